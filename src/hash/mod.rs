@@ -1,0 +1,152 @@
+//! Hash keys and hashdiffs, as `docs/hashing.md` defines them. Every function takes an element's fields.
+
+mod peers;
+mod tally;
+
+use std::fmt;
+
+use sha2::{Digest as _, Sha256};
+
+pub use tally::Tally;
+
+use crate::model::{Algorithm, Element, HashKeys, Role};
+use crate::value::{Type, View, nfc, upper};
+
+/// The hash of a business key. An MD5 fills the first half.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct HashKey(pub [u8; 32]);
+
+/// The hash of a payload.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Hashdiff(pub [u8; 32]);
+
+impl HashKey {
+    pub const UNKNOWN: HashKey = HashKey([0; 32]);
+
+    /// How many bytes a key has under these rules.
+    pub fn width(rules: Option<HashKeys>) -> usize {
+        if rules.is_some_and(|rules| rules.algorithm == Algorithm::Md5) { 16 } else { 32 }
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Option<HashKey> {
+        let mut key = HashKey::UNKNOWN;
+        key.0.get_mut(..bytes.len())?.copy_from_slice(bytes);
+        Some(key)
+    }
+
+    /// From PostgreSQL's text of a key column.
+    pub fn from_text(text: &str) -> Option<HashKey> {
+        let (digits, mut key) = (text.strip_prefix("\\x").unwrap_or(text), HashKey::UNKNOWN);
+        hex::decode_to_slice(digits, key.0.get_mut(..digits.len() / 2)?).ok().map(|()| key)
+    }
+
+    /// PostgreSQL's text of it in the element's key column.
+    pub fn text(&self, element: &Element) -> String {
+        let mut digits = [0; 64];
+        let width = HashKey::width(element.hash_keys);
+        let _ = hex::encode_to_slice(&self.0[..width], &mut digits[..2 * width]);
+        let prefix = if element.hk_type() == Type::Bytea { "\\x" } else { "" };
+        [prefix, std::str::from_utf8(&digits[..2 * width]).unwrap_or_default()].concat()
+    }
+}
+
+impl fmt::Debug for HashKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&hex::encode(self.0))
+    }
+}
+
+pub fn sha256(bytes: &[u8]) -> [u8; 32] {
+    Sha256::digest(bytes).into()
+}
+
+/// Holds the text that is being hashed, so that a row costs no allocation.
+#[derive(Default)]
+pub struct Hasher {
+    text: Vec<u8>,
+}
+
+impl Hasher {
+    /// The hash key of a hub, link or reference. Another tool's rules may give none.
+    #[inline]
+    pub fn key(&mut self, element: &Element, fields: View) -> Option<HashKey> {
+        if let Some(rules) = element.hash_keys {
+            return peers::key(rules, element.business_key().map(|field| (element.fields[field].ty, fields.get(field))));
+        }
+        self.text.clear();
+        for field in element.business_key() {
+            self.part(fields.get(field), fields.plain, element.folds(field));
+        }
+        if element.kind == crate::model::Kind::Counter {
+            element.payload().for_each(|field| self.part(fields.get(field).map(nfc).as_deref(), fields.plain, false));
+        }
+        Some(HashKey(self.finish()))
+    }
+
+    /// The hash key of a link's hub, from the link's fields.
+    #[inline]
+    pub fn role(&mut self, role: &Role, fields: View) -> Option<HashKey> {
+        let parts = fields.slice(role.fields.clone());
+        if role.optional && parts.iter().all(|part| part.is_none()) { Some(HashKey::UNKNOWN) } else { self.key(&role.hub, parts) }
+    }
+
+    #[inline]
+    pub fn hashdiff(&mut self, element: &Element, fields: View) -> Hashdiff {
+        self.named(element, element.tracked.iter().copied(), fields, !fields.plain);
+        Hashdiff(self.finish())
+    }
+
+    /// The hashdiff of a multi-active set, from those of its members, sorted and each once.
+    pub fn set(members: impl Iterator<Item = Hashdiff>) -> Hashdiff {
+        Hashdiff(members.fold(Sha256::new(), |sha, member| sha.chain_update(member.0)).finalize().into())
+    }
+
+    /// A hash of any keys and parts (each with whether to fold it) that is compared, and never stored.
+    pub fn fingerprint<'a>(&mut self, keys: &[HashKey], parts: impl Iterator<Item = (Option<&'a str>, bool)>) -> HashKey {
+        self.text.clear();
+        keys.iter().for_each(|key| self.text.extend(key.0.iter().chain(b"|")));
+        parts.for_each(|(part, fold)| self.part(part, false, fold));
+        HashKey(self.finish())
+    }
+
+    /// A hash of a stored row: its technical columns, then these fields exactly as they are.
+    pub fn row(&mut self, technical: &[u8], element: &Element, fields: &[usize], values: View) -> [u8; 32] {
+        self.named(element, fields.iter().copied(), values, false);
+        self.text.extend_from_slice(technical);
+        sha256(&self.text)
+    }
+
+    /// `name=value` for each field that is not NULL.
+    #[inline]
+    fn named(&mut self, element: &Element, fields: impl Iterator<Item = usize>, values: View, normalize: bool) {
+        self.text.clear();
+        for field in fields {
+            let Some(value) = values.get(field) else { continue };
+            self.text.extend_from_slice(element.fields[field].name.as_bytes());
+            self.text.push(b'=');
+            if normalize { self.part(Some(&nfc(value)), false, false) } else { self.part(Some(value), values.plain, false) }
+        }
+    }
+
+    #[inline]
+    fn part(&mut self, value: Option<&str>, plain: bool, fold: bool) {
+        match value {
+            None => self.text.extend_from_slice(b"\\N"),
+            Some(value) if plain && !fold => self.text.extend_from_slice(value.as_bytes()),
+            Some(value) => {
+                for c in value.chars() {
+                    if c == '\\' || c == '|' {
+                        self.text.push(b'\\');
+                    }
+                    self.text.extend_from_slice(if fold { upper(c) } else { c }.encode_utf8(&mut [0; 4]).as_bytes());
+                }
+            }
+        }
+        self.text.push(b'|');
+    }
+
+    #[inline]
+    fn finish(&self) -> [u8; 32] {
+        sha256(&self.text[..self.text.len().saturating_sub(1)])
+    }
+}

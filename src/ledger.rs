@@ -1,0 +1,141 @@
+//! The ledger's entries: what each load read and wrote, chained so that none can be changed unseen.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::hash::{Tally, sha256};
+use crate::value::Ldts;
+
+/// The number of a load. Ghost rows have 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct LoadId(pub i64);
+
+impl fmt::Display for LoadId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    #[default]
+    Load,
+    Undo,
+    Backfill,
+}
+
+/// A row of the table `loads`. Its JSON is what the chain hashes, so its fields are part of the vault's format.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Entry {
+    pub load_id: LoadId,
+    /// Its place in the chain, which is the order of commits.
+    pub position: i64,
+    pub action: Action,
+    pub undoes: Option<LoadId>,
+    pub source: String,
+    pub ldts: Ldts,
+    pub rsrc: String,
+    pub inputs: Vec<InputRecord>,
+    /// A digest of the rows as they were read, in any order.
+    pub content: String,
+    pub reach: Reach,
+    /// The scopes that it covered, each as 16 hex digits, sorted. Without `scope` it covered all.
+    pub scopes: Option<String>,
+    pub rows_read: u64,
+    pub rows_skipped: u64,
+    pub rows_quarantined: u64,
+    /// Rows by table, for every table that it fed.
+    pub written: BTreeMap<String, i64>,
+    pub digests: Vec<Digest>,
+    pub started_at: Ldts,
+    pub duration_ms: u64,
+    pub chain: String,
+}
+
+/// A file or query that a batch came from.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InputRecord {
+    /// Which of the source's inputs.
+    pub input: String,
+    /// The path, from the model's folder if it lies in there.
+    pub file: Option<String>,
+    pub sha256: Option<String>,
+    pub bytes: Option<u64>,
+    /// When the file last changed, in nanoseconds. With `bytes`, it spares `run` from hashing old files.
+    pub changed: Option<String>,
+}
+
+/// What a partial snapshot covers besides the scopes of its rows.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reach {
+    /// The window's bounds as canonical text, half-open.
+    pub from: Option<String>,
+    pub to: Option<String>,
+    /// The scopes that `--scope` added.
+    pub added: Vec<Vec<Option<String>>>,
+}
+
+/// What an entry added to the rows of one table that carry one load's number. An undo adds a negative.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Digest {
+    pub table: String,
+    pub load_id: LoadId,
+    pub tally: Tally,
+}
+
+impl Entry {
+    /// Its link in the chain, after the link `previous`.
+    pub fn link(&self, previous: &str) -> String {
+        let entry = Entry { chain: previous.into(), ..self.clone() };
+        hex::encode(sha256(&serde_json::to_vec(&entry).unwrap_or_default()))
+    }
+
+    /// Whether both came from files, and from the same bytes.
+    pub fn has_same_files(&self, inputs: &[InputRecord]) -> bool {
+        let digests = |inputs: &[InputRecord]| {
+            let mut digests = inputs.iter().map(|input| Some((input.input.clone(), input.sha256.clone()?))).collect::<Option<Vec<_>>>()?;
+            digests.sort();
+            Some(digests)
+        };
+        digests(inputs).is_some_and(|theirs| !theirs.is_empty() && Some(theirs) == digests(&self.inputs))
+    }
+}
+
+/// Entries in the order of the chain.
+#[derive(Debug, Default)]
+pub struct Ledger {
+    pub entries: Vec<Entry>,
+    undone: HashMap<LoadId, LoadId>,
+}
+
+impl Ledger {
+    pub fn new(entries: Vec<Entry>) -> Self {
+        let undone = entries.iter().filter_map(|entry| Some((entry.undoes?, entry.load_id))).collect();
+        Ledger { entries, undone }
+    }
+
+    pub fn undone_by(&self, entry: &Entry) -> Option<LoadId> {
+        self.undone.get(&entry.load_id).copied()
+    }
+
+    /// The loads that stand.
+    pub fn live(&self) -> impl DoubleEndedIterator<Item = &Entry> + Clone {
+        self.entries.iter().filter(|entry| entry.action == Action::Load && self.undone_by(entry).is_none())
+    }
+
+    pub fn undone(&self) -> impl DoubleEndedIterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| self.undone_by(entry).is_some())
+    }
+
+    /// What each table should hold of each load that fed it.
+    pub fn expected(&self) -> BTreeMap<(&str, LoadId), Tally> {
+        let mut expected = BTreeMap::<_, Tally>::new();
+        for digest in self.entries.iter().flat_map(|entry| &entry.digests) {
+            *expected.entry((&*digest.table, digest.load_id)).or_default() += digest.tally;
+        }
+        expected
+    }
+}

@@ -1,0 +1,64 @@
+//! Records grouped by hash key, in bounded memory.
+//!
+//! Hash keys are uniform, so their first byte splits any batch into 256 even partitions, each a contiguous range
+//! of a primary key. Partitions go to disk past the memory budget, and are sorted one at a time.
+
+mod merge;
+mod partitions;
+
+use std::fs::File;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+pub use merge::{groups, in_order};
+pub use partitions::{Partitions, Record, Writer};
+
+use crate::error::{Error, Result};
+
+/// The threads and the memory that loads may use. Loads that run side by side share the memory.
+#[derive(Debug)]
+pub struct Workspace {
+    pub threads: usize,
+    memory: usize,
+    used: AtomicUsize,
+}
+
+impl Workspace {
+    pub fn new(threads: usize, memory: usize) -> Self {
+        Workspace { threads: threads.max(1), memory, used: AtomicUsize::new(0) }
+    }
+
+    /// Takes `bytes` from the share for finished blocks. The rest is for open blocks, sorting and the connection.
+    fn reserve(&self, bytes: usize) -> bool {
+        let fits = |used: usize| Some(used + bytes).filter(|&used| used <= self.memory / 8 * 5);
+        self.used.fetch_update(Relaxed, Relaxed, fits).is_ok()
+    }
+
+    fn release(&self, bytes: usize) {
+        self.used.fetch_sub(bytes, Relaxed);
+    }
+
+    /// What one thread may use at once, for sorting or for its open blocks.
+    fn share(&self) -> usize {
+        self.memory / 8 / self.threads
+    }
+}
+
+/// A private file with no name, which therefore no crash leaves behind.
+pub fn temporary_file() -> Result<File> {
+    tempfile::tempfile().map_err(disk_error)
+}
+
+pub fn disk_error(error: std::io::Error) -> Error {
+    let folder = std::env::temp_dir();
+    Error::unavailable(format!("cannot use a temporary file in {}: {error}; make room there, or set TMPDIR", folder.display()))
+}
+
+/// The value behind a lock. A panic that poisoned it is on its way up already.
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// A scoped thread's result.
+pub fn join<T>(thread: std::thread::ScopedJoinHandle<'_, T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
