@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::hash::{Tally, sha256};
+use crate::model::Element;
 use crate::value::Ldts;
 
 /// The number of a load. Ghost rows have 0.
@@ -74,8 +75,16 @@ pub struct Reach {
     /// The window's bounds as canonical text, half-open.
     pub from: Option<String>,
     pub to: Option<String>,
+    /// The window follows from the load date, so older rows are skipped and not bad.
+    pub is_rolling: bool,
     /// The scopes that `--scope` added.
     pub added: Vec<Vec<Option<String>>>,
+}
+
+impl fmt::Display for Reach {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}..{}", self.from.as_deref().unwrap_or_default(), self.to.as_deref().unwrap_or_default())
+    }
 }
 
 /// What an entry added to the rows of one table that carry one load's number. An undo adds a negative.
@@ -96,7 +105,10 @@ impl Entry {
     /// Whether both came from files, and from the same bytes.
     pub fn has_same_files(&self, inputs: &[InputRecord]) -> bool {
         let digests = |inputs: &[InputRecord]| {
-            let mut digests = inputs.iter().map(|input| Some((input.input.clone(), input.sha256.clone()?))).collect::<Option<Vec<_>>>()?;
+            let mut digests = inputs
+                .iter()
+                .map(|input| Some((input.input.clone(), input.sha256.clone()?)))
+                .collect::<Option<Vec<_>>>()?;
             digests.sort();
             Some(digests)
         };
@@ -109,12 +121,18 @@ impl Entry {
 pub struct Ledger {
     pub entries: Vec<Entry>,
     undone: HashMap<LoadId, LoadId>,
+    /// What each table should hold of each load that fed it.
+    pub expected: BTreeMap<LoadId, BTreeMap<String, Tally>>,
 }
 
 impl Ledger {
     pub fn new(entries: Vec<Entry>) -> Self {
         let undone = entries.iter().filter_map(|entry| Some((entry.undoes?, entry.load_id))).collect();
-        Ledger { entries, undone }
+        let mut expected = BTreeMap::<_, BTreeMap<_, Tally>>::new();
+        for digest in entries.iter().flat_map(|entry| &entry.digests) {
+            *expected.entry(digest.load_id).or_default().entry(digest.table.clone()).or_default() += digest.tally;
+        }
+        Ledger { entries, undone, expected }
     }
 
     pub fn undone_by(&self, entry: &Entry) -> Option<LoadId> {
@@ -130,12 +148,25 @@ impl Ledger {
         self.entries.iter().filter(|entry| self.undone_by(entry).is_some())
     }
 
-    /// What each table should hold of each load that fed it.
-    pub fn expected(&self) -> BTreeMap<(&str, LoadId), Tally> {
-        let mut expected = BTreeMap::<_, Tally>::new();
-        for digest in self.entries.iter().flat_map(|entry| &entry.digests) {
-            *expected.entry((&*digest.table, digest.load_id)).or_default() += digest.tally;
-        }
-        expected
+    /// The hubs, links and satellites that a load has fed, itself or by a backfill.
+    pub fn fed(&self, load: LoadId) -> impl Iterator<Item = &str> {
+        self.expected.get(&load).into_iter().flat_map(|tables| tables.keys().map(String::as_str))
+    }
+
+    /// The loads of an element's sources from before it was in the model.
+    pub fn missed<'a>(&'a self, element: &'a Element) -> impl DoubleEndedIterator<Item = &'a Entry> {
+        let is_source = |entry: &&Entry| element.sources.iter().any(|source| **source == entry.source);
+        self.live().filter(is_source).filter(|entry| self.fed(entry.load_id).all(|table| *table != *element.table))
+    }
+
+    /// Whether rows that were written after a load may refer to keys that it put into a hub or link.
+    pub fn is_relied_on(&self, load: &Entry, table: &str) -> bool {
+        let stands = |load: LoadId| {
+            !self.undone.contains_key(&load) || self.expected[&load].values().any(|tally| tally.rows != 0)
+        };
+        let later = self.entries.iter().filter(|entry| entry.position > load.position && entry.action != Action::Undo);
+        later
+            .flat_map(|entry| &entry.digests)
+            .any(|digest| digest.table == table && digest.load_id != load.load_id && stands(digest.load_id))
     }
 }

@@ -15,6 +15,12 @@ pub fn decide<'a>(ldts: Ldts, held: &[Held], staged: &[Staged<'a>], out: &mut Ou
     let counter = (staged.len() as i64 - balance) as i32;
     if counter != 0 {
         out.behind = held.iter().map(|row| row.ldts).max().filter(|&newest| newest >= ldts);
-        out.writes.push(Write { key, counter, values: staged.first().copied(), is_new_key: held.is_empty(), ..Write::default() });
+        out.writes.push(Write {
+            key,
+            counter,
+            values: staged.first().copied(),
+            is_new_key: held.is_empty(),
+            ..Write::default()
+        });
     }
 }

@@ -40,7 +40,8 @@ pub fn versions<'a>(attributes: &[Attribute], satellites: usize, events: &'a mut
             versions.last_mut().filter(|_| open).into_iter().for_each(|version| version.closed_at = Some(step[0].ldts));
             continue;
         }
-        let mut values: Vec<_> = attributes.iter().map(|a| live(a.from.0).and_then(|event| event.fields.get(a.from.1))).collect();
+        let mut values: Vec<_> =
+            attributes.iter().map(|a| live(a.from.0).and_then(|event| event.fields.get(a.from.1))).collect();
         let last = versions.last().map_or_else(|| values.clone(), |version| version.values.clone());
         let differs = |n: usize, value: Option<&str>| value.map(nfc) != last[n].map(nfc);
         let opens = !open || attributes.iter().enumerate().any(|(n, a)| a.scd == Scd::Type2 && differs(n, values[n]));

@@ -69,6 +69,8 @@ pub struct Held<'a> {
     pub counter: i32,
     /// The batch speaks for this row: if the batch lacks its key, it is gone.
     pub covered: bool,
+    /// It lies in the window, and before every row of the batch.
+    pub early: bool,
     pub order: &'a [u8],
 }
 
@@ -123,6 +125,8 @@ pub struct Outcome<'a> {
     pub stale: u64,
     /// Held rows that are live and that the batch speaks for.
     pub live: u64,
+    /// Those of them that are early, and that the batch lacks.
+    pub early: u64,
     states: Vec<satellite::State<'a>>,
 }
 
@@ -146,6 +150,9 @@ pub fn decide<'a>(kind: Kind, ldts: Ldts, held: &mut [Held<'a>], staged: &mut [S
         Kind::Hub | Kind::Link => union::decide(held, staged, out),
         Kind::Counter => counter::decide(ldts, held, staged, out),
         Kind::Transactional => transactional::decide(held, staged, out),
-        Kind::Satellite | Kind::MultiActive | Kind::Tracking | Kind::Reference => satellite::decide(kind, ldts, held, staged, out),
+        Kind::Satellite | Kind::MultiActive | Kind::Tracking | Kind::Reference => {
+            satellite::decide(kind, ldts, held, staged, out)
+        }
     }
+    out.early = if staged.is_empty() && held.last().is_some_and(|row| row.early) { out.live } else { 0 };
 }

@@ -42,7 +42,8 @@ pub fn decide<'a>(kind: Kind, ldts: Ldts, held: &mut [Held<'a>], staged: &[Stage
         end_where(out, None, |state| state.covered);
     }
     let quarantined = staged.iter().find(|row| row.says == Says::Exists).filter(|_| kind == Kind::MultiActive);
-    for version in staged.chunk_by(|a, b| a.order.len() == b.order.len() && (a.order.is_empty() || a.order == b.order)) {
+    for version in staged.chunk_by(|a, b| a.order.len() == b.order.len() && (a.order.is_empty() || a.order == b.order))
+    {
         let with_values = || version.iter().filter(|row| row.says == Says::Values);
         if quarantined.is_some() {
             with_values().for_each(|row| out.conflict(row, quarantined, Why::IncompleteSet));
@@ -54,7 +55,11 @@ pub fn decide<'a>(kind: Kind, ldts: Ldts, held: &mut [Held<'a>], staged: &[Stage
             }
             if let Some(first) = with_values().next() {
                 end_where(out, Some(first), |state| state.key != first.key);
-                if kind == Kind::MultiActive { put_set(with_values().copied().collect(), out) } else { put(kind, first.digest, &[*first], out) }
+                if kind == Kind::MultiActive {
+                    put_set(with_values().copied().collect(), out)
+                } else {
+                    put(kind, first.digest, &[*first], out)
+                }
             }
         }
     }
@@ -98,7 +103,15 @@ fn put<'a>(kind: Kind, hashdiff: Hashdiff, members: &[Staged<'a>], out: &mut Out
     let is_new_key = !state.is_held && !state.is_written;
     let seq = advance(index, out);
     for (row, member) in members.iter().zip(1..) {
-        out.writes.push(Write { key, hashdiff, values: Some(*row), seq, member, is_new_key: is_new_key && member == 1, ..Write::default() });
+        out.writes.push(Write {
+            key,
+            hashdiff,
+            values: Some(*row),
+            seq,
+            member,
+            is_new_key: is_new_key && member == 1,
+            ..Write::default()
+        });
     }
     out.states[index] = State { hashdiff, live: true, values: Some(members[0]), ..out.states[index] };
 }
@@ -110,7 +123,16 @@ fn end_where<'a>(out: &mut Outcome<'a>, cause: Option<&Staged<'a>>, ends: impl F
         if out.states[index].live && ends(&out.states[index]) {
             let State { key, hashdiff, values, .. } = out.states[index];
             let seq = advance(index, out);
-            out.writes.push(Write { key, hashdiff, values, cause: cause.copied(), seq, member: 1, deleted: true, ..Write::default() });
+            out.writes.push(Write {
+                key,
+                hashdiff,
+                values,
+                cause: cause.copied(),
+                seq,
+                member: 1,
+                deleted: true,
+                ..Write::default()
+            });
             out.states[index].live = false;
         }
     }
@@ -120,7 +142,8 @@ fn end_where<'a>(out: &mut Outcome<'a>, cause: Option<&Staged<'a>>, ends: impl F
 fn advance(index: usize, out: &mut Outcome) -> i32 {
     let state = &mut out.states[index];
     if state.is_written {
-        let newest = out.writes.iter_mut().rev().filter(|write| write.key == state.key).take_while(|write| !write.superseded);
+        let newest =
+            out.writes.iter_mut().rev().filter(|write| write.key == state.key).take_while(|write| !write.superseded);
         newest.for_each(|write| write.superseded = true);
     } else if state.is_held {
         out.ends.push(state.key);

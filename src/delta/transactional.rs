@@ -6,7 +6,13 @@ pub fn decide<'a>(held: &[Held], staged: &[Staged<'a>], out: &mut Outcome<'a>) {
     match (held, staged) {
         (_, []) => {}
         ([], [row]) => {
-            out.writes.push(Write { key: row.key, hashdiff: row.digest, values: Some(*row), is_new_key: true, ..Write::default() });
+            out.writes.push(Write {
+                key: row.key,
+                hashdiff: row.digest,
+                values: Some(*row),
+                is_new_key: true,
+                ..Write::default()
+            });
         }
         ([held, ..], [row]) if held.digest == row.digest => {}
         (_, [row]) => out.conflict(row, None, Why::OtherPayload),

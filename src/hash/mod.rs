@@ -71,7 +71,10 @@ impl Hasher {
     #[inline]
     pub fn key(&mut self, element: &Element, fields: View) -> Option<HashKey> {
         if let Some(rules) = element.hash_keys {
-            return peers::key(rules, element.business_key().map(|field| (element.fields[field].ty, fields.get(field))));
+            return peers::key(
+                rules,
+                element.business_key().map(|field| (element.fields[field].ty, fields.get(field))),
+            );
         }
         self.text.clear();
         for field in element.business_key() {
@@ -87,7 +90,11 @@ impl Hasher {
     #[inline]
     pub fn role(&mut self, role: &Role, fields: View) -> Option<HashKey> {
         let parts = fields.slice(role.fields.clone());
-        if role.optional && parts.iter().all(|part| part.is_none()) { Some(HashKey::UNKNOWN) } else { self.key(&role.hub, parts) }
+        if role.optional && parts.iter().all(|part| part.is_none()) {
+            Some(HashKey::UNKNOWN)
+        } else {
+            self.key(&role.hub, parts)
+        }
     }
 
     #[inline]
@@ -102,7 +109,11 @@ impl Hasher {
     }
 
     /// A hash of any keys and parts (each with whether to fold it) that is compared, and never stored.
-    pub fn fingerprint<'a>(&mut self, keys: &[HashKey], parts: impl Iterator<Item = (Option<&'a str>, bool)>) -> HashKey {
+    pub fn fingerprint<'a>(
+        &mut self,
+        keys: &[HashKey],
+        parts: impl Iterator<Item = (Option<&'a str>, bool)>,
+    ) -> HashKey {
         self.text.clear();
         keys.iter().for_each(|key| self.text.extend(key.0.iter().chain(b"|")));
         parts.for_each(|(part, fold)| self.part(part, false, fold));
@@ -124,7 +135,11 @@ impl Hasher {
             let Some(value) = values.get(field) else { continue };
             self.text.extend_from_slice(element.fields[field].name.as_bytes());
             self.text.push(b'=');
-            if normalize { self.part(Some(&nfc(value)), false, false) } else { self.part(Some(value), values.plain, false) }
+            if normalize {
+                self.part(Some(&nfc(value)), false, false)
+            } else {
+                self.part(Some(value), values.plain, false)
+            }
         }
     }
 

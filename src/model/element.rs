@@ -175,9 +175,23 @@ impl Element {
         role.map_or(keyed.ignore_case && keyed.key.contains(&field), |role| role.hub.ignore_case)
     }
 
-    /// The role whose hub holds every field of the driving key's first part, if that part is a role.
-    pub fn driving_role(&self) -> Option<&Role> {
-        self.keyed().roles.iter().find(|role| self.driving.contains(&role.fields.start))
+    /// The roles of the driving key, each with its number.
+    pub fn driving_roles(&self) -> impl Iterator<Item = (usize, &Role)> {
+        self.keyed().roles.iter().enumerate().filter(|(_, role)| self.driving.contains(&role.fields.start))
+    }
+
+    /// The element whose table is that place.
+    pub fn holder(&self, place: Place) -> &Element {
+        match place {
+            Place::Own => self,
+            Place::Parent => self.keyed(),
+            Place::Hub(role) => &self.keyed().roles[role].hub,
+        }
+    }
+
+    /// It is a hub whose key has one part.
+    pub fn is_keyed_by_one(&self) -> bool {
+        self.kind == Kind::Hub && self.fields.len() == 1
     }
 
     /// Where any one field is found.

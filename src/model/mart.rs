@@ -8,7 +8,6 @@ use crate::value::{Ldts, Type};
 
 #[derive(Debug)]
 pub struct Dimension {
-    pub name: Ident,
     pub table: Ident,
     pub hub: Arc<Element>,
     pub satellites: Vec<Arc<Element>>,
@@ -59,9 +58,18 @@ pub enum Instants {
     },
 }
 
+impl std::fmt::Display for Instants {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Instants::Loads => f.write_str("loads"),
+            Instants::Listed(listed) => f.write_str(&crate::error::list(listed)),
+            Instants::Schedule { daily, weekly, monthly } => write!(f, "ages {} {} {}", daily.0, weekly.0, monthly.0),
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Pit {
-    pub name: Ident,
     pub table: Ident,
     pub of: Arc<Element>,
     pub satellites: Vec<Arc<Element>>,
@@ -70,7 +78,6 @@ pub struct Pit {
 
 #[derive(Debug)]
 pub struct Bridge {
-    pub name: Ident,
     pub table: Ident,
     pub steps: Vec<Step>,
     pub instants: Instants,
@@ -102,5 +109,37 @@ impl Bridge {
     /// The role that the path starts from.
     pub fn start(&self) -> &Role {
         &self.steps[0].from
+    }
+}
+
+/// A table with rows for each of some instants.
+#[derive(Clone, Copy)]
+pub enum Helper<'a> {
+    Pit(&'a Pit),
+    Bridge(&'a Bridge),
+}
+
+impl<'a> Helper<'a> {
+    pub fn table(self) -> &'a Ident {
+        match self {
+            Helper::Pit(pit) => &pit.table,
+            Helper::Bridge(bridge) => &bridge.table,
+        }
+    }
+
+    pub fn instants(self) -> &'a Instants {
+        match self {
+            Helper::Pit(pit) => &pit.instants,
+            Helper::Bridge(bridge) => &bridge.instants,
+        }
+    }
+
+    /// The tables that it is computed from.
+    pub fn inputs(self) -> impl Iterator<Item = &'a Ident> {
+        let inputs = match self {
+            Helper::Pit(pit) => pit.inputs(),
+            Helper::Bridge(bridge) => bridge.inputs(),
+        };
+        inputs.into_iter().map(|input| &input.table)
     }
 }

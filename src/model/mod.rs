@@ -14,10 +14,10 @@ use std::sync::Arc;
 
 pub use element::{Element, Field, Kind, Place, Role, Visible};
 pub use ident::Ident;
-pub use mart::{Attribute, Bridge, Dimension, Instants, Pit, Scd, Step};
+pub use mart::{Attribute, Bridge, Dimension, Helper, Instants, Pit, Scd, Step};
 pub use source::{Column, Delivery, Derive, Dialect, Input, Join, Query, Rsrc, Source, Window};
 pub use spec::{Algorithm, HashKeys, Rules};
-pub use table::{Index, Slot, Table, TableColumn};
+pub use table::{Slot, Table, TableColumn};
 
 use crate::error::{Error, Result, suggest};
 
@@ -77,6 +77,39 @@ impl Model {
     /// Everything that a source's loads write to, parents first.
     pub(crate) fn fed_by<'a>(&'a self, source: &'a Source) -> impl Iterator<Item = &'a Arc<Element>> {
         self.elements.iter().filter(|element| element.sources.contains(&source.name))
+    }
+
+    /// The columns that a source reads, and that no table, rule or join takes.
+    pub(crate) fn unkept<'a>(&'a self, source: &'a Source) -> Vec<&'a Ident> {
+        let stored = self.fed_by(source).flat_map(|element| source.columns_of(element));
+        let needed = source
+            .derived
+            .iter()
+            .flat_map(|(_, rule)| rule.needs())
+            .chain(source.joins.iter().flat_map(|join| &join.on));
+        let used: Vec<usize> =
+            stored.chain(needed.copied()).chain(source.delivery_columns()).chain(source.coverage_columns()).collect();
+        source.columns.iter().enumerate().filter(|(n, _)| !used.contains(n)).map(|(_, column)| &column.name).collect()
+    }
+
+    /// The rules of its hubs' keys, if they are another tool's.
+    pub(crate) fn hash_keys(&self) -> Option<HashKeys> {
+        self.elements.iter().find_map(|element| element.hash_keys)
+    }
+
+    pub(crate) fn helpers(&self) -> impl Iterator<Item = Helper<'_>> {
+        self.pits.iter().map(Helper::Pit).chain(self.bridges.iter().map(Helper::Bridge))
+    }
+
+    /// These tables, and the derived tables that are computed from any of them.
+    pub(crate) fn with_derived<'a>(&'a self, tables: impl IntoIterator<Item = &'a Ident>) -> Vec<&'a Ident> {
+        let mut all: Vec<&Ident> = tables.into_iter().collect();
+        let dimensions =
+            self.dimensions.iter().filter(|dimension| dimension.satellites.iter().any(|s| all.contains(&&s.table)));
+        let helpers = self.helpers().filter(|helper| helper.inputs().any(|input| all.contains(&input)));
+        let derived: Vec<_> = dimensions.map(|dimension| &dimension.table).chain(helpers.map(Helper::table)).collect();
+        all.extend(derived);
+        all
     }
 
     /// Every table of the model, parents first.

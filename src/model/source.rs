@@ -168,6 +168,19 @@ impl Source {
         self.scope.iter().copied().chain(self.window.map(|window| window.column))
     }
 
+    pub fn operation(&self) -> Option<usize> {
+        if let Delivery::Cdc { column, .. } = self.delivery { Some(column) } else { None }
+    }
+
+    pub fn rsrc_column(&self) -> Option<usize> {
+        if let Rsrc::Column(column) = self.rsrc { Some(column) } else { None }
+    }
+
+    /// The columns that tell how a row was delivered, not what it says.
+    pub fn delivery_columns(&self) -> impl Iterator<Item = usize> {
+        [self.operation(), self.rsrc_column(), self.order_by, self.ldts].into_iter().flatten()
+    }
+
     pub fn delivery_name(&self) -> &'static str {
         match self.delivery {
             Delivery::Snapshot => "snapshot",

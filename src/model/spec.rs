@@ -44,6 +44,13 @@ impl HashKeys {
     }
 }
 
+impl std::fmt::Display for HashKeys {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let rules = if self.rules == Rules::AutomateDv { "automate_dv" } else { "datavault4dbt" };
+        write!(f, "{rules}, {}", if self.algorithm == Algorithm::Md5 { "md5" } else { "sha256" })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Rules {

@@ -177,7 +177,7 @@ impl Bridge {
 }
 
 impl Model {
-    /// The indexes by which a small batch finds the rows of its scopes, window and driving keys, and those on `sk`.
+    /// The indexes by which a small batch finds the rows of its scopes, window and driving keys, and those on `sk` and `as_of`.
     pub(crate) fn indexes(&self) -> Vec<Index> {
         let mut indexes = Vec::new();
         let mut add = |table: &Ident, column: &Ident| {
@@ -189,24 +189,27 @@ impl Model {
         for source in &self.sources {
             for element in self.fed_by(source).filter(|element| element.kind.notices_absence()) {
                 let keyed = element.keyed();
-                if let Some(role) = element.driving_role() {
+                if let Some((_, role)) = element.driving_roles().next() {
                     add(&keyed.table, &role.hk);
                 }
                 let covers =
                     |name: &Ident| source.coverage_columns().any(|column| source.columns[column].name == *name);
                 for field in element.visible().iter().filter(|field| covers(&field.name)) {
-                    match field.place {
-                        Place::Own => add(&element.table, &field.column),
-                        Place::Parent => add(&keyed.table, &field.column),
-                        Place::Hub(role) => {
-                            add(&keyed.table, &keyed.roles[role].hk);
-                            add(&keyed.roles[role].hub.table, &field.column);
-                        }
+                    let holder = element.holder(field.place);
+                    if let Place::Hub(role) = field.place {
+                        add(&keyed.table, &keyed.roles[role].hk);
+                    }
+                    // A scope that is a hub's whole key is found by its hash.
+                    let is_window =
+                        source.window.is_some_and(|window| source.columns[window.column].name == field.name);
+                    if is_window || !holder.is_keyed_by_one() {
+                        add(&holder.table, &field.column);
                     }
                 }
             }
         }
         self.dimensions.iter().for_each(|dimension| add(&dimension.table, &dimension.sk));
+        self.helpers().for_each(|helper| add(helper.table(), &Ident::own("as_of")));
         indexes
     }
 }

@@ -9,30 +9,52 @@ use crate::hash::HashKey;
 
 /// Three bytes make 16 million partitions; what is still too large then is one key, which no split parts.
 const MAX_DEPTH: usize = 2;
+/// How many keys are worth a statement.
+const CHUNK: usize = 20_000;
 
-/// Gives each key's records of both sides to `each`, in key order, and uses the partition up.
+/// Sorts a partition of both sides, or one part of it after the other if it is too large, and uses it up.
+pub fn sorted_parts(
+    left: &Partitions,
+    right: &Partitions,
+    partition: usize,
+    each: &mut impl FnMut(Groups) -> Result<()>,
+) -> Result<()> {
+    let bytes = left.bytes(partition) + right.bytes(partition);
+    if bytes > left.workspace.share().max(16 << 10) && left.depth < MAX_DEPTH {
+        let (left, right) = (left.split(partition)?, right.split(partition)?);
+        return (0..Partitions::COUNT).try_for_each(|partition| sorted_parts(&left, &right, partition, each));
+    }
+    let blocks = |side: &Partitions| side.take(partition).collect::<Result<Vec<_>>>();
+    let (left, right) = (blocks(left)?, blocks(right)?);
+    if bytes == 0 { Ok(()) } else { each(Groups(&sorted(&left), &sorted(&right))) }
+}
+
+/// Each key's records of both sides, in key order.
+pub struct Groups<'a>(&'a [Record<'a>], &'a [Record<'a>]);
+
+impl<'a> Iterator for Groups<'a> {
+    type Item = (&'a [Record<'a>], &'a [Record<'a>]);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let key = [self.0.first(), self.1.first()]
+            .into_iter()
+            .flatten()
+            .map(|record| record.key)
+            .min_by(|a, b| order(a, b))?;
+        let run =
+            |side: &mut &'a [Record<'a>]| side.split_off(..side.iter().take_while(|record| record.key == key).count());
+        Some((run(&mut self.0)?, run(&mut self.1)?))
+    }
+}
+
 pub fn groups(
     left: &Partitions,
     right: &Partitions,
     partition: usize,
     each: &mut impl FnMut(&[Record], &[Record]) -> Result<()>,
 ) -> Result<()> {
-    let bytes = left.bytes(partition) + right.bytes(partition);
-    if bytes > left.workspace.share().max(16 << 10) && left.depth < MAX_DEPTH {
-        let (left, right) = (left.split(partition)?, right.split(partition)?);
-        return (0..Partitions::COUNT).try_for_each(|partition| groups(&left, &right, partition, each));
-    }
-    let blocks = |side: &Partitions| side.take(partition).collect::<Result<Vec<_>>>();
-    let (left_blocks, right_blocks) = (blocks(left)?, blocks(right)?);
-    let (left, right) = (sorted(&left_blocks), sorted(&right_blocks));
-    let (mut left, mut right) = (&left[..], &right[..]);
-    while let Some(key) = [left.first(), right.first()].into_iter().flatten().map(|record| record.key).min_by(|a, b| order(a, b)) {
-        let run = |side: &[Record]| side.iter().take_while(|record| record.key == key).count();
-        let (in_left, in_right) = (run(left), run(right));
-        each(&left[..in_left], &right[..in_right])?;
-        (left, right) = (&left[in_left..], &right[in_right..]);
-    }
-    Ok(())
+    sorted_parts(left, right, partition, &mut |mut groups| groups.try_for_each(|(left, right)| each(left, right)))
 }
 
 #[inline]
@@ -48,7 +70,8 @@ fn order(a: &[u8; 32], b: &[u8; 32]) -> std::cmp::Ordering {
 fn sorted(blocks: &[Vec<u8>]) -> Vec<Record<'_>> {
     let records: Vec<Record> = blocks.iter().flat_map(|block| records(block)).collect();
     // Plain integers sort several times as fast as records do.
-    let mut ranks: Vec<u128> = records.iter().enumerate().map(|(n, record)| u128::from(prefix(record.key)) << 64 | n as u128).collect();
+    let mut ranks: Vec<u128> =
+        records.iter().enumerate().map(|(n, record)| u128::from(prefix(record.key)) << 64 | n as u128).collect();
     ranks.sort_unstable();
     let mut sorted: Vec<Record> = ranks.iter().map(|&rank| records[rank as u64 as usize]).collect();
     if !sorted.is_sorted_by(|a, b| order(a.key, b.key).is_le()) {
@@ -59,9 +82,13 @@ fn sorted(blocks: &[Vec<u8>]) -> Vec<Record<'_>> {
 
 impl Partitions<'_> {
     /// Gives out the records, in key order and some thousands at a time, and uses them up. A key is never split.
-    pub fn chunks<T>(&self, read: impl Fn(&[Record], &mut Vec<T>), mut each: impl FnMut(Vec<T>) -> Result<()>) -> Result<()> {
+    pub fn chunks<T>(
+        &self,
+        read: impl Fn(&[Record], &mut Vec<T>),
+        mut each: impl FnMut(Vec<T>) -> Result<()>,
+    ) -> Result<()> {
         let (nothing, mut chunk) = (Partitions::new(self.workspace, 1), Vec::new());
-        let size = (self.workspace.share() / 1024).clamp(3, 20_000);
+        let size = (self.workspace.share() / 1024).clamp(3, CHUNK);
         for partition in 0..Partitions::COUNT {
             groups(self, &nothing, partition, &mut |records, _| {
                 read(records, &mut chunk);
@@ -69,6 +96,25 @@ impl Partitions<'_> {
             })?;
         }
         if chunk.is_empty() { Ok(()) } else { each(chunk) }
+    }
+
+    /// A hash key for each record, each key once in a chunk, and keeps the records.
+    pub fn peek_keys(
+        &self,
+        mut key: impl FnMut(Record) -> HashKey,
+        mut each: impl FnMut(&[HashKey]) -> Result<()>,
+    ) -> Result<()> {
+        let mut keys = Vec::new();
+        for partition in 0..Partitions::COUNT {
+            self.peek(partition, |record| Ok(keys.push(key(record))))?;
+            if keys.len() >= CHUNK || partition + 1 == Partitions::COUNT {
+                keys.sort_unstable();
+                keys.dedup();
+                keys.chunks(2 * CHUNK).try_for_each(&mut each)?;
+                keys.clear();
+            }
+        }
+        Ok(())
     }
 
     /// The distinct keys, as [`Partitions::chunks`].

@@ -9,7 +9,7 @@ mod partitions;
 use std::fs::File;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-pub use merge::{groups, in_order};
+pub use merge::{groups, in_order, sorted_parts};
 pub use partitions::{Partitions, Record, Writer};
 
 use crate::error::{Error, Result};
@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 #[derive(Debug)]
 pub struct Workspace {
     pub threads: usize,
-    memory: usize,
+    pub memory: usize,
     used: AtomicUsize,
 }
 
@@ -38,7 +38,7 @@ impl Workspace {
     }
 
     /// What one thread may use at once, for sorting or for its open blocks.
-    fn share(&self) -> usize {
+    pub fn share(&self) -> usize {
         self.memory / 8 / self.threads
     }
 }
@@ -50,7 +50,10 @@ pub fn temporary_file() -> Result<File> {
 
 pub fn disk_error(error: std::io::Error) -> Error {
     let folder = std::env::temp_dir();
-    Error::unavailable(format!("cannot use a temporary file in {}: {error}; make room there, or set TMPDIR", folder.display()))
+    Error::unavailable(format!(
+        "cannot use a temporary file in {}: {error}; make room there, or set TMPDIR",
+        folder.display()
+    ))
 }
 
 /// The value behind a lock. A panic that poisoned it is on its way up already.

@@ -122,7 +122,8 @@ impl<'w> Partitions<'w> {
         finer.depth = self.depth + 1;
         let mut writer = finer.writer();
         for block in self.take(partition) {
-            records(&block?).try_for_each(|record| writer.push(&HashKey(*record.key), |out| out.extend_from_slice(record.body)))?;
+            records(&block?)
+                .try_for_each(|record| writer.push(&HashKey(*record.key), |out| out.extend_from_slice(record.body)))?;
         }
         writer.finish()?;
         Ok(finer)

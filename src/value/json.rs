@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Invalid, number};
+use super::{Invalid, Type, number};
 
 const MAX_DEPTH: usize = 128;
 
@@ -83,4 +83,16 @@ fn string(text: &str, out: &mut String) -> Result<(), Invalid> {
 /// Text as a JSON string.
 pub fn quote(text: &str) -> String {
     serde_json::Value::from(text).to_string()
+}
+
+/// A value, in its canonical text or the server's, as JSON. A number keeps all of its digits.
+pub fn value(ty: Type, text: Option<&str>) -> String {
+    match (ty, text) {
+        (_, None) => "null".into(),
+        (Type::Boolean, Some(text)) => text.starts_with('t').to_string(),
+        (_, Some(text)) if (ty.is_number() || ty == Type::Jsonb) && serde_json::from_str::<&RawValue>(text).is_ok() => {
+            text.into()
+        }
+        (_, Some(text)) => quote(text),
+    }
 }

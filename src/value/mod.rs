@@ -13,7 +13,7 @@ use std::str::FromStr;
 
 use unicode_normalization::UnicodeNormalization;
 
-pub use binary::encode;
+pub use binary::{decode, encode};
 pub use parse::{Clue, Convention, Spelling};
 pub use row::{Row, View};
 pub use time::Ldts;

@@ -123,6 +123,12 @@ impl<'a> View<'a> {
         View { columns: &self.columns[cells], ..*self }
     }
 
+    /// Another choice of the same row's cells.
+    #[inline]
+    pub fn with(&self, columns: &'a [usize]) -> View<'a> {
+        View { columns, ..*self }
+    }
+
     pub fn iter(self) -> impl Iterator<Item = Option<&'a str>> {
         self.columns.iter().map(move |&column| self.row.get(column))
     }

@@ -57,7 +57,6 @@ fn dimension(entry: &Entry<spec::Dimension>, elements: &[Arc<Element>]) -> Resul
         .filter(|hub| satellites.iter().all(|s| is_child(s, hub)));
     let name = |given: &Option<Text>, own| given.as_ref().map_or(Ok(Ident::own(own)), |name| file.ident(name));
     Ok(Dimension {
-        name: entry.name.clone(),
         table: entry.name.affixed("dim_", ""),
         hub: hub.ok_or_else(|| entry.error("`from` lists satellites of one hub; make a dimension for each hub"))?,
         attributes: attributes(entry, &satellites)?,
@@ -158,7 +157,7 @@ fn pit(entry: &Entry<spec::Pit>, elements: &[Arc<Element>]) -> Result<Pit> {
         return Err(entry.error(format!("a PIT points into satellites; give `{}` one", of.name)));
     }
     let instants = instants(file, &spec.at, &spec.schedule)?;
-    Ok(Pit { name: entry.name.clone(), table: entry.name.affixed("pit_", ""), of, satellites, instants })
+    Ok(Pit { table: entry.name.affixed("pit_", ""), of, satellites, instants })
 }
 
 fn bridge(entry: &Entry<spec::Bridge>, elements: &[Arc<Element>]) -> Result<Bridge> {
@@ -215,7 +214,7 @@ fn bridge(entry: &Entry<spec::Bridge>, elements: &[Arc<Element>]) -> Result<Brid
         return Err(entry.error("a bridge's `path` lists 1 to 30 links"));
     }
     let instants = instants(file, &spec.at, &spec.schedule)?;
-    Ok(Bridge { name: entry.name.clone(), table: entry.name.affixed("bridge_", ""), steps, instants })
+    Ok(Bridge { table: entry.name.affixed("bridge_", ""), steps, instants })
 }
 
 /// The satellite that says when a link holds: the one named, or else the only one that can.

@@ -1,0 +1,6 @@
+select current_setting('server_version_num'), current_setting('server_encoding'),
+  exists (select from pg_extension where extname = 'citus'),
+  -- A load that has been reported must survive a crash.
+  case when current_setting('synchronous_commit') = 'off' then set_config('synchronous_commit', 'on', true) end,
+  -- A killed client's statement should let go of its locks. Not every system can tell.
+  case when version() ~ 'linux' then set_config('client_connection_check_interval', '1s', true) end

@@ -1,0 +1,118 @@
+//! Counter-balanced sums.
+
+use super::{exact, shown};
+use crate::error::Result;
+use crate::model::{Element, Kind, Place, Visible};
+use crate::store::relation::{column, joins};
+use crate::store::sql::Sql;
+use crate::store::{Bound, Txn};
+use crate::value::{Row, Type};
+
+/// Arithmetic on a link's own columns.
+pub enum Expression {
+    Field(Visible),
+    /// In canonical text.
+    Number(String),
+    Operation(Box<Expression>, &'static str, Box<Expression>),
+}
+
+pub struct Group {
+    pub field: Visible,
+    /// The `to_char` pattern of a date's day, month or year.
+    pub period: Option<&'static str>,
+}
+
+pub struct Balance<'a> {
+    pub link: &'a Element,
+    pub groups: Vec<Group>,
+    pub sums: Vec<Expression>,
+    /// With it, each sum comes as opening, added, reversed and closing.
+    pub from: Option<Bound>,
+    pub to: Bound,
+    /// Where days begin.
+    pub zone: &'a str,
+}
+
+impl Expression {
+    fn sql(&self) -> Sql {
+        match self {
+            Expression::Field(field) => exact(column(field), field.ty),
+            Expression::Number(number) => Sql::value(Type::Numeric(None), Some(number)),
+            Expression::Operation(left, sign, right) => {
+                sql!("({left} {sign} {right})", left = left.sql(), sign = *sign, right = right.sql())
+            }
+        }
+    }
+}
+
+impl Balance<'_> {
+    fn value(&self, group: &Group) -> Sql {
+        let local = if group.field.ty == Type::Timestamptz {
+            sql!(" at time zone {zone}", zone = Sql::text(self.zone))
+        } else {
+            sql!("::timestamp")
+        };
+        let column = column(&group.field);
+        group
+            .period
+            .map_or(column.clone(), |pattern| sql!("to_char({column}{local}, '{pattern}')", column, local, pattern))
+    }
+}
+
+/// Streams the groups, each with its row count and then its sums. The link is summed by hash keys first, which is
+/// work for the shards, and only the result meets the hubs.
+pub fn read(txn: &Txn, balance: &Balance, each: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+    let Balance { link, groups, .. } = balance;
+    let counter = if link.kind == Kind::Counter { "s.counter" } else { "1" };
+    let parts = match balance.from.map(|from| from.holds("s")) {
+        None => vec![sql!("true")],
+        Some(old) => vec![
+            old.clone(),
+            sql!("not {old} and {counter} > 0", old, counter),
+            sql!("not {old} and {counter} < 0", old, counter),
+            sql!("true"),
+        ],
+    };
+    let amounts = [sql!("{counter}", counter)]
+        .into_iter()
+        .chain(balance.sums.iter().map(|sum| sql!("{counter} * {sum}", counter, sum = sum.sql())));
+    let sums: Vec<Sql> = amounts
+        .flat_map(|amount| parts.iter().map(move |part| sql!("sum({amount}) filter (where {part})", amount, part)))
+        .collect();
+    let roles =
+        link.roles.iter().enumerate().filter(|(n, _)| groups.iter().any(|group| group.field.place == Place::Hub(*n)));
+    let own = groups.iter().enumerate().filter(|(_, group)| group.field.place == Place::Own);
+    let inner: Vec<Sql> = roles
+        .map(|(_, role)| sql!("s.{hk}", hk = role.hk))
+        .chain(own.map(|(n, group)| sql!("{value} as g{n}", value = balance.value(group), n)))
+        .collect();
+    let outer = groups.iter().enumerate().map(|(n, group)| {
+        sql!(
+            "{value} as g{n}",
+            value = if group.field.place == Place::Own { sql!("s.g{n}", n) } else { balance.value(group) },
+            n
+        )
+    });
+    let by = |clause: &'static str, count: usize| {
+        (count > 0).then(|| sql!("{clause} {columns}", clause, columns = Sql::list(1..=count)))
+    };
+    let names = || (0..groups.len()).map(|n| sql!("g.g{n}", n));
+    let statement = sql!(
+        file "balance",
+        shown = Sql::leading(names().zip(groups).map(|(name, group)| shown(name, group.field.ty))),
+        results = Sql::list((0..sums.len()).map(|n| sql!("coalesce(m{n}, 0)::text", n))),
+        outer = Sql::leading(outer),
+        totals = Sql::list((0..sums.len()).map(|n| sql!("sum(s.m{n}) as m{n}", n))),
+        inner = Sql::leading(&inner),
+        sums = Sql::list(sums.iter().enumerate().map(|(n, sum)| sql!("{sum} as m{n}", sum, n))),
+        table = link.table,
+        held = balance.to.holds("s"),
+        by_inner = by("group by", inner.len()),
+        joins = joins(link, groups.iter().map(|group| &group.field), false, txn.citus),
+        by_outer = by("group by", groups.len()),
+        rest = (!groups.is_empty()).then(|| {
+            sql!("where {moved} order by {names}", moved = Sql::join((0..parts.len()).map(|n| sql!("m{n} <> 0", n)), " or "), names = Sql::list(names()))
+        }),
+    );
+    txn.each(&statement, each).map(drop)
+}

@@ -1,0 +1,21 @@
+//! The only module that speaks SQL. Its longer statements stand in `sql/`.
+
+#[macro_use]
+mod sql;
+
+pub mod answers;
+mod copy;
+pub mod dimension;
+pub mod held;
+pub mod instants;
+pub mod ledger;
+pub mod locks;
+pub mod query;
+mod relation;
+pub mod rows;
+pub mod schema;
+mod txn;
+
+pub use copy::Copy;
+pub use relation::Bound;
+pub use txn::{Access, Txn};

@@ -1,0 +1,197 @@
+//! Statements, built only from parts that are safe by their type. A user's text can enter as a parameter alone.
+
+use crate::hash::HashKey;
+use crate::ledger::LoadId;
+use crate::model::{Element, Ident};
+use crate::value::{Ldts, Type};
+
+/// Fills the `{slots}` of a template, or of `sql/NAME.sql`, with [`Fragment`]s.
+macro_rules! sql {
+    (file $name:literal $($rest:tt)*) => {
+        sql!(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/sql/", $name, ".sql")) $($rest)*)
+    };
+    ($template:expr $(, $slot:ident $(= $value:expr)?)* $(,)?) => {{
+        // Has the compiler check that slots and arguments match.
+        let _ = || format!($template $(, $slot = "")*);
+        $crate::store::sql::Sql::fill($template, &[$((stringify!($slot), &sql!(@value $slot $($value)?))),*])
+    }};
+    (@value $slot:ident) => { &$slot };
+    (@value $slot:ident $value:expr) => { &$value };
+}
+
+/// Marks a parameter's place. No identifier or template can hold it.
+const MARK: char = '\0';
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sql {
+    text: String,
+    parameters: Vec<Option<String>>,
+}
+
+pub trait Fragment {
+    fn put(&self, out: &mut Sql);
+}
+
+impl Sql {
+    pub fn fill(template: &'static str, slots: &[(&str, &dyn Fragment)]) -> Sql {
+        let mut out = Sql::default();
+        let lines =
+            template.trim_end_matches('\n').split_inclusive('\n').filter(|line| !line.trim_start().starts_with("--"));
+        for piece in lines.flat_map(|line| line.split_inclusive('}')) {
+            let (text, slot) = piece.split_once('{').unwrap_or((piece, ""));
+            out.text.push_str(text);
+            if let Some((_, fragment)) = slots.iter().find(|(name, _)| slot.strip_suffix('}') == Some(name)) {
+                fragment.put(&mut out);
+            }
+        }
+        out
+    }
+
+    /// A statement that the user wrote, with the values of its own `$1`, `$2` and so on.
+    pub fn users(text: &str, parameters: Vec<Option<String>>) -> Sql {
+        Sql { text: text.replace(MARK, ""), parameters }
+    }
+
+    pub fn join(parts: impl IntoIterator<Item = impl Fragment>, separator: &'static str) -> Sql {
+        let mut out = Sql::default();
+        for (n, part) in parts.into_iter().enumerate() {
+            out.text.push_str(if n > 0 { separator } else { "" });
+            part.put(&mut out);
+        }
+        out
+    }
+
+    pub fn list(parts: impl IntoIterator<Item = impl Fragment>) -> Sql {
+        Sql::join(parts, ", ")
+    }
+
+    /// Each part with a comma after it.
+    pub fn leading(parts: impl IntoIterator<Item = impl Fragment>) -> Sql {
+        Sql::join(parts.into_iter().map(|part| sql!("{part}, ", part)), "")
+    }
+
+    /// All of the conditions; with none, true.
+    pub fn all(conditions: impl IntoIterator<Item = Sql>) -> Sql {
+        let all = Sql::join(conditions, " and ");
+        if all.text.is_empty() { sql!("true") } else { all }
+    }
+
+    /// A value, as a parameter. It is never rounded to the type's scale.
+    pub fn value(ty: Type, canonical: Option<&str>) -> Sql {
+        Sql {
+            text: format!("{MARK}::{}", ty.unconstrained().catalog_name()),
+            parameters: vec![canonical.map(String::from)],
+        }
+    }
+
+    pub fn text(text: &str) -> Sql {
+        Sql::value(Type::Text, Some(text))
+    }
+
+    /// An array, as one parameter.
+    pub fn array(ty: Type, items: impl IntoIterator<Item = impl AsRef<str>>) -> Sql {
+        let mut literal = String::from("{");
+        for item in items {
+            literal.push_str(if literal.len() > 1 { ",\"" } else { "\"" });
+            for part in item.as_ref().split_inclusive(['\\', '"']) {
+                let plain = part.strip_suffix(['\\', '"']).unwrap_or(part);
+                literal.extend([plain, if plain.len() < part.len() { "\\" } else { "" }, &part[plain.len()..]]);
+            }
+            literal.push('"');
+        }
+        Sql { text: format!("{MARK}::{}[]", ty.unconstrained().catalog_name()), parameters: vec![Some(literal + "}")] }
+    }
+
+    /// The condition that `column` holds one of these hash keys of the element.
+    pub fn among(column: impl Fragment, element: &Element, keys: &[HashKey]) -> Sql {
+        sql!(
+            "{column} = any({keys})",
+            column,
+            keys = Sql::array(element.hk_type(), keys.iter().map(|key| key.text(element)))
+        )
+    }
+
+    pub fn parameters(&self) -> &[Option<String>] {
+        &self.parameters
+    }
+
+    /// The text for the server.
+    pub fn numbered(&self) -> String {
+        self.with_marks(|n| format!("${}", n + 1))
+    }
+
+    /// The text for a reader, with the parameters written in.
+    pub fn shown(&self) -> String {
+        self.with_marks(|n| {
+            self.parameters[n].as_ref().map_or("null".into(), |value| format!("'{}'", value.replace('\'', "''")))
+        })
+    }
+
+    fn with_marks(&self, mark: impl Fn(usize) -> String) -> String {
+        let mut pieces = self.text.split(MARK);
+        let first = pieces.next().unwrap_or_default().to_owned();
+        pieces.enumerate().fold(first, |text, (n, piece)| text + &mark(n) + piece)
+    }
+}
+
+impl Fragment for Sql {
+    fn put(&self, out: &mut Sql) {
+        out.text.push_str(&self.text);
+        out.parameters.extend(self.parameters.iter().cloned());
+    }
+}
+
+impl Fragment for Ident {
+    fn put(&self, out: &mut Sql) {
+        out.text.extend(["\"", &self.replace('"', "\"\""), "\""]);
+    }
+}
+
+/// Only the program's own text lives that long.
+impl Fragment for &'static str {
+    fn put(&self, out: &mut Sql) {
+        out.text.push_str(self);
+    }
+}
+
+impl Fragment for Type {
+    fn put(&self, out: &mut Sql) {
+        out.text.push_str(&self.catalog_name());
+    }
+}
+
+impl Fragment for Ldts {
+    fn put(&self, out: &mut Sql) {
+        out.text.push_str(&format!("'{self}'::timestamptz"));
+    }
+}
+
+impl Fragment for LoadId {
+    fn put(&self, out: &mut Sql) {
+        self.0.put(out);
+    }
+}
+
+impl Fragment for i64 {
+    fn put(&self, out: &mut Sql) {
+        out.text.push_str(&self.to_string());
+    }
+}
+
+impl Fragment for usize {
+    fn put(&self, out: &mut Sql) {
+        out.text.push_str(&self.to_string());
+    }
+}
+
+impl<T: Fragment> Fragment for Option<T> {
+    fn put(&self, out: &mut Sql) {
+        self.iter().for_each(|fragment| fragment.put(out));
+    }
+}
+
+impl<T: Fragment> Fragment for &T {
+    fn put(&self, out: &mut Sql) {
+        T::put(self, out);
+    }
+}
