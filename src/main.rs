@@ -1,0 +1,5 @@
+//! The `rawvault` command.
+
+fn main() -> std::process::ExitCode {
+    rawvault::cli::main()
+}
