@@ -34,6 +34,16 @@ pub struct Balance<'a> {
 }
 
 impl Expression {
+    /// The decimals that its result always shows. More are shown only if they are not zero.
+    fn scale(&self) -> usize {
+        match self {
+            Expression::Field(Visible { ty: Type::Numeric(Some((_, scale))), .. }) => usize::from(*scale),
+            Expression::Field(_) | Expression::Number(_) => 0,
+            Expression::Operation(left, "*", right) => left.scale() + right.scale(),
+            Expression::Operation(left, _, right) => left.scale().max(right.scale()),
+        }
+    }
+
     fn sql(&self) -> Sql {
         match self {
             Expression::Field(field) => exact(column(field), field.ty),
@@ -97,10 +107,11 @@ pub fn read(txn: &Txn, balance: &Balance, each: impl FnMut(&Row) -> Result<()>) 
         (count > 0).then(|| sql!("{clause} {columns}", clause, columns = Sql::list(1..=count)))
     };
     let names = || (0..groups.len()).map(|n| sql!("g.g{n}", n));
+    let scale = |n: usize| (n / parts.len()).checked_sub(1).map_or(0, |sum| balance.sums[sum].scale());
     let statement = sql!(
         file "balance",
         shown = Sql::leading(names().zip(groups).map(|(name, group)| shown(name, group.field.ty))),
-        results = Sql::list((0..sums.len()).map(|n| sql!("coalesce(m{n}, 0)::text", n))),
+        results = Sql::list((0..sums.len()).map(|n| sql!("(trim_scale(coalesce(m{n}, 0)) + round(0, {scale}))::text", n, scale = scale(n)))),
         outer = Sql::leading(outer),
         totals = Sql::list((0..sums.len()).map(|n| sql!("sum(s.m{n}) as m{n}", n))),
         inner = Sql::leading(&inner),

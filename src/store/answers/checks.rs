@@ -29,7 +29,7 @@ pub fn orphans(txn: &Txn, element: &Element, column: &Ident, parent: &Element) -
         txn,
         element,
         sql!(
-            "{table} s where not exists (select from {keys} p where p.{hk} = s.{column})",
+            "{table} s where s.load_id <> 0 and not exists (select from {keys} p where p.{hk} = s.{column})",
             table = element.table,
             keys,
             hk = parent.hk,

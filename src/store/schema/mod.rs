@@ -68,6 +68,8 @@ impl Store {
     pub fn alone(&self) -> Result<(Txn, Plan)> {
         let txn = Txn::begin(&self.database, &self.model.schema, Access::Write, self.lock_timeout)?;
         locks::one(&txn, "the schema")?;
+        // Only a table's lock makes the server drop its cached belief that the schema does not exist.
+        txn.script(&sql!("select from pg_namespace limit 0"))?;
         self.planned(txn, "access exclusive")
     }
 

@@ -1,0 +1,62 @@
+//! What holds only on a Citus cluster. All other tests run on one too.
+
+use crate::faults::{MODEL, Scene};
+use crate::support::server::{Database, WORKERS};
+use crate::support::{Run, World, is_citus, skip};
+
+const NO_CITUS: &str = "the server has no citus extension with workers";
+
+#[test]
+fn large_tables_are_distributed_beside_their_parents_and_read_on_the_shards() {
+    if !is_citus() {
+        return skip(NO_CITUS);
+    }
+    let world = World::example("sales");
+    world.run("run").ok();
+    assert_eq!(
+        world.q("select count(*), count(distinct colocationid) from pg_dist_partition where partmethod = 'h'"),
+        "7 1"
+    );
+    assert_eq!(
+        world.q("select distribution_column from citus_tables where table_name = 'sat_referral_status'::regclass"),
+        "referral_hk"
+    );
+    for (view, work) in [
+        ("sat_customer_details_current", "Scan"),
+        ("sat_referral_status_current", "Anti Join"),
+        ("link_sale_current", "Aggregate"),
+    ] {
+        let plan = world.q(&format!("explain select * from {view}"));
+        assert!(plan.rsplit("Task Count").next().unwrap().contains(work) && !plan.contains("Task Count: 1;"), "{plan}");
+    }
+}
+
+#[test]
+fn a_single_node_vault_is_converted_in_place_and_rebalanced() {
+    if WORKERS.len() < 2 {
+        return skip(NO_CITUS);
+    }
+    let scene = Scene::new(World::in_database(Database::plain("encoding 'UTF8'"), MODEL));
+    let (world, (last, others)) = (&scene.world, WORKERS.split_last().unwrap());
+    others.iter().for_each(|worker| world.database.as_ref().unwrap().add_worker(worker));
+    assert!(world.run("migrate").ok().contains("distribute sat_thing"));
+    assert_eq!(world.q("select pg_relation_size('sat_thing'), count(*) from sat_thing_as_of(now())"), "0 300");
+    world.database.as_ref().unwrap().add_worker(last);
+    world.q("select rebalance_table_shards(shard_transfer_mode => 'block_writes')");
+    assert_eq!(world.q("select count(distinct groupid) from pg_dist_placement"), WORKERS.len().to_string());
+    scene.is_untouched_and_finishes();
+}
+
+#[test]
+fn losing_a_worker_during_a_load_leaves_the_state_before_it() {
+    if !is_citus() {
+        return skip(NO_CITUS);
+    }
+    let scene = Scene::new(World::new(MODEL));
+    let (child, holder) = scene.world.stall("loads", &mut scene.world.command("run"));
+    let worker = scene.world.database.as_ref().unwrap().on(&WORKERS[0]);
+    assert_ne!(worker.q("select count(pg_terminate_backend(pid)) from pg_stat_activity where datname = current_database() and backend_xid is not null"), "0");
+    drop(holder);
+    Run::wait(child).ends(3, &["nothing was written"]);
+    scene.is_untouched_and_finishes();
+}

@@ -1,0 +1,63 @@
+//! A model error shows file, line and the likely fix.
+
+use crate::support::{Run, project, rawvault};
+
+const MODEL: &str = "sources:
+  pos:
+    delivery: snapshot
+    columns: { c: text, p: text, price: numeric }
+hubs:
+  customer: { key: [c] }
+  product: { key: [p] }
+links:
+  sale: { kind: counter, from: pos, hubs: [customer, product], columns: [price] }
+satellites:
+  info: { of: product, from: pos, columns: [price] }
+";
+
+#[test]
+fn each_slip_is_named_with_its_line() {
+    let folder = tempfile::tempdir().unwrap();
+    for (from, to, line, fix) in [
+        ("price: numeric", "price: numeric(12,2)", 4, "\"numeric(12,2)\""),
+        ("price: numeric", "price: varchar", 4, "write `text`"),
+        ("price: numeric", "price: numeric, ldts: date", 4, "`ldts` clashes"),
+        ("price: numeric", "price: numeric, xmin: text", 4, "`xmin` clashes"),
+        ("price: numeric", "price: numeric, Price2: text", 4, "lower-case"),
+        ("    delivery: snapshot\n", "", 3, "needs `delivery`"),
+        ("delivery: snapshot", "delivery: delta", 9, "needs `delivery: snapshot`"),
+        ("delivery: snapshot", "delivery: snapshot\n    scope: [c]", 2, "cannot tell which of its rows"),
+        ("    columns: {", "    colums: {", 4, "did you mean `columns`"),
+        ("[customer, product]", "[custmer, product]", 9, "did you mean `customer`"),
+        ("[customer, product]", "[customer, customer]", 9, "`as`"),
+        ("of: product", "of: sale", 11, "takes no satellite"),
+        ("key: [c]", "key: [cc]", 6, "source `pos`"),
+        ("  product: {", "\tproduct: {", 7, "tabs"),
+        ("  product: {", "  customer: {", 7, "twice"),
+        ("  info:", "  info_current: { of: product, from: pos }\n  info:", 12, "would both make"),
+        ("  info:", &format!("  {}:", "n".repeat(52)), 11, "63 bytes"),
+    ] {
+        std::fs::write(folder.path().join("vault.yaml"), MODEL.replacen(from, to, 1)).unwrap();
+        Run::of(rawvault(folder.path()).arg("check")).ends(2, &[&format!("vault.yaml:{line}:"), fix]);
+    }
+}
+
+#[test]
+fn a_folder_of_files_is_one_model() {
+    let (folder, (first, second)) = (tempfile::tempdir().unwrap(), MODEL.split_at(MODEL.find("links").unwrap()));
+    Run::of(rawvault(folder.path()).arg("check")).ends(2, &["rawvault init"]);
+    std::fs::write(folder.path().join("a.yml"), format!("\u{feff}{}", first.replace('\n', "\r\n"))).unwrap();
+    std::fs::write(folder.path().join("b.yaml"), second).unwrap();
+    assert!(Run::of(rawvault(folder.path()).args(["check", "--diagram"])).ok().contains("hub_product --- link_sale"));
+    std::fs::write(folder.path().join("c.yml"), second).unwrap();
+    Run::of(rawvault(folder.path()).arg("check")).ends(2, &["c.yml:2", "b.yaml:2"]);
+}
+
+#[test]
+fn the_published_schema_is_the_programs() {
+    let published = std::fs::read_to_string(project().join("docs/model.schema.json")).unwrap();
+    assert!(
+        Run::of(rawvault(project()).arg("schema")).ok() == published,
+        "run: rawvault schema > docs/model.schema.json"
+    );
+}

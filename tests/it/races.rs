@@ -1,0 +1,90 @@
+//! Two things at once give what one after the other would.
+
+use std::process::Child;
+
+use crate::faults::{MODEL, Scene};
+use crate::support::{Run, World, is_citus, wait_until};
+
+fn together(world: &World, commands: &[&str]) -> Vec<Run> {
+    let children: Vec<Child> = commands.iter().map(|command| world.command(command).spawn().unwrap()).collect();
+    children.into_iter().map(Run::wait).collect()
+}
+
+#[test]
+fn many_first_runs_on_an_empty_database_load_each_batch_once() {
+    let (world, alone) = (World::example("sales"), World::example("sales"));
+    together(&world, &["run"; 6]).into_iter().for_each(|run| drop(run.ok()));
+    alone.run("run").ok();
+    assert_eq!(world.dump(), alone.dump());
+    assert_eq!(world.q("select count(*), max(load_id), (select count(*) from refusals) from loads"), "6 6 0");
+    world.verify();
+}
+
+#[test]
+fn sources_that_share_hubs_in_any_order_make_no_duplicate_and_no_deadlock() {
+    let world = World::new(
+        "
+sources: { a: &s { delivery: delta, columns: { x: integer, y: integer } }, b: *s, c: *s, d: *s }
+hubs: { x: { key: x, from: c }, y: { key: y }, z: { key: y, from: d } }
+links: { xy: { from: a, hubs: [x, y] }, yx: { from: b, hubs: [y, x] } }
+",
+    );
+    for round in 1..=3 {
+        world.write("in.csv", (0..500 * round).fold("x,y\n".to_owned(), |text, n| format!("{text}{n},{}\n", n % 700)));
+        together(&world, &["load a in.csv", "load b in.csv", "load c in.csv", "load d in.csv"])
+            .into_iter()
+            .for_each(|run| drop(run.ok()));
+    }
+    assert_eq!(
+        world.q("select (select count(x) from hub_x), (select count(y) from hub_y), count(*), max(load_id) from loads"),
+        "1500 700 12 12"
+    );
+    world.verify();
+}
+
+#[test]
+fn readers_neither_wait_for_a_load_nor_see_half_of_it() {
+    let scene = Scene::new(World::new(MODEL));
+    let (world, (child, holder)) = (&scene.world, scene.stalled());
+    assert_eq!(
+        world.q(
+            "select max(k), (select count(*) from link_all), (select count(*) from dim_thing) from sat_thing_current"
+        ),
+        "299 300 300"
+    );
+    // Citus has no snapshot across nodes, so there rawvault's own readers wait.
+    world.run("verify --lock-timeout 1s").ends(if is_citus() { 3 } else { 0 }, &[]);
+    drop(holder);
+    Run::wait(child).ok();
+    scene.is_finished();
+}
+
+#[test]
+fn a_wait_for_a_lock_ends_in_exit_3() {
+    let scene = Scene::new(World::new(MODEL));
+    let (child, holder) = scene.stalled();
+    scene.world.run("run --lock-timeout 1s").ends(3, &["--lock-timeout"]);
+    drop(holder);
+    Run::wait(child).ok();
+    scene.is_finished();
+}
+
+#[test]
+fn migrate_undo_and_verify_wait_their_turn_beside_a_load() {
+    let scene = Scene::new(World::new(MODEL));
+    let (world, (load, holder)) = (&scene.world, scene.stalled());
+    let undo = world.command("undo 1 --yes").spawn().unwrap();
+    wait_until("undo waits", || world.waiting() == 2);
+    world.write("wider/model.yml", MODEL.replace("v: integer", "v: bigint"));
+    let migrate = world.command("-m wider migrate").spawn().unwrap();
+    wait_until("migrate waits", || world.waiting() == 3);
+    let verify = world.command("-m wider verify").spawn().unwrap();
+    wait_until("verify waits", || world.waiting() == 4);
+    drop(holder);
+    Run::wait(load).ok();
+    Run::wait(undo).refused(&["undo load 2 first"]);
+    Run::wait(migrate).ok();
+    Run::wait(verify).ok();
+    world.edit("v: integer", "v: bigint");
+    scene.is_finished();
+}
