@@ -9,8 +9,8 @@ use sha2::{Digest as _, Sha256};
 
 pub use tally::Tally;
 
-use crate::model::{Algorithm, Element, HashKeys, Role};
-use crate::value::{Type, View, nfc, upper};
+use crate::model::{Algorithm, Element, HashKeys, Kind, Role};
+use crate::value::{Type, View, any_byte, nfc, upper};
 
 /// The hash of a business key. An MD5 fills the first half.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -77,11 +77,9 @@ impl Hasher {
             );
         }
         self.text.clear();
-        for field in element.business_key() {
-            self.part(fields.get(field), fields.plain, element.folds(field));
-        }
-        if element.kind == crate::model::Kind::Counter {
-            element.payload().for_each(|field| self.part(fields.get(field).map(nfc).as_deref(), fields.plain, false));
+        let parts = if element.kind == Kind::Counter { element.fields.len() } else { element.key.end };
+        for field in 0..parts {
+            self.field(fields, field, field >= element.key.end, element.folds(field));
         }
         Some(HashKey(self.finish()))
     }
@@ -99,7 +97,8 @@ impl Hasher {
 
     #[inline]
     pub fn hashdiff(&mut self, element: &Element, fields: View) -> Hashdiff {
-        self.named(element, element.tracked.iter().copied(), fields, !fields.plain);
+        self.text.clear();
+        self.named(element, element.tracked.iter().copied(), fields, true);
         Hashdiff(self.finish())
     }
 
@@ -116,38 +115,47 @@ impl Hasher {
     ) -> HashKey {
         self.text.clear();
         keys.iter().for_each(|key| self.text.extend(key.0.iter().chain(b"|")));
-        parts.for_each(|(part, fold)| self.part(part, false, fold));
+        parts.for_each(|(part, fold)| self.part(part, fold));
         HashKey(self.finish())
     }
 
     /// A hash of a stored row: its technical columns, then these fields exactly as they are.
     pub fn row(&mut self, technical: &[u8], element: &Element, fields: &[usize], values: View) -> [u8; 32] {
-        self.named(element, fields.iter().copied(), values, false);
+        self.text.clear();
         self.text.extend_from_slice(technical);
-        sha256(&self.text)
+        self.named(element, fields.iter().copied(), values, false);
+        self.digest()
     }
 
     /// `name=value` for each field that is not NULL.
     #[inline]
     fn named(&mut self, element: &Element, fields: impl Iterator<Item = usize>, values: View, normalize: bool) {
-        self.text.clear();
-        for field in fields {
-            let Some(value) = values.get(field) else { continue };
+        for field in fields.filter(|&field| !values.is_null(field)) {
             self.text.extend_from_slice(element.fields[field].name.as_bytes());
             self.text.push(b'=');
-            if normalize {
-                self.part(Some(&nfc(value)), false, false)
-            } else {
-                self.part(Some(value), values.plain, false)
-            }
+            self.field(values, field, normalize, false);
         }
     }
 
     #[inline]
-    fn part(&mut self, value: Option<&str>, plain: bool, fold: bool) {
+    fn field(&mut self, values: View, field: usize, normalize: bool, fold: bool) {
+        if values.plain && !fold && !values.is_null(field) {
+            values.append(field, &mut self.text);
+            self.text.push(b'|');
+        } else {
+            self.part(
+                values.get(field).map(|value| if normalize { nfc(value) } else { value.into() }).as_deref(),
+                fold,
+            );
+        }
+    }
+
+    fn part(&mut self, value: Option<&str>, fold: bool) {
         match value {
             None => self.text.extend_from_slice(b"\\N"),
-            Some(value) if plain && !fold => self.text.extend_from_slice(value.as_bytes()),
+            Some(value) if !fold && !any_byte(value, |byte| (byte == b'\\') | (byte == b'|')) => {
+                self.text.extend_from_slice(value.as_bytes())
+            }
             Some(value) => {
                 for c in value.chars() {
                     if c == '\\' || c == '|' {
@@ -161,7 +169,23 @@ impl Hasher {
     }
 
     #[inline]
-    fn finish(&self) -> [u8; 32] {
-        sha256(&self.text[..self.text.len().saturating_sub(1)])
+    fn finish(&mut self) -> [u8; 32] {
+        self.text.pop();
+        self.digest()
+    }
+
+    /// SHA-256 of the text, padded in place: for texts this short, the streaming interface's copies cost a quarter.
+    #[inline]
+    fn digest(&mut self) -> [u8; 32] {
+        const START: [u32; 8] =
+            [0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19];
+        let (length, mut state, mut hash) = (self.text.len(), START, [0; 32]);
+        self.text.push(0x80);
+        self.text.extend_from_slice(&[0; 64]);
+        self.text.truncate((length + 9).next_multiple_of(64) - 8);
+        self.text.extend_from_slice(&(8 * length as u64).to_be_bytes());
+        sha2::block_api::compress256(&mut state, self.text.as_chunks().0);
+        hash.as_chunks_mut().0.iter_mut().zip(state).for_each(|(bytes, word)| *bytes = word.to_be_bytes());
+        hash
     }
 }

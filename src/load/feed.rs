@@ -39,6 +39,7 @@ pub struct Feeder<'a> {
     hasher: Hasher,
     /// For each feed: the line's hash key, if it says anything there, and its columns.
     keyed: Vec<(Option<HashKey>, Vec<usize>)>,
+    is_plain: bool,
     bytes: Vec<u8>,
 }
 
@@ -76,6 +77,7 @@ impl<'a> Feeder<'a> {
             required,
             hasher: Hasher::default(),
             keyed: route.feeds.iter().map(|feed| (None, feed.columns.clone())).collect(),
+            is_plain: false,
             bytes: Vec::new(),
         }
     }
@@ -150,7 +152,7 @@ impl<'a> Feeder<'a> {
                 }
             }
         }
-        let key = self.hasher.key(element.keyed(), line.row.view(columns));
+        let key = self.hasher.key(element.keyed(), line.row.view_as(columns, self.is_plain));
         if key.is_none() {
             let key = &feed.columns[element.business_key()];
             let values = list(key.iter().map(|&column| quoted(line.row.text(column))));
@@ -169,7 +171,7 @@ impl<'a> Feeder<'a> {
     #[inline]
     fn stage(&mut self, n: usize, says: Says, line: &Line) -> Result<()> {
         let (feed, (Some(key), columns)) = (&self.feeding.route.feeds[n], &self.keyed[n]) else { return Ok(()) };
-        let (element, fields) = (self.feeding.route.targets[feed.target], line.row.view(columns));
+        let (element, fields) = (self.feeding.route.targets[feed.target], line.row.view_as(columns, self.is_plain));
         let (mut group, mut digest) = (*key, Hashdiff::default());
         if element.kind.has_hashdiff() && says == Says::Values {
             digest = self.hasher.hashdiff(element, fields);
@@ -234,6 +236,7 @@ impl Sink for Feeder<'_> {
     fn take(&mut self, line: &mut Line, raw: &dyn Fn() -> String) -> Result<()> {
         let Feeding { source, route, condemned, .. } = self.feeding;
         self.intake.rows += 1;
+        self.is_plain = line.row.is_plain();
         let is_deletion = self.is_deletion(line);
         for &(column, key) in &self.required {
             if line.row.get(column).is_none() && line.can_read(&[column]) {

@@ -131,7 +131,9 @@ impl Loader {
             started_at: txn.clock()?,
             ..Entry::default()
         };
-        if earlier.entries.iter().any(|other| other.ldts == ldts) {
+        if earlier.entries.iter().any(|other| {
+            other.ldts == ldts && (batch.is_scheduled || earlier.undone_by(other).is_none() && other.undoes.is_none())
+        }) {
             // The same bytes need no parsing, and are the same batch even if the model has changed since.
             entry.inputs = records(stage)?;
             if let Some(known) = known(job, &entry, &earlier) {
@@ -155,21 +157,25 @@ impl Loader {
             allow_shrink,
             strategy: self.strategy,
         };
-        let (prepared, inputs) = std::thread::scope(|scope| {
-            let inputs = scope.spawn(|| records(stage));
-            (pass.prepare(&HashMap::new()), join(inputs))
-        });
-        let prepared = prepared?;
-        stage.blobs.iter().try_for_each(Blob::check_unchanged)?;
-        (entry.inputs, entry.rsrc, entry.content) =
-            (inputs?, pass.rsrc(None).into(), format!("{:032x}", prepared.intake.content));
+        let prepared = pass.prepare(&HashMap::new())?;
+        (entry.rsrc, entry.content) = (pass.rsrc(None).into(), format!("{:032x}", prepared.intake.content));
         entry.scopes = (!source.scope.is_empty()).then(|| coverage::recorded(&prepared.intake.scopes.ids));
         if let Some(known) = known(job, &entry, &earlier) {
             return Ok(known);
         }
         refuse_out_of_turn(source, &entry, &earlier)?;
 
-        let written = pass.write(prepared, &|element| (self.progress)(Progress::Writing { table: &element.table }))?;
+        // Writing mostly waits for the server, which leaves a core for the files' digests.
+        let (written, inputs) = std::thread::scope(|scope| {
+            let inputs = scope.spawn(|| records(stage));
+            (
+                pass.write(prepared, &|element| (self.progress)(Progress::Writing { table: &element.table })),
+                join(inputs),
+            )
+        });
+        stage.blobs.iter().try_for_each(Blob::check_unchanged)?;
+        let written = written?;
+        entry.inputs = inputs?;
         pass.quarantine(&written)?;
         let intake = &written.intake;
         (entry.rows_read, entry.rows_skipped, entry.rows_quarantined) =

@@ -12,13 +12,11 @@ use crate::model::{Element, Kind, Rsrc};
 use crate::spill::{Partitions, Writer};
 use crate::stage::Faults;
 use crate::store::rows::{self, Encoder, Stored};
-use crate::store::{Copy, held};
+use crate::store::{Bulk, Copy};
 use crate::value::{Ldts, Row};
 
-/// From this many rows on, threads, statistics and a late primary key pay.
+/// From this many rows on, threads, statistics and a bulk load pay.
 const LARGE: u64 = 20_000;
-/// A table that has a ghost row and little else.
-const EMPTY_BYTES: u64 = 16 << 10;
 
 /// What the comparison with one table showed.
 #[derive(Default)]
@@ -178,10 +176,11 @@ pub fn table(
     let (table, mut report) = (element.layout(), Report::default());
     let later = Later { removals: Partitions::new(workspace, 8), ends: Partitions::new(workspace, 8) };
     let is_large = staged[target].len() + held.len() >= LARGE;
-    let builds_key = is_large
-        && held.is_empty()
-        && held::bytes(txn, element)? <= EMPTY_BYTES
-        && rows::drop_primary_key(txn, &table)?;
+    let bulk = (is_large && held.is_empty())
+        .then(|| Bulk::begin(txn, element, pass.ldts, pass.load_id))
+        .transpose()?
+        .flatten();
+    let sent = bulk.as_ref().map_or(&table, |bulk| &bulk.sent);
     let rsrc = pass.stage.source.rsrc_column().map(|_| element.fields.len());
     let parent = |(parent, fields): (&std::sync::Arc<Element>, std::ops::Range<usize>)| {
         let target = pass.route.target(parent).filter(|_| pass.route.propagates && parent.kind.is_set())?;
@@ -190,7 +189,7 @@ pub fn table(
     let scribe = |_| Scribe {
         pass,
         element,
-        encoder: Encoder::new(element),
+        encoder: Encoder::sending(element, sent),
         hasher: Hasher::default(),
         row: Stored { ldts: pass.ldts, load_id: pass.load_id, ..Stored::ghost(element) },
         fields: Row::default(),
@@ -202,13 +201,11 @@ pub fn table(
         report: Report::default(),
     };
     let threads = if is_large || pass.strategy != super::Strategy::Auto { workspace.threads } else { 1 };
-    let (mut scribes, mut copy) = ((0..threads).map(scribe).collect::<Vec<_>>(), Copy::new(txn, &table));
+    let (mut scribes, mut copy) = ((0..threads).map(scribe).collect::<Vec<_>>(), Copy::new(txn, sent));
     compare(element, pass.ldts, &staged[target], held, &mut scribes, |rows| copy.send(rows))?;
     scribes.into_iter().try_for_each(|scribe| scribe.finish(&mut report))?;
     copy.finish(report.tally.rows as u64)?;
-    if builds_key {
-        rows::add_primary_key(txn, &table)?;
-    }
+    bulk.iter().try_for_each(|bulk| bulk.finish(txn))?;
     report.tally += remove(pass, element, &later.removals)?;
     later.ends.keys(|keys| rows::end(txn, element, &keys, pass.load_id, pass.ldts))?;
     if report.tally.rows as u64 >= LARGE.max(held.len() / 10) {

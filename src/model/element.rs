@@ -169,6 +169,7 @@ impl Element {
     }
 
     /// Whether letter case does not count in this field of the business key.
+    #[inline]
     pub fn folds(&self, field: usize) -> bool {
         let keyed = self.keyed();
         let role = keyed.roles.iter().find(|role| role.fields.contains(&field));

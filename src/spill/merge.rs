@@ -2,7 +2,6 @@
 
 use std::sync::mpsc::sync_channel;
 
-use super::partitions::records;
 use super::{Partitions, Record, join};
 use crate::error::{Error, Result};
 use crate::hash::HashKey;
@@ -68,7 +67,12 @@ fn order(a: &[u8; 32], b: &[u8; 32]) -> std::cmp::Ordering {
 }
 
 fn sorted(blocks: &[Vec<u8>]) -> Vec<Record<'_>> {
-    let records: Vec<Record> = blocks.iter().flat_map(|block| records(block)).collect();
+    let mut records: Vec<Record> = Vec::new();
+    for block in blocks {
+        // Each record's length leads to the next, one cache miss after the other. This has the misses overlap.
+        std::hint::black_box(block.iter().step_by(64).fold(0, |sum, byte| sum ^ byte));
+        records.extend(super::partitions::records(block));
+    }
     // Plain integers sort several times as fast as records do.
     let mut ranks: Vec<u128> =
         records.iter().enumerate().map(|(n, record)| u128::from(prefix(record.key)) << 64 | n as u128).collect();

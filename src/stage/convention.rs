@@ -41,6 +41,11 @@ impl<'a> Conventions<'a> {
         Conventions { blob, wanted, point_is_decimal: header.point_is_decimal, columns, surveying: Mutex::new(()) }
     }
 
+    #[inline]
+    pub fn settled(&self, n: usize) -> Option<Convention> {
+        self.columns[n].2.get()?.map(|(convention, _)| convention)
+    }
+
     /// The convention to read a value of the `n`th column by.
     #[inline]
     pub fn of(&self, n: usize, text: &str) -> Result<Option<Convention>, Invalid> {

@@ -8,7 +8,7 @@ use super::header::Wanted;
 use super::{Blob, Fault, Line, Stage};
 use crate::error::{Result, quoted};
 use crate::model::{Column, HashKeys, Rules, Source};
-use crate::value::{Invalid, Row, Spelling, Type, nfc};
+use crate::value::{Convention, Invalid, Row, Spelling, Type, any_byte, nfc};
 
 /// Past this, a double does not hold every integer.
 const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
@@ -21,6 +21,8 @@ struct Bound<'a> {
     spelling: Spelling<'a>,
     /// Neither the model nor the type settles its convention.
     is_open: bool,
+    /// No setting gives its cells another meaning.
+    is_usual: bool,
 }
 
 /// How one file's rows become lines.
@@ -76,7 +78,14 @@ impl<'a> Typing<'a> {
             };
             let is_open =
                 (column.ty.is_number() || column.ty.has_date()) && spelling.convention.is_none() && format.is_none();
-            Bound { index, column, cell, spelling, is_open }
+            Bound {
+                index,
+                column,
+                cell,
+                spelling,
+                is_open,
+                is_usual: dialect.null_values.is_empty() && format.is_none(),
+            }
         };
         let bound: Vec<Bound> = wanted.bind(&header)?.into_iter().map(bind).collect();
         let conventions =
@@ -124,8 +133,13 @@ impl<'a> Typing<'a> {
         {
             return line.faults.push(Fault { column: None, message: format!("the row {flaw}") });
         }
+        let is_ascii = raw.original.is_some_and(|text| !any_byte(text, |byte| byte as i8 <= 0));
         for (n, bound) in self.bound.iter().enumerate() {
             let (kind, text) = raw.cell(bound.cell);
+            // Most cells are canonical as they stand.
+            if is_ascii && kind == Kind::Written && bound.is_usual && self.usual(n, bound, text, &mut line.row) {
+                continue;
+            }
             if let Err(why) = self.cell(n, bound, kind, text, &mut line.row) {
                 let value = if kind == Kind::Broken { "the cell".into() } else { quoted(text) };
                 line.faults.push(Fault {
@@ -136,7 +150,15 @@ impl<'a> Typing<'a> {
         }
     }
 
+    /// Takes a cell of ASCII with no NUL if it is in the commonest spelling of its type.
     #[inline]
+    fn usual(&self, n: usize, bound: &Bound, text: &str, row: &mut Row) -> bool {
+        let has_point =
+            || bound.spelling.convention.or_else(|| self.conventions.settled(n)) == Some(Convention::DecimalPoint);
+        row.write(bound.index, |out| bound.column.ty.parse_usual(text, has_point, out).ok_or(())).is_ok()
+    }
+
+    #[inline(never)]
     fn cell(&self, n: usize, bound: &Bound, kind: Kind, text: &str, row: &mut Row) -> Result<(), Invalid> {
         let Bound { column, index, mut spelling, .. } = *bound;
         let (ty, owned): (Type, String);

@@ -4,6 +4,7 @@
 mod sql;
 
 pub mod answers;
+mod bulk;
 mod copy;
 pub mod dimension;
 pub mod held;
@@ -16,6 +17,7 @@ pub mod rows;
 pub mod schema;
 mod txn;
 
+pub use bulk::Bulk;
 pub use copy::Copy;
 pub use relation::Bound;
 pub use txn::{Access, Txn};

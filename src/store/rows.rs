@@ -36,8 +36,11 @@ impl Stored {
 pub struct Encoder<'a> {
     element: &'a Element,
     table: Table,
-    /// The stored fields in the order of their names, so that reordering the model keeps the digests.
+    /// The fields in the digest, in the order of their names, so that reordering the model keeps it.
     by_name: Vec<usize>,
+    /// Whether each column goes to the server.
+    is_sent: Vec<bool>,
+    sent: u16,
     hasher: Hasher,
     technical: Vec<u8>,
 }
@@ -58,16 +61,34 @@ fn put_key(key: &HashKey, element: &Element, out: &mut Vec<u8>) {
 
 impl<'a> Encoder<'a> {
     pub fn new(element: &'a Element) -> Self {
-        let mut by_name: Vec<usize> = element.stored().collect();
-        by_name.sort_by_key(|&field| &element.fields[field].name);
-        Encoder { element, table: element.layout(), by_name, hasher: Hasher::default(), technical: Vec::new() }
+        Encoder::sending(element, &element.layout())
     }
 
-    /// Appends a row for COPY. Returns its digest, which covers all but `ledts`, the one column that later loads change.
+    /// For a COPY of only these columns.
+    pub fn sending(element: &'a Element, sent: &Table) -> Self {
+        let table = element.layout();
+        let is_sent =
+            table.columns.iter().map(|column| sent.columns.iter().any(|own| own.slot == column.slot)).collect();
+        let is_hashed = |field: &usize| element.tracked.contains(field) && element.kind != Kind::MultiActive;
+        let mut by_name: Vec<usize> = element.stored().filter(|field| !is_hashed(field)).collect();
+        by_name.sort_by_key(|&field| &element.fields[field].name);
+        Encoder {
+            element,
+            table,
+            by_name,
+            is_sent,
+            sent: sent.columns.len() as u16,
+            hasher: Hasher::default(),
+            technical: Vec::new(),
+        }
+    }
+
+    /// Appends a row for COPY. Returns its digest, which leaves out what `verify` checks by other means: what the
+    /// hash key and hashdiff are computed from, and `ledts`, the one column that later loads change.
     pub fn row(&mut self, row: &Stored, fields: View, out: &mut Vec<u8>) -> Tally {
         self.technical.clear();
-        out.extend((self.table.columns.len() as u16).to_be_bytes());
-        for column in &self.table.columns {
+        out.extend(self.sent.to_be_bytes());
+        for (column, is_sent) in self.table.columns.iter().zip(&self.is_sent) {
             let start = out.len();
             match column.slot {
                 Slot::Hk => put_key(&row.key, self.element, out),
@@ -84,8 +105,14 @@ impl<'a> Encoder<'a> {
                 Slot::Field(field) => encode(column.ty, fields.get(field), out),
                 Slot::Derived => {}
             }
-            if !matches!(column.slot, Slot::Ledts | Slot::Field(_)) {
-                self.technical.extend_from_slice(&out[start..]);
+            match column.slot {
+                Slot::RoleHk(_) if self.element.hash_keys.is_none() => {}
+                Slot::LoadId | Slot::Ledts | Slot::Field(_) => {}
+                Slot::Rsrc => self.technical.extend(row.rsrc.bytes().chain([0])),
+                _ => self.technical.extend_from_slice(&out[start + 4..]),
+            }
+            if !is_sent {
+                out.truncate(start);
             }
         }
         Tally::of(self.hasher.row(&self.technical, self.element, &self.by_name, fields))
@@ -295,21 +322,6 @@ pub fn describe(txn: &Txn, element: &Element, key: HashKey) -> Result<String> {
         key = among(keyed, &[key])
     ))?;
     Ok(found.first().map_or_else(|| format!("{}={}", keyed.hk, key.text(keyed)), |fields| name_key(keyed, fields)))
-}
-
-/// Drops the primary key of a table that is as good as empty, if that needs no wait. Building it after a large COPY is
-/// faster than keeping it up.
-pub fn drop_primary_key(txn: &Txn, table: &Table) -> Result<bool> {
-    let drop = sql!(
-        "lock table {table} nowait; alter table {table} drop constraint {name}",
-        table = table.name,
-        name = table.primary_key_name()
-    );
-    Ok(!txn.citus && txn.attempt(&drop)?.is_ok())
-}
-
-pub fn add_primary_key(txn: &Txn, table: &Table) -> Result<()> {
-    txn.script(&sql!("alter table {table} add {key}", table = table.name, key = super::schema::primary_key(table)))
 }
 
 /// Fresh statistics. The server passes over a table that this role does not own, or that autovacuum is at.

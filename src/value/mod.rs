@@ -167,3 +167,13 @@ pub fn upper(c: char) -> char {
     };
     char::from_u32(simple).unwrap_or(c)
 }
+
+/// Tests whole blocks, the last overlapping the one before, which compiles to a few vector instructions for a row.
+#[inline]
+pub fn any_byte(text: &str, test: impl Fn(u8) -> bool) -> bool {
+    let in_block = |block: &[u8; 16]| block.iter().fold(false, |any, &byte| any | test(byte));
+    match text.as_bytes().last_chunk() {
+        Some(last) => in_block(last) || text.as_bytes().as_chunks().0.iter().any(in_block),
+        None => text.bytes().any(&test),
+    }
+}

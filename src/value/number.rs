@@ -76,6 +76,29 @@ pub(super) fn parse(ty: Type, text: &str, comma: bool, out: &mut String) -> Resu
     }
 }
 
+/// The canonical start of digits with at most one point, if the number surely fits the type.
+#[inline]
+pub(super) fn usual(ty: Type, text: &str, has_point: impl Fn() -> bool) -> Option<&str> {
+    let (most_whole, most_fraction) = match ty {
+        Type::Integer => (9, 0),
+        Type::Numeric(Some((precision, scale))) => (usize::from(precision - scale), usize::from(scale)),
+        _ => (18, if ty == Type::Bigint { 0 } else { 18 }),
+    };
+    let whole = text.bytes().take_while(u8::is_ascii_digit).count();
+    if !(1..=most_whole).contains(&whole) || (whole > 1 && text.starts_with('0')) {
+        return None;
+    }
+    match &text.as_bytes()[whole..] {
+        [] => Some(text),
+        [b'.', fraction @ ..]
+            if fraction.len() <= most_fraction && fraction.iter().all(u8::is_ascii_digit) && has_point() =>
+        {
+            Some(&text[..whole + fraction.iter().rposition(|&digit| digit != b'0').map_or(0, |last| last + 2)])
+        }
+        _ => None,
+    }
+}
+
 /// Appends the number in plain decimal. Returns how many digits stand before and after the point.
 #[inline]
 pub(super) fn decimal(text: &str, comma: bool, out: &mut String) -> Result<(usize, usize), Invalid> {

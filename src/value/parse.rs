@@ -46,7 +46,7 @@ impl Type {
     #[inline]
     pub fn parse(self, text: &str, spelling: Spelling, out: &mut String) -> Result<(), Invalid> {
         match self {
-            Type::Text if text.bytes().fold(false, |nul, byte| nul | (byte == 0)) => {
+            Type::Text if super::any_byte(text, |byte| byte == 0) => {
                 return Err("holds a NUL character, which PostgreSQL cannot store; remove it at the source".into());
             }
             Type::Text => out.push_str(text),
@@ -69,6 +69,21 @@ impl Type {
             }
         }
         Ok(())
+    }
+
+    /// A shortcut to [`Type::parse`] for ASCII with no NUL: it takes only the commonest spelling, and else writes nothing.
+    #[inline]
+    pub fn parse_usual(self, text: &str, has_point: impl Fn() -> bool, out: &mut String) -> Option<()> {
+        match self {
+            Type::Text => {
+                matches!(text.as_bytes(), [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~']).then(|| out.push_str(text))
+            }
+            Type::Integer | Type::Bigint | Type::Numeric(_) => {
+                number::usual(self, text, has_point).map(|text| out.push_str(text))
+            }
+            Type::Date | Type::Timestamp => time::usual(self, text, out),
+            _ => None,
+        }
     }
 
     /// The canonical text of a value in a machine's spelling.

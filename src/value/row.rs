@@ -1,5 +1,9 @@
 //! A row of values in one reusable buffer, and its packed form for partitions and spill files.
 
+use super::any_byte;
+
+const SHORT: usize = 32;
+
 /// Cells are text or NULL. A cell that was never set is NULL.
 #[derive(Clone, Debug, Default)]
 pub struct Row {
@@ -60,8 +64,18 @@ impl Row {
     /// Some of the cells, in another order. A column that the row does not have is NULL.
     #[inline]
     pub fn view<'a>(&'a self, columns: &'a [usize]) -> View<'a> {
-        let plain = self.text.is_ascii() && memchr::memchr2(b'\\', b'|', self.text.as_bytes()).is_none();
+        View { row: self, columns, plain: self.is_plain() }
+    }
+
+    /// The same, for a caller that knows [`Row::is_plain`].
+    #[inline]
+    pub fn view_as<'a>(&'a self, columns: &'a [usize], plain: bool) -> View<'a> {
         View { row: self, columns, plain }
+    }
+
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        !any_byte(&self.text, |byte| (byte >= 0x80) | (byte == b'\\') | (byte == b'|'))
     }
 
     pub fn pack(&self, out: &mut Vec<u8>) {
@@ -116,6 +130,27 @@ impl<'a> View<'a> {
     #[inline]
     pub fn get(&self, cell: usize) -> Option<&'a str> {
         self.row.get(*self.columns.get(cell)?)
+    }
+
+    /// Appends a cell's bytes. For a short one, a copy of fixed length that is cut back spares the call of `memcpy`.
+    #[inline]
+    pub fn append(&self, cell: usize, out: &mut Vec<u8>) {
+        let Some((start, end)) = self.columns.get(cell).and_then(|&column| *self.row.cells.get(column)?) else {
+            return;
+        };
+        match self.row.text.as_bytes()[start..].first_chunk::<SHORT>() {
+            Some(bytes) if end - start <= SHORT => {
+                let length = out.len() + end - start;
+                out.extend_from_slice(bytes);
+                out.truncate(length);
+            }
+            _ => out.extend_from_slice(&self.row.text.as_bytes()[start..end]),
+        }
+    }
+
+    #[inline]
+    pub fn is_null(&self, cell: usize) -> bool {
+        self.columns.get(cell).and_then(|&column| *self.row.cells.get(column)?).is_none()
     }
 
     #[inline]

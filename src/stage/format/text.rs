@@ -33,7 +33,12 @@ pub fn line_ends(text: &str) -> u64 {
 #[inline]
 pub fn split_line(text: &str) -> (&str, &str) {
     let (line, rest) = text.split_at(memchr::memchr2(b'\n', b'\r', text.as_bytes()).unwrap_or(text.len()));
-    (line, rest.strip_prefix("\r\n").unwrap_or_else(|| rest.get(1..).unwrap_or_default()))
+    (line, after_line_end(rest))
+}
+
+#[inline]
+pub fn after_line_end(text: &str) -> &str {
+    text.strip_prefix("\r\n").unwrap_or_else(|| text.get(1..).unwrap_or_default())
 }
 
 /// Where the last whole line ends.

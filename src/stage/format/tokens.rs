@@ -1,7 +1,7 @@
 //! The fields of a delimited row. The `csv` crate would take a file that is cut off inside quotes for a whole one.
 
-use super::text::{last_line_end, split_line};
-use super::{Cells, Kind, Raw};
+use super::text::{after_line_end, last_line_end};
+use super::{Cells, Kind, Raw, Span};
 
 /// Where the quoted field that starts after an opening quote ends.
 fn closing_quote(text: &[u8]) -> Option<usize> {
@@ -37,6 +37,29 @@ pub fn whole_rows(text: &str, delimiter: u8) -> usize {
     }
 }
 
+const BLOCK: usize = 64;
+
+/// A bit for each byte that may end a field. Fields are short, so one test of a block beats a search for each.
+#[inline]
+fn marks(block: &[u8], delimiter: u8) -> u64 {
+    let mut flags = [0; BLOCK];
+    for (flag, &byte) in flags.iter_mut().zip(block) {
+        *flag = u8::from((byte == delimiter) | (byte == b'"') | (byte <= b'\r'));
+    }
+    // The product gathers eight bytes' low bits in its top byte.
+    flags
+        .as_chunks()
+        .0
+        .iter()
+        .rev()
+        .fold(0, |marks, &eight| marks << 8 | u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56)
+}
+
+#[inline]
+fn span(start: usize, end: usize) -> Span {
+    (if start == end { Kind::Null } else { Kind::Written }, start, end)
+}
+
 pub struct Tokens {
     delimiter: u8,
     cells: Cells,
@@ -51,16 +74,28 @@ impl Tokens {
     #[inline]
     pub fn row<'a, 't: 'a>(&'a mut self, text: &'t str, line: u64) -> Option<(Raw<'a>, &'t str)> {
         self.cells.clear();
-        let (first_line, rest) = split_line(text);
-        let mut start = 0;
-        for at in memchr::memchr2_iter(self.delimiter, b'"', first_line.as_bytes()).chain([first_line.len()]) {
-            if first_line.as_bytes().get(at) == Some(&b'"') {
-                return self.quoted_row(text, line);
+        let (mut start, delimiter) = (0, self.delimiter);
+        let end = 'row: {
+            for (n, block) in text.as_bytes().chunks(BLOCK).enumerate() {
+                let mut marks = marks(block, delimiter);
+                while marks != 0 {
+                    let at = n * BLOCK + marks.trailing_zeros() as usize;
+                    match text.as_bytes()[at] {
+                        b'"' => return self.quoted_row(text, line),
+                        b'\n' | b'\r' => break 'row at,
+                        byte if byte == delimiter => {
+                            self.cells.spans.push(span(std::mem::replace(&mut start, at + 1), at))
+                        }
+                        _ => {}
+                    }
+                    marks &= marks - 1;
+                }
             }
-            self.cells.spans.push((if at == start { Kind::Null } else { Kind::Written }, start, at));
-            start = at + 1;
-        }
-        Some((Raw { line, text: first_line, spans: &self.cells.spans, flaw: None, original: Some(first_line) }, rest))
+            text.len()
+        };
+        self.cells.spans.push(span(start, end));
+        let (row, rest) = (&text[..end], after_line_end(&text[end..]));
+        Some((Raw { line, text: row, spans: &self.cells.spans, flaw: None, original: Some(row) }, rest))
     }
 
     fn quoted_row<'a, 't: 'a>(&'a mut self, text: &'t str, line: u64) -> Option<(Raw<'a>, &'t str)> {
@@ -91,7 +126,7 @@ impl Tokens {
             }
             if rest.as_bytes().first() != Some(&delimiter) {
                 let original = Some(&text[..text.len() - rest.len()]);
-                return Some((Raw { flaw, original, ..self.cells.raw(line) }, split_line(rest).1));
+                return Some((Raw { flaw, original, ..self.cells.raw(line) }, after_line_end(rest)));
             }
             rest = &rest[1..];
         }

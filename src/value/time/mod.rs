@@ -69,6 +69,38 @@ pub(super) fn parse(ty: Type, text: &str, spelling: Spelling, out: &mut String) 
     write(ty, value, out)
 }
 
+/// Appends `2024-01-31` as a date, or `2024-01-31 18:00:00` as a timestamp.
+#[inline]
+pub(super) fn usual(ty: Type, text: &str, out: &mut String) -> Option<()> {
+    let [days, time] = iso(text.as_bytes())
+        .filter(|_| text.len() == if ty == Type::Date { 10 } else { 19 })
+        .map(|_| [&text[..10], text.get(11..).unwrap_or_default()])?;
+    out.push_str(days);
+    if ty != Type::Date {
+        out.push('T');
+        out.push_str(time);
+    }
+    Some(())
+}
+
+/// The microseconds from 2000-01-01 of a date or a whole second in ISO 8601, which need no search for their parts.
+#[inline]
+fn iso(text: &[u8]) -> Option<i64> {
+    let pair = |high: u8, low: u8| {
+        (high.is_ascii_digit() && low.is_ascii_digit()).then(|| u32::from((high - b'0') * 10 + (low - b'0')))
+    };
+    let &[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2, ref time @ ..] = text else { return None };
+    let days = to_days(100 * pair(y1, y2)? + pair(y3, y4)?, pair(m1, m2)?, pair(d1, d2)?).ok()?;
+    let seconds = match *time {
+        [] => 0,
+        [b' ' | b'T', h1, h2, b':', m1 @ b'0'..=b'5', m2, b':', s1 @ b'0'..=b'5', s2] => {
+            3600 * pair(h1, h2).filter(|&hour| hour < 24)? + 60 * pair(m1, m2)? + pair(s1, s2)?
+        }
+        _ => return None,
+    };
+    Some(i64::from(days) * DAY + i64::from(seconds) * SECOND)
+}
+
 fn offset_at_local(local: i64, zone: &jiff::tz::TimeZone) -> Result<i64, Invalid> {
     use jiff::tz::AmbiguousOffset;
     let civil = jiff::civil::date(2000, 1, 1).at(0, 0, 0, 0).checked_add(jiff::SignedDuration::from_micros(local));
@@ -133,9 +165,9 @@ pub fn micros(ty: Type, canonical: &str) -> Option<i64> {
     match canonical {
         "infinity" => Some(i64::MAX),
         "-infinity" => Some(i64::MIN),
-        _ => {
+        _ => iso(canonical.as_bytes()).or_else(|| {
             let moment = read::moment(ty, canonical, Spelling::default()).ok()?;
             Some(i64::from(moment.days.unwrap_or(0)) * DAY + moment.micros.unwrap_or(0))
-        }
+        }),
     }
 }
