@@ -256,9 +256,7 @@ impl Sink for Feeder<'_> {
         if !line.faults.is_empty() {
             return self.reject(line, raw());
         }
-        self.bytes.clear();
-        line.row.pack(&mut self.bytes);
-        self.intake.content = self.intake.content.wrapping_add(xxh3_128(&self.bytes));
+        self.intake.content = self.intake.content.wrapping_add(line.row.fingerprint());
         if is_too_old {
             self.intake.skipped += 1;
             return self.mark_existing(line);

@@ -78,6 +78,15 @@ impl Row {
         !any_byte(&self.text, |byte| (byte >= 0x80) | (byte == b'\\') | (byte == b'|'))
     }
 
+    /// Equal for rows whose cells were given the same values in the same order.
+    #[inline]
+    pub fn fingerprint(&self) -> u128 {
+        let mix = |seed: u64, cell: &Option<(usize, usize)>| {
+            (seed.rotate_left(23) ^ cell.map_or(0, |(_, end)| end as u64 + 1)).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+        };
+        xxhash_rust::xxh3::xxh3_128_with_seed(self.text.as_bytes(), self.cells.iter().fold(1, mix))
+    }
+
     pub fn pack(&self, out: &mut Vec<u8>) {
         self.pack_cells(self.cells.iter().copied(), out);
     }
