@@ -1,5 +1,9 @@
 select current_setting('server_version_num'), current_setting('server_encoding'),
   exists (select from pg_extension where extname = 'citus'),
+  -- Room to sort and to build a primary key, unless the server gives more.
+  case when pg_size_bytes(current_setting('work_mem')) < 64e6 then set_config('work_mem', '64MB', true) end,
+  case when pg_size_bytes(current_setting('maintenance_work_mem')) < 256e6
+    then set_config('maintenance_work_mem', '256MB', true) end,
   -- A load that has been reported must survive a crash.
   case when current_setting('synchronous_commit') = 'off' then set_config('synchronous_commit', 'on', true) end,
   -- A killed client's statement should let go of its locks. Not every system can tell.

@@ -6,6 +6,4 @@ set local row_security = off;
 -- Compiling costs more than these plans gain, and hash keys are looked up in key order.
 set local jit = off;
 set local random_page_cost = 1.1;
-set local work_mem = '64MB';
-set local maintenance_work_mem = '256MB';
 set local default_statistics_target = 10;

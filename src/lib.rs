@@ -39,6 +39,9 @@ pub mod cli;
 mod connect;
 mod delta;
 mod error;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod hash;
 mod ledger;
 mod load;

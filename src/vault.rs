@@ -19,7 +19,7 @@ use crate::{audit, store};
 pub struct Options {
     /// Threads that parse, hash and compare. Default: one for each core.
     pub threads: usize,
-    /// Bytes of memory; past them, rows spill to temporary files. Default: 512 MiB.
+    /// Bytes of memory; past them, rows spill to temporary files. Default: 1 GiB.
     pub memory: usize,
     /// How long to wait for another load's lock. Default: five minutes.
     pub lock_timeout: Duration,
@@ -30,7 +30,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Options {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
-        Options { threads, memory: 512 << 20, lock_timeout: Duration::from_secs(300), strategy: Strategy::Auto }
+        Options { threads, memory: 1 << 30, lock_timeout: Duration::from_secs(300), strategy: Strategy::Auto }
     }
 }
 

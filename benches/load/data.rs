@@ -21,6 +21,8 @@ pub struct Shape {
     pub lines: u64,
     /// Without it, rows change and none comes or goes.
     pub turnover: bool,
+    /// Every row changes every day.
+    pub restless: bool,
 }
 
 fn random(line: u64, salt: u64) -> u64 {
@@ -33,8 +35,7 @@ impl Shape {
         let born = if line < self.lines { 1 } else { 2 + (line - self.lines) / (self.lines / 200) };
         (born + 1..=day).try_fold(100 + random(line, 0) % 99_900, |price, day| match random(line, day) % 200 {
             0 if self.turnover => None,
-            1 | 2 => Some(price + 1),
-            _ => Some(price),
+            draw => Some(price + u64::from(self.restless || draw == 1 || draw == 2)),
         })
     }
 

@@ -226,7 +226,7 @@ impl Bench {
                 let (memory, _) = timed_load(rig, &name, case, snapshot);
                 rig.record(&format!("{name}: peak memory in MB"), memory);
             }
-            // 250 orders from all over the vault, as they are on day 3 and after.
+            // 250 orders from all over the vault, with every line changed.
             let is_picked = |line: u64| line < shape.lines && (line / 4).is_multiple_of(shape.lines / 1_000);
             let kinds = [("scoped snapshot", "snapshot\n    scope: [order_no]"), ("delta", "delta")];
             for (n, (kind, delivery)) in (0..).zip(&kinds[..if case.totals == COUNTER { 1 } else { 2 }]) {
@@ -235,7 +235,8 @@ impl Bench {
                 output(&mut rig.rawvault(&rig.path("model.yml"), "migrate"));
                 rig.rest();
                 for day in (3 + n * self.runs..).take(self.runs as usize) {
-                    let snapshot = shape.write(rig.path("small.csv"), day, is_picked);
+                    let snapshot =
+                        Shape { turnover: false, restless: true, ..shape }.write(rig.path("small.csv"), day, is_picked);
                     rig.time(
                         &format!("{}, 1,000 rows into that vault as a {kind}", case.name),
                         &mut load(rig, &small, &snapshot),
@@ -282,7 +283,7 @@ fn main() {
     let named: Vec<&str> =
         arguments.iter().map(|argument| &**argument).filter(|argument| !argument.contains(['=', '-'])).collect();
     assert!(named.iter().all(|part| PARTS.contains(part)), "the parts are {PARTS:?}");
-    let (rig, shape) = (Rig::new(), Shape { lines: setting("lines=", 1_000_000), turnover: true });
+    let (rig, shape) = (Rig::new(), Shape { lines: setting("lines=", 1_000_000), turnover: true, restless: false });
     let days = [1, 2].map(|day| shape.write(rig.path(&format!("day{day}.csv")), day, |_| true));
     let mut bench = Bench { rig, shape, runs: setting("runs=", 3), days };
     let parts = [Bench::core, Bench::sql, Bench::python, Bench::dimension, Bench::month, Bench::large];

@@ -4,7 +4,7 @@ pub mod against;
 pub mod balance;
 pub mod diff;
 pub mod export;
-mod expression;
+pub mod expression;
 pub mod history;
 pub mod report;
 pub mod verify;

@@ -217,7 +217,10 @@ fn drift(txn: &Txn, workspace: &Workspace, dimension: &Dimension) -> Result<Vec<
     derived::dimension::all_keys(txn, workspace, dimension)?.keys(|keys| {
         let room = NAMED.saturating_sub(drifted.len());
         Ok(drifted.extend(
-            derived::dimension::differences(txn, dimension, &keys)?.iter().map(|difference| difference.key).take(room),
+            derived::dimension::differences(txn, dimension, &keys, true)?
+                .iter()
+                .map(|difference| difference.key)
+                .take(room),
         ))
     })?;
     let drifted = drifted.into_iter().map(|key| {

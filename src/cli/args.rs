@@ -40,7 +40,7 @@ pub struct Common {
     /// Threads that parse, hash and compare. Default: one for each core
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     pub threads: Option<u16>,
-    /// Memory for rows, such as 2GB; past it they spill to TMPDIR. Default: 512MB
+    /// Memory for rows, such as 2GB; past it they spill to TMPDIR. Default: 1GB
     #[arg(long, global = true, value_name = "SIZE", value_parser = size)]
     pub memory: Option<usize>,
     /// How long to wait for another load, such as 30s. Default: 5min

@@ -29,7 +29,7 @@ impl Workspace {
 
     /// Takes `bytes` from the share for finished blocks. The rest is for open blocks, sorting and the connection.
     fn reserve(&self, bytes: usize) -> bool {
-        let fits = |used: usize| Some(used + bytes).filter(|&used| used <= self.memory / 8 * 5);
+        let fits = |used: usize| Some(used + bytes).filter(|&used| used <= self.memory / 16 * 9);
         self.used.fetch_update(Relaxed, Relaxed, fits).is_ok()
     }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, Weak};
 
 use super::{Workspace, disk_error, lock, temporary_file};
 use crate::error::Result;
@@ -19,8 +19,17 @@ pub struct Record<'a> {
 
 enum Block {
     Kept(Vec<u8>),
-    Spilled { offset: u64, length: usize },
+    Spilled { file: Arc<SpillFile>, offset: u64, length: usize },
 }
+
+/// It lives as long as any of its blocks.
+struct SpillFile {
+    file: File,
+    size: AtomicU64,
+}
+
+/// Each file has a range of partitions, and goes once those are read: often before the system has written it out.
+const FILES: usize = 8;
 
 pub struct Partitions<'w> {
     pub(super) workspace: &'w Workspace,
@@ -28,8 +37,7 @@ pub struct Partitions<'w> {
     pub(super) depth: usize,
     block_size: usize,
     blocks: Vec<Mutex<Vec<Block>>>,
-    file: OnceLock<Result<File>>,
-    file_size: AtomicU64,
+    files: [Mutex<Weak<SpillFile>>; FILES],
     records: AtomicU64,
 }
 
@@ -43,8 +51,7 @@ impl<'w> Partitions<'w> {
             depth: 0,
             block_size: (workspace.share() / siblings.max(1) / Self::COUNT).clamp(2 << 10, 32 << 10),
             blocks: (0..Self::COUNT).map(|_| Mutex::default()).collect(),
-            file: OnceLock::new(),
-            file_size: AtomicU64::new(0),
+            files: Default::default(),
             records: AtomicU64::new(0),
         }
     }
@@ -75,25 +82,31 @@ impl<'w> Partitions<'w> {
         let block = if self.workspace.reserve(open.capacity()) {
             Block::Kept(std::mem::take(open))
         } else {
-            let (offset, length) = (self.file_size.fetch_add(open.len() as u64, Relaxed), open.len());
-            self.file()?.write_all_at(open, offset).map_err(disk_error)?;
+            let (file, length) = (self.file(partition)?, open.len());
+            let offset = file.size.fetch_add(length as u64, Relaxed);
+            file.file.write_all_at(open, offset).map_err(disk_error)?;
             open.clear();
-            Block::Spilled { offset, length }
+            Block::Spilled { file, offset, length }
         };
         lock(&self.blocks[partition]).push(block);
         Ok(())
     }
 
-    fn file(&self) -> Result<&File> {
-        self.file.get_or_init(temporary_file).as_ref().map_err(Clone::clone)
+    fn file(&self, partition: usize) -> Result<Arc<SpillFile>> {
+        let mut slot = lock(&self.files[partition * FILES / Self::COUNT]);
+        let file = slot
+            .upgrade()
+            .map_or_else(|| temporary_file().map(|file| Arc::new(SpillFile { file, size: AtomicU64::new(0) })), Ok)?;
+        *slot = Arc::downgrade(&file);
+        Ok(file)
     }
 
     fn read<'a>(&self, block: &'a Block) -> Result<Cow<'a, [u8]>> {
         match *block {
             Block::Kept(ref bytes) => Ok(bytes.into()),
-            Block::Spilled { offset, length } => {
+            Block::Spilled { ref file, offset, length } => {
                 let mut bytes = vec![0; length];
-                self.file()?.read_exact_at(&mut bytes, offset).map_err(disk_error)?;
+                file.file.read_exact_at(&mut bytes, offset).map_err(disk_error)?;
                 Ok(bytes.into())
             }
         }

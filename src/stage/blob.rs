@@ -62,7 +62,7 @@ impl Blob {
     }
 
     /// A pipe can be read only once, and a reader may need to look twice.
-    fn drain(input: usize, name: String, mut pipe: impl Read) -> Result<Blob> {
+    pub fn drain(input: usize, name: String, mut pipe: impl Read) -> Result<Blob> {
         let mut file = temporary_file()?;
         io::copy(&mut pipe, &mut file).map_err(disk_error)?;
         Blob::new(input, name, file, false)

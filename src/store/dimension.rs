@@ -1,12 +1,12 @@
-//! Reading and removing a dimension's rows. `delta::dimension` says what they should be.
+//! Reading and changing a dimension's rows. `delta::dimension` says what they should be.
 
 use super::Txn;
-use super::relation::as_bytes;
+use super::relation::{as_bytes, by_keys};
 use super::sql::Sql;
 use crate::error::Result;
 use crate::hash::HashKey;
 use crate::model::Dimension;
-use crate::value::{Row, Type};
+use crate::value::Row;
 
 /// Every key that has rows, or should have. A key may come more than once.
 pub fn keys(txn: &Txn, dimension: &Dimension, mut each: impl FnMut(HashKey) -> Result<()>) -> Result<()> {
@@ -23,22 +23,35 @@ pub fn keys(txn: &Txn, dimension: &Dimension, mut each: impl FnMut(HashKey) -> R
 pub fn rows(txn: &Txn, dimension: &Dimension, keys: &[HashKey], each: impl FnMut(&Row) -> Result<()>) -> Result<()> {
     let table = dimension.layout();
     let (columns, keys) =
-        (Sql::list(table.columns.iter().map(|column| &column.name)), Sql::among(table.hk(), &dimension.hub, keys));
-    txn.each(&sql!("select {columns} from {table} where {keys}", columns, table = table.name, keys), each).map(drop)
+        (Sql::list(table.columns.iter().map(|column| &column.name)), by_keys(&dimension.hub, keys, txn.citus));
+    txn.each(&sql!("select {columns} from {table} s where {keys}", columns, table = table.name, keys), each).map(drop)
 }
 
-pub fn remove(txn: &Txn, dimension: &Dimension, rows: &[(HashKey, i64)]) -> Result<()> {
-    let keys = Sql::among(&dimension.hub.hk, &dimension.hub, &rows.iter().map(|(key, _)| *key).collect::<Vec<_>>());
-    let sks = Sql::array(Type::Bigint, rows.iter().map(|(_, sk)| sk.to_string()));
-    // The sum keeps the planner from probing the primary key with every pair of the two lists.
-    let delete = sql!(
-        "delete from {table} where {keys} and {sk} + 0 = any({sks})",
-        table = dimension.table,
-        keys,
-        sk = dimension.sk,
-        sks
-    );
+/// These columns of the rows as the relation `u`, and the condition that matches it to the table `s`.
+fn listed(dimension: &Dimension, rows: &[&Row], more: &[usize]) -> (Sql, Sql) {
+    let table = dimension.layout();
+    let columns = || [0, 1].iter().chain(more).map(|&n| (n, &table.columns[n]));
+    let arrays =
+        Sql::list(columns().map(|(n, column)| Sql::array_with_nulls(column.ty, rows.iter().map(|row| row.get(n)))));
+    let relation =
+        sql!("unnest({arrays}) u ({names})", arrays, names = Sql::list(columns().map(|(_, column)| &column.name)));
+    (relation, sql!("s.{hk} = u.{hk} and s.{sk} = u.{sk}", hk = dimension.hub.hk, sk = dimension.sk))
+}
+
+pub fn remove(txn: &Txn, dimension: &Dimension, rows: &[&Row]) -> Result<()> {
+    let (relation, matched) = listed(dimension, rows, &[]);
+    let delete =
+        sql!("delete from {table} s using {relation} where {matched}", table = dimension.table, relation, matched);
     if rows.is_empty() { Ok(()) } else { txn.execute(&delete).map(drop) }
+}
+
+/// Gives stored rows these rows' values in some columns.
+pub fn change(txn: &Txn, dimension: &Dimension, rows: &[&Row], columns: &[usize]) -> Result<()> {
+    let (table, (relation, matched)) = (dimension.layout(), listed(dimension, rows, columns));
+    let set = Sql::list(columns.iter().map(|&n| sql!("{name} = u.{name}", name = table.columns[n].name)));
+    let update =
+        sql!("update {table} s set {set} from {relation} where {matched}", table = table.name, set, relation, matched);
+    if rows.is_empty() { Ok(()) } else { txn.execute(&update).map(drop) }
 }
 
 pub fn last_sk(txn: &Txn, dimension: &Dimension) -> Result<i64> {

@@ -1,6 +1,6 @@
 //! Reading what the vault holds, as far as the rules need it.
 
-use super::relation::{as_bytes, column, joins, role_hk};
+use super::relation::{as_bytes, by_keys, column, joins, role_hk};
 use super::sql::Sql;
 use super::{Bound, Txn};
 use crate::delta::Held;
@@ -37,12 +37,12 @@ pub fn bytes(txn: &Txn, element: &Element) -> Result<u64> {
 }
 
 impl Filter<'_> {
-    fn condition(&self, element: &Element) -> Sql {
+    fn condition(&self, element: &Element, citus: bool) -> Sql {
         let compared = |field: &Visible, sign: &'static str, value| {
             sql!("{column} {sign} {value}", column = column(field), sign, value = Sql::value(field.ty, Some(value)))
         };
         match self {
-            Filter::Keys(keys) => Sql::among(sql!("s.{hk}", hk = element.hk), element, keys),
+            Filter::Keys(keys) => by_keys(element, keys, citus),
             Filter::Role(role, keys) => {
                 let role = &element.keyed().roles[*role];
                 Sql::among(role_hk(element, role), &role.hub, keys)
@@ -122,7 +122,7 @@ fn statement(txn: &Txn, wanted: &Wanted, filters: &[Filter]) -> Sql {
     if filters.is_empty() && fields.is_empty() && !roles && !txn.citus {
         return sql!(file "held_packed", table, key, digest, rest, newest, name = Sql::text(&sql!("{table}", table).numbered()));
     }
-    let mut condition = Sql::all(filters.iter().map(|filter| filter.condition(element)));
+    let mut condition = Sql::all(filters.iter().map(|filter| filter.condition(element, txn.citus)));
     let by_role = filters.iter().any(|filter| matches!(filter, Filter::Role(..)));
     let tested = || filters.iter().filter_map(Filter::field);
     let mut from = joins(element, fields.iter().chain(tested()), *roles || by_role, txn.citus);

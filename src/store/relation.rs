@@ -47,6 +47,21 @@ pub fn as_bytes(column: Sql, element: &Element) -> Sql {
     if element.hk_type() == Type::Text { sql!("decode({column}, 'hex')", column) } else { column }
 }
 
+/// The condition that finds these keys in `s` by its primary key. A subquery hides them from the planner, which would
+/// spend longer on weighing each than the look-ups take; Citus must see them, to choose shards.
+pub fn by_keys(element: &Element, keys: &[HashKey], citus: bool) -> Sql {
+    let (column, ty) = (sql!("s.{hk}", hk = element.hk), element.hk_type());
+    if citus {
+        return Sql::among(column, element, keys);
+    }
+    sql!(
+        "{column} = any((select {keys})::{ty}[])",
+        column,
+        keys = Sql::keys(element, keys),
+        ty
+    )
+}
+
 pub fn unknown_key(element: &Element) -> Sql {
     Sql::value(element.hk_type(), Some(&HashKey::UNKNOWN.text(element)))
 }

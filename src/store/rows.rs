@@ -1,7 +1,7 @@
 //! Whole rows of an element's table: encoding, digesting, reading back and removing them.
 
 use super::Txn;
-use super::relation::{as_bytes, column, joins};
+use super::relation::{as_bytes, by_keys, column, joins};
 use super::sql::Sql;
 use super::txn::Received;
 use crate::error::{Result, list, quoted};
@@ -52,7 +52,7 @@ fn put(bytes: &[u8], out: &mut Vec<u8>) {
 }
 
 #[inline]
-fn put_key(key: &HashKey, element: &Element, out: &mut Vec<u8>) {
+pub(super) fn put_key(key: &HashKey, element: &Element, out: &mut Vec<u8>) {
     match element.hk_type() {
         Type::Bytea => put(&key.0[..HashKey::width(element.hash_keys)], out),
         _ => put(key.text(element).as_bytes(), out),
@@ -172,10 +172,6 @@ fn receive(
     txn.stream(&statement(Sql::list(own.chain(more.iter().map(column)))), read).map(drop)
 }
 
-fn among(element: &Element, keys: &[HashKey]) -> Sql {
-    Sql::among(sql!("s.{hk}", hk = element.hk), element, keys)
-}
-
 /// Every row; a link's with its hubs' keys, and a multi-active set's one after the other.
 pub fn all(txn: &Txn, element: &Element, each: impl FnMut(&Stored, &Row) -> Result<()>) -> Result<()> {
     let more: Vec<_> =
@@ -198,6 +194,9 @@ pub fn of_keys(
     keys: &[HashKey],
     each: impl FnMut(&Stored, &Row) -> Result<()>,
 ) -> Result<()> {
+    if keys.is_empty() {
+ return Ok(());
+}
     receive(
         txn,
         element,
@@ -207,7 +206,7 @@ pub fn of_keys(
                 "select {columns} from {table} s where {keys}",
                 columns,
                 table = element.table,
-                keys = among(element, keys)
+                keys = by_keys(element, keys, txn.citus)
             )
         },
         each,
@@ -232,7 +231,7 @@ pub fn newest(
         txn,
         element,
         &[],
-        |columns| sql!(file "newest", columns, table, hk, keys = among(element, keys), load, then),
+        |columns| sql!(file "newest", columns, table, hk, keys = by_keys(element, keys, txn.citus), load, then),
         each,
     )
 }
@@ -255,7 +254,9 @@ pub fn remove(
     let condition = match removal {
         Removal::Load(load) => sql!("s.load_id = {load}", load),
         Removal::Everything => sql!("s.load_id <> 0"),
-        Removal::SeenLater(keys, ldts) => sql!("{keys} and s.ldts > {ldts}", keys = among(element, keys), ldts),
+        Removal::SeenLater(keys, ldts) => {
+            sql!("{keys} and s.ldts > {ldts}", keys = by_keys(element, keys, txn.citus), ldts)
+        }
     };
     receive(
         txn,
@@ -275,7 +276,7 @@ pub fn remove(
 
 /// Ends the open rows of these keys that earlier loads wrote.
 pub fn end(txn: &Txn, element: &Element, keys: &[HashKey], load: LoadId, ldts: Ldts) -> Result<()> {
-    let (keys, open) = (among(element, keys), Ldts::OPEN);
+    let (keys, open) = (by_keys(element, keys, txn.citus), Ldts::OPEN);
     txn.execute(&sql!(
         "update {table} s set ledts = {ldts} where {keys} and s.ledts = {open} and s.load_id <> {load}",
         table = element.table,
@@ -295,7 +296,7 @@ pub(super) fn next_start(element: &Element) -> Sql {
 /// Opens the newest row of each of these keys again.
 pub fn reopen(txn: &Txn, element: &Element, keys: &[HashKey]) -> Result<()> {
     txn.execute(
-        &sql!(file "reopen", table = element.table, hk = element.hk, keys = among(element, keys), open = Ldts::OPEN),
+        &sql!(file "reopen", table = element.table, hk = element.hk, keys = by_keys(element, keys, txn.citus), open = Ldts::OPEN),
     )
     .map(drop)
 }
@@ -319,7 +320,7 @@ pub fn describe(txn: &Txn, element: &Element, key: HashKey) -> Result<String> {
         columns,
         table = keyed.table,
         joins,
-        key = among(keyed, &[key])
+        key = by_keys(keyed, &[key], txn.citus)
     ))?;
     Ok(found.first().map_or_else(|| format!("{}={}", keyed.hk, key.text(keyed)), |fields| name_key(keyed, fields)))
 }

@@ -1,9 +1,10 @@
 //! Statements, built only from parts that are safe by their type. A user's text can enter as a parameter alone.
 
+use super::txn::wire_type;
 use crate::hash::HashKey;
 use crate::ledger::LoadId;
 use crate::model::{Element, Ident};
-use crate::value::{Ldts, Type};
+use crate::value::{Ldts, Type, encode};
 
 /// Fills the `{slots}` of a template, or of `sql/NAME.sql`, with [`Fragment`]s.
 macro_rules! sql {
@@ -25,7 +26,14 @@ const MARK: char = '\0';
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sql {
     text: String,
-    parameters: Vec<Option<String>>,
+    parameters: Vec<Parameter>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Parameter {
+    Text(Option<String>),
+    /// In the binary form, which the server reads several times as fast.
+    Array(Vec<u8>),
 }
 
 pub trait Fragment {
@@ -49,7 +57,7 @@ impl Sql {
 
     /// A statement that the user wrote, with the values of its own `$1`, `$2` and so on.
     pub fn users(text: &str, parameters: Vec<Option<String>>) -> Sql {
-        Sql { text: text.replace(MARK, ""), parameters }
+        Sql { text: text.replace(MARK, ""), parameters: parameters.into_iter().map(Parameter::Text).collect() }
     }
 
     pub fn join(parts: impl IntoIterator<Item = impl Fragment>, separator: &'static str) -> Sql {
@@ -80,7 +88,7 @@ impl Sql {
     pub fn value(ty: Type, canonical: Option<&str>) -> Sql {
         Sql {
             text: format!("{MARK}::{}", ty.unconstrained().catalog_name()),
-            parameters: vec![canonical.map(String::from)],
+            parameters: vec![Parameter::Text(canonical.map(String::from))],
         }
     }
 
@@ -90,28 +98,32 @@ impl Sql {
 
     /// An array, as one parameter.
     pub fn array(ty: Type, items: impl IntoIterator<Item = impl AsRef<str>>) -> Sql {
-        let mut literal = String::from("{");
-        for item in items {
-            literal.push_str(if literal.len() > 1 { ",\"" } else { "\"" });
-            for part in item.as_ref().split_inclusive(['\\', '"']) {
-                let plain = part.strip_suffix(['\\', '"']).unwrap_or(part);
-                literal.extend([plain, if plain.len() < part.len() { "\\" } else { "" }, &part[plain.len()..]]);
-            }
-            literal.push('"');
-        }
-        Sql { text: format!("{MARK}::{}[]", ty.unconstrained().catalog_name()), parameters: vec![Some(literal + "}")] }
+        Sql::array_with_nulls(ty, items.into_iter().map(Some))
+    }
+
+    pub fn array_with_nulls(ty: Type, items: impl IntoIterator<Item = Option<impl AsRef<str>>>) -> Sql {
+        Sql::encoded(ty, items, |item, out| encode(ty, item.as_ref().map(AsRef::as_ref), out))
+    }
+
+    /// An array of an element's hash keys.
+    pub fn keys(element: &Element, keys: &[HashKey]) -> Sql {
+        Sql::encoded(element.hk_type(), keys, |key, out| super::rows::put_key(key, element, out))
+    }
+
+    fn encoded<T>(ty: Type, items: impl IntoIterator<Item = T>, put: impl Fn(T, &mut Vec<u8>)) -> Sql {
+        let mut bytes = vec![0; 20];
+        let length = items.into_iter().map(|item| put(item, &mut bytes)).count() as u32;
+        // Dimensions, a flag, the items' type, the length and the first index.
+        bytes[..20].copy_from_slice([1, 0, wire_type(ty).oid(), length, 1].map(u32::to_be_bytes).as_flattened());
+        Sql { text: format!("{MARK}::{}[]", ty.unconstrained().catalog_name()), parameters: vec![Parameter::Array(bytes)] }
     }
 
     /// The condition that `column` holds one of these hash keys of the element.
     pub fn among(column: impl Fragment, element: &Element, keys: &[HashKey]) -> Sql {
-        sql!(
-            "{column} = any({keys})",
-            column,
-            keys = Sql::array(element.hk_type(), keys.iter().map(|key| key.text(element)))
-        )
+        sql!("{column} = any({keys})", column, keys = Sql::keys(element, keys))
     }
 
-    pub fn parameters(&self) -> &[Option<String>] {
+    pub fn parameters(&self) -> &[Parameter] {
         &self.parameters
     }
 
@@ -122,8 +134,9 @@ impl Sql {
 
     /// The text for a reader, with the parameters written in.
     pub fn shown(&self) -> String {
-        self.with_marks(|n| {
-            self.parameters[n].as_ref().map_or("null".into(), |value| format!("'{}'", value.replace('\'', "''")))
+        self.with_marks(|n| match &self.parameters[n] {
+            Parameter::Text(Some(value)) => format!("'{}'", value.replace('\'', "''")),
+            _ => "null".into(),
         })
     }
 

@@ -7,7 +7,7 @@ use bytes::BytesMut;
 use futures_util::TryStreamExt;
 use tokio_postgres::types::{Format, FromSql, IsNull, ToSql, Type as Wire, to_sql_checked};
 
-use super::sql::Sql;
+use super::sql::{Parameter, Sql};
 use crate::connect::{Connection, Database, explain, is_interrupted};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::Ident;
@@ -30,14 +30,15 @@ pub struct Txn {
 
 type Failure = Box<dyn std::error::Error + Sync + Send>;
 
-/// A parameter in text, whose type the statement decides.
-#[derive(Debug)]
-struct Text<'a>(Option<&'a str>);
-
-impl ToSql for Text<'_> {
+/// The statement decides a parameter's type.
+impl ToSql for Parameter {
     fn to_sql(&self, _: &Wire, out: &mut BytesMut) -> Result<IsNull, Failure> {
-        out.extend_from_slice(self.0.unwrap_or_default().as_bytes());
-        Ok(if self.0.is_some() { IsNull::No } else { IsNull::Yes })
+        out.extend_from_slice(match self {
+            Parameter::Text(None) => return Ok(IsNull::Yes),
+            Parameter::Text(Some(text)) => text.as_bytes(),
+            Parameter::Array(bytes) => bytes,
+        });
+        Ok(IsNull::No)
     }
 
     fn accepts(_: &Wire) -> bool {
@@ -45,7 +46,7 @@ impl ToSql for Text<'_> {
     }
 
     fn encode_format(&self, _: &Wire) -> Format {
-        Format::Text
+        if matches!(self, Parameter::Text(_)) { Format::Text } else { Format::Binary }
     }
 
     to_sql_checked!();
@@ -99,22 +100,31 @@ impl Received {
     }
 }
 
+static WIRE_TYPES: [(Type, Wire); 15] = [
+    (Type::Text, Wire::TEXT),
+    (Type::Bytea, Wire::BYTEA),
+    (Type::Timestamptz, Wire::TIMESTAMPTZ),
+    (Type::Integer, Wire::INT4),
+    (Type::Bigint, Wire::INT8),
+    (Type::Numeric(None), Wire::NUMERIC),
+    (Type::Boolean, Wire::BOOL),
+    (Type::Timestamp, Wire::TIMESTAMP),
+    (Type::Date, Wire::DATE),
+    (Type::Time, Wire::TIME),
+    (Type::Double, Wire::FLOAT8),
+    (Type::Uuid, Wire::UUID),
+    (Type::Jsonb, Wire::JSONB),
+    // Only a user's own query gives these.
+    (Type::Integer, Wire::INT2),
+    (Type::Double, Wire::FLOAT4),
+];
+
 pub(super) fn type_of(wire: &Wire) -> Type {
-    match *wire {
-        Wire::INT2 | Wire::INT4 => Type::Integer,
-        Wire::INT8 => Type::Bigint,
-        Wire::NUMERIC => Type::Numeric(None),
-        Wire::FLOAT4 | Wire::FLOAT8 => Type::Double,
-        Wire::BOOL => Type::Boolean,
-        Wire::DATE => Type::Date,
-        Wire::TIME => Type::Time,
-        Wire::TIMESTAMP => Type::Timestamp,
-        Wire::TIMESTAMPTZ => Type::Timestamptz,
-        Wire::UUID => Type::Uuid,
-        Wire::JSONB => Type::Jsonb,
-        Wire::BYTEA => Type::Bytea,
-        _ => Type::Text,
-    }
+    WIRE_TYPES.iter().find(|(_, own)| own == wire).map_or(Type::Text, |(ty, _)| *ty)
+}
+
+pub(super) fn wire_type(ty: Type) -> Wire {
+    WIRE_TYPES.iter().find(|(own, _)| *own == ty.unconstrained()).map_or(Wire::TEXT, |(_, wire)| wire.clone())
 }
 
 pub(super) fn failure(error: tokio_postgres::Error) -> Error {
@@ -158,7 +168,7 @@ impl Txn {
 
     pub(super) fn open_stream(&self, sql: &Sql, types: &[Wire]) -> Result<tokio_postgres::RowStream> {
         let types = types.iter().cloned().chain(std::iter::repeat(Wire::UNKNOWN));
-        let parameters = sql.parameters().iter().map(|value| Text(value.as_deref())).zip(types);
+        let parameters = sql.parameters().iter().zip(types);
         self.connection.wait(self.connection.client().query_typed_raw(&sql.numbered(), parameters)).map_err(failure)
     }
 

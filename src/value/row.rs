@@ -12,6 +12,10 @@ pub struct Row {
 }
 
 impl Row {
+    pub fn with_capacity(cells: usize, bytes: usize) -> Row {
+        Row { text: String::with_capacity(bytes), cells: Vec::with_capacity(cells) }
+    }
+
     /// Makes it `width` NULLs.
     pub fn reset(&mut self, width: usize) {
         self.text.clear();

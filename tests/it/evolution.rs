@@ -158,7 +158,7 @@ fn a_vault_of_format_1_opens_whole() {
     assert_eq!(world.csv("balance sale --sum price --as-of 2024-01-02"), "rows,price / 2,17.00");
     let before = world.dump();
     world.write("same.jsonl", fixture("last.jsonl"));
-    assert_eq!(world.csv("load src same.jsonl --ldts 2024-01-09").matches(",0").count(), 10);
+    assert_eq!(world.csv("load src same.jsonl --ldts 2024-01-09").matches(",0").count(), 12);
     world.run("undo 5 --yes").ok();
     assert_eq!(world.dump(), before);
 }

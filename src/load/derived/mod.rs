@@ -80,7 +80,10 @@ impl Loader {
                     set.peek(partition, |record| writer.push(&HashKey(*record.key), |_| ()))?;
                 }
                 writer.finish()?;
-                written.push((dimension.table.to_string(), dimension::update(txn, &self.workspace, dimension, &keys)?));
+                written.push((
+                    dimension.table.to_string(),
+                    dimension::update(txn, &self.workspace, dimension, &keys, false)?,
+                ));
             }
         }
         Ok(written)
@@ -95,6 +98,7 @@ impl Loader {
                 &self.workspace,
                 dimension,
                 &dimension::all_keys(txn, &self.workspace, dimension)?,
+                true,
             );
         }
         let rebuild =

@@ -167,6 +167,9 @@ impl Plan {
 
     fn create(&mut self, table: &Table, element: Option<&Element>) {
         let name = &table.name;
+        // With room in its page, a row that is closed needs no new index entries.
+        let is_updated = table.name.starts_with("dim_") || element.is_some_and(|element| element.end_date);
+        let room = is_updated.then_some(" with (fillfactor = 90)");
         let columns = table.columns.iter().map(|column| {
             sql!(
                 "  {name} {ty}{null},\n",
@@ -176,10 +179,11 @@ impl Plan {
             )
         });
         self.phases[TABLES].push(sql!(
-            "create table {name} (\n{columns}  {key})",
+            "create table {name} (\n{columns}  {key}){room}",
             name,
             columns = Sql::join(columns, ""),
-            key = primary_key(table)
+            key = primary_key(table),
+            room
         ));
         if let Some(element) = element.filter(|element| element.kind.has_ghost()) {
             let values = table.columns.iter().map(|column| match column.slot {

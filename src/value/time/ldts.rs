@@ -31,7 +31,7 @@ impl Ldts {
 
     /// The canonical text of this instant, in UTC, as a date, timestamp or timestamptz.
     pub(crate) fn as_type(self, ty: Type) -> String {
-        let mut text = String::new();
+        let mut text = String::with_capacity(27);
         super::write(ty, self.0, &mut text)
             .map_or_else(|_| if self.0 < 0 { "-infinity" } else { "infinity" }.into(), |()| text)
     }

@@ -165,7 +165,7 @@ pub fn micros(ty: Type, canonical: &str) -> Option<i64> {
     match canonical {
         "infinity" => Some(i64::MAX),
         "-infinity" => Some(i64::MIN),
-        _ => iso(canonical.as_bytes()).or_else(|| {
+        _ => iso(canonical.trim_end_matches('Z').as_bytes()).or_else(|| {
             let moment = read::moment(ty, canonical, Spelling::default()).ok()?;
             Some(i64::from(moment.days.unwrap_or(0)) * DAY + moment.micros.unwrap_or(0))
         }),
