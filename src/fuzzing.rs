@@ -31,7 +31,8 @@ pub fn parsers(bytes: &[u8]) {
     match bytes.first().map(|kind| kind % 16) {
         // A panic in the library of a binary format becomes a message, but would end the fuzzer.
         Some(0) if !text.starts_with('P') => {
-            let (blobs, workspace) = ([Blob::drain(0, "fuzz".into(), &bytes[1..]).unwrap()], Workspace::new(1, 1 << 20));
+            let (blobs, workspace) =
+                ([Blob::drain(0, "fuzz".into(), &bytes[1..]).unwrap()], Workspace::new(1, 1 << 20));
             let _ = Stage::new(model, &model.sources[0], &workspace, &blobs, &|_, _| ()).read(&mut [Rows::default()]);
             let _ = Sample::read(&blobs[0], 1 << 20);
         }
@@ -49,7 +50,10 @@ fn value(ty: Type, text: &str, model: &Model) {
     let format = format.filter(|format| crate::value::time::check_format(format).is_ok());
     for convention in [None, Some(Convention::DecimalComma), Some(Convention::MonthFirst)] {
         let (mut canonical, mut binary, mut decoded) = (String::new(), Vec::new(), String::new());
-        if ty.parse(written, Spelling { convention, format, zone: model.sources[0].timezone.as_ref() }, &mut canonical).is_ok() {
+        if ty
+            .parse(written, Spelling { convention, format, zone: model.sources[0].timezone.as_ref() }, &mut canonical)
+            .is_ok()
+        {
             assert_eq!(ty.canonical(&canonical).as_ref(), Ok(&canonical));
             encode(ty, Some(&canonical), &mut binary);
             assert_eq!((decode(ty, &binary[4..], &mut decoded), decoded), (Ok(()), canonical));

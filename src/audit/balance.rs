@@ -66,7 +66,7 @@ pub fn balance(store: &Store, question: &Question, out: &mut dyn Answer) -> Resu
     if question.from.is_none() {
         headings.extend(names().map(number));
         out.begin(&headings)?;
-        return read(&txn, &balance, |row| out.row(row));
+        return read(&txn, &balance, |row| out.row(row)).map_err(explain);
     }
     headings.extend(
         [Heading::new("sum", Type::Text)].into_iter().chain(["opening", "added", "reversed", "closing"].map(number)),
@@ -77,4 +77,14 @@ pub fn balance(store: &Store, question: &Question, out: &mut dyn Answer) -> Resu
             out.row(&row.iter().take(width).chain([Some(name)]).chain(row.iter().skip(width + 4 * n).take(4)).collect())
         })
     })
+    .map_err(explain)
+}
+
+fn explain(error: Error) -> Error {
+    match error.sqlstate() {
+        Some("22012") => Error::refused(
+            "--sum: a division by zero in some row; sum the two sides apart, or leave those rows out with `rawvault sql`",
+        ),
+        _ => error,
+    }
 }

@@ -70,7 +70,10 @@ pub fn diff(txn: &Txn, ledger: &Ledger, element: &Element, question: &Question, 
         last.get_or_insert_with(|| row.clone());
         let (is_removed, old) = (row.text(0).starts_with('-'), waiting.take());
         let (change, old, new) = match &old {
-            None if row.text(1) == "true" => return Ok(waiting = Some(row.clone())),
+            None if row.text(1) == "true" => {
+                waiting = Some(row.clone());
+                return Ok(());
+            }
             Some(old) => ("changed", Some(old), Some(row)),
             None if is_removed => ("removed", Some(row), None),
             None => ("added", None, Some(row)),

@@ -46,10 +46,13 @@ fn closure<'a>(
                 .iter()
                 .any(|column| !known.contains(column) && (wanted.contains(column) || source.columns[*column].is_key))
         };
+        // What a CDC deletion has removed is gone from the source, whatever other tables still hold of it.
+        let tells_deletions =
+            |part: &Element| source.deletes_from(part) && !parts.iter().any(|own| source.deletes_from(own));
         match model.fed_by(source).find(|part| {
             matches!(part.kind, Kind::Satellite | Kind::Reference | Kind::Transactional)
                 && is_reached(part)
-                && adds(part)
+                && (adds(part) || tells_deletions(part))
         }) {
             Some(part) => parts.push(part),
             None => return parts,

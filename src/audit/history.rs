@@ -36,7 +36,10 @@ pub fn history(store: &Store, hub: &str, parts: &[String], out: &mut dyn Answer)
     let (fields, txn) = (business_key(hub, parts)?, store.read()?);
     let (key, mut is_known) =
         (Hasher::default().key(hub, fields.view(&Vec::from_iter(hub.business_key()))).unwrap_or_default(), false);
-    rows::of_keys(&txn, hub, &[key], |row, _| Ok(is_known = row.load_id.0 != 0))?;
+    rows::of_keys(&txn, hub, &[key], |row, _| {
+        is_known = row.load_id.0 != 0;
+        Ok(())
+    })?;
     if !is_known {
         let case = if hub.ignore_case { "" } else { " and its letter case" };
         return Err(Error::refused(format!(

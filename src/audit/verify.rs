@@ -161,19 +161,21 @@ fn table(txn: &Txn, ledger: &Ledger, element: &Element) -> Result<Vec<String>> {
         (Recount::default(), Encoder::new(element), Vec::from_iter(0..element.fields.len()));
     rows::all(txn, element, |row, fields| {
         *recount.tallies.entry(row.load_id).or_default() += encoder.digest(row, fields);
-        Ok(if row.load_id != LoadId(0) {
+        if row.load_id != LoadId(0) {
             recount.row(element, row, fields.view(&all))
-        })
+        }
+        Ok(())
     })?;
     recount.close_set();
     let mut problems = Vec::new();
     for (problem, key, load) in recount.wrong {
         problems.push(format!("{}, load {load}: {problem}", rows::describe(txn, element, key)?));
     }
-    let mut name = |keys: Vec<HashKey>, problem: &str| {
-        keys.into_iter().try_for_each(|key| {
-            Ok::<_, Error>(problems.push(format!("{}: {problem}", rows::describe(txn, element, key)?)))
-        })
+    let mut name = |keys: Vec<HashKey>, problem: &str| -> Result<()> {
+        for key in keys {
+            problems.push(format!("{}: {problem}", rows::describe(txn, element, key)?));
+        }
+        Ok(())
     };
     for (column, parent) in element
         .parent
@@ -216,12 +218,13 @@ fn drift(txn: &Txn, workspace: &Workspace, dimension: &Dimension) -> Result<Vec<
     let mut drifted = BTreeSet::new();
     derived::dimension::all_keys(txn, workspace, dimension)?.keys(|keys| {
         let room = NAMED.saturating_sub(drifted.len());
-        Ok(drifted.extend(
+        drifted.extend(
             derived::dimension::differences(txn, dimension, &keys, true)?
                 .iter()
                 .map(|difference| difference.key)
                 .take(room),
-        ))
+        );
+        Ok(())
     })?;
     let drifted = drifted.into_iter().map(|key| {
         Ok(format!("{}: its rows have drifted from its satellites", rows::describe(txn, &dimension.hub, key)?))

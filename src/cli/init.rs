@@ -53,7 +53,8 @@ pub fn example(name: &str, folder: &Path) -> Result<()> {
         );
     }
     write_new(&files)?;
-    Ok(say(format!("wrote the example `{name}`; read model.yml, then load it with `{}`", next_step(folder))))
+    say(format!("wrote the example `{name}`; read model.yml, then load it with `{}`", next_step(folder)));
+    Ok(())
 }
 
 /// The samples of one source.
@@ -108,11 +109,8 @@ pub fn draft(paths: &[PathBuf], place: &Path, memory: usize) -> Result<()> {
     let (text, schema) = (yaml(&drafts)?, Model::json_schema());
     Model::from_yaml(&text).map_err(|error| error.at("these samples give no valid model"))?;
     write_new(&[(target.clone(), text.as_bytes()), (folder.join(SCHEMA_FILE), schema.as_bytes())])?;
-    Ok(say(format!(
-        "wrote {}; check its deliveries and keys, then load it with `{}`",
-        target.display(),
-        next_step(place)
-    )))
+    say(format!("wrote {}; check its deliveries and keys, then load it with `{}`", target.display(), next_step(place)));
+    Ok(())
 }
 
 fn unique(text: &str, is_taken: impl Fn(&str) -> bool) -> String {

@@ -94,7 +94,10 @@ impl Summary {
 
 pub fn load(loader: &Loader, source: &str, batch: &Batch, out: &mut Printer) -> Result<()> {
     let (mut summary, mut batches) = (Summary::default(), 0);
-    let outcome = loader.load(source, batch, &mut |loaded| (batches += 1, summary.loaded(loaded, true)).1);
+    let outcome = loader.load(source, batch, &mut |loaded| {
+        batches += 1;
+        summary.loaded(loaded, true);
+    });
     if outcome.is_ok() && batches == 0 {
         say(format!("{source}: the input has no rows, and so no batch; nothing to do"));
     }
@@ -148,9 +151,10 @@ pub fn migrate(loader: &Loader, dry_run: bool, out: &mut Printer) -> Result<()> 
         changes.iter().try_for_each(|change| out.row(&[Some(change)].into_iter().collect()))?;
         changes.is_empty()
     };
-    Ok(if is_current {
+    if is_current {
         say("the vault fits the model; nothing to do")
-    })
+    }
+    Ok(())
 }
 
 pub fn rebuild(loader: &Loader, name: &str, out: &mut Printer) -> Result<()> {

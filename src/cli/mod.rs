@@ -38,7 +38,10 @@ pub fn main() -> ExitCode {
     }));
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(error) if error.use_stderr() => return (say(error), ExitCode::from(2)).1,
+        Err(error) if error.use_stderr() => {
+            say(error);
+            return ExitCode::from(2);
+        }
         Err(help) => help.exit(),
     };
     let mut out = Printer::new(cli.common.format);
@@ -198,9 +201,13 @@ fn db(common: &Common, action: DbAction, out: &mut Printer) -> Result<()> {
         DbAction::Url => out.text(start(&cluster)? + "\n"),
         DbAction::Start => start(&cluster).map(drop),
         DbAction::Stop if cluster.stop()? => {
-            Ok(say(format!("stopped the private database; its data stays in {}", cluster.data().display())))
+            say(format!("stopped the private database; its data stays in {}", cluster.data().display()));
+            Ok(())
         }
-        DbAction::Stop => Ok(say("the private database is not running")),
+        DbAction::Stop => {
+            say("the private database is not running");
+            Ok(())
+        }
     }
 }
 
@@ -223,9 +230,10 @@ fn check(model: &Model, out: &mut Printer) -> Result<()> {
             say(format!("source `{}` reads {}, which no table keeps", source.name, list(unkept)));
         }
     }
-    Ok(say(format!(
+    say(format!(
         "the model is valid: {}, {}",
         count(model.sources.len() as u64, "source"),
         count(model.tables().len() as u64, "table")
-    )))
+    ));
+    Ok(())
 }

@@ -137,7 +137,8 @@ impl Answer for Printer {
         if self.format == Format::Csv {
             self.text(self.csv_line(distinct.iter().map(|heading| (Type::Text, Some(&*heading.name)))))?;
         }
-        Ok(self.headings = Some(distinct))
+        self.headings = Some(distinct);
+        Ok(())
     }
 
     fn row(&mut self, row: &Row) -> Result<()> {

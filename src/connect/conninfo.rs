@@ -7,8 +7,8 @@ use std::path::PathBuf;
 
 use crate::error::{Error, Result, list};
 
-/// libpq's keys that rawvault honours, each with its variable.
-const KEYS: [(&str, &str); 31] = [
+/// libpq's keys that rawvault knows, each with its variable.
+const KEYS: [(&str, &str); 34] = [
     ("host", "PGHOST"),
     ("hostaddr", "PGHOSTADDR"),
     ("port", "PGPORT"),
@@ -27,6 +27,9 @@ const KEYS: [(&str, &str); 31] = [
     ("sslcert", "PGSSLCERT"),
     ("sslkey", "PGSSLKEY"),
     ("sslcrl", "PGSSLCRL"),
+    ("sslcrldir", "PGSSLCRLDIR"),
+    ("sslcertmode", "PGSSLCERTMODE"),
+    ("requirepeer", "PGREQUIREPEER"),
     ("sslsni", "PGSSLSNI"),
     ("sslnegotiation", "PGSSLNEGOTIATION"),
     ("ssl_min_protocol_version", "PGSSLMINPROTOCOLVERSION"),
@@ -73,6 +76,9 @@ impl Conninfo {
             if let Ok(value) = std::env::var(variable) {
                 info.0.entry(key).or_insert(value);
             }
+        }
+        if std::env::var("PGREQUIRESSL").is_ok_and(|value| value.starts_with('1')) {
+            info.0.entry("sslmode").or_insert("require".into());
         }
         Ok(info)
     }

@@ -88,7 +88,7 @@ impl Database {
             };
         let id = NEXT.fetch_add(1, SeqCst);
         lock(&BUSY).insert(id, (object.cancel_token(), self.servers.clone()));
-        Ok(Connection { object: Some(object), runtime, id, reusable: AtomicBool::new(false) })
+        Ok(Connection { object: Some(object), runtime, id, state: Mutex::new(State::InUse) })
     }
 }
 
@@ -97,7 +97,14 @@ pub struct Connection {
     object: Option<Object>,
     runtime: &'static tokio::runtime::Runtime,
     id: u64,
-    reusable: AtomicBool,
+    state: Mutex<State>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum State {
+    InUse,
+    Clean,
+    Abandoned,
 }
 
 impl Connection {
@@ -110,14 +117,24 @@ impl Connection {
     }
 
     pub fn mark_clean(&self) {
-        self.reusable.store(true, SeqCst);
+        let mut state = lock(&self.state);
+        *state = State::Clean.max(*state);
+    }
+
+    /// It will be closed, whatever else happens on it.
+    pub fn abandon(&self) {
+        *lock(&self.state) = State::Abandoned;
+    }
+
+    pub fn is_in_use(&self) -> bool {
+        *lock(&self.state) == State::InUse
     }
 }
 
 impl Drop for Connection {
     fn drop(&mut self) {
         lock(&BUSY).remove(&self.id);
-        drop(self.object.take().filter(|_| !*self.reusable.get_mut()).map(Object::take));
+        drop(self.object.take().filter(|_| *lock(&self.state) != State::Clean).map(Object::take));
     }
 }
 

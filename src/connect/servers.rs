@@ -25,6 +25,11 @@ impl Servers {
     pub fn new(info: &Conninfo) -> Result<Servers> {
         let mode = tls::Mode::of(info)?;
         let common = common(info)?;
+        if common.get_ssl_negotiation() == SslNegotiation::Direct && mode < tls::Mode::Require {
+            return Err(Error::usage(
+                "sslnegotiation=direct could fall back to no TLS; add sslmode=require, or stricter",
+            ));
+        }
         let (user, dbname) = (common.get_user().unwrap_or_default(), common.get_dbname().unwrap_or_default());
         let each = |key| info.get(key).map_or(vec![], |all| all.split(',').map(str::trim).collect());
         let (hosts, addresses, ports) = (each("host"), each("hostaddr"), each("port"));
@@ -86,6 +91,10 @@ impl Servers {
                 }
             }
             failure = first.or(failure);
+            // As in libpq, a host that turns the login down ends the search.
+            if failure.as_ref().and_then(|error| error.code()).is_some_and(|code| code.code().starts_with("28")) {
+                break;
+            }
         }
         match failure {
             Some(error) => Err(error),
@@ -108,8 +117,11 @@ fn common(info: &Conninfo) -> Result<Config> {
     let user = user.ok_or_else(|| Error::usage("this account has no name; give `user` in the connection string"))?;
     let seconds = |key| Ok::<_, Error>(info.number(key)?.filter(|&seconds| seconds > 0).map(Duration::from_secs));
     info.choice("gssencmode", &[("prefer", ()), ("disable", ())])?;
-    if info.get("require_auth").is_some() {
-        return Err(Error::usage("`require_auth` is not supported; channel_binding=require demands SCRAM"));
+    // Passing over one of these would connect with fewer checks than were asked for.
+    if let Some(key) = ["require_auth", "requirepeer", "sslcrldir"].into_iter().find(|key| info.get(key).is_some()) {
+        return Err(Error::usage(format!(
+            "`{key}` is not supported; remove it, and use channel_binding, sslmode or sslcrl"
+        )));
     }
     let bindings = [
         ("prefer", ChannelBinding::Prefer),

@@ -1,5 +1,6 @@
 //! libpq's `sslmode`, root certificates and client certificates, by rustls.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -101,7 +102,12 @@ pub fn connector(info: &Conninfo, mode: Mode) -> Result<MakeRustlsConnect> {
         .with_custom_certificate_verifier(Arc::new(verifier));
     let (certificate, key) =
         (info.file("sslcert", ".postgresql/postgresql.crt"), info.file("sslkey", ".postgresql/postgresql.key"));
-    let mut config = if mode != Mode::Disable && certificate.exists() {
+    let sends = info.choice("sslcertmode", &[("allow", true), ("disable", false)])?;
+    let mut config = if sends && mode != Mode::Disable && certificate.exists() {
+        // Root may lend a key to a group.
+        if key.metadata().is_ok_and(|file| file.mode() & if file.uid() == 0 { 0o037 } else { 0o077 } != 0) {
+            return Err(unusable(&key, "others can read it; chmod 600 it"));
+        }
         let secret = PrivateKeyDer::from_pem_file(&key)
             .map_err(|_| unusable(&key, "it must be a readable private key in PEM, with no passphrase"))?;
         builder

@@ -19,6 +19,12 @@ pub fn is_same(batch: &Entry, earlier: &Entry) -> bool {
     earlier.reach == batch.reach && (earlier.content == batch.content || earlier.has_same_files(&batch.inputs))
 }
 
+/// Whether an older batch has taken the place of one that was undone, and none has followed it yet.
+pub fn made_room(undone: &Entry, ledger: &Ledger) -> bool {
+    let since = || ledger.live().filter(|entry| entry.position > undone.position);
+    since().any(|entry| entry.ldts < undone.ldts) && since().all(|entry| entry.ldts <= undone.ldts)
+}
+
 /// `ledger` holds the source's entries: at least its newest, and those that are not older than the batch.
 pub fn admit<'a>(source: &Source, batch: &Entry, from_clock: bool, ledger: &'a Ledger) -> Admission<'a> {
     // Under the clock a delta has no LDTS to know it by. A snapshot again is a new fact: nothing has changed.

@@ -26,7 +26,7 @@ pub struct State<'a> {
 pub fn decide<'a>(kind: Kind, ldts: Ldts, held: &mut [Held<'a>], staged: &[Staged<'a>], out: &mut Outcome<'a>) {
     out.states.clear();
     if held.len() > 1 {
-        held.sort_unstable_by(|a, b| (a.key, a.ldts, a.seq, a.covered).cmp(&(b.key, b.ldts, b.seq, b.covered)));
+        held.sort_unstable_by_key(|row| (row.key, row.ldts, row.seq, row.covered));
     }
     let (mut newest, mut floor): (Ldts, &[u8]) = (Ldts::GHOST, &[]);
     for rows in held.chunk_by(|a, b| a.key == b.key) {

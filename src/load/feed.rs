@@ -91,6 +91,11 @@ impl<'a> Feeder<'a> {
     fn is_deletion(&self, line: &mut Line) -> bool {
         let Delivery::Cdc { column, delete, .. } = &self.feeding.source.delivery else { return false };
         let is_deletion = delete.iter().any(|value| value.eq_ignore_ascii_case(line.row.text(*column).trim()));
+        let value = line.row.text(*column).trim();
+        if !is_deletion && ["d", "del", "delete", "deleted"].iter().any(|word| word.eq_ignore_ascii_case(value)) {
+            let what = format!(": {} looks like a deletion; add it to the operation's `delete`", quoted(value));
+            fault(line, self.feeding.source, *column, what);
+        }
         if is_deletion && line.can_read(&self.deletion_columns) {
             line.faults.clear();
         }
@@ -206,7 +211,8 @@ impl<'a> Feeder<'a> {
         let Feeding { source, route, .. } = self.feeding;
         self.intake.content = self.intake.content.wrapping_add(xxh3_128(raw.as_bytes()));
         if !source.quarantine {
-            return Ok(self.intake.faults.add_line(line));
+            self.intake.faults.add_line(line);
+            return Ok(());
         }
         let reason = line.messages().collect::<Vec<_>>().join("; ");
         let obstacle =
@@ -220,9 +226,10 @@ impl<'a> Feeder<'a> {
                 _ => None,
             });
         if let Some(obstacle) = obstacle {
-            return Ok(self.intake.faults.add(line.origin, || {
+            self.intake.faults.add(line.origin, || {
                 format!("{reason} (it cannot be quarantined: {obstacle}, so leaving it out could look like a deletion)")
-            }));
+            });
+            return Ok(());
         }
         self.intake.quarantined += 1;
         let row = Row::from_iter([line.origin.0.to_string(), reason, raw].map(|text| Some(text.replace('\0', "\\0"))));

@@ -9,8 +9,7 @@ impl Loader {
     /// Returns what has changed, in words.
     pub fn migrate(&self) -> Result<Vec<String>> {
         // Looking first spares readers an exclusive lock when there is nothing to do.
-        if let Some(txn) = self.current()? {
-            txn.rollback();
+        if self.current()?.is_some() {
             return Ok(vec![]);
         }
         let (txn, plan) = self.migrating()?;
@@ -40,11 +39,7 @@ impl Loader {
 
     fn current(&self) -> Result<Option<Txn>> {
         let Some(txn) = self.store.open(Access::Write)? else { return Ok(None) };
-        if self.store.pending(&txn)?.is_empty() {
-            return Ok(Some(txn));
-        }
-        txn.rollback();
-        Ok(None)
+        Ok(self.store.pending(&txn)?.is_empty().then_some(txn))
     }
 
     fn migrating(&self) -> Result<(Txn, Plan)> {

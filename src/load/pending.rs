@@ -134,12 +134,14 @@ impl Survey<'_> {
                     let problem = format!(
                         "{waiting}, and holds back the complete batch of {ldts}; deliver that, or move its files away"
                     );
-                    return Ok(self.pending.problems.push(Error::refused(problem)));
+                    self.pending.problems.push(Error::refused(problem));
+                    return Ok(());
                 }
                 (None, None) => self.add(Some(ldts), &all),
             }
         }
-        Ok(self.pending.notes.extend(waiting))
+        self.pending.notes.extend(waiting);
+        Ok(())
     }
 
     /// With no date in its paths, a source is loaded whenever its files are not those of its last load.
@@ -168,7 +170,8 @@ impl Survey<'_> {
         for files in batches {
             if let Some(missing) = self.missing(&files)? {
                 let what = list(files.iter().map(|(_, file)| file.path.display()));
-                return Ok(self.pending.notes.push(format!("{} waits for {missing}, to load {what}", source.name)));
+                self.pending.notes.push(format!("{} waits for {missing}, to load {what}", source.name));
+                return Ok(());
             }
             self.add(None, &files);
         }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::model::{Delivery, Element, Kind, Model, Source};
+use crate::model::{Element, Kind, Model, Source};
 
 pub struct Route<'a> {
     /// Parents first.
@@ -90,7 +90,7 @@ impl<'a> Route<'a> {
             roles => roles.iter().map(|role| key(role.fields.clone(), role.optional)).collect(),
         };
         columns.extend(source.rsrc_column());
-        let takes_deletions = matches!(&source.delivery, Delivery::Cdc { of: Some(of), .. } if of.table == element.keyed().table && element.kind.notices_absence());
+        let takes_deletions = source.deletes_from(element);
         if !self.feeds.iter().any(|feed| (feed.target, &feed.columns, feed.optional) == (target, &columns, optional)) {
             self.feeds.push(Feed { target, columns, keys, optional, takes_deletions });
         }

@@ -25,7 +25,7 @@ impl Loader {
         let model = &self.store.model;
         let txn = if dry_run { self.store.open(Access::Read)? } else { Some(self.migrated(false)?) };
         let ledger = txn.as_ref().map(ledger::all).transpose()?.unwrap_or_default();
-        txn.into_iter().for_each(|txn| txn.rollback());
+        drop(txn);
         let mut waves = BTreeMap::<Ldts, Vec<Job>>::new();
         for source in &model.sources {
             match pending::of(model, source, &ledger, variables) {

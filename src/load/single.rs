@@ -100,7 +100,6 @@ impl Loader {
                 done(summary(status, &entry, stage.take_notes()));
             }
         }
-        txn.rollback();
         Ok(())
     }
 
@@ -136,7 +135,7 @@ impl Loader {
         }) {
             // The same bytes need no parsing, and are the same batch even if the model has changed since.
             entry.inputs = records(stage)?;
-            if let Some(known) = known(job, &entry, &earlier) {
+            if let Some(known) = known(job, &entry, &earlier)? {
                 return Ok(known);
             }
         }
@@ -160,7 +159,7 @@ impl Loader {
         let prepared = pass.prepare(&HashMap::new())?;
         (entry.rsrc, entry.content) = (pass.rsrc(None).into(), format!("{:032x}", prepared.intake.content));
         entry.scopes = (!source.scope.is_empty()).then(|| coverage::recorded(&prepared.intake.scopes.ids));
-        if let Some(known) = known(job, &entry, &earlier) {
+        if let Some(known) = known(job, &entry, &earlier)? {
             return Ok(known);
         }
         refuse_out_of_turn(source, &entry, &earlier)?;
@@ -187,6 +186,11 @@ impl Loader {
         ] {
             (rows > 0).then(|| stage.note(format!("{} {what}", count(rows, "row"))));
         }
+        if ldts > entry.started_at.next_midnight() {
+            stage.note(
+                "its load date is in the future; until then, no batch at the server's clock can follow it".into(),
+            );
+        }
         let mut changed = Vec::new();
         for (element, (tally, keys)) in route.targets.iter().zip(&written.tables) {
             entry.written.insert(element.table.to_string(), tally.rows);
@@ -211,8 +215,10 @@ impl Loader {
             locks::write(&txn, tables.iter().copied())?;
             ledger::has(&txn, entry)
         };
-        let mut looks =
-            [0, 500, 2_000].into_iter().map(|pause| (std::thread::sleep(Duration::from_millis(pause)), look()).1);
+        let mut looks = [0, 500, 2_000].into_iter().map(|pause| {
+            std::thread::sleep(Duration::from_millis(pause));
+            look()
+        });
         match looks.find_map(Result::ok) {
             Some(true) => Ok(()),
             Some(false) => Err(error.at("nothing was written")),
@@ -230,27 +236,39 @@ impl Loader {
 }
 
 /// The entry of the same batch, if there is one that counts.
-fn known(job: &Job, entry: &Entry, earlier: &Ledger) -> Option<(Status, Entry)> {
-    if let Admission::Again(same) = admission::admit(job.stage.source, entry, job.from_clock, earlier) {
-        return Some((Status::AlreadyLoaded, same.clone()));
+fn known(job: &Job, entry: &Entry, earlier: &Ledger) -> Result<Option<(Status, Entry)>> {
+    let source = job.stage.source;
+    if let Admission::Again(same) = admission::admit(source, entry, job.from_clock, earlier) {
+        return Ok(Some((Status::AlreadyLoaded, same.clone())));
     }
     let newest = earlier.live().map(|live| live.position).max();
     let is_at_issue =
         |undone: &&Entry| if job.from_clock { Some(undone.position) > newest } else { undone.ldts == entry.ldts };
-    let undone =
-        earlier.undone().filter(is_at_issue).find(|undone| job.batch.is_scheduled && admission::is_same(entry, undone));
-    undone.map(|undone| (Status::Undone, undone.clone()))
+    match earlier
+        .undone()
+        .filter(is_at_issue)
+        .find(|undone| job.batch.is_scheduled && admission::is_same(entry, undone))
+    {
+        // No later batch makes up for one that is not a full snapshot, and this one was not undone for being wrong.
+        Some(undone) if !source.is_full_snapshot() && admission::made_room(undone, earlier) => {
+            Err(Error::refused(format!(
+                "load {} was undone, and an older batch has been loaded since; load this one again by naming it to `rawvault load`, or if it was wrong, correct or remove it",
+                undone.load_id
+            )))
+        }
+        undone => Ok(undone.map(|undone| (Status::Undone, undone.clone()))),
+    }
 }
 
 fn refuse_out_of_turn(source: &Source, entry: &Entry, earlier: &Ledger) -> Result<()> {
     match admission::admit(source, entry, false, earlier) {
         Admission::New | Admission::Again(_) => Ok(()),
         Admission::Taken(other) => Err(Error::refused(format!(
-            "load {0} has this load date, with other content; load this batch under a later --ldts, or replace that one after `rawvault undo {0}`",
+            "load {0} has this load date, with other content; give this batch a later date, or replace that one after `rawvault undo {0}`",
             other.load_id
         ))),
         Admission::Late(other) => Err(Error::refused(format!(
-            "this batch is older than the source's newest, load {0} of {1}; `rawvault undo {0}` and so on back to here, then load them all in order, or give it a later --ldts",
+            "this batch is older than the source's newest, load {0} of {1}; give it a later date; or `rawvault undo {0}` and so on back to here, load it, and name each undone batch to `rawvault load` again",
             other.load_id, other.ldts
         ))),
     }

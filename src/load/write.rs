@@ -142,9 +142,8 @@ impl Judge for Scribe<'_> {
             }
         }
         if let Some(newest) = outcome.behind {
-            return Ok(
-                self.report.behind = self.report.behind.max(outcome.writes.first().map(|write| (newest, write.key)))
-            );
+            self.report.behind = self.report.behind.max(outcome.writes.first().map(|write| (newest, write.key)));
+            return Ok(());
         }
         for write in &outcome.writes {
             match &write.values {
@@ -234,7 +233,8 @@ fn remove(pass: &Pass, element: &Element, removals: &Partitions) -> Result<Tally
             let (Pass { ldts, load_id, .. }, rsrc) = (*pass, removal.text(3).into());
             let ledts = if superseded != 0 { ldts } else { Ldts::OPEN };
             let row = Stored { ldts, load_id, rsrc, ledts, seq, counter, member: 1, deleted: true, ..newest.clone() };
-            Ok(tally += encoder.row(&row, fields.view(&all), &mut out))
+            tally += encoder.row(&row, fields.view(&all), &mut out);
+            Ok(())
         })?;
         if tally.rows as usize != keys.len() {
             return Err(Error::unavailable(format!(

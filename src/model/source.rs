@@ -168,6 +168,11 @@ impl Source {
         self.scope.iter().copied().chain(self.window.map(|window| window.column))
     }
 
+    /// Whether a CDC deletion is recorded in this element.
+    pub fn deletes_from(&self, element: &Element) -> bool {
+        matches!(&self.delivery, Delivery::Cdc { of: Some(of), .. } if of.table == element.keyed().table && element.kind.notices_absence())
+    }
+
     pub fn operation(&self) -> Option<usize> {
         if let Delivery::Cdc { column, .. } = self.delivery { Some(column) } else { None }
     }

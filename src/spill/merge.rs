@@ -110,7 +110,10 @@ impl Partitions<'_> {
     ) -> Result<()> {
         let mut keys = Vec::new();
         for partition in 0..Partitions::COUNT {
-            self.peek(partition, |record| Ok(keys.push(key(record))))?;
+            self.peek(partition, |record| {
+                keys.push(key(record));
+                Ok(())
+            })?;
             if keys.len() >= CHUNK || partition + 1 == Partitions::COUNT {
                 keys.sort_unstable();
                 keys.dedup();

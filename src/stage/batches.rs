@@ -65,7 +65,8 @@ impl Sink for Sorter<'_> {
             // It belongs to no batch, so no batch could quarantine it.
             Err(message) => {
                 line.faults.extend(line.can_read(&[self.column]).then_some(Fault { column: None, message }));
-                return Ok(self.faults.add_line(line));
+                self.faults.add_line(line);
+                return Ok(());
             }
         };
         let open = self.open.entry(ldts).or_default();

@@ -162,7 +162,8 @@ impl Consumer for Sample {
             is_broken: false,
             filled: 0,
         };
-        Ok(self.columns = header.names.into_iter().map(column).collect())
+        self.columns = header.names.into_iter().map(column).collect();
+        Ok(())
     }
 
     fn chunk(&mut self, chunk: Box<dyn Chunk>) -> Result<()> {

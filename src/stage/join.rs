@@ -170,8 +170,13 @@ fn pair(
             on(&line.row)
         )),
         2.. if !join.multiply => {
-            let mut origins: Vec<_> =
-                rights.iter().map(|right| (partner.unpack(right.body), partner.origin).1).collect();
+            let mut origins: Vec<_> = rights
+                .iter()
+                .map(|right| {
+                    partner.unpack(right.body);
+                    partner.origin
+                })
+                .collect();
             origins.sort();
             let [first, second] = [0, 1].map(|n| stage.place(origins[n]));
             Some(format!(

@@ -12,7 +12,19 @@ use crate::value::{Convention, Invalid, Row, Spelling, Type, any_byte, nfc};
 
 /// Past this, a double does not hold every integer.
 const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
-const TOTALS: [&str; 8] = ["total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "gesamtsumme"];
+const TOTALS: [&str; 11] = [
+    "row",
+    "rows",
+    "rows affected",
+    "total",
+    "totals",
+    "grand total",
+    "subtotal",
+    "sum",
+    "summe",
+    "gesamt",
+    "gesamtsumme",
+];
 
 struct Bound<'a> {
     index: usize,
@@ -114,9 +126,10 @@ impl<'a> Typing<'a> {
     pub fn is_total(&self, raw: &Raw) -> bool {
         let Some(cell) = raw.spans.iter().position(|span| span.0 != Kind::Null) else { return false };
         let (kind, text) = raw.cell(cell);
+        let label = || text.trim_matches(|c: char| !c.is_alphabetic());
         kind == Kind::Written
-            && matches!(text.as_bytes().first().map(u8::to_ascii_lowercase), Some(b't' | b'g' | b's'))
-            && TOTALS.iter().any(|word| text.trim_end_matches([':', ' ']).eq_ignore_ascii_case(word))
+            && matches!(text.as_bytes().first().map(u8::to_ascii_lowercase), Some(b't' | b'g' | b's' | b'('))
+            && TOTALS.iter().any(|word| label().eq_ignore_ascii_case(word))
             && self.header.names.len() > 1
             && !self.bound.iter().any(|bound| bound.cell == cell && bound.column.verbatim)
     }

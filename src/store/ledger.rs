@@ -18,7 +18,8 @@ fn entries(txn: &Txn, condition: Sql) -> Result<Ledger> {
                     row.number(0)
                 ))
             };
-            Ok(entries.push(serde_json::from_str(row.text(1)).map_err(damaged)?))
+            entries.push(serde_json::from_str(row.text(1)).map_err(damaged)?);
+            Ok(())
         },
     )?;
     Ok(Ledger::new(entries))

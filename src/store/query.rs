@@ -29,6 +29,8 @@ impl Snapshot {
     /// `zone` is that of the source's local times.
     pub fn begin(database: &Database, zone: Option<&str>) -> Result<Snapshot> {
         let txn = Txn::plain(database, Access::Read, Some(sql!("set local cursor_tuple_fraction = 1")))?;
+        // What the user's statements do to the session must not reach a load.
+        txn.connection.abandon();
         txn.execute(&sql!(
             "select pg_catalog.set_config('timezone', {zone}, true)",
             zone = Sql::text(zone.unwrap_or("UTC"))
@@ -95,10 +97,12 @@ pub fn run(database: &Database, schema: &Ident, text: &str, out: &mut dyn Answer
         Access::Write,
         Some(sql!("set local search_path = {schema}, public;\nsavepoint described", schema)),
     )?;
+    txn.connection.abandon();
     // Only a single statement can be asked for its types; the results of several are text.
     let mut typed =
         txn.connection.wait(txn.connection.client().prepare(text)).ok().map(|statement| headings(statement.columns()));
-    txn.script(&sql!("rollback to described; release described"))?;
+    // The driver keeps statements that describe the user's types, and a pooler would hand those on.
+    txn.script(&sql!("rollback to described; release described; deallocate all"))?;
     simple(&txn, text, out, |out, untyped| out.begin(&typed.take().unwrap_or(untyped)))?;
     txn.commit()
 }

@@ -54,12 +54,7 @@ pub fn by_keys(element: &Element, keys: &[HashKey], citus: bool) -> Sql {
     if citus {
         return Sql::among(column, element, keys);
     }
-    sql!(
-        "{column} = any((select {keys})::{ty}[])",
-        column,
-        keys = Sql::keys(element, keys),
-        ty
-    )
+    sql!("{column} = any((select {keys})::{ty}[])", column, keys = Sql::keys(element, keys), ty)
 }
 
 pub fn unknown_key(element: &Element) -> Sql {

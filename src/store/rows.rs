@@ -195,8 +195,8 @@ pub fn of_keys(
     each: impl FnMut(&Stored, &Row) -> Result<()>,
 ) -> Result<()> {
     if keys.is_empty() {
- return Ok(());
-}
+        return Ok(());
+    }
     receive(
         txn,
         element,

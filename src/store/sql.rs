@@ -115,7 +115,10 @@ impl Sql {
         let length = items.into_iter().map(|item| put(item, &mut bytes)).count() as u32;
         // Dimensions, a flag, the items' type, the length and the first index.
         bytes[..20].copy_from_slice([1, 0, wire_type(ty).oid(), length, 1].map(u32::to_be_bytes).as_flattened());
-        Sql { text: format!("{MARK}::{}[]", ty.unconstrained().catalog_name()), parameters: vec![Parameter::Array(bytes)] }
+        Sql {
+            text: format!("{MARK}::{}[]", ty.unconstrained().catalog_name()),
+            parameters: vec![Parameter::Array(bytes)],
+        }
     }
 
     /// The condition that `column` holds one of these hash keys of the element.

@@ -157,8 +157,9 @@ impl Txn {
     /// A transaction in the vault's schema. It has taken no snapshot yet.
     pub(super) fn begin(database: &Database, schema: &Ident, access: Access, lock_timeout: Duration) -> Result<Txn> {
         let milliseconds = lock_timeout.as_millis().clamp(1, i32::MAX as u128) as i64;
-        let txn = Txn::plain(database, access, Some(sql!(file "settings", schema, milliseconds)))?;
-        Ok(Txn { schema: schema.clone(), ..txn })
+        let mut txn = Txn::plain(database, access, Some(sql!(file "settings", schema, milliseconds)))?;
+        txn.schema = schema.clone();
+        Ok(txn)
     }
 
     /// Statements with no parameters, in one round trip.
@@ -177,7 +178,7 @@ impl Txn {
         let mut rows = pin!(self.open_stream(sql, &[])?);
         self.connection.wait(async {
             while let Some(row) = rows.try_next().await.map_err(failure)? {
-                each(&Received(row))?;
+                each(&Received(row)).inspect_err(|_| self.connection.abandon())?;
             }
             Ok(rows.rows_affected().unwrap_or(0))
         })
@@ -195,7 +196,11 @@ impl Txn {
 
     pub(super) fn rows(&self, sql: &Sql) -> Result<Vec<Row>> {
         let mut rows = Vec::new();
-        self.each(sql, |row| Ok(rows.push(row.clone()))).map(|_| rows)
+        self.each(sql, |row| {
+            rows.push(row.clone());
+            Ok(())
+        })
+        .map(|_| rows)
     }
 
     pub(super) fn execute(&self, sql: &Sql) -> Result<u64> {
@@ -205,7 +210,11 @@ impl Txn {
     /// The one integer, boolean or timestamp that a query gives.
     pub(super) fn number(&self, sql: &Sql) -> Result<i64> {
         let mut number = 0;
-        self.stream(sql, |row| Ok(number = row.number(0))).map(|_| number)
+        self.stream(sql, |row| {
+            number = row.number(0);
+            Ok(())
+        })
+        .map(|_| number)
     }
 
     /// Runs a script. If the server refuses it, the transaction goes on as if it had not run.
@@ -239,10 +248,12 @@ impl Txn {
         // COMMIT alone reports success for a transaction that has failed.
         self.script(&sql!("select 1; commit")).map(|()| self.connection.mark_clean())
     }
+}
 
-    /// Dropping a transaction rolls it back too, but costs the pool its connection.
-    pub fn rollback(self) {
-        if self.script(&sql!("rollback")).is_ok() {
+impl Drop for Txn {
+    fn drop(&mut self) {
+        // Closing the connection rolls back too, and does not wait for the rest of a result.
+        if self.connection.is_in_use() && self.script(&sql!("rollback")).is_ok() {
             self.connection.mark_clean();
         }
     }

@@ -207,3 +207,18 @@ fn the_report_renders_in_a_browser_with_no_network() {
     );
     assert!(page.contains("<td class=\"number\">12.00 → 10.00</td>"));
 }
+
+#[test]
+fn export_leaves_out_what_cdc_has_deleted() {
+    let world = World::new(
+        "
+sources: { src: { delivery: cdc, operation: { column: op, delete: D, of: person }, columns: { op: text, k: text, team: text, pay: integer } } }
+hubs: { person: { key: k }, team: { key: team } }
+links: { works: { hubs: [person, team] } }
+satellites: { person: { of: person, from: src, columns: [pay] }, works: { of: works, from: src, driving_key: person } }
+",
+    );
+    world.loads("src", "op,k,team,pay", &["I,1,X,10 / I,2,X,20", "D,2,,"]);
+    assert_eq!(world.csv("export src"), "k,team,pay / 1,X,10");
+    assert_eq!(world.csv("export src --columns k,team"), "k,team / 1,X");
+}

@@ -134,7 +134,15 @@ fn each_sslmode_has_libpqs_meaning() {
         )
         .ok()
     };
+    assert_eq!(by("sslmode=require user=carl sslcert=carl.crt sslkey=carl.key"), None, "the key is open to others");
+    std::fs::set_permissions(world.path("carl.key"), PermissionsExt::from_mode(0o600)).unwrap();
+    let plain = format!("host=127.0.0.1 port={} dbname=postgres user=plain", server.port);
+    assert!(
+        connect(&world, &plain, &[("PGREQUIRESSL", "1")]).is_err()
+            && connect(&world, &plain, &[("PGREQUIREPEER", "x")]).is_err()
+    );
     for (settings, is_encrypted) in [
+        ("sslnegotiation=direct", None),
         ("sslmode=disable", Some(false)),
         ("sslmode=allow", Some(false)),
         ("sslmode=allow user=secure", Some(true)),
@@ -175,6 +183,11 @@ fn a_server_that_never_answers_is_exit_3() {
 
 #[test]
 fn everything_works_through_pgbouncer_in_transaction_mode() {
+    // One pooler forgets all that a transaction leaves behind, and the other hands it to the next client.
+    ["server_reset_query_always = 1", "server_reset_query_always = 0"].into_iter().for_each(through_pgbouncer);
+}
+
+fn through_pgbouncer(more: &str) {
     let found = ["pgbouncer", "/usr/sbin/pgbouncer"]
         .into_iter()
         .find(|program| std::process::Command::new(program).arg("--version").output().is_ok());
@@ -183,7 +196,7 @@ fn everything_works_through_pgbouncer_in_transaction_mode() {
     server.start("");
     let settings = format!(
         "[databases]\npostgres = host={} port={} user=rawvault\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n\
-         pool_mode = transaction\nserver_round_robin = 1\nserver_reset_query_always = 1\n",
+         pool_mode = transaction\nserver_round_robin = 1\n{more}\n",
         server.data.display(),
         server.port
     );
@@ -193,6 +206,8 @@ fn everything_works_through_pgbouncer_in_transaction_mode() {
     world.url = format!("postgresql://any@127.0.0.1:{port}/postgres");
     world.run("init --example sales").ok();
     world.write("more.yml", "sources: { q: { delivery: delta, query: select 'C9' as customer_no, columns: { customer_no: text } } }\nsatellites: { q: { of: customer, from: q } }");
+    world.q("create type public.mood as enum ('fine')");
+    let own_type = Run::of(world.command("sql").arg("select 'fine'::mood"));
     let children: Vec<_> = (0..3).map(|_| world.command("run").spawn().unwrap()).collect();
     let runs: Vec<Run> = children
         .into_iter()
@@ -201,7 +216,7 @@ fn everything_works_through_pgbouncer_in_transaction_mode() {
         .collect();
     pooler.kill().unwrap();
     pooler.wait().unwrap();
-    runs.into_iter().for_each(|run| drop(run.ok()));
+    runs.into_iter().chain([own_type]).for_each(|run| drop(run.ok()));
     assert_eq!(world.q("select count(*), (select sum(counter * price) from link_sale) from loads"), "8 46.50");
 }
 

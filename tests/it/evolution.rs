@@ -159,6 +159,6 @@ fn a_vault_of_format_1_opens_whole() {
     let before = world.dump();
     world.write("same.jsonl", fixture("last.jsonl"));
     assert_eq!(world.csv("load src same.jsonl --ldts 2024-01-09").matches(",0").count(), 12);
-    world.run("undo 5 --yes").ok();
+    world.run("undo 6 --yes").ok();
     assert_eq!(world.dump(), before);
 }

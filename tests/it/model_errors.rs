@@ -27,6 +27,7 @@ fn each_slip_is_named_with_its_line() {
         ("    delivery: snapshot\n", "", 3, "needs `delivery`"),
         ("delivery: snapshot", "delivery: delta", 9, "needs `delivery: snapshot`"),
         ("delivery: snapshot", "delivery: snapshot\n    scope: [c]", 2, "cannot tell which of its rows"),
+        ("    columns:", "    files: pos_{date}.csv\n    columns:", 4, "{ldts} for its date"),
         ("    columns: {", "    colums: {", 4, "did you mean `columns`"),
         ("[customer, product]", "[custmer, product]", 9, "did you mean `customer`"),
         ("[customer, product]", "[customer, customer]", 9, "`as`"),

@@ -111,3 +111,18 @@ fn run_skips_only_the_content_that_was_undone() {
     assert_eq!(world.q("select ldts, price from link_sale"), "t1 2.00");
     world.verify();
 }
+
+#[test]
+fn a_delta_that_was_undone_for_a_late_one_is_not_passed_over() {
+    let world = World::new(&THINGS.replace("snapshot", "delta, files: '{ldts}.csv'"));
+    world.write("2024-01-02.csv", "k,v\nb,2\n");
+    world.run("run").ok();
+    world.write("2024-01-01.csv", "k,v\na,1\n");
+    world.run("run").refused(&["rawvault undo 1", "name each undone batch"]);
+    world.run("undo 1 --yes").ok();
+    world.write("2024-01-03.csv", "k,v\nc,3\n");
+    world.run("run").refused(&["load 1 was undone", "held back"]);
+    world.run("load src 2024-01-02.csv").ok();
+    world.run("run").ok();
+    assert_eq!(world.csv("export src"), "k,v / a,1 / b,2 / c,3");
+}

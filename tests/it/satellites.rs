@@ -178,6 +178,7 @@ satellites:
     );
     assert_eq!(world.q("select quantity from sat_line_as_of('2024-01-01Z')"), "6");
     assert_eq!(world.q("select c, name from sat_customer_current"), "c1 Ann");
+    world.load("src", 3, "op,n,o,c,name,quantity / DELETE,6,k,c1,Ann,6").refused(&["looks like a deletion"]);
     world.verify();
 }
 

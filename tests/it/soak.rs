@@ -34,7 +34,7 @@ fn deliver(world: &World, day: u64, round: u64) {
     let mut random = Random(1_000_000 * round + 10_000 * day);
     for source in ["pos", "crm"] {
         let rows = (0..400)
-            .filter_map(|k| (random.below(10) > 0).then(|| format!("{k},{}\n", random.below(12) / 10)))
+            .map(|k| if random.below(10) > 0 { format!("{k},{}\n", random.below(12) / 10) } else { String::new() })
             .collect::<String>();
         world.write(&format!("{source}_2024-01-0{day}.csv"), format!("k,v\n{rows}"));
     }

@@ -65,6 +65,8 @@ fn c4_a_broken_file_is_refused_with_its_line() {
         ("k,v\na,\"1\"2\n", &["day1.csv:2", "closing quote"]),
         ("k,v\na,1\nk,v\nb,2\n", &["day1.csv:3", "repeats the header"]),
         ("k,v\na,1\nTotal,1\n", &["line 3", "total"]),
+        ("k,v\na,1\nTotal 2024:,1\n", &["line 3", "total"]),
+        ("k,v\na,1\n(1 row),\n", &["line 3", "total"]),
         ("a,1\nk,v\nz,2\n", &["line 1 looks like data"]),
         ("k,w\na,1\n", &["lacks `v`", "\"w\""]),
         ("k,v,V\na,1,2\n", &["`v` twice"]),

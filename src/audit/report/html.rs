@@ -39,11 +39,13 @@ impl Table {
 impl Answer for Table {
     fn begin(&mut self, headings: &[Heading]) -> Result<()> {
         self.is_number = headings.iter().map(|heading| heading.ty.is_number()).collect();
-        Ok(self.markup("th", headings.iter().map(|heading| Text(&heading.name).to_string())))
+        self.markup("th", headings.iter().map(|heading| Text(&heading.name).to_string()));
+        Ok(())
     }
 
     fn row(&mut self, row: &Row) -> Result<()> {
-        Ok(self.markup("td", row.iter().map(|cell| Text(cell.unwrap_or_default()).to_string())))
+        self.markup("td", row.iter().map(|cell| Text(cell.unwrap_or_default()).to_string()));
+        Ok(())
     }
 
     fn is_for_people(&self) -> bool {

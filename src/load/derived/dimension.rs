@@ -96,12 +96,13 @@ pub fn differences(txn: &Txn, dimension: &Dimension, keys: &[HashKey], doubts: b
     let unnamed: Vec<HashKey> =
         keys.iter().zip(&known).filter(|(_, known)| doubts || known.stored.is_empty()).map(|(key, _)| *key).collect();
     store::rows::of_keys(txn, &dimension.hub, &unnamed, |row, fields| {
-        Ok(at(row.key).into_iter().for_each(|at| known[at].business_key = fields.clone()))
+        at(row.key).into_iter().for_each(|at| known[at].business_key = fields.clone());
+        Ok(())
     })?;
     for (satellite, element) in dimension.satellites.iter().enumerate() {
         store::rows::of_keys(txn, element, keys, |row, fields| {
             let Stored { key, ldts, seq, deleted, load_id, .. } = *row;
-            Ok(at(key).into_iter().for_each(|at| {
+            at(key).into_iter().for_each(|at| {
                 known[at].events.push(Event {
                     ldts,
                     satellite,
@@ -111,7 +112,8 @@ pub fn differences(txn: &Txn, dimension: &Dimension, keys: &[HashKey], doubts: b
                     load_id,
                     fields: fields.clone(),
                 })
-            }))
+            });
+            Ok(())
         })?;
     }
 
@@ -144,7 +146,8 @@ fn mend(txn: &Txn, dimension: &Dimension, keys: &[HashKey], doubts: bool) -> Res
         }
     }
     let width = pairs.first().map_or(0, |(stored, _)| stored.width());
-    let columns: Vec<usize> = (0..width).filter(|&n| pairs.iter().any(|(stored, wanted)| stored.get(n) != wanted.get(n))).collect();
+    let columns: Vec<usize> =
+        (0..width).filter(|&n| pairs.iter().any(|(stored, wanted)| stored.get(n) != wanted.get(n))).collect();
     store::dimension::remove(txn, dimension, &gone.iter().collect::<Vec<_>>())?;
     store::dimension::change(txn, dimension, &pairs.iter().map(|(_, wanted)| wanted).collect::<Vec<_>>(), &columns)?;
     Ok((pairs.len() as u64, missing))
@@ -153,15 +156,20 @@ fn mend(txn: &Txn, dimension: &Dimension, keys: &[HashKey], doubts: bool) -> Res
 /// Makes the rows of these keys right. Returns how many it wrote.
 pub fn update(txn: &Txn, workspace: &Workspace, dimension: &Dimension, keys: &Partitions, doubts: bool) -> Result<i64> {
     let (table, rows, mut changed) = (dimension.layout(), Partitions::new(workspace, 1), 0);
-    let (mut writer, mut next_sk, mut last_sk) = (rows.writer(), BTreeMap::<LoadId, i64>::new(), store::dimension::last_sk(txn, dimension)?);
+    let (mut writer, mut next_sk, mut last_sk) =
+        (rows.writer(), BTreeMap::<LoadId, i64>::new(), store::dimension::last_sk(txn, dimension)?);
     keys.keys(|keys| {
         // The threads share the connection: while one computes, the server works for another.
         let parts = std::thread::scope(|scope| {
-            let threads: Vec<_> = keys.chunks(keys.len().div_ceil(3).max(500)).map(|keys| scope.spawn(|| mend(txn, dimension, keys, doubts))).collect();
+            let threads: Vec<_> = keys
+                .chunks(keys.len().div_ceil(3).max(500))
+                .map(|keys| scope.spawn(|| mend(txn, dimension, keys, doubts)))
+                .collect();
             threads.into_iter().map(join).collect::<Vec<_>>()
         });
         // After one has failed, the others hear only that the transaction has.
-        let first_failure = parts.iter().filter_map(|part| part.as_ref().err()).min_by_key(|error| error.sqlstate() == Some("25P02"));
+        let first_failure =
+            parts.iter().filter_map(|part| part.as_ref().err()).min_by_key(|error| error.sqlstate() == Some("25P02"));
         first_failure.cloned().map_or(Ok(()), Err)?;
         for (rows, missing) in parts.into_iter().flatten() {
             changed += rows;

@@ -108,7 +108,12 @@ fn field(file: &File, name: &Text, needs: &[Need]) -> Result<Field> {
     let mut found: Option<(Type, &Source)> = None;
     for Need { feeder, file, column } in needs {
         let source = feeder.source;
-        let what = format!("a column of source `{}` (named at {})", source.name, feeder.file.place(feeder.at));
+        let place = Some(feeder.file.place(feeder.at)).filter(|place| *place != file.place(column));
+        let what = format!(
+            "a column of source `{}`{}",
+            source.name,
+            place.map_or(String::new(), |place| format!(" (named at {place})"))
+        );
         let ty = source.columns[file.find(column, &what, source.columns.iter().map(|column| &column.name))?].ty;
         // Text holds `007`, which a number cannot tell from 7.
         let fits = |a: Type, b: Type| a.widens_to(b) && (a == b || b != Type::Text);

@@ -37,6 +37,17 @@ fn input(entry: &Entry<spec::Source>, name: Ident, own: Option<&spec::Input>, fi
         return Err(file
             .error(connection, "`connection` goes with a `query`; add one, such as `query: select * from customer`"));
     }
+    for path in [key!(files), key!(ready)].into_iter().flatten() {
+        let known = path.replace("{ldts}", "").replace("${", "");
+        if known.replace("{file}", "").contains('{')
+            || (known.contains("{file}") && key!(files).is_some_and(|files| files.0 == path.0))
+        {
+            return Err(file.error(
+                path,
+                "a path takes {ldts} for its date, ${NAME} for a variable and * for any text, and `ready` also {file}",
+            ));
+        }
+    }
     if let Some(format) = key!(date_format) {
         time::check_format(format).map_err(|message| file.error(format, message))?;
     }

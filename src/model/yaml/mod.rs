@@ -129,10 +129,10 @@ fn explain(error: &YamlError, text: &str) -> String {
                 "YAML is indented with spaces; replace the tabs".into()
             } else if line.contains(['“', '”', '\u{a0}']) {
                 format!("{message}; replace curly quotes and no-break spaces with plain ones")
-            } else if line.contains("{ldts}") || line.contains("${") || line.contains('%') {
-                format!("{message}; put a value that holds {{ }} or % in quotes")
             } else if message.contains(';') {
                 message.into()
+            } else if line.contains("{ldts}") || line.contains("${") || line.contains('%') {
+                format!("{message}; put a value that holds {{ }} or % in quotes")
             } else {
                 format!("{message}; check this line's indentation, brackets and quotes against the model reference")
             }

@@ -14,7 +14,8 @@ use crate::value::Ldts;
 fn first_keys(txn: &Txn, element: &Element, rows: Sql) -> Result<Vec<HashKey>> {
     let (mut keys, key) = (Vec::new(), as_bytes(sql!("s.{hk}", hk = element.hk), element));
     txn.stream(&sql!("select distinct {key} from {rows} order by 1 limit 20", key, rows), |row| {
-        Ok(keys.extend(HashKey::from_bytes(row.bytes(0))))
+        keys.extend(HashKey::from_bytes(row.bytes(0)));
+        Ok(())
     })?;
     Ok(keys)
 }

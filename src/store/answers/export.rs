@@ -63,7 +63,8 @@ pub fn read(
             ))
         };
         sql!(
-            "\nleft join e{n} on array[{own}]::text[] = array[{known}]::text[]",
+            "\n{kind} join e{n} on array[{own}]::text[] = array[{known}]::text[]",
+            kind = if source.deletes_from(part) { "inner" } else { "left" },
             n,
             own = side(&|name| in_part(n, name)),
             known = side(&first)

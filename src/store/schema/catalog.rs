@@ -62,10 +62,14 @@ impl Catalog {
         txn.each(&sql!(file "catalog", schema), |row| {
             catalog.has_schema = true;
             let columns = catalog.objects.entry(row.text(0).into()).or_default();
-            Ok(columns.extend(row.get(1).map(|name| (name.into(), row.text(2).into()))))
+            columns.extend(row.get(1).map(|name| (name.into(), row.text(2).into())));
+            Ok(())
         })?;
         if txn.citus {
-            txn.each(&sql!(file "citus_tables", schema), |row| Ok(catalog.distributed.push(row.text(0).into())))?;
+            txn.each(&sql!(file "citus_tables", schema), |row| {
+                catalog.distributed.push(row.text(0).into());
+                Ok(())
+            })?;
         }
         if has_vault {
             txn.each(&sql!("select name, shape::text from vault_elements"), |row| {

@@ -45,12 +45,11 @@ impl Store {
         let exists = catalog::lock(&txn, "access share")?;
         catalog::check_server(&mut txn)?;
         if !exists {
-            txn.rollback();
             return Ok(None);
         }
         if txn.citus && access == Access::Read {
             // The snapshot must not be older than the locks, so each statement takes its own.
-            txn.rollback();
+            drop(txn);
             txn = Txn::begin(&self.database, &self.model.schema, Access::Write, self.lock_timeout)?;
             catalog::lock(&txn, "access share")?;
             catalog::check_server(&mut txn)?;
