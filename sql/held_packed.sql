@@ -1,7 +1,7 @@
 -- A whole table, packed: sending a row costs the server more than reading it does.
 -- Ranges of pages keep each message small, and let the client work while the server scans.
 select packed.*
-from generate_series(0, pg_relation_size({name}::regclass) / current_setting('block_size')::bigint, 64) page,
+from generate_series(0, pg_relation_size({name}) / current_setting('block_size')::bigint, 64) page,
 lateral (
   select string_agg({key}, ''::bytea), string_agg({digest}, ''::bytea), {rest}
   from {table} s

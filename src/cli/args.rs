@@ -101,7 +101,7 @@ pub enum Command {
         allow_shrink: bool,
     },
     /// Load every batch that is not in the ledger yet, oldest first
-    #[command(after_help = "Example, for a crontab:\n  rawvault -m /srv/vault run")]
+    #[command(after_help = "Example, for a crontab:\n  rawvault run -m /srv/vault")]
     Run {
         /// A variable for paths and query parameters
         #[arg(long = "var", value_name = "NAME=VALUE", value_parser = pair)]

@@ -29,11 +29,14 @@ pub struct Wanted<'a> {
     pub roles: bool,
 }
 
-/// The size of an element's table.
+/// The size of an element's table. Citus cannot tell it once a transaction has written, so there the ledger's rows do.
 pub fn bytes(txn: &Txn, element: &Element) -> Result<u64> {
-    let table = Sql::text(&sql!("{table}", table = element.table).numbered());
-    let size = if txn.citus { "citus_relation_size" } else { "pg_relation_size" };
-    txn.number(&sql!("select {size}({table}::regclass)", size, table)).map(|bytes| bytes as u64)
+    let size = if txn.citus {
+        sql!("select (200 * sum((written ->> {table})::bigint))::bigint from loads", table = Sql::text(&element.table))
+    } else {
+        sql!("select pg_relation_size({table})", table = Sql::regclass(&element.table))
+    };
+    txn.number(&size).map(|bytes| bytes as u64)
 }
 
 impl Filter<'_> {
@@ -120,7 +123,7 @@ fn statement(txn: &Txn, wanted: &Wanted, filters: &[Filter]) -> Sql {
         bound.holds("s")
     };
     if filters.is_empty() && fields.is_empty() && !roles && !txn.citus {
-        return sql!(file "held_packed", table, key, digest, rest, newest, name = Sql::text(&sql!("{table}", table).numbered()));
+        return sql!(file "held_packed", table, key, digest, rest, newest, name = Sql::regclass(table));
     }
     let mut condition = Sql::all(filters.iter().map(|filter| filter.condition(element, txn.citus)));
     let by_role = filters.iter().any(|filter| matches!(filter, Filter::Role(..)));

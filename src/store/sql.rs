@@ -96,6 +96,11 @@ impl Sql {
         Sql::value(Type::Text, Some(text))
     }
 
+    /// A table of the vault, as a function's argument.
+    pub fn regclass(table: &Ident) -> Sql {
+        sql!("{name}::regclass", name = Sql::text(&sql!("{table}", table).numbered()))
+    }
+
     /// An array, as one parameter.
     pub fn array(ty: Type, items: impl IntoIterator<Item = impl AsRef<str>>) -> Sql {
         Sql::array_with_nulls(ty, items.into_iter().map(Some))

@@ -212,7 +212,7 @@ fn through_pgbouncer(more: &str) {
     let runs: Vec<Run> = children
         .into_iter()
         .map(Run::wait)
-        .chain(["undo 5 --yes", "diff sale", "verify"].map(|command| world.run(command)))
+        .chain(["undo 5 --yes", "diff sale", "verify"].into_iter().map(|command| world.run(command)))
         .collect();
     pooler.kill().unwrap();
     pooler.wait().unwrap();

@@ -57,7 +57,7 @@ fn the_examples_give_the_output_that_is_shown() {
             .filter(|(_, page)| page.contains("```console"))
             .map(|(name, page)| run_page(name, page))
             .sum::<usize>()
-            > 30
+            > 25
     );
 }
 

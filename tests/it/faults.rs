@@ -55,7 +55,7 @@ impl Scene {
     #[track_caller]
     pub fn is_finished(&self) {
         assert_eq!(self.world.q("select count(*), min(k), sum(v) from sat_thing_current"), "300 20 300");
-        assert_eq!(self.world.q("select sum(counter * v), (select count(*) from loads) from link_all"), "300 2");
+        assert_eq!(self.world.q("select (select sum(counter * v) from link_all), count(*) from loads"), "300 2");
         self.world.verify();
     }
 }

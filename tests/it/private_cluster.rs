@@ -79,7 +79,8 @@ fn other_users_cannot_reach_it() {
     if !nix::unistd::geteuid().is_root() {
         return skip("only root can try it as another user");
     }
-    std::fs::copy(env!("CARGO_BIN_EXE_rawvault"), home.0.path().join("rawvault")).unwrap();
+    // By another process: a file that this one has written may still be open in a child of another test.
+    Run::of(Command::new("cp").arg(env!("CARGO_BIN_EXE_rawvault")).arg(home.0.path())).ok();
     let mut stranger = Command::new(home.0.path().join("rawvault"));
     stranger.uid(54_321).gid(54_321).current_dir(home.0.path()).env("HOME", home.0.path()).args([
         "loads",

@@ -48,7 +48,7 @@ fn readers_neither_wait_for_a_load_nor_see_half_of_it() {
     let (world, (child, holder)) = (&scene.world, scene.stalled());
     assert_eq!(
         world.q(
-            "select max(k), (select count(*) from link_all), (select count(*) from dim_thing) from sat_thing_current"
+            "select (select max(k) from sat_thing_current), (select count(*) from link_all), (select count(*) from dim_thing)"
         ),
         "299 300 300"
     );

@@ -112,17 +112,17 @@ impl Plan {
             self.alter(table, old, &shape, element);
         }
         if txn.citus && (is_new || !catalog.distributed.contains(&name.to_string())) {
-            let text = |table: &Ident| Sql::text(&sql!("{table}", table).numbered());
-            let with = beside.map_or(Sql::text("default"), |beside| text(&beside.table));
+            let with = beside
+                .map_or(Sql::text("default"), |beside| sql!("{table}::text", table = Sql::regclass(&beside.table)));
             self.phases[TABLES].push(sql!(
-                "select create_distributed_table({table}::regclass, {hk}, colocate_with => {with})",
-                table = text(name),
+                "select create_distributed_table({table}, {hk}, colocate_with => {with})",
+                table = Sql::regclass(name),
                 hk = Sql::text(table.hk()),
                 with
             ));
             self.phases[TABLES].push(sql!(
-                "select truncate_local_data_after_distributing_table({table}::regclass)",
-                table = text(name)
+                "select truncate_local_data_after_distributing_table({table})",
+                table = Sql::regclass(name)
             ));
             self.changes.extend((!is_new).then(|| format!("distribute {name}")));
             self.alters_tables = true;
