@@ -15,6 +15,10 @@ impl Heading {
     }
 }
 
+pub fn headings<const N: usize>(columns: [(&str, Type); N]) -> [Heading; N] {
+    columns.map(|(name, ty)| Heading::new(name, ty))
+}
+
 pub trait Answer {
     /// Starts a result, and ends any before it.
     fn begin(&mut self, headings: &[Heading]) -> Result<()>;

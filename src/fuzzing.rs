@@ -7,7 +7,7 @@ use crate::connect::Conninfo;
 use crate::error::Result;
 use crate::model::Model;
 use crate::spill::Workspace;
-use crate::stage::draft::Sample;
+use crate::stage::sample::Sample;
 use crate::stage::{Blob, Line, Sink, Stage};
 use crate::value::{Convention, Ldts, Spelling, Type, decode, encode};
 

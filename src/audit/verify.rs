@@ -10,9 +10,8 @@ use crate::load::derived;
 use crate::model::{Dimension, Element, Helper, Kind};
 use crate::spill::Workspace;
 use crate::store::answers::checks;
-use crate::store::rows::{self, Encoder, Stored};
 use crate::store::schema::Store;
-use crate::store::{self, Txn, instants, ledger};
+use crate::store::{self, Encoder, Stored, Txn, instants, ledger, rows};
 use crate::value::{Ldts, Row, Type};
 
 /// How many keys a check names.

@@ -1,8 +1,10 @@
 //! The command line: it turns arguments into calls, and errors into exit statuses.
 
 mod args;
+mod draft;
 mod init;
 mod loading;
+mod loads;
 mod output;
 mod terminal;
 
@@ -12,7 +14,7 @@ use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
 
-use crate::answer::Answer;
+use crate::answer::{Answer, Rows, headings};
 use crate::audit::{self, balance, diff};
 use crate::connect::{self, Cluster, Conninfo};
 use crate::error::{Error, ErrorKind, Result, count, list};
@@ -64,7 +66,7 @@ fn execute(Cli { common, command }: Cli, out: &mut Printer) -> Result<()> {
     let unwritable = |path: &Path, error| Error::usage(format!("cannot write {}: {error}", path.display()));
     match command {
         Command::Init { example: Some(name), .. } => init::example(&name, &common.model),
-        Command::Init { files, .. } => init::draft(&files, &common.model, options(&common).memory),
+        Command::Init { files, .. } => draft::draft(&files, &common.model, options(&common).memory),
         Command::Check { diagram: true } => out.text(audit::report::mermaid(&Model::open(&common.model)?)),
         Command::Check { diagram: false } => check(&Model::open(&common.model)?, out),
         Command::Db { action } => db(&common, action, out),
@@ -93,7 +95,7 @@ fn execute(Cli { common, command }: Cli, out: &mut Printer) -> Result<()> {
         Command::Run { variables, backfill, dry_run } => {
             loading::run(&open(&common)?, Variables(variables.into_iter().collect()), &backfill, dry_run, out)
         }
-        Command::Loads { source, refused } => loading::loads(&open(&common)?, source.as_deref(), refused, out),
+        Command::Loads { source, refused } => loads::loads(&open(&common)?, source.as_deref(), refused, out),
         Command::Undo { load, yes } => loading::undo(&open(&common)?, LoadId(load), yes, out),
         Command::Rebuild { name } => loading::rebuild(&open(&common)?, &name, out),
         Command::Diff { name, load, from, to, matched } => {
@@ -123,7 +125,7 @@ fn execute(Cli { common, command }: Cli, out: &mut Printer) -> Result<()> {
             audit::export::export(&open(&common)?.store, &source, as_of, &columns, out)
         }
         Command::Verify { head, against, as_of, partial } => {
-            let (loader, mut findings) = (open(&common)?, crate::answer::Rows::default());
+            let (loader, mut findings) = (open(&common)?, Rows::default());
             let outcome = match against.split_first().map(|(source, files)| (source.to_string_lossy(), files)) {
                 None => {
                     audit::verify::verify(&loader.store, &loader.workspace, head.as_deref(), &mut findings).map(drop)
@@ -212,7 +214,7 @@ fn db(common: &Common, action: DbAction, out: &mut Printer) -> Result<()> {
 }
 
 fn check(model: &Model, out: &mut Printer) -> Result<()> {
-    out.begin(&loading::headings([("table", Type::Text), ("kind", Type::Text), ("from", Type::Text)]))?;
+    out.begin(&headings([("table", Type::Text), ("kind", Type::Text), ("from", Type::Text)]))?;
     let elements = model.elements.iter().map(|own| (&own.table, own.kind.name(), list(&own.sources)));
     let dimensions = model
         .dimensions

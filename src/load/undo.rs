@@ -10,8 +10,8 @@ use crate::hash::{HashKey, Tally};
 use crate::ledger::{Action, Digest, Entry, Ledger, LoadId};
 use crate::model::Element;
 use crate::spill::Partitions;
-use crate::store::rows::{self, Encoder, Removal};
-use crate::store::{Txn, ledger, locks};
+use crate::store::rows::{self, Removal};
+use crate::store::{Encoder, Txn, ledger, locks};
 
 /// Deletes rows, and takes them out of `tallies` under their loads' numbers. `each` sees their keys.
 pub(super) fn remove(

@@ -11,8 +11,7 @@ use crate::hash::{HashKey, Hasher, Tally};
 use crate::model::{Element, Kind, Rsrc};
 use crate::spill::{Partitions, Writer};
 use crate::stage::Faults;
-use crate::store::rows::{self, Encoder, Stored};
-use crate::store::{Bulk, Copy};
+use crate::store::{Bulk, Copy, Encoder, Stored, rows};
 use crate::value::{Ldts, Row};
 
 /// From this many rows on, threads, statistics and a bulk load pay.

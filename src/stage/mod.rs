@@ -4,12 +4,12 @@ mod batches;
 pub mod blob;
 mod convention;
 mod derive;
-pub mod draft;
 mod file;
 mod format;
 mod header;
 mod join;
 mod line;
+pub mod sample;
 mod typing;
 
 use std::sync::Mutex;

@@ -7,6 +7,7 @@ pub mod answers;
 mod bulk;
 mod copy;
 pub mod dimension;
+mod encoder;
 pub mod held;
 pub mod instants;
 pub mod ledger;
@@ -19,5 +20,6 @@ mod txn;
 
 pub use bulk::Bulk;
 pub use copy::Copy;
+pub use encoder::{Encoder, Stored};
 pub use relation::Bound;
 pub use txn::{Access, Txn};

@@ -112,7 +112,7 @@ impl Sql {
 
     /// An array of an element's hash keys.
     pub fn keys(element: &Element, keys: &[HashKey]) -> Sql {
-        Sql::encoded(element.hk_type(), keys, |key, out| super::rows::put_key(key, element, out))
+        Sql::encoded(element.hk_type(), keys, |key, out| super::encoder::put_key(key, element, out))
     }
 
     fn encoded<T>(ty: Type, items: impl IntoIterator<Item = T>, put: impl Fn(T, &mut Vec<u8>)) -> Sql {

@@ -1,5 +1,6 @@
 //! Numbers as digit strings, so that no length of them is rounded.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use super::{Clue, Convention, Invalid, Type};
@@ -26,8 +27,19 @@ fn unsigned(text: &str) -> (bool, &str) {
     }
 }
 
+/// With a minus for an accountant's brackets, and ASCII for the full-width digits of East Asian keyboards.
+fn plainly(text: &str) -> Cow<'_, str> {
+    let narrow = |c: char| if ('＋'..='９').contains(&c) { char::from((c as u32 - 0xFEE0) as u8) } else { c };
+    match text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
+        Some(inner) => std::iter::once('-').chain(inner.chars().map(narrow)).collect(),
+        None if text.is_ascii() => text.into(),
+        None => text.chars().map(narrow).collect(),
+    }
+}
+
 #[inline]
 pub(super) fn clue(text: &str, point_is_decimal: bool) -> Clue {
+    let text = &*plainly(text);
     let Some(at) = text.bytes().rposition(|b| b == b'.' || b == b',') else { return Clue::Nothing };
     let (mark, before, after) = (text.as_bytes()[at], unsigned(&text[..at]).1, text[at + 1..].trim_end_matches('-'));
     if !after.bytes().all(|b| b.is_ascii_digit() || b"eE+-".contains(&b))
@@ -50,6 +62,7 @@ pub(super) fn clue(text: &str, point_is_decimal: bool) -> Clue {
 
 #[inline]
 pub(super) fn parse(ty: Type, text: &str, comma: bool, out: &mut String) -> Result<(), Invalid> {
+    let text = &*plainly(text);
     if ty == Type::Double {
         return double(text, comma, out);
     }

@@ -54,6 +54,7 @@ fn c3_numbers_need_a_setting_only_if_they_are_ambiguous() {
         ("k;v / a;1.250 / b;2,5", "1250; 2.5"),
         ("k;v / a;1.250 / b;2.5", "1.25; 2.5"),
         ("k|v / a|1 234,5 / b|7-", "1234.5; -7"),
+        ("k;v / a;(1.250) / b;２，５", "-1250; 2.5"),
     ]
     .into_iter()
     .zip(1..)

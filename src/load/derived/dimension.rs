@@ -8,8 +8,7 @@ use crate::hash::HashKey;
 use crate::ledger::LoadId;
 use crate::model::Dimension;
 use crate::spill::{Partitions, Record, Workspace, join};
-use crate::store::rows::Stored;
-use crate::store::{self, Copy, Txn};
+use crate::store::{self, Copy, Stored, Txn};
 use crate::value::{Ldts, Row, Type};
 
 /// A row that is not as it should be.

@@ -55,7 +55,9 @@ impl Column {
         let is_written = matches!(kind, Kind::Written | Kind::Lines | Kind::Text);
         // `007` and `+49 30 1` are codes, which a number would spoil.
         let is_code = is_written
-            && (text.starts_with('+') || text.contains(' ') || matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]));
+            && (text.starts_with(['+', '('])
+                || text.contains(' ')
+                || matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]));
         self.types.retain(|&ty| {
             let convention = match if is_written { ty.clue(text, point_is_decimal) } else { Clue::Nothing } {
                 Clue::Nothing => None,
