@@ -83,6 +83,7 @@ impl Store {
         if exists {
             catalog::check_format(&txn)?;
         }
+        Plan::preamble(&txn).iter().try_for_each(|preamble| txn.script(preamble))?;
         let plan = Plan::new(&txn, &self.model, &Catalog::read(&txn, exists)?)?;
         Ok((txn, plan))
     }
@@ -113,7 +114,7 @@ impl Plan {
     }
 
     pub fn apply(&self, txn: &Txn) -> Result<()> {
-        for statement in Plan::preamble(txn).iter().chain(self.statements()) {
+        for statement in self.statements() {
             let done = if statement.parameters().is_empty() {
                 txn.script(statement)
             } else {

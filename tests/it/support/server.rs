@@ -1,8 +1,8 @@
 //! The server under test: `RAWVAULT_TEST_DB`, or else a private cluster that ends with the tests.
 
 use std::process::{Child, Command, Stdio};
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, Mutex};
 
 use rawvault::Cluster;
 use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
@@ -132,6 +132,9 @@ impl Database {
     }
 
     pub fn add_worker(&self, worker: &(String, String)) {
+        // Adding a node alters its roles, which all databases share.
+        static ALONE: Mutex<()> = Mutex::new(());
+        let _alone = ALONE.lock();
         self.on(worker).rows("create extension citus");
         let session = Session::new(&self.url);
         session.rows("create extension if not exists citus");
