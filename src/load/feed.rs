@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::intake::Intake;
-use super::record::{Form, driving_group, identity, may_collide};
+use super::record::{Stager, driving_group, identity, may_collide};
 use super::route::{Feed, Key, Route};
 use crate::delta::{Origin, Says, Staged, coverage};
 use crate::error::{Result, list, quoted};
@@ -29,7 +29,7 @@ pub struct Feeding<'a> {
 
 pub struct Feeder<'a> {
     feeding: Feeding<'a>,
-    writers: Vec<Writer<'a>>,
+    stagers: Vec<Stager<'a>>,
     quarantine: Writer<'a>,
     intake: Intake,
     /// All that a CDC deletion needs.
@@ -70,7 +70,12 @@ impl<'a> Feeder<'a> {
             .flat_map(|feed| &feed.columns[route.targets[feed.target].business_key()]);
         Feeder {
             feeding,
-            writers: staged.iter().map(Partitions::writer).collect(),
+            stagers: route
+                .targets
+                .iter()
+                .zip(staged)
+                .map(|(element, staged)| Stager::new(source, element, staged))
+                .collect(),
             quarantine: quarantine.writer(),
             intake: Intake::default(),
             deletion_columns: deleted.copied().chain(required.iter().map(|(column, _)| *column)).collect(),
@@ -83,7 +88,8 @@ impl<'a> Feeder<'a> {
     }
 
     pub fn finish(self) -> Result<Intake> {
-        self.writers.into_iter().chain([self.quarantine]).try_for_each(Writer::finish).map(|()| self.intake)
+        self.stagers.into_iter().try_for_each(Stager::finish)?;
+        self.quarantine.finish().map(|()| self.intake)
     }
 
     /// Whether the line is a CDC deletion. What is wrong with its other columns then does not count.
@@ -195,7 +201,7 @@ impl<'a> Feeder<'a> {
             element.fields[order].ty.sort_key(fields.get(order).unwrap_or_default(), &mut self.bytes);
         }
         let row = Staged { key: *key, digest, says, origin: line.origin, order: &self.bytes, fields: &[] };
-        Form::of(element).put_staged(&mut self.writers[feed.target], &group, &row, fields)
+        self.stagers[feed.target].put(&group, &row, fields)
     }
 
     /// Keeps a line that is not loaded from being taken for a deletion.

@@ -3,8 +3,8 @@
 use crate::delta::{Held, Origin, Says, Staged};
 use crate::error::Result;
 use crate::hash::{HashKey, Hashdiff, Hasher};
-use crate::model::{Element, Kind};
-use crate::spill::{Record, Writer};
+use crate::model::{Element, Kind, Source};
+use crate::spill::{Partitions, Record, Writer};
 use crate::value::{Ldts, View};
 
 /// Which parts an element's records have. A record is written a million times, so it carries nothing else.
@@ -84,16 +84,6 @@ impl Form {
         (key, digest, order, Cursor(rest))
     }
 
-    /// `row.fields` is not used: the fields are packed on the way.
-    #[inline]
-    pub fn put_staged(self, writer: &mut Writer, group: &HashKey, row: &Staged, fields: View) -> Result<()> {
-        writer.push(group, |out| {
-            self.put_common(&row.key, &row.digest, row.order, out);
-            out.extend((row.origin.0 << 2 | row.says as u64).to_ne_bytes());
-            fields.pack(out);
-        })
-    }
-
     #[inline]
     pub fn staged<'a>(self, record: &Record<'a>) -> Staged<'a> {
         let (key, digest, order, mut cursor) = self.common(record);
@@ -129,5 +119,51 @@ impl Form {
             early: flags & 4 != 0,
             order,
         }
+    }
+}
+
+/// One thread's way to stage rows for an element.
+pub struct Stager<'a> {
+    form: Form,
+    writer: Writer<'a>,
+    /// Some rows that it has staged. A key's rows are compared at once, and a hub of three keys must not get millions.
+    recent: Vec<Option<(HashKey, Hashdiff, Origin)>>,
+}
+
+impl<'a> Stager<'a> {
+    const REMEMBERED: usize = 1024;
+
+    pub fn new(source: &Source, element: &Element, staged: &'a Partitions) -> Self {
+        // A repeat of a bad row has to be quarantined with it.
+        let may_be_bad = source.quarantine && (!element.kind.is_set() || may_collide(element));
+        let repeats_count =
+            matches!(element.kind, Kind::Counter | Kind::Transactional) || element.order.is_some() || may_be_bad;
+        Stager {
+            form: Form::of(element),
+            writer: staged.writer(),
+            recent: vec![None; if repeats_count { 0 } else { Self::REMEMBERED }],
+        }
+    }
+
+    /// `row.fields` is not used: the fields are packed on the way.
+    #[inline]
+    pub fn put(&mut self, group: &HashKey, row: &Staged, fields: View) -> Result<()> {
+        let slot = usize::from(u16::from_ne_bytes([row.key.0[1], row.key.0[2]])) % Self::REMEMBERED;
+        match self.recent.get_mut(slot).filter(|_| row.says == Says::Values) {
+            Some(Some((key, digest, origin))) if (*key, *digest) == (row.key, row.digest) && *origin <= row.origin => {
+                return Ok(());
+            }
+            Some(recent) => *recent = Some((row.key, row.digest, row.origin)),
+            None => {}
+        }
+        self.writer.push(group, |out| {
+            self.form.put_common(&row.key, &row.digest, row.order, out);
+            out.extend((row.origin.0 << 2 | row.says as u64).to_ne_bytes());
+            fields.pack(out);
+        })
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.writer.finish()
     }
 }

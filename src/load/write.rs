@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use super::Pass;
 use super::compare::{Judge, compare, explain};
-use super::record::{Form, may_collide};
+use super::record::{Stager, may_collide};
 use crate::delta::{Origin, Outcome, Staged, Write};
 use crate::error::{Error, Result};
-use crate::hash::{HashKey, Hasher, Tally};
+use crate::hash::{HashKey, Hashdiff, Hasher, Tally};
 use crate::model::{Element, Kind, Rsrc};
 use crate::spill::{Partitions, Writer};
 use crate::stage::Faults;
@@ -46,8 +46,8 @@ struct Scribe<'a> {
     row: Stored,
     fields: Row,
     all: Vec<usize>,
-    /// For each parent: its writer, its form, and its fields among these.
-    parents: Vec<Option<(Writer<'a>, Form, Vec<usize>)>>,
+    /// For each parent: its stager, and its fields among these.
+    parents: Vec<Option<(Stager<'a>, Vec<usize>)>>,
     removals: Writer<'a>,
     ends: Writer<'a>,
     changed: Option<Writer<'a>>,
@@ -102,8 +102,12 @@ impl Scribe<'_> {
         self.report.tally += self.encoder.row(row, fields, out);
         for (n, parent) in self.parents.iter_mut().enumerate().filter(|_| write.is_new_key) {
             let key = row.roles.get(n).copied().unwrap_or(write.key);
-            if let Some((writer, form, columns)) = parent.as_mut().filter(|_| key != HashKey::UNKNOWN) {
-                form.put_staged(writer, &key, &Staged { key, order: &[], ..*values }, fields.with(columns))?;
+            if let Some((stager, columns)) = parent.as_mut().filter(|_| key != HashKey::UNKNOWN) {
+                stager.put(
+                    &key,
+                    &Staged { key, digest: Hashdiff::default(), order: &[], ..*values },
+                    fields.with(columns),
+                )?;
             }
         }
         Ok(())
@@ -116,13 +120,8 @@ impl Scribe<'_> {
             (into.live + live, into.stale + stale, into.early + early, into.behind.max(behind));
         into.faults.merge(faults);
         into.condemned.extend(condemned);
-        self.parents
-            .into_iter()
-            .flatten()
-            .map(|(writer, ..)| writer)
-            .chain([self.removals, self.ends])
-            .chain(self.changed)
-            .try_for_each(Writer::finish)
+        self.parents.into_iter().flatten().try_for_each(|(stager, _)| stager.finish())?;
+        [self.removals, self.ends].into_iter().chain(self.changed).try_for_each(Writer::finish)
     }
 }
 
@@ -182,7 +181,7 @@ pub fn table(
     let rsrc = pass.stage.source.rsrc_column().map(|_| element.fields.len());
     let parent = |(parent, fields): (&std::sync::Arc<Element>, std::ops::Range<usize>)| {
         let target = pass.route.target(parent).filter(|_| pass.route.propagates && parent.kind.is_set())?;
-        Some((staged[target].writer(), Form::of(parent), fields.chain(rsrc).collect()))
+        Some((Stager::new(pass.stage.source, parent, &staged[target]), fields.chain(rsrc).collect()))
     };
     let scribe = |_| Scribe {
         pass,
