@@ -1,7 +1,9 @@
 //! Walking two sets of partitions together, key by key.
 
+use std::borrow::Cow;
 use std::sync::mpsc::sync_channel;
 
+use super::partitions::Block;
 use super::{Partitions, Record, join};
 use crate::error::{Error, Result};
 use crate::hash::HashKey;
@@ -23,9 +25,9 @@ pub fn sorted_parts(
         let (left, right) = (left.split(partition)?, right.split(partition)?);
         return (0..Partitions::COUNT).try_for_each(|partition| sorted_parts(&left, &right, partition, each));
     }
-    let blocks = |side: &Partitions| side.take(partition).collect::<Result<Vec<_>>>();
-    let (left, right) = (blocks(left)?, blocks(right)?);
-    if bytes == 0 { Ok(()) } else { each(Groups(&sorted(&left), &sorted(&right))) }
+    let blocks = [left.take(partition), right.take(partition)];
+    let [left, right] = blocks.each_ref().map(|side| side.iter().map(Block::read).collect::<Result<Vec<_>>>());
+    if bytes == 0 { Ok(()) } else { each(Groups(&sorted(&left?), &sorted(&right?))) }
 }
 
 /// Each key's records of both sides, in key order.
@@ -66,7 +68,7 @@ fn order(a: &[u8; 32], b: &[u8; 32]) -> std::cmp::Ordering {
     prefix(a).cmp(&prefix(b)).then_with(|| if a == b { std::cmp::Ordering::Equal } else { a.cmp(b) })
 }
 
-fn sorted(blocks: &[Vec<u8>]) -> Vec<Record<'_>> {
+fn sorted<'a>(blocks: &'a [Cow<[u8]>]) -> Vec<Record<'a>> {
     let mut records: Vec<Record> = Vec::new();
     for block in blocks {
         // Each record's length leads to the next, one cache miss after the other. This has the misses overlap.

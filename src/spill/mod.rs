@@ -3,11 +3,12 @@
 //! Hash keys are uniform, so their first byte splits any batch into 256 even partitions, each a contiguous range
 //! of a primary key. Partitions go to disk past the memory budget, and are sorted one at a time.
 
+mod budget;
 mod merge;
 mod partitions;
 
 use std::fs::File;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 pub use merge::{groups, in_order, sorted_parts};
 pub use partitions::{Partitions, Record, Writer};
@@ -15,26 +16,16 @@ pub use partitions::{Partitions, Record, Writer};
 use crate::error::{Error, Result};
 
 /// The threads and the memory that loads may use. Loads that run side by side share the memory.
-#[derive(Debug)]
 pub struct Workspace {
     pub threads: usize,
     pub memory: usize,
-    used: AtomicUsize,
+    budget: Arc<Mutex<budget::Budget>>,
 }
 
 impl Workspace {
     pub fn new(threads: usize, memory: usize) -> Self {
-        Workspace { threads: threads.max(1), memory, used: AtomicUsize::new(0) }
-    }
-
-    /// Takes `bytes` from the share for finished blocks. The rest is for open blocks, sorting and the connection.
-    fn reserve(&self, bytes: usize) -> bool {
-        let fits = |used: usize| Some(used + bytes).filter(|&used| used <= self.memory / 16 * 9);
-        self.used.fetch_update(Relaxed, Relaxed, fits).is_ok()
-    }
-
-    fn release(&self, bytes: usize) {
-        self.used.fetch_sub(bytes, Relaxed);
+        // The rest is for open blocks, sorting and the connection.
+        Workspace { threads: threads.max(1), memory, budget: budget::Budget::shared(memory / 16 * 9) }
     }
 
     /// What one thread may use at once, for sorting or for its open blocks.
@@ -57,7 +48,7 @@ pub fn disk_error(error: std::io::Error) -> Error {
 }
 
 /// The value behind a lock. A panic that poisoned it is on its way up already.
-pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 

@@ -6,6 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
+use super::budget::Kept;
 use super::{Workspace, disk_error, lock, temporary_file};
 use crate::error::Result;
 use crate::hash::HashKey;
@@ -17,13 +18,13 @@ pub struct Record<'a> {
     pub body: &'a [u8],
 }
 
-enum Block {
-    Kept(Vec<u8>),
+pub(super) enum Block {
+    Kept(Kept),
     Spilled { file: Arc<SpillFile>, offset: u64, length: usize },
 }
 
 /// It lives as long as any of its blocks.
-struct SpillFile {
+pub(super) struct SpillFile {
     file: File,
     size: AtomicU64,
 }
@@ -71,7 +72,7 @@ impl<'w> Partitions<'w> {
 
     pub(super) fn bytes(&self, partition: usize) -> usize {
         let length = |block: &Block| match *block {
-            Block::Kept(ref bytes) => bytes.len(),
+            Block::Kept(ref kept) => kept.bytes.len(),
             Block::Spilled { length, .. } => length,
         };
         lock(&self.blocks[partition]).iter().map(length).sum()
@@ -79,8 +80,8 @@ impl<'w> Partitions<'w> {
 
     /// Keeps or spills an open block, and leaves it empty.
     fn close(&self, partition: usize, open: &mut Vec<u8>) -> Result<()> {
-        let block = if self.workspace.reserve(open.capacity()) {
-            Block::Kept(std::mem::take(open))
+        let block = if let Some(kept) = Kept::new(&self.workspace.budget, open) {
+            Block::Kept(kept)
         } else {
             let (file, length) = (self.file(partition)?, open.len());
             let offset = file.size.fetch_add(length as u64, Relaxed);
@@ -101,32 +102,14 @@ impl<'w> Partitions<'w> {
         Ok(file)
     }
 
-    fn read<'a>(&self, block: &'a Block) -> Result<Cow<'a, [u8]>> {
-        match *block {
-            Block::Kept(ref bytes) => Ok(bytes.into()),
-            Block::Spilled { ref file, offset, length } => {
-                let mut bytes = vec![0; length];
-                file.file.read_exact_at(&mut bytes, offset).map_err(disk_error)?;
-                Ok(bytes.into())
-            }
-        }
-    }
-
     /// Shows a partition's records, in no order, and keeps them.
     pub fn peek(&self, partition: usize, mut each: impl FnMut(Record) -> Result<()>) -> Result<()> {
-        lock(&self.blocks[partition]).iter().try_for_each(|block| records(&self.read(block)?).try_for_each(&mut each))
+        lock(&self.blocks[partition]).iter().try_for_each(|block| records(&block.read()?).try_for_each(&mut each))
     }
 
-    /// Removes a partition's blocks, which gives their memory back to the budget.
-    pub(super) fn take(&self, partition: usize) -> impl Iterator<Item = Result<Vec<u8>>> {
-        let blocks = std::mem::take(&mut *lock(&self.blocks[partition]));
-        blocks.into_iter().map(|block| match block {
-            Block::Kept(bytes) => {
-                self.workspace.release(bytes.capacity());
-                Ok(bytes)
-            }
-            spilled => self.read(&spilled).map(Cow::into_owned),
-        })
+    /// Removes a partition's blocks.
+    pub(super) fn take(&self, partition: usize) -> Vec<Block> {
+        std::mem::take(&mut *lock(&self.blocks[partition]))
     }
 
     /// Splits a partition that is too large to sort by the next byte of its keys.
@@ -135,7 +118,7 @@ impl<'w> Partitions<'w> {
         finer.depth = self.depth + 1;
         let mut writer = finer.writer();
         for block in self.take(partition) {
-            records(&block?)
+            records(&block.read()?)
                 .try_for_each(|record| writer.push(&HashKey(*record.key), |out| out.extend_from_slice(record.body)))?;
         }
         writer.finish()?;
@@ -143,13 +126,14 @@ impl<'w> Partitions<'w> {
     }
 }
 
-impl Drop for Partitions<'_> {
-    fn drop(&mut self) {
-        for blocks in &self.blocks {
-            for block in lock(blocks).iter() {
-                if let Block::Kept(bytes) = block {
-                    self.workspace.release(bytes.capacity());
-                }
+impl Block {
+    pub(super) fn read(&self) -> Result<Cow<'_, [u8]>> {
+        match *self {
+            Block::Kept(ref kept) => Ok(Cow::Borrowed(&kept.bytes)),
+            Block::Spilled { ref file, offset, length } => {
+                let mut bytes = vec![0; length];
+                file.file.read_exact_at(&mut bytes, offset).map_err(disk_error)?;
+                Ok(bytes.into())
             }
         }
     }
@@ -191,6 +175,7 @@ impl Writer<'_> {
         // Closing a little early spares the block a reallocation.
         if open.len() + 2 * length > self.partitions.block_size {
             self.partitions.close(partition, open)?;
+            open.shrink_to(self.partitions.block_size);
             open.reserve_exact(self.partitions.block_size);
         }
         Ok(())
