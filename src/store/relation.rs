@@ -69,22 +69,32 @@ pub fn apart(rows: Sql, citus: bool) -> Sql {
 
 /// What follows `from … s` to reach these fields and, with `roles`, the hash keys of a link's hubs.
 pub fn joins<'a>(element: &Element, fields: impl IntoIterator<Item = &'a Visible>, roles: bool, citus: bool) -> Sql {
+    let hub = |role: &Role| apart(sql!("{table}", table = role.hub.table), citus);
+    joins_to(element, fields, roles, sql!("{table}", table = element.keyed().table), hub)
+}
+
+/// The same, with the parent's and the hubs' rows taken from these relations.
+pub fn joins_to<'a>(
+    element: &Element,
+    fields: impl IntoIterator<Item = &'a Visible>,
+    roles: bool,
+    parent: Sql,
+    hub: impl Fn(&Role) -> Sql,
+) -> Sql {
     let places: Vec<Place> = fields.into_iter().map(|field| field.place).collect();
-    let parent = element.parent.iter().filter(|_| roles || places.iter().any(|&place| place != Place::Own));
-    let parent =
-        parent.map(|parent| sql!("\nleft join {table} p on p.{hk} = s.{hk}", table = parent.table, hk = parent.hk));
+    let parent = (element.parent.is_some() && (roles || places.iter().any(|&place| place != Place::Own)))
+        .then(|| sql!("\nleft join {parent} p on p.{hk} = s.{hk}", parent, hk = element.keyed().hk));
     let hubs =
         element.keyed().roles.iter().enumerate().filter(|(n, _)| places.contains(&Place::Hub(*n))).map(|(n, role)| {
-            let hub = apart(sql!("{table}", table = role.hub.table), citus);
             sql!(
                 "\nleft join {hub} h{n} on h{n}.{hk} = {role}",
-                hub,
+                hub = hub(role),
                 n,
                 hk = role.hub.hk,
                 role = role_hk(element, role)
             )
         });
-    Sql::join(parent.chain(hubs), "")
+    Sql::join(parent.into_iter().chain(hubs), "")
 }
 
 /// The rows in force, with the table's columns. In a counter link, `counter` is the balance.

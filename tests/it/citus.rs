@@ -32,6 +32,29 @@ fn large_tables_are_distributed_beside_their_parents_and_read_on_the_shards() {
 }
 
 #[test]
+fn a_large_hub_stops_no_command_and_history_moves_none() {
+    if !is_citus() {
+        return skip(NO_CITUS);
+    }
+    let world = World::new(
+        "
+sources: { pos: { delivery: snapshot, columns: { a: integer, b: integer, v: integer } } }
+hubs: { a: { key: a }, b: { key: b } }
+links: { pair: { hubs: [a, b] } }
+satellites: { pair: { of: pair, from: pos, columns: [v] } }
+",
+    );
+    world.write("in.csv", format!("a,b,v\n{}", (0..2_000).map(|n| format!("{n},{n},1\n")).collect::<String>()));
+    world.run("migrate").ok();
+    // A hub of 1 GB is too slow to make, so this fails a load that runs under the limit.
+    world.q("alter table loads add check (current_setting('citus.max_intermediate_result_size') = '-1') not valid");
+    world.run("load pos in.csv").ok();
+    let mut history = world.command("history a 7");
+    history.env("PGOPTIONS", "-c citus.max_intermediate_result_size=8kB");
+    assert!(Run::wait(history.spawn().unwrap()).ok().contains("a=7, b=7, v=1"));
+}
+
+#[test]
 fn a_single_node_vault_is_converted_in_place_and_rebalanced() {
     if WORKERS.len() < 2 {
         return skip(NO_CITUS);

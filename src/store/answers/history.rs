@@ -2,9 +2,9 @@
 
 use crate::error::Result;
 use crate::hash::HashKey;
-use crate::model::{Element, Kind, Visible};
+use crate::model::{Element, Kind, Role, Visible};
 use crate::store::Txn;
-use crate::store::relation::{column, joins};
+use crate::store::relation::{column, joins, joins_to};
 use crate::store::sql::Sql;
 use crate::value::Row;
 
@@ -17,6 +17,9 @@ pub fn read(
     each: impl FnMut(&Row) -> Result<()>,
 ) -> Result<()> {
     let width = tables.iter().map(|(_, fields)| fields.len()).max().unwrap_or(0);
+    let link_of = |element: &Element| {
+        tables.iter().position(|(link, _)| link.kind.is_link() && link.table == element.keyed().table)
+    };
     // A link is searched once, also for its satellites: its roles have no index.
     let own_rows = |n: usize, element: &Element| {
         let Element { table, hk, .. } = element;
@@ -25,12 +28,11 @@ pub fn read(
             .iter()
             .filter(|role| role.hub.table == hub.table)
             .map(|role| Sql::among(&role.hk, hub, &[key]));
-        let condition =
-            match tables.iter().position(|(link, _)| link.kind.is_link() && link.table == element.keyed().table) {
-                None => Sql::among(hk, hub, &[key]),
-                Some(link) if link == n => Sql::join(roles, " or "),
-                Some(link) => sql!("{hk} = any(array(select {hk} from t{link}))", hk, link),
-            };
+        let condition = match link_of(element) {
+            None => Sql::among(hk, hub, &[key]),
+            Some(link) if link == n => Sql::join(roles, " or "),
+            Some(link) => sql!("{hk} = any(array(select {hk} from t{link}))", hk, link),
+        };
         sql!("t{n} as materialized (select * from {table} where {condition})", n, table, condition)
     };
     let selects = tables.iter().enumerate().map(|(n, (element, fields))| {
@@ -41,13 +43,26 @@ pub fn read(
         };
         let values =
             Sql::leading((0..width).map(|n| sql!("{value}::text", value = fields.get(n).map_or(sql!("null"), column))));
+        // Citus would fetch whole tables to join them to the few rows found.
+        let joins = match link_of(element).filter(|_| txn.citus) {
+            None => joins(element, fields, false, false),
+            Some(link) => joins_to(element, fields, false, sql!("t{link}", link), |Role { hub, hk, .. }| {
+                sql!(
+                    "(select * from {table} where {own} = any(array(select {hk} from t{link})) offset 0)",
+                    table = hub.table,
+                    own = hub.hk,
+                    hk,
+                    link
+                )
+            }),
+        };
         sql!(
             "select s.ldts, s.load_id, s.rsrc, {n}, {sign}, {values}{seq} from t{n} s{joins}",
             n,
             sign,
             values,
             seq,
-            joins = joins(element, fields, false, false)
+            joins
         )
     });
     let with = Sql::list(tables.iter().enumerate().map(|(n, (element, _))| own_rows(n, element)));
