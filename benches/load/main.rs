@@ -92,8 +92,8 @@ impl Bench {
                 rig.record(&format!("{name}: WAL in MB"), wal);
             }
             let questions =
-                ["diff line", "history customer C0000042", "balance line --sum quantity*price --by product"];
-            for question in &questions[..if case.totals == COUNTER { 3 } else { 2 }] {
+                ["diff line", "verify", "history customer C0000042", "balance line --sum quantity*price --by product"];
+            for question in &questions[..if case.totals == COUNTER { 4 } else { 3 }] {
                 let question =
                     question.replace("diff line", if case.totals == COUNTER { "diff line" } else { "diff sat_line" });
                 rig.time(

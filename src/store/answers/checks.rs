@@ -13,8 +13,9 @@ use crate::value::Ldts;
 
 fn first_keys(txn: &Txn, element: &Element, rows: Sql) -> Result<Vec<HashKey>> {
     let (mut keys, key) = (Vec::new(), as_bytes(sql!("s.{hk}", hk = element.hk), element));
-    txn.stream(&sql!("select distinct {key} from {rows} order by 1 limit 20", key, rows), |row| {
-        keys.extend(HashKey::from_bytes(row.bytes(0)));
+    // A LIMIT would have the planner bet on early finds with a nested loop, and a sound vault has none.
+    txn.stream(&sql!("select distinct {key} from {rows} order by 1", key, rows), |row| {
+        keys.extend(HashKey::from_bytes(row.bytes(0)).filter(|_| keys.len() < 20));
         Ok(())
     })?;
     Ok(keys)
