@@ -16,7 +16,7 @@ use crate::value::time::Span;
     after_help = "Example:
   rawvault init --example sales && rawvault run
 
-Exit status: 0 done or nothing to do; 1 data refused or a check failed; 2 wrong usage or model; 3 database unreachable or busy, try again."
+Exit status: 0 done or nothing to do; 1 data refused or a check failed; 2 wrong usage, model, login or grants; 3 database unreachable or busy, try again."
 )]
 pub struct Cli {
     #[command(flatten)]

@@ -187,9 +187,7 @@ fn start(cluster: &Cluster) -> Result<String> {
     let data = cluster.data();
     if cluster.start()? {
         say(format!("started a private database in {}; `rawvault db stop` stops it", data.display()));
-        say(
-            "to move the vault to a server: pg_dump --no-owner \"$(rawvault db url)\" | psql URL, and from then on --db URL",
-        );
+        say("pg_dump of `rawvault db url` moves the vault to a server; docs/operations.md has the steps");
     } else {
         say(format!("using the private database in {}", data.display()));
     }

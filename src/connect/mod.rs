@@ -78,14 +78,18 @@ impl Database {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let runtime = runtime()?;
         let Servers { description, hint, .. } = &*self.servers;
-        let failed = |why: String| Error::unavailable(format!("cannot connect to {description}: {why}{hint}"));
-        let object =
-            match runtime.block_on(async { tokio::time::timeout(self.servers.patience(), self.pool.get()).await }) {
-                Ok(Ok(object)) => object,
-                Ok(Err(PoolError::Backend(error))) => return Err(failed(explain(&error))),
-                Ok(Err(error)) => return Err(failed(error.to_string())),
-                Err(_) => return Err(failed("no answer in time; try again, or raise connect_timeout".into())),
-            };
+        let message = |why: &str| format!("cannot connect to {description}: {why}{hint}");
+        let failed = |why: String| Error::unavailable(message(&why));
+        let object = match runtime
+            .block_on(async { tokio::time::timeout(self.servers.patience(), self.pool.get()).await })
+        {
+            Ok(Ok(object)) => object,
+            Ok(Err(PoolError::Backend(error))) => {
+                return Err(mistake(&error).map_or_else(|| failed(explain(&error)), |why| Error::usage(message(&why))));
+            }
+            Ok(Err(error)) => return Err(failed(error.to_string())),
+            Err(_) => return Err(failed("no answer in time; try again, or raise connect_timeout".into())),
+        };
         let id = NEXT.fetch_add(1, SeqCst);
         lock(&BUSY).insert(id, (object.cancel_token(), self.servers.clone()));
         Ok(Connection { object: Some(object), runtime, id, state: Mutex::new(State::InUse) })
@@ -147,4 +151,15 @@ pub fn explain(error: &tokio_postgres::Error) -> String {
         (None, Some(source)) => format!("{error}: {source}"),
         (None, None) => error.to_string(),
     }
+}
+
+/// Why a connection failed, if trying again cannot help: the role, its password or the database is wrong.
+fn mistake(error: &tokio_postgres::Error) -> Option<String> {
+    let (why, code) = (explain(error), error.code().map_or("", |code| code.code()));
+    if code == "28P01" || why.ends_with("password missing") {
+        return Some(format!(
+            "{why}; the password comes from the connection string, PGPASSWORD or .pgpass, in that order"
+        ));
+    }
+    ["28000", "3D000", "42501"].contains(&code).then_some(why)
 }

@@ -83,6 +83,15 @@ fn passwords_come_from_where_libpq_takes_them() {
     assert!(
         connect(&world, &format!("{place} sslmode=require"), &[("PGPASSWORD", PASSWORD)]).unwrap_err().contains("TLS")
     );
+    // A scheduler retries on 3, which cannot mend these.
+    for (database, password, cause) in [
+        ("postgres", Some("wrong"), ".pgpass"),
+        ("postgres", None, ".pgpass"),
+        ("none", Some(PASSWORD), "does not exist"),
+    ] {
+        let mut command = world.command(&format!("loads --db postgresql://ann@127.0.0.1:{port}/{database}"));
+        Run::of(command.envs(password.map(|password| ("PGPASSWORD", password)))).ends(2, &[cause]);
+    }
 
     world.write(".pgpass", format!("# comment\n127.0.0.1:1:*:ann:wrong\n127.0.0.1:{port}:*:ann:s3\\:c@r/et'\n"));
     assert!(connect(&world, &place, &[]).unwrap_err().contains("chmod 600"));
@@ -94,7 +103,7 @@ fn passwords_come_from_where_libpq_takes_them() {
     // A source's secret is in no message, ledger row or report.
     world.edit("delivery:", &format!("connection: 'postgresql://ann:${{SECRET}}@127.0.0.1:{port}/postgres', query: 'select 1 as k, 2 as v', delivery:"));
     let runs = [PASSWORD, "s3wrong"].map(|secret| Run::of(world.command("run").env("SECRET", secret)));
-    assert_eq!([runs[0].status, runs[1].status], [Some(0), Some(3)]);
+    assert_eq!([runs[0].status, runs[1].status], [Some(0), Some(2)]);
     let stray = world.run("loads pos postgresql://ann:s3@host/db").err;
     assert!(
         !format!(
