@@ -1,5 +1,6 @@
 //! The integration tests, in one binary. Each has a database of its own on a real PostgreSQL.
 
+mod answers;
 mod audit;
 mod citus;
 mod cli;
@@ -12,6 +13,7 @@ mod docs;
 mod evolution;
 mod faults;
 mod formats;
+mod guards;
 mod hashes;
 mod inputs;
 mod model_errors;
@@ -19,9 +21,13 @@ mod private_cluster;
 mod promises;
 mod properties;
 mod races;
+mod readers;
 mod run;
 mod satellites;
+mod server_features;
+mod settling;
 mod soak;
+mod source_queries;
 mod support;
 mod text_files;
 mod values;
