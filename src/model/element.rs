@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{HashKeys, Ident};
+use super::{HashKeys, Ident, SetRule};
 use crate::value::Type;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,6 +113,8 @@ pub struct Element {
     pub tracked: Vec<usize>,
     /// The field that stores the source's `order_by`.
     pub order: Option<usize>,
+    /// Which of a key's rows form one set. Only a multi-active satellite can have `Batch`.
+    pub set: SetRule,
     pub end_date: bool,
     /// The fields of the driving key. Without one it is empty.
     pub driving: Vec<usize>,

@@ -16,7 +16,7 @@ pub use element::{Element, Field, Kind, Place, Role, Visible};
 pub use ident::Ident;
 pub use mart::{Attribute, Bridge, Dimension, Helper, Instants, Pit, Scd, Step};
 pub use source::{Column, Delivery, Derive, Dialect, Input, Join, Query, Rsrc, Source, Window};
-pub use spec::{Algorithm, HashKeys, Rules};
+pub use spec::{Algorithm, HashKeys, Rules, SetRule};
 pub use table::{Slot, Table, TableColumn};
 
 use crate::error::{Error, Result, suggest};

@@ -315,6 +315,17 @@ pub struct Satellite {
     pub end_date: bool,
     /// The link's roles or key columns that have one partner at a time.
     pub driving_key: Option<Names>,
+    /// Which of a key's rows form one set of a multi-active satellite. Needed if the source has `order_by` or `cdc`.
+    pub set: Option<At<SetRule>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SetRule {
+    /// All of a key's rows in a batch.
+    Batch,
+    /// A key's rows that have the same value of `order_by`.
+    Version,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]

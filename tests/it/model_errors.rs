@@ -62,3 +62,34 @@ fn the_published_schema_is_the_programs() {
         "run: rawvault schema > docs/model.schema.json"
     );
 }
+
+fn check(model: &str) -> Run {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("model.yml"), model).unwrap();
+    Run::of(rawvault(folder.path()).arg("check"))
+}
+
+fn phones(source: &str, satellite: &str) -> String {
+    format!(
+        "sources: {{ s: {{ {source}, columns: {{ k: text, phone: text, at: date, op: text }} }} }}
+hubs: {{ k: {{ key: k }} }}
+satellites: {{ phones: {{ of: k, from: s, columns: [phone], {satellite} }} }}"
+    )
+}
+
+#[test]
+fn a_multi_active_satellite_of_an_ordered_source_says_what_forms_a_set() {
+    for source in ["delivery: snapshot, order_by: at", "delivery: cdc, operation: { column: op, delete: D, of: k }"] {
+        check(&phones(source, "kind: multi_active"))
+            .ends(2, &["model.yml:3:", "set: batch", "set: version", "link with a `key` column"]);
+        check(&phones(source, "kind: multi_active, set: batch")).ok();
+        check(&phones(source, "kind: multi_active, set: version")).ok();
+    }
+
+    check(&phones("delivery: snapshot", "kind: multi_active")).ok();
+}
+
+#[test]
+fn only_a_multi_active_satellite_has_a_set() {
+    check(&phones("delivery: snapshot, order_by: at", "set: batch")).ends(2, &["`set` goes with `kind: multi_active`"]);
+}

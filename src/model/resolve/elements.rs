@@ -7,7 +7,7 @@ use super::{Entry, section};
 use crate::error::Result;
 use crate::model::spec::{self, Names, Text};
 use crate::model::yaml::{At, Either, File, Scalar};
-use crate::model::{Element, Field, HashKeys, Ident, Kind, Role, Source};
+use crate::model::{Element, Field, HashKeys, Ident, Kind, Role, SetRule, Source};
 use crate::value::Type;
 
 struct Resolver<'a> {
@@ -98,6 +98,7 @@ fn blank(name: &Ident, kind: Kind, from: &[Feeder], feeders: &[Feeder]) -> Eleme
         ignore_case: false,
         tracked: vec![],
         order: None,
+        set: SetRule::Version,
         end_date: false,
         driving: vec![],
     }
@@ -284,6 +285,7 @@ impl<'a> Resolver<'a> {
             hash_keys: parent.hash_keys,
             fields: parent.fields[..end].to_vec(),
             key: end..end,
+            set: set_rule(entry, feeder.source)?,
             end_date: spec.end_date,
             driving: driving_key(file, file.distinct(spec.driving_key.as_ref())?, &parent)?,
             parent: Some(parent.clone()),
@@ -319,6 +321,31 @@ impl<'a> Resolver<'a> {
         payload(&mut reference, feeder, &spec.columns, &spec.untracked)?;
         Ok(reference)
     }
+}
+
+/// With `order_by` or `cdc`, a key's rows may be one set or several versions of it, and a wrong guess loses members.
+fn set_rule(entry: &Entry<spec::Satellite>, source: &Source) -> Result<SetRule> {
+    let is_multi_active = entry.spec.kind == spec::SatelliteKind::MultiActive;
+
+    if let Some(set) = &entry.spec.set {
+        if !is_multi_active {
+            return Err(entry.file.error(set, "`set` goes with `kind: multi_active`; remove it, or add that"));
+        }
+        return Ok(set.value);
+    }
+
+    let is_ambiguous = source.order_by.is_some() || source.operation().is_some();
+    if is_multi_active && is_ambiguous {
+        let cause = if source.order_by.is_some() { "`order_by`" } else { "`delivery: cdc`" };
+        return Err(entry.error(format!(
+            "source `{}` has {cause}, so this multi-active satellite must say which rows form a set: `set: batch` for \
+             all of a key's rows in a batch, or `set: version` for those with the same `order_by` value; if a row \
+             changes only one member, use a link with a `key` column, and a satellite of that link",
+            source.name
+        )));
+    }
+
+    Ok(SetRule::Version)
 }
 
 /// Adds a versioned element's columns, its untracked ones, and the source's `order_by`.
