@@ -1,5 +1,6 @@
+-- Format 1. A new vault goes on from here by the same upgrades as an old one.
 create table vault_format (version integer primary key);
-insert into vault_format values ({version});
+insert into vault_format values (1);
 create table vault_elements (
   name text primary key,
   shape jsonb not null,

@@ -22,4 +22,5 @@ pub use bulk::Bulk;
 pub use copy::Copy;
 pub use encoder::{Encoder, Stored};
 pub use relation::Bound;
+pub use schema::Format;
 pub use txn::{Access, Txn};

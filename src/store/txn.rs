@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use bytes::BytesMut;
 use futures_util::TryStreamExt;
-use tokio_postgres::types::{Format, FromSql, IsNull, ToSql, Type as Wire, to_sql_checked};
+use tokio_postgres::types::{Format as WireFormat, FromSql, IsNull, ToSql, Type as Wire, to_sql_checked};
 
+use super::Format;
 use super::sql::{Parameter, Sql};
 use crate::connect::{Connection, Database, explain, is_interrupted};
 use crate::error::{Error, ErrorKind, Result};
@@ -26,6 +27,7 @@ pub struct Txn {
     pub(super) schema: Ident,
     /// The database is a Citus coordinator with workers.
     pub(super) citus: bool,
+    pub(super) format: Format,
 }
 
 type Failure = Box<dyn std::error::Error + Sync + Send>;
@@ -45,8 +47,8 @@ impl ToSql for Parameter {
         true
     }
 
-    fn encode_format(&self, _: &Wire) -> Format {
-        if matches!(self, Parameter::Text(_)) { Format::Text } else { Format::Binary }
+    fn encode_format(&self, _: &Wire) -> WireFormat {
+        if matches!(self, Parameter::Text(_)) { WireFormat::Text } else { WireFormat::Binary }
     }
 
     to_sql_checked!();
@@ -148,7 +150,8 @@ pub(super) fn failure(error: tokio_postgres::Error) -> Error {
 impl Txn {
     /// A transaction under the user's own `search_path`, with values spelled as machines do.
     pub(super) fn plain(database: &Database, access: Access, more: Option<Sql>) -> Result<Txn> {
-        let txn = Txn { connection: database.connection()?, schema: Ident::own(""), citus: false };
+        let txn =
+            Txn { connection: database.connection()?, schema: Ident::own(""), citus: false, format: Format::NEWEST };
         let mode = if access == Access::Read { "repeatable read, read only" } else { "read committed" };
         txn.script(&sql!(file "begin", mode, more))?;
         Ok(txn)
@@ -160,6 +163,11 @@ impl Txn {
         let mut txn = Txn::plain(database, access, Some(sql!(file "settings", schema, milliseconds)))?;
         txn.schema = schema.clone();
         Ok(txn)
+    }
+
+    /// The vault's format. Only a transaction that has not migrated the vault can meet an old one.
+    pub fn format(&self) -> Format {
+        self.format
     }
 
     /// Statements with no parameters, in one round trip.

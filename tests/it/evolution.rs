@@ -142,9 +142,9 @@ fn a_new_element_starts_with_the_next_load_until_it_is_backfilled() {
 #[test]
 fn a_newer_format_is_refused() {
     let world = loaded(THINGS);
-    world.q("update vault_format set version = 2");
+    world.q("update vault_format set version = 3");
     for command in ["migrate", "run", "verify", "loads"] {
-        world.run(command).ends(2, &["format version 2", "upgrade rawvault"]);
+        world.run(command).ends(2, &["format version 3", "upgrade rawvault"]);
     }
 }
 
@@ -153,7 +153,9 @@ fn a_vault_of_format_1_opens_whole() {
     let fixture = |name| std::fs::read_to_string(project().join("tests/fixtures/format-1").join(name)).unwrap();
     let world = World::new(&fixture("model.yml"));
     Session::new(&world.url).rows(&fixture("dump.sql"));
-    assert_eq!(world.run("migrate").ok().is_empty(), !is_citus());
+    let changes = world.csv("migrate");
+    assert!(changes.contains("upgrade the vault to format 2"), "{changes}");
+    assert_eq!(changes == "change / upgrade the vault to format 2", !is_citus(), "{changes}");
     world.verify();
     assert_eq!(world.csv("balance sale --sum price --as-of 2024-01-02"), "rows,price / 2,17.00");
     let before = world.dump();

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::is_missing;
 use super::shape::Shape;
-use super::{FORMAT, is_missing};
 use crate::error::{Error, Result};
 use crate::store::Txn;
 use crate::store::sql::Sql;
@@ -44,15 +44,6 @@ pub fn check_server(txn: &mut Txn) -> Result<()> {
     txn.citus = server.text(2) == "true"
         && txn.number(&sql!("select count(*) from pg_dist_node where groupid <> 0 and noderole = 'primary'"))? > 0;
     Ok(())
-}
-
-pub fn check_format(txn: &Txn) -> Result<()> {
-    match txn.number(&sql!("select max(version) from vault_format"))? {
-        FORMAT => Ok(()),
-        version => Err(Error::usage(format!(
-            "the vault has format version {version}, and this rawvault knows version {FORMAT}; upgrade rawvault"
-        ))),
-    }
 }
 
 impl Catalog {

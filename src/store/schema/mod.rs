@@ -1,12 +1,14 @@
 //! Opening the vault, and keeping its tables in step with the model.
 
 mod catalog;
+mod format;
 mod plan;
 mod shape;
 mod views;
 
 use std::time::Duration;
 
+pub use format::Format;
 pub use plan::Plan;
 
 use super::sql::Sql;
@@ -15,9 +17,6 @@ use crate::connect::Database;
 use crate::error::{Error, Result};
 use crate::model::{Model, Table};
 use catalog::Catalog;
-
-/// The version of what a vault stores: tables, shapes, ledger and hashes.
-const FORMAT: i64 = 1;
 
 pub(super) fn primary_key(table: &Table) -> Sql {
     sql!(
@@ -55,7 +54,9 @@ impl Store {
             catalog::check_server(&mut txn)?;
             locks::read(&txn, self.model.tables().iter().map(|table| &table.name))?;
         }
-        catalog::check_format(&txn).map(|()| Some(txn))
+
+        txn.format = Format::read(&txn)?;
+        Ok(Some(txn))
     }
 
     /// What a migration would do now.
@@ -63,13 +64,17 @@ impl Store {
         Plan::new(txn, &self.model, &Catalog::read(txn, true)?)
     }
 
-    /// A transaction that has the vault to itself, and what it has to do.
+    /// A transaction that has the vault to itself, and the plan that it must apply first. Its format is that
+    /// which the plan leaves.
     pub fn alone(&self) -> Result<(Txn, Plan)> {
         let txn = Txn::begin(&self.database, &self.model.schema, Access::Write, self.lock_timeout)?;
         locks::one(&txn, "the schema")?;
         // Only a table's lock makes the server drop its cached belief that the schema does not exist.
         txn.script(&sql!("select from pg_namespace limit 0"))?;
-        self.planned(txn, "access exclusive")
+
+        let (mut txn, plan) = self.planned(txn, "access exclusive")?;
+        txn.format = Format::NEWEST;
+        Ok((txn, plan))
     }
 
     /// The same plan, from a transaction that only reads.
@@ -81,7 +86,7 @@ impl Store {
         let exists = catalog::lock(&txn, mode)?;
         catalog::check_server(&mut txn)?;
         if exists {
-            catalog::check_format(&txn)?;
+            txn.format = Format::read(&txn)?;
         }
         Plan::preamble(&txn).iter().try_for_each(|preamble| txn.script(preamble))?;
         let plan = Plan::new(&txn, &self.model, &Catalog::read(&txn, exists)?)?;

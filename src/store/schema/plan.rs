@@ -2,7 +2,7 @@
 
 use super::catalog::Catalog;
 use super::shape::Shape;
-use super::{FORMAT, primary_key, views};
+use super::{Format, format, primary_key, views};
 use crate::error::{Error, Result};
 use crate::hash::sha256;
 use crate::model::{Element, Ident, Model, Slot, Table};
@@ -36,9 +36,14 @@ impl Plan {
         if !catalog.has_vault {
             plan.phases[CLEAR]
                 .extend((!catalog.has_schema).then(|| sql!("create schema {schema}", schema = model.schema)));
-            plan.phases[CLEAR].push(sql!(file "control_tables", version = FORMAT));
+            plan.phases[CLEAR].extend(format::control_tables());
             plan.changes.push(format!("create the vault in schema {}", model.schema));
+        } else if let Some(upgrade) = txn.format().upgrade() {
+            // `alters_tables` stays as it is: a reader can use the older format.
+            plan.phases[CLEAR].push(upgrade);
+            plan.changes.push(format!("upgrade the vault to format {}", Format::NEWEST.version()));
         }
+
         for element in &model.elements {
             plan.table(
                 txn,
