@@ -12,6 +12,7 @@ pub fn key<'a>(rules: HashKeys, parts: impl Iterator<Item = (Type, Option<&'a st
     let text = match rules.rules {
         Rules::AutomateDv => automate_dv(&parts)?,
         Rules::Datavault4dbt => datavault4dbt(&parts)?,
+        Rules::Datavault4dbt1 => datavault4dbt_1(&parts)?,
     };
     match rules.algorithm {
         Algorithm::Md5 => HashKey::from_bytes(&Md5::digest(text)),
@@ -43,19 +44,41 @@ fn automate_dv(parts: &[Option<String>]) -> Option<String> {
     parts.iter().any(|part| part != "^^").then(|| parts.join("||"))
 }
 
+/// Version 2.x. Where the tool calls `regexp_replace` with no `g`, only the first match is replaced.
 fn datavault4dbt(parts: &[Option<String>]) -> Option<String> {
-    let escaped = |part: &String| {
-        let part = part.replacen('\\', "\\\\", 1).replacen('"', "dv4dbt-quote-replacement", 1);
-        format!("\"{}\"", part.replace("^^", "dv4dbt-null-replacement").replace("||", "dv4dbt-concat-replacement"))
+    let escape = |part: &str| {
+        part.replacen('\\', r"\\", 1)
+            .replacen('"', "dv4dbt-quote-replacement", 1)
+            .replace("^^", "dv4dbt-null-replacement")
+            .replace("||", "dv4dbt-concat-replacement")
     };
-    let joined =
-        parts.iter().map(|part| part.as_ref().map_or_else(|| "^^".into(), escaped)).collect::<Vec<_>>().join("||");
-    let folded: String = joined.chars().map(upper).collect();
+    let text = datavault4dbt_text(parts, escape)?;
+    Some(text.chars().map(upper).collect())
+}
+
+/// Version 1.x, as of v1.18.3's `macros/supporting/hash_standardization.sql`. Letter case counts, and `||` stays.
+fn datavault4dbt_1(parts: &[Option<String>]) -> Option<String> {
+    let escape = |part: &str| part.replacen('\\', r"\\", 1).replacen('"', r#"\""#, 1).replace("^^", "--");
+    datavault4dbt_text(parts, escape)
+}
+
+/// What both versions do with the escaped parts.
+fn datavault4dbt_text(parts: &[Option<String>], escape: impl Fn(&str) -> String) -> Option<String> {
     // All NULL is the unknown key, which no row may take.
-    parts
-        .iter()
-        .any(Option::is_some)
-        .then(|| ['\n', '\t', '\x0B', '\r'].iter().fold(folded, |text, &c| text.replacen(c, "", 1)))
+    if parts.iter().all(Option::is_none) {
+        return None;
+    }
+
+    let quote = |part: &Option<String>| match part {
+        Some(part) => format!("\"{}\"", escape(part)),
+        None => "^^".into(),
+    };
+    let mut text = parts.iter().map(quote).collect::<Vec<_>>().join("||");
+
+    for control in ['\n', '\t', '\x0B', '\r'] {
+        text = text.replacen(control, "", 1);
+    }
+    Some(text)
 }
 
 /// The cast of text to bytea, which reads backslashes as escapes and fails on others.

@@ -178,6 +178,15 @@ impl Element {
         role.map_or(keyed.ignore_case && keyed.key.contains(&field), |role| role.hub.ignore_case)
     }
 
+    /// Whether this field of the business key is hashed by another tool's rules, here or in its hub.
+    pub fn has_peer_rules(&self, field: usize) -> bool {
+        let keyed = self.keyed();
+        match keyed.roles.iter().find(|role| role.fields.contains(&field)) {
+            Some(role) => role.hub.hash_keys.is_some(),
+            None => keyed.hash_keys.is_some() && keyed.key.contains(&field),
+        }
+    }
+
     /// The roles of the driving key, each with its number.
     pub fn driving_roles(&self) -> impl Iterator<Item = (usize, &Role)> {
         self.keyed().roles.iter().enumerate().filter(|(_, role)| self.driving.contains(&role.fields.start))

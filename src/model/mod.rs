@@ -2,6 +2,7 @@
 
 mod element;
 mod ident;
+mod json_schema;
 mod mart;
 mod resolve;
 mod source;
@@ -48,7 +49,7 @@ impl Model {
     }
 
     pub(crate) fn json_schema() -> String {
-        format!("{:#}\n", schemars::schema_for!(spec::Model).as_value())
+        json_schema::text()
     }
 
     pub(crate) fn source(&self, name: &str) -> Result<&Source> {

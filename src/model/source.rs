@@ -52,6 +52,8 @@ pub struct Column {
     pub is_key: bool,
     /// Letter case does not count in it.
     pub folds: bool,
+    /// It is part of a key that is hashed by another tool's rules, which also say how to trim it.
+    pub has_peer_rules: bool,
 }
 
 #[derive(Clone, Debug)]

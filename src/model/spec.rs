@@ -40,13 +40,22 @@ pub struct HashKeys {
 impl HashKeys {
     /// Keys are stored as hex text, not as bytes.
     pub fn is_hex(self) -> bool {
-        self.rules == Rules::Datavault4dbt
+        self.rules.is_datavault4dbt()
+    }
+
+    /// The rules upper-case a key before they hash it.
+    pub fn ignores_case(self) -> bool {
+        self.rules != Rules::Datavault4dbt1
     }
 }
 
 impl std::fmt::Display for HashKeys {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let rules = if self.rules == Rules::AutomateDv { "automate_dv" } else { "datavault4dbt" };
+        let rules = match self.rules {
+            Rules::AutomateDv => "automate_dv",
+            Rules::Datavault4dbt => "datavault4dbt",
+            Rules::Datavault4dbt1 => "datavault4dbt_1",
+        };
         write!(f, "{rules}, {}", if self.algorithm == Algorithm::Md5 { "md5" } else { "sha256" })
     }
 }
@@ -54,8 +63,19 @@ impl std::fmt::Display for HashKeys {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Rules {
+    /// AutomateDV.
     AutomateDv,
+    /// datavault4dbt 2.x.
     Datavault4dbt,
+    /// datavault4dbt 1.x, in whose keys letter case counts.
+    #[serde(rename = "datavault4dbt_1")]
+    Datavault4dbt1,
+}
+
+impl Rules {
+    pub fn is_datavault4dbt(self) -> bool {
+        matches!(self, Rules::Datavault4dbt | Rules::Datavault4dbt1)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]

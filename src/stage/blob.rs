@@ -25,6 +25,8 @@ pub struct Blob {
     stamp: String,
     /// It holds the blocks of `format::spool`, not a user's bytes.
     pub is_spool: bool,
+    /// It came through a pipe, which ends in the same way whether its writer finished or died.
+    pub is_piped: bool,
     sha256: OnceLock<Result<String>>,
     /// How far it has been read.
     reached: Arc<AtomicU64>,
@@ -65,7 +67,7 @@ impl Blob {
     pub fn drain(input: usize, name: String, mut pipe: impl Read) -> Result<Blob> {
         let mut file = temporary_file()?;
         io::copy(&mut pipe, &mut file).map_err(disk_error)?;
-        Blob::new(input, name, file, false)
+        Ok(Blob { is_piped: true, ..Blob::new(input, name, file, false)? })
     }
 
     pub(super) fn new(input: usize, name: String, file: File, is_spool: bool) -> Result<Blob> {
@@ -79,6 +81,7 @@ impl Blob {
             length,
             stamp,
             is_spool,
+            is_piped: false,
             sha256: OnceLock::new(),
             reached: Arc::default(),
         })

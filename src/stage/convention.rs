@@ -100,7 +100,7 @@ impl Consumer for Survey<'_> {
             for (ty, cell, evidence) in
                 conventions.columns.iter().filter(|(.., evidence)| raw.flaw.is_none() && evidence.get().is_none())
             {
-                if let (Kind::Written | Kind::Text, text) = raw.cell(*cell)
+                if let (Kind::Written | Kind::Text | Kind::JsonString, text) = raw.cell(*cell)
                     && !conventions.wanted.dialect.null_values.iter().any(|null| null == text.trim())
                     && let Clue::Shows(convention) = ty.clue(text.trim(), conventions.point_is_decimal)
                 {

@@ -9,6 +9,7 @@ use super::format::{self, Chunk, Consumer, Header, Kind, Raw};
 use super::header::Wanted;
 use crate::error::{Error, Result};
 use crate::model::Dialect;
+use crate::value::time::UTC;
 use crate::value::{Clue, Convention, Spelling, Type, nfc};
 
 /// From the narrowest. Text reads anything.
@@ -52,12 +53,13 @@ impl Column {
     fn see(&mut self, kind: Kind, text: &str, point_is_decimal: bool) {
         self.filled += 1;
         self.is_broken |= kind == Kind::Broken;
-        let is_written = matches!(kind, Kind::Written | Kind::Lines | Kind::Text);
+        let is_written = matches!(kind, Kind::Written | Kind::Lines | Kind::Text | Kind::JsonString);
         // `007` and `+49 30 1` are codes, which a number would spoil.
         let is_code = is_written
             && (text.starts_with(['+', '('])
                 || text.contains(' ')
                 || matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]));
+        let zone = (kind == Kind::Utc).then_some(&UTC);
         self.types.retain(|&ty| {
             let convention = match if is_written { ty.clue(text, point_is_decimal) } else { Clue::Nothing } {
                 Clue::Nothing => None,
@@ -78,10 +80,12 @@ impl Column {
                 Type::Boolean => text.len() > 1,
                 Type::Bytea => text.starts_with('\\'),
                 Type::Uuid => text.contains('-'),
-                Type::Jsonb => text.starts_with(['{', '[']),
+                Type::Jsonb => kind != Kind::JsonString && text.starts_with(['{', '[']),
+                Type::Date | Type::Timestamp => kind != Kind::Utc,
                 _ => true,
             };
-            is_likely && ty.parse(text, Spelling { convention, ..Spelling::default() }, &mut String::new()).is_ok()
+            is_likely
+                && ty.parse(text, Spelling { convention, zone, ..Spelling::default() }, &mut String::new()).is_ok()
         });
     }
 

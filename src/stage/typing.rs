@@ -7,11 +7,12 @@ use super::format::{Header, Kind, Raw};
 use super::header::Wanted;
 use super::{Blob, Fault, Line, Stage};
 use crate::error::{Result, quoted};
-use crate::model::{Column, HashKeys, Rules, Source};
-use crate::value::{Convention, Invalid, Row, Spelling, Type, any_byte, nfc};
+use crate::model::{Column, HashKeys, Source};
+use crate::value::time::UTC;
+use crate::value::{Convention, Invalid, Row, Spelling, Type, any_byte, json, nfc};
 
-/// Past this, a double does not hold every integer.
-const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
+/// Excel keeps 15 digits of a number that is typed in, and turns the others into zeros.
+const EXACT_INTEGERS: f64 = 1e15;
 const TOTALS: [&str; 11] = [
     "row",
     "rows",
@@ -59,10 +60,12 @@ fn trim(text: &str) -> &str {
 /// A key part is trimmed and in NFC, and NULL if it is empty; unless another tool's rules are to be followed.
 #[inline]
 pub fn key_part<'t>(column: &Column, hash_keys: Option<HashKeys>, text: &'t str) -> Option<Cow<'t, str>> {
-    match hash_keys.filter(|_| column.folds) {
-        None => Some(nfc(trim(text))).filter(|part| !part.is_empty()),
-        Some(keys) => Some(text.trim_matches(' ').into())
-            .filter(|part: &Cow<str>| !part.is_empty() || keys.rules == Rules::Datavault4dbt),
+    match hash_keys {
+        Some(keys) if column.has_peer_rules => {
+            let part = text.trim_matches(' ');
+            (!part.is_empty() || keys.rules.is_datavault4dbt()).then(|| part.into())
+        }
+        _ => Some(nfc(trim(text))).filter(|part| !part.is_empty()),
     }
 }
 
@@ -171,17 +174,30 @@ impl<'a> Typing<'a> {
         row.write(bound.index, |out| bound.column.ty.parse_usual(text, has_point, out).ok_or(())).is_ok()
     }
 
+    fn means_null(&self, column: &Column, text: &str) -> bool {
+        !column.verbatim && self.null_values.iter().any(|null| null == text)
+    }
+
+    /// The reader has taken the string out of its quotes. Without them, `"123"` would become a number.
+    fn json_string(&self, bound: &Bound, text: &str, row: &mut Row) -> Result<(), Invalid> {
+        if self.means_null(bound.column, text) {
+            return Ok(());
+        }
+        row.write(bound.index, |out| Type::Jsonb.parse(&json::quote(text), Spelling::default(), out))
+    }
+
     #[inline(never)]
     fn cell(&self, n: usize, bound: &Bound, kind: Kind, text: &str, row: &mut Row) -> Result<(), Invalid> {
         let Bound { column, index, mut spelling, .. } = *bound;
         let (ty, owned): (Type, String);
         ty = column.ty;
-        let is_exact = ty == Type::Text && (kind == Kind::Text || column.verbatim);
+        let is_exact = ty == Type::Text && (matches!(kind, Kind::Text | Kind::JsonString) || column.verbatim);
         let text = match kind {
             Kind::Null => return Ok(()),
             Kind::Broken => return Err(text.to_owned().into()),
-            Kind::Written | Kind::Text | Kind::Lines if is_exact => text,
-            Kind::Written | Kind::Text => trim(text),
+            Kind::JsonString if ty == Type::Jsonb => return self.json_string(bound, text, row),
+            Kind::Written | Kind::Text | Kind::JsonString | Kind::Lines if is_exact => text,
+            Kind::Written | Kind::Text | Kind::JsonString => trim(text),
             Kind::Lines => {
                 owned = text.trim().replace("\r\n", "\n").replace('\r', "\n");
                 &owned
@@ -197,11 +213,14 @@ impl<'a> Typing<'a> {
                     .ok_or("is bytes and no text; declare the column as bytea")?;
                 &owned
             }
+            Kind::Utc => {
+                spelling.zone = Some(&UTC);
+                text
+            }
             Kind::Value | Kind::Float | Kind::Bytes => text,
         };
-        if matches!(kind, Kind::Written | Kind::Text | Kind::Lines) {
-            if (text.is_empty() && !is_exact) || (!column.verbatim && self.null_values.iter().any(|null| null == text))
-            {
+        if matches!(kind, Kind::Written | Kind::Text | Kind::JsonString | Kind::Lines) {
+            if (text.is_empty() && !is_exact) || self.means_null(column, text) {
                 return Ok(());
             }
             if bound.is_open {

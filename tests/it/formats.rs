@@ -26,11 +26,7 @@ fn workbook() -> Vec<u8> {
     book.add_worksheet().write(0, 0, "Notes").unwrap();
     let sheet = book.add_worksheet();
     sheet.write(0, 1, "A title").unwrap().write_row(2, 1, NAMES).unwrap();
-    sheet
-        .write_row(3, 1, [7.0, -5.0, 9_007_199_254_740_991.0, 3.0 * 1.1, 0.1 + 0.2])
-        .unwrap()
-        .write(3, 6, true)
-        .unwrap();
+    sheet.write_row(3, 1, [7.0, -5.0, 999_999_999_999_999.0, 3.0 * 1.1, 0.1 + 0.2]).unwrap().write(3, 6, true).unwrap();
     for (column, text) in (7..).zip(["2024-02-29", "13:45:30.25", "2024-02-29 13:45:30", "2024-07-01 14:00:00"]) {
         sheet
             .write_with_format(
@@ -66,7 +62,7 @@ fn parquet(nanos: i64) -> Vec<u8> {
     columns! {
         ByteArrayType "7", "Ü";
         Int32Type -5;
-        Int64Type 9_007_199_254_740_991i64;
+        Int64Type 999_999_999_999_999i64;
         FixedLenByteArrayType vec![0, 0, 0, 0, 0x80, 0xE8];
         DoubleType 0.1f64 + 0.2;
         BoolType true;
@@ -86,13 +82,13 @@ fn parquet(nanos: i64) -> Vec<u8> {
 fn csv_xlsx_parquet_json_lines_and_a_query_agree() {
     let world = World::new(MODEL);
     let values = format!(
-        r#"7;-5;9007199254740991;3,30;0,30000000000000004;yes;29.02.2024;13:45:30.25;2024-02-29 13:45:30;2024-07-01T12:00Z;{UUID};{{"a":[1]}};\x00FF"#
+        r#"7;-5;999999999999999;3,30;0,30000000000000004;yes;29.02.2024;13:45:30.25;2024-02-29 13:45:30;2024-07-01T12:00Z;{UUID};{{"a":[1]}};\x00FF"#
     );
     world.load("src", 1, &format!("{} / {values} / Ü;;;;;;;;;;;;", NAMES.join(";"))).ok();
     let before = world.dump();
     let json = format!(
         r#"{{"k": "U\u0308", "i": null}}
-{{"k": 7, "i": -5, "b": 9007199254740991, "n": 3.3, "f": 0.30000000000000004, "yes": true, "d": "2024-02-29", "t": "13:45:30.250", "ts": "2024-02-29T13:45:30", "tz": "2024-07-01T14:00:00+02:00", "u": "{UUID}", "j": {{"a": [1]}}, "x": "\\x00ff"}}"#
+{{"k": 7, "i": -5, "b": 999999999999999, "n": 3.3, "f": 0.30000000000000004, "yes": true, "d": "2024-02-29", "t": "13:45:30.250", "ts": "2024-02-29T13:45:30", "tz": "2024-07-01T14:00:00+02:00", "u": "{UUID}", "j": {{"a": [1]}}, "x": "\\x00ff"}}"#
     );
     for (bytes, n) in [workbook(), parquet(0), json.into()].iter().zip(2..) {
         world.load_bytes("src", n, bytes).ok();

@@ -172,3 +172,51 @@ fn every_command_works_on_keys_in_hex_text() {
     world.run("undo 6 --yes").ok();
     world.verify();
 }
+
+/// The key that datavault4dbt 1.18.3 has PostgreSQL compute for these columns, with its default settings.
+fn datavault4dbt_1_key(columns: &[&str]) -> String {
+    let part = |column: &&str| {
+        let trimmed = format!("btrim({column}::varchar, ' ')");
+        let backslash = format!(r"regexp_replace({trimmed}, '\\', '\\\\')");
+        let quote = format!(r#"regexp_replace({backslash}, '"', '\"')"#);
+        format!(r#"coalesce('"' || replace({quote}, '^^', '--') || '"', '^^')"#)
+    };
+
+    let mut text = columns.iter().map(part).collect::<Vec<_>>().join(" || '||' || ");
+    for control in ['n', 't', 'v', 'r'] {
+        text = format!(r"regexp_replace({text}, '\{control}', '')");
+    }
+    format!("md5({text})")
+}
+
+#[test]
+fn keys_match_datavault4dbt_1() {
+    let world = World::new(
+        "
+hash_keys: { rules: datavault4dbt_1 }
+sources:
+  src: { delivery: snapshot, query: select * from public.src, columns: { a: text, b: text, n: 'numeric(6,2)' } }
+hubs: { one: { key: a }, two: { key: [b, n] } }
+links: { pair: { from: src, hubs: [one, two] } }
+",
+    );
+    world.q(r#"create table public.src as select a, b, 1.5::numeric(6,2) as n
+        from unnest(array['c1', 'C1', ' padded ', 'a\b\c', 'a"b"c', '\"', 'a^^b^^^', 'a||b', 'müller', U&'mu\0308ller',
+                          E'\ta\t\tb\n\n\r\r\013\013']) a,
+             unnest(array['x', '', null, E'y\t"']) b"#);
+    world.run("run").ok();
+
+    for (table, key, columns, count) in [
+        ("hub_one", "one_hk", &["a"][..], "11"),
+        ("hub_two", "two_hk", &["b", "n"], "4"),
+        ("link_pair", "pair_hk", &["a", "b", "n"], "44"),
+    ] {
+        let expected = world.q(&format!("select distinct {} from public.src order by 1", datavault4dbt_1_key(columns)));
+        assert_eq!(world.q(&format!("select {key} from {table} where load_id > 0 order by 1")), expected, "{table}");
+        assert_eq!(world.q(&format!("select count(*) from {table} where load_id > 0")), count, "{table}");
+    }
+    world.verify();
+
+    world.edit("key: a }", "key: a, ignore_case: true }");
+    world.run("check").ends(2, &["letter case counts", "`ignore_case`"]);
+}

@@ -93,3 +93,54 @@ fn a_multi_active_satellite_of_an_ordered_source_says_what_forms_a_set() {
 fn only_a_multi_active_satellite_has_a_set() {
     check(&phones("delivery: snapshot, order_by: at", "set: batch")).ends(2, &["`set` goes with `kind: multi_active`"]);
 }
+
+#[test]
+fn a_null_or_empty_value_is_an_error() {
+    for setting in [
+        "null_values: NULL",
+        "null_values: ~",
+        "null_values:",
+        "order_by: null",
+        "scope: # later",
+        "on_bad_row:",
+        "delimiter: |",
+        "sheet: >-",
+        "files: \"\"",
+        "query: ''",
+    ] {
+        let model = MODEL.replace("    columns: {", &format!("    {setting}\n    columns: {{"));
+        let key = setting.split(':').next().unwrap();
+        check(&model).ends(2, &["model.yml:4:", &format!("`{key}`")]);
+    }
+
+    check(&format!("{MODEL}references:\n")).ends(2, &["model.yml:12:", "references:"]);
+    check(&MODEL.replace("key: [c]", "key: [c], from: ")).ends(2, &["model.yml:6:", "`from` has no value"]);
+    check(&MODEL.replace("p: text", "p: { concat: [] }")).ends(2, &["model.yml:4:", "empty list"]);
+}
+
+#[test]
+fn a_bare_bar_is_no_separator() {
+    let columns = "\n      c: text\n      price: numeric\n      p:\n        concat: [c, c]\n        separator: |";
+    let model = MODEL.replace(" { c: text, p: text, price: numeric }", columns);
+
+    check(&model).ends(2, &["model.yml:9:", "`separator` has no value", "\"|\""]);
+    check(&model.replace('|', "\"|\"")).ok();
+}
+
+#[test]
+fn an_empty_value_that_has_a_meaning_is_kept() {
+    check(
+        r#"
+sources:
+  s:
+    delivery: snapshot
+    null_values: ["", "NULL"]
+    inputs: { a: {}, b: { null_values: [], headers: { k: "" } } }
+    columns: { k: {}, v: { concat: [k, k], separator: "" }, c: { constant: "" } }
+hubs: { k: { key: k } }
+satellites: { a: { of: k, from: s, columns: [v, c], untracked: [] } }
+dimensions: { d: { from: a, type2: [v], open_end: null } }
+"#,
+    )
+    .ok();
+}

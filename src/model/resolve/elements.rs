@@ -199,6 +199,11 @@ impl<'a> Resolver<'a> {
                 "a hub needs a `key`, and a source that feeds it: its own `from`, or that of a link or satellite",
             ));
         }
+        if spec.ignore_case && self.hash_keys.is_some_and(|keys| !keys.ignores_case()) {
+            return Err(entry.error(
+                "letter case counts under the model's `hash_keys`; remove `ignore_case`, and derive the key by `upper` if the other tool's stage does",
+            ));
+        }
         let part = |(n, name)| {
             let needs: Vec<_> =
                 uses.iter().map(|&(feeder, (file, key))| Need { feeder, file, column: &key[n] }).collect();
@@ -208,7 +213,7 @@ impl<'a> Resolver<'a> {
             fields: key.iter().enumerate().map(part).collect::<Result<_>>()?,
             key: 0..key.len(),
             hash_keys: self.hash_keys,
-            ignore_case: spec.ignore_case || self.hash_keys.is_some(),
+            ignore_case: spec.ignore_case || self.hash_keys.is_some_and(HashKeys::ignores_case),
             ..blank(&entry.name, Kind::Hub, &from, &uses.iter().map(|(feeder, _)| *feeder).collect::<Vec<_>>())
         };
         check_peer_types(entry, hub)
@@ -248,7 +253,7 @@ impl<'a> Resolver<'a> {
         link.key = link.fields.len()..link.fields.len() + key.len();
         link.fields.extend(fields(file, key, &feeders)?.into_iter().chain(fields(file, columns, &feeders)?));
         link.hash_keys = self.hash_keys.filter(|_| kind != Kind::Counter);
-        link.ignore_case = link.hash_keys.is_some();
+        link.ignore_case = link.hash_keys.is_some_and(HashKeys::ignores_case);
         track(&mut link, &[]);
         let problem = if self.hubs.iter().any(|hub| hub.name == entry.name) {
             "a hub has this name too; rename one, so that `of` can tell them apart"

@@ -137,6 +137,7 @@ fn column(
             .transpose()?,
         is_key: false,
         folds: false,
+        has_peer_rules: false,
     })
 }
 
@@ -166,6 +167,10 @@ fn derived(entry: &Entry<spec::Source>, find: &Columns) -> Result<Vec<(usize, De
         let rules = rules.into_iter().flatten().collect::<Result<Vec<_>>>()?;
         if rules.len() + usize::from(spec.header.is_some()) > 1 || (spec.separator.is_some() && spec.concat.is_none()) {
             return Err(file.error(name, "a column is read by `header` or derived by one rule (`separator` goes with `concat`); give each step a column"));
+        }
+        if [&spec.concat, &spec.coalesce].into_iter().flatten().any(|columns| columns.is_empty()) {
+            return Err(file
+                .error(name, "this column is derived from an empty list, and would always be NULL; list its columns"));
         }
         waiting.extend(rules.into_iter().map(|rule| (index, rule)));
     }
@@ -230,6 +235,7 @@ pub fn connect(source: &mut Source, entry: &Entry<spec::Source>, elements: &[Arc
         for (field, column) in element.business_key().zip(source.columns_of(element)) {
             source.columns[column].is_key = true;
             source.columns[column].folds |= element.folds(field);
+            source.columns[column].has_peer_rules |= element.has_peer_rules(field);
         }
     }
     for &column in &source.scope {

@@ -1,11 +1,13 @@
 //! Reading model files, and errors that show file, line and fix.
 
+mod blanks;
 mod forms;
 
 use std::path::{Path, PathBuf};
 
 use serde_saphyr::Error as YamlError;
 
+pub use blanks::NULLABLE_KEY;
 pub use forms::{At, Either, Entries, List, Parsed, Scalar, present};
 
 use super::spec;
@@ -98,6 +100,10 @@ pub fn parse(name: String, text: String) -> Result<File> {
     file.spec = parsed
         .map_err(|e| file.error_on(e.location().map_or(1, |at| at.line()), &explain(&e, &file.text)))?
         .unwrap_or_default();
+
+    if let Some(blank) = blanks::find(&file.text) {
+        return Err(file.error_on(blank.line, &blank.message));
+    }
     Ok(file)
 }
 

@@ -4,9 +4,11 @@ use super::text::{Text, line_ends, split_line};
 use super::tokens::{Tokens, whole_rows};
 use super::{Chunk, Consumer, Header, Raw};
 use crate::error::{Error, Result};
+use crate::stage::Blob;
 use crate::stage::header::{SEARCHED_ROWS, Wanted};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
+const DOS_END_OF_FILE: char = '\x1A';
 
 #[derive(Clone, Copy)]
 struct Layout {
@@ -23,10 +25,9 @@ struct Rows {
     layout: Layout,
 }
 
-/// DOS ends a file with Ctrl-Z.
 #[inline]
 fn is_blank(text: &str) -> bool {
-    text.chars().all(|c| c.is_whitespace() || c == '\x1A')
+    text.chars().all(|c| c.is_whitespace() || c == DOS_END_OF_FILE)
 }
 
 /// The rows that start on each of the first lines, each with where it ends. A title's stray quote so spoils only itself.
@@ -39,7 +40,21 @@ fn first_rows(text: &str, delimiter: u8) -> Vec<(Vec<String>, usize)> {
     starts.take(SEARCHED_ROWS).map(row).map(Option::unwrap_or_default).collect()
 }
 
-pub fn read(mut text: Text, wanted: &Wanted, out: &mut dyn Consumer) -> Result<()> {
+/// A row that is cut off in its last field looks like a whole one, but for its line end.
+fn check_line_end(rows: &str, first_line: u64) -> Result<()> {
+    let rows = rows.trim_end_matches(DOS_END_OF_FILE);
+    if rows.is_empty() || rows.ends_with(['\n', '\r']) {
+        return Ok(());
+    }
+
+    Err(Error::refused(format!(
+        "line {}, the last, has no line end, so the program that wrote it may have stopped inside the row; \
+         run that again, or if the row is whole, end it with a line break or load it from a file",
+        first_line + line_ends(rows)
+    )))
+}
+
+pub fn read(mut text: Text, blob: &Blob, wanted: &Wanted, out: &mut dyn Consumer) -> Result<()> {
     while !text.at_end && line_ends(&text.ahead) < SEARCHED_ROWS as u64 && text.ahead.len() < 4 << 20 {
         text.fill()?;
     }
@@ -62,7 +77,10 @@ pub fn read(mut text: Text, wanted: &Wanted, out: &mut dyn Consumer) -> Result<(
     let Some((_, delimiter, at, rows, ends)) = candidates.max_by_key(|candidate| candidate.0) else { return Ok(()) };
     let header =
         Header { point_is_decimal: delimiter == b',', ..wanted.header(&rows, at, |row| text.line + row as u64)? };
-    text.take(ends.get(at).copied().unwrap_or(0));
+    let (head, line) = text.take(ends.get(at).copied().unwrap_or(0));
+    if blob.is_piped {
+        check_line_end(&head, line)?;
+    }
 
     // A separator at the end of a row is a habit of the file only if most rows have it; else a value has slipped.
     let named = header.names.len();
@@ -73,6 +91,9 @@ pub fn read(mut text: Text, wanted: &Wanted, out: &mut dyn Consumer) -> Result<(
     let layout = Layout { delimiter, named, width: [full + 1, named].into_iter().find(is_usual).unwrap_or(full) };
     out.header(header)?;
     while let Some((rows, line)) = text.next(|text| whole_rows(text, delimiter))? {
+        if blob.is_piped {
+            check_line_end(&rows, line)?;
+        }
         out.chunk(Box::new(Rows { text: rows, line, layout }))?;
     }
     Ok(())

@@ -2,10 +2,10 @@
 
 use std::io::BufReader;
 
-use calamine::{DataRef, ExcelDateTime, Reader as _, SheetType, SheetVisible, Xlsx};
+use calamine::{DataRef, ExcelDateTime, Reader as _, Sheet, SheetType, SheetVisible, Xlsx};
 
 use super::spool::Block;
-use super::{Cells, Consumer, Kind, Raw, damaged};
+use super::{Cells, Consumer, Kind, Raw, damaged, recalculation};
 use crate::error::{Error, Result, list, suggest};
 use crate::stage::Blob;
 use crate::stage::blob::Reader;
@@ -24,13 +24,17 @@ pub fn read(blob: &Blob, wanted: &Wanted, out: &mut dyn Consumer) -> Result<()> 
     })?;
     let sheets: Vec<_> =
         workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet).cloned().collect();
-    let is_chosen = |name: &str| {
-        wanted.dialect.sheet.as_ref().is_none_or(|chosen| chosen.trim().to_lowercase() == name.trim().to_lowercase())
+    let is_uncalculated = recalculation::is_pending(blob)?;
+
+    // A hidden sheet is often an old copy. It must not step in when the visible one has lost a column.
+    let is_chosen = |sheet: &Sheet| match &wanted.dialect.sheet {
+        Some(chosen) => chosen.trim().to_lowercase() == sheet.name.trim().to_lowercase(),
+        None => is_visible(sheet) || !sheets.iter().any(is_visible),
     };
     let mut found = Vec::new();
-    for sheet in sheets.iter().filter(|sheet| is_chosen(&sheet.name)) {
+    for sheet in sheets.iter().filter(|sheet| is_chosen(sheet)) {
         let (mut lines, mut first) = (Vec::new(), Vec::new());
-        rows(&mut workbook, &sheet.name, |raw| {
+        rows(&mut workbook, &sheet.name, is_uncalculated, |raw| {
             // A blank row parts a title from the table, so it must be seen.
             if lines.last().is_some_and(|last| raw.line > last + 1) {
                 lines.push(raw.line - 1);
@@ -41,7 +45,7 @@ pub fn read(blob: &Blob, wanted: &Wanted, out: &mut dyn Consumer) -> Result<()> 
             Ok(first.len() < SEARCHED_ROWS)
         })?;
         let (score, at) = wanted.find(&first);
-        found.push(((score, sheet.visible == SheetVisible::Visible), &sheet.name, at, lines, first));
+        found.push((score, &sheet.name, at, lines, first));
     }
     let best = found.iter().map(|sheet| sheet.0).max();
     found.retain(|sheet| Some(sheet.0) == best);
@@ -53,18 +57,31 @@ pub fn read(blob: &Blob, wanted: &Wanted, out: &mut dyn Consumer) -> Result<()> 
         )));
     };
     let header = wanted.header(first, *at, |row| lines.get(row).copied().unwrap_or(1))?;
-    if found.len() > 1 && wanted.is_met(&header.names) {
+    if found.len() > 1 && wanted.bind(&header).is_ok() {
         return Err(Error::refused(format!(
             "the sheets {} all have the columns; name one by `sheet`, or list each under `inputs`",
             list(found.iter().map(|sheet| sheet.1))
         )));
     }
     let (header_line, mut block) = (header.line, Block::default());
-    out.header(header)?;
-    rows(&mut workbook, name, |raw| {
+    out.header(header).map_err(|error| mention_hidden_sheets(error, &sheets, wanted))?;
+    rows(&mut workbook, name, is_uncalculated, |raw| {
         if Some(raw.line) > header_line { block.add(raw, out) } else { Ok(()) }.map(|()| true)
     })?;
     block.flush(out)
+}
+
+fn is_visible(sheet: &Sheet) -> bool {
+    sheet.visible == SheetVisible::Visible
+}
+
+/// The columns that a header lacks may be on a sheet that was not searched.
+fn mention_hidden_sheets(error: Error, sheets: &[Sheet], wanted: &Wanted) -> Error {
+    let hidden: Vec<&String> = sheets.iter().filter(|sheet| !is_visible(sheet)).map(|sheet| &sheet.name).collect();
+    if hidden.is_empty() || wanted.dialect.sheet.is_some() {
+        return error;
+    }
+    Error::new(error.kind(), format!("{error}; a hidden sheet ({}) is read only if `sheet` names it", list(hidden)))
 }
 
 /// All but the sheets is read into memory at once.
@@ -84,7 +101,12 @@ fn check_size(blob: &Blob, memory: usize) -> Result<()> {
 }
 
 /// Gives out the rows that are not blank, for as long as `each` wants more.
-fn rows(workbook: &mut Workbook, sheet: &str, mut each: impl FnMut(Raw) -> Result<bool>) -> Result<()> {
+fn rows(
+    workbook: &mut Workbook,
+    sheet: &str,
+    is_uncalculated: bool,
+    mut each: impl FnMut(Raw) -> Result<bool>,
+) -> Result<()> {
     let mut reader = workbook.worksheet_cells_reader(sheet).map_err(damaged)?;
     let (mut cells, mut current) = (Cells::default(), 0);
     loop {
@@ -107,10 +129,14 @@ fn rows(workbook: &mut Workbook, sheet: &str, mut each: impl FnMut(Raw) -> Resul
             DataRef::Empty if cell.formula.is_some() => {
                 set(Kind::Broken, "is a formula with no stored result; open the workbook in a spreadsheet, and save it")
             }
+            value if is_uncalculated && cell.formula.is_some() && is_zero(value) => set(
+                Kind::Broken,
+                "is a formula that was never computed; open the workbook in a spreadsheet, recalculate it, and save it",
+            ),
             DataRef::Empty => {}
             DataRef::String(text) => set(written(text), text),
             DataRef::SharedString(text) => set(written(text), text),
-            DataRef::Int(number) => set(Kind::Value, &number.to_string()),
+            DataRef::Int(number) => set(Kind::Float, &number.to_string()),
             DataRef::Float(number) => set(Kind::Float, &number.to_string()),
             DataRef::Bool(truth) => set(Kind::Value, &truth.to_string()),
             DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => set(Kind::Value, text),
@@ -122,6 +148,16 @@ fn rows(workbook: &mut Workbook, sheet: &str, mut each: impl FnMut(Raw) -> Resul
             },
             DataRef::Error(error) => set(Kind::Broken, &format!("is the error {error}; correct the cell")),
         }
+    }
+}
+
+/// The number 0, whatever the cell's format makes of it.
+fn is_zero(value: &DataRef) -> bool {
+    match value {
+        DataRef::Int(number) => *number == 0,
+        DataRef::Float(number) => *number == 0.0,
+        DataRef::DateTime(moment) => moment.as_f64() == 0.0,
+        _ => false,
     }
 }
 

@@ -80,7 +80,7 @@ impl Rows {
             match value.get() {
                 "null" => {}
                 text if text.starts_with('"') => match serde_json::from_str::<String>(text) {
-                    Ok(text) => cells.set(cell, Kind::Text, &text),
+                    Ok(text) => cells.set(cell, Kind::JsonString, &text),
                     Err(_) => {
                         cells.set(cell, Kind::Broken, "holds half of a Unicode character; correct it at the source")
                     }

@@ -4,6 +4,7 @@ mod delimited;
 mod excel;
 mod json_lines;
 mod parquet;
+mod recalculation;
 pub mod spool;
 mod text;
 mod tokens;
@@ -25,8 +26,12 @@ pub enum Kind {
     Lines,
     /// A string that is kept exactly.
     Text,
+    /// The same, from JSON. In a `jsonb` column it is a JSON string, and not the text of a document.
+    JsonString,
     /// A number, date or the like in a machine's spelling.
     Value,
+    /// A timestamp that is in UTC, though its text does not say so.
+    Utc,
     /// Bytes in hex. Old writers store text so.
     Bytes,
     /// A spreadsheet's number.

@@ -4,7 +4,7 @@ use std::io::{BufReader, Read, Seek, SeekFrom};
 
 use parquet::basic::{ConvertedType as Old, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
-use parquet::data_type::DataType;
+use parquet::data_type::{DataType, Int96};
 use parquet::errors::Result as Parquet;
 use parquet::file::reader::{ChunkReader, FileReader, Length, SerializedFileReader};
 use parquet::schema::types::ColumnDescriptor;
@@ -116,10 +116,7 @@ fn fill(reader: &mut ColumnReader, column: &ColumnDescriptor, cell: usize, rows:
         ColumnReader::Int64ColumnReader(reader) => typed(reader, optional, cell, rows, |&n| {
             integer(column, if unsigned { (n as u64).into() } else { n.into() })
         }),
-        ColumnReader::Int96ColumnReader(reader) => typed(reader, optional, cell, rows, |stamp| {
-            let [low, high, day] = [0, 1, 2].map(|n| i128::from(stamp.data()[n]));
-            moment(Type::Timestamp, (day - JULIAN_DAY_OF_1970) * i128::from(DAY) * 1000 + (high << 32 | low))
-        }),
+        ColumnReader::Int96ColumnReader(reader) => typed(reader, optional, cell, rows, int96),
         ColumnReader::ByteArrayColumnReader(reader) => {
             typed(reader, optional, cell, rows, |array| bytes(column, array.data()))
         }
@@ -147,6 +144,18 @@ fn integer(column: &ColumnDescriptor, number: i128) -> Cell {
         (_, Old::DATE) => moment(Type::Date, number * i128::from(DAY) * 1000),
         (_, Old::DECIMAL) => decimal(column, &number.to_string()),
         _ => (Kind::Value, number.to_string()),
+    }
+}
+
+/// The timestamp of Spark and Hive: nanoseconds from midnight, then a Julian day, in UTC.
+fn int96(stamp: &Int96) -> Cell {
+    let [low, high, day] = [0, 1, 2].map(|n| i128::from(stamp.data()[n]));
+    let nanos = (day - JULIAN_DAY_OF_1970) * i128::from(DAY) * 1000 + (high << 32 | low);
+
+    // Other writers put times with no zone into this type, so a `timestamp` column may take it too.
+    match moment(Type::Timestamp, nanos) {
+        (Kind::Value, text) => (Kind::Utc, text),
+        broken => broken,
     }
 }
 

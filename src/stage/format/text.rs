@@ -62,7 +62,7 @@ pub fn read(bytes: &mut dyn Read, blob: &Blob, wanted: &Wanted, out: &mut dyn Co
         _ if start.is_empty() && text.at_end => {
             Err(Error::refused("the file is empty, with not even a header; have it delivered again"))
         }
-        _ => delimited::read(text, wanted, out),
+        _ => delimited::read(text, blob, wanted, out),
     }
 }
 

@@ -17,6 +17,8 @@ pub const DAY: i64 = 86_400 * SECOND;
 pub const UNIX_DAYS: i64 = 10_957;
 const DAYS_FROM_CE: i32 = 730_120;
 
+pub static UTC: jiff::tz::TimeZone = jiff::tz::TimeZone::UTC;
+
 const OUT_OF_RANGE: &str = "lies outside the years 1 to 9999";
 
 /// What a text says, before it is held against a type.
@@ -33,6 +35,12 @@ fn to_days(year: u32, month: u32, day: u32) -> Result<i32, Invalid> {
     if !(1..=9999).contains(&year) {
         return Err(OUT_OF_RANGE.into());
     }
+    to_days_in_any_year(year, month, day)
+}
+
+/// The year 0 is 1 BC.
+#[inline]
+fn to_days_in_any_year(year: u32, month: u32, day: u32) -> Result<i32, Invalid> {
     let date = NaiveDate::from_ymd_opt(year as i32, month, day).ok_or("is not a day of the calendar")?;
     Ok(date.num_days_from_ce() - DAYS_FROM_CE)
 }

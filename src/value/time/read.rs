@@ -3,7 +3,7 @@
 use chrono::Datelike;
 use chrono::format::{Item, Parsed, StrftimeItems};
 
-use super::{DAY, Moment, SECOND, to_days};
+use super::{DAY, Moment, OUT_OF_RANGE, SECOND, to_days, to_days_in_any_year};
 use crate::value::{Clue, Convention, Invalid, Spelling, Type};
 
 const NOT_A_DATE: &str = "is not a date in a form that explains itself, such as 2024-01-31 or 31.01.2024; correct it, or set the column's `format`";
@@ -97,7 +97,7 @@ pub fn clue(text: &str) -> Clue {
 fn date(cursor: &mut Cursor, convention: Option<Convention>) -> Option<(u32, u32, u32)> {
     let first = cursor.run(u8::is_ascii_digit);
     match first.len() {
-        4 => {
+        4 | 5 if first.len() == 4 || first == b"10000" => {
             let separator = cursor.eat(b"-/.")?;
             let month = cursor.number(1, 2)?;
             cursor.eat(&[separator])?;
@@ -179,6 +179,19 @@ fn offset(cursor: &mut Cursor) -> Option<i32> {
     (hours < 16 && minutes < 60 && seconds < 60).then(|| sign * (hours * 3600 + minutes * 60 + seconds) as i32)
 }
 
+/// The day of a local date, which an offset can put just outside the years 1 to 9999 while its instant is inside.
+/// In Berlin, PostgreSQL writes the last second of 9999 as `10000-01-01 00:59:59+01`, and in New York the first of the
+/// year 1 as `0001-12-31 19:03:58-04:56:02 BC`. The instant's range is checked when it is written.
+#[inline]
+fn local_days(year: u32, month: u32, day: u32, is_bc: bool) -> Result<i32, Invalid> {
+    match (year, is_bc) {
+        (1, true) => to_days_in_any_year(0, month, day),
+        (_, true) => Err(OUT_OF_RANGE.into()),
+        (10_000, false) => to_days_in_any_year(year, month, day),
+        (_, false) => to_days(year, month, day),
+    }
+}
+
 #[inline]
 pub(super) fn moment(ty: Type, text: &str, spelling: Spelling) -> Result<Moment, Invalid> {
     let mut moment = Moment::default();
@@ -186,8 +199,10 @@ pub(super) fn moment(ty: Type, text: &str, spelling: Spelling) -> Result<Moment,
     if let Some(format) = spelling.format {
         (moment, cursor) = by_format(ty, text, format)?;
     } else if ty != Type::Time {
+        let before_era = text.strip_suffix(" BC");
+        cursor = Cursor(before_era.unwrap_or(text).as_bytes());
         let (year, month, day) = date(&mut cursor, spelling.convention).ok_or(NOT_A_DATE)?;
-        moment.days = Some(to_days(year, month, day)?);
+        moment.days = Some(local_days(year, month, day, before_era.is_some())?);
     }
     if moment.micros.is_none() && (ty == Type::Time || !cursor.0.is_empty()) {
         cursor.run(|b| matches!(b, b' ' | b',' | b'T' | b't'));
@@ -208,8 +223,7 @@ fn by_format<'a>(ty: Type, text: &'a str, format: &str) -> Result<(Moment, Curso
         chrono::format::parse_and_remainder(&mut parsed, text, StrftimeItems::new(format)).map_err(|e| mismatch(&e))?;
     let mut moment = Moment { offset: parsed.offset(), ..Moment::default() };
     if let Some(seconds) = parsed.timestamp() {
-        let local =
-            seconds.checked_sub(super::UNIX_DAYS * 86_400).filter(|s| s.abs() < 1 << 40).ok_or(super::OUT_OF_RANGE)?;
+        let local = seconds.checked_sub(super::UNIX_DAYS * 86_400).filter(|s| s.abs() < 1 << 40).ok_or(OUT_OF_RANGE)?;
         moment.days = Some(local.div_euclid(86_400) as i32);
         moment.micros = Some(local.rem_euclid(86_400) * SECOND);
         moment.offset = (ty == Type::Timestamptz).then_some(0);
