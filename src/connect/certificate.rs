@@ -1,7 +1,8 @@
 //! What libpq reads from a server's certificate and rustls does not, above all the common name.
 
-use rustls::CertificateError::BadEncoding;
+use rustls::CertificateError::{BadEncoding, ExpiredRevocationList, Revoked};
 use rustls::pki_types::{SubjectPublicKeyInfoDer, UnixTime};
+use x509_cert::crl::CertificateList;
 use x509_cert::der::oid::db::rfc4519::COMMON_NAME;
 use x509_cert::der::{Decode, Encode};
 use x509_cert::ext::pkix::SubjectAltName;
@@ -21,6 +22,22 @@ impl Certificate {
     pub fn is_valid_at(&self, now: UnixTime) -> bool {
         let seconds = |time: x509_cert::time::Time| time.to_unix_duration().as_secs();
         (seconds(self.0.validity.not_before)..=seconds(self.0.validity.not_after)).contains(&now.as_secs())
+    }
+
+    /// Refuses it if its issuer's revocation list has expired, or names it.
+    pub fn check_against(&self, crl: &[u8], now: UnixTime) -> Result<(), rustls::Error> {
+        let list = CertificateList::from_der(crl).map_err(|_| BadEncoding)?.tbs_cert_list;
+        if list.issuer != self.0.issuer {
+            return Ok(());
+        }
+
+        if list.next_update.is_some_and(|due| due.to_unix_duration().as_secs() <= now.as_secs()) {
+            return Err(ExpiredRevocationList.into());
+        }
+        if list.revoked_certificates.iter().flatten().any(|revoked| revoked.serial_number == self.0.serial_number) {
+            return Err(Revoked.into());
+        }
+        Ok(())
     }
 
     /// libpq's rule: an alternative name fits, or there is none of the host's kind and the common name fits.

@@ -3,6 +3,8 @@
 mod certificate;
 mod cluster;
 mod conninfo;
+mod failure;
+mod host;
 mod passfile;
 mod servers;
 mod tls;
@@ -18,9 +20,11 @@ use tokio_postgres::{CancelToken, Client};
 
 pub use cluster::Cluster;
 pub use conninfo::Conninfo;
+pub use failure::explain;
 
 use crate::error::{Error, Result};
 use crate::spill::lock;
+use failure::mistake;
 use servers::Servers;
 
 static RUNTIME: LazyLock<std::io::Result<tokio::runtime::Runtime>> =
@@ -80,16 +84,15 @@ impl Database {
         let Servers { description, hint, .. } = &*self.servers;
         let message = |why: &str| format!("cannot connect to {description}: {why}{hint}");
         let failed = |why: String| Error::unavailable(message(&why));
-        let object = match runtime
-            .block_on(async { tokio::time::timeout(self.servers.patience(), self.pool.get()).await })
-        {
-            Ok(Ok(object)) => object,
-            Ok(Err(PoolError::Backend(error))) => {
+        let object = match runtime.block_on(self.servers.patiently(self.pool.get())) {
+            Some(Ok(object)) => object,
+            Some(Err(PoolError::Backend(error))) => {
                 return Err(mistake(&error).map_or_else(|| failed(explain(&error)), |why| Error::usage(message(&why))));
             }
-            Ok(Err(error)) => return Err(failed(error.to_string())),
-            Err(_) => return Err(failed("no answer in time; try again, or raise connect_timeout".into())),
+            Some(Err(error)) => return Err(failed(error.to_string())),
+            None => return Err(failed("no answer in time; try again, or raise connect_timeout".into())),
         };
+
         let id = NEXT.fetch_add(1, SeqCst);
         lock(&BUSY).insert(id, (object.cancel_token(), self.servers.clone()));
         Ok(Connection { object: Some(object), runtime, id, state: Mutex::new(State::InUse) })
@@ -140,26 +143,4 @@ impl Drop for Connection {
         lock(&BUSY).remove(&self.id);
         drop(self.object.take().filter(|_| *lock(&self.state) != State::Clean).map(Object::take));
     }
-}
-
-/// The driver's errors display as "db error", and keep what happened in their source.
-pub fn explain(error: &tokio_postgres::Error) -> String {
-    match (error.as_db_error(), std::error::Error::source(error)) {
-        (Some(db), _) => {
-            [Some(db.message()), db.detail(), db.hint()].into_iter().flatten().collect::<Vec<_>>().join("; ")
-        }
-        (None, Some(source)) => format!("{error}: {source}"),
-        (None, None) => error.to_string(),
-    }
-}
-
-/// Why a connection failed, if trying again cannot help: the role, its password or the database is wrong.
-fn mistake(error: &tokio_postgres::Error) -> Option<String> {
-    let (why, code) = (explain(error), error.code().map_or("", |code| code.code()));
-    if code == "28P01" || why.ends_with("password missing") {
-        return Some(format!(
-            "{why}; the password comes from the connection string, PGPASSWORD or .pgpass, in that order"
-        ));
-    }
-    ["28000", "3D000", "42501"].contains(&code).then_some(why)
 }

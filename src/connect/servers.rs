@@ -1,12 +1,14 @@
-//! From settings to a connection: each host in turn, each way that `sslmode` allows.
+//! From settings to a connection: each host in turn.
 
 use std::path::Path;
-use std::time::Duration;
+use std::pin::pin;
+use std::time::{Duration, Instant};
 
 use tokio_postgres::config::{ChannelBinding, LoadBalanceHosts, SslMode, SslNegotiation, TargetSessionAttrs};
 use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::host::{Host, Outcome};
 use super::{Conninfo, passfile, tls};
 use crate::error::{Error, Result, list};
 
@@ -14,7 +16,7 @@ const CONNECT_TIMEOUT: i64 = 15;
 const SOCKET_FOLDER: &str = "/var/run/postgresql";
 
 pub struct Servers {
-    attempts: Vec<Vec<Config>>,
+    hosts: Vec<Host>,
     pub tls: MakeRustlsConnect,
     /// Where it connects to, with no password.
     pub description: String,
@@ -39,74 +41,77 @@ impl Servers {
         }
         let passfile = info.file("passfile", ".pgpass");
         let default = if Path::new(SOCKET_FOLDER).is_dir() { SOCKET_FOLDER } else { "/tmp" };
-        let (mut attempts, mut places) = (Vec::new(), Vec::new());
+
+        let mut servers = Vec::new();
         for n in 0..count {
             let nth = |all: &[&str], n: usize| all.get(n).filter(|text| !text.is_empty()).map(|text| text.to_string());
-            let (mut config, address) = (common.clone(), nth(&addresses, n));
+            let address = nth(&addresses, n);
             let host = nth(&hosts, n).or(address.clone()).unwrap_or(default.into());
             let port = nth(&ports, if ports.len() == 1 { 0 } else { n }).unwrap_or("5432".into());
-            config
-                .host(&host)
-                .port(port.parse().map_err(|_| Error::usage("the connection string's port is no number up to 65535"))?);
-            if let Some(address) = address {
-                config.hostaddr(
-                    address
-                        .parse()
-                        .map_err(|_| Error::usage("`hostaddr` takes an IP address; for a name, use `host`"))?,
-                );
-            }
+
+            let mut config = common.clone();
+            config.host(&host);
             let on_file = || {
                 passfile::password(&passfile, [if host == default { "localhost" } else { &host }, &port, dbname, user])
             };
             if let Some(password) = info.get("password").map(String::from).or_else(on_file) {
                 config.password(password);
             }
+
+            let port =
+                port.parse().map_err(|_| Error::usage("the connection string's port is no number up to 65535"))?;
+            let address = address
+                .map(|address| address.parse())
+                .transpose()
+                .map_err(|_| Error::usage("`hostaddr` takes an IP address; for a name, use `host`"))?;
             let modes = if host.starts_with('/') { &[SslMode::Disable] } else { mode.attempts() };
-            attempts.push(modes.iter().map(|&mode| config.clone().ssl_mode(mode).clone()).collect());
-            places.push(format!("{host}:{port}"));
+            servers.push(Host::new(host, address, port, modes, config));
         }
+
+        let places = list(servers.iter().map(Host::place));
         let exposed = format!(" ({} was not used, because others can read it; chmod 600 it)", passfile.display());
         Ok(Servers {
-            attempts,
+            hosts: servers,
             tls: tls::connector(info, mode)?,
-            description: format!("database `{dbname}` at {} as `{user}`", list(places)),
+            description: format!("database `{dbname}` at {places} as `{user}`"),
             hint: if passfile::is_exposed(&passfile) { exposed } else { String::new() },
         })
     }
 
     /// The first connection that works, with the task that drives it; or the most telling failure.
     pub async fn connect(&self) -> Result<(Client, tokio::task::JoinHandle<()>), tokio_postgres::Error> {
-        let mut failure: Option<tokio_postgres::Error> = None;
-        for host in &self.attempts {
-            let mut first = None;
-            for config in host {
-                // The driver's own time-out ends before the handshake does.
-                let limit = config.get_connect_timeout().copied().unwrap_or(Duration::MAX);
-                match tokio::time::timeout(limit, config.connect(self.tls.clone())).await {
-                    Ok(Ok((client, connection))) => {
-                        return Ok((client, tokio::spawn(async { drop(connection.await) })));
-                    }
-                    Ok(Err(error)) => _ = first.get_or_insert(error),
-                    Err(_) => break,
-                }
-            }
-            failure = first.or(failure);
-            // As in libpq, a host that turns the login down ends the search.
-            if failure.as_ref().and_then(|error| error.code()).is_some_and(|code| code.code().starts_with("28")) {
+        let mut outcome = Outcome::NoAnswer;
+        for host in &self.hosts {
+            outcome = outcome.then(host.connect(&self.tls).await);
+            if outcome.ends_search() {
                 break;
             }
         }
-        match failure {
-            Some(error) => Err(error),
-            // Only the driver can make its errors; `patience` ends this.
-            None => std::future::pending().await,
+
+        match outcome {
+            Outcome::Connected(client, task) => Ok((client, task)),
+            Outcome::Failed(error) => Err(error),
+            // Only the driver can make its errors; `patiently` ends this.
+            Outcome::NoAnswer => std::future::pending().await,
         }
     }
 
-    /// How long all hosts together may take.
-    pub fn patience(&self) -> Duration {
-        let limits = self.attempts.iter().map(|host| host[0].get_connect_timeout().copied().unwrap_or(Duration::MAX));
-        limits.fold(Duration::from_millis(100), Duration::saturating_add)
+    /// Waits for a connection for as long as all addresses of all hosts may take.
+    pub async fn patiently<T>(&self, connecting: impl Future<Output = T>) -> Option<T> {
+        let start = Instant::now();
+        let mut connecting = pin!(connecting);
+
+        // The limit grows when a name turns out to have several addresses.
+        while let Some(left) = self.patience().checked_sub(start.elapsed()) {
+            if let Ok(connected) = tokio::time::timeout(left, &mut connecting).await {
+                return Some(connected);
+            }
+        }
+        None
+    }
+
+    fn patience(&self) -> Duration {
+        self.hosts.iter().map(Host::patience).fold(Duration::from_millis(100), Duration::saturating_add)
     }
 }
 

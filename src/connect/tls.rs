@@ -4,8 +4,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{VerifierBuilderError, WebPkiServerVerifier};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature_with_raw_key};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, PrivateKeyDer, ServerName, UnixTime};
@@ -79,17 +79,26 @@ pub fn connector(info: &Conninfo, mode: Mode) -> Result<MakeRustlsConnect> {
         _ => vec![],
     };
     let mut chain = None;
+    let mut crls: Vec<CertificateRevocationListDer> = Vec::new();
     if mode >= Mode::VerifyCa || !roots.is_empty() {
         let mut store = RootCertStore::empty();
         store.add_parsable_certificates(roots.iter().cloned());
-        let crls: Vec<CertificateRevocationListDer> = if crl_file.exists() { read_all(&crl_file)? } else { vec![] };
-        let verifier =
-            WebPkiServerVerifier::builder_with_provider(store.into(), provider.clone()).with_crls(crls).build();
-        chain = Some(verifier.map_err(|error| unusable(&root_file, error))?);
+        if crl_file.exists() {
+            crls = read_all(&crl_file)?;
+        }
+        let verifier = WebPkiServerVerifier::builder_with_provider(store.into(), provider.clone())
+            .with_crls(crls.clone())
+            .enforce_revocation_expiration()
+            .build();
+        chain = Some(verifier.map_err(|error| match error {
+            VerifierBuilderError::InvalidCrl(_) => unusable(&crl_file, error),
+            _ => unusable(&root_file, error),
+        })?);
     }
     let verifier = Verifier {
         chain,
         roots,
+        crls,
         checks_name: mode == Mode::VerifyFull,
         algorithms: provider.signature_verification_algorithms,
     };
@@ -126,6 +135,7 @@ struct Verifier {
     /// Without one, any certificate will do.
     chain: Option<Arc<WebPkiServerVerifier>>,
     roots: Vec<CertificateDer<'static>>,
+    crls: Vec<CertificateRevocationListDer<'static>>,
     checks_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
@@ -149,7 +159,11 @@ impl ServerCertVerifier for Verifier {
                 CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. },
             )) => {}
             // A self-signed certificate that the user named as the root, which rustls takes for an authority's.
-            Err(_) if self.roots.iter().any(|root| root == own) && certificate.is_valid_at(now) => {}
+            Err(_) if self.roots.iter().any(|root| root == own) && certificate.is_valid_at(now) => {
+                for crl in &self.crls {
+                    certificate.check_against(crl, now)?;
+                }
+            }
             verdict => return verdict,
         }
         if self.checks_name && !certificate.names(&name.to_str()) {

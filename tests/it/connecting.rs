@@ -3,13 +3,18 @@
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rcgen::{
+    BasicConstraints, CertificateParams, CertificateRevocationListParams, CertifiedIssuer, DnType, IsCa, KeyIdMethod,
+    KeyPair, date_time_ymd,
+};
 
 use crate::support::own_server::{OwnServer, free_port};
 use crate::support::server::{Database, nodes, with};
 use crate::support::{Run, Session, THINGS, World, is_citus, project, rawvault, skip, wait_until};
 
-const PASSWORD: &str = "s3:c@r/et'";
+const PASSWORD: &str = "s3cr3t~:c@r/et'";
+/// How every password here starts. No temporary folder's name, digest or port has it.
+const PASSWORD_START: &str = "s3cr3t~";
 
 fn authority() -> CertifiedIssuer<'static, KeyPair> {
     let mut params = CertificateParams::default();
@@ -35,7 +40,7 @@ fn connect(world: &World, connection: &str, variables: &[(&str, &str)]) -> Resul
         .args(["sql", "select ssl from pg_stat_ssl where pid = pg_backend_pid()", "--format", "csv"])
         .envs(variables.iter().copied());
     let run = Run::of(command.args(["--db", connection].into_iter().filter(|_| !connection.is_empty())));
-    assert!(!run.err.contains("s3"), "{}", run.err);
+    assert!(!run.err.contains(PASSWORD_START), "{}", run.err);
     if run.status == Some(0) { Ok(run.out == "ssl\nt\n") } else { Err(run.err) }
 }
 
@@ -48,10 +53,13 @@ fn passwords_come_from_where_libpq_takes_them() {
     world.q(&format!("create role ann login password '{}'", PASSWORD.replace('\'', "''")));
     let place = format!("host=127.0.0.1 port={port} user=ann dbname=postgres");
     assert_eq!(
-        connect(&world, &format!("postgresql://ann:s3%3Ac%40r%2Fet'@127.0.0.1:{port}/postgres"), &[]),
+        connect(&world, &format!("postgresql://ann:s3cr3t~%3Ac%40r%2Fet'@127.0.0.1:{port}/postgres"), &[]),
         Ok(false)
     );
-    assert_eq!(connect(&world, &format!(r"{place} password='s3:c@r/et\''"), &[("PGPASSWORD", "wrong")]), Ok(false));
+    assert_eq!(
+        connect(&world, &format!(r"{place} password='s3cr3t~:c@r/et\''"), &[("PGPASSWORD", "wrong")]),
+        Ok(false)
+    );
     assert_eq!(
         connect(
             &world,
@@ -74,7 +82,9 @@ fn passwords_come_from_where_libpq_takes_them() {
         ),
         Ok(false)
     );
-    assert!(connect(&world, &format!("{place} password=s3wrong"), &[]).unwrap_err().contains("authentication failed"));
+    assert!(
+        connect(&world, &format!("{place} password=s3cr3t~wrong"), &[]).unwrap_err().contains("authentication failed")
+    );
     assert!(
         connect(&world, &format!("postgresql://ann:{PASSWORD}@127.0.0.1:{port}/postgres"), &[])
             .unwrap_err()
@@ -93,7 +103,7 @@ fn passwords_come_from_where_libpq_takes_them() {
         Run::of(command.envs(password.map(|password| ("PGPASSWORD", password)))).ends(2, &[cause]);
     }
 
-    world.write(".pgpass", format!("# comment\n127.0.0.1:1:*:ann:wrong\n127.0.0.1:{port}:*:ann:s3\\:c@r/et'\n"));
+    world.write(".pgpass", format!("# comment\n127.0.0.1:1:*:ann:wrong\n127.0.0.1:{port}:*:ann:s3cr3t~\\:c@r/et'\n"));
     assert!(connect(&world, &place, &[]).unwrap_err().contains("chmod 600"));
     std::fs::set_permissions(world.path(".pgpass"), PermissionsExt::from_mode(0o600)).unwrap();
     assert_eq!(connect(&world, &place, &[]), Ok(false));
@@ -102,16 +112,16 @@ fn passwords_come_from_where_libpq_takes_them() {
 
     // A source's secret is in no message, ledger row or report.
     world.edit("delivery:", &format!("connection: 'postgresql://ann:${{SECRET}}@127.0.0.1:{port}/postgres', query: 'select 1 as k, 2 as v', delivery:"));
-    let runs = [PASSWORD, "s3wrong"].map(|secret| Run::of(world.command("run").env("SECRET", secret)));
+    let runs = [PASSWORD, "s3cr3t~wrong"].map(|secret| Run::of(world.command("run").env("SECRET", secret)));
     assert_eq!([runs[0].status, runs[1].status], [Some(0), Some(2)]);
-    let stray = world.run("loads pos postgresql://ann:s3@host/db").err;
+    let stray = world.run("loads pos postgresql://ann:s3cr3t~@host/db").err;
     assert!(
         !format!(
             "{runs:?}{stray}{}{}",
             world.q("select l::text from loads l union all select r::text from refusals r"),
             world.run("report -o -").ok()
         )
-        .contains("s3")
+        .contains(PASSWORD_START)
     );
 }
 
@@ -181,6 +191,68 @@ fn each_sslmode_has_libpqs_meaning() {
             [Some(true), None, None]
         );
     }
+}
+
+/// A server with TLS, which also takes plain text, and a folder whose `root.crt` has the authority.
+fn tls_server(authority: &CertifiedIssuer<KeyPair>, (certificate, key): (String, String)) -> (OwnServer, World) {
+    let server = OwnServer::new();
+    server.write("pg_hba.conf", "local all all trust\nhost all all 127.0.0.1/32 trust\n");
+    server.write("server.crt", &certificate);
+    server.write("server.key", &key);
+    server.start("-c ssl=on");
+
+    let mut world = World::at(&server.url(), THINGS);
+    world.url = format!("host=localhost hostaddr=127.0.0.1 port={} user=rawvault dbname=postgres", server.port);
+    world.write("root.crt", authority.pem());
+    (server, world)
+}
+
+fn empty_crl(authority: &CertifiedIssuer<KeyPair>, expires: i32) -> String {
+    let params = CertificateRevocationListParams {
+        this_update: date_time_ymd(2000, 1, 1),
+        next_update: date_time_ymd(expires, 1, 1),
+        crl_number: 1.into(),
+        issuing_distribution_point: None,
+        revoked_certs: vec![],
+        key_identifier_method: KeyIdMethod::Sha256,
+    };
+    params.signed_by(authority).unwrap().pem().unwrap()
+}
+
+#[test]
+fn an_expired_revocation_list_is_refused() {
+    let ours = authority();
+    let self_signed = (ours.pem(), ours.key().serialize_pem());
+
+    for identity in [issue(&ours, "localhost", &["localhost"]), self_signed] {
+        let (_server, mut world) = tls_server(&ours, identity);
+        world.url += " sslmode=verify-full sslrootcert=root.crt sslcrl=root.crl";
+
+        world.write("root.crl", empty_crl(&ours, 2999));
+        world.run("loads").ok();
+
+        world.write("root.crl", empty_crl(&ours, 2001));
+        world.run("loads").ends(2, &["revocation list has expired"]);
+    }
+}
+
+#[test]
+fn a_wrong_root_certificate_is_exit_2_and_prefer_says_once_that_it_falls_back() {
+    let (_server, mut world) = tls_server(&authority(), issue(&authority(), "localhost", &["localhost"]));
+    world.edit("delivery:", "query: 'select 1 as k, 2 as v', delivery:");
+    let place = world.url.clone();
+
+    world.url = format!("{place} sslrootcert=root.crt sslmode=verify-ca");
+    world.run("run").ends(2, &["certificate", "sslrootcert"]);
+
+    // A source's query takes a second connection.
+    world.url = format!("{place} sslrootcert=root.crt sslmode=prefer");
+    let fallen_back = world.run("run");
+    assert_eq!(fallen_back.err.matches("is not encrypted").count(), 1, "{}", fallen_back.err);
+    fallen_back.ok();
+
+    world.url = format!("{place} sslmode=prefer");
+    assert!(!world.run("loads").err.contains("is not encrypted"));
 }
 
 #[test]
