@@ -1,5 +1,4 @@
 -- Whatever the server, database or role sets by default, text forms are ISO, in UTC, and exact.
-begin isolation level {mode};
 set local datestyle = 'ISO, YMD';
 set local intervalstyle = 'iso_8601';
 set local timezone = 'UTC';

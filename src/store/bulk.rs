@@ -6,7 +6,7 @@ use super::{Txn, held};
 use crate::error::Result;
 use crate::ledger::LoadId;
 use crate::model::{Element, Slot, Table};
-use crate::value::Ldts;
+use crate::value::{Ldts, Type};
 
 /// A table that has a ghost row and little else.
 const EMPTY_BYTES: u64 = 16 << 10;
@@ -21,9 +21,13 @@ pub struct Bulk {
 impl Bulk {
     /// Only if the table is as good as empty, is this role's, and can be locked with no wait. No key of the batch may be held.
     pub fn begin(txn: &Txn, element: &Element, ldts: Ldts, load: LoadId) -> Result<Option<Bulk>> {
-        if txn.citus || held::bytes(txn, element)? > EMPTY_BYTES {
+        if !held::is_one_heap(txn, element)? || held::bytes(txn, element)? > EMPTY_BYTES {
             return Ok(None);
         }
+        if !can_be_restored(txn, &element.layout())? {
+            return Ok(None);
+        }
+
         let common = |slot| match slot {
             Slot::Ldts => Some(sql!("{ldts}", ldts)),
             Slot::LoadId => Some(sql!("{load}", load)),
@@ -56,4 +60,15 @@ impl Bulk {
     pub fn finish(&self, txn: &Txn) -> Result<()> {
         txn.script(&self.restore)
     }
+}
+
+/// Whether the primary key and the defaults are as rawvault made them. What an administrator has added would be lost.
+fn can_be_restored(txn: &Txn, table: &Table) -> Result<bool> {
+    let question = sql!(
+        file "bulk_is_safe",
+        table = Sql::regclass(&table.name),
+        key = Sql::text(&table.primary_key_name()),
+        columns = Sql::array(Type::Text, &table.primary_key)
+    );
+    Ok(txn.number(&question)? != 0)
 }

@@ -34,9 +34,17 @@ pub fn bytes(txn: &Txn, element: &Element) -> Result<u64> {
     let size = if txn.citus {
         sql!("select (200 * sum((written ->> {table})::bigint))::bigint from loads", table = Sql::text(&element.table))
     } else {
-        sql!("select pg_relation_size({table})", table = Sql::regclass(&element.table))
+        sql!(file "table_bytes", table = Sql::regclass(&element.table))
     };
     txn.number(&size).map(|bytes| bytes as u64)
+}
+
+/// Whether all of a table's rows are in its own pages: it has no shards, partitions or heirs, and no other storage.
+pub(super) fn is_one_heap(txn: &Txn, element: &Element) -> Result<bool> {
+    if txn.citus {
+        return Ok(false);
+    }
+    Ok(txn.number(&sql!(file "is_one_heap", table = Sql::regclass(&element.table)))? != 0)
 }
 
 impl Filter<'_> {
@@ -83,7 +91,7 @@ pub fn read(
     let roles = if wanted.roles { &element.keyed().roles[..] } else { &[] };
     let (width, is_counter) = (HashKey::width(element.hash_keys), element.kind == Kind::Counter);
     let (mut fields, mut role_keys) = (Row::default(), Vec::new());
-    let rows = txn.stream(&statement(txn, wanted, filters), |received| {
+    let rows = txn.stream(&statement(txn, wanted, filters)?, |received| {
         role_keys.clear();
         role_keys.extend((0..roles.len()).map(|n| HashKey::from_bytes(received.bytes(5 + n)).unwrap_or_default()));
         fields.reset(element.fields.len());
@@ -107,7 +115,7 @@ pub fn read(
 }
 
 /// Its columns: hash keys, hashdiffs, ldts, seq or counter, deleted, the roles, the fields.
-fn statement(txn: &Txn, wanted: &Wanted, filters: &[Filter]) -> Sql {
+fn statement(txn: &Txn, wanted: &Wanted, filters: &[Filter]) -> Result<Sql> {
     let Wanted { element, bound, fields, roles } = wanted;
     let Element { table, hk, .. } = element;
     let key = as_bytes(sql!("s.{hk}", hk), element);
@@ -122,8 +130,8 @@ fn statement(txn: &Txn, wanted: &Wanted, filters: &[Filter]) -> Sql {
     } else {
         bound.holds("s")
     };
-    if filters.is_empty() && fields.is_empty() && !roles && !txn.citus {
-        return sql!(file "held_packed", table, key, digest, rest, newest, name = Sql::regclass(table));
+    if filters.is_empty() && fields.is_empty() && !roles && is_one_heap(txn, element)? {
+        return Ok(sql!(file "held_packed", table, key, digest, rest, newest, name = Sql::regclass(table)));
     }
     let mut condition = Sql::all(filters.iter().map(|filter| filter.condition(element, txn.citus)));
     let by_role = filters.iter().any(|filter| matches!(filter, Filter::Role(..)));
@@ -141,12 +149,12 @@ fn statement(txn: &Txn, wanted: &Wanted, filters: &[Filter]) -> Sql {
     let columns = Sql::list(
         [key, sql!("{digest}, {rest}", digest, rest)].into_iter().chain(role_keys).chain(fields.iter().map(column)),
     );
-    sql!(
+    Ok(sql!(
         "select {columns} from {table} s{from} where {newest} and {condition}",
         columns,
         table,
         from,
         newest,
         condition
-    )
+    ))
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytes::BytesMut;
 use futures_util::TryStreamExt;
+use futures_util::future::join_all;
 use tokio_postgres::types::{Format as WireFormat, FromSql, IsNull, ToSql, Type as Wire, to_sql_checked};
 
 use super::Format;
@@ -25,7 +26,7 @@ pub enum Access {
 pub struct Txn {
     pub(super) connection: Connection,
     pub(super) schema: Ident,
-    /// The database is a Citus coordinator with workers.
+    /// The database is a Citus coordinator that has workers, or has the vault's tables in shards.
     pub(super) citus: bool,
     pub(super) format: Format,
 }
@@ -139,6 +140,10 @@ pub(super) fn failure(error: tokio_postgres::Error) -> Error {
             ErrorKind::Unavailable,
             "; another load, migration or reader is at work: try again, or raise --lock-timeout",
         ),
+        // The session's time-outs, for an idle transaction and for a long one.
+        ("25P03" | "25P04", _) => (ErrorKind::Unavailable, "; try again"),
+        // The server's hint names the setting to raise, in any language.
+        ("53200", _) if message.contains("locks_per_transaction") => (ErrorKind::Usage, ""),
         (_, "08" | "40" | "53" | "57" | "58") => (ErrorKind::Unavailable, "; try again"),
         ("42501", _) => (ErrorKind::Usage, "; docs/operations.md lists the grants that a loader and a reader need"),
         (_, "0A" | "25" | "2B" | "3F" | "42") => (ErrorKind::Usage, ""),
@@ -147,14 +152,43 @@ pub(super) fn failure(error: tokio_postgres::Error) -> Error {
     Error::new(kind, format!("PostgreSQL: {message}{advice}")).with_sqlstate(code)
 }
 
+/// A script as messages, so that its SET LOCAL statements hold on Citus's workers too. No value in it has a semicolon.
+///
+/// For each SET, Citus sends the workers the whole message that it came in. So each goes alone, and the passing on ends
+/// before anything else runs. A server without Citus takes the `citus.` setting for a custom one, and ignores it.
+fn setting_messages(script: &Sql) -> Vec<String> {
+    let text = script.numbered();
+    let mut statements = text.split(';').map(str::trim).filter(|statement| !statement.is_empty()).peekable();
+
+    let mut messages = vec!["set local citus.propagate_set_commands = 'local'"];
+    while let Some(setting) = statements.next_if(|statement| statement.starts_with("set local ")) {
+        messages.push(setting);
+    }
+    messages.push("set local citus.propagate_set_commands to default");
+    messages.extend(statements);
+
+    messages.into_iter().map(String::from).collect()
+}
+
 impl Txn {
     /// A transaction under the user's own `search_path`, with values spelled as machines do.
+    /// The SET LOCAL statements that `more` starts with reach Citus's workers, which `set_config` does not.
     pub(super) fn plain(database: &Database, access: Access, more: Option<Sql>) -> Result<Txn> {
         let txn =
             Txn { connection: database.connection()?, schema: Ident::own(""), citus: false, format: Format::NEWEST };
         let mode = if access == Access::Read { "repeatable read, read only" } else { "read committed" };
-        txn.script(&sql!(file "begin", mode, more))?;
+
+        let mut messages = vec![sql!("begin isolation level {mode}", mode).numbered()];
+        messages.extend(setting_messages(&sql!(file "begin", more)));
+        txn.pipeline(&messages)?;
         Ok(txn)
+    }
+
+    /// Sends messages in one round trip, and reports the first that fails.
+    fn pipeline(&self, messages: &[String]) -> Result<()> {
+        let client = self.connection.client();
+        let answers = self.connection.wait(join_all(messages.iter().map(|message| client.batch_execute(message))));
+        answers.into_iter().collect::<Result<(), _>>().map_err(failure)
     }
 
     /// A transaction in the vault's schema. It has taken no snapshot yet.

@@ -2,7 +2,7 @@
 
 use crate::faults::{MODEL, Scene};
 use crate::support::server::{Database, WORKERS};
-use crate::support::{Run, World, is_citus, skip};
+use crate::support::{Run, THINGS, World, is_citus, skip};
 
 const NO_CITUS: &str = "the server has no citus extension with workers";
 
@@ -81,5 +81,76 @@ fn losing_a_worker_during_a_load_leaves_the_state_before_it() {
     assert_ne!(worker.q("select count(pg_terminate_backend(pid)) from pg_stat_activity where datname = current_database() and backend_xid is not null"), "0");
     drop(holder);
     Run::wait(child).ends(3, &["nothing was written"]);
+    scene.is_untouched_and_finishes();
+}
+
+#[test]
+fn a_transactions_settings_reach_the_workers() {
+    if !is_citus() {
+        return skip(NO_CITUS);
+    }
+    let world = World::new(THINGS);
+    let database = world.database.as_ref().unwrap();
+    for worker in WORKERS.iter() {
+        let session = database.on(worker);
+        session.rows("set citus.enable_ddl_propagation = off");
+        for setting in ["timezone = 'Asia/Tokyo'", "extra_float_digits = -5"] {
+            session.rows(&format!("alter database {} set {setting}", database.name));
+        }
+    }
+    world.q("create table public.spread (k int, at timestamptz, x float8)");
+    world.q("select create_distributed_table('spread', 'k')");
+    world.q("insert into spread values (1, '2024-01-01 23:00Z', 0.1234567890123456)");
+    let on_worker = "select k, at::date || ' ' || x as v from public.spread";
+    let expected = "2024-01-01 0.1234567890123456";
+
+    assert!(Run::of(world.command("sql").arg(on_worker)).ok().contains(expected));
+
+    world.edit("delivery:", &format!("query: \"{on_worker}\", delivery:"));
+    world.run("run").ok();
+    assert_eq!(world.q("select v from sat_thing_current"), expected);
+
+    // A worker waits for a shard's lock no longer than the coordinator would.
+    let holders: Vec<_> = WORKERS.iter().map(|worker| database.on(worker)).collect();
+    for holder in &holders {
+        holder.rows("set citus.override_table_visibility = off; set citus.show_shards_for_app_name_prefixes = '*'");
+        holder.rows("set citus.enable_manual_changes_to_shards = on");
+        let shards =
+            holder.q("select string_agg(oid::regclass::text, ', ') from pg_class where relname ~ '^sat_thing_[0-9]+$'");
+        holder.rows(&format!("begin; lock table {shards}"));
+    }
+    world.run("run --lock-timeout 1s").ends(3, &["lock timeout"]);
+}
+
+#[test]
+fn a_users_statements_beside_a_set_local_run_once() {
+    if !is_citus() {
+        return skip(NO_CITUS);
+    }
+    let world = World::new(THINGS);
+    world.q("create table public.spread (k int)");
+    world.q("select create_distributed_table('spread', 'k')");
+
+    Run::of(world.command("sql").arg("set local work_mem = '8MB'; insert into spread values (1)")).ok();
+
+    assert_eq!(world.q("select count(*) from spread"), "1");
+}
+
+#[test]
+fn a_cluster_that_was_drained_to_one_node_loads() {
+    if !is_citus() {
+        return skip(NO_CITUS);
+    }
+    let scene = Scene::new(World::new(MODEL));
+    let world = &scene.world;
+
+    world.q("select citus_set_node_property(nodename, nodeport, 'shouldhaveshards', true) from pg_dist_node where groupid = 0");
+    for (host, port) in WORKERS.iter() {
+        world.q(&format!("select citus_drain_node('{host}', {port}, 'block_writes')"));
+        world.q("call citus_cleanup_orphaned_resources()");
+        world.q(&format!("select citus_remove_node('{host}', {port})"));
+    }
+
+    assert_eq!(world.q("select count(*) from pg_dist_node"), "1");
     scene.is_untouched_and_finishes();
 }

@@ -41,8 +41,7 @@ pub fn check_server(txn: &mut Txn) -> Result<()> {
             server.text(1)
         )));
     }
-    txn.citus = server.text(2) == "true"
-        && txn.number(&sql!("select count(*) from pg_dist_node where groupid <> 0 and noderole = 'primary'"))? > 0;
+    txn.citus = server.text(2) == "true" && txn.number(&sql!(file "uses_citus", schema = Sql::text(&txn.schema)))? != 0;
     Ok(())
 }
 
