@@ -1,8 +1,10 @@
 //! Running a source's queries. Those on one server share one snapshot.
 
+use std::collections::btree_map::{BTreeMap, Entry};
+
 use super::{Batch, Loader};
 use crate::connect::Database;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::Source;
 use crate::stage::{Blob, Spool};
 use crate::store::query::{Argument, Snapshot};
@@ -34,49 +36,55 @@ impl Loader {
         ldts: Ldts,
         blobs: &mut Vec<Blob>,
     ) -> Result<()> {
-        let (vault, variables) = (&self.store.database, &batch.variables);
-        let previous = || {
-            Ok::<_, Error>(
-                ledger::recent(txn, &source.name, ldts)?
-                    .live()
-                    .map(|entry| entry.ldts)
-                    .filter(|&date| date < ldts)
-                    .max(),
-            )
-        };
-        let mut snapshots: Vec<(&Option<String>, Snapshot)> = Vec::new();
+        let mut snapshots: BTreeMap<&Option<String>, Snapshot> = BTreeMap::new();
         for (n, input) in source.inputs.iter().enumerate() {
-            let Some(query) = input.query.as_ref().filter(|_| blobs.iter().all(|blob| blob.input != n)) else {
+            let Some(query) = &input.query else { continue };
+            if blobs.iter().any(|blob| blob.input == n) {
                 continue;
-            };
-            let argument = |name: &String| match &**name {
-                "ldts" => Ok(Argument::Instant(ldts)),
-                // NULL would make a comparison false, and the first load empty.
-                "previous_ldts" => Ok(Argument::Instant(previous()?.unwrap_or(Ldts::GHOST))),
-                _ => variables.get(name).map(Argument::Text),
-            };
+            }
+
             let name = format!("query {}", input.name);
             let mut read = || {
+                let argument = |name: &String| argument(name, txn, source, batch, ldts);
                 let arguments = query.parameters.iter().map(argument).collect::<Result<Vec<_>>>()?;
-                let at = snapshots
-                    .iter()
-                    .position(|(connection, _)| **connection == query.connection)
-                    .unwrap_or(snapshots.len());
-                if at == snapshots.len() {
-                    let other = query
-                        .connection
-                        .as_ref()
-                        .map(|text| Database::new(&variables.fill(text, |text| text.into(), escape)?))
-                        .transpose()?;
-                    let zone = source.timezone.as_ref().and_then(|zone| zone.iana_name());
-                    snapshots.push((&query.connection, Snapshot::begin(other.as_ref().unwrap_or(vault), zone)?));
-                }
+                let snapshot = match snapshots.entry(&query.connection) {
+                    Entry::Occupied(open) => open.into_mut(),
+                    Entry::Vacant(slot) => slot.insert(self.snapshot(source, query.connection.as_deref(), batch)?),
+                };
+
                 let mut spool = Spool::default();
-                snapshots[at].1.query(&query.sql, &arguments, &mut spool)?;
+                snapshot.query(&query.sql, &arguments, &mut spool)?;
                 spool.finish(n, name.clone())
             };
             blobs.push(read().map_err(|error| error.at(&name))?);
         }
+
+        for snapshot in snapshots.into_values() {
+            snapshot.finish()?;
+        }
         Ok(())
+    }
+
+    /// With no `connection`, the source is in the vault's database.
+    fn snapshot(&self, source: &Source, connection: Option<&str>, batch: &Batch) -> Result<Snapshot> {
+        let zone = source.timezone.as_ref().map(|zone| zone.iana_name().unwrap_or("UTC"));
+        let other = match connection {
+            Some(text) => Some(Database::new(&batch.variables.fill(text, |text| text.into(), escape)?)?),
+            None => None,
+        };
+        Snapshot::begin(other.as_ref().unwrap_or(&self.store.database), zone, self.store.lock_timeout)
+    }
+}
+
+fn argument(name: &str, txn: &Txn, source: &Source, batch: &Batch, ldts: Ldts) -> Result<Argument> {
+    match name {
+        "ldts" => Ok(Argument::Instant(ldts)),
+        "previous_ldts" => {
+            let ledger = ledger::recent(txn, &source.name, ldts)?;
+            let previous = ledger.live().map(|entry| entry.ldts).filter(|&date| date < ldts).max();
+            // NULL would make a comparison false, and the first load empty.
+            Ok(Argument::Instant(previous.unwrap_or(Ldts::GHOST)))
+        }
+        _ => batch.variables.get(name).map(Argument::Text),
     }
 }
