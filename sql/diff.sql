@@ -5,5 +5,5 @@ from (
   select c.*, count(*) over alike = 2 and sum(counter) over alike = 0 as paired
   from changed c window alike as (partition by {matched})) c
 window alike as (partition by {matched})
-order by {matched}, {then}
+order by {order}
 {limit}

@@ -25,6 +25,9 @@ pub trait Answer {
 
     fn row(&mut self, row: &Row) -> Result<()>;
 
+    /// Something that the reader should know, and that is no part of the result.
+    fn note(&mut self, _note: String) {}
+
     /// People read it, not a program, so a cell may be a phrase such as `10 → 12`.
     fn is_for_people(&self) -> bool {
         false

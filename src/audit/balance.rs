@@ -2,9 +2,9 @@
 
 use super::{check_order, check_started, expression, fields};
 use crate::answer::{Answer, Heading};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, count, quoted};
 use crate::model::{Element, Kind};
-use crate::store::answers::balance::{Balance, Group, read};
+use crate::store::answers::balance::{Balance, Group, null_rows, read};
 use crate::store::schema::Store;
 use crate::store::{Bound, ledger};
 use crate::value::{Ldts, Type};
@@ -60,6 +60,12 @@ pub fn balance(store: &Store, question: &Question, out: &mut dyn Answer) -> Resu
     check_order(question.from, question.to)?;
     let txn = store.read()?;
     check_started(&ledger::all(&txn)?, link, question.from.or(question.to))?;
+
+    for (sum, rows) in question.sums.iter().zip(null_rows(&txn, &balance)?) {
+        if rows > 0 {
+            out.note(format!("--sum {}: {} added nothing, because of NULL", quoted(sum.trim()), count(rows, "row")));
+        }
+    }
 
     let (width, names) = (headings.len(), || ["rows"].into_iter().chain(question.sums.iter().map(|sum| sum.trim())));
     let number = |name| Heading::new(name, Type::Numeric(None));

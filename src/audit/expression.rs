@@ -53,9 +53,7 @@ impl Parser<'_> {
 
     fn operand(&mut self) -> Result<Expression> {
         match self.sign(&["-", "("]) {
-            Some("-") => {
-                return Ok(Expression::Operation(Expression::Number("0".into()).into(), "-", self.operand()?.into()));
-            }
+            Some("-") => return Ok(Expression::Negation(self.operand()?.into())),
             Some(_) => {
                 return self.sum().and_then(|inner| self.sign(&[")"]).map(|_| inner).ok_or_else(|| self.stuck()));
             }

@@ -44,6 +44,14 @@ impl<'a> Findings<'a> {
             .try_for_each(|(result, detail)| self.out.row(&[table, result, detail].map(Some).into_iter().collect()))
     }
 
+    /// Lists rows that a load leaves out by the model's rules. They are no problem by themselves.
+    pub fn skipped(&mut self, table: &str, details: &[String]) -> Result<()> {
+        for detail in details {
+            self.out.row(&[table, "skipped", detail].map(Some).into_iter().collect())?;
+        }
+        Ok(())
+    }
+
     pub fn finish(self, advice: &str) -> Result<()> {
         if self.problems == 0 {
             Ok(())

@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use unicode_width::UnicodeWidthStr;
 
 use super::args::Format;
+use super::terminal::say;
 use crate::answer::{Answer, Heading, is_active, printable};
 use crate::error::{Error, Result};
 use crate::value::{Row, Type, json};
@@ -23,6 +24,8 @@ pub struct Printer {
     waiting: Vec<Row>,
     widths: Vec<usize>,
     rows: usize,
+    /// They follow the result, on standard error.
+    notes: Vec<String>,
     /// The reader has gone, as `head` does.
     pub is_closed: bool,
 }
@@ -39,6 +42,7 @@ impl Printer {
             waiting: vec![],
             widths: vec![],
             rows: 0,
+            notes: vec![],
             is_closed: false,
         }
     }
@@ -62,7 +66,12 @@ impl Printer {
             _ => {}
         }
         (self.headings, self.widths, self.rows) = (None, vec![], 0);
-        self.out.flush().map_err(|error| self.failed(error))
+        self.out.flush().map_err(|error| self.failed(error))?;
+
+        for note in self.notes.drain(..) {
+            say(note);
+        }
+        Ok(())
     }
 
     fn columns(&self) -> &[Heading] {
@@ -152,6 +161,10 @@ impl Answer for Printer {
                 if self.rows == MEASURED_ROWS { self.measure() } else { Ok(()) }
             }
         }
+    }
+
+    fn note(&mut self, note: String) {
+        self.notes.push(note);
     }
 
     fn is_for_people(&self) -> bool {

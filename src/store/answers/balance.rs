@@ -1,6 +1,6 @@
 //! Counter-balanced sums.
 
-use super::{exact, shown};
+use super::{exact, shown, sortable};
 use crate::error::Result;
 use crate::model::{Element, Kind, Place, Visible};
 use crate::store::relation::{column, joins};
@@ -13,6 +13,7 @@ pub enum Expression {
     Field(Visible),
     /// In canonical text.
     Number(String),
+    Negation(Box<Expression>),
     Operation(Box<Expression>, &'static str, Box<Expression>),
 }
 
@@ -39,6 +40,7 @@ impl Expression {
         match self {
             Expression::Field(Visible { ty: Type::Numeric(Some((_, scale))), .. }) => usize::from(*scale),
             Expression::Field(_) | Expression::Number(_) => 0,
+            Expression::Negation(inner) => inner.scale(),
             Expression::Operation(left, "*", right) => left.scale() + right.scale(),
             Expression::Operation(left, _, right) => left.scale().max(right.scale()),
         }
@@ -48,14 +50,46 @@ impl Expression {
         match self {
             Expression::Field(field) => exact(column(field), field.ty),
             Expression::Number(number) => Sql::value(Type::Numeric(None), Some(number)),
+            Expression::Negation(inner) => sql!("(- {inner})", inner = inner.sql()),
+            Expression::Operation(left, "*", right) => {
+                sql!("({left} * {right})", left = left.sql(), right = right.sql())
+            }
+            // A divisor that is made of NULLs alone is no zero.
+            Expression::Operation(left, "/", right) => sql!(
+                "({left} / case when not {is_null} then {right} end)",
+                left = left.sql(),
+                is_null = right.is_null(),
+                right = right.sql()
+            ),
+            // A posting has a debit or a credit, and the empty side must not drop the other.
+            Expression::Operation(left, sign, right) => sql!(
+                "(coalesce({left}, 0) {sign} coalesce({right}, 0))",
+                left = left.sql(),
+                sign = *sign,
+                right = right.sql()
+            ),
+        }
+    }
+
+    /// The condition that NULLs leave it with no value in a row.
+    fn is_null(&self) -> Sql {
+        match self {
+            Expression::Field(field) => sql!("({column} is null)", column = column(field)),
+            Expression::Number(_) => sql!("false"),
+            Expression::Negation(inner) => inner.is_null(),
             Expression::Operation(left, sign, right) => {
-                sql!("({left} {sign} {right})", left = left.sql(), sign = *sign, right = right.sql())
+                let both = if matches!(*sign, "+" | "-") { "and" } else { "or" };
+                sql!("({left} {both} {right})", left = left.is_null(), both, right = right.is_null())
             }
         }
     }
 }
 
 impl Balance<'_> {
+    fn counter(&self) -> &'static str {
+        if self.link.kind == Kind::Counter { "s.counter" } else { "1" }
+    }
+
     fn value(&self, group: &Group) -> Sql {
         let local = if group.field.ty == Type::Timestamptz {
             sql!(" at time zone {zone}", zone = Sql::text(self.zone))
@@ -69,11 +103,38 @@ impl Balance<'_> {
     }
 }
 
+/// For each sum, how many of the rows that stand at the end add nothing to it because of NULLs.
+pub fn null_rows(txn: &Txn, balance: &Balance) -> Result<Vec<u64>> {
+    let mut rows = Vec::new();
+    if balance.sums.is_empty() {
+        return Ok(rows);
+    }
+
+    let counts = balance.sums.iter().map(|sum| {
+        sql!(
+            "greatest(sum({counter}) filter (where {is_null}), 0)::bigint",
+            counter = balance.counter(),
+            is_null = sum.is_null()
+        )
+    });
+    let statement = sql!(
+        "select {counts} from {table} s where {held}",
+        counts = Sql::list(counts),
+        table = balance.link.table,
+        held = balance.to.holds("s")
+    );
+    txn.stream(&statement, |received| {
+        rows.extend((0..balance.sums.len()).map(|n| received.number(n) as u64));
+        Ok(())
+    })?;
+    Ok(rows)
+}
+
 /// Streams the groups, each with its row count and then its sums. The link is summed by hash keys first, which is
 /// work for the shards, and only the result meets the hubs.
 pub fn read(txn: &Txn, balance: &Balance, each: impl FnMut(&Row) -> Result<()>) -> Result<()> {
     let Balance { link, groups, .. } = balance;
-    let counter = if link.kind == Kind::Counter { "s.counter" } else { "1" };
+    let counter = balance.counter();
     let parts = match balance.from.map(|from| from.holds("s")) {
         None => vec![sql!("true")],
         Some(old) => vec![
@@ -122,7 +183,7 @@ pub fn read(txn: &Txn, balance: &Balance, each: impl FnMut(&Row) -> Result<()>) 
         joins = joins(link, groups.iter().map(|group| &group.field), false, txn.citus),
         by_outer = by("group by", groups.len()),
         rest = (!groups.is_empty()).then(|| {
-            sql!("where {moved} order by {names}", moved = Sql::join((0..parts.len()).map(|n| sql!("m{n} <> 0", n)), " or "), names = Sql::list(names()))
+            sql!("where {moved} order by {names}", moved = Sql::join((0..parts.len()).map(|n| sql!("m{n} <> 0", n)), " or "), names = Sql::list(names().zip(groups).map(|(name, group)| sortable(name, group.field.ty))))
         }),
     );
     txn.each(&statement, each).map(drop)

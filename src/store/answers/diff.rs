@@ -1,6 +1,6 @@
 //! One state against another, as a multiset difference.
 
-use super::{exact, shown};
+use super::{exact, shown, sortable};
 use crate::error::Result;
 use crate::model::{Element, Kind, Slot, Visible};
 use crate::store::relation::{column, joins, state};
@@ -52,6 +52,7 @@ pub fn read(txn: &Txn, diff: &Diff, each: impl FnMut(&Row) -> Result<()>) -> Res
     let fields = || diff.matched.iter().chain(&diff.others);
     let named = Sql::list(fields().map(|field| sql!("{column} as f{n}", column = column(field), n = field.field)));
     let name = |field: &Visible| sql!("c.f{n}", n = field.field);
+    let sorted = |field: &Visible| sortable(name(field), field.ty);
     let effect = |field: &Visible| sql!("counter * {value}", value = exact(name(field), field.ty));
     let nets = diff.summed.iter().map(|field| {
         sql!(
@@ -66,7 +67,7 @@ pub fn read(txn: &Txn, diff: &Diff, each: impl FnMut(&Row) -> Result<()>) -> Res
         joins = joins(diff.element, fields(), false, txn.citus),
         columns = Sql::list(fields().map(|field| shown(name(field), field.ty)).chain(nets)),
         matched = Sql::list(diff.matched.iter().map(name)),
-        then = Sql::list([sql!("counter")].into_iter().chain(diff.others.iter().map(name))),
+        order = Sql::list(diff.matched.iter().map(sorted).chain([sql!("counter")]).chain(diff.others.iter().map(sorted))),
         limit = diff.limit.map(|limit| sql!("limit {limit}", limit)),
     );
     txn.each(&statement, each).map(drop)

@@ -1,6 +1,6 @@
 //! A source's rows, put together again from the tables that it feeds.
 
-use super::shown;
+use super::{folded, shown, sortable};
 use crate::error::Result;
 use crate::model::{Element, Ident, Kind, Source};
 use crate::store::relation::{column, joins, state};
@@ -57,7 +57,7 @@ pub fn read(
             Sql::list(key().filter_map(|column| Some((column.folds, find(&column.name)?))).map(
                 |(folds, (value, ty))| match ty {
                     Type::Numeric(_) => sql!("trim_scale({value})::text", value),
-                    _ if folds => sql!("upper({value}::text)", value),
+                    _ if folds => folded(sql!("{value}::text", value)),
                     _ => sql!("{value}::text", value),
                 },
             ))
@@ -71,8 +71,8 @@ pub fn read(
         )
     });
     let values = || columns.iter().filter_map(|&column| first(&source.columns[column].name));
-    let (shown, order) =
-        (Sql::list(values().map(|(value, ty)| shown(value, ty))), Sql::list(values().map(|(value, _)| value)));
+    let shown = Sql::list(values().map(|(value, ty)| shown(value, ty)));
+    let order = Sql::list(values().map(|(value, ty)| sortable(value, ty)));
     txn.each(
         &sql!(
             "with {with}\nselect e0.times, {shown} from e0{joined}\norder by {order}",

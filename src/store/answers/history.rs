@@ -1,12 +1,13 @@
 //! One key's rows from all tables, in time order.
 
+use super::sortable;
 use crate::error::Result;
 use crate::hash::HashKey;
 use crate::model::{Element, Kind, Role, Visible};
 use crate::store::Txn;
 use crate::store::relation::{column, joins, joins_to};
 use crate::store::sql::Sql;
-use crate::value::Row;
+use crate::value::{Row, Type};
 
 /// Streams: ldts, load_id, rsrc, the table's number, a sign (the counter; -1 for a deletion), then its fields as text.
 pub fn read(
@@ -41,8 +42,7 @@ pub fn read(
             kind if kind.is_versioned() => ("case when s.deleted then -1 else 1 end", "s.seq"),
             _ => ("1", "0"),
         };
-        let values =
-            Sql::leading((0..width).map(|n| sql!("{value}::text", value = fields.get(n).map_or(sql!("null"), column))));
+        let values = Sql::leading((0..width).map(|n| sortable(fields.get(n).map_or(sql!("null"), column), Type::Text)));
         // Citus would fetch whole tables to join them to the few rows found.
         let joins = match link_of(element).filter(|_| txn.citus) {
             None => joins(element, fields, false, false),

@@ -1,0 +1,282 @@
+//! Where one table's stored rows and the file's rows disagree.
+
+use std::collections::{HashMap, HashSet};
+
+use super::listing::{Listing, Subject};
+use super::record::{FileRow, Operation, VaultRow};
+use crate::error::{Result, list, quoted};
+use crate::model::{Element, Kind, SetRule};
+use crate::spill::{Partitions, groups};
+use crate::stage::Stage;
+use crate::store::rows::name_key;
+use crate::value::{Ldts, Row, nfc, upper};
+
+pub struct Comparison<'a> {
+    stage: &'a Stage<'a>,
+    element: &'a Element,
+    /// The file's date, if it has one and the source has a load of that date.
+    loaded_at: Option<Ldts>,
+    /// The fields that are up to date in every stored row.
+    tracked: Vec<usize>,
+    all_fields: Vec<usize>,
+    pub differences: Listing,
+    /// Rows that a load skips, because the stored version is newer.
+    pub stale: Listing,
+}
+
+/// Values in a form in which those that the vault takes for the same are equal.
+type Values = Vec<Option<String>>;
+
+impl<'a> Comparison<'a> {
+    pub fn new(stage: &'a Stage<'a>, element: &'a Element, loaded_at: Option<Ldts>) -> Self {
+        let all_fields = Vec::from_iter(0..element.fields.len());
+        let tracked = match element.kind {
+            Kind::Counter => all_fields.clone(),
+            _ => element.business_key().chain(element.tracked.iter().copied()).collect(),
+        };
+        Comparison {
+            stage,
+            element,
+            loaded_at,
+            tracked,
+            all_fields,
+            differences: Listing::default(),
+            stale: Listing::default(),
+        }
+    }
+
+    /// Uses both sides up.
+    pub fn compare(&mut self, file_rows: &Partitions, stored_rows: &Partitions) -> Result<()> {
+        for partition in 0..Partitions::COUNT {
+            groups(file_rows, stored_rows, partition, &mut |file, stored| {
+                let mut file: Vec<FileRow> = file.iter().map(FileRow::unpack).collect();
+                file.sort_by_cached_key(|row| (self.position(&row.fields), row.origin));
+                let stored: Vec<VaultRow> = stored.iter().map(VaultRow::unpack).collect();
+
+                self.compare_group(&file, &stored);
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The rows of one key, or of all partners of one driving key.
+    fn compare_group(&mut self, file: &[FileRow], stored: &[VaultRow]) {
+        let (skipped, file): (Vec<&FileRow>, Vec<&FileRow>) =
+            file.iter().partition(|row| row.operation == Operation::Skipped);
+        let live: Vec<&VaultRow> = stored.iter().filter(|row| row.times != 0).collect();
+
+        let Some(last) = file.last() else {
+            let is_skipped = |row: &VaultRow| skipped.iter().any(|line| line.key == row.key);
+            for row in live.into_iter().filter(|row| row.is_covered && !is_skipped(row)) {
+                self.only_in_vault(row);
+            }
+            return;
+        };
+
+        match self.element.kind {
+            Kind::Counter => self.compare_count(&file, live.first().copied()),
+            Kind::Transactional if file.len() > 1 => {
+                let first = self.stage.place(file[0].origin);
+                self.differ(last, &format!("stands at {first} too, and the vault takes a key once"));
+            }
+            _ if self.is_stale(last, stored) => self.compare_stale(&file, &live),
+            Kind::Tracking => self.compare_sighting(last, live.first().copied()),
+            _ => self.compare_versions(&file, &live),
+        }
+    }
+
+    fn compare_count(&mut self, file: &[&FileRow], stored: Option<&VaultRow>) {
+        let row = file[0];
+        let Some(stored) = stored else { return self.differ(row, "is not in the vault") };
+
+        if let Some(values) = self.differing_values(row, stored, &self.tracked) {
+            self.differ(row, &values);
+        }
+        if stored.times != file.len() as i64 {
+            let how = if stored.times < file.len() as i64 { "more" } else { "less" };
+            let counts = format!("{} against {}", file.len(), stored.times);
+            self.differ(row, &format!("stands {how} often in the file than in the vault: {counts}"));
+        }
+    }
+
+    fn compare_sighting(&mut self, row: &FileRow, stored: Option<&VaultRow>) {
+        match (stored, self.loaded_at) {
+            (None, _) => self.differ(row, "is not in the vault"),
+            (Some(stored), Some(ldts)) if stored.ldts != ldts => {
+                self.differ(row, &format!("was not seen by the load of {ldts}"));
+            }
+            _ => {}
+        }
+    }
+
+    /// A snapshot is the truth, and so is a set that a batch forms. Other rows yield to a newer stored version.
+    fn is_stale(&self, last: &FileRow, stored: &[VaultRow]) -> bool {
+        if self.stage.source.is_snapshot() || self.element.set == SetRule::Batch {
+            return false;
+        }
+        let position = self.position(&last.fields);
+        stored.iter().any(|row| position < self.position(&row.fields))
+    }
+
+    fn compare_stale(&mut self, file: &[&FileRow], live: &[&VaultRow]) {
+        let known = self.differences.count();
+        self.compare_versions(file, live);
+        let agrees = self.differences.count() == known;
+
+        for row in file {
+            let key = name_key(self.element, &row.fields);
+            let effect = if agrees { "" } else { ", and the difference stays" };
+            let remark = format!("{key} is older by `order_by` than the vault's version, so a load skips it{effect}");
+            self.stale.add(Subject::Line(row.origin), remark);
+        }
+    }
+
+    /// Holds what the file's last version leaves standing against the live rows.
+    fn compare_versions(&mut self, file: &[&FileRow], live: &[&VaultRow]) {
+        let standing = self.standing(file);
+        let mut unmatched: HashMap<Values, &VaultRow> = HashMap::new();
+        let mut surplus = Vec::new();
+        for &row in live {
+            surplus.extend(unmatched.insert(self.values(&row.fields, &self.tracked), row));
+        }
+
+        let mut seen = HashSet::new();
+        let mut lacking = Vec::new();
+        let mut matched = Vec::new();
+        for row in standing {
+            let values = self.values(&row.fields, &self.tracked);
+            if let Some(stored) = unmatched.remove(&values) {
+                matched.push((row, stored));
+            } else if !seen.contains(&values) {
+                lacking.push(row);
+            }
+            seen.insert(values);
+        }
+        surplus.extend(unmatched.into_values());
+        self.compare_untracked(file, &matched);
+
+        // A key has one row, so a row that the vault lacks is shown beside the one that it has.
+        let is_set_of_rows = self.element.kind == Kind::MultiActive;
+        for row in lacking {
+            let stored = live.iter().find(|stored| !is_set_of_rows && stored.key == row.key);
+            match stored.and_then(|stored| self.differing_values(row, stored, &self.tracked)) {
+                Some(values) => {
+                    self.differ(row, &values);
+                    surplus.retain(|stored| stored.key != row.key);
+                }
+                None => self.differ(row, &format!("{}is not in the vault", self.member(&row.fields))),
+            }
+        }
+
+        // A deletion speaks of its own key only. A row with values also ends the driving key's other partners.
+        let has_values = file.iter().any(|row| row.operation == Operation::Values);
+        for stored in surplus {
+            match file.iter().rfind(|row| row.key == stored.key) {
+                Some(row) if row.operation == Operation::Deletion => {
+                    self.differ(row, "is deleted, but live in the vault")
+                }
+                None if !has_values => {}
+                _ => self.only_in_vault(stored),
+            }
+        }
+    }
+
+    /// The last version that has values, less the keys that a later deletion ends.
+    fn standing<'f>(&self, file: &[&'f FileRow]) -> Vec<&'f FileRow> {
+        let is_deletion = |row: &&FileRow| row.operation == Operation::Deletion;
+        if self.element.set == SetRule::Batch {
+            let start = file.iter().rposition(is_deletion).map_or(0, |deletion| deletion + 1);
+            return file[start..].to_vec();
+        }
+
+        let Some(last) = file.iter().rposition(|row| !is_deletion(row)) else { return Vec::new() };
+        let position = self.position(&file[last].fields);
+        let deletions = &file[last + 1..];
+
+        let stands = |row: &&FileRow| {
+            !is_deletion(row)
+                && self.position(&row.fields) == position
+                && deletions.iter().all(|deletion| deletion.key != row.key)
+        };
+        file.iter().copied().filter(stands).collect()
+    }
+
+    /// An untracked value is as old as its version, so only the file that wrote the version must have it.
+    fn compare_untracked(&mut self, file: &[&FileRow], matched: &[(&FileRow, &VaultRow)]) {
+        if self.loaded_at.is_none() || self.tracked.len() == self.all_fields.len() {
+            return;
+        }
+
+        // Of several rows that differ only in untracked values, the load has stored one.
+        let delivered: HashSet<Values> = file.iter().map(|row| self.values(&row.fields, &self.all_fields)).collect();
+        for (row, stored) in matched {
+            let is_own = Some(stored.ldts) == self.loaded_at;
+            if is_own
+                && !delivered.contains(&self.values(&stored.fields, &self.all_fields))
+                && let Some(values) = self.differing_values(row, stored, &self.all_fields)
+            {
+                self.differ(row, &values);
+            }
+        }
+    }
+
+    /// The row's value of `order_by`, as bytes that sort.
+    fn position(&self, row: &Row) -> Vec<u8> {
+        let mut position = Vec::new();
+        if let Some(field) = self.element.order
+            && let Some(value) = row.get(field)
+        {
+            self.element.fields[field].ty.sort_key(value, &mut position);
+        }
+        position
+    }
+
+    fn value(&self, row: &Row, field: usize) -> Option<String> {
+        let text = nfc(row.get(field)?);
+        Some(if self.element.folds(field) { text.chars().map(upper).collect() } else { text.into() })
+    }
+
+    fn values(&self, row: &Row, fields: &[usize]) -> Values {
+        fields.iter().map(|&field| self.value(row, field)).collect()
+    }
+
+    fn differing_values(&self, row: &FileRow, stored: &VaultRow, fields: &[usize]) -> Option<String> {
+        let differs = |field: &&usize| self.value(&row.fields, **field) != self.value(&stored.fields, **field);
+        let both = |&field: &usize| {
+            let name = &self.element.fields[field].name;
+            format!(
+                "{name} is {} in the file and {} in the vault",
+                shown(&row.fields, field),
+                shown(&stored.fields, field)
+            )
+        };
+
+        let values: Vec<String> = fields.iter().filter(differs).map(both).collect();
+        (!values.is_empty()).then(|| format!("differs from the vault: {}", list(values)))
+    }
+
+    /// What tells the rows of a multi-active set apart, to follow their key in a sentence.
+    fn member(&self, row: &Row) -> String {
+        if self.element.kind != Kind::MultiActive {
+            return String::new();
+        }
+        let named = |&field: &usize| format!("{}={}", self.element.fields[field].name, shown(row, field));
+        format!("with {} ", list(self.element.tracked.iter().map(named)))
+    }
+
+    fn differ(&mut self, row: &FileRow, how: &str) {
+        let key = name_key(self.element, &row.fields);
+        self.differences.add(Subject::Line(row.origin), format!("{key} {how}"));
+    }
+
+    fn only_in_vault(&mut self, row: &VaultRow) {
+        let key = name_key(self.element, &row.fields);
+        let remark = format!("{key} {}is in the vault, and not in the file", self.member(&row.fields));
+        self.differences.add(Subject::StoredRow, remark);
+    }
+}
+
+fn shown(row: &Row, field: usize) -> String {
+    row.get(field).map_or("NULL".into(), quoted)
+}

@@ -1,0 +1,60 @@
+//! The first few of any number of remarks, in the order of the file.
+
+use std::collections::BTreeSet;
+
+use crate::delta::Origin;
+use crate::stage::Stage;
+
+const NAMED: usize = 20;
+
+/// What a remark is about. The file's lines sort first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Subject {
+    Line(Origin),
+    StoredRow,
+}
+
+#[derive(Default)]
+pub struct Listing {
+    first: BTreeSet<(Subject, String)>,
+    count: usize,
+}
+
+impl Listing {
+    pub fn add(&mut self, subject: Subject, remark: String) {
+        self.count += 1;
+        self.keep(subject, remark);
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    pub fn merge(&mut self, other: Listing) {
+        self.count += other.count;
+        for (subject, remark) in other.first {
+            self.keep(subject, remark);
+        }
+    }
+
+    fn keep(&mut self, subject: Subject, remark: String) {
+        self.first.insert((subject, remark));
+        if self.first.len() > NAMED {
+            self.first.pop_last();
+        }
+    }
+
+    /// The remarks, and if some were left out, the number of all these `things`.
+    pub fn lines(&self, stage: &Stage, things: &str) -> Vec<String> {
+        let line = |(subject, remark): &(Subject, String)| match subject {
+            Subject::Line(origin) => format!("{}: {remark}", stage.place(*origin)),
+            Subject::StoredRow => remark.clone(),
+        };
+
+        let mut lines: Vec<String> = self.first.iter().map(line).collect();
+        if self.count > lines.len() {
+            lines.push(format!("… {} {things} in all", self.count));
+        }
+        lines
+    }
+}
