@@ -95,6 +95,38 @@ pub struct Digest {
     pub tally: Tally,
 }
 
+impl InputRecord {
+    pub fn has_bytes_of(&self, other: &InputRecord) -> bool {
+        self.sha256.is_some() && self.sha256 == other.sha256
+    }
+
+    /// Whether it is the very file of an earlier record, with no write or move since.
+    pub fn is_untouched_since(&self, earlier: &InputRecord) -> bool {
+        self.changed.is_some()
+            && self.changed == earlier.changed
+            && self.file == earlier.file
+            && self.bytes == earlier.bytes
+    }
+}
+
+/// A row of the table `retries`: files that were skipped because they repeat a load.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Retry {
+    pub retry_id: i64,
+    pub load_id: LoadId,
+    /// That of the ledger's newest entry at the time.
+    pub position: i64,
+    pub inputs: Vec<InputRecord>,
+}
+
+/// What became of one delivery: it is a load, or a retry of one.
+#[derive(Clone, Copy, Debug)]
+pub struct Settlement<'a> {
+    pub load: &'a Entry,
+    pub inputs: &'a [InputRecord],
+    pub is_undone: bool,
+}
+
 impl Entry {
     /// Its link in the chain, after the link `previous`.
     pub fn link(&self, previous: &str) -> String {
@@ -120,6 +152,7 @@ impl Entry {
 #[derive(Debug, Default)]
 pub struct Ledger {
     pub entries: Vec<Entry>,
+    pub retries: Vec<Retry>,
     undone: HashMap<LoadId, LoadId>,
     /// What each table should hold of each load that fed it.
     pub expected: BTreeMap<LoadId, BTreeMap<String, Tally>>,
@@ -127,12 +160,44 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn new(entries: Vec<Entry>) -> Self {
-        let undone = entries.iter().filter_map(|entry| Some((entry.undoes?, entry.load_id))).collect();
-        let mut expected = BTreeMap::<_, BTreeMap<_, Tally>>::new();
-        for digest in entries.iter().flat_map(|entry| &entry.digests) {
-            *expected.entry(digest.load_id).or_default().entry(digest.table.clone()).or_default() += digest.tally;
+        let mut ledger = Ledger::default();
+        ledger.extend(entries, Vec::new());
+        ledger
+    }
+
+    /// Adds what was recorded after all that it has.
+    pub fn extend(&mut self, entries: Vec<Entry>, retries: Vec<Retry>) {
+        for entry in &entries {
+            if let Some(load) = entry.undoes {
+                self.undone.insert(load, entry.load_id);
+            }
+            for digest in &entry.digests {
+                let tables = self.expected.entry(digest.load_id).or_default();
+                *tables.entry(digest.table.clone()).or_default() += digest.tally;
+            }
         }
-        Ledger { entries, undone, expected }
+
+        self.entries.extend(entries);
+        self.retries.extend(retries);
+    }
+
+    /// Every load and retry, in the order in which they happened.
+    pub fn settlements(&self) -> impl DoubleEndedIterator<Item = Settlement<'_>> {
+        let settlement = |load, inputs| Settlement { load, inputs, is_undone: self.undone_by(load).is_some() };
+        let mut by_position = Vec::new();
+
+        for load in self.entries.iter().filter(|entry| entry.action == Action::Load) {
+            by_position.push((load.position, settlement(load, &load.inputs)));
+        }
+        for retry in &self.retries {
+            if let Some(load) = self.entries.iter().rfind(|entry| entry.load_id == retry.load_id) {
+                by_position.push((retry.position, settlement(load, &retry.inputs)));
+            }
+        }
+
+        // The sort is stable, so a retry stays behind the entry whose position it has.
+        by_position.sort_by_key(|(position, _)| *position);
+        by_position.into_iter().map(|(_, settlement)| settlement)
     }
 
     pub fn undone_by(&self, entry: &Entry) -> Option<LoadId> {

@@ -7,7 +7,7 @@ use crate::answer::Rows;
 use crate::connect::Database;
 use crate::error::{Error, Result};
 use crate::ledger::LoadId;
-use crate::load::{Batch, Event, Loaded, Loader, Strategy, Variables};
+use crate::load::{Batch, Event, Loaded, Loader, RunOptions, Strategy};
 use crate::model::Model;
 use crate::spill::{Workspace, lock};
 use crate::store::schema::Store;
@@ -63,7 +63,7 @@ impl Vault {
     /// Loads every batch that is not in the ledger yet, oldest first. One that fails holds back only its own source.
     pub fn run(&self) -> Result<Vec<Result<Loaded, Error>>> {
         let all = Mutex::new(Vec::new());
-        self.0.run(&Variables::default(), false, &|event| match event {
+        self.0.run(&RunOptions::default(), &|event| match event {
             Event::Loaded(loaded) => lock(&all).push(Ok(loaded)),
             Event::Failed(error) => lock(&all).push(Err(error)),
             Event::Note(_) => {}

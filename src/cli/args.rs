@@ -16,7 +16,7 @@ use crate::value::time::Span;
     after_help = "Example:
   rawvault init --example sales && rawvault run
 
-Exit status: 0 done or nothing to do; 1 data refused or a check failed; 2 wrong usage, model, login or grants; 3 database unreachable or busy, try again."
+Exit status: 0 done or nothing to do; 1 data refused or a check failed; 2 wrong usage, model, login or grants; 3 database unreachable or busy, try again; 4 done, but something needs attention."
 )]
 pub struct Cli {
     #[command(flatten)]
@@ -99,6 +99,9 @@ pub enum Command {
         /// Take a snapshot that is empty, or has less than half of the live rows
         #[arg(long)]
         allow_shrink: bool,
+        /// Take a load date that is more than two days ahead
+        #[arg(long)]
+        allow_future: bool,
     },
     /// Load every batch that is not in the ledger yet, oldest first
     #[command(after_help = "Example, for a crontab:\n  rawvault run -m /srv/vault")]
@@ -109,9 +112,12 @@ pub enum Command {
         /// First replay the ledger's files into an element that was added later
         #[arg(long, value_name = "NAME", conflicts_with = "dry_run")]
         backfill: Vec<String>,
-        /// Only list what is pending
+        /// Show what would be loaded, skipped and refused, and roll it back
         #[arg(long)]
         dry_run: bool,
+        /// Take load dates that are more than two days ahead
+        #[arg(long)]
+        allow_future: bool,
     },
     /// Show the ledger
     #[command(after_help = "Example:\n  rawvault loads pos --format json")]

@@ -9,7 +9,7 @@ use super::terminal::{clear_progress, confirm, say};
 use crate::answer::{Answer, headings};
 use crate::error::{Error, ErrorKind, Result, count};
 use crate::ledger::{Entry, LoadId};
-use crate::load::{Batch, Event, Loaded, Loader, Status, Variables};
+use crate::load::{Batch, Event, Loaded, Loader, RunOptions, Status, Variables};
 use crate::model::Source;
 use crate::spill::lock;
 use crate::store::{Access, ledger};
@@ -34,7 +34,10 @@ pub fn batch(source: &Source, files: &[PathBuf], ldts: Option<Ldts>, partial: Pa
 
 /// The rows written to each table. It is printed at the end, so that a closed pipe cannot stop a run halfway.
 #[derive(Default)]
-struct Summary(Vec<[String; 5]>);
+struct Summary {
+    rows: Vec<[String; 5]>,
+    needs_attention: bool,
+}
 
 impl Summary {
     fn add<'a>(
@@ -44,7 +47,7 @@ impl Summary {
         ldts: Ldts,
         written: impl IntoIterator<Item = (&'a String, &'a i64)>,
     ) {
-        self.0.extend(
+        self.rows.extend(
             written.into_iter().map(|(table, rows)| {
                 [load.to_string(), source.into(), ldts.to_string(), table.clone(), rows.to_string()]
             }),
@@ -69,11 +72,16 @@ impl Summary {
             loaded.notes.iter().for_each(|note| say(format!("  {note}")));
             self.add(*load_id, source, *ldts, &loaded.written);
         }
+        if loaded.needs_attention() {
+            say("  every row was quarantined; the table `quarantine` says why");
+            self.needs_attention = true;
+        }
     }
 
     fn print(self, out: &mut Printer) -> Result<()> {
         clear_progress();
-        if self.0.is_empty() && out.is_for_people() {
+        out.needs_attention = self.needs_attention;
+        if self.rows.is_empty() && out.is_for_people() {
             return Ok(());
         }
         out.begin(&headings([
@@ -83,7 +91,7 @@ impl Summary {
             ("table", Type::Text),
             ("rows", Type::Bigint),
         ]))?;
-        self.0.into_iter().try_for_each(|row| out.row(&row.map(Some).into_iter().collect()))?;
+        self.rows.into_iter().try_for_each(|row| out.row(&row.map(Some).into_iter().collect()))?;
         out.end(true)
     }
 }
@@ -100,13 +108,7 @@ pub fn load(loader: &Loader, source: &str, batch: &Batch, out: &mut Printer) -> 
     outcome.and(summary.print(out))
 }
 
-pub fn run(
-    loader: &Loader,
-    variables: Variables,
-    backfills: &[String],
-    dry_run: bool,
-    out: &mut Printer,
-) -> Result<()> {
+pub fn run(loader: &Loader, options: &RunOptions, backfills: &[String], out: &mut Printer) -> Result<()> {
     let state = Mutex::new((Summary::default(), Vec::<ErrorKind>::new()));
     for name in backfills {
         match loader.backfill(name)? {
@@ -117,7 +119,7 @@ pub fn run(
             None => say(format!("{name} has missed no load; nothing to backfill")),
         }
     }
-    loader.run(&variables, dry_run, &|event| match event {
+    loader.run(options, &|event| match event {
         Event::Loaded(loaded) => lock(&state).0.loaded(loaded, false),
         Event::Note(note) => say(note),
         Event::Failed(error) => {
@@ -126,7 +128,7 @@ pub fn run(
         }
     })?;
     let (summary, failures) = std::mem::take(&mut *lock(&state));
-    if summary.0.is_empty() && failures.is_empty() && !dry_run {
+    if summary.rows.is_empty() && failures.is_empty() {
         say("nothing to load");
     }
     // What a retry cannot mend counts first.

@@ -19,7 +19,7 @@ use crate::audit::{self, balance, diff};
 use crate::connect::{self, Cluster, Conninfo};
 use crate::error::{Error, ErrorKind, Result, count, list};
 use crate::ledger::LoadId;
-use crate::load::{Loader, Variables};
+use crate::load::{Loader, RunOptions, Variables};
 use crate::model::Model;
 use crate::store::{self, ledger};
 use crate::value::Type;
@@ -58,6 +58,7 @@ pub fn main() -> ExitCode {
             say(format!("error: {error}"));
             ExitCode::from(error.kind() as u8 + 1)
         }
+        _ if out.needs_attention => ExitCode::from(4),
         _ => ExitCode::SUCCESS,
     }
 }
@@ -87,13 +88,19 @@ fn execute(Cli { common, command }: Cli, out: &mut Printer) -> Result<()> {
             out.text(page)
         }
         Command::Migrate { dry_run } => loading::migrate(&open(&common)?, dry_run, out),
-        Command::Load { source, files, ldts, partial, dry_run, allow_shrink } => {
+        Command::Load { source, files, ldts, partial, dry_run, allow_shrink, allow_future } => {
             let loader = open(&common)?;
             let batch = loading::batch(loader.store.model.source(&source)?, &files, ldts, partial);
-            loading::load(&loader, &source, &batch.dry_run(dry_run).allow_shrink(allow_shrink), out)
+            loading::load(
+                &loader,
+                &source,
+                &batch.dry_run(dry_run).allow_shrink(allow_shrink).allow_future(allow_future),
+                out,
+            )
         }
-        Command::Run { variables, backfill, dry_run } => {
-            loading::run(&open(&common)?, Variables(variables.into_iter().collect()), &backfill, dry_run, out)
+        Command::Run { variables, backfill, dry_run, allow_future } => {
+            let options = RunOptions { variables: Variables(variables.into_iter().collect()), dry_run, allow_future };
+            loading::run(&open(&common)?, &options, &backfill, out)
         }
         Command::Loads { source, refused } => loads::loads(&open(&common)?, source.as_deref(), refused, out),
         Command::Undo { load, yes } => loading::undo(&open(&common)?, LoadId(load), yes, out),

@@ -28,6 +28,8 @@ pub struct Printer {
     notes: Vec<String>,
     /// The reader has gone, as `head` does.
     pub is_closed: bool,
+    /// The command is done, but something needs attention.
+    pub needs_attention: bool,
 }
 
 impl Printer {
@@ -44,6 +46,7 @@ impl Printer {
             rows: 0,
             notes: vec![],
             is_closed: false,
+            needs_attention: false,
         }
     }
 

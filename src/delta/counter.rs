@@ -12,6 +12,7 @@ pub fn decide<'a>(ldts: Ldts, held: &[Held], staged: &[Staged<'a>], out: &mut Ou
     };
     let balance: i64 = held.iter().map(|row| i64::from(row.counter)).sum();
     out.live = balance.max(0) as u64;
+    out.position = held.first().map(|row| row.position).unwrap_or_default();
     let counter = (staged.len() as i64 - balance) as i32;
     if counter != 0 {
         out.behind = held.iter().map(|row| row.ldts).max().filter(|&newest| newest >= ldts);

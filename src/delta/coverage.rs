@@ -3,11 +3,12 @@
 use std::cmp::Ordering;
 
 use crate::hash::HashKey;
-use crate::ledger::{Entry, Reach};
+use crate::ledger::Reach;
 use crate::value::Type;
 
-/// A snapshot may not lose half of this many live rows, or more, unless that is meant.
-const SHRINK_FLOOR: u64 = 20;
+/// A scope's place among the sorted scopes of a batch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ScopeIndex(pub u32);
 
 /// One combination of values of the scope's columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -20,8 +21,8 @@ impl From<HashKey> for ScopeId {
 }
 
 /// The ledger's form of sorted scopes. Half of each is enough there: a clash refuses a batch, and loses nothing.
-pub fn recorded(scopes: &[ScopeId]) -> String {
-    scopes.iter().map(|scope| format!("{:016x}", scope.0 >> 64)).collect()
+pub fn recorded(scopes: impl Iterator<Item = ScopeId>) -> String {
+    scopes.map(|scope| format!("{:016x}", scope.0 >> 64)).collect()
 }
 
 pub fn compare(ty: Type, a: &str, b: &str) -> Ordering {
@@ -43,20 +44,21 @@ pub fn place(ty: Type, value: &str, window: &Reach) -> Ordering {
     }
 }
 
-/// Whether two batches speak for any of the same rows. `window` is the type of the window's column.
-pub fn overlap(a: &Entry, b: &Entry, window: Option<Type>) -> bool {
-    let before = |a: &Reach, b: &Reach| match (window, &a.to, &b.from) {
-        (Some(ty), Some(to), Some(from)) => compare(ty, to, from).is_le(),
-        _ => false,
-    };
-    let share_scope = a.scopes.as_ref().zip(b.scopes.as_ref()).is_none_or(|(a, b)| {
-        let (a, b) = (a.as_bytes().as_chunks::<16>().0, b.as_bytes().as_chunks::<16>().0);
-        a.iter().any(|scope| b.binary_search(scope).is_ok())
-    });
-    share_scope && !before(&a.reach, &b.reach) && !before(&b.reach, &a.reach)
+/// Whether two batches have a scope in common, by their [`recorded`] scopes. One with none covers all.
+pub fn scopes_overlap(first: Option<&str>, second: Option<&str>) -> bool {
+    let (Some(first), Some(second)) = (first, second) else { return true };
+
+    let (first, _) = first.as_bytes().as_chunks::<16>();
+    let (second, _) = second.as_bytes().as_chunks::<16>();
+    first.iter().any(|scope| second.binary_search(scope).is_ok())
 }
 
-/// Whether a snapshot of `rows` looks like a failed extract, where `live` rows are held.
-pub fn shrinks(rows: u64, live: u64) -> bool {
-    rows == 0 || (live >= SHRINK_FLOOR && rows * 2 < live)
+/// Whether two batches' windows have a value in common. `ty` is that of the window's column.
+pub fn windows_overlap(first: &Reach, second: &Reach, ty: Option<Type>) -> bool {
+    let ends_before = |early: &Reach, late: &Reach| match (ty, &early.to, &late.from) {
+        (Some(ty), Some(end), Some(start)) => compare(ty, end, start).is_le(),
+        _ => false,
+    };
+
+    !ends_before(first, second) && !ends_before(second, first)
 }

@@ -1,18 +1,21 @@
 //! Every Data Vault rule, as a pure function of what the vault holds for a key and what the batch says.
 //! There is no SQL and no I/O in here.
 
-pub mod admission;
 mod counter;
 pub mod coverage;
 pub mod dimension;
+pub mod file_name;
 pub mod instants;
 mod satellite;
+pub mod settlement;
+pub mod shrink;
 mod transactional;
 mod union;
 
 use crate::hash::{HashKey, Hashdiff};
-use crate::model::Kind;
+use crate::model::{Element, Kind};
 use crate::value::Ldts;
+use shrink::Position;
 
 /// Where a row came from: which of the batch's files, and which line of it. Earlier rows sort first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -69,8 +72,7 @@ pub struct Held<'a> {
     pub counter: i32,
     /// The batch speaks for this row: if the batch lacks its key, it is gone.
     pub covered: bool,
-    /// It lies in the window, and before every row of the batch.
-    pub early: bool,
+    pub position: Position,
     pub order: &'a [u8],
 }
 
@@ -125,8 +127,11 @@ pub struct Outcome<'a> {
     pub stale: u64,
     /// Held rows that are live and that the batch speaks for.
     pub live: u64,
-    /// Those of them that are early, and that the batch lacks.
-    pub early: u64,
+    pub position: Position,
+    /// The batch has no row of the key.
+    pub is_absent: bool,
+    /// The load date of the newest held row that the writes follow.
+    pub follows: Option<Ldts>,
     states: Vec<satellite::State<'a>>,
 }
 
@@ -136,23 +141,42 @@ impl<'a> Outcome<'a> {
     }
 }
 
-/// Applies the rule of `kind`, and replaces what `out` held. The rows may come in any order.
+/// What the rules must know of the batch as a whole.
+#[derive(Clone, Copy, Debug)]
+pub struct BatchFacts {
+    pub ldts: Ldts,
+    pub is_snapshot: bool,
+}
+
+/// Applies the element's rule, and replaces what `out` held. The rows may come in any order.
 #[inline]
-pub fn decide<'a>(kind: Kind, ldts: Ldts, held: &mut [Held<'a>], staged: &mut [Staged<'a>], out: &mut Outcome<'a>) {
+pub fn decide<'a>(
+    element: &Element,
+    batch: BatchFacts,
+    held: &mut [Held<'a>],
+    staged: &mut [Staged<'a>],
+    out: &mut Outcome<'a>,
+) {
     out.writes.clear();
     out.ends.clear();
     out.conflicts.clear();
-    (out.behind, out.stale, out.live) = (None, 0, 0);
+    out.behind = None;
+    out.follows = None;
+    out.stale = 0;
+    out.live = 0;
+    out.position = Position::default();
+    out.is_absent = staged.is_empty();
+
     if staged.len() > 1 {
         staged.sort_unstable_by(|a, b| (a.order, a.origin, a.fields).cmp(&(b.order, b.origin, b.fields)));
     }
-    match kind {
+
+    match element.kind {
         Kind::Hub | Kind::Link => union::decide(held, staged, out),
-        Kind::Counter => counter::decide(ldts, held, staged, out),
+        Kind::Counter => counter::decide(batch.ldts, held, staged, out),
         Kind::Transactional => transactional::decide(held, staged, out),
         Kind::Satellite | Kind::MultiActive | Kind::Tracking | Kind::Reference => {
-            satellite::decide(kind, ldts, held, staged, out)
+            satellite::decide(element, batch, held, staged, out)
         }
     }
-    out.early = if staged.is_empty() && held.last().is_some_and(|row| row.early) { out.live } else { 0 };
 }

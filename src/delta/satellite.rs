@@ -3,9 +3,9 @@
 //! The rule sees one group of keys, of which at most one is live. With a driving key those are its partners; without,
 //! the group is the key alone. The group's staged rows fall into versions by `order_by`.
 
-use super::{Held, Outcome, Says, Staged, Why, Write};
+use super::{BatchFacts, Held, Outcome, Says, Staged, Why, Write};
 use crate::hash::{HashKey, Hashdiff, Hasher};
-use crate::model::Kind;
+use crate::model::{Element, Kind, SetRule};
 use crate::value::Ldts;
 
 /// Where a key stands, after the versions so far.
@@ -23,7 +23,15 @@ pub struct State<'a> {
 }
 
 #[inline]
-pub fn decide<'a>(kind: Kind, ldts: Ldts, held: &mut [Held<'a>], staged: &[Staged<'a>], out: &mut Outcome<'a>) {
+pub fn decide<'a>(
+    element: &Element,
+    batch: BatchFacts,
+    held: &mut [Held<'a>],
+    staged: &[Staged<'a>],
+    out: &mut Outcome<'a>,
+) {
+    let kind = element.kind;
+    let ldts = batch.ldts;
     out.states.clear();
     if held.len() > 1 {
         held.sort_unstable_by_key(|row| (row.key, row.ldts, row.seq, row.covered));
@@ -33,7 +41,14 @@ pub fn decide<'a>(kind: Kind, ldts: Ldts, held: &mut [Held<'a>], staged: &[Stage
         let head = &rows[rows.len() - 1];
         let members = rows.iter().rev().take_while(|row| (row.ldts, row.seq) == (head.ldts, head.seq) && row.covered);
         out.live += if head.deleted { 0 } else { members.count() as u64 };
-        (newest, floor) = (newest.max(head.ldts), if head.order.is_empty() { floor } else { floor.max(head.order) });
+        if head.covered && !head.deleted {
+            out.position = head.position;
+        }
+        newest = newest.max(head.ldts);
+        // A key that a snapshot brings back starts afresh.
+        if !(batch.is_snapshot && head.deleted) {
+            floor = floor.max(head.order);
+        }
         let next_seq = if head.ldts == ldts { head.seq + 1 } else { 0 };
         let (key, hashdiff, live, covered) = (head.key, head.digest, !head.deleted, head.covered);
         out.states.push(State { key, hashdiff, live, covered, next_seq, is_held: true, ..State::default() });
@@ -41,9 +56,18 @@ pub fn decide<'a>(kind: Kind, ldts: Ldts, held: &mut [Held<'a>], staged: &[Stage
     if staged.is_empty() {
         end_where(out, None, |state| state.covered);
     }
-    let quarantined = staged.iter().find(|row| row.says == Says::Exists).filter(|_| kind == Kind::MultiActive);
-    for version in staged.chunk_by(|a, b| a.order.len() == b.order.len() && (a.order.is_empty() || a.order == b.order))
-    {
+    let quarantined = staged.iter().find(|row| row.says == Says::Exists);
+
+    // A snapshot's last version is the truth, however old it claims to be.
+    let goes_back = batch.is_snapshot && quarantined.is_none() && staged.last().is_some_and(|row| row.order < floor);
+    let is_one_set = element.set == SetRule::Batch;
+    if goes_back || is_one_set {
+        floor = &[];
+    }
+
+    let quarantined = if kind == Kind::MultiActive { quarantined } else { None };
+    let staged = if is_one_set && quarantined.is_none() { since_last_deletion(staged) } else { staged };
+    for version in staged.chunk_by(|a, b| is_one_set || a.order == b.order) {
         let with_values = || version.iter().filter(|row| row.says == Says::Values);
         if quarantined.is_some() {
             with_values().for_each(|row| out.conflict(row, quarantined, Why::IncompleteSet));
@@ -63,7 +87,24 @@ pub fn decide<'a>(kind: Kind, ldts: Ldts, held: &mut [Held<'a>], staged: &[Stage
             }
         }
     }
-    out.behind = Some(newest).filter(|&newest| newest > ldts && !out.writes.is_empty());
+
+    if !out.writes.is_empty() && !held.is_empty() {
+        out.follows = Some(newest);
+        out.behind = (newest > ldts).then_some(newest);
+    }
+}
+
+/// The rows that form a set under `set: batch`: those after the key's last deletion, or else that deletion.
+fn since_last_deletion<'s, 'a>(staged: &'s [Staged<'a>]) -> &'s [Staged<'a>] {
+    let Some(deletion) = staged.iter().rfind(|row| row.says == Says::Deleted) else { return staged };
+
+    let later = &staged[staged.partition_point(|row| row.order <= deletion.order)..];
+    if !later.is_empty() {
+        return later;
+    }
+
+    // Rows beside the deletion stay with it, to be found contradicting it.
+    &staged[staged.partition_point(|row| row.order < deletion.order)..]
 }
 
 /// Whether the rows of one version can all be true. If not, each of them is a bad row.

@@ -75,6 +75,7 @@ impl Loader {
                     reach,
                     bound: Bound::Now,
                     is_newest: false,
+                    later_loads: &[],
                     allow_shrink: true,
                     strategy: self.strategy,
                 };

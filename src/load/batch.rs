@@ -23,6 +23,9 @@ pub struct Batch {
     pub(crate) variables: Variables,
     pub(crate) dry_run: bool,
     pub(crate) allow_shrink: bool,
+    pub(crate) allow_future: bool,
+    /// The date that the sources of one run share, if the clock dates it.
+    pub(crate) run_date: Option<Ldts>,
     /// `run` asks for it, and must not bring back what was undone.
     pub(crate) is_scheduled: bool,
 }
@@ -84,6 +87,11 @@ impl Batch {
     /// Takes a snapshot that is empty, or has less than half of the live rows.
     pub fn allow_shrink(self, allow_shrink: bool) -> Batch {
         Batch { allow_shrink, ..self }
+    }
+
+    /// Takes a load date that is more than two days ahead of the server's clock.
+    pub fn allow_future(self, allow_future: bool) -> Batch {
+        Batch { allow_future, ..self }
     }
 
     /// Opens the files. Returns them with the load date, if that is given or stands in their paths.

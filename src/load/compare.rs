@@ -1,13 +1,13 @@
 //! Running the rules over a table's staged and held rows, on all threads.
 
 use super::record::Form;
-use crate::delta::{self, Conflict, Outcome, Why};
+use crate::delta::{self, BatchFacts, Conflict, Outcome, Why};
 use crate::error::Result;
 use crate::model::Element;
 use crate::spill::{Partitions, in_order, sorted_parts};
 use crate::stage::Stage;
 use crate::store::{Copy, rows::name_key};
-use crate::value::{Ldts, Row};
+use crate::value::Row;
 
 /// Acts on the rules' decisions, on one thread.
 pub trait Judge: Send {
@@ -18,7 +18,7 @@ pub trait Judge: Send {
 /// Uses both sides up. `consume` gets what the judges append in key order, which keeps a B-tree's inserts sequential.
 pub fn compare<J: Judge>(
     element: &Element,
-    ldts: Ldts,
+    batch: BatchFacts,
     staged: &Partitions,
     held: &Partitions,
     judges: &mut [J],
@@ -33,7 +33,7 @@ pub fn compare<J: Judge>(
                 staged.extend(new.iter().map(|record| form.staged(record)));
                 held.clear();
                 held.extend(old.iter().map(|record| form.held(record)));
-                delta::decide(element.kind, ldts, &mut held, &mut staged, &mut outcome);
+                delta::decide(element, batch, &mut held, &mut staged, &mut outcome);
                 judge.outcome(&outcome, &mut out)?;
                 if out.len() >= Copy::CHUNK {
                     send(std::mem::replace(&mut out, Vec::with_capacity(Copy::CHUNK + 1024)))?;

@@ -116,8 +116,9 @@ impl<'a> Feeder<'a> {
         else {
             return false;
         };
-        self.intake.see_in_window(source, value);
-        match coverage::place(source.columns[window.column].ty, value, reach) {
+        let ty = source.columns[window.column].ty;
+        match coverage::place(ty, value, reach) {
+            Ordering::Equal if reach.is_rolling => self.intake.see_in_window(ty, value),
             Ordering::Equal => {}
             Ordering::Less if reach.is_rolling => return true,
             _ => fault(
@@ -207,15 +208,19 @@ impl<'a> Feeder<'a> {
     /// Keeps a line that is not loaded from being taken for a deletion.
     fn mark_existing(&mut self, line: &Line) -> Result<()> {
         let Route { feeds, targets, .. } = self.feeding.route;
-        let kept =
-            |feed: &Feed| targets[feed.target].kind.notices_absence() && targets[feed.target].kind != Kind::Counter;
+        let kept = |feed: &Feed| {
+            matches!(
+                targets[feed.target].kind,
+                Kind::Satellite | Kind::MultiActive | Kind::Reference | Kind::Transactional
+            )
+        };
         (0..feeds.len()).filter(|&n| kept(&feeds[n])).try_for_each(|n| self.stage(n, Says::Exists, line))
     }
 
     #[cold]
     fn reject(&mut self, line: &Line, raw: String) -> Result<()> {
         let Feeding { source, route, .. } = self.feeding;
-        self.intake.content = self.intake.content.wrapping_add(xxh3_128(raw.as_bytes()));
+        self.intake.add_content(line.origin.file(), xxh3_128(raw.as_bytes()));
         if !source.quarantine {
             self.intake.faults.add_line(line);
             return Ok(());
@@ -261,7 +266,12 @@ impl Sink for Feeder<'_> {
             self.keyed[n].0 = if is_deletion && !feed.takes_deletions { None } else { self.key(n, feed, line) };
         }
         if !source.scope.is_empty() && line.can_read(&source.scope) {
-            self.intake.scopes.add(source, &mut self.hasher, source.scope.iter().map(|&column| line.row.get(column)));
+            self.intake.scopes.add(
+                source,
+                &mut self.hasher,
+                source.scope.iter().map(|&column| line.row.get(column)),
+                u64::from(!is_too_old),
+            );
         }
         if let Some(reason) = (!condemned.is_empty()).then(|| condemned.get(&line.origin)).flatten() {
             line.faults.push(Fault { column: Some(usize::MAX), message: reason.clone() });
@@ -269,7 +279,7 @@ impl Sink for Feeder<'_> {
         if !line.faults.is_empty() {
             return self.reject(line, raw());
         }
-        self.intake.content = self.intake.content.wrapping_add(line.row.fingerprint());
+        self.intake.add_content(line.origin.file(), line.row.fingerprint());
         if is_too_old {
             self.intake.skipped += 1;
             return self.mark_existing(line);

@@ -32,7 +32,7 @@ pub fn everything(pass: &Pass, element: &Element, into: &Partitions) -> Result<(
 pub fn touched(pass: &Pass, element: &Element, intake: &Intake, staged: &Partitions, into: &Partitions) -> Result<()> {
     let mut fetch = Fetch { pass, element, writer: into.writer() };
     let mut needs_keys = !(element.kind == Kind::Tracking && pass.is_newest && !element.end_date);
-    if pass.stage.source.is_snapshot() && element.kind.notices_absence() {
+    if pass.looks_for_absence(element) {
         let tested = fetch.covered(intake)?;
         // A key whose payload decides can have moved in from outside.
         needs_keys = element.kind != Kind::Counter
@@ -100,17 +100,18 @@ impl Fetch<'_> {
         }
         self.read(&filters, &tested, |fields, row| {
             let values = scope.iter().map(|field| fields.get(field.field));
-            let in_scope =
-                scope.is_empty() || intake.scopes.ids.binary_search(&scope_id(source, &mut hasher, values)).is_ok();
-            let mut placed = window.iter().map(|field| fields.get(field.field).map(|value| (field.ty, value)));
-            row.covered = in_scope
-                && placed
-                    .clone()
-                    .all(|value| value.is_some_and(|(ty, value)| coverage::place(ty, value, reach).is_eq()));
-            let is_early = |(ty, value)| {
-                intake.earliest.as_ref().is_some_and(|earliest| coverage::compare(ty, value, earliest).is_lt())
-            };
-            row.early = reach.is_rolling && placed.any(|value| value.is_some_and(is_early));
+            if !scope.is_empty() {
+                row.position.scope = intake.scopes.find(scope_id(source, &mut hasher, values));
+            }
+            row.covered = scope.is_empty() || row.position.scope.is_some();
+
+            for field in window {
+                let value = fields.get(field.field);
+                row.covered &= value.is_some_and(|value| coverage::place(field.ty, value, reach).is_eq());
+                if reach.is_rolling {
+                    row.position.rows_before = value.and_then(|value| intake.rows_before(field.ty, value));
+                }
+            }
         })?;
         Ok(tested)
     }

@@ -15,6 +15,7 @@ mod queries;
 mod record;
 mod route;
 mod run;
+mod session;
 mod single;
 mod undo;
 mod write;
@@ -25,7 +26,7 @@ pub use batch::Batch;
 pub use pass::Pass;
 pub use pattern::Variables;
 pub use route::Route;
-pub use run::Event;
+pub use run::{Event, RunOptions};
 
 use crate::spill::Workspace;
 use crate::store::schema::Store;
@@ -83,8 +84,19 @@ pub struct Loaded {
     pub ldts: Ldts,
     /// The rows that it had.
     pub rows_read: u64,
+    /// Those of them that went to the table `quarantine`.
+    pub rows_quarantined: u64,
     /// The rows written to each table that it feeds.
     pub written: BTreeMap<String, i64>,
     /// What its reader should know, such as columns that the model does not name.
     pub notes: Vec<String>,
+}
+
+impl Loaded {
+    /// Whether it was done, but someone should look at it: every row of it was quarantined.
+    pub fn needs_attention(&self) -> bool {
+        let is_new = matches!(self.status, Status::Loaded | Status::DryRun);
+
+        is_new && self.rows_quarantined > 0 && self.rows_quarantined == self.rows_read
+    }
 }

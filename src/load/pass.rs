@@ -6,11 +6,12 @@ use super::feed::{Feeder, Feeding};
 use super::intake::Intake;
 use super::route::Route;
 use super::{Strategy, fetch, write};
-use crate::delta::{Origin, coverage};
+use crate::delta::shrink::{Shrinkage, SnapshotSize};
+use crate::delta::{BatchFacts, Origin};
 use crate::error::{Error, Result, count};
 use crate::hash::{Hasher, Tally};
-use crate::ledger::{LoadId, Reach};
-use crate::model::{Element, Model};
+use crate::ledger::{Entry, LoadId, Reach};
+use crate::model::{Element, Kind, Model};
 use crate::spill::{Partitions, join};
 use crate::stage::{Batches, Faults, Stage};
 use crate::store::{self, Bound, Copy, Txn};
@@ -31,6 +32,8 @@ pub struct Pass<'a> {
     pub bound: Bound,
     /// No load of the source has this date or a later one.
     pub is_newest: bool,
+    /// The loads of later files in the batch's series, whose rows it must not overwrite.
+    pub later_loads: &'a [&'a Entry],
     pub allow_shrink: bool,
     pub strategy: Strategy,
 }
@@ -57,7 +60,24 @@ pub struct Written<'a> {
 
 impl<'a> Pass<'a> {
     fn is_read_whole(&self, element: &Element) -> bool {
-        self.stage.source.is_full_snapshot() && element.kind.notices_absence()
+        self.stage.source.is_full_snapshot() && self.looks_for_absence(element)
+    }
+
+    /// Whether the held rows that the batch lacks are of interest.
+    pub fn looks_for_absence(&self, element: &Element) -> bool {
+        let source = self.stage.source;
+        let is_held = |column: usize| element.fields.iter().any(|field| field.name == source.columns[column].name);
+
+        match element.kind {
+            _ if !source.is_snapshot() => false,
+            // The model does not make it hold the columns of scope and window.
+            Kind::Transactional => source.coverage_columns().all(is_held),
+            kind => kind.notices_absence(),
+        }
+    }
+
+    pub fn facts(&self) -> BatchFacts {
+        BatchFacts { ldts: self.ldts, is_snapshot: self.stage.source.is_snapshot() }
     }
 
     /// Reads the batch and, beside it, the held rows that do not depend on it.
@@ -80,10 +100,9 @@ impl<'a> Pass<'a> {
         })?;
         feeders.into_iter().try_for_each(|feeder| feeder.finish().map(|own| intake.merge(source, own)))?;
         intake.faults.check(|origin| self.stage.place(origin))?;
-        self.reach
-            .added
-            .iter()
-            .for_each(|values| intake.scopes.add(source, &mut Hasher::default(), values.iter().map(Option::as_deref)));
+        self.reach.added.iter().for_each(|values| {
+            intake.scopes.add(source, &mut Hasher::default(), values.iter().map(Option::as_deref), 0)
+        });
         intake.scopes.settle();
         Ok(Prepared { intake, staged, held, quarantine })
     }
@@ -142,7 +161,11 @@ impl<'a> Pass<'a> {
                     self.ldts
                 )));
             }
+            self.check_series(element, &report)?;
             self.check_shrink(&prepared.intake, Some((element, &report)))?;
+            if report.lacking > 0 {
+                self.stage.note(format!("the snapshot lacks {} of {}, which a transactional link keeps; if rows can change or vanish, make it a counter link", count(report.lacking, "row"), element.table));
+            }
             stale = stale.max(report.stale);
             faults.merge(report.faults);
             condemned.extend(report.condemned);
@@ -150,6 +173,19 @@ impl<'a> Pass<'a> {
         }
         faults.check(|origin| self.stage.place(origin))?;
         Ok((tables, stale))
+    }
+
+    fn check_series(&self, element: &Element, report: &write::Report) -> Result<()> {
+        let Some((ldts, key)) = report.overwritten else { return Ok(()) };
+
+        let later_inputs = self.later_loads.iter().filter(|load| load.ldts == ldts).flat_map(|load| &load.inputs);
+        Err(Error::refused(format!(
+            "{} is new or has changed, and would overwrite what the later {} wrote to {} for {}; restore it or move it away, or if its rows are the newer ones, name it to `rawvault load`",
+            crate::error::list(self.stage.blobs.iter().map(|blob| &blob.name)),
+            crate::error::list(later_inputs.filter_map(|input| input.file.as_ref())),
+            element.table,
+            store::rows::describe(self.txn, element, key)?,
+        )))
     }
 
     /// A failed extract looks like a mass deletion.
@@ -160,22 +196,39 @@ impl<'a> Pass<'a> {
             None if rows == 0 => {
                 format!("the snapshot has no rows{}", if intake.skipped > 0 { " inside its window" } else { "" })
             }
-            Some((element, report)) if coverage::shrinks(rows, report.live) => {
-                format!(
-                    "the snapshot has {}, fewer than half of the {} that are live in {}",
-                    count(rows, "row"),
-                    report.live,
-                    element.table
-                )
+            None => return Ok(()),
+            Some((element, report)) => {
+                let size = SnapshotSize {
+                    rows,
+                    rows_before_window: intake.skipped,
+                    rows_of_scope: &|scope| intake.scopes.rows(scope),
+                };
+                let table = &element.table;
+                match report.live.shrinkage(&size) {
+                    None => return Ok(()),
+                    Some(Shrinkage::Halved { scope, rows, live }) => {
+                        let place = scope.map_or(String::new(), |scope| {
+                            format!(" in {}", intake.scopes.describe(self.stage.source, scope))
+                        });
+                        format!(
+                            "the snapshot has {}{place}, fewer than half of the {live} that are live in {table}",
+                            count(rows, "row")
+                        )
+                    }
+                    Some(Shrinkage::StartsLate { strays, lost }) => {
+                        let start = intake.earliest.get(strays).or(intake.earliest.last()).map_or("", String::as_str);
+                        let strays = match strays as u64 + intake.skipped {
+                            0 => String::new(),
+                            strays => format!(" (but for {})", count(strays, "stray row")),
+                        };
+                        format!(
+                            "the extract starts at {start}{strays}, later than its window {}, and {} of {table} in between would be taken for deleted; shorten the window's `last`",
+                            self.reach,
+                            count(lost, "row")
+                        )
+                    }
+                }
             }
-            Some((element, report)) if report.early > 0 => format!(
-                "the extract starts at {}, later than its window {}, and {} of {} in between would be taken for deleted; shorten the window's `last`",
-                intake.earliest.as_deref().unwrap_or_default(),
-                self.reach,
-                count(report.early, "row"),
-                element.table
-            ),
-            _ => return Ok(()),
         };
         Err(Error::refused(format!(
             "{why}; nothing was written. If the rows are really gone, load it with --allow-shrink"

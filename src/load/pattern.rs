@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use regex_lite::Regex;
 
+use crate::delta::file_name::{FileName, Naming};
 use crate::error::{Error, Result};
+use crate::model::Source;
 use crate::value::Ldts;
 
 const LDTS: &str = "{ldts}";
@@ -44,7 +46,41 @@ impl Variables {
     }
 }
 
+/// Where a pattern's first wildcard part starts, or else its last part.
+fn name_start(text: &str) -> usize {
+    let wildcard = [text.find('*'), text.find(LDTS)].into_iter().flatten().min();
+
+    text[..wildcard.unwrap_or(text.len())].rfind('/').map_or(0, |slash| slash + 1)
+}
+
+/// How each input's files are named. It needs no variable's value, since `load` may be given none.
+pub fn namings(source: &Source) -> Result<BTreeMap<String, Naming>> {
+    let variable = Regex::new(r"\$\{[^}]*\}").expect("the expression is valid");
+    let mut namings = BTreeMap::new();
+
+    for input in &source.inputs {
+        let Some(files) = &input.files else {
+            namings.insert(input.name.to_string(), Naming::any_file());
+            continue;
+        };
+
+        let name = variable.replace_all(&files[name_start(files)..], "*").replace(LDTS, "*");
+        let mut glob = name.split('*').map(glob::Pattern::escape).collect::<Vec<_>>().join("*");
+        while glob.contains("**") {
+            glob = glob.replace("**", "*");
+        }
+
+        let pattern =
+            glob::Pattern::new(&glob).map_err(|error| Error::usage(format!("`{files}` is no usable path: {error}")))?;
+        namings.insert(input.name.to_string(), Naming::new(pattern, files.contains(LDTS)));
+    }
+
+    Ok(namings)
+}
+
 pub struct Pattern {
+    /// The folder before the first wildcard part.
+    root: PathBuf,
     glob: String,
     /// Matches the end of a path, from the part that holds the date.
     dated: Option<Regex>,
@@ -78,7 +114,8 @@ impl Pattern {
             Regex::new(&regex).map_err(|error| Error::usage(format!("`{text}` is no usable path: {error}")))
         });
         let glob = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(glob).to_string_lossy().into();
-        Ok(Pattern { glob, dated: dated.transpose()? })
+        let root = folder.join(variables.fill(&text[..name_start(text)], str::to_owned, |value, _| value.into())?);
+        Ok(Pattern { root, glob, dated: dated.transpose()? })
     }
 
     pub fn is_dated(&self) -> bool {
@@ -103,8 +140,16 @@ impl Pattern {
         Ok(Some((ldts, spelled)))
     }
 
-    /// The files, in the order of their paths. One that is named like a delivery and has no readable date is an error.
+    /// The files, in the order of their names. One that is named like a delivery and has no readable date is an error.
     pub fn find(&self) -> Result<Vec<Found>> {
+        // An unmounted share or a slip in the model must not pass for a night with no delivery.
+        if !Path::new(".").join(&self.root).is_dir() {
+            return Err(Error::usage(format!(
+                "the folder {} does not exist; make or mount it, or correct `files`",
+                self.root.display()
+            )));
+        }
+
         let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
         let unreadable =
             |error: &dyn std::fmt::Display| Error::usage(format!("cannot look for {}: {error}", self.glob));
@@ -129,6 +174,8 @@ impl Pattern {
                 date => found.push(Found { path, date }),
             }
         }
+
+        found.sort_by(|a, b| FileName(&a.path.to_string_lossy()).cmp(&FileName(&b.path.to_string_lossy())));
         Ok(found)
     }
 }

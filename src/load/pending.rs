@@ -1,13 +1,18 @@
-//! Which of a source's deliveries are not in the ledger yet.
+//! A source's files, grouped into deliveries, less those that are settled.
+//!
+//! This look takes no lock. It only spares `run` from opening old files: each delivery that it lets
+//! through is judged again under the lock.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use super::Batch;
-use super::pattern::{Found, Pattern, Variables};
+use super::pattern::{self, Found, Pattern};
+use super::single::refusal;
+use super::{Batch, Event, RunOptions};
+use crate::delta::file_name::Naming;
+use crate::delta::settlement::{self, Asker, Dating, Delivery, Objection, Verdict};
 use crate::error::{Error, Result, list};
-use crate::ledger::{Entry, InputRecord, Ledger};
-use crate::model::{Model, Source};
+use crate::ledger::{InputRecord, Ledger, LoadId};
+use crate::model::{Input, Model, Source};
 use crate::stage::blob::{Blob, recorded_path, stamp};
 use crate::value::Ldts;
 
@@ -15,166 +20,231 @@ use crate::value::Ldts;
 pub struct Pending {
     /// Oldest first.
     pub batches: Vec<Batch>,
-    pub notes: Vec<String>,
-    /// They fail the run, and hold nothing back.
-    pub problems: Vec<Error>,
+    /// What the look showed. A failure among these holds nothing back.
+    pub events: Vec<Event>,
+}
+
+#[derive(Clone)]
+struct LandedFile<'a> {
+    input: &'a Input,
+    found: Found,
+    record: InputRecord,
 }
 
 struct Survey<'a> {
     model: &'a Model,
     source: &'a Source,
-    variables: &'a Variables,
-    loads: Vec<&'a Entry>,
+    ledger: &'a Ledger,
+    options: &'a RunOptions,
+    namings: BTreeMap<String, Naming>,
     pending: Pending,
 }
 
-/// A file, with its input.
-type Delivered = (usize, Found);
-
-pub fn of(model: &Model, source: &Source, ledger: &Ledger, variables: &Variables) -> Result<Pending> {
-    let loads = ledger.live().filter(|entry| entry.source == *source.name).collect();
-    let mut survey = Survey { model, source, variables, loads, pending: Pending::default() };
+pub fn of(model: &Model, source: &Source, ledger: &Ledger, options: &RunOptions) -> Result<Pending> {
+    // Only `load` can bring an input that has neither files nor a query.
     if source.inputs.iter().any(|input| input.files.is_none() && input.query.is_none()) {
-        return Ok(survey.pending);
+        return Ok(Pending::default());
     }
-    let (mut dated, mut undated) = (BTreeMap::<Ldts, Vec<Delivered>>::new(), Vec::new());
-    let mut is_dated = false;
-    for (n, files) in source.inputs.iter().enumerate().filter_map(|(n, input)| Some((n, input.files.as_ref()?))) {
-        let pattern = Pattern::new(files, &model.folder, variables)?;
-        let found = pattern.find()?;
-        if found.is_empty() && survey.loads.is_empty() {
-            survey.pending.notes.push(format!("{}: no file fits `{files}`", source.name));
-        }
-        is_dated |= pattern.is_dated() && source.ldts.is_none();
-        for file in found {
-            match file.date.as_ref().filter(|_| source.ldts.is_none()) {
-                Some((ldts, _)) => dated.entry(*ldts).or_default().push((n, file)),
-                None => undated.push((n, file)),
-            }
-        }
-    }
+
+    let namings = pattern::namings(source)?;
+    let is_dated = source.ldts.is_none() && namings.values().any(|naming| naming.is_dated);
+    let mut survey = Survey { model, source, ledger, options, namings, pending: Pending::default() };
+
+    let files = survey.find_files()?;
     if is_dated {
-        survey.dated(dated, &undated)?
+        survey.dated(files)?;
     } else {
-        survey.undated(undated)?
+        survey.undated(files)?;
     }
+
     Ok(survey.pending)
 }
 
-impl Survey<'_> {
-    fn has_bytes(&self, path: &Path, record: &InputRecord) -> Result<bool> {
-        let Some(about) = path.metadata().ok().filter(|about| Some(about.len()) == record.bytes) else {
-            return Ok(false);
-        };
-        Ok(Some(stamp(&about)) == record.changed
-            || Some(Blob::open(0, path, &self.model.folder)?.sha256()?) == record.sha256)
-    }
+/// A file as the ledger would record it. It is hashed only if it may be one that the ledger has.
+pub fn identify(file: InputRecord, ledger: &Ledger, hash: impl FnOnce() -> Result<String>) -> Result<InputRecord> {
+    let loaded = ledger.entries.iter().flat_map(|entry| &entry.inputs);
+    let retried = ledger.retries.iter().flat_map(|retry| &retry.inputs);
+    let mut of_its_length = loaded.chain(retried).filter(|known| known.bytes.is_some() && known.bytes == file.bytes);
 
-    /// The newest record of this path among some loads.
-    fn record<'e>(&self, loads: &[&'e Entry], path: &Path) -> Option<(&'e Entry, &'e InputRecord)> {
-        let path = recorded_path(path, &self.model.folder);
-        loads
-            .iter()
-            .rev()
-            .find_map(|&load| Some((load, load.inputs.iter().find(|record| record.file.as_ref() == Some(&path))?)))
-    }
+    let sha256 = match of_its_length.clone().find(|known| file.is_untouched_since(known)) {
+        Some(known) => known.sha256.clone(),
+        None if of_its_length.next().is_some() => Some(hash()?),
+        None => None,
+    };
 
-    /// What a batch still waits for.
-    fn missing(&self, files: &[Delivered]) -> Result<Option<String>> {
-        for (n, input) in self.source.inputs.iter().enumerate() {
-            if let Some(pattern) = input.files.as_ref().filter(|_| files.iter().all(|(own, _)| *own != n)) {
-                return Ok(Some(pattern.clone()));
+    Ok(InputRecord { sha256, ..file })
+}
+
+impl<'a> Survey<'a> {
+    fn find_files(&mut self) -> Result<Vec<LandedFile<'a>>> {
+        let folder = &self.model.folder;
+        let mut files = Vec::new();
+
+        for input in &self.source.inputs {
+            let Some(pattern) = &input.files else { continue };
+
+            let all_found = Pattern::new(pattern, folder, &self.options.variables)?.find()?;
+            if all_found.is_empty() && self.ledger.live().next().is_none() {
+                self.note(format!("{}: no file fits `{pattern}`", self.source.name));
             }
-            for ((_, file), ready) in
-                files.iter().filter(|(own, _)| *own == n).filter_map(|file| Some((file, input.ready.as_ref()?)))
-            {
-                let marker = file.marker(ready, &self.model.folder, self.variables)?;
-                if !marker.exists() {
-                    return Ok(Some(marker.display().to_string()));
-                }
+
+            for found in all_found {
+                // If it cannot be read, its load will say so.
+                let about = found.path.metadata().ok();
+                let record = InputRecord {
+                    input: input.name.to_string(),
+                    file: Some(recorded_path(&found.path, folder)),
+                    sha256: None,
+                    bytes: about.as_ref().map(|about| about.len()),
+                    changed: about.as_ref().map(stamp),
+                };
+                let record = identify(record, self.ledger, || Blob::open(0, &found.path, folder)?.sha256())?;
+                files.push(LandedFile { input, found, record });
             }
         }
-        Ok(None)
+
+        Ok(files)
     }
 
-    fn add(&mut self, ldts: Option<Ldts>, files: &[Delivered]) {
-        let mut batch = files
-            .iter()
-            .fold(Batch::new(), |batch, (input, file)| batch.input(&self.source.inputs[*input].name, &file.path));
-        (batch.ldts, batch.variables, batch.is_scheduled) = (ldts, self.variables.clone(), true);
-        self.pending.batches.push(batch);
-    }
-
-    fn dated(&mut self, dated: BTreeMap<Ldts, Vec<Delivered>>, undated: &[Delivered]) -> Result<()> {
-        let (name, mut waiting) = (&self.source.name, None);
-        for (ldts, files) in dated {
-            let loads: Vec<&Entry> = self.loads.iter().copied().filter(|load| load.ldts == ldts).collect();
-            let mut fresh = Vec::new();
-            for (input, file) in &files {
-                match self.record(&loads, &file.path) {
-                    Some((load, record)) if !self.has_bytes(&file.path, record)? => self.pending.problems.push(Error::refused(format!(
-                        "{} has changed since load {1} read it; restore it, or deliver the change under a new date, or load it anew after `rawvault undo {1}`",
-                        file.path.display(),
-                        load.load_id
-                    ))),
-                    Some(_) => {}
-                    None => fresh.push((*input, file.clone())),
-                }
+    fn dated(&mut self, files: Vec<LandedFile<'a>>) -> Result<()> {
+        let mut deliveries: BTreeMap<(Ldts, Option<LoadId>), Vec<LandedFile>> = BTreeMap::new();
+        let mut undated = Vec::new();
+        for file in files {
+            match file.found.date {
+                Some((ldts, _)) => deliveries.entry((ldts, self.batch_of(&file, ldts))).or_default().push(file),
+                None => undated.push(file),
             }
-            if fresh.is_empty() {
+        }
+
+        let mut waiting = None;
+        for ((ldts, _), mut files) in deliveries {
+            files.extend_from_slice(&undated);
+            if !self.is_pending(Some(ldts), &files) {
                 continue;
             }
-            // Each store's file is a batch of its own, so one that is late or undone leaves the others alone.
-            let is_single = self.source.inputs.len() == 1;
-            let all = if is_single && !self.source.scope.is_empty() { fresh } else { [&files[..], undated].concat() };
-            match (self.missing(&all)?, &waiting) {
-                (Some(missing), None) => waiting = Some(format!("{name} at {ldts} waits for {missing}")),
+
+            match (self.missing(&files)?, &waiting) {
+                (None, None) => self.add(Some(ldts), &files),
+                (Some(missing), None) => waiting = Some(format!("{} at {ldts} waits for {missing}", self.source.name)),
                 (Some(_), Some(_)) => {}
                 (None, Some(waiting)) => {
-                    let problem = format!(
+                    self.pending.events.push(Event::Failed(Error::refused(format!(
                         "{waiting}, and holds back the complete batch of {ldts}; deliver that, or move its files away"
-                    );
-                    self.pending.problems.push(Error::refused(problem));
+                    ))));
                     return Ok(());
                 }
-                (None, None) => self.add(Some(ldts), &all),
             }
         }
-        self.pending.notes.extend(waiting);
+
+        if let Some(waiting) = waiting {
+            self.note(waiting);
+        }
         Ok(())
     }
 
-    /// With no date in its paths, a source is loaded whenever its files are not those of its last load.
-    fn undated(&mut self, files: Vec<Delivered>) -> Result<()> {
-        let source = self.source;
-        let is_loaded = |loads: &[&Entry], file: &Found| {
-            self.record(loads, &file.path).map_or(Ok(false), |(_, record)| self.has_bytes(&file.path, record))
-        };
-        let mut batches = Vec::new();
-        if !source.is_snapshot()
-            && source.ldts.is_none()
-            && matches!(&source.inputs[..], [only] if only.query.is_none())
-        {
-            for file in files {
-                batches.extend((!is_loaded(&self.loads, &file.1)?).then(|| vec![file]));
-            }
-        } else {
-            let last = &self.loads[self.loads.len().saturating_sub(1)..];
-            let same = files.iter().map(|(_, file)| is_loaded(last, file)).collect::<Result<Vec<_>>>()?;
-            let is_same = source.ldts.is_none()
-                && !same.contains(&false)
-                && last.iter().any(|load| load.inputs.len() == files.len());
-            let has_query = source.inputs.iter().any(|input| input.query.is_some());
-            batches.extend((has_query || !(is_same || files.is_empty())).then_some(files));
+    /// With `scope`, a date may have several batches, and a file stays with the one that it came in.
+    fn batch_of(&self, file: &LandedFile, ldts: Ldts) -> Option<LoadId> {
+        if self.source.scope.is_empty() || self.source.inputs.len() > 1 {
+            return None;
         }
-        for files in batches {
+
+        let naming = &self.namings[&file.record.input];
+        let name = naming.name(file.record.file.as_ref()?);
+        let has_its_name = |record: &InputRecord| record.file.as_ref().is_some_and(|path| naming.name(path) == name);
+
+        let mut settlements = self.ledger.settlements();
+        let newest =
+            settlements.rfind(|settled| settled.load.ldts == ldts && settled.inputs.iter().any(has_its_name))?;
+        Some(newest.load.load_id)
+    }
+
+    fn undated(&mut self, files: Vec<LandedFile<'a>>) -> Result<()> {
+        let has_query = self.source.inputs.iter().any(|input| input.query.is_some());
+        let deliveries = if settlement::loads_each_file_alone(self.source) {
+            files.into_iter().map(|file| vec![file]).collect()
+        } else if files.is_empty() && !has_query {
+            Vec::new()
+        } else {
+            vec![files]
+        };
+
+        for files in deliveries {
+            // What a query or an `ldts` column holds shows only when it is read.
+            let must_be_read = has_query || self.source.ldts.is_some();
+            if !must_be_read && !self.is_pending(None, &files) {
+                continue;
+            }
+
             if let Some(missing) = self.missing(&files)? {
-                let what = list(files.iter().map(|(_, file)| file.path.display()));
-                self.pending.notes.push(format!("{} waits for {missing}, to load {what}", source.name));
+                let what = list(files.iter().map(|file| file.found.path.display()));
+                self.note(format!("{} waits for {missing}, to load {what}", self.source.name));
                 return Ok(());
             }
             self.add(None, &files);
         }
+
         Ok(())
+    }
+
+    /// Whether these files must be read. If not, it reports what there is to say of them.
+    fn is_pending(&mut self, ldts: Option<Ldts>, files: &[LandedFile]) -> bool {
+        let inputs: Vec<InputRecord> = files.iter().map(|file| file.record.clone()).collect();
+        let delivery = Delivery {
+            source: self.source,
+            namings: &self.namings,
+            asker: Asker::Schedule,
+            dating: if ldts.is_some() { Dating::Given } else { Dating::Clock },
+            ldts: ldts.unwrap_or(Ldts::OPEN),
+            now: None,
+            inputs: &inputs,
+            reach: &Default::default(),
+            content: None,
+        };
+
+        match settlement::settle(&delivery, self.ledger) {
+            // An older batch of this very run may change what becomes of an undone one.
+            Verdict::Settled(load) => self.ledger.undone_by(load).is_some(),
+            Verdict::Refuse(changed @ Objection::Changed { .. }) => {
+                self.pending.events.push(Event::Failed(refusal(&changed)));
+                false
+            }
+            Verdict::Load | Verdict::Retry(_) | Verdict::Refuse(_) => true,
+        }
+    }
+
+    /// What a batch still waits for.
+    fn missing(&self, files: &[LandedFile]) -> Result<Option<String>> {
+        for input in &self.source.inputs {
+            if input.files.is_some() && files.iter().all(|file| file.input.name != input.name) {
+                return Ok(input.files.clone());
+            }
+        }
+
+        for file in files {
+            let Some(ready) = &file.input.ready else { continue };
+
+            let marker = file.found.marker(ready, &self.model.folder, &self.options.variables)?;
+            if !marker.exists() {
+                return Ok(Some(marker.display().to_string()));
+            }
+        }
+
+        Ok(None)
+    }
+
+    fn add(&mut self, ldts: Option<Ldts>, files: &[LandedFile]) {
+        let mut batch = Batch::new().allow_future(self.options.allow_future);
+        for file in files {
+            batch = batch.input(&file.input.name, &file.found.path);
+        }
+        batch.ldts = ldts;
+        batch.variables = self.options.variables.clone();
+        batch.is_scheduled = true;
+
+        self.pending.batches.push(batch);
+    }
+
+    fn note(&mut self, note: String) {
+        self.pending.events.push(Event::Note(note));
     }
 }

@@ -1,5 +1,7 @@
 //! Staged and held rows as records in partitions. A record's key is that of its group: the rows that one rule sees at once.
 
+use crate::delta::coverage::ScopeIndex;
+use crate::delta::shrink::Position;
 use crate::delta::{Held, Origin, Says, Staged};
 use crate::error::Result;
 use crate::hash::{HashKey, Hashdiff, Hasher};
@@ -99,7 +101,17 @@ impl Form {
             out.extend(row.ldts.0.to_ne_bytes());
             // A row has one of the two.
             out.extend((row.seq | row.counter).to_ne_bytes());
-            out.push(u8::from(row.deleted) | u8::from(row.covered) << 1 | u8::from(row.early) << 2);
+            let Position { scope, rows_before } = row.position;
+            out.push(
+                u8::from(row.deleted)
+                    | u8::from(row.covered) << 1
+                    | u8::from(scope.is_some()) << 2
+                    | u8::from(rows_before.is_some()) << 3,
+            );
+            if let Some(ScopeIndex(scope)) = scope {
+                out.extend(scope.to_ne_bytes());
+            }
+            out.extend(rows_before);
         })
     }
 
@@ -116,7 +128,10 @@ impl Form {
             counter: number,
             deleted: flags & 1 != 0,
             covered: flags & 2 != 0,
-            early: flags & 4 != 0,
+            position: Position {
+                scope: (flags & 4 != 0).then(|| ScopeIndex(u32::from_ne_bytes(cursor.take()))),
+                rows_before: (flags & 8 != 0).then(|| u8::from_ne_bytes(cursor.take())),
+            },
             order,
         }
     }

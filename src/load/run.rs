@@ -3,12 +3,19 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Mutex;
 
-use super::{Batch, Loaded, Loader, Variables, pending};
-use crate::error::{Error, Result};
+use super::session::Session;
+use super::{Batch, Loaded, Loader, Status, Variables, pending};
+use crate::error::{Error, Result, list};
 use crate::model::{Ident, Source};
 use crate::spill::lock;
-use crate::store::{Access, ledger};
 use crate::value::Ldts;
+
+#[derive(Clone, Default)]
+pub struct RunOptions {
+    pub variables: Variables,
+    pub dry_run: bool,
+    pub allow_future: bool,
+}
 
 /// What a run has to say, as it happens.
 pub enum Event {
@@ -17,66 +24,149 @@ pub enum Event {
     Failed(Error),
 }
 
-type Job<'a> = (&'a Source, Batch);
+struct Job<'a> {
+    source: &'a Source,
+    batch: Batch,
+}
+
+/// Jobs that share a table, directly or through others, and so go one after the other.
+#[derive(Default)]
+struct Lane<'a> {
+    tables: Vec<&'a Ident>,
+    jobs: Vec<Job<'a>>,
+}
+
+struct Run<'a> {
+    session: Session<'a>,
+    hear: &'a (dyn Fn(Event) + Sync),
+    failed_sources: Mutex<HashSet<String>>,
+}
 
 impl Loader {
     /// A batch that fails holds back its own source's later ones, and no others.
-    pub fn run(&self, variables: &Variables, dry_run: bool, hear: &(dyn Fn(Event) + Sync)) -> Result<()> {
-        let model = &self.store.model;
-        let txn = if dry_run { self.store.open(Access::Read)? } else { Some(self.migrated(false)?) };
-        let ledger = txn.as_ref().map(ledger::all).transpose()?.unwrap_or_default();
-        drop(txn);
-        let mut waves = BTreeMap::<Ldts, Vec<Job>>::new();
-        for source in &model.sources {
-            match pending::of(model, source, &ledger, variables) {
-                Ok(pending) => {
-                    pending
-                        .notes
-                        .into_iter()
-                        .map(Event::Note)
-                        .chain(pending.problems.into_iter().map(Event::Failed))
-                        .for_each(hear);
-                    pending.batches.into_iter().for_each(|batch| {
-                        waves.entry(batch.ldts.unwrap_or(Ldts::OPEN)).or_default().push((source, batch))
-                    });
-                }
-                Err(error) => hear(Event::Failed(error.at(&source.name))),
-            }
-        }
-        let failed = Mutex::new(HashSet::new());
-        let load = |(source, batch): Job| {
-            let files = || crate::error::list(batch.files.iter().map(|(_, path)| path.display()));
-            if lock(&failed).contains(&source.name) {
-                hear(Event::Note(format!("{}: held back by the failure before it: {}", source.name, files())));
-            } else if dry_run {
-                hear(Event::Note(format!(
-                    "{}: would load {}",
-                    source.name,
-                    if batch.files.is_empty() { "its query".into() } else { files() }
-                )));
-            } else if let Err(error) = self.load(&source.name, &batch, &mut |loaded| hear(Event::Loaded(loaded))) {
-                lock(&failed).insert(source.name.clone());
-                hear(Event::Failed(error));
-            }
+    pub fn run(&self, options: &RunOptions, hear: &(dyn Fn(Event) + Sync)) -> Result<()> {
+        let sources = &self.store.model.sources;
+        let session = if options.dry_run {
+            Session::rehearsal(self, sources)?
+        } else {
+            self.migrate()?;
+            Session::new(self)
         };
-        for jobs in waves.into_values() {
-            let lanes = Mutex::new(self.lanes(jobs).into_iter());
-            let count = lock(&lanes).len().min(self.workspace.threads);
-            let work = || std::iter::from_fn(|| lock(&lanes).next()).flatten().for_each(load);
-            std::thread::scope(|scope| (0..count).for_each(|_| _ = scope.spawn(work)));
+        let run = Run { session, hear, failed_sources: Mutex::default() };
+
+        let mut dated: BTreeMap<Ldts, Vec<Job>> = BTreeMap::new();
+        let mut undated = Vec::new();
+        for source in sources {
+            for batch in run.survey(source, options) {
+                match batch.ldts {
+                    Some(ldts) => dated.entry(ldts).or_default().push(Job { source, batch }),
+                    None => undated.push(Job { source, batch }),
+                }
+            }
         }
+
+        for jobs in dated.into_values() {
+            run.load_side_by_side(jobs);
+        }
+
+        if !undated.is_empty() {
+            let run_date = run.session.clock()?;
+            for job in &mut undated {
+                job.batch.run_date = Some(run_date);
+            }
+            run.load_side_by_side(undated);
+        }
+
         Ok(())
     }
+}
 
-    /// Jobs that share a table, directly or through others, stay in one lane and in the model's order.
-    fn lanes<'a>(&'a self, jobs: Vec<Job<'a>>) -> Vec<Vec<Job<'a>>> {
-        let mut lanes: Vec<(Vec<&Ident>, Vec<Job>)> = Vec::new();
-        for job in jobs {
-            let own = self.tables_of(job.0);
-            let sharing = lanes.extract_if(.., |(tables, _)| tables.iter().any(|table| own.contains(table)));
-            let (tables, jobs): (Vec<_>, Vec<_>) = sharing.unzip();
-            lanes.push(([tables.concat(), own].concat(), jobs.into_iter().flatten().chain([job]).collect()));
+impl<'a> Run<'a> {
+    /// A source's pending batches, oldest first.
+    fn survey(&self, source: &Source, options: &RunOptions) -> Vec<Batch> {
+        let model = &self.session.loader.store.model;
+
+        let pending = match self.session.with_ledger(source, |ledger| pending::of(model, source, ledger, options)) {
+            Ok(pending) => pending,
+            Err(error) => {
+                (self.hear)(Event::Failed(error.at(&source.name)));
+                return Vec::new();
+            }
+        };
+
+        for event in pending.events {
+            (self.hear)(event);
         }
-        lanes.into_iter().map(|(_, jobs)| jobs).collect()
+        pending.batches
+    }
+
+    fn load_side_by_side(&self, jobs: Vec<Job<'a>>) {
+        let lanes = self.lanes(jobs);
+
+        // A dry run has only one transaction.
+        let most_threads = if self.session.is_rehearsal() { 1 } else { self.session.loader.workspace.threads };
+        let threads = lanes.len().min(most_threads);
+
+        let waiting = Mutex::new(lanes.into_iter());
+        let next_lane = || lock(&waiting).next();
+        std::thread::scope(|scope| {
+            for _ in 0..threads {
+                scope.spawn(|| {
+                    while let Some(lane) = next_lane() {
+                        for job in lane.jobs {
+                            self.load(job);
+                        }
+                    }
+                });
+            }
+        });
+    }
+
+    fn load(&self, Job { source, batch }: Job) {
+        let name = &source.name;
+        let files = if batch.files.is_empty() {
+            "its query".into()
+        } else {
+            list(batch.files.iter().map(|(_, path)| path.display()))
+        };
+
+        if lock(&self.failed_sources).contains(&**name) {
+            (self.hear)(Event::Note(format!("{name}: held back by the failure before it: {files}")));
+            return;
+        }
+
+        let outcome = self.session.load(source, &batch, &mut |loaded| {
+            if loaded.status == Status::DryRun {
+                (self.hear)(Event::Note(format!("{name}: would load {files}")));
+            }
+            (self.hear)(Event::Loaded(loaded));
+        });
+
+        if let Err(error) = outcome {
+            lock(&self.failed_sources).insert(name.to_string());
+            (self.hear)(Event::Failed(error));
+        }
+    }
+
+    /// Each lane keeps the model's order.
+    fn lanes(&self, jobs: Vec<Job<'a>>) -> Vec<Lane<'a>> {
+        let mut lanes: Vec<Lane> = Vec::new();
+
+        for job in jobs {
+            let tables = self.session.loader.tables_of(job.source);
+
+            let mut joined = Lane::default();
+            for lane in lanes.extract_if(.., |lane| lane.tables.iter().any(|table| tables.contains(table))) {
+                joined.tables.extend(lane.tables);
+                joined.jobs.extend(lane.jobs);
+            }
+
+            joined.tables.retain(|table| !tables.contains(table));
+            joined.tables.extend(tables);
+            joined.jobs.push(job);
+            lanes.push(joined);
+        }
+
+        lanes
     }
 }

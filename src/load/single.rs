@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::{Batch, Loaded, Loader, Pass, Progress, Route, Status, derived};
-use crate::delta::admission::{self, Admission};
+use super::pass::Prepared;
+use super::session::{Ending, Session};
+use super::{Batch, Loaded, Loader, Pass, Progress, Route, Status, derived, pattern, pending};
 use crate::delta::coverage;
+use crate::delta::settlement::{self, Asker, Content, Dating, Delivery, Objection, Verdict};
 use crate::error::{Error, ErrorKind, Result, count, list};
 use crate::ledger::{Digest, Entry, InputRecord, Ledger};
 use crate::model::{Ident, Source};
@@ -20,49 +22,70 @@ struct Job<'a> {
     stage: &'a Stage<'a>,
     batches: Option<&'a Batches>,
     ldts: Ldts,
-    from_clock: bool,
+    dating: Dating,
     started: Instant,
 }
 
-fn summary(status: Status, entry: &Entry, notes: Vec<String>) -> Loaded {
-    let written = entry.written.iter().map(|(table, &rows)| {
-        (table.clone(), if matches!(status, Status::Loaded | Status::DryRun) { rows } else { 0 })
-    });
+/// What became of a batch that was not refused.
+enum Settled {
+    Before(Loaded),
+    AsRetry(Loaded),
+    AsLoad { entry: Box<Entry>, notes: Vec<String> },
+}
+
+impl Settled {
+    fn ending(&self) -> Ending<'_> {
+        match self {
+            Settled::Before(_) => Ending::Nothing,
+            Settled::AsRetry(_) => Ending::Commit,
+            Settled::AsLoad { entry, .. } => Ending::CommitEntry(entry),
+        }
+    }
+}
+
+fn summary(status: Status, entry: &Entry) -> Loaded {
     Loaded {
         status,
         load_id: entry.load_id.0,
         source: entry.source.clone(),
         ldts: entry.ldts,
         rows_read: entry.rows_read,
-        written: written.collect(),
-        notes,
+        rows_quarantined: entry.rows_quarantined,
+        written: entry.written.clone(),
+        notes: Vec::new(),
     }
+}
+
+/// The summary of a batch that was skipped, because it repeats this load.
+fn summary_of_repeat(load: &Entry, ledger: &Ledger) -> Loaded {
+    let status = if ledger.undone_by(load).is_some() { Status::Undone } else { Status::AlreadyLoaded };
+    let written = load.written.keys().map(|table| (table.clone(), 0)).collect();
+
+    Loaded { written, ..summary(status, load) }
 }
 
 fn records(stage: &Stage) -> Result<Vec<InputRecord>> {
     stage.blobs.iter().map(|blob| blob.record(&stage.source.inputs[blob.input].name)).collect()
 }
 
-impl Loader {
+impl Session<'_> {
     /// Loads a batch; or, if its source has an `ldts` column, each batch in it. `done` hears of each as it commits.
-    pub fn load(&self, source: &str, batch: &Batch, done: &mut dyn FnMut(Loaded)) -> Result<()> {
-        let source = self.store.model.source(source)?;
+    pub fn load(&self, source: &Source, batch: &Batch, done: &mut dyn FnMut(Loaded)) -> Result<()> {
         if source.ldts.is_some() && batch.ldts.is_some() {
             return Err(Error::usage(format!(
                 "source `{}` takes its load dates from a column; leave --ldts out",
                 source.name
             )));
         }
-        let (mut blobs, mut ldts) = batch.open(&self.store.model, source)?;
-        let outcome = self.load_open(source, batch, &mut blobs, &mut ldts, done);
-        if let Some(error) = outcome.as_ref().err().filter(|error| error.kind() == ErrorKind::Refused && !batch.dry_run)
-        {
+
+        let (mut blobs, mut ldts) = batch.open(&self.loader.store.model, source)?;
+        let Err(error) = self.load_open(source, batch, &mut blobs, &mut ldts, done) else { return Ok(()) };
+
+        if error.kind() == ErrorKind::Refused && !self.is_rehearsal() {
             // The refusal is what the caller must hear, whether or not it can be recorded.
-            let _ = self.record_refusal(source, ldts, &blobs, error);
+            let _ = self.loader.record_refusal(source, ldts, &blobs, &error);
         }
-        outcome.map_err(|error| {
-            error.at(ldts.map_or(source.name.to_string(), |ldts| format!("{} at {ldts}", source.name)))
-        })
+        Err(error.at(ldts.map_or(source.name.to_string(), |ldts| format!("{} at {ldts}", source.name))))
     }
 
     fn load_open(
@@ -73,96 +96,149 @@ impl Loader {
         given: &mut Option<Ldts>,
         done: &mut dyn FnMut(Loaded),
     ) -> Result<()> {
-        let (started, model) = (Instant::now(), &self.store.model);
-        batch.reach(model, source, Ldts::OPEN)?;
-        let mut txn = self.begin(source, batch.dry_run)?;
-        let ldts = given.map_or_else(|| txn.clock(), Ok)?;
-        self.run_queries(&txn, source, batch, ldts, blobs)?;
-        let progress = |done, total| (self.progress)(Progress::Reading { source: &source.name, done, total });
-        let stage = Stage::new(model, source, &self.workspace, blobs, &progress);
-        let batches = source.ldts.map(|column| Batches::sort(&stage, column)).transpose()?;
-        let (dates, from_clock) =
-            (batches.as_ref().map_or(vec![ldts], Batches::dates), given.is_none() && batches.is_none());
-        let mut dates = dates.into_iter().peekable();
-        while let Some(ldts) = dates.next() {
-            *given = Some(ldts).filter(|_| !from_clock);
-            let started = if batches.is_some() { Instant::now() } else { started };
-            let (status, entry) = self
-                .attempt(&txn, &Job { batch, stage: &stage, batches: batches.as_ref(), ldts, from_clock, started })?;
-            if status == Status::Loaded {
-                self.commit(txn, &entry, &self.tables_of(source))?;
-                done(summary(status, &entry, stage.take_notes()));
-                if dates.peek().is_none() {
-                    return Ok(());
-                }
-                txn = self.begin(source, false)?;
-            } else {
-                done(summary(status, &entry, stage.take_notes()));
+        let started = Instant::now();
+        let loader = self.loader;
+        let model = &loader.store.model;
+        let progress = |done, total| (loader.progress)(Progress::Reading { source: &source.name, done, total });
+        let mut report = |settled| match settled {
+            Settled::Before(loaded) | Settled::AsRetry(loaded) => done(loaded),
+            Settled::AsLoad { entry, notes } => {
+                let status = if self.is_rehearsal() { Status::DryRun } else { Status::Loaded };
+                done(Loaded { notes, ..summary(status, &entry) });
             }
+        };
+
+        // Wrong flags are reported before any wait.
+        batch.reach(model, source, Ldts::OPEN)?;
+
+        let Some(column) = source.ldts else {
+            let work = |txn: &Txn, ledger: &Ledger| {
+                let (ldts, dating) = match *given {
+                    Some(ldts) => (ldts, Dating::Given),
+                    None => (settlement::clock_date(batch.run_date, txn.clock()?, ledger), Dating::Clock),
+                };
+                loader.run_queries(txn, source, batch, ldts, blobs)?;
+
+                let stage = Stage::new(model, source, &loader.workspace, blobs, &progress);
+                loader.settle(txn, ledger, &Job { batch, stage: &stage, batches: None, ldts, dating, started })
+            };
+            report(self.locked(source, work, Settled::ending)?);
+            return Ok(());
+        };
+
+        self.locked(
+            source,
+            |txn, _| loader.run_queries(txn, source, batch, txn.clock()?, blobs),
+            |()| Ending::Nothing,
+        )?;
+        let stage = Stage::new(model, source, &loader.workspace, blobs, &progress);
+        let batches = Batches::sort(&stage, column)?;
+
+        for ldts in batches.dates() {
+            *given = Some(ldts);
+            let job = Job {
+                batch,
+                stage: &stage,
+                batches: Some(&batches),
+                ldts,
+                dating: Dating::Column,
+                started: Instant::now(),
+            };
+            report(self.locked(source, |txn, ledger| loader.settle(txn, ledger, &job), Settled::ending)?);
         }
         Ok(())
+    }
+}
+
+impl Loader {
+    /// Loads a batch; or, if its source has an `ldts` column, each batch in it. `done` hears of each as it commits.
+    pub fn load(&self, source: &str, batch: &Batch, done: &mut dyn FnMut(Loaded)) -> Result<()> {
+        let source = self.store.model.source(source)?;
+        let session = if batch.dry_run { Session::rehearsal(self, [source])? } else { Session::new(self) };
+
+        session.load(source, batch, done)
     }
 
     pub(super) fn tables_of<'a>(&'a self, source: &'a Source) -> Vec<&'a Ident> {
         self.store.model.with_derived(self.store.model.fed_by(source).map(|element| &element.table))
     }
 
-    fn begin(&self, source: &Source, dry_run: bool) -> Result<Txn> {
-        let txn = self.migrated(dry_run)?;
-        locks::write(&txn, self.tables_of(source)).map(|()| txn)
-    }
-
-    /// Writes the batch and its ledger entry, or finds the entry that makes that needless.
-    fn attempt(&self, txn: &Txn, job: &Job) -> Result<(Status, Entry)> {
+    /// Asks what becomes of the batch, before and after reading its rows, and does that.
+    fn settle(&self, txn: &Txn, ledger: &Ledger, job: &Job) -> Result<Settled> {
         let Job { batch, stage, batches, ldts, .. } = *job;
-        let (model, source) = (&self.store.model, stage.source);
+        let model = &self.store.model;
+        let source = stage.source;
         if ldts <= Ldts::GHOST || ldts >= Ldts::OPEN {
             return Err(Error::usage(format!(
                 "{ldts} is no load date: ghost rows and open ends have those; give the batch's own"
             )));
         }
-        let (earlier, route, reach) =
-            (ledger::recent(txn, &source.name, ldts)?, Route::lean(model, source), batch.reach(model, source, ldts)?);
-        let mut entry = Entry {
-            source: source.name.to_string(),
-            ldts,
-            reach: reach.clone(),
-            started_at: txn.clock()?,
-            ..Entry::default()
+
+        let started_at = txn.clock()?;
+        let reach = batch.reach(model, source, ldts)?;
+        let identify = |blob: &Blob| {
+            pending::identify(blob.unhashed_record(&source.inputs[blob.input].name), ledger, || blob.sha256())
         };
-        if earlier.entries.iter().any(|other| {
-            other.ldts == ldts && (batch.is_scheduled || earlier.undone_by(other).is_none() && other.undoes.is_none())
-        }) {
-            // The same bytes need no parsing, and are the same batch even if the model has changed since.
-            entry.inputs = records(stage)?;
-            if let Some(known) = known(job, &entry, &earlier)? {
-                return Ok(known);
-            }
+        let delivery = Delivery {
+            source,
+            namings: &pattern::namings(source)?,
+            asker: if batch.is_scheduled { Asker::Schedule } else { Asker::Person },
+            dating: job.dating,
+            ldts,
+            now: (!batch.allow_future).then_some(started_at),
+            inputs: &stage.blobs.iter().map(identify).collect::<Result<Vec<_>>>()?,
+            reach: &reach,
+            content: None,
+        };
+
+        // The same bytes need no parsing, and are the same batch even if the model has changed since.
+        if let Some(skipped) = skip(txn, ledger, stage, &delivery)? {
+            return Ok(skipped);
         }
-        entry.load_id = ledger::next_id(txn)?;
-        let is_newest = earlier.live().all(|other| other.ldts < ldts);
-        let Batch { allow_shrink, .. } = *batch;
+
         let pass = Pass {
             txn,
             model,
             stage,
             batches,
-            route: &route,
+            route: &Route::lean(model, source),
             ldts,
-            load_id: entry.load_id,
+            load_id: ledger::next_id(txn)?,
             reach: &reach,
             bound: Bound::Now,
-            is_newest,
-            allow_shrink,
+            is_newest: ledger.live().all(|other| other.ldts < ldts),
+            later_loads: &settlement::later_in_series(&delivery, ledger),
+            allow_shrink: batch.allow_shrink,
             strategy: self.strategy,
         };
         let prepared = pass.prepare(&HashMap::new())?;
-        (entry.rsrc, entry.content) = (pass.rsrc(None).into(), format!("{:032x}", prepared.intake.content));
-        entry.scopes = (!source.scope.is_empty()).then(|| coverage::recorded(&prepared.intake.scopes.ids));
-        if let Some(known) = known(job, &entry, &earlier)? {
-            return Ok(known);
+
+        let content = content(stage, &prepared);
+        if let Some(skipped) = skip(txn, ledger, stage, &Delivery { content: Some(&content), ..delivery })? {
+            return Ok(skipped);
         }
-        refuse_out_of_turn(source, &entry, &earlier)?;
+
+        let mut entry = Entry {
+            load_id: pass.load_id,
+            source: source.name.to_string(),
+            ldts,
+            rsrc: pass.rsrc(None).into(),
+            content: content.digest,
+            reach: reach.clone(),
+            scopes: content.scopes,
+            started_at,
+            ..Entry::default()
+        };
+        self.write(&pass, prepared, &mut entry)?;
+        entry.duration_ms = job.started.elapsed().as_millis() as u64;
+        ledger::append(txn, &mut entry)?;
+
+        Ok(Settled::AsLoad { entry: Box::new(entry), notes: stage.take_notes() })
+    }
+
+    /// Writes the batch, and notes in its entry what that came to.
+    fn write<'a>(&self, pass: &Pass<'a>, prepared: Prepared<'a>, entry: &mut Entry) -> Result<()> {
+        let Pass { txn, stage, route, ldts, .. } = *pass;
 
         // Writing mostly waits for the server, which leaves a core for the files' digests.
         let (written, inputs) = std::thread::scope(|scope| {
@@ -198,9 +274,7 @@ impl Loader {
             changed.push(derived::Changed { table: &element.table, rows: tally.rows, keys: keys.as_ref() });
         }
         entry.written.extend(self.keep_up(txn, &changed, ldts)?);
-        entry.duration_ms = job.started.elapsed().as_millis() as u64;
-        ledger::append(txn, &mut entry)?;
-        Ok((if batch.dry_run { Status::DryRun } else { Status::Loaded }, entry))
+        Ok(())
     }
 
     /// If the connection breaks during COMMIT, only the ledger knows what happened.
@@ -235,41 +309,59 @@ impl Loader {
     }
 }
 
-/// The entry of the same batch, if there is one that counts.
-fn known(job: &Job, entry: &Entry, earlier: &Ledger) -> Result<Option<(Status, Entry)>> {
-    let source = job.stage.source;
-    if let Admission::Again(same) = admission::admit(source, entry, job.from_clock, earlier) {
-        return Ok(Some((Status::AlreadyLoaded, same.clone())));
-    }
-    let newest = earlier.live().map(|live| live.position).max();
-    let is_at_issue =
-        |undone: &&Entry| if job.from_clock { Some(undone.position) > newest } else { undone.ldts == entry.ldts };
-    match earlier
-        .undone()
-        .filter(is_at_issue)
-        .find(|undone| job.batch.is_scheduled && admission::is_same(entry, undone))
-    {
-        // No later batch makes up for one that is not a full snapshot, and this one was not undone for being wrong.
-        Some(undone) if !source.is_full_snapshot() && admission::made_room(undone, earlier) => {
-            Err(Error::refused(format!(
-                "load {} was undone, and an older batch has been loaded since; load this one again by naming it to `rawvault load`, or if it was wrong, correct or remove it",
-                undone.load_id
-            )))
-        }
-        undone => Ok(undone.map(|undone| (Status::Undone, undone.clone()))),
+fn content(stage: &Stage, prepared: &Prepared) -> Content {
+    let intake = &prepared.intake;
+    let by_file =
+        intake.content_by_file.iter().map(|(&file, sum)| (format!("{sum:032x}"), stage.blobs[file].name.clone()));
+
+    Content {
+        digest: format!("{:032x}", intake.content()),
+        by_file: by_file.collect(),
+        scopes: (!stage.source.scope.is_empty()).then(|| coverage::recorded(intake.scopes.ids())),
     }
 }
 
-fn refuse_out_of_turn(source: &Source, entry: &Entry, earlier: &Ledger) -> Result<()> {
-    match admission::admit(source, entry, false, earlier) {
-        Admission::New | Admission::Again(_) => Ok(()),
-        Admission::Taken(other) => Err(Error::refused(format!(
-            "load {0} has this load date, with other content; give this batch a later date, or replace that one after `rawvault undo {0}`",
-            other.load_id
-        ))),
-        Admission::Late(other) => Err(Error::refused(format!(
-            "this batch is older than the source's newest, load {0} of {1}; give it a later date; or `rawvault undo {0}` and so on back to here, load it, and name each undone batch to `rawvault load` again",
-            other.load_id, other.ldts
-        ))),
+/// Acts on the verdict, unless that is to load.
+fn skip(txn: &Txn, ledger: &Ledger, stage: &Stage, delivery: &Delivery) -> Result<Option<Settled>> {
+    match settlement::settle(delivery, ledger) {
+        Verdict::Load => Ok(None),
+        Verdict::Settled(load) => Ok(Some(Settled::Before(summary_of_repeat(load, ledger)))),
+        Verdict::Retry(load) => {
+            let inputs = records(stage)?;
+            stage.blobs.iter().try_for_each(Blob::check_unchanged)?;
+            ledger::record_retry(txn, load, &inputs)?;
+            Ok(Some(Settled::AsRetry(summary_of_repeat(load, ledger))))
+        }
+        Verdict::Refuse(objection) => Err(refusal(&objection)),
     }
+}
+
+pub(super) fn refusal(objection: &Objection) -> Error {
+    Error::refused(match objection {
+        Objection::Changed { file, load } => format!(
+            "{file} has changed since load {0} read it; restore it, or deliver the change under a new date, or load it anew after `rawvault undo {0}`",
+            load.load_id
+        ),
+        Objection::DateTaken(load) => format!(
+            "load {0} has this load date, with other content; give this batch a later date, or replace that one after `rawvault undo {0}`",
+            load.load_id
+        ),
+        Objection::Late(load) => format!(
+            "this batch is older than the source's newest, load {0} of {1}; give it a later date; or `rawvault undo {0}` and so on back to here, load it, and name each undone batch to `rawvault load` again",
+            load.load_id, load.ldts
+        ),
+        Objection::UndoneForLateBatch(load) => format!(
+            "load {} was undone, and an older batch has been loaded since; load this one again by naming it to `rawvault load`, or if it was wrong, correct or remove it",
+            load.load_id
+        ),
+        Objection::ContainsUndone(load) => format!(
+            "this batch would bring back load {} ({}), which was undone; move what was wrong away, or if it was only incomplete, name all files to `rawvault load`",
+            load.load_id,
+            list(load.inputs.iter().filter_map(|input| input.file.as_ref()))
+        ),
+        Objection::Twins(first, second) => format!(
+            "{first} and {second} have the very same rows, which would count twice; remove the copy, or if both are meant, join them into one file"
+        ),
+        Objection::Future => "its load date is more than two days ahead, and would make every batch until then a late one; correct the date, or give --allow-future".into(),
+    })
 }

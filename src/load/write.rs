@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::Pass;
 use super::compare::{Judge, compare, explain};
 use super::record::{Stager, may_collide};
+use crate::delta::shrink::LiveRows;
 use crate::delta::{Origin, Outcome, Staged, Write};
 use crate::error::{Error, Result};
 use crate::hash::{HashKey, Hashdiff, Hasher, Tally};
@@ -21,10 +22,12 @@ const LARGE: u64 = 20_000;
 #[derive(Default)]
 pub struct Report {
     pub tally: Tally,
-    pub live: u64,
+    pub live: LiveRows,
     pub stale: u64,
-    /// Rows that would go, and are older than all of the batch.
-    pub early: u64,
+    /// Rows of a transactional link that a snapshot lacks.
+    pub lacking: u64,
+    /// A key whose newest row is from a later file of the batch's series, with that row's load date.
+    pub overwritten: Option<(Ldts, HashKey)>,
     pub behind: Option<(Ldts, HashKey)>,
     pub faults: Faults,
     /// The same bad rows, if they are to be quarantined.
@@ -114,10 +117,13 @@ impl Scribe<'_> {
     }
 
     fn finish(self, into: &mut Report) -> Result<()> {
-        let Report { tally, live, stale, early, behind, faults, condemned } = self.report;
+        let Report { tally, live, stale, lacking, overwritten, behind, faults, condemned } = self.report;
         into.tally += tally;
-        (into.live, into.stale, into.early, into.behind) =
-            (into.live + live, into.stale + stale, into.early + early, into.behind.max(behind));
+        into.live.merge(live);
+        into.stale += stale;
+        into.lacking += lacking;
+        into.overwritten = into.overwritten.max(overwritten);
+        into.behind = into.behind.max(behind);
         into.faults.merge(faults);
         into.condemned.extend(condemned);
         self.parents.into_iter().flatten().try_for_each(|(stager, _)| stager.finish())?;
@@ -128,9 +134,19 @@ impl Scribe<'_> {
 impl Judge for Scribe<'_> {
     #[inline]
     fn outcome(&mut self, outcome: &Outcome, out: &mut Vec<u8>) -> Result<()> {
-        self.report.live += outcome.live;
+        if self.element.kind != Kind::Transactional {
+            self.report.live.add(outcome.live, outcome.position, outcome.is_absent);
+        } else if outcome.is_absent {
+            self.report.lacking += outcome.live;
+        }
         self.report.stale += outcome.stale;
-        self.report.early += outcome.early;
+        if let Some(follows) = outcome.follows
+            && self.element.kind != Kind::Tracking
+            && self.pass.later_loads.iter().any(|load| load.ldts == follows)
+        {
+            self.report.overwritten =
+                self.report.overwritten.max(outcome.writes.first().map(|write| (follows, write.key)));
+        }
         for conflict in &outcome.conflicts {
             let reason = || explain(self.pass.stage, self.element, conflict);
             if self.pass.stage.source.quarantine {
@@ -199,7 +215,7 @@ pub fn table(
     };
     let threads = if is_large || pass.strategy != super::Strategy::Auto { workspace.threads } else { 1 };
     let (mut scribes, mut copy) = ((0..threads).map(scribe).collect::<Vec<_>>(), Copy::new(txn, sent));
-    compare(element, pass.ldts, &staged[target], held, &mut scribes, |rows| copy.send(rows))?;
+    compare(element, pass.facts(), &staged[target], held, &mut scribes, |rows| copy.send(rows))?;
     scribes.into_iter().try_for_each(|scribe| scribe.finish(&mut report))?;
     copy.finish(report.tally.rows as u64)?;
     bulk.iter().try_for_each(|bulk| bulk.finish(txn))?;

@@ -115,10 +115,19 @@ impl Blob {
     }
 
     pub fn record(&self, input: &str) -> Result<InputRecord> {
-        let sha256 = (!self.is_spool).then(|| self.sha256()).transpose()?;
-        let (bytes, changed) =
-            (sha256.as_ref().map(|_| self.length), self.recorded.as_ref().map(|_| self.stamp.clone()));
-        Ok(InputRecord { input: input.into(), file: self.recorded.clone(), sha256, bytes, changed })
+        let sha256 = if self.is_spool { None } else { Some(self.sha256()?) };
+
+        Ok(InputRecord { sha256, ..self.unhashed_record(input) })
+    }
+
+    pub fn unhashed_record(&self, input: &str) -> InputRecord {
+        InputRecord {
+            input: input.into(),
+            file: self.recorded.clone(),
+            sha256: None,
+            bytes: (!self.is_spool).then_some(self.length),
+            changed: self.recorded.as_ref().map(|_| self.stamp.clone()),
+        }
     }
 
     pub fn check_unchanged(&self) -> Result<()> {

@@ -1,13 +1,13 @@
-//! The tables `loads`, `refusals` and `quarantine`.
+//! The tables `loads`, `retries`, `refusals` and `quarantine`.
 
 use super::sql::Sql;
-use super::{Txn, locks};
+use super::{Format, Txn, locks};
 use crate::error::{Error, Result};
-use crate::ledger::{Entry, Ledger, LoadId};
+use crate::ledger::{Entry, InputRecord, Ledger, LoadId, Retry};
 use crate::model::{Ident, Slot, Table, TableColumn};
 use crate::value::{Ldts, Row, Type};
 
-fn entries(txn: &Txn, condition: Sql) -> Result<Ledger> {
+fn entries(txn: &Txn, condition: Sql) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     txn.stream(
         &sql!("select l.load_id, to_json(l)::text from loads l where {condition} order by l.position", condition),
@@ -22,16 +22,49 @@ fn entries(txn: &Txn, condition: Sql) -> Result<Ledger> {
             Ok(())
         },
     )?;
-    Ok(Ledger::new(entries))
+    Ok(entries)
 }
 
 pub fn all(txn: &Txn) -> Result<Ledger> {
-    entries(txn, sql!("true"))
+    entries(txn, sql!("true")).map(Ledger::new)
 }
 
 /// What admits a batch: the source's entries from this date on, and its newest load before it.
 pub fn recent(txn: &Txn, source: &Ident, ldts: Ldts) -> Result<Ledger> {
-    entries(txn, sql!(file "ledger_recent", source = Sql::text(source), ldts))
+    entries(txn, sql!(file "ledger_recent", source = Sql::text(source), ldts)).map(Ledger::new)
+}
+
+/// Adds to a source's ledger the entries and retries that it lacks.
+pub fn catch_up(txn: &Txn, source: &Ident, ledger: &mut Ledger) -> Result<()> {
+    let source = Sql::text(source);
+    let position = ledger.entries.last().map_or(0, |entry| entry.position);
+    let retry = ledger.retries.last().map_or(0, |retry| retry.retry_id);
+
+    // Retries are read first, so that the load of each is among the entries.
+    let retries = match txn.format() {
+        Format::One => Vec::new(),
+        Format::Two => retries(txn, sql!("r.source = {source} and r.retry_id > {retry}", source, retry))?,
+    };
+    let entries = entries(txn, sql!("l.source = {source} and l.position > {position}", source, position))?;
+
+    ledger.extend(entries, retries);
+    Ok(())
+}
+
+fn retries(txn: &Txn, condition: Sql) -> Result<Vec<Retry>> {
+    let statement = sql!("select to_json(r)::text from retries r where {condition} order by r.retry_id", condition);
+    let damaged = |error| Error::refused(format!("retries: a row was changed by hand ({error}); delete it"));
+
+    txn.rows(&statement)?.iter().map(|row| serde_json::from_str(row.text(0)).map_err(damaged)).collect()
+}
+
+/// Records that these files were skipped because they repeat a load.
+pub fn record_retry(txn: &Txn, load: &Entry, inputs: &[InputRecord]) -> Result<()> {
+    locks::one(txn, "the ledger")?;
+
+    let inputs = Sql::value(Type::Jsonb, serde_json::to_string(inputs).ok().as_deref());
+    txn.execute(&sql!(file "record_retry", load = load.load_id, source = Sql::text(&load.source), inputs))?;
+    Ok(())
 }
 
 /// The dates of the loads that stand and that fed one of these tables.

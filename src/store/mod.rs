@@ -15,6 +15,7 @@ pub mod locks;
 pub mod query;
 mod relation;
 pub mod rows;
+mod savepoint;
 pub mod schema;
 mod txn;
 

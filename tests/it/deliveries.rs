@@ -99,7 +99,8 @@ fn a_rolling_window_skips_older_rows_and_refuses_an_extract_that_starts_late() {
         )
         .ends(0, &["1 row skipped"]);
     world.load("pos", 11, "k,store,day / c,1,2024-01-09").refused(&["starts at 2024-01-09", "`last`"]);
-    world.load("pos", 11, "k,store,day / x,1,2024-01-03 / c,1,2024-01-09").ok();
+    world.load("pos", 11, "k,store,day / x,1,2024-01-03 / c,1,2024-01-09").refused(&["1 stray row"]);
+    world.load("pos", 11, "k,store,day / x,1,2024-01-03 / y,1,2024-01-04 / c,1,2024-01-09").ok();
     assert_live(&world, "a 1; c 1");
 }
 

@@ -1,1 +1,228 @@
+//! Each delivery is settled once, however often it is found, resent or moved.
 
+use crate::support::{Run, Session, World, wait_until};
+
+/// A key with a value, from files that fit `files`.
+fn things(delivery: &str, files: &str) -> World {
+    World::new(&format!(
+        "
+sources:
+  src: {{ delivery: {delivery}, files: '{files}', columns: {{ k: text, v: text }} }}
+hubs: {{ thing: {{ key: k }} }}
+satellites:
+  thing: {{ of: thing, from: src, columns: [v] }}
+"
+    ))
+}
+
+fn deliver(world: &World, name: &str, rows: &str) {
+    world.write(name, format!("k,v\n{}\n", rows.replace(" / ", "\n")));
+}
+
+fn history(world: &World) -> String {
+    world.q("select v from sat_thing_history order by ldts, k")
+}
+
+#[track_caller]
+fn assert_run_does_nothing(world: &World) {
+    let recorded = || world.state() + &world.q("select count(*) from retries");
+    let before = recorded();
+
+    world.run("run").ends(0, &["nothing to load"]);
+
+    assert_eq!(recorded(), before);
+}
+
+#[test]
+fn the_same_bytes_under_a_new_name_are_a_batch_that_is_loaded_once() {
+    let world = things("delta", "in*.csv");
+    deliver(&world, "in1.csv", "a,tea");
+    deliver(&world, "in2.csv", "a,tea");
+    deliver(&world, "in3.csv", "a,mug");
+
+    world.run("run").ok();
+
+    assert_run_does_nothing(&world);
+    assert_eq!(history(&world), "tea; mug");
+    assert_eq!(world.q("select count(*) from loads"), "3");
+}
+
+#[test]
+fn a_file_that_is_resent_in_another_spelling_is_recorded_as_a_retry() {
+    for (files, first, second) in
+        [("in*.csv", "in1.csv", "in2.csv"), ("{ldts}*.csv", "2024-01-01.csv", "2024-01-02.csv")]
+    {
+        let world = things("delta", files);
+        deliver(&world, first, "a,tea / b,pot");
+        deliver(&world, second, "a,mug");
+        world.run("run").ok();
+
+        std::fs::remove_file(world.path(first)).unwrap();
+        deliver(&world, &first.replace("01.csv", "01_again.csv"), "b,pot / a,tea");
+        world.run("run").ok();
+
+        assert_eq!(world.q("select load_id from retries"), "1");
+        assert_run_does_nothing(&world);
+        assert_eq!(history(&world), "tea; pot; mug");
+    }
+}
+
+#[test]
+fn an_undone_file_stays_undone_behind_its_correction() {
+    let world = things("delta", "in*.csv");
+    deliver(&world, "in1.csv", "a,tea");
+    deliver(&world, "in2.csv", "a,oops");
+    world.run("run").ok();
+    world.run("undo 2 --yes").ok();
+    deliver(&world, "in3.csv", "a,mug");
+
+    world.run("run").ends(0, &["undone (load 2)"]);
+    deliver(&world, "in2.csv", "a,oops");
+
+    assert_run_does_nothing(&world);
+    assert_eq!(history(&world), "tea; mug");
+}
+
+#[test]
+fn an_undone_file_does_not_return_beside_a_correction_of_its_date() {
+    let world = things("snapshot", "{ldts}*.csv");
+    deliver(&world, "2024-01-01.csv", "a,oops");
+    world.run("run").ok();
+    world.run("undo 1 --yes").ok();
+    deliver(&world, "2024-01-01_v2.csv", "b,tea");
+
+    world.run("run").refused(&["bring back load 1", "2024-01-01.csv"]);
+    std::fs::remove_file(world.path("2024-01-01.csv")).unwrap();
+    world.run("run").ok();
+
+    assert_eq!(history(&world), "tea");
+}
+
+#[test]
+fn overlapping_runs_load_each_file_once() {
+    let world = things("delta", "in*.csv");
+    for number in 1..=3 {
+        deliver(&world, &format!("in{number}.csv"), &format!("a,{number}"));
+    }
+    world.run("migrate").ok();
+
+    // Both have seen all three files before either has loaded one.
+    let (first, holder): (_, Session) = world.stall("sat_thing", &mut world.command("run"));
+    let second = world.command("run").spawn().unwrap();
+    wait_until("both runs wait", || world.waiting() > 1);
+    drop(holder);
+    Run::wait(first).ok();
+    Run::wait(second).ok();
+
+    assert_eq!(history(&world), "1; 2; 3");
+    assert_eq!(world.q("select count(*) from loads"), "3");
+}
+
+#[test]
+fn moving_the_files_to_another_folder_replays_nothing() {
+    for (delivery, name) in [("delta", "*/in.csv"), ("snapshot", "*/in.csv"), ("delta", "{ldts}/in.csv")] {
+        let world = things(delivery, &format!("old/{name}"));
+        deliver(&world, "old/2024-01-01/in.csv", "a,tea");
+        deliver(&world, "old/2024-01-02/in.csv", "b,mug");
+        world.run("run").ok();
+
+        std::fs::rename(world.path("old"), world.path("new")).unwrap();
+        world.edit("old/", "new/");
+
+        assert_run_does_nothing(&world);
+    }
+}
+
+#[test]
+fn a_run_does_not_put_its_old_file_back_over_one_that_was_loaded_by_hand() {
+    for delivery in ["delta", "snapshot"] {
+        let world = things(delivery, "in.csv");
+        deliver(&world, "in.csv", "a,tea");
+        world.run("run").ok();
+        deliver(&world, "fixed/in.csv", "a,mug");
+        world.run("load src fixed/in.csv").ok();
+
+        assert_run_does_nothing(&world);
+    }
+}
+
+#[test]
+fn numbers_in_names_sort_as_numbers() {
+    let world = things("delta", "in*.csv");
+    deliver(&world, "in8.csv", "a,tea");
+    deliver(&world, "in12.csv", "a,mug");
+    deliver(&world, "in101.csv", "a,tea");
+
+    world.run("run").ok();
+
+    assert_eq!(history(&world), "tea; mug; tea");
+}
+
+#[test]
+fn a_changed_or_late_file_may_not_overwrite_a_later_one_of_its_series() {
+    let world = things("delta", "in*.csv");
+    deliver(&world, "in2.csv", "a,tea / b,pto");
+    deliver(&world, "in3.csv", "a,mug");
+    world.run("run").ok();
+
+    deliver(&world, "in2.csv", "a,tea / b,pot");
+    world.run("run").refused(&["in2.csv", "later in3.csv", "k=\"a\""]);
+    deliver(&world, "in2.csv", "b,pot");
+    world.run("run").ok();
+
+    deliver(&world, "in1.csv", "a,cup");
+    world.run("run").refused(&["in1.csv", "later in3.csv"]);
+    assert_eq!(world.csv("export src"), "k,v / a,mug / b,pot");
+
+    world.run("load src in1.csv").ok();
+    assert_run_does_nothing(&world);
+}
+
+#[test]
+fn sources_that_a_run_dates_by_the_clock_share_that_date() {
+    let world = World::new(
+        "
+sources:
+  shop: { delivery: snapshot, files: shop.csv, columns: { k: text } }
+  web: { delivery: snapshot, query: select 'a' as k, columns: { k: text } }
+  feed: { delivery: delta, files: 'feed*.csv', columns: { k: text } }
+hubs: { thing: { key: k, from: [shop, web, feed] } }
+",
+    );
+    for name in ["shop.csv", "feed1.csv", "feed2.csv"] {
+        world.write(name, "k\na\n");
+    }
+
+    world.run("run").ok();
+
+    let ranks = world.q("select source, dense_rank() over (order by ldts) from loads order by 2, 1");
+    assert_eq!(ranks, "feed 1; shop 1; web 1; feed 2");
+}
+
+#[test]
+fn a_dry_run_says_what_the_run_would_do() {
+    let world = things("snapshot", "{ldts}.csv");
+    deliver(&world, "2024-01-01.csv", "a,tea / b,pot");
+    deliver(&world, "2024-01-02.csv", "a,mug / b,pot");
+    deliver(&world, "2024-01-03.csv", "a,mug / a,cup");
+    deliver(&world, "2024-01-04.csv", "a,mug");
+    let messages = ["2024-01-03.csv:3", "held back by the failure before it: 2024-01-04.csv"];
+
+    let rehearsed = world.run("run --dry-run --format csv").ends(1, &messages);
+    assert_eq!(world.q("select count(*) from pg_namespace where nspname = 'vault'"), "0");
+    let real = world.run("run --format csv").ends(1, &messages);
+
+    assert!(real.contains("2,src,2024-01-02T00:00:00Z,sat_thing,1"), "{real}");
+    assert_eq!(rehearsed, real);
+}
+
+#[test]
+fn a_folder_that_does_not_exist_is_a_usage_error() {
+    for files in ["inbox/{ldts}.csv", "inbox/*/in.csv", "inbox/in.csv"] {
+        let world = things("snapshot", files);
+
+        world.run("run").ends(2, &["inbox", "does not exist"]);
+        std::fs::create_dir(world.path("inbox")).unwrap();
+        world.run("run").ends(0, &["nothing to load"]);
+    }
+}

@@ -33,15 +33,16 @@ impl Snapshot {
     pub fn begin(database: &Database, zone: Option<&str>, lock_timeout: Duration) -> Result<Snapshot> {
         // To the server, 0 means no limit.
         let milliseconds = lock_timeout.as_millis().clamp(1, i32::MAX as u128) as i64;
-        let txn = Txn::plain(database, Access::Read, Some(sql!(file "source_settings", milliseconds)))?;
+        // Citus passes SET LOCAL on to its workers, but not `set_config`.
+        let zone_setting =
+            zone.map(|zone| sql!("set local timezone = {zone};\n", zone = crate::model::Ident::stored(zone)));
+        let settings = sql!("{zone_setting}{rest}", zone_setting, rest = sql!(file "source_settings", milliseconds));
+        let txn = Txn::plain(database, Access::Read, Some(settings))?;
         // What the user's statements do to the session must not reach a load.
         txn.connection.abandon();
 
         let undeclared_zone = match zone {
-            Some(zone) => {
-                txn.execute(&sql!("select pg_catalog.set_config('timezone', {zone}, true)", zone = Sql::text(zone)))?;
-                None
-            }
+            Some(_) => None,
             None => txn.rows(&sql!(file "source_zone"))?.first().map(|row| row.text(0).to_owned()),
         };
         Ok(Snapshot { txn, undeclared_zone })
