@@ -67,6 +67,9 @@ pub struct InputRecord {
     pub bytes: Option<u64>,
     /// When the file last changed, in nanoseconds. With `bytes`, it spares `run` from hashing old files.
     pub changed: Option<String>,
+    /// It was named to `load`, and lies where `run` does not look.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub elsewhere: bool,
 }
 
 /// What a partial snapshot covers besides the scopes of its rows.
@@ -125,6 +128,12 @@ pub struct Settlement<'a> {
     pub load: &'a Entry,
     pub inputs: &'a [InputRecord],
     pub is_undone: bool,
+}
+
+impl Settlement<'_> {
+    pub fn is_from_elsewhere(&self) -> bool {
+        self.inputs.iter().any(|input| input.elsewhere)
+    }
 }
 
 impl Entry {

@@ -8,9 +8,13 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-/// A date counts as one number, although it is written in three parts.
-static NUMBER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\d{4}[-_./]\d\d[-_./]\d\d|\d+").expect("the expression is valid"));
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d+").expect("the expression is valid"));
+
+/// A number, or a date with whatever numbers follow it, such as a time of day.
+static SERIAL: LazyLock<Regex> = LazyLock::new(|| {
+    let date = r"\d{4}[-_./]\d\d?[-_./]\d\d?|\d{8,}";
+    Regex::new(&format!(r"(?:{date})(?:[T_ :.-]\d+)*|\d+")).expect("the expression is valid")
+});
 
 /// How the files of one input are named.
 #[derive(Clone, Debug)]
@@ -55,14 +59,14 @@ enum Part<'a> {
     /// With no leading zeros, the longer of two numbers is the greater.
     Number {
         length: usize,
-        digits: String,
+        digits: &'a str,
     },
     Text(&'a str),
 }
 
-impl Part<'_> {
-    fn number(text: &str) -> Self {
-        let digits: String = text.chars().filter(char::is_ascii_digit).skip_while(|&digit| digit == '0').collect();
+impl<'a> Part<'a> {
+    fn number(text: &'a str) -> Self {
+        let digits = text.trim_start_matches('0');
 
         Part::Number { length: digits.len(), digits }
     }
@@ -84,16 +88,28 @@ impl<'a> FileName<'a> {
         parts
     }
 
-    /// Whether the two names differ in just one number, and this one has the greater.
+    /// Whether the two names differ in just one number or date, and this one has the greater.
     pub fn follows(self, other: FileName) -> bool {
-        let own = self.parts();
-        let others = other.parts();
-        let differences: Vec<_> = own.iter().zip(&others).filter(|(own, other)| own != other).collect();
-
-        match differences[..] {
-            [(number @ Part::Number { .. }, other)] => own.len() == others.len() && number > other,
-            _ => false,
+        if !SERIAL.split(self.0).eq(SERIAL.split(other.0)) {
+            return false;
         }
+
+        let serials = |name| SERIAL.find_iter(name).map(|serial| FileName(serial.as_str()).parts());
+        let mut differences: Vec<_> =
+            serials(self.0).zip(serials(other.0)).filter(|(own, other)| own != other).collect();
+
+        // A folder and the file in it may both have the date.
+        differences.dedup_by(|second, first| second == first && is_date(&first.0));
+
+        matches!(&differences[..], [(own, other)] if own > other)
+    }
+}
+
+/// Whether a serial is a date, and not a plain number that may count shops as well as days.
+fn is_date(serial: &[Part]) -> bool {
+    match serial {
+        [_, Part::Number { length, .. }, _] => *length >= 8,
+        _ => true,
     }
 }
 
@@ -116,7 +132,16 @@ mod tests {
 
     #[test]
     fn numbers_sort_as_numbers() {
-        let sorted = ["d1.csv", "d02.csv", "d9.csv", "d10.csv", "d100000000000000000000000.csv", "e1.csv"];
+        let sorted = [
+            "d1.csv",
+            "d02.csv",
+            "d9.csv",
+            "d10.csv",
+            "d100000000000000000000000.csv",
+            "e2024-2-9.csv",
+            "e2024-12-31.csv",
+            "e2025-1-1.csv",
+        ];
         let mut names = sorted.map(FileName);
         names.reverse();
 
@@ -131,6 +156,8 @@ mod tests {
 
         assert!(follows("d10.csv", "d9.csv"));
         assert!(follows("shop7/2024-04-01.csv", "shop7/2024-03-31.csv"));
+        assert!(follows("d_2024-01-03T0800.csv", "d_2024-01-02T1000.csv"));
+        assert!(follows("20240103/d_20240103.csv", "20240102/d_20240102.csv"));
         assert!(!follows("d9.csv", "d10.csv"));
         assert!(!follows("d9.csv", "d9.csv"));
         assert!(!follows("shop2_d2.csv", "shop1_d1.csv"));

@@ -163,7 +163,11 @@ impl Batch {
                     path.display()
                 )));
             }
-            blobs.push(Blob::open(*input, path, &model.folder)?);
+            let mut blob = Blob::open(*input, path, &model.folder)?;
+            let is_found = |pattern: Pattern| pattern.covers(path);
+            blob.is_elsewhere =
+                !self.is_scheduled && ldts.is_none() && !pattern(*input).ok().flatten().is_some_and(is_found);
+            blobs.push(blob);
         }
         Ok((blobs, ldts))
     }

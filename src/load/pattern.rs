@@ -118,6 +118,14 @@ impl Pattern {
         Ok(Pattern { root, glob, dated: dated.transpose()? })
     }
 
+    /// Whether [`Pattern::find`] would find this path.
+    pub fn covers(&self, path: &Path) -> bool {
+        let real = |path: &Path| Path::new(".").join(path).canonicalize().ok();
+        let wanted = real(path);
+
+        glob::glob(&self.glob).is_ok_and(|mut paths| paths.any(|found| found.is_ok_and(|found| real(&found) == wanted)))
+    }
+
     pub fn is_dated(&self) -> bool {
         self.dated.is_some()
     }

@@ -95,6 +95,7 @@ impl<'a> Survey<'a> {
                     input: input.name.to_string(),
                     file: Some(recorded_path(&found.path, folder)),
                     sha256: None,
+                    elsewhere: false,
                     bytes: about.as_ref().map(|about| about.len()),
                     changed: about.as_ref().map(stamp),
                 };

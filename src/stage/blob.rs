@@ -20,6 +20,8 @@ pub struct Blob {
     pub name: String,
     /// The path for the ledger, if it is a file that stays.
     recorded: Option<String>,
+    /// It lies where `run` does not look.
+    pub is_elsewhere: bool,
     file: Arc<File>,
     pub length: u64,
     stamp: String,
@@ -77,6 +79,7 @@ impl Blob {
             input,
             name,
             recorded: None,
+            is_elsewhere: false,
             file: file.into(),
             length,
             stamp,
@@ -124,6 +127,7 @@ impl Blob {
         InputRecord {
             input: input.into(),
             file: self.recorded.clone(),
+            elsewhere: self.is_elsewhere && self.recorded.is_some(),
             sha256: None,
             bytes: (!self.is_spool).then_some(self.length),
             changed: self.recorded.as_ref().map(|_| self.stamp.clone()),

@@ -110,6 +110,10 @@ fn a_transactions_settings_reach_the_workers() {
     world.run("run").ok();
     assert_eq!(world.q("select v from sat_thing_current"), expected);
 
+    world.edit("delivery:", "timezone: Pacific/Auckland, delivery:");
+    world.run("run").ok();
+    assert_eq!(world.q("select v from sat_thing_current"), "2024-01-02 0.1234567890123456");
+
     // A worker waits for a shard's lock no longer than the coordinator would.
     let holders: Vec<_> = WORKERS.iter().map(|worker| database.on(worker)).collect();
     for holder in &holders {

@@ -141,6 +141,9 @@ fn a_run_does_not_put_its_old_file_back_over_one_that_was_loaded_by_hand() {
         world.run("run").ok();
         deliver(&world, "fixed/in.csv", "a,mug");
         world.run("load src fixed/in.csv").ok();
+        assert_run_does_nothing(&world);
+
+        deliver(&world, "in.csv", "a,tea");
 
         assert_run_does_nothing(&world);
     }
@@ -225,4 +228,73 @@ fn a_folder_that_does_not_exist_is_a_usage_error() {
         std::fs::create_dir(world.path("inbox")).unwrap();
         world.run("run").ends(0, &["nothing to load"]);
     }
+}
+
+#[test]
+fn a_file_that_is_restored_after_an_undo_is_not_loaded_again() {
+    let world = things("delta", "*.csv");
+    deliver(&world, "first.csv", "a,tea");
+    deliver(&world, "second.csv", "a,mug");
+    world.run("run").ok();
+    deliver(&world, "first.csv", "a,oops");
+    world.run("run").ok();
+    world.run("undo 3 --yes").ok();
+
+    deliver(&world, "first.csv", "a,tea");
+    world.run("run").ok();
+
+    assert_eq!(history(&world), "tea; mug");
+}
+
+#[test]
+fn an_undated_delta_that_was_undone_for_an_earlier_one_is_not_passed_over() {
+    let world = things("delta", "in*.csv");
+    deliver(&world, "in3.csv", "a,mug / b,pot");
+    world.run("run").ok();
+    world.run("undo 1 --yes").ok();
+    deliver(&world, "in2.csv", "a,tea");
+    deliver(&world, "in4.csv", "c,cup");
+
+    world.run("run").refused(&["load 1 was undone", "held back"]);
+    world.run("load src in3.csv").ok();
+    world.run("run").ok();
+
+    assert_eq!(world.csv("export src"), "k,v / a,mug / b,pot / c,cup");
+}
+
+#[test]
+fn an_undone_file_stays_undone_when_a_file_that_is_joined_to_it_changes() {
+    let world = World::new(
+        "
+sources:
+  src:
+    delivery: delta
+    columns: { k: text, v: text }
+    inputs: { keys: { files: 'keys_{ldts}.csv' }, names: { files: names.csv } }
+    join: { left: keys, right: names, on: [k] }
+hubs: { thing: { key: k } }
+satellites: { thing: { of: thing, from: src, columns: [v] } }
+",
+    );
+    world.write("keys_2024-01-01.csv", "k\na\n");
+    deliver(&world, "names.csv", "a,tea");
+    world.run("run").ok();
+    world.run("undo 1 --yes").ok();
+
+    deliver(&world, "names.csv", "a,mug");
+
+    assert_run_does_nothing(&world);
+}
+
+#[test]
+fn folders_that_a_variable_names_may_each_bring_a_scope_under_one_file_name() {
+    let world = things("snapshot, scope: [v]", "${SHOP}/{ldts}.csv");
+    deliver(&world, "north/2024-01-01.csv", "a,north");
+    deliver(&world, "south/2024-01-01.csv", "b,south");
+
+    for shop in ["north", "south", "north"] {
+        world.run(&format!("run --var SHOP={shop}")).ok();
+    }
+
+    assert_eq!(world.q("select count(*) from loads"), "2");
 }

@@ -1,29 +1,19 @@
 //! Whether a delivery that the clock dates has come before. With no date to know it by, it is
 //! known by its files' names and bytes, or else by its rows.
 
-use super::{Asker, Delivery, File, Verdict, loads_each_file_alone};
+use super::{Asker, Delivery, File, Objection, Verdict, loads_each_file_alone};
 use crate::ledger::{Entry, Ledger, Settlement};
 
 pub(super) fn repeat<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verdict<'a>> {
-    if delivery.asker == Asker::Schedule {
-        let predecessor = predecessor(delivery, ledger);
-
-        let same_files = predecessor.filter(|predecessor| delivery.is_files_of(predecessor));
-        if let Some(settled) = same_files.or_else(|| untouched(delivery, ledger)) {
-            return Some(Verdict::Settled(settled.load));
-        }
-
-        // The same rows were sent again in another order or spelling.
-        if let Some(predecessor) = predecessor
-            && (predecessor.is_undone || loads_each_file_alone(delivery.source))
-            && is_again(delivery, predecessor.load)
-        {
-            return Some(delivery.retry_of(predecessor.load, ledger));
-        }
-
-        if let Some(undone) = undone_before(delivery, ledger) {
-            return Some(delivery.retry_of(undone, ledger));
-        }
+    if delivery.asker == Asker::Schedule
+        && let Some(verdict) = found_again(delivery, ledger)
+    {
+        return Some(match verdict {
+            Verdict::Settled(load) | Verdict::Retry(load) if made_room(delivery, load, ledger) => {
+                Verdict::Refuse(Objection::UndoneForLateBatch(load))
+            }
+            verdict => verdict,
+        });
     }
 
     // A snapshot that comes again is news: nothing has changed. A delta that comes again is not.
@@ -33,17 +23,66 @@ pub(super) fn repeat<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verd
     is_retry.then(|| delivery.retry_of(newest, ledger))
 }
 
+/// What `run` has found before.
+fn found_again<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verdict<'a>> {
+    // A correction that was loaded from elsewhere does not make the file that it corrects new.
+    let newest = predecessor(delivery, ledger, |_| true);
+    let landed = predecessor(delivery, ledger, |settled| !settled.is_from_elsewhere());
+
+    let same_files = [newest, landed].into_iter().flatten().find(|settled| delivery.is_files_of(settled));
+    if let Some(settled) = same_files.or_else(|| untouched(delivery, ledger)) {
+        return Some(Verdict::Settled(settled.load));
+    }
+
+    // The same rows were sent again in another order or spelling.
+    for settled in [newest, landed].into_iter().flatten() {
+        let is_no_news = settled.is_undone || loads_each_file_alone(delivery.source);
+        if is_no_news && is_again(delivery, settled.load) {
+            return Some(delivery.retry_of(settled.load, ledger));
+        }
+    }
+
+    // A file that was overwritten, undone and restored is what the vault has anyway.
+    let standing = predecessor(delivery, ledger, |settled| !settled.is_undone && !settled.is_from_elsewhere());
+    let restored = standing.filter(|settled| {
+        delivery.is_files_of(settled) || (loads_each_file_alone(delivery.source) && is_again(delivery, settled.load))
+    });
+
+    let repeated = restored.map(|settled| settled.load).or_else(|| undone_before(delivery, ledger))?;
+    Some(delivery.retry_of(repeated, ledger))
+}
+
+/// Whether a load was undone, an earlier file of its series has been loaded since, and no later one.
+fn made_room(delivery: &Delivery, load: &Entry, ledger: &Ledger) -> bool {
+    if ledger.undone_by(load).is_none() || !loads_each_file_alone(delivery.source) {
+        return false;
+    }
+
+    let since = ledger.live().filter(|later| later.position > load.position);
+    let names: Vec<_> = since.flat_map(|later| delivery.files(&later.inputs)).map(|file| file.name).collect();
+
+    delivery
+        .files(delivery.inputs)
+        .any(|own| names.iter().any(|&name| own.name.follows(name)) && !names.iter().any(|name| name.follows(own.name)))
+}
+
 /// The same bytes under a new name are a new batch.
 fn is_again(delivery: &Delivery, load: &Entry) -> bool {
     delivery.repeats(load) && delivery.share_names(delivery.inputs, &load.inputs)
 }
 
-/// The newest settlement whose place the delivery takes. A file that was changed and then changed
-/// back differs from it, and so is loaded again.
-fn predecessor<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Settlement<'a>> {
+/// The newest settlement that counts and whose place the delivery takes. A file that was changed
+/// and then changed back differs from it, and so is loaded again.
+fn predecessor<'a>(
+    delivery: &Delivery,
+    ledger: &'a Ledger,
+    counts: impl Fn(&Settlement) -> bool,
+) -> Option<Settlement<'a>> {
+    let mut settlements = ledger.settlements().filter(counts);
+
     let own_files = delivery.files(delivery.inputs);
     if own_files.clone().next().is_none() {
-        return ledger.settlements().next_back();
+        return settlements.next_back();
     }
 
     let is_succeeded = |file: File| {
@@ -54,11 +93,11 @@ fn predecessor<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Settlement
         }
     };
 
-    ledger.settlements().rfind(|settlement| delivery.files(settlement.inputs).any(is_succeeded))
+    settlements.rfind(|settlement| delivery.files(settlement.inputs).any(is_succeeded))
 }
 
 /// The settlement that last read from the delivery's paths, if no file has been touched since.
-/// A file of the same name that was loaded from elsewhere does not make these new.
+/// A variable may point `run` at several folders whose files have the same names.
 fn untouched<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Settlement<'a>> {
     let shares_path = |settlement: &Settlement| {
         let mut paths = settlement.inputs.iter().filter_map(|record| record.file.as_ref());

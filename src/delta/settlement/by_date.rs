@@ -23,15 +23,18 @@ pub(super) fn repeat<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verd
         return None;
     }
 
-    let is_same = |settlement: &&Settlement| delivery.is_files_of(settlement) || delivery.repeats(settlement.load);
-    let undone = undone.iter().rfind(is_same)?.load;
+    let is_same =
+        |settlement: &&Settlement| has_dated_files_of(delivery, settlement) || delivery.repeats(settlement.load);
+    let same = undone.iter().rfind(is_same)?;
+    let undone_files = has_dated_files_of(delivery, same);
+    let undone = same.load;
 
     // A later full snapshot makes up for a skipped one, but nothing makes up for a delta.
     if !delivery.source.is_full_snapshot() && made_room(undone, ledger) {
         return Some(Verdict::Refuse(Objection::UndoneForLateBatch(undone)));
     }
 
-    Some(delivery.retry_of(undone, ledger))
+    if undone_files { Some(Verdict::Settled(undone)) } else { Some(delivery.retry_of(undone, ledger)) }
 }
 
 /// Goes by the files that carry the date. An undated file beside them, such as a list of products
@@ -42,20 +45,32 @@ fn known_files<'a>(delivery: &Delivery, standing: &[Settlement<'a>]) -> Option<V
 
     for file in delivery.files(delivery.inputs).filter(|file| file.naming.is_dated) {
         let same = standing.iter().find(|settled| delivery.files(settled.inputs).any(|other| other.equals(&file)));
-        let namesake =
-            standing.iter().find(|settled| delivery.files(settled.inputs).any(|other| other.has_name_of(&file)));
+        let same_path =
+            standing.iter().find(|settled| settled.inputs.iter().any(|other| other.file == file.record.file));
 
-        match (same, namesake) {
+        match (same, same_path) {
             (Some(same), _) => load_of_files = Some(same.load),
-            (None, Some(namesake)) => {
+            (None, Some(same_path)) => {
                 let file = file.record.file.clone()?;
-                return Some(Verdict::Refuse(Objection::Changed { file, load: namesake.load }));
+                return Some(Verdict::Refuse(Objection::Changed { file, load: same_path.load }));
             }
             (None, None) => has_new_file = true,
         }
     }
 
     if has_new_file { None } else { load_of_files.map(Verdict::Settled) }
+}
+
+/// Whether the files that carry the date are just those of a settlement.
+fn has_dated_files_of(delivery: &Delivery, settlement: &Settlement) -> bool {
+    let dated = |inputs| delivery.files(inputs).filter(|file| file.naming.is_dated);
+    let own = dated(delivery.inputs);
+    let settled = dated(settlement.inputs);
+
+    let count = own.clone().count();
+    count > 0
+        && count == settled.clone().count()
+        && own.into_iter().all(|file| settled.clone().any(|other| other.equals(&file)))
 }
 
 /// Whether an older batch has taken the place of an undone one, and none has followed it yet.

@@ -194,19 +194,21 @@ fn contained_undone<'a>(delivery: &Delivery, content: &Content, ledger: &'a Ledg
         return None;
     }
 
-    let is_contained = |undone: &Entry| {
-        let has_its_rows = content.by_file.iter().any(|(digest, _)| *digest == undone.content);
-        let has_its_files =
-            undone.inputs.len() < delivery.inputs.len() && delivery.are_among(&undone.inputs, delivery.inputs);
+    let is_contained = |undone: &Settlement| {
+        let has_its_rows = content.by_file.iter().any(|(digest, _)| *digest == undone.load.content);
+        let is_of_its_date = undone.load.ldts == delivery.ldts;
 
         match delivery.dating {
-            Dating::Given => undone.ldts == delivery.ldts && (has_its_rows || has_its_files),
-            Dating::Column => undone.ldts == delivery.ldts && has_its_rows,
-            Dating::Clock => has_its_files && !delivery.stands_elsewhere(undone, ledger),
+            Dating::Given => is_of_its_date && (has_its_rows || delivery.extends(undone)),
+            Dating::Column => is_of_its_date && has_its_rows,
+            Dating::Clock => {
+                (has_its_rows || delivery.extends(undone)) && !delivery.stands_elsewhere(undone.load, ledger)
+            }
         }
     };
 
-    ledger.undone().rfind(|undone| is_contained(undone)).map(Objection::ContainsUndone)
+    let mut undone = ledger.settlements().filter(|settlement| settlement.is_undone);
+    undone.rfind(is_contained).map(|settlement| Objection::ContainsUndone(settlement.load))
 }
 
 /// An input that is a file with a path.
@@ -242,16 +244,22 @@ impl<'d> Delivery<'d> {
         })
     }
 
-    /// Whether each of `some` is a file that stands among `all`, with the same name and bytes.
-    fn are_among(&self, some: &[InputRecord], all: &[InputRecord]) -> bool {
-        let found = self.files(some).filter(|file| self.files(all).any(|other| other.equals(file)));
+    /// Whether it has all files of a settlement, at least one of them unchanged, and more.
+    fn extends(&self, settlement: &Settlement) -> bool {
+        let own = self.files(self.inputs);
+        let mut settled = self.files(settlement.inputs);
 
-        !some.is_empty() && found.count() == some.len()
+        settled.clone().count() < own.clone().count()
+            && settled.clone().all(|file| own.clone().any(|other| other.has_name_of(&file)))
+            && settled.any(|file| own.clone().any(|other| other.equals(&file)))
     }
 
     /// Whether it is these very files, by name and bytes.
     fn is_files_of(&self, settlement: &Settlement) -> bool {
-        settlement.inputs.len() == self.inputs.len() && self.are_among(self.inputs, settlement.inputs)
+        let settled = self.files(settlement.inputs);
+        let same = self.files(self.inputs).filter(|file| settled.clone().any(|other| other.equals(file))).count();
+
+        same > 0 && same == self.inputs.len() && same == settlement.inputs.len()
     }
 
     /// Whether it says what this load said.

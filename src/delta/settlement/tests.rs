@@ -141,6 +141,7 @@ impl World {
             file: Some(format!("folder{}/d{number}.csv", self.folder)),
             sha256: Some(format!("{number} {} {}", file.rows, file.spelling)),
             bytes: Some(1),
+            elsewhere: false,
             changed: Some(file.written_at.to_string()),
         }
     }
@@ -254,7 +255,8 @@ fn play(style: Style, steps: &[Step]) {
                 assert!(second.loaded.is_empty() && second.retries == 0, "a second run did {second:?}");
                 assert!(has_news || first.loaded.is_empty(), "a run with nothing new did {first:?}");
                 for said in &first.loaded {
-                    let returns = taken_back.iter().any(|undone| undone == said);
+                    let returns =
+                        taken_back.iter().any(|undone| undone == said || (undone.len() == 1 && undone.is_subset(said)));
                     assert!(!returns, "{said:?} was undone, and came back");
                 }
 
