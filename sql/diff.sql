@@ -1,9 +1,43 @@
-with changed as materialized (select s.counter, {named} from {changes} s{joins})
-select counter, paired, sum(counter) over (), {columns}
+-- `rawvault diff`: the rows that one state of a table has more or less often than an earlier one.
+--
+-- Every row that came in between counts upwards, and every row that went counts downwards. What
+-- does not cancel out is the difference. Fields are named f0, f1 and so on.
+
+-- It is materialized so that, on Citus, the windows below work on one finished list of rows.
+with differing as materialized (
+  -- Only the rows that differ are joined to their parent and hubs, for the business keys.
+  select s.counter, {fields}
+  from (
+    -- A row that came and went again, or went and came back, is no difference.
+    select {stored_columns}, sum(s.counter) as counter
+    from (
+      -- For a hub or link, the records written in between, with their counters: diff_records.sql.
+      -- For a satellite or reference, the earlier versions with -1 and the later ones with 1:
+      -- diff_versions.sql.
+      {counted_rows}
+    ) s
+    group by {stored_columns}
+    having sum(s.counter) <> 0
+  ) s{joins}
+)
+select
+  counter,
+  is_paired,
+  {shown_fields},
+  -- For each amount of a counter or transactional link: counter * amount, over both rows of a pair.
+  {net_effects}
+  -- The same over all rows, and the net number of rows. A window sees the rows past the limit too.
+  {total_effects}
+  (sum(counter) over ())::bigint as total_rows
 from (
-  -- Only one removed and one added row, as often each, are surely the same thing.
-  select c.*, count(*) over alike = 2 and sum(counter) over alike = 0 as paired
-  from changed c window alike as (partition by {matched})) c
+  -- A removed and an added row are one change if they agree on the matched fields, stand equally
+  -- often, and no third row agrees with them. With a third, any pairing would be a guess.
+  select c.*, count(*) over alike = 2 and sum(counter) over alike = 0 as is_paired
+  from differing c
+  window alike as (partition by {matched})
+) c
 window alike as (partition by {matched})
+-- By the matched fields, the counter and the other fields. So the two rows of a pair stand
+-- together, with the removed one first.
 order by {order}
 {limit}

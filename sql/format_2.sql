@@ -1,4 +1,5 @@
--- A delivery that was skipped because it repeats a load. `position` is the ledger's newest at that time.
+-- A delivery that was skipped because it repeats a load. `position` is the ledger's newest at that
+-- time.
 create table retries (
   retry_id bigint primary key,
   load_id bigint not null,
@@ -19,7 +20,8 @@ begin
     execute format('alter table retries owner to %s', loads_owner::regrole);
   end if;
   for granted in
-    select a.* from pg_class c, aclexplode(c.relacl) a where c.oid = 'loads'::regclass and a.grantee <> loads_owner
+    select a.* from pg_class c, aclexplode(c.relacl) a
+    where c.oid = 'loads'::regclass and a.grantee <> loads_owner
   loop
     execute format('grant %s on retries to %s %s',
       granted.privilege_type,

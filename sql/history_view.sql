@@ -1,3 +1,16 @@
+-- Every version of a satellite or reference, deletions too, with the instant at which it ended.
+--
+--   leading  the hash keys, the business key and the technical columns
+--   payload  , s.name as name, s.city as city
+--   own      the table's own columns
+--   joins    left join hub_customer p on p.customer_hk = s.customer_hk
+--   ledts    with `end_date: true` the stored column, and otherwise the start of the next version:
+--
+--              coalesce((select min(n.ldts) from sat_customer n
+--                        where n.customer_hk = s.customer_hk and (n.ldts, n.seq) > (s.ldts, s.seq)),
+--                       '9999-12-31')
 create or replace view {history} as
-select {columns}
+-- The payload comes last, because a view can only be replaced by one that adds columns at its end.
+select {leading}, s.ledts, s.ledts = {open} and not s.deleted as is_current{payload}
+-- Load 0 is the ghost row.
 from (select {own}, {ledts} as ledts from {table} s where s.load_id <> 0) s{joins}

@@ -1,5 +1,6 @@
 select distinct l.ldts from loads l
 where l.action = 'load' and not exists (select from loads u where u.undoes = l.load_id)
+  and l.load_id <> all({left_out})
   and (l.written ?| {tables} or l.load_id in (
     -- A backfill feeds a table under the numbers of older loads.
     select (digest ->> 'load_id')::bigint from loads b, jsonb_array_elements(b.digests) digest

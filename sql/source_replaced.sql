@@ -1,5 +1,8 @@
--- A query finds its tables in the current catalog, but reads their rows in the snapshot. Where the two disagree, it
--- may have seen an empty table. Catalog tables are read in the snapshot; the functions give the current state.
+-- The tables that this transaction has read, and that were replaced after its snapshot was taken.
+--
+-- A query finds its tables in the current catalog, but reads their rows in the snapshot. Where the
+-- two disagree, it may have seen an empty table. Below, catalog tables are read in the snapshot,
+-- and the functions give the current state.
 with used as materialized (
   select relation from pg_locks where locktype = 'relation' and pid = pg_backend_pid()),
 -- What a view or a parent table consists of, each with the transaction that has changed it, if any.
@@ -23,5 +26,6 @@ where address.type in ('table', 'view', 'materialized view', 'foreign table') an
   or exists (
     select from parts, pg_snapshot_xmax(pg_current_snapshot()) horizon
     where parts.relation = used.relation and not pg_visible_in_snapshot(
-      greatest(horizon::text::bigint + age(horizon::xid) - age(changed_by), 0)::text::xid8, pg_current_snapshot())))
+      greatest(horizon::text::bigint + age(horizon::xid) - age(changed_by), 0)::text::xid8,
+      pg_current_snapshot())))
 order by 1

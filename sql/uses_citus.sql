@@ -1,3 +1,4 @@
+-- Whether the vault's tables belong in shards. The extension alone does not say so.
 select exists (select from pg_dist_node where groupid <> 0 and noderole = 'primary')
   -- A cluster that was drained to one node still has its rows in shards.
   or exists (

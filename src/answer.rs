@@ -1,24 +1,12 @@
 //! Where a result's rows go, one at a time.
 
+use std::borrow::Cow;
+
 use crate::error::Result;
-use crate::value::{Row, Type};
+use crate::value::{Row, Type, json};
 
-#[derive(Clone, Debug)]
-pub struct Heading {
-    pub name: String,
-    pub ty: Type,
-}
-
-impl Heading {
-    pub fn new(name: impl AsRef<str>, ty: Type) -> Heading {
-        Heading { name: name.as_ref().into(), ty }
-    }
-}
-
-pub fn headings<const N: usize>(columns: [(&str, Type); N]) -> [Heading; N] {
-    columns.map(|(name, ty)| Heading::new(name, ty))
-}
-
+/// Takes rows inside the crate. A caller's own [`crate::Answer`] is adapted to it, so that [`Row`]
+/// is no part of the public API.
 pub trait Answer {
     /// Starts a result, and ends any before it.
     fn begin(&mut self, headings: &[Heading]) -> Result<()>;
@@ -28,9 +16,67 @@ pub trait Answer {
     /// Something that the reader should know, and that is no part of the result.
     fn note(&mut self, _note: String) {}
 
-    /// People read it, not a program, so a cell may be a phrase such as `10 → 12`.
+    /// Whether people read it, so that a cell may be a phrase such as `10 → 12`.
     fn is_for_people(&self) -> bool {
         false
+    }
+}
+
+/// A column of a result.
+#[derive(Clone, Debug)]
+pub struct Heading {
+    /// Its name. Two columns of a result may have the same one.
+    pub name: String,
+    pub(crate) ty: Type,
+}
+
+impl Heading {
+    pub(crate) fn new(name: impl AsRef<str>, ty: Type) -> Heading {
+        Heading {
+            name: name.as_ref().into(),
+            ty,
+        }
+    }
+
+    /// A column of text.
+    pub fn text(name: &str) -> Heading {
+        Heading::new(name, Type::Text)
+    }
+
+    /// A column of numbers.
+    pub fn number(name: &str) -> Heading {
+        Heading::new(name, Type::Numeric(None))
+    }
+
+    /// A column of JSON documents.
+    pub fn json(name: &str) -> Heading {
+        Heading::new(name, Type::Jsonb)
+    }
+
+    /// Whether its values are free text, and not the spelling of a number, a date or the like.
+    pub fn is_text(&self) -> bool {
+        self.ty == Type::Text
+    }
+
+    /// Whether its values are numbers.
+    pub fn is_number(&self) -> bool {
+        self.ty.is_number()
+    }
+
+    /// One of its values as a member of a JSON object, such as `"price": 10.00`.
+    ///
+    /// A number keeps all of its digits. Characters that a terminal would act on are escaped.
+    pub fn json_member(&self, value: Option<&str>) -> String {
+        let name = json::quote(&self.name);
+        let value = json::value(self.ty, value);
+        let member = format!("{name}: {value}");
+        if !member.contains(is_unprintable) {
+            return member;
+        }
+
+        escaped(&member, |character| {
+            format!("\\u{:04x}", u32::from(character))
+        })
     }
 }
 
@@ -43,35 +89,33 @@ pub struct Rows {
     pub rows: Vec<Vec<Option<String>>>,
 }
 
-impl Rows {
-    /// Gives the rows on as text, if there is a result at all.
-    pub(crate) fn replay(&self, out: &mut dyn Answer) -> Result<()> {
-        if !self.columns.is_empty() {
-            out.begin(&self.columns.iter().map(|name| Heading::new(name, Type::Text)).collect::<Vec<_>>())?;
+/// Spells out each character that a terminal would act on or reorder text by, as in `\u{1b}`.
+///
+/// Values and error messages hold text from the sources, so pass them through this to show them.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unprintable) {
+        return text.into();
+    }
+
+    escaped(text, |character| character.escape_default().to_string()).into()
+}
+
+/// Control characters, Unicode's line separators, and the formatting characters of
+/// <https://www.unicode.org/reports/tr9/> that embed, override or isolate a direction.
+fn is_unprintable(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+fn escaped(text: &str, escape: impl Fn(char) -> String) -> String {
+    let mut escaped = String::new();
+
+    for character in text.chars() {
+        if is_unprintable(character) {
+            escaped += &escape(character);
+        } else {
+            escaped.push(character);
         }
-        self.rows.iter().try_for_each(|row| out.row(&row.iter().map(Option::as_ref).collect()))
-    }
-}
-
-impl Answer for Rows {
-    fn begin(&mut self, headings: &[Heading]) -> Result<()> {
-        *self = Rows { columns: headings.iter().map(|heading| heading.name.clone()).collect(), rows: vec![] };
-        Ok(())
     }
 
-    fn row(&mut self, row: &Row) -> Result<()> {
-        self.rows.push(row.iter().map(|cell| cell.map(String::from)).collect());
-        Ok(())
-    }
-}
-
-/// Whether a terminal would act on it, or reorder text by it, and not show it.
-pub fn is_active(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
-}
-
-/// Text with such characters spelled out.
-pub fn printable(text: &str) -> std::borrow::Cow<'_, str> {
-    let spell = |c: char| if is_active(c) { c.escape_default().collect() } else { String::from(c) };
-    if text.contains(is_active) { text.chars().map(spell).collect() } else { text.into() }
+    escaped
 }

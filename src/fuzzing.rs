@@ -1,66 +1,144 @@
 //! The way in for `cargo fuzz`: the parsers that are rawvault's own.
+//!
+//! No input may make one of them panic, so their results are mostly dropped. Beyond that, a value's
+//! canonical text must survive every round trip.
 
+use std::hint::black_box;
 use std::sync::LazyLock;
 
-use crate::answer::Rows;
+use crate::audit::expression;
 use crate::connect::Conninfo;
 use crate::error::Result;
+use crate::index::InputIndex;
 use crate::model::Model;
+use crate::source::sample::Sample;
+use crate::source::{BatchReader, InputFile, InputFiles, Sink};
 use crate::spill::Workspace;
-use crate::stage::sample::Sample;
-use crate::stage::{Blob, Line, Sink, Stage};
-use crate::value::{Convention, Ldts, Spelling, Type, decode, encode};
+use crate::value::{Convention, Ldts, Line, Spelling, Type, decode, encode, time};
 
-const MODEL: &str = "
-sources: { s: { delivery: delta, timezone: Europe/Berlin, columns: { a: text, b: { type: numeric, optional: true }, c: { type: timestamptz, optional: true } } } }
-hubs: { h: { key: a } }
-links: { l: { kind: transactional, from: s, hubs: h, columns: [b, c] } }
-";
+const MEMORY: usize = 1 << 20;
 
-impl Sink for Rows {
+/// An input's first byte picks one of this many slots. Most of them are for values.
+const SLOTS: u8 = 16;
+
+static MODEL: LazyLock<Model> = LazyLock::new(|| {
+    Model::from_yaml(&model_with_hubs("h: { key: a }")).expect("the model is valid")
+});
+
+fn model_with_hubs(hubs: &str) -> String {
+    format!(
+        "
+sources:
+  s:
+    delivery: delta
+    timezone: Europe/Berlin
+    columns:
+      a: text
+      b: {{ type: numeric, optional: true }}
+      c: {{ type: timestamptz, optional: true }}
+hubs: {{ {hubs} }}
+links: {{ l: {{ kind: transactional, from: s, hubs: h, columns: [b, c] }} }}
+"
+    )
+}
+
+/// Gives the bytes after the first to the parser that the first one picks.
+pub fn parsers(input: &[u8]) {
+    let Some((choice, bytes)) = input.split_first() else {
+        return;
+    };
+    let text = &*String::from_utf8_lossy(bytes);
+
+    // The libraries of binary formats may panic. That becomes a message, but would end the fuzzer.
+    let could_be_binary_format = text.starts_with('P');
+
+    match choice % SLOTS {
+        0 if !could_be_binary_format => read_file(bytes),
+        1 => _ = Conninfo::parse(text),
+        2 => _ = expression::parse(&MODEL.elements[1], text),
+        3 => _ = Model::from_yaml(&model_with_hubs(text)),
+        _ => {
+            for name in Type::names().chain(["numeric(6,2)"]) {
+                parse_value(name.parse().expect("the type exists"), text);
+            }
+        }
+    }
+
+    let _ = Ldts::parse(text);
+}
+
+/// Asks each line for all that a load could ask it for.
+struct ProbingSink;
+
+impl Sink for ProbingSink {
     fn take(&mut self, line: &mut Line, raw: &dyn Fn() -> String) -> Result<()> {
-        self.columns = line.messages().map(String::from).chain([raw()]).collect();
+        black_box(line.messages().count());
+        black_box(raw());
         Ok(())
     }
 }
 
-/// Nothing may panic, and a value's canonical text must survive every round trip.
-pub fn parsers(bytes: &[u8]) {
-    static PARSED: LazyLock<Model> = LazyLock::new(|| Model::from_yaml(MODEL).unwrap());
-    let (model, text) = (&*PARSED, String::from_utf8_lossy(bytes.get(1..).unwrap_or_default()));
-    match bytes.first().map(|kind| kind % 16) {
-        // A panic in the library of a binary format becomes a message, but would end the fuzzer.
-        Some(0) if !text.starts_with('P') => {
-            let (blobs, workspace) =
-                ([Blob::drain(0, "fuzz".into(), &bytes[1..]).unwrap()], Workspace::new(1, 1 << 20));
-            let _ = Stage::new(model, &model.sources[0], &workspace, &blobs, &|_, _| ()).read(&mut [Rows::default()]);
-            let _ = Sample::read(&blobs[0], 1 << 20);
-        }
-        Some(1) => drop(Conninfo::parse(&text)),
-        Some(2) => drop(crate::audit::expression::parse(&model.elements[1], &text)),
-        Some(3) => drop(Model::from_yaml(&MODEL.replace("h: { key: a }", &text))),
-        _ => Type::names().chain(["numeric(6,2)"]).for_each(|name| value(name.parse().unwrap(), &text, model)),
-    }
-    let _ = Ldts::parse(&text);
+fn read_file(bytes: &[u8]) {
+    let file = InputFile::drain(InputIndex(0), "fuzz".into(), bytes);
+    let file = file.expect("a temporary file can be written");
+    let _ = Sample::read(&file, MEMORY);
+
+    let files = InputFiles::from(vec![file]);
+    let workspace = Workspace::new(1, MEMORY);
+    let reader = BatchReader::new(&MODEL, &MODEL.sources[0], &workspace, &files, &|_, _| ());
+    let _ = reader.read(&mut [ProbingSink]);
 }
 
-fn value(ty: Type, text: &str, model: &Model) {
-    let _ = ty.clue(text, false);
-    let (format, written) = text.split_once('\n').map_or((None, text), |(format, rest)| (Some(format), rest));
-    let format = format.filter(|format| crate::value::time::check_format(format).is_ok());
-    for convention in [None, Some(Convention::DecimalComma), Some(Convention::MonthFirst)] {
-        let (mut canonical, mut binary, mut decoded) = (String::new(), Vec::new(), String::new());
-        if ty
-            .parse(written, Spelling { convention, format, zone: model.sources[0].timezone.as_ref() }, &mut canonical)
-            .is_ok()
-        {
-            assert_eq!(ty.canonical(&canonical).as_ref(), Ok(&canonical));
-            encode(ty, Some(&canonical), &mut binary);
-            assert_eq!((decode(ty, &binary[4..], &mut decoded), decoded), (Ok(()), canonical));
+/// If the text has several lines, the first is tried as the format of the rest.
+fn parse_value(ty: Type, text: &str) {
+    black_box(ty.clue(text, false));
+    check_shortcut(ty, text);
+
+    let (format, written) = match text.split_once('\n') {
+        Some((format, rest)) if time::check_format(format).is_ok() => (Some(format), rest),
+        Some((_, rest)) => (None, rest),
+        None => (None, text),
+    };
+
+    let conventions = [
+        None,
+        Some(Convention::DecimalComma),
+        Some(Convention::MonthFirst),
+    ];
+    for convention in conventions {
+        let spelling = Spelling {
+            convention,
+            format,
+            zone: MODEL.sources[0].timezone.as_ref(),
+        };
+
+        let mut canonical = String::new();
+        if ty.parse(written, spelling, &mut canonical).is_ok() {
+            check_round_trips(ty, &canonical);
         }
     }
+}
+
+fn check_round_trips(ty: Type, canonical: &str) {
+    assert_eq!(ty.canonical(canonical).as_deref(), Ok(canonical));
+
+    let mut field = Vec::new();
+    encode(ty, Some(canonical), &mut field);
+    let (_length, value) = field.split_at(size_of::<i32>());
+
+    let mut decoded = String::new();
+    assert_eq!(decode(ty, value, &mut decoded), Ok(()));
+    assert_eq!(decoded, canonical);
+}
+
+/// Whatever the shortcut takes, the full parser must read in the same way.
+fn check_shortcut(ty: Type, text: &str) {
+    if !text.is_ascii() || text.contains('\0') {
+        return;
+    }
+
     let mut usual = String::new();
-    if text.is_ascii() && !text.contains('\0') && ty.parse_usual(text, || true, &mut usual).is_some() {
+    if ty.parse_usual(text, || true, &mut usual).is_some() {
         assert_eq!(ty.canonical(text.trim()), Ok(usual));
     }
 }

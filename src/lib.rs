@@ -1,10 +1,11 @@
 //! A Data Vault 2.0 raw-vault loader for PostgreSQL.
 //!
-//! A [`Model`] says which hubs, links and satellites each source feeds. A [`Vault`] loads a [`Batch`] into them, whole
-//! or not at all. Here a price changes between two snapshots, and the counter link balances it:
+//! A [`Model`] says which hubs, links and satellites each source feeds. A [`Vault`] loads a
+//! [`Batch`] into them, whole or not at all. Here a price changes between two snapshots, and the
+//! counter link balances it:
 //!
 //! ```
-//! use rawvault::{Batch, Cluster, Model, Options, Vault};
+//! use rawvault::{Balance, Batch, Cluster, Model, Options, Rows, Vault};
 //!
 //! let model = Model::from_yaml("
 //!     sources:
@@ -23,39 +24,55 @@
 //!
 //! for (day, price) in [("2024-03-01", "10"), ("2024-03-02", "12")] {
 //!     let rows = [[Some("P1"), Some(price)]];
-//!     vault.load("pos", &Batch::from_rows(&["product_no", "price"], rows).ldts(day.parse()?))?;
+//!     let batch = Batch::from_rows(&["product_no", "price"], rows).ldts(day.parse()?);
+//!     vault.load("pos", &batch)?;
 //! }
 //! let total = vault.sql("select count(*), sum(counter * price) from link_sale")?;
+//!
+//! let mut first_day = Rows::default();
+//! let question = Balance::of("sale").sum("price").as_of(Some("2024-03-01".parse()?));
+//! vault.balance(&question, &mut first_day)?;
 //! # cluster.stop()?;
 //! # std::fs::remove_dir_all(folder)?;
 //! assert_eq!(total.rows, [[Some("3".into()), Some("12".into())]]);
+//! assert_eq!(first_day.rows, [[Some("1".into()), Some("10".into())]]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! The `rawvault` command is built on this API alone, so a program can do all that it does.
 
 mod answer;
 mod audit;
-#[doc(hidden)]
-pub mod cli;
 mod connect;
-mod delta;
+pub mod draft;
+mod engine;
 mod error;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
 mod hash;
+mod index;
 mod ledger;
-mod load;
 mod model;
+mod rules;
+mod source;
 mod spill;
-mod stage;
 mod store;
 mod value;
 mod vault;
 
-pub use answer::Rows;
+pub use answer::{Heading, Rows, printable};
+pub use audit::balance::Balance;
+pub use audit::diff::Diff;
+pub use audit::export::Export;
+pub use audit::history::History;
+pub use audit::verify::Verify;
 pub use connect::Cluster;
-pub use error::{Error, ErrorKind, Result};
-pub use load::{Batch, Loaded, Status, Strategy};
+pub use engine::{Batch, Event, Loaded, Progress, RunOptions, Status, Strategy};
+pub use error::{BadRow, Error, ErrorKind, Refusal, Result};
 pub use model::Model;
 pub use value::Ldts;
-pub use vault::{Options, Vault};
+pub use vault::{
+    Answer, EntryStatus, LedgerEntry, Loads, Options, RebuiltTable, RefusedBatch, SourceOutline,
+    TableOutline, Vault, environment_names_database, interrupt, is_interrupted, parse_duration,
+};

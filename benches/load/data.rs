@@ -1,76 +1,181 @@
-//! Snapshots of sales lines, about 110 bytes each. Each day changes 1% of them, deletes 0.5% and adds 0.5%.
+//! Snapshots of sales lines, about 110 bytes each.
+//!
+//! Each day changes 1% of the lines, deletes 0.5% and adds 0.5%. All values follow from a line's
+//! number, so any day can be written without the ones before it.
 
+use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-pub const COLUMNS: &str =
-    "order_no, line_no, customer_no, product_no, sold_at, price, quantity, status, ship_mode, comment";
-const WORDS: [&str; 8] = ["carefully", "packed", "express", "deposit", "pending", "request", "final", "account"];
+pub const LINES_PER_ORDER: u64 = 4;
+const LINES_PER_CUSTOMER: u64 = 10;
+const LINES_PER_PRODUCT: u64 = 50;
+
+/// Of this many lines, each day deletes one, adds one and changes two.
+const LINES_PER_DELETION: u64 = 200;
+
+const HEADER: &str =
+    "order_no,line_no,customer_no,product_no,sold_at,price,quantity,status,ship_mode,comment";
+const STATUSES: [&str; 3] = ["open", "shipped", "returned"];
+const SHIP_MODES: [&str; 4] = ["air", "rail", "truck", "mail"];
+const WORDS: [&str; 8] = [
+    "carefully",
+    "packed",
+    "express",
+    "deposit",
+    "pending",
+    "request",
+    "final",
+    "account",
+];
+
+/// The seeds of the values that do not change. What a day does to a line has that day as its seed.
+const FIRST_PRICE_SEED: u64 = 0;
+const DETAILS_SEED: u64 = 1;
+const CUSTOMER_SEED: u64 = 1_000;
+const SOLD_AT_SEED: u64 = 1_001;
 
 pub struct Snapshot {
     pub path: PathBuf,
+    /// From 1.
     pub day: u64,
-    /// Its row count and the sum of its prices, as PostgreSQL prints them.
+    /// Its row count and the sum of its prices, as psql prints them.
     pub totals: String,
+}
+
+impl Snapshot {
+    pub fn date(&self) -> String {
+        format!("2024-01-{:02}", self.day)
+    }
 }
 
 #[derive(Clone, Copy)]
 pub struct Shape {
+    /// How many lines the first day has.
     pub lines: u64,
-    /// Without it, rows change and none comes or goes.
-    pub turnover: bool,
-    /// Every row changes every day.
-    pub restless: bool,
-}
-
-fn random(line: u64, salt: u64) -> u64 {
-    xxh3_64_with_seed(&line.to_le_bytes(), salt)
+    /// Lines come and go. Otherwise they only change.
+    pub has_turnover: bool,
+    pub changes_every_line: bool,
 }
 
 impl Shape {
-    /// A line's price in cents on a day, unless it is gone by then.
-    fn price(self, line: u64, day: u64) -> Option<u64> {
-        let born = if line < self.lines { 1 } else { 2 + (line - self.lines) / (self.lines / 200) };
-        (born + 1..=day).try_fold(100 + random(line, 0) % 99_900, |price, day| match random(line, day) % 200 {
-            0 if self.turnover => None,
-            draw => Some(price + u64::from(self.restless || draw == 1 || draw == 2)),
-        })
+    pub fn write(self, path: PathBuf, day: u64) -> Snapshot {
+        self.write_some(path, day, |_| true)
     }
 
-    /// Writes those of a day's lines that `keeps`.
-    pub fn write(self, path: PathBuf, day: u64, keeps: impl Fn(u64) -> bool) -> Snapshot {
-        let (mut out, mut rows, mut cents) = (BufWriter::new(std::fs::File::create(&path).unwrap()), 0, 0);
-        writeln!(out, "{}", COLUMNS.replace(' ', "")).unwrap();
-        let lines = self.lines + if self.turnover { (day - 1) * (self.lines / 200) } else { 0 };
-        for (line, price) in
-            (0..lines).filter(|&line| keeps(line)).filter_map(|line| Some((line, self.price(line, day)?)))
-        {
-            let (order, bits) = (line / 4, random(line, 1));
-            let (customer, at) = (random(order, 1_000) % (self.lines / 10), random(order, 1_001));
-            let comment: Vec<_> = (0..7).map(|n| WORDS[(bits >> (3 * n)) as usize % 8]).collect();
-            writeln!(
-                out,
-                "O{order:08},{},C{customer:07},P{:06},2023-{:02}-{:02} {:02}:{:02}:{:02},{}.{:02},{},{},{},{:.39}.",
-                line % 4 + 1,
-                (bits >> 24) % (self.lines / 50),
-                at % 12 + 1,
-                (at >> 8) % 28 + 1,
-                (at >> 16) % 24,
-                (at >> 24) % 60,
-                (at >> 32) % 60,
-                price / 100,
-                price % 100,
-                (bits >> 48) % 50 + 1,
-                ["open", "shipped", "returned"][(bits >> 56) as usize % 3],
-                ["air", "rail", "truck", "mail"][(bits >> 60) as usize % 4],
-                comment.join(" "),
-            )
-            .unwrap();
-            (rows, cents) = (rows + 1, cents + price);
+    pub fn write_some(self, path: PathBuf, day: u64, is_picked: impl Fn(u64) -> bool) -> Snapshot {
+        let mut file = BufWriter::new(File::create(&path).unwrap());
+        writeln!(file, "{HEADER}").unwrap();
+
+        let mut rows = 0;
+        let mut total_cents = 0;
+        for line in 0..self.lines_added_by(day) {
+            if is_picked(line)
+                && let Some(cents) = self.price(line, day)
+            {
+                writeln!(file, "{}", self.row(line, cents)).unwrap();
+                rows += 1;
+                total_cents += cents;
+            }
         }
-        out.into_inner().unwrap().sync_all().unwrap();
-        Snapshot { path, day, totals: format!("{rows}|{}.{:02}", cents / 100, cents % 100) }
+
+        // Otherwise the system would write the file out during a timed load.
+        file.into_inner().unwrap().sync_all().unwrap();
+
+        Snapshot {
+            path,
+            day,
+            totals: format!("{rows}|{}", money(total_cents)),
+        }
     }
+
+    fn new_lines_per_day(self) -> u64 {
+        self.lines / LINES_PER_DELETION
+    }
+
+    /// It counts the deleted ones too.
+    fn lines_added_by(self, day: u64) -> u64 {
+        if self.has_turnover {
+            self.lines + (day - 1) * self.new_lines_per_day()
+        } else {
+            self.lines
+        }
+    }
+
+    fn first_day(self, line: u64) -> u64 {
+        match line.checked_sub(self.lines) {
+            Some(added_before) => 2 + added_before / self.new_lines_per_day(),
+            None => 1,
+        }
+    }
+
+    /// A line's price in cents on a day, unless the line is gone by then.
+    fn price(self, line: u64, day: u64) -> Option<u64> {
+        let mut cents = 100 + random(line, FIRST_PRICE_SEED) % 99_900;
+
+        for later_day in self.first_day(line) + 1..=day {
+            match random(line, later_day) % LINES_PER_DELETION {
+                0 if self.has_turnover => return None,
+                1 | 2 => cents += 1,
+                _ if self.changes_every_line => cents += 1,
+                _ => {}
+            }
+        }
+
+        Some(cents)
+    }
+
+    fn row(self, line: u64, cents: u64) -> String {
+        let order = line / LINES_PER_ORDER;
+        let line_no = line % LINES_PER_ORDER + 1;
+        let customer = random(order, CUSTOMER_SEED) % (self.lines / LINES_PER_CUSTOMER);
+        let sold_at = timestamp(random(order, SOLD_AT_SEED));
+        let price = money(cents);
+
+        // Each of the details takes other bits of one random number.
+        let bits = random(line, DETAILS_SEED);
+        let comment = comment(bits);
+        let product = (bits >> 24) % (self.lines / LINES_PER_PRODUCT);
+        let quantity = (bits >> 48) % 50 + 1;
+        let status = pick(&STATUSES, bits >> 56);
+        let ship_mode = pick(&SHIP_MODES, bits >> 60);
+
+        format!(
+            "O{order:08},{line_no},C{customer:07},P{product:06},{sold_at},{price},{quantity},\
+             {status},{ship_mode},{comment:.39}."
+        )
+    }
+}
+
+fn random(number: u64, seed: u64) -> u64 {
+    xxh3_64_with_seed(&number.to_le_bytes(), seed)
+}
+
+fn pick(choices: &[&'static str], bits: u64) -> &'static str {
+    choices[bits as usize % choices.len()]
+}
+
+fn money(cents: u64) -> String {
+    format!("{}.{:02}", cents / 100, cents % 100)
+}
+
+fn timestamp(bits: u64) -> String {
+    let month = bits % 12 + 1;
+    let day = (bits >> 8) % 28 + 1;
+    let hour = (bits >> 16) % 24;
+    let minute = (bits >> 24) % 60;
+    let second = (bits >> 32) % 60;
+
+    format!("2023-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
+}
+
+/// Seven words, each picked by three bits.
+fn comment(bits: u64) -> String {
+    let words: Vec<&str> = (0..7)
+        .map(|word| pick(&WORDS, bits >> (3 * word)))
+        .collect();
+
+    words.join(" ")
 }

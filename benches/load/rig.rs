@@ -1,50 +1,79 @@
-//! The server, the clock, and the table of results.
+//! The server, and timed and checked commands against it.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::Command;
 
 use rawvault::Cluster;
+use tempfile::TempDir;
 
 use crate::data::Snapshot;
+use crate::process::{Measurement, measure, output};
+use crate::results::{Results, Unit, YARDSTICK};
 
-pub const TABLE: &str = "(order_no text, line_no integer, customer_no text, product_no text, sold_at timestamp, price numeric(12,2), \
-                         quantity integer, status text, ship_mode text, comment text)";
+/// The columns of a table that takes a snapshot as it is.
+pub const STAGE_COLUMNS: &str = "(order_no text, line_no integer, customer_no text, \
+                                 product_no text, sold_at timestamp, price numeric(12,2), \
+                                 quantity integer, status text, ship_mode text, comment text)";
+
+const MODEL_FILE: &str = "model.yml";
+const BYTES_PER_MB: f64 = 1024.0 * 1024.0;
 
 pub struct Rig {
-    folder: tempfile::TempDir,
-    cluster: Option<Cluster>,
     pub url: String,
-    /// Each measurement's values, in the order in which they were first taken.
-    values: BTreeMap<String, (usize, Vec<f64>)>,
+    folder: TempDir,
+    private_cluster: Option<Cluster>,
+    results: Results,
 }
 
-pub fn output(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    let [out, err] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    assert!(output.status.success(), "{:?} failed: {out}{err}", command.get_program());
-    out.trim().into()
+/// What a load takes besides time.
+pub struct LoadCost {
+    pub peak_memory_mb: f64,
+    pub wal_mb: f64,
 }
 
 impl Rig {
-    /// `RAWVAULT_BENCH_DB`, whose schemas `vault` and `peer` it replaces; or else a private cluster.
+    /// On the database `RAWVAULT_BENCH_DB`, whose schemas `vault` and `peer` it replaces, or else
+    /// on a private cluster.
     pub fn new() -> Rig {
+        // The server may run as another user, who must reach the cluster in this folder.
         let folder = tempfile::Builder::new()
-            .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755))
+            .permissions(Permissions::from_mode(0o755))
             .tempdir()
             .unwrap();
+
         if let Ok(url) = std::env::var("RAWVAULT_BENCH_DB") {
-            return Rig { folder, cluster: None, url, values: BTreeMap::new() };
+            return Rig {
+                url,
+                folder,
+                private_cluster: None,
+                results: Results::default(),
+            };
         }
+
         let cluster = Cluster::at(folder.path().join("cluster")).unwrap();
         cluster.start().unwrap();
-        let mut rig = Rig { folder, url: cluster.url(), cluster: None, values: BTreeMap::new() };
-        rig.sql("alter system set shared_buffers = '2GB'");
-        rig.sql("alter system set work_mem = '256MB'");
-        cluster.stop().and_then(|_| cluster.start()).unwrap();
-        rig.cluster = Some(cluster);
+
+        let rig = Rig {
+            url: cluster.url(),
+            folder,
+            private_cluster: Some(cluster),
+            results: Results::default(),
+        };
+        rig.tune_private_cluster();
         rig
+    }
+
+    fn tune_private_cluster(&self) {
+        let Some(cluster) = &self.private_cluster else {
+            return;
+        };
+
+        self.sql("alter system set shared_buffers = '2GB'");
+        self.sql("alter system set work_mem = '256MB'");
+        cluster.stop().unwrap();
+        cluster.start().unwrap();
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -61,8 +90,19 @@ impl Rig {
         output(self.psql().args(["-c", sql]))
     }
 
-    pub fn reset(&self) {
+    /// Empties the database, and times the yardstick: a file copied into one table with no index.
+    pub fn start_anew(&mut self, snapshot: &Snapshot) {
         self.sql("drop schema if exists vault, peer cascade; create schema peer");
+        self.sql(&format!(
+            "create table peer.bare {STAGE_COLUMNS}; checkpoint"
+        ));
+
+        let path = snapshot.path.display();
+        let copy = format!("\\copy peer.bare from '{path}' csv header");
+        self.time(YARDSTICK, self.psql().args(["-c", &copy]));
+
+        self.check("select count(*), sum(price) from peer.bare", snapshot);
+        self.sql("drop table peer.bare");
     }
 
     /// What a night does: autovacuum has been by, and dirty pages are written.
@@ -71,86 +111,75 @@ impl Rig {
         self.sql("checkpoint");
     }
 
-    pub fn rawvault(&self, model: &Path, arguments: &str) -> Command {
+    /// Sets the model of the commands that follow.
+    pub fn use_model(&self, model: &str) {
+        std::fs::write(self.path(MODEL_FILE), model).unwrap();
+    }
+
+    pub fn rawvault(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rawvault"));
-        command.arg("-m").arg(model).env("RAWVAULT_DB", &self.url).args(arguments.split_whitespace());
+        command.env("RAWVAULT_DB", &self.url);
+        command.arg("-m").arg(self.path(MODEL_FILE));
+        command.args(arguments.split_whitespace());
         command
     }
 
-    pub fn record(&mut self, name: &str, value: f64) {
-        eprintln!("{name}: {value:.3}");
-        let next = self.values.len();
-        self.values.entry(name.into()).or_insert((next, vec![])).1.push(value);
+    pub fn load(&self, snapshot: &Snapshot) -> Command {
+        let path = snapshot.path.display();
+
+        self.rawvault(&format!("load pos {path} --ldts {}", snapshot.date()))
     }
 
-    /// Records the seconds from a process's start to its end. Returns its peak memory in MB, where Linux tells.
-    pub fn time(&mut self, name: &str, command: &mut Command) -> f64 {
-        let (log, start) = (self.path("log"), Instant::now());
-        let file = std::fs::File::create(&log).unwrap();
-        let mut child = command.stdout(file.try_clone().unwrap()).stderr(Stdio::from(file)).spawn().unwrap();
-        let status = format!("/proc/{}/status", child.id());
-        let watcher = std::thread::spawn(move || {
-            let peak = || {
-                std::fs::read_to_string(&status)
-                    .ok()?
-                    .split("VmHWM:")
-                    .nth(1)?
-                    .split_whitespace()
-                    .next()?
-                    .parse::<f64>()
-                    .ok()
-            };
-            std::iter::from_fn(peak).inspect(|_| std::thread::sleep(Duration::from_millis(20))).last().unwrap_or(0.0)
-                / 1024.0
-        });
-        assert!(child.wait().unwrap().success(), "{name}: {}", std::fs::read_to_string(log).unwrap());
-        self.record(name, start.elapsed().as_secs_f64());
-        watcher.join().unwrap()
+    /// Records the seconds that a command takes.
+    pub fn time(&mut self, name: &str, command: &mut Command) -> Measurement {
+        let measurement = measure(name, command, &self.path("log"));
+
+        self.results
+            .record(name, Unit::Seconds, measurement.seconds);
+        measurement
     }
 
-    /// The yardstick: the file into one table with no index.
-    pub fn bare_copy(&mut self, snapshot: &Snapshot) {
-        self.sql(&format!("create table peer.bare {TABLE}; checkpoint"));
-        self.time(
-            "bare COPY",
-            self.psql().args(["-c", &format!("\\copy peer.bare from '{}' csv header", snapshot.path.display())]),
+    /// Times a load into a rested database, and checks its result by the query `totals`.
+    pub fn time_load(&mut self, name: &str, totals: &str, snapshot: &Snapshot) -> LoadCost {
+        self.rest();
+
+        let wal_start = self.sql("select pg_current_wal_lsn()");
+        let measurement = self.time(name, &mut self.load(snapshot));
+        let wal_bytes = self.sql(&format!("select pg_current_wal_lsn() - '{wal_start}'"));
+        self.check(totals, snapshot);
+
+        LoadCost {
+            peak_memory_mb: measurement.peak_memory_mb,
+            wal_mb: wal_bytes.parse::<f64>().unwrap() / BYTES_PER_MB,
+        }
+    }
+
+    pub fn record_megabytes(&mut self, name: &str, megabytes: f64) {
+        self.results.record(name, Unit::Megabytes, megabytes);
+    }
+
+    /// A time counts only if the result is right.
+    pub fn check(&self, totals: &str, snapshot: &Snapshot) {
+        assert_eq!(
+            self.sql(totals),
+            snapshot.totals,
+            "a wrong result on day {}: {totals}",
+            snapshot.day
         );
-        self.check("select count(*), sum(price) from peer.bare", snapshot);
-        self.sql("drop table peer.bare");
-    }
-
-    pub fn check(&self, query: &str, snapshot: &Snapshot) {
-        assert_eq!(self.sql(query), snapshot.totals, "a wrong result on day {}: {query}", snapshot.day);
     }
 
     pub fn report(&self) {
-        let median = |values: &[f64]| {
-            let mut values = values.to_vec();
-            values.sort_by(f64::total_cmp);
-            (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
-        };
-        let mut rows: Vec<_> = self.values.iter().collect();
-        rows.sort_by_key(|(_, (order, _))| order);
-        let copy = median(&self.values["bare COPY"].1);
-        println!(
-            "{}\n\n| | median | least to most | runs | to bare COPY |\n|---|--:|--:|--:|--:|",
-            self.sql("select version()")
-        );
-        for (name, (_, values)) in rows {
-            let (least, most) =
-                (values.iter().copied().fold(f64::MAX, f64::min), values.iter().copied().fold(0.0, f64::max));
-            let (unit, ratio) = if name.ends_with("MB") {
-                ("", String::new())
-            } else {
-                (" s", format!("{:.2}", median(values) / copy))
-            };
-            println!("| {name} | {:.3}{unit} | {least:.3} to {most:.3} | {} | {ratio} |", median(values), values.len());
-        }
+        println!("{}\n", self.sql("select version()"));
+        self.results.print();
     }
 }
 
 impl Drop for Rig {
     fn drop(&mut self) {
-        self.cluster.iter().for_each(|cluster| drop(cluster.stop()));
+        if let Some(cluster) = &self.private_cluster
+            && let Err(error) = cluster.stop()
+        {
+            eprintln!("cannot stop the private cluster: {error}");
+        }
     }
 }

@@ -1,96 +1,228 @@
-//! Counter-balanced aggregates, at an instant or between two.
+//! Sums over a counter or transactional link, at an instant or between two.
 
-use super::{check_order, check_started, expression, fields};
+use super::arguments::{check_order, fields_named};
+use super::expression;
+use super::started::check_started;
 use crate::answer::{Answer, Heading};
-use crate::error::{Error, Result, count, quoted};
-use crate::model::{Element, Kind};
-use crate::store::answers::balance::{Balance, Group, null_rows, read};
+use crate::error::{Error, Refusal, Result, count, quoted};
+use crate::model::{Element, Model, Storage};
+use crate::store::answers::balance::{Group, Period, Query};
 use crate::store::schema::Store;
-use crate::store::{Bound, ledger};
-use crate::value::{Ldts, Type};
+use crate::store::{Bound, Txn, ledger};
+use crate::value::{Ldts, Row};
 
-const PERIODS: [(&str, &str); 3] = [("day", "YYYY-MM-DD"), ("month", "YYYY-MM"), ("year", "YYYY")];
+/// The SQLSTATE `division_by_zero`.
+const DIVISION_BY_ZERO: &str = "22012";
 
-pub struct Question<'a> {
-    pub link: &'a str,
-    pub sums: &'a [String],
-    pub by: &'a [String],
-    pub from: Option<Ldts>,
-    pub to: Option<Ldts>,
+/// The question of [`Vault::balance`](crate::Vault::balance).
+///
+/// ```
+/// let revenue = rawvault::Balance::of("sale")
+///     .sum("quantity * price")
+///     .by("customer")
+///     .by("month(sold_at)");
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Balance {
+    link: String,
+    sums: Vec<String>,
+    groups: Vec<String>,
+    from: Option<Ldts>,
+    as_of: Option<Ldts>,
 }
 
-/// `customer`, `price` or `month(sold_at)`.
-fn groups(link: &Element, text: &str) -> Result<Vec<(Group, Heading)>> {
-    let Some((period, name)) = text.trim().strip_suffix(')').and_then(|call| call.split_once('(')) else {
-        return Ok(fields(link, text)?
-            .into_iter()
-            .map(|field| (Heading::new(&field.name, field.ty), field))
-            .map(|(heading, field)| (Group { field, period: None }, heading))
-            .collect());
-    };
-    let period = PERIODS.iter().find(|(known, _)| known.eq_ignore_ascii_case(period.trim()));
-    match (period, fields(link, name)?.pop().filter(|field| field.ty.has_date())) {
-        (Some(&(period, pattern)), Some(field)) => Ok(vec![(
-            Group { field: field.clone(), period: Some(pattern) },
-            Heading::new(format!("{period}({})", field.name), Type::Text),
-        )]),
-        _ => Err(Error::usage(format!(
-            "--by {text}: write day(COLUMN), month(COLUMN) or year(COLUMN), of a date or timestamp"
-        ))),
-    }
-}
-
-pub fn balance(store: &Store, question: &Question, out: &mut dyn Answer) -> Result<()> {
-    let link = store.model.element(question.link, "counter or transactional link", |kind| {
-        matches!(kind, Kind::Counter | Kind::Transactional)
-    })?;
-    let (groups, mut headings): (Vec<_>, Vec<_>) =
-        question.by.iter().map(|text| groups(link, text)).collect::<Result<Vec<_>>>()?.into_iter().flatten().unzip();
-    let sums = question.sums.iter().map(|text| expression::parse(link, text)).collect::<Result<_>>()?;
-    let zone =
-        store.model.source(&link.sources[0])?.timezone.as_ref().and_then(|zone| zone.iana_name()).unwrap_or("UTC");
-    let balance = Balance {
-        link,
-        groups,
-        sums,
-        from: question.from.map(Bound::At),
-        to: question.to.map_or(Bound::Now, Bound::At),
-        zone,
-    };
-    check_order(question.from, question.to)?;
-    let txn = store.read()?;
-    check_started(&ledger::all(&txn)?, link, question.from.or(question.to))?;
-
-    for (sum, rows) in question.sums.iter().zip(null_rows(&txn, &balance)?) {
-        if rows > 0 {
-            out.note(format!("--sum {}: {} added nothing, because of NULL", quoted(sum.trim()), count(rows, "row")));
+impl Balance {
+    /// Counts the rows that this counter or transactional link holds now.
+    pub fn of(link: &str) -> Balance {
+        Balance {
+            link: link.into(),
+            sums: Vec::new(),
+            groups: Vec::new(),
+            from: None,
+            as_of: None,
         }
     }
 
-    let (width, names) = (headings.len(), || ["rows"].into_iter().chain(question.sums.iter().map(|sum| sum.trim())));
-    let number = |name| Heading::new(name, Type::Numeric(None));
-    if question.from.is_none() {
-        headings.extend(names().map(number));
-        out.begin(&headings)?;
-        return read(&txn, &balance, |row| out.row(row)).map_err(explain);
+    /// Adds a sum: a column, or arithmetic on columns with `+ - * /` and brackets.
+    pub fn sum(mut self, expression: &str) -> Balance {
+        self.sums.push(expression.into());
+        self
     }
-    headings.extend(
-        [Heading::new("sum", Type::Text)].into_iter().chain(["opening", "added", "reversed", "closing"].map(number)),
-    );
-    out.begin(&headings)?;
-    read(&txn, &balance, |row| {
-        names().enumerate().try_for_each(|(n, name)| {
-            out.row(&row.iter().take(width).chain([Some(name)]).chain(row.iter().skip(width + 4 * n).take(4)).collect())
-        })
-    })
-    .map_err(explain)
+
+    /// Adds a group: a hub, a column, or `day(COLUMN)`, `month(COLUMN)` or `year(COLUMN)`.
+    pub fn by(mut self, group: &str) -> Balance {
+        self.groups.push(group.into());
+        self
+    }
+
+    /// Sums the rows as of this instant, and not as of now.
+    pub fn as_of(mut self, instant: impl Into<Option<Ldts>>) -> Balance {
+        self.as_of = instant.into();
+        self
+    }
+
+    /// Shows how each sum has moved since this instant: opening, added, reversed and closing.
+    pub fn from(mut self, instant: impl Into<Option<Ldts>>) -> Balance {
+        self.from = instant.into();
+        self
+    }
+
+    /// The name of each amount. The first is the number of rows.
+    fn amount_names(&self) -> impl Iterator<Item = &str> {
+        std::iter::once("rows").chain(self.sums.iter().map(|sum| sum.trim()))
+    }
 }
 
-fn explain(error: Error) -> Error {
-    match error.sqlstate() {
-        Some("22012") => Error::refused(
-            "--sum: a division by zero in some row; sum the two sides apart, or leave those rows out with `rawvault sql`",
-        ),
-        _ => error,
+pub fn balance(store: &Store, question: &Balance, out: &mut dyn Answer) -> Result<()> {
+    let query = resolve(&store.model, question)?;
+    check_order(question.from, question.as_of)?;
+
+    let txn = store.read()?;
+    let earliest = question.from.or(question.as_of);
+    check_started(&ledger::all(&txn)?, query.link, earliest)?;
+
+    for (sum, rows) in question.sums.iter().zip(query.null_rows(&txn)?) {
+        if rows > 0 {
+            out.note(format!(
+                "--sum {}: {} added nothing, because of NULL",
+                quoted(sum.trim()),
+                count(rows, "row")
+            ));
+        }
     }
+
+    let written = match question.from {
+        None => write_totals(&txn, &query, question, out),
+        Some(from) => write_movements(&txn, &query, question, from, out),
+    };
+    written.map_err(explain_division_by_zero)
+}
+
+/// Whether rows of this element are facts, which can be counted and summed.
+pub(super) fn has_sums(element: &Element) -> bool {
+    match element.storage() {
+        Storage::Counters | Storage::Transactions => true,
+        Storage::Keys | Storage::Versions => false,
+    }
+}
+
+fn resolve<'a>(model: &'a Model, question: &Balance) -> Result<Query<'a>> {
+    let link = model.element(&question.link, "counter or transactional link", has_sums)?;
+
+    let mut groups = Vec::new();
+    for text in &question.groups {
+        groups.extend(parse_groups(link, text)?);
+    }
+
+    let mut sums = Vec::new();
+    for text in &question.sums {
+        sums.push(expression::parse(link, text)?);
+    }
+
+    // Such a link has one source.
+    let timezone = model.source(&link.sources[0])?.timezone.as_ref();
+
+    Ok(Query {
+        link,
+        groups,
+        sums,
+        until: question.as_of.map_or(Bound::Now, Bound::At),
+        zone: timezone.and_then(|zone| zone.iana_name()).unwrap_or("UTC"),
+    })
+}
+
+/// Reads `customer`, `price` or `month(sold_at)`. A hub gives a group for each part of its key.
+fn parse_groups(link: &Element, text: &str) -> Result<Vec<Group>> {
+    let call = text.trim().strip_suffix(')');
+    let Some((function, column)) = call.and_then(|call| call.split_once('(')) else {
+        let mut groups = Vec::new();
+        for field in fields_named(link, text)? {
+            groups.push(Group {
+                field,
+                period: None,
+            });
+        }
+        return Ok(groups);
+    };
+
+    if let Some(field) = fields_named(link, column)?.pop()
+        && field.ty.has_date()
+        && let Some(period) = Period::named(function.trim())
+    {
+        return Ok(vec![Group {
+            field,
+            period: Some(period),
+        }]);
+    }
+
+    Err(Error::usage(format!(
+        "--by {text}: write day(COLUMN), month(COLUMN) or year(COLUMN), of a date or timestamp"
+    )))
+}
+
+fn group_headings(query: &Query) -> Vec<Heading> {
+    let headings = query
+        .groups
+        .iter()
+        .map(|Group { field, period }| match period {
+            Some(period) => Heading::text(&format!("{}({})", period.name(), field.name)),
+            None => Heading::new(&field.name, field.ty),
+        });
+
+    headings.collect()
+}
+
+/// A row for each group, with a column for each amount.
+fn write_totals(txn: &Txn, query: &Query, question: &Balance, out: &mut dyn Answer) -> Result<()> {
+    let mut headings = group_headings(query);
+    headings.extend(question.amount_names().map(Heading::number));
+    out.begin(&headings)?;
+
+    query.totals(txn, |group| {
+        let mut line = group.values;
+        for total in &group.amounts {
+            line.push(Some(total));
+        }
+        out.row(&line)
+    })
+}
+
+/// A row for each group and amount.
+fn write_movements(
+    txn: &Txn,
+    query: &Query,
+    question: &Balance,
+    from: Ldts,
+    out: &mut dyn Answer,
+) -> Result<()> {
+    let mut headings = group_headings(query);
+    headings.push(Heading::text("sum"));
+    headings.extend(["opening", "added", "reversed", "closing"].map(Heading::number));
+    out.begin(&headings)?;
+
+    query.movements(txn, Bound::At(from), |group| {
+        for (name, movement) in question.amount_names().zip(&group.amounts) {
+            let cells = [
+                name,
+                &movement.opening,
+                &movement.added,
+                &movement.reversed,
+                &movement.closing,
+            ];
+            let line: Row = group.values.iter().chain(cells.map(Some)).collect();
+            out.row(&line)?;
+        }
+        Ok(())
+    })
+}
+
+fn explain_division_by_zero(error: Error) -> Error {
+    if error.sqlstate() != Some(DIVISION_BY_ZERO) {
+        return error;
+    }
+
+    let message = "--sum: a division by zero in some row; sum the two sides apart, or leave those \
+                   rows out with `rawvault sql`";
+    Error::from(Refusal::Unanswerable(message.into())).caused_by(error)
 }

@@ -1,87 +1,149 @@
-//! The arithmetic of `balance --sum`: columns, numbers, `+ - * /` and brackets.
+//! Reading the arithmetic of `balance --sum`, by recursive descent:
+//!
+//! ```text
+//! sum     = product { ("+" | "-") product }
+//! product = operand { ("*" | "/") operand }
+//! operand = "-" operand | "(" sum ")" | number | column
+//! ```
 
-use super::fields;
+use super::arguments::fields_named;
 use crate::error::{Error, Result, quoted};
 use crate::model::{Element, Place};
-use crate::store::answers::balance::Expression;
+use crate::store::answers::expression::{Expression, Operator};
 use crate::value::Type;
 
-/// It bounds the depth of the recursion too.
+/// The longest text that is read. It bounds the depth of the recursion too.
 const MAX_LENGTH: usize = 500;
+
+pub fn parse(link: &Element, text: &str) -> Result<Expression> {
+    if text.len() > MAX_LENGTH {
+        return Err(Error::usage(format!(
+            "--sum takes up to {MAX_LENGTH} characters; for more, use `rawvault sql`"
+        )));
+    }
+
+    let mut parser = Parser {
+        link,
+        whole: text,
+        rest: text,
+    };
+    let expression = parser.sum()?;
+
+    if !parser.rest.trim().is_empty() {
+        return Err(parser.syntax_error());
+    }
+    Ok(expression)
+}
 
 struct Parser<'a> {
     link: &'a Element,
     whole: &'a str,
+    /// What has not been read yet.
     rest: &'a str,
 }
 
-pub fn parse(link: &Element, text: &str) -> Result<Expression> {
-    if text.len() > MAX_LENGTH {
-        return Err(Error::usage(format!("--sum takes up to {MAX_LENGTH} characters; for more, use `rawvault sql`")));
-    }
-    let mut parser = Parser { link, whole: text, rest: text };
-    let expression = parser.sum()?;
-    if parser.rest.trim().is_empty() { Ok(expression) } else { Err(parser.stuck()) }
-}
-
 impl Parser<'_> {
-    fn stuck(&self) -> Error {
-        let place = if self.rest.trim().is_empty() { "its end".into() } else { quoted(self.rest.trim()) };
+    fn sum(&mut self) -> Result<Expression> {
+        let mut left = self.product()?;
+
+        while let Some(operator) = self.take_operator([Operator::Add, Operator::Subtract]) {
+            left = Expression::Operation(left.into(), operator, self.product()?.into());
+        }
+
+        Ok(left)
+    }
+
+    fn product(&mut self) -> Result<Expression> {
+        let mut left = self.operand()?;
+
+        while let Some(operator) = self.take_operator([Operator::Multiply, Operator::Divide]) {
+            left = Expression::Operation(left.into(), operator, self.operand()?.into());
+        }
+
+        Ok(left)
+    }
+
+    fn operand(&mut self) -> Result<Expression> {
+        if self.take("-") {
+            return Ok(Expression::Negation(self.operand()?.into()));
+        }
+
+        if self.take("(") {
+            let inner = self.sum()?;
+            if !self.take(")") {
+                return Err(self.syntax_error());
+            }
+            return Ok(inner);
+        }
+
+        self.number_or_column()
+    }
+
+    fn number_or_column(&mut self) -> Result<Expression> {
+        let text = self.rest.trim_start();
+        let is_in_word = |next: char| next.is_alphanumeric() || next == '_' || next == '.';
+        let after_word = text.trim_start_matches(is_in_word);
+        let word = &text[..text.len() - after_word.len()];
+
+        let operand = match word.chars().next() {
+            Some('0'..='9' | '.') | None => self.number(word)?,
+            Some(_) => self.column(word)?,
+        };
+
+        self.rest = after_word;
+        Ok(operand)
+    }
+
+    fn number(&self, word: &str) -> Result<Expression> {
+        match Type::Numeric(None).canonical(word) {
+            Ok(number) => Ok(Expression::Number(number)),
+            Err(_) => Err(self.syntax_error()),
+        }
+    }
+
+    fn column(&self, name: &str) -> Result<Expression> {
+        if name == "counter" {
+            return Err(Error::usage(
+                "--sum multiplies by `counter` itself; leave it out",
+            ));
+        }
+
+        match fields_named(self.link, name)?.pop() {
+            Some(field) if field.ty.is_number() && field.place == Place::Own => {
+                Ok(Expression::Field(field))
+            }
+            _ => Err(Error::usage(format!(
+                "`{name}` is no numeric column of {}; group by it with --by instead",
+                self.link.table
+            ))),
+        }
+    }
+
+    fn take_operator(&mut self, operators: [Operator; 2]) -> Option<Operator> {
+        let mut operators = operators.into_iter();
+
+        operators.find(|operator| self.take(operator.symbol()))
+    }
+
+    /// Moves past the symbol if it comes next, and says whether it did.
+    fn take(&mut self, symbol: &str) -> bool {
+        let Some(rest) = self.rest.trim_start().strip_prefix(symbol) else {
+            return false;
+        };
+
+        self.rest = rest;
+        true
+    }
+
+    fn syntax_error(&self) -> Error {
+        let place = match self.rest.trim() {
+            "" => "its end".into(),
+            rest => quoted(rest),
+        };
+
         Error::usage(format!(
             "--sum {} cannot be read at {place}; write columns, numbers, + - * / and brackets",
             quoted(self.whole)
         ))
-    }
-
-    fn sign(&mut self, signs: &[&'static str]) -> Option<&'static str> {
-        let (sign, rest) = signs.iter().find_map(|&sign| Some((sign, self.rest.trim_start().strip_prefix(sign)?)))?;
-        self.rest = rest;
-        Some(sign)
-    }
-
-    fn chain(&mut self, signs: &[&'static str], operand: fn(&mut Self) -> Result<Expression>) -> Result<Expression> {
-        let mut left = operand(self)?;
-        while let Some(sign) = self.sign(signs) {
-            left = Expression::Operation(left.into(), sign, operand(self)?.into());
-        }
-        Ok(left)
-    }
-
-    fn sum(&mut self) -> Result<Expression> {
-        self.chain(&["+", "-"], |parser| parser.chain(&["*", "/"], Parser::operand))
-    }
-
-    fn operand(&mut self) -> Result<Expression> {
-        match self.sign(&["-", "("]) {
-            Some("-") => return Ok(Expression::Negation(self.operand()?.into())),
-            Some(_) => {
-                return self.sum().and_then(|inner| self.sign(&[")"]).map(|_| inner).ok_or_else(|| self.stuck()));
-            }
-            None => self.rest = self.rest.trim_start(),
-        }
-        let (word, rest) = self.rest.split_at(
-            self.rest.find(|c: char| !c.is_alphanumeric() && c != '_' && c != '.').unwrap_or(self.rest.len()),
-        );
-        let operand = match word.chars().next() {
-            Some('0'..='9' | '.') | None => {
-                Expression::Number(Type::Numeric(None).canonical(word).map_err(|_| self.stuck())?)
-            }
-            Some(_) if word == "counter" => {
-                return Err(Error::usage("--sum multiplies by `counter` itself; leave it out"));
-            }
-            Some(_) => {
-                match fields(self.link, word)?.pop().filter(|field| field.ty.is_number() && field.place == Place::Own) {
-                    Some(field) => Expression::Field(field),
-                    None => {
-                        return Err(Error::usage(format!(
-                            "`{word}` is no numeric column of {}; group by it with --by instead",
-                            self.link.table
-                        )));
-                    }
-                }
-            }
-        };
-        self.rest = rest;
-        Ok(operand)
     }
 }

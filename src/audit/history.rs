@@ -1,103 +1,196 @@
 //! Everything that the vault knows of one business key, in time order.
 
 use crate::answer::{Answer, Heading};
-use crate::error::{Error, Result, list, quoted};
-use crate::hash::Hasher;
-use crate::model::{Element, Kind, Visible};
-use crate::store::answers::history::read;
-use crate::store::rows;
+use crate::error::{Error, Refusal, Result, list, quoted};
+use crate::hash::{HashKey, Hasher};
+use crate::model::{Element, Field, Model, Storage};
+use crate::store::Txn;
+use crate::store::answers::history::{HistoryRow, Query, RelatedTable, has_key};
 use crate::store::schema::Store;
-use crate::value::{Row, Type, json, nfc};
+use crate::value::{Fields, Row, Type, json, nfc};
 
-fn business_key(hub: &Element, parts: &[String]) -> Result<Row> {
+/// The question of [`Vault::history`](crate::Vault::history).
+///
+/// ```
+/// let ada = rawvault::History::of("customer", ["C001"]);
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct History {
+    hub: String,
+    key: Vec<String>,
+}
+
+impl History {
+    /// The history of one key of this hub. `key` has a value for each part of the hub's key, and
+    /// the empty text is NULL.
+    pub fn of(hub: &str, key: impl IntoIterator<Item = impl Into<String>>) -> History {
+        History {
+            hub: hub.into(),
+            key: key.into_iter().map(Into::into).collect(),
+        }
+    }
+}
+
+pub fn history(store: &Store, question: &History, out: &mut dyn Answer) -> Result<()> {
+    let hub = store.model.element(&question.hub, "hub", Element::is_hub)?;
+    let business_key = parse_key(hub, &question.key)?;
+
+    let txn = store.read()?;
+    let query = Query {
+        hub,
+        key: find_key(&txn, hub, &business_key)?,
+        tables: related_tables(&store.model, hub),
+    };
+
+    let has_phrases = out.is_for_people();
+    out.begin(&[
+        Heading::new("ldts", Type::Timestamptz),
+        Heading::new("load_id", Type::Bigint),
+        Heading::text("rsrc"),
+        Heading::text("table"),
+        Heading::text("change"),
+        Heading::new("counter", Type::Integer),
+        Heading::new("values", if has_phrases { Type::Text } else { Type::Jsonb }),
+    ])?;
+
+    query.read(&txn, |row| out.row(&line(row, has_phrases)))
+}
+
+fn parse_key(hub: &Element, parts: &[String]) -> Result<Row> {
     if parts.len() != hub.fields.len() {
         return Err(Error::usage(format!(
             "the key of hub `{}` is {}; give a value for each, and '' for NULL",
             hub.name,
-            list(hub.names(hub.business_key()))
+            list(hub.fields.iter().map(|field| &field.name))
         )));
     }
-    let part = |(field, text): (&crate::model::Field, &String)| {
-        let text = if hub.hash_keys.is_some() { text.trim_matches(' ').into() } else { nfc(text.trim()) };
-        (!text.is_empty())
-            .then(|| {
-                field
-                    .ty
-                    .canonical(&text)
-                    .map_err(|why| Error::usage(format!("`{}`: {} {why}", field.name, quoted(&text))))
-            })
-            .transpose()
-    };
-    hub.fields.iter().zip(parts).map(part).collect()
+
+    let parts = hub.fields.iter().zip(parts);
+    parts
+        .map(|(field, text)| parse_key_part(hub, field, text))
+        .collect()
 }
 
-pub fn history(store: &Store, hub: &str, parts: &[String], out: &mut dyn Answer) -> Result<()> {
-    let hub = store.model.element(hub, "hub", |kind| kind == Kind::Hub)?;
-    let (fields, txn) = (business_key(hub, parts)?, store.read()?);
-    let (key, mut is_known) =
-        (Hasher::default().key(hub, fields.view(&Vec::from_iter(hub.business_key()))).unwrap_or_default(), false);
-    rows::of_keys(&txn, hub, &[key], |row, _| {
-        is_known = row.load_id.0 != 0;
-        Ok(())
-    })?;
-    if !is_known {
-        let case = if hub.ignore_case { "" } else { " and its letter case" };
-        return Err(Error::refused(format!(
-            "{} has no key {}; check its spelling{case}",
-            hub.table,
-            rows::name_key(hub, &fields)
-        )));
-    }
-    let is_own = |element: &Element| element.keyed().table == hub.table;
-    let related = store
-        .model
-        .elements
-        .iter()
-        .filter(|element| is_own(element) || element.keyed().roles.iter().any(|role| role.hub.table == hub.table));
-    let shown = |element: &Element| {
-        element.visible().into_iter().filter(|field| !is_own(element) || field.field >= element.key.start).collect()
+/// Trims and normalizes the text as a load does.
+fn parse_key_part(hub: &Element, field: &Field, text: &str) -> Result<Option<String>> {
+    let text = if hub.hash_keys.is_some() {
+        text.trim_matches(' ').into()
+    } else {
+        nfc(text.trim())
     };
-    let tables: Vec<(&Element, Vec<Visible>)> = related.map(|element| (&**element, shown(element))).collect();
+    if text.is_empty() {
+        return Ok(None);
+    }
 
-    let phrases = out.is_for_people();
-    let columns = [
-        ("ldts", Type::Timestamptz),
-        ("load_id", Type::Bigint),
-        ("rsrc", Type::Text),
-        ("table", Type::Text),
-        ("change", Type::Text),
-        ("counter", Type::Integer),
-    ];
-    out.begin(
-        &columns
-            .into_iter()
-            .chain([("values", if phrases { Type::Text } else { Type::Jsonb })])
-            .map(|(name, ty)| Heading::new(name, ty))
-            .collect::<Vec<_>>(),
-    )?;
-    read(&txn, hub, key, &tables, |row| {
-        let (element, fields) = &tables[row.text(3).parse().unwrap_or(0)];
-        let change = match (element.kind, row.text(4).starts_with('-')) {
-            (Kind::Counter, true) => "reversed",
-            (_, true) => "deleted",
-            (Kind::Tracking, _) => "seen",
-            (Kind::Satellite | Kind::MultiActive, _) => "version",
-            _ => "added",
-        };
-        let values = list(fields.iter().zip(row.iter().skip(5)).map(|(field, text)| {
-            let value = text.map(|text| {
-                field.ty.canonical(text).ok().filter(|_| !matches!(field.ty, Type::Numeric(_))).unwrap_or(text.into())
-            });
-            if phrases {
-                format!("{}={}", field.name, value.as_deref().unwrap_or("NULL"))
-            } else {
-                format!("{}: {}", json::quote(&field.name), json::value(field.ty, value.as_deref()))
-            }
-        }));
-        let (counter, values) = (
-            row.get(4).filter(|_| element.kind == Kind::Counter),
-            if phrases { values } else { format!("{{{values}}}") },
-        );
-        out.row(&row.iter().take(3).chain([Some(&*element.table), Some(change), counter, Some(&values)]).collect())
-    })
+    match field.ty.canonical(&text) {
+        Ok(value) => Ok(Some(value)),
+        Err(why) => Err(Error::usage(format!(
+            "`{}`: {} {why}",
+            field.name,
+            quoted(&text)
+        ))),
+    }
+}
+
+/// The hash key of a business key that the hub holds.
+fn find_key(txn: &Txn, hub: &Element, business_key: &Row) -> Result<HashKey> {
+    if let Some(key) = Hasher::default().key(hub, Fields::of(business_key))
+        && has_key(txn, hub, key)?
+    {
+        return Ok(key);
+    }
+
+    let advice = if hub.ignore_case {
+        "check its spelling"
+    } else {
+        "check its spelling and its letter case"
+    };
+    let key = hub.describe_key(business_key);
+    Err(Refusal::Unanswerable(format!("{} has no key {key}; {advice}", hub.table)).into())
+}
+
+/// The hub, its satellites, the links that name it, and their satellites.
+fn related_tables<'a>(model: &'a Model, hub: &Element) -> Vec<RelatedTable<'a>> {
+    let mut tables = Vec::new();
+
+    for element in &model.elements {
+        let keyed = element.keyed();
+        let mut fields = element.distinct_fields();
+
+        if keyed.table == hub.table {
+            // The hub's own satellites need not repeat the key that was asked for.
+            fields.retain(|field| element.own_fields().contains(field.field));
+        } else if keyed.roles().iter().all(|role| role.hub.table != hub.table) {
+            continue;
+        }
+        tables.push(RelatedTable { element, fields });
+    }
+
+    tables
+}
+
+fn line(row: &HistoryRow, has_phrases: bool) -> Row {
+    let element = row.table.element;
+    let counter = match element.storage() {
+        Storage::Counters => Some(row.counter.to_string()),
+        Storage::Keys | Storage::Transactions | Storage::Versions => None,
+    };
+
+    Row::from_iter([
+        Some(row.ldts.to_string().as_str()),
+        Some(&row.load_id.to_string()),
+        Some(&row.rsrc),
+        Some(&element.table),
+        Some(change(row)),
+        counter.as_deref(),
+        Some(&values(row, has_phrases)),
+    ])
+}
+
+fn change(row: &HistoryRow) -> &'static str {
+    let element = row.table.element;
+    let is_removal = row.counter < 0;
+
+    match element.storage() {
+        Storage::Counters if is_removal => "reversed",
+        Storage::Versions if is_removal => "deleted",
+        Storage::Versions if element.traits().records_sightings => "seen",
+        Storage::Versions => "version",
+        Storage::Keys | Storage::Transactions | Storage::Counters => "added",
+    }
+}
+
+/// The row's values in one cell: `city=Hull, age=30` for people, and else a JSON object.
+fn values(row: &HistoryRow, has_phrases: bool) -> String {
+    let mut members = Vec::new();
+
+    for (field, text) in row.table.fields.iter().zip(row.values.iter()) {
+        let value = text.map(|text| respelled(field.ty, text));
+        let value = value.as_deref();
+
+        members.push(if has_phrases {
+            format!("{}={}", field.name, value.unwrap_or("NULL"))
+        } else {
+            let name = json::quote(&field.name);
+            format!("{name}: {}", json::value(field.ty, value))
+        });
+    }
+
+    if has_phrases {
+        list(members)
+    } else {
+        format!("{{{}}}", list(members))
+    }
+}
+
+/// The server's text of a value, spelled as in other answers.
+fn respelled(ty: Type, text: &str) -> String {
+    // An amount keeps its scale, as in `10.00`.
+    if matches!(ty, Type::Numeric(_)) {
+        return text.into();
+    }
+
+    // A value that no load can have written is still shown.
+    ty.canonical(text).unwrap_or_else(|_| text.into())
 }

@@ -1,44 +1,56 @@
-//! Messages, the progress bar and signals: all that goes on beside the result.
+//! All that goes to standard error: messages, the progress bar and questions.
 
-use std::io::{IsTerminal, Write};
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use rawvault::{Progress, printable};
 use regex_lite::Regex;
-use tokio::signal::unix::{SignalKind, signal};
 
-use crate::answer::printable;
-use crate::connect;
-use crate::error::Result;
-use crate::load::Progress;
+const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
 
 /// It draws nothing unless standard error is a terminal.
-static BAR: LazyLock<ProgressBar> = LazyLock::new(|| ProgressBar::no_length().with_style(style("")));
+static BAR: LazyLock<ProgressBar> =
+    LazyLock::new(|| ProgressBar::no_length().with_style(style("")));
 
-fn style(template: &str) -> ProgressStyle {
-    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar())
-}
+/// As in `postgresql://ann:secret@host`.
+static PASSWORD_IN_URL: LazyLock<Regex> = LazyLock::new(|| regex(r"(://[^\s:/@]*:)\S*@"));
 
-/// A message on standard error. It may repeat a misplaced argument, so whatever looks like a password is masked.
-pub fn say(message: impl std::fmt::Display) {
-    let mut text = message.to_string();
-    if text.contains("://") || text.contains("password") {
-        for (pattern, masked) in
-            [(r"(://[^\s:/@]*:)\S*@", "$1***@"), (r"(password\s*=\s*)('(\\.|[^'])*'|\S+)", "$1***")]
-        {
-            text = Regex::new(pattern).map_or(String::new(), |regex| regex.replace_all(&text, masked).into());
-        }
-    }
+/// As in `password=secret` or `password='a secret'`.
+static PASSWORD_SETTING: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(password\s*=\s*)('(\\.|[^'])*'|\S+)"));
+
+/// Writes a message. It may repeat a misplaced argument, so what looks like a password is masked.
+pub fn say(message: impl Display) {
+    let text = mask_passwords(message.to_string());
     let lines: Vec<_> = text.trim_end().split('\n').map(printable).collect();
-    BAR.suspend(|| drop(writeln!(std::io::stderr(), "{}", lines.join("\n"))));
+
+    BAR.suspend(|| {
+        // If standard error is closed, there is nowhere to say so.
+        let _ = writeln!(io::stderr(), "{}", lines.join("\n"));
+    });
 }
 
-pub fn show(progress: Progress) {
-    if !std::io::stderr().is_terminal() {
+/// "1 row", "2 rows".
+pub fn count(number: u64, noun: &str) -> String {
+    let ending = if number == 1 { "" } else { "s" };
+
+    format!("{number} {noun}{ending}")
+}
+
+pub fn show_progress(progress: Progress) {
+    if !io::stderr().is_terminal() {
         return;
     }
+
     match progress {
-        Progress::Reading { source, done, total } => {
+        Progress::Reading {
+            source,
+            done,
+            total,
+        } => {
             BAR.set_style(style("reading {msg} {wide_bar} {bytes}/{total_bytes}"));
             BAR.set_length(total);
             BAR.set_position(done);
@@ -48,36 +60,47 @@ pub fn show(progress: Progress) {
             BAR.set_style(style("writing {msg} {spinner}"));
             BAR.set_message(table.to_owned());
         }
+        _ => return,
     }
-    BAR.enable_steady_tick(std::time::Duration::from_millis(100));
+
+    BAR.enable_steady_tick(REDRAW_INTERVAL);
 }
 
 pub fn clear_progress() {
     BAR.finish_and_clear();
 }
 
-/// Ctrl-C and SIGTERM cancel the statement on the server. Exiting then rolls the transaction back.
-pub fn watch_signals() -> Result<()> {
-    let runtime = connect::runtime()?;
-    let _inside = runtime.enter();
-    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-        let Ok(mut signals) = signal(kind) else { continue };
-        runtime.spawn(async move {
-            signals.recv().await;
-            connect::cancel_all().await;
-            clear_progress();
-            say("interrupted; a load that had not committed has left nothing behind");
-            std::process::exit(128 + kind.as_raw_value());
-        });
-    }
-    Ok(())
+/// Whether there is someone to [`confirm`] with.
+pub fn can_ask() -> bool {
+    io::stdin().is_terminal()
 }
 
-/// Asks on the terminal. With no terminal there is no one to ask.
-pub fn confirm(question: &str) -> Option<bool> {
-    let mut answer = String::new();
-    std::io::stdin().is_terminal().then(|| {
-        let _ = write!(std::io::stderr(), "{} [y/N] ", printable(question));
-        std::io::stdin().read_line(&mut answer).is_ok() && ["y", "yes"].contains(&&*answer.trim().to_lowercase())
-    })
+/// Asks a question. Anything but a clear yes is a no.
+pub fn confirm(question: &str) -> bool {
+    let _ = write!(io::stderr(), "{} [y/N] ", printable(question));
+
+    let mut reply = String::new();
+    if io::stdin().read_line(&mut reply).is_err() {
+        return false;
+    }
+
+    matches!(reply.trim().to_lowercase().as_str(), "y" | "yes")
+}
+
+fn mask_passwords(text: String) -> String {
+    // Most messages need not wait for the patterns to be compiled.
+    if !text.contains("://") && !text.contains("password") {
+        return text;
+    }
+
+    let text = PASSWORD_IN_URL.replace_all(&text, "$1***@");
+    PASSWORD_SETTING.replace_all(&text, "$1***").into()
+}
+
+fn regex(pattern: &'static str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
+}
+
+fn style(template: &'static str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is valid")
 }

@@ -1,4 +1,8 @@
 //! What libpq reads from a server's certificate and rustls does not, above all the common name.
+//!
+//! Certificates and revocation lists are those of <https://www.rfc-editor.org/rfc/rfc5280>.
+
+use std::net::IpAddr;
 
 use rustls::CertificateError::{BadEncoding, ExpiredRevocationList, Revoked};
 use rustls::pki_types::{SubjectPublicKeyInfoDer, UnixTime};
@@ -7,61 +11,104 @@ use x509_cert::der::oid::db::rfc4519::COMMON_NAME;
 use x509_cert::der::{Decode, Encode};
 use x509_cert::ext::pkix::SubjectAltName;
 use x509_cert::ext::pkix::name::GeneralName;
+use x509_cert::time::Time;
 
 pub struct Certificate(x509_cert::TbsCertificate);
 
 impl Certificate {
     pub fn parse(der: &[u8]) -> Result<Self, rustls::Error> {
-        Ok(Certificate(x509_cert::Certificate::from_der(der).map_err(|_| BadEncoding)?.tbs_certificate))
+        let signed = x509_cert::Certificate::from_der(der).map_err(|_| BadEncoding)?;
+
+        Ok(Certificate(signed.tbs_certificate))
     }
 
     pub fn public_key(&self) -> Result<SubjectPublicKeyInfoDer<'static>, rustls::Error> {
-        Ok(self.0.subject_public_key_info.to_der().map_err(|_| BadEncoding)?.into())
+        let key = &self.0.subject_public_key_info;
+        let der = key.to_der().map_err(|_| BadEncoding)?;
+
+        Ok(der.into())
     }
 
     pub fn is_valid_at(&self, now: UnixTime) -> bool {
-        let seconds = |time: x509_cert::time::Time| time.to_unix_duration().as_secs();
-        (seconds(self.0.validity.not_before)..=seconds(self.0.validity.not_after)).contains(&now.as_secs())
+        let validity = self.0.validity;
+
+        (seconds(validity.not_before)..=seconds(validity.not_after)).contains(&now.as_secs())
     }
 
     /// Refuses it if its issuer's revocation list has expired, or names it.
     pub fn check_against(&self, crl: &[u8], now: UnixTime) -> Result<(), rustls::Error> {
-        let list = CertificateList::from_der(crl).map_err(|_| BadEncoding)?.tbs_cert_list;
+        let signed = CertificateList::from_der(crl).map_err(|_| BadEncoding)?;
+        let list = signed.tbs_cert_list;
         if list.issuer != self.0.issuer {
             return Ok(());
         }
 
-        if list.next_update.is_some_and(|due| due.to_unix_duration().as_secs() <= now.as_secs()) {
+        if list
+            .next_update
+            .is_some_and(|due| seconds(due) <= now.as_secs())
+        {
             return Err(ExpiredRevocationList.into());
         }
-        if list.revoked_certificates.iter().flatten().any(|revoked| revoked.serial_number == self.0.serial_number) {
+
+        let mut revoked = list.revoked_certificates.iter().flatten();
+        if revoked.any(|entry| entry.serial_number == self.0.serial_number) {
             return Err(Revoked.into());
         }
+
         Ok(())
     }
 
-    /// libpq's rule: an alternative name fits, or there is none of the host's kind and the common name fits.
+    /// Whether it is for this host, by libpq's rule: an alternative name fits, or there is none of
+    /// the host's kind and the common name fits.
+    ///
+    /// See <https://www.postgresql.org/docs/current/libpq-ssl.html>.
     pub fn names(&self, host: &str) -> bool {
-        let address = host.parse().ok().map(|address| match address {
-            std::net::IpAddr::V4(address) => address.octets().to_vec(),
-            std::net::IpAddr::V6(address) => address.octets().to_vec(),
-        });
-        let fits = |name: &[u8]| match name.strip_prefix(b"*.") {
-            Some(domain) => host.split_once('.').is_some_and(|(_, rest)| rest.as_bytes().eq_ignore_ascii_case(domain)),
-            None => host.as_bytes().eq_ignore_ascii_case(name),
+        let Ok(extension) = self.0.get::<SubjectAltName>() else {
+            return false;
         };
-        let Ok(alternatives) = self.0.get::<SubjectAltName>() else { return false };
-        let mut has_kind = false;
-        for name in alternatives.iter().flat_map(|(_, names)| &names.0) {
+        let address = address_bytes(host);
+
+        let mut has_name_of_its_kind = false;
+        for name in extension.iter().flat_map(|(_critical, names)| &names.0) {
             match name {
-                GeneralName::DnsName(name) if fits(name.as_bytes()) => return true,
-                GeneralName::IpAddress(octets) if address.as_deref() == Some(octets.as_bytes()) => return true,
-                GeneralName::DnsName(_) => has_kind |= address.is_none(),
-                GeneralName::IpAddress(_) => has_kind |= address.is_some(),
+                GeneralName::DnsName(name) if fits(name.as_bytes(), host) => return true,
+                GeneralName::IpAddress(own) if address.as_deref() == Some(own.as_bytes()) => {
+                    return true;
+                }
+                GeneralName::DnsName(_) => has_name_of_its_kind |= address.is_none(),
+                GeneralName::IpAddress(_) => has_name_of_its_kind |= address.is_some(),
                 _ => {}
             }
         }
-        let common = self.0.subject.0.iter().flat_map(|part| part.0.iter()).find(|part| part.oid == COMMON_NAME);
-        !has_kind && common.is_some_and(|common| fits(common.value.value()))
+
+        !has_name_of_its_kind && self.common_name().is_some_and(|name| fits(name, host))
     }
+
+    fn common_name(&self) -> Option<&[u8]> {
+        let mut attributes = self.0.subject.0.iter().flat_map(|part| part.0.iter());
+        let attribute = attributes.find(|attribute| attribute.oid == COMMON_NAME)?;
+
+        Some(attribute.value.value())
+    }
+}
+
+fn seconds(time: Time) -> u64 {
+    time.to_unix_duration().as_secs()
+}
+
+fn address_bytes(host: &str) -> Option<Vec<u8>> {
+    match host.parse().ok()? {
+        IpAddr::V4(address) => Some(address.octets().to_vec()),
+        IpAddr::V6(address) => Some(address.octets().to_vec()),
+    }
+}
+
+/// A `*` stands for the host's first label, and no more.
+fn fits(name: &[u8], host: &str) -> bool {
+    let Some(domain) = name.strip_prefix(b"*.") else {
+        return host.as_bytes().eq_ignore_ascii_case(name);
+    };
+
+    host.split_once('.')
+        .is_some_and(|(_, rest)| rest.as_bytes().eq_ignore_ascii_case(domain))
 }

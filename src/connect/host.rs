@@ -15,6 +15,9 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use super::failure::{explain, is_failed_handshake};
 use crate::spill::lock;
 
+/// The class of the server's codes for a login that it turns down.
+const INVALID_AUTHORIZATION: &str = "28";
+
 /// How an attempt to connect has ended.
 pub enum Outcome {
     /// The connection, and the task that drives it.
@@ -28,14 +31,19 @@ impl Outcome {
     pub fn ends_search(&self) -> bool {
         match self {
             Outcome::Connected(..) => true,
-            Outcome::Failed(error) => error.code().is_some_and(|code| code.code().starts_with("28")),
+            Outcome::Failed(error) => error
+                .code()
+                .is_some_and(|code| code.code().starts_with(INVALID_AUTHORIZATION)),
             Outcome::NoAnswer => false,
         }
     }
 
     /// The more telling of this outcome and a later one.
-    pub fn then(self, later: Outcome) -> Outcome {
-        if matches!(later, Outcome::NoAnswer) { self } else { later }
+    pub fn followed_by(self, later: Outcome) -> Outcome {
+        match later {
+            Outcome::NoAnswer => self,
+            Outcome::Connected(..) | Outcome::Failed(_) => later,
+        }
     }
 }
 
@@ -45,6 +53,7 @@ pub struct Host {
     /// `hostaddr`, which spares the look-up.
     address: Option<IpAddr>,
     port: u16,
+    /// With or without TLS, in the order to try.
     modes: &'static [SslMode],
     /// It has no address and no port yet.
     config: Config,
@@ -53,8 +62,21 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn new(name: String, address: Option<IpAddr>, port: u16, modes: &'static [SslMode], config: Config) -> Host {
-        Host { name, address, port, modes, config, address_count: AtomicU32::new(1) }
+    pub fn new(
+        name: String,
+        address: Option<IpAddr>,
+        port: u16,
+        modes: &'static [SslMode],
+        config: Config,
+    ) -> Host {
+        Host {
+            name,
+            address,
+            port,
+            modes,
+            config,
+            address_count: AtomicU32::new(1),
+        }
     }
 
     pub fn place(&self) -> String {
@@ -62,27 +84,37 @@ impl Host {
     }
 
     /// How long all of its addresses together may take.
-    pub fn patience(&self) -> Duration {
-        self.timeout().saturating_mul(self.address_count.load(SeqCst))
+    pub fn total_timeout(&self) -> Duration {
+        self.timeout()
+            .saturating_mul(self.address_count.load(SeqCst))
     }
 
+    /// How long one address may take.
     fn timeout(&self) -> Duration {
-        self.config.get_connect_timeout().copied().unwrap_or(Duration::MAX)
+        let timeout = self.config.get_connect_timeout();
+
+        timeout.copied().unwrap_or(Duration::MAX)
     }
 
     pub async fn connect(&self, tls: &MakeRustlsConnect) -> Outcome {
         if let Some(address) = self.address {
-            return self.try_addresses(&[SocketAddr::new(address, self.port)], tls).await;
+            let address = SocketAddr::new(address, self.port);
+            return self.try_addresses(&[address], tls).await;
         }
 
-        // The driver would look the name up too, but one silent address would then use up the time of all.
-        if !self.name.starts_with('/') {
+        // The driver would look the name up too, but one silent address would then use up the time
+        // of all.
+        let is_socket = self.name.starts_with('/');
+        if !is_socket {
             let lookup = tokio::net::lookup_host((self.name.as_str(), self.port));
+
             match tokio::time::timeout(self.timeout(), lookup).await {
-                Ok(Ok(addresses)) => return self.try_addresses(&Vec::from_iter(addresses), tls).await,
+                Ok(Ok(addresses)) => {
+                    return self.try_addresses(&Vec::from_iter(addresses), tls).await;
+                }
                 // The driver will fail in the same way, and say why.
                 Ok(Err(_)) => {}
-                Err(_) => return Outcome::NoAnswer,
+                Err(_elapsed) => return Outcome::NoAnswer,
             }
         }
 
@@ -92,39 +124,49 @@ impl Host {
     }
 
     async fn try_addresses(&self, addresses: &[SocketAddr], tls: &MakeRustlsConnect) -> Outcome {
-        self.address_count.store(addresses.len().max(1) as u32, SeqCst);
+        let count = addresses.len().max(1) as u32;
+        self.address_count.store(count, SeqCst);
 
         let mut outcome = Outcome::NoAnswer;
         for address in addresses {
             let mut config = self.config.clone();
             config.hostaddr(address.ip()).port(address.port());
 
-            outcome = outcome.then(self.try_modes(config, tls).await);
+            outcome = outcome.followed_by(self.try_modes(config, tls).await);
             if outcome.ends_search() {
                 break;
             }
         }
+
         outcome
     }
 
     /// Of several failures, the first tells the most.
     async fn try_modes(&self, mut config: Config, tls: &MakeRustlsConnect) -> Outcome {
         let mut first_failure = None;
+
         for &mode in self.modes {
             config.ssl_mode(mode);
 
-            // The driver's own time-out ends before the handshake does.
-            match tokio::time::timeout(self.timeout(), config.connect(tls.clone())).await {
+            // The driver's own time-out covers only the TCP connection, and not the handshake.
+            let attempt = tokio::time::timeout(self.timeout(), config.connect(tls.clone()));
+            match attempt.await {
                 Ok(Ok((client, connection))) => {
                     if let Some(error) = first_failure.filter(is_failed_handshake) {
                         self.warn_of_plain_text(&error);
                     }
-                    return Outcome::Connected(client, tokio::spawn(async { drop(connection.await) }));
+
+                    let task = tokio::spawn(async {
+                        // If the connection breaks, the client's next request fails and says so.
+                        let _ = connection.await;
+                    });
+                    return Outcome::Connected(client, task);
                 }
                 Ok(Err(error)) => first_failure = first_failure.or(Some(error)),
-                Err(_) => break,
+                Err(_elapsed) => break,
             }
         }
+
         first_failure.map_or(Outcome::NoAnswer, Outcome::Failed)
     }
 
@@ -132,14 +174,19 @@ impl Host {
     fn warn_of_plain_text(&self, error: &tokio_postgres::Error) {
         static WARNED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
-        if lock(&WARNED).insert(self.place()) {
-            let _ = writeln!(
-                std::io::stderr(),
-                "warning: the connection to {} is not encrypted, because TLS failed ({}); sslmode=require forbids this",
-                self.place(),
-                explain(error)
-            );
+        let is_first_time = lock(&WARNED).insert(self.place());
+        if !is_first_time {
+            return;
         }
+
+        // `eprintln!` would panic if stderr is closed.
+        let _ = writeln!(
+            std::io::stderr(),
+            "warning: the connection to {} is not encrypted, because TLS failed ({}); \
+             sslmode=require forbids this",
+            self.place(),
+            explain(error)
+        );
     }
 }
 
@@ -149,7 +196,9 @@ mod tests {
     use std::net::TcpListener;
 
     use super::*;
-    use crate::connect::{Conninfo, runtime, tls};
+    use crate::connect::conninfo::Conninfo;
+    use crate::connect::runtime::runtime;
+    use crate::connect::tls;
 
     /// The protocol's AuthenticationOk and ReadyForQuery.
     const WELCOME: &[u8] = b"R\0\0\0\x08\0\0\0\0Z\0\0\0\x05I";
@@ -158,7 +207,10 @@ mod tests {
     fn a_silent_address_leaves_time_for_the_next() {
         let silent = TcpListener::bind("127.0.0.1:0").unwrap();
         let answering = TcpListener::bind("127.0.0.1:0").unwrap();
-        let addresses = [silent.local_addr().unwrap(), answering.local_addr().unwrap()];
+        let addresses = [
+            silent.local_addr().unwrap(),
+            answering.local_addr().unwrap(),
+        ];
         std::thread::spawn(move || {
             let (mut client, _) = answering.accept().unwrap();
             client.read_exact(&mut [0; 8]).unwrap();
@@ -167,12 +219,18 @@ mod tests {
         });
 
         let mut config = Config::new();
-        config.host("db").user("ann").connect_timeout(Duration::from_secs(1));
+        config
+            .host("db")
+            .user("ann")
+            .connect_timeout(Duration::from_secs(1));
         let host = Host::new("db".into(), None, 5432, &[SslMode::Disable], config);
         let tls = tls::connector(&Conninfo::parse("host=db").unwrap(), tls::Mode::Disable).unwrap();
 
-        let outcome = runtime().unwrap().block_on(host.try_addresses(&addresses, &tls));
+        let outcome = runtime()
+            .unwrap()
+            .block_on(host.try_addresses(&addresses, &tls));
+
         assert!(matches!(outcome, Outcome::Connected(..)));
-        assert_eq!(host.patience(), Duration::from_secs(2));
+        assert_eq!(host.total_timeout(), Duration::from_secs(2));
     }
 }

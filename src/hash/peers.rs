@@ -1,23 +1,35 @@
-//! Hash keys as AutomateDV and datavault4dbt compute them on PostgreSQL. Both can give two keys one hash.
+//! Hash keys as AutomateDV and datavault4dbt compute them on PostgreSQL.
+//!
+//! Both tools can give two business keys one hash, and some business keys none.
 
 use md5::{Digest, Md5};
 
-use super::{HashKey, sha256};
+use super::digests::{HashKey, sha256};
 use crate::model::{Algorithm, HashKeys, Rules};
 use crate::value::{Type, number, upper};
 
-pub fn key<'a>(rules: HashKeys, parts: impl Iterator<Item = (Type, Option<&'a str>)>) -> Option<HashKey> {
-    let parts: Vec<Option<String>> =
-        parts.map(|(ty, part)| part.map(|part| server_text(ty, part.trim_matches(' ')))).collect();
+/// What both tools write for a part that is NULL.
+const NULL: &str = "^^";
+const SEPARATOR: &str = "||";
+
+pub fn key<'a>(
+    rules: HashKeys,
+    parts: impl Iterator<Item = (Type, Option<&'a str>)>,
+) -> Option<HashKey> {
+    let parts: Vec<Option<String>> = parts
+        .map(|(ty, part)| Some(server_text(ty, part?.trim_matches(' '))))
+        .collect();
+
     let text = match rules.rules {
         Rules::AutomateDv => automate_dv(&parts)?,
         Rules::Datavault4dbt => datavault4dbt(&parts)?,
         Rules::Datavault4dbt1 => datavault4dbt_1(&parts)?,
     };
-    match rules.algorithm {
-        Algorithm::Md5 => HashKey::from_bytes(&Md5::digest(text)),
-        Algorithm::Sha256 if rules.rules == Rules::AutomateDv => Some(HashKey(sha256(&as_bytea(&text)?))),
-        Algorithm::Sha256 => Some(HashKey(sha256(text.as_bytes()))),
+
+    match (rules.algorithm, rules.rules) {
+        (Algorithm::Md5, _) => HashKey::from_bytes(&Md5::digest(text)),
+        (Algorithm::Sha256, Rules::AutomateDv) => Some(HashKey(sha256(&as_bytea(&text)?))),
+        (Algorithm::Sha256, _) => Some(HashKey(sha256(text.as_bytes()))),
     }
 }
 
@@ -25,40 +37,63 @@ pub fn key<'a>(rules: HashKeys, parts: impl Iterator<Item = (Type, Option<&'a st
 fn server_text(ty: Type, canonical: &str) -> String {
     match ty {
         Type::Numeric(Some((_, scale @ 1..))) => {
-            let (negative, whole, fraction) = number::parts(canonical);
-            format!("{}{whole}.{fraction:0<width$}", if negative { "-" } else { "" }, width = scale.into())
+            let (is_negative, whole, fraction) = number::parts(canonical);
+            let sign = if is_negative { "-" } else { "" };
+
+            format!("{sign}{whole}.{fraction:0<width$}", width = scale.into())
         }
         Type::Timestamp | Type::Timestamptz => canonical.replace('T', " ").replace('Z', "+00"),
         _ => canonical.into(),
     }
 }
 
-fn automate_dv(parts: &[Option<String>]) -> Option<String> {
-    let folded = |part: &Option<String>| {
-        part.as_ref().filter(|part| !part.is_empty()).map(|part| part.chars().map(upper).collect::<String>())
-    };
-    if let [only] = parts {
-        return folded(only);
-    }
-    let parts: Vec<String> = parts.iter().map(|part| folded(part).unwrap_or_else(|| "^^".into())).collect();
-    parts.iter().any(|part| part != "^^").then(|| parts.join("||"))
+fn upper_cased(text: &str) -> String {
+    text.chars().map(upper).collect()
 }
 
-/// Version 2.x. Where the tool calls `regexp_replace` with no `g`, only the first match is replaced.
+fn automate_dv(parts: &[Option<String>]) -> Option<String> {
+    let standardized = |part: &Option<String>| match part.as_deref() {
+        None | Some("") => None,
+        Some(text) => Some(upper_cased(text)),
+    };
+
+    if let [only] = parts {
+        return standardized(only);
+    }
+
+    let parts: Vec<String> = parts
+        .iter()
+        .map(|part| standardized(part).unwrap_or_else(|| NULL.into()))
+        .collect();
+    if parts.iter().all(|part| part == NULL) {
+        return None;
+    }
+
+    Some(parts.join(SEPARATOR))
+}
+
+/// Version 2.x. Where the tool calls `regexp_replace` with no `g`, only the first match is
+/// replaced.
 fn datavault4dbt(parts: &[Option<String>]) -> Option<String> {
     let escape = |part: &str| {
         part.replacen('\\', r"\\", 1)
             .replacen('"', "dv4dbt-quote-replacement", 1)
-            .replace("^^", "dv4dbt-null-replacement")
-            .replace("||", "dv4dbt-concat-replacement")
+            .replace(NULL, "dv4dbt-null-replacement")
+            .replace(SEPARATOR, "dv4dbt-concat-replacement")
     };
-    let text = datavault4dbt_text(parts, escape)?;
-    Some(text.chars().map(upper).collect())
+
+    Some(upper_cased(&datavault4dbt_text(parts, escape)?))
 }
 
-/// Version 1.x, as of v1.18.3's `macros/supporting/hash_standardization.sql`. Letter case counts, and `||` stays.
+/// Version 1.x, as of v1.18.3's `macros/supporting/hash_standardization.sql`. Letter case counts,
+/// and a separator inside a part stays.
 fn datavault4dbt_1(parts: &[Option<String>]) -> Option<String> {
-    let escape = |part: &str| part.replacen('\\', r"\\", 1).replacen('"', r#"\""#, 1).replace("^^", "--");
+    let escape = |part: &str| {
+        part.replacen('\\', r"\\", 1)
+            .replacen('"', r#"\""#, 1)
+            .replace(NULL, "--")
+    };
+
     datavault4dbt_text(parts, escape)
 }
 
@@ -69,11 +104,11 @@ fn datavault4dbt_text(parts: &[Option<String>], escape: impl Fn(&str) -> String)
         return None;
     }
 
-    let quote = |part: &Option<String>| match part {
+    let quoted = |part: &Option<String>| match part {
         Some(part) => format!("\"{}\"", escape(part)),
-        None => "^^".into(),
+        None => NULL.into(),
     };
-    let mut text = parts.iter().map(quote).collect::<Vec<_>>().join("||");
+    let mut text = parts.iter().map(quoted).collect::<Vec<_>>().join(SEPARATOR);
 
     for control in ['\n', '\t', '\x0B', '\r'] {
         text = text.replacen(control, "", 1);
@@ -81,19 +116,27 @@ fn datavault4dbt_text(parts: &[Option<String>], escape: impl Fn(&str) -> String)
     Some(text)
 }
 
-/// The cast of text to bytea, which reads backslashes as escapes and fails on others.
+/// PostgreSQL's cast of text to `bytea`, which reads `\\` and `\` with three octal digits as
+/// escapes, and fails on any other backslash.
 fn as_bytea(text: &str) -> Option<Vec<u8>> {
-    let (mut rest, mut bytes) = (text.as_bytes(), Vec::new());
+    let mut rest = text.as_bytes();
+    let mut bytes = Vec::new();
+
     loop {
         let (byte, length) = match *rest {
             [] => return Some(bytes),
             [b'\\', b'\\', ..] => (b'\\', 2),
-            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
-                ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), 4)
-            }
+            [
+                b'\\',
+                high @ b'0'..=b'3',
+                middle @ b'0'..=b'7',
+                low @ b'0'..=b'7',
+                ..,
+            ] => ((high - b'0') << 6 | (middle - b'0') << 3 | (low - b'0'), 4),
             [b'\\', ..] => return None,
             [byte, ..] => (byte, 1),
         };
+
         bytes.push(byte);
         rest = &rest[length..];
     }

@@ -1,10 +1,11 @@
-//! A digest of a multiset of rows: their count, and the sum of their hashes.
+//! A digest of any number of rows: their count, and the sum of their hashes.
 
 use std::ops::{AddAssign, Neg};
 
 use serde::{Deserialize, Serialize};
 
-/// Order does not count, so threads and shards can each add their share, and an undo can subtract.
+/// The order of the rows does not count. So threads can each add their share, and an undo can
+/// subtract.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tally {
     pub rows: i64,
@@ -15,21 +16,30 @@ pub struct Tally {
 
 impl Tally {
     /// Of one row with this hash.
+    #[inline]
     pub fn of(hash: [u8; 32]) -> Tally {
         Tally { rows: 1, sum: hash }
     }
 
-    fn halves(&self) -> (u128, u128) {
+    /// The high and the low half of the sum.
+    #[inline]
+    fn halves(&self) -> [u128; 2] {
         let (halves, _) = self.sum.as_chunks();
-        (u128::from_be_bytes(halves[0]), u128::from_be_bytes(halves[1]))
+
+        [halves[0], halves[1]].map(u128::from_be_bytes)
     }
 }
 
 impl AddAssign for Tally {
+    #[inline]
     fn add_assign(&mut self, other: Tally) {
-        let ((high, low), (other_high, other_low)) = (self.halves(), other.halves());
-        let (low, carry) = low.overflowing_add(other_low);
-        self.sum[..16].copy_from_slice(&high.wrapping_add(other_high).wrapping_add(carry.into()).to_be_bytes());
+        let [own_high, own_low] = self.halves();
+        let [other_high, other_low] = other.halves();
+
+        let (low, carry) = own_low.overflowing_add(other_low);
+        let high = own_high.wrapping_add(other_high).wrapping_add(carry.into());
+
+        self.sum[..16].copy_from_slice(&high.to_be_bytes());
         self.sum[16..].copy_from_slice(&low.to_be_bytes());
         self.rows = self.rows.wrapping_add(other.rows);
     }
@@ -38,9 +48,17 @@ impl AddAssign for Tally {
 impl Neg for Tally {
     type Output = Tally;
 
+    /// In two's complement: all bits flipped, plus one.
     fn neg(self) -> Tally {
-        let mut negated = Tally { rows: self.rows.wrapping_neg(), sum: self.sum.map(|byte| !byte) };
-        negated += Tally { rows: 0, sum: std::array::from_fn(|n| u8::from(n == 31)) };
+        let mut negated = Tally {
+            rows: self.rows.wrapping_neg(),
+            sum: self.sum.map(|byte| !byte),
+        };
+
+        let mut one = Tally::default();
+        one.sum[31] = 1;
+
+        negated += one;
         negated
     }
 }

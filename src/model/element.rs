@@ -1,92 +1,25 @@
-//! Hubs, links, satellites and references: one type, because one path loads them all.
+//! Hubs, links, satellites and references. They are one type, because one path loads them all.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use super::{HashKeys, Ident, SetRule};
-use crate::value::Type;
+use typed_index_collections::{TiSlice, TiVec};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Hub,
-    Link,
-    Counter,
-    Transactional,
-    Satellite,
-    MultiActive,
-    Tracking,
-    Reference,
-}
+use super::hash_keys::HashKeys;
+use super::ident::Ident;
+use super::traits::{Storage, Traits};
+use crate::error::{list, quoted};
+use crate::index::{FieldIndex, FieldRange, RoleIndex};
+use crate::value::{Row, Type};
 
-impl Kind {
-    pub fn is_link(self) -> bool {
-        matches!(self, Kind::Link | Kind::Counter | Kind::Transactional)
-    }
-
-    /// A row is a version of its key: it has `seq`, `hashdiff` and `deleted`.
-    pub fn is_versioned(self) -> bool {
-        matches!(self, Kind::Satellite | Kind::MultiActive | Kind::Tracking | Kind::Reference)
-    }
-
-    /// It is a plain set of keys, which several sources may add to.
-    pub fn is_set(self) -> bool {
-        matches!(self, Kind::Hub | Kind::Link)
-    }
-
-    /// What a snapshot lacks is countered or deleted in it.
-    pub fn notices_absence(self) -> bool {
-        matches!(self, Kind::Counter | Kind::Satellite | Kind::MultiActive | Kind::Reference)
-    }
-
-    pub fn has_hashdiff(self) -> bool {
-        self.is_versioned() || self == Kind::Transactional
-    }
-
-    pub fn has_ghost(self) -> bool {
-        !matches!(self, Kind::Counter | Kind::Transactional | Kind::Reference)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Kind::Hub => "hub",
-            Kind::Link => "link",
-            Kind::Counter => "counter link",
-            Kind::Transactional => "transactional link",
-            Kind::Satellite => "satellite",
-            Kind::MultiActive => "multi-active satellite",
-            Kind::Tracking => "tracking satellite",
-            Kind::Reference => "reference",
-        }
-    }
-
-    pub fn prefix(self) -> &'static str {
-        match self {
-            Kind::Hub => "hub_",
-            Kind::Reference => "ref_",
-            _ if self.is_link() => "link_",
-            _ => "sat_",
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Field {
-    pub name: Ident,
-    pub ty: Type,
-}
-
-/// A hub's part in a link.
-#[derive(Clone, Debug)]
-pub struct Role {
-    pub name: Ident,
-    /// The link's column for the hub's hash key.
-    pub hk: Ident,
-    pub hub: Arc<Element>,
-    pub optional: bool,
-    /// Where the hub's key stands among the link's fields.
-    pub fields: Range<usize>,
-}
-
+/// A table of the raw vault.
+///
+/// Its `fields` are what it takes from a source, in this order:
+///
+/// | | A hub or reference | A link | A satellite |
+/// |---|---|---|---|
+/// | Stored by other tables | | Its hubs' keys | Its parent's business key |
+/// | `own_key` | Its key | Its `key` columns | |
+/// | Payload | A reference's columns | Its `columns` | Its `columns` |
 #[derive(Debug)]
 pub struct Element {
     pub name: Ident,
@@ -100,140 +33,351 @@ pub struct Element {
     pub sources: Vec<Ident>,
     /// The sources that its own `from` names.
     pub from: Vec<Ident>,
-    /// A satellite's hub or link.
-    pub parent: Option<Arc<Element>>,
-    /// A link's hubs.
-    pub roles: Vec<Role>,
-    /// What it takes from a source, under the staging names: the business key, then the payload.
-    pub fields: Vec<Field>,
-    /// The part of the business key that its own table stores. The payload follows it.
-    pub key: Range<usize>,
+    /// Named as in the source.
+    pub fields: TiVec<FieldIndex, Field>,
+    /// The part of the business key that its own table stores.
+    pub own_key: FieldRange,
+    /// Letter case does not count in `own_key`.
     pub ignore_case: bool,
     /// The fields in the hashdiff, in the order of their names.
-    pub tracked: Vec<usize>,
+    pub tracked: Vec<FieldIndex>,
+}
+
+/// What an element is, with what only that kind has.
+#[derive(Debug)]
+pub enum Kind {
+    Hub,
+    Link {
+        roles: Roles,
+    },
+    CounterLink {
+        roles: Roles,
+    },
+    TransactionalLink {
+        roles: Roles,
+    },
+    Satellite {
+        parent: Arc<Element>,
+        history: History,
+        /// The fields that have one partner at a time. It is empty without `driving_key`.
+        driving_key: Vec<FieldIndex>,
+    },
+    MultiActiveSatellite {
+        parent: Arc<Element>,
+        history: History,
+        set: SetRule,
+    },
+    TrackingSatellite {
+        parent: Arc<Element>,
+        history: History,
+    },
+    Reference {
+        history: History,
+    },
+}
+
+/// How the versions of a key follow one another.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct History {
     /// The field that stores the source's `order_by`.
-    pub order: Option<usize>,
-    /// Which of a key's rows form one set. Only a multi-active satellite can have `Batch`.
-    pub set: SetRule,
-    pub end_date: bool,
-    /// The fields of the driving key. Without one it is empty.
-    pub driving: Vec<usize>,
+    pub order: Option<FieldIndex>,
+    /// The table has the column `ledts`.
+    pub has_end_dates: bool,
 }
 
-/// The table that holds a field's value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Place {
-    Own,
-    /// A satellite's hub or link.
-    Parent,
-    /// The hub of this role, of the link or of the satellite's link.
-    Hub(usize),
+/// Which of a key's rows form one set of a multi-active satellite.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SetRule {
+    /// All of its rows in a batch.
+    Batch,
+    /// Its rows that have the same value of `order_by`.
+    Version,
 }
 
-/// A field as a reader sees it.
-#[derive(Clone, Debug)]
-pub struct Visible {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Field {
     pub name: Ident,
     pub ty: Type,
-    pub field: usize,
-    pub place: Place,
-    /// Its column in that place.
-    pub column: Ident,
 }
 
+pub type Roles = TiVec<RoleIndex, Role>;
+
+/// A hub's part in a link.
+#[derive(Clone, Debug)]
+pub struct Role {
+    pub name: Ident,
+    /// The link's column for the hub's hash key.
+    pub hk: Ident,
+    pub hub: Arc<Element>,
+    /// A row may leave the hub's key empty. It then has the unknown key.
+    pub is_optional: bool,
+    /// Where the hub's key stands among the link's fields.
+    pub fields: FieldRange,
+}
+
+/// An element that must hold a key before its child may.
+pub struct Parent<'a> {
+    pub element: &'a Element,
+    /// Where its business key stands among the child's fields.
+    pub fields: FieldRange,
+    /// Its role, if the child is a link.
+    pub role: Option<RoleIndex>,
+}
+
+impl Kind {
+    #[inline]
+    pub fn traits(&self) -> &'static Traits {
+        match self {
+            Kind::Hub => &Traits::HUB,
+            Kind::Link { .. } => &Traits::LINK,
+            Kind::CounterLink { .. } => &Traits::COUNTER_LINK,
+            Kind::TransactionalLink { .. } => &Traits::TRANSACTIONAL_LINK,
+            Kind::Satellite { .. } => &Traits::SATELLITE,
+            Kind::MultiActiveSatellite { .. } => &Traits::MULTI_ACTIVE_SATELLITE,
+            Kind::TrackingSatellite { .. } => &Traits::TRACKING_SATELLITE,
+            Kind::Reference { .. } => &Traits::REFERENCE,
+        }
+    }
+
+    /// Its data, in a form that is the same for all kinds.
+    #[inline]
+    fn parts(&self) -> Parts<'_> {
+        let none = Parts::default();
+
+        match self {
+            Kind::Hub => none,
+            Kind::Link { roles }
+            | Kind::CounterLink { roles }
+            | Kind::TransactionalLink { roles } => Parts { roles, ..none },
+            Kind::Satellite {
+                parent,
+                history,
+                driving_key,
+            } => Parts {
+                parent: Some(parent),
+                history: *history,
+                driving_key,
+                ..none
+            },
+            Kind::MultiActiveSatellite {
+                parent,
+                history,
+                set,
+            } => Parts {
+                parent: Some(parent),
+                history: *history,
+                set: Some(*set),
+                ..none
+            },
+            Kind::TrackingSatellite { parent, history } => Parts {
+                parent: Some(parent),
+                history: *history,
+                ..none
+            },
+            Kind::Reference { history } => Parts {
+                history: *history,
+                ..none
+            },
+        }
+    }
+}
+
+#[derive(Default)]
+struct Parts<'a> {
+    parent: Option<&'a Arc<Element>>,
+    roles: &'a TiSlice<RoleIndex, Role>,
+    history: History,
+    driving_key: &'a [FieldIndex],
+    set: Option<SetRule>,
+}
+
+/// What its kind says.
+impl Element {
+    #[inline]
+    pub fn traits(&self) -> &'static Traits {
+        self.kind.traits()
+    }
+
+    #[inline]
+    pub fn storage(&self) -> Storage {
+        self.traits().storage
+    }
+
+    /// A satellite's hub or link.
+    #[inline]
+    pub fn parent(&self) -> Option<&Arc<Element>> {
+        self.kind.parts().parent
+    }
+
+    /// A link's hubs. Other elements have none.
+    #[inline]
+    pub fn roles(&self) -> &TiSlice<RoleIndex, Role> {
+        self.kind.parts().roles
+    }
+
+    /// The field that stores the source's `order_by`.
+    #[inline]
+    pub fn order(&self) -> Option<FieldIndex> {
+        self.kind.parts().history.order
+    }
+
+    #[inline]
+    pub fn has_end_dates(&self) -> bool {
+        self.kind.parts().history.has_end_dates
+    }
+
+    /// The fields of a satellite's driving key. Without one it is empty.
+    #[inline]
+    pub fn driving_key(&self) -> &[FieldIndex] {
+        self.kind.parts().driving_key
+    }
+
+    /// What forms a set, in a multi-active satellite.
+    #[inline]
+    pub fn set_rule(&self) -> Option<SetRule> {
+        self.kind.parts().set
+    }
+
+    pub fn is_hub(&self) -> bool {
+        matches!(self.kind, Kind::Hub)
+    }
+
+    pub fn is_link(&self) -> bool {
+        !self.roles().is_empty()
+    }
+
+    /// Whether it is a hub or a standard link.
+    #[inline]
+    pub fn stores_only_keys(&self) -> bool {
+        self.storage() == Storage::Keys
+    }
+}
+
+/// Its fields and keys.
 impl Element {
     /// The element that defines the hash key: a satellite's parent, or else itself.
+    #[inline]
     pub fn keyed(&self) -> &Element {
-        self.parent.as_deref().unwrap_or(self)
+        match self.parent() {
+            Some(parent) => parent,
+            None => self,
+        }
     }
 
-    pub fn business_key(&self) -> Range<usize> {
-        0..self.key.end
+    #[inline]
+    pub fn all_fields(&self) -> FieldRange {
+        FieldRange::new(0..self.fields.len())
     }
 
-    pub fn payload(&self) -> Range<usize> {
-        self.key.end..self.fields.len()
+    #[inline]
+    pub fn business_key(&self) -> FieldRange {
+        FieldRange::new(0..self.own_key.end().0)
+    }
+
+    #[inline]
+    pub fn payload(&self) -> FieldRange {
+        FieldRange::new(self.own_key.end().0..self.fields.len())
     }
 
     /// The fields that its own table stores.
-    pub fn stored(&self) -> Range<usize> {
-        self.key.start..self.fields.len()
+    pub fn own_fields(&self) -> FieldRange {
+        FieldRange::new(self.own_key.start().0..self.fields.len())
     }
 
-    pub fn names(&self, fields: impl IntoIterator<Item = usize>) -> impl Iterator<Item = &Ident> {
-        fields.into_iter().map(|field| &self.fields[field].name)
-    }
-
-    /// The elements that must hold a key before this one may: each with where its key stands among the fields.
-    pub fn parents(&self) -> Vec<(&Arc<Element>, Range<usize>)> {
-        let hubs = self.roles.iter().map(|role| (&role.hub, role.fields.clone()));
-        self.parent.iter().map(|parent| (parent, self.business_key())).chain(hubs).collect()
-    }
-
-    /// Whether letter case does not count in this field of the business key.
+    /// The fields that its hash key is computed from.
     #[inline]
-    pub fn folds(&self, field: usize) -> bool {
-        let keyed = self.keyed();
-        let role = keyed.roles.iter().find(|role| role.fields.contains(&field));
-        role.map_or(keyed.ignore_case && keyed.key.contains(&field), |role| role.hub.ignore_case)
-    }
-
-    /// Whether this field of the business key is hashed by another tool's rules, here or in its hub.
-    pub fn has_peer_rules(&self, field: usize) -> bool {
-        let keyed = self.keyed();
-        match keyed.roles.iter().find(|role| role.fields.contains(&field)) {
-            Some(role) => role.hub.hash_keys.is_some(),
-            None => keyed.hash_keys.is_some() && keyed.key.contains(&field),
+    pub fn identifying_fields(&self) -> FieldRange {
+        match self.storage() {
+            // Counter records count equal rows, so other values make another key.
+            Storage::Counters => self.all_fields(),
+            Storage::Keys | Storage::Transactions | Storage::Versions => self.business_key(),
         }
     }
 
-    /// The roles of the driving key, each with its number.
-    pub fn driving_roles(&self) -> impl Iterator<Item = (usize, &Role)> {
-        self.keyed().roles.iter().enumerate().filter(|(_, role)| self.driving.contains(&role.fields.start))
-    }
-
-    /// The element whose table is that place.
-    pub fn holder(&self, place: Place) -> &Element {
-        match place {
-            Place::Own => self,
-            Place::Parent => self.keyed(),
-            Place::Hub(role) => &self.keyed().roles[role].hub,
+    /// A satellite's hub or link, or a link's hubs.
+    pub fn parents(&self) -> Vec<Parent<'_>> {
+        if let Some(parent) = self.parent() {
+            return vec![Parent {
+                element: parent,
+                fields: self.business_key(),
+                role: None,
+            }];
         }
+
+        let hubs = self.roles().iter_enumerated().map(|(index, role)| Parent {
+            element: &role.hub,
+            fields: role.fields,
+            role: Some(index),
+        });
+        hubs.collect()
     }
 
-    /// It is a hub whose key has one part.
+    /// The role whose hub's key this field is a part of, in a link or a link's satellite.
+    #[inline]
+    pub fn role_of(&self, field: FieldIndex) -> Option<(RoleIndex, &Role)> {
+        let mut roles = self.keyed().roles().iter_enumerated();
+
+        roles.find(|(_, role)| role.fields.contains(field))
+    }
+
+    /// The roles in the driving key.
+    pub fn driving_roles(&self) -> impl Iterator<Item = (RoleIndex, &Role)> {
+        let roles = self.keyed().roles().iter_enumerated();
+
+        roles.filter(|(_, role)| self.driving_key().contains(&role.fields.start()))
+    }
+
+    /// Whether letter case does not count in this field.
+    #[inline]
+    pub fn ignores_case(&self, field: FieldIndex) -> bool {
+        self.key_owner(field).is_some_and(|owner| owner.ignore_case)
+    }
+
+    /// Whether this field is hashed by another tool's rules, here or in its hub.
+    pub fn has_peer_rules(&self, field: FieldIndex) -> bool {
+        self.key_owner(field)
+            .is_some_and(|owner| owner.hash_keys.is_some())
+    }
+
+    /// The element that has this field in its `own_key`.
+    #[inline]
+    fn key_owner(&self, field: FieldIndex) -> Option<&Element> {
+        if let Some((_, role)) = self.role_of(field) {
+            return Some(&role.hub);
+        }
+
+        let keyed = self.keyed();
+        keyed.own_key.contains(field).then_some(keyed)
+    }
+
+    /// Whether it is a hub whose key has one part, so that one value gives its hash key.
     pub fn is_keyed_by_one(&self) -> bool {
-        self.kind == Kind::Hub && self.fields.len() == 1
+        self.is_hub() && self.fields.len() == 1
     }
 
-    /// Where any one field is found.
-    pub fn locate(&self, field: usize) -> Visible {
-        let Field { name, ty } = self.fields[field].clone();
-        let (place, column) = match self.keyed().roles.iter().enumerate().find(|(_, role)| role.fields.contains(&field))
-        {
-            Some((index, role)) => (Place::Hub(index), role.hub.fields[field - role.fields.start].name.clone()),
-            None if field < self.key.start => (Place::Parent, name.clone()),
-            None => (Place::Own, name.clone()),
-        };
-        Visible { name, ty, field, place, column }
+    /// A row's key for a message: `customer_no="C001"`.
+    pub fn describe_key(&self, fields: &Row) -> String {
+        self.describe_fields(self.identifying_fields().iter(), fields)
     }
 
-    /// The fields, each name once. A name that stands twice is read where it is surest to have its value.
-    pub fn visible(&self) -> Vec<Visible> {
-        let doubt = |v: &Visible| (matches!(v.place, Place::Hub(role) if self.keyed().roles[role].optional), v.place);
-        let mut visible: Vec<Visible> = Vec::new();
-        for next in (0..self.fields.len()).map(|field| self.locate(field)) {
-            match visible.iter_mut().find(|seen| seen.name == next.name) {
-                Some(seen) if doubt(&next) < doubt(seen) => *seen = Visible { field: seen.field, ..next },
-                Some(_) => {}
-                None => visible.push(next),
-            }
-        }
-        visible
+    pub fn describe_fields(
+        &self,
+        chosen: impl Iterator<Item = FieldIndex>,
+        fields: &Row,
+    ) -> String {
+        list(chosen.map(|field| {
+            let value = fields.get(field).map_or("NULL".into(), quoted);
+            format!("{}={value}", self.fields[field].name)
+        }))
     }
 
     /// The type of its hash key's column.
+    #[inline]
     pub fn hk_type(&self) -> Type {
-        if self.hash_keys.is_some_and(HashKeys::is_hex) { Type::Text } else { Type::Bytea }
+        if self.hash_keys.is_some_and(HashKeys::is_hex) {
+            Type::Text
+        } else {
+            Type::Bytea
+        }
     }
 }

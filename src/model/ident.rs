@@ -5,44 +5,66 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use crate::error::quoted;
+use crate::value::nfc;
 
 /// PostgreSQL cuts longer names without an error.
 pub const MAX_NAME_BYTES: usize = 63;
+
+/// A name that rawvault proposes leaves room for affixes such as `sat_` and `_current`.
+const MAX_PROPOSED_BYTES: usize = MAX_NAME_BYTES - 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Ident(Arc<str>);
 
 impl Ident {
     pub fn parse(name: &str) -> Result<Self, String> {
-        let fits = |c: char| c == '_' || (c.is_alphanumeric() && !c.is_uppercase());
-        if name.is_empty() || name.starts_with(char::is_numeric) || !name.chars().all(fits) {
+        let is_valid = !name.is_empty()
+            && !name.starts_with(char::is_numeric)
+            && name
+                .chars()
+                .all(|own| own == '_' || is_lower_case_or_digit(own));
+        if !is_valid {
             return Err(format!(
                 "{} is no valid name; use lower-case letters, digits and _, as in `{}`",
                 quoted(name),
                 Ident::like(name)
             ));
         }
+
         if name.len() > MAX_NAME_BYTES {
-            return Err(format!("`{name}` is longer than PostgreSQL's {MAX_NAME_BYTES} bytes; shorten it"));
+            return Err(format!(
+                "`{name}` is longer than PostgreSQL's {MAX_NAME_BYTES} bytes; shorten it"
+            ));
         }
+
         Ok(Ident(name.into()))
     }
 
     /// The valid name nearest to any text: `Item No` and `ItemNo` give `item_no`.
     pub fn like(text: &str) -> Self {
         let mut name = String::new();
-        let mut last = '_';
-        for c in crate::value::nfc(text).chars() {
-            if (!c.is_alphanumeric() && last.is_alphanumeric()) || (c.is_uppercase() && last.is_lowercase()) {
+        let mut previous = '_';
+
+        for next in nfc(text).chars() {
+            let ends_word = previous.is_alphanumeric() && !next.is_alphanumeric();
+            let starts_word = previous.is_lowercase() && next.is_uppercase();
+            if ends_word || starts_word {
                 name.push('_');
             }
-            name.extend(c.to_lowercase().filter(|c| c.is_alphanumeric() && !c.is_uppercase()));
-            last = c;
+
+            name.extend(
+                next.to_lowercase()
+                    .filter(|&own| is_lower_case_or_digit(own)),
+            );
+            previous = next;
         }
+
         if !name.starts_with(char::is_alphabetic) {
             name.insert_str(0, "c_");
         }
-        Ident(name[..name.floor_char_boundary(MAX_NAME_BYTES - 20)].trim_end_matches('_').into())
+
+        name.truncate(name.floor_char_boundary(MAX_PROPOSED_BYTES));
+        Ident(name.trim_end_matches('_').into())
     }
 
     /// One of rawvault's own names.
@@ -59,6 +81,11 @@ impl Ident {
     pub fn affixed(&self, prefix: &str, suffix: &str) -> Self {
         Ident(format!("{prefix}{self}{suffix}").into())
     }
+}
+
+/// The letters of a script that has no cases count too.
+fn is_lower_case_or_digit(character: char) -> bool {
+    character.is_alphanumeric() && !character.is_uppercase()
 }
 
 impl Deref for Ident {

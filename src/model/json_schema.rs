@@ -9,13 +9,19 @@ use super::spec;
 use super::yaml::NULLABLE_KEY;
 
 pub fn text() -> String {
-    let generator = SchemaSettings::default().with_transform(RecursiveTransform(forbid_null)).into_generator();
-    format!("{:#}\n", generator.into_root_schema_for::<spec::Model>().as_value())
+    let generator = SchemaSettings::default()
+        .with_transform(RecursiveTransform(forbid_null))
+        .into_generator();
+    let schema = generator.into_root_schema_for::<spec::Model>();
+
+    format!("{:#}\n", schema.as_value())
 }
 
 /// schemars lets every optional key be null, which a model does not.
 fn forbid_null(schema: &mut Schema) {
-    let Some(Value::Object(properties)) = schema.get_mut("properties") else { return };
+    let Some(Value::Object(properties)) = schema.get_mut("properties") else {
+        return;
+    };
 
     for (key, property) in properties {
         if key == NULLABLE_KEY {

@@ -1,22 +1,31 @@
 //! The tables that are derived from the raw vault: dimensions, PITs and bridges.
 
+use std::fmt;
 use std::sync::Arc;
 
-use super::{Element, Field, Ident, Role};
+use typed_index_collections::TiVec;
+
+use super::element::{Element, Field, Role};
+use super::ident::Ident;
+use crate::error::list;
+use crate::index::{FieldIndex, SatelliteIndex};
 use crate::value::time::Span;
 use crate::value::{Ldts, Type};
 
+/// A slowly changing dimension: the history of a hub's satellites, in one table.
 #[derive(Debug)]
 pub struct Dimension {
     pub table: Ident,
     pub hub: Arc<Element>,
-    pub satellites: Vec<Arc<Element>>,
+    pub satellites: TiVec<SatelliteIndex, Arc<Element>>,
     pub attributes: Vec<Attribute>,
     /// The type of `valid_from` and `valid_to`.
     pub validity: Type,
     /// `valid_to` of a current row.
     pub open_end: Option<Ldts>,
+    /// It has a row for the unknown key, with the surrogate key 0.
     pub unknown_member: bool,
+    /// The names of its technical columns.
     pub sk: Ident,
     pub version: Ident,
     pub valid_from: Ident,
@@ -29,25 +38,32 @@ pub struct Dimension {
 pub struct Attribute {
     pub field: Field,
     pub scd: Scd,
-    /// Its satellite, and its field there.
-    pub from: (usize, usize),
+    pub satellite: SatelliteIndex,
+    /// The field of that satellite which it shows.
+    pub satellite_field: FieldIndex,
 }
 
-/// What a change of a column does to the dimension.
+/// What a change of a column does to the dimension. `vault_elements` records these names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scd {
+    /// Nothing: a version keeps the value that it began with.
     Type0,
+    /// All versions get the new value.
     Type1,
+    /// The current version gets the new value.
     Type1Current,
+    /// A new version begins.
     Type2,
-    /// The attribute after it is its `Previous`.
+    /// As `Type1Current`, and the attribute after it keeps the value before.
     Type3,
+    /// That attribute.
     Previous,
 }
 
 /// The instants that a PIT or bridge has rows for.
 #[derive(Clone, Debug)]
 pub enum Instants {
+    /// Every load date.
     Loads,
     Listed(Vec<Ldts>),
     /// Up to what age midnights, Mondays and firsts of a month are kept.
@@ -58,16 +74,22 @@ pub enum Instants {
     },
 }
 
-impl std::fmt::Display for Instants {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+/// As `vault_elements` records them.
+impl fmt::Display for Instants {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Instants::Loads => f.write_str("loads"),
-            Instants::Listed(listed) => f.write_str(&crate::error::list(listed)),
-            Instants::Schedule { daily, weekly, monthly } => write!(f, "ages {} {} {}", daily.0, weekly.0, monthly.0),
+            Instants::Listed(listed) => f.write_str(&list(listed)),
+            Instants::Schedule {
+                daily,
+                weekly,
+                monthly,
+            } => write!(f, "ages {} {} {}", daily.0, weekly.0, monthly.0),
         }
     }
 }
 
+/// A point-in-time table. For each key and instant, it points to the row of each satellite.
 #[derive(Debug)]
 pub struct Pit {
     pub table: Ident,
@@ -76,6 +98,7 @@ pub struct Pit {
     pub instants: Instants,
 }
 
+/// For each instant, the paths that lead from a hub through some links.
 #[derive(Debug)]
 pub struct Bridge {
     pub table: Ident,
@@ -89,21 +112,38 @@ pub struct Step {
     pub link: Arc<Element>,
     pub from: Role,
     pub to: Role,
+    /// The satellite that says when a row of the link is in force.
     pub effectivity: Option<Arc<Element>>,
-    /// The bridge's columns for the link's key and for the hub that it leads to.
+    /// The bridge's column for the link's key.
     pub link_hk: Ident,
+    /// The bridge's column for the key of the hub that the step leads to.
     pub to_hk: Ident,
+}
+
+impl Dimension {
+    pub fn is_computed_from(&self, table: &Ident) -> bool {
+        self.satellites.iter().any(|own| own.table == *table)
+    }
 }
 
 impl Pit {
     pub fn inputs(&self) -> Vec<&Arc<Element>> {
-        [&self.of].into_iter().chain(&self.satellites).collect()
+        let mut inputs = vec![&self.of];
+        inputs.extend(&self.satellites);
+        inputs
     }
 }
 
 impl Bridge {
     pub fn inputs(&self) -> Vec<&Arc<Element>> {
-        self.steps.iter().flat_map(|step| [&step.link].into_iter().chain(&step.effectivity)).collect()
+        let mut inputs = Vec::new();
+
+        for step in &self.steps {
+            inputs.push(&step.link);
+            inputs.extend(&step.effectivity);
+        }
+
+        inputs
     }
 
     /// The role that the path starts from.
@@ -114,32 +154,37 @@ impl Bridge {
 
 /// A table with rows for each of some instants.
 #[derive(Clone, Copy)]
-pub enum Helper<'a> {
+pub enum PitOrBridge<'a> {
     Pit(&'a Pit),
     Bridge(&'a Bridge),
 }
 
-impl<'a> Helper<'a> {
+impl<'a> PitOrBridge<'a> {
     pub fn table(self) -> &'a Ident {
         match self {
-            Helper::Pit(pit) => &pit.table,
-            Helper::Bridge(bridge) => &bridge.table,
+            PitOrBridge::Pit(pit) => &pit.table,
+            PitOrBridge::Bridge(bridge) => &bridge.table,
         }
     }
 
     pub fn instants(self) -> &'a Instants {
         match self {
-            Helper::Pit(pit) => &pit.instants,
-            Helper::Bridge(bridge) => &bridge.instants,
+            PitOrBridge::Pit(pit) => &pit.instants,
+            PitOrBridge::Bridge(bridge) => &bridge.instants,
         }
     }
 
     /// The tables that it is computed from.
     pub fn inputs(self) -> impl Iterator<Item = &'a Ident> {
         let inputs = match self {
-            Helper::Pit(pit) => pit.inputs(),
-            Helper::Bridge(bridge) => bridge.inputs(),
+            PitOrBridge::Pit(pit) => pit.inputs(),
+            PitOrBridge::Bridge(bridge) => bridge.inputs(),
         };
+
         inputs.into_iter().map(|input| &input.table)
+    }
+
+    pub fn is_computed_from(self, table: &Ident) -> bool {
+        self.inputs().any(|input| input == table)
     }
 }

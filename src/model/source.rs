@@ -1,37 +1,49 @@
-//! A source: where its rows come from, what they look like, and what a batch of them means.
+//! A source: what its rows look like, and what a batch of them means.
 
 use std::sync::Arc;
 
-use super::{Element, Ident};
-use crate::value::time::Span;
-use crate::value::{Convention, Type};
+use typed_index_collections::TiVec;
 
-#[derive(Debug)]
+use super::element::Element;
+use super::ident::Ident;
+use super::input::{Input, Join};
+use crate::index::{ColumnIndex, InputIndex};
+use crate::value::time::Span;
+use crate::value::{FieldColumns, Type};
+
+#[derive(Clone, Debug)]
 pub struct Source {
     pub name: Ident,
     pub delivery: Delivery,
-    pub columns: Vec<Column>,
+    pub columns: TiVec<ColumnIndex, Column>,
     /// The columns that are worked out from others, each after those that it needs.
-    pub derived: Vec<(usize, Derive)>,
-    pub inputs: Vec<Input>,
+    pub derived: Vec<(ColumnIndex, Derive)>,
+    pub inputs: TiVec<InputIndex, Input>,
     pub joins: Vec<Join>,
-    pub scope: Vec<usize>,
+    /// A snapshot is complete only for the values that it has in these columns.
+    pub scope: Vec<ColumnIndex>,
+    /// A snapshot is complete only for a range of this column.
     pub window: Option<Window>,
-    pub order_by: Option<usize>,
-    /// The column that splits an input into batches.
-    pub ldts: Option<usize>,
+    /// The column that orders several versions of a key.
+    pub order_by: Option<ColumnIndex>,
+    /// The column that splits an input into batches by their load dates.
+    pub ldts: Option<ColumnIndex>,
     pub rsrc: Rsrc,
+    /// A bad row goes to the table `quarantine`. Otherwise it refuses its batch.
     pub quarantine: bool,
     pub timezone: Option<jiff::tz::TimeZone>,
 }
 
-#[derive(Debug)]
+/// What a batch says of the source's table.
+#[derive(Clone, Debug)]
 pub enum Delivery {
+    /// All of its rows. What the batch lacks is gone.
     Snapshot,
+    /// Some new or changed rows.
     Delta,
-    /// A row whose `column` holds one of `delete` removes its key of the element `of`.
+    /// Changes. A row whose `column` holds one of `delete` removes its key of the element `of`.
     Cdc {
-        column: usize,
+        column: ColumnIndex,
         delete: Vec<String>,
         of: Option<Arc<Element>>,
     },
@@ -43,149 +55,136 @@ pub struct Column {
     pub ty: Type,
     pub header: Option<String>,
     pub format: Option<String>,
+    /// Its text is kept exactly as it stands in the file.
     pub verbatim: bool,
     /// An input may lack it.
     pub optional: bool,
     /// Of joined inputs, the one to take it from.
-    pub input: Option<usize>,
+    pub input: Option<InputIndex>,
     /// It is part of a business key or the scope, and so is trimmed and normalized.
     pub is_key: bool,
     /// Letter case does not count in it.
-    pub folds: bool,
+    pub ignores_case: bool,
     /// It is part of a key that is hashed by another tool's rules, which also say how to trim it.
     pub has_peer_rules: bool,
 }
 
+/// How a column is worked out from others.
 #[derive(Clone, Debug)]
 pub enum Derive {
     Constant(String),
     Concat {
-        of: Vec<usize>,
+        of: Vec<ColumnIndex>,
         separator: String,
     },
     /// `start` counts characters from 1.
     Substring {
-        of: usize,
+        of: ColumnIndex,
         start: usize,
         length: Option<usize>,
     },
-    Coalesce(Vec<usize>),
-    Upper(usize),
-    Lower(usize),
+    Coalesce(Vec<ColumnIndex>),
+    Upper(ColumnIndex),
+    Lower(ColumnIndex),
 }
 
 impl Derive {
-    pub fn needs(&self) -> &[usize] {
+    pub fn needs(&self) -> &[ColumnIndex] {
         match self {
             Derive::Constant(_) => &[],
             Derive::Concat { of, .. } | Derive::Coalesce(of) => of,
-            Derive::Substring { of, .. } | Derive::Upper(of) | Derive::Lower(of) => std::slice::from_ref(of),
+            Derive::Substring { of, .. } | Derive::Upper(of) | Derive::Lower(of) => {
+                std::slice::from_ref(of)
+            }
         }
     }
 }
 
-#[derive(Debug)]
-pub struct Input {
-    pub name: Ident,
-    pub files: Option<String>,
-    pub ready: Option<String>,
-    pub query: Option<Query>,
-    /// Headers that differ in this input, by column.
-    pub headers: Vec<(usize, String)>,
-    pub dialect: Dialect,
-}
-
-#[derive(Debug)]
-pub struct Query {
-    pub sql: String,
-    pub connection: Option<String>,
-    /// The variables bound to `$1`, `$2` and so on.
-    pub parameters: Vec<String>,
-}
-
-/// What a file cannot say itself.
-#[derive(Clone, Debug, Default)]
-pub struct Dialect {
-    pub delimiter: Option<u8>,
-    pub encoding: Option<&'static encoding_rs::Encoding>,
-    pub decimal: Option<Convention>,
-    pub date_format: Option<String>,
-    pub null_values: Vec<String>,
-    pub sheet: Option<String>,
-}
-
-#[derive(Debug)]
-pub struct Join {
-    pub left: usize,
-    pub right: usize,
-    pub on: Vec<usize>,
-    /// A left row with no partner stays, with NULLs.
-    pub keeps_unmatched: bool,
-    pub drops_unmatched: bool,
-    pub multiply: bool,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Window {
-    pub column: usize,
+    pub column: ColumnIndex,
+    /// How far it reaches back from the load date. Without that, each batch names its range.
     pub last: Option<Span>,
 }
 
-#[derive(Debug)]
+/// Where a row's record source (`rsrc`) comes from.
+#[derive(Clone, Debug)]
 pub enum Rsrc {
     Constant(String),
-    Column(usize),
+    Column(ColumnIndex),
+    /// The name of the row's file.
     File,
 }
 
 impl Source {
-    pub fn column(&self, name: &str) -> Option<usize> {
-        self.columns.iter().position(|column| *column.name == *name)
+    pub fn column(&self, name: &str) -> Option<ColumnIndex> {
+        self.columns.position(|column| *column.name == *name)
     }
 
-    pub fn derivation(&self, column: usize) -> Option<&Derive> {
-        self.derived.iter().find(|(derived, _)| *derived == column).map(|(_, derive)| derive)
+    pub fn derivation(&self, column: ColumnIndex) -> Option<&Derive> {
+        let (_, derive) = self.derived.iter().find(|(own, _)| *own == column)?;
+
+        Some(derive)
     }
 
-    pub fn constant(&self, column: usize) -> Option<&str> {
-        if let Some(Derive::Constant(value)) = self.derivation(column) { Some(value) } else { None }
+    pub fn constant(&self, column: ColumnIndex) -> Option<&str> {
+        match self.derivation(column)? {
+            Derive::Constant(value) => Some(value),
+            _ => None,
+        }
     }
 
-    /// The source's column for each of an element's fields. The model has checked that it has them.
-    pub fn columns_of(&self, element: &Element) -> Vec<usize> {
-        element.fields.iter().map(|field| self.column(&field.name).unwrap_or(usize::MAX)).collect()
+    /// The source's column for each of an element's fields.
+    pub fn columns_of(&self, element: &Element) -> FieldColumns {
+        let fields = element.fields.iter();
+
+        fields.map(|field| self.column(&field.name)).collect()
     }
 
+    #[inline]
     pub fn is_snapshot(&self) -> bool {
         matches!(self.delivery, Delivery::Snapshot)
     }
 
-    /// Every batch is everything that exists.
+    /// Whether every batch is everything that exists.
     pub fn is_full_snapshot(&self) -> bool {
         self.is_snapshot() && self.scope.is_empty() && self.window.is_none()
     }
 
-    /// The columns that say which held rows a partial snapshot speaks for.
-    pub fn coverage_columns(&self) -> impl Iterator<Item = usize> {
-        self.scope.iter().copied().chain(self.window.map(|window| window.column))
+    pub fn window_column(&self) -> Option<ColumnIndex> {
+        self.window.map(|window| window.column)
     }
 
-    /// Whether a CDC deletion is recorded in this element.
-    pub fn deletes_from(&self, element: &Element) -> bool {
-        matches!(&self.delivery, Delivery::Cdc { of: Some(of), .. } if of.table == element.keyed().table && element.kind.notices_absence())
+    /// The columns that say which stored rows a partial snapshot speaks for.
+    pub fn coverage_columns(&self) -> impl Iterator<Item = ColumnIndex> {
+        self.scope.iter().copied().chain(self.window_column())
     }
 
-    pub fn operation(&self) -> Option<usize> {
-        if let Delivery::Cdc { column, .. } = self.delivery { Some(column) } else { None }
+    pub fn operation_column(&self) -> Option<ColumnIndex> {
+        match self.delivery {
+            Delivery::Cdc { column, .. } => Some(column),
+            Delivery::Snapshot | Delivery::Delta => None,
+        }
     }
 
-    pub fn rsrc_column(&self) -> Option<usize> {
-        if let Rsrc::Column(column) = self.rsrc { Some(column) } else { None }
+    #[inline]
+    pub fn rsrc_column(&self) -> Option<ColumnIndex> {
+        match self.rsrc {
+            Rsrc::Column(column) => Some(column),
+            Rsrc::Constant(_) | Rsrc::File => None,
+        }
     }
 
     /// The columns that tell how a row was delivered, not what it says.
-    pub fn delivery_columns(&self) -> impl Iterator<Item = usize> {
-        [self.operation(), self.rsrc_column(), self.order_by, self.ldts].into_iter().flatten()
+    pub fn delivery_columns(&self) -> impl Iterator<Item = ColumnIndex> {
+        let columns = [
+            self.operation_column(),
+            self.rsrc_column(),
+            self.order_by,
+            self.ldts,
+        ];
+
+        columns.into_iter().flatten()
     }
 
     pub fn delivery_name(&self) -> &'static str {

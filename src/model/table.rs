@@ -1,6 +1,10 @@
-//! The columns and keys of each table.
+//! The columns and the primary key of each table.
 
-use super::{Bridge, Dimension, Element, Ident, Kind, Model, Pit, Place};
+use super::element::Element;
+use super::ident::Ident;
+use super::mart::{Bridge, Dimension, Pit, PitOrBridge};
+use super::traits::Storage;
+use crate::index::{FieldIndex, RoleIndex};
 use crate::value::Type;
 
 #[derive(Debug)]
@@ -21,40 +25,53 @@ pub struct TableColumn {
 /// What a column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Slot {
+    /// The hash key.
     Hk,
-    RoleHk(usize),
+    /// The hash key of a link's hub.
+    RoleHk(RoleIndex),
+    /// The load date.
     Ldts,
+    /// The record source.
     Rsrc,
     LoadId,
+    /// Orders the versions of a key that have one load date.
     Seq,
+    /// Numbers the rows of a multi-active set.
     Member,
     Hashdiff,
     Deleted,
     Counter,
+    /// The end date.
     Ledts,
-    /// One of the element's fields. Only these may be NULL.
-    Field(usize),
-    /// A column of a derived table.
-    Derived,
+    /// One of the element's fields.
+    Field(FieldIndex),
+    /// A column that only a derived table or a control table has.
+    Other {
+        is_nullable: bool,
+    },
 }
 
-/// An index besides the primary key.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Index {
-    pub table: Ident,
-    pub column: Ident,
-}
+const REQUIRED: Slot = Slot::Other { is_nullable: false };
+const NULLABLE: Slot = Slot::Other { is_nullable: true };
 
-impl Index {
-    /// Short enough for PostgreSQL, and unique by a digest of the whole.
-    pub fn name(&self) -> Ident {
-        let whole = format!("{}_{}", self.table, self.column);
-        let digest = xxhash_rust::xxh3::xxh3_64(format!("{}.{}", self.table, self.column).as_bytes()) as u32;
-        Ident::stored(&whole[..whole.floor_char_boundary(44)]).affixed("ix_", &format!("_{digest:08x}"))
+impl Slot {
+    pub fn is_nullable(self) -> bool {
+        matches!(self, Slot::Field(_) | NULLABLE)
     }
 }
 
 impl Table {
+    /// A control table, as far as COPY must know it.
+    pub fn control(name: &'static str, columns: &[(&'static str, Type)]) -> Table {
+        let mut table = Table::new(&Ident::own(name), Vec::new());
+
+        for &(name, ty) in columns {
+            table.add_own(name, ty, REQUIRED);
+        }
+
+        table
+    }
+
     pub fn primary_key_name(&self) -> Ident {
         self.name.affixed("pk_", "")
     }
@@ -63,87 +80,119 @@ impl Table {
         &self.primary_key[0]
     }
 
+    fn new(name: &Ident, primary_key: Vec<Ident>) -> Table {
+        Table {
+            name: name.clone(),
+            columns: Vec::new(),
+            primary_key,
+        }
+    }
+
+    /// The start of a PIT or bridge, which has rows for each key at each instant.
+    fn by_instant(name: &Ident, hk: &Ident, hk_type: Type) -> Table {
+        let mut table = Table::new(name, vec![hk.clone(), Ident::own("as_of")]);
+
+        table.add(hk, hk_type, Slot::Hk);
+        table.add_own("as_of", Type::Timestamptz, REQUIRED);
+        table
+    }
+
     fn add(&mut self, name: &Ident, ty: Type, slot: Slot) {
-        self.columns.push(TableColumn { name: name.clone(), ty, slot });
+        let name = name.clone();
+        self.columns.push(TableColumn { name, ty, slot });
     }
 
     fn add_own(&mut self, name: &'static str, ty: Type, slot: Slot) {
         self.add(&Ident::own(name), ty, slot);
     }
 
+    /// Adds a technical column to the table and to its primary key.
+    fn add_to_key(&mut self, name: &'static str, ty: Type, slot: Slot) {
+        self.add_own(name, ty, slot);
+        self.primary_key.push(Ident::own(name));
+    }
+
+    /// Adds the columns that say when, from where and by which load a row came.
     fn add_lineage(&mut self) {
         self.add_own("ldts", Type::Timestamptz, Slot::Ldts);
         self.add_own("rsrc", Type::Text, Slot::Rsrc);
         self.add_own("load_id", Type::Bigint, Slot::LoadId);
     }
-
-    /// A PIT or bridge: rows for each key at each instant.
-    fn by_instant(name: &Ident, hk: &Ident, hk_type: Type) -> Table {
-        let mut table =
-            Table { name: name.clone(), columns: vec![], primary_key: vec![hk.clone(), Ident::own("as_of")] };
-        table.add(hk, hk_type, Slot::Hk);
-        table.add_own("as_of", Type::Timestamptz, Slot::Derived);
-        table
-    }
 }
 
 impl Element {
     pub fn layout(&self) -> Table {
-        let rest: &[&str] = match self.kind {
-            Kind::Counter => &["ldts"],
-            Kind::MultiActive => &["ldts", "seq", "member"],
-            kind if kind.is_versioned() => &["ldts", "seq"],
-            _ => &[],
-        };
-        let primary_key = [self.hk.clone()].into_iter().chain(rest.iter().copied().map(Ident::own)).collect();
-        let mut table = Table { name: self.table.clone(), columns: vec![], primary_key };
+        let mut table = Table::new(&self.table, vec![self.hk.clone()]);
+
         table.add(&self.hk, self.hk_type(), Slot::Hk);
-        for (index, role) in self.roles.iter().enumerate() {
+        for (index, role) in self.roles().iter_enumerated() {
             table.add(&role.hk, role.hub.hk_type(), Slot::RoleHk(index));
         }
         table.add_lineage();
-        let versioned = self.kind.is_versioned();
-        for (has, name, ty, slot) in [
-            (self.end_date, "ledts", Type::Timestamptz, Slot::Ledts),
-            (versioned, "seq", Type::Integer, Slot::Seq),
-            (self.kind == Kind::MultiActive, "member", Type::Integer, Slot::Member),
-            (self.kind.has_hashdiff(), "hashdiff", Type::Bytea, Slot::Hashdiff),
-            (versioned, "deleted", Type::Boolean, Slot::Deleted),
-            (self.kind == Kind::Counter, "counter", Type::Integer, Slot::Counter),
-        ] {
-            if has {
-                table.add_own(name, ty, slot);
+
+        match self.storage() {
+            Storage::Keys => {}
+            Storage::Transactions => table.add_own("hashdiff", Type::Bytea, Slot::Hashdiff),
+            Storage::Counters => {
+                table.primary_key.push(Ident::own("ldts"));
+                table.add_own("counter", Type::Integer, Slot::Counter);
             }
+            Storage::Versions => self.add_version_columns(&mut table),
         }
-        for field in self.stored() {
-            table.add(&self.fields[field].name, self.fields[field].ty, Slot::Field(field));
+
+        for index in self.own_fields().iter() {
+            let field = &self.fields[index];
+            table.add(&field.name, field.ty, Slot::Field(index));
         }
+
         table
+    }
+
+    fn add_version_columns(&self, table: &mut Table) {
+        table.primary_key.push(Ident::own("ldts"));
+
+        if self.has_end_dates() {
+            table.add_own("ledts", Type::Timestamptz, Slot::Ledts);
+        }
+
+        table.add_to_key("seq", Type::Integer, Slot::Seq);
+        if self.traits().has_members {
+            table.add_to_key("member", Type::Integer, Slot::Member);
+        }
+
+        table.add_own("hashdiff", Type::Bytea, Slot::Hashdiff);
+        table.add_own("deleted", Type::Boolean, Slot::Deleted);
     }
 
     /// The suffixes of its views and of its as-of function.
     pub fn view_suffixes(&self) -> &'static [&'static str] {
-        match self.kind {
-            Kind::Hub => &[],
-            kind if kind.is_versioned() => &["_current", "_as_of", "_history"],
-            _ => &["_current", "_as_of"],
+        match self.storage() {
+            // A hub's table reads well as it is.
+            Storage::Keys if self.is_hub() => &[],
+            Storage::Keys | Storage::Transactions | Storage::Counters => &["_current", "_as_of"],
+            Storage::Versions => &["_current", "_as_of", "_history"],
         }
     }
 }
 
 impl Dimension {
     pub fn layout(&self) -> Table {
-        let primary_key = vec![self.hub.hk.clone(), self.sk.clone()];
-        let mut table = Table { name: self.table.clone(), columns: vec![], primary_key };
-        table.add(&self.sk, Type::Bigint, Slot::Derived);
+        let mut table = Table::new(&self.table, vec![self.hub.hk.clone(), self.sk.clone()]);
+
+        table.add(&self.sk, Type::Bigint, REQUIRED);
         table.add(&self.hub.hk, self.hub.hk_type(), Slot::Hk);
-        for (index, field) in self.hub.fields.iter().chain(self.attributes.iter().map(|a| &a.field)).enumerate() {
-            table.add(&field.name, field.ty, Slot::Field(index));
+
+        for field in &self.hub.fields {
+            table.add(&field.name, field.ty, NULLABLE);
         }
-        table.add(&self.version, Type::Integer, Slot::Derived);
-        table.add(&self.valid_from, self.validity, Slot::Derived);
-        table.add(&self.valid_to, self.validity, Slot::Field(usize::MAX));
-        table.add(&self.is_current, Type::Boolean, Slot::Derived);
+        for attribute in &self.attributes {
+            table.add(&attribute.field.name, attribute.field.ty, NULLABLE);
+        }
+
+        table.add(&self.version, Type::Integer, REQUIRED);
+        table.add(&self.valid_from, self.validity, REQUIRED);
+        table.add(&self.valid_to, self.validity, NULLABLE);
+        table.add(&self.is_current, Type::Boolean, REQUIRED);
         table.add_lineage();
         table
     }
@@ -151,12 +200,17 @@ impl Dimension {
 
 impl Pit {
     pub fn layout(&self) -> Table {
-        let mut table = Table::by_instant(&self.table, &self.of.hk, self.of.hk_type());
+        let hk_type = self.of.hk_type();
+        let mut table = Table::by_instant(&self.table, &self.of.hk, hk_type);
+
         for satellite in &self.satellites {
-            for (suffix, ty) in [("_hk", self.of.hk_type()), ("_ldts", Type::Timestamptz), ("_seq", Type::Integer)] {
-                table.add(&satellite.table.affixed("", suffix), ty, Slot::Derived);
-            }
+            let named = |suffix| satellite.table.affixed("", suffix);
+
+            table.add(&named("_hk"), hk_type, REQUIRED);
+            table.add(&named("_ldts"), Type::Timestamptz, REQUIRED);
+            table.add(&named("_seq"), Type::Integer, REQUIRED);
         }
+
         table.add_lineage();
         table
     }
@@ -164,52 +218,26 @@ impl Pit {
 
 impl Bridge {
     pub fn layout(&self) -> Table {
-        let mut table = Table::by_instant(&self.table, &self.start().hk, self.start().hub.hk_type());
+        let start = self.start();
+        let mut table = Table::by_instant(&self.table, &start.hk, start.hub.hk_type());
+
         for step in &self.steps {
-            table.add(&step.link_hk, step.link.hk_type(), Slot::Derived);
-            table.add(&step.to_hk, step.to.hub.hk_type(), Slot::Derived);
+            table.add(&step.link_hk, step.link.hk_type(), REQUIRED);
+            table.add(&step.to_hk, step.to.hub.hk_type(), REQUIRED);
             table.primary_key.push(step.link_hk.clone());
         }
-        table.add_own("counter", Type::Bigint, Slot::Derived);
+
+        table.add_own("counter", Type::Bigint, REQUIRED);
         table.add_lineage();
         table
     }
 }
 
-impl Model {
-    /// The indexes by which a small batch finds the rows of its scopes, window and driving keys, and those on `sk` and `as_of`.
-    pub(crate) fn indexes(&self) -> Vec<Index> {
-        let mut indexes = Vec::new();
-        let mut add = |table: &Ident, column: &Ident| {
-            let index = Index { table: table.clone(), column: column.clone() };
-            if !indexes.contains(&index) {
-                indexes.push(index);
-            }
-        };
-        for source in &self.sources {
-            for element in self.fed_by(source).filter(|element| element.kind.notices_absence()) {
-                let keyed = element.keyed();
-                if let Some((_, role)) = element.driving_roles().next() {
-                    add(&keyed.table, &role.hk);
-                }
-                let covers =
-                    |name: &Ident| source.coverage_columns().any(|column| source.columns[column].name == *name);
-                for field in element.visible().iter().filter(|field| covers(&field.name)) {
-                    let holder = element.holder(field.place);
-                    if let Place::Hub(role) = field.place {
-                        add(&keyed.table, &keyed.roles[role].hk);
-                    }
-                    // A scope that is a hub's whole key is found by its hash.
-                    let is_window =
-                        source.window.is_some_and(|window| source.columns[window.column].name == field.name);
-                    if is_window || !holder.is_keyed_by_one() {
-                        add(&holder.table, &field.column);
-                    }
-                }
-            }
+impl PitOrBridge<'_> {
+    pub fn layout(self) -> Table {
+        match self {
+            PitOrBridge::Pit(pit) => pit.layout(),
+            PitOrBridge::Bridge(bridge) => bridge.layout(),
         }
-        self.dimensions.iter().for_each(|dimension| add(&dimension.table, &dimension.sk));
-        self.helpers().for_each(|helper| add(helper.table(), &Ident::own("as_of")));
-        indexes
     }
 }

@@ -1,66 +1,257 @@
-//! Reading and changing a dimension's rows. `delta::dimension` says what they should be.
+//! Reading and changing a dimension's rows. `rules::dimension` says what they should be.
 
-use super::Txn;
+use super::received::Received;
 use super::relation::{as_bytes, by_keys};
 use super::sql::Sql;
+use super::txn::Txn;
 use crate::error::Result;
 use crate::hash::HashKey;
-use crate::model::Dimension;
-use crate::value::Row;
+use crate::ledger::LoadId;
+use crate::model::{Dimension, TableColumn};
+use crate::rules::surrogate_keys::SurrogateKey;
+use crate::value::packing::{Unpacker, put_bytes};
+use crate::value::{Ldts, Row, Type};
+
+/// A row of a dimension, without its surrogate key.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DimensionRow {
+    pub key: HashKey,
+    pub business_key: Row,
+    pub attributes: Row,
+    pub version: i32,
+    /// As canonical text, since the model chooses their type.
+    pub valid_from: String,
+    pub valid_to: Option<String>,
+    pub is_current: bool,
+    pub ldts: Ldts,
+    pub rsrc: String,
+    pub load_id: LoadId,
+}
+
+#[derive(Clone, Debug)]
+pub struct NumberedRow {
+    pub sk: SurrogateKey,
+    pub row: DimensionRow,
+}
+
+/// A stored row, and what it should be.
+pub struct Correction {
+    pub stored: NumberedRow,
+    pub wanted: DimensionRow,
+}
+
+impl DimensionRow {
+    /// The canonical text of each column of the dimension's layout.
+    pub fn cells(&self, sk: SurrogateKey, dimension: &Dimension) -> Row {
+        let mut cells = Row::with_capacity(self.attributes.width() + 12, 512);
+        let mut number = itoa::Buffer::new();
+
+        cells.push(Some(number.format(sk.0)));
+        cells.push(Some(&self.key.text(&dimension.hub)));
+        for value in self.business_key.iter().chain(self.attributes.iter()) {
+            cells.push(value);
+        }
+
+        cells.push(Some(number.format(self.version)));
+        cells.push(Some(&self.valid_from));
+        cells.push(self.valid_to.as_deref());
+        cells.push(Some(if self.is_current { "true" } else { "false" }));
+
+        cells.push(Some(&self.ldts.as_type(Type::Timestamptz)));
+        cells.push(Some(&self.rsrc));
+        cells.push(Some(number.format(self.load_id.0)));
+        cells
+    }
+
+    /// Appends all but its hash key, for a temporary file.
+    pub fn pack(&self, out: &mut Vec<u8>) {
+        self.business_key.pack(out);
+        self.attributes.pack(out);
+
+        out.extend(self.version.to_ne_bytes());
+        put_bytes(self.valid_from.as_bytes(), out);
+        put_bytes(self.valid_to.as_deref().unwrap_or("").as_bytes(), out);
+        out.push(self.is_current.into());
+
+        out.extend(self.ldts.0.to_ne_bytes());
+        put_bytes(self.rsrc.as_bytes(), out);
+        out.extend(self.load_id.0.to_ne_bytes());
+    }
+
+    pub fn unpack(key: HashKey, bytes: &[u8]) -> DimensionRow {
+        let mut business_key = Row::default();
+        let mut attributes = Row::default();
+        let mut rest = Unpacker::new(attributes.unpack(business_key.unpack(bytes)));
+
+        DimensionRow {
+            key,
+            business_key,
+            attributes,
+            version: i32::from_ne_bytes(rest.array()),
+            valid_from: rest.text().into(),
+            valid_to: Some(rest.text())
+                .filter(|text| !text.is_empty())
+                .map(String::from),
+            is_current: rest.byte() != 0,
+            ldts: Ldts(i64::from_ne_bytes(rest.array())),
+            rsrc: rest.text().into(),
+            load_id: LoadId(i64::from_ne_bytes(rest.array())),
+        }
+    }
+}
 
 /// Every key that has rows, or should have. A key may come more than once.
-pub fn keys(txn: &Txn, dimension: &Dimension, mut each: impl FnMut(HashKey) -> Result<()>) -> Result<()> {
-    let key = as_bytes(sql!("{hk}", hk = dimension.hub.hk), &dimension.hub);
-    [&dimension.hub.table, &dimension.table].into_iter().try_for_each(|table| {
-        txn.stream(&sql!("select {key} from {table}", key, table), |row| {
-            each(HashKey::from_bytes(row.bytes(0)).unwrap_or_default())
-        })
-        .map(drop)
-    })
+pub fn keys(
+    txn: &Txn,
+    dimension: &Dimension,
+    mut each: impl FnMut(HashKey) -> Result<()>,
+) -> Result<()> {
+    let hub = &dimension.hub;
+    let key = as_bytes(sql!("{hk}", hk = hub.hk), hub);
+
+    for table in [&hub.table, &dimension.table] {
+        let statement = sql!("select {key} from {table}", key, table);
+        txn.stream(&statement, |row| each(row.take()?))?;
+    }
+
+    Ok(())
 }
 
-/// The rows of these keys, with the columns of the dimension's layout.
-pub fn rows(txn: &Txn, dimension: &Dimension, keys: &[HashKey], each: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+/// The rows of these keys.
+pub fn rows(txn: &Txn, dimension: &Dimension, keys: &[HashKey]) -> Result<Vec<NumberedRow>> {
+    let hub = &dimension.hub;
+    let columns = dimension.layout().columns.into_iter().map(|column| {
+        let name = sql!("{name}", name = column.name);
+        if column.name == hub.hk {
+            as_bytes(name, hub)
+        } else {
+            name
+        }
+    });
+
+    let statement = sql!(
+        "select {columns} from {table} s where {keys}",
+        columns = Sql::list(columns),
+        table = dimension.table,
+        keys = by_keys(hub, keys, txn.citus)
+    );
+
+    let mut rows = Vec::new();
+    txn.stream(&statement, |received| {
+        rows.push(read_row(dimension, received)?);
+        Ok(())
+    })?;
+    Ok(rows)
+}
+
+/// Reads the columns in the order of the dimension's layout.
+fn read_row(dimension: &Dimension, received: &mut Received) -> Result<NumberedRow> {
+    let sk = SurrogateKey(received.take()?);
+
+    let row = DimensionRow {
+        key: received.take()?,
+        business_key: received.values(dimension.hub.fields.len())?,
+        attributes: received.values(dimension.attributes.len())?,
+        version: received.take()?,
+        valid_from: received.values(1)?.text(0).into(),
+        valid_to: received.values(1)?.get(0).map(String::from),
+        is_current: received.take()?,
+        ldts: received.take()?,
+        rsrc: received.take()?,
+        load_id: received.take()?,
+    };
+    Ok(NumberedRow { sk, row })
+}
+
+pub fn remove(txn: &Txn, dimension: &Dimension, rows: &[NumberedRow]) -> Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+
+    let cells = |own: &NumberedRow| own.row.cells(own.sk, dimension);
+    let rows: Vec<Row> = rows.iter().map(cells).collect();
+
+    txn.execute(&sql!(
+        "delete from {table} s using {listed} where s.{hk} = u.{hk} and s.{sk} = u.{sk}",
+        table = dimension.table,
+        listed = as_relation(dimension, &rows, &[]),
+        hk = dimension.hub.hk,
+        sk = dimension.sk
+    ))?;
+    Ok(())
+}
+
+/// Gives stored rows their right values. It sends only the columns in which any row changes.
+pub fn correct(txn: &Txn, dimension: &Dimension, corrections: &[Correction]) -> Result<()> {
+    if corrections.is_empty() {
+        return Ok(());
+    }
+
+    let mut stored_rows = Vec::new();
+    let mut wanted_rows = Vec::new();
+    for Correction { stored, wanted } in corrections {
+        stored_rows.push(stored.row.cells(stored.sk, dimension));
+        wanted_rows.push(wanted.cells(stored.sk, dimension));
+    }
+
+    let mut changed = Vec::new();
+    for (position, column) in dimension.layout().columns.into_iter().enumerate() {
+        let mut pairs = stored_rows.iter().zip(&wanted_rows);
+        if pairs.any(|(stored, wanted)| stored.get(position) != wanted.get(position)) {
+            changed.push(column);
+        }
+    }
+
+    let assignments = changed
+        .iter()
+        .map(|own| sql!("{name} = u.{name}", name = own.name));
+    txn.execute(&sql!(
+        "update {table} s set {assignments} from {listed} where s.{hk} = u.{hk} and s.{sk} = u.{sk}",
+        table = dimension.table,
+        assignments = Sql::list(assignments),
+        listed = as_relation(dimension, &wanted_rows, &changed),
+        hk = dimension.hub.hk,
+        sk = dimension.sk
+    ))?;
+    Ok(())
+}
+
+/// Rows of [`DimensionRow::cells`] as the relation `u`, with the primary key and some more columns.
+fn as_relation(dimension: &Dimension, rows: &[Row], more: &[TableColumn]) -> Sql {
     let table = dimension.layout();
-    let (columns, keys) =
-        (Sql::list(table.columns.iter().map(|column| &column.name)), by_keys(&dimension.hub, keys, txn.citus));
-    txn.each(&sql!("select {columns} from {table} s where {keys}", columns, table = table.name, keys), each).map(drop)
+    let mut arrays = Vec::new();
+    let mut names = Vec::new();
+
+    for (position, TableColumn { name, ty, .. }) in table.columns.iter().enumerate() {
+        if table.primary_key.contains(name) || more.iter().any(|own| own.name == *name) {
+            let values = rows.iter().map(|row| row.get(position));
+            arrays.push(Sql::array_with_nulls(*ty, values));
+            names.push(name);
+        }
+    }
+
+    sql!(
+        "unnest({arrays}) u ({names})",
+        arrays = Sql::list(arrays),
+        names = Sql::list(names)
+    )
 }
 
-/// These columns of the rows as the relation `u`, and the condition that matches it to the table `s`.
-fn listed(dimension: &Dimension, rows: &[&Row], more: &[usize]) -> (Sql, Sql) {
-    let table = dimension.layout();
-    let columns = || [0, 1].iter().chain(more).map(|&n| (n, &table.columns[n]));
-    let arrays =
-        Sql::list(columns().map(|(n, column)| Sql::array_with_nulls(column.ty, rows.iter().map(|row| row.get(n)))));
-    let relation =
-        sql!("unnest({arrays}) u ({names})", arrays, names = Sql::list(columns().map(|(_, column)| &column.name)));
-    (relation, sql!("s.{hk} = u.{hk} and s.{sk} = u.{sk}", hk = dimension.hub.hk, sk = dimension.sk))
+pub fn highest_sk(txn: &Txn, dimension: &Dimension) -> Result<SurrogateKey> {
+    let Dimension { sk, table, .. } = dimension;
+    let highest = txn.one(&sql!(
+        "select coalesce(max({sk}), 0) from {table}",
+        sk,
+        table
+    ))?;
+
+    Ok(SurrogateKey(highest))
 }
 
-pub fn remove(txn: &Txn, dimension: &Dimension, rows: &[&Row]) -> Result<()> {
-    let (relation, matched) = listed(dimension, rows, &[]);
-    let delete =
-        sql!("delete from {table} s using {relation} where {matched}", table = dimension.table, relation, matched);
-    if rows.is_empty() { Ok(()) } else { txn.execute(&delete).map(drop) }
-}
-
-/// Gives stored rows these rows' values in some columns.
-pub fn change(txn: &Txn, dimension: &Dimension, rows: &[&Row], columns: &[usize]) -> Result<()> {
-    let (table, (relation, matched)) = (dimension.layout(), listed(dimension, rows, columns));
-    let set = Sql::list(columns.iter().map(|&n| sql!("{name} = u.{name}", name = table.columns[n].name)));
-    let update =
-        sql!("update {table} s set {set} from {relation} where {matched}", table = table.name, set, relation, matched);
-    if rows.is_empty() { Ok(()) } else { txn.execute(&update).map(drop) }
-}
-
-pub fn last_sk(txn: &Txn, dimension: &Dimension) -> Result<i64> {
-    txn.number(&sql!("select max({sk}) from {table}", sk = dimension.sk, table = dimension.table))
-}
-
-/// Some surrogate keys that stand more than once. No constraint can say so on a table that is distributed by hash key.
-pub fn repeated_sks(txn: &Txn, dimension: &Dimension) -> Result<Vec<Row>> {
-    txn.rows(&sql!(
+/// Some surrogate keys that stand more than once. No constraint can rule that out on a table that
+/// is distributed by hash key.
+pub fn repeated_sks(txn: &Txn, dimension: &Dimension) -> Result<Vec<i64>> {
+    txn.all(&sql!(
         "select {sk} from {table} group by 1 having count(*) > 1 order by 1 limit 20",
         sk = dimension.sk,
         table = dimension.table

@@ -1,11 +1,12 @@
 //! An element's rows with their business keys, and its state at an instant.
 //!
-//! In every statement `s` is the element's table, `p` a satellite's parent, and `h0`, `h1`… the hubs of a link's roles.
+//! Every statement uses the same aliases: `s` is the element's table, `p` is a satellite's parent,
+//! and `h0`, `h1` and so on are the hubs of a link's roles.
 
 use super::sql::Sql;
 use crate::hash::HashKey;
 use crate::ledger::LoadId;
-use crate::model::{Element, Kind, Place, Role, Slot, Visible};
+use crate::model::{Element, Place, Role, Slot, Storage, StoredField};
 use crate::value::{Ldts, Type};
 
 /// Which of a table's rows count.
@@ -15,11 +16,12 @@ pub enum Bound {
     At(Ldts),
     /// Up to and with this load. Loads into one table have rising numbers.
     Load(LoadId),
-    /// The argument of an as-of function.
+    /// Up to the argument of an as-of function.
     Argument,
 }
 
 impl Bound {
+    /// The condition that the row of this alias counts.
     pub(super) fn holds(self, alias: &'static str) -> Sql {
         match self {
             Bound::Now => sql!("true"),
@@ -30,85 +32,150 @@ impl Bound {
     }
 }
 
-pub fn column(field: &Visible) -> Sql {
+/// A field's value. [`joins`] reaches its table.
+pub fn column(field: &StoredField) -> Sql {
+    let name = &field.column;
+
     match field.place {
-        Place::Own => sql!("s.{name}", name = field.column),
-        Place::Parent => sql!("p.{name}", name = field.column),
-        Place::Hub(role) => sql!("h{role}.{name}", role, name = field.column),
+        Place::Own => sql!("s.{name}", name),
+        Place::Parent => sql!("p.{name}", name),
+        Place::Hub(role) => sql!("h{role}.{name}", role, name),
     }
 }
 
+/// The hash key of a role's hub, in a link or in a link's satellite.
 pub fn role_hk(element: &Element, role: &Role) -> Sql {
-    sql!("{alias}.{hk}", alias = if element.parent.is_some() { "p" } else { "s" }, hk = role.hk)
+    let link = if element.parent().is_some() { "p" } else { "s" };
+
+    sql!("{link}.{hk}", link, hk = role.hk)
 }
 
 /// A hash key's column as bytes, whatever its type.
 pub fn as_bytes(column: Sql, element: &Element) -> Sql {
-    if element.hk_type() == Type::Text { sql!("decode({column}, 'hex')", column) } else { column }
+    if element.hk_type() == Type::Text {
+        sql!("decode({column}, 'hex')", column)
+    } else {
+        column
+    }
 }
 
-/// The condition that finds these keys in `s` by its primary key. A subquery hides them from the planner, which would
-/// spend longer on weighing each than the look-ups take; Citus must see them, to choose shards.
+/// The condition that finds these keys in `s` by its primary key.
 pub fn by_keys(element: &Element, keys: &[HashKey], citus: bool) -> Sql {
-    let (column, ty) = (sql!("s.{hk}", hk = element.hk), element.hk_type());
+    let column = sql!("s.{hk}", hk = element.hk);
+
+    // Citus must see the keys, to choose shards.
     if citus {
         return Sql::among(column, element, keys);
     }
-    sql!("{column} = any((select {keys})::{ty}[])", column, keys = Sql::keys(element, keys), ty)
+
+    // A subquery hides them from the planner, which would spend longer on weighing each than the
+    // look-ups take.
+    let keys = Sql::keys(element, keys);
+    let ty = element.hk_type();
+    sql!("{column} = any((select {keys})::{ty}[])", column, keys, ty)
 }
 
 pub fn unknown_key(element: &Element) -> Sql {
     Sql::value(element.hk_type(), Some(&HashKey::UNKNOWN.text(element)))
 }
 
-/// Rows to be joined by something other than the hash key that they are distributed by. Citus takes such a join only
-/// if it must compute one side first.
+/// Rows to be joined by something other than the hash key that they are distributed by.
+///
+/// Citus takes such a join only if it must compute one side first, and `offset 0` sees to that.
 pub fn apart(rows: Sql, citus: bool) -> Sql {
-    if citus { sql!("(select * from {rows} apart offset 0)", rows) } else { rows }
+    if citus {
+        sql!("(select * from {rows} apart offset 0)", rows)
+    } else {
+        rows
+    }
 }
 
 /// What follows `from … s` to reach these fields and, with `roles`, the hash keys of a link's hubs.
-pub fn joins<'a>(element: &Element, fields: impl IntoIterator<Item = &'a Visible>, roles: bool, citus: bool) -> Sql {
+pub fn joins<'a>(
+    element: &Element,
+    fields: impl IntoIterator<Item = &'a StoredField>,
+    roles: bool,
+    citus: bool,
+) -> Sql {
+    let parent = sql!("{table}", table = element.keyed().table);
     let hub = |role: &Role| apart(sql!("{table}", table = role.hub.table), citus);
-    joins_to(element, fields, roles, sql!("{table}", table = element.keyed().table), hub)
+
+    joins_to(element, fields, roles, parent, hub)
 }
 
-/// The same, with the parent's and the hubs' rows taken from these relations.
+/// As [`joins`], with the parent's and the hubs' rows taken from these relations.
 pub fn joins_to<'a>(
     element: &Element,
-    fields: impl IntoIterator<Item = &'a Visible>,
+    fields: impl IntoIterator<Item = &'a StoredField>,
     roles: bool,
     parent: Sql,
     hub: impl Fn(&Role) -> Sql,
 ) -> Sql {
+    let keyed = element.keyed();
     let places: Vec<Place> = fields.into_iter().map(|field| field.place).collect();
-    let parent = (element.parent.is_some() && (roles || places.iter().any(|&place| place != Place::Own)))
-        .then(|| sql!("\nleft join {parent} p on p.{hk} = s.{hk}", parent, hk = element.keyed().hk));
-    let hubs =
-        element.keyed().roles.iter().enumerate().filter(|(n, _)| places.contains(&Place::Hub(*n))).map(|(n, role)| {
-            sql!(
-                "\nleft join {hub} h{n} on h{n}.{hk} = {role}",
+    let mut joins = Vec::new();
+
+    // A satellite reaches a link's hubs only through the link.
+    let needs_parent = roles || places.iter().any(|&place| place != Place::Own);
+    if element.parent().is_some() && needs_parent {
+        let hk = &keyed.hk;
+        joins.push(sql!(
+            "\nleft join {parent} p on p.{hk} = s.{hk}",
+            parent,
+            hk
+        ));
+    }
+
+    for (index, role) in keyed.roles().iter_enumerated() {
+        if places.contains(&Place::Hub(index)) {
+            joins.push(sql!(
+                "\nleft join {hub} h{index} on h{index}.{hk} = {role_hk}",
                 hub = hub(role),
-                n,
+                index,
                 hk = role.hub.hk,
-                role = role_hk(element, role)
-            )
-        });
-    Sql::join(parent.into_iter().chain(hubs), "")
+                role_hk = role_hk(element, role)
+            ));
+        }
+    }
+
+    Sql::join(joins, "")
 }
 
-/// The rows in force, with the table's columns. In a counter link, `counter` is the balance.
+/// The rows in force, as a subquery with the table's columns. In a counter link, `counter` is the
+/// balance.
 pub fn state(element: &Element, bound: Bound) -> Sql {
+    let query = select_in_force(element, bound, &sql!("s.*"), &Sql::default());
+
+    sql!("({query})", query)
+}
+
+/// The query that gives these columns of the rows in force.
+pub fn select_in_force(element: &Element, bound: Bound, columns: &Sql, joins: &Sql) -> Sql {
     let Element { table, hk, .. } = element;
-    let (held, newer) = (bound.holds("s"), bound.holds("n"));
-    let layout = element.layout();
-    let columns = layout.columns.iter().filter(|column| !matches!(column.slot, Slot::Counter | Slot::Ledts));
-    let columns = Sql::list(columns.map(|column| sql!("s.{name}", name = column.name)));
-    let condition = match element.kind {
-        Kind::Counter => return sql!(file "state_counter", columns, table, hk, held),
-        _ if element.end_date && bound == Bound::Now => sql!("not s.deleted and s.ledts = {open}", open = Ldts::OPEN),
-        kind if kind.is_versioned() => sql!(file "state_newest", table, hk, held, newer),
-        _ => held,
-    };
-    sql!("(select {columns} from {table} s where s.load_id <> 0 and {condition})", columns, table, condition)
+    let own = own_columns(element);
+    let held = bound.holds("s");
+
+    match element.storage() {
+        Storage::Keys | Storage::Transactions => {
+            sql!(file "current_link", columns, own, table, held, joins)
+        }
+        Storage::Counters => {
+            sql!(file "current_counter_link", columns, own, table, hk, held, joins)
+        }
+        Storage::Versions if element.has_end_dates() && bound == Bound::Now => {
+            sql!(file "current_end_dated", columns, own, table, open = Ldts::OPEN, joins)
+        }
+        Storage::Versions => {
+            let newer = bound.holds("n");
+            sql!(file "current_satellite", columns, own, table, hk, held, newer, joins)
+        }
+    }
+}
+
+/// The table's columns, without `counter` and `ledts`, which queries work out for themselves.
+pub fn own_columns(element: &Element) -> Sql {
+    let mut columns = element.layout().columns;
+    columns.retain(|column| !matches!(column.slot, Slot::Counter | Slot::Ledts));
+
+    Sql::list(columns.iter().map(|own| sql!("s.{name}", name = own.name)))
 }

@@ -1,7 +1,9 @@
-//! Statements, built only from parts that are safe by their type. A user's text can enter as a parameter alone.
+//! Statements, built only from parts that are safe by their type. A user's text can enter only as
+//! a parameter.
 
-use super::txn::wire_type;
+use super::wire::{Parameter, put_key, wire_type};
 use crate::hash::HashKey;
+use crate::index::RoleIndex;
 use crate::ledger::LoadId;
 use crate::model::{Element, Ident};
 use crate::value::{Ldts, Type, encode};
@@ -27,45 +29,60 @@ const MARK: char = '\0';
 pub struct Sql {
     text: String,
     parameters: Vec<Parameter>,
+    /// It is, or holds, a statement that the user wrote.
+    is_users: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Parameter {
-    Text(Option<String>),
-    /// In the binary form, which the server reads several times as fast.
-    Array(Vec<u8>),
-}
-
+/// What may stand in a slot.
 pub trait Fragment {
     fn put(&self, out: &mut Sql);
 }
 
 impl Sql {
+    /// What [`sql!`] expands to. Lines that hold only a comment are left out.
     pub fn fill(template: &'static str, slots: &[(&str, &dyn Fragment)]) -> Sql {
         let mut out = Sql::default();
-        let lines =
-            template.trim_end_matches('\n').split_inclusive('\n').filter(|line| !line.trim_start().starts_with("--"));
-        for piece in lines.flat_map(|line| line.split_inclusive('}')) {
-            let (text, slot) = piece.split_once('{').unwrap_or((piece, ""));
-            out.text.push_str(text);
-            if let Some((_, fragment)) = slots.iter().find(|(name, _)| slot.strip_suffix('}') == Some(name)) {
-                fragment.put(&mut out);
+
+        for line in template.trim_end_matches('\n').split_inclusive('\n') {
+            if line.trim_start().starts_with("--") {
+                continue;
             }
+
+            let mut rest = line;
+            while let Some((before, slot_and_after)) = rest.split_once('{')
+                && let Some((slot, after)) = slot_and_after.split_once('}')
+            {
+                out.text.push_str(before);
+                if let Some((_, fragment)) = slots.iter().find(|(name, _)| *name == slot) {
+                    fragment.put(&mut out);
+                }
+                rest = after;
+            }
+            out.text.push_str(rest);
         }
+
         out
     }
 
     /// A statement that the user wrote, with the values of its own `$1`, `$2` and so on.
     pub fn users(text: &str, parameters: Vec<Option<String>>) -> Sql {
-        Sql { text: text.replace(MARK, ""), parameters: parameters.into_iter().map(Parameter::Text).collect() }
+        Sql {
+            text: text.replace(MARK, ""),
+            parameters: parameters.into_iter().map(Parameter::Text).collect(),
+            is_users: true,
+        }
     }
 
     pub fn join(parts: impl IntoIterator<Item = impl Fragment>, separator: &'static str) -> Sql {
         let mut out = Sql::default();
-        for (n, part) in parts.into_iter().enumerate() {
-            out.text.push_str(if n > 0 { separator } else { "" });
+
+        for (position, part) in parts.into_iter().enumerate() {
+            if position > 0 {
+                out.text.push_str(separator);
+            }
             part.put(&mut out);
         }
+
         out
     }
 
@@ -81,15 +98,26 @@ impl Sql {
     /// All of the conditions; with none, true.
     pub fn all(conditions: impl IntoIterator<Item = Sql>) -> Sql {
         let all = Sql::join(conditions, " and ");
-        if all.text.is_empty() { sql!("true") } else { all }
+
+        if all.text.is_empty() {
+            sql!("true")
+        } else {
+            all
+        }
     }
 
     /// A value, as a parameter. It is never rounded to the type's scale.
     pub fn value(ty: Type, canonical: Option<&str>) -> Sql {
-        Sql {
-            text: format!("{MARK}::{}", ty.unconstrained().catalog_name()),
-            parameters: vec![Parameter::Text(canonical.map(String::from))],
-        }
+        let parameter = Sql::parameter(Parameter::Text(canonical.map(String::from)));
+
+        sql!("{parameter}::{ty}", parameter, ty = ty.unconstrained())
+    }
+
+    /// A `jsonb` parameter.
+    pub fn json(value: &(impl serde::Serialize + ?Sized)) -> Sql {
+        let text = serde_json::to_string(value).expect("rawvault's own records are valid JSON");
+
+        Sql::value(Type::Jsonb, Some(&text))
     }
 
     pub fn text(text: &str) -> Sql {
@@ -98,7 +126,9 @@ impl Sql {
 
     /// A table of the vault, as a function's argument.
     pub fn regclass(table: &Ident) -> Sql {
-        sql!("{name}::regclass", name = Sql::text(&sql!("{table}", table).numbered()))
+        let quoted_name = sql!("{table}", table).numbered();
+
+        sql!("{name}::regclass", name = Sql::text(&quoted_name))
     }
 
     /// An array, as one parameter.
@@ -106,29 +136,60 @@ impl Sql {
         Sql::array_with_nulls(ty, items.into_iter().map(Some))
     }
 
-    pub fn array_with_nulls(ty: Type, items: impl IntoIterator<Item = Option<impl AsRef<str>>>) -> Sql {
-        Sql::encoded(ty, items, |item, out| encode(ty, item.as_ref().map(AsRef::as_ref), out))
+    pub fn array_with_nulls(
+        ty: Type,
+        items: impl IntoIterator<Item = Option<impl AsRef<str>>>,
+    ) -> Sql {
+        Sql::binary_array(ty, items, |item, out| {
+            encode(ty, item.as_ref().map(AsRef::as_ref), out)
+        })
     }
 
     /// An array of an element's hash keys.
     pub fn keys(element: &Element, keys: &[HashKey]) -> Sql {
-        Sql::encoded(element.hk_type(), keys, |key, out| super::encoder::put_key(key, element, out))
+        Sql::binary_array(element.hk_type(), keys, |key, out| {
+            put_key(key, element, out)
+        })
     }
 
-    fn encoded<T>(ty: Type, items: impl IntoIterator<Item = T>, put: impl Fn(T, &mut Vec<u8>)) -> Sql {
-        let mut bytes = vec![0; 20];
-        let length = items.into_iter().map(|item| put(item, &mut bytes)).count() as u32;
+    /// The form is that of `array_send` in PostgreSQL's `arrayfuncs.c`.
+    fn binary_array<T>(
+        ty: Type,
+        items: impl IntoIterator<Item = T>,
+        put: impl Fn(T, &mut Vec<u8>),
+    ) -> Sql {
+        const HEADER_BYTES: usize = 20;
+
+        let mut bytes = vec![0; HEADER_BYTES];
+        let mut length = 0;
+        for item in items {
+            put(item, &mut bytes);
+            length += 1;
+        }
+
         // Dimensions, a flag, the items' type, the length and the first index.
-        bytes[..20].copy_from_slice([1, 0, wire_type(ty).oid(), length, 1].map(u32::to_be_bytes).as_flattened());
+        let header = [1, 0, wire_type(ty).oid(), length, 1].map(u32::to_be_bytes);
+        bytes[..HEADER_BYTES].copy_from_slice(header.as_flattened());
+
+        let parameter = Sql::parameter(Parameter::Binary(bytes));
+        sql!("{parameter}::{ty}[]", parameter, ty = ty.unconstrained())
+    }
+
+    fn parameter(parameter: Parameter) -> Sql {
         Sql {
-            text: format!("{MARK}::{}[]", ty.unconstrained().catalog_name()),
-            parameters: vec![Parameter::Array(bytes)],
+            text: MARK.into(),
+            parameters: vec![parameter],
+            is_users: false,
         }
     }
 
     /// The condition that `column` holds one of these hash keys of the element.
     pub fn among(column: impl Fragment, element: &Element, keys: &[HashKey]) -> Sql {
-        sql!("{column} = any({keys})", column, keys = Sql::keys(element, keys))
+        sql!(
+            "{column} = any({keys})",
+            column,
+            keys = Sql::keys(element, keys)
+        )
     }
 
     pub fn parameters(&self) -> &[Parameter] {
@@ -137,21 +198,41 @@ impl Sql {
 
     /// The text for the server.
     pub fn numbered(&self) -> String {
-        self.with_marks(|n| format!("${}", n + 1))
+        self.with_marks(|position| format!("${}", position + 1))
     }
 
     /// The text for a reader, with the parameters written in.
     pub fn shown(&self) -> String {
-        self.with_marks(|n| match &self.parameters[n] {
+        self.with_marks(|position| match &self.parameters[position] {
             Parameter::Text(Some(value)) => format!("'{}'", value.replace('\'', "''")),
-            _ => "null".into(),
+            Parameter::Text(None) | Parameter::Binary(_) => "null".into(),
         })
     }
 
+    /// The text for the log. It has no values, and none of the user's own SQL, which may hold a
+    /// password.
+    pub fn logged(&self) -> String {
+        if self.is_users {
+            return "(your own SQL)".into();
+        }
+
+        self.numbered()
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
     fn with_marks(&self, mark: impl Fn(usize) -> String) -> String {
-        let mut pieces = self.text.split(MARK);
-        let first = pieces.next().unwrap_or_default().to_owned();
-        pieces.enumerate().fold(first, |text, (n, piece)| text + &mark(n) + piece)
+        let mut text = String::with_capacity(self.text.len());
+
+        for (marks_before, piece) in self.text.split(MARK).enumerate() {
+            if let Some(position) = marks_before.checked_sub(1) {
+                text.push_str(&mark(position));
+            }
+            text.push_str(piece);
+        }
+
+        text
     }
 }
 
@@ -159,6 +240,7 @@ impl Fragment for Sql {
     fn put(&self, out: &mut Sql) {
         out.text.push_str(&self.text);
         out.parameters.extend(self.parameters.iter().cloned());
+        out.is_users |= self.is_users;
     }
 }
 
@@ -205,9 +287,18 @@ impl Fragment for usize {
     }
 }
 
+/// For the alias of a role's hub.
+impl Fragment for RoleIndex {
+    fn put(&self, out: &mut Sql) {
+        self.0.put(out);
+    }
+}
+
 impl<T: Fragment> Fragment for Option<T> {
     fn put(&self, out: &mut Sql) {
-        self.iter().for_each(|fragment| fragment.put(out));
+        if let Some(fragment) = self {
+            fragment.put(out);
+        }
     }
 }
 

@@ -1,19 +1,22 @@
-//! A transaction. Settings, locks and statements all end with it, so a pooler may hand the connection on.
+//! A transaction. Settings, locks and statements all end with it, so a pooler may hand the
+//! connection on.
 
 use std::pin::pin;
 use std::time::Duration;
 
-use bytes::BytesMut;
 use futures_util::TryStreamExt;
 use futures_util::future::join_all;
-use tokio_postgres::types::{Format as WireFormat, FromSql, IsNull, ToSql, Type as Wire, to_sql_checked};
+use tokio_postgres::RowStream;
+use tokio_postgres::types::Type as Wire;
 
-use super::Format;
-use super::sql::{Parameter, Sql};
-use crate::connect::{Connection, Database, explain, is_interrupted};
-use crate::error::{Error, ErrorKind, Result};
+use super::failure::failure;
+use super::format::Format;
+use super::received::{Decode, Received};
+use super::sql::Sql;
+use crate::connect::{Connection, Database, is_interrupted};
+use crate::error::{Error, Result};
 use crate::model::Ident;
-use crate::value::{Ldts, Row, Type, decode};
+use crate::value::{Ldts, Row};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -23,142 +26,238 @@ pub enum Access {
     Write,
 }
 
+/// It is rolled back when it is dropped.
 pub struct Txn {
     pub(super) connection: Connection,
     pub(super) schema: Ident,
     /// The database is a Citus coordinator that has workers, or has the vault's tables in shards.
     pub(super) citus: bool,
+    /// Only a transaction that has not migrated the vault can meet an old format.
     pub(super) format: Format,
 }
 
-type Failure = Box<dyn std::error::Error + Sync + Send>;
+/// Beginning and ending.
+impl Txn {
+    /// A transaction in the vault's schema. It has taken no snapshot yet.
+    pub(super) fn begin(
+        database: &Database,
+        schema: &Ident,
+        access: Access,
+        lock_timeout: Duration,
+    ) -> Result<Txn> {
+        // To the server, 0 means no limit.
+        let milliseconds = lock_timeout.as_millis().clamp(1, i32::MAX as u128) as i64;
+        let settings = sql!(file "settings", schema, milliseconds);
 
-/// The statement decides a parameter's type.
-impl ToSql for Parameter {
-    fn to_sql(&self, _: &Wire, out: &mut BytesMut) -> Result<IsNull, Failure> {
-        out.extend_from_slice(match self {
-            Parameter::Text(None) => return Ok(IsNull::Yes),
-            Parameter::Text(Some(text)) => text.as_bytes(),
-            Parameter::Array(bytes) => bytes,
-        });
-        Ok(IsNull::No)
+        let mut txn = Txn::plain(database, access, Some(settings))?;
+        txn.schema = schema.clone();
+        Ok(txn)
     }
 
-    fn accepts(_: &Wire) -> bool {
-        true
+    /// A transaction under the user's own `search_path`, with values spelled as machines do.
+    ///
+    /// The SET LOCAL statements that `more` starts with reach Citus's workers. `set_config` would
+    /// not.
+    pub(super) fn plain(database: &Database, access: Access, more: Option<Sql>) -> Result<Txn> {
+        let txn = Txn {
+            connection: database.connection()?,
+            schema: Ident::own(""),
+            citus: false,
+            format: Format::NEWEST,
+        };
+
+        let begin = match access {
+            Access::Read => "begin isolation level repeatable read, read only",
+            Access::Write => "begin isolation level read committed",
+        };
+        let mut messages = vec![begin.to_owned()];
+        messages.extend(setting_messages(&sql!(file "begin", more)));
+
+        txn.pipeline(&messages)?;
+        Ok(txn)
     }
 
-    fn encode_format(&self, _: &Wire) -> WireFormat {
-        if matches!(self, Parameter::Text(_)) { WireFormat::Text } else { WireFormat::Binary }
+    pub fn commit(self) -> Result<()> {
+        if is_interrupted() {
+            return Err(Error::unavailable("interrupted"));
+        }
+
+        // COMMIT alone reports success for a transaction that has failed.
+        self.script(&sql!("select 1; commit"))?;
+
+        self.connection.mark_clean();
+        Ok(())
     }
 
-    to_sql_checked!();
+    /// The server's clock. `now()` would predate the wait for a lock.
+    pub fn clock(&self) -> Result<Ldts> {
+        self.one(&sql!("select clock_timestamp()"))
+    }
 }
 
-struct Binary<'a>(&'a [u8]);
-
-impl<'a> FromSql<'a> for Binary<'a> {
-    fn from_sql(_: &Wire, raw: &'a [u8]) -> Result<Self, Failure> {
-        Ok(Binary(raw))
+/// Taking work back.
+impl Txn {
+    /// Marks the point that [`Txn::back_to_savepoint`] returns to.
+    pub fn savepoint(&self) -> Result<()> {
+        self.script(&sql!("savepoint batch"))
     }
 
-    fn accepts(_: &Wire) -> bool {
-        true
+    pub fn back_to_savepoint(&self) -> Result<()> {
+        self.script(&sql!("rollback to batch"))
+    }
+
+    /// If the work fails, the transaction goes on as if it had not begun.
+    pub fn isolated<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.script(&sql!("savepoint isolated"))?;
+
+        match work() {
+            Ok(result) => {
+                self.script(&sql!("release isolated"))?;
+                Ok(result)
+            }
+            Err(error) => {
+                // If the connection is gone too, the work's own error says more.
+                let _ = self.script(&sql!("rollback to isolated; release isolated"));
+                Err(error)
+            }
+        }
+    }
+
+    /// Runs a script, and goes on as if it had not run if the server refuses it. The inner result
+    /// is the script's. The outer one fails only if the transaction is lost.
+    pub(super) fn attempt(&self, sql: &Sql) -> Result<Result<()>> {
+        let guarded = sql!("savepoint attempt; {sql}; release attempt", sql);
+        let Err(refusal) = self.script(&guarded) else {
+            return Ok(Ok(()));
+        };
+
+        match self.script(&sql!("rollback to attempt; release attempt")) {
+            Ok(()) => Ok(Err(refusal)),
+            Err(_) => Err(refusal),
+        }
     }
 }
 
-/// A row of a result, as the server sent it.
-pub(super) struct Received(tokio_postgres::Row);
-
-impl Received {
-    /// A value's binary form. NULL gives no bytes.
-    pub fn bytes(&self, column: usize) -> &[u8] {
-        self.get(column).unwrap_or_default()
+/// Running statements.
+impl Txn {
+    /// Statements with no parameters, in one round trip.
+    pub(super) fn script(&self, sql: &Sql) -> Result<()> {
+        self.pipeline(&[sql.numbered()])
     }
 
-    fn get(&self, column: usize) -> Option<&[u8]> {
-        Some(self.0.try_get::<_, Option<Binary>>(column).ok()??.0)
+    /// Returns how many rows the statement touched.
+    pub(super) fn execute(&self, sql: &Sql) -> Result<u64> {
+        self.stream(sql, |_| Ok(()))
     }
 
-    /// An integer, boolean or timestamp. NULL gives 0.
-    pub fn number(&self, column: usize) -> i64 {
-        let bytes = self.bytes(column);
-        bytes.iter().fold(-i64::from(bytes.first().is_some_and(|&b| b >= 0x80)), |n, &b| n << 8 | i64::from(b))
+    /// The one row of a query.
+    pub(super) fn one<T: Decode>(&self, sql: &Sql) -> Result<T> {
+        self.first(sql)?
+            .ok_or_else(|| Error::damaged("a query that always gives a row has given none"))
     }
 
-    pub fn text(&self, column: usize) -> &str {
-        std::str::from_utf8(self.bytes(column)).unwrap_or_default()
+    /// The first row of a query, if it has any.
+    pub(super) fn first<T: Decode>(&self, sql: &Sql) -> Result<Option<T>> {
+        Ok(self.all(sql)?.into_iter().next())
     }
 
-    /// Sets a cell of `row` to a value's canonical text.
-    pub fn decode(&self, column: usize, row: &mut Row, cell: usize) -> Result<()> {
-        let Some(bytes) = self.get(column) else { return Ok(()) };
-        let about = &self.0.columns()[column];
-        row.write(cell, |out| decode(type_of(about.type_()), bytes, out)).map_err(|why| {
-            Error::refused(format!(
-                "column `{}` holds a value that rawvault cannot have written: it {why}",
-                about.name()
-            ))
+    pub(super) fn all<T: Decode>(&self, sql: &Sql) -> Result<Vec<T>> {
+        let mut rows = Vec::new();
+
+        self.stream(sql, |row| {
+            rows.push(row.take()?);
+            Ok(())
+        })?;
+
+        Ok(rows)
+    }
+
+    /// Streams a result as canonical text, for rows that go to the user as they are.
+    pub(super) fn each(&self, sql: &Sql, mut each: impl FnMut(&Row) -> Result<()>) -> Result<u64> {
+        let mut row = Row::default();
+
+        self.stream(sql, |received| {
+            row.reset(received.width());
+            for cell in 0..row.width() {
+                received.value_into(&mut row, cell)?;
+            }
+            each(&row)
         })
     }
+
+    /// Streams a result, and returns how many rows the statement touched. `each` cannot use the
+    /// transaction, which is busy until the result has ended.
+    pub(super) fn stream(
+        &self,
+        sql: &Sql,
+        mut each: impl FnMut(&mut Received) -> Result<()>,
+    ) -> Result<u64> {
+        let _span = tracing::debug_span!("statement", sql = %sql.logged()).entered();
+        let mut rows = pin!(self.open_stream(sql, &[])?);
+
+        self.connection.wait(async {
+            while let Some(row) = rows.try_next().await.map_err(failure)? {
+                if let Err(error) = each(&mut Received::new(row)) {
+                    // Otherwise the rollback would wait for the rest of the result.
+                    self.connection.abandon();
+                    return Err(error);
+                }
+            }
+
+            // A statement that is no query and changes no rows reports no number.
+            Ok(rows.rows_affected().unwrap_or(0))
+        })
+    }
+
+    /// The server works out the types of the parameters past `types`.
+    pub(super) fn open_stream(&self, sql: &Sql, types: &[Wire]) -> Result<RowStream> {
+        let types = types
+            .iter()
+            .cloned()
+            .chain(std::iter::repeat(Wire::UNKNOWN));
+        let parameters = sql.parameters().iter().zip(types);
+
+        let text = sql.numbered();
+        let query = self.connection.client().query_typed_raw(&text, parameters);
+        self.connection.wait(query).map_err(failure)
+    }
+
+    /// Sends messages in one round trip, and reports the first that fails.
+    fn pipeline(&self, messages: &[String]) -> Result<()> {
+        let _span = tracing::debug_span!("statement", sql = %messages.join("; ")).entered();
+
+        let client = self.connection.client();
+        let sent = messages.iter().map(|message| client.batch_execute(message));
+
+        for answer in self.connection.wait(join_all(sent)) {
+            answer.map_err(failure)?;
+        }
+        Ok(())
+    }
 }
 
-static WIRE_TYPES: [(Type, Wire); 15] = [
-    (Type::Text, Wire::TEXT),
-    (Type::Bytea, Wire::BYTEA),
-    (Type::Timestamptz, Wire::TIMESTAMPTZ),
-    (Type::Integer, Wire::INT4),
-    (Type::Bigint, Wire::INT8),
-    (Type::Numeric(None), Wire::NUMERIC),
-    (Type::Boolean, Wire::BOOL),
-    (Type::Timestamp, Wire::TIMESTAMP),
-    (Type::Date, Wire::DATE),
-    (Type::Time, Wire::TIME),
-    (Type::Double, Wire::FLOAT8),
-    (Type::Uuid, Wire::UUID),
-    (Type::Jsonb, Wire::JSONB),
-    // Only a user's own query gives these.
-    (Type::Integer, Wire::INT2),
-    (Type::Double, Wire::FLOAT4),
-];
-
-pub(super) fn type_of(wire: &Wire) -> Type {
-    WIRE_TYPES.iter().find(|(_, own)| own == wire).map_or(Type::Text, |(ty, _)| *ty)
+impl Drop for Txn {
+    fn drop(&mut self) {
+        // If this fails, the connection is closed, which rolls back too.
+        if self.connection.is_in_use() && self.script(&sql!("rollback")).is_ok() {
+            self.connection.mark_clean();
+        }
+    }
 }
 
-pub(super) fn wire_type(ty: Type) -> Wire {
-    WIRE_TYPES.iter().find(|(own, _)| *own == ty.unconstrained()).map_or(Wire::TEXT, |(_, wire)| wire.clone())
-}
-
-pub(super) fn failure(error: tokio_postgres::Error) -> Error {
-    let message = explain(&error);
-    let Some(code) = error.code().map(|code| code.code()) else {
-        return Error::unavailable(format!("the connection to the database broke ({message}); try again"));
-    };
-    let (kind, advice) = match (code, code.get(..2).unwrap_or_default()) {
-        ("55P03", _) => (
-            ErrorKind::Unavailable,
-            "; another load, migration or reader is at work: try again, or raise --lock-timeout",
-        ),
-        // The session's time-outs, for an idle transaction and for a long one.
-        ("25P03" | "25P04", _) => (ErrorKind::Unavailable, "; try again"),
-        // The server's hint names the setting to raise, in any language.
-        ("53200", _) if message.contains("locks_per_transaction") => (ErrorKind::Usage, ""),
-        (_, "08" | "40" | "53" | "57" | "58") => (ErrorKind::Unavailable, "; try again"),
-        ("42501", _) => (ErrorKind::Usage, "; docs/operations.md lists the grants that a loader and a reader need"),
-        (_, "0A" | "25" | "2B" | "3F" | "42") => (ErrorKind::Usage, ""),
-        _ => (ErrorKind::Refused, ""),
-    };
-    Error::new(kind, format!("PostgreSQL: {message}{advice}")).with_sqlstate(code)
-}
-
-/// A script as messages, so that its SET LOCAL statements hold on Citus's workers too. No value in it has a semicolon.
+/// A script as messages, so that its SET LOCAL statements hold on Citus's workers too. No value in
+/// the script has a semicolon.
 ///
-/// For each SET, Citus sends the workers the whole message that it came in. So each goes alone, and the passing on ends
-/// before anything else runs. A server without Citus takes the `citus.` setting for a custom one, and ignores it.
+/// For each SET, Citus sends the workers the whole message that it came in. So each goes alone, and
+/// the passing on ends before anything else runs. A server without Citus takes the `citus.` setting
+/// for a custom one, and ignores it.
 fn setting_messages(script: &Sql) -> Vec<String> {
     let text = script.numbered();
-    let mut statements = text.split(';').map(str::trim).filter(|statement| !statement.is_empty()).peekable();
+    let mut statements = text
+        .split(';')
+        .map(str::trim)
+        .filter(|statement| !statement.is_empty())
+        .peekable();
 
     let mut messages = vec!["set local citus.propagate_set_commands = 'local'"];
     while let Some(setting) = statements.next_if(|statement| statement.starts_with("set local ")) {
@@ -168,135 +267,4 @@ fn setting_messages(script: &Sql) -> Vec<String> {
     messages.extend(statements);
 
     messages.into_iter().map(String::from).collect()
-}
-
-impl Txn {
-    /// A transaction under the user's own `search_path`, with values spelled as machines do.
-    /// The SET LOCAL statements that `more` starts with reach Citus's workers, which `set_config` does not.
-    pub(super) fn plain(database: &Database, access: Access, more: Option<Sql>) -> Result<Txn> {
-        let txn =
-            Txn { connection: database.connection()?, schema: Ident::own(""), citus: false, format: Format::NEWEST };
-        let mode = if access == Access::Read { "repeatable read, read only" } else { "read committed" };
-
-        let mut messages = vec![sql!("begin isolation level {mode}", mode).numbered()];
-        messages.extend(setting_messages(&sql!(file "begin", more)));
-        txn.pipeline(&messages)?;
-        Ok(txn)
-    }
-
-    /// Sends messages in one round trip, and reports the first that fails.
-    fn pipeline(&self, messages: &[String]) -> Result<()> {
-        let client = self.connection.client();
-        let answers = self.connection.wait(join_all(messages.iter().map(|message| client.batch_execute(message))));
-        answers.into_iter().collect::<Result<(), _>>().map_err(failure)
-    }
-
-    /// A transaction in the vault's schema. It has taken no snapshot yet.
-    pub(super) fn begin(database: &Database, schema: &Ident, access: Access, lock_timeout: Duration) -> Result<Txn> {
-        let milliseconds = lock_timeout.as_millis().clamp(1, i32::MAX as u128) as i64;
-        let mut txn = Txn::plain(database, access, Some(sql!(file "settings", schema, milliseconds)))?;
-        txn.schema = schema.clone();
-        Ok(txn)
-    }
-
-    /// The vault's format. Only a transaction that has not migrated the vault can meet an old one.
-    pub fn format(&self) -> Format {
-        self.format
-    }
-
-    /// Statements with no parameters, in one round trip.
-    pub(super) fn script(&self, sql: &Sql) -> Result<()> {
-        self.connection.wait(self.connection.client().batch_execute(&sql.numbered())).map_err(failure)
-    }
-
-    pub(super) fn open_stream(&self, sql: &Sql, types: &[Wire]) -> Result<tokio_postgres::RowStream> {
-        let types = types.iter().cloned().chain(std::iter::repeat(Wire::UNKNOWN));
-        let parameters = sql.parameters().iter().zip(types);
-        self.connection.wait(self.connection.client().query_typed_raw(&sql.numbered(), parameters)).map_err(failure)
-    }
-
-    /// Streams a result. `each` cannot use the transaction. Returns how many rows the statement touched.
-    pub(super) fn stream(&self, sql: &Sql, mut each: impl FnMut(&Received) -> Result<()>) -> Result<u64> {
-        let mut rows = pin!(self.open_stream(sql, &[])?);
-        self.connection.wait(async {
-            while let Some(row) = rows.try_next().await.map_err(failure)? {
-                each(&Received(row)).inspect_err(|_| self.connection.abandon())?;
-            }
-            Ok(rows.rows_affected().unwrap_or(0))
-        })
-    }
-
-    /// Streams a result as canonical text.
-    pub(super) fn each(&self, sql: &Sql, mut each: impl FnMut(&Row) -> Result<()>) -> Result<u64> {
-        let mut row = Row::default();
-        self.stream(sql, |received| {
-            row.reset(received.0.len());
-            (0..row.width()).try_for_each(|column| received.decode(column, &mut row, column))?;
-            each(&row)
-        })
-    }
-
-    pub(super) fn rows(&self, sql: &Sql) -> Result<Vec<Row>> {
-        let mut rows = Vec::new();
-        self.each(sql, |row| {
-            rows.push(row.clone());
-            Ok(())
-        })
-        .map(|_| rows)
-    }
-
-    pub(super) fn execute(&self, sql: &Sql) -> Result<u64> {
-        self.stream(sql, |_| Ok(()))
-    }
-
-    /// The one integer, boolean or timestamp that a query gives.
-    pub(super) fn number(&self, sql: &Sql) -> Result<i64> {
-        let mut number = 0;
-        self.stream(sql, |row| {
-            number = row.number(0);
-            Ok(())
-        })
-        .map(|_| number)
-    }
-
-    /// Runs a script. If the server refuses it, the transaction goes on as if it had not run.
-    pub(super) fn attempt(&self, sql: &Sql) -> Result<Result<()>> {
-        match self.script(&sql!("savepoint attempt; {sql}; release attempt", sql)) {
-            Err(error) => self
-                .script(&sql!("rollback to attempt; release attempt"))
-                .map(|()| Err(error.clone()))
-                .map_err(|_| error),
-            done => Ok(done),
-        }
-    }
-
-    /// The server's clock. `now()` would predate the wait for a lock.
-    pub fn clock(&self) -> Result<Ldts> {
-        self.number(&sql!("select clock_timestamp()")).map(Ldts)
-    }
-
-    pub fn savepoint(&self) -> Result<()> {
-        self.script(&sql!("savepoint batch"))
-    }
-
-    pub fn back_to_savepoint(&self) -> Result<()> {
-        self.script(&sql!("rollback to batch"))
-    }
-
-    pub fn commit(self) -> Result<()> {
-        if is_interrupted() {
-            return Err(Error::unavailable("interrupted"));
-        }
-        // COMMIT alone reports success for a transaction that has failed.
-        self.script(&sql!("select 1; commit")).map(|()| self.connection.mark_clean())
-    }
-}
-
-impl Drop for Txn {
-    fn drop(&mut self) {
-        // Closing the connection rolls back too, and does not wait for the rest of a result.
-        if self.connection.is_in_use() && self.script(&sql!("rollback")).is_ok() {
-            self.connection.mark_clean();
-        }
-    }
 }

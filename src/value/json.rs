@@ -1,83 +1,46 @@
-//! The canonical text of `jsonb`: no spaces, keys sorted, numbers exact and in plain decimal.
+//! JSON (<https://www.rfc-editor.org/rfc/rfc8259>).
+//!
+//! The canonical text of `jsonb` has no spaces, sorted keys, and exact numbers in plain decimal.
 
 use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Invalid, Type, number};
+use super::number::{self, DecimalMark};
+use super::spelling::Invalid;
+use super::types::Type;
 
-const MAX_DEPTH: usize = 128;
+const DEEPEST_NESTING: usize = 128;
 
-/// An object's members as written: in order, with repeats, and with values unparsed, so that numbers stay exact.
+/// An object's members as they are written: in order, and with repeats. The values are unparsed, so
+/// that numbers stay exact.
 pub struct Members<'a>(pub Vec<(String, &'a RawValue)>);
 
 impl<'de> Deserialize<'de> for Members<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Object;
-        impl<'de> Visitor<'de> for Object {
-            type Value = Members<'de>;
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("an object")
-            }
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-                std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Members)
-            }
+        deserializer.deserialize_map(MembersVisitor)
+    }
+}
+
+struct MembersVisitor;
+
+impl<'de> Visitor<'de> for MembersVisitor {
+    type Value = Members<'de>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut members = Vec::new();
+
+        while let Some(member) = map.next_entry()? {
+            members.push(member);
         }
-        deserializer.deserialize_map(Object)
-    }
-}
 
-pub(super) fn canonical(text: &str, out: &mut String) -> Result<(), Invalid> {
-    write(read(text)?, 0, out)
-}
-
-fn read<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Invalid> {
-    serde_json::from_str(text).map_err(|error| format!("is not JSON ({error})").into())
-}
-
-fn write(value: &RawValue, depth: usize, out: &mut String) -> Result<(), Invalid> {
-    if depth > MAX_DEPTH {
-        return Err(format!("nests deeper than {MAX_DEPTH} levels; declare the column as text").into());
+        Ok(Members(members))
     }
-    let text = value.get();
-    match text.bytes().next() {
-        Some(b'{') => {
-            let Members(mut members) = read(text)?;
-            members.sort_by(|a, b| a.0.cmp(&b.0));
-            if members.windows(2).any(|pair| pair[0].0 == pair[1].0) {
-                return Err("repeats a key, and jsonb would keep only one; declare the column as text".into());
-            }
-            out.push('{');
-            for (n, (key, value)) in members.iter().enumerate() {
-                out.push_str(if n > 0 { "," } else { "" });
-                string(key, out)?;
-                out.push(':');
-                write(value, depth + 1, out)?;
-            }
-            out.push('}');
-        }
-        Some(b'[') => {
-            out.push('[');
-            for (n, item) in read::<Vec<&RawValue>>(text)?.iter().enumerate() {
-                out.push_str(if n > 0 { "," } else { "" });
-                write(item, depth + 1, out)?;
-            }
-            out.push(']');
-        }
-        Some(b'"') => string(&read::<String>(text)?, out)?,
-        Some(b'-' | b'0'..=b'9') => _ = number::decimal(text, false, out)?,
-        _ => out.push_str(text),
-    }
-    Ok(())
-}
-
-fn string(text: &str, out: &mut String) -> Result<(), Invalid> {
-    if text.contains('\0') {
-        return Err("holds \\u0000, which jsonb cannot store; declare the column as text".into());
-    }
-    out.push_str(&quote(text));
-    Ok(())
 }
 
 /// Text as a JSON string.
@@ -85,14 +48,96 @@ pub fn quote(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
-/// A value, in its canonical text or the server's, as JSON. A number keeps all of its digits.
+/// A value as JSON, from its canonical text or the server's. A number keeps all of its digits.
 pub fn value(ty: Type, text: Option<&str>) -> String {
-    match (ty, text) {
-        (_, None) => "null".into(),
-        (Type::Boolean, Some(text)) => text.starts_with('t').to_string(),
-        (_, Some(text)) if (ty.is_number() || ty == Type::Jsonb) && serde_json::from_str::<&RawValue>(text).is_ok() => {
-            text.into()
-        }
-        (_, Some(text)) => quote(text),
+    let Some(text) = text else {
+        return "null".into();
+    };
+
+    // The server writes `t` for true.
+    if ty == Type::Boolean {
+        return text.starts_with('t').to_string();
     }
+
+    // `NaN` and `Infinity` are numbers that JSON lacks.
+    let could_be_json = ty.is_number() || ty == Type::Jsonb;
+    if could_be_json && serde_json::from_str::<&RawValue>(text).is_ok() {
+        return text.into();
+    }
+
+    quote(text)
+}
+
+/// Appends the canonical text of a document.
+pub(super) fn canonical(text: &str, out: &mut String) -> Result<(), Invalid> {
+    write_value(read(text)?, 0, out)
+}
+
+fn read<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Invalid> {
+    serde_json::from_str(text).map_err(|error| format!("is not JSON ({error})").into())
+}
+
+fn write_value(value: &RawValue, depth: usize, out: &mut String) -> Result<(), Invalid> {
+    if depth > DEEPEST_NESTING {
+        let why = format!("nests deeper than {DEEPEST_NESTING} levels; declare the column as text");
+        return Err(why.into());
+    }
+
+    let text = value.get();
+    match text.bytes().next() {
+        Some(b'{') => write_object(read(text)?, depth, out)?,
+        Some(b'[') => write_array(read(text)?, depth, out)?,
+        Some(b'"') => write_string(&read::<String>(text)?, out)?,
+        Some(b'-' | b'0'..=b'9') => {
+            number::write_decimal(text, DecimalMark::Point, out)?;
+        }
+        // `true`, `false` and `null` have only one spelling.
+        _ => out.push_str(text),
+    }
+    Ok(())
+}
+
+fn write_object(object: Members, depth: usize, out: &mut String) -> Result<(), Invalid> {
+    let Members(mut members) = object;
+    members.sort_by(|(one, _), (other, _)| one.cmp(other));
+
+    let has_repeat = members.windows(2).any(|pair| pair[0].0 == pair[1].0);
+    if has_repeat {
+        return Err(
+            "repeats a key, and jsonb would keep only one; declare the column as text".into(),
+        );
+    }
+
+    out.push('{');
+    for (position, (key, value)) in members.iter().enumerate() {
+        if position > 0 {
+            out.push(',');
+        }
+        write_string(key, out)?;
+        out.push(':');
+        write_value(value, depth + 1, out)?;
+    }
+    out.push('}');
+    Ok(())
+}
+
+fn write_array(items: Vec<&RawValue>, depth: usize, out: &mut String) -> Result<(), Invalid> {
+    out.push('[');
+    for (position, item) in items.iter().enumerate() {
+        if position > 0 {
+            out.push(',');
+        }
+        write_value(item, depth + 1, out)?;
+    }
+    out.push(']');
+    Ok(())
+}
+
+fn write_string(text: &str, out: &mut String) -> Result<(), Invalid> {
+    if text.contains('\0') {
+        return Err("holds \\u0000, which jsonb cannot store; declare the column as text".into());
+    }
+
+    out.push_str(&quote(text));
+    Ok(())
 }

@@ -1,22 +1,33 @@
-//! A row of values in one reusable buffer, and its packed form for partitions and spill files.
+//! A row of values in one reusable buffer, and its packed form for temporary files.
 
-use super::any_byte;
+use super::packing::{Unpacker, put_length};
+use super::text::any_byte;
+use crate::index::CellIndex;
 
-const SHORT: usize = 32;
+/// Where a cell's value lies in its row's text.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Extent {
+    pub start: usize,
+    pub end: usize,
+}
 
-/// Cells are text or NULL. A cell that was never set is NULL.
+/// Cells that are text or NULL. A cell that was never set is NULL, and so is one past the row's end.
 #[derive(Clone, Debug, Default)]
 pub struct Row {
     text: String,
-    cells: Vec<Option<(usize, usize)>>,
+    cells: Vec<Option<Extent>>,
 }
 
 impl Row {
     pub fn with_capacity(cells: usize, bytes: usize) -> Row {
-        Row { text: String::with_capacity(bytes), cells: Vec::with_capacity(cells) }
+        Row {
+            text: String::with_capacity(bytes),
+            cells: Vec::with_capacity(cells),
+        }
     }
 
     /// Makes it `width` NULLs.
+    #[inline]
     pub fn reset(&mut self, width: usize) {
         self.text.clear();
         self.cells.clear();
@@ -28,25 +39,29 @@ impl Row {
     }
 
     #[inline]
-    pub fn get(&self, column: usize) -> Option<&str> {
-        let (start, end) = (*self.cells.get(column)?)?;
+    pub fn get(&self, cell: impl CellIndex) -> Option<&str> {
+        let Extent { start, end } = self.extent(cell.into())?;
+
         self.text.get(start..end)
     }
 
     /// The cell, with NULL as the empty text.
-    pub fn text(&self, column: usize) -> &str {
-        self.get(column).unwrap_or_default()
+    #[inline]
+    pub fn text(&self, cell: impl CellIndex) -> &str {
+        self.get(cell).unwrap_or("")
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = Option<&str>> {
-        (0..self.width()).map(|column| self.get(column))
+    pub fn iter(&self) -> impl Iterator<Item = Option<&str>> + Clone {
+        (0..self.width()).map(|cell| self.get(cell))
     }
 
     #[inline]
-    pub fn set(&mut self, column: usize, value: Option<&str>) {
-        self.cells[column] = value.map(|value| {
+    pub fn set(&mut self, cell: impl CellIndex, value: Option<&str>) {
+        self.cells[cell.into()] = value.map(|value| {
+            let start = self.text.len();
             self.text.push_str(value);
-            (self.text.len() - value.len(), self.text.len())
+            let end = self.text.len();
+            Extent { start, end }
         });
     }
 
@@ -58,133 +73,110 @@ impl Row {
 
     /// Sets a cell to what `write` appends. If that fails, the cell stays as it was.
     #[inline]
-    pub fn write<E>(&mut self, column: usize, write: impl FnOnce(&mut String) -> Result<(), E>) -> Result<(), E> {
+    pub fn write<E>(
+        &mut self,
+        cell: impl CellIndex,
+        write: impl FnOnce(&mut String) -> Result<(), E>,
+    ) -> Result<(), E> {
         let start = self.text.len();
         write(&mut self.text)?;
-        self.cells[column] = Some((start, self.text.len()));
+        let end = self.text.len();
+
+        self.cells[cell.into()] = Some(Extent { start, end });
         Ok(())
     }
 
-    /// Some of the cells, in another order. A column that the row does not have is NULL.
-    #[inline]
-    pub fn view<'a>(&'a self, columns: &'a [usize]) -> View<'a> {
-        View { row: self, columns, plain: self.is_plain() }
-    }
-
-    /// The same, for a caller that knows [`Row::is_plain`].
-    #[inline]
-    pub fn view_as<'a>(&'a self, columns: &'a [usize], plain: bool) -> View<'a> {
-        View { row: self, columns, plain }
-    }
-
+    /// Whether no cell needs escaping or normalizing before it is hashed.
     #[inline]
     pub fn is_plain(&self) -> bool {
-        !any_byte(&self.text, |byte| (byte >= 0x80) | (byte == b'\\') | (byte == b'|'))
+        !any_byte(&self.text, |byte| {
+            (byte >= 0x80) | (byte == b'\\') | (byte == b'|')
+        })
     }
 
     /// Equal for rows whose cells were given the same values in the same order.
+    ///
+    /// The ledger's `content` is a sum of these, so they are part of the vault's format.
     #[inline]
     pub fn fingerprint(&self) -> u128 {
-        let mix = |seed: u64, cell: &Option<(usize, usize)>| {
-            (seed.rotate_left(23) ^ cell.map_or(0, |(_, end)| end as u64 + 1)).wrapping_mul(0x9E37_79B9_7F4A_7C15)
-        };
-        xxhash_rust::xxh3::xxh3_128_with_seed(self.text.as_bytes(), self.cells.iter().fold(1, mix))
+        const MIXER: u64 = 0x9E37_79B9_7F4A_7C15;
+
+        // The text alone does not say where one cell ends and the next begins.
+        let mut seed: u64 = 1;
+        for cell in &self.cells {
+            let boundary = cell.map_or(0, |extent| extent.end as u64 + 1);
+            seed = (seed.rotate_left(23) ^ boundary).wrapping_mul(MIXER);
+        }
+
+        xxhash_rust::xxh3::xxh3_128_with_seed(self.text.as_bytes(), seed)
     }
 
+    #[inline]
     pub fn pack(&self, out: &mut Vec<u8>) {
         self.pack_cells(self.cells.iter().copied(), out);
     }
 
-    /// Appends the width, each length, then the text.
+    /// Becomes the packed row at the start of `bytes`, and returns what follows it.
     #[inline]
-    fn pack_cells(&self, cells: impl ExactSizeIterator<Item = Option<(usize, usize)>> + Clone, out: &mut Vec<u8>) {
+    pub fn unpack<'a>(&mut self, bytes: &'a [u8]) -> &'a [u8] {
+        let mut packed = Unpacker::new(bytes);
+        self.reset(0);
+
+        let mut end = 0;
+        for _ in 0..packed.length() {
+            let length = packed.length().checked_sub(1);
+            self.cells.push(length.map(|length| {
+                let start = end;
+                end += length;
+                Extent { start, end }
+            }));
+        }
+
+        let text = std::str::from_utf8(packed.take(end));
+        self.text
+            .push_str(text.expect("a packed row holds the text that it was packed from"));
+        packed.rest()
+    }
+
+    /// The packed row at the start of `bytes`.
+    pub fn unpacked(bytes: &[u8]) -> Row {
+        let mut row = Row::default();
+        row.unpack(bytes);
+        row
+    }
+
+    #[inline]
+    pub(super) fn extent(&self, cell: usize) -> Option<Extent> {
+        *self.cells.get(cell)?
+    }
+
+    #[inline]
+    pub(super) fn bytes(&self) -> &[u8] {
+        self.text.as_bytes()
+    }
+
+    /// Appends the width, each cell's length plus one (0 is NULL), and then the text.
+    #[inline]
+    pub(super) fn pack_cells(
+        &self,
+        cells: impl ExactSizeIterator<Item = Option<Extent>> + Clone,
+        out: &mut Vec<u8>,
+    ) {
         put_length(cells.len(), out);
         for cell in cells.clone() {
-            put_length(cell.map_or(0, |(start, end)| end - start + 1), out);
+            put_length(cell.map_or(0, |extent| extent.end - extent.start + 1), out);
         }
+
         // Cells mostly lie side by side, and then take one copy.
         let mut run = 0..0;
-        for (start, end) in cells.flatten() {
+        for Extent { start, end } in cells.flatten() {
             if start != run.end {
-                out.extend_from_slice(&self.text.as_bytes()[run]);
+                out.extend_from_slice(&self.bytes()[run]);
                 run = start..start;
             }
             run.end = end;
         }
-        out.extend_from_slice(&self.text.as_bytes()[run]);
-    }
-
-    /// Becomes the packed row at the start of `bytes`, and returns what follows it.
-    pub fn unpack<'a>(&mut self, mut bytes: &'a [u8]) -> &'a [u8] {
-        self.reset(0);
-        let mut end = 0;
-        for _ in 0..take_length(&mut bytes) {
-            self.cells.push(take_length(&mut bytes).checked_sub(1).map(|length| {
-                end += length;
-                (end - length, end)
-            }));
-        }
-        let (text, rest) = bytes.split_at(end);
-        self.text.push_str(std::str::from_utf8(text).expect("a packed row holds the text that it was packed from"));
-        rest
-    }
-}
-
-/// A choice of a row's cells.
-#[derive(Clone, Copy)]
-pub struct View<'a> {
-    row: &'a Row,
-    columns: &'a [usize],
-    /// No cell needs escaping or normalizing before it is hashed. One pass answers for the whole row.
-    pub plain: bool,
-}
-
-impl<'a> View<'a> {
-    #[inline]
-    pub fn get(&self, cell: usize) -> Option<&'a str> {
-        self.row.get(*self.columns.get(cell)?)
-    }
-
-    /// Appends a cell's bytes. For a short one, a copy of fixed length that is cut back spares the call of `memcpy`.
-    #[inline]
-    pub fn append(&self, cell: usize, out: &mut Vec<u8>) {
-        let Some((start, end)) = self.columns.get(cell).and_then(|&column| *self.row.cells.get(column)?) else {
-            return;
-        };
-        match self.row.text.as_bytes()[start..].first_chunk::<SHORT>() {
-            Some(bytes) if end - start <= SHORT => {
-                let length = out.len() + end - start;
-                out.extend_from_slice(bytes);
-                out.truncate(length);
-            }
-            _ => out.extend_from_slice(&self.row.text.as_bytes()[start..end]),
-        }
-    }
-
-    #[inline]
-    pub fn is_null(&self, cell: usize) -> bool {
-        self.columns.get(cell).and_then(|&column| *self.row.cells.get(column)?).is_none()
-    }
-
-    #[inline]
-    pub fn slice(&self, cells: std::ops::Range<usize>) -> View<'a> {
-        View { columns: &self.columns[cells], ..*self }
-    }
-
-    /// Another choice of the same row's cells.
-    #[inline]
-    pub fn with(&self, columns: &'a [usize]) -> View<'a> {
-        View { columns, ..*self }
-    }
-
-    pub fn iter(self) -> impl Iterator<Item = Option<&'a str>> {
-        self.columns.iter().map(move |&column| self.row.get(column))
-    }
-
-    /// Appends these cells as a packed row.
-    #[inline]
-    pub fn pack(&self, out: &mut Vec<u8>) {
-        self.row.pack_cells(self.columns.iter().map(|&column| self.row.cells.get(column).copied().flatten()), out);
+        out.extend_from_slice(&self.bytes()[run]);
     }
 }
 
@@ -197,29 +189,11 @@ impl PartialEq for Row {
 impl<S: AsRef<str>> FromIterator<Option<S>> for Row {
     fn from_iter<I: IntoIterator<Item = Option<S>>>(cells: I) -> Self {
         let mut row = Row::default();
-        cells.into_iter().for_each(|cell| row.push(cell.as_ref().map(AsRef::as_ref)));
+
+        for cell in cells {
+            row.push(cell.as_ref().map(AsRef::as_ref));
+        }
+
         row
     }
-}
-
-#[inline]
-fn put_length(mut length: usize, out: &mut Vec<u8>) {
-    while length >= 0x80 {
-        out.push(length as u8 | 0x80);
-        length >>= 7;
-    }
-    out.push(length as u8);
-}
-
-#[inline]
-fn take_length(bytes: &mut &[u8]) -> usize {
-    let (mut length, mut shift) = (0, 0);
-    while let Some(&byte) = bytes.split_off_first() {
-        length |= usize::from(byte & 0x7F) << shift;
-        shift += 7;
-        if byte < 0x80 {
-            break;
-        }
-    }
-    length
 }

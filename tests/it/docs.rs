@@ -1,74 +1,101 @@
 //! The docs' examples run as they are printed.
 //!
-//! A block whose fence says `file=NAME` is written to that file. In a `console` block each `$` line runs in the page's
-//! own folder and database, and its standard output must be the lines below it, if there are any.
+//! A block whose fence says `file=NAME` is written to that file. In a `console` block each `$` line
+//! runs in the page's own folder and database, and its standard output must be the lines below it,
+//! if there are any.
 
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::support::{Run, World, project};
 
+/// Returns how many commands the page has.
 fn run_page(name: &str, page: &str) -> usize {
-    let (world, mut commands) = (World::new(""), 0);
-    let binaries = std::path::Path::new(env!("CARGO_BIN_EXE_rawvault")).parent().unwrap();
-    let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
-    for (fence, body) in page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
+    let world = World::new("");
+    let mut commands = 0;
+
+    for block in page.split("```").skip(1).step_by(2) {
+        let Some((fence, body)) = block.split_once('\n') else {
+            continue;
+        };
+
         if let Some((_, file)) = fence.split_once(" file=") {
             world.write(file, body);
         }
-        for step in format!("\n{body}").split("\n$ ").skip(1).filter(|_| fence == "console") {
-            let step = step.replace("\n> ", " ");
-            let (line, expected) = step.split_once('\n').unwrap_or((&step, ""));
-            let run = Run::of(
-                Command::new("bash")
-                    .args(["-c", line])
-                    .current_dir(world.folder.path())
-                    .env("PATH", &path)
-                    .env("RAWVAULT_DB", &world.url),
-            );
-            assert!(
-                run.status == Some(0) && (expected.trim().is_empty() || run.out.trim_end() == expected.trim_end()),
-                "{name}: {line}\n{}{}",
-                run.out,
-                run.err
-            );
-            commands += 1;
+
+        if fence == "console" {
+            for step in format!("\n{body}").split("\n$ ").skip(1) {
+                run_step(&world, name, step);
+                commands += 1;
+            }
         }
     }
+
     commands
 }
 
-fn pages() -> Vec<(String, String)> {
-    let docs = project()
-        .join("docs")
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| path.extension().is_some_and(|ending| ending == "md"));
-    docs.chain([project().join("README.md")])
-        .map(|path| (path.display().to_string(), std::fs::read_to_string(path).unwrap()))
-        .collect()
+/// A step is a command, which may go on in lines that start with `>`, and then its output.
+fn run_step(world: &World, page: &str, step: &str) {
+    let step = step.replace("\n> ", " ");
+    let (line, expected) = step.split_once('\n').unwrap_or((&step, ""));
+
+    let binaries = Path::new(env!("CARGO_BIN_EXE_rawvault")).parent().unwrap();
+    let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+    let run = Run::of(
+        Command::new("bash")
+            .args(["-c", line])
+            .current_dir(world.folder.path())
+            .env("PATH", &path)
+            .env("RAWVAULT_DB", &world.url),
+    );
+
+    let report = format!("{page}: {line}\n{}{}", run.out, run.err);
+    assert_eq!(run.status, Some(0), "{report}");
+    if !expected.trim().is_empty() {
+        assert!(run.out.trim_end() == expected.trim_end(), "{report}");
+    }
+}
+
+fn pages() -> Vec<PathBuf> {
+    let entries = project().join("docs").read_dir().unwrap();
+    let mut pages: Vec<PathBuf> = entries.map(|entry| entry.unwrap().path()).collect();
+
+    pages.retain(|path| path.extension().is_some_and(|ending| ending == "md"));
+    pages.push(project().join("README.md"));
+    pages
 }
 
 #[test]
 fn the_examples_give_the_output_that_is_shown() {
-    assert!(
-        pages()
-            .iter()
-            .filter(|(_, page)| page.contains("```console"))
-            .map(|(name, page)| run_page(name, page))
-            .sum::<usize>()
-            > 25
-    );
+    let mut commands = 0;
+
+    for path in pages() {
+        let page = std::fs::read_to_string(&path).unwrap();
+        if page.contains("```console") {
+            commands += run_page(&path.display().to_string(), &page);
+        }
+    }
+
+    assert!(commands > 25);
 }
 
 #[test]
 fn each_guarantee_names_tests_that_exist() {
     let page = std::fs::read_to_string(project().join("docs/guarantees.md")).unwrap();
-    let tests: Vec<_> = page.split('`').skip(1).step_by(2).filter_map(|code| code.rsplit_once("::")).collect();
+    let tests: Vec<_> = page
+        .split('`')
+        .skip(1)
+        .step_by(2)
+        .filter_map(|code| code.rsplit_once("::"))
+        .collect();
+
     assert!(tests.len() > 20);
+
     for (module, test) in tests {
-        let source =
-            std::fs::read_to_string(project().join(format!("tests/it/{}.rs", module.replace("::", "/")))).unwrap();
-        assert!(source.contains(&format!("fn {test}(")) || source.contains(&format!("{test}: ")), "{module}::{test}");
+        let source = std::fs::read_to_string(
+            project().join(format!("tests/it/{}.rs", module.replace("::", "/"))),
+        )
+        .unwrap();
+        assert!(source.contains(&format!("fn {test}(")), "{module}::{test}");
     }
 }

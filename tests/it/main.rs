@@ -16,6 +16,7 @@ mod formats;
 mod guards;
 mod hashes;
 mod inputs;
+mod library;
 mod model_errors;
 mod private_cluster;
 mod promises;

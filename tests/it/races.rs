@@ -6,17 +6,30 @@ use crate::faults::{MODEL, Scene};
 use crate::support::{Run, World, is_citus, wait_until};
 
 fn together(world: &World, commands: &[&str]) -> Vec<Run> {
-    let children: Vec<Child> = commands.iter().map(|command| world.command(command).spawn().unwrap()).collect();
+    let children: Vec<Child> = commands
+        .iter()
+        .map(|command| world.command(command).spawn().unwrap())
+        .collect();
+
     children.into_iter().map(Run::wait).collect()
 }
 
 #[test]
 fn many_first_runs_on_an_empty_database_load_each_batch_once() {
-    let (world, alone) = (World::example("sales"), World::example("sales"));
-    together(&world, &["run"; 6]).into_iter().for_each(|run| drop(run.ok()));
+    let world = World::example("sales");
+    let alone = World::example("sales");
+
+    for run in together(&world, &["run"; 6]) {
+        run.ok();
+    }
+
     alone.run("run").ok();
+
     assert_eq!(world.dump(), alone.dump());
-    assert_eq!(world.q("select count(*), max(load_id), (select count(*) from refusals) from loads"), "6 6 0");
+    assert_eq!(
+        world.q("select count(*), max(load_id), (select count(*) from refusals) from loads"),
+        "6 6 0"
+    );
     world.verify();
 }
 
@@ -29,14 +42,31 @@ hubs: { x: { key: x, from: c }, y: { key: y }, z: { key: y, from: d } }
 links: { xy: { from: a, hubs: [x, y] }, yx: { from: b, hubs: [y, x] } }
 ",
     );
+
     for round in 1..=3 {
-        world.write("in.csv", (0..500 * round).fold("x,y\n".to_owned(), |text, n| format!("{text}{n},{}\n", n % 700)));
-        together(&world, &["load a in.csv", "load b in.csv", "load c in.csv", "load d in.csv"])
-            .into_iter()
-            .for_each(|run| drop(run.ok()));
+        world.write(
+            "in.csv",
+            (0..500 * round).fold("x,y\n".to_owned(), |text, n| {
+                format!("{text}{n},{}\n", n % 700)
+            }),
+        );
+
+        for run in together(
+            &world,
+            &[
+                "load a in.csv",
+                "load b in.csv",
+                "load c in.csv",
+                "load d in.csv",
+            ],
+        ) {
+            run.ok();
+        }
     }
+
     assert_eq!(
-        world.q("select (select count(x) from hub_x), (select count(y) from hub_y), count(*), max(load_id) from loads"),
+        world.q("select (select count(x) from hub_x), (select count(y) \
+                 from hub_y), count(*), max(load_id) from loads"),
         "1500 700 12 12"
     );
     world.verify();
@@ -45,15 +75,22 @@ links: { xy: { from: a, hubs: [x, y] }, yx: { from: b, hubs: [y, x] } }
 #[test]
 fn readers_neither_wait_for_a_load_nor_see_half_of_it() {
     let scene = Scene::new(World::new(MODEL));
-    let (world, (child, holder)) = (&scene.world, scene.stalled());
+    let world = &scene.world;
+    let (child, holder) = scene.stalled();
+
     assert_eq!(
         world.q(
-            "select (select max(k) from sat_thing_current), (select count(*) from link_all), (select count(*) from dim_thing)"
+            "select (select max(k) from sat_thing_current), (select count(*) \
+             from link_all), (select count(*) from dim_thing)"
         ),
         "299 300 300"
     );
+
     // Citus has no snapshot across nodes, so there rawvault's own readers wait.
-    world.run("verify --lock-timeout 1s").ends(if is_citus() { 3 } else { 0 }, &[]);
+    world
+        .run("verify --lock-timeout 1s")
+        .ends(if is_citus() { 3 } else { 0 }, &[]);
+
     drop(holder);
     Run::wait(child).ok();
     scene.is_finished();
@@ -63,7 +100,12 @@ fn readers_neither_wait_for_a_load_nor_see_half_of_it() {
 fn a_wait_for_a_lock_ends_in_exit_3() {
     let scene = Scene::new(World::new(MODEL));
     let (child, holder) = scene.stalled();
-    scene.world.run("run --lock-timeout 1s").ends(3, &["--lock-timeout"]);
+
+    scene
+        .world
+        .run("run --lock-timeout 1s")
+        .ends(3, &["--lock-timeout"]);
+
     drop(holder);
     Run::wait(child).ok();
     scene.is_finished();
@@ -72,8 +114,10 @@ fn a_wait_for_a_lock_ends_in_exit_3() {
 #[test]
 fn migrate_undo_and_verify_wait_their_turn_beside_a_load() {
     let scene = Scene::new(World::new(MODEL));
-    let (world, (load, holder)) = (&scene.world, scene.stalled());
+    let world = &scene.world;
+    let (load, holder) = scene.stalled();
     let undo = world.command("undo 1 --yes").spawn().unwrap();
+
     wait_until("undo waits", || world.waiting() == 2);
     world.write("wider/model.yml", MODEL.replace("v: integer", "v: bigint"));
     let migrate = world.command("-m wider migrate").spawn().unwrap();
@@ -83,6 +127,7 @@ fn migrate_undo_and_verify_wait_their_turn_beside_a_load() {
     drop(holder);
     Run::wait(load).ok();
     Run::wait(undo).refused(&["undo load 2 first"]);
+
     Run::wait(migrate).ok();
     Run::wait(verify).ok();
     world.edit("v: integer", "v: bigint");

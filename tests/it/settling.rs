@@ -49,16 +49,21 @@ fn the_same_bytes_under_a_new_name_are_a_batch_that_is_loaded_once() {
 
 #[test]
 fn a_file_that_is_resent_in_another_spelling_is_recorded_as_a_retry() {
-    for (files, first, second) in
-        [("in*.csv", "in1.csv", "in2.csv"), ("{ldts}*.csv", "2024-01-01.csv", "2024-01-02.csv")]
-    {
+    for (files, first, second) in [
+        ("in*.csv", "in1.csv", "in2.csv"),
+        ("{ldts}*.csv", "2024-01-01.csv", "2024-01-02.csv"),
+    ] {
         let world = things("delta", files);
         deliver(&world, first, "a,tea / b,pot");
         deliver(&world, second, "a,mug");
         world.run("run").ok();
 
         std::fs::remove_file(world.path(first)).unwrap();
-        deliver(&world, &first.replace("01.csv", "01_again.csv"), "b,pot / a,tea");
+        deliver(
+            &world,
+            &first.replace("01.csv", "01_again.csv"),
+            "b,pot / a,tea",
+        );
         world.run("run").ok();
 
         assert_eq!(world.q("select load_id from retries"), "1");
@@ -91,7 +96,9 @@ fn an_undone_file_does_not_return_beside_a_correction_of_its_date() {
     world.run("undo 1 --yes").ok();
     deliver(&world, "2024-01-01_v2.csv", "b,tea");
 
-    world.run("run").refused(&["bring back load 1", "2024-01-01.csv"]);
+    world
+        .run("run")
+        .refused(&["bring back load 1", "2024-01-01.csv"]);
     std::fs::remove_file(world.path("2024-01-01.csv")).unwrap();
     world.run("run").ok();
 
@@ -120,7 +127,11 @@ fn overlapping_runs_load_each_file_once() {
 
 #[test]
 fn moving_the_files_to_another_folder_replays_nothing() {
-    for (delivery, name) in [("delta", "*/in.csv"), ("snapshot", "*/in.csv"), ("delta", "{ldts}/in.csv")] {
+    for (delivery, name) in [
+        ("delta", "*/in.csv"),
+        ("snapshot", "*/in.csv"),
+        ("delta", "{ldts}/in.csv"),
+    ] {
         let world = things(delivery, &format!("old/{name}"));
         deliver(&world, "old/2024-01-01/in.csv", "a,tea");
         deliver(&world, "old/2024-01-02/in.csv", "b,mug");
@@ -169,7 +180,9 @@ fn a_changed_or_late_file_may_not_overwrite_a_later_one_of_its_series() {
     world.run("run").ok();
 
     deliver(&world, "in2.csv", "a,tea / b,pot");
-    world.run("run").refused(&["in2.csv", "later in3.csv", "k=\"a\""]);
+    world
+        .run("run")
+        .refused(&["in2.csv", "later in3.csv", "k=\"a\""]);
     deliver(&world, "in2.csv", "b,pot");
     world.run("run").ok();
 
@@ -198,7 +211,8 @@ hubs: { thing: { key: k, from: [shop, web, feed] } }
 
     world.run("run").ok();
 
-    let ranks = world.q("select source, dense_rank() over (order by ldts) from loads order by 2, 1");
+    let ranks =
+        world.q("select source, dense_rank() over (order by ldts) from loads order by 2, 1");
     assert_eq!(ranks, "feed 1; shop 1; web 1; feed 2");
 }
 
@@ -209,13 +223,22 @@ fn a_dry_run_says_what_the_run_would_do() {
     deliver(&world, "2024-01-02.csv", "a,mug / b,pot");
     deliver(&world, "2024-01-03.csv", "a,mug / a,cup");
     deliver(&world, "2024-01-04.csv", "a,mug");
-    let messages = ["2024-01-03.csv:3", "held back by the failure before it: 2024-01-04.csv"];
+    let messages = [
+        "2024-01-03.csv:3",
+        "held back by the failure before it: 2024-01-04.csv",
+    ];
 
     let rehearsed = world.run("run --dry-run --format csv").ends(1, &messages);
-    assert_eq!(world.q("select count(*) from pg_namespace where nspname = 'vault'"), "0");
+    assert_eq!(
+        world.q("select count(*) from pg_namespace where nspname = 'vault'"),
+        "0"
+    );
     let real = world.run("run --format csv").ends(1, &messages);
 
-    assert!(real.contains("2,src,2024-01-02T00:00:00Z,sat_thing,1"), "{real}");
+    assert!(
+        real.contains("2,src,2024-01-02T00:00:00Z,sat_thing,1"),
+        "{real}"
+    );
     assert_eq!(rehearsed, real);
 }
 
@@ -255,7 +278,9 @@ fn an_undated_delta_that_was_undone_for_an_earlier_one_is_not_passed_over() {
     deliver(&world, "in2.csv", "a,tea");
     deliver(&world, "in4.csv", "c,cup");
 
-    world.run("run").refused(&["load 1 was undone", "held back"]);
+    world
+        .run("run")
+        .refused(&["load 1 was undone", "held back"]);
     world.run("load src in3.csv").ok();
     world.run("run").ok();
 

@@ -32,53 +32,94 @@ impl Random {
 
 fn deliver(world: &World, day: u64, round: u64) {
     let mut random = Random(1_000_000 * round + 10_000 * day);
+
     for source in ["pos", "crm"] {
         let rows = (0..400)
-            .map(|k| if random.below(10) > 0 { format!("{k},{}\n", random.below(12) / 10) } else { String::new() })
+            .map(|k| {
+                if random.below(10) > 0 {
+                    format!("{k},{}\n", random.below(12) / 10)
+                } else {
+                    String::new()
+                }
+            })
             .collect::<String>();
-        world.write(&format!("{source}_2024-01-0{day}.csv"), format!("k,v\n{rows}"));
+        world.write(
+            &format!("{source}_2024-01-0{day}.csv"),
+            format!("k,v\n{rows}"),
+        );
     }
 }
 
 #[test]
 fn kills_and_races_leave_the_vault_of_an_undisturbed_run() {
     let wanted = std::env::var("RAWVAULT_SOAK").unwrap_or("12,3".into());
-    let [wanted_kills, wanted_races]: [u32; 2] =
-        wanted.split(',').map(|n| n.parse().unwrap()).collect::<Vec<_>>().try_into().unwrap();
-    let (mut kills, mut races, mut random, mut round) = (0, 0, Random(0), 0);
+    let (wanted_kills, wanted_races) = wanted.split_once(',').unwrap();
+    let wanted_kills: u32 = wanted_kills.parse().unwrap();
+    let wanted_races: u32 = wanted_races.parse().unwrap();
+
+    let mut kills = 0;
+    let mut races = 0;
+    let mut random = Random(0);
+    let mut round = 0;
     while kills < wanted_kills || races < wanted_races {
-        let (calm, rough) = (World::new(MODEL), World::new(MODEL));
+        let calm = World::new(MODEL);
+        let rough = World::new(MODEL);
+
         round += 1;
+
         for day in 1..=DAYS {
-            [&calm, &rough].into_iter().for_each(|world| deliver(world, day, round));
+            for world in [&calm, &rough] {
+                deliver(world, day, round);
+            }
+
             let start = Instant::now();
             calm.run("run").ok();
             let length = start.elapsed().as_micros() as u64;
-            // Each kill is at a random point of a run that still has work, the first migration included.
+
+            // Each kill is at a random point of a run that still has work, the first migration
+            // included.
             while kills < wanted_kills && random.below(6) > 0 {
                 let child = rough.command("run").spawn().unwrap();
+
                 std::thread::sleep(Duration::from_micros(random.below(length)));
-                kill(Pid::from_raw(child.id() as i32), [Signal::SIGKILL, Signal::SIGTERM][random.below(2) as usize])
-                    .unwrap();
+                kill(
+                    Pid::from_raw(child.id() as i32),
+                    [Signal::SIGKILL, Signal::SIGTERM][random.below(2) as usize],
+                )
+                .unwrap();
+
                 match Run::wait(child) {
-                    Run { status: None | Some(143), .. } => kills += 1,
+                    Run {
+                        status: None | Some(143),
+                        ..
+                    } => kills += 1,
                     finished => {
                         finished.ok();
                         break;
                     }
                 }
             }
+
             let commands = if races < wanted_races {
                 &["run", "migrate", "run", "verify", "run"][..if day > 1 { 5 } else { 3 }]
             } else {
                 &["run"]
             };
             races += u32::from(commands.len() > 1);
-            let children: Vec<_> = commands.iter().map(|command| rough.command(command).spawn().unwrap()).collect();
-            children.into_iter().for_each(|child| drop(Run::wait(child).ok()));
+            let children: Vec<_> = commands
+                .iter()
+                .map(|command| rough.command(command).spawn().unwrap())
+                .collect();
+            for child in children {
+                Run::wait(child).ok();
+            }
         }
+
         rough.verify();
         assert!(rough.state() == calm.state(), "round {round}");
     }
-    let _ = writeln!(std::io::stderr(), "soak: {kills} kills and {races} races in {round} vaults");
+    let _ = writeln!(
+        std::io::stderr(),
+        "soak: {kills} kills and {races} races in {round} vaults"
+    );
 }

@@ -1,12 +1,15 @@
 //! A query gives the source's true rows, or an error.
 
-use crate::support::{Run, Session, THINGS, World, is_citus, skip, wait_until};
+use crate::support::{Run, Session, Things, World, is_citus, skip, wait_until};
 
 fn reading(query: &str) -> World {
-    World::new(&THINGS.replace("delivery:", &format!("query: \"{query}\", delivery:")))
+    Things::default()
+        .setting(&format!("query: \"{query}\""))
+        .world()
 }
 
-/// Runs a load whose snapshot begins before `change` commits, and which opens `public.src` only afterwards.
+/// Runs a load whose snapshot begins before `change` commits, and which opens `public.src` only
+/// afterwards.
 fn run_across(world: &World, change: &str) -> Run {
     let holder = Session::new(&world.url);
     holder.rows("begin; lock table public.gate");
@@ -19,7 +22,8 @@ fn run_across(world: &World, change: &str) -> Run {
 
 const GATED: &str = "select * from public.gate union all select * from public.src";
 const GATE: &str = "set search_path = public; create table gate as select 'g' as k, 'x' as v";
-const TABLE: &str = "create table src (k text primary key, v text); insert into src values ('a', 'x')";
+const TABLE: &str =
+    "create table src (k text primary key, v text); insert into src values ('a', 'x')";
 const VIEW: &str = "create table base as select 'a' as k, 'x' as v; create view src as table base";
 const PARTITIONED: &str = "create table src (k text, v text) partition by list (k);
     create table part partition of src default; insert into src values ('a', 'x')";
@@ -29,18 +33,40 @@ fn a_table_that_is_replaced_after_the_snapshot_began_is_never_read_as_empty() {
     let spare = "create table spare (k text, v text)";
     let fill = "insert into spare values ('a', 'x')";
     let rename = "alter table src rename to old; alter table spare rename to src";
-    let exchange = "alter table src detach partition part; alter table src attach partition spare default";
+    let exchange =
+        "alter table src detach partition part; alter table src attach partition spare default";
 
     for (setup, change) in [
-        (TABLE.to_owned(), "truncate src; insert into src values ('a', 'x')".to_owned()),
-        (TABLE.into(), "alter table src alter v type text using v || ''".into()),
+        (
+            TABLE.to_owned(),
+            "truncate src; insert into src values ('a', 'x')".to_owned(),
+        ),
+        (
+            TABLE.into(),
+            "alter table src alter v type text using v || ''".into(),
+        ),
         (TABLE.into(), format!("drop table src; {TABLE}")),
         (format!("{TABLE}; {spare}"), format!("{fill}; {rename}")),
-        (VIEW.into(), "truncate base; insert into base values ('a', 'x')".into()),
-        (format!("{VIEW}; {spare}"), format!("{fill}; create or replace view src as table spare")),
-        (PARTITIONED.into(), "truncate part; insert into src values ('a', 'x')".into()),
-        (format!("{PARTITIONED}; {spare}"), format!("{fill}; {exchange}")),
-        (VIEW.replace("view", "materialized view"), "refresh materialized view src".into()),
+        (
+            VIEW.into(),
+            "truncate base; insert into base values ('a', 'x')".into(),
+        ),
+        (
+            format!("{VIEW}; {spare}"),
+            format!("{fill}; create or replace view src as table spare"),
+        ),
+        (
+            PARTITIONED.into(),
+            "truncate part; insert into src values ('a', 'x')".into(),
+        ),
+        (
+            format!("{PARTITIONED}; {spare}"),
+            format!("{fill}; {exchange}"),
+        ),
+        (
+            VIEW.replace("view", "materialized view"),
+            "refresh materialized view src".into(),
+        ),
     ] {
         let world = reading(GATED);
         world.q(&format!("{GATE}; {setup}; set search_path = vault"));
@@ -53,7 +79,11 @@ fn a_table_that_is_replaced_after_the_snapshot_began_is_never_read_as_empty() {
         assert_eq!(world.state(), before, "{change}");
 
         world.run("run").ok();
-        assert_eq!(world.q("select k from sat_thing_current order by 1"), "a; g", "{change}");
+        assert_eq!(
+            world.q("select k from sat_thing_current order by 1"),
+            "a; g",
+            "{change}"
+        );
     }
 }
 
@@ -63,8 +93,15 @@ fn ordinary_work_on_the_source_stops_no_query() {
     world.q(&format!("{GATE}; {VIEW}; set search_path = vault"));
     world.q("begin; create or replace view public.src as table public.gate; rollback");
 
-    run_across(&world, "insert into base values ('b', 'x'); create index on base (k); analyze base").ok();
-    assert_eq!(world.q("select k from sat_thing_current order by 1"), "a; g");
+    run_across(
+        &world,
+        "insert into base values ('b', 'x'); create index on base (k); analyze base",
+    )
+    .ok();
+    assert_eq!(
+        world.q("select k from sat_thing_current order by 1"),
+        "a; g"
+    );
 }
 
 #[test]
@@ -74,7 +111,9 @@ fn the_lock_timeout_covers_the_source() {
     let holder = Session::new(&world.url);
     holder.rows("begin; lock table public.src");
 
-    world.run("run --lock-timeout 1s").ends(3, &["query src", "--lock-timeout"]);
+    world
+        .run("run --lock-timeout 1s")
+        .ends(3, &["query src", "--lock-timeout"]);
 }
 
 #[test]
@@ -84,13 +123,17 @@ fn row_level_security_is_an_error() {
     }
     let world = reading("table public.seen");
     // A view reads as its owner, and this built-in role is subject to policies.
-    world.q("create table public.src as select * from (values ('a', 'x'), ('b', 'y')) rows (k, v);
+    world.q(
+        "create table public.src as select * from (values ('a', 'x'), ('b', 'y')) rows (k, v);
         alter table public.src enable row level security;
         create policy some_rows on public.src using (k = 'a');
         create view public.seen as table public.src;
-        alter view public.seen owner to pg_read_all_data");
+        alter view public.seen owner to pg_read_all_data",
+    );
 
-    world.run("run").ends(2, &["row-level security", "BYPASSRLS"]);
+    world
+        .run("run")
+        .ends(2, &["row-level security", "BYPASSRLS"]);
 }
 
 #[test]
@@ -98,47 +141,68 @@ fn char_loses_its_padding() {
     let world = reading("table public.src");
     world.q("create domain public.code as char(5); create domain public.inner_code as public.code");
 
-    for (ty, stored) in [("char(5)", "' x'"), ("public.inner_code", "' x'"), ("varchar(5)", "' x '")] {
+    for (ty, stored) in [
+        ("char(5)", "' x'"),
+        ("public.inner_code", "' x'"),
+        ("varchar(5)", "' x '"),
+    ] {
         world.q(&format!(
-            "drop table if exists public.src; create table public.src as select 'a' as k, ' x '::{ty} as v"
+            "drop table if exists public.src; create table public.src as select 'a' as k, \
+             ' x '::{ty} as v"
         ));
         world.run("run").ok();
-        assert_eq!(world.q("select quote_literal(v) from sat_thing_current"), stored, "{ty}");
+
+        assert_eq!(
+            world.q("select quote_literal(v) from sat_thing_current"),
+            stored,
+            "{ty}"
+        );
     }
 }
 
 fn in_zone(zone: &str) -> World {
     let world = World::new("");
-    world.q(&format!("alter database {} set timezone = '{zone}'", world.database.as_ref().unwrap().name));
+
+    world.q(&format!(
+        "alter database {} set timezone = '{zone}'",
+        world.database.as_ref().unwrap().name
+    ));
     world.q(r#"set search_path = public;
         create domain instant as timestamptz;
-        create table src (k text, local timestamp, day date, at timestamptz, "At Home" instant, epoch bigint);
+        create table src (
+          k text, local timestamp, day date, at timestamptz, "At Home" instant, epoch bigint);
         create index on src (local);
         create view renamed as select k, local as at from src;
         create table parted (k text, local timestamp) partition by range (local);
         create table part partition of parted for values from ('2020-01-01') to ('2021-01-01');
         create function since(t timestamptz) returns setof src language plpgsql
           as 'begin return query select * from src where local >= t; end';
-        insert into src values ('a', '2024-01-01 12:00', '2024-01-01', '2024-01-01', '2024-01-01', 0);
+        insert into src
+          values ('a', '2024-01-01 12:00', '2024-01-01', '2024-01-01', '2024-01-01', 0);
         set search_path = vault"#);
     world
 }
 
 fn run_incremental(world: &World, settings: &str, query: &str) -> Run {
-    let source =
-        format!("delivery: delta\n    parameters: [previous_ldts]\n    {settings}\n    query: |\n      {query}");
+    let source = format!(
+        "delivery: delta\n    parameters: [previous_ldts]\n    {settings}\n    query: |\n      \
+         {query}"
+    );
     world.write(
         "model.yml",
         format!(
-            "sources:\n  src:\n    columns: {{ k: text }}\n    {source}\nhubs: {{ thing: {{ key: k, from: src }} }}\n"
+            "sources:\n  src:\n    columns: {{ k: text }}\n    {source}\n\
+             hubs: {{ thing: {{ key: k, from: src }} }}\n"
         ),
     );
+
     world.run("run")
 }
 
 #[test]
 fn an_instant_that_meets_a_zoneless_time_needs_a_timezone() {
     let world = in_zone("Europe/London");
+
     for query in [
         "select k from src where local >= $1",
         "select k from src where local >= $1 - interval '1 hour' and k <> ''",
@@ -160,10 +224,19 @@ fn an_instant_that_meets_a_zoneless_time_needs_a_timezone() {
         "select k, $1::timestamp from src",
     ] {
         let run = run_incremental(&world, "", query);
-        assert!(run.status == Some(2) && run.err.contains("timezone: Europe/London"), "{query}: {}", run.err);
+        assert!(
+            run.status == Some(2) && run.err.contains("timezone: Europe/London"),
+            "{query}: {}",
+            run.err
+        );
     }
 
-    run_incremental(&world, "timezone: Europe/London", "select k from src where local >= $1").ok();
+    run_incremental(
+        &world,
+        "timezone: Europe/London",
+        "select k from src where local >= $1",
+    )
+    .ok();
     assert_eq!(world.q("select k from hub_thing where load_id <> 0"), "a");
 }
 
@@ -172,7 +245,8 @@ fn an_instant_that_meets_only_instants_needs_no_timezone() {
     let world = in_zone("America/New_York");
     for query in [
         "select * from src where at >= $1",
-        "select k from src where at >= $1 - interval '1 hour' and day > '2020-01-01' and local is not null",
+        "select k from src where at >= $1 - interval '1 hour' and day > '2020-01-01' \
+         and local is not null",
         r#"select k from src s where s."At Home" between $1 and now()"#,
         "select k from src where local at time zone 'America/New_York' >= $1",
         "select k from src where local >= $1 at time zone 'America/New_York'",
@@ -184,5 +258,10 @@ fn an_instant_that_meets_only_instants_needs_no_timezone() {
         assert_eq!(run.status, Some(0), "{query}: {}", run.err);
     }
 
-    run_incremental(&in_zone("Etc/GMT"), "", "select k from src where local >= $1").ok();
+    run_incremental(
+        &in_zone("Etc/GMT"),
+        "",
+        "select k from src where local >= $1",
+    )
+    .ok();
 }

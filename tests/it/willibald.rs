@@ -13,50 +13,110 @@ fn each_day(world: &World, query: &str) -> [String; 3] {
 }
 
 #[test]
-fn willibald() {
-    let Some(folder) = std::env::var_os("WILLIBALD_DIR").map(|folder| PathBuf::from(folder).canonicalize().unwrap())
+fn three_deliveries_give_the_figures_of_their_files() {
+    let Some(folder) = std::env::var_os("WILLIBALD_DIR")
+        .map(|folder| PathBuf::from(folder).canonicalize().unwrap())
     else {
         return skip("WILLIBALD_DIR is not set");
     };
     let world = World::example("willibald");
     for _ in 0..2 {
         Run::of(world.command("run").env("WILLIBALD_DIR", &folder)).ok();
-        assert_eq!(world.q("select count(*), count(distinct source) from loads"), "39 14");
+        assert_eq!(
+            world.q("select count(*), count(distinct source) from loads"),
+            "39 14"
+        );
     }
+
     figures(&world);
     traps(&world);
     dimensions(&world);
     audit(&world);
     exports(&world, &folder);
+
     world.verify();
 }
 
 fn figures(world: &World) {
-    let revenue = "with p as materialized (select * from link_position_as_of($T)), o as materialized (select * from sat_order_as_of($T))
-        select round(sum(counter * menge * preis * (1 - coalesce(rabatt, 0) / 100)), 2) from p join o using (order_hk)";
+    let revenue = "with p as materialized (select * from link_position_as_of($T)), \
+                   o as materialized (select * from sat_order_as_of($T))
+        select round(sum(counter * menge * preis * (1 - coalesce(rabatt, 0) / 100)), 2) from p \
+            join o using (order_hk)";
+
     for (query, figures) in [
-        ("select count(*) from link_position where ldts = $T and counter = 1", ["2000", "1843", "525"]),
-        ("select count(*) from link_position where ldts = $T and counter = -1", ["0", "7", "6"]),
-        ("select sum(counter) from link_position where ldts <= $T", ["2000", "3836", "4355"]),
-        ("select sum(counter * menge) from link_position where ldts <= $T", ["8754", "16692", "19130"]),
+        (
+            "select count(*) from link_position where ldts = $T and counter = 1",
+            ["2000", "1843", "525"],
+        ),
+        (
+            "select count(*) from link_position where ldts = $T and counter = -1",
+            ["0", "7", "6"],
+        ),
+        (
+            "select sum(counter) from link_position where ldts <= $T",
+            ["2000", "3836", "4355"],
+        ),
+        (
+            "select sum(counter * menge) from link_position where ldts <= $T",
+            ["8754", "16692", "19130"],
+        ),
         (
             "select sum(counter * menge * preis) from link_position where ldts <= $T",
             ["32722.25", "61783.35", "71384.55"],
         ),
         (revenue, ["32053.58", "60514.53", "69909.71"]),
-        ("select count(*) from link_sale where ldts = $T", ["1989", "1838", "531"]),
-        ("select sum(counter * menge * preis) from link_sale where ldts <= $T", ["32722.25", "61783.35", "71384.55"]),
-        ("select count(*) from hub_customer where ldts <= $T and load_id > 0", ["350", "396", "413"]),
-        ("select count(*) from hub_order where ldts <= $T and load_id > 0", ["1700", "3473", "4870"]),
-        ("select count(*) from sat_customer where ldts = $T and not deleted", ["300", "56", "76"]),
-        ("select count(*) from sat_customer where ldts = $T and deleted", ["0", "1", "0"]),
-        ("select count(*) from sat_customer_as_of($T)", ["300", "349", "410"]),
-        ("select count(*) from sat_residence where ldts = $T", ["700", "112", "243"]),
-        ("select count(*) from sat_residence_as_of($T)", ["700", "795", "965"]),
-        ("select count(vereins_partner_id) from link_customer_club_as_of($T)", ["138", "167", "223"]),
-        ("select count(vereins_partner_id) from sat_customer_club_status_as_of($T)", ["138", "161", "191"]),
-        ("select count(*) from link_delivery where ldts <= $T", ["1951", "3769", "4319"]),
-        ("select sum(menge * preis) from link_roadshow_sale where ldts <= $T", ["114542.05", "229069.70", "340511.65"]),
+        (
+            "select count(*) from link_sale where ldts = $T",
+            ["1989", "1838", "531"],
+        ),
+        (
+            "select sum(counter * menge * preis) from link_sale where ldts <= $T",
+            ["32722.25", "61783.35", "71384.55"],
+        ),
+        (
+            "select count(*) from hub_customer where ldts <= $T and load_id > 0",
+            ["350", "396", "413"],
+        ),
+        (
+            "select count(*) from hub_order where ldts <= $T and load_id > 0",
+            ["1700", "3473", "4870"],
+        ),
+        (
+            "select count(*) from sat_customer where ldts = $T and not deleted",
+            ["300", "56", "76"],
+        ),
+        (
+            "select count(*) from sat_customer where ldts = $T and deleted",
+            ["0", "1", "0"],
+        ),
+        (
+            "select count(*) from sat_customer_as_of($T)",
+            ["300", "349", "410"],
+        ),
+        (
+            "select count(*) from sat_residence where ldts = $T",
+            ["700", "112", "243"],
+        ),
+        (
+            "select count(*) from sat_residence_as_of($T)",
+            ["700", "795", "965"],
+        ),
+        (
+            "select count(vereins_partner_id) from link_customer_club_as_of($T)",
+            ["138", "167", "223"],
+        ),
+        (
+            "select count(vereins_partner_id) from sat_customer_club_status_as_of($T)",
+            ["138", "161", "191"],
+        ),
+        (
+            "select count(*) from link_delivery where ldts <= $T",
+            ["1951", "3769", "4319"],
+        ),
+        (
+            "select sum(menge * preis) from link_roadshow_sale where ldts <= $T",
+            ["114542.05", "229069.70", "340511.65"],
+        ),
     ] {
         assert_eq!(each_day(world, query), figures, "{query}");
     }
@@ -64,61 +124,147 @@ fn figures(world: &World) {
 
 fn traps(world: &World) {
     // `2` after `2,00` is no change.
-    assert_eq!(world.q("select count(*) from link_position where ldts = '2022-03-28Z'"), "531");
+    assert_eq!(
+        world.q("select count(*) from link_position where ldts = '2022-03-28Z'"),
+        "531"
+    );
+
     // Rows with no id repeat, and each counts.
-    assert_eq!(world.q("select sum((counter - 1) * menge * preis) from link_sale_current"), "288.90");
+    assert_eq!(
+        world.q("select sum((counter - 1) * menge * preis) from link_sale_current"),
+        "288.90"
+    );
+
     // The third product files equal the first, and are changes.
     for source in ["produkt", "produktkategorie"] {
         assert_eq!(
             world.q(&format!(
-                "select count(*), count(distinct inputs -> 0 ->> 'sha256') from loads where source = '{source}'"
+                "select count(*), count(distinct inputs -> 0 ->> 'sha256') from loads \
+                 where source = '{source}'"
             )),
             "3 2"
         );
     }
-    assert!(each_day(world, "select count(*) > 0 from sat_product where ldts = $T") == ["t"; 3]);
-    let first_categories = "select count(*) from sat_category_as_of($T) where kat_id in (select kat_id from sat_category_as_of('2022-03-14Z'))";
+
+    assert!(
+        each_day(
+            world,
+            "select count(*) > 0 from sat_product where ldts = $T"
+        ) == ["t"; 3]
+    );
+
+    let first_categories = "select count(*) from sat_category_as_of($T) \
+                            where kat_id in (select kat_id from sat_category_as_of('2022-03-14Z'))";
     assert_eq!(each_day(world, first_categories), ["64", "0", "64"]);
-    assert_eq!(world.q("select count(*) > 0 from link_category_parent where category_hk <> parent_hk and parent_hk in (select category_hk from hub_category where load_id > 0 offset 0)"), "t");
     assert_eq!(
-        world.q("select count(*), count(distinct hashdiff) from sat_customer_history where kunde_id = '107'"),
+        world.q(
+            "select count(*) > 0 from link_category_parent where category_hk <> parent_hk \
+             and parent_hk in (select category_hk from hub_category where load_id > 0 offset 0)"
+        ),
+        "t"
+    );
+    assert_eq!(
+        world.q(
+            "select count(*), count(distinct hashdiff) from sat_customer_history \
+             where kunde_id = '107'"
+        ),
         "3 2"
     );
-    assert_eq!(world.q("select deleted from sat_customer_history where kunde_id = '70' order by ldts"), "f; t; f");
+    assert_eq!(
+        world.q("select deleted from sat_customer_history where kunde_id = '70' order by ldts"),
+        "f; t; f"
+    );
+
     let club = |customer| {
         each_day(
             world,
-            &format!("select vereins_partner_id from sat_customer_club_status_as_of($T) where kunde_id = '{customer}'"),
+            &format!(
+                "select vereins_partner_id from sat_customer_club_status_as_of($T) \
+                 where kunde_id = '{customer}'"
+            ),
         )
     };
-    let (moves, leaves, joins) = (club(16), club(12), club(13));
-    assert!(moves[0] == moves[2] && moves[0] != moves[1] && !moves.contains(&"∅".into()), "{moves:?}");
-    assert!(leaves[0] != "∅" && leaves[1] == "∅" && leaves[2] != "∅", "{leaves:?}");
-    assert!(joins[0] == "∅" && joins[1] != "∅" && joins[2] == "∅", "{joins:?}");
+    let moves = club(16);
+    let leaves = club(12);
+    let joins = club(13);
+    assert!(moves[0] == moves[2], "{moves:?}");
+    assert!(moves[0] != moves[1], "{moves:?}");
+    assert!(!moves.contains(&"∅".into()), "{moves:?}");
+    assert!(leaves[0] != "∅", "{leaves:?}");
+    assert!(leaves[1] == "∅", "{leaves:?}");
+    assert!(leaves[2] != "∅", "{leaves:?}");
+    assert!(joins[0] == "∅", "{joins:?}");
+    assert!(joins[1] != "∅", "{joins:?}");
+    assert!(joins[2] == "∅", "{joins:?}");
+
     for (customer, homes) in [(3, ["3", "2", "2"]), (24, ["3", "3", "1"])] {
         assert_eq!(
-            each_day(world, &format!("select count(*) from sat_residence_as_of($T) where kunde_id = '{customer}'")),
+            each_day(
+                world,
+                &format!(
+                    "select count(*) from sat_residence_as_of($T) where kunde_id = '{customer}'"
+                )
+            ),
             homes
         );
     }
-    assert_eq!(world.q("select count(distinct ldts) from link_roadshow_sale_current where bestellung_id in ('RS0001935', 'RS0001936') group by bestellung_id"), "2; 2");
-    let never = "select kunde_id from hub_customer h where not exists (select from sat_customer s where s.customer_hk = h.customer_hk) order by 1";
+
+    assert_eq!(
+        world.q(
+            "select count(distinct ldts) from link_roadshow_sale_current \
+             where bestellung_id in ('RS0001935', 'RS0001936') group by bestellung_id"
+        ),
+        "2; 2"
+    );
+
+    let never = "select kunde_id from hub_customer h where not exists (select from sat_customer s \
+                 where s.customer_hk = h.customer_hk) order by 1";
     assert_eq!(world.q(never), "997; 998; 999");
-    assert_eq!(world.q("select count(*) > 0 from hub_customer h join sat_customer s using (customer_hk) where h.rsrc = 'rs_bestellung' and s.ldts > h.ldts"), "t");
-    assert_eq!(world.q("select count(*) from sat_category_current where kat_id in (select kat_id from sat_product_current where produkt_id = '8' and kat_id = 'GMiBETE' offset 0)"), "1");
-    assert_eq!(world.q("select count(*) filter (where kat_id like '%Ü%') > 0, count(*) filter (where kat_id is not nfc normalized) from hub_category"), "t 0");
-    assert_eq!(world.q("select bool_and(gueltig_bis ~ '^\\S+$') from sat_customer_current"), "t");
-    assert_eq!(world.q("select distinct pg_typeof(plz)::text from sat_residence"), "text");
-    assert_eq!(world.q("select count(*) > 0 from ref_punctuality_current where anzahl_tage_von !~ '^-?[0-9]+$' or anzahl_tage_bis !~ '^-?[0-9]+$'"), "t");
+    assert_eq!(
+        world.q(
+            "select count(*) > 0 from hub_customer h join sat_customer s using (customer_hk) \
+             where h.rsrc = 'rs_bestellung' and s.ldts > h.ldts"
+        ),
+        "t"
+    );
+    assert_eq!(
+        world.q(
+            "select count(*) from sat_category_current where kat_id in (select kat_id \
+             from sat_product_current where produkt_id = '8' and kat_id = 'GMiBETE' offset 0)"
+        ),
+        "1"
+    );
+    assert_eq!(
+        world.q("select count(*) filter (where kat_id like '%Ü%') > 0, \
+                 count(*) filter (where kat_id is not nfc normalized) from hub_category"),
+        "t 0"
+    );
+    assert_eq!(
+        world.q("select bool_and(gueltig_bis ~ '^\\S+$') from sat_customer_current"),
+        "t"
+    );
+    assert_eq!(
+        world.q("select distinct pg_typeof(plz)::text from sat_residence"),
+        "text"
+    );
+    assert_eq!(
+        world.q("select count(*) > 0 from ref_punctuality_current \
+                 where anzahl_tage_von !~ '^-?[0-9]+$' or anzahl_tage_bis !~ '^-?[0-9]+$'"),
+        "t"
+    );
 }
 
 fn dimensions(world: &World) {
     let in_force = |alias: &str| format!("{alias}.valid_from <= $T and $T < {alias}.valid_to");
     let revenue = format!(
-        "with p as materialized (select * from link_position_as_of($T)), o as materialized (select * from sat_order_as_of($T)),
-           b as materialized (select * from sat_order_customer_status_as_of($T)), h as materialized (select * from bridge_product_hierarchy where as_of = $T),
-           c as materialized (select * from dim_customer), d as materialized (select * from dim_product), k as materialized (select * from dim_category)
-         select round(sum(p.counter * p.menge * p.preis * (1 - coalesce(o.rabatt, 0) / 100)), 2), count(*) = count(top.name)
+        "with p as materialized (select * from link_position_as_of($T)), \
+         o as materialized (select * from sat_order_as_of($T)),
+           b as materialized (select * from sat_order_customer_status_as_of($T)), \
+               h as materialized (select * from bridge_product_hierarchy where as_of = $T),
+           c as materialized (select * from dim_customer), d as materialized (select * \
+               from dim_product), k as materialized (select * from dim_category)
+         select round(sum(p.counter * p.menge * p.preis * (1 - coalesce(o.rabatt, 0) / \
+             100)), 2), count(*) = count(top.name)
          from p join o using (order_hk) join b using (order_hk)
          left join c on c.customer_hk = b.customer_hk and {}
          join d on d.product_hk = p.product_hk and {}
@@ -130,45 +276,89 @@ fn dimensions(world: &World) {
         in_force("k"),
         in_force("top")
     );
-    assert_eq!(each_day(world, &revenue), ["32053.58 t", "60514.53 t", "69909.71 t"]);
+
+    assert_eq!(
+        each_day(world, &revenue),
+        ["32053.58 t", "60514.53 t", "69909.71 t"]
+    );
 }
 
 fn audit(world: &World) {
-    for (days, orders) in DAYS.windows(2).zip([&["220", "465", "99"][..], &["1288", "1470"]]) {
+    for (days, orders) in DAYS
+        .windows(2)
+        .zip([&["220", "465", "99"][..], &["1288", "1470"]])
+    {
         for table in ["sat_order", "position"] {
             let rows = world.csv(&format!("diff {table} --from {} --to {}", days[0], days[1]));
-            let mut removed: Vec<_> =
-                rows.split(" / ").filter_map(|row| row.strip_prefix("removed,")?.split(',').next()).collect();
+            let mut removed: Vec<_> = rows
+                .split(" / ")
+                .filter_map(|row| row.strip_prefix("removed,")?.split(',').next())
+                .collect();
+
             removed.dedup();
+
             assert_eq!(removed, orders, "{table}");
         }
     }
-    let totals =
-        DAYS.map(|day| world.csv(&format!("balance position --sum menge,menge*preis --as-of {day}")).split_off(25));
-    assert_eq!(totals, ["2000,8754,32722.25", "3836,16692,61783.35", "4355,19130,71384.55"]);
-    assert_eq!(world.run("report -o -").ok().matches("<g transform").count(), 39);
+
+    let totals = DAYS.map(|day| {
+        world
+            .csv(&format!(
+                "balance position --sum menge,menge*preis --as-of {day}"
+            ))
+            .split_off(25)
+    });
+
+    assert_eq!(
+        totals,
+        [
+            "2000,8754,32722.25",
+            "3836,16692,61783.35",
+            "4355,19130,71384.55"
+        ]
+    );
+    assert_eq!(
+        world
+            .run("report -o -")
+            .ok()
+            .matches("<g transform")
+            .count(),
+        39
+    );
 }
 
 /// A table's rows with columns in the order of their names, in one spelling of dates and numbers.
 fn normalized(text: &str, separator: char) -> Vec<Vec<String>> {
     let cells = |line: &str| {
-        let (mut cells, mut quoted) = (vec![String::new()], false);
+        let mut cells = vec![String::new()];
+        let mut quoted = false;
+
         for (c, next) in line.chars().zip(line.chars().skip(1).chain(['\n'])) {
             match c {
-                '"' if quoted && next == '"' => (quoted, _) = (false, cells.last_mut().unwrap().push('"')),
+                '"' if quoted && next == '"' => {
+                    cells.last_mut().unwrap().push('"');
+                    quoted = false;
+                }
                 '"' => quoted = !quoted,
                 _ if c == separator && !quoted => cells.push(String::new()),
                 _ => cells.last_mut().unwrap().push(c),
             }
         }
+
         cells
     };
-    let mut lines = text.lines().filter(|line| !line.trim().is_empty()).map(cells);
+    let mut lines = text
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .map(cells);
     let names: Vec<String> = lines
         .next()
         .unwrap()
         .iter()
-        .map(|name| name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), ""))
+        .map(|name| {
+            name.to_lowercase()
+                .replace(|c: char| !c.is_ascii_alphanumeric(), "")
+        })
         .collect();
     let value = |name: &str, cell: &str| match cell.split('.').collect::<Vec<_>>()[..] {
         [day, month, year] if name.contains("datum") || name == "von" || name == "bis" => {
@@ -186,23 +376,39 @@ fn normalized(text: &str, separator: char) -> Vec<Vec<String>> {
             .collect()
     };
     let mut rows: Vec<Vec<String>> = lines.map(row).collect();
+
     rows.sort();
     rows
 }
 
 fn exports(world: &World, folder: &Path) {
     let mut compared = 0;
-    for (day, entry) in
-        DAYS.iter().flat_map(|day| folder.join(day).read_dir().unwrap().map(move |entry| (day, entry.unwrap())))
-    {
+
+    for (day, entry) in DAYS.iter().flat_map(|day| {
+        folder
+            .join(day)
+            .read_dir()
+            .unwrap()
+            .map(move |entry| (day, entry.unwrap()))
+    }) {
         let source = entry.file_name().to_str().unwrap().replace(".csv", "");
         if source != "rs_bestellung" {
-            let exported = normalized(&world.run(&format!("export {source} --as-of {day} --format csv")).ok(), ',');
+            let exported = normalized(
+                &world
+                    .run(&format!("export {source} --as-of {day} --format csv"))
+                    .ok(),
+                ',',
+            );
             let delivered = normalized(&std::fs::read_to_string(entry.path()).unwrap(), ';');
-            assert_eq!(exported.iter().zip(&delivered).find(|(a, b)| a != b), None, "{source} {day}");
+            assert_eq!(
+                exported.iter().zip(&delivered).find(|(a, b)| a != b),
+                None,
+                "{source} {day}"
+            );
             assert_eq!(exported.len(), delivered.len(), "{source} {day}");
             compared += 1;
         }
     }
+
     assert_eq!(compared, 33);
 }

@@ -1,4 +1,7 @@
-"""One day of the satellite model, by the SQL that datavault4sqlglot generates. Arguments: URL, date, columns, file."""
+"""One day of the satellite model, by the SQL that datavault4sqlglot generates.
+
+Arguments: the database's URL, the load date, the columns of the raw table, and the file.
+"""
 
 import sys
 
@@ -10,30 +13,70 @@ from datavault4sqlglot.generators.satellite import SatelliteGenerator
 from datavault4sqlglot.generators.stage import StageGenerator
 from datavault4sqlglot.metadata import SourceBinding, SourceModel, StageModel
 
-url, ldts, columns, path = sys.argv[1:]
-config.dialect = "postgres"
 HUBS = ["order", "customer", "product"]
 PAYLOAD = ["sold_at", "price", "quantity", "status", "ship_mode", "comment"]
+COPY_BUFFER_BYTES = 1 << 16
 
-with psycopg2.connect(url) as connection, connection.cursor() as cursor, open(path, "rb") as file:
-    cursor.execute("set search_path = peer; select to_regclass('sat_line') is not null")
-    (loaded,) = cursor.fetchone()
+
+def copy_to_raw(cursor, columns, path):
     cursor.execute(f"drop table if exists raw, stage; create unlogged table raw {columns}")
-    cursor.copy_expert("copy raw from stdin csv header", file, 1 << 16)
 
+    with open(path, "rb") as file:
+        cursor.copy_expert("copy raw from stdin csv header", file, COPY_BUFFER_BYTES)
+
+
+def hash_into_stage(cursor, ldts):
     hashes = {f"{hub}_hk": [f"{hub}_no"] for hub in HUBS}
     hashes["line_hk"] = [f"{hub}_no" for hub in HUBS] + ["line_no"]
     hashes["hashdiff"] = {"is_hashdiff": True, "columns": PAYLOAD}
     derived = {"ldts": f"cast('{ldts}' as timestamp)", "rsrc": "'pos'"}
-    stage = StageGenerator(StageModel(table_name="raw", hashed_columns=hashes, derived_columns=derived))
-    cursor.execute(f"create unlogged table stage as {stage.to_sql()}; analyze stage")
 
+    model = StageModel(table_name="raw", hashed_columns=hashes, derived_columns=derived)
+    query = StageGenerator(model).to_sql()
+    cursor.execute(f"create unlogged table stage as {query}; analyze stage")
+
+
+def generators(is_incremental):
     source = SourceModel(table_name="stage")
-    bound, common = [SourceBinding(source=source)], {"is_incremental": loaded}
-    generators = [HubGenerator(f"hub_{hub}", bound, f"{hub}_hk", [f"{hub}_no"], **common) for hub in HUBS] + [
-        LinkGenerator("link_line", bound, "line_hk", [f"{hub}_hk" for hub in HUBS], additional_columns=["line_no"], **common),
-        SatelliteGenerator("sat_line", source, "line_hk", "hashdiff", payload=PAYLOAD, source_is_single_batch=True, **common),
-    ]
-    for generator in generators:
-        start = "insert into {}" if loaded else "create table {} as"
-        cursor.execute(f"{start.format(generator.target_table)} {generator.to_sql()}")
+    bindings = [SourceBinding(source=source)]
+
+    for hub in HUBS:
+        yield HubGenerator(
+            f"hub_{hub}", bindings, f"{hub}_hk", [f"{hub}_no"], is_incremental=is_incremental
+        )
+    yield LinkGenerator(
+        "link_line",
+        bindings,
+        "line_hk",
+        [f"{hub}_hk" for hub in HUBS],
+        additional_columns=["line_no"],
+        is_incremental=is_incremental,
+    )
+    yield SatelliteGenerator(
+        "sat_line",
+        source,
+        "line_hk",
+        "hashdiff",
+        payload=PAYLOAD,
+        source_is_single_batch=True,
+        is_incremental=is_incremental,
+    )
+
+
+def main(url, ldts, columns, path):
+    config.dialect = "postgres"
+
+    with psycopg2.connect(url) as connection, connection.cursor() as cursor:
+        cursor.execute("set search_path = peer; select to_regclass('sat_line') is not null")
+        (is_incremental,) = cursor.fetchone()
+
+        copy_to_raw(cursor, columns, path)
+        hash_into_stage(cursor, ldts)
+
+        for generator in generators(is_incremental):
+            table = generator.target_table
+            start = f"insert into {table}" if is_incremental else f"create table {table} as"
+            cursor.execute(f"{start} {generator.to_sql()}")
+
+
+main(*sys.argv[1:])

@@ -3,22 +3,24 @@
 use std::collections::{HashMap, HashSet};
 
 use super::listing::{Listing, Subject};
-use super::record::{FileRow, Operation, VaultRow};
+use super::sides::{FileRow, VaultRow};
+use crate::engine::pipeline::RecordForm;
 use crate::error::{Result, list, quoted};
-use crate::model::{Element, Kind, SetRule};
+use crate::index::FieldIndex;
+use crate::model::{Element, SetRule, Storage};
+use crate::rules::{Operation, grouping};
+use crate::source::BatchReader;
 use crate::spill::{Partitions, groups};
-use crate::stage::Stage;
-use crate::store::rows::name_key;
-use crate::value::{Ldts, Row, nfc, upper};
+use crate::value::{Fields, Ldts, Row, nfc, upper};
 
 pub struct Comparison<'a> {
-    stage: &'a Stage<'a>,
+    reader: &'a BatchReader<'a>,
     element: &'a Element,
     /// The file's date, if it has one and the source has a load of that date.
     loaded_at: Option<Ldts>,
     /// The fields that are up to date in every stored row.
-    tracked: Vec<usize>,
-    all_fields: Vec<usize>,
+    tracked: Vec<FieldIndex>,
+    all_fields: Vec<FieldIndex>,
     pub differences: Listing,
     /// Rows that a load skips, because the stored version is newer.
     pub stale: Listing,
@@ -28,18 +30,18 @@ pub struct Comparison<'a> {
 type Values = Vec<Option<String>>;
 
 impl<'a> Comparison<'a> {
-    pub fn new(stage: &'a Stage<'a>, element: &'a Element, loaded_at: Option<Ldts>) -> Self {
-        let all_fields = Vec::from_iter(0..element.fields.len());
-        let tracked = match element.kind {
-            Kind::Counter => all_fields.clone(),
-            _ => element.business_key().chain(element.tracked.iter().copied()).collect(),
-        };
+    pub fn new(reader: &'a BatchReader<'a>, element: &'a Element, loaded_at: Option<Ldts>) -> Self {
+        let mut tracked: Vec<FieldIndex> = element.identifying_fields().iter().collect();
+        if element.storage().has_hashdiff() {
+            tracked.extend(&element.tracked);
+        }
+
         Comparison {
-            stage,
+            reader,
             element,
             loaded_at,
             tracked,
-            all_fields,
+            all_fields: element.all_fields().iter().collect(),
             differences: Listing::default(),
             stale: Listing::default(),
         }
@@ -47,10 +49,15 @@ impl<'a> Comparison<'a> {
 
     /// Uses both sides up.
     pub fn compare(&mut self, file_rows: &Partitions, stored_rows: &Partitions) -> Result<()> {
+        let form = RecordForm::of(self.element);
+
         for partition in 0..Partitions::COUNT {
             groups(file_rows, stored_rows, partition, &mut |file, stored| {
-                let mut file: Vec<FileRow> = file.iter().map(FileRow::unpack).collect();
-                file.sort_by_cached_key(|row| (self.position(&row.fields), row.origin));
+                let mut file: Vec<FileRow> = file
+                    .iter()
+                    .map(|record| FileRow::unpack(form, record))
+                    .collect();
+                file.sort_by_cached_key(|row| (self.order(&row.fields), row.origin));
                 let stored: Vec<VaultRow> = stored.iter().map(VaultRow::unpack).collect();
 
                 self.compare_group(&file, &stored);
@@ -62,41 +69,61 @@ impl<'a> Comparison<'a> {
 
     /// The rows of one key, or of all partners of one driving key.
     fn compare_group(&mut self, file: &[FileRow], stored: &[VaultRow]) {
-        let (skipped, file): (Vec<&FileRow>, Vec<&FileRow>) =
-            file.iter().partition(|row| row.operation == Operation::Skipped);
+        let (skipped, file): (Vec<&FileRow>, Vec<&FileRow>) = file
+            .iter()
+            .partition(|row| row.operation == Operation::Keep);
         let live: Vec<&VaultRow> = stored.iter().filter(|row| row.times != 0).collect();
 
         let Some(last) = file.last() else {
             let is_skipped = |row: &VaultRow| skipped.iter().any(|line| line.key == row.key);
-            for row in live.into_iter().filter(|row| row.is_covered && !is_skipped(row)) {
+            for row in live
+                .into_iter()
+                .filter(|row| row.is_covered && !is_skipped(row))
+            {
                 self.only_in_vault(row);
             }
             return;
         };
 
-        match self.element.kind {
-            Kind::Counter => self.compare_count(&file, live.first().copied()),
-            Kind::Transactional if file.len() > 1 => {
-                let first = self.stage.place(file[0].origin);
-                self.differ(last, &format!("stands at {first} too, and the vault takes a key once"));
+        match self.element.storage() {
+            Storage::Counters => self.compare_count(&file, live.first().copied()),
+            Storage::Transactions if file.len() > 1 => {
+                let first = self.reader.place(file[0].origin);
+                self.differ(
+                    last,
+                    &format!("stands at {first} too, and the vault takes a key once"),
+                );
             }
             _ if self.is_stale(last, stored) => self.compare_stale(&file, &live),
-            Kind::Tracking => self.compare_sighting(last, live.first().copied()),
-            _ => self.compare_versions(&file, &live),
+            _ if self.element.traits().records_sightings => {
+                self.compare_sighting(last, live.first().copied())
+            }
+            Storage::Keys | Storage::Transactions | Storage::Versions => {
+                self.compare_versions(&file, &live)
+            }
         }
     }
 
     fn compare_count(&mut self, file: &[&FileRow], stored: Option<&VaultRow>) {
         let row = file[0];
-        let Some(stored) = stored else { return self.differ(row, "is not in the vault") };
+        let Some(stored) = stored else {
+            return self.differ(row, "is not in the vault");
+        };
 
         if let Some(values) = self.differing_values(row, stored, &self.tracked) {
             self.differ(row, &values);
         }
         if stored.times != file.len() as i64 {
-            let how = if stored.times < file.len() as i64 { "more" } else { "less" };
+            let how = if stored.times < file.len() as i64 {
+                "more"
+            } else {
+                "less"
+            };
             let counts = format!("{} against {}", file.len(), stored.times);
-            self.differ(row, &format!("stands {how} often in the file than in the vault: {counts}"));
+            self.differ(
+                row,
+                &format!("stands {how} often in the file than in the vault: {counts}"),
+            );
         }
     }
 
@@ -112,11 +139,11 @@ impl<'a> Comparison<'a> {
 
     /// A snapshot is the truth, and so is a set that a batch forms. Other rows yield to a newer stored version.
     fn is_stale(&self, last: &FileRow, stored: &[VaultRow]) -> bool {
-        if self.stage.source.is_snapshot() || self.element.set == SetRule::Batch {
+        if self.reader.source.is_snapshot() || self.element.set_rule() == Some(SetRule::Batch) {
             return false;
         }
-        let position = self.position(&last.fields);
-        stored.iter().any(|row| position < self.position(&row.fields))
+        let order = self.order(&last.fields);
+        stored.iter().any(|row| order < self.order(&row.fields))
     }
 
     fn compare_stale(&mut self, file: &[&FileRow], live: &[&VaultRow]) {
@@ -125,9 +152,15 @@ impl<'a> Comparison<'a> {
         let agrees = self.differences.count() == known;
 
         for row in file {
-            let key = name_key(self.element, &row.fields);
-            let effect = if agrees { "" } else { ", and the difference stays" };
-            let remark = format!("{key} is older by `order_by` than the vault's version, so a load skips it{effect}");
+            let key = self.element.describe_key(&row.fields);
+            let effect = if agrees {
+                ""
+            } else {
+                ", and the difference stays"
+            };
+            let remark = format!(
+                "{key} is older by `order_by` than the vault's version, so a load skips it{effect}"
+            );
             self.stale.add(Subject::Line(row.origin), remark);
         }
     }
@@ -157,23 +190,28 @@ impl<'a> Comparison<'a> {
         self.compare_untracked(file, &matched);
 
         // A key has one row, so a row that the vault lacks is shown beside the one that it has.
-        let is_set_of_rows = self.element.kind == Kind::MultiActive;
+        let is_set_of_rows = self.element.traits().has_members;
         for row in lacking {
-            let stored = live.iter().find(|stored| !is_set_of_rows && stored.key == row.key);
+            let stored = live
+                .iter()
+                .find(|stored| !is_set_of_rows && stored.key == row.key);
             match stored.and_then(|stored| self.differing_values(row, stored, &self.tracked)) {
                 Some(values) => {
                     self.differ(row, &values);
                     surplus.retain(|stored| stored.key != row.key);
                 }
-                None => self.differ(row, &format!("{}is not in the vault", self.member(&row.fields))),
+                None => self.differ(
+                    row,
+                    &format!("{}is not in the vault", self.member(&row.fields)),
+                ),
             }
         }
 
         // A deletion speaks of its own key only. A row with values also ends the driving key's other partners.
-        let has_values = file.iter().any(|row| row.operation == Operation::Values);
+        let has_values = file.iter().any(|row| row.operation == Operation::Upsert);
         for stored in surplus {
             match file.iter().rfind(|row| row.key == stored.key) {
-                Some(row) if row.operation == Operation::Deletion => {
+                Some(row) if row.operation == Operation::Delete => {
                     self.differ(row, "is deleted, but live in the vault")
                 }
                 None if !has_values => {}
@@ -184,19 +222,24 @@ impl<'a> Comparison<'a> {
 
     /// The last version that has values, less the keys that a later deletion ends.
     fn standing<'f>(&self, file: &[&'f FileRow]) -> Vec<&'f FileRow> {
-        let is_deletion = |row: &&FileRow| row.operation == Operation::Deletion;
-        if self.element.set == SetRule::Batch {
-            let start = file.iter().rposition(is_deletion).map_or(0, |deletion| deletion + 1);
+        let is_deletion = |row: &&FileRow| row.operation == Operation::Delete;
+        if self.element.set_rule() == Some(SetRule::Batch) {
+            let start = file
+                .iter()
+                .rposition(is_deletion)
+                .map_or(0, |deletion| deletion + 1);
             return file[start..].to_vec();
         }
 
-        let Some(last) = file.iter().rposition(|row| !is_deletion(row)) else { return Vec::new() };
-        let position = self.position(&file[last].fields);
+        let Some(last) = file.iter().rposition(|row| !is_deletion(row)) else {
+            return Vec::new();
+        };
+        let order = self.order(&file[last].fields);
         let deletions = &file[last + 1..];
 
         let stands = |row: &&FileRow| {
             !is_deletion(row)
-                && self.position(&row.fields) == position
+                && self.order(&row.fields) == order
                 && deletions.iter().all(|deletion| deletion.key != row.key)
         };
         file.iter().copied().filter(stands).collect()
@@ -209,7 +252,10 @@ impl<'a> Comparison<'a> {
         }
 
         // Of several rows that differ only in untracked values, the load has stored one.
-        let delivered: HashSet<Values> = file.iter().map(|row| self.values(&row.fields, &self.all_fields)).collect();
+        let delivered: HashSet<Values> = file
+            .iter()
+            .map(|row| self.values(&row.fields, &self.all_fields))
+            .collect();
         for (row, stored) in matched {
             let is_own = Some(stored.ldts) == self.loaded_at;
             if is_own
@@ -222,28 +268,35 @@ impl<'a> Comparison<'a> {
     }
 
     /// The row's value of `order_by`, as bytes that sort.
-    fn position(&self, row: &Row) -> Vec<u8> {
-        let mut position = Vec::new();
-        if let Some(field) = self.element.order
-            && let Some(value) = row.get(field)
-        {
-            self.element.fields[field].ty.sort_key(value, &mut position);
-        }
-        position
+    fn order(&self, row: &Row) -> Vec<u8> {
+        let mut order = Vec::new();
+        grouping::put_order(self.element, Fields::of(row), &mut order);
+        order
     }
 
-    fn value(&self, row: &Row, field: usize) -> Option<String> {
+    fn value(&self, row: &Row, field: FieldIndex) -> Option<String> {
         let text = nfc(row.get(field)?);
-        Some(if self.element.folds(field) { text.chars().map(upper).collect() } else { text.into() })
+        Some(if self.element.ignores_case(field) {
+            text.chars().map(upper).collect()
+        } else {
+            text.into()
+        })
     }
 
-    fn values(&self, row: &Row, fields: &[usize]) -> Values {
+    fn values(&self, row: &Row, fields: &[FieldIndex]) -> Values {
         fields.iter().map(|&field| self.value(row, field)).collect()
     }
 
-    fn differing_values(&self, row: &FileRow, stored: &VaultRow, fields: &[usize]) -> Option<String> {
-        let differs = |field: &&usize| self.value(&row.fields, **field) != self.value(&stored.fields, **field);
-        let both = |&field: &usize| {
+    fn differing_values(
+        &self,
+        row: &FileRow,
+        stored: &VaultRow,
+        fields: &[FieldIndex],
+    ) -> Option<String> {
+        let differs = |field: &&FieldIndex| {
+            self.value(&row.fields, **field) != self.value(&stored.fields, **field)
+        };
+        let both = |&field: &FieldIndex| {
             let name = &self.element.fields[field].name;
             format!(
                 "{name} is {} in the file and {} in the vault",
@@ -258,25 +311,30 @@ impl<'a> Comparison<'a> {
 
     /// What tells the rows of a multi-active set apart, to follow their key in a sentence.
     fn member(&self, row: &Row) -> String {
-        if self.element.kind != Kind::MultiActive {
+        if !self.element.traits().has_members {
             return String::new();
         }
-        let named = |&field: &usize| format!("{}={}", self.element.fields[field].name, shown(row, field));
-        format!("with {} ", list(self.element.tracked.iter().map(named)))
+
+        let tracked = self.element.tracked.iter().copied();
+        format!("with {} ", self.element.describe_fields(tracked, row))
     }
 
     fn differ(&mut self, row: &FileRow, how: &str) {
-        let key = name_key(self.element, &row.fields);
-        self.differences.add(Subject::Line(row.origin), format!("{key} {how}"));
+        let key = self.element.describe_key(&row.fields);
+        self.differences
+            .add(Subject::Line(row.origin), format!("{key} {how}"));
     }
 
     fn only_in_vault(&mut self, row: &VaultRow) {
-        let key = name_key(self.element, &row.fields);
-        let remark = format!("{key} {}is in the vault, and not in the file", self.member(&row.fields));
+        let key = self.element.describe_key(&row.fields);
+        let remark = format!(
+            "{key} {}is in the vault, and not in the file",
+            self.member(&row.fields)
+        );
         self.differences.add(Subject::StoredRow, remark);
     }
 }
 
-fn shown(row: &Row, field: usize) -> String {
+fn shown(row: &Row, field: FieldIndex) -> String {
     row.get(field).map_or("NULL".into(), quoted)
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::delta::Origin;
-use crate::stage::Stage;
+use crate::index::Origin;
+use crate::source::BatchReader;
 
 const NAMED: usize = 20;
 
@@ -23,31 +23,21 @@ pub struct Listing {
 impl Listing {
     pub fn add(&mut self, subject: Subject, remark: String) {
         self.count += 1;
-        self.keep(subject, remark);
-    }
 
-    pub fn count(&self) -> usize {
-        self.count
-    }
-
-    pub fn merge(&mut self, other: Listing) {
-        self.count += other.count;
-        for (subject, remark) in other.first {
-            self.keep(subject, remark);
-        }
-    }
-
-    fn keep(&mut self, subject: Subject, remark: String) {
         self.first.insert((subject, remark));
         if self.first.len() > NAMED {
             self.first.pop_last();
         }
     }
 
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
     /// The remarks, and if some were left out, the number of all these `things`.
-    pub fn lines(&self, stage: &Stage, things: &str) -> Vec<String> {
+    pub fn lines(&self, reader: &BatchReader, things: &str) -> Vec<String> {
         let line = |(subject, remark): &(Subject, String)| match subject {
-            Subject::Line(origin) => format!("{}: {remark}", stage.place(*origin)),
+            Subject::Line(origin) => format!("{}: {remark}", reader.place(*origin)),
             Subject::StoredRow => remark.clone(),
         };
 

@@ -1,9 +1,11 @@
-//! Values that say nothing. `separator: |` and `null_values: NULL` look like settings, but YAML reads the first as an
-//! empty text and the second as null, which serde takes for an absent key.
+//! Values that say nothing.
+//!
+//! `separator: |` and `null_values: NULL` look like settings. But YAML reads the first as an empty
+//! text, and the second as null, which serde takes for an absent key.
 
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
-/// https://yaml.org/spec/1.2.2/#1032-tag-resolution
+/// See <https://yaml.org/spec/1.2.2/#1032-tag-resolution>.
 const NULL_SPELLINGS: [&str; 5] = ["", "~", "null", "Null", "NULL"];
 
 /// The one key for which null is a setting.
@@ -65,7 +67,10 @@ pub fn find(text: &str) -> Option<Blank> {
         // A node is complete. In a mapping, keys and values take turns.
         if let Some(Collection::Mapping(key)) = open.last_mut() {
             *key = match key {
-                None => Some(Key { name, line: span.start.line() as u64 }),
+                None => Some(Key {
+                    name,
+                    line: span.start.line() as u64,
+                }),
                 Some(_) => None,
             };
         }
@@ -86,18 +91,26 @@ fn check_value(open: &[Collection], value: &str, style: &ScalarStyle) -> Option<
     let message = match style {
         ScalarStyle::Plain { .. } if NULL_SPELLINGS.contains(&value) && name != NULLABLE_KEY => {
             format!(
-                "`{name}` has no value; write one or remove the key, and put NULL, null or ~ in quotes to mean that text"
+                "`{name}` has no value; write one or remove the key, and put NULL, null or ~ \
+                 in quotes to mean that text"
             )
         }
         ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. } if value.trim().is_empty() => {
             format!(
-                "`{name}` has no value, because | and > begin a block of text; put the character in quotes, as \"|\""
+                "`{name}` has no value, because | and > begin a block of text; put the character \
+                 in quotes, as \"|\""
             )
         }
-        ScalarStyle::SingleQuoted { .. } | ScalarStyle::DoubleQuoted { .. } if value.is_empty() && !is_cell_text => {
+        ScalarStyle::SingleQuoted { .. } | ScalarStyle::DoubleQuoted { .. }
+            if value.is_empty() && !is_cell_text =>
+        {
             format!("`{name}` is empty; write a value, or remove the key")
         }
         _ => return None,
     };
-    Some(Blank { line: *line, message })
+
+    Some(Blank {
+        line: *line,
+        message,
+    })
 }

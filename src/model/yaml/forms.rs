@@ -1,24 +1,32 @@
 //! The forms that a YAML value may take, each keeping its place in the file.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::str::FromStr;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, Deserialize, Deserializer, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 
-/// A value with its line and column.
+pub type Text = At<Scalar>;
+pub type Names = List<Scalar>;
+
+/// A value with its place in the file.
 #[derive(Clone, Debug)]
 pub struct At<T> {
     pub value: T,
-    pub place: (u64, u64),
+    pub position: Position,
+}
+
+/// Lines and columns count from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub line: u64,
+    pub column: u64,
 }
 
 /// Any scalar, as it is spelled: `007` and `no` stay what they are.
-#[derive(Clone, Debug, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Deserialize)]
 #[serde(transparent)]
 pub struct Scalar(pub String);
 
@@ -39,7 +47,22 @@ pub enum Either<S, L> {
 
 /// A mapping from names, in the order of the file.
 #[derive(Debug)]
-pub struct Entries<T>(pub Vec<(At<Scalar>, T)>);
+pub struct Entries<T>(pub Vec<(Text, T)>);
+
+impl<T> At<T> {
+    /// Another value at the same place.
+    pub fn with<U>(&self, value: U) -> At<U> {
+        let position = self.position;
+
+        At { value, position }
+    }
+}
+
+impl Text {
+    pub fn as_str(&self) -> &str {
+        &self.value.0
+    }
+}
 
 impl<T> Default for Entries<T> {
     fn default() -> Self {
@@ -63,7 +86,7 @@ impl Deref for Scalar {
     }
 }
 
-impl fmt::Display for At<Scalar> {
+impl fmt::Display for Text {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self)
     }
@@ -78,42 +101,69 @@ impl<T> Deref for List<T> {
 }
 
 /// Tells a key that is null from one that is absent.
-pub fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+pub fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)
 }
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for At<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let spanned = serde_saphyr::Spanned::<T>::deserialize(deserializer)?;
-        Ok(At { value: spanned.value, place: (spanned.referenced.line(), spanned.referenced.column()) })
+        let position = Position {
+            line: spanned.referenced.line(),
+            column: spanned.referenced.column(),
+        };
+
+        Ok(At {
+            value: spanned.value,
+            position,
+        })
     }
 }
 
 impl<'de, T: FromStr<Err = String>> Deserialize<'de> for Parsed<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map(Parsed).map_err(de::Error::custom)
+        let text = String::deserialize(deserializer)?;
+
+        text.parse().map(Parsed).map_err(de::Error::custom)
     }
 }
 
-/// What a value of an open form turned out to be.
+/// A value that may be a scalar, a mapping or a list.
 enum Found<S, M, L> {
     Scalar(S),
     Map(M),
     List(L),
 }
 
-/// Stands for a form that is not allowed.
-enum Never {}
+/// Stands for a list where none is allowed.
+enum NoList {}
 
-impl<'de> Deserialize<'de> for Never {
+impl<'de> Deserialize<'de> for NoList {
     fn deserialize<D: Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
-        Err(de::Error::custom("a list does not belong here; write one value, or a mapping such as { key: value }"))
+        Err(de::Error::custom(
+            "a list does not belong here; write one value, or a mapping such as { key: value }",
+        ))
     }
 }
 
-struct Open<S, M, L>(PhantomData<(S, M, L)>);
+impl<'de, S, M, L> Deserialize<'de> for Found<S, M, L>
+where
+    S: Deserialize<'de>,
+    M: Deserialize<'de>,
+    L: Deserialize<'de>,
+{
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(FoundVisitor(PhantomData))
+    }
+}
 
-impl<'de, S: Deserialize<'de>, M: Deserialize<'de>, L: Deserialize<'de>> Visitor<'de> for Open<S, M, L> {
+struct FoundVisitor<S, M, L>(PhantomData<(S, M, L)>);
+
+impl<'de, S: Deserialize<'de>, M: Deserialize<'de>, L: Deserialize<'de>> Visitor<'de>
+    for FoundVisitor<S, M, L>
+{
     type Value = Found<S, M, L>;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -147,70 +197,46 @@ impl<'de, S: Deserialize<'de>, M: Deserialize<'de>, L: Deserialize<'de>> Visitor
 
 impl<'de, S: Deserialize<'de>, L: Deserialize<'de>> Deserialize<'de> for Either<S, L> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(match deserializer.deserialize_any(Open::<S, L, Never>(PhantomData))? {
-            Found::Scalar(short) => Either::Short(short),
-            Found::Map(long) => Either::Long(long),
-        })
+        match Found::<S, L, NoList>::deserialize(deserializer)? {
+            Found::Scalar(short) => Ok(Either::Short(short)),
+            Found::Map(long) => Ok(Either::Long(long)),
+        }
     }
 }
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Any<T>(Found<T, T, Vec<At<T>>>);
-        impl<'de, T: Deserialize<'de>> Deserialize<'de> for Any<T> {
-            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                deserializer.deserialize_any(Open(PhantomData)).map(Any)
-            }
+        let At { value, position } = At::<Found<T, T, Vec<At<T>>>>::deserialize(deserializer)?;
+
+        match value {
+            Found::Scalar(value) | Found::Map(value) => Ok(List(vec![At { value, position }])),
+            Found::List(items) => Ok(List(items)),
         }
-        let At { value: Any(found), place } = At::deserialize(deserializer)?;
-        Ok(List(match found {
-            Found::Scalar(value) | Found::Map(value) => vec![At { value, place }],
-            Found::List(items) => items,
-        }))
     }
 }
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Entries<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Mapping<T>(PhantomData<T>);
-        impl<'de, T: Deserialize<'de>> Visitor<'de> for Mapping<T> {
-            type Value = Entries<T>;
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("a mapping of `name: ...` entries")
-            }
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Entries<T>, A::Error> {
-                std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Entries)
-            }
-        }
-        deserializer.deserialize_map(Mapping(PhantomData))
+        deserializer.deserialize_map(EntriesVisitor(PhantomData))
     }
 }
 
-/// Describes a form in the JSON Schema, in place.
-macro_rules! schema {
-    ([$($generics:tt)*] $form:ty, |$generator:pat_param| $schema:expr) => {
-        impl<$($generics)*> JsonSchema for $form {
-            fn schema_name() -> Cow<'static, str> {
-                stringify!($form).into()
-            }
-            fn inline_schema() -> bool {
-                true
-            }
-            fn json_schema($generator: &mut SchemaGenerator) -> Schema {
-                $schema
-            }
-        }
-    };
-}
+struct EntriesVisitor<T>(PhantomData<T>);
 
-schema!([T: JsonSchema] At<T>, |g| g.subschema_for::<T>());
-schema!([] Scalar, |_| json_schema!({ "type": ["string", "number", "boolean"] }));
-schema!([] Parsed<crate::value::time::Span>, |_| json_schema!({ "type": "string", "examples": ["90d"] }));
-schema!([] Parsed<crate::value::Type>, |_| json_schema!({
-    "anyOf": [{ "enum": crate::value::Type::names().collect::<Vec<_>>() }, { "type": "string", "pattern": "^numeric *\\(.*\\)$" }]
-}));
-schema!([T: JsonSchema] List<T>, |g| json_schema!({
-    "anyOf": [g.subschema_for::<T>(), { "type": "array", "items": g.subschema_for::<T>() }]
-}));
-schema!([S: JsonSchema, L: JsonSchema] Either<S, L>, |g| json_schema!({ "anyOf": [g.subschema_for::<S>(), g.subschema_for::<L>()] }));
-schema!([T: JsonSchema] Entries<T>, |g| json_schema!({ "type": "object", "additionalProperties": g.subschema_for::<T>() }));
+impl<'de, T: Deserialize<'de>> Visitor<'de> for EntriesVisitor<T> {
+    type Value = Entries<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a mapping of `name: ...` entries")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Entries<T>, A::Error> {
+        let mut entries = Vec::new();
+
+        while let Some(entry) = map.next_entry()? {
+            entries.push(entry);
+        }
+
+        Ok(Entries(entries))
+    }
+}

@@ -1,15 +1,16 @@
 //! The stored values that a file is compared with.
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::hash::HashKey;
 use crate::ledger::LoadId;
-use crate::model::{Element, Kind, Visible};
-use crate::store::relation::{as_bytes, by_keys, column, joins, state};
+use crate::model::{Element, Storage};
+use crate::store::relation::{Bound, as_bytes, by_keys, column, joins, state};
 use crate::store::sql::Sql;
-use crate::store::{Bound, Txn};
+use crate::store::txn::Txn;
 use crate::value::{Ldts, Row};
 
-pub struct StoredRow<'a> {
+/// A key's newest row.
+pub struct NewestRow<'a> {
     pub key: HashKey,
     pub ldts: Ldts,
     pub load_id: LoadId,
@@ -25,44 +26,33 @@ pub fn read(
     element: &Element,
     bound: Bound,
     keys: Option<&[HashKey]>,
-    mut each: impl FnMut(&StoredRow) -> Result<()>,
+    mut each: impl FnMut(&NewestRow) -> Result<()>,
 ) -> Result<()> {
-    const FIRST_FIELD: usize = 4;
-
-    let mut fields = Row::default();
     txn.stream(&statement(txn, element, bound, keys), |received| {
-        fields.reset(element.fields.len());
-        for field in 0..element.fields.len() {
-            received.decode(FIRST_FIELD + field, &mut fields, field)?;
-        }
-        let key = HashKey::from_bytes(received.bytes(0))
-            .ok_or_else(|| Error::refused(format!("a value of {} is too long for a hash key", element.hk)))?;
-
-        each(&StoredRow {
-            key,
-            ldts: Ldts(received.number(1)),
-            load_id: LoadId(received.number(2)),
-            times: received.number(3),
-            fields: &fields,
+        each(&NewestRow {
+            key: received.take()?,
+            ldts: received.take()?,
+            load_id: received.take()?,
+            times: received.take()?,
+            fields: &received.values(element.fields.len())?,
         })
     })?;
+
     Ok(())
 }
 
 fn statement(txn: &Txn, element: &Element, bound: Bound, keys: Option<&[HashKey]>) -> Sql {
-    let Element { table, hk, kind, .. } = element;
-    let fields: Vec<Visible> = (0..element.fields.len()).map(|field| element.locate(field)).collect();
+    let Element { table, hk, .. } = element;
+    let fields = element.locate_all();
 
-    // A deletion row is read too, because its `order_by` makes older rows stale.
-    let rows = if kind.is_versioned() {
-        sql!(file "newest_versions", table, hk, held = bound.holds("s"), newer = bound.holds("n"))
-    } else {
-        state(element, bound)
-    };
-    let times = match kind {
-        Kind::Counter => "s.counter::bigint",
-        _ if kind.is_versioned() => "case when s.deleted then 0 else 1 end",
-        _ => "1",
+    let (rows, times) = match element.storage() {
+        Storage::Keys | Storage::Transactions => (state(element, bound), "1"),
+        Storage::Counters => (state(element, bound), "s.counter::bigint"),
+        // A deletion row is read too, because its `order_by` makes older rows stale.
+        Storage::Versions => (
+            sql!(file "newest_versions", table, hk, held = bound.holds("s"), newer = bound.holds("n")),
+            "case when s.deleted then 0 else 1 end",
+        ),
     };
 
     sql!(

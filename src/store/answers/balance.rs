@@ -1,190 +1,320 @@
-//! Counter-balanced sums.
+//! Sums over a counter or transactional link. The statement is `sql/balance.sql`.
 
-use super::{exact, shown, sortable};
+use super::columns::{counter, shown, sortable};
+use super::expression::Expression;
 use crate::error::Result;
-use crate::model::{Element, Kind, Place, Visible};
+use crate::model::{Element, Place, StoredField};
+use crate::store::received::{Decode, Received};
 use crate::store::relation::{column, joins};
 use crate::store::sql::Sql;
 use crate::store::{Bound, Txn};
 use crate::value::{Row, Type};
 
-/// Arithmetic on a link's own columns.
-pub enum Expression {
-    Field(Visible),
-    /// In canonical text.
-    Number(String),
-    Negation(Box<Expression>),
-    Operation(Box<Expression>, &'static str, Box<Expression>),
-}
-
-pub struct Group {
-    pub field: Visible,
-    /// The `to_char` pattern of a date's day, month or year.
-    pub period: Option<&'static str>,
-}
-
-pub struct Balance<'a> {
+pub struct Query<'a> {
     pub link: &'a Element,
     pub groups: Vec<Group>,
     pub sums: Vec<Expression>,
-    /// With it, each sum comes as opening, added, reversed and closing.
-    pub from: Option<Bound>,
-    pub to: Bound,
-    /// Where days begin.
+    pub until: Bound,
+    /// The time zone in which days begin.
     pub zone: &'a str,
 }
 
-impl Expression {
-    /// The decimals that its result always shows. More are shown only if they are not zero.
-    fn scale(&self) -> usize {
+/// What rows are grouped by: a field, or the period that its date lies in.
+pub struct Group {
+    pub field: StoredField,
+    pub period: Option<Period>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Period {
+    Day,
+    Month,
+    Year,
+}
+
+/// One group of the result.
+pub struct GroupRow<Amount> {
+    /// Its value for each [`Group`].
+    pub values: Row,
+    /// The number of its rows, and then each sum.
+    pub amounts: Vec<Amount>,
+}
+
+/// How an amount has moved between two instants.
+pub struct Movement {
+    pub opening: String,
+    pub added: String,
+    pub reversed: String,
+    pub closing: String,
+}
+
+/// A column of numbers in the statement: one amount, summed over some of the rows.
+struct Measure {
+    /// Such as `m0`.
+    name: Sql,
+    sum: Sql,
+    /// The decimals that it always shows.
+    scale: usize,
+}
+
+impl Period {
+    pub fn named(name: &str) -> Option<Period> {
+        let mut periods = [Period::Day, Period::Month, Period::Year].into_iter();
+
+        periods.find(|period| period.name().eq_ignore_ascii_case(name))
+    }
+
+    pub fn name(self) -> &'static str {
         match self {
-            Expression::Field(Visible { ty: Type::Numeric(Some((_, scale))), .. }) => usize::from(*scale),
-            Expression::Field(_) | Expression::Number(_) => 0,
-            Expression::Negation(inner) => inner.scale(),
-            Expression::Operation(left, "*", right) => left.scale() + right.scale(),
-            Expression::Operation(left, _, right) => left.scale().max(right.scale()),
+            Period::Day => "day",
+            Period::Month => "month",
+            Period::Year => "year",
         }
     }
 
-    fn sql(&self) -> Sql {
+    /// For `to_char`.
+    fn pattern(self) -> &'static str {
         match self {
-            Expression::Field(field) => exact(column(field), field.ty),
-            Expression::Number(number) => Sql::value(Type::Numeric(None), Some(number)),
-            Expression::Negation(inner) => sql!("(- {inner})", inner = inner.sql()),
-            Expression::Operation(left, "*", right) => {
-                sql!("({left} * {right})", left = left.sql(), right = right.sql())
-            }
-            // A divisor that is made of NULLs alone is no zero.
-            Expression::Operation(left, "/", right) => sql!(
-                "({left} / case when not {is_null} then {right} end)",
-                left = left.sql(),
-                is_null = right.is_null(),
-                right = right.sql()
-            ),
-            // A posting has a debit or a credit, and the empty side must not drop the other.
-            Expression::Operation(left, sign, right) => sql!(
-                "(coalesce({left}, 0) {sign} coalesce({right}, 0))",
-                left = left.sql(),
-                sign = *sign,
-                right = right.sql()
-            ),
-        }
-    }
-
-    /// The condition that NULLs leave it with no value in a row.
-    fn is_null(&self) -> Sql {
-        match self {
-            Expression::Field(field) => sql!("({column} is null)", column = column(field)),
-            Expression::Number(_) => sql!("false"),
-            Expression::Negation(inner) => inner.is_null(),
-            Expression::Operation(left, sign, right) => {
-                let both = if matches!(*sign, "+" | "-") { "and" } else { "or" };
-                sql!("({left} {both} {right})", left = left.is_null(), both, right = right.is_null())
-            }
+            Period::Day => "YYYY-MM-DD",
+            Period::Month => "YYYY-MM",
+            Period::Year => "YYYY",
         }
     }
 }
 
-impl Balance<'_> {
-    fn counter(&self) -> &'static str {
-        if self.link.kind == Kind::Counter { "s.counter" } else { "1" }
-    }
-
-    fn value(&self, group: &Group) -> Sql {
-        let local = if group.field.ty == Type::Timestamptz {
-            sql!(" at time zone {zone}", zone = Sql::text(self.zone))
-        } else {
-            sql!("::timestamp")
-        };
-        let column = column(&group.field);
-        group
-            .period
-            .map_or(column.clone(), |pattern| sql!("to_char({column}{local}, '{pattern}')", column, local, pattern))
+impl Decode for Movement {
+    fn decode(row: &mut Received) -> Result<Self> {
+        Ok(Movement {
+            opening: row.take()?,
+            added: row.take()?,
+            reversed: row.take()?,
+            closing: row.take()?,
+        })
     }
 }
 
-/// For each sum, how many of the rows that stand at the end add nothing to it because of NULLs.
-pub fn null_rows(txn: &Txn, balance: &Balance) -> Result<Vec<u64>> {
-    let mut rows = Vec::new();
-    if balance.sums.is_empty() {
-        return Ok(rows);
+/// Reading.
+impl Query<'_> {
+    /// Streams the groups, with the total of each amount.
+    pub fn totals(
+        &self,
+        txn: &Txn,
+        each: impl FnMut(GroupRow<String>) -> Result<()>,
+    ) -> Result<()> {
+        self.read(txn, &[sql!("true")], each)
     }
 
-    let counts = balance.sums.iter().map(|sum| {
-        sql!(
-            "greatest(sum({counter}) filter (where {is_null}), 0)::bigint",
-            counter = balance.counter(),
-            is_null = sum.is_null()
-        )
-    });
-    let statement = sql!(
-        "select {counts} from {table} s where {held}",
-        counts = Sql::list(counts),
-        table = balance.link.table,
-        held = balance.to.holds("s")
-    );
-    txn.stream(&statement, |received| {
-        rows.extend((0..balance.sums.len()).map(|n| received.number(n) as u64));
+    /// Streams the groups, with the movement of each amount since `from`.
+    pub fn movements(
+        &self,
+        txn: &Txn,
+        from: Bound,
+        each: impl FnMut(GroupRow<Movement>) -> Result<()>,
+    ) -> Result<()> {
+        let counter = counter(self.link);
+        let opening = from.holds("s");
+        let added = sql!("not {opening} and {counter} > 0", opening, counter);
+        let reversed = sql!("not {opening} and {counter} < 0", opening, counter);
+        let closing = sql!("true");
+
+        self.read(txn, &[opening, added, reversed, closing], each)
+    }
+
+    /// For each sum, how many of the rows that stand at the end add nothing to it because of NULLs.
+    pub fn null_rows(&self, txn: &Txn) -> Result<Vec<u64>> {
+        let mut rows = Vec::new();
+        if self.sums.is_empty() {
+            return Ok(rows);
+        }
+
+        let counts = self.sums.iter().map(|sum| {
+            sql!(
+                "greatest(sum({counter}) filter (where {is_null}), 0)::bigint",
+                counter = counter(self.link),
+                is_null = sum.is_null()
+            )
+        });
+        let statement = sql!(
+            "select {counts} from {table} s where {until}",
+            counts = Sql::list(counts),
+            table = self.link.table,
+            until = self.until.holds("s")
+        );
+
+        txn.stream(&statement, |received| {
+            for _ in &self.sums {
+                rows.push(received.take()?);
+            }
+            Ok(())
+        })?;
+        Ok(rows)
+    }
+
+    /// Sums each amount once for each filter. An `Amount` is read from those columns.
+    fn read<Amount: Decode>(
+        &self,
+        txn: &Txn,
+        filters: &[Sql],
+        mut each: impl FnMut(GroupRow<Amount>) -> Result<()>,
+    ) -> Result<()> {
+        txn.stream(&self.statement(txn, filters), |received| {
+            let values = received.values(self.groups.len())?;
+
+            let number_of_rows = received.take()?;
+            let mut amounts = vec![number_of_rows];
+            for _ in &self.sums {
+                amounts.push(received.take()?);
+            }
+
+            each(GroupRow { values, amounts })
+        })?;
         Ok(())
-    })?;
-    Ok(rows)
+    }
 }
 
-/// Streams the groups, each with its row count and then its sums. The link is summed by hash keys first, which is
-/// work for the shards, and only the result meets the hubs.
-pub fn read(txn: &Txn, balance: &Balance, each: impl FnMut(&Row) -> Result<()>) -> Result<()> {
-    let Balance { link, groups, .. } = balance;
-    let counter = balance.counter();
-    let parts = match balance.from.map(|from| from.holds("s")) {
-        None => vec![sql!("true")],
-        Some(old) => vec![
-            old.clone(),
-            sql!("not {old} and {counter} > 0", old, counter),
-            sql!("not {old} and {counter} < 0", old, counter),
-            sql!("true"),
-        ],
-    };
-    let amounts = [sql!("{counter}", counter)]
-        .into_iter()
-        .chain(balance.sums.iter().map(|sum| sql!("{counter} * {sum}", counter, sum = sum.sql())));
-    let sums: Vec<Sql> = amounts
-        .flat_map(|amount| parts.iter().map(move |part| sql!("sum({amount}) filter (where {part})", amount, part)))
-        .collect();
-    let roles =
-        link.roles.iter().enumerate().filter(|(n, _)| groups.iter().any(|group| group.field.place == Place::Hub(*n)));
-    let own = groups.iter().enumerate().filter(|(_, group)| group.field.place == Place::Own);
-    let inner: Vec<Sql> = roles
-        .map(|(_, role)| sql!("s.{hk}", hk = role.hk))
-        .chain(own.map(|(n, group)| sql!("{value} as g{n}", value = balance.value(group), n)))
-        .collect();
-    let outer = groups.iter().enumerate().map(|(n, group)| {
+/// Filling the statement's slots.
+impl Query<'_> {
+    fn statement(&self, txn: &Txn, filters: &[Sql]) -> Sql {
+        let measures = self.measures(filters);
+        let each_measure = |form: fn(&Measure) -> Sql| Sql::list(measures.iter().map(form));
+        let link_columns = self.link_columns();
+        let fields = self.groups.iter().map(|group| &group.field);
+
+        // With no groups there is one row, which is shown even if it is all zeros.
+        let mut is_shown = sql!("true");
+        let mut order = sql!("1");
+        if !self.groups.is_empty() {
+            // The first measures count the rows.
+            let row_counts = measures.iter().take(filters.len());
+            is_shown = Sql::join(row_counts.map(Measure::is_not_zero), " or ");
+            order = Sql::list(self.result_groups(sortable));
+        }
+
         sql!(
-            "{value} as g{n}",
-            value = if group.field.place == Place::Own { sql!("s.g{n}", n) } else { balance.value(group) },
-            n
+            file "balance",
+            shown_groups = Sql::leading(self.result_groups(shown)),
+            shown_measures = each_measure(Measure::shown),
+            groups = Sql::leading(self.joined_groups()),
+            sums_of_sums = each_measure(Measure::summed_again),
+            link_columns = Sql::leading(&link_columns),
+            sums = each_measure(Measure::summed),
+            table = self.link.table,
+            until = self.until.holds("s"),
+            group_by_link_columns = group_by_first(link_columns.len()),
+            hub_joins = joins(self.link, fields, false, txn.citus),
+            group_by_groups = group_by_first(self.groups.len()),
+            is_shown,
+            order,
         )
-    });
-    let by = |clause: &'static str, count: usize| {
-        (count > 0).then(|| sql!("{clause} {columns}", clause, columns = Sql::list(1..=count)))
-    };
-    let names = || (0..groups.len()).map(|n| sql!("g.g{n}", n));
-    let scale = |n: usize| (n / parts.len()).checked_sub(1).map_or(0, |sum| balance.sums[sum].scale());
-    let statement = sql!(
-        file "balance",
-        shown = Sql::leading(names().zip(groups).map(|(name, group)| shown(name, group.field.ty))),
-        results = Sql::list((0..sums.len()).map(|n| sql!("(trim_scale(coalesce(m{n}, 0)) + round(0, {scale}))::text", n, scale = scale(n)))),
-        outer = Sql::leading(outer),
-        totals = Sql::list((0..sums.len()).map(|n| sql!("sum(s.m{n}) as m{n}", n))),
-        inner = Sql::leading(&inner),
-        sums = Sql::list(sums.iter().enumerate().map(|(n, sum)| sql!("{sum} as m{n}", sum, n))),
-        table = link.table,
-        held = balance.to.holds("s"),
-        by_inner = by("group by", inner.len()),
-        joins = joins(link, groups.iter().map(|group| &group.field), false, txn.citus),
-        by_outer = by("group by", groups.len()),
-        rest = (!groups.is_empty()).then(|| {
-            sql!("where {moved} order by {names}", moved = Sql::join((0..parts.len()).map(|n| sql!("m{n} <> 0", n)), " or "), names = Sql::list(names().zip(groups).map(|(name, group)| sortable(name, group.field.ty))))
-        }),
-    );
-    txn.each(&statement, each).map(drop)
+    }
+
+    fn measures(&self, filters: &[Sql]) -> Vec<Measure> {
+        let counter = counter(self.link);
+        let mut measures: Vec<Measure> = Vec::new();
+        let mut add = |amount: Sql, scale: usize| {
+            for filter in filters {
+                measures.push(Measure {
+                    name: sql!("m{number}", number = measures.len()),
+                    sum: sql!("sum({amount}) filter (where {filter})", amount, filter),
+                    scale,
+                });
+            }
+        };
+
+        add(sql!("{counter}", counter), 0);
+        for sum in &self.sums {
+            let amount = sql!("{counter} * {value}", counter, value = sum.value());
+            add(amount, sum.scale());
+        }
+
+        measures
+    }
+
+    /// What the link is grouped by before it meets its hubs: their hash keys, and its own values.
+    fn link_columns(&self) -> Vec<Sql> {
+        let mut columns = Vec::new();
+
+        for (index, role) in self.link.roles().iter_enumerated() {
+            let is_in_hub = |group: &Group| group.field.place == Place::Hub(index);
+            if self.groups.iter().any(is_in_hub) {
+                columns.push(sql!("s.{hk}", hk = role.hk));
+            }
+        }
+        for (number, group) in self.groups.iter().enumerate() {
+            if group.field.place == Place::Own {
+                let value = self.group_value(group);
+                columns.push(sql!("{value} as g{number}", value, number));
+            }
+        }
+
+        columns
+    }
+
+    /// Every group, once the hubs are joined.
+    fn joined_groups(&self) -> impl Iterator<Item = Sql> {
+        self.groups.iter().enumerate().map(|(number, group)| {
+            let value = if group.field.place == Place::Own {
+                sql!("s.g{number}", number)
+            } else {
+                self.group_value(group)
+            };
+            sql!("{value} as g{number}", value, number)
+        })
+    }
+
+    /// Every group of the finished sums, in this form.
+    fn result_groups(&self, form: fn(Sql, Type) -> Sql) -> impl Iterator<Item = Sql> {
+        let groups = self.groups.iter().enumerate();
+
+        groups.map(move |(number, group)| form(sql!("g.g{number}", number), group.field.ty))
+    }
+
+    fn group_value(&self, group: &Group) -> Sql {
+        let value = column(&group.field);
+        let Some(period) = group.period else {
+            return value;
+        };
+
+        let local_time = if group.field.ty == Type::Timestamptz {
+            let zone = Sql::text(self.zone);
+            sql!("{value} at time zone {zone}", value, zone)
+        } else {
+            sql!("{value}::timestamp", value)
+        };
+        let pattern = period.pattern();
+        sql!("to_char({local_time}, '{pattern}')", local_time, pattern)
+    }
+}
+
+impl Measure {
+    fn summed(&self) -> Sql {
+        sql!("{sum} as {name}", sum = self.sum, name = self.name)
+    }
+
+    fn summed_again(&self) -> Sql {
+        sql!("sum(s.{name}) as {name}", name = self.name)
+    }
+
+    /// Trailing zeros are cut, and adding a zero of the right scale puts back those that belong.
+    fn shown(&self) -> Sql {
+        sql!(
+            "(trim_scale(coalesce({name}, 0)) + round(0, {scale}))::text",
+            name = self.name,
+            scale = self.scale
+        )
+    }
+
+    fn is_not_zero(&self) -> Sql {
+        sql!("{name} <> 0", name = self.name)
+    }
+}
+
+/// With no columns there is no such clause.
+fn group_by_first(columns: usize) -> Option<Sql> {
+    if columns == 0 {
+        return None;
+    }
+
+    let positions = Sql::list(1..=columns);
+    Some(sql!("group by {positions}", positions))
 }

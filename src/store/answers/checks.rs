@@ -1,64 +1,115 @@
-//! What `verify` and `report` leave to the server. A search gives the first few hash keys that it finds.
-
-use std::collections::BTreeMap;
+//! What `verify` and `report` leave to the server.
 
 use crate::error::Result;
 use crate::hash::HashKey;
 use crate::ledger::LoadId;
-use crate::model::{Element, Ident, Kind};
+use crate::model::{Element, Ident, Storage};
 use crate::store::Txn;
+use crate::store::received::{Decode, Received};
 use crate::store::relation::{apart, as_bytes};
 use crate::store::sql::Sql;
 use crate::value::Ldts;
 
-fn first_keys(txn: &Txn, element: &Element, rows: Sql) -> Result<Vec<HashKey>> {
-    let (mut keys, key) = (Vec::new(), as_bytes(sql!("s.{hk}", hk = element.hk), element));
-    // A LIMIT would have the planner bet on early finds with a nested loop, and a sound vault has none.
-    txn.stream(&sql!("select distinct {key} from {rows} order by 1", key, rows), |row| {
-        keys.extend(HashKey::from_bytes(row.bytes(0)).filter(|_| keys.len() < 20));
+/// How many rows of some sort a load has written.
+pub struct LoadCount {
+    pub load_id: LoadId,
+    pub rows: u64,
+}
+
+impl Decode for LoadCount {
+    fn decode(row: &mut Received) -> Result<Self> {
+        Ok(LoadCount {
+            load_id: row.take()?,
+            rows: row.take()?,
+        })
+    }
+}
+
+/// Up to `most` keys of rows whose `column` names a key that `parent` lacks.
+pub fn orphans(
+    txn: &Txn,
+    element: &Element,
+    column: &Ident,
+    parent: &Element,
+    most: usize,
+) -> Result<Vec<HashKey>> {
+    // On Citus a satellite's shards lie with its parent's. A link's do not lie with its hubs'.
+    let is_on_other_shards = txn.citus && element.is_link();
+    let parent_keys = sql!(
+        "(select {hk} from {table})",
+        hk = parent.hk,
+        table = parent.table
+    );
+
+    let rows = sql!(
+        file "orphans",
+        table = element.table,
+        parent_keys = apart(parent_keys, is_on_other_shards),
+        parent_hk = parent.hk,
+        column,
+    );
+    first_keys(txn, element, rows, most)
+}
+
+/// Up to `most` keys that were at some time countered more often than they were added.
+pub fn negative_balances(txn: &Txn, link: &Element, most: usize) -> Result<Vec<HashKey>> {
+    let rows = sql!(file "negative_balances", table = link.table, hk = link.hk);
+
+    first_keys(txn, link, rows, most)
+}
+
+/// Up to `most` keys with a version that does not end where the next one starts.
+pub fn broken_end_dates(txn: &Txn, element: &Element, most: usize) -> Result<Vec<HashKey>> {
+    let Element { table, hk, .. } = element;
+    let rows = sql!(file "broken_end_dates", table, hk, open = Ldts::OPEN);
+
+    first_keys(txn, element, rows, most)
+}
+
+/// The rows in the table `quarantine`, in the order of the loads.
+pub fn quarantined(txn: &Txn) -> Result<Vec<LoadCount>> {
+    count_by_load(txn, &Ident::own("quarantine"), "true")
+}
+
+/// The counter records or deletion rows in an element's table.
+pub fn removals(txn: &Txn, element: &Element) -> Result<Vec<LoadCount>> {
+    let is_removal = match element.storage() {
+        Storage::Counters => "counter < 0",
+        Storage::Versions => "deleted",
+        Storage::Keys | Storage::Transactions => return Ok(Vec::new()),
+    };
+
+    count_by_load(txn, &element.table, is_removal)
+}
+
+/// `rows` is a query whose result has the element's hash key.
+fn first_keys(txn: &Txn, element: &Element, rows: Sql, most: usize) -> Result<Vec<HashKey>> {
+    // With a LIMIT the planner would bet on early finds and choose a nested loop. A sound vault has
+    // no finds, so that loop would run to its end.
+    let statement = sql!(
+        "select distinct {key} from ({rows}) s order by 1",
+        key = as_bytes(sql!("s.{hk}", hk = element.hk), element),
+        rows
+    );
+
+    let mut keys = Vec::new();
+    txn.stream(&statement, |received| {
+        // A value of the wrong length names no key. The check of the hashes reports its row.
+        if keys.len() < most
+            && let Some(key) = HashKey::from_bytes(received.bytes()?)
+        {
+            keys.push(key);
+        }
         Ok(())
     })?;
+
     Ok(keys)
 }
 
-/// Rows whose `column` names a key that `parent` lacks.
-pub fn orphans(txn: &Txn, element: &Element, column: &Ident, parent: &Element) -> Result<Vec<HashKey>> {
-    let keys = apart(
-        sql!("(select {hk} from {table})", hk = parent.hk, table = parent.table),
-        txn.citus && element.parent.is_none(),
-    );
-    first_keys(
-        txn,
-        element,
-        sql!(
-            "{table} s where s.load_id <> 0 and not exists (select from {keys} p where p.{hk} = s.{column})",
-            table = element.table,
-            keys,
-            hk = parent.hk,
-            column
-        ),
-    )
-}
-
-pub fn negative_balances(txn: &Txn, link: &Element) -> Result<Vec<HashKey>> {
-    first_keys(txn, link, sql!(file "negative_balances", table = link.table, hk = link.hk))
-}
-
-pub fn broken_end_dates(txn: &Txn, element: &Element) -> Result<Vec<HashKey>> {
-    first_keys(txn, element, sql!(file "broken_end_dates", table = element.table, hk = element.hk, open = Ldts::OPEN))
-}
-
-fn by_load(txn: &Txn, table: &Ident, condition: &'static str) -> Result<BTreeMap<LoadId, u64>> {
-    let mut counts = BTreeMap::new();
-    let statement = sql!("select load_id, count(*) from {table} where {condition} group by 1", table, condition);
-    txn.stream(&statement, |row| Ok(_ = counts.insert(LoadId(row.number(0)), row.number(1) as u64))).map(|_| counts)
-}
-
-pub fn quarantined(txn: &Txn) -> Result<BTreeMap<LoadId, u64>> {
-    by_load(txn, &Ident::own("quarantine"), "true")
-}
-
-/// The counter records and deletion rows of each load.
-pub fn removals(txn: &Txn, element: &Element) -> Result<BTreeMap<LoadId, u64>> {
-    by_load(txn, &element.table, if element.kind == Kind::Counter { "counter < 0" } else { "deleted" })
+fn count_by_load(txn: &Txn, table: &Ident, condition: &'static str) -> Result<Vec<LoadCount>> {
+    txn.all(&sql!(
+        "select load_id, count(*) from {table} where {condition} group by 1 order by 1",
+        table,
+        condition
+    ))
 }

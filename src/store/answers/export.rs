@@ -1,87 +1,166 @@
-//! A source's rows, put together again from the tables that it feeds.
+//! A source's rows, put together again from the tables that it feeds. The statement is
+//! `sql/export.sql`.
 
-use super::{folded, shown, sortable};
+use super::columns::{alias, aliased, counter, read_values, shown, sortable, upper_case};
 use crate::error::Result;
-use crate::model::{Element, Ident, Kind, Source};
-use crate::store::relation::{column, joins, state};
+use crate::index::ColumnIndex;
+use crate::model::{Column, Element, Source, StoredField};
+use crate::rules::cdc::deletes_from;
+use crate::store::relation::{joins, state};
 use crate::store::sql::Sql;
 use crate::store::{Bound, Txn};
 use crate::value::{Row, Type};
 
-pub fn count(txn: &Txn, element: &Element, bound: Bound) -> Result<u64> {
-    txn.number(&sql!("select count(*) from {rows} s", rows = state(element, bound))).map(|count| count as u64)
+pub struct Query<'a> {
+    pub source: &'a Source,
+    /// The first has a row for each row of the source. Each later one is looked up by columns of
+    /// those before it.
+    pub tables: Vec<&'a Element>,
+    pub columns: Vec<ColumnIndex>,
+    pub bound: Bound,
 }
 
-/// The first of `parts` has the source's grain, and each later one is found by columns of those before it.
-/// Streams how often a row stands, then these columns.
-pub fn read(
-    txn: &Txn,
-    source: &Source,
-    parts: &[&Element],
-    columns: &[usize],
-    bound: Bound,
-    each: impl FnMut(&Row) -> Result<()>,
-) -> Result<()> {
-    let visible: Vec<_> = parts.iter().map(|part| part.visible()).collect();
-    let in_part = |n: usize, name: &Ident| {
-        visible[n]
-            .iter()
-            .find(|field| field.name == *name)
-            .map(|field| (sql!("e{n}.f{field}", n, field = field.field), field.ty))
-    };
-    let first = |name: &Ident| (0..parts.len()).find_map(|n| in_part(n, name));
-    let with = parts.iter().zip(&visible).enumerate().map(|(n, (part, fields))| {
-        let counter = if part.kind == Kind::Counter { "s.counter" } else { "1::bigint" };
-        let named =
-            Sql::list(fields.iter().map(|field| sql!("{column} as f{n}", column = column(field), n = field.field)));
-        sql!(
-            "e{n} as materialized (select {counter} as times, {named} from {rows} s{joins})",
-            n,
-            counter,
-            named,
-            rows = state(part, bound),
-            joins = joins(part, fields, false, txn.citus)
-        )
-    });
-    let joined = parts.iter().enumerate().skip(1).map(|(n, part)| {
-        let key = || {
-            source
-                .columns_of(part)
-                .into_iter()
-                .take(part.key.end)
-                .filter(|&column| source.constant(column).is_none())
-                .map(|column| &source.columns[column])
+pub struct ExportedRow<'a> {
+    /// How often the source had it.
+    pub times: i64,
+    pub values: &'a Row,
+}
+
+/// One of the query's tables, as the statement names it.
+struct Part<'a> {
+    /// Such as `e0`.
+    name: Sql,
+    element: &'a Element,
+    fields: Vec<StoredField>,
+}
+
+/// A source's column, as some part holds it.
+struct Value {
+    sql: Sql,
+    ty: Type,
+}
+
+/// How many rows of an element are in force.
+pub fn count_rows(txn: &Txn, element: &Element, bound: Bound) -> Result<u64> {
+    let rows = state(element, bound);
+
+    txn.one(&sql!("select count(*) from {rows} s", rows))
+}
+
+impl Query<'_> {
+    pub fn read(&self, txn: &Txn, mut each: impl FnMut(ExportedRow) -> Result<()>) -> Result<()> {
+        let mut values = Row::default();
+
+        txn.stream(&self.statement(txn), |received| {
+            let times = received.take()?;
+            read_values(received, self.columns.len(), &mut values)?;
+
+            each(ExportedRow {
+                times,
+                values: &values,
+            })
+        })?;
+        Ok(())
+    }
+
+    fn statement(&self, txn: &Txn) -> Sql {
+        let mut parts = Vec::new();
+        for (number, &element) in self.tables.iter().enumerate() {
+            parts.push(Part {
+                name: sql!("e{number}", number),
+                element,
+                fields: element.distinct_fields(),
+            });
+        }
+
+        let states = parts.iter().map(|part| part.state(txn, self.bound));
+        let lookups = parts.iter().skip(1).map(|part| self.lookup(part, &parts));
+        let values = || {
+            let columns = self.columns.iter();
+            columns.filter_map(|&column| first_value(&parts, &self.source.columns[column]))
         };
-        // Arrays, because in them NULL equals NULL, and they can still be hashed.
-        let side = |find: &dyn Fn(&Ident) -> Option<(Sql, Type)>| {
-            Sql::list(key().filter_map(|column| Some((column.folds, find(&column.name)?))).map(
-                |(folds, (value, ty))| match ty {
-                    Type::Numeric(_) => sql!("trim_scale({value})::text", value),
-                    _ if folds => folded(sql!("{value}::text", value)),
-                    _ => sql!("{value}::text", value),
-                },
-            ))
+
+        sql!(
+            file "export",
+            states = Sql::list(states),
+            columns = Sql::list(values().map(|value| shown(value.sql, value.ty))),
+            lookups = Sql::join(lookups, "\n"),
+            order = Sql::list(values().map(|value| sortable(value.sql, value.ty))),
+        )
+    }
+
+    /// Joins a part by its business key. A constant in that key need not be compared.
+    fn lookup(&self, part: &Part, parts: &[Part]) -> Sql {
+        let columns = self.source.columns_of(part.element);
+        let key_fields = part.element.business_key().iter();
+
+        let mut own_key = Vec::new();
+        let mut known_key = Vec::new();
+        for index in key_fields.filter_map(|field| columns[field]) {
+            if self.source.constant(index).is_some() {
+                continue;
+            }
+
+            let column = &self.source.columns[index];
+            let comparable = |value: Value| value.as_key(column);
+            own_key.extend(part.value(column).map(comparable));
+            known_key.extend(first_value(parts, column).map(comparable));
+        }
+
+        // A key that a CDC deletion has removed takes the source's row with it.
+        let kind = if deletes_from(self.source, part.element) {
+            "inner"
+        } else {
+            "left"
         };
         sql!(
-            "\n{kind} join e{n} on array[{own}]::text[] = array[{known}]::text[]",
-            kind = if source.deletes_from(part) { "inner" } else { "left" },
-            n,
-            own = side(&|name| in_part(n, name)),
-            known = side(&first)
+            "{kind} join {name} on array[{own_key}]::text[] = array[{known_key}]::text[]",
+            kind,
+            name = part.name,
+            own_key = Sql::list(own_key),
+            known_key = Sql::list(known_key)
         )
-    });
-    let values = || columns.iter().filter_map(|&column| first(&source.columns[column].name));
-    let shown = Sql::list(values().map(|(value, ty)| shown(value, ty)));
-    let order = Sql::list(values().map(|(value, ty)| sortable(value, ty)));
-    txn.each(
-        &sql!(
-            "with {with}\nselect e0.times, {shown} from e0{joined}\norder by {order}",
-            with = Sql::list(with),
-            shown,
-            joined = Sql::join(joined, ""),
-            order
-        ),
-        each,
-    )
-    .map(drop)
+    }
+}
+
+/// The column in the first part that has it.
+fn first_value(parts: &[Part], column: &Column) -> Option<Value> {
+    parts.iter().find_map(|part| part.value(column))
+}
+
+impl Part<'_> {
+    /// Its rows in force, with their business keys.
+    fn state(&self, txn: &Txn, bound: Bound) -> Sql {
+        sql!(
+            "{name} as materialized \
+             (select {counter}::bigint as times, {fields} from {rows} s{joins})",
+            name = self.name,
+            counter = counter(self.element),
+            fields = aliased(&self.fields),
+            rows = state(self.element, bound),
+            joins = joins(self.element, &self.fields, false, txn.citus)
+        )
+    }
+
+    fn value(&self, column: &Column) -> Option<Value> {
+        let field = self.fields.iter().find(|field| field.name == column.name)?;
+
+        Some(Value {
+            sql: sql!("{name}.{alias}", name = self.name, alias = alias(field)),
+            ty: field.ty,
+        })
+    }
+}
+
+impl Value {
+    /// As text that is equal for two values just if their hash keys are.
+    fn as_key(&self, column: &Column) -> Sql {
+        let value = &self.sql;
+
+        match self.ty {
+            Type::Numeric(_) => sql!("trim_scale({value})::text", value),
+            _ if column.ignores_case => upper_case(sql!("{value}::text", value)),
+            _ => sql!("{value}::text", value),
+        }
+    }
 }

@@ -1,75 +1,172 @@
-//! One key's rows from all tables, in time order.
+//! One key's rows from all tables, in time order. The statement is `sql/key_history.sql`.
 
-use super::sortable;
+use super::columns::sortable;
 use crate::error::Result;
 use crate::hash::HashKey;
-use crate::model::{Element, Kind, Role, Visible};
+use crate::ledger::LoadId;
+use crate::model::{Element, Role, Storage, StoredField};
+use crate::rules::ghost;
 use crate::store::Txn;
 use crate::store::relation::{column, joins, joins_to};
 use crate::store::sql::Sql;
-use crate::value::{Row, Type};
+use crate::value::{Ldts, Row, Type};
 
-/// Streams: ldts, load_id, rsrc, the table's number, a sign (the counter; -1 for a deletion), then its fields as text.
-pub fn read(
-    txn: &Txn,
-    hub: &Element,
-    key: HashKey,
-    tables: &[(&Element, Vec<Visible>)],
-    each: impl FnMut(&Row) -> Result<()>,
-) -> Result<()> {
-    let width = tables.iter().map(|(_, fields)| fields.len()).max().unwrap_or(0);
-    let link_of = |element: &Element| {
-        tables.iter().position(|(link, _)| link.kind.is_link() && link.table == element.keyed().table)
-    };
-    // A link is searched once, also for its satellites: its roles have no index.
-    let own_rows = |n: usize, element: &Element| {
+pub struct Query<'a> {
+    pub hub: &'a Element,
+    pub key: HashKey,
+    /// A link stands before its satellites.
+    pub tables: Vec<RelatedTable<'a>>,
+}
+
+/// A table that may have rows of the key.
+pub struct RelatedTable<'a> {
+    pub element: &'a Element,
+    /// The fields to show.
+    pub fields: Vec<StoredField>,
+}
+
+pub struct HistoryRow<'a> {
+    pub table: &'a RelatedTable<'a>,
+    pub ldts: Ldts,
+    pub load_id: LoadId,
+    pub rsrc: String,
+    /// A counter link's counter. In other tables it is -1 for a deletion row, and else 1.
+    pub counter: i32,
+    /// The table's fields, in the server's own text.
+    pub values: Row,
+}
+
+/// Whether a load has put the key into the hub.
+pub fn has_key(txn: &Txn, hub: &Element, key: HashKey) -> Result<bool> {
+    let rows: u64 = txn.one(&sql!(
+        "select count(*) from {table} where {is_key} and load_id <> {ghost}",
+        table = hub.table,
+        is_key = Sql::among(&hub.hk, hub, &[key]),
+        ghost = ghost::LOAD_ID
+    ))?;
+
+    Ok(rows > 0)
+}
+
+impl Query<'_> {
+    pub fn read(&self, txn: &Txn, mut each: impl FnMut(&HistoryRow) -> Result<()>) -> Result<()> {
+        txn.stream(&self.statement(txn), |received| {
+            let table_number: u64 = received.take()?;
+            let table = &self.tables[table_number as usize];
+
+            each(&HistoryRow {
+                table,
+                ldts: received.take()?,
+                load_id: received.take()?,
+                rsrc: received.take()?,
+                counter: received.take()?,
+                values: received.values(table.fields.len())?,
+            })
+        })?;
+        Ok(())
+    }
+
+    fn statement(&self, txn: &Txn) -> Sql {
+        let numbers = || 0..self.tables.len();
+        let value_names = (0..self.width()).map(|position| sql!("v{position}", position));
+        let selects = numbers().map(|number| self.select(txn, number));
+
+        sql!(
+            file "key_history",
+            found_rows = Sql::list(numbers().map(|number| self.found_rows(number))),
+            selects = Sql::join(selects, "\nunion all\n"),
+            values = Sql::list(value_names),
+        )
+    }
+
+    /// The most fields that any table shows.
+    fn width(&self) -> usize {
+        let widths = self.tables.iter().map(|table| table.fields.len());
+
+        widths.fold(0, usize::max)
+    }
+
+    /// The number of the table that is this link, or this satellite's link.
+    fn link_number(&self, element: &Element) -> Option<usize> {
+        self.tables.iter().position(|table| {
+            table.element.is_link() && table.element.table == element.keyed().table
+        })
+    }
+
+    /// The key's rows of one table, under a name such as `t0`.
+    fn found_rows(&self, number: usize) -> Sql {
+        let element = self.tables[number].element;
         let Element { table, hk, .. } = element;
-        let roles = element
-            .roles
-            .iter()
-            .filter(|role| role.hub.table == hub.table)
-            .map(|role| Sql::among(&role.hk, hub, &[key]));
-        let condition = match link_of(element) {
-            None => Sql::among(hk, hub, &[key]),
-            Some(link) if link == n => Sql::join(roles, " or "),
+        let is_key = |column| Sql::among(column, self.hub, &[self.key]);
+
+        let condition = match self.link_number(element) {
+            None => is_key(hk),
+            Some(_) if element.is_link() => {
+                let roles = element.roles().iter();
+                let of_hub = roles.filter(|role| role.hub.table == self.hub.table);
+                Sql::join(of_hub.map(|role| is_key(&role.hk)), " or ")
+            }
             Some(link) => sql!("{hk} = any(array(select {hk} from t{link}))", hk, link),
         };
-        sql!("t{n} as materialized (select * from {table} where {condition})", n, table, condition)
-    };
-    let selects = tables.iter().enumerate().map(|(n, (element, fields))| {
-        let (sign, seq) = match element.kind {
-            Kind::Counter => ("s.counter", "s.counter"),
-            kind if kind.is_versioned() => ("case when s.deleted then -1 else 1 end", "s.seq"),
-            _ => ("1", "0"),
-        };
-        let values = Sql::leading((0..width).map(|n| sortable(fields.get(n).map_or(sql!("null"), column), Type::Text)));
-        // Citus would fetch whole tables to join them to the few rows found.
-        let joins = match link_of(element).filter(|_| txn.citus) {
-            None => joins(element, fields, false, false),
-            Some(link) => joins_to(element, fields, false, sql!("t{link}", link), |Role { hub, hk, .. }| {
-                sql!(
-                    "(select * from {table} where {own} = any(array(select {hk} from t{link})) offset 0)",
-                    table = hub.table,
-                    own = hub.hk,
-                    hk,
-                    link
-                )
-            }),
-        };
+
         sql!(
-            "select s.ldts, s.load_id, s.rsrc, {n}, {sign}, {values}{seq} from t{n} s{joins}",
-            n,
-            sign,
-            values,
-            seq,
-            joins
+            "t{number} as materialized (select * from {table} where {condition})",
+            number,
+            table,
+            condition
         )
-    });
-    let with = Sql::list(tables.iter().enumerate().map(|(n, (element, _))| own_rows(n, element)));
-    let order = Sql::list([1, 2, 4, 6 + width].into_iter().chain(6..6 + width));
-    txn.each(
-        &sql!("with {with}\n{selects}\norder by {order}", with, selects = Sql::join(selects, "\nunion all\n"), order),
-        each,
+    }
+
+    /// Those rows, in the columns that all tables share.
+    fn select(&self, txn: &Txn, number: usize) -> Sql {
+        let table = &self.tables[number];
+
+        let (counter, seq) = match table.element.storage() {
+            // Counter records come before the rows that replace them.
+            Storage::Counters => ("s.counter", "s.counter"),
+            Storage::Versions => ("case when s.deleted then -1 else 1 end", "s.seq"),
+            Storage::Keys | Storage::Transactions => ("1", "0"),
+        };
+        let values = (0..self.width()).map(|position| {
+            let value = table.fields.get(position).map_or(sql!("null"), column);
+            let text = sortable(value, Type::Text);
+            sql!("{text} as v{position}", text, position)
+        });
+
+        sql!(
+            "select {number} as table_number, s.ldts, s.load_id, s.rsrc, {counter} as counter, \
+             {values}, {seq} as seq from t{number} s{joins}",
+            number,
+            counter,
+            values = Sql::list(values),
+            seq,
+            joins = self.joins(txn, table)
+        )
+    }
+
+    /// The joins to the tables that hold the business keys.
+    fn joins(&self, txn: &Txn, table: &RelatedTable) -> Sql {
+        let RelatedTable { element, fields } = table;
+
+        match self.link_number(element) {
+            // Citus would fetch whole hubs to join them to the few rows found.
+            Some(link) if txn.citus => {
+                let link_rows = sql!("t{link}", link);
+                let hub_rows = |role: &Role| hub_rows_named_in(&link_rows, role);
+                joins_to(element, fields, false, link_rows.clone(), hub_rows)
+            }
+            _ => joins(element, fields, false, false),
+        }
+    }
+}
+
+/// The rows of a role's hub that these rows of its link name.
+fn hub_rows_named_in(link_rows: &Sql, role: &Role) -> Sql {
+    sql!(
+        "(select * from {hub} where {hk} = any(array(select {role_hk} from {link_rows})) offset 0)",
+        hub = role.hub.table,
+        hk = role.hub.hk,
+        role_hk = role.hk,
+        link_rows
     )
-    .map(drop)
 }

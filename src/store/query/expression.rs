@@ -1,4 +1,8 @@
-//! Following an instant through one expression of a plan. The server prints each operation in brackets of its own.
+//! Following an instant through one expression of a plan.
+//!
+//! An instant is a `timestamptz`. Its use depends on the session's zone if it meets a time with no
+//! zone, or is turned into one, as in `(changed_on > '2024-03-01'::timestamp with time zone)`.
+//! The server prints each operation in brackets of its own, so no precedence rules are needed.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -24,15 +28,23 @@ const TRANSPARENT: [&str; 14] = [
     "to_timestamp",
     "tstzrange",
 ];
+
 const NUMBER_CASTS: [&str; 4] = ["::integer", "::bigint", "::numeric", "::double precision"];
 
-pub static INSTANT_CONSTANT: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("'::(?:{INSTANT_TYPE})")));
+pub static INSTANT_CONSTANT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!("'::(?:{INSTANT_TYPE})")));
+
 static INSTANT_CAST: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("::(?:{INSTANT_TYPE})$")));
+
+/// A constant, a cast, a name, the start of a call, a bracket or an operator.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let name = r#"(?:"(?:[^"]|"")*"|[A-Za-z_$][\w$]*)"#;
     let path = format!(r"{name}(?:\.{name})*");
     let cast = format!(r"::{path}(?:\([\d,]+\))?(?: with(?:out)? time zone| varying| precision)?");
-    pattern(&format!(r"'(?:[^']|'')*'(?:{cast})?|{cast}|AT TIME ZONE|{path}\(?|[()]|[-<>=@#]+"))
+
+    pattern(&format!(
+        r"'(?:[^']|'')*'(?:{cast})?|{cast}|AT TIME ZONE|{path}\(?|[()]|[-<>=@#]+"
+    ))
 });
 
 fn pattern(text: &str) -> Regex {
@@ -42,12 +54,16 @@ fn pattern(text: &str) -> Regex {
 /// What a value is made from.
 #[derive(Clone, Copy, Default)]
 struct Operand {
-    instant: bool,
+    /// A constant instant, such as the value of `ldts`.
+    has_instant: bool,
     /// Something that is, or may be, a time with no zone.
-    local: bool,
+    has_local_time: bool,
 }
 
-const LOCAL: Operand = Operand { instant: false, local: true };
+const LOCAL_TIME: Operand = Operand {
+    has_instant: false,
+    has_local_time: true,
+};
 
 /// One pair of brackets.
 #[derive(Default)]
@@ -86,13 +102,20 @@ fn evaluate(expression: &str, absolute: &HashSet<String>) -> Outcome {
             current.take(token, absolute)?;
         }
     }
+
     current.value()
 }
 
 impl Operation {
+    /// Plain brackets have an empty name.
     fn call(function: &str) -> Operation {
         let function = (!function.is_empty()).then(|| function.to_ascii_lowercase());
-        Operation { has_zone: function.as_deref() == Some("timezone"), function, ..Operation::default() }
+
+        Operation {
+            has_zone: function.as_deref() == Some("timezone"),
+            function,
+            ..Operation::default()
+        }
     }
 
     fn take(&mut self, token: &str, absolute: &HashSet<String>) -> Result<(), DependsOnZone> {
@@ -100,49 +123,79 @@ impl Operation {
             "AT TIME ZONE" => self.has_zone = true,
             "AND" | "OR" => self.is_logical = true,
             "=" | "<>" | "<" | "<=" | ">" | ">=" | "@>" | "<@" | "IS" => self.is_comparison = true,
-            "CURRENT_DATE" | "LOCALTIMESTAMP" => self.operands.push(LOCAL),
+            "CURRENT_DATE" | "LOCALTIMESTAMP" => self.operands.push(LOCAL_TIME),
             _ if token.starts_with('\'') => self.operands.push(Operand {
-                instant: INSTANT_CAST.is_match(token),
-                local: token.ends_with("without time zone") || token.ends_with("::date"),
+                has_instant: INSTANT_CAST.is_match(token),
+                has_local_time: token.ends_with("without time zone") || token.ends_with("::date"),
             }),
             _ if token.starts_with("::") => self.cast(token)?,
-            // The server quotes a name that has capitals, so this is a keyword or an operator.
-            _ if !token.contains(|c: char| c.is_lowercase() || c == '"' || c == '$') => {}
+            _ if is_keyword_or_operator(token) => {}
             "epoch" if self.function.as_deref() == Some("extract") => {}
-            _ => self.operands.push(Operand { instant: false, local: !absolute.contains(token) }),
+            _ => self.operands.push(Operand {
+                has_instant: false,
+                has_local_time: !absolute.contains(token),
+            }),
         }
+
         Ok(())
     }
 
+    /// Applies a cast to the operand before it.
     fn cast(&mut self, cast: &str) -> Result<(), DependsOnZone> {
         if INSTANT_CAST.is_match(cast) || NUMBER_CASTS.contains(&cast) || cast == "::interval" {
             return Ok(());
         }
-        if self.operands.pop().is_some_and(|operand| operand.instant) {
+
+        // Any other type shows an instant as the session's zone sees it.
+        if self
+            .operands
+            .pop()
+            .is_some_and(|operand| operand.has_instant)
+        {
             return Err(DependsOnZone);
         }
-        self.operands.push(LOCAL);
+
+        self.operands.push(LOCAL_TIME);
         Ok(())
     }
 
     fn value(&self) -> Outcome {
-        let instant = self.operands.iter().any(|operand| operand.instant);
-        let local = self.operands.iter().any(|operand| operand.local);
-        let is_opaque = self.function.as_deref().is_some_and(|function| !TRANSPARENT.contains(&function));
-
         if self.is_logical {
             return Ok(Operand::default());
         }
+
+        let has_instant = self.operands.iter().any(|own| own.has_instant);
+        let has_local_time = self.operands.iter().any(|own| own.has_local_time);
+
         // A named zone turns a local time into an absolute one, and the other way round.
         if self.has_zone {
-            return Ok(Operand { instant: false, local: instant || !local });
+            return Ok(Operand {
+                has_instant: false,
+                has_local_time: has_instant || !has_local_time,
+            });
         }
-        if instant && (local || is_opaque) {
+
+        // Any other function may use the session's zone, and may give a local time.
+        let function = self.function.as_deref();
+        let is_opaque = function.is_some_and(|function| !TRANSPARENT.contains(&function));
+        let has_local_time = has_local_time || is_opaque;
+
+        if has_instant && has_local_time {
             return Err(DependsOnZone);
         }
         if self.is_comparison {
             return Ok(Operand::default());
         }
-        Ok(Operand { instant, local: local || is_opaque })
+
+        Ok(Operand {
+            has_instant,
+            has_local_time,
+        })
     }
+}
+
+/// The server quotes a name that has capitals, so a name has a lower-case letter or a quote. A
+/// subquery's result is `$1`, `$2` and so on.
+fn is_keyword_or_operator(token: &str) -> bool {
+    !token.contains(char::is_lowercase) && !token.contains(['"', '$'])
 }

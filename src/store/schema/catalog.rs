@@ -1,108 +1,154 @@
-//! What the database really has. Binary COPY checks no types, so this is compared before every write.
+//! What the database really has. Binary COPY checks no types, so this is compared with the recorded
+//! shapes before every write.
 
 use std::collections::BTreeMap;
 
-use super::is_missing;
 use super::shape::Shape;
 use crate::error::{Error, Result};
-use crate::store::Txn;
+use crate::store::received::{Decode, Received};
 use crate::store::sql::Sql;
+use crate::store::txn::Txn;
 use crate::value::Type;
 
-#[derive(Default)]
 pub struct Catalog {
     pub has_schema: bool,
     /// Whether the control tables are there.
     pub has_vault: bool,
+    /// What `vault_elements` records, by table.
     pub shapes: BTreeMap<String, Shape>,
-    /// Each table, view, index and function of the schema; a table with its columns' types.
-    objects: BTreeMap<String, BTreeMap<String, String>>,
-    pub distributed: Vec<String>,
+    /// Each table, view, index and function of the schema. Only a table has columns here.
+    objects: BTreeMap<String, ColumnTypes>,
+    /// The tables that Citus has in shards.
+    distributed: Vec<String>,
 }
 
-/// Takes the lock by which a migration and everything else exclude each other. LOCK takes no snapshot, so a reader that
-/// has waited here sees the migration's result. Returns whether there is a vault.
-pub fn lock(txn: &Txn, mode: &'static str) -> Result<bool> {
-    match txn.attempt(&sql!("lock table {schema}.vault_format in {mode} mode", schema = txn.schema, mode))? {
-        Err(error) if is_missing(&error) => Ok(false),
-        locked => locked.map(|()| true),
+/// Each column's type, as the server spells it.
+type ColumnTypes = BTreeMap<String, String>;
+
+/// A row of `sql/catalog.sql`.
+struct CatalogRow {
+    object: String,
+    column: Option<String>,
+    ty: Option<String>,
+}
+
+impl Decode for CatalogRow {
+    fn decode(row: &mut Received) -> Result<Self> {
+        Ok(CatalogRow {
+            object: row.take()?,
+            column: row.take()?,
+            ty: row.take()?,
+        })
     }
 }
 
-/// Refuses a server that cannot hold a vault, and notes whether it is a Citus cluster.
-pub fn check_server(txn: &mut Txn) -> Result<()> {
-    let server = txn.rows(&sql!(file "server"))?.pop().unwrap_or_default();
-    if server.text(0).parse().is_ok_and(|version: u32| version < 150_000) {
-        return Err(Error::usage("rawvault needs PostgreSQL 15 or later; upgrade the server"));
+/// A row of `vault_elements`.
+struct RecordedShape {
+    table: String,
+    shape: Shape,
+}
+
+impl Decode for RecordedShape {
+    fn decode(row: &mut Received) -> Result<Self> {
+        let table: String = row.take()?;
+
+        let shape = serde_json::from_str(row.text()?).map_err(|error| {
+            let message = format!(
+                "vault_elements: the row of {table} was changed by hand ({error}); restore it \
+                 from a backup"
+            );
+            Error::damaged(message).caused_by(error)
+        })?;
+
+        Ok(RecordedShape { table, shape })
     }
-    if server.text(1) != "UTF8" {
-        return Err(Error::usage(format!(
-            "the database's encoding is {}, which cannot hold all text; make one with `create database NAME encoding 'UTF8' template template0`",
-            server.text(1)
-        )));
-    }
-    txn.citus = server.text(2) == "true" && txn.number(&sql!(file "uses_citus", schema = Sql::text(&txn.schema)))? != 0;
-    Ok(())
 }
 
 impl Catalog {
     pub fn read(txn: &Txn, has_vault: bool) -> Result<Catalog> {
-        let mut catalog = Catalog { has_vault, ..Catalog::default() };
         let schema = Sql::text(&txn.schema);
-        txn.each(&sql!(file "catalog", schema), |row| {
-            catalog.has_schema = true;
-            let columns = catalog.objects.entry(row.text(0).into()).or_default();
-            columns.extend(row.get(1).map(|name| (name.into(), row.text(2).into())));
-            Ok(())
-        })?;
+
+        let mut objects: BTreeMap<String, ColumnTypes> = BTreeMap::new();
+        for row in txn.all::<CatalogRow>(&sql!(file "catalog", schema))? {
+            let columns = objects.entry(row.object).or_default();
+            columns.extend(row.column.zip(row.ty));
+        }
+
+        let mut distributed = Vec::new();
         if txn.citus {
-            txn.each(&sql!(file "citus_tables", schema), |row| {
-                catalog.distributed.push(row.text(0).into());
-                Ok(())
-            })?;
+            distributed = txn.all(&sql!(file "citus_tables", schema))?;
         }
+
+        let mut shapes = BTreeMap::new();
         if has_vault {
-            txn.each(&sql!("select name, shape::text from vault_elements"), |row| {
-                let damaged = |error| {
-                    Error::refused(format!(
-                        "vault_elements: the row of {} was changed by hand ({error}); restore it from a backup",
-                        row.text(0)
-                    ))
-                };
-                Ok(_ = catalog.shapes.insert(row.text(0).into(), serde_json::from_str(row.text(1)).map_err(damaged)?))
-            })?;
+            let query = sql!("select name, shape::text from vault_elements");
+            for RecordedShape { table, shape } in txn.all(&query)? {
+                shapes.insert(table, shape);
+            }
         }
-        Ok(catalog)
+
+        Ok(Catalog {
+            // Even an empty schema gives a row.
+            has_schema: !objects.is_empty(),
+            has_vault,
+            shapes,
+            objects,
+            distributed,
+        })
     }
 
     pub fn has(&self, name: &str) -> bool {
         self.objects.contains_key(name)
     }
 
+    pub fn is_distributed(&self, table: &str) -> bool {
+        self.distributed.iter().any(|own| own == table)
+    }
+
     /// How a table differs from what was recorded of it, with the way back.
     pub fn alteration(&self, table: &str, recorded: &Shape) -> Option<String> {
-        let Some(real) = self.objects.get(table) else {
-            return Some("it is gone; restore it from a backup, or give the element a new name".into());
+        let Some(columns) = self.objects.get(table) else {
+            let how = "it is gone; restore it from a backup, or give the element a new name";
+            return Some(how.into());
         };
-        let changed = recorded.columns.iter().find_map(|column| {
-            let (name, ty) = (&column.name, column.ty.parse().map_or_else(|_| column.ty.clone(), Type::catalog_name));
-            match real.get(name) {
-                None => {
-                    Some(format!("its column `{name}` ({ty}) is gone; rename it back, or restore it from a backup"))
-                }
-                Some(real) if *real != ty => Some(format!(
-                    "its column `{name}` is {real}; change it back to {ty}, and widen types in the model instead"
-                )),
-                Some(_) => None,
-            }
-        });
-        let added = || {
-            real.keys()
-                .find(|name| recorded.column(name).is_none())
-                .map(|name| format!("it has a column `{name}`; drop that, and add columns in the model instead"))
-        };
-        let key =
-            || (!self.has(&format!("pk_{table}"))).then(|| format!("its primary key pk_{table} is gone; add it again"));
-        changed.or_else(added).or_else(key)
+
+        if let Some(how) = changed_column(columns, recorded) {
+            return Some(how);
+        }
+
+        if let Some(name) = columns.keys().find(|name| recorded.column(name).is_none()) {
+            return Some(format!(
+                "it has a column `{name}`; drop that, and add columns in the model instead"
+            ));
+        }
+
+        if !self.has(&format!("pk_{table}")) {
+            return Some(format!("its primary key pk_{table} is gone; add it again"));
+        }
+
+        None
     }
+}
+
+fn changed_column(columns: &ColumnTypes, recorded: &Shape) -> Option<String> {
+    for column in &recorded.columns {
+        let name = &column.name;
+        let ty = column
+            .parsed_type()
+            .map_or_else(|| column.ty.clone(), Type::catalog_name);
+
+        let Some(real) = columns.get(name) else {
+            return Some(format!(
+                "its column `{name}` ({ty}) is gone; rename it back, or restore it from a backup"
+            ));
+        };
+        if *real != ty {
+            return Some(format!(
+                "its column `{name}` is {real}; change it back to {ty}, and widen types in the \
+                 model instead"
+            ));
+        }
+    }
+
+    None
 }

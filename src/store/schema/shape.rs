@@ -1,25 +1,35 @@
-//! What the vault records of each table, and which changes to that it can follow.
+//! What the vault records of each table.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::list;
-use crate::model::{Bridge, Dimension, Element, Kind, Pit, Slot, Table};
+use crate::index::FieldIndex;
+use crate::model::{Bridge, Dimension, Element, Field, Ident, Instants, Pit, Slot, Storage, Table};
 use crate::value::Type;
+
+/// The fact of a dimension's recipe that lists its technical columns.
+const TECHNICAL_NAMES: &str = "names";
 
 /// A row of `vault_elements`. Its JSON is part of the vault's format.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shape {
     /// What stored keys and rows depend on. None of it can change once there are rows.
-    pub identity: BTreeMap<String, String>,
+    pub identity: Facts,
     /// What a derived table is computed by. A change rebuilds it.
-    pub recipe: BTreeMap<String, String>,
+    pub recipe: Facts,
     pub columns: Vec<Column>,
-    /// The columns of its views, in order, and a digest of their definitions.
-    pub shown: Vec<(String, String)>,
+    /// The columns of its views, in order.
+    pub shown: Vec<NameAndType>,
+    /// A digest of its views' definitions.
     pub views: String,
 }
+
+/// Parts of the model, each under a name and as text.
+pub type Facts = BTreeMap<String, String>;
+
+pub type NameAndType = (String, String);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Column {
@@ -30,81 +40,98 @@ pub struct Column {
     pub tracked: bool,
 }
 
-fn facts<const N: usize>(facts: [(&str, String); N]) -> BTreeMap<String, String> {
-    facts.into_iter().map(|(name, value)| (name.into(), value)).collect()
-}
-
-fn columns(table: &Table, tracked: &[usize]) -> Vec<Column> {
-    let is_tracked = |slot| matches!(slot, Slot::Field(field) if tracked.contains(&field));
-    table
-        .columns
-        .iter()
-        .map(|c| Column { name: c.name.to_string(), ty: c.ty.to_string(), tracked: is_tracked(c.slot) })
-        .collect()
+impl Column {
+    /// There is none only if the record was changed by hand.
+    pub fn parsed_type(&self) -> Option<Type> {
+        self.ty.parse().ok()
+    }
 }
 
 impl Shape {
     pub fn of_element(element: &Element) -> Shape {
-        // The other tools hash a number with its scale.
-        let part = |field: usize| match element.fields[field].ty {
-            Type::Numeric(Some((_, scale @ 1..))) if element.hash_keys.is_some() => {
-                format!("{} with {scale} decimals", element.fields[field].name)
-            }
-            _ => element.fields[field].name.to_string(),
+        let roles = element.roles().iter();
+        let hubs = roles.map(|role| format!("{} as {}", role.hub.name, role.name));
+        let key = element.own_key.iter().map(|own| hashed_as(element, own));
+        let hash_keys = match element.hash_keys {
+            Some(rules) => rules.to_string(),
+            None => "rawvault, sha256".into(),
         };
-        let mut payload: Vec<_> = element.payload().filter(|_| element.kind.is_link()).map(part).collect();
-        if element.kind == Kind::Transactional {
-            payload.sort();
-        }
+
         let identity = facts([
-            ("kind", element.kind.name().into()),
-            ("of", list(element.parent.iter().map(|parent| &parent.name))),
-            ("hubs", list(element.roles.iter().map(|role| format!("{} as {}", role.hub.name, role.name)))),
-            ("key", list(element.key.clone().map(part))),
-            ("columns", list(payload)),
+            ("kind", element.traits().name.into()),
+            ("of", list(element.parent().map(|parent| &parent.name))),
+            ("hubs", list(hubs)),
+            ("key", list(key)),
+            ("columns", list(fixed_payload(element))),
             ("ignore_case", element.ignore_case.to_string()),
-            ("hash_keys", element.hash_keys.map_or("rawvault, sha256".into(), |keys| keys.to_string())),
+            ("hash_keys", hash_keys),
         ]);
-        Shape { identity, columns: columns(&element.layout(), &element.tracked), ..Shape::default() }
+
+        Shape {
+            identity,
+            columns: columns(&element.layout(), &element.tracked),
+            ..Shape::default()
+        }
     }
 
     pub fn of_dimension(dimension: &Dimension) -> Shape {
-        let attributes = dimension
-            .attributes
-            .iter()
-            .map(|a| format!("{} {:?} {}", a.field.name, a.scd, dimension.satellites[a.from.0].table));
-        let Dimension { sk, version, valid_from, valid_to, is_current, .. } = dimension;
+        let satellites = dimension.satellites.iter().map(|own| &own.table);
+        let attributes = dimension.attributes.iter().map(|attribute| {
+            let satellite = &dimension.satellites[attribute.satellite].table;
+            format!("{} {:?} {satellite}", attribute.field.name, attribute.scd)
+        });
+        let technical_names = [
+            &dimension.sk,
+            &dimension.version,
+            &dimension.valid_from,
+            &dimension.valid_to,
+            &dimension.is_current,
+        ];
+
+        let identity = facts([
+            ("hub", dimension.hub.name.to_string()),
+            ("hash key", dimension.hub.hk_type().to_string()),
+        ]);
         let recipe = facts([
-            ("from", list(dimension.satellites.iter().map(|satellite| &satellite.table))),
+            ("from", list(satellites)),
             ("attributes", list(attributes)),
-            ("names", list([sk, version, valid_from, valid_to, is_current])),
+            (TECHNICAL_NAMES, list(technical_names)),
             ("open_end", list(dimension.open_end)),
             ("unknown_member", dimension.unknown_member.to_string()),
         ]);
-        let hub = &dimension.hub;
-        let identity = facts([("hub", hub.name.to_string()), ("hash key", hub.hk_type().to_string())]);
-        Shape { identity, recipe, columns: columns(&dimension.layout(), &[]), ..Shape::default() }
+
+        Shape {
+            identity,
+            recipe,
+            columns: columns(&dimension.layout(), &[]),
+            ..Shape::default()
+        }
     }
 
     pub fn of_pit(pit: &Pit) -> Shape {
-        Shape::of_helper(&pit.layout(), list(pit.inputs().iter().map(|input| &input.table)), pit.instants.to_string())
+        let inputs = pit.inputs().into_iter().map(|input| &input.table);
+
+        Shape::by_instant(&pit.layout(), list(inputs), &pit.instants)
     }
 
     pub fn of_bridge(bridge: &Bridge) -> Shape {
         let steps = bridge.steps.iter().map(|step| {
-            format!(
-                "{} {} {} {}",
-                step.from.name,
-                step.link.table,
-                step.to.name,
-                list(step.effectivity.iter().map(|e| &e.table))
-            )
+            let from = &step.from.name;
+            let to = &step.to.name;
+            let effectivity = list(step.effectivity.iter().map(|own| &own.table));
+
+            format!("{from} {} {to} {effectivity}", step.link.table)
         });
-        Shape::of_helper(&bridge.layout(), list(steps), bridge.instants.to_string())
+
+        Shape::by_instant(&bridge.layout(), list(steps), &bridge.instants)
     }
 
-    fn of_helper(table: &Table, from: String, at: String) -> Shape {
-        Shape { recipe: facts([("from", from), ("at", at)]), columns: columns(table, &[]), ..Shape::default() }
+    fn by_instant(table: &Table, from: String, instants: &Instants) -> Shape {
+        Shape {
+            recipe: facts([("from", from), ("at", instants.to_string())]),
+            columns: columns(table, &[]),
+            ..Shape::default()
+        }
     }
 
     pub fn column(&self, name: &str) -> Option<&Column> {
@@ -115,22 +142,53 @@ impl Shape {
         !self.recipe.is_empty()
     }
 
-    /// Why a table that has rows cannot take this shape after `old`.
-    pub fn obstacle(&self, old: &Shape) -> Option<String> {
-        if let Some((name, value)) = self.identity.iter().find(|(name, value)| old.identity.get(*name) != Some(value)) {
-            let was = old.identity.get(name).map_or("", |was| was);
-            return Some(format!(
-                "it was built with `{name}: [{was}]`, and `[{value}]` would change what its stored keys and rows mean"
-            ));
+    /// Those of a dimension, always in the same order. Other tables have none.
+    pub fn technical_names(&self) -> Vec<Ident> {
+        match self.recipe.get(TECHNICAL_NAMES) {
+            Some(names) => names.split(", ").map(Ident::stored).collect(),
+            None => Vec::new(),
         }
-        old.columns.iter().filter(|was| !self.is_derived() && was.name != "ledts").find_map(|was| {
-            let widens = |now: &Column| was.ty.parse::<Type>().ok().zip(now.ty.parse().ok()).is_some_and(|(was, now)| was.widens_to(now));
-            match self.column(&was.name) {
-                None => Some(format!("the model lacks its column `{}`, which its stored versions depend on (if only the input has lost it, write `optional: true`)", was.name)),
-                Some(now) if now.tracked != was.tracked => Some(format!("moving `{}` into or out of `untracked` would give every key a false version", was.name)),
-                Some(now) if !widens(now) => Some(format!("`{}` is stored as {}, and {} is not a wider type with the same hashes", was.name, was.ty, now.ty)),
-                Some(_) => None,
-            }
-        })
+    }
+}
+
+fn facts<const N: usize>(facts: [(&str, String); N]) -> Facts {
+    facts.map(|(name, value)| (name.into(), value)).into()
+}
+
+fn columns(table: &Table, tracked: &[FieldIndex]) -> Vec<Column> {
+    let columns = table.columns.iter().map(|column| Column {
+        name: column.name.to_string(),
+        ty: column.ty.to_string(),
+        tracked: matches!(column.slot, Slot::Field(field) if tracked.contains(&field)),
+    });
+
+    columns.collect()
+}
+
+/// The payload of a table that can take no new columns, because it has no versions.
+fn fixed_payload(element: &Element) -> Vec<String> {
+    let fields = element.payload().iter();
+    let mut payload: Vec<String> = fields.map(|field| hashed_as(element, field)).collect();
+
+    match element.storage() {
+        Storage::Keys | Storage::Versions => payload.clear(),
+        // A hashdiff takes the columns by name, so their order may change.
+        Storage::Transactions => payload.sort(),
+        // The hash key takes them in the model's order.
+        Storage::Counters => {}
+    }
+
+    payload
+}
+
+/// What a field's hash depends on: its name, and under another tool's rules a number's scale.
+fn hashed_as(element: &Element, field: FieldIndex) -> String {
+    let Field { name, ty } = &element.fields[field];
+
+    match ty {
+        Type::Numeric(Some((_, scale @ 1..))) if element.hash_keys.is_some() => {
+            format!("{name} with {scale} decimals")
+        }
+        _ => name.to_string(),
     }
 }

@@ -1,67 +1,196 @@
-//! `_current`, `_history` and `_as_of`.
+//! The views `_current` and `_history`, and the function `_as_of`.
 
-use crate::model::{Element, Ident, Slot};
-use crate::store::Bound;
-use crate::store::relation::{column, joins, role_hk, state};
+use super::shape::NameAndType;
+use crate::hash::sha256;
+use crate::model::{Element, Ident, Slot, Storage, StoredField};
+use crate::store::relation::{Bound, column, joins, own_columns, role_hk, select_in_force};
 use crate::store::rows::next_start;
-use crate::store::sql::Sql;
-use crate::value::Ldts;
+use crate::store::sql::{Fragment, Sql};
+use crate::value::{Ldts, Type};
 
+const DIGEST_BYTES: usize = 8;
+
+#[derive(Default)]
 pub struct Views {
-    /// Names and types of the columns that the model decides.
-    pub shown: Vec<(String, String)>,
+    /// The columns that the model decides.
+    pub shown: Vec<NameAndType>,
     pub create: Vec<Sql>,
 }
 
-/// Columns keep the places that they had `before`, so that views can be replaced under the user's own.
-pub fn of(element: &Element, before: &[(String, String)], citus: bool) -> Views {
-    let (Element { table, hk, .. }, visible, layout) = (element, element.visible(), element.layout());
-    if element.view_suffixes().is_empty() {
-        return Views { shown: vec![], create: vec![] };
-    }
-    let (key, payload): (Vec<_>, Vec<_>) = visible.iter().partition(|field| field.field < element.key.end);
-    let field = |field: &crate::model::Visible| (field.name.clone(), field.ty, column(field));
-    let technical = layout
-        .columns
-        .iter()
-        .filter(|own| !matches!(own.slot, Slot::Hk | Slot::RoleHk(_) | Slot::Ledts | Slot::Field(_)));
-    let mut columns = vec![(hk.clone(), element.hk_type(), sql!("s.{hk}", hk))];
-    columns
-        .extend(element.keyed().roles.iter().map(|role| (role.hk.clone(), role.hub.hk_type(), role_hk(element, role))));
-    columns.extend(key.into_iter().map(field));
-    columns.extend(technical.map(|own| (own.name.clone(), own.ty, sql!("s.{name}", name = own.name))));
-    let fixed = columns.len();
-    columns.extend(payload.into_iter().map(field));
-    columns[fixed..].sort_by_key(|(name, ..)| before.iter().position(|(was, _)| **was == **name).unwrap_or(usize::MAX));
-
-    let mut listed: Vec<Sql> = columns.iter().map(|(name, _, value)| sql!("{value} as {name}", value, name)).collect();
-    let joins = joins(element, &visible, true, citus);
-    let select = |bound| {
-        sql!(
-            "select {columns}\nfrom {rows} s{joins}",
-            columns = Sql::list(&listed),
-            rows = state(element, bound),
-            joins
-        )
-    };
-    let (current, as_of, rows) = (table.affixed("", "_current"), table.affixed("", "_as_of"), select(Bound::Argument));
-    let mut create = vec![
-        sql!("create or replace view {current} as\n{rows}", current, rows = select(Bound::Now)),
-        if citus { sql!(file "as_of_citus", as_of, current, rows) } else { sql!(file "as_of", as_of, current, rows) },
-    ];
-    if element.kind.is_versioned() {
-        let ledts = if element.end_date { sql!("s.ledts") } else { next_start(element) };
-        listed.insert(fixed, sql!("s.ledts, s.ledts = {open} and not s.deleted as is_current", open = Ldts::OPEN));
-        let own =
-            layout.columns.iter().filter(|own| own.slot != Slot::Ledts).map(|own| sql!("s.{name}", name = own.name));
-        create.push(sql!(file "history_view", history = table.affixed("", "_history"), columns = Sql::list(listed), own = Sql::list(own), ledts, table, joins));
-    }
-    Views { shown: columns.into_iter().map(|(name, ty, _)| (name.to_string(), ty.to_string())).collect(), create }
+struct ViewColumn {
+    name: Ident,
+    ty: Type,
+    value: Sql,
 }
 
-/// Never with CASCADE: a view of the user's that depends on these stops the migration, and is named.
-pub fn drop(table: &Ident) -> [Sql; 2] {
-    let [as_of, current, history] = ["_as_of", "_current", "_history"].map(|suffix| table.affixed("", suffix));
+impl Fragment for ViewColumn {
+    fn put(&self, out: &mut Sql) {
+        sql!("{value} as {name}", value = self.value, name = self.name).put(out);
+    }
+}
+
+impl ViewColumn {
+    fn own(name: &Ident, ty: Type) -> ViewColumn {
+        ViewColumn {
+            name: name.clone(),
+            ty,
+            value: sql!("s.{name}", name),
+        }
+    }
+
+    fn of_field(field: &StoredField) -> ViewColumn {
+        ViewColumn {
+            name: field.name.clone(),
+            ty: field.ty,
+            value: column(field),
+        }
+    }
+}
+
+impl Views {
+    /// `shown_before` are the columns that the views have now.
+    pub fn of(element: &Element, shown_before: &[NameAndType], citus: bool) -> Views {
+        if element.view_suffixes().is_empty() {
+            return Views::default();
+        }
+
+        let fields = element.distinct_fields();
+        let leading = leading_columns(element, &fields);
+        let payload = payload_columns(element, &fields, shown_before);
+        let all = || leading.iter().chain(&payload);
+
+        let columns = Sql::list(all());
+        let joins = joins(element, &fields, true, citus);
+        let mut create = vec![
+            current_view(element, &columns, &joins),
+            as_of_function(element, &columns, &joins, citus),
+        ];
+        match element.storage() {
+            Storage::Versions => create.push(history_view(element, &leading, &payload, &joins)),
+            Storage::Keys | Storage::Transactions | Storage::Counters => {}
+        }
+
+        let shown = all().map(|own| (own.name.to_string(), own.ty.to_string()));
+        Views {
+            shown: shown.collect(),
+            create,
+        }
+    }
+
+    /// The vault records it, so any change to the statements' text renews every vault's views.
+    pub fn digest(&self) -> String {
+        let definitions = Sql::join(&self.create, ";").shown();
+
+        hex::encode(&sha256(definitions.as_bytes())[..DIGEST_BYTES])
+    }
+}
+
+/// The hash keys, the business key and the technical columns.
+fn leading_columns(element: &Element, fields: &[StoredField]) -> Vec<ViewColumn> {
+    let mut columns = vec![ViewColumn::own(&element.hk, element.hk_type())];
+
+    for role in element.keyed().roles() {
+        columns.push(ViewColumn {
+            name: role.hk.clone(),
+            ty: role.hub.hk_type(),
+            value: role_hk(element, role),
+        });
+    }
+
+    for field in fields {
+        if element.business_key().contains(field.field) {
+            columns.push(ViewColumn::of_field(field));
+        }
+    }
+
+    for own in element.layout().columns {
+        if !matches!(
+            own.slot,
+            Slot::Hk | Slot::RoleHk(_) | Slot::Ledts | Slot::Field(_)
+        ) {
+            columns.push(ViewColumn::own(&own.name, own.ty));
+        }
+    }
+
+    columns
+}
+
+/// Columns keep the places that they had, and new ones go last. So the views can be replaced while
+/// a user's own views depend on them.
+fn payload_columns(
+    element: &Element,
+    fields: &[StoredField],
+    shown_before: &[NameAndType],
+) -> Vec<ViewColumn> {
+    let payload = fields
+        .iter()
+        .filter(|own| element.payload().contains(own.field));
+    let mut columns: Vec<ViewColumn> = payload.map(ViewColumn::of_field).collect();
+
+    columns.sort_by_key(|column| {
+        let mut names = shown_before.iter().map(|(name, _)| name.as_str());
+        let place = names.position(|name| *name == *column.name);
+
+        place.unwrap_or(shown_before.len())
+    });
+    columns
+}
+
+fn current_view(element: &Element, columns: &Sql, joins: &Sql) -> Sql {
+    let current = element.table.affixed("", "_current");
+    let query = select_in_force(element, Bound::Now, columns, joins);
+
+    sql!(
+        "create or replace view {current} as\n{query}",
+        current,
+        query
+    )
+}
+
+fn as_of_function(element: &Element, columns: &Sql, joins: &Sql, citus: bool) -> Sql {
+    let as_of = element.table.affixed("", "_as_of");
+    let current = element.table.affixed("", "_current");
+    let query = select_in_force(element, Bound::Argument, columns, joins);
+
+    if citus {
+        sql!(file "as_of_citus", as_of, current, query)
+    } else {
+        sql!(file "as_of", as_of, current, query)
+    }
+}
+
+fn history_view(
+    element: &Element,
+    leading: &[ViewColumn],
+    payload: &[ViewColumn],
+    joins: &Sql,
+) -> Sql {
+    let payload = payload.iter().map(|column| sql!(", {column}", column));
+    let ledts = if element.has_end_dates() {
+        sql!("s.ledts")
+    } else {
+        next_start(element)
+    };
+
+    sql!(
+        file "history_view",
+        history = element.table.affixed("", "_history"),
+        leading = Sql::list(leading),
+        open = Ldts::OPEN,
+        payload = Sql::join(payload, ""),
+        own = own_columns(element),
+        ledts,
+        table = element.table,
+        joins
+    )
+}
+
+/// Never with CASCADE: a user's view that depends on these stops the migration, and is named.
+pub fn drop_views(table: &Ident) -> [Sql; 2] {
+    let as_of = table.affixed("", "_as_of");
+    let current = table.affixed("", "_current");
+    let history = table.affixed("", "_history");
+
     [
         sql!("drop function if exists {as_of}(timestamptz)", as_of),
         sql!("drop view if exists {current}, {history}", current, history),

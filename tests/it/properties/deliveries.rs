@@ -6,7 +6,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use rawvault::{Batch, Options};
 
-use super::{Trial, all_options, batch, check, ldts, sorted, text};
+use super::trial::{Trial, all_options, batch, check, ldts, sorted, text};
 use crate::support::World;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,18 +34,46 @@ type Delivery = (Vec<Row>, u8);
 
 impl Row {
     fn text(&self) -> String {
-        format!("{},{},{},{},{}", self.k, text(self.p), text(self.store), self.day, text(self.v))
+        format!(
+            "{},{},{},{},{}",
+            self.k,
+            text(self.p),
+            text(self.store),
+            self.day,
+            text(self.v)
+        )
     }
 
     fn payload(&self) -> String {
-        format!("{},{},{},{}", self.k, text(self.store), self.day, text(self.v))
+        format!(
+            "{},{},{},{}",
+            self.k,
+            text(self.store),
+            self.day,
+            text(self.v)
+        )
     }
 }
 
 fn deliveries() -> impl Strategy<Value = Vec<Delivery>> {
     let small = || proptest::option::weighted(0.7, 0..2u8);
-    let row = (0..5u8, small(), small(), 0..3u8, small(), proptest::bool::weighted(0.3))
-        .prop_map(|(k, p, store, day, v, deletes)| Row { k, p, store, day, v, deletes });
+    let row = (
+        0..5u8,
+        small(),
+        small(),
+        0..3u8,
+        small(),
+        proptest::bool::weighted(0.3),
+    )
+        .prop_map(|(k, p, store, day, v, deletes)| Row {
+            k,
+            p,
+            store,
+            day,
+            v,
+            deletes,
+        });
+
     // Rows are drawn from a small pool, so that they stay, repeat and return.
     (vec(row, 9), vec((vec(0..9usize, 0..8), 0..2u8), 3..6)).prop_map(|(pool, batches)| {
         batches
@@ -64,8 +92,13 @@ impl Style {
         matches!(self, Style::Ordered | Style::Cdc)
     }
 
+    /// `settings` are further keys of the source `keyed`, whose column `at` can be a load date.
+    fn model(self, settings: &str) -> String {
+        self.model_with(settings, ", at: { type: timestamptz, optional: true }")
+    }
+
     /// `keyed` has a row for each key, `bag` any rows, and `sets` several rows for a key.
-    fn model(self, more: &str) -> String {
+    fn model_with(self, settings: &str, more_columns: &str) -> String {
         let delivery = match self {
             Style::Snapshot => "snapshot",
             Style::Scoped => "snapshot, scope: [store]",
@@ -74,22 +107,29 @@ impl Style {
             Style::Ordered => "delta, order_by: n",
             Style::Cdc => "cdc, order_by: n, operation: { column: op, delete: D, of: thing }",
         };
-        let (bag, sets) = (
-            if self.is_snapshot() { delivery } else { "snapshot" },
-            if self == Style::Scoped {
-                "snapshot, scope: [k]"
-            } else if self == Style::Snapshot {
-                "snapshot"
-            } else {
-                "delta"
-            },
-        );
+        let bag = if self.is_snapshot() {
+            delivery
+        } else {
+            "snapshot"
+        };
+        let sets = if self == Style::Scoped {
+            "snapshot, scope: [k]"
+        } else if self == Style::Snapshot {
+            "snapshot"
+        } else {
+            "delta"
+        };
         let columns = "k: integer, p: text, store: integer, day: integer, v: text";
-        let order = if self.is_ordered() { ", n: integer, op: text" } else { "" };
+        let order = if self.is_ordered() {
+            ", n: integer, op: text"
+        } else {
+            ""
+        };
+
         format!(
             "
 sources:
-  keyed: {{ delivery: {delivery}, {more} columns: {{ {columns}{order}, at: {{ type: timestamptz, optional: true }} }} }}
+  keyed: {{ delivery: {delivery}, {settings} columns: {{ {columns}{order}{more_columns} }} }}
   bag: {{ delivery: {bag}, columns: {{ {columns} }} }}
   sets: {{ delivery: {sets}, columns: {{ {columns} }} }}
 hubs: {{ thing: {{ key: k }}, partner: {{ key: p }} }}
@@ -102,11 +142,13 @@ satellites:
   plain: {{ of: thing, from: keyed, columns: *columns }}
   driven: {{ of: pair, from: keyed, driving_key: [thing], columns: *columns, end_date: true }}
   seen: {{ of: thing, from: keyed, kind: tracking }}
-  members: {{ of: thing, from: sets, kind: multi_active, columns: [p, store, day, v], end_date: true }}
+  members: {{ of: thing, from: sets, kind: multi_active, \
+      columns: [p, store, day, v], end_date: true }}
 references: {{ code: {{ key: k, from: keyed, columns: *columns }} }}
 dimensions: {{ thing: {{ from: dated, type1: [store], type2: [v], type3: {{ day: old_day }} }} }}
 pits: {{ thing: {{ of: thing }} }}
-bridges: {{ driven: {{ from: thing, path: [pair] }}, round: {{ from: partner, path: [counted, pair] }} }}
+bridges: {{ driven: {{ from: thing, path: [pair] }}, \
+    round: {{ from: partner, path: [counted, pair] }} }}
 "
         )
     }
@@ -131,56 +173,94 @@ struct Naive {
 impl Naive {
     /// Takes a delivery in. Returns the lines of `keyed`, `bag` and `sets`.
     fn deliver(&mut self, style: Style, (rows, window): &Delivery) -> [Vec<String>; 3] {
-        let in_window = |row: &Row| style != Style::Windowed || (*window..window + 2).contains(&row.day);
-        let bag: Vec<Row> =
-            rows.iter().filter(|row| in_window(row)).map(|row| Row { deletes: false, ..*row }).collect();
+        let in_window =
+            |row: &Row| style != Style::Windowed || (*window..window + 2).contains(&row.day);
+        let bag: Vec<Row> = rows
+            .iter()
+            .filter(|row| in_window(row))
+            .map(|row| Row {
+                deletes: false,
+                ..*row
+            })
+            .collect();
         let covers = |batch: &[Row], row: &Row| {
-            in_window(row) && (style != Style::Scoped || batch.iter().any(|own| own.store == row.store))
+            in_window(row)
+                && (style != Style::Scoped || batch.iter().any(|own| own.store == row.store))
         };
+
         self.bag.retain(|row| !covers(&bag, row));
         self.bag.extend(&bag);
-        self.sets.retain(|row| style != Style::Snapshot && bag.iter().all(|own| own.k != row.k));
+        self.sets
+            .retain(|row| style != Style::Snapshot && bag.iter().all(|own| own.k != row.k));
         self.sets.extend(&bag);
         self.events.extend(&bag);
 
         let keyed: Vec<Row> = if style.is_ordered() {
             rows.clone()
         } else {
-            BTreeMap::from_iter(bag.iter().map(|row| (row.k, *row))).into_values().collect()
+            BTreeMap::from_iter(bag.iter().map(|row| (row.k, *row)))
+                .into_values()
+                .collect()
         };
         let before = self.things.len();
         for state in [&mut self.things, &mut self.others] {
-            state.retain(|k, row| !(style.is_snapshot() && covers(&keyed, row)) || keyed.iter().any(|own| own.k == *k));
+            state.retain(|k, row| {
+                !(style.is_snapshot() && covers(&keyed, row)) || keyed.iter().any(|own| own.k == *k)
+            });
         }
+
         self.versions += before - self.things.len();
         let mut lines = Vec::new();
         for row in &keyed {
             self.n += 1;
             let deletes = row.deletes && style == Style::Cdc;
             lines.push(if style.is_ordered() {
-                format!("{},{},{}", row.text(), self.n, if deletes { "D" } else { "U" })
+                format!(
+                    "{},{},{}",
+                    row.text(),
+                    self.n,
+                    if deletes { "D" } else { "U" }
+                )
             } else {
                 row.text()
             });
-            let old = if deletes { self.things.remove(&row.k) } else { self.things.insert(row.k, *row) };
-            self.versions += usize::from(old.map(|old| old.payload()) != (!deletes).then(|| row.payload()));
-            self.others.extend((!deletes).then_some((row.k, *row)));
+            let old = if deletes {
+                self.things.remove(&row.k)
+            } else {
+                self.things.insert(row.k, *row)
+            };
+            self.versions +=
+                usize::from(old.map(|old| old.payload()) != (!deletes).then(|| row.payload()));
+            if !deletes {
+                self.others.insert(row.k, *row);
+            }
         }
+
         if style.is_ordered() {
             lines.extend(std::mem::replace(&mut self.overlap, lines.clone()));
         }
-        self.sightings +=
-            BTreeSet::from_iter(lines.iter().filter(|line| !line.ends_with('D')).map(|line| &line[..1])).len();
+        self.sightings += BTreeSet::from_iter(
+            lines
+                .iter()
+                .filter(|line| !line.ends_with('D'))
+                .map(|line| &line[..1]),
+        )
+        .len();
         [
             lines,
             bag.iter().map(Row::text).collect(),
-            BTreeSet::from_iter(bag.iter().map(Row::text)).into_iter().collect(),
+            BTreeSet::from_iter(bag.iter().map(Row::text))
+                .into_iter()
+                .collect(),
         ]
     }
 
     fn compare(&self, trial: &Trial, n: usize) {
         let at = format!("'{}'", ldts(n));
-        let as_of = |columns: &str, table: &str| trial.rows(&format!("select {columns} from {table}_as_of({at})"));
+        let as_of = |columns: &str, table: &str| {
+            trial.rows(&format!("select {columns} from {table}_as_of({at})"))
+        };
+
         for table in ["sat_dated", "sat_plain"] {
             assert_eq!(
                 as_of("k, store, day, v", table),
@@ -188,37 +268,76 @@ impl Naive {
                 "{table} at {at}"
             );
             assert_eq!(
-                trial.rows(&format!("select count(*) from {table}_history where ldts <= {at}")),
+                trial.rows(&format!(
+                    "select count(*) from {table}_history where ldts <= {at}"
+                )),
                 [self.versions.to_string()],
                 "{table} at {at}"
             );
         }
-        assert_eq!(as_of("k, store, day, v", "ref_code"), sorted(self.others.values().map(Row::payload)), "at {at}");
-        assert_eq!(as_of("k, p, store, day, v", "sat_driven"), sorted(self.others.values().map(Row::text)), "at {at}");
-        assert_eq!(as_of("k, p, store, day, v", "sat_members"), sorted(self.sets.iter().map(Row::text)), "at {at}");
-        assert_eq!(as_of("k, p, store, day, v", "link_event"), sorted(self.events.iter().map(Row::text)), "at {at}");
+
         assert_eq!(
-            trial.rows(&format!("select count(*) from sat_seen_history where ldts <= {at}")),
+            as_of("k, store, day, v", "ref_code"),
+            sorted(self.others.values().map(Row::payload)),
+            "at {at}"
+        );
+        assert_eq!(
+            as_of("k, p, store, day, v", "sat_driven"),
+            sorted(self.others.values().map(Row::text)),
+            "at {at}"
+        );
+        assert_eq!(
+            as_of("k, p, store, day, v", "sat_members"),
+            sorted(self.sets.iter().map(Row::text)),
+            "at {at}"
+        );
+        assert_eq!(
+            as_of("k, p, store, day, v", "link_event"),
+            sorted(self.events.iter().map(Row::text)),
+            "at {at}"
+        );
+        assert_eq!(
+            trial.rows(&format!(
+                "select count(*) from sat_seen_history where ldts <= {at}"
+            )),
             [self.sightings.to_string()]
         );
         assert_eq!(
             trial.rows(&format!(
-                "select k, p, store, day, v from link_counted_as_of({at}), generate_series(1, counter)"
+                "select k, p, store, day, v from link_counted_as_of({at}), \
+                 generate_series(1, counter)"
             )),
             sorted(self.bag.iter().map(Row::text))
         );
 
         for table in ["sat_dated", "sat_members"] {
-            let pointers = trial.rows(&format!("select {table}_hk, {table}_ldts, {table}_seq from pit_thing where as_of = {at} and {table}_ldts > '0001-01-01Z'"));
-            assert_eq!(pointers, as_of("distinct thing_hk, ldts, seq", table), "{table} at {at}");
+            let pointers = trial.rows(&format!(
+                "select {table}_hk, {table}_ldts, {table}_seq from pit_thing where as_of = {at} \
+                 and {table}_ldts > '0001-01-01Z'"
+            ));
+            assert_eq!(
+                pointers,
+                as_of("distinct thing_hk, ldts, seq", table),
+                "{table} at {at}"
+            );
         }
+
         assert_eq!(
-            trial.rows(&format!("select thing_hk, pair_hk, partner_hk from bridge_driven where as_of = {at}")),
+            trial.rows(&format!(
+                "select thing_hk, pair_hk, partner_hk from bridge_driven where as_of = {at}"
+            )),
             as_of("thing_hk, pair_hk, partner_hk", "sat_driven")
         );
-        let paths = self.bag.iter().filter(|row| self.others.contains_key(&row.k)).count();
+
+        let paths = self
+            .bag
+            .iter()
+            .filter(|row| self.others.contains_key(&row.k))
+            .count();
         assert_eq!(
-            trial.rows(&format!("select coalesce(sum(counter), 0) from bridge_round where as_of = {at}")),
+            trial.rows(&format!(
+                "select coalesce(sum(counter), 0) from bridge_round where as_of = {at}"
+            )),
             [paths.to_string()]
         );
     }
@@ -227,40 +346,61 @@ impl Naive {
 const HEADER: &str = "k,p,store,day,v";
 
 fn header(style: Style, source: &str) -> String {
-    format!("{HEADER}{}", if style.is_ordered() && source == "keyed" { ",n,op" } else { "" })
+    format!(
+        "{HEADER}{}",
+        if style.is_ordered() && source == "keyed" {
+            ",n,op"
+        } else {
+            ""
+        }
+    )
 }
 
 /// `undoes` first loads each batch, takes it back, and checks that nothing is left of it.
-fn play(trial: &Trial, style: Style, deliveries: &[Delivery], undoes: bool) -> Vec<(Naive, [Vec<String>; 3])> {
+fn play(
+    trial: &Trial,
+    style: Style,
+    deliveries: &[Delivery],
+    undoes: bool,
+) -> Vec<(Naive, [Vec<String>; 3])> {
     let mut naive = Naive::default();
     let step = |(n, delivery): (usize, &Delivery)| {
         let lines = naive.deliver(style, delivery);
+
         for (source, lines) in ["keyed", "bag", "sets"].into_iter().zip(&lines) {
             let mut batch: Batch = batch(&header(style, source), lines).ldts(ldts(n));
+
             if style == Style::Windowed && source != "sets" {
                 batch = batch.window(&format!("{}..{}", delivery.1, delivery.1 + 2));
             }
             if undoes {
                 let before = trial.dump();
-                trial.vault.undo(trial.vault.load(source, &batch).unwrap()[0].load_id).unwrap();
+                trial
+                    .vault
+                    .undo(trial.vault.load(source, &batch).unwrap()[0].load_id)
+                    .unwrap();
                 assert_eq!(trial.dump(), before, "{source}, batch {n}");
             }
             trial.vault.load(source, &batch).unwrap();
         }
+
         (naive.clone(), lines)
     };
+
     deliveries.iter().enumerate().map(step).collect()
 }
 
 fn holds_under(style: Style) {
     let world = World::new("");
+
     check(4, deliveries(), |deliveries| {
         let dumps = all_options().map(|options| {
             let trial = Trial::new(&world, &style.model(""), options);
-            play(&trial, style, &deliveries, false)
-                .iter()
-                .enumerate()
-                .for_each(|(n, (naive, _))| naive.compare(&trial, n));
+
+            for (n, (naive, _)) in play(&trial, style, &deliveries, false).iter().enumerate() {
+                naive.compare(&trial, n);
+            }
+
             trial.vault.verify().unwrap();
             trial.dump()
         });
@@ -268,54 +408,94 @@ fn holds_under(style: Style) {
     });
 }
 
-macro_rules! styles {
-    ($($name:ident: $style:ident),*) => {$(
-        #[test]
-        fn $name() {
-            holds_under(Style::$style);
-        }
-    )*};
+#[test]
+fn as_of_gives_the_source_under_snapshots() {
+    holds_under(Style::Snapshot);
 }
 
-styles!(snapshots: Snapshot, scoped_snapshots: Scoped, windowed_snapshots: Windowed, deltas: Delta, ordered_deltas: Ordered, cdc: Cdc);
+#[test]
+fn as_of_gives_the_source_under_scoped_snapshots() {
+    holds_under(Style::Scoped);
+}
+
+#[test]
+fn as_of_gives_the_source_under_windowed_snapshots() {
+    holds_under(Style::Windowed);
+}
+
+#[test]
+fn as_of_gives_the_source_under_deltas() {
+    holds_under(Style::Delta);
+}
+
+#[test]
+fn as_of_gives_the_source_under_ordered_deltas() {
+    holds_under(Style::Ordered);
+}
+
+#[test]
+fn as_of_gives_the_source_under_cdc() {
+    holds_under(Style::Cdc);
+}
 
 fn any_style() -> impl Strategy<Value = Style> {
     proptest::sample::select(
-        &[Style::Snapshot, Style::Scoped, Style::Windowed, Style::Delta, Style::Ordered, Style::Cdc][..],
+        &[
+            Style::Snapshot,
+            Style::Scoped,
+            Style::Windowed,
+            Style::Delta,
+            Style::Ordered,
+            Style::Cdc,
+        ][..],
     )
 }
 
 #[test]
 fn a_load_and_its_undo_leave_every_table_as_it_was() {
     let world = World::new("");
-    check(6, (any_style(), deliveries(), 0..3usize), |(style, deliveries, options)| {
-        let trial = Trial::new(&world, &style.model(""), all_options()[options].clone());
-        play(&trial, style, &deliveries, true).iter().enumerate().for_each(|(n, (naive, _))| naive.compare(&trial, n));
-        trial.vault.verify().unwrap();
-    });
+
+    check(
+        6,
+        (any_style(), deliveries(), 0..3usize),
+        |(style, deliveries, options)| {
+            let trial = Trial::new(&world, &style.model(""), all_options()[options].clone());
+
+            for (n, (naive, _)) in play(&trial, style, &deliveries, true).iter().enumerate() {
+                naive.compare(&trial, n);
+            }
+
+            trial.vault.verify().unwrap();
+        },
+    );
 }
 
 #[test]
 fn export_as_of_each_load_is_that_batch() {
     let world = World::new("");
+
     check(6, deliveries(), |deliveries| {
         let trial = Trial::new(
             &world,
-            &Style::Snapshot.model("").replace(", at: { type: timestamptz, optional: true }", ""),
+            &Style::Snapshot.model_with("", ""),
             Options::default(),
         );
-        for (n, (_, batches)) in play(&trial, Style::Snapshot, &deliveries, false).into_iter().enumerate() {
+
+        for (n, (_, batches)) in play(&trial, Style::Snapshot, &deliveries, false)
+            .into_iter()
+            .enumerate()
+        {
             for (source, lines) in ["keyed", "bag", "sets"].into_iter().zip(batches) {
                 let exported = trial.vault.export(source, Some(ldts(n))).unwrap();
+
                 assert_eq!(exported.columns.join(","), HEADER);
                 assert_eq!(
-                    sorted(
-                        exported.rows.into_iter().map(|row| row
-                            .into_iter()
+                    sorted(exported.rows.into_iter().map(|row| {
+                        row.into_iter()
                             .map(Option::unwrap_or_default)
                             .collect::<Vec<_>>()
-                            .join(","))
-                    ),
+                            .join(",")
+                    })),
                     sorted(lines)
                 );
             }
@@ -326,19 +506,46 @@ fn export_as_of_each_load_is_that_batch() {
 #[test]
 fn one_input_with_an_ldts_column_is_its_batches_one_by_one() {
     let world = World::new("");
-    check(10, (any_style(), deliveries(), 0..3usize), |(style, deliveries, options)| {
-        let [apart, together] =
-            ["", "ldts: at,"].map(|more| Trial::new(&world, &style.model(more), all_options()[options].clone()));
-        let windowed = |batch: Batch| if style == Style::Windowed { batch.window("0..3") } else { batch };
-        let (mut naive, mut all) = (Naive::default(), Vec::new());
-        for (n, delivery) in deliveries.iter().enumerate() {
-            let [lines, ..] = naive.deliver(style, delivery);
-            if !lines.is_empty() {
-                apart.vault.load("keyed", &windowed(batch(&header(style, "keyed"), &lines).ldts(ldts(n)))).unwrap();
-                all.splice(..0, lines.iter().map(|line| format!("{line},{}", ldts(n))));
+
+    check(
+        10,
+        (any_style(), deliveries(), 0..3usize),
+        |(style, deliveries, options)| {
+            let [apart, together] = ["", "ldts: at,"]
+                .map(|more| Trial::new(&world, &style.model(more), all_options()[options].clone()));
+            let windowed = |batch: Batch| {
+                if style == Style::Windowed {
+                    batch.window("0..3")
+                } else {
+                    batch
+                }
+            };
+            let mut naive = Naive::default();
+            let mut all = Vec::new();
+
+            for (n, delivery) in deliveries.iter().enumerate() {
+                let [lines, ..] = naive.deliver(style, delivery);
+                if !lines.is_empty() {
+                    apart
+                        .vault
+                        .load(
+                            "keyed",
+                            &windowed(batch(&header(style, "keyed"), &lines).ldts(ldts(n))),
+                        )
+                        .unwrap();
+                    all.splice(..0, lines.iter().map(|line| format!("{line},{}", ldts(n))));
+                }
             }
-        }
-        together.vault.load("keyed", &windowed(batch(&(header(style, "keyed") + ",at"), &all))).unwrap();
-        assert_eq!(together.dump(), apart.dump());
-    });
+
+            together
+                .vault
+                .load(
+                    "keyed",
+                    &windowed(batch(&(header(style, "keyed") + ",at"), &all)),
+                )
+                .unwrap();
+
+            assert_eq!(together.dump(), apart.dump());
+        },
+    );
 }

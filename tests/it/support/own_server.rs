@@ -9,7 +9,7 @@ use std::process::Command;
 use rawvault::Cluster;
 use tempfile::TempDir;
 
-use super::Session;
+use super::server::Session;
 
 pub struct OwnServer {
     _folder: TempDir,
@@ -19,12 +19,19 @@ pub struct OwnServer {
 }
 
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }
 
 /// A temporary folder that the server's account can pass through.
 pub fn open_folder() -> TempDir {
-    tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o755)).tempdir().unwrap()
+    tempfile::Builder::new()
+        .permissions(PermissionsExt::from_mode(0o755))
+        .tempdir()
+        .unwrap()
 }
 
 impl OwnServer {
@@ -32,25 +39,40 @@ impl OwnServer {
     pub fn new() -> OwnServer {
         let folder = open_folder();
         let cluster = Cluster::at(folder.path().join("cluster")).unwrap();
+
         cluster.start().unwrap();
-        let binaries = Session::new(&cluster.url()).q("select setting from pg_config where name = 'BINDIR'").into();
+        let binaries = Session::new(&cluster.url())
+            .q("select setting from pg_config where name = 'BINDIR'")
+            .into();
         cluster.stop().unwrap();
-        OwnServer { _folder: folder, data: cluster.data(), binaries, port: free_port() }
+        OwnServer {
+            _folder: folder,
+            data: cluster.data(),
+            binaries,
+            port: free_port(),
+        }
     }
 
     /// Writes a file that only the server's account can read.
     pub fn write(&self, name: &str, text: &str) -> PathBuf {
-        let (path, owner) = (self.data.join(name), self.data.metadata().unwrap());
+        let path = self.data.join(name);
+        let owner = self.data.metadata().unwrap();
         std::fs::write(&path, text).unwrap();
         std::fs::set_permissions(&path, PermissionsExt::from_mode(0o600)).unwrap();
+
         std::os::unix::fs::chown(&path, Some(owner.uid()), Some(owner.gid())).unwrap();
         path
     }
 
     /// A command under the server's account.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
-        let (mut command, owner) = (Command::new(program.as_ref()), self.data.metadata().unwrap());
-        command.uid(owner.uid()).gid(owner.gid()).current_dir(&self.data);
+        let mut command = Command::new(program.as_ref());
+        let owner = self.data.metadata().unwrap();
+
+        command
+            .uid(owner.uid())
+            .gid(owner.gid())
+            .current_dir(&self.data);
         command
     }
 
@@ -65,7 +87,11 @@ impl OwnServer {
     }
 
     pub fn start(&self, settings: &str) {
-        let options = format!("-p {} -h 127.0.0.1 -k {} {settings}", self.port, self.data.display());
+        let options = format!(
+            "-p {} -h 127.0.0.1 -k {} {settings}",
+            self.port,
+            self.data.display()
+        );
         assert!(
             self.control(&["start", "-o", &options]),
             "{:?}",
@@ -79,7 +105,11 @@ impl OwnServer {
 
     /// As its superuser, over its socket.
     pub fn url(&self) -> String {
-        format!("host={} port={} user=rawvault dbname=postgres", self.data.display(), self.port)
+        format!(
+            "host={} port={} user=rawvault dbname=postgres",
+            self.data.display(),
+            self.port
+        )
     }
 }
 

@@ -7,17 +7,26 @@ use std::sync::{LazyLock, Mutex};
 use rawvault::Cluster;
 use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
 
-static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
+static RUNTIME: LazyLock<tokio::runtime::Runtime> =
+    LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
 
 static SERVER: LazyLock<(String, Option<Child>)> = LazyLock::new(|| {
     if let Ok(url) = std::env::var("RAWVAULT_TEST_DB") {
         return (url, None);
     }
+
     let folder = std::env::temp_dir().join(format!("rawvault-tests-{}", std::process::id()));
     let cluster = Cluster::at(&folder).unwrap();
+
     cluster.start().unwrap();
+
     // A static is never dropped, so a shell waits for this process to close its pipe.
-    let script = r#"trap '' INT; cat; kill -QUIT "$(head -n 1 "$0/data/postmaster.pid")"; sleep 1; rm -rf "$0""#;
+    let script = r#"
+        trap '' INT
+        cat
+        kill -QUIT "$(head -n 1 "$0/data/postmaster.pid")"
+        sleep 1
+        rm -rf "$0""#;
     let keeper = Command::new("sh")
         .args(["-c", script])
         .arg(folder)
@@ -32,7 +41,13 @@ static SERVER: LazyLock<(String, Option<Child>)> = LazyLock::new(|| {
 pub static WORKERS: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
     let workers = Session::new(&SERVER.0)
         .try_rows("select nodename, nodeport from pg_dist_node where groupid <> 0 order by nodeid");
-    workers.unwrap_or_default().into_iter().map(|row| (row[0].clone(), row[1].clone())).collect()
+
+    // Without Citus there is no such table, and no worker.
+    workers
+        .unwrap_or_default()
+        .into_iter()
+        .map(|row| (row[0].clone(), row[1].clone()))
+        .collect()
 });
 
 /// The same connection with other settings.
@@ -42,10 +57,8 @@ pub fn with(url: &str, settings: &[(&str, &str)]) -> String {
         tokio_postgres::config::Host::Tcp(host) => host.clone(),
         tokio_postgres::config::Host::Unix(path) => path.display().to_string(),
     };
-    let (port, password) = (
-        config.get_ports().first().unwrap_or(&5432).to_string(),
-        String::from_utf8_lossy(config.get_password().unwrap_or_default()),
-    );
+    let port = config.get_ports().first().unwrap_or(&5432).to_string();
+    let password = String::from_utf8_lossy(config.get_password().unwrap_or_default());
     let own = [
         ("host", &*host),
         ("port", &port),
@@ -53,10 +66,18 @@ pub fn with(url: &str, settings: &[(&str, &str)]) -> String {
         ("password", &password),
         ("dbname", config.get_dbname().unwrap_or_default()),
     ];
-    let kept = own.iter().filter(|(key, _)| settings.iter().all(|(other, _)| other != key));
+    let kept = own
+        .iter()
+        .filter(|(key, _)| settings.iter().all(|(other, _)| other != key));
+
     kept.chain(settings)
         .filter(|(_, value)| !value.is_empty())
-        .map(|(key, value)| format!("{key}='{}' ", value.replace('\\', r"\\").replace('\'', r"\'")))
+        .map(|(key, value)| {
+            format!(
+                "{key}='{}' ",
+                value.replace('\\', r"\\").replace('\'', r"\'")
+            )
+        })
         .collect()
 }
 
@@ -65,20 +86,28 @@ pub struct Session(Client);
 
 impl Session {
     pub fn new(url: &str) -> Session {
-        let (client, connection) = RUNTIME.block_on(tokio_postgres::connect(url, NoTls)).unwrap();
+        let (client, connection) = RUNTIME
+            .block_on(tokio_postgres::connect(url, NoTls))
+            .unwrap();
+
         RUNTIME.spawn(connection);
         let session = Session(client);
-        session.rows("set search_path = vault, public; set timezone = 'UTC'; set datestyle = 'ISO'");
+        session
+            .rows("set search_path = vault, public; set timezone = 'UTC'; set datestyle = 'ISO'");
         session
     }
 
     /// NULL is `∅`.
     pub fn try_rows(&self, sql: &str) -> Result<Vec<Vec<String>>, String> {
-        let messages = RUNTIME.block_on(self.0.simple_query(sql)).map_err(|error| format!("{error:?}"))?;
+        let messages = RUNTIME
+            .block_on(self.0.simple_query(sql))
+            .map_err(|error| format!("{error:?}"))?;
         let cells = |message: &SimpleQueryMessage| match message {
-            SimpleQueryMessage::Row(row) => {
-                Some((0..row.len()).map(|n| row.get(n).unwrap_or("∅").to_owned()).collect())
-            }
+            SimpleQueryMessage::Row(row) => Some(
+                (0..row.len())
+                    .map(|n| row.get(n).unwrap_or("∅").to_owned())
+                    .collect(),
+            ),
             _ => None,
         };
         Ok(messages.iter().filter_map(cells).collect())
@@ -86,17 +115,21 @@ impl Session {
 
     #[track_caller]
     pub fn rows(&self, sql: &str) -> Vec<Vec<String>> {
-        self.try_rows(sql).unwrap_or_else(|error| panic!("{sql}: {error}"))
+        self.try_rows(sql)
+            .unwrap_or_else(|error| panic!("{sql}: {error}"))
     }
 
-    /// A result as one line: `a b; c d`. The test days 1 to 31 show as `t1` to `t31`, and the open end as `open`.
+    /// A result as one line: `a b; c d`. The test days 1 to 31 show as `t1` to `t31`, and the open
+    /// end as `open`.
     #[track_caller]
     pub fn q(&self, sql: &str) -> String {
-        let cell =
-            |text: &String| match text.strip_prefix("2024-01-").and_then(|rest| rest.strip_suffix(" 00:00:00+00")) {
-                Some(day) => format!("t{}", day.trim_start_matches('0')),
-                None => text.replace("9999-12-31 00:00:00+00", "open"),
-            };
+        let cell = |text: &String| match text
+            .strip_prefix("2024-01-")
+            .and_then(|rest| rest.strip_suffix(" 00:00:00+00"))
+        {
+            Some(day) => format!("t{}", day.trim_start_matches('0')),
+            None => text.replace("9999-12-31 00:00:00+00", "open"),
+        };
         self.rows(sql)
             .iter()
             .map(|row| row.iter().map(cell).collect::<Vec<_>>().join(" "))
@@ -114,17 +147,32 @@ pub struct Database {
 impl Database {
     pub fn new() -> Database {
         let database = Database::plain("encoding 'UTF8'");
-        WORKERS.iter().for_each(|worker| database.add_worker(worker));
+
+        for worker in WORKERS.iter() {
+            database.add_worker(worker);
+        }
+
         database
     }
 
     pub fn plain(options: &str) -> Database {
         static NEXT: AtomicUsize = AtomicUsize::new(0);
-        let name = format!("rawvault_test_{}_{}", std::process::id(), NEXT.fetch_add(1, Ordering::SeqCst));
+        let name = format!(
+            "rawvault_test_{}_{}",
+            std::process::id(),
+            NEXT.fetch_add(1, Ordering::SeqCst)
+        );
+
         for node in nodes() {
-            Session::new(&node).rows(&format!("create database {name} template template0 locale 'C' {options}"));
+            Session::new(&node).rows(&format!(
+                "create database {name} template template0 locale 'C' {options}"
+            ));
         }
-        Database { url: with(&SERVER.0, &[("dbname", &name)]), name }
+
+        Database {
+            url: with(&SERVER.0, &[("dbname", &name)]),
+            name,
+        }
     }
 
     pub fn on(&self, (host, port): &(String, String)) -> Session {
@@ -135,28 +183,44 @@ impl Database {
         // Adding a node alters its roles, which all databases share.
         static ALONE: Mutex<()> = Mutex::new(());
         let _alone = ALONE.lock();
+
         self.on(worker).rows("create extension citus");
         let session = Session::new(&self.url);
         session.rows("create extension if not exists citus");
-        let coordinator = Session::new(&SERVER.0).rows("select nodename, nodeport from pg_dist_node where groupid = 0");
-        coordinator.iter().for_each(|node| {
-            drop(session.rows(&format!("select citus_set_coordinator_host('{}', {})", node[0], node[1])))
-        });
-        session.rows(&format!("select citus_add_node('{}', {})", worker.0, worker.1));
-        session.rows("select citus_set_node_property(nodename, nodeport, 'shouldhaveshards', false) from pg_dist_node where groupid = 0");
+        let coordinator = Session::new(&SERVER.0)
+            .rows("select nodename, nodeport from pg_dist_node where groupid = 0");
+        for node in coordinator.iter() {
+            session.rows(&format!(
+                "select citus_set_coordinator_host('{}', {})",
+                node[0], node[1]
+            ));
+        }
+
+        session.rows(&format!(
+            "select citus_add_node('{}', {})",
+            worker.0, worker.1
+        ));
+        session.rows(
+            "select citus_set_node_property(nodename, nodeport, 'shouldhaveshards', false) \
+             from pg_dist_node where groupid = 0",
+        );
     }
 }
 
 /// The first database of each node.
 pub fn nodes() -> impl Iterator<Item = String> {
-    [SERVER.0.clone()]
-        .into_iter()
-        .chain(WORKERS.iter().map(|(host, port)| with(&SERVER.0, &[("host", host), ("port", port)])))
+    [SERVER.0.clone()].into_iter().chain(
+        WORKERS
+            .iter()
+            .map(|(host, port)| with(&SERVER.0, &[("host", host), ("port", port)])),
+    )
 }
 
 impl Drop for Database {
     fn drop(&mut self) {
-        nodes()
-            .for_each(|node| drop(Session::new(&node).try_rows(&format!("drop database {} with (force)", self.name))));
+        for node in nodes() {
+            let _ =
+                Session::new(&node).try_rows(&format!("drop database {} with (force)", self.name));
+        }
     }
 }

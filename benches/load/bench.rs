@@ -1,0 +1,35 @@
+//! What all parts of the benchmark share.
+
+use crate::data::{Shape, Snapshot};
+use crate::rig::Rig;
+
+pub struct Bench {
+    pub rig: Rig,
+    pub shape: Shape,
+    /// How often each measurement is taken.
+    pub runs: u64,
+    pub days: [Snapshot; 2],
+}
+
+impl Bench {
+    pub fn new(lines: u64, runs: u64) -> Bench {
+        let rig = Rig::new();
+        let shape = Shape {
+            lines,
+            has_turnover: true,
+            changes_every_line: false,
+        };
+
+        Bench {
+            days: first_two_days(&rig, shape, "day"),
+            rig,
+            shape,
+            runs,
+        }
+    }
+}
+
+/// Writes the files `{name}1.csv` and `{name}2.csv`.
+pub fn first_two_days(rig: &Rig, shape: Shape, name: &str) -> [Snapshot; 2] {
+    [1, 2].map(|day| shape.write(rig.path(&format!("{name}{day}.csv")), day))
+}

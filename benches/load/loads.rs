@@ -1,0 +1,132 @@
+//! The parts that measure rawvault alone.
+
+use crate::bench::{Bench, first_two_days};
+use crate::cases::{Case, Delivery};
+use crate::data::{LINES_PER_ORDER, Shape};
+use crate::process::output;
+use crate::rig::Rig;
+
+const DAYS_OF_MONTH: u64 = 30;
+const LARGE_FACTOR: u64 = 10;
+const SMALL_BATCH_LINES: u64 = 1_000;
+
+/// A first load and a second one, and questions to the vault that they leave.
+pub fn core(bench: &mut Bench) {
+    let rig = &mut bench.rig;
+
+    for _ in 0..bench.runs {
+        for case in [Case::Satellite, Case::CounterLink, Case::EndDatedSatellite] {
+            rig.start_anew(&bench.days[0]);
+            rig.use_model(&case.model(Delivery::Snapshot));
+
+            for snapshot in &bench.days {
+                let name = format!("{}, day {}", case.name(), snapshot.day);
+                let cost = rig.time_load(&name, case.totals(), snapshot);
+                rig.record_megabytes(&format!("{name}: WAL in MB"), cost.wal_mb);
+            }
+
+            for (command, arguments) in case.questions() {
+                let mut question = rig.rawvault(&format!("{command} {arguments}"));
+                rig.time(&format!("{}: {command}", case.name()), &mut question);
+            }
+        }
+    }
+}
+
+/// Whether a load slows down as history piles up.
+pub fn month(bench: &mut Bench) {
+    let rig = &mut bench.rig;
+
+    for case in [Case::Satellite, Case::CounterLink] {
+        rig.start_anew(&bench.days[0]);
+        rig.use_model(&case.model(Delivery::Snapshot));
+
+        for day in 1..=DAYS_OF_MONTH {
+            let snapshot = bench.shape.write(rig.path("month.csv"), day);
+
+            if day == 2 || day == DAYS_OF_MONTH {
+                let name = format!("{}, day {day} of {DAYS_OF_MONTH}", case.name());
+                for _ in 0..bench.runs {
+                    rig.time_load(&name, case.totals(), &snapshot);
+                    undo_newest_load(rig);
+                }
+            }
+
+            output(&mut rig.load(&snapshot));
+        }
+    }
+}
+
+fn undo_newest_load(rig: &Rig) {
+    let load_id = rig.sql("select max(load_id) from vault.loads");
+
+    output(&mut rig.rawvault(&format!("undo --yes {load_id}")));
+}
+
+/// Whether memory stays bounded with a large batch, and a small one stays quick in a large vault.
+pub fn large(bench: &mut Bench) {
+    let rig = &mut bench.rig;
+    let shape = Shape {
+        lines: LARGE_FACTOR * bench.shape.lines,
+        ..bench.shape
+    };
+    let large_days = first_two_days(rig, shape, "large");
+
+    for case in [Case::Satellite, Case::CounterLink] {
+        rig.start_anew(&bench.days[0]);
+        rig.use_model(&case.model(Delivery::Snapshot));
+
+        for snapshot in &large_days {
+            let day = snapshot.day;
+            let name = format!("{}, {LARGE_FACTOR} times the lines, day {day}", case.name());
+            let cost = rig.time_load(&name, case.totals(), snapshot);
+            rig.record_megabytes(&format!("{name}: peak memory in MB"), cost.peak_memory_mb);
+        }
+
+        // A counter link must see what is gone, which a delta does not show.
+        let deliveries = match case {
+            Case::CounterLink => &[Delivery::ScopedSnapshot][..],
+            _ => &[Delivery::ScopedSnapshot, Delivery::Delta],
+        };
+
+        let mut next_day = large_days.len() as u64 + 1;
+        for &delivery in deliveries {
+            time_small_batches(rig, case, delivery, shape, next_day..next_day + bench.runs);
+            next_day += bench.runs;
+        }
+    }
+}
+
+/// Each day has the same orders from all over the vault, with every line changed.
+fn time_small_batches(
+    rig: &mut Rig,
+    case: Case,
+    delivery: Delivery,
+    vault_shape: Shape,
+    days: impl Iterator<Item = u64>,
+) {
+    rig.use_model(&case.model(delivery));
+    output(&mut rig.rawvault("migrate"));
+    rig.rest();
+
+    let shape = Shape {
+        has_turnover: false,
+        changes_every_line: true,
+        ..vault_shape
+    };
+    let order_step = shape.lines / SMALL_BATCH_LINES;
+    let is_picked = |line: u64| (line / LINES_PER_ORDER).is_multiple_of(order_step);
+    let name = format!(
+        "{}, 1,000 rows into that vault as a {}",
+        case.name(),
+        delivery.name()
+    );
+
+    for day in days {
+        let snapshot = shape.write_some(rig.path("small.csv"), day, is_picked);
+        rig.time(&name, &mut rig.load(&snapshot));
+
+        let path = snapshot.path.display();
+        output(&mut rig.rawvault(&format!("verify --against pos {path}")));
+    }
+}

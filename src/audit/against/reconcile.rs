@@ -1,0 +1,149 @@
+//! The steps of `verify --against`.
+
+use super::differences::Comparison;
+use super::listing::{Listing, Subject};
+use super::vault_side::VaultSide;
+use crate::answer::Answer;
+use crate::audit::started::check_started;
+use crate::audit::verify::Findings;
+use crate::engine::delivery::{self, OpenBatch};
+use crate::engine::pipeline::{
+    self, Ground, Guards, Lines, LoadContext, Purpose, SetAsideLine, StagedBatch,
+};
+use crate::engine::{Batch, Engine};
+use crate::error::Result;
+use crate::ledger::{Entry, Ledger};
+use crate::model::{Element, Model, Source};
+use crate::rules::ghost;
+use crate::rules::routing::Route;
+use crate::source::BatchReader;
+use crate::store::ledger;
+use crate::value::Ldts;
+
+/// Compares with the vault as of the batch's date, if it has one, and else as it is now.
+pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answer) -> Result<()> {
+    let model = engine.model();
+    let source = model.source(source)?;
+    let txn = engine.store.read()?;
+    let ledger = ledger::all(&txn)?;
+
+    let OpenBatch {
+        mut files,
+        ldts: at,
+    } = delivery::open(model, source, batch)?;
+    let own_load = load_of(&ledger, source, at);
+    let ldts = at.or(own_load.map(|load| load.ldts)).unwrap_or(ghost::LDTS);
+    delivery::run_queries(engine, &txn, source, batch, ldts, &mut files)?;
+
+    let coverage = match own_load {
+        Some(load) if batch.window.is_none() && source.window.is_some() => load.coverage.clone(),
+        _ => delivery::coverage(model, source, batch, ldts)?,
+    };
+
+    let reader = BatchReader::new(model, source, &engine.workspace, &files, &|_, _| ());
+    let context = LoadContext {
+        engine,
+        txn: &txn,
+        purpose: Purpose::Compare,
+        lines: Lines {
+            reader: &reader,
+            dated: None,
+        },
+        route: &route(model, source, &ledger, at)?,
+        ldts,
+        load_id: ghost::LOAD_ID,
+        coverage: &coverage,
+        is_newest: false,
+        guards: Guards::default(),
+    };
+    let staged = pipeline::stage(&context)?;
+
+    let vault = VaultSide {
+        context: &context,
+        ledger: &ledger,
+        extent: staged.extent(&context),
+        at,
+    };
+    let mut findings = Findings::new(out)?;
+    for (&element, file_rows) in context.route.targets.iter().zip(&staged.staged) {
+        let mut comparison = Comparison::new(&reader, element, own_load.and(at));
+
+        let differences = vault.read(element, file_rows).and_then(|stored_rows| {
+            comparison.compare(file_rows, &stored_rows)?;
+            Ok(comparison.differences.lines(&reader, "differences"))
+        });
+        findings.add(&element.table, differences, "")?;
+        findings.skipped(
+            &element.table,
+            &comparison.stale.lines(&reader, "older rows"),
+        )?;
+    }
+
+    list_set_aside_lines(&reader, &staged, &mut findings)?;
+    findings.finish("the file and the vault differ")
+}
+
+/// The source's standing load of this date, or with no date its newest.
+fn load_of<'a>(ledger: &'a Ledger, source: &Source, at: Option<Ldts>) -> Option<&'a Entry> {
+    ledger
+        .standing()
+        .rfind(|load| load.source == *source.name && at.is_none_or(|at| load.ldts == at))
+}
+
+/// Every line is compared with every table that it feeds.
+fn route<'a>(
+    model: &'a Model,
+    source: &Source,
+    ledger: &Ledger,
+    at: Option<Ldts>,
+) -> Result<Route<'a>> {
+    // A tracking satellite holds no values, so one that was added later need not stop the rest.
+    let is_compared = |element: &Element| {
+        !element.traits().records_sightings || check_started(ledger, element, at).is_ok()
+    };
+    let route = Route::direct(model, source, is_compared);
+
+    for element in &route.targets {
+        check_started(ledger, element, at)?;
+    }
+    Ok(route)
+}
+
+fn list_set_aside_lines(
+    reader: &BatchReader,
+    staged: &StagedBatch,
+    findings: &mut Findings,
+) -> Result<()> {
+    let mut before_window = Listing::default();
+    let mut bad_rows = Listing::default();
+
+    staged.set_aside.peek_all(|record| {
+        let SetAsideLine {
+            origin,
+            ground,
+            reason,
+            ..
+        } = SetAsideLine::read(record);
+        let subject = Subject::Line(origin);
+
+        match ground {
+            Ground::BeforeWindow => before_window.add(subject, reason.into()),
+            Ground::BadRow => {
+                bad_rows.add(
+                    subject,
+                    format!("a bad row, which could not be compared: {reason}"),
+                );
+            }
+        }
+        Ok(())
+    })?;
+
+    findings.skipped(
+        "window",
+        &before_window.lines(reader, "rows before the window"),
+    )?;
+    if bad_rows.count() > 0 {
+        findings.add("quarantine", Ok(bad_rows.lines(reader, "bad rows")), "")?;
+    }
+    Ok(())
+}

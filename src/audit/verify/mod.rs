@@ -1,0 +1,13 @@
+//! Checking a vault against its own rules and its ledger.
+//!
+//! `question` runs the checks. Each returns its problems in words, and `findings` gives them out.
+
+mod derived;
+mod element;
+mod findings;
+mod hashes;
+mod ledger;
+mod question;
+
+pub use findings::{FAILED, Findings};
+pub use question::{Verify, verify};

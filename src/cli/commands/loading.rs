@@ -1,0 +1,196 @@
+//! `load`, `run` and `undo`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use rawvault::{ErrorKind, Event, Ldts, LedgerEntry, RunOptions, Status, Vault};
+
+use super::summary::Summary;
+use crate::cli::batch::{Assignment, BatchArgs};
+use crate::cli::common::Common;
+use crate::cli::exit::{Failure, Outcome, Result};
+use crate::cli::output::Printer;
+use crate::cli::terminal::{can_ask, confirm, count, say};
+
+#[derive(Args)]
+pub struct LoadArgs {
+    source: String,
+
+    /// The batch's files; - is standard input, and INPUT=FILE is for one of the source's `inputs`
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    /// The load date; UTC if it names no zone. Default: {ldts} in the path, or else the server's
+    /// clock
+    #[arg(long, value_name = "T")]
+    ldts: Option<Ldts>,
+
+    #[command(flatten)]
+    batch_args: BatchArgs,
+
+    /// Show what would be written, and roll it back
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Take a snapshot that is empty, or has less than half of the live rows
+    #[arg(long)]
+    allow_shrink: bool,
+
+    /// Take a load date that is more than two days ahead
+    #[arg(long)]
+    allow_future: bool,
+}
+
+pub fn load(common: &Common, args: LoadArgs, out: &mut Printer) -> Result<Outcome> {
+    let vault = common.open()?;
+    let source = vault.model().source_outline(&args.source)?;
+    let batch = args
+        .batch_args
+        .batch(&source, &args.files, args.ldts)
+        .dry_run(args.dry_run)
+        .allow_shrink(args.allow_shrink)
+        .allow_future(args.allow_future);
+
+    let mut summary = Summary::default();
+    let mut has_batches = false;
+    let loading = vault.load_with(&source.name, &batch, |loaded| {
+        has_batches = true;
+        summary.add_batch(&loaded);
+    });
+    if loading.is_ok() && !has_batches {
+        say(format!(
+            "{}: the input has no rows, and so no batch; nothing to do",
+            source.name
+        ));
+    }
+
+    // The batches before one that failed are committed, so they are printed in any case.
+    let printing = summary.print(out);
+    loading?;
+    printing
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// A variable for paths and query parameters
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = Assignment::parse)]
+    variables: Vec<Assignment>,
+
+    /// First replay the ledger's files into an element that was added later
+    #[arg(long, value_name = "NAME", conflicts_with = "dry_run")]
+    backfill: Vec<String>,
+
+    /// Show what would be loaded, skipped and refused, and roll it back
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Take load dates that are more than two days ahead
+    #[arg(long)]
+    allow_future: bool,
+}
+
+pub fn run(common: &Common, args: RunArgs, out: &mut Printer) -> Result<Outcome> {
+    let vault = common.open()?;
+    let mut options = RunOptions::default()
+        .dry_run(args.dry_run)
+        .allow_future(args.allow_future);
+    for variable in &args.variables {
+        options = options.variable(&variable.name, &variable.value);
+    }
+
+    let mut summary = Summary::default();
+    for element in &args.backfill {
+        backfill(&vault, element, &mut summary)?;
+    }
+
+    let mut failures = Vec::new();
+    vault.run_with(&options, |event| match event {
+        // A scheduled run meets these every time.
+        Event::Loaded(loaded) if loaded.status == Status::AlreadyLoaded => {}
+        Event::Loaded(loaded) => summary.add_batch(&loaded),
+        Event::Note(note) => say(note),
+        Event::Failed(error) => {
+            say(format!("error: {error}"));
+            failures.push(error.kind());
+        }
+    })?;
+    if summary.is_empty() && failures.is_empty() {
+        say("nothing to load");
+    }
+
+    let printing = summary.print(out);
+    check_no_failures(&failures)?;
+    printing
+}
+
+fn backfill(vault: &Vault, element: &str, summary: &mut Summary) -> Result<()> {
+    match vault.backfill(element)? {
+        Some(entry) => {
+            say(format!("{element}: backfilled, as entry {}", entry.load_id));
+            summary.add_entry(&entry);
+        }
+        None => say(format!("{element} has missed no load; nothing to backfill")),
+    }
+
+    Ok(())
+}
+
+fn check_no_failures(failures: &[ErrorKind]) -> Result<()> {
+    // The kinds that a retry cannot mend sort first, so one of those decides the exit status.
+    let Some(&kind) = failures.iter().min() else {
+        return Ok(());
+    };
+
+    let failures = count(failures.len() as u64, "failure");
+    Err(Failure::new(kind, format!("the run had {failures}")))
+}
+
+#[derive(Args)]
+pub struct UndoArgs {
+    /// Its number in the ledger
+    load: i64,
+
+    /// Do not ask
+    #[arg(long)]
+    yes: bool,
+}
+
+pub fn undo(common: &Common, args: UndoArgs, out: &mut Printer) -> Result<()> {
+    let vault = common.open()?;
+    let load = vault.undoable(args.load)?;
+    if !args.yes {
+        ask_before_undoing(&load)?;
+    }
+
+    let undo = vault.undo_with_entry(load.load_id)?;
+    say(format!(
+        "{} at {}: load {} is undone, by entry {}",
+        load.source, load.ldts, load.load_id, undo.load_id
+    ));
+
+    let mut summary = Summary::default();
+    summary.add_entry(&undo);
+    summary.print(out)?;
+    Ok(())
+}
+
+fn ask_before_undoing(load: &LedgerEntry) -> Result<()> {
+    if !can_ask() {
+        return Err(Failure::usage(
+            "undo asks first, and this is no terminal; give --yes",
+        ));
+    }
+
+    let question = format!(
+        "Undo load {} ({} at {}), which wrote {}?",
+        load.load_id,
+        load.source,
+        load.ldts,
+        count(load.rows_written() as u64, "row")
+    );
+    if !confirm(&question) {
+        return Err(Failure::new(ErrorKind::Refused, "nothing was undone"));
+    }
+
+    Ok(())
+}

@@ -1,0 +1,55 @@
+//! `migrate` and `rebuild`.
+
+use clap::Args;
+use rawvault::{Answer, Heading};
+
+use crate::cli::common::Common;
+use crate::cli::exit::Result;
+use crate::cli::output::Printer;
+use crate::cli::terminal::say;
+
+const NOTHING_TO_MIGRATE: &str = "the vault fits the model; nothing to do";
+
+#[derive(Args)]
+pub struct MigrateArgs {
+    /// Print the SQL, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn migrate(common: &Common, args: MigrateArgs, out: &mut Printer) -> Result<()> {
+    let vault = common.open()?;
+
+    if args.dry_run {
+        match vault.migration_script()? {
+            Some(script) => out.text(script)?,
+            None => say(NOTHING_TO_MIGRATE),
+        }
+        return Ok(());
+    }
+
+    // A program gets a result even if it is empty.
+    let changes = vault.migrate()?;
+    if !changes.is_empty() || !out.is_for_people() {
+        out.begin(&[Heading::text("change")])?;
+    }
+    for change in &changes {
+        out.filled_row([change])?;
+    }
+
+    if changes.is_empty() {
+        say(NOTHING_TO_MIGRATE);
+    }
+    Ok(())
+}
+
+pub fn rebuild(common: &Common, name: &str, out: &mut Printer) -> Result<()> {
+    let tables = common.open()?.rebuild(name)?;
+
+    out.begin(&[Heading::text("table"), Heading::number("rows_written")])?;
+    for rebuilt in tables {
+        out.filled_row([&rebuilt.table, &rebuilt.rows_written.to_string()])?;
+    }
+
+    Ok(())
+}

@@ -1,0 +1,11 @@
+//! What each command does, beside the arguments that it takes.
+
+pub mod database;
+pub mod ledger;
+pub mod loading;
+pub mod maintenance;
+pub mod manual;
+pub mod model;
+pub mod questions;
+mod summary;
+pub mod verify;

@@ -1,0 +1,10 @@
+//! Results on standard output, as a table, CSV or JSON.
+//!
+//! `printer` does the writing. The file of each format only turns rows into text.
+
+mod csv;
+mod json;
+mod printer;
+mod table;
+
+pub use printer::{Format, Printer};

@@ -1,0 +1,189 @@
+//! Writing results in the format that was asked for.
+
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+
+use clap::ValueEnum;
+use rawvault::{Answer, Heading};
+
+use super::csv::Csv;
+use super::json;
+use super::table::Table;
+use crate::cli::terminal::say;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Table,
+    Csv,
+    Json,
+}
+
+pub struct Printer {
+    stdout: BufWriter<Stdout>,
+    format: Format,
+    csv: Csv,
+    current: Option<OpenResult>,
+    /// They follow the result, on standard error.
+    notes: Vec<String>,
+    is_closed: bool,
+}
+
+/// A result that has begun and not ended.
+struct OpenResult {
+    headings: Vec<Heading>,
+    has_rows: bool,
+    table: Table,
+}
+
+impl Printer {
+    pub fn new(format: Format) -> Printer {
+        Printer {
+            stdout: BufWriter::new(io::stdout()),
+            format,
+            csv: Csv {
+                defuses_formulas: true,
+                is_on_terminal: io::stdout().is_terminal(),
+            },
+            current: None,
+            notes: Vec::new(),
+            is_closed: false,
+        }
+    }
+
+    /// Leaves text in CSV as it is, even if a spreadsheet would take it for a formula.
+    pub fn keep_values_exact(&mut self) {
+        self.csv.defuses_formulas = false;
+    }
+
+    /// Whether the reader has gone, as `head` does.
+    pub fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    /// Writes something, and takes it for done if the reader has gone.
+    pub fn unless_closed(
+        &mut self,
+        write: impl FnOnce(&mut Printer) -> io::Result<()>,
+    ) -> io::Result<()> {
+        match write(self) {
+            Err(_) if self.is_closed => {
+                // It has been dealt with, so no later failure is put down to it.
+                self.is_closed = false;
+                Ok(())
+            }
+            written => written,
+        }
+    }
+
+    /// Writes text as it is.
+    pub fn text(&mut self, text: impl AsRef<[u8]>) -> io::Result<()> {
+        let written = self.stdout.write_all(text.as_ref());
+
+        self.notice_closing(written)
+    }
+
+    /// Writes a row that has no NULLs.
+    pub fn filled_row<const N: usize>(&mut self, values: [&str; N]) -> io::Result<()> {
+        self.row(&values.map(Some))
+    }
+
+    /// Ends the result at hand, which is whole.
+    pub fn end(&mut self) -> io::Result<()> {
+        if let Some(mut result) = self.current.take() {
+            match self.format {
+                Format::Table => self.text(result.table.release(&result.headings))?,
+                Format::Json => self.text(json::end(result.has_rows))?,
+                Format::Csv => {}
+            }
+        }
+
+        self.flush()
+    }
+
+    /// Ends a result that an error has cut short. The rows so far are written, but JSON's array
+    /// stays open, so that no program takes it for whole.
+    pub fn end_cut_short(&mut self) -> io::Result<()> {
+        if let Some(mut result) = self.current.take()
+            && result.has_rows
+            && self.format == Format::Table
+        {
+            self.text(result.table.release(&result.headings))?;
+        }
+
+        self.flush()
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let flushed = self.stdout.flush();
+        self.notice_closing(flushed)?;
+
+        for note in self.notes.drain(..) {
+            say(note);
+        }
+        Ok(())
+    }
+
+    fn notice_closing(&mut self, written: io::Result<()>) -> io::Result<()> {
+        if let Err(error) = &written {
+            self.is_closed = error.kind() == io::ErrorKind::BrokenPipe;
+        }
+
+        written
+    }
+}
+
+impl Answer for Printer {
+    fn begin(&mut self, headings: &[Heading]) -> io::Result<()> {
+        self.end()?;
+
+        let headings = with_distinct_names(headings);
+        if self.format == Format::Csv {
+            self.text(self.csv.header(&headings))?;
+        }
+
+        self.current = Some(OpenResult {
+            headings,
+            has_rows: false,
+            table: Table::new(),
+        });
+        Ok(())
+    }
+
+    fn row(&mut self, values: &[Option<&str>]) -> io::Result<()> {
+        let result = self.current.as_mut();
+        let result = result.expect("a result begins before its first row");
+
+        let text = match self.format {
+            Format::Table => result.table.add(&result.headings, values),
+            Format::Csv => self.csv.line(&result.headings, values),
+            Format::Json => json::item(&result.headings, values, !result.has_rows),
+        };
+        result.has_rows = true;
+
+        self.text(text)
+    }
+
+    fn note(&mut self, note: String) {
+        self.notes.push(note);
+    }
+
+    fn is_for_people(&self) -> bool {
+        self.format == Format::Table
+    }
+}
+
+/// A second column `a` becomes `a_2`, since a reader of JSON or CSV would keep only one of the two.
+fn with_distinct_names(headings: &[Heading]) -> Vec<Heading> {
+    let mut distinct: Vec<Heading> = Vec::new();
+
+    for heading in headings {
+        let mut renamed = heading.clone();
+        let mut number = 1;
+        while distinct.iter().any(|other| other.name == renamed.name) {
+            number += 1;
+            renamed.name = format!("{}_{number}", heading.name);
+        }
+        distinct.push(renamed);
+    }
+
+    distinct
+}

@@ -1,0 +1,12 @@
+//! Starting a model: a draft from sample files, or one of the bundled examples.
+//!
+//! Neither overwrites anything. If a file with other content is in the way, nothing is written.
+
+mod example;
+mod files;
+mod names;
+mod samples;
+mod yaml;
+
+pub use example::from_example;
+pub use samples::from_samples;

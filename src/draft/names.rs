@@ -1,0 +1,49 @@
+//! Names for a draft's sources and columns.
+
+use crate::model::Ident;
+
+/// The names of the vault's own columns.
+const TECHNICAL: [&str; 10] = [
+    "ldts",
+    "rsrc",
+    "load_id",
+    "seq",
+    "member",
+    "hashdiff",
+    "deleted",
+    "counter",
+    "ledts",
+    "is_current",
+];
+const POSTGRES_SYSTEM_COLUMNS: [&str; 6] = ["tableoid", "xmin", "xmax", "cmin", "cmax", "ctid"];
+const YAML_WORDS: [&str; 3] = ["null", "true", "false"];
+
+/// The name nearest to `text` that a model may use and that is still free.
+pub fn free_name(text: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let wanted = allowed_name(text);
+
+    let mut name = wanted.clone();
+    let mut number = 1;
+    while is_taken(&name) {
+        number += 1;
+        name = format!("{wanted}_{number}");
+    }
+
+    name
+}
+
+fn allowed_name(text: &str) -> String {
+    let name = Ident::like(text);
+    let is_reserved = TECHNICAL.contains(&&*name)
+        || POSTGRES_SYSTEM_COLUMNS.contains(&&*name)
+        || YAML_WORDS.contains(&&*name);
+
+    if name.ends_with("_hk") {
+        // Only hash keys may end so.
+        format!("src_{name}_")
+    } else if is_reserved {
+        format!("src_{name}")
+    } else {
+        name.to_string()
+    }
+}

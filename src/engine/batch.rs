@@ -1,0 +1,160 @@
+//! What a caller asks to have loaded.
+
+use std::path::PathBuf;
+
+use crate::source::pattern::Variables;
+use crate::value::{Ldts, Row};
+
+/// One batch of a source: where its rows are, and how to load them.
+#[derive(Clone, Default)]
+pub struct Batch {
+    pub(crate) files: Vec<NamedFile>,
+    pub(crate) rows: Option<RowsInMemory>,
+    pub(crate) ldts: Option<Ldts>,
+    pub(crate) window: Option<String>,
+    /// Each is a column and its value.
+    pub(crate) scopes: Vec<(String, String)>,
+    pub(crate) variables: Variables,
+    pub(crate) dry_run: bool,
+    pub(crate) allow_shrink: bool,
+    pub(crate) allow_future: bool,
+    /// The date that the sources of one run share, if the clock dates it.
+    pub(crate) run_date: Option<Ldts>,
+    /// `run` asks for it, and must not bring back what was undone.
+    pub(crate) is_scheduled: bool,
+}
+
+#[derive(Clone)]
+pub struct NamedFile {
+    /// A source with one input of files needs none.
+    pub input: Option<String>,
+    pub path: PathBuf,
+}
+
+#[derive(Clone)]
+pub struct RowsInMemory {
+    pub columns: Vec<String>,
+    pub rows: Vec<Row>,
+}
+
+impl Batch {
+    /// The source's own `files` or `query`.
+    pub fn new() -> Batch {
+        Batch::default()
+    }
+
+    /// Rows from memory, as text that is kept exactly, under these column names.
+    pub fn from_rows<R: IntoIterator<Item = Option<S>>, S: AsRef<str>>(
+        columns: &[&str],
+        rows: impl IntoIterator<Item = R>,
+    ) -> Batch {
+        let rows = RowsInMemory {
+            columns: columns.iter().map(|&name| name.into()).collect(),
+            rows: rows.into_iter().map(Row::from_iter).collect(),
+        };
+
+        Batch {
+            rows: Some(rows),
+            ..Batch::default()
+        }
+    }
+
+    /// Adds a file. `-` is standard input.
+    pub fn file(mut self, path: impl Into<PathBuf>) -> Batch {
+        self.files.push(NamedFile {
+            input: None,
+            path: path.into(),
+        });
+        self
+    }
+
+    /// Adds a file for one of the source's `inputs`.
+    pub fn input(mut self, input: &str, path: impl Into<PathBuf>) -> Batch {
+        self.files.push(NamedFile {
+            input: Some(input.into()),
+            path: path.into(),
+        });
+        self
+    }
+
+    /// Sets the load date. Without one it is the date in the file's path, or else the server's
+    /// clock.
+    pub fn ldts(self, ldts: Ldts) -> Batch {
+        Batch {
+            ldts: Some(ldts),
+            ..self
+        }
+    }
+
+    /// Sets the range of the source's `window` column that the batch is complete for, as
+    /// `FROM..TO`. `TO` is the first value past it.
+    pub fn window(self, range: &str) -> Batch {
+        Batch {
+            window: Some(range.into()),
+            ..self
+        }
+    }
+
+    /// Adds a scope that the batch covers although it has no rows of it. A scope of several
+    /// columns takes a call for each.
+    pub fn scope(mut self, column: &str, value: &str) -> Batch {
+        self.scopes.push((column.into(), value.into()));
+        self
+    }
+
+    /// Sets a variable for the model's paths and query parameters.
+    pub fn variable(mut self, name: &str, value: &str) -> Batch {
+        self.variables.0.insert(name.into(), value.into());
+        self
+    }
+
+    /// Does everything, and rolls it back.
+    pub fn dry_run(self, dry_run: bool) -> Batch {
+        Batch { dry_run, ..self }
+    }
+
+    /// Takes a snapshot that is empty, or has less than half of the live rows.
+    pub fn allow_shrink(self, allow_shrink: bool) -> Batch {
+        Batch {
+            allow_shrink,
+            ..self
+        }
+    }
+
+    /// Takes a load date that is more than two days ahead of the server's clock.
+    pub fn allow_future(self, allow_future: bool) -> Batch {
+        Batch {
+            allow_future,
+            ..self
+        }
+    }
+}
+
+/// How to load all that is pending.
+#[derive(Clone, Default)]
+pub struct RunOptions {
+    pub(crate) variables: Variables,
+    pub(crate) dry_run: bool,
+    pub(crate) allow_future: bool,
+}
+
+impl RunOptions {
+    /// Sets a variable for the model's paths and query parameters.
+    pub fn variable(mut self, name: &str, value: &str) -> RunOptions {
+        self.variables.0.insert(name.into(), value.into());
+        self
+    }
+
+    /// Does everything, and rolls it back.
+    pub fn dry_run(self, dry_run: bool) -> RunOptions {
+        RunOptions { dry_run, ..self }
+    }
+
+    /// Takes load dates that are more than two days ahead of the server's clock.
+    pub fn allow_future(self, allow_future: bool) -> RunOptions {
+        RunOptions {
+            allow_future,
+            ..self
+        }
+    }
+}

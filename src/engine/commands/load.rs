@@ -1,0 +1,205 @@
+//! Loading what a caller names: one batch, or each batch in files that have an `ldts` column.
+
+use std::time::Instant;
+
+use super::load_one::{Arrival, Outcome, load_one};
+use crate::engine::batch::Batch;
+use crate::engine::delivery::{self, Ending, OpenBatch, Session};
+use crate::engine::handle::{Engine, Progress};
+use crate::engine::pipeline::Lines;
+use crate::engine::summary::Loaded;
+use crate::error::{Error, ErrorKind, Result, list};
+use crate::index::ColumnIndex;
+use crate::ledger::Ledger;
+use crate::model::Source;
+use crate::rules::settlement::{self, Dating};
+use crate::source::{BatchReader, DatedBatches};
+use crate::store::{Access, Txn, ledger};
+use crate::value::Ldts;
+
+/// `done` hears of each batch as it commits.
+pub fn load(
+    engine: &Engine,
+    source: &str,
+    batch: &Batch,
+    done: &mut dyn FnMut(Loaded),
+) -> Result<()> {
+    let source = engine.model().source(source)?;
+    let session = if batch.dry_run {
+        Session::for_dry_run(engine, [source])?
+    } else {
+        Session::new(engine)
+    };
+
+    load_in(&session, source, batch, done)
+}
+
+/// The same as part of a session, which may be that of a whole run.
+pub fn load_in(
+    session: &Session,
+    source: &Source,
+    batch: &Batch,
+    done: &mut dyn FnMut(Loaded),
+) -> Result<()> {
+    let _span = tracing::info_span!("load", source = %source.name).entered();
+
+    if source.ldts.is_some() && batch.ldts.is_some() {
+        return Err(Error::usage(format!(
+            "source `{}` takes its load dates from a column; leave --ldts out",
+            source.name
+        )));
+    }
+
+    let mut request = Request {
+        session,
+        source,
+        batch,
+        open: delivery::open(session.engine.model(), source, batch)?,
+    };
+    request.load(done).map_err(|error| request.failed(error))
+}
+
+struct Request<'a> {
+    session: &'a Session<'a>,
+    source: &'a Source,
+    batch: &'a Batch,
+    /// With an `ldts` column, its `ldts` is that of the batch at hand.
+    open: OpenBatch,
+}
+
+impl Request<'_> {
+    fn load(&mut self, done: &mut dyn FnMut(Loaded)) -> Result<()> {
+        // Wrong flags are reported before any wait for a lock.
+        let model = self.session.engine.model();
+        delivery::coverage(model, self.source, self.batch, Ldts::OPEN)?;
+
+        match self.source.ldts {
+            None => self.load_as_one_batch(done),
+            Some(column) => self.load_each_date(column, done),
+        }
+    }
+
+    fn load_as_one_batch(&mut self, done: &mut dyn FnMut(Loaded)) -> Result<()> {
+        let Request {
+            session,
+            source,
+            batch,
+            ..
+        } = *self;
+        let engine = session.engine;
+        let started = Instant::now();
+        let progress = reading_progress(engine, source);
+
+        let work = |txn: &Txn, ledger: &Ledger| {
+            // The clock is read under the lock, so that a source's dates rise.
+            let (ldts, dating) = match self.open.ldts {
+                Some(ldts) => (ldts, Dating::Given),
+                None => (
+                    settlement::clock_date(batch.run_date, txn.clock()?, ledger),
+                    Dating::Clock,
+                ),
+            };
+
+            let files = &mut self.open.files;
+            delivery::run_queries(engine, txn, source, batch, ldts, files)?;
+
+            let reader =
+                BatchReader::new(engine.model(), source, &engine.workspace, files, &progress);
+            let lines = Lines {
+                reader: &reader,
+                dated: None,
+            };
+            load_one(
+                engine,
+                txn,
+                ledger,
+                &Arrival {
+                    batch,
+                    lines,
+                    ldts,
+                    dating,
+                    started,
+                },
+            )
+        };
+
+        let outcome = session.locked(source, work, Outcome::ending)?;
+        done(outcome.summary(session.is_dry_run()));
+        Ok(())
+    }
+
+    /// Reads the files once, and then loads each date in a transaction of its own.
+    fn load_each_date(&mut self, column: ColumnIndex, done: &mut dyn FnMut(Loaded)) -> Result<()> {
+        let Request {
+            session,
+            source,
+            batch,
+            ..
+        } = *self;
+        let engine = session.engine;
+        let progress = reading_progress(engine, source);
+
+        let files = &mut self.open.files;
+        let extract = |txn: &Txn, _: &Ledger| {
+            delivery::run_queries(engine, txn, source, batch, txn.clock()?, files)
+        };
+        session.locked(source, extract, |()| Ending::Rollback)?;
+
+        let reader = BatchReader::new(engine.model(), source, &engine.workspace, files, &progress);
+        let dated = DatedBatches::sort(&reader, column)?;
+
+        for ldts in dated.dates() {
+            self.open.ldts = Some(ldts);
+            let arrival = Arrival {
+                batch,
+                lines: Lines {
+                    reader: &reader,
+                    dated: Some(&dated),
+                },
+                ldts,
+                dating: Dating::Column,
+                started: Instant::now(),
+            };
+
+            let work = |txn: &Txn, ledger: &Ledger| load_one(engine, txn, ledger, &arrival);
+            let outcome = session.locked(source, work, Outcome::ending)?;
+            done(outcome.summary(session.is_dry_run()));
+        }
+
+        Ok(())
+    }
+
+    /// Records a refusal, and says in the error which batch it is about.
+    fn failed(&self, error: Error) -> Error {
+        if error.kind() == ErrorKind::Refused && !self.session.is_dry_run() {
+            // The refusal is what the caller must hear, whether or not it can be recorded.
+            let _ = self.record_refusal(&error);
+        }
+
+        match self.open.ldts {
+            Some(ldts) => error.at(format!("{} at {ldts}", self.source.name)),
+            None => error.at(&self.source.name),
+        }
+    }
+
+    fn record_refusal(&self, error: &Error) -> Result<()> {
+        let Some(txn) = self.session.engine.store.open(Access::Write)? else {
+            return Ok(());
+        };
+
+        let files = list(self.open.files.iter().map(|file| &file.name));
+        let reason = error.to_string();
+        ledger::record_refusal(&txn, &self.source.name, self.open.ldts, &files, &reason)?;
+        txn.commit()
+    }
+}
+
+pub fn reading_progress(engine: &Engine, source: &Source) -> impl Fn(u64, u64) + Sync {
+    |done, total| {
+        (engine.progress)(Progress::Reading {
+            source: &source.name,
+            done,
+            total,
+        })
+    }
+}

@@ -1,0 +1,14 @@
+//! What a caller can ask of the engine.
+
+mod backfill;
+mod load;
+mod load_one;
+mod rebuild;
+mod run;
+mod undo;
+
+pub use backfill::backfill;
+pub use load::load;
+pub use rebuild::rebuild;
+pub use run::run;
+pub use undo::{undo, undoable};

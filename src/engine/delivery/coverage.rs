@@ -1,0 +1,147 @@
+//! A batch's window and added scopes, from `--window`, `--scope` and the model.
+
+use jiff::tz::TimeZone;
+
+use crate::engine::batch::Batch;
+use crate::error::{Error, Result, list, quoted, suggest};
+use crate::index::ColumnIndex;
+use crate::ledger::Coverage;
+use crate::model::{Model, Source};
+use crate::rules::window;
+use crate::source::key_part;
+use crate::value::{Ldts, Spelling};
+
+pub fn coverage(model: &Model, source: &Source, batch: &Batch, ldts: Ldts) -> Result<Coverage> {
+    let window = window_of(model, source, batch, ldts)?;
+
+    Ok(Coverage {
+        added: added_scopes(model, source, batch)?,
+        ..window
+    })
+}
+
+fn window_of(model: &Model, source: &Source, batch: &Batch, ldts: Ldts) -> Result<Coverage> {
+    let name = &source.name;
+    let Some(window) = source.window else {
+        return match batch.window {
+            None => Ok(Coverage::default()),
+            Some(_) => Err(Error::usage(format!(
+                "source `{name}` has no `window`; add one to the model, or leave --window out"
+            ))),
+        };
+    };
+    let column = &source.columns[window.column];
+
+    if let Some((from, to)) = batch
+        .window
+        .as_deref()
+        .and_then(|range| range.split_once(".."))
+    {
+        return given_window(model, source, window.column, from, to);
+    }
+
+    if let (None, Some(last)) = (&batch.window, window.last) {
+        let start = window::rolling_start(column.ty, ldts, last, source.timezone.as_ref());
+        return Ok(Coverage {
+            from: Some(start),
+            is_rolling: true,
+            ..Coverage::default()
+        });
+    }
+
+    Err(Error::usage(format!(
+        "source `{name}` is complete only for a range of `{}`; give it as --window FROM..TO, or \
+         set the window's `last`",
+        column.name
+    )))
+}
+
+fn given_window(
+    model: &Model,
+    source: &Source,
+    column: ColumnIndex,
+    from: &str,
+    to: &str,
+) -> Result<Coverage> {
+    let from = canonical(model, source, column, "--window", from)?;
+    let to = canonical(model, source, column, "--window", to)?;
+
+    if let (Some(from), Some(to)) = (&from, &to)
+        && window::compare(source.columns[column].ty, from, to).is_ge()
+    {
+        return Err(Error::usage(
+            "--window FROM..TO is empty; TO is the first value past the window, and must be the \
+             greater",
+        ));
+    }
+
+    Ok(Coverage {
+        from,
+        to,
+        ..Coverage::default()
+    })
+}
+
+/// The first value that is given for each column forms the first scope, and so on.
+fn added_scopes(model: &Model, source: &Source, batch: &Batch) -> Result<Vec<Vec<Option<String>>>> {
+    let names = || {
+        source
+            .scope
+            .iter()
+            .map(|&column| &source.columns[column].name)
+    };
+
+    let mut values_by_column = vec![Vec::new(); source.scope.len()];
+    for (name, text) in &batch.scopes {
+        let Some(position) = names().position(|own| **own == **name) else {
+            return Err(Error::usage(format!(
+                "--scope: `{name}` is not in the `scope` of source `{}`; {}",
+                source.name,
+                suggest(name, names())
+            )));
+        };
+
+        let value = canonical(model, source, source.scope[position], "--scope", text)?;
+        values_by_column[position].push(value);
+    }
+
+    let count = values_by_column.first().map_or(0, Vec::len);
+    if values_by_column.iter().any(|values| values.len() != count) {
+        return Err(Error::usage(format!(
+            "--scope needs a value for each of {}, for each scope",
+            list(names())
+        )));
+    }
+
+    let scope =
+        |number: usize| Vec::from_iter(values_by_column.iter().map(|own| own[number].clone()));
+    let mut scopes: Vec<_> = (0..count).map(scope).collect();
+    scopes.sort();
+    Ok(scopes)
+}
+
+/// A flag's value as a column's canonical text. An empty one is NULL.
+fn canonical(
+    model: &Model,
+    source: &Source,
+    column: ColumnIndex,
+    flag: &str,
+    text: &str,
+) -> Result<Option<String>> {
+    let column = &source.columns[column];
+    let Some(text) = key_part(column, model.hash_keys(), text) else {
+        return Ok(None);
+    };
+
+    let zone = source.timezone.clone().unwrap_or(TimeZone::UTC);
+    let spelling = Spelling {
+        zone: Some(&zone),
+        ..Spelling::default()
+    };
+
+    let mut canonical = String::new();
+    match column.ty.parse(&text, spelling, &mut canonical) {
+        Ok(()) => Ok(Some(canonical)),
+        Err(why) => Err(Error::usage(format!("{flag}: {} {why}", quoted(&text)))),
+    }
+}

@@ -1,0 +1,302 @@
+//! A source's files, grouped into deliveries, less those that are settled.
+//!
+//! This look takes no lock. It only spares `run` from opening old files: each delivery that it lets
+//! through is judged again under the lock.
+
+use std::collections::BTreeMap;
+
+use super::identity::identify;
+use crate::engine::batch::{Batch, RunOptions};
+use crate::engine::summary::Event;
+use crate::error::{Refusal, Result, list};
+use crate::index::InputIndex;
+use crate::ledger::{Coverage, InputRecord, Ledger, LoadId};
+use crate::model::{Input, Model, Source};
+use crate::rules::file_name::Naming;
+use crate::rules::settlement::{self, Asker, Dating, Delivery, Objection, Verdict};
+use crate::source::InputFile;
+use crate::source::input_file::{recorded_path, stamp};
+use crate::source::pattern::{self, Found, Pattern};
+use crate::value::Ldts;
+
+#[derive(Default)]
+pub struct Pending {
+    /// Oldest first.
+    pub batches: Vec<Batch>,
+    /// What the look showed. A failure among these holds nothing back.
+    pub events: Vec<Event>,
+}
+
+#[derive(Clone)]
+struct LandedFile<'a> {
+    input: &'a Input,
+    found: Found,
+    record: InputRecord,
+}
+
+struct Survey<'a> {
+    model: &'a Model,
+    source: &'a Source,
+    ledger: &'a Ledger,
+    options: &'a RunOptions,
+    namings: BTreeMap<String, Naming>,
+    pending: Pending,
+}
+
+pub fn of(
+    model: &Model,
+    source: &Source,
+    ledger: &Ledger,
+    options: &RunOptions,
+) -> Result<Pending> {
+    // Only `load` can bring an input that has neither files nor a query.
+    if source
+        .inputs
+        .iter()
+        .any(|input| input.files.is_none() && input.query.is_none())
+    {
+        return Ok(Pending::default());
+    }
+
+    let namings = pattern::namings(source)?;
+    let is_dated = source.ldts.is_none() && namings.values().any(|naming| naming.is_dated);
+    let mut survey = Survey {
+        model,
+        source,
+        ledger,
+        options,
+        namings,
+        pending: Pending::default(),
+    };
+
+    let files = survey.find_files()?;
+    if is_dated {
+        survey.dated(files)?;
+    } else {
+        survey.undated(files)?;
+    }
+
+    Ok(survey.pending)
+}
+
+impl<'a> Survey<'a> {
+    fn find_files(&mut self) -> Result<Vec<LandedFile<'a>>> {
+        let mut files = Vec::new();
+
+        for (index, input) in self.source.inputs.iter_enumerated() {
+            let Some(pattern) = &input.files else {
+                continue;
+            };
+
+            let all_found =
+                Pattern::new(pattern, &self.model.folder, &self.options.variables)?.find()?;
+            if all_found.is_empty() && self.ledger.standing().next().is_none() {
+                self.note(format!("{}: no file fits `{pattern}`", self.source.name));
+            }
+
+            for found in all_found {
+                let record = self.record_of(index, &found)?;
+                files.push(LandedFile {
+                    input,
+                    found,
+                    record,
+                });
+            }
+        }
+
+        Ok(files)
+    }
+
+    fn record_of(&self, input: InputIndex, found: &Found) -> Result<InputRecord> {
+        let folder = &self.model.folder;
+
+        // If it cannot be read, its load will say so.
+        let metadata = found.path.metadata().ok();
+        let record = InputRecord {
+            input: self.source.inputs[input].name.to_string(),
+            file: Some(recorded_path(&found.path, folder)),
+            sha256: None,
+            elsewhere: false,
+            bytes: metadata.as_ref().map(|metadata| metadata.len()),
+            changed: metadata.as_ref().map(stamp),
+        };
+
+        identify(record, self.ledger, || {
+            InputFile::open(input, &found.path, folder)?.sha256()
+        })
+    }
+
+    /// Each date's files are a delivery. An undated file, such as a list to join, is part of all.
+    fn dated(&mut self, files: Vec<LandedFile<'a>>) -> Result<()> {
+        let mut deliveries: BTreeMap<(Ldts, Option<LoadId>), Vec<LandedFile>> = BTreeMap::new();
+        let mut undated = Vec::new();
+        for file in files {
+            match file.found.date {
+                Some((ldts, _)) => deliveries
+                    .entry((ldts, self.batch_of(&file, ldts)))
+                    .or_default()
+                    .push(file),
+                None => undated.push(file),
+            }
+        }
+
+        // A batch that lacks a file holds back those after it, which would make it a late one.
+        let mut waiting: Option<String> = None;
+        for ((ldts, _), mut files) in deliveries {
+            files.extend_from_slice(&undated);
+            if !self.is_pending(Some(ldts), &files) {
+                continue;
+            }
+
+            match (self.missing(&files)?, &waiting) {
+                (None, None) => self.add(Some(ldts), &files),
+                (Some(missing), None) => {
+                    waiting = Some(format!(
+                        "{} at {ldts} waits for {missing}",
+                        self.source.name
+                    ))
+                }
+                (Some(_), Some(_)) => {}
+                (None, Some(waiting)) => {
+                    self.fail(Refusal::HeldBack {
+                        waiting: waiting.clone(),
+                        ldts: ldts.to_string(),
+                    });
+                    return Ok(());
+                }
+            }
+        }
+
+        if let Some(waiting) = waiting {
+            self.note(waiting);
+        }
+        Ok(())
+    }
+
+    /// With `scope`, a date may have several batches, and a file stays with the one that it came in.
+    fn batch_of(&self, file: &LandedFile, ldts: Ldts) -> Option<LoadId> {
+        if self.source.scope.is_empty() || self.source.inputs.len() > 1 {
+            return None;
+        }
+
+        let naming = &self.namings[&file.record.input];
+        let name = naming.name(file.record.file.as_ref()?);
+        let has_its_name = |record: &InputRecord| {
+            record
+                .file
+                .as_ref()
+                .is_some_and(|path| naming.name(path) == name)
+        };
+
+        let mut settlements = self.ledger.settlements();
+        let newest = settlements.rfind(|settled| {
+            settled.load.ldts == ldts && settled.inputs.iter().any(has_its_name)
+        })?;
+        Some(newest.load.load_id)
+    }
+
+    fn undated(&mut self, files: Vec<LandedFile<'a>>) -> Result<()> {
+        let has_query = self.source.inputs.iter().any(|input| input.query.is_some());
+        let deliveries = if settlement::loads_each_file_alone(self.source) {
+            files.into_iter().map(|file| vec![file]).collect()
+        } else if files.is_empty() && !has_query {
+            Vec::new()
+        } else {
+            vec![files]
+        };
+
+        for files in deliveries {
+            // What a query or an `ldts` column holds shows only when it is read.
+            let must_be_read = has_query || self.source.ldts.is_some();
+            if !must_be_read && !self.is_pending(None, &files) {
+                continue;
+            }
+
+            if let Some(missing) = self.missing(&files)? {
+                let what = list(files.iter().map(|file| file.found.path.display()));
+                self.note(format!(
+                    "{} waits for {missing}, to load {what}",
+                    self.source.name
+                ));
+                return Ok(());
+            }
+            self.add(None, &files);
+        }
+
+        Ok(())
+    }
+
+    /// Whether these files must be read. If not, it reports what there is to say of them.
+    fn is_pending(&mut self, ldts: Option<Ldts>, files: &[LandedFile]) -> bool {
+        let inputs: Vec<InputRecord> = files.iter().map(|file| file.record.clone()).collect();
+        let delivery = Delivery {
+            source: self.source,
+            namings: &self.namings,
+            asker: Asker::Schedule,
+            dating: if ldts.is_some() {
+                Dating::Given
+            } else {
+                Dating::Clock
+            },
+            ldts: ldts.unwrap_or(Ldts::OPEN),
+            now: None,
+            inputs: &inputs,
+            coverage: &Coverage::default(),
+            content: None,
+        };
+
+        match settlement::settle(&delivery, self.ledger) {
+            // An older batch of this very run may change what becomes of an undone one.
+            Verdict::Settled(load) => self.ledger.undone_by(load).is_some(),
+            Verdict::Refuse(changed @ Objection::Changed { .. }) => {
+                self.fail(changed.into());
+                false
+            }
+            Verdict::Load | Verdict::Retry(_) | Verdict::Refuse(_) => true,
+        }
+    }
+
+    /// What a batch still waits for.
+    fn missing(&self, files: &[LandedFile]) -> Result<Option<String>> {
+        for input in &self.source.inputs {
+            if input.files.is_some() && files.iter().all(|file| file.input.name != input.name) {
+                return Ok(input.files.clone());
+            }
+        }
+
+        for file in files {
+            let Some(ready) = &file.input.ready else {
+                continue;
+            };
+
+            let marker = file
+                .found
+                .marker(ready, &self.model.folder, &self.options.variables)?;
+            if !marker.exists() {
+                return Ok(Some(marker.display().to_string()));
+            }
+        }
+
+        Ok(None)
+    }
+
+    fn add(&mut self, ldts: Option<Ldts>, files: &[LandedFile]) {
+        let mut batch = Batch::new().allow_future(self.options.allow_future);
+        for file in files {
+            batch = batch.input(&file.input.name, &file.found.path);
+        }
+        batch.ldts = ldts;
+        batch.variables = self.options.variables.clone();
+        batch.is_scheduled = true;
+
+        self.pending.batches.push(batch);
+    }
+
+    fn fail(&mut self, refusal: Refusal) {
+        self.pending.events.push(Event::Failed(refusal.into()));
+    }
+
+    fn note(&mut self, note: String) {
+        self.pending.events.push(Event::Note(note));
+    }
+}

@@ -1,0 +1,126 @@
+//! The transactions of one `load` or `run`, and what it has read of the ledger.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use crate::engine::handle::Engine;
+use crate::engine::{migration, record};
+use crate::error::Result;
+use crate::ledger::{Entry, Ledger};
+use crate::model::{Ident, Source};
+use crate::spill::lock;
+use crate::store::{Txn, ledger, locks};
+use crate::value::Ldts;
+
+pub struct Session<'a> {
+    pub engine: &'a Engine,
+    /// A dry run has one transaction, in which each batch sees those before it. It is never
+    /// committed. Otherwise each batch has its own.
+    dry_run: Option<Txn>,
+    /// Each source's entries. The ledger only grows, so each entry is read once.
+    ledgers: Mutex<HashMap<Ident, Ledger>>,
+}
+
+/// How a transaction ends after its work.
+pub enum Ending<'e> {
+    Rollback,
+    Commit,
+    /// The commit of this new ledger entry.
+    CommitEntry(&'e Entry),
+}
+
+impl<'a> Session<'a> {
+    pub fn new(engine: &'a Engine) -> Self {
+        Session {
+            engine,
+            dry_run: None,
+            ledgers: Mutex::default(),
+        }
+    }
+
+    pub fn for_dry_run(
+        engine: &'a Engine,
+        sources: impl IntoIterator<Item = &'a Source>,
+    ) -> Result<Self> {
+        let txn = migration::begin_dry_run(engine)?;
+
+        // Taking all locks at once keeps their order.
+        let sources = sources.into_iter();
+        locks::write(
+            &txn,
+            sources.flat_map(|source| engine.model().tables_fed_by(source)),
+        )?;
+
+        Ok(Session {
+            dry_run: Some(txn),
+            ..Session::new(engine)
+        })
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.dry_run.is_some()
+    }
+
+    pub fn clock(&self) -> Result<Ldts> {
+        self.look(Txn::clock)
+    }
+
+    /// Shows the source's ledger as it is now. No lock keeps it so.
+    pub fn with_ledger<T>(
+        &self,
+        source: &Source,
+        read: impl FnOnce(&Ledger) -> Result<T>,
+    ) -> Result<T> {
+        self.look(|txn| self.with_ledger_in(txn, source, read))
+    }
+
+    /// Does some work while no one else writes to the source's tables. `ending` says from the
+    /// work's result how its transaction ends.
+    pub fn locked<T>(
+        &self,
+        source: &Source,
+        work: impl FnOnce(&Txn, &Ledger) -> Result<T>,
+        ending: impl for<'r> FnOnce(&'r T) -> Ending<'r>,
+    ) -> Result<T> {
+        let work = |txn: &Txn| self.with_ledger_in(txn, source, |ledger| work(txn, ledger));
+        if let Some(txn) = &self.dry_run {
+            return txn.isolated(|| work(txn));
+        }
+
+        let tables = self.engine.model().tables_fed_by(source);
+        let txn = migration::begin(self.engine)?;
+        locks::write(&txn, tables.iter().copied())?;
+
+        let result = work(&txn)?;
+
+        match ending(&result) {
+            Ending::Rollback => {}
+            Ending::Commit => txn.commit()?,
+            Ending::CommitEntry(entry) => record::commit(self.engine, txn, entry, &tables)?,
+        }
+        Ok(result)
+    }
+
+    fn look<T>(&self, read: impl FnOnce(&Txn) -> Result<T>) -> Result<T> {
+        match &self.dry_run {
+            Some(txn) => read(txn),
+            None => read(&migration::begin(self.engine)?),
+        }
+    }
+
+    fn with_ledger_in<T>(
+        &self,
+        txn: &Txn,
+        source: &Source,
+        read: impl FnOnce(&Ledger) -> Result<T>,
+    ) -> Result<T> {
+        // It is taken out while in use, so that other sources' threads need not wait.
+        let mut known = lock(&self.ledgers).remove(&source.name).unwrap_or_default();
+        ledger::catch_up(txn, &source.name, &mut known)?;
+
+        let result = read(&known);
+
+        lock(&self.ledgers).insert(source.name.clone(), known);
+        result
+    }
+}

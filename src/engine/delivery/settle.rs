@@ -1,0 +1,93 @@
+//! Asking the rules what becomes of a batch whose files are open, and acting on the answer unless
+//! that is to load it.
+
+use super::identity::identify;
+use crate::engine::pipeline::StagedBatch;
+use crate::engine::summary::Loaded;
+use crate::error::{Refusal, Result};
+use crate::ledger::{InputRecord, Ledger};
+use crate::rules::settlement::{self, Content, Delivery, Verdict};
+use crate::source::BatchReader;
+use crate::store::{Txn, ledger};
+
+/// A batch that repeats a load.
+pub struct Skipped {
+    pub summary: Loaded,
+    /// It is new as a retry, and the transaction has recorded that.
+    pub is_recorded_now: bool,
+}
+
+/// Returns `None` if nothing that is known so far speaks against loading the batch.
+pub fn skip_or_refuse(
+    txn: &Txn,
+    ledger: &Ledger,
+    reader: &BatchReader,
+    delivery: &Delivery,
+) -> Result<Option<Skipped>> {
+    let (load, is_recorded_now) = match settlement::settle(delivery, ledger) {
+        Verdict::Load => return Ok(None),
+        Verdict::Refuse(objection) => return Err(Refusal::from(objection).into()),
+        Verdict::Settled(load) => (load, false),
+        Verdict::Retry(load) => {
+            let inputs = input_records(reader)?;
+            check_unchanged(reader)?;
+            ledger::record_retry(txn, load, &inputs)?;
+            (load, true)
+        }
+    };
+
+    Ok(Some(Skipped {
+        summary: Loaded::repeating(load, ledger),
+        is_recorded_now,
+    }))
+}
+
+/// The batch's files, with as many digests as it takes to find them in the ledger.
+pub fn identified_inputs(reader: &BatchReader, ledger: &Ledger) -> Result<Vec<InputRecord>> {
+    let mut inputs = Vec::new();
+
+    for file in reader.files {
+        let record = file.unhashed_record(&reader.source.inputs[file.input].name);
+        inputs.push(identify(record, ledger, || file.sha256())?);
+    }
+
+    Ok(inputs)
+}
+
+/// The batch's files as the ledger records them. It reads each one whole.
+pub fn input_records(reader: &BatchReader) -> Result<Vec<InputRecord>> {
+    let files = reader.files.iter();
+
+    files
+        .map(|file| file.record(&reader.source.inputs[file.input].name))
+        .collect()
+}
+
+pub fn check_unchanged(reader: &BatchReader) -> Result<()> {
+    for file in reader.files {
+        file.check_unchanged()?;
+    }
+
+    Ok(())
+}
+
+/// What the batch's rows amount to.
+pub fn content(reader: &BatchReader, batch: &StagedBatch) -> Content {
+    let statistics = &batch.statistics;
+    let digest = |sum: u128| format!("{sum:032x}");
+
+    let mut content = Content {
+        digest: digest(statistics.content()),
+        ..Content::default()
+    };
+    for (&file, &sum) in &statistics.content_by_file {
+        content
+            .by_file
+            .push((digest(sum), reader.files[file].name.clone()));
+    }
+    if !reader.source.scope.is_empty() {
+        content.scopes = Some(statistics.scopes.recorded());
+    }
+
+    content
+}

@@ -1,0 +1,13 @@
+//! Keeping dimensions, PITs and bridges in step with the raw vault.
+//!
+//! Each is a function of the raw vault. Upkeep computes it anew only where that has changed: a
+//! dimension for the changed keys, and a PIT or bridge from the changed instant on.
+
+mod dimension;
+mod dimension_differences;
+mod instants;
+mod upkeep;
+
+pub use dimension::drifted_keys;
+pub use instants::due_instants;
+pub(super) use upkeep::{follow, rebuild};

@@ -1,0 +1,50 @@
+//! What every command works with.
+
+use crate::model::Model;
+use crate::spill::Workspace;
+use crate::store::schema::Store;
+
+pub struct Engine {
+    pub store: Store,
+    pub workspace: Workspace,
+    pub strategy: Strategy,
+    pub progress: Box<dyn Fn(Progress) + Send + Sync>,
+}
+
+impl Engine {
+    pub fn model(&self) -> &Model {
+        &self.store.model
+    }
+}
+
+/// How the stored rows of a batch's keys are found. All give the same vault.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Strategy {
+    /// By the sizes of batch and table.
+    #[default]
+    Auto,
+    /// By index.
+    Lookup,
+    /// By reading the whole table.
+    Scan,
+}
+
+/// What a load is doing.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Progress<'a> {
+    /// It reads a batch's files.
+    Reading {
+        /// The source's name.
+        source: &'a str,
+        /// The bytes that it has read.
+        done: u64,
+        /// The bytes of all files.
+        total: u64,
+    },
+    /// It compares and writes a table.
+    Writing {
+        /// The table's name.
+        table: &'a str,
+    },
+}

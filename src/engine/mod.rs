@@ -1,0 +1,28 @@
+//! Everything that changes a vault. It reads through `source`, asks `rules`, and writes through
+//! `store`.
+//!
+//! | Part | Job |
+//! |---|---|
+//! | `commands` | One file for each thing that a caller can ask: load, run, undo and so on. |
+//! | [`delivery`] | Finds and opens a batch's inputs, and asks whether it is to be loaded. |
+//! | [`pipeline`] | Takes a batch's rows to the tables: stage, fetch, compare, apply. |
+//! | `effects` | What a command has written and removed so far. |
+//! | `record` | How every command ends: derived tables, the ledger's entry, the commit. |
+//! | [`derived`] | Keeps dimensions, PITs and bridges in step. |
+
+mod batch;
+mod commands;
+pub mod delivery;
+pub mod derived;
+mod effects;
+mod handle;
+mod migration;
+pub mod pipeline;
+mod record;
+mod summary;
+
+pub use batch::{Batch, RunOptions};
+pub use commands::{backfill, load, rebuild, run, undo, undoable};
+pub use handle::{Engine, Progress, Strategy};
+pub use migration::{migrate, migration_script};
+pub use summary::{Event, Loaded, Status};

@@ -1,0 +1,254 @@
+//! Step 2: reading the stored rows that a batch must be compared with.
+//!
+//! Those are the rows of its keys and, for a snapshot, the rows that it covers.
+
+use typed_index_collections::TiSlice;
+
+use super::context::{LoadContext, Purpose};
+use super::records::{RecordForm, StagedValues};
+use crate::engine::handle::Strategy;
+use crate::error::Result;
+use crate::hash::{HashKey, Hasher};
+use crate::index::TargetIndex;
+use crate::model::{Element, Place, StoredField};
+use crate::rules::coverage::{CoverageFields, Extent};
+use crate::rules::grouping::{self, Grouper};
+use crate::rules::shrink::Placement;
+use crate::spill::{Partitions, Record, Writer};
+use crate::store::Bound;
+use crate::store::stored::{self, Filter, Selection};
+use crate::value::{Fields, Row};
+
+/// Looking one key up costs about as much as scanning this much of the table.
+const BYTES_PER_LOOKUP: u64 = 1_500;
+
+/// Fetches the tables of which the batch covers every row. That needs nothing of its lines.
+pub fn whole_tables(
+    context: &LoadContext,
+    stored: &TiSlice<TargetIndex, Partitions>,
+) -> Result<()> {
+    for (&element, into) in context.route.targets.iter().zip(stored) {
+        if is_fetched_whole(context, element) {
+            let mut fetch = Fetch::new(context, element, into);
+            fetch.read(&[], Vec::new(), |_| Some(Placement::default()))?;
+            fetch.writer.finish()?;
+        }
+    }
+
+    Ok(())
+}
+
+/// Fetches what [`whole_tables`] has left of one table. Its staged rows must be complete.
+pub fn rest(
+    context: &LoadContext,
+    element: &Element,
+    extent: Extent,
+    staged: &Partitions,
+    into: &Partitions,
+) -> Result<()> {
+    if is_fetched_whole(context, element) {
+        return Ok(());
+    }
+
+    let mut fetch = Fetch::new(context, element, into);
+    let coverage_fields = CoverageFields::of(context.source(), element);
+
+    if let Some(fields) = &coverage_fields {
+        fetch.covered_rows(fields, extent)?;
+    }
+    if !staged.is_empty() && needs_rows_of_keys(context, element, coverage_fields.as_ref()) {
+        fetch.rows_of_keys(staged)?;
+    }
+
+    fetch.writer.finish()
+}
+
+fn is_fetched_whole(context: &LoadContext, element: &Element) -> bool {
+    let source = context.source();
+
+    context.purpose != Purpose::Compare
+        && source.is_full_snapshot()
+        && CoverageFields::of(source, element).is_some()
+}
+
+/// Whether the batch's keys can have stored rows that count, and that are not among the covered.
+fn needs_rows_of_keys(
+    context: &LoadContext,
+    element: &Element,
+    coverage_fields: Option<&CoverageFields>,
+) -> bool {
+    let Some(coverage_fields) = coverage_fields else {
+        // The newest sighting of a key is written whatever came before it.
+        let is_only_appended =
+            element.traits().records_sightings && context.is_newest && !element.has_end_dates();
+        return !is_only_appended;
+    };
+
+    // A key can move into a scope or window only if its hash key does not fix where it lies. A
+    // driving key's other partners can lie anywhere.
+    let identifying = element.identifying_fields();
+    let can_move = coverage_fields
+        .all()
+        .any(|own| !identifying.contains(own.field));
+
+    can_move || !element.driving_key().is_empty()
+}
+
+struct Fetch<'a> {
+    context: &'a LoadContext<'a>,
+    element: &'a Element,
+    writer: Writer<'a>,
+}
+
+impl<'a> Fetch<'a> {
+    fn new(context: &'a LoadContext<'a>, element: &'a Element, into: &'a Partitions) -> Self {
+        Fetch {
+            context,
+            element,
+            writer: into.writer(),
+        }
+    }
+
+    /// The rows in the snapshot's scopes and window. SQL only narrows them down. The exact test is
+    /// made here, by the rules that the batch was read by.
+    fn covered_rows(&mut self, fields: &CoverageFields, extent: Extent) -> Result<()> {
+        let scope_tests: Vec<ScopeTest> = (0..fields.scope.len())
+            .filter_map(|position| ScopeTest::new(self.element, fields, extent, position))
+            .collect();
+
+        let mut filters: Vec<Filter> = scope_tests.iter().map(ScopeTest::filter).collect();
+        if let Some(field) = &fields.window {
+            let window = extent.window;
+            filters.extend(window.from.as_deref().map(|from| Filter::From(field, from)));
+            filters.extend(window.to.as_deref().map(|to| Filter::Below(field, to)));
+        }
+
+        let mut hasher = Hasher::default();
+        let tested = fields.all().cloned().collect();
+        self.read(&filters, tested, |row| {
+            fields.place(row, extent, &mut hasher)
+        })
+    }
+
+    /// The rows of the staged keys and of their partners: by index if they are few, and else by a
+    /// scan.
+    fn rows_of_keys(&mut self, staged: &Partitions) -> Result<()> {
+        let element = self.element;
+        let looks_up = match self.context.engine.strategy {
+            Strategy::Auto => {
+                staged.len() * BYTES_PER_LOOKUP < stored::table_bytes(self.context.txn, element)?
+            }
+            Strategy::Lookup => true,
+            Strategy::Scan => false,
+        };
+
+        if looks_up && element.driving_key().is_empty() {
+            let key_of = |record: Record| record.hash_key();
+            return staged.peek_keys(key_of, |keys| self.read_uncovered(&[Filter::Keys(keys)]));
+        }
+
+        // A driving key's partners are found by one of its hubs.
+        if looks_up && let Some((index, role)) = element.driving_roles().next() {
+            let mut values = StagedValues::default();
+            let mut hasher = Hasher::default();
+            let hub_key_of = |record: Record| {
+                values.unpack(&RecordForm::of(element).staged(&record));
+                let key = hasher.role(role, Fields::of(&values.fields));
+                key.unwrap_or(HashKey::UNKNOWN)
+            };
+
+            return staged.peek_keys(hub_key_of, |keys| {
+                self.read_uncovered(&[Filter::Role(index, keys)])
+            });
+        }
+
+        self.read_uncovered(&[])
+    }
+
+    fn read_uncovered(&mut self, filters: &[Filter]) -> Result<()> {
+        self.read(filters, Vec::new(), |_| None)
+    }
+
+    /// Reads the rows that pass the filters. `place` sees each row's `tested` fields, and says
+    /// where the row lies if it is covered.
+    fn read(
+        &mut self,
+        filters: &[Filter],
+        mut tested: Vec<StoredField>,
+        mut place: impl FnMut(&Row) -> Option<Placement>,
+    ) -> Result<()> {
+        let element = self.element;
+        let _span = tracing::info_span!("fetch", table = %element.table).entered();
+
+        let needed = grouping::needed_fields(element).into_iter();
+        tested.extend(needed.map(|field| element.locate(field)));
+        let selection = Selection {
+            element,
+            bound: Bound::Now,
+            filters,
+            fields: tested,
+            with_role_keys: grouping::needs_role_keys(element),
+        };
+
+        let form = RecordForm::of(element);
+        let mut grouper = Grouper::default();
+        stored::read(self.context.txn, &selection, |mut row, details| {
+            row.covered = place(&details.fields);
+
+            let fields = Fields::of(&details.fields);
+            let grouped = grouper.stored(element, row, fields, &details.role_keys);
+            self.writer
+                .push(&grouped.group, |out| form.put_stored(&grouped.row, out))
+        })
+    }
+}
+
+/// How SQL finds the rows that have the batch's values in one of the scope's columns.
+enum ScopeTest<'a> {
+    /// The column is a hub's whole key, so the values' hash keys find its rows with no join.
+    HashKeys(Place, Vec<HashKey>),
+    Values(&'a StoredField, Vec<Option<&'a str>>),
+}
+
+impl<'a> ScopeTest<'a> {
+    /// Returns `None` if SQL cannot narrow the rows down by the column at this position.
+    fn new(
+        element: &Element,
+        fields: &'a CoverageFields,
+        extent: Extent<'a>,
+        position: usize,
+    ) -> Option<Self> {
+        let field = &fields.scope[position];
+        let values = extent.scopes.values_of_column(position)?;
+        let ignores_case = extent.source.columns[extent.source.scope[position]].ignores_case;
+
+        let hub = element.holder(field.place);
+        if hub.is_keyed_by_one() && hub.ignore_case == ignores_case {
+            let keys = values.into_iter().map(|value| hub_key(hub, value));
+            return Some(ScopeTest::HashKeys(field.place, keys.collect()));
+        }
+
+        // The server's upper() depends on its locale.
+        if ignores_case {
+            return None;
+        }
+        Some(ScopeTest::Values(field, values))
+    }
+
+    fn filter(&self) -> Filter<'_> {
+        match self {
+            ScopeTest::HashKeys(Place::Hub(role), keys) => Filter::Role(*role, keys),
+            ScopeTest::HashKeys(Place::Own | Place::Parent, keys) => Filter::Keys(keys),
+            ScopeTest::Values(field, values) => Filter::Values(field, values),
+        }
+    }
+}
+
+fn hub_key(hub: &Element, value: Option<&str>) -> HashKey {
+    if value.is_none() {
+        return HashKey::UNKNOWN;
+    }
+
+    let key = Hasher::default().key(hub, Fields::of(&Row::from_iter([value])));
+    key.unwrap_or(HashKey::UNKNOWN)
+}

@@ -1,0 +1,96 @@
+//! What the comparison with one table has shown, besides the changes themselves.
+
+use super::context::LoadContext;
+use super::explain::explain;
+use super::line_stager::RejectedRows;
+use crate::hash::HashKey;
+use crate::model::{Element, Storage};
+use crate::rules::Decision;
+use crate::rules::shrink::LiveRows;
+use crate::source::Faults;
+use crate::value::Ldts;
+
+#[derive(Default)]
+pub struct Findings {
+    pub live_rows: LiveRows,
+    /// Rows that were older by `order_by` than the stored version.
+    pub stale_rows: u64,
+    /// Rows of a transactional link that a snapshot lacks.
+    pub lacking_rows: u64,
+    /// A stored row that is newer than the batch, and that a change would have to come before.
+    pub behind: Option<RowOfKey>,
+    /// A stored row from a later file of the batch's series, which a change would overwrite.
+    pub overwritten: Option<RowOfKey>,
+    /// The rows that contradict others, if they refuse the batch.
+    pub faults: Faults,
+    /// The same, if they are to be quarantined.
+    pub rejected: RejectedRows,
+}
+
+/// Of several, the greatest is named, so that a message does not depend on the threads.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RowOfKey {
+    pub ldts: Ldts,
+    pub key: HashKey,
+}
+
+impl Findings {
+    #[inline]
+    pub fn add(&mut self, context: &LoadContext, element: &Element, decision: &Decision) {
+        self.stale_rows += decision.stale_rows;
+
+        if element.storage() != Storage::Transactions {
+            let Decision {
+                covered_rows,
+                placement,
+                is_absent,
+                ..
+            } = *decision;
+            self.live_rows.add(covered_rows, placement, is_absent);
+        } else if decision.is_absent {
+            self.lacking_rows += decision.covered_rows;
+        }
+
+        for conflict in &decision.conflicts {
+            let reason = || explain(context, element, conflict);
+
+            if context.source().quarantine {
+                self.rejected.insert(conflict.row.origin, reason());
+            } else {
+                self.faults.add(conflict.row.origin, reason);
+            }
+        }
+
+        if let Some(change) = decision.changes.first() {
+            let row_of_key = |ldts| RowOfKey {
+                ldts,
+                key: change.key(),
+            };
+
+            self.behind = self.behind.max(decision.behind.map(row_of_key));
+            if is_overwriting(context, element, decision) {
+                self.overwritten = self.overwritten.max(decision.follows.map(row_of_key));
+            }
+        }
+    }
+
+    /// Adds what another thread has found.
+    pub fn merge(&mut self, other: Findings) {
+        self.live_rows.merge(other.live_rows);
+        self.stale_rows += other.stale_rows;
+        self.lacking_rows += other.lacking_rows;
+        self.behind = self.behind.max(other.behind);
+        self.overwritten = self.overwritten.max(other.overwritten);
+        self.faults.merge(other.faults);
+        self.rejected.extend(other.rejected);
+    }
+}
+
+#[inline]
+fn is_overwriting(context: &LoadContext, element: &Element, decision: &Decision) -> bool {
+    let mut later_loads = context.guards.later_in_series.iter();
+
+    // Another sighting takes nothing away from the one before.
+    !element.traits().records_sightings
+        && later_loads.any(|load| decision.follows == Some(load.ldts))
+}

@@ -1,0 +1,33 @@
+//! The way of one batch's rows to the tables.
+//!
+//! 1. `stage` reads the lines, and hashes each for the tables that it feeds.
+//! 2. `fetch` reads the stored rows that the batch must be compared with.
+//! 3. `compare` gives each key's staged and stored rows to the rules.
+//! 4. `apply` writes the changes that they decide on.
+//!
+//! `write` runs steps 2 to 4 for one table after the other. Between the steps, rows wait in
+//! [`Partitions`](crate::spill::Partitions), in the form that `records` gives them.
+//!
+//! All of it happens inside a transaction that the caller ends.
+
+mod apply;
+mod compare;
+mod context;
+mod explain;
+mod fetch;
+mod findings;
+mod guards;
+mod line_stager;
+mod records;
+mod repeats;
+mod set_aside;
+mod stage;
+mod statistics;
+mod table_writer;
+mod write;
+
+pub use context::{Guards, Lines, LoadContext, Purpose};
+pub use records::{RecordForm, StagedValues};
+pub use set_aside::{Ground, SetAsideLine};
+pub use stage::{StagedBatch, stage};
+pub(super) use write::{RowCounts, write};

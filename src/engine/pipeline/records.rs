@@ -1,0 +1,270 @@
+//! Staged and stored rows as records in partitions. A record's key is that of its group.
+
+use crate::error::Result;
+use crate::hash::{HashKey, Hashdiff};
+use crate::index::Origin;
+use crate::model::{Element, Source, Storage};
+use crate::rules::grouping::{self, Grouped};
+use crate::rules::scopes::ScopeIndex;
+use crate::rules::shrink::Placement;
+use crate::rules::{Operation, StagedRow, StoredRow};
+use crate::spill::{Partitions, Record, Writer};
+use crate::value::packing::{Unpacker, put_bytes};
+use crate::value::{Fields, Ldts, Row};
+
+/// The flags of a stored row's record.
+const IS_DELETED: u8 = 1;
+const IS_COVERED: u8 = 2;
+const HAS_SCOPE: u8 = 4;
+const HAS_ROWS_BEFORE: u8 = 8;
+
+/// Which parts an element's records have. There are millions of them, so they carry nothing else.
+#[derive(Clone, Copy)]
+pub struct RecordForm {
+    /// The row's key is not that of its group.
+    has_key: bool,
+    has_digest: bool,
+    has_order: bool,
+    /// A stored row has a counter in place of a `seq`.
+    has_counter: bool,
+}
+
+/// What staged and stored records both start with.
+struct Identity<'a> {
+    key: HashKey,
+    digest: Hashdiff,
+    order: &'a [u8],
+}
+
+/// What a staged row's `values` hold.
+#[derive(Default)]
+pub struct StagedValues {
+    pub fields: Row,
+    /// Its value in the source's `rsrc` column. It is empty if there is none.
+    pub rsrc: String,
+}
+
+impl StagedValues {
+    #[inline]
+    pub fn unpack(&mut self, row: &StagedRow) {
+        let rest = self.fields.unpack(row.values);
+
+        Unpacker::new(rest).text().clone_into(&mut self.rsrc);
+    }
+
+    pub fn of(row: &StagedRow) -> StagedValues {
+        let mut values = StagedValues::default();
+        values.unpack(row);
+        values
+    }
+}
+
+impl RecordForm {
+    pub fn of(element: &Element) -> RecordForm {
+        RecordForm {
+            has_key: !element.driving_key().is_empty(),
+            has_digest: grouping::has_digest(element),
+            has_order: element.order().is_some(),
+            has_counter: element.storage() == Storage::Counters,
+        }
+    }
+
+    #[inline]
+    pub fn staged<'a>(self, record: &Record<'a>) -> StagedRow<'a> {
+        let mut body = Unpacker::new(record.body);
+        let Identity { key, digest, order } = self.take_identity(record, &mut body);
+
+        StagedRow {
+            key,
+            digest,
+            order,
+            operation: match body.byte() {
+                0 => Operation::Upsert,
+                1 => Operation::Delete,
+                _ => Operation::Keep,
+            },
+            origin: Origin(u64::from_ne_bytes(body.array())),
+            values: body.rest(),
+        }
+    }
+
+    #[inline]
+    fn put_staged(self, row: &StagedRow, fields: Fields, rsrc: &str, out: &mut Vec<u8>) {
+        self.put_identity(&row.key, &row.digest, row.order, out);
+
+        out.push(match row.operation {
+            Operation::Upsert => 0,
+            Operation::Delete => 1,
+            Operation::Keep => 2,
+        });
+        out.extend(row.origin.0.to_ne_bytes());
+
+        fields.pack(out);
+        put_bytes(rsrc.as_bytes(), out);
+    }
+
+    #[inline]
+    pub fn stored<'a>(self, record: &Record<'a>) -> StoredRow<'a> {
+        let mut body = Unpacker::new(record.body);
+        let Identity { key, digest, order } = self.take_identity(record, &mut body);
+
+        let ldts = Ldts(i64::from_ne_bytes(body.array()));
+        let number = i32::from_ne_bytes(body.array());
+        let flags = body.byte();
+
+        let mut placement = Placement::default();
+        if flags & HAS_SCOPE != 0 {
+            placement.scope = Some(ScopeIndex(u32::from_ne_bytes(body.array())));
+        }
+        if flags & HAS_ROWS_BEFORE != 0 {
+            placement.rows_before = Some(body.byte());
+        }
+
+        StoredRow {
+            key,
+            digest,
+            order,
+            ldts,
+            seq: if self.has_counter { 0 } else { number },
+            counter: if self.has_counter { number } else { 0 },
+            is_deleted: flags & IS_DELETED != 0,
+            covered: (flags & IS_COVERED != 0).then_some(placement),
+        }
+    }
+
+    #[inline]
+    pub fn put_stored(self, row: &StoredRow, out: &mut Vec<u8>) {
+        self.put_identity(&row.key, &row.digest, row.order, out);
+
+        let number = if self.has_counter {
+            row.counter
+        } else {
+            row.seq
+        };
+        out.extend(row.ldts.0.to_ne_bytes());
+        out.extend(number.to_ne_bytes());
+
+        let scope = row.covered.and_then(|placement| placement.scope);
+        let rows_before = row.covered.and_then(|placement| placement.rows_before);
+        let flag = |is_set: bool, flag: u8| if is_set { flag } else { 0 };
+        out.push(
+            flag(row.is_deleted, IS_DELETED)
+                | flag(row.covered.is_some(), IS_COVERED)
+                | flag(scope.is_some(), HAS_SCOPE)
+                | flag(rows_before.is_some(), HAS_ROWS_BEFORE),
+        );
+
+        if let Some(ScopeIndex(scope)) = scope {
+            out.extend(scope.to_ne_bytes());
+        }
+        out.extend(rows_before);
+    }
+
+    #[inline]
+    fn put_identity(self, key: &HashKey, digest: &Hashdiff, order: &[u8], out: &mut Vec<u8>) {
+        if self.has_key {
+            out.extend_from_slice(&key.0);
+        }
+        if self.has_digest {
+            out.extend_from_slice(&digest.0);
+        }
+        if self.has_order {
+            put_bytes(order, out);
+        }
+    }
+
+    #[inline]
+    fn take_identity<'a>(self, record: &Record<'a>, body: &mut Unpacker<'a>) -> Identity<'a> {
+        Identity {
+            key: HashKey(if self.has_key {
+                body.array()
+            } else {
+                *record.key
+            }),
+            digest: Hashdiff(if self.has_digest {
+                body.array()
+            } else {
+                [0; 32]
+            }),
+            order: if self.has_order { body.bytes() } else { &[] },
+        }
+    }
+}
+
+/// One thread's way to stage rows for an element.
+pub struct StagedWriter<'a> {
+    form: RecordForm,
+    writer: Writer<'a>,
+    /// Some rows that it has staged, if their repeats can be dropped. All of a key's rows are held
+    /// in memory at once, so a hub of three keys must not get millions.
+    recent: Vec<Option<RecentRow>>,
+}
+
+#[derive(Clone, Copy)]
+struct RecentRow {
+    key: HashKey,
+    digest: Hashdiff,
+    origin: Origin,
+}
+
+impl<'a> StagedWriter<'a> {
+    const REMEMBERED: usize = 1024;
+
+    pub fn new(staged: &'a Partitions, element: &Element, drops_repeats: bool) -> Self {
+        StagedWriter {
+            form: RecordForm::of(element),
+            writer: staged.writer(),
+            recent: vec![None; if drops_repeats { Self::REMEMBERED } else { 0 }],
+        }
+    }
+
+    /// Whether a load gives the same result if it sees only the first of a key's equal rows.
+    pub fn repeats_are_idle(source: &Source, element: &Element) -> bool {
+        match element.storage() {
+            Storage::Counters | Storage::Transactions => false,
+            // The repeat of a row that turns out to be bad must be quarantined with it.
+            Storage::Keys => !(source.quarantine && grouping::may_collide(element)),
+            Storage::Versions => !source.quarantine && element.order().is_none(),
+        }
+    }
+
+    /// Stages a row with these values.
+    #[inline]
+    pub fn put(&mut self, grouped: &Grouped<StagedRow>, fields: Fields, rsrc: &str) -> Result<()> {
+        let row = &grouped.row;
+        if row.operation == Operation::Upsert && self.is_repeat(row) {
+            return Ok(());
+        }
+
+        let form = self.form;
+        self.writer.push(&grouped.group, |out| {
+            form.put_staged(row, fields, rsrc, out)
+        })
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.writer.finish()
+    }
+
+    /// Whether an equal row from an earlier line is remembered. If not, this one is from now on.
+    #[inline]
+    fn is_repeat(&mut self, row: &StagedRow) -> bool {
+        let [_, second, third, ..] = row.key.0;
+        let slot = usize::from(u16::from_ne_bytes([second, third])) % Self::REMEMBERED;
+        let Some(recent) = self.recent.get_mut(slot) else {
+            return false;
+        };
+
+        let is_repeat = recent.is_some_and(|earlier| {
+            earlier.key == row.key && earlier.digest == row.digest && earlier.origin <= row.origin
+        });
+        if !is_repeat {
+            *recent = Some(RecentRow {
+                key: row.key,
+                digest: row.digest,
+                origin: row.origin,
+            });
+        }
+        is_repeat
+    }
+}

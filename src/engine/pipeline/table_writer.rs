@@ -1,0 +1,342 @@
+//! One thread's share of applying: from each [`Change`] to a row for COPY.
+
+use typed_index_collections::TiSlice;
+
+use super::compare::ChangeSink;
+use super::context::LoadContext;
+use super::findings::Findings;
+use super::records::{StagedValues, StagedWriter};
+use super::repeats::Repeat;
+use crate::error::Result;
+use crate::hash::{HashKey, Hashdiff, Hasher, Tally};
+use crate::index::{FieldRange, RoleIndex, TargetIndex};
+use crate::model::{Element, Table};
+use crate::rules::grouping::{self, Grouped};
+use crate::rules::{Change, Decision, Deletion, Operation, StagedRow, Version};
+use crate::spill::{Partitions, Writer};
+use crate::store::{Encoder, TechnicalColumns};
+use crate::value::{Fields, Ldts, nfc};
+
+/// The work that a table's changes leave for after its COPY.
+pub struct FollowUps<'a> {
+    /// The [`Repeat`]s.
+    pub repeats: Partitions<'a>,
+    /// The keys whose stored version gets its end date.
+    pub ended_keys: Partitions<'a>,
+    /// The keys that got a row, if a dimension needs to know.
+    pub changed_keys: Option<&'a Partitions<'a>>,
+}
+
+pub struct TableWriter<'a> {
+    context: &'a LoadContext<'a>,
+    element: &'a Element,
+    encoder: Encoder<'a>,
+    hasher: Hasher,
+    /// The row at hand.
+    row: TechnicalColumns,
+    values: StagedValues,
+    parents: Vec<ParentWriter<'a>>,
+    repeats: Writer<'a>,
+    ended_keys: Writer<'a>,
+    changed_keys: Option<Writer<'a>>,
+    tally: Tally,
+    findings: Findings,
+}
+
+/// Stages the table's new keys for its hub or link, which may lack them.
+struct ParentWriter<'a> {
+    writer: StagedWriter<'a>,
+    fields: FieldRange,
+    role: Option<RoleIndex>,
+}
+
+/// What a deletion takes from the row that caused it.
+struct Cause {
+    rsrc: String,
+    order: Option<String>,
+}
+
+impl<'a> TableWriter<'a> {
+    /// `sent` has the columns of the COPY, and `staged` the staged rows of all tables.
+    pub fn new(
+        context: &'a LoadContext<'a>,
+        element: &'a Element,
+        sent: &Table,
+        staged: &'a TiSlice<TargetIndex, Partitions>,
+        follow_ups: &'a FollowUps,
+    ) -> Self {
+        TableWriter {
+            context,
+            element,
+            encoder: Encoder::sending(element, sent),
+            hasher: Hasher::default(),
+            row: TechnicalColumns {
+                ldts: context.ldts,
+                load_id: context.load_id,
+                ..TechnicalColumns::ghost(element)
+            },
+            values: StagedValues::default(),
+            parents: parent_writers(context, element, staged),
+            repeats: follow_ups.repeats.writer(),
+            ended_keys: follow_ups.ended_keys.writer(),
+            changed_keys: follow_ups.changed_keys.map(Partitions::writer),
+            tally: Tally::default(),
+            findings: Findings::default(),
+        }
+    }
+
+    /// Adds what it has written and found to the table's totals.
+    pub fn finish(self, tally: &mut Tally, findings: &mut Findings) -> Result<()> {
+        for parent in self.parents {
+            parent.writer.finish()?;
+        }
+        self.repeats.finish()?;
+        self.ended_keys.finish()?;
+        if let Some(changed_keys) = self.changed_keys {
+            changed_keys.finish()?;
+        }
+
+        *tally += self.tally;
+        findings.merge(self.findings);
+        Ok(())
+    }
+
+    #[inline]
+    fn apply(&mut self, change: &Change, out: &mut Vec<u8>) -> Result<()> {
+        match change {
+            Change::Insert(row) => self.insert(row, out),
+            Change::Counter {
+                row,
+                counter,
+                is_new_key,
+            } => self.count(row, *counter, *is_new_key, out),
+            Change::Reversal { key, counter } => self.reverse(*key, *counter),
+            Change::Version(version) => self.add_version(version, out),
+            Change::Deletion(deletion) => self.delete(deletion, out),
+            Change::EndStored(key) if self.element.has_end_dates() => {
+                self.ended_keys.push(key, |_| ())
+            }
+            Change::EndStored(_) => Ok(()),
+        }
+    }
+
+    fn insert(&mut self, row: &StagedRow, out: &mut Vec<u8>) -> Result<()> {
+        self.start_row(row);
+
+        // Where hash keys can collide, the row's digest is more than its hashdiff.
+        self.row.hashdiff = if grouping::may_collide(self.element) {
+            self.hasher
+                .hashdiff(self.element, Fields::of(&self.values.fields))
+        } else {
+            row.digest
+        };
+
+        self.finish_row(row, true, out)
+    }
+
+    fn count(
+        &mut self,
+        row: &StagedRow,
+        counter: i32,
+        is_new_key: bool,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        self.start_row(row);
+        self.row.counter = counter;
+
+        // Spellings that hash alike must be stored alike, or a group's counters would not cancel.
+        let fields = &mut self.values.fields;
+        if !fields.is_plain() {
+            *fields = fields.iter().map(|value| value.map(nfc)).collect();
+        }
+
+        self.finish_row(row, is_new_key, out)
+    }
+
+    fn reverse(&mut self, key: HashKey, counter: i32) -> Result<()> {
+        let reversal = Repeat {
+            key,
+            seq: 0,
+            counter,
+            ledts: Ldts::OPEN,
+            rsrc: self.context.batch_rsrc().into(),
+            order: None,
+        };
+
+        reversal.put(&mut self.repeats)
+    }
+
+    fn add_version(&mut self, version: &Version, out: &mut Vec<u8>) -> Result<()> {
+        self.start_row(&version.row);
+        self.row.hashdiff = version.hashdiff;
+        self.row.seq = version.seq;
+        self.row.member = version.member;
+        self.row.ledts = self.end_date(version.is_superseded);
+        self.row.deleted = false;
+
+        self.finish_row(&version.row, version.is_new_key, out)
+    }
+
+    fn delete(&mut self, deletion: &Deletion, out: &mut Vec<u8>) -> Result<()> {
+        let Cause { rsrc, order } = self.cause(deletion);
+        let ledts = self.end_date(deletion.is_superseded);
+
+        let Some(last_values) = &deletion.last_values else {
+            let repeat = Repeat {
+                key: deletion.key,
+                seq: deletion.seq,
+                counter: 0,
+                ledts,
+                rsrc,
+                order,
+            };
+            return repeat.put(&mut self.repeats);
+        };
+
+        self.start_row(last_values);
+        self.row.hashdiff = deletion.hashdiff;
+        self.row.seq = deletion.seq;
+        self.row.member = 1;
+        self.row.ledts = ledts;
+        self.row.deleted = true;
+        self.row.rsrc = rsrc;
+        if let (Some(field), Some(order)) = (self.element.order(), order) {
+            self.values.fields.set(field, Some(&order));
+        }
+
+        self.finish_row(last_values, false, out)
+    }
+
+    fn cause(&self, deletion: &Deletion) -> Cause {
+        let Some(row) = &deletion.cause else {
+            return Cause {
+                rsrc: self.context.batch_rsrc().into(),
+                order: None,
+            };
+        };
+
+        let values = StagedValues::of(row);
+        let order = self
+            .element
+            .order()
+            .and_then(|field| values.fields.get(field));
+        Cause {
+            rsrc: self.context.row_rsrc(row.origin, &values.rsrc).into(),
+            order: order.map(String::from),
+        }
+    }
+
+    /// A row that the same batch supersedes ends when it starts.
+    fn end_date(&self, is_superseded: bool) -> Ldts {
+        if is_superseded {
+            self.context.ldts
+        } else {
+            Ldts::OPEN
+        }
+    }
+
+    /// Makes a staged row the row at hand.
+    #[inline]
+    fn start_row(&mut self, staged: &StagedRow) {
+        self.values.unpack(staged);
+        self.row.key = staged.key;
+
+        let rsrc = self.context.row_rsrc(staged.origin, &self.values.rsrc);
+        rsrc.clone_into(&mut self.row.rsrc);
+    }
+
+    /// Encodes the row at hand, and passes a new key on to the parents.
+    #[inline]
+    fn finish_row(
+        &mut self,
+        staged: &StagedRow,
+        is_new_key: bool,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        let fields = Fields::of(&self.values.fields);
+
+        for (index, role) in self.element.roles().iter_enumerated() {
+            // A key with no hash has made its line a bad row.
+            self.row.roles[index] = self.hasher.role(role, fields).unwrap_or(HashKey::UNKNOWN);
+        }
+        self.tally += self.encoder.row(&self.row, fields, out);
+
+        if !is_new_key {
+            return Ok(());
+        }
+        for parent in &mut self.parents {
+            let key = parent
+                .role
+                .map_or(self.row.key, |role| self.row.roles[role]);
+
+            // The ghost row stands for the unknown key.
+            if key != HashKey::UNKNOWN {
+                let row = key_only(key, staged);
+                parent
+                    .writer
+                    .put(&row, fields.slice(parent.fields), &self.values.rsrc)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl ChangeSink for TableWriter<'_> {
+    #[inline]
+    fn take(&mut self, decision: &Decision, out: &mut Vec<u8>) -> Result<()> {
+        self.findings.add(self.context, self.element, decision);
+
+        // The batch will be refused, and these rows might break the primary key first.
+        if decision.behind.is_some() {
+            return Ok(());
+        }
+
+        for change in &decision.changes {
+            self.apply(change, out)?;
+
+            if let Some(changed_keys) = &mut self.changed_keys {
+                changed_keys.push(&change.key(), |_| ())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn parent_writers<'a>(
+    context: &LoadContext,
+    element: &Element,
+    staged: &'a TiSlice<TargetIndex, Partitions>,
+) -> Vec<ParentWriter<'a>> {
+    let mut writers = Vec::new();
+
+    for parent in element.parents() {
+        // A transactional link has values of its own, and so gets its rows from the lines.
+        if context.route.passes_keys_on
+            && parent.element.stores_only_keys()
+            && let Some(target) = context.route.target_of(parent.element)
+        {
+            writers.push(ParentWriter {
+                writer: StagedWriter::new(&staged[target], parent.element, true),
+                fields: parent.fields,
+                role: parent.role,
+            });
+        }
+    }
+
+    writers
+}
+
+/// A parent's row, from the same line as its child's.
+#[inline]
+fn key_only(key: HashKey, child: &StagedRow) -> Grouped<StagedRow<'static>> {
+    let row = StagedRow {
+        key,
+        digest: Hashdiff::default(),
+        operation: Operation::Upsert,
+        origin: child.origin,
+        order: &[],
+        values: &[],
+    };
+
+    Grouped { group: key, row }
+}

@@ -1,0 +1,89 @@
+//! What a caller hears of its batches.
+
+use std::collections::BTreeMap;
+
+use crate::error::Error;
+use crate::ledger::{Entry, Ledger};
+use crate::value::Ldts;
+
+/// What became of a batch that was not refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// It is in the vault now.
+    Loaded,
+    /// It was in the vault before, and nothing has changed.
+    AlreadyLoaded,
+    /// It could be loaded, and was rolled back as asked.
+    DryRun,
+    /// It was undone, so `run` leaves it alone.
+    Undone,
+}
+
+/// The summary of a batch.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Loaded {
+    /// What became of it.
+    pub status: Status,
+    /// The number of its entry in the ledger.
+    pub load_id: i64,
+    /// Its source.
+    pub source: String,
+    /// Its load date.
+    pub ldts: Ldts,
+    /// The rows that it had.
+    pub rows_read: u64,
+    /// Those of them that went to the table `quarantine`.
+    pub rows_quarantined: u64,
+    /// The rows written to each table that it feeds.
+    pub written: BTreeMap<String, i64>,
+    /// What its reader should know, such as columns that the model does not name.
+    pub notes: Vec<String>,
+}
+
+/// What a run has to say, as it happens.
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// A batch was loaded or skipped.
+    Loaded(Loaded),
+    /// Something that stops nothing, such as a batch that waits for a file.
+    Note(String),
+    /// A batch or a source has failed. The other sources go on.
+    Failed(Error),
+}
+
+impl Loaded {
+    pub(crate) fn new(status: Status, entry: &Entry, notes: Vec<String>) -> Loaded {
+        Loaded {
+            status,
+            load_id: entry.load_id.0,
+            source: entry.source.clone(),
+            ldts: entry.ldts,
+            rows_read: entry.rows_read,
+            rows_quarantined: entry.rows_quarantined,
+            written: entry.written.clone(),
+            notes,
+        }
+    }
+
+    /// Of a batch that was skipped, because it repeats this load.
+    pub(crate) fn repeating(load: &Entry, ledger: &Ledger) -> Loaded {
+        let status = match ledger.undone_by(load) {
+            Some(_) => Status::Undone,
+            None => Status::AlreadyLoaded,
+        };
+
+        let mut loaded = Loaded::new(status, load, Vec::new());
+        for rows in loaded.written.values_mut() {
+            *rows = 0;
+        }
+        loaded
+    }
+
+    /// Whether it was done, but someone should look at it: every row of it was quarantined.
+    pub fn needs_attention(&self) -> bool {
+        let is_new = matches!(self.status, Status::Loaded | Status::DryRun);
+
+        is_new && self.rows_quarantined > 0 && self.rows_quarantined == self.rows_read
+    }
+}

@@ -1,0 +1,167 @@
+//! Every reason for exit status 1, with its message.
+
+use super::wording::{count, list};
+
+/// Why data was refused, or a check failed. Nothing was written.
+///
+/// Load dates in it are ISO 8601 text, which [`Ldts`](crate::Ldts) parses.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "a variant's message shows what its fields are")]
+pub enum Refusal {
+    /// An input cannot be read as the model describes it.
+    #[error("{0}")]
+    Unreadable(String),
+
+    /// Rows have values that do not fit, or contradict each other.
+    #[error(
+        "refused for {}, and nothing was written:{}",
+        count(*faults, "fault"),
+        bad_row_lines(first, *faults)
+    )]
+    BadRows { first: Vec<BadRow>, faults: u64 },
+
+    /// A snapshot looks like a failed extract.
+    #[error(
+        "{sign}; nothing was written. If the rows are really gone, load it with --allow-shrink"
+    )]
+    Shrunk { sign: String },
+
+    /// A file has other bytes than when it was loaded.
+    #[error(
+        "{file} has changed since load {load_id} read it; restore it, or deliver the change \
+         under a new date, or load it anew after `rawvault undo {load_id}`"
+    )]
+    FileChanged { file: String, load_id: i64 },
+
+    /// Another batch has this load date.
+    #[error(
+        "load {load_id} has this load date, with other content; give this batch a later date, \
+         or replace that one after `rawvault undo {load_id}`"
+    )]
+    DateTaken { load_id: i64 },
+
+    /// The source has a newer batch.
+    #[error(
+        "this batch is older than the source's newest, load {load_id} of {ldts}; give it a later \
+         date; or `rawvault undo {load_id}` and so on back to here, load it, and name each \
+         undone batch to `rawvault load` again"
+    )]
+    Late { load_id: i64, ldts: String },
+
+    /// The batch was undone to let an older one in, and has not been loaded again.
+    #[error(
+        "load {load_id} was undone, and an older batch has been loaded since; load this one again \
+         by naming it to `rawvault load`, or if it was wrong, correct or remove it"
+    )]
+    UndoneForLateBatch { load_id: i64 },
+
+    /// A part of the batch was undone before.
+    #[error(
+        "this batch would bring back load {load_id} ({}), which was undone; move what was wrong \
+         away, or if it was only incomplete, name all files to `rawvault load`",
+        list(files)
+    )]
+    ContainsUndone { load_id: i64, files: Vec<String> },
+
+    /// Two files of the batch have the same rows.
+    #[error(
+        "{first} and {second} have the very same rows, which would count twice; remove the copy, \
+         or if both are meant, join them into one file"
+    )]
+    TwinFiles { first: String, second: String },
+
+    /// The load date lies too far ahead.
+    #[error(
+        "its load date is more than two days ahead, and would make every batch until then a late \
+         one; correct the date, or give --allow-future"
+    )]
+    FutureDate,
+
+    /// A key has a row that is newer than the batch.
+    #[error(
+        "{table} has a row of {stored_ldts} for {key}, and a batch of {ldts} cannot write before \
+         or beside it; load the batch with a later --ldts, or undo that load"
+    )]
+    BehindKey {
+        table: String,
+        key: String,
+        stored_ldts: String,
+        ldts: String,
+    },
+
+    /// A numbered file would overwrite what a later one of its series wrote.
+    #[error(
+        "{} is new or has changed, and would overwrite what the later {} wrote to {table} for \
+         {key}; restore it or move it away, or if its rows are the newer ones, name it to \
+         `rawvault load`",
+        list(files),
+        list(later_files)
+    )]
+    OutOfSeries {
+        files: Vec<String>,
+        later_files: Vec<String>,
+        table: String,
+        key: String,
+    },
+
+    /// An older batch lacks a file, and a newer one is complete.
+    #[error(
+        "{waiting}, and holds back the complete batch of {ldts}; deliver that, or move its files \
+         away"
+    )]
+    HeldBack { waiting: String, ldts: String },
+
+    /// The load to undo no longer stands.
+    #[error("load {load_id} was undone already, by entry {undone_by}")]
+    AlreadyUndone { load_id: i64, undone_by: i64 },
+
+    /// A later load builds on the load to undo.
+    #[error("load {load_id} is not the newest of source `{source_name}`; undo load {later} first")]
+    NotNewest {
+        load_id: i64,
+        source_name: String,
+        later: i64,
+    },
+
+    /// The vault lacks what it takes to answer the question.
+    #[error("{0}")]
+    Unanswerable(String),
+
+    /// A check found problems.
+    #[error("{0}")]
+    CheckFailed(String),
+
+    /// The vault holds something that rawvault cannot have written.
+    #[error("{0}")]
+    Damaged(String),
+
+    /// The server refused or dropped rows, as a constraint or a trigger does.
+    #[error("{0}")]
+    Database(String),
+}
+
+/// One fault of one row.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BadRow {
+    /// Its file and line, such as `orders.csv:12`.
+    pub place: String,
+    /// What is wrong, and the way out.
+    pub message: String,
+}
+
+fn bad_row_lines(first: &[BadRow], faults: u64) -> String {
+    let mut lines = String::new();
+
+    for BadRow { place, message } in first {
+        lines += &format!("\n  {place}: {message}");
+    }
+
+    let unlisted = faults.saturating_sub(first.len() as u64);
+    if unlisted > 0 {
+        lines += &format!("\n  … and {unlisted} more");
+    }
+
+    lines
+}

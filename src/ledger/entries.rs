@@ -1,0 +1,134 @@
+//! What the entries amount to together: which loads stand, and which tables each has fed.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::entry::{Action, Entry, LoadId, Retry};
+use super::input_record::InputRecord;
+use crate::hash::Tally;
+use crate::model::Element;
+
+/// The entries of a whole vault or of one source, in the order of the chain.
+#[derive(Debug, Default)]
+pub struct Ledger {
+    pub entries: Vec<Entry>,
+    pub retries: Vec<Retry>,
+    /// For each load that was undone, the entry that did it.
+    undone: HashMap<LoadId, LoadId>,
+    /// What each table should hold of each load that fed it.
+    pub expected: BTreeMap<LoadId, BTreeMap<String, Tally>>,
+}
+
+/// What became of one delivery: it is a load, or a retry of one.
+#[derive(Clone, Copy, Debug)]
+pub struct Settlement<'a> {
+    pub load: &'a Entry,
+    pub inputs: &'a [InputRecord],
+    pub is_undone: bool,
+}
+
+impl Settlement<'_> {
+    pub fn is_from_elsewhere(&self) -> bool {
+        self.inputs.iter().any(|input| input.elsewhere)
+    }
+}
+
+impl Ledger {
+    pub fn new(entries: Vec<Entry>) -> Self {
+        let mut ledger = Ledger::default();
+        ledger.extend(entries, Vec::new());
+        ledger
+    }
+
+    /// Adds what was recorded after all that it has.
+    pub fn extend(&mut self, entries: Vec<Entry>, retries: Vec<Retry>) {
+        for entry in &entries {
+            if let Some(load) = entry.undoes {
+                self.undone.insert(load, entry.load_id);
+            }
+
+            for digest in &entry.digests {
+                let tables = self.expected.entry(digest.load_id).or_default();
+                *tables.entry(digest.table.clone()).or_default() += digest.tally;
+            }
+        }
+
+        self.entries.extend(entries);
+        self.retries.extend(retries);
+    }
+
+    /// The entries that loaded a batch, whether or not they stand.
+    pub fn loads(&self) -> impl DoubleEndedIterator<Item = &Entry> + Clone {
+        let entries = self.entries.iter();
+
+        entries.filter(|entry| entry.action == Action::Load)
+    }
+
+    pub fn load(&self, load_id: LoadId) -> Option<&Entry> {
+        self.loads().rfind(|load| load.load_id == load_id)
+    }
+
+    /// The loads that were not undone.
+    pub fn standing(&self) -> impl DoubleEndedIterator<Item = &Entry> + Clone {
+        self.loads().filter(|load| self.undone_by(load).is_none())
+    }
+
+    pub fn undone(&self) -> impl DoubleEndedIterator<Item = &Entry> {
+        self.loads().filter(|load| self.undone_by(load).is_some())
+    }
+
+    pub fn undone_by(&self, entry: &Entry) -> Option<LoadId> {
+        self.undone.get(&entry.load_id).copied()
+    }
+
+    /// Every load and retry, in the order in which they happened.
+    pub fn settlements(&self) -> impl DoubleEndedIterator<Item = Settlement<'_>> {
+        let settlement = |load, inputs| Settlement {
+            load,
+            inputs,
+            is_undone: self.undone_by(load).is_some(),
+        };
+        let mut by_position = Vec::new();
+
+        for load in self.loads() {
+            by_position.push((load.position, settlement(load, &load.inputs)));
+        }
+        for retry in &self.retries {
+            if let Some(load) = self.load(retry.load_id) {
+                by_position.push((retry.position, settlement(load, &retry.inputs)));
+            }
+        }
+
+        // The sort is stable, so a retry stays behind the entry whose position it has.
+        by_position.sort_by_key(|(position, _)| *position);
+        by_position.into_iter().map(|(_, settlement)| settlement)
+    }
+
+    /// The hubs, links and satellites that a load has fed, itself or by a backfill.
+    pub fn fed(&self, load: LoadId) -> impl Iterator<Item = &str> {
+        let tables = self.expected.get(&load).into_iter();
+
+        tables.flat_map(|tables| tables.keys().map(String::as_str))
+    }
+
+    pub fn has_fed(&self, load: LoadId, table: &str) -> bool {
+        self.fed(load).any(|own| own == table)
+    }
+
+    /// The standing loads of an element's sources.
+    pub fn loads_for<'a>(
+        &'a self,
+        element: &'a Element,
+    ) -> impl DoubleEndedIterator<Item = &'a Entry> {
+        self.standing()
+            .filter(|load| element.sources.iter().any(|source| **source == load.source))
+    }
+
+    /// Those of them that ran while the element was not in the model.
+    pub fn missed<'a>(
+        &'a self,
+        element: &'a Element,
+    ) -> impl DoubleEndedIterator<Item = &'a Entry> {
+        self.loads_for(element)
+            .filter(|load| !self.has_fed(load.load_id, &element.table))
+    }
+}

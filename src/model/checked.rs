@@ -1,0 +1,151 @@
+//! A whole model, once it has been checked.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::element::Element;
+use super::hash_keys::HashKeys;
+use super::ident::Ident;
+use super::mart::{Bridge, Dimension, Pit, PitOrBridge};
+use super::source::Source;
+use super::table::Table;
+use crate::error::{Error, Result, suggest};
+use crate::index::ColumnIndex;
+
+/// A checked model of a vault.
+#[derive(Debug)]
+pub struct Model {
+    /// Paths in the model are relative to it.
+    pub(crate) folder: PathBuf,
+    pub(crate) schema: Ident,
+    pub(crate) sources: Vec<Source>,
+    /// Hubs, then links, then satellites and references: parents stand before their children.
+    pub(crate) elements: Vec<Arc<Element>>,
+    pub(crate) dimensions: Vec<Dimension>,
+    pub(crate) pits: Vec<Pit>,
+    pub(crate) bridges: Vec<Bridge>,
+}
+
+impl Model {
+    pub(crate) fn source(&self, name: &str) -> Result<&Source> {
+        if let Some(source) = self.sources.iter().find(|source| *source.name == *name) {
+            return Ok(source);
+        }
+
+        let advice = suggest(name, self.sources.iter().map(|source| &source.name));
+        Err(Error::usage(format!(
+            "the model has no source `{name}`; {advice}"
+        )))
+    }
+
+    /// The element of that name or table, among those that `fit`. `what` says which those are.
+    pub(crate) fn element(
+        &self,
+        name: &str,
+        what: &str,
+        fits: impl Fn(&Element) -> bool,
+    ) -> Result<&Arc<Element>> {
+        let fitting = || self.elements.iter().filter(|element| fits(element));
+        let named: Vec<_> = fitting()
+            .filter(|element| *element.name == *name || *element.table == *name)
+            .collect();
+
+        match named[..] {
+            [element] => Ok(element),
+            [] => {
+                let advice = suggest(name, fitting().map(|element| &element.name));
+                Err(Error::usage(format!(
+                    "the model has no {what} `{name}`; {advice}"
+                )))
+            }
+            [first, second, ..] => Err(Error::usage(format!(
+                "`{name}` names two things; write `{}` or `{}`",
+                first.table, second.table
+            ))),
+        }
+    }
+
+    pub(crate) fn element_of_table(&self, table: &str) -> Option<&Element> {
+        let element = self.elements.iter().find(|own| *own.table == *table)?;
+
+        Some(element)
+    }
+
+    /// The elements that a source's loads write to, parents first.
+    pub(crate) fn fed_by<'a>(&'a self, source: &Source) -> impl Iterator<Item = &'a Element> {
+        let elements = self.elements.iter().map(Arc::as_ref);
+
+        elements.filter(|element| element.sources.contains(&source.name))
+    }
+
+    /// The columns that a source reads, and that no table, rule or join takes.
+    pub(crate) fn unused_columns<'a>(&self, source: &'a Source) -> Vec<&'a Ident> {
+        let mut used: Vec<ColumnIndex> = Vec::new();
+
+        for element in self.fed_by(source) {
+            used.extend(source.columns_of(element).into_iter().flatten());
+        }
+        for (_, derive) in &source.derived {
+            used.extend(derive.needs());
+        }
+        for join in &source.joins {
+            used.extend(&join.on);
+        }
+        used.extend(source.delivery_columns());
+        used.extend(source.coverage_columns());
+
+        let columns = source.columns.iter_enumerated();
+        let unused = columns.filter(|(index, _)| !used.contains(index));
+        unused.map(|(_, column)| &column.name).collect()
+    }
+
+    /// The rules of its hubs' keys, if they are another tool's.
+    pub(crate) fn hash_keys(&self) -> Option<HashKeys> {
+        self.elements.iter().find_map(|element| element.hash_keys)
+    }
+
+    pub(crate) fn pits_and_bridges(&self) -> impl Iterator<Item = PitOrBridge<'_>> {
+        let pits = self.pits.iter().map(PitOrBridge::Pit);
+        let bridges = self.bridges.iter().map(PitOrBridge::Bridge);
+
+        pits.chain(bridges)
+    }
+
+    /// The tables of these elements, and the derived tables that are computed from any of them.
+    pub(crate) fn tables_behind<'a>(
+        &'a self,
+        elements: impl IntoIterator<Item = &'a Element>,
+    ) -> Vec<&'a Ident> {
+        let raw: Vec<&Ident> = elements.into_iter().map(|own| &own.table).collect();
+        let mut tables = raw.clone();
+
+        for dimension in &self.dimensions {
+            if raw.iter().any(|table| dimension.is_computed_from(table)) {
+                tables.push(&dimension.table);
+            }
+        }
+        for derived in self.pits_and_bridges() {
+            if raw.iter().any(|table| derived.is_computed_from(table)) {
+                tables.push(derived.table());
+            }
+        }
+
+        tables
+    }
+
+    /// Every table that a source's loads write to.
+    pub(crate) fn tables_fed_by<'a>(&'a self, source: &Source) -> Vec<&'a Ident> {
+        self.tables_behind(self.fed_by(source))
+    }
+
+    /// Every table of the model, parents first.
+    pub(crate) fn tables(&self) -> Vec<Table> {
+        let mut tables = Vec::new();
+
+        tables.extend(self.elements.iter().map(|element| element.layout()));
+        tables.extend(self.dimensions.iter().map(Dimension::layout));
+        tables.extend(self.pits_and_bridges().map(PitOrBridge::layout));
+
+        tables
+    }
+}

@@ -1,0 +1,28 @@
+//! From YAML to a checked model.
+
+use std::path::{Path, PathBuf};
+
+use super::checked::Model;
+use super::{json_schema, resolve, yaml};
+use crate::error::Result;
+
+impl Model {
+    /// Reads a YAML file, or merges a folder's `*.yml` and `*.yaml` files.
+    pub fn open(path: impl AsRef<Path>) -> Result<Model> {
+        let (folder, files) = yaml::read(path.as_ref())?;
+
+        resolve::model(folder, &files)
+    }
+
+    /// Reads a model from YAML text. Its paths are relative to the current folder.
+    pub fn from_yaml(text: &str) -> Result<Model> {
+        let file = yaml::parse("model".into(), text.into())?;
+
+        resolve::model(PathBuf::new(), &[file])
+    }
+
+    /// The JSON Schema of a model file, by which an editor can complete and check it.
+    pub fn json_schema() -> String {
+        json_schema::text()
+    }
+}

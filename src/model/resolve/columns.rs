@@ -1,0 +1,152 @@
+//! A source's columns.
+
+use typed_index_collections::TiVec;
+
+use super::entry::Entry;
+use super::objects::SYSTEM_COLUMNS;
+use crate::error::Result;
+use crate::index::{ColumnIndex, InputIndex};
+use crate::model::ident::Ident;
+use crate::model::source::Column;
+use crate::model::spec;
+use crate::model::yaml::File;
+use crate::model::yaml::forms::{Either, Parsed, Text};
+use crate::value::{Type, time};
+
+pub const ONE_OF_THE_INPUTS: &str = "one of the source's `inputs`";
+
+/// A source's columns, to be found by name.
+pub struct Columns<'a> {
+    file: &'a File,
+    source: &'a Ident,
+    pub all: TiVec<ColumnIndex, Column>,
+}
+
+impl<'a> Columns<'a> {
+    pub fn resolve(entry: &'a Entry<spec::Source>) -> Result<Self> {
+        let written = entry.spec.columns.0.iter();
+        let columns = written.map(|(name, form)| column(entry, name, form));
+
+        Ok(Columns {
+            file: entry.file,
+            source: &entry.name,
+            all: columns.collect::<Result<_>>()?,
+        })
+    }
+
+    /// What a name that is not found should have been.
+    pub fn describe(source: &Ident) -> String {
+        format!("a column of source `{source}`")
+    }
+
+    pub fn find(&self, name: &Text) -> Result<ColumnIndex> {
+        let what = Columns::describe(self.source);
+        let names = self.all.iter().map(|column| &column.name);
+
+        self.file.find(name, &what, names).map(ColumnIndex)
+    }
+
+    pub fn find_all(&self, names: &[Text]) -> Result<Vec<ColumnIndex>> {
+        names.iter().map(|name| self.find(name)).collect()
+    }
+
+    /// A column whose type must fit. `what` says which types do.
+    pub fn find_typed(
+        &self,
+        name: &Text,
+        what: &str,
+        fits: impl Fn(Type) -> bool,
+    ) -> Result<ColumnIndex> {
+        let column = self.find(name)?;
+
+        let ty = self.all[column].ty;
+        if !fits(ty) {
+            return Err(self
+                .file
+                .error(name, format!("`{name}` is {ty}; this takes {what}")));
+        }
+
+        Ok(column)
+    }
+}
+
+/// One of the entries under a source's `inputs`.
+fn find_input(entry: &Entry<spec::Source>, name: &Text) -> Result<InputIndex> {
+    let names = entry.spec.inputs.0.iter().map(|(name, _)| name.as_str());
+    let position = entry.file.find(name, ONE_OF_THE_INPUTS, names)?;
+
+    Ok(InputIndex(position))
+}
+
+fn column(
+    entry: &Entry<spec::Source>,
+    name: &Text,
+    form: &Either<Parsed<Type>, spec::Column>,
+) -> Result<Column> {
+    let file = entry.file;
+    check_not_reserved(entry, name)?;
+
+    let spec = match form {
+        Either::Short(ty) => &spec::Column {
+            ty: Some(*ty),
+            ..spec::Column::default()
+        },
+        Either::Long(spec) => spec,
+    };
+    let ty = spec.ty.map_or(Type::Text, |Parsed(ty)| ty);
+
+    if let Some(format) = &spec.format {
+        check_format(file, format, ty)?;
+    }
+
+    let input = spec.input.as_ref().map(|input| find_input(entry, input));
+    Ok(Column {
+        name: file.ident(name)?,
+        ty,
+        header: spec.header.as_ref().map(Text::to_string),
+        format: spec.format.as_ref().map(Text::to_string),
+        verbatim: spec.verbatim,
+        optional: spec.optional,
+        input: input.transpose()?,
+        // These depend on the elements that the source feeds: see `feeding`.
+        is_key: false,
+        ignores_case: false,
+        has_peer_rules: false,
+    })
+}
+
+fn check_not_reserved(entry: &Entry<spec::Source>, name: &Text) -> Result<()> {
+    // The columns that give the load date and the record source may be called that.
+    let rsrc_column = match entry.spec.rsrc.as_deref() {
+        Some(Either::Long(rsrc)) => rsrc.column.as_ref(),
+        Some(Either::Short(_)) | None => None,
+    };
+    let mut exempt = entry.spec.ldts.iter().chain(rsrc_column);
+    if exempt.any(|column| column.value == name.value) {
+        return Ok(());
+    }
+
+    let owner = match name.as_str() {
+        "ldts" | "rsrc" | "load_id" => "every vault table",
+        name if SYSTEM_COLUMNS.contains(&name) => "every PostgreSQL table",
+        _ => return Ok(()),
+    };
+
+    let message = format!(
+        "`{name}` clashes with the column of that name in {owner}; write \
+         `src_{name}: {{ type: ..., header: {name} }}`"
+    );
+    Err(entry.file.error(name, message))
+}
+
+fn check_format(file: &File, format: &Text, ty: Type) -> Result<()> {
+    if !ty.has_date() && ty != Type::Time {
+        let message = format!(
+            "`format` is for dates and times, and this column is {ty}; for numbers set the \
+             source's `decimal`"
+        );
+        return Err(file.error(format, message));
+    }
+
+    time::check_format(format).map_err(|message| file.error(format, message))
+}

@@ -1,0 +1,134 @@
+//! What a source learns from the elements that it feeds.
+
+use std::sync::Arc;
+
+use super::entry::Entry;
+use crate::error::Result;
+use crate::index::FieldIndex;
+use crate::model::element::Element;
+use crate::model::ident::Ident;
+use crate::model::source::{Delivery, Source};
+use crate::model::spec;
+use crate::model::traits::Storage;
+
+pub fn complete(
+    source: &mut Source,
+    entry: &Entry<spec::Source>,
+    elements: &[Arc<Element>],
+) -> Result<()> {
+    let mut fed = elements.to_vec();
+    fed.retain(|element| element.sources.contains(&source.name));
+    if fed.is_empty() {
+        return Err(entry.error(format!(
+            "source `{0}` feeds nothing; name it in a hub, link or satellite, by `from: {0}`",
+            source.name
+        )));
+    }
+
+    mark_key_columns(source, &fed);
+
+    // The rest is about deletions, which only some tables record.
+    fed.retain(|element| element.traits().notices_absence);
+    find_deleted_element(source, entry, &fed)?;
+    for element in &fed {
+        check_coverage_columns(source, entry, element)?;
+    }
+
+    Ok(())
+}
+
+fn mark_key_columns(source: &mut Source, fed: &[Arc<Element>]) {
+    for element in fed {
+        // A link may take a hub's key from columns with other names, and marks those itself.
+        if element.is_hub() && !element.from.contains(&source.name) {
+            continue;
+        }
+
+        let columns = source.columns_of(element);
+        for field in element.business_key().iter() {
+            let Some(column) = columns[field] else {
+                continue;
+            };
+
+            let column = &mut source.columns[column];
+            column.is_key = true;
+            column.ignores_case |= element.ignores_case(field);
+            column.has_peer_rules |= element.has_peer_rules(field);
+        }
+    }
+
+    for &column in &source.scope {
+        source.columns[column].is_key = true;
+    }
+}
+
+/// Fills in the element whose key a CDC deletion removes.
+fn find_deleted_element(
+    source: &mut Source,
+    entry: &Entry<spec::Source>,
+    recording: &[Arc<Element>],
+) -> Result<()> {
+    let Delivery::Cdc { of, .. } = &mut source.delivery else {
+        return Ok(());
+    };
+    let Some(operation) = &entry.spec.operation else {
+        return Ok(());
+    };
+
+    let keyed = recording
+        .iter()
+        .map(|own| own.parent().unwrap_or(own).clone());
+    let keyed: Vec<Arc<Element>> = keyed.collect();
+    let what = "a reference of this source, or a hub or link with a satellite from it, which \
+                could record the deletion";
+
+    *of = Some(
+        entry
+            .file
+            .find_element(&operation.of, what, &keyed, |_| true)?,
+    );
+    Ok(())
+}
+
+/// A partial snapshot deletes only inside its scope and window. So a table must be able to tell
+/// which of its rows lie there.
+fn check_coverage_columns(
+    source: &Source,
+    entry: &Entry<spec::Source>,
+    element: &Element,
+) -> Result<()> {
+    let mut names = source
+        .coverage_columns()
+        .map(|own| &source.columns[own].name);
+    let Some(name) = names.find(|name| !has_reliable_field(element, name)) else {
+        return Ok(());
+    };
+
+    let fix = if element.traits().has_members {
+        "its parent's key"
+    } else {
+        "its `columns`"
+    };
+    Err(entry.error(format!(
+        "{} `{}` cannot tell which of its rows lie inside this source's scope or window, because \
+         it lacks `{name}`; add that to {fix}, or feed it from a second source with \
+         `delivery: delta`",
+        element.traits().name,
+        element.name
+    )))
+}
+
+/// Whether it stores this column with one value for each key, and keeps that up to date.
+fn has_reliable_field(element: &Element, name: &Ident) -> bool {
+    let is_reliable = |field: FieldIndex| {
+        if element.business_key().contains(field) || element.storage() == Storage::Counters {
+            return true;
+        }
+
+        // The members of a set may differ, and an untracked value may be out of date.
+        !element.traits().has_members && element.tracked.contains(&field)
+    };
+
+    let mut fields = element.fields.iter_enumerated();
+    fields.any(|(index, field)| field.name == *name && is_reliable(index))
+}

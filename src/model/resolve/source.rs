@@ -1,0 +1,183 @@
+//! A source, as far as it does not depend on the elements that it feeds.
+
+use jiff::tz::TimeZone;
+
+use super::columns::Columns;
+use super::entry::Entry;
+use super::{derived, inputs, joins};
+use crate::error::Result;
+use crate::index::ColumnIndex;
+use crate::model::source::{Delivery, Derive, Rsrc, Source, Window};
+use crate::model::spec;
+use crate::model::yaml::forms::{Either, Parsed};
+use crate::value::Type;
+
+pub fn resolve(entry: &Entry<spec::Source>) -> Result<Source> {
+    let columns = Columns::resolve(entry)?;
+
+    let derived = derived::resolve(entry, &columns)?;
+    if derived.len() == columns.all.len() {
+        let message = "this source reads nothing; list its `columns`, such as { id: text }";
+        return Err(entry.error(message));
+    }
+
+    let scope = scope(entry, &columns, &derived)?;
+    let inputs = inputs::resolve(entry, &columns)?;
+
+    Ok(Source {
+        name: entry.name.clone(),
+        delivery: delivery(entry, &columns)?,
+        joins: joins::resolve(entry, &columns, &inputs.raw, &derived)?,
+        window: window(entry.spec, &columns)?,
+        order_by: order_by(entry.spec, &columns)?,
+        ldts: ldts(entry.spec, &columns)?,
+        rsrc: rsrc(entry, &columns)?,
+        quarantine: entry.spec.on_bad_row == Some(spec::OnBadRow::Quarantine),
+        timezone: timezone(entry)?,
+        scope,
+        inputs,
+        derived,
+        columns: columns.all,
+    })
+}
+
+fn scope(
+    entry: &Entry<spec::Source>,
+    columns: &Columns,
+    derived: &[(ColumnIndex, Derive)],
+) -> Result<Vec<ColumnIndex>> {
+    let Entry { file, spec, .. } = *entry;
+    let mut scope = columns.find_all(file.distinct(spec.scope.as_ref())?)?;
+
+    let is_partial = !scope.is_empty() || spec.window.is_some();
+    if is_partial && *spec.delivery != spec::Delivery::Snapshot {
+        return Err(file.error(
+            &spec.delivery,
+            "`scope` and `window` limit a snapshot; write `delivery: snapshot`, or remove them",
+        ));
+    }
+
+    // A constant limits nothing: it is the same in every row that the source's tables hold.
+    for (column, rule) in derived {
+        if matches!(rule, Derive::Constant(_)) {
+            scope.retain(|own| own != column);
+        }
+    }
+
+    Ok(scope)
+}
+
+/// A CDC source's `of` is filled in by `feeding`.
+fn delivery(entry: &Entry<spec::Source>, columns: &Columns) -> Result<Delivery> {
+    let Entry { file, spec, .. } = *entry;
+
+    match (*spec.delivery, &spec.operation) {
+        (spec::Delivery::Snapshot, None) => Ok(Delivery::Snapshot),
+        (spec::Delivery::Delta, None) => Ok(Delivery::Delta),
+
+        (spec::Delivery::Cdc, Some(operation)) => {
+            let column = columns.find(&operation.column)?;
+
+            let mut delete = Vec::new();
+            for value in operation.delete.iter() {
+                let canonical = columns.all[column].ty.canonical(value);
+                let at_value = |why| file.error(value, format!("`{value}` {why}"));
+                delete.push(canonical.map_err(at_value)?);
+            }
+
+            Ok(Delivery::Cdc {
+                column,
+                delete,
+                of: None,
+            })
+        }
+
+        (spec::Delivery::Cdc, None) => Err(file.error(
+            &spec.delivery,
+            "`cdc` needs to know its deletions; add \
+             `operation: { column: op, delete: D, of: HUB_OR_LINK }`",
+        )),
+        (spec::Delivery::Snapshot | spec::Delivery::Delta, Some(operation)) => Err(file.error(
+            operation,
+            "`operation` goes with `delivery: cdc`; write that, or remove it",
+        )),
+    }
+}
+
+fn window(spec: &spec::Source, columns: &Columns) -> Result<Option<Window>> {
+    let Some(window) = &spec.window else {
+        return Ok(None);
+    };
+
+    let name = &window.column;
+    let last = window.last.map(|Parsed(span)| span);
+    let column = match last {
+        Some(_) => columns.find_typed(name, "a date or timestamp", Type::has_date)?,
+        None => columns.find_typed(name, "a date, timestamp or number", has_ranges)?,
+    };
+
+    Ok(Some(Window { column, last }))
+}
+
+fn has_ranges(ty: Type) -> bool {
+    ty.is_number() || ty.has_date()
+}
+
+fn has_order(ty: Type) -> bool {
+    has_ranges(ty) || matches!(ty, Type::Text | Type::Time | Type::Bytea | Type::Uuid)
+}
+
+fn order_by(spec: &spec::Source, columns: &Columns) -> Result<Option<ColumnIndex>> {
+    let Some(name) = &spec.order_by else {
+        return Ok(None);
+    };
+
+    columns
+        .find_typed(name, "a column with an order", has_order)
+        .map(Some)
+}
+
+fn ldts(spec: &spec::Source, columns: &Columns) -> Result<Option<ColumnIndex>> {
+    let Some(name) = &spec.ldts else {
+        return Ok(None);
+    };
+
+    columns
+        .find_typed(name, "a date or timestamp", Type::has_date)
+        .map(Some)
+}
+
+fn rsrc(entry: &Entry<spec::Source>, columns: &Columns) -> Result<Rsrc> {
+    let Some(rsrc) = &entry.spec.rsrc else {
+        return Ok(Rsrc::Constant(entry.name.to_string()));
+    };
+
+    match &rsrc.value {
+        Either::Short(text) if !text.is_empty() && !text.contains('\0') => {
+            Ok(Rsrc::Constant(text.0.clone()))
+        }
+        Either::Long(spec::Rsrc {
+            column: Some(column),
+            file: false,
+        }) => columns.find(column).map(Rsrc::Column),
+        Either::Long(spec::Rsrc {
+            column: None,
+            file: true,
+        }) => Ok(Rsrc::File),
+        _ => {
+            let message = "`rsrc` is a text, { column: NAME } or { file: true }";
+            Err(entry.file.error(rsrc, message))
+        }
+    }
+}
+
+fn timezone(entry: &Entry<spec::Source>) -> Result<Option<TimeZone>> {
+    let Some(name) = &entry.spec.timezone else {
+        return Ok(None);
+    };
+
+    TimeZone::get(name).map(Some).map_err(|error| {
+        let message = format!("`{name}` is no time zone; write one like UTC or Europe/Berlin");
+        entry.file.error(name, message).caused_by(error)
+    })
+}

@@ -1,0 +1,110 @@
+//! The sections `hubs`, `links`, `satellites` and `references`.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::model::yaml::forms::{At, Either, List, Names, Scalar, Text};
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Hub {
+    /// The columns of the business key.
+    pub key: Names,
+    /// Sources that feed it. Needed only for a source that feeds no link or satellite of it.
+    pub from: Option<Names>,
+    #[serde(default)]
+    pub ignore_case: bool,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Link {
+    #[serde(default)]
+    pub kind: LinkKind,
+    pub from: Option<Names>,
+    pub hubs: List<Either<Scalar, Role>>,
+    /// Dependent-child columns.
+    pub key: Option<Names>,
+    /// The payload of a counter or transactional link.
+    pub columns: Option<Names>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum LinkKind {
+    #[default]
+    Standard,
+    /// For snapshots whose rows change and vanish: each row's count is kept by +1 and -1 records.
+    Counter,
+    /// For events that never change.
+    Transactional,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Role {
+    pub hub: Text,
+    /// The role's name. Default: the hub's.
+    #[serde(rename = "as")]
+    pub name: Option<Text>,
+    /// The columns that hold the hub's key here. Default: the hub's own.
+    pub key: Option<Names>,
+    /// An empty key is the unknown key, not a bad row.
+    #[serde(default)]
+    pub optional: bool,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Satellite {
+    /// Its hub or link.
+    pub of: Text,
+    pub from: Text,
+    #[serde(default)]
+    pub kind: SatelliteKind,
+    /// With none, it is a status satellite, or on a link an effectivity satellite.
+    pub columns: Option<Names>,
+    /// Columns that are stored, but whose change makes no version.
+    pub untracked: Option<Names>,
+    /// Store `ledts`. Without it the table is insert-only.
+    #[serde(default)]
+    pub end_date: bool,
+    /// The link's roles or key columns that have one partner at a time.
+    pub driving_key: Option<Names>,
+    #[doc = "Which of a key's rows form one set of a multi-active satellite. Needed if the source \
+             has `order_by` or `cdc`."]
+    pub set: Option<At<SetRule>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SetRule {
+    /// All of a key's rows in a batch.
+    Batch,
+    /// A key's rows that have the same value of `order_by`.
+    Version,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SatelliteKind {
+    #[default]
+    Standard,
+    /// Several rows for a key, compared as one set.
+    MultiActive,
+    /// One row for each load in which the key was seen.
+    Tracking,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reference {
+    /// The natural key.
+    pub key: Names,
+    pub from: Text,
+    pub columns: Option<Names>,
+    /// Columns that are stored, but whose change makes no version.
+    pub untracked: Option<Names>,
+    #[serde(default)]
+    pub end_date: bool,
+}

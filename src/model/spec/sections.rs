@@ -1,0 +1,28 @@
+//! The top level of a model file.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::elements::{Hub, Link, Reference, Satellite};
+use super::marts::{Bridge, Dimension, Pit};
+use super::sources::Source;
+use crate::model::hash_keys::HashKeys;
+use crate::model::yaml::forms::{At, Entries, Text};
+
+/// A rawvault model: sources, and the Data Vault tables that they feed.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Model {
+    /// The PostgreSQL schema. Default: vault.
+    pub schema: Option<Text>,
+    /// Compute hub and link keys as another tool does, to join an existing vault.
+    pub hash_keys: Option<At<HashKeys>>,
+    pub sources: Entries<Source>,
+    pub hubs: Entries<Hub>,
+    pub links: Entries<Link>,
+    pub satellites: Entries<Satellite>,
+    pub references: Entries<Reference>,
+    pub dimensions: Entries<Dimension>,
+    pub pits: Entries<Pit>,
+    pub bridges: Entries<Bridge>,
+}

@@ -1,0 +1,194 @@
+//! The section `sources`.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::model::yaml::forms::{At, Either, Entries, List, Names, Parsed, Scalar, Text};
+use crate::value::Type;
+use crate::value::time::Span;
+
+/// Declares a struct that also has the keys which say where rows are and how they are spelled.
+macro_rules! with_input_keys {
+    ($(#[$doc:meta])* $name:ident { $($fields:tt)* }) => {
+        $(#[$doc])*
+        #[derive(Debug, Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        pub struct $name {
+            $($fields)*
+            /// Where `run` looks for batches: a path with {ldts}, * and ${VARIABLE}.
+            pub files: Option<Text>,
+            #[doc = "A marker file that must exist before `run` takes a file: a path with {ldts} \
+                     or {file}."]
+            pub ready: Option<Text>,
+            /// An SQL query that gives the rows.
+            pub query: Option<Text>,
+            #[doc = "The query's server, as a connection string with ${VARIABLE} for secrets. \
+                     Default: the vault's."]
+            pub connection: Option<Text>,
+            #[doc = "The variables bound to the query's $1, $2 and so on; `ldts` and \
+                     `previous_ldts` are built in."]
+            pub parameters: Option<Names>,
+            /// The field separator. Default: told from the header.
+            pub delimiter: Option<Text>,
+            /// The text encoding, such as windows-1252. Default: UTF-8, or what a BOM says.
+            pub encoding: Option<Text>,
+            /// The decimal mark: "." or ",".
+            pub decimal: Option<Text>,
+            /// A strftime pattern for all dates, such as "%d/%m/%Y".
+            pub date_format: Option<Text>,
+            /// Cells that mean NULL, besides the empty one.
+            pub null_values: Option<Names>,
+            /// The worksheet's name. Default: the one that has the columns.
+            pub sheet: Option<Text>,
+        }
+    };
+}
+
+with_input_keys! {
+    /// Rows that arrive in batches.
+    Source {
+        pub delivery: At<Delivery>,
+        /// The staging columns: a type, or a type with settings.
+        pub columns: Entries<At<Either<Parsed<Type>, Column>>>,
+        /// For `delivery: cdc`: how a row says "deleted".
+        pub operation: Option<At<Operation>>,
+        /// The snapshot is complete only for the values of these columns that it contains.
+        pub scope: Option<Names>,
+        /// The snapshot is complete only for a range of one column.
+        pub window: Option<At<Window>>,
+        /// The column that orders several versions of a key.
+        pub order_by: Option<Text>,
+        /// The column that splits an input into batches, one for each value.
+        pub ldts: Option<Text>,
+        /// The record source: a text, {column: name} or {file: true}. Default: the source's name.
+        pub rsrc: Option<At<Either<Scalar, Rsrc>>>,
+        pub on_bad_row: Option<OnBadRow>,
+        /// The zone of times that name none, such as Europe/Berlin.
+        pub timezone: Option<Text>,
+        /// Several inputs. Those that are not the right side of a join are appended.
+        #[serde(default)]
+        pub inputs: Entries<Input>,
+        pub join: Option<List<Join>>,
+    }
+}
+
+with_input_keys! {
+    /// One of a source's inputs. Settings of the source hold here too, unless given again.
+    Input {
+        /// Headers that differ in this input, by column.
+        #[serde(default)]
+        pub headers: Entries<Text>,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Delivery {
+    /// The batch is everything that exists: what it lacks is gone.
+    Snapshot,
+    /// The batch holds new and changed rows: absence means nothing.
+    Delta,
+    /// A delta in which some rows say "deleted".
+    Cdc,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OnBadRow {
+    /// Refuse the whole batch. This is the default.
+    Refuse,
+    /// Put the row into the table `quarantine`, and load the others.
+    Quarantine,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Column {
+    /// Default: text.
+    #[serde(rename = "type")]
+    pub ty: Option<Parsed<Type>>,
+    /// The column's name in the input, if it is another.
+    pub header: Option<Text>,
+    /// A strftime pattern, such as "%d/%m/%Y %H:%M".
+    pub format: Option<Text>,
+    /// Keep the cell as it is: no trimming, and no `null_values`.
+    pub verbatim: bool,
+    /// An input may lack the column; it is then NULL.
+    pub optional: bool,
+    /// Of joined inputs that both have the column, the one to take it from.
+    pub input: Option<Text>,
+    /// The same value in every row.
+    pub constant: Option<Text>,
+    /// These columns, one after the other.
+    pub concat: Option<Names>,
+    /// What `concat` puts between them.
+    pub separator: Option<Text>,
+    pub substring: Option<Substring>,
+    /// The first of these columns that is not NULL.
+    pub coalesce: Option<Names>,
+    /// This column in upper case.
+    pub upper: Option<Text>,
+    /// This column in lower case.
+    pub lower: Option<Text>,
+}
+
+/// Some characters of a column.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Substring {
+    pub of: Text,
+    /// The first character is 1.
+    pub start: std::num::NonZeroUsize,
+    pub length: Option<usize>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Operation {
+    pub column: Text,
+    /// The values that mean "deleted".
+    pub delete: Names,
+    /// The hub, link or reference that such a row removes.
+    pub of: Text,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Window {
+    pub column: Text,
+    /// From this long before the load date, such as 90d. Without it, each load needs --window.
+    pub last: Option<Parsed<Span>>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rsrc {
+    pub column: Option<Text>,
+    /// The name of the row's file.
+    pub file: bool,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Join {
+    pub left: Text,
+    pub right: Text,
+    /// The columns that both sides have, and agree on.
+    pub on: Names,
+    #[serde(default)]
+    pub kind: JoinKind,
+    /// An inner join is meant to drop left rows that have no partner.
+    #[serde(default)]
+    pub drop_unmatched: bool,
+    /// A left row is meant to have several partners.
+    #[serde(default)]
+    pub multiply: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum JoinKind {
+    #[default]
+    Inner,
+    Left,
+}

@@ -1,0 +1,347 @@
+//! What a typed line is: a row, a deletion, a row from before the window, or a bad row. On the way,
+//! it finds the line's hash key for each table.
+
+use super::cdc::{self, Meaning};
+use super::keys::Presence;
+use super::quarantine::{self, Obstacle};
+use super::routing::{Feed, Route};
+use super::window::{self, Side};
+use crate::error::{list, quoted};
+use crate::hash::{HashKey, Hasher};
+use crate::index::{ColumnIndex, TargetIndex};
+use crate::ledger::Coverage;
+use crate::model::{Delivery, Source};
+use crate::value::{Fault, FieldColumns, Fields, Line, Row, Unreadable};
+
+/// What a line is, unless it has faults. With faults it is a bad row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LineKind {
+    Row,
+    Deletion,
+    /// It is older than a rolling window, and is skipped.
+    BeforeWindow,
+}
+
+/// Looks at one line after the other, and remembers the keys of the last.
+pub struct Admission<'a> {
+    source: &'a Source,
+    route: &'a Route<'a>,
+    coverage: &'a Coverage,
+    required: Vec<Required>,
+    /// All that a deletion needs.
+    deletion_columns: Vec<ColumnIndex>,
+    hasher: Hasher,
+    /// One for each of the route's feeds.
+    line_keys: Vec<LineKey>,
+    is_plain: bool,
+}
+
+/// A column that every row must fill.
+struct Required {
+    column: ColumnIndex,
+    /// The model's key that names it.
+    setting: &'static str,
+}
+
+struct LineKey {
+    /// There is none if the line gives the feed no row, or if its key is faulty.
+    key: Option<HashKey>,
+    /// The feed's columns, without those of roles that the line leaves unknown.
+    columns: FieldColumns,
+}
+
+/// What a line gives to one table.
+pub struct KeyedRow<'a> {
+    pub target: TargetIndex,
+    pub key: HashKey,
+    pub fields: Fields<'a>,
+}
+
+impl<'a> Admission<'a> {
+    pub fn new(source: &'a Source, route: &'a Route<'a>, coverage: &'a Coverage) -> Self {
+        let required = required_columns(source);
+
+        let mut deletion_columns: Vec<_> = required.iter().map(|own| own.column).collect();
+        for feed in route.feeds.iter().filter(|feed| feed.takes_deletions) {
+            deletion_columns.extend(key_columns(route, feed));
+        }
+
+        let line_keys = route.feeds.iter().map(|feed| LineKey {
+            key: None,
+            columns: feed.columns.clone(),
+        });
+
+        Admission {
+            source,
+            route,
+            coverage,
+            required,
+            deletion_columns,
+            hasher: Hasher::default(),
+            line_keys: line_keys.collect(),
+            is_plain: false,
+        }
+    }
+
+    /// Adds to the line's faults what the rules find.
+    #[inline]
+    pub fn admit(&mut self, line: &mut Line) -> LineKind {
+        self.is_plain = line.row.is_plain();
+
+        let is_deletion = self.check_operation(line);
+        self.check_required(line);
+        let is_before_window = self.check_window(line);
+
+        for (position, feed) in self.route.feeds.iter().enumerate() {
+            self.line_keys[position].key = if is_deletion && !feed.takes_deletions {
+                None
+            } else {
+                self.find_key(position, line)
+            };
+        }
+
+        if is_before_window {
+            LineKind::BeforeWindow
+        } else if is_deletion {
+            LineKind::Deletion
+        } else {
+            LineKind::Row
+        }
+    }
+
+    /// What the last line gives to each table. `row` is that line's.
+    #[inline]
+    pub fn keyed_rows<'r>(&'r self, row: &'r Row) -> impl Iterator<Item = KeyedRow<'r>> {
+        let feeds = self.route.feeds.iter().zip(&self.line_keys);
+
+        feeds.filter_map(move |(feed, line_key)| {
+            Some(KeyedRow {
+                target: feed.target,
+                key: line_key.key?,
+                fields: Fields::in_columns(row, &line_key.columns, self.is_plain),
+            })
+        })
+    }
+
+    /// What speaks against putting the last line into quarantine.
+    pub fn quarantine_obstacle(&self) -> Option<Obstacle> {
+        let mut feeds = self.route.feeds.iter().zip(&self.line_keys);
+
+        feeds.find_map(|(feed, line_key)| {
+            let element = self.route.targets[feed.target];
+            quarantine::obstacle(self.source, element, line_key.key.is_some())
+        })
+    }
+
+    /// Returns whether the line is a deletion.
+    #[inline]
+    fn check_operation(&self, line: &mut Line) -> bool {
+        let Delivery::Cdc { column, delete, .. } = &self.source.delivery else {
+            return false;
+        };
+
+        let value = line.row.text(*column).trim();
+        match cdc::meaning(value, delete) {
+            Meaning::Upsert => false,
+            Meaning::UnlistedDeletion => {
+                let problem = format!(
+                    ": {} looks like a deletion; add it to the operation's `delete`",
+                    quoted(value)
+                );
+                self.add_fault(line, *column, &problem);
+                false
+            }
+            Meaning::Deletion => {
+                // A deletion's other columns may hold anything.
+                if line.can_read(self.deletion_columns.iter().copied()) {
+                    line.faults.clear();
+                }
+                true
+            }
+        }
+    }
+
+    #[inline]
+    fn check_required(&self, line: &mut Line) {
+        for &Required { column, setting } in &self.required {
+            if line.row.get(column).is_none() && line.can_read([column]) {
+                let problem =
+                    format!(" is empty, and the source's `{setting}` needs it in every row");
+                self.add_fault(line, column, &problem);
+            }
+        }
+    }
+
+    /// Returns whether the line lies before a rolling window. Elsewhere outside it is a bad row.
+    #[inline]
+    fn check_window(&self, line: &mut Line) -> bool {
+        let Some(column) = self.source.window_column() else {
+            return false;
+        };
+        let Some(value) = line.row.get(column) else {
+            return false;
+        };
+
+        match window::side(self.source.columns[column].ty, value, self.coverage) {
+            Side::Inside => false,
+            Side::Before if self.coverage.is_rolling => true,
+            Side::Before | Side::After => {
+                let problem = format!(
+                    ": {} lies outside the window {}; widen --window, or remove the row",
+                    quoted(value),
+                    self.coverage
+                );
+                self.add_fault(line, column, &problem);
+                false
+            }
+        }
+    }
+
+    /// The line's hash key for the feed at this position.
+    #[inline]
+    fn find_key(&mut self, position: usize, line: &mut Line) -> Option<HashKey> {
+        let feed = &self.route.feeds[position];
+        let columns = &mut self.line_keys[position].columns;
+
+        if !line.faults.is_empty() && !line.can_read(key_columns(self.route, feed)) {
+            return None;
+        }
+
+        for key in &feed.keys {
+            let parts = key.fields.indexes();
+
+            match key.presence(&line.row) {
+                // The line before may have left it unknown.
+                Presence::Given if key.is_optional => {
+                    columns[parts.clone()].copy_from_slice(&feed.columns[parts]);
+                }
+                Presence::Given => {}
+                Presence::Unknown if feed.is_optional => return None,
+                // An unknown key has no parts, not even the constant ones.
+                Presence::Unknown => columns[parts].fill(None),
+                Presence::Missing => {
+                    line.faults
+                        .push(empty_key(self.source, &key.telling_columns));
+                    return None;
+                }
+            }
+        }
+
+        let element = self.route.targets[feed.target];
+        let fields = Fields::in_columns(&line.row, columns, self.is_plain);
+        let key = self.hasher.key(element.keyed(), fields);
+
+        if key.is_none() {
+            let columns: Vec<_> = key_columns(self.route, feed).collect();
+            let fault = key_without_hash(self.source, &columns, &line.row);
+            line.faults.push(fault);
+        }
+        key
+    }
+
+    #[cold]
+    fn add_fault(&self, line: &mut Line, column: ColumnIndex, problem: &str) {
+        line.faults.push(Fault {
+            unreadable: Unreadable::Column(column),
+            message: format!("column `{}`{problem}", self.source.columns[column].name),
+        });
+    }
+}
+
+fn required_columns(source: &Source) -> Vec<Required> {
+    let settings = [
+        (source.operation_column(), "operation"),
+        (source.order_by, "order_by"),
+        (source.rsrc_column(), "rsrc"),
+        (source.window_column(), "window"),
+    ];
+
+    let mut required = Vec::new();
+    for (column, setting) in settings {
+        if let Some(column) = column {
+            required.push(Required { column, setting });
+        }
+    }
+    required
+}
+
+/// The columns of a feed's whole business key.
+fn key_columns<'f>(route: &Route, feed: &'f Feed) -> impl Iterator<Item = ColumnIndex> + use<'f> {
+    let fields = route.targets[feed.target].business_key();
+
+    fields.iter().filter_map(|field| feed.columns[field])
+}
+
+fn column_names(source: &Source, columns: &[ColumnIndex]) -> String {
+    let names = columns.iter().map(|&column| &source.columns[column].name);
+
+    list(names.map(|name| format!("`{name}`")))
+}
+
+#[cold]
+fn empty_key(source: &Source, columns: &[ColumnIndex]) -> Fault {
+    Fault {
+        unreadable: Unreadable::Column(columns[0]),
+        message: format!(
+            "the key {} is empty; fill it, or if a link's role may be unknown, make that \
+             `optional: true`",
+            column_names(source, columns)
+        ),
+    }
+}
+
+#[cold]
+fn key_without_hash(source: &Source, columns: &[ColumnIndex], row: &Row) -> Fault {
+    let values = list(columns.iter().map(|&column| quoted(row.text(column))));
+
+    Fault {
+        unreadable: Unreadable::Column(columns[0]),
+        message: format!(
+            "the key {} ({values}) has no hash under the model's `hash_keys`; correct it at the \
+             source",
+            column_names(source, columns)
+        ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::rules::testing::vault::{MemoryVault, UNREADABLE};
+
+    const CHANGES: &str = "
+        sources:
+          s:
+            delivery: cdc
+            operation: { column: op, delete: D, of: k }
+            columns: { k: text, v: text, op: text }
+        hubs: { k: { key: k } }
+        satellites: { a: { of: k, from: s, columns: [v] } }";
+
+    #[test]
+    fn a_deletion_needs_only_its_key() {
+        let mut vault = MemoryVault::new(CHANGES);
+
+        vault.load(1, &["A,red,I"]).unwrap();
+        vault.load(2, &[&format!("A,{UNREADABLE},D")]).unwrap();
+
+        assert_eq!(vault.history("sat_a"), ["1 A,red", "2 A,red deleted"]);
+    }
+
+    #[test]
+    fn a_row_needs_its_key_and_its_operation() {
+        let mut vault = MemoryVault::new(CHANGES);
+
+        assert!(
+            vault
+                .load(1, &[",red,I"])
+                .unwrap_err()
+                .contains("the key `k` is empty")
+        );
+        assert!(
+            vault
+                .load(1, &["A,red,"])
+                .unwrap_err()
+                .contains("`op` is empty")
+        );
+    }
+}

@@ -1,0 +1,195 @@
+//! A dimension's versions of one key, as a function of its satellites' history.
+//!
+//! A key is live while any of its satellites is. The columns of the others are then NULL.
+
+use typed_index_collections::TiVec;
+
+use crate::index::SatelliteIndex;
+use crate::ledger::LoadId;
+use crate::model::{Attribute, Dimension, Scd};
+use crate::value::{Ldts, Row, nfc};
+
+/// A row of one of the dimension's satellites.
+#[derive(Clone, Debug)]
+pub struct SatelliteRow {
+    pub satellite: SatelliteIndex,
+    pub ldts: Ldts,
+    pub seq: i32,
+    pub is_deleted: bool,
+    pub rsrc: String,
+    pub load_id: LoadId,
+    pub fields: Row,
+}
+
+#[derive(Debug)]
+pub struct Version<'a> {
+    /// It starts at this row's load date, and has its record source and its load.
+    pub opened_by: &'a SatelliteRow,
+    pub closed_at: Option<Ldts>,
+    pub values: Values<'a>,
+}
+
+/// One for each of the dimension's attributes.
+type Values<'a> = Vec<Option<&'a str>>;
+
+/// Each satellite's newest row so far.
+type NewestRows<'a> = TiVec<SatelliteIndex, Option<&'a SatelliteRow>>;
+
+/// The versions, in time order.
+pub fn versions<'a>(dimension: &Dimension, rows: &'a mut [SatelliteRow]) -> Vec<Version<'a>> {
+    rows.sort_by_key(|row| (row.ldts, row.satellite, row.seq));
+
+    let mut versions = Vec::new();
+    let mut newest: NewestRows = dimension.satellites.iter().map(|_| None).collect();
+
+    // What happens at one instant is one step: no query could see a state in between.
+    for step in rows.chunk_by(|a, b| a.ldts == b.ldts) {
+        let before = newest.clone();
+        for row in step {
+            newest[row.satellite] = Some(row);
+        }
+
+        let last_row = &step[step.len() - 1];
+        if newest.iter().flatten().all(|row| row.is_deleted) {
+            close_open_version(&mut versions, last_row.ldts);
+        } else {
+            let values = live_values(&dimension.attributes, &newest);
+            apply(
+                &dimension.attributes,
+                values,
+                &before,
+                last_row,
+                &mut versions,
+            );
+        }
+    }
+
+    versions
+}
+
+fn live_values<'a>(attributes: &[Attribute], newest: &NewestRows<'a>) -> Values<'a> {
+    let value = |attribute: &Attribute| {
+        let row = newest[attribute.satellite].filter(|row| !row.is_deleted)?;
+        row.fields.get(attribute.satellite_field)
+    };
+
+    attributes.iter().map(value).collect()
+}
+
+/// Gives a live key the values that its satellites now have, each by its attribute's SCD type.
+fn apply<'a>(
+    attributes: &[Attribute],
+    mut values: Values<'a>,
+    before: &NewestRows,
+    cause: &'a SatelliteRow,
+    versions: &mut Vec<Version<'a>>,
+) {
+    let last_values = versions.last().map_or(&values, |last| &last.values).clone();
+    let has_changed = |position: usize, values: &Values| {
+        values[position].map(nfc) != last_values[position].map(nfc)
+    };
+
+    let is_open = versions.last().is_some_and(|last| last.closed_at.is_none());
+    let mut positions = 0..attributes.len();
+    let opens_version = !is_open
+        || positions.any(|own| attributes[own].scd == Scd::Type2 && has_changed(own, &values));
+
+    for (position, attribute) in attributes.iter().enumerate() {
+        match attribute.scd {
+            // A satellite's first row is no change, even if another satellite opened the version.
+            Scd::Type0 if !opens_version && before[attribute.satellite].is_some() => {
+                values[position] = last_values[position];
+            }
+            Scd::Type1 => {
+                for version in versions.iter_mut() {
+                    version.values[position] = values[position];
+                }
+            }
+            Scd::Previous if versions.is_empty() => values[position] = None,
+            Scd::Previous if has_changed(position - 1, &values) => {
+                values[position] = last_values[position - 1];
+            }
+            Scd::Previous => values[position] = last_values[position],
+            Scd::Type0 | Scd::Type1Current | Scd::Type2 | Scd::Type3 => {}
+        }
+    }
+
+    if opens_version {
+        close_open_version(versions, cause.ldts);
+        versions.push(Version {
+            opened_by: cause,
+            closed_at: None,
+            values,
+        });
+    } else if let Some(current) = versions.last_mut() {
+        current.values = values;
+    }
+}
+
+fn close_open_version(versions: &mut [Version], at: Ldts) {
+    if let Some(last) = versions.last_mut() {
+        last.closed_at.get_or_insert(at);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Model;
+
+    /// Each version as `start..end values`, from rows of `city,name` on successive days. An empty
+    /// row is a deletion.
+    fn shown(dimension: &str, days: &[&str]) -> Vec<String> {
+        let model = Model::from_yaml(&format!(
+            "{{ sources: {{ s: {{ delivery: snapshot, columns: {{ k: text, city: text, name: text }} }} }},
+                hubs: {{ k: {{ key: k }} }},
+                satellites: {{ a: {{ of: k, from: s, columns: [city, name] }} }},
+                dimensions: {{ k: {dimension} }} }}"
+        ))
+        .unwrap();
+
+        let row = |(values, day): (&&str, i64)| SatelliteRow {
+            satellite: SatelliteIndex(0),
+            ldts: Ldts(day),
+            seq: 0,
+            is_deleted: values.is_empty(),
+            rsrc: "s".into(),
+            load_id: LoadId(day),
+            fields: format!("A,{values}").split(',').map(Some).collect(),
+        };
+        let mut rows: Vec<_> = days.iter().zip(1..).map(row).collect();
+
+        let show = |version: &Version| {
+            let end = version
+                .closed_at
+                .map_or(String::new(), |end| end.0.to_string());
+            let values: Vec<_> = version
+                .values
+                .iter()
+                .map(|own| own.unwrap_or("-"))
+                .collect();
+            format!("{}..{end} {}", version.opened_by.ldts.0, values.join(","))
+        };
+        versions(&model.dimensions[0], &mut rows)
+            .iter()
+            .map(show)
+            .collect()
+    }
+
+    #[test]
+    fn type_2_opens_a_version_and_type_1_rewrites_all() {
+        let versions = shown(
+            "{ from: a, type2: [city], type1: [name] }",
+            &["York,Ann", "Hull,Ann", "Hull,Anne"],
+        );
+
+        assert_eq!(versions, ["1..2 York,Anne", "2.. Hull,Anne"]);
+    }
+
+    #[test]
+    fn a_key_that_returns_gets_a_new_version() {
+        let versions = shown("{ from: a }", &["York,Ann", "", "York,Ann"]);
+
+        assert_eq!(versions, ["1..2 York,Ann", "3.. York,Ann"]);
+    }
+}

@@ -1,0 +1,106 @@
+//! Empty and unknown business keys.
+//!
+//! A line whose key is empty is a bad row. Only a link's optional role may be empty: the link then
+//! has the unknown key there, and the hub gets no row.
+
+use crate::index::{ColumnIndex, FieldRange};
+use crate::model::{Element, Source};
+use crate::value::{FieldColumns, Row};
+
+/// One business key among an element's fields.
+pub struct KeyColumns {
+    pub fields: FieldRange,
+    /// The columns of which at least one must have a value.
+    pub telling_columns: Vec<ColumnIndex>,
+    pub is_optional: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    Given,
+    /// It is empty, and may be.
+    Unknown,
+    /// It is empty, and must not be.
+    Missing,
+}
+
+impl KeyColumns {
+    /// The keys of a link's hubs, or else the element's own key, which `is_optional` is about.
+    pub fn of(
+        source: &Source,
+        element: &Element,
+        columns: &FieldColumns,
+        is_optional: bool,
+    ) -> Vec<KeyColumns> {
+        let roles = element.keyed().roles();
+        if roles.is_empty() {
+            let own_key = element.business_key();
+            return vec![KeyColumns::new(source, columns, own_key, is_optional)];
+        }
+
+        roles
+            .iter()
+            .map(|role| KeyColumns::new(source, columns, role.fields, role.is_optional))
+            .collect()
+    }
+
+    fn new(source: &Source, columns: &FieldColumns, fields: FieldRange, is_optional: bool) -> Self {
+        let all: Vec<ColumnIndex> = fields.iter().filter_map(|field| columns[field]).collect();
+
+        // A constant, such as a tenant's code, is no key by itself unless the key has nothing else.
+        let mut varying = all.clone();
+        varying.retain(|&column| source.constant(column).is_none());
+
+        KeyColumns {
+            fields,
+            telling_columns: if varying.is_empty() { all } else { varying },
+            is_optional,
+        }
+    }
+
+    #[inline]
+    pub fn presence(&self, row: &Row) -> Presence {
+        let mut columns = self.telling_columns.iter();
+
+        if columns.any(|&column| !row.text(column).is_empty()) {
+            Presence::Given
+        } else if self.is_optional {
+            Presence::Unknown
+        } else {
+            Presence::Missing
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Model;
+
+    #[test]
+    fn a_constant_part_does_not_make_an_empty_key_a_key() {
+        let model = Model::from_yaml(
+            "sources:
+               s:
+                 delivery: delta
+                 columns: { o: text, c: text, shop: { type: text, constant: north } }
+hubs: { o: { key: [shop, o] }, c: { key: [shop, c] } }
+links: { oc: { from: s, hubs: [o, { hub: c, optional: true }] } }",
+        )
+        .unwrap();
+        let source = &model.sources[0];
+        let link = model.element_of_table("link_oc").unwrap();
+        let keys = KeyColumns::of(source, link, &source.columns_of(link), false);
+
+        let presences = |order, customer| {
+            let row = Row::from_iter([order, customer, Some("north")]);
+            Vec::from_iter(keys.iter().map(|key| key.presence(&row)))
+        };
+
+        assert_eq!(presences(Some("O1"), Some("C1")), [Presence::Given; 2]);
+        assert_eq!(
+            presences(None, None),
+            [Presence::Missing, Presence::Unknown]
+        );
+    }
+}

@@ -1,0 +1,47 @@
+//! Every Data Vault rule, as a pure function. There is no SQL and no I/O in here.
+//!
+//! | Question | Rule |
+//! |---|---|
+//! | Is this delivery loaded, skipped or refused? | [`settlement`], [`file_name`] |
+//! | Which tables are its rows compared with? | [`routing`] |
+//! | Is this line a row, a deletion or a bad row? | [`admission`], [`keys`], [`cdc`], [`window`] |
+//! | May a bad row be set aside? | [`quarantine`] |
+//! | Which stored rows does a snapshot speak for? | [`coverage`], [`scopes`], [`window`] |
+//! | Which rows does a rule see at once? | [`grouping`] |
+//! | What changes for a key? | [`decide`], and the four rules that it chooses from |
+//! | Does the snapshot look like a failed extract? | [`shrink`] |
+//! | What may be undone? | [`undo`] |
+//! | What does a derived table hold? | [`dimension`], [`surrogate_keys`], [`instants`] |
+//! | What stands for an unknown key? | [`ghost`] |
+
+pub mod admission;
+pub mod cdc;
+mod change;
+mod counter;
+pub mod coverage;
+pub mod decide;
+pub mod dimension;
+pub mod file_name;
+pub mod ghost;
+pub mod grouping;
+pub mod instants;
+mod key_set;
+pub mod keys;
+mod multi_active;
+mod partners;
+pub mod quarantine;
+pub mod routing;
+mod rows;
+mod satellite;
+pub mod scopes;
+pub mod settlement;
+pub mod shrink;
+pub mod surrogate_keys;
+#[cfg(test)]
+mod testing;
+mod transactional;
+pub mod undo;
+pub mod window;
+
+pub use change::{Change, Conflict, Contradiction, Decision, Deletion, Version};
+pub use rows::{BatchFacts, Operation, StagedRow, StoredRow};

@@ -1,0 +1,248 @@
+//! Where the keys of a satellite's group stand, while a batch's versions are applied to them.
+//!
+//! With a driving key, the group is all link keys that have it: its partners. Without one, the
+//! group is one key. Either way at most one of them is live, so one rule serves both.
+
+use super::change::{Change, Decision, Deletion, Version};
+use super::rows::{BatchFacts, StagedRow, StoredRow};
+use crate::hash::{HashKey, Hashdiff};
+use crate::value::Ldts;
+
+#[derive(Default)]
+pub struct Partners<'a> {
+    partners: Vec<Partner<'a>>,
+    /// The highest `order_by` of the stored versions. It is empty if there is none.
+    pub highest_order: &'a [u8],
+    /// The newest load date of the stored versions.
+    pub newest_ldts: Option<Ldts>,
+}
+
+#[derive(Clone, Copy)]
+struct Partner<'a> {
+    key: HashKey,
+    hashdiff: Hashdiff,
+    is_live: bool,
+    is_covered: bool,
+    next_seq: i32,
+    newest: Newest<'a>,
+}
+
+/// Where a key's newest row is.
+#[derive(Clone, Copy)]
+enum Newest<'a> {
+    /// The table has never held the key.
+    Nowhere,
+    Stored,
+    /// Among the batch's changes. `values` is the staged row that it has the values of, if any.
+    Written {
+        values: Option<StagedRow<'a>>,
+    },
+}
+
+impl<'a> Partners<'a> {
+    /// Starts from each key's newest stored version, and counts the covered rows into `decision`.
+    #[inline]
+    pub fn reset(
+        &mut self,
+        batch: BatchFacts,
+        stored: &mut [StoredRow<'a>],
+        decision: &mut Decision,
+    ) {
+        self.partners.clear();
+        self.highest_order = &[];
+        self.newest_ldts = None;
+
+        // A row can have been fetched twice, by its scope and by its key. The covered one counts.
+        if stored.len() > 1 {
+            stored.sort_unstable_by_key(|row| (row.key, row.ldts, row.seq, row.covered.is_some()));
+        }
+
+        for rows_of_key in stored.chunk_by(|a, b| a.key == b.key) {
+            count_covered(rows_of_key, decision);
+            self.add_stored(batch, &rows_of_key[rows_of_key.len() - 1]);
+        }
+    }
+
+    #[inline]
+    fn add_stored(&mut self, batch: BatchFacts, newest: &StoredRow<'a>) {
+        self.newest_ldts = self.newest_ldts.max(Some(newest.ldts));
+
+        // A key that a snapshot brings back starts afresh.
+        if !(batch.is_snapshot && newest.is_deleted) {
+            self.highest_order = self.highest_order.max(newest.order);
+        }
+
+        // Batches of different scopes may share a load date.
+        let next_seq = if newest.ldts == batch.ldts {
+            newest.seq + 1
+        } else {
+            0
+        };
+
+        self.partners.push(Partner {
+            key: newest.key,
+            hashdiff: newest.digest,
+            is_live: !newest.is_deleted,
+            is_covered: newest.covered.is_some(),
+            next_seq,
+            newest: Newest::Stored,
+        });
+    }
+
+    /// Whether the key is live with just this hashdiff.
+    #[inline]
+    pub fn has(&self, key: HashKey, hashdiff: Hashdiff) -> bool {
+        let mut partners = self.partners.iter();
+
+        partners.any(|own| own.key == key && own.is_live && own.hashdiff == hashdiff)
+    }
+
+    /// Gives a key a new version. It has one row, or the members of a multi-active set.
+    #[inline]
+    pub fn add_version(
+        &mut self,
+        hashdiff: Hashdiff,
+        members: &[StagedRow<'a>],
+        changes: &mut Vec<Change<'a>>,
+    ) {
+        let partner = self.find_or_add(members[0].key);
+        let is_new_key = matches!(partner.newest, Newest::Nowhere);
+        let seq = partner.end_newest(changes);
+
+        for (&row, member) in members.iter().zip(1..) {
+            changes.push(Change::Version(Version {
+                row,
+                hashdiff,
+                seq,
+                member,
+                is_superseded: false,
+                is_new_key: is_new_key && member == 1,
+            }));
+        }
+
+        partner.hashdiff = hashdiff;
+        partner.is_live = true;
+        partner.newest = Newest::Written {
+            values: Some(members[0]),
+        };
+    }
+
+    /// Deletes the keys that a snapshot speaks for.
+    #[inline]
+    pub fn delete_covered(&mut self, changes: &mut Vec<Change<'a>>) {
+        self.delete_where(|partner| partner.is_covered, None, changes);
+    }
+
+    /// Deletes the key of a CDC deletion.
+    pub fn delete_key_of(&mut self, cause: &StagedRow<'a>, changes: &mut Vec<Change<'a>>) {
+        self.delete_where(|partner| partner.key == cause.key, Some(cause), changes);
+    }
+
+    /// Deletes the partner that a row's key takes the place of.
+    #[inline]
+    pub fn delete_others_than(&mut self, cause: &StagedRow<'a>, changes: &mut Vec<Change<'a>>) {
+        self.delete_where(|partner| partner.key != cause.key, Some(cause), changes);
+    }
+
+    #[inline]
+    fn delete_where(
+        &mut self,
+        is_gone: impl Fn(&Partner) -> bool,
+        cause: Option<&StagedRow<'a>>,
+        changes: &mut Vec<Change<'a>>,
+    ) {
+        for partner in &mut self.partners {
+            if partner.is_live && is_gone(partner) {
+                partner.delete(cause.copied(), changes);
+            }
+        }
+    }
+
+    #[inline]
+    fn find_or_add(&mut self, key: HashKey) -> &mut Partner<'a> {
+        if let Some(position) = self.partners.iter().position(|own| own.key == key) {
+            return &mut self.partners[position];
+        }
+
+        self.partners.push_mut(Partner {
+            key,
+            hashdiff: Hashdiff::default(),
+            is_live: false,
+            is_covered: false,
+            next_seq: 0,
+            newest: Newest::Nowhere,
+        })
+    }
+}
+
+impl<'a> Partner<'a> {
+    fn delete(&mut self, cause: Option<StagedRow<'a>>, changes: &mut Vec<Change<'a>>) {
+        let last_values = match self.newest {
+            Newest::Written { values } => values,
+            Newest::Stored | Newest::Nowhere => None,
+        };
+        let seq = self.end_newest(changes);
+
+        changes.push(Change::Deletion(Deletion {
+            key: self.key,
+            hashdiff: self.hashdiff,
+            seq,
+            is_superseded: false,
+            last_values,
+            cause,
+        }));
+
+        self.is_live = false;
+        self.newest = Newest::Written {
+            values: last_values,
+        };
+    }
+
+    /// Ends the key's newest version, and returns the `seq` of the next.
+    #[inline]
+    fn end_newest(&mut self, changes: &mut Vec<Change<'a>>) -> i32 {
+        match self.newest {
+            Newest::Nowhere => {}
+            Newest::Stored => changes.push(Change::EndStored(self.key)),
+            Newest::Written { .. } => supersede(self.key, changes),
+        }
+
+        self.next_seq += 1;
+        self.next_seq - 1
+    }
+}
+
+/// Marks the rows of the key's last version among the changes.
+fn supersede(key: HashKey, changes: &mut [Change]) {
+    for change in changes.iter_mut().rev() {
+        let is_superseded = match change {
+            Change::Version(version) if version.row.key == key => &mut version.is_superseded,
+            Change::Deletion(deletion) if deletion.key == key => &mut deletion.is_superseded,
+            _ => continue,
+        };
+
+        // The versions before the last were marked in their turn.
+        if *is_superseded {
+            return;
+        }
+        *is_superseded = true;
+    }
+}
+
+/// Counts the rows of a key's newest version, if that is live and covered. `rows` are sorted.
+#[inline]
+fn count_covered(rows: &[StoredRow], decision: &mut Decision) {
+    let newest = &rows[rows.len() - 1];
+    let Some(placement) = newest.covered else {
+        return;
+    };
+    if newest.is_deleted {
+        return;
+    }
+
+    let is_member = |row: &&StoredRow| {
+        row.ldts == newest.ldts && row.seq == newest.seq && row.covered.is_some()
+    };
+    decision.covered_rows += rows.iter().rev().take_while(is_member).count() as u64;
+    decision.placement = placement;
+}

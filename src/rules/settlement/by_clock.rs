@@ -1,0 +1,150 @@
+//! Whether a delivery that the clock dates has come before. With no date to know it by, it is
+//! known by its files' names and bytes, or else by its rows.
+
+use super::delivery::{Asker, Delivery, File, loads_each_file_alone};
+use super::verdict::{Objection, Verdict};
+use crate::ledger::{Entry, Ledger, Settlement};
+
+pub(super) fn repeat<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verdict<'a>> {
+    if delivery.asker == Asker::Schedule
+        && let Some(verdict) = found_again(delivery, ledger)
+    {
+        return Some(match verdict {
+            Verdict::Settled(load) | Verdict::Retry(load) if made_room(delivery, load, ledger) => {
+                Verdict::Refuse(Objection::UndoneForLateBatch(load))
+            }
+            verdict => verdict,
+        });
+    }
+
+    // A snapshot that comes again is news: nothing has changed. A delta that comes again is not.
+    let newest = ledger.standing().next_back()?;
+    let is_retry = !delivery.source.is_snapshot() && is_again(delivery, newest);
+
+    is_retry.then(|| delivery.retry_of(newest, ledger))
+}
+
+/// What `run` has found before.
+fn found_again<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verdict<'a>> {
+    // A correction that was loaded from elsewhere does not make the file that it corrects new.
+    let newest = predecessor(delivery, ledger, |_| true);
+    let landed = predecessor(delivery, ledger, |settled| !settled.is_from_elsewhere());
+
+    let same_files = [newest, landed]
+        .into_iter()
+        .flatten()
+        .find(|settled| delivery.is_files_of(settled));
+    if let Some(settled) = same_files.or_else(|| untouched(delivery, ledger)) {
+        return Some(Verdict::Settled(settled.load));
+    }
+
+    // The same rows were sent again in another order or spelling.
+    for settled in [newest, landed].into_iter().flatten() {
+        let is_no_news = settled.is_undone || loads_each_file_alone(delivery.source);
+        if is_no_news && is_again(delivery, settled.load) {
+            return Some(delivery.retry_of(settled.load, ledger));
+        }
+    }
+
+    // A file that was overwritten, undone and restored is what the vault has anyway.
+    let standing = predecessor(delivery, ledger, |settled| {
+        !settled.is_undone && !settled.is_from_elsewhere()
+    });
+    let restored = standing.filter(|settled| {
+        delivery.is_files_of(settled)
+            || (loads_each_file_alone(delivery.source) && is_again(delivery, settled.load))
+    });
+
+    let repeated = restored
+        .map(|settled| settled.load)
+        .or_else(|| undone_before(delivery, ledger))?;
+    Some(delivery.retry_of(repeated, ledger))
+}
+
+/// Whether a load was undone, an earlier file of its series has been loaded since, and no later one.
+fn made_room(delivery: &Delivery, load: &Entry, ledger: &Ledger) -> bool {
+    if ledger.undone_by(load).is_none() || !loads_each_file_alone(delivery.source) {
+        return false;
+    }
+
+    let since = ledger
+        .standing()
+        .filter(|later| later.position > load.position);
+    let names: Vec<_> = since
+        .flat_map(|later| delivery.files(&later.inputs))
+        .map(|file| file.name)
+        .collect();
+
+    delivery.files(delivery.inputs).any(|own| {
+        names.iter().any(|&name| own.name.follows(name))
+            && !names.iter().any(|name| name.follows(own.name))
+    })
+}
+
+/// The same bytes under a new name are a new batch.
+fn is_again(delivery: &Delivery, load: &Entry) -> bool {
+    delivery.repeats(load) && delivery.share_names(delivery.inputs, &load.inputs)
+}
+
+/// The newest settlement that counts and whose place the delivery takes. A file that was changed
+/// and then changed back differs from it, and so is loaded again.
+fn predecessor<'a>(
+    delivery: &Delivery,
+    ledger: &'a Ledger,
+    counts: impl Fn(&Settlement) -> bool,
+) -> Option<Settlement<'a>> {
+    let mut settlements = ledger.settlements().filter(counts);
+
+    let own_files = delivery.files(delivery.inputs);
+    if own_files.clone().next().is_none() {
+        return settlements.next_back();
+    }
+
+    let is_succeeded = |file: File| {
+        if loads_each_file_alone(delivery.source) {
+            own_files.clone().any(|own| own.has_name_of(&file))
+        } else {
+            file.naming.fits(file.name)
+        }
+    };
+
+    settlements.rfind(|settlement| delivery.files(settlement.inputs).any(is_succeeded))
+}
+
+/// The settlement that last read from the delivery's paths, if no file has been touched since.
+/// A variable may point `run` at several folders whose files have the same names.
+fn untouched<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Settlement<'a>> {
+    let shares_path = |settlement: &Settlement| {
+        let mut paths = settlement
+            .inputs
+            .iter()
+            .filter_map(|record| record.file.as_ref());
+        paths.any(|path| {
+            delivery
+                .inputs
+                .iter()
+                .any(|own| own.file.as_ref() == Some(path))
+        })
+    };
+    let settlement = ledger.settlements().rfind(shares_path)?;
+
+    let is_untouched = settlement.inputs.len() == delivery.inputs.len()
+        && delivery.inputs.iter().all(|own| {
+            settlement
+                .inputs
+                .iter()
+                .any(|record| own.is_untouched_since(record))
+        });
+
+    is_untouched.then_some(settlement)
+}
+
+/// An undone load of the same files, however long ago. A query's result is judged by its
+/// predecessor alone, since the source may really return to an earlier state.
+fn undone_before<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<&'a Entry> {
+    delivery.files(delivery.inputs).next()?;
+
+    ledger
+        .undone()
+        .rfind(|undone| is_again(delivery, undone) && !delivery.stands_elsewhere(undone, ledger))
+}

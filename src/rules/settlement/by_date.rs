@@ -1,0 +1,115 @@
+//! Whether a delivery that has a load date of its own has come before.
+
+use super::delivery::{Asker, Dating, Delivery};
+use super::verdict::{Objection, Verdict};
+use crate::ledger::{Entry, Ledger, Settlement};
+
+pub(super) fn repeat<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verdict<'a>> {
+    let same_date = ledger
+        .settlements()
+        .filter(|settlement| settlement.load.ldts == delivery.ldts);
+    let (undone, standing): (Vec<_>, Vec<_>) =
+        same_date.partition(|settlement| settlement.is_undone);
+    let is_scheduled = delivery.asker == Asker::Schedule;
+
+    if is_scheduled
+        && delivery.dating == Dating::Given
+        && let Some(verdict) = known_files(delivery, &standing)
+    {
+        return Some(verdict);
+    }
+
+    if let Some(same) = standing
+        .iter()
+        .find(|settlement| delivery.repeats(settlement.load))
+    {
+        return Some(delivery.retry_of(same.load, ledger));
+    }
+
+    if !is_scheduled {
+        return None;
+    }
+
+    let is_same = |settlement: &&Settlement| {
+        has_dated_files_of(delivery, settlement) || delivery.repeats(settlement.load)
+    };
+    let same = undone.iter().rfind(is_same)?;
+    let undone_files = has_dated_files_of(delivery, same);
+    let undone = same.load;
+
+    // A later full snapshot makes up for a skipped one, but nothing makes up for a delta.
+    if !delivery.source.is_full_snapshot() && made_room(undone, ledger) {
+        return Some(Verdict::Refuse(Objection::UndoneForLateBatch(undone)));
+    }
+
+    if undone_files {
+        Some(Verdict::Settled(undone))
+    } else {
+        Some(delivery.retry_of(undone, ledger))
+    }
+}
+
+/// Goes by the files that carry the date. An undated file beside them, such as a list of products
+/// that is joined to each day's sales, may change as it likes.
+fn known_files<'a>(delivery: &Delivery, standing: &[Settlement<'a>]) -> Option<Verdict<'a>> {
+    let mut load_of_files = None;
+    let mut has_new_file = false;
+
+    for file in delivery
+        .files(delivery.inputs)
+        .filter(|file| file.naming.is_dated)
+    {
+        let same = standing.iter().find(|settled| {
+            delivery
+                .files(settled.inputs)
+                .any(|other| other.equals(&file))
+        });
+        let same_path = standing.iter().find(|settled| {
+            settled
+                .inputs
+                .iter()
+                .any(|other| other.file == file.record.file)
+        });
+
+        match (same, same_path) {
+            (Some(same), _) => load_of_files = Some(same.load),
+            (None, Some(same_path)) => {
+                let file = file.record.file.clone()?;
+                return Some(Verdict::Refuse(Objection::Changed {
+                    file,
+                    load: same_path.load,
+                }));
+            }
+            (None, None) => has_new_file = true,
+        }
+    }
+
+    if has_new_file {
+        None
+    } else {
+        load_of_files.map(Verdict::Settled)
+    }
+}
+
+/// Whether the files that carry the date are just those of a settlement.
+fn has_dated_files_of(delivery: &Delivery, settlement: &Settlement) -> bool {
+    let dated = |inputs| delivery.files(inputs).filter(|file| file.naming.is_dated);
+    let own = dated(delivery.inputs);
+    let settled = dated(settlement.inputs);
+
+    let count = own.clone().count();
+    count > 0
+        && count == settled.clone().count()
+        && own
+            .into_iter()
+            .all(|file| settled.clone().any(|other| other.equals(&file)))
+}
+
+/// Whether an older batch has taken the place of an undone one, and none has followed it yet.
+fn made_room(undone: &Entry, ledger: &Ledger) -> bool {
+    let mut since = ledger
+        .standing()
+        .filter(|load| load.position > undone.position);
+
+    since.clone().any(|load| load.ldts < undone.ldts) && since.all(|load| load.ldts <= undone.ldts)
+}

@@ -1,0 +1,179 @@
+//! A delivery, and how it compares with those that were settled before.
+
+use std::collections::BTreeMap;
+
+use super::verdict::Verdict;
+use crate::ledger::{Coverage, Entry, InputRecord, Ledger, Settlement};
+use crate::model::Source;
+use crate::rules::file_name::{FileName, Naming};
+use crate::value::Ldts;
+
+/// All that is known of a delivery so far.
+#[derive(Clone, Copy)]
+pub struct Delivery<'a> {
+    pub source: &'a Source,
+    /// How each input's files are named.
+    pub namings: &'a BTreeMap<String, Naming>,
+    pub asker: Asker,
+    pub dating: Dating,
+    pub ldts: Ldts,
+    /// The server's clock, unless any load date is allowed.
+    pub now: Option<Ldts>,
+    /// A file's digest may be left out if the ledger has no file of its length.
+    pub inputs: &'a [InputRecord],
+    pub coverage: &'a Coverage,
+    /// `None` until its rows have been read.
+    pub content: Option<&'a Content>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Asker {
+    /// Someone named it to `load`, which takes even what was undone.
+    Person,
+    /// `run` found it, and may have found it before.
+    Schedule,
+}
+
+/// Where a delivery's load date comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dating {
+    /// Its path, or `--ldts`.
+    Given,
+    /// A column. Its files hold other batches too.
+    Column,
+    Clock,
+}
+
+/// What a delivery's rows amount to.
+#[derive(Clone, Debug, Default)]
+pub struct Content {
+    /// As the ledger's `content`.
+    pub digest: String,
+    /// The same for each file that gave it rows, with the file's path.
+    pub by_file: Vec<(String, String)>,
+    /// As the ledger's `scopes`.
+    pub scopes: Option<String>,
+}
+
+/// Whether each undated file of a source is a batch by itself. Otherwise all of them form one.
+pub fn loads_each_file_alone(source: &Source) -> bool {
+    let has_one_file_input = matches!(&source.inputs.raw[..], [input] if input.query.is_none());
+
+    has_one_file_input && !source.is_snapshot() && source.ldts.is_none()
+}
+
+/// An input that is a file with a path.
+#[derive(Clone, Copy)]
+pub(super) struct File<'a> {
+    pub name: FileName<'a>,
+    pub naming: &'a Naming,
+    pub record: &'a InputRecord,
+}
+
+impl File<'_> {
+    pub(super) fn has_name_of(&self, other: &File) -> bool {
+        self.record.input == other.record.input && self.name == other.name
+    }
+
+    pub(super) fn equals(&self, other: &File) -> bool {
+        self.has_name_of(other) && self.record.has_bytes_of(other.record)
+    }
+}
+
+impl<'d> Delivery<'d> {
+    /// The files among some inputs of this source, named by today's patterns.
+    pub(super) fn files<'a>(
+        &self,
+        inputs: &'a [InputRecord],
+    ) -> impl Iterator<Item = File<'a>> + Clone + use<'a, 'd>
+    where
+        'd: 'a,
+    {
+        let namings = self.namings;
+
+        inputs.iter().filter_map(move |record| {
+            let naming = namings.get(&record.input)?;
+            let name = naming.name(record.file.as_ref()?);
+            Some(File {
+                name,
+                naming,
+                record,
+            })
+        })
+    }
+
+    /// Whether it has all files of a settlement, at least one of them unchanged, and more.
+    pub(super) fn extends(&self, settlement: &Settlement) -> bool {
+        let own = self.files(self.inputs);
+        let mut settled = self.files(settlement.inputs);
+
+        settled.clone().count() < own.clone().count()
+            && settled
+                .clone()
+                .all(|file| own.clone().any(|other| other.has_name_of(&file)))
+            && settled.any(|file| own.clone().any(|other| other.equals(&file)))
+    }
+
+    /// Whether it is these very files, by name and bytes.
+    pub(super) fn is_files_of(&self, settlement: &Settlement) -> bool {
+        let settled = self.files(settlement.inputs);
+        let same = self
+            .files(self.inputs)
+            .filter(|file| settled.clone().any(|other| other.equals(file)))
+            .count();
+
+        same > 0 && same == self.inputs.len() && same == settlement.inputs.len()
+    }
+
+    /// Whether it says what this load said.
+    pub(super) fn repeats(&self, load: &Entry) -> bool {
+        // A rolling window moves with the load date, and is no part of what was delivered.
+        let has_its_coverage = *self.coverage == load.coverage
+            || (self.coverage.is_rolling && load.coverage.is_rolling);
+        let has_its_rows = self
+            .content
+            .is_some_and(|content| content.digest == load.content);
+
+        has_its_coverage && (has_its_rows || load.has_same_files(self.inputs))
+    }
+
+    /// Whether a standing load has the content of an undone one, which was then not wrong in itself.
+    pub(super) fn stands_elsewhere(&self, undone: &Entry, ledger: &Ledger) -> bool {
+        ledger.standing().any(|load| {
+            load.content == undone.content && self.share_names(&load.inputs, &undone.inputs)
+        })
+    }
+
+    /// Whether two sets of inputs have the same file names. Standard input and queries have none,
+    /// and so differ from nothing.
+    pub(super) fn share_names(&self, first: &[InputRecord], second: &[InputRecord]) -> bool {
+        let names = |inputs| {
+            let mut names: Vec<_> = self
+                .files(inputs)
+                .map(|file| (&file.record.input, file.name.0))
+                .collect();
+            names.sort_unstable();
+            names
+        };
+        let first = names(first);
+        let second = names(second);
+
+        first.is_empty() || second.is_empty() || first == second
+    }
+
+    /// The verdict on a delivery that repeats a load. Only files are recorded as retries: nothing
+    /// else is found again.
+    pub(super) fn retry_of<'a>(&self, load: &'a Entry, ledger: &'a Ledger) -> Verdict<'a> {
+        let is_recorded = ledger.settlements().any(|settlement| {
+            settlement.load.load_id == load.load_id && self.is_files_of(&settlement)
+        });
+        let has_only_files = self.files(self.inputs).count() == self.inputs.len();
+
+        match self.dating {
+            Dating::Given if has_only_files && !is_recorded => Verdict::Retry(load),
+            // Under the clock a name's newest settlement counts, so an older record is not enough.
+            Dating::Clock if has_only_files => Verdict::Retry(load),
+            _ => Verdict::Settled(load),
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! What becomes of a delivery.
+//!
+//! A delivery is the files, or the query's result, that are offered as one batch. Each is settled
+//! once: it is loaded, or skipped as a retry of a load. Both are recorded, and an undo marks the
+//! load and its retries as undone. [`settle`] is the only place that decides.
+
+mod by_clock;
+mod by_date;
+mod delivery;
+mod settle;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+pub use delivery::{Asker, Content, Dating, Delivery, loads_each_file_alone};
+pub use settle::{clock_date, later_in_series, settle};
+pub use verdict::{Objection, Verdict};

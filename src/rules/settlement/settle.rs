@@ -1,0 +1,135 @@
+//! The one function that decides, and the objections that it can raise.
+
+use std::collections::BTreeMap;
+
+use super::delivery::{Asker, Content, Dating, Delivery, File, loads_each_file_alone};
+use super::verdict::{Objection, Verdict};
+use super::{by_clock, by_date};
+use crate::ledger::{Entry, Ledger, Settlement};
+use crate::rules::{scopes, window};
+use crate::value::Ldts;
+use crate::value::time::DAY;
+
+/// Time zones and a file that is named for tomorrow explain this much. More is a slip.
+const LONGEST_LEAD: i64 = 2 * DAY;
+
+/// Decides from what is known, so it is asked again once the rows have been read.
+/// `ledger` has all entries and retries of the source.
+pub fn settle<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Verdict<'a> {
+    let repeat = match delivery.dating {
+        Dating::Given | Dating::Column => by_date::repeat(delivery, ledger),
+        Dating::Clock => by_clock::repeat(delivery, ledger),
+    };
+    if let Some(verdict) = repeat {
+        return verdict;
+    }
+
+    // Only its rows can still show that it is a retry.
+    let Some(content) = delivery.content else {
+        return Verdict::Load;
+    };
+
+    let objection = twins(content)
+        .or_else(|| future(delivery))
+        .or_else(|| rival(delivery, content, ledger))
+        .or_else(|| contained_undone(delivery, content, ledger));
+
+    objection.map_or(Verdict::Load, Verdict::Refuse)
+}
+
+/// The standing loads of files that come after the delivery in its series of undated files.
+/// What they wrote is newer than the delivery, whatever the clock says.
+pub fn later_in_series<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Vec<&'a Entry> {
+    let is_of_series = delivery.asker == Asker::Schedule
+        && delivery.dating == Dating::Clock
+        && loads_each_file_alone(delivery.source);
+    if !is_of_series {
+        return Vec::new();
+    }
+
+    let follows = |file: File| {
+        delivery
+            .files(delivery.inputs)
+            .any(|own| file.name.follows(own.name))
+    };
+    let is_later = |load: &&Entry| delivery.files(&load.inputs).any(follows);
+    ledger.standing().filter(is_later).collect()
+}
+
+/// The load date of a batch that the clock dates. The sources of one run share `run_date`, but
+/// each source's dates must rise.
+pub fn clock_date(run_date: Option<Ldts>, now: Ldts, ledger: &Ledger) -> Ldts {
+    match run_date {
+        Some(run_date) if ledger.entries.iter().all(|entry| entry.ldts < run_date) => run_date,
+        _ => now,
+    }
+}
+
+fn twins(content: &Content) -> Option<Objection<'static>> {
+    let mut seen = BTreeMap::new();
+
+    for (digest, file) in &content.by_file {
+        if let Some(first) = seen.insert(digest, file) {
+            return Some(Objection::Twins(first.clone(), file.clone()));
+        }
+    }
+
+    None
+}
+
+fn future(delivery: &Delivery) -> Option<Objection<'static>> {
+    let lead = delivery.ldts.0.saturating_sub(delivery.now?.0);
+
+    (lead > LONGEST_LEAD).then_some(Objection::Future)
+}
+
+/// A standing load that speaks for some of the same rows, at the same date or later.
+fn rival<'a>(delivery: &Delivery, content: &Content, ledger: &'a Ledger) -> Option<Objection<'a>> {
+    let source = delivery.source;
+    let window_type = source.window.map(|window| source.columns[window.column].ty);
+    let rivals = ledger.standing().filter(|load| {
+        load.ldts >= delivery.ldts
+            && scopes::overlap(content.scopes.as_deref(), load.scopes.as_deref())
+            && window::overlap(delivery.coverage, &load.coverage, window_type)
+    });
+
+    match rivals.clone().find(|load| load.ldts == delivery.ldts) {
+        Some(load) => Some(Objection::DateTaken(load)),
+        None => rivals.max_by_key(|load| load.ldts).map(Objection::Late),
+    }
+}
+
+/// An undone load that would come back as a part of the delivery.
+fn contained_undone<'a>(
+    delivery: &Delivery,
+    content: &Content,
+    ledger: &'a Ledger,
+) -> Option<Objection<'a>> {
+    if delivery.asker == Asker::Person || content.by_file.len() < 2 {
+        return None;
+    }
+
+    let is_contained = |undone: &Settlement| {
+        let has_its_rows = content
+            .by_file
+            .iter()
+            .any(|(digest, _)| *digest == undone.load.content);
+        let is_of_its_date = undone.load.ldts == delivery.ldts;
+
+        match delivery.dating {
+            Dating::Given => is_of_its_date && (has_its_rows || delivery.extends(undone)),
+            Dating::Column => is_of_its_date && has_its_rows,
+            Dating::Clock => {
+                (has_its_rows || delivery.extends(undone))
+                    && !delivery.stands_elsewhere(undone.load, ledger)
+            }
+        }
+    };
+
+    let mut undone = ledger
+        .settlements()
+        .filter(|settlement| settlement.is_undone);
+    undone
+        .rfind(is_contained)
+        .map(|settlement| Objection::ContainsUndone(settlement.load))
+}

@@ -1,0 +1,7 @@
+//! What the rules' tests share, and the tests that span several rules.
+
+mod deliveries;
+mod histories;
+mod oracle;
+pub mod rows;
+pub mod vault;

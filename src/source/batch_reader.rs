@@ -1,0 +1,79 @@
+//! The way in: all files of one batch, read as lines.
+
+use std::sync::Mutex;
+
+use super::context::ReadContext;
+use super::derive::DerivingSink;
+use super::input_file::InputFiles;
+use super::join::read_joined;
+use super::sink::Sink;
+use crate::error::Result;
+use crate::index::Origin;
+use crate::model::{Model, Source};
+use crate::spill::{Workspace, lock};
+
+pub struct BatchReader<'a> {
+    pub source: &'a Source,
+    pub workspace: &'a Workspace,
+    pub files: &'a InputFiles,
+    context: ReadContext<'a>,
+}
+
+impl<'a> BatchReader<'a> {
+    /// `progress` is called with the bytes read so far, and the bytes of all files.
+    pub fn new(
+        model: &Model,
+        source: &'a Source,
+        workspace: &'a Workspace,
+        files: &'a InputFiles,
+        progress: &'a (dyn Fn(u64, u64) + Sync),
+    ) -> Self {
+        let context = ReadContext {
+            source,
+            hash_keys: model.hash_keys(),
+            workspace,
+            files,
+            progress,
+            notes: Mutex::default(),
+        };
+
+        BatchReader {
+            source,
+            workspace,
+            files,
+            context,
+        }
+    }
+
+    /// Gives every line to one of the sinks, in any order. Each sink gets a thread.
+    pub fn read<S: Sink>(&self, sinks: &mut [S]) -> Result<()> {
+        let mut sinks: Vec<_> = sinks
+            .iter_mut()
+            .map(|sink| DerivingSink::new(&self.context, sink))
+            .collect();
+
+        for input in self.source.inputs.keys() {
+            // The right side of a join is read together with its left side.
+            let is_right_side = self.source.joins.iter().any(|join| join.right == input);
+            if !is_right_side {
+                read_joined(&self.context, input, &mut sinks)?;
+            }
+        }
+
+        Ok(())
+    }
+
+    /// A row's file and line, such as `orders.csv:12`.
+    pub fn place(&self, origin: Origin) -> String {
+        self.context.place(origin)
+    }
+
+    /// Keeps something that the user should hear, and that stops nothing. A repeat is dropped.
+    pub fn note(&self, note: String) {
+        self.context.note(note);
+    }
+
+    pub fn take_notes(&self) -> Vec<String> {
+        std::mem::take(&mut lock(&self.context.notes))
+    }
+}

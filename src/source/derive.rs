@@ -1,0 +1,113 @@
+//! Columns that are worked out from others.
+
+use std::borrow::Cow;
+
+use super::context::ReadContext;
+use super::sink::Sink;
+use super::typing::key_part;
+use crate::error::{Result, quoted};
+use crate::index::ColumnIndex;
+use crate::model::{Derive, HashKeys, Source};
+use crate::value::{Fault, Invalid, Line, Row, Spelling, Type, Unreadable, upper};
+
+/// Adds the derived columns to each line on its way to another sink.
+pub struct DerivingSink<'a, S> {
+    source: &'a Source,
+    hash_keys: Option<HashKeys>,
+    sink: &'a mut S,
+}
+
+impl<S: Sink> Sink for DerivingSink<'_, S> {
+    #[inline]
+    fn take(&mut self, line: &mut Line, raw: &dyn Fn() -> String) -> Result<()> {
+        for (column, rule) in &self.source.derived {
+            if let Err(message) = self.derive(*column, rule, line) {
+                line.faults.push(Fault {
+                    unreadable: Unreadable::Column(*column),
+                    message,
+                });
+            }
+        }
+
+        self.sink.take(line, raw)
+    }
+}
+
+impl<'a, S> DerivingSink<'a, S> {
+    pub fn new(context: &ReadContext<'a>, sink: &'a mut S) -> Self {
+        DerivingSink {
+            source: context.source,
+            hash_keys: context.hash_keys,
+            sink,
+        }
+    }
+
+    /// Sets one column, or returns the message of its fault.
+    fn derive(&self, column: ColumnIndex, rule: &Derive, line: &mut Line) -> Result<(), String> {
+        if !line.can_read(rule.needs().iter().copied()) {
+            // The unreadable column has a message already.
+            return Err(String::new());
+        }
+
+        let Some(text) = evaluate(rule, &line.row) else {
+            return Ok(());
+        };
+
+        self.parse(column, &text, &mut line.row).map_err(|why| {
+            let name = &self.source.columns[column].name;
+            format!("column `{name}`: the derived {} {why}", quoted(&text))
+        })
+    }
+
+    fn parse(&self, index: ColumnIndex, text: &str, row: &mut Row) -> Result<(), Invalid> {
+        let column = &self.source.columns[index];
+
+        let value = if column.is_key && column.ty == Type::Text {
+            key_part(column, self.hash_keys, text)
+        } else {
+            Some(Cow::Borrowed(text))
+        };
+        let Some(value) = value else {
+            return Ok(());
+        };
+
+        let spelling = Spelling {
+            convention: None,
+            format: column.format.as_deref(),
+            zone: self.source.timezone.as_ref(),
+        };
+        row.write(index, |out| column.ty.parse(&value, spelling, out))
+    }
+}
+
+/// The text that a rule gives for a row, or `None` for NULL.
+fn evaluate(rule: &Derive, row: &Row) -> Option<String> {
+    match rule {
+        Derive::Constant(value) => Some(value.clone()),
+        Derive::Concat { of, separator } => concat(of, separator, row),
+        Derive::Substring { of, start, length } => substring(row.get(*of)?, *start, *length),
+        Derive::Coalesce(of) => Some(of.iter().find_map(|&column| row.get(column))?.into()),
+        Derive::Upper(of) => Some(row.get(*of)?.chars().map(upper).collect()),
+        Derive::Lower(of) => Some(row.get(*of)?.to_lowercase()),
+    }
+}
+
+fn concat(columns: &[ColumnIndex], separator: &str, row: &Row) -> Option<String> {
+    if columns.iter().all(|&column| row.get(column).is_none()) {
+        return None;
+    }
+
+    // A NULL keeps its place between the separators, so that (a, NULL) and (NULL, a) stay apart.
+    let parts: Vec<&str> = columns.iter().map(|&column| row.text(column)).collect();
+    Some(parts.join(separator))
+}
+
+fn substring(text: &str, start: usize, length: Option<usize>) -> Option<String> {
+    let from_start = text.chars().skip(start - 1);
+    let part: String = match length {
+        Some(length) => from_start.take(length).collect(),
+        None => from_start.collect(),
+    };
+
+    (!part.is_empty()).then_some(part)
+}

@@ -1,0 +1,255 @@
+//! Splitting a delimited row into its fields.
+
+use crate::source::format::raw_row::{CellBuffer, CellKind, CellSpan, RawRow};
+use crate::source::format::text::{skip_line_end, whole_lines_length};
+
+/// Ctrl-Z, which old programs write after the last line.
+pub const DOS_END_OF_FILE: char = '\x1A';
+
+/// How many bytes are tested at once: one for each bit of a `u64`.
+const BLOCK_BYTES: usize = 64;
+
+const TEXT_AFTER_QUOTE: &str = "has text after a closing quote; put the whole field in quotes, \
+                                and double each quote inside it";
+
+pub struct Tokenizer {
+    delimiter: u8,
+    /// The fields of a row with no quotes, which are read where they stand.
+    spans: Vec<CellSpan>,
+    /// The fields of a row with quotes, which are copied without them.
+    cells: CellBuffer,
+}
+
+impl Tokenizer {
+    pub fn new(delimiter: u8) -> Tokenizer {
+        Tokenizer {
+            delimiter,
+            spans: Vec::new(),
+            cells: CellBuffer::default(),
+        }
+    }
+
+    /// The first row of a text, and what follows it. `None` if the text ends inside quotes.
+    #[inline]
+    pub fn row<'a, 't: 'a>(
+        &'a mut self,
+        text: &'t str,
+        line: u64,
+    ) -> Option<(RawRow<'a>, &'t str)> {
+        let Some(length) = self.split_unquoted_row(text.as_bytes()) else {
+            return self.row_with_quotes(text, line);
+        };
+
+        let (row, rest) = text.split_at(length);
+        let raw = RawRow {
+            line,
+            text: row,
+            spans: &self.spans,
+            flaw: None,
+            original: Some(row),
+        };
+        Some((raw, skip_line_end(rest)))
+    }
+
+    /// Finds the first row's fields, and returns its length. It gives up at a quote.
+    #[inline]
+    fn split_unquoted_row(&mut self, text: &[u8]) -> Option<usize> {
+        self.spans.clear();
+        let delimiter = self.delimiter;
+        let mut field_start = 0;
+
+        for (block_number, block) in text.chunks(BLOCK_BYTES).enumerate() {
+            let mut special = special_bytes(block, delimiter);
+
+            while special != 0 {
+                let position = block_number * BLOCK_BYTES + special.trailing_zeros() as usize;
+                match text[position] {
+                    b'"' => return None,
+                    b'\n' | b'\r' => {
+                        self.spans.push(unquoted_span(field_start, position));
+                        return Some(position);
+                    }
+                    byte if byte == delimiter => {
+                        self.spans.push(unquoted_span(field_start, position));
+                        field_start = position + 1;
+                    }
+                    _ => {}
+                }
+
+                // This clears the lowest bit.
+                special &= special - 1;
+            }
+        }
+
+        self.spans.push(unquoted_span(field_start, text.len()));
+        Some(text.len())
+    }
+
+    fn row_with_quotes<'a, 't: 'a>(
+        &'a mut self,
+        text: &'t str,
+        line: u64,
+    ) -> Option<(RawRow<'a>, &'t str)> {
+        self.cells.clear();
+        let mut rest = text;
+        let mut flaw = None;
+
+        loop {
+            if let Some(inside) = self.strip_opening_quote(rest) {
+                let after_quote = self.push_quoted_field(inside)?;
+                let (stray, after_field) = self.split_field(after_quote);
+                if !stray.trim().is_empty() {
+                    flaw = Some(TEXT_AFTER_QUOTE);
+                }
+                rest = after_field;
+            } else {
+                let (value, after_field) = self.split_field(rest);
+                self.cells.push(unquoted_kind(value.len()), value);
+                rest = after_field;
+            }
+
+            if rest.as_bytes().first() != Some(&self.delimiter) {
+                break;
+            }
+            rest = &rest[1..];
+        }
+
+        let raw = RawRow {
+            flaw,
+            original: Some(&text[..text.len() - rest.len()]),
+            ..self.cells.row(line)
+        };
+        Some((raw, skip_line_end(rest)))
+    }
+
+    /// Spaces may stand before the quote, unless they are the delimiter.
+    #[inline]
+    fn strip_opening_quote<'t>(&self, field: &'t str) -> Option<&'t str> {
+        if self.delimiter == b' ' {
+            field.strip_prefix('"')
+        } else {
+            field.trim_start_matches(' ').strip_prefix('"')
+        }
+    }
+
+    /// Takes a field from after its opening quote, and returns what follows its closing one.
+    #[inline]
+    fn push_quoted_field<'t>(&mut self, inside: &'t str) -> Option<&'t str> {
+        let end = closing_quote(inside.as_bytes())?;
+        let value = &inside[..end];
+        let kind = CellKind::of_written(value);
+
+        if value.contains('"') {
+            self.cells.push(kind, &value.replace("\"\"", "\""));
+        } else {
+            self.cells.push(kind, value);
+        }
+
+        Some(&inside[end + 1..])
+    }
+
+    /// Splits a text before its first delimiter or line end.
+    #[inline]
+    fn split_field<'t>(&self, text: &'t str) -> (&'t str, &'t str) {
+        let end = memchr::memchr3(self.delimiter, b'\n', b'\r', text.as_bytes());
+
+        text.split_at(end.unwrap_or(text.len()))
+    }
+}
+
+/// A bit for each byte of a block that may end a field or open a quote. Fields are short, so one
+/// test of a whole block beats a search for each.
+#[inline]
+fn special_bytes(block: &[u8], delimiter: u8) -> u64 {
+    /// Multiplying by it gathers the lowest bits of eight bytes in the top byte.
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+
+    // With no branches, this compiles to vector instructions.
+    let mut flags = [0; BLOCK_BYTES];
+    for (flag, &byte) in flags.iter_mut().zip(block) {
+        *flag = u8::from((byte == delimiter) | (byte == b'"') | (byte <= b'\r'));
+    }
+
+    let (groups_of_eight, _) = flags.as_chunks();
+    let mut bits = 0;
+    for &group in groups_of_eight.iter().rev() {
+        bits = bits << 8 | u64::from_le_bytes(group).wrapping_mul(GATHER) >> 56;
+    }
+
+    bits
+}
+
+#[inline]
+fn unquoted_span(start: usize, end: usize) -> CellSpan {
+    let kind = unquoted_kind(end - start);
+
+    CellSpan { kind, start, end }
+}
+
+#[inline]
+fn unquoted_kind(length: usize) -> CellKind {
+    if length == 0 {
+        CellKind::Null
+    } else {
+        CellKind::Written
+    }
+}
+
+/// Where a field ends, given the text after its opening quote. A doubled quote does not end it.
+fn closing_quote(inside: &[u8]) -> Option<usize> {
+    let mut from = 0;
+
+    loop {
+        let quote = from + memchr::memchr(b'"', &inside[from..])?;
+        if inside.get(quote + 1) != Some(&b'"') {
+            return Some(quote);
+        }
+        from = quote + 2;
+    }
+}
+
+/// How many bytes of a text are whole rows: up to its last line end outside of quotes.
+pub fn whole_rows_length(text: &str, delimiter: u8) -> usize {
+    let bytes = text.as_bytes();
+    let mut whole_length = 0;
+    let mut from = 0;
+
+    loop {
+        let next_quote = memchr::memchr(b'"', &bytes[from..]).map(|distance| from + distance);
+
+        let outside_quotes = &text[from..next_quote.unwrap_or(text.len())];
+        let lines_length = whole_lines_length(outside_quotes);
+        if lines_length > 0 {
+            whole_length = from + lines_length;
+        }
+
+        let Some(quote) = next_quote else {
+            return whole_length;
+        };
+        from = quote + 1;
+
+        // A quote inside a field, as in `5" disk`, is a character like any other.
+        if ends_at_field_start(&bytes[..quote], delimiter) {
+            match closing_quote(&bytes[from..]) {
+                Some(distance) => from += distance + 1,
+                None => return whole_length,
+            }
+        }
+    }
+}
+
+fn ends_at_field_start(text: &[u8], delimiter: u8) -> bool {
+    let is_padding = |byte: u8| byte == b' ' && byte != delimiter;
+
+    match text.iter().rfind(|&&byte| !is_padding(byte)) {
+        Some(&byte) => byte == delimiter || byte == b'\n' || byte == b'\r',
+        None => true,
+    }
+}
+
+#[inline]
+pub fn is_blank(field: &str) -> bool {
+    field
+        .chars()
+        .all(|character| character.is_whitespace() || character == DOS_END_OF_FILE)
+}

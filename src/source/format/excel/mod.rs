@@ -1,0 +1,9 @@
+//! Excel workbooks (.xlsx), read a cell at a time. ECMA-376 specifies them:
+//! <https://ecma-international.org/publications-and-standards/standards/ecma-376/>
+
+mod cell;
+mod package;
+mod reader;
+mod workbook;
+
+pub use reader::{FORMAT, OLD_FORMAT};

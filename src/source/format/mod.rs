@@ -1,0 +1,24 @@
+//! File formats. A format's reader finds the header, and cuts the rest into chunks that any thread
+//! can turn into rows.
+//!
+//! A new format is a module with a `FORMAT` (see `contract`), and a line in the list in `detect`.
+
+mod block;
+mod compressed;
+mod contract;
+mod damage;
+mod delimited;
+mod detect;
+mod excel;
+mod json_lines;
+mod parquet;
+mod piece_file;
+mod raw_row;
+mod spool;
+mod text;
+
+pub use contract::{Chunk, Consumer};
+pub use detect::read;
+pub use raw_row::{CellKind, RawRow};
+pub use spool::Spool;
+pub use text::BYTE_ORDER_MARK;

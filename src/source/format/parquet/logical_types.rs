@@ -1,0 +1,180 @@
+//! What Parquet's integers and bytes stand for:
+//! <https://github.com/apache/parquet-format/blob/master/LogicalTypes.md>
+//!
+//! Old writers give a column only a "converted type". The crate also derives one from each logical
+//! type that has its like.
+
+use num_bigint::BigInt;
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
+use parquet::data_type::Int96;
+use parquet::schema::types::ColumnDescriptor;
+
+use crate::source::format::raw_row::CellKind;
+use crate::value::Type;
+use crate::value::time::{self, DAY, UNIX_DAYS};
+
+const NANOS_PER_MICRO: i128 = 1000;
+const NANOS_PER_MILLI: i128 = 1000 * NANOS_PER_MICRO;
+const NANOS_PER_DAY: i128 = DAY as i128 * NANOS_PER_MICRO;
+const JULIAN_DAY_OF_1970: i128 = 2_440_588;
+
+pub struct Cell {
+    pub kind: CellKind,
+    pub text: String,
+}
+
+impl Cell {
+    fn new(kind: CellKind, text: impl Into<String>) -> Cell {
+        Cell {
+            kind,
+            text: text.into(),
+        }
+    }
+
+    pub fn value(value: impl ToString) -> Cell {
+        Cell::new(CellKind::Value, value.to_string())
+    }
+
+    fn broken(why: impl Into<String>) -> Cell {
+        Cell::new(CellKind::Broken, why)
+    }
+}
+
+pub fn from_int32(column: &ColumnDescriptor, number: i32) -> Cell {
+    if is_unsigned(column) {
+        from_integer(column, number.cast_unsigned().into())
+    } else {
+        from_integer(column, number.into())
+    }
+}
+
+pub fn from_int64(column: &ColumnDescriptor, number: i64) -> Cell {
+    if is_unsigned(column) {
+        from_integer(column, number.cast_unsigned().into())
+    } else {
+        from_integer(column, number.into())
+    }
+}
+
+fn is_unsigned(column: &ColumnDescriptor) -> bool {
+    use ConvertedType::{UINT_8, UINT_16, UINT_32, UINT_64};
+
+    matches!(
+        column.converted_type(),
+        UINT_8 | UINT_16 | UINT_32 | UINT_64
+    )
+}
+
+fn from_integer(column: &ColumnDescriptor, number: i128) -> Cell {
+    match column.logical_type_ref() {
+        Some(LogicalType::Timestamp(timestamp)) => {
+            let ty = if timestamp.is_adjusted_to_u_t_c {
+                Type::Timestamptz
+            } else {
+                Type::Timestamp
+            };
+            return moment(ty, number * nanos_per(&timestamp.unit));
+        }
+        Some(LogicalType::Time(time)) => return moment(Type::Time, number * nanos_per(&time.unit)),
+        _ => {}
+    }
+
+    match column.converted_type() {
+        ConvertedType::TIMESTAMP_MILLIS => moment(Type::Timestamptz, number * NANOS_PER_MILLI),
+        ConvertedType::TIMESTAMP_MICROS => moment(Type::Timestamptz, number * NANOS_PER_MICRO),
+        ConvertedType::TIME_MILLIS => moment(Type::Time, number * NANOS_PER_MILLI),
+        ConvertedType::TIME_MICROS => moment(Type::Time, number * NANOS_PER_MICRO),
+        ConvertedType::DATE => moment(Type::Date, number * NANOS_PER_DAY),
+        ConvertedType::DECIMAL => decimal(column, &number.to_string()),
+        _ => Cell::value(number),
+    }
+}
+
+fn nanos_per(unit: &TimeUnit) -> i128 {
+    match unit {
+        TimeUnit::MILLIS => NANOS_PER_MILLI,
+        TimeUnit::MICROS => NANOS_PER_MICRO,
+        TimeUnit::NANOS => 1,
+    }
+}
+
+/// The timestamp of Spark and Hive: nanoseconds from midnight, then a Julian day, in UTC.
+pub fn from_int96(timestamp: Int96) -> Cell {
+    let words = timestamp.data();
+    let nanos_of_day = i128::from(words[1]) << 32 | i128::from(words[0]);
+    let days = i128::from(words[2]) - JULIAN_DAY_OF_1970;
+
+    // Other writers put times with no zone into this type, so a `timestamp` column may take it too.
+    let mut cell = moment(Type::Timestamp, days * NANOS_PER_DAY + nanos_of_day);
+    if cell.kind == CellKind::Value {
+        cell.kind = CellKind::UtcTimestamp;
+    }
+
+    cell
+}
+
+/// From nanoseconds since 1970, or for a time of day since midnight.
+fn moment(ty: Type, nanos: i128) -> Cell {
+    if nanos % NANOS_PER_MICRO != 0 {
+        return Cell::broken(
+            "is finer than the microsecond that PostgreSQL keeps, and nothing is rounded; deliver \
+             it in microseconds, or as text",
+        );
+    }
+
+    let mut micros = nanos / NANOS_PER_MICRO;
+    if ty != Type::Time {
+        micros -= i128::from(UNIX_DAYS * DAY);
+    }
+
+    // What an i64 cannot hold is out of range, and stays so when it is clamped.
+    let micros = micros.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
+
+    let mut text = String::new();
+    match time::write(ty, micros, &mut text) {
+        Ok(()) => Cell::new(CellKind::Value, text),
+        Err(why) => Cell::broken(why),
+    }
+}
+
+/// Puts the decimal point into an integer, as far from its end as the column's scale says.
+fn decimal(column: &ColumnDescriptor, unscaled: &str) -> Cell {
+    let scale = column.type_scale().clamp(0, i16::MAX.into()) as usize;
+    if scale == 0 {
+        return Cell::value(unscaled);
+    }
+
+    let (sign, digits) = match unscaled.strip_prefix('-') {
+        Some(digits) => ("-", digits),
+        None => ("", unscaled),
+    };
+    let digits = format!("{digits:0>width$}", width = scale + 1);
+    let (whole, fraction) = digits.split_at(digits.len() - scale);
+
+    Cell::new(CellKind::Value, [sign, whole, ".", fraction].concat())
+}
+
+pub fn from_bytes(column: &ColumnDescriptor, bytes: &[u8]) -> Cell {
+    match (column.logical_type_ref(), column.converted_type()) {
+        (_, ConvertedType::DECIMAL) => {
+            decimal(column, &BigInt::from_signed_bytes_be(bytes).to_string())
+        }
+        (Some(LogicalType::Uuid), _) => match uuid::Uuid::from_slice(bytes) {
+            Ok(uuid) => Cell::value(uuid),
+            Err(_) => Cell::value(hex::encode(bytes)),
+        },
+        (_, ConvertedType::UTF8 | ConvertedType::ENUM) => from_utf8(CellKind::Text, bytes),
+        (_, ConvertedType::JSON) => from_utf8(CellKind::Value, bytes),
+        (None, ConvertedType::NONE) => {
+            Cell::new(CellKind::Bytes, format!("\\x{}", hex::encode(bytes)))
+        }
+        _ => Cell::broken("is of a Parquet type that no column type holds; deliver it as text"),
+    }
+}
+
+fn from_utf8(kind: CellKind, bytes: &[u8]) -> Cell {
+    match std::str::from_utf8(bytes) {
+        Ok(text) => Cell::new(kind, text),
+        Err(_) => Cell::broken("is not UTF-8; correct it at the source"),
+    }
+}

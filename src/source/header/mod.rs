@@ -1,0 +1,9 @@
+//! Finding a file's header, and in it the source's columns: by name, never by position.
+
+mod names;
+mod search;
+mod wanted;
+
+pub use names::{Header, normalize};
+pub use search::{Candidate, FirstRow, SEARCHED_ROWS, header_at, likeliest_header};
+pub use wanted::{ColumnCell, Need, WantedColumns};

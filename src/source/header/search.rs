@@ -1,0 +1,109 @@
+//! Which of a file's first rows is its header. Reports often have a title above it.
+
+use super::names::Header;
+use super::wanted::WantedColumns;
+use crate::error::{Error, Result};
+use crate::value::Type;
+
+/// How far down a header may stand.
+pub const SEARCHED_ROWS: usize = 100;
+
+/// One of the rows that are searched.
+pub struct FirstRow {
+    pub line: u64,
+    pub cells: Vec<String>,
+}
+
+/// The row that is most like a header.
+#[derive(Clone, Copy)]
+pub struct Candidate {
+    /// Its position among the first rows.
+    pub row: usize,
+    /// How many names were found. It tells the better of two sheets, or of two delimiters.
+    pub score: usize,
+}
+
+/// The first row with the best score, or the first of all if every row is blank.
+pub fn likeliest_header(wanted: &WantedColumns, rows: &[FirstRow]) -> Candidate {
+    let scores: Vec<usize> = rows.iter().map(|row| score(wanted, &row.cells)).collect();
+    let best = scores.iter().copied().fold(0, usize::max);
+
+    // With no model, a header with one nameless cell scores one less than rows that are all text.
+    let may_miss_one = wanted.is_anything() && best > 2;
+    let good_enough = if may_miss_one { best - 1 } else { best };
+
+    let is_good = |&row: &usize| scores[row] >= good_enough && filled(&rows[row].cells) > 0;
+    let first_good = (0..rows.len()).find(is_good);
+
+    Candidate {
+        row: first_good.unwrap_or(0),
+        score: best,
+    }
+}
+
+fn score(wanted: &WantedColumns, cells: &[String]) -> usize {
+    if wanted.is_anything() {
+        cells.iter().filter(|cell| could_be_name(cell)).count()
+    } else {
+        wanted.count_in(cells)
+    }
+}
+
+fn could_be_name(cell: &str) -> bool {
+    let text = cell.trim();
+    let is_a = |ty: Type| ty.canonical(text).is_ok();
+
+    !text.is_empty() && !is_a(Type::Numeric(None)) && !is_a(Type::Timestamp)
+}
+
+/// Takes `row` as the header. Where a file has no rows at all, its header has no names and stands
+/// on `first_line`.
+pub fn header_at(
+    wanted: &WantedColumns,
+    rows: &[FirstRow],
+    row: usize,
+    first_line: u64,
+) -> Result<Header> {
+    let Some(FirstRow { line, cells }) = rows.get(row) else {
+        return Ok(Header {
+            line: Some(first_line),
+            ..Header::default()
+        });
+    };
+
+    let mut names = cells.clone();
+    while names.last().is_some_and(|name| name.trim().is_empty()) {
+        names.pop();
+    }
+
+    // What stands above the header is skipped, so data there would be lost.
+    let titles = &rows[..row];
+    if let Some(above) = titles.last()
+        && looks_like_data(&above.cells, &names)
+        && wanted.are_all_in(&names)
+    {
+        return Err(Error::unreadable(format!(
+            "line {} looks like data, and stands above the header on line {line}; move the header \
+             up, or if that is a title, put a blank line below it",
+            above.line
+        )));
+    }
+
+    Ok(Header {
+        names,
+        line: Some(*line),
+        title_lines: titles.iter().filter(|row| filled(&row.cells) > 0).count(),
+        point_is_decimal: false,
+    })
+}
+
+/// A row of data is as wide as the header, fills three quarters of it, and is no comment.
+fn looks_like_data(cells: &[String], names: &[String]) -> bool {
+    let least_filled = (filled(names) * 3).div_ceil(4).max(2);
+
+    filled(cells) >= least_filled && cells.len() >= names.len() && !cells[0].starts_with('#')
+}
+
+fn filled(cells: &[String]) -> usize {
+    cells.iter().filter(|cell| !cell.trim().is_empty()).count()
+}

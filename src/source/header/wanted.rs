@@ -1,0 +1,201 @@
+//! The columns that a file is searched for, and where its header has them.
+
+use super::names::{Header, normalize};
+use crate::error::{Error, Result, list, quoted};
+use crate::index::ColumnIndex;
+use crate::model::{Dialect, Input, Source};
+use crate::value::nfc;
+
+/// How many of a header's names a message shows.
+const LISTED_NAMES: usize = 40;
+
+/// What a format's reader looks for, and how it is to read.
+pub struct WantedColumns<'a> {
+    pub dialect: &'a Dialect,
+    /// The memory that the load may use, in bytes.
+    pub memory: usize,
+    columns: Vec<WantedColumn>,
+}
+
+/// Whether an input has to deliver a column.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    Required,
+    Optional,
+    /// The column comes from another input, even if this one has it too.
+    Ignored,
+}
+
+/// Which cell of a file's rows holds a column.
+#[derive(Clone, Copy)]
+pub struct ColumnCell {
+    pub column: ColumnIndex,
+    pub cell: usize,
+}
+
+struct WantedColumn {
+    index: ColumnIndex,
+    /// Its header as the model writes it, or else its name.
+    name: String,
+    normalized: String,
+    /// The model spells its header out. That settles a choice between two names that differ only in
+    /// letter case or punctuation.
+    is_spelled_out: bool,
+    is_required: bool,
+}
+
+impl<'a> WantedColumns<'a> {
+    pub fn new(
+        source: &Source,
+        input: &'a Input,
+        memory: usize,
+        need: impl Fn(ColumnIndex) -> Need,
+    ) -> Self {
+        let mut columns = Vec::new();
+
+        for (index, column) in source.columns.iter_enumerated() {
+            let need = need(index);
+            if need == Need::Ignored || source.derivation(index).is_some() {
+                continue;
+            }
+
+            let header = match input.headers.iter().find(|(of, _)| *of == index) {
+                Some((_, header_in_input)) => Some(header_in_input),
+                None => column.header.as_ref(),
+            };
+            let name = header.cloned().unwrap_or_else(|| column.name.to_string());
+
+            columns.push(WantedColumn {
+                index,
+                normalized: normalize(&name),
+                name,
+                is_spelled_out: header.is_some(),
+                is_required: need == Need::Required,
+            });
+        }
+
+        WantedColumns {
+            dialect: &input.dialect,
+            memory,
+            columns,
+        }
+    }
+
+    /// Takes any header, as is needed to draft a model.
+    pub fn anything(dialect: &'a Dialect, memory: usize) -> Self {
+        WantedColumns {
+            dialect,
+            memory,
+            columns: Vec::new(),
+        }
+    }
+
+    pub fn is_anything(&self) -> bool {
+        self.columns.is_empty()
+    }
+
+    /// Sorted, and each once.
+    pub fn names(&self) -> Vec<String> {
+        let mut names: Vec<String> = self.columns.iter().map(|own| own.name.clone()).collect();
+        names.sort();
+        names.dedup();
+        names
+    }
+
+    pub fn wants(&self, name: &str) -> bool {
+        let name = normalize(name);
+
+        self.is_anything() || self.columns.iter().any(|own| own.normalized == name)
+    }
+
+    /// How many of the wanted columns are among these names.
+    pub fn count_in(&self, names: &[String]) -> usize {
+        let names: Vec<String> = names.iter().map(|name| normalize(name)).collect();
+        let is_named = |column: &&WantedColumn| names.contains(&column.normalized);
+
+        self.columns.iter().filter(is_named).count()
+    }
+
+    /// Never true if any header will do, since then no list of names is known to be whole.
+    pub fn are_all_in(&self, names: &[String]) -> bool {
+        !self.is_anything() && self.count_in(names) == self.columns.len()
+    }
+
+    /// The cell of each wanted column that the header has. It must have every required one.
+    pub fn locate(&self, header: &Header) -> Result<Vec<ColumnCell>> {
+        let normalized: Vec<String> = header.names.iter().map(|name| normalize(name)).collect();
+        let mut found = Vec::new();
+        let mut missing = Vec::new();
+
+        for column in &self.columns {
+            match column.matching_cells(header, &normalized)[..] {
+                [] if column.is_required => missing.push(format!("`{}`", column.name)),
+                [] => {}
+                [cell] => found.push(ColumnCell {
+                    column: column.index,
+                    cell,
+                }),
+                [first, second, ..] => return Err(named_twice(column, header, first, second)),
+            }
+        }
+
+        if !missing.is_empty() {
+            return Err(lacking(header, &list(missing)));
+        }
+        if found.is_empty() {
+            return Err(lacking(header, "all of the source's columns"));
+        }
+        Ok(found)
+    }
+}
+
+impl WantedColumn {
+    /// `normalized` holds the header's names in their normal form.
+    fn matching_cells(&self, header: &Header, normalized: &[String]) -> Vec<usize> {
+        let mut cells: Vec<usize> = (0..normalized.len())
+            .filter(|&cell| normalized[cell] == self.normalized)
+            .collect();
+
+        let is_exact = |cell: &usize| nfc(header.names[*cell].trim()) == nfc(self.name.trim());
+        if self.is_spelled_out && cells.iter().any(is_exact) {
+            cells.retain(is_exact);
+        }
+
+        cells
+    }
+}
+
+fn named_twice(column: &WantedColumn, header: &Header, first: usize, second: usize) -> Error {
+    let describe = |cell: usize| format!("{} (field {})", quoted(&header.names[cell]), cell + 1);
+
+    Error::unreadable(format!(
+        "the header has `{}` twice, as {} and {}; rename one, or spell one out in the column's \
+         `header`",
+        column.name,
+        describe(first),
+        describe(second)
+    ))
+}
+
+fn lacking(header: &Header, missing: &str) -> Error {
+    let subject = match header.line {
+        Some(line) => format!("the header on line {line}"),
+        None => "it".into(),
+    };
+    let names = header.names.iter().take(LISTED_NAMES);
+    let names = list(names.map(|name| quoted(name)));
+
+    let advice = if header.names.iter().any(|name| name.contains('\0')) {
+        "this looks like UTF-16 with no BOM, so set `encoding: utf-16le`"
+    } else if header.names.len() == 1 && header.line.is_some() {
+        "set `delimiter` if the fields are not parted by , ; | or a tab, or name the column's \
+         `header`"
+    } else {
+        "correct the input, or name the column's `header` in the model, or make the column \
+         `optional: true`"
+    };
+
+    Error::unreadable(format!(
+        "{subject} lacks {missing}; it has {names}; {advice}"
+    ))
+}

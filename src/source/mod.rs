@@ -1,0 +1,39 @@
+//! From a source's files and query results to typed rows. It knows neither the vault's tables nor
+//! SQL.
+//!
+//! [`pattern`] finds a source's files, and each is opened as an [`InputFile`]. A [`BatchReader`]
+//! then takes the files of one batch through these steps:
+//!
+//! 1. `format` recognizes a file, and cuts it into chunks of rows.
+//! 2. `header` finds the source's columns in the file's header.
+//! 3. `typing` turns each row's cells into canonical values, which make a [`Line`].
+//! 4. `join` joins the lines of several inputs, if the model says so.
+//! 5. `derive` adds the derived columns, and gives the line to the caller's [`Sink`].
+//!
+//! A value that does not fit stops nothing here. It travels with its line as a [`Fault`], and the
+//! sink decides whether to refuse the batch or to quarantine the row.
+
+mod batch_reader;
+mod context;
+mod dated_batches;
+mod derive;
+mod faults;
+mod file_reader;
+mod format;
+mod header;
+pub mod input_file;
+mod join;
+pub mod pattern;
+mod read_file;
+mod read_input;
+pub mod sample;
+mod sink;
+mod typing;
+
+pub use batch_reader::BatchReader;
+pub use dated_batches::DatedBatches;
+pub use faults::Faults;
+pub use format::Spool;
+pub use input_file::{InputFile, InputFiles};
+pub use sink::Sink;
+pub use typing::key_part;

@@ -1,0 +1,203 @@
+//! Reading one file on several threads. The calling thread cuts the file into chunks, and a worker
+//! for each sink types their rows.
+
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use super::context::ReadContext;
+use super::format::{self, Chunk, Consumer};
+use super::header::{Header, WantedColumns};
+use super::input_file::InputFile;
+use super::sink::Sink;
+use super::typing::RowParser;
+use crate::error::{Error, ErrorKind, Result, count, list, quoted};
+use crate::index::{ColumnIndex, FileIndex, Origin};
+use crate::spill::lock;
+use crate::value::Line;
+
+const QUEUED_CHUNKS_PER_WORKER: usize = 2;
+
+/// Gives the file's lines to the sinks, in any order. Returns the source's columns that it has.
+pub fn read_file<S: Sink>(
+    context: &ReadContext,
+    index: FileIndex,
+    wanted: &WantedColumns,
+    sinks: &mut [S],
+) -> Result<Vec<ColumnIndex>> {
+    let file = &context.files[index];
+    let reading = Reading {
+        context,
+        index,
+        file,
+        wanted,
+        parser: OnceLock::new(),
+        failure: OnceLock::new(),
+        last_row: Mutex::default(),
+    };
+
+    let outcome = reading.run(sinks);
+
+    // A file that is still being written explains any other fault.
+    file.check_unchanged()?;
+
+    match outcome {
+        Ok(()) => Ok(reading.columns()),
+        // A full disk or a lost connection is not the fault of the file.
+        Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
+        Err(error) => Err(error.at(&file.name)),
+    }
+}
+
+/// What the cutting thread and the workers share.
+struct Reading<'a> {
+    context: &'a ReadContext<'a>,
+    index: FileIndex,
+    file: &'a InputFile,
+    wanted: &'a WantedColumns<'a>,
+    /// It is set once the header is known, which is before the first chunk.
+    parser: OnceLock<RowParser<'a>>,
+    /// The first error of any worker.
+    failure: OnceLock<Error>,
+    last_row: Mutex<LastRow>,
+}
+
+/// The last row seen so far. A later one is greater.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct LastRow {
+    line: u64,
+    looks_like_total: bool,
+}
+
+impl Reading<'_> {
+    fn run<S: Sink>(&self, sinks: &mut [S]) -> Result<()> {
+        let (sender, receiver) = sync_channel(QUEUED_CHUNKS_PER_WORKER * sinks.len());
+
+        let cutting = std::thread::scope(|scope| {
+            let receiver = Arc::new(Mutex::new(receiver));
+            for sink in sinks {
+                let receiver = receiver.clone();
+                scope.spawn(move || self.work(&receiver, sink));
+            }
+
+            // The receiver must go with the last worker, or this thread could wait for it forever.
+            drop(receiver);
+
+            let mut dispatcher = Dispatcher {
+                reading: self,
+                sender,
+            };
+            format::read(self.file, self.wanted, &mut dispatcher)
+        });
+
+        self.check_workers()?;
+        cutting?;
+        self.check_last_row()
+    }
+
+    /// Takes chunks until there are no more. It goes on after a failure, so that the cutting thread
+    /// is not left waiting for room in the queue.
+    fn work(&self, chunks: &Mutex<Receiver<Box<dyn Chunk>>>, sink: &mut impl Sink) {
+        let next_chunk = || lock(chunks).recv().ok();
+        let mut line = Line::default();
+
+        while let Some(chunk) = next_chunk() {
+            if self.failure.get().is_some() {
+                continue;
+            }
+            if let Err(error) = self.parse_chunk(&*chunk, &mut line, sink) {
+                self.failure.get_or_init(|| error);
+            }
+        }
+    }
+
+    fn parse_chunk(&self, chunk: &dyn Chunk, line: &mut Line, sink: &mut impl Sink) -> Result<()> {
+        let parser = self.parser.get().expect("the header precedes all chunks");
+        let mut last_of_chunk = LastRow::default();
+
+        chunk.rows(&mut |raw| {
+            last_of_chunk = LastRow {
+                line: raw.line,
+                looks_like_total: parser.looks_like_total(&raw),
+            };
+
+            line.origin = Origin::new(self.index, raw.line);
+            parser.parse(&raw, line);
+            sink.take(line, &|| raw.quarantine_text())
+        })?;
+
+        let mut last_row = lock(&self.last_row);
+        *last_row = last_of_chunk.max(*last_row);
+        Ok(())
+    }
+
+    fn check_workers(&self) -> Result<()> {
+        match self.failure.get() {
+            Some(error) => Err(error.clone()),
+            None => Ok(()),
+        }
+    }
+
+    /// A report's closing sum would be loaded as one more row.
+    fn check_last_row(&self) -> Result<()> {
+        let last_row = *lock(&self.last_row);
+        if !last_row.looks_like_total {
+            return Ok(());
+        }
+
+        Err(Error::unreadable(format!(
+            "line {}, the last, looks like a total; remove it, or if it is data, make its first \
+             column `verbatim: true`",
+            last_row.line
+        )))
+    }
+
+    fn columns(&self) -> Vec<ColumnIndex> {
+        self.parser.get().map_or_else(Vec::new, RowParser::columns)
+    }
+}
+
+/// Takes what the format's reader finds, and hands it to the workers.
+struct Dispatcher<'r, 'a> {
+    reading: &'r Reading<'a>,
+    sender: SyncSender<Box<dyn Chunk>>,
+}
+
+impl Consumer for Dispatcher<'_, '_> {
+    fn header(&mut self, header: Header) -> Result<()> {
+        let Reading {
+            context,
+            file,
+            wanted,
+            ..
+        } = *self.reading;
+
+        let title_lines = header.title_lines;
+        let parser = RowParser::new(context, file, wanted, header)?;
+
+        if title_lines > 0 {
+            let lines = count(title_lines as u64, "line");
+            context.note(format!("{}: skipped {lines} above the header", file.name));
+        }
+
+        let unused = parser.unused_names();
+        if !unused.is_empty() {
+            context.note(format!(
+                "{}: not in the model, and not loaded: {}",
+                file.name,
+                list(unused.into_iter().map(quoted))
+            ));
+        }
+
+        self.reading.parser.get_or_init(|| parser);
+        Ok(())
+    }
+
+    fn chunk(&mut self, chunk: Box<dyn Chunk>) -> Result<()> {
+        self.reading.context.report_progress();
+
+        // This fails only if every worker has panicked, which the end of their scope reports.
+        let _ = self.sender.send(chunk);
+
+        self.reading.check_workers()
+    }
+}

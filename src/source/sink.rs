@@ -1,0 +1,10 @@
+//! Where a reader's lines go.
+
+use crate::error::Result;
+use crate::value::Line;
+
+/// Takes lines on one thread.
+pub trait Sink: Send {
+    /// `raw` gives the line's text as its input has it, which the quarantine keeps.
+    fn take(&mut self, line: &mut Line, raw: &dyn Fn() -> String) -> Result<()>;
+}

@@ -1,0 +1,36 @@
+//! Removing what does not count from a text.
+
+use std::borrow::Cow;
+
+use crate::model::{Column, HashKeys};
+use crate::value::nfc;
+
+/// `str::trim`, but quick to see that there is nothing to do.
+#[inline]
+pub fn trim(text: &str) -> &str {
+    match text.as_bytes() {
+        [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] => text,
+        _ => text.trim(),
+    }
+}
+
+/// A text as part of a key: trimmed, in Unicode normal form C, and NULL if it is empty.
+///
+/// A key that is hashed by another tool's rules is trimmed as that tool does it.
+#[inline]
+pub fn key_part<'t>(
+    column: &Column,
+    hash_keys: Option<HashKeys>,
+    text: &'t str,
+) -> Option<Cow<'t, str>> {
+    if let Some(hash_keys) = hash_keys
+        && column.has_peer_rules
+    {
+        let part = text.trim_matches(' ');
+        let is_null = part.is_empty() && !hash_keys.rules.is_datavault4dbt();
+        return (!is_null).then_some(Cow::Borrowed(part));
+    }
+
+    let part = nfc(trim(text));
+    (!part.is_empty()).then_some(part)
+}

@@ -1,0 +1,83 @@
+//! Reading partitions in chunks, each of which is worth one statement to the database.
+
+use super::merge::groups;
+use super::partitions::Partitions;
+use super::record::Record;
+use crate::error::Result;
+use crate::hash::HashKey;
+
+/// How many items a chunk has, if memory allows.
+const FULL_CHUNK: usize = 20_000;
+const SMALLEST_CHUNK: usize = 3;
+
+/// The memory that an item of a chunk is taken to need.
+const BYTES_PER_ITEM: usize = 1024;
+
+impl Partitions<'_> {
+    /// Gives out the records in key order, some thousands at a time, and uses them up.
+    ///
+    /// `read` is given the records of one key, and adds items for them to the chunk. So a key is
+    /// never split between two chunks.
+    pub fn chunks<T>(
+        &self,
+        read: impl Fn(&[Record], &mut Vec<T>),
+        mut each: impl FnMut(Vec<T>) -> Result<()>,
+    ) -> Result<()> {
+        let size = (self.workspace.share() / BYTES_PER_ITEM).clamp(SMALLEST_CHUNK, FULL_CHUNK);
+        let empty_side = Partitions::new(self.workspace, 1);
+        let mut chunk = Vec::new();
+
+        for partition in 0..Partitions::COUNT {
+            groups(self, &empty_side, partition, &mut |records, _| {
+                read(records, &mut chunk);
+                if chunk.len() >= size {
+                    each(std::mem::take(&mut chunk))?;
+                }
+                Ok(())
+            })?;
+        }
+
+        if !chunk.is_empty() {
+            each(chunk)?;
+        }
+        Ok(())
+    }
+
+    /// Gives out the distinct keys as [`Partitions::chunks`] does, and uses the records up.
+    pub fn keys(&self, each: impl FnMut(Vec<HashKey>) -> Result<()>) -> Result<()> {
+        self.chunks(|records, keys| keys.push(HashKey(*records[0].key)), each)
+    }
+
+    /// Gives out what `key` makes of each record, and keeps the records. A chunk is sorted and has
+    /// no key twice, but two chunks may share one.
+    pub fn peek_keys(
+        &self,
+        mut key: impl FnMut(Record) -> HashKey,
+        mut each: impl FnMut(&[HashKey]) -> Result<()>,
+    ) -> Result<()> {
+        let mut keys = Vec::new();
+
+        for partition in 0..Partitions::COUNT {
+            self.peek(partition, |record| {
+                keys.push(key(record));
+                Ok(())
+            })?;
+
+            let is_last = partition + 1 == Partitions::COUNT;
+            if keys.len() < FULL_CHUNK && !is_last {
+                continue;
+            }
+
+            keys.sort_unstable();
+            keys.dedup();
+
+            // The last partition overfills the chunk a little, which needs no second statement.
+            for chunk in keys.chunks(2 * FULL_CHUNK) {
+                each(chunk)?;
+            }
+            keys.clear();
+        }
+
+        Ok(())
+    }
+}

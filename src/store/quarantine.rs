@@ -1,0 +1,69 @@
+//! The table `quarantine`, which has the bad rows that loads have set aside.
+
+use super::copy::Copy;
+use super::txn::Txn;
+use crate::error::Result;
+use crate::ledger::LoadId;
+use crate::model::Table;
+use crate::value::{Ldts, Row, Type};
+
+pub struct QuarantinedRow<'a> {
+    pub load_id: LoadId,
+    pub ldts: Ldts,
+    pub source: &'a str,
+    /// The name of its file.
+    pub input: &'a str,
+    pub line: u64,
+    pub reason: &'a str,
+    /// The line as its input has it.
+    pub raw: &'a str,
+}
+
+/// Stores the rows that `each_row` gives to its argument.
+pub fn add(
+    txn: &Txn,
+    each_row: impl FnOnce(&mut dyn FnMut(QuarantinedRow) -> Result<()>) -> Result<()>,
+) -> Result<()> {
+    let table = Table::control(
+        "quarantine",
+        &[
+            ("load_id", Type::Bigint),
+            ("ldts", Type::Timestamptz),
+            ("source", Type::Text),
+            ("input", Type::Text),
+            ("line", Type::Bigint),
+            ("reason", Type::Text),
+            ("raw", Type::Text),
+        ],
+    );
+    let mut copy = Copy::new(txn, &table);
+    let mut rows = 0;
+
+    each_row(&mut |row| {
+        let cells = [
+            row.load_id.to_string(),
+            row.ldts.to_string(),
+            row.source.into(),
+            row.input.into(),
+            row.line.to_string(),
+            storable(row.reason),
+            storable(row.raw),
+        ];
+
+        rows += 1;
+        copy.row(&Row::from_iter(cells.map(Some)))
+    })?;
+
+    copy.finish(rows)
+}
+
+pub fn remove(txn: &Txn, load: LoadId) -> Result<()> {
+    txn.execute(&sql!("delete from quarantine where load_id = {load}", load))?;
+
+    Ok(())
+}
+
+/// PostgreSQL's text cannot hold a NUL, which a bad row may well have.
+pub(super) fn storable(text: &str) -> String {
+    text.replace('\0', "\\0")
+}

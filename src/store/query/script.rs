@@ -1,0 +1,37 @@
+//! `rawvault sql`.
+
+use super::protocol::{describe, headings, run_as_text, statement_span};
+use crate::answer::Answer;
+use crate::connect::Database;
+use crate::error::Result;
+use crate::model::Ident;
+use crate::store::sql::Sql;
+use crate::store::txn::{Access, Txn};
+
+/// Runs any statements in one transaction, with the vault's schema first in the path.
+pub fn run(database: &Database, schema: &Ident, text: &str, out: &mut dyn Answer) -> Result<()> {
+    let settings = sql!(
+        "set local search_path = {schema}, public;\nsavepoint described",
+        schema
+    );
+    let txn = Txn::plain(database, Access::Write, Some(settings))?;
+
+    // What the user's statements do to the session must not reach a load.
+    txn.connection.abandon();
+
+    // Only a single statement can be asked for its types. The results of several are text.
+    let mut typed_headings = describe(&txn, text).ok().map(|single| headings(&single));
+
+    // The driver keeps statements that describe the user's types, and a pooler would hand those on.
+    txn.script(&sql!(
+        "rollback to described; release described; deallocate all"
+    ))?;
+
+    let span = statement_span(&Sql::users(text, Vec::new()));
+    run_as_text(&txn, text, out, |out, text_headings| {
+        out.begin(&typed_headings.take().unwrap_or(text_headings))
+    })?;
+    span.exit();
+
+    txn.commit()
+}

@@ -1,0 +1,291 @@
+//! Comparing the model with the vault, table by table.
+
+use super::alter::alter_table;
+use super::catalog::Catalog;
+use super::create::{create_table, distribute, insert_ghost_row};
+use super::evolution::obstacle;
+use super::plan::Plan;
+use super::shape::Shape;
+use super::upgrade::{control_tables, upgrade_from};
+use super::views::{Views, drop_views};
+use crate::error::{Error, Result};
+use crate::model::{Element, Ident, Model, Table};
+use crate::rules::ghost;
+use crate::store::format::Format;
+use crate::store::sql::Sql;
+use crate::store::txn::Txn;
+
+pub fn plan(txn: &Txn, model: &Model, catalog: &Catalog) -> Result<Plan> {
+    let mut planner = Planner {
+        txn,
+        catalog,
+        plan: Plan::default(),
+        recreated: Vec::new(),
+    };
+
+    planner.control_tables(&model.schema);
+    for wanted in wanted_tables(model) {
+        planner.table(wanted)?;
+    }
+    planner.indexes(model);
+
+    Ok(planner.plan)
+}
+
+/// A table as the model wants it.
+struct Wanted<'a> {
+    table: Table,
+    shape: Shape,
+    /// A derived table has none.
+    element: Option<&'a Element>,
+    /// The element whose hash key it shares.
+    beside: Option<&'a Element>,
+    /// Loads change its rows, and do not only insert.
+    is_updated: bool,
+}
+
+impl<'a> Wanted<'a> {
+    fn derived(table: Table, shape: Shape, beside: &'a Element) -> Self {
+        Wanted {
+            table,
+            shape,
+            element: None,
+            beside: Some(beside),
+            is_updated: false,
+        }
+    }
+}
+
+/// Parents first.
+fn wanted_tables(model: &Model) -> Vec<Wanted<'_>> {
+    let mut wanted = Vec::new();
+
+    for element in &model.elements {
+        wanted.push(Wanted {
+            table: element.layout(),
+            shape: Shape::of_element(element),
+            element: Some(element),
+            beside: element.parent().map(AsRef::as_ref),
+            is_updated: element.has_end_dates(),
+        });
+    }
+    for dimension in &model.dimensions {
+        let shape = Shape::of_dimension(dimension);
+        wanted.push(Wanted {
+            is_updated: true,
+            ..Wanted::derived(dimension.layout(), shape, &dimension.hub)
+        });
+    }
+    for pit in &model.pits {
+        wanted.push(Wanted::derived(pit.layout(), Shape::of_pit(pit), &pit.of));
+    }
+    for bridge in &model.bridges {
+        let shape = Shape::of_bridge(bridge);
+        wanted.push(Wanted::derived(bridge.layout(), shape, &bridge.start().hub));
+    }
+
+    wanted
+}
+
+struct Planner<'a> {
+    txn: &'a Txn,
+    catalog: &'a Catalog,
+    plan: Plan,
+    /// The tables that the plan drops and makes anew.
+    recreated: Vec<Ident>,
+}
+
+impl Planner<'_> {
+    fn control_tables(&mut self, schema: &Ident) {
+        let Plan {
+            phases, changes, ..
+        } = &mut self.plan;
+
+        if !self.catalog.has_vault {
+            if !self.catalog.has_schema {
+                phases.prepare.push(sql!("create schema {schema}", schema));
+            }
+            phases.prepare.extend(control_tables());
+            changes.push(format!("create the vault in schema {schema}"));
+        } else if let Some(upgrade) = upgrade_from(self.txn.format) {
+            // `alters_tables` stays as it is: a reader can use the older format.
+            let version = Format::NEWEST.version();
+            phases.prepare.push(upgrade);
+            changes.push(format!("upgrade the vault to format {version}"));
+        }
+    }
+
+    fn table(&mut self, mut wanted: Wanted) -> Result<()> {
+        let name = &wanted.table.name;
+        let old = self.catalog.shapes.get(name.as_ref());
+
+        let is_new = self.create_or_alter(&wanted, old)?;
+
+        if self.txn.citus && (is_new || !self.catalog.is_distributed(name)) {
+            distribute(&mut self.plan, &wanted.table, wanted.beside);
+            if !is_new {
+                self.plan.changes.push(format!("distribute {name}"));
+            }
+        }
+
+        if let Some(element) = wanted.element {
+            self.views(element, old, &mut wanted.shape);
+        }
+
+        let shape = &wanted.shape;
+        let is_outdated = |old: &Shape| old.recipe != shape.recipe || old.columns != shape.columns;
+        if shape.is_derived() && (is_new || old.is_some_and(is_outdated)) {
+            self.plan.rebuilds.push(name.clone());
+            self.plan.alters_tables = true;
+        }
+
+        if old != Some(shape) {
+            let record =
+                sql!(file "record_shape", name = Sql::text(name), shape = Sql::json(shape));
+            self.plan.phases.finish.push(record);
+        }
+
+        Ok(())
+    }
+
+    /// Returns whether the table is made anew.
+    fn create_or_alter(&mut self, wanted: &Wanted, old: Option<&Shape>) -> Result<bool> {
+        let Wanted {
+            table,
+            shape,
+            element,
+            ..
+        } = wanted;
+        let name = &table.name;
+
+        if let Some(old) = old {
+            if !self.must_recreate(name, old, shape)? {
+                alter_table(&mut self.plan, table, *element, old, shape);
+                return Ok(false);
+            }
+
+            let drop_table = sql!("drop table if exists {name}", name);
+            self.plan.phases.tables.push(drop_table);
+            self.recreated.push(name.clone());
+        } else if self.catalog.has(name) {
+            return Err(Error::usage(format!(
+                "{}.{name} exists, and rawvault did not make it; rename one, or choose another \
+                 `schema`",
+                self.txn.schema
+            )));
+        }
+
+        create_table(&mut self.plan, table, wanted.is_updated);
+        if let Some(element) = element
+            && element.traits().has_ghost
+        {
+            insert_ghost_row(&mut self.plan, element);
+        }
+
+        Ok(true)
+    }
+
+    /// Refuses a change that the table cannot follow, unless nothing is lost by making it anew.
+    fn must_recreate(&self, name: &Ident, old: &Shape, new: &Shape) -> Result<bool> {
+        if new.is_derived() && !self.catalog.has(name) {
+            return Ok(true);
+        }
+
+        if let Some(how) = self.catalog.alteration(name, old) {
+            let message = format!("the table {name} was altered by hand: {how}");
+            return Err(Error::damaged(message));
+        }
+
+        // A PIT or bridge has no surrogate keys to keep.
+        if new.identity.is_empty() {
+            return Ok(old.columns != new.columns);
+        }
+
+        let Some(why) = obstacle(old, new) else {
+            return Ok(false);
+        };
+        if self.has_loaded_rows(name)? {
+            return Err(Error::usage(format!(
+                "{name} cannot follow the model: {why}. Change it back, or add the new form under \
+                 a new name, which `rawvault run --backfill NAME` fills from the old files; \
+                 {name} then stays as it is"
+            )));
+        }
+
+        Ok(true)
+    }
+
+    fn has_loaded_rows(&self, table: &Ident) -> Result<bool> {
+        let query = sql!(
+            "select true from {table} where load_id <> {ghost} limit 1",
+            table,
+            ghost = ghost::LOAD_ID
+        );
+
+        Ok(self.txn.first::<bool>(&query)?.is_some())
+    }
+
+    /// Plans an element's views, and notes them in its `new` shape.
+    fn views(&mut self, element: &Element, old: Option<&Shape>, new: &mut Shape) {
+        let shown_before = old.map_or(&[][..], |old| &old.shown);
+        let views = Views::of(element, shown_before, self.txn.citus);
+        new.views = views.digest();
+        new.shown = views.shown;
+
+        let Some(old) = old else {
+            self.plan.phases.views.extend(views.create);
+            return;
+        };
+
+        // A view can be replaced only by one that has the same columns, and perhaps more.
+        let must_drop = !new.shown.starts_with(&old.shown) || self.shows_recreated_table(element);
+        if must_drop {
+            self.plan.phases.prepare.extend(drop_views(&element.table));
+        }
+
+        let table = &element.table;
+        let mut suffixes = element.view_suffixes().iter();
+        let is_missing = suffixes.any(|suffix| !self.catalog.has(&table.affixed("", suffix)));
+
+        let must_renew = must_drop || is_missing || old.views != new.views;
+        if must_renew && !views.create.is_empty() {
+            self.plan
+                .changes
+                .push(format!("renew the views of {table}"));
+            self.plan.phases.views.extend(views.create);
+        }
+    }
+
+    fn shows_recreated_table(&self, element: &Element) -> bool {
+        let keyed = element.keyed();
+        let mut tables = vec![&element.table, &keyed.table];
+        tables.extend(keyed.roles().iter().map(|role| &role.hub.table));
+
+        tables.into_iter().any(|own| self.recreated.contains(own))
+    }
+
+    fn indexes(&mut self, model: &Model) {
+        for index in model.indexes() {
+            let name = index.name();
+            let table = &index.table;
+            let column = &index.column;
+
+            if self.catalog.has(&name) && !self.recreated.contains(table) {
+                continue;
+            }
+
+            let create = sql!(
+                "create index {name} on {table} ({column})",
+                name,
+                table,
+                column
+            );
+            self.plan.phases.finish.push(create);
+
+            // A new table's indexes are not worth a mention.
+            if self.catalog.has(table) {
+                self.plan.changes.push(format!("index {table}.{column}"));
+            }
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! The ways to begin a transaction in a vault.
+
+use std::time::Duration;
+
+use super::catalog::Catalog;
+use super::plan::{Plan, preamble};
+use super::planner::plan;
+use super::server::check_server;
+use super::upgrade::read_format;
+use crate::connect::Database;
+use crate::error::{Error, Result};
+use crate::model::Model;
+use crate::store::format::Format;
+use crate::store::locks;
+use crate::store::txn::{Access, Txn};
+
+const UNDEFINED_TABLE: &str = "42P01";
+const UNDEFINED_SCHEMA: &str = "3F000";
+
+/// A model's vault in a database.
+pub struct Store {
+    pub model: Model,
+    pub database: Database,
+    pub lock_timeout: Duration,
+}
+
+/// The lock on `vault_format`, by which a migration and everything else exclude each other.
+#[derive(Clone, Copy)]
+enum VaultLock {
+    Shared,
+    Exclusive,
+}
+
+impl Store {
+    /// A transaction beside which no migration runs, if there is a vault.
+    pub fn open(&self, access: Access) -> Result<Option<Txn>> {
+        let mut txn = self.begin(access)?;
+        let has_vault = enter_vault(&mut txn, VaultLock::Shared)?;
+        if !has_vault {
+            return Ok(None);
+        }
+
+        if txn.citus && access == Access::Read {
+            drop(txn);
+            txn = self.begin_reading_on_citus()?;
+        }
+
+        txn.format = read_format(&txn)?;
+        Ok(Some(txn))
+    }
+
+    /// A transaction to read a vault that has all that the model names.
+    pub fn read(&self) -> Result<Txn> {
+        let Some(txn) = self.open(Access::Read)? else {
+            return Err(Error::usage(format!(
+                "this database has no vault in schema `{}` yet; load one with `rawvault run`",
+                self.model.schema
+            )));
+        };
+
+        let plan = self.pending(&txn)?;
+        if plan.alters_tables {
+            return Err(Error::usage(format!(
+                "the vault is behind the model ({}); run `rawvault migrate`",
+                plan.changes.join(", ")
+            )));
+        }
+
+        Ok(txn)
+    }
+
+    /// What a migration would do now, in a vault that exists.
+    pub fn pending(&self, txn: &Txn) -> Result<Plan> {
+        plan(txn, &self.model, &Catalog::read(txn, true)?)
+    }
+
+    /// A transaction that has the vault to itself, and the plan that it must apply first. Its
+    /// format is that which the plan leaves.
+    pub fn alone(&self) -> Result<(Txn, Plan)> {
+        let mut txn = self.begin(Access::Write)?;
+
+        // A vault that does not exist yet has no table to lock.
+        locks::one(&txn, "the schema")?;
+
+        // Another process may have made the schema during that wait. Only a table's lock makes the
+        // server drop its cached belief that the schema does not exist.
+        txn.script(&sql!("select from pg_namespace limit 0"))?;
+
+        let plan = self.lock_and_plan(&mut txn, VaultLock::Exclusive)?;
+        txn.format = Format::NEWEST;
+        Ok((txn, plan))
+    }
+
+    /// The plan that [`Store::alone`] would give, from a transaction that only reads.
+    pub fn preview(&self) -> Result<(Txn, Plan)> {
+        let mut txn = self.begin(Access::Read)?;
+        let plan = self.lock_and_plan(&mut txn, VaultLock::Shared)?;
+
+        Ok((txn, plan))
+    }
+
+    fn begin(&self, access: Access) -> Result<Txn> {
+        Txn::begin(
+            &self.database,
+            &self.model.schema,
+            access,
+            self.lock_timeout,
+        )
+    }
+
+    /// Citus has no snapshot across its nodes, so a reader keeps loads out by locks. A snapshot
+    /// must not be older than those, so each statement takes its own, as a writer's do.
+    fn begin_reading_on_citus(&self) -> Result<Txn> {
+        let mut txn = self.begin(Access::Write)?;
+        enter_vault(&mut txn, VaultLock::Shared)?;
+
+        let tables = self.model.tables();
+        locks::read(&txn, tables.iter().map(|table| &table.name))?;
+        Ok(txn)
+    }
+
+    fn lock_and_plan(&self, txn: &mut Txn, lock: VaultLock) -> Result<Plan> {
+        let has_vault = enter_vault(txn, lock)?;
+        if has_vault {
+            txn.format = read_format(txn)?;
+        }
+
+        if let Some(preamble) = preamble(txn) {
+            txn.script(&preamble)?;
+        }
+
+        plan(txn, &self.model, &Catalog::read(txn, has_vault)?)
+    }
+}
+
+/// Locks the vault and checks the server. Returns whether there is a vault.
+fn enter_vault(txn: &mut Txn, lock: VaultLock) -> Result<bool> {
+    let schema = &txn.schema;
+    let mode = match lock {
+        VaultLock::Shared => "access share",
+        VaultLock::Exclusive => "access exclusive",
+    };
+
+    // LOCK takes no snapshot, so a reader that has waited here sees the migration's result.
+    let statement = sql!(
+        "lock table {schema}.vault_format in {mode} mode",
+        schema,
+        mode
+    );
+    let has_vault = match txn.attempt(&statement)? {
+        Ok(()) => true,
+        Err(error) if matches!(error.sqlstate(), Some(UNDEFINED_TABLE | UNDEFINED_SCHEMA)) => false,
+        Err(error) => return Err(error),
+    };
+
+    check_server(txn)?;
+    Ok(has_vault)
+}

@@ -1,0 +1,41 @@
+//! A vault's format, and the way from each format to the newest.
+
+use crate::error::{Error, Result};
+use crate::store::format::Format;
+use crate::store::sql::Sql;
+use crate::store::txn::Txn;
+
+/// The format of a vault that exists. One that this rawvault does not know is refused.
+pub fn read_format(txn: &Txn) -> Result<Format> {
+    let version: Option<i64> = txn.one(&sql!("select max(version) from vault_format"))?;
+
+    match version {
+        Some(1) => Ok(Format::One),
+        Some(2) => Ok(Format::Two),
+        None | Some(..=0) => Err(Error::damaged(
+            "vault_format was changed by hand; restore its row from a backup",
+        )),
+        Some(version) => Err(Error::usage(format!(
+            "the vault has format version {version}, and this rawvault knows versions up to {}; \
+             upgrade rawvault",
+            Format::NEWEST.version()
+        ))),
+    }
+}
+
+/// The script that takes a vault from this format to the newest. It changes no ledger entry, so
+/// chain heads that were noted elsewhere still hold.
+pub fn upgrade_from(format: Format) -> Option<Sql> {
+    match format {
+        Format::One => Some(sql!(file "format_2")),
+        Format::Two => None,
+    }
+}
+
+/// The statements that make the control tables of a new vault.
+pub fn control_tables() -> Vec<Sql> {
+    let mut statements = vec![sql!(file "control_tables")];
+
+    statements.extend(upgrade_from(Format::One));
+    statements
+}

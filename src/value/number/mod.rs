@@ -1,0 +1,13 @@
+//! Numbers. They are handled as strings of digits, so that none is rounded, however long it is.
+
+mod clue;
+mod decimal;
+mod double;
+mod notation;
+mod parse;
+
+pub(super) use clue::clue;
+pub(super) use decimal::write_decimal;
+pub(super) use notation::DecimalMark;
+pub use notation::parts;
+pub(super) use parse::{parse, usual};

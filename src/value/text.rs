@@ -1,0 +1,46 @@
+//! Text as keys and hashes compare it.
+
+use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
+
+/// Text in Unicode normal form C.
+pub fn nfc(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() || unicode_normalization::is_nfc(text) {
+        Cow::Borrowed(text)
+    } else {
+        Cow::Owned(text.nfc().collect())
+    }
+}
+
+/// Unicode's simple upper-case mapping: one character to one, so `ß` stays.
+pub fn upper(letter: char) -> char {
+    let mut full_mapping = letter.to_uppercase();
+    if full_mapping.len() == 1 {
+        return full_mapping.next().unwrap_or(letter);
+    }
+
+    // Greek with a subscript iota has the only letters whose full mapping hides a simple one.
+    let code = match u32::from(letter) {
+        code @ (0x1F80..=0x1F87 | 0x1F90..=0x1F97 | 0x1FA0..=0x1FA7) => code + 8,
+        code @ (0x1FB3 | 0x1FC3 | 0x1FF3) => code + 9,
+        code => code,
+    };
+    char::from_u32(code).unwrap_or(letter)
+}
+
+/// Whether any byte of the text passes the test.
+///
+/// It tests whole blocks with no early exit, which compiles to a few vector instructions. The last
+/// block overlaps the one before it.
+#[inline]
+pub fn any_byte(text: &str, test: impl Fn(u8) -> bool) -> bool {
+    let in_block = |block: &[u8; 16]| block.iter().fold(false, |any, &byte| any | test(byte));
+
+    let Some(last_block) = text.as_bytes().last_chunk() else {
+        return text.bytes().any(&test);
+    };
+
+    let (whole_blocks, _) = text.as_bytes().as_chunks();
+    in_block(last_block) || whole_blocks.iter().any(in_block)
+}

@@ -1,0 +1,212 @@
+//! Reading the ledger and the refusals.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::open::Vault;
+use crate::error::Result;
+use crate::ledger::{Action, Entry, InputRecord, Ledger};
+use crate::store::{self, Access};
+use crate::value::Ldts;
+
+/// Which records [`Vault::loads`] and [`Vault::refusals`] give.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Loads {
+    source: Option<String>,
+}
+
+impl Loads {
+    /// Those of all sources.
+    pub fn all() -> Loads {
+        Loads::default()
+    }
+
+    /// Those of one source. It may have left the model since.
+    pub fn of(source: &str) -> Loads {
+        Loads {
+            source: Some(source.into()),
+        }
+    }
+
+    fn includes(&self, source: &str) -> bool {
+        self.source.as_ref().is_none_or(|asked| asked == source)
+    }
+}
+
+/// The ledger's record of a load, an undo or a backfill.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LedgerEntry {
+    /// Its number. The rows that a load wrote carry it.
+    pub load_id: i64,
+    /// What it did, and whether that still stands.
+    pub status: EntryStatus,
+    /// The name of its source.
+    pub source: String,
+    /// Its load date.
+    pub ldts: Ldts,
+    /// What it read: a file's path, `-` for rows from no file, or the input's name for a query.
+    pub inputs: Vec<String>,
+    /// A digest of the rows that it read, in any order.
+    pub content: String,
+    /// The rows that its batch had.
+    pub rows_read: u64,
+    /// Those of them that the model's rules left out.
+    pub rows_skipped: u64,
+    /// Those of them that went to the table `quarantine`.
+    pub rows_quarantined: u64,
+    /// The rows written to each table. Rows that an undo removed count as negative.
+    pub written: BTreeMap<String, i64>,
+    /// When it began.
+    pub started_at: Ldts,
+    /// How long it took, to the millisecond.
+    pub duration: Duration,
+    /// The hash that chains it to the entry before it.
+    pub chain: String,
+}
+
+/// What a [`LedgerEntry`] did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EntryStatus {
+    /// It loaded a batch, which is in the vault.
+    Loaded,
+    /// It loaded a batch, which was taken back later.
+    Undone,
+    /// It took back the load with this number.
+    UndoOf(i64),
+    /// It filled an element that was added to the model later.
+    Backfill,
+}
+
+/// As `rawvault loads` shows it.
+impl std::fmt::Display for EntryStatus {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            EntryStatus::Loaded => f.write_str("loaded"),
+            EntryStatus::Undone => f.write_str("undone"),
+            EntryStatus::UndoOf(load_id) => write!(f, "undo of {load_id}"),
+            EntryStatus::Backfill => f.write_str("backfill"),
+        }
+    }
+}
+
+/// A batch that was refused.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RefusedBatch {
+    /// When that was.
+    pub refused_at: Ldts,
+    /// The name of its source.
+    pub source: String,
+    /// Its load date, if that was known by then.
+    pub ldts: Option<Ldts>,
+    /// Its files, in words.
+    pub inputs: String,
+    /// The message that it was refused with.
+    pub reason: String,
+}
+
+impl LedgerEntry {
+    /// The rows written to all tables.
+    pub fn rows_written(&self) -> i64 {
+        self.written.values().sum()
+    }
+
+    /// Of an entry that has not been undone.
+    pub(super) fn standing(entry: &Entry) -> LedgerEntry {
+        let status = match entry.undoes {
+            Some(load) => EntryStatus::UndoOf(load.0),
+            None if entry.action == Action::Backfill => EntryStatus::Backfill,
+            None => EntryStatus::Loaded,
+        };
+
+        LedgerEntry {
+            load_id: entry.load_id.0,
+            status,
+            source: entry.source.clone(),
+            ldts: entry.ldts,
+            inputs: entry.inputs.iter().map(input_name).collect(),
+            content: entry.content.clone(),
+            rows_read: entry.rows_read,
+            rows_skipped: entry.rows_skipped,
+            rows_quarantined: entry.rows_quarantined,
+            written: entry.written.clone(),
+            started_at: entry.started_at,
+            duration: Duration::from_millis(entry.duration_ms),
+            chain: entry.chain.clone(),
+        }
+    }
+}
+
+fn input_name(input: &InputRecord) -> String {
+    match &input.file {
+        Some(path) => path.clone(),
+        // Bytes with no path came through standard input.
+        None if input.sha256.is_some() => "-".into(),
+        None => input.input.clone(),
+    }
+}
+
+/// The ledger. A database that has no vault yet has no records.
+impl Vault {
+    /// The ledger's entries, in the order of their commits.
+    pub fn loads(&self, question: &Loads) -> Result<Vec<LedgerEntry>> {
+        let ledger = match self.engine.store.open(Access::Read)? {
+            Some(txn) => store::ledger::all(&txn)?,
+            None => Ledger::default(),
+        };
+        self.check_source(question, &ledger)?;
+
+        let mut entries = Vec::new();
+        for entry in &ledger.entries {
+            if !question.includes(&entry.source) {
+                continue;
+            }
+
+            let mut listed = LedgerEntry::standing(entry);
+            if ledger.undone_by(entry).is_some() {
+                listed.status = EntryStatus::Undone;
+            }
+            entries.push(listed);
+        }
+
+        Ok(entries)
+    }
+
+    /// The batches that were refused, oldest first.
+    pub fn refusals(&self, question: &Loads) -> Result<Vec<RefusedBatch>> {
+        let Some(txn) = self.engine.store.open(Access::Read)? else {
+            self.check_source(question, &Ledger::default())?;
+            return Ok(Vec::new());
+        };
+        self.check_source(question, &store::ledger::all(&txn)?)?;
+
+        let mut batches = Vec::new();
+        for refused in store::ledger::refusals(&txn)? {
+            if question.includes(&refused.source) {
+                batches.push(RefusedBatch {
+                    refused_at: refused.refused_at,
+                    source: refused.source,
+                    ldts: refused.ldts,
+                    inputs: refused.inputs,
+                    reason: refused.reason,
+                });
+            }
+        }
+
+        Ok(batches)
+    }
+
+    /// A name that neither the ledger nor the model has is a slip, and not a source with no loads.
+    fn check_source(&self, question: &Loads, ledger: &Ledger) -> Result<()> {
+        if let Some(source) = &question.source
+            && ledger.entries.iter().all(|entry| entry.source != *source)
+        {
+            self.model().source(source)?;
+        }
+
+        Ok(())
+    }
+}

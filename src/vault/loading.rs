@@ -1,0 +1,92 @@
+//! Loading batches, and taking them back.
+
+use std::sync::Mutex;
+
+use super::ledger::LedgerEntry;
+use super::open::Vault;
+use crate::engine::{self, Batch, Event, Loaded, RunOptions};
+use crate::error::{Error, Result};
+use crate::ledger::LoadId;
+use crate::spill::lock;
+
+/// Loading.
+impl Vault {
+    /// Loads a batch, whole or not at all.
+    ///
+    /// There are several results only if the source has an `ldts` column, which splits the input
+    /// into a batch for each load date.
+    pub fn load(&self, source: &str, batch: &Batch) -> Result<Vec<Loaded>> {
+        let mut results = Vec::new();
+
+        self.load_with(source, batch, |loaded| results.push(loaded))?;
+        Ok(results)
+    }
+
+    /// As [`Vault::load`], but gives out each result at once. So the caller also learns of the
+    /// batches that were committed before one that fails.
+    pub fn load_with(
+        &self,
+        source: &str,
+        batch: &Batch,
+        mut on_loaded: impl FnMut(Loaded),
+    ) -> Result<()> {
+        engine::load(&self.engine, source, batch, &mut on_loaded)
+    }
+
+    /// Loads every batch that is not in the ledger yet, oldest first. One that fails holds back
+    /// only its own source.
+    pub fn run(&self) -> Result<Vec<Result<Loaded, Error>>> {
+        let mut results = Vec::new();
+
+        self.run_with(&RunOptions::default(), |event| match event {
+            Event::Loaded(loaded) => results.push(Ok(loaded)),
+            Event::Failed(error) => results.push(Err(error)),
+            Event::Note(_) => {}
+        })?;
+
+        Ok(results)
+    }
+
+    /// As [`Vault::run`], but with options, and it gives out each event as it happens.
+    ///
+    /// A batch that fails is an [`Event::Failed`]. An error means that the run could not go on.
+    pub fn run_with(&self, options: &RunOptions, on_event: impl FnMut(Event) + Send) -> Result<()> {
+        // Sources load side by side, and the caller hears of one at a time.
+        let on_event = Mutex::new(on_event);
+
+        engine::run(&self.engine, options, &|event| lock(&on_event)(event))
+    }
+
+    /// Replays the ledger's files into an element that was added to the model later.
+    ///
+    /// Returns the new entry of the ledger, or `None` if the element has missed no load.
+    pub fn backfill(&self, element: &str) -> Result<Option<LedgerEntry>> {
+        let entry = engine::backfill(&self.engine, element)?;
+
+        Ok(entry.as_ref().map(LedgerEntry::standing))
+    }
+}
+
+/// Undoing.
+impl Vault {
+    /// Takes back a source's newest load.
+    pub fn undo(&self, load_id: i64) -> Result<()> {
+        self.undo_with_entry(load_id)?;
+        Ok(())
+    }
+
+    /// As [`Vault::undo`], and returns the entry that the undo has added to the ledger.
+    pub fn undo_with_entry(&self, load_id: i64) -> Result<LedgerEntry> {
+        let entry = engine::undo(&self.engine, LoadId(load_id))?;
+
+        Ok(LedgerEntry::standing(&entry))
+    }
+
+    /// The entry of a load that could be undone now, or else the reason why it cannot. It changes
+    /// nothing, so it suits a question such as "are you sure?".
+    pub fn undoable(&self, load_id: i64) -> Result<LedgerEntry> {
+        let entry = engine::undoable(&self.engine, LoadId(load_id))?;
+
+        Ok(LedgerEntry::standing(&entry))
+    }
+}

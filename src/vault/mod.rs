@@ -1,0 +1,23 @@
+//! The public API: [`Vault`] and its methods, with a file for each topic.
+//!
+//! The methods do little themselves. They call `engine` to change the vault and `audit` to read
+//! it, and turn the crate's own types into ones that a caller can rely on.
+
+mod answer;
+mod ledger;
+mod loading;
+mod maintenance;
+mod open;
+mod options;
+mod outline;
+mod process;
+mod questions;
+mod verify;
+
+pub use answer::Answer;
+pub use ledger::{EntryStatus, LedgerEntry, Loads, RefusedBatch};
+pub use maintenance::RebuiltTable;
+pub use open::Vault;
+pub use options::{Options, parse_duration};
+pub use outline::{SourceOutline, TableOutline};
+pub use process::{environment_names_database, interrupt, is_interrupted};
