@@ -1,5 +1,16 @@
--- A delivery that was skipped because it repeats a load. `position` is the ledger's newest at that
--- time.
+-- From format 1 to format 2. No ledger entry changes its hash, so chain heads stay valid.
+
+alter table loads
+  -- Which encoding of the entry its `chain` is the hash of.
+  add encoding integer not null default 1,
+  add run_by text,
+  add reason text,
+  -- The journal's batches that the entry wrote, each with the digest of its header.
+  add journal jsonb not null default '[]',
+  -- The tables whose history it changed, each with the digest of its `restated_rows`.
+  add restated jsonb not null default '[]';
+
+-- A delivery that was skipped because it repeats a load. `position` is the ledger's newest then.
 create table retries (
   retry_id bigint primary key,
   load_id bigint not null,
@@ -7,26 +18,72 @@ create table retries (
   position bigint not null,
   inputs jsonb not null,
   skipped_at timestamptz not null);
--- These two have no primary key, and a published table without a replica identity refuses DELETE.
+
+-- The batch of a load. `written_by` is that load, or a backfill that has read its files again.
+create table journal (
+  load_id bigint not null,
+  written_by bigint not null,
+  -- Not jsonb, because the ledger has the digest of its exact text.
+  header json not null,
+  primary key (load_id, written_by));
+create table journal_blocks (
+  load_id bigint not null,
+  written_by bigint not null,
+  block integer not null,
+  data bytea not null,
+  primary key (load_id, written_by, block));
+-- The blocks are compressed already.
+alter table journal_blocks alter data set storage external;
+
+-- What a key had at a load date before an entry changed it. `old_row` is NULL if it had no row.
+create table restated_rows (
+  restated_by bigint not null,
+  table_name text not null,
+  hk bytea not null,
+  ldts timestamptz not null,
+  old_row jsonb);
+create index restated_rows_key on restated_rows (table_name, hk);
+
+-- The highest surrogate key that a dimension had when rows were last removed from it.
+create table surrogate_keys (
+  table_name text primary key,
+  highest bigint not null);
+
+-- These have no primary key, and a published table without a replica identity refuses DELETE.
 alter table refusals replica identity full;
 alter table quarantine replica identity full;
--- `retries` gets the grants and the owner of `loads`, whichever role migrates.
+alter table restated_rows replica identity full;
+
+-- The new tables get the owner and the grants of `loads`, whichever role migrates.
 do $body$
 declare
   loads_owner oid := (select relowner from pg_class where oid = 'loads'::regclass);
+  new_table regclass;
   granted record;
 begin
-  if loads_owner <> (select relowner from pg_class where oid = 'retries'::regclass) then
-    execute format('alter table retries owner to %s', loads_owner::regrole);
-  end if;
-  for granted in
-    select a.* from pg_class c, aclexplode(c.relacl) a
-    where c.oid = 'loads'::regclass and a.grantee <> loads_owner
+  foreach new_table in array
+    array['retries', 'journal', 'journal_blocks', 'restated_rows', 'surrogate_keys']::regclass[]
   loop
-    execute format('grant %s on retries to %s %s',
-      granted.privilege_type,
-      case when granted.grantee = 0 then 'public' else granted.grantee::regrole::text end,
-      case when granted.is_grantable then 'with grant option' end);
+    if loads_owner <> (select relowner from pg_class where oid = new_table) then
+      execute format('alter table %s owner to %s', new_table, loads_owner::regrole);
+    end if;
+
+    for granted in
+      select a.* from pg_class c, aclexplode(c.relacl) a
+      where c.oid = 'loads'::regclass and a.grantee <> loads_owner
+        -- These two hold values, which a right to read the ledger does not cover.
+        and (new_table not in ('journal_blocks'::regclass, 'restated_rows'::regclass)
+          or a.grantee in (
+            select q.grantee from pg_class t, aclexplode(t.relacl) q
+            where t.oid = 'quarantine'::regclass and q.privilege_type = a.privilege_type))
+    loop
+      execute format('grant %s on %s to %s %s',
+        granted.privilege_type,
+        new_table,
+        case when granted.grantee = 0 then 'public' else granted.grantee::regrole::text end,
+        case when granted.is_grantable then 'with grant option' end);
+    end loop;
   end loop;
 end $body$;
+
 update vault_format set version = 2

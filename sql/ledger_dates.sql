@@ -2,6 +2,6 @@ select distinct l.ldts from loads l
 where l.action = 'load' and not exists (select from loads u where u.undoes = l.load_id)
   and l.load_id <> all({left_out})
   and (l.written ?| {tables} or l.load_id in (
-    -- A backfill feeds a table under the numbers of older loads.
+    -- A backfill or rebuild feeds a table under the numbers of older loads.
     select (digest ->> 'load_id')::bigint from loads b, jsonb_array_elements(b.digests) digest
-    where b.action = 'backfill' and digest ->> 'table' = any({tables})))
+    where b.action <> 'load' and digest ->> 'table' = any({tables})))

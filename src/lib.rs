@@ -52,6 +52,7 @@ mod error;
 pub mod fuzzing;
 mod hash;
 mod index;
+mod journal;
 mod ledger;
 mod model;
 mod rules;
@@ -73,6 +74,7 @@ pub use error::{BadRow, Error, ErrorKind, Refusal, Result};
 pub use model::Model;
 pub use value::Ldts;
 pub use vault::{
-    Answer, EntryStatus, LedgerEntry, Loads, Options, RebuiltTable, RefusedBatch, SourceOutline,
-    TableOutline, Vault, environment_names_database, interrupt, is_interrupted, parse_duration,
+    Answer, Backfill, EntryStatus, LedgerEntry, Loads, Options, RebuiltTable, RefusedBatch,
+    SourceOutline, TableOutline, Vault, environment_names_database, interrupt, is_interrupted,
+    parse_duration,
 };

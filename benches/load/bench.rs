@@ -18,6 +18,7 @@ impl Bench {
             lines,
             has_turnover: true,
             changes_every_line: false,
+            correction: 0,
         };
 
         Bench {

@@ -36,6 +36,7 @@ const FIRST_PRICE_SEED: u64 = 0;
 const DETAILS_SEED: u64 = 1;
 const CUSTOMER_SEED: u64 = 1_000;
 const SOLD_AT_SEED: u64 = 1_001;
+const CORRECTION_SEED: u64 = 1_002;
 
 pub struct Snapshot {
     pub path: PathBuf,
@@ -58,6 +59,8 @@ pub struct Shape {
     /// Lines come and go. Otherwise they only change.
     pub has_turnover: bool,
     pub changes_every_line: bool,
+    /// The cents by which a correction changes the prices of 1% of the lines.
+    pub correction: u64,
 }
 
 impl Shape {
@@ -124,6 +127,9 @@ impl Shape {
             }
         }
 
+        if random(line, CORRECTION_SEED).is_multiple_of(100) {
+            cents += self.correction;
+        }
         Some(cents)
     }
 

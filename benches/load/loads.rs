@@ -7,8 +7,14 @@ use crate::process::output;
 use crate::rig::Rig;
 
 const DAYS_OF_MONTH: u64 = 30;
+const CORRECTED_DAY: u64 = 10;
 const LARGE_FACTOR: u64 = 10;
 const SMALL_BATCH_LINES: u64 = 1_000;
+
+const JOURNAL_SHARE: &str = "
+    select 100 * sum(pg_total_relation_size(oid)) filter (where relname like 'journal%')
+      / sum(pg_total_relation_size(oid))
+    from pg_class where relkind = 'r' and relnamespace = 'vault'::regnamespace";
 
 /// A first load and a second one, and questions to the vault that they leave.
 pub fn core(bench: &mut Bench) {
@@ -22,7 +28,7 @@ pub fn core(bench: &mut Bench) {
             for snapshot in &bench.days {
                 let name = format!("{}, day {}", case.name(), snapshot.day);
                 let cost = rig.time_load(&name, case.totals(), snapshot);
-                rig.record_megabytes(&format!("{name}: WAL in MB"), cost.wal_mb);
+                rig.record_figure(&format!("{name}: WAL in MB"), cost.wal_mb);
             }
 
             for (command, arguments) in case.questions() {
@@ -33,7 +39,8 @@ pub fn core(bench: &mut Bench) {
     }
 }
 
-/// Whether a load slows down as history piles up.
+/// Whether a load slows down as history piles up, what the journal takes, and what a correction
+/// costs.
 pub fn month(bench: &mut Bench) {
     let rig = &mut bench.rig;
 
@@ -44,23 +51,65 @@ pub fn month(bench: &mut Bench) {
         for day in 1..=DAYS_OF_MONTH {
             let snapshot = bench.shape.write(rig.path("month.csv"), day);
 
-            if day == 2 || day == DAYS_OF_MONTH {
-                let name = format!("{}, day {day} of {DAYS_OF_MONTH}", case.name());
-                for _ in 0..bench.runs {
-                    rig.time_load(&name, case.totals(), &snapshot);
-                    undo_newest_load(rig);
+            match day {
+                2..=4 => {
+                    rig.time_load(
+                        &format!("{}, days 2 to 4", case.name()),
+                        case.totals(),
+                        &snapshot,
+                    );
+                }
+                28..=30 => {
+                    rig.time_load(
+                        &format!("{}, days 28 to 30", case.name()),
+                        case.totals(),
+                        &snapshot,
+                    );
+                }
+                _ => {
+                    output(&mut rig.load(&snapshot));
                 }
             }
-
-            output(&mut rig.load(&snapshot));
         }
+
+        let share = rig.sql(JOURNAL_SHARE).parse().unwrap();
+        rig.record_figure(
+            &format!("{}: the journal's share of the vault in %", case.name()),
+            share,
+        );
+        time_corrections(rig, case, bench.shape, bench.runs);
     }
 }
 
-fn undo_newest_load(rig: &Rig) {
-    let load_id = rig.sql("select max(load_id) from vault.loads");
+/// Each correction has other prices in 1% of the lines, which is as many as a day changes.
+fn time_corrections(rig: &mut Rig, case: Case, shape: Shape, runs: u64) {
+    let name = format!(
+        "{}, correcting day {CORRECTED_DAY} of {DAYS_OF_MONTH}",
+        case.name()
+    );
+    let totals = rig.sql(case.totals());
 
-    output(&mut rig.rawvault(&format!("undo --yes {load_id}")));
+    for run in 1..=runs {
+        let corrected = Shape {
+            correction: run,
+            ..shape
+        };
+        let snapshot = corrected.write(rig.path("month.csv"), CORRECTED_DAY);
+        rig.rest();
+
+        let measurement = rig.time(&name, rig.load(&snapshot).arg("--replace"));
+        rig.record_figure(
+            &format!("{name}: peak memory in MB"),
+            measurement.peak_memory_mb,
+        );
+
+        let path = snapshot.path.display();
+        output(&mut rig.rawvault(&format!(
+            "verify --against pos {path} --as-of {}",
+            snapshot.date()
+        )));
+        assert_eq!(rig.sql(case.totals()), totals, "a later day has changed");
+    }
 }
 
 /// Whether memory stays bounded with a large batch, and a small one stays quick in a large vault.
@@ -80,7 +129,7 @@ pub fn large(bench: &mut Bench) {
             let day = snapshot.day;
             let name = format!("{}, {LARGE_FACTOR} times the lines, day {day}", case.name());
             let cost = rig.time_load(&name, case.totals(), snapshot);
-            rig.record_megabytes(&format!("{name}: peak memory in MB"), cost.peak_memory_mb);
+            rig.record_figure(&format!("{name}: peak memory in MB"), cost.peak_memory_mb);
         }
 
         // A counter link must see what is gone, which a delta does not show.

@@ -6,7 +6,7 @@ pub const YARDSTICK: &str = "bare COPY";
 #[derive(Clone, Copy)]
 pub enum Unit {
     Seconds,
-    Megabytes,
+    InName,
 }
 
 /// In the order in which they were first taken.
@@ -63,10 +63,9 @@ impl Series {
         let most = self.sorted_values[runs - 1];
         let median = self.median();
 
-        // A size has its unit in its name.
         let (unit, ratio) = match self.unit {
             Unit::Seconds => (" s", format!("{:.2}", median / yardstick)),
-            Unit::Megabytes => ("", String::new()),
+            Unit::InName => ("", String::new()),
         };
 
         println!("| {name} | {median:.3}{unit} | {least:.3} to {most:.3} | {runs} | {ratio} |");

@@ -154,8 +154,9 @@ impl Rig {
         }
     }
 
-    pub fn record_megabytes(&mut self, name: &str, megabytes: f64) {
-        self.results.record(name, Unit::Megabytes, megabytes);
+    /// Records something that is no time. Its name has its unit.
+    pub fn record_figure(&mut self, name: &str, value: f64) {
+        self.results.record(name, Unit::InName, value);
     }
 
     /// A time counts only if the result is right.

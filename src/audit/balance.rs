@@ -2,13 +2,15 @@
 
 use super::arguments::{check_order, fields_named};
 use super::expression;
+use super::known_at::View;
 use super::started::check_started;
 use crate::answer::{Answer, Heading};
 use crate::error::{Error, Refusal, Result, count, quoted};
+use crate::ledger::LoadId;
 use crate::model::{Element, Model, Storage};
 use crate::store::answers::balance::{Group, Period, Query};
 use crate::store::schema::Store;
-use crate::store::{Bound, Txn, ledger};
+use crate::store::{Bound, Txn};
 use crate::value::{Ldts, Row};
 
 /// The SQLSTATE `division_by_zero`.
@@ -30,6 +32,7 @@ pub struct Balance {
     groups: Vec<String>,
     from: Option<Ldts>,
     as_of: Option<Ldts>,
+    known_at: Option<LoadId>,
 }
 
 impl Balance {
@@ -41,6 +44,7 @@ impl Balance {
             groups: Vec::new(),
             from: None,
             as_of: None,
+            known_at: None,
         }
     }
 
@@ -68,6 +72,12 @@ impl Balance {
         self
     }
 
+    /// Answers as the vault did right after this entry of the ledger.
+    pub fn known_at(mut self, entry: impl Into<Option<i64>>) -> Balance {
+        self.known_at = entry.into().map(LoadId);
+        self
+    }
+
     /// The name of each amount. The first is the number of rows.
     fn amount_names(&self) -> impl Iterator<Item = &str> {
         std::iter::once("rows").chain(self.sums.iter().map(|sum| sum.trim()))
@@ -78,11 +88,11 @@ pub fn balance(store: &Store, question: &Balance, out: &mut dyn Answer) -> Resul
     let query = resolve(&store.model, question)?;
     check_order(question.from, question.as_of)?;
 
-    let txn = store.read()?;
+    let View { txn, ledger, .. } = &View::open(store, question.known_at)?;
     let earliest = question.from.or(question.as_of);
-    check_started(&ledger::all(&txn)?, query.link, earliest)?;
+    check_started(ledger, query.link, earliest)?;
 
-    for (sum, rows) in question.sums.iter().zip(query.null_rows(&txn)?) {
+    for (sum, rows) in question.sums.iter().zip(query.null_rows(txn)?) {
         if rows > 0 {
             out.note(format!(
                 "--sum {}: {} added nothing, because of NULL",
@@ -93,8 +103,8 @@ pub fn balance(store: &Store, question: &Balance, out: &mut dyn Answer) -> Resul
     }
 
     let written = match question.from {
-        None => write_totals(&txn, &query, question, out),
-        Some(from) => write_movements(&txn, &query, question, from, out),
+        None => write_totals(txn, &query, question, out),
+        Some(from) => write_movements(txn, &query, question, from, out),
     };
     written.map_err(explain_division_by_zero)
 }

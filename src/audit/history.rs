@@ -1,12 +1,16 @@
 //! Everything that the vault knows of one business key, in time order.
 
+use std::collections::BTreeMap;
+
+use serde_json::value::RawValue;
+
 use crate::answer::{Answer, Heading};
 use crate::error::{Error, Refusal, Result, list, quoted};
 use crate::hash::{HashKey, Hasher};
-use crate::model::{Element, Field, Model, Storage};
-use crate::store::Txn;
-use crate::store::answers::history::{HistoryRow, Query, RelatedTable, has_key};
+use crate::model::{Element, Field, Model, Place, Storage};
+use crate::store::answers::history::{HistoryRow, Query, RelatedTable, Restatement, has_key};
 use crate::store::schema::Store;
+use crate::store::{Txn, ledger};
 use crate::value::{Fields, Row, Type, json, nfc};
 
 /// The question of [`Vault::history`](crate::Vault::history).
@@ -54,7 +58,21 @@ pub fn history(store: &Store, question: &History, out: &mut dyn Answer) -> Resul
         Heading::new("values", if has_phrases { Type::Text } else { Type::Jsonb }),
     ])?;
 
-    query.read(&txn, |row| out.row(&line(row, has_phrases)))
+    // What a restatement has replaced stands after the rows that its load date has now.
+    let restatements = query.restatements(&txn, &ledger::all(&txn)?)?;
+    let mut restatements = restatements.iter().peekable();
+
+    query.read(&txn, |row| {
+        while let Some(earlier) = restatements.next_if(|own| own.row.ldts < row.ldts) {
+            out.row(&restated_line(earlier, has_phrases))?;
+        }
+        out.row(&line(row, has_phrases))
+    })?;
+
+    for rest in restatements {
+        out.row(&restated_line(rest, has_phrases))?;
+    }
+    Ok(())
 }
 
 fn parse_key(hub: &Element, parts: &[String]) -> Result<Row> {
@@ -145,6 +163,48 @@ fn line(row: &HistoryRow, has_phrases: bool) -> Row {
         Some(change(row)),
         counter.as_deref(),
         Some(&values(row, has_phrases)),
+    ])
+}
+
+/// Its `load_id` is the restatement's own entry, and its values are those that the table had.
+fn restated_line(restatement: &Restatement, has_phrases: bool) -> Row {
+    let Restatement { table, entry, row } = restatement;
+    let old_row: BTreeMap<&str, &RawValue> = row
+        .json
+        .as_deref()
+        .and_then(|json| serde_json::from_str(json).ok())
+        .unwrap_or_default();
+
+    let own_fields = table
+        .fields
+        .iter()
+        .filter(|field| field.place == Place::Own);
+    let columns = own_fields
+        .map(|field| &*field.column)
+        .chain(["counter", "deleted", "load_id"]);
+
+    let mut members = Vec::new();
+    for name in columns {
+        match old_row.get(name) {
+            Some(value) if has_phrases => members.push(format!("{name}={value}")),
+            Some(value) => members.push(format!("{}: {value}", json::quote(name))),
+            None => {}
+        }
+    }
+
+    let values = match (has_phrases, members.is_empty()) {
+        (true, true) => "was no row".into(),
+        (true, false) => format!("was {}", list(members)),
+        (false, _) => format!("{{{}}}", list(members)),
+    };
+    Row::from_iter([
+        Some(row.ldts.to_string().as_str()),
+        Some(&entry.to_string()),
+        None,
+        Some(&table.element.table),
+        Some("restated"),
+        None,
+        Some(&values),
     ])
 }
 

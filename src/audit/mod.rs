@@ -11,6 +11,7 @@ pub mod diff;
 pub mod export;
 pub mod expression;
 pub mod history;
+mod known_at;
 pub mod report;
 pub mod started;
 pub mod verify;

@@ -7,7 +7,7 @@ use clap::{Parser, Subcommand};
 use super::commands::database::DbAction;
 use super::commands::ledger::LoadsArgs;
 use super::commands::loading::{LoadArgs, RunArgs, UndoArgs};
-use super::commands::maintenance::MigrateArgs;
+use super::commands::maintenance::{MigrateArgs, RebuildArgs};
 use super::commands::model::{CheckArgs, InitArgs};
 use super::commands::questions::{BalanceArgs, DiffArgs, ExportArgs, HistoryArgs, ReportArgs};
 use super::commands::verify::VerifyArgs;
@@ -82,13 +82,13 @@ pub enum Command {
   rawvault verify --against pos data/pos_2024-03-02.csv")]
     Verify(VerifyArgs),
 
-    /// Take back a source's newest load
-    #[command(after_help = "Example:\n  rawvault undo 6 --yes")]
+    /// Take back a load, and restate what came after it
+    #[command(after_help = "Example:\n  rawvault undo 6 --reason 'sent by mistake' --yes")]
     Undo(UndoArgs),
 
-    /// Compute a dimension, PIT or bridge anew; surrogate keys stay
+    /// Write a table anew, with what depends on it; surrogate keys stay
     #[command(after_help = "Example:\n  rawvault rebuild customer")]
-    Rebuild { name: String },
+    Rebuild(RebuildArgs),
 
     /// Write one self-contained HTML page about the vault
     #[command(after_help = "Example:\n  rawvault report -o vault.html")]

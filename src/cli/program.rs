@@ -55,7 +55,7 @@ fn execute(Cli { common, command }: Cli, out: &mut Printer) -> Result<Outcome> {
         Command::Check(args) => model::check(&common, args, out)?,
         Command::Schema => model::schema(out)?,
         Command::Migrate(args) => maintenance::migrate(&common, args, out)?,
-        Command::Rebuild { name } => maintenance::rebuild(&common, &name, out)?,
+        Command::Rebuild(args) => maintenance::rebuild(&common, args, out)?,
         Command::Loads(args) => ledger::loads(&common, args, out)?,
         Command::Diff(args) => questions::diff(&common, args, out)?,
         Command::Balance(args) => questions::balance(&common, args, out)?,

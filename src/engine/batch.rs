@@ -18,6 +18,10 @@ pub struct Batch {
     pub(crate) dry_run: bool,
     pub(crate) allow_shrink: bool,
     pub(crate) allow_future: bool,
+    pub(crate) is_late: bool,
+    pub(crate) replaces: bool,
+    pub(crate) as_snapshot: bool,
+    pub(crate) reason: Option<String>,
     /// The date that the sources of one run share, if the clock dates it.
     pub(crate) run_date: Option<Ldts>,
     /// `run` asks for it, and must not bring back what was undone.
@@ -128,6 +132,33 @@ impl Batch {
             ..self
         }
     }
+
+    /// Takes a load date from [`Batch::ldts`] that is older than the source's newest, and restates
+    /// the history after it. A date in a path or a column needs no such permission.
+    pub fn late(self, is_late: bool) -> Batch {
+        Batch { is_late, ..self }
+    }
+
+    /// Takes the place of the load that has the same date, or with no date the same file.
+    pub fn replace(self, replaces: bool) -> Batch {
+        Batch { replaces, ..self }
+    }
+
+    /// Loads this batch of a delta or CDC source as a full snapshot: what it lacks is gone.
+    pub fn as_snapshot(self, as_snapshot: bool) -> Batch {
+        Batch {
+            as_snapshot,
+            ..self
+        }
+    }
+
+    /// Says why, for the ledger.
+    pub fn reason(self, reason: &str) -> Batch {
+        Batch {
+            reason: Some(reason.into()),
+            ..self
+        }
+    }
 }
 
 /// How to load all that is pending.
@@ -136,9 +167,18 @@ pub struct RunOptions {
     pub(crate) variables: Variables,
     pub(crate) dry_run: bool,
     pub(crate) allow_future: bool,
+    pub(crate) reason: Option<String>,
 }
 
 impl RunOptions {
+    /// Says why, for the ledger's entry of each load.
+    pub fn reason(self, reason: &str) -> RunOptions {
+        RunOptions {
+            reason: Some(reason.into()),
+            ..self
+        }
+    }
+
     /// Sets a variable for the model's paths and query parameters.
     pub fn variable(mut self, name: &str, value: &str) -> RunOptions {
         self.variables.0.insert(name.into(), value.into());

@@ -1,24 +1,66 @@
 //! Bringing the vault up to the model. Every command that writes does this first.
 
-use super::derived;
 use super::handle::Engine;
+use super::{derived, restate};
 use crate::error::{Error, Result};
-use crate::store::schema::Plan;
-use crate::store::{Access, Txn};
+use crate::rules::restatement::incompleteness;
+use crate::store::{Access, Txn, ledger, locks};
 
 /// How often a command migrates before it takes it that another process keeps migrating back.
 const ATTEMPTS: usize = 3;
 
-/// Returns what has changed, in words.
-pub fn migrate(engine: &Engine) -> Result<Vec<String>> {
-    // Looking first spares readers an exclusive lock when there is nothing to do.
-    if begin_if_current(engine)?.is_some() {
-        return Ok(Vec::new());
+/// What a migration has done, in words.
+#[derive(Default)]
+pub struct Migrated {
+    /// To the tables' shapes.
+    pub changes: Vec<String>,
+    /// Which tables it has filled from the journal, or has tried to.
+    pub fills: Vec<String>,
+    /// Which tables still lack loads.
+    pub incomplete: Vec<String>,
+}
+
+impl Migrated {
+    pub fn has_written(&self) -> bool {
+        !self.changes.is_empty() || !self.fills.is_empty()
     }
 
-    let (txn, plan) = begin_and_migrate(engine)?;
+    /// What a load or a run should pass on.
+    pub fn notes(self) -> Vec<String> {
+        [self.fills, self.incomplete].concat()
+    }
+}
+
+/// Changes the tables, and fills those that have missed loads.
+pub fn migrate(engine: &Engine) -> Result<Migrated> {
+    let (txn, migrated) = begin_and_migrate(engine)?;
+
     txn.commit()?;
-    Ok(plan.changes)
+    Ok(migrated)
+}
+
+/// The same in a transaction that stays open, as for a dry run.
+pub fn begin_and_migrate(engine: &Engine) -> Result<(Txn, Migrated)> {
+    // Looking first spares readers an exclusive lock when no table changes its shape.
+    let (txn, mut migrated) = match begin_if_current(engine)? {
+        Some(txn) => (txn, Migrated::default()),
+        None => begin_and_change_tables(engine)?,
+    };
+
+    let mut ledger = ledger::all(&txn)?;
+    if migrated.changes.is_empty() && restate::has_tables_to_catch_up(engine, &txn, &ledger)? {
+        let tables = engine.model().tables();
+        locks::write(&txn, tables.iter().map(|table| &table.name))?;
+
+        migrated.fills = restate::catch_up(engine, &txn, &[])?;
+        ledger = ledger::all(&txn)?;
+    }
+
+    let elements = engine.model().elements.iter();
+    migrated.incomplete = elements
+        .filter_map(|element| incompleteness(&ledger, element))
+        .collect();
+    Ok((txn, migrated))
 }
 
 /// The SQL that [`migrate`] would run, if there is any.
@@ -31,30 +73,20 @@ pub fn migration_script(engine: &Engine) -> Result<Option<String>> {
     Ok(Some(plan.script(&txn)))
 }
 
-/// A transaction on a vault that fits the model. Any migration has been committed before it.
+/// A transaction on tables that fit the model. Any migration has been committed before it.
 pub fn begin(engine: &Engine) -> Result<Txn> {
     for _ in 0..ATTEMPTS {
         if let Some(txn) = begin_if_current(engine)? {
             return Ok(txn);
         }
 
-        let (txn, _) = begin_and_migrate(engine)?;
+        let (txn, _) = begin_and_change_tables(engine)?;
         txn.commit()?;
     }
 
     Err(Error::unavailable(
         "another process keeps migrating the vault to another model; give all the same one",
     ))
-}
-
-/// The same for a dry run: any migration is part of the transaction, and goes with it.
-pub fn begin_dry_run(engine: &Engine) -> Result<Txn> {
-    if let Some(txn) = begin_if_current(engine)? {
-        return Ok(txn);
-    }
-
-    let (txn, _) = begin_and_migrate(engine)?;
-    Ok(txn)
 }
 
 fn begin_if_current(engine: &Engine) -> Result<Option<Txn>> {
@@ -66,15 +98,24 @@ fn begin_if_current(engine: &Engine) -> Result<Option<Txn>> {
     Ok(is_current.then_some(txn))
 }
 
-fn begin_and_migrate(engine: &Engine) -> Result<(Txn, Plan)> {
+fn begin_and_change_tables(engine: &Engine) -> Result<(Txn, Migrated)> {
     let _span = tracing::info_span!("migrate").entered();
 
-    let (txn, plan) = engine.store.alone()?;
+    let (txn, plan) = engine.store.alone(None)?;
     plan.apply(&txn)?;
 
+    // Raw tables come first, since derived ones are computed from them.
+    let fills = restate::catch_up(engine, &txn, &plan.gained_columns)?;
     for table in &plan.rebuilds {
         derived::rebuild(engine, &txn, table)?;
     }
 
-    Ok((txn, plan))
+    Ok((
+        txn,
+        Migrated {
+            changes: plan.changes,
+            fills,
+            incomplete: Vec::new(),
+        },
+    ))
 }

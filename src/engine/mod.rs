@@ -6,6 +6,7 @@
 //! | `commands` | One file for each thing that a caller can ask: load, run, undo and so on. |
 //! | [`delivery`] | Finds and opens a batch's inputs, and asks whether it is to be loaded. |
 //! | [`pipeline`] | Takes a batch's rows to the tables: stage, fetch, compare, apply. |
+//! | `restate` | Works history out again from the journal, through the same pipeline. |
 //! | `effects` | What a command has written and removed so far. |
 //! | `record` | How every command ends: derived tables, the ledger's entry, the commit. |
 //! | [`derived`] | Keeps dimensions, PITs and bridges in step. |
@@ -17,8 +18,10 @@ pub mod derived;
 mod effects;
 mod handle;
 mod migration;
+mod old_rows;
 pub mod pipeline;
 mod record;
+pub mod restate;
 mod summary;
 
 pub use batch::{Batch, RunOptions};

@@ -1,16 +1,20 @@
-//! How a load, an undo and a backfill end: the derived tables follow, the ledger gets its entry,
-//! and all of it commits.
+//! How every command that writes rows ends: what it has restated is noted, the derived tables
+//! follow, the ledger gets its entry, and all of it commits.
 
 use std::time::{Duration, Instant};
 
-use super::derived;
+use nix::unistd::{Uid, User};
+
 use super::effects::Effects;
 use super::handle::Engine;
+use super::{derived, old_rows};
 use crate::connect::is_interrupted;
 use crate::error::{ErrorKind, Result};
-use crate::ledger::{Action, Digest, Entry};
+use crate::hash::Tally;
+use crate::ledger::{Action, Digest, Encoding, Entry};
 use crate::model::Ident;
-use crate::store::{Access, Txn, ledger, locks};
+use crate::store::{Access, Txn, ledger, locks, schema};
+use crate::value::Ldts;
 
 /// How long to wait before each look at the ledger, after a connection broke during COMMIT.
 const PAUSES: [Duration; 3] = [
@@ -29,24 +33,85 @@ pub fn record(
 ) -> Result<()> {
     let _span = tracing::info_span!("record").entered();
 
-    for (table, table_effects) in &effects.tables {
-        for (&load_id, &tally) in &table_effects.tallies {
-            *entry.written.entry(table.to_string()).or_default() += tally.rows;
-            entry.digests.push(Digest {
-                table: table.to_string(),
-                load_id,
-                tally,
-            });
+    add_digests(effects, entry);
+
+    for element in &engine.model().elements {
+        if effects.tables.contains_key(&element.table) {
+            let restated =
+                old_rows::record(txn, &engine.workspace, effects, element, entry.load_id)?;
+            entry.restated.extend(restated);
         }
     }
+
+    // A derived table that has left the model would go stale unseen, until it came back.
+    schema::mark_left_behind(txn, engine.model())?;
 
     let derived_rows = derived::follow(engine, txn, effects, entry.undoes)?;
     if entry.action == Action::Load {
         entry.written.extend(derived_rows);
     }
 
+    entry.encoding = Encoding::NEWEST;
+    entry.run_by = Some(who(txn)?);
+    entry.rows_quarantined += effects.rows_quarantined;
     entry.duration_ms = started.elapsed().as_millis() as u64;
     ledger::append(txn, entry)
+}
+
+/// An entry for a command that loads no new batch.
+pub fn new_entry(
+    txn: &Txn,
+    action: Action,
+    source: String,
+    ldts: Ldts,
+    reason: Option<&str>,
+) -> Result<Entry> {
+    Ok(Entry {
+        load_id: ledger::next_id(txn)?,
+        action,
+        rsrc: source.clone(),
+        source,
+        ldts,
+        reason: reason.map(String::from),
+        started_at: txn.clock()?,
+        ..Entry::default()
+    })
+}
+
+fn add_digests(effects: &Effects, entry: &mut Entry) {
+    for (table, table_effects) in &effects.tables {
+        if table_effects.is_emptied {
+            entry.digests.push(Digest::of_emptying(table));
+        }
+
+        for (&load_id, &tally) in &table_effects.tallies {
+            *entry.written.entry(table.to_string()).or_default() += tally.rows;
+
+            // Even an empty digest says that the load has fed the table, but once is enough.
+            let had_fed = effects
+                .before
+                .is_some_and(|ledger| ledger.has_fed(load_id, table));
+            if tally != Tally::default() || !had_fed || table_effects.is_emptied {
+                entry.digests.push(Digest {
+                    table: table.to_string(),
+                    load_id,
+                    tally,
+                });
+            }
+        }
+    }
+}
+
+/// Such as `ann as vault_loader`. Several people may share a role, and only the role is proven.
+fn who(txn: &Txn) -> Result<String> {
+    let uid = Uid::current();
+    let user = match User::from_uid(uid) {
+        Ok(Some(user)) => user.name,
+        // A container may run under a number that has no name.
+        Ok(None) | Err(_) => uid.to_string(),
+    };
+
+    Ok(format!("{user} as {}", txn.role()?))
 }
 
 /// Commits a transaction that has recorded this entry, and has locked these tables.

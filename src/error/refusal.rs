@@ -29,25 +29,58 @@ pub enum Refusal {
 
     /// A file has other bytes than when it was loaded.
     #[error(
-        "{file} has changed since load {load_id} read it; restore it, or deliver the change \
-         under a new date, or load it anew after `rawvault undo {load_id}`"
+        "{file} has changed since load {load_id} read it; restore it, or if it is a correction, \
+         load it by `rawvault load {source_name} {file} --replace`"
     )]
-    FileChanged { file: String, load_id: i64 },
+    FileChanged {
+        source_name: String,
+        file: String,
+        load_id: i64,
+    },
 
     /// Another batch has this load date.
     #[error(
-        "load {load_id} has this load date, with other content; give this batch a later date, \
-         or replace that one after `rawvault undo {load_id}`"
+        "load {load_id} has this load date, with other content; give this batch another date, or \
+         if it is a correction, name it to `rawvault load` with --replace"
     )]
     DateTaken { load_id: i64 },
 
-    /// The source has a newer batch.
+    /// The source has a newer batch, and nothing shows that this one's date is meant.
     #[error(
-        "this batch is older than the source's newest, load {load_id} of {ldts}; give it a later \
-         date; or `rawvault undo {load_id}` and so on back to here, load it, and name each \
-         undone batch to `rawvault load` again"
+        "this batch is older than the source's newest, load {load_id} of {ldts}; check its date, \
+         and if that is right, give --late to put it into its place in history"
     )]
     Late { load_id: i64, ldts: String },
+
+    /// The source has a newer batch, and takes no late ones.
+    #[error(
+        "this batch is older than the source's newest, load {load_id} of {ldts}, and the source \
+         has `on_late: refuse`; give it a later date, or remove that setting"
+    )]
+    LateByModel { load_id: i64, ldts: String },
+
+    /// The batch to replace is not one load.
+    #[error(
+        "this batch covers rows of the loads {}, and can replace only one; undo the others first",
+        list(load_ids)
+    )]
+    ReplacesSeveral { load_ids: Vec<i64> },
+
+    /// A restatement would leave another batch without meaning.
+    #[error("{change} cannot stand with {other}, which {why}")]
+    Contradiction {
+        change: String,
+        other: String,
+        why: String,
+    },
+
+    /// A restatement needs a batch that the journal does not have.
+    #[error("{table} cannot be restated without {load}, {why}")]
+    NotInJournal {
+        table: String,
+        load: String,
+        why: String,
+    },
 
     /// The batch was undone to let an older one in, and has not been loaded again.
     #[error(
@@ -115,14 +148,6 @@ pub enum Refusal {
     /// The load to undo no longer stands.
     #[error("load {load_id} was undone already, by entry {undone_by}")]
     AlreadyUndone { load_id: i64, undone_by: i64 },
-
-    /// A later load builds on the load to undo.
-    #[error("load {load_id} is not the newest of source `{source_name}`; undo load {later} first")]
-    NotNewest {
-        load_id: i64,
-        source_name: String,
-        later: i64,
-    },
 
     /// The vault lacks what it takes to answer the question.
     #[error("{0}")]

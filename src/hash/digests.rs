@@ -42,6 +42,11 @@ impl HashKey {
         Some(key)
     }
 
+    /// Without the zeros that follow an MD5.
+    pub fn significant_bytes(&self) -> &[u8] {
+        self.0.strip_suffix(&[0; 16]).unwrap_or(&self.0)
+    }
+
     /// PostgreSQL's text of it in the element's key column.
     pub fn text(&self, element: &Element) -> String {
         let digits = hex::encode(&self.0[..HashKey::width(element.hash_keys)]);

@@ -6,7 +6,7 @@ use md5::{Digest, Md5};
 
 use super::digests::{HashKey, sha256};
 use crate::model::{Algorithm, HashKeys, Rules};
-use crate::value::{Type, number, upper};
+use crate::value::{Type, upper};
 
 /// What both tools write for a part that is NULL.
 const NULL: &str = "^^";
@@ -36,14 +36,8 @@ pub fn key<'a>(
 /// PostgreSQL's own text for a value, under DateStyle ISO and in UTC.
 fn server_text(ty: Type, canonical: &str) -> String {
     match ty {
-        Type::Numeric(Some((_, scale @ 1..))) => {
-            let (is_negative, whole, fraction) = number::parts(canonical);
-            let sign = if is_negative { "-" } else { "" };
-
-            format!("{sign}{whole}.{fraction:0<width$}", width = scale.into())
-        }
         Type::Timestamp | Type::Timestamptz => canonical.replace('T', " ").replace('Z', "+00"),
-        _ => canonical.into(),
+        _ => ty.with_scale(canonical).into(),
     }
 }
 

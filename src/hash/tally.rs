@@ -21,6 +21,11 @@ impl Tally {
         Tally { rows: 1, sum: hash }
     }
 
+    /// As the ledger's chain hashes it.
+    pub fn text(&self) -> String {
+        format!("{} {}", self.rows, hex::encode(self.sum))
+    }
+
     /// The high and the low half of the sum.
     #[inline]
     fn halves(&self) -> [u128; 2] {

@@ -2,18 +2,20 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::entry::{Action, Entry, LoadId, Retry};
+use super::entry::{Action, Entry, JournalRef, LoadId, Retry};
 use super::input_record::InputRecord;
 use crate::hash::Tally;
 use crate::model::Element;
 
 /// The entries of a whole vault or of one source, in the order of the chain.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Ledger {
     pub entries: Vec<Entry>,
     pub retries: Vec<Retry>,
     /// For each load that was undone, the entry that did it.
     undone: HashMap<LoadId, LoadId>,
+    /// The newest journal of each load that has one.
+    journals: HashMap<LoadId, JournalRef>,
     /// What each table should hold of each load that fed it.
     pub expected: BTreeMap<LoadId, BTreeMap<String, Tally>>,
 }
@@ -46,7 +48,18 @@ impl Ledger {
                 self.undone.insert(load, entry.load_id);
             }
 
+            for journal in &entry.journal {
+                self.journals.insert(journal.load_id, journal.clone());
+            }
+
             for digest in &entry.digests {
+                if digest.is_of_emptying() {
+                    for tables in self.expected.values_mut() {
+                        tables.remove(&digest.table);
+                    }
+                    continue;
+                }
+
                 let tables = self.expected.entry(digest.load_id).or_default();
                 *tables.entry(digest.table.clone()).or_default() += digest.tally;
             }
@@ -54,6 +67,18 @@ impl Ledger {
 
         self.entries.extend(entries);
         self.retries.extend(retries);
+    }
+
+    /// The ledger as it was right after this entry.
+    pub fn up_to(&self, entry: LoadId) -> Option<Ledger> {
+        let last = self.entries.iter().position(|own| own.load_id == entry)?;
+
+        Some(Ledger::new(self.entries[..=last].to_vec()))
+    }
+
+    /// A load of format 1 has none, unless a backfill has read its files.
+    pub fn journal(&self, load: LoadId) -> Option<&JournalRef> {
+        self.journals.get(&load)
     }
 
     /// The entries that loaded a batch, whether or not they stand.
@@ -67,7 +92,7 @@ impl Ledger {
         self.loads().rfind(|load| load.load_id == load_id)
     }
 
-    /// The loads that were not undone.
+    /// The loads that were neither undone nor replaced.
     pub fn standing(&self) -> impl DoubleEndedIterator<Item = &Entry> + Clone {
         self.loads().filter(|load| self.undone_by(load).is_none())
     }
@@ -78,6 +103,11 @@ impl Ledger {
 
     pub fn undone_by(&self, entry: &Entry) -> Option<LoadId> {
         self.undone.get(&entry.load_id).copied()
+    }
+
+    pub fn is_replaced(&self, load: &Entry) -> bool {
+        self.undone_by(load)
+            .is_some_and(|entry| self.load(entry).is_some())
     }
 
     /// Every load and retry, in the order in which they happened.
@@ -111,7 +141,22 @@ impl Ledger {
     }
 
     pub fn has_fed(&self, load: LoadId, table: &str) -> bool {
-        self.fed(load).any(|own| own == table)
+        self.expected
+            .get(&load)
+            .is_some_and(|tables| tables.contains_key(table))
+    }
+
+    /// The entries that have changed the past.
+    pub fn restatements(&self) -> impl DoubleEndedIterator<Item = &Entry> {
+        let entries = self.entries.iter();
+
+        entries.filter(|entry| entry.undoes.is_some() || !entry.restated.is_empty())
+    }
+
+    pub fn has_restated(&self, table: &str) -> bool {
+        let mut restated = self.entries.iter().flat_map(|entry| &entry.restated);
+
+        restated.any(|own| own.table == table)
     }
 
     /// The standing loads of an element's sources.

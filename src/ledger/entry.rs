@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::coverage::Coverage;
 use super::input_record::InputRecord;
-use crate::hash::{Tally, sha256};
+use crate::error::{count, list};
+use crate::hash::Tally;
 use crate::value::Ldts;
 
 /// The number of a ledger entry. Each row of the vault has that of the load which brought it.
@@ -28,17 +29,35 @@ pub enum Action {
     #[default]
     Load,
     Undo,
+    /// It has filled tables from old batches, or the journal from old files.
     Backfill,
+    Rebuild,
 }
 
-/// A row of the table `loads`. The chain hashes its JSON, so its fields and their order are part of
-/// the vault's format.
+/// Which bytes an entry's link in the chain is the hash of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Encoding(u32);
+
+impl Encoding {
+    pub const ONE: Encoding = Encoding(1);
+    pub const NEWEST: Encoding = Encoding(2);
+}
+
+/// An entry that names none is from a vault of format 1.
+impl Default for Encoding {
+    fn default() -> Self {
+        Encoding::ONE
+    }
+}
+
+/// A row of the table `loads`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Entry {
     pub load_id: LoadId,
     /// Its place in the chain, which is the order of commits.
     pub position: i64,
     pub action: Action,
+    /// The load that it has taken back. A load that does so replaces the other.
     pub undoes: Option<LoadId>,
     pub source: String,
     pub ldts: Ldts,
@@ -60,6 +79,37 @@ pub struct Entry {
     pub duration_ms: u64,
     /// Its link in the chain.
     pub chain: String,
+    #[serde(default)]
+    pub encoding: Encoding,
+    /// The user of the system, and the role in the database.
+    pub run_by: Option<String>,
+    pub reason: Option<String>,
+    #[serde(default)]
+    pub journal: Vec<JournalRef>,
+    #[serde(default)]
+    pub restated: Vec<Restated>,
+}
+
+/// A batch in the journal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JournalRef {
+    pub load_id: LoadId,
+    /// That load, or a backfill that has read its files again.
+    pub written_by: LoadId,
+    /// Of its header, which has those of its blocks.
+    pub sha256: String,
+}
+
+/// How an entry has changed the past in one table.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Restated {
+    pub table: String,
+    /// The earliest load date whose rows have changed.
+    pub from: Ldts,
+    pub removed: u64,
+    pub added: u64,
+    /// A digest of what it has put into the table `restated_rows`.
+    pub old_rows: Tally,
 }
 
 /// What an entry added to those rows of one table that carry one load's number. Rows that it
@@ -81,16 +131,64 @@ pub struct Retry {
     pub inputs: Vec<InputRecord>,
 }
 
-impl Entry {
-    /// What its `chain` must be, if the entry before it has `previous`.
-    pub fn link(&self, previous: &str) -> String {
-        let linked = Entry {
-            chain: previous.into(),
-            ..self.clone()
-        };
-        let json = serde_json::to_vec(&linked).expect("an entry is valid JSON");
+impl Digest {
+    /// Says that a rebuild has emptied the table, so that all earlier digests of it are void.
+    pub fn of_emptying(table: &str) -> Digest {
+        Digest {
+            table: table.into(),
+            load_id: LoadId::default(),
+            tally: Tally::default(),
+        }
+    }
 
-        hex::encode(sha256(&json))
+    pub fn is_of_emptying(&self) -> bool {
+        self.load_id == LoadId::default()
+    }
+}
+
+impl Entry {
+    /// Batches count in this order: by load date, and within a date as they came.
+    pub fn place_in_history(&self) -> (Ldts, LoadId) {
+        (self.ldts, self.load_id)
+    }
+
+    /// For a message: `load 3 of 2024-03-01T00:00:00Z (sales.csv)`.
+    pub fn describe(&self) -> String {
+        let Entry { load_id, ldts, .. } = self;
+
+        match &self.files()[..] {
+            [] => format!("load {load_id} of {ldts}"),
+            files => format!("load {load_id} of {ldts} ({})", list(files)),
+        }
+    }
+
+    /// For a message: `the undo of load 2`.
+    pub fn describe_action(&self) -> String {
+        match (self.action, self.undoes) {
+            (Action::Load, Some(load)) => format!("the replacement of load {load}"),
+            (Action::Load, None) => format!("a load of {}", self.ldts),
+            (_, Some(load)) => format!("the undo of load {load}"),
+            (Action::Rebuild, None) => "a rebuild".into(),
+            (Action::Backfill | Action::Undo, None) => "a backfill".into(),
+        }
+    }
+
+    /// For a message: `link_sale from 2024-03-02T00:00:00Z on (2 rows removed, 4 added)`.
+    pub fn describe_restated(&self) -> Option<String> {
+        let describe = |Restated {
+                            table,
+                            from,
+                            removed,
+                            added,
+                            ..
+                        }: &Restated| {
+            format!(
+                "{table} from {from} on ({} removed, {added} added)",
+                count(*removed, "row")
+            )
+        };
+
+        (!self.restated.is_empty()).then(|| list(self.restated.iter().map(describe)))
     }
 
     /// The paths of its files.

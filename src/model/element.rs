@@ -312,6 +312,18 @@ impl Element {
         hubs.collect()
     }
 
+    /// Its parents, and theirs.
+    pub fn ancestors(&self) -> Vec<&Element> {
+        let mut ancestors = Vec::new();
+
+        for parent in self.parents() {
+            ancestors.push(parent.element);
+            ancestors.extend(parent.element.ancestors());
+        }
+
+        ancestors
+    }
+
     /// The role whose hub's key this field is a part of, in a link or a link's satellite.
     #[inline]
     pub fn role_of(&self, field: FieldIndex) -> Option<(RoleIndex, &Role)> {

@@ -20,12 +20,12 @@ mod traits;
 mod yaml;
 
 pub use checked::Model;
-pub use element::{Element, Field, Kind, Role, SetRule};
+pub use element::{Element, Field, Kind, Parent, Role, SetRule};
 pub use hash_keys::{Algorithm, HashKeys, Rules};
 pub use ident::Ident;
 pub use input::{Dialect, Input, Join, Query};
 pub use mart::{Attribute, Bridge, Dimension, Instants, Pit, PitOrBridge, Scd, Step};
-pub use source::{Column, Delivery, Derive, Rsrc, Source};
+pub use source::{Column, Delivery, Derive, Rsrc, Source, Window};
 pub use stored_field::{Place, StoredField};
 pub use table::{Slot, Table, TableColumn};
 pub use traits::Storage;

@@ -31,6 +31,10 @@ pub struct Source {
     pub rsrc: Rsrc,
     /// A bad row goes to the table `quarantine`. Otherwise it refuses its batch.
     pub quarantine: bool,
+    /// A batch that is older than the newest is refused, whatever the caller says.
+    pub refuses_late: bool,
+    /// The batch at hand is complete, although the source delivers deltas or changes.
+    pub as_snapshot: bool,
     pub timezone: Option<jiff::tz::TimeZone>,
 }
 
@@ -121,6 +125,18 @@ impl Source {
         self.columns.position(|column| *column.name == *name)
     }
 
+    /// The source for one batch that is loaded as a full snapshot.
+    pub fn for_snapshot(&self) -> Source {
+        let mut source = self.clone();
+        source.as_snapshot = true;
+
+        // A dump of the whole table has no operations.
+        if let Some(column) = self.operation_column() {
+            source.columns[column].optional = true;
+        }
+        source
+    }
+
     pub fn derivation(&self, column: ColumnIndex) -> Option<&Derive> {
         let (_, derive) = self.derived.iter().find(|(own, _)| *own == column)?;
 
@@ -143,7 +159,7 @@ impl Source {
 
     #[inline]
     pub fn is_snapshot(&self) -> bool {
-        matches!(self.delivery, Delivery::Snapshot)
+        self.as_snapshot || matches!(self.delivery, Delivery::Snapshot)
     }
 
     /// Whether every batch is everything that exists.

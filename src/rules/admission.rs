@@ -34,6 +34,7 @@ pub struct Admission<'a> {
     /// One for each of the route's feeds.
     line_keys: Vec<LineKey>,
     is_plain: bool,
+    order: Vec<u8>,
 }
 
 /// A column that every row must fill.
@@ -55,6 +56,8 @@ pub struct KeyedRow<'a> {
     pub target: TargetIndex,
     pub key: HashKey,
     pub fields: Fields<'a>,
+    /// The line's value of `order_by`, as bytes that sort. It is empty if there is none.
+    pub order: &'a [u8],
 }
 
 impl<'a> Admission<'a> {
@@ -80,6 +83,7 @@ impl<'a> Admission<'a> {
             hasher: Hasher::default(),
             line_keys: line_keys.collect(),
             is_plain: false,
+            order: Vec::new(),
         }
     }
 
@@ -87,6 +91,15 @@ impl<'a> Admission<'a> {
     #[inline]
     pub fn admit(&mut self, line: &mut Line) -> LineKind {
         self.is_plain = line.row.is_plain();
+
+        self.order.clear();
+        if let Some(column) = self.source.order_by
+            && let Some(value) = line.row.get(column)
+        {
+            self.source.columns[column]
+                .ty
+                .sort_key(value, &mut self.order);
+        }
 
         let is_deletion = self.check_operation(line);
         self.check_required(line);
@@ -119,6 +132,7 @@ impl<'a> Admission<'a> {
                 target: feed.target,
                 key: line_key.key?,
                 fields: Fields::in_columns(row, &line_key.columns, self.is_plain),
+                order: &self.order,
             })
         })
     }
@@ -249,8 +263,13 @@ impl<'a> Admission<'a> {
 }
 
 fn required_columns(source: &Source) -> Vec<Required> {
+    let operation = if source.as_snapshot {
+        None
+    } else {
+        source.operation_column()
+    };
     let settings = [
-        (source.operation_column(), "operation"),
+        (operation, "operation"),
         (source.order_by, "order_by"),
         (source.rsrc_column(), "rsrc"),
         (source.window_column(), "window"),

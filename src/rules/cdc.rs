@@ -1,6 +1,7 @@
 //! Deletions in a stream of changes (change data capture, or CDC).
 
 use crate::model::{Delivery, Element, Source};
+use crate::value::Row;
 
 /// What change streams call a deletion. Loading one as an update would keep its key alive unseen.
 const USUAL_DELETIONS: [&str; 4] = ["d", "del", "delete", "deleted"];
@@ -25,6 +26,15 @@ pub fn meaning(value: &str, deletions: &[String]) -> Meaning {
         Meaning::UnlistedDeletion
     } else {
         Meaning::Upsert
+    }
+}
+
+pub fn is_deletion(source: &Source, row: &Row) -> bool {
+    match &source.delivery {
+        Delivery::Cdc { column, delete, .. } => {
+            meaning(row.text(*column).trim(), delete) == Meaning::Deletion
+        }
+        Delivery::Snapshot | Delivery::Delta => false,
     }
 }
 

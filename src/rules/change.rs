@@ -11,6 +11,8 @@ use crate::value::Ldts;
 pub enum Change<'a> {
     /// A hub, standard link or transactional link gets the one row of a new key.
     Insert(StagedRow<'a>),
+    /// A hub's or standard link's row has a later load date than the batch, and is replaced.
+    Redate(StagedRow<'a>),
     /// A counter record for a row that the batch has more or less often than the vault.
     Counter {
         row: StagedRow<'a>,
@@ -59,7 +61,7 @@ pub struct Deletion<'a> {
 impl Change<'_> {
     pub fn key(&self) -> HashKey {
         match self {
-            Change::Insert(row) | Change::Counter { row, .. } => row.key,
+            Change::Insert(row) | Change::Redate(row) | Change::Counter { row, .. } => row.key,
             Change::Version(version) => version.row.key,
             Change::Deletion(deletion) => deletion.key,
             Change::Reversal { key, .. } | Change::EndStored(key) => *key,

@@ -22,6 +22,7 @@ pub fn decide<'a>(
         return;
     }
 
+    // The key fixes that too, so each record was fetched just once.
     let balance: i64 = stored.iter().map(|row| i64::from(row.counter)).sum();
     decision.covered_rows = balance.max(0) as u64;
     if let Some(placement) = covered {
@@ -33,7 +34,7 @@ pub fn decide<'a>(
         return;
     }
 
-    // A key has one record for each load date.
+    // A key has one record for each load date, and later ones would no longer add up.
     let newest = stored.iter().map(|row| row.ldts).max();
     decision.behind = newest.filter(|&newest| newest >= ldts);
 

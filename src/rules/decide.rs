@@ -42,7 +42,9 @@ impl<'e, 'a> Decider<'e, 'a> {
         }
 
         match self.element.kind {
-            Kind::Hub | Kind::Link { .. } => key_set::decide(stored, staged, decision),
+            Kind::Hub | Kind::Link { .. } => {
+                key_set::decide(self.batch.ldts, stored, staged, decision)
+            }
 
             Kind::CounterLink { .. } => counter::decide(self.batch.ldts, stored, staged, decision),
 

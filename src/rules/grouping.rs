@@ -9,6 +9,7 @@
 
 use typed_index_collections::{TiSlice, TiVec};
 
+use super::admission::KeyedRow;
 use super::rows::{Operation, StagedRow, StoredRow};
 use crate::hash::{HashKey, Hashdiff, Hasher, KeyPart};
 use crate::index::{FieldIndex, Origin, RoleIndex};
@@ -26,6 +27,12 @@ pub fn may_collide(element: &Element) -> bool {
 #[inline]
 pub fn has_digest(element: &Element) -> bool {
     element.storage().has_hashdiff() || may_collide(element)
+}
+
+/// Whether one batch can bring several versions of a key, which `order_by` tells apart.
+#[inline]
+pub fn has_order(element: &Element) -> bool {
+    element.storage() == Storage::Versions && !element.traits().records_sightings
 }
 
 /// Whether a row's group or digest depends on its hubs' hash keys.
@@ -60,14 +67,15 @@ pub struct Grouped<R> {
 impl Grouper {
     /// A line's row for one element. Its `values` are left for the caller to pack.
     #[inline]
-    pub fn staged(
+    pub fn staged<'r>(
         &mut self,
         element: &Element,
-        key: HashKey,
-        fields: Fields,
+        keyed: &KeyedRow<'r>,
         operation: Operation,
         origin: Origin,
-    ) -> Grouped<StagedRow<'_>> {
+    ) -> Grouped<StagedRow<'r>> {
+        let KeyedRow { key, fields, .. } = *keyed;
+
         let mut hashdiff = Hashdiff::default();
         if element.storage().has_hashdiff() && operation == Operation::Upsert {
             hashdiff = self.hasher.hashdiff(element, fields);
@@ -77,17 +85,14 @@ impl Grouper {
         let digest = digest(element, &mut self.hasher, hashdiff, &self.role_keys, fields);
 
         // A row that is not loaded has no place among the versions.
-        self.order.clear();
-        if operation != Operation::Keep {
-            put_order(element, fields, &mut self.order);
-        }
+        let is_ordered = has_order(element) && operation != Operation::Keep;
 
         let row = StagedRow {
             key,
             digest,
             operation,
             origin,
-            order: &self.order,
+            order: if is_ordered { keyed.order } else { &[] },
             values: &[],
         };
         Grouped { group, row }

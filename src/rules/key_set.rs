@@ -1,10 +1,17 @@
-//! A hub or standard link is a set of keys: a key is written the first time that it is seen.
+//! A hub or standard link is a set of keys: each has the row of the earliest batch that
+//! names it, whichever batch was loaded first.
 
 use super::change::{Change, Contradiction, Decision};
 use super::rows::{StagedRow, StoredRow};
+use crate::value::Ldts;
 
 #[inline]
-pub fn decide<'a>(stored: &[StoredRow], staged: &[StagedRow<'a>], decision: &mut Decision<'a>) {
+pub fn decide<'a>(
+    ldts: Ldts,
+    stored: &[StoredRow],
+    staged: &[StagedRow<'a>],
+    decision: &mut Decision<'a>,
+) {
     let Some(first) = staged.first() else {
         return;
     };
@@ -20,38 +27,47 @@ pub fn decide<'a>(stored: &[StoredRow], staged: &[StagedRow<'a>], decision: &mut
         }
     }
 
-    if stored.is_empty() {
-        decision.changes.push(Change::Insert(*first));
+    match stored.first() {
+        None => decision.changes.push(Change::Insert(*first)),
+        Some(stored) if stored.ldts > ldts => decision.changes.push(Change::Redate(*first)),
+        Some(_) => {}
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::rules::testing::rows::{decided, staged, stored};
+    use crate::rules::testing::rows::{TODAY, decided, staged, stored};
 
     #[test]
     fn a_new_key_is_written_once_from_its_first_row() {
         let rows = [staged(1, 0), staged(2, 0)];
 
-        let decision = decided(|decision| decide(&[], &rows, decision));
+        let decision = decided(|decision| decide(TODAY, &[], &rows, decision));
 
         assert!(matches!(decision.changes[..], [Change::Insert(row)] if row.origin.line() == 1));
     }
 
     #[test]
     fn a_known_key_changes_nothing() {
-        let decision = decided(|decision| decide(&[stored(0)], &[staged(1, 0)], decision));
+        let decision = decided(|decision| decide(TODAY, &[stored(0)], &[staged(1, 0)], decision));
 
         assert!(decision.changes.is_empty());
         assert!(decision.conflicts.is_empty());
     }
 
     #[test]
+    fn a_key_moves_to_an_earlier_batch() {
+        let decision = decided(|decision| decide(Ldts(0), &[stored(0)], &[staged(1, 0)], decision));
+
+        assert!(matches!(decision.changes[..], [Change::Redate(_)]));
+    }
+
+    #[test]
     fn another_business_key_with_the_same_hash_is_a_bad_row() {
         let rows = [staged(1, 7), staged(2, 8)];
 
-        let decision = decided(|decision| decide(&[stored(8)], &rows, decision));
+        let decision = decided(|decision| decide(TODAY, &[stored(8)], &rows, decision));
 
         assert_eq!(decision.conflicts.len(), 1);
         assert_eq!(decision.conflicts[0].row.origin.line(), 1);

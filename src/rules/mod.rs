@@ -10,7 +10,8 @@
 //! | Which rows does a rule see at once? | [`grouping`] |
 //! | What changes for a key? | [`decide`], and the four rules that it chooses from |
 //! | Does the snapshot look like a failed extract? | [`shrink`] |
-//! | What may be undone? | [`undo`] |
+//! | Which batches count again after a late one, an undo or a change of the model? | [`restatement`] |
+//! | Which delivered rows does the source hold now? | [`source_rows`] |
 //! | What does a derived table hold? | [`dimension`], [`surrogate_keys`], [`instants`] |
 //! | What stands for an unknown key? | [`ghost`] |
 
@@ -30,18 +31,20 @@ pub mod keys;
 mod multi_active;
 mod partners;
 pub mod quarantine;
+pub mod restatement;
 pub mod routing;
 mod rows;
 mod satellite;
 pub mod scopes;
 pub mod settlement;
 pub mod shrink;
+pub mod source_rows;
 pub mod surrogate_keys;
 #[cfg(test)]
 mod testing;
 mod transactional;
-pub mod undo;
+
 pub mod window;
 
 pub use change::{Change, Conflict, Contradiction, Decision, Deletion, Version};
-pub use rows::{BatchFacts, Operation, StagedRow, StoredRow};
+pub use rows::{BatchFacts, NO_ORDER, Operation, StagedRow, StoredRow};

@@ -40,12 +40,13 @@ pub fn is_incomplete(staged: &[StagedRow]) -> bool {
     staged.iter().any(|row| row.operation == Operation::Keep)
 }
 
-/// Loading the other rows would look as if the set had lost a member, so they are bad rows too.
+/// Loading the other rows would look as if the set had lost a member, so they are bad rows too. So
+/// is a deletion, since the missing row may come after it.
 pub fn reject_incomplete<'a>(staged: &[StagedRow<'a>], decision: &mut Decision<'a>) {
     let missing = staged.iter().find(|row| row.operation == Operation::Keep);
 
     for row in staged {
-        if row.operation == Operation::Upsert {
+        if row.operation != Operation::Keep {
             decision.conflict(row, missing, Contradiction::IncompleteSet);
         }
     }

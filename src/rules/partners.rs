@@ -4,7 +4,7 @@
 //! group is one key. Either way at most one of them is live, so one rule serves both.
 
 use super::change::{Change, Decision, Deletion, Version};
-use super::rows::{BatchFacts, StagedRow, StoredRow};
+use super::rows::{BatchFacts, NO_ORDER, StagedRow, StoredRow};
 use crate::hash::{HashKey, Hashdiff};
 use crate::value::Ldts;
 
@@ -49,7 +49,7 @@ impl<'a> Partners<'a> {
         decision: &mut Decision,
     ) {
         self.partners.clear();
-        self.highest_order = &[];
+        self.highest_order = NO_ORDER;
         self.newest_ldts = None;
 
         // A row can have been fetched twice, by its scope and by its key. The covered one counts.
@@ -68,7 +68,7 @@ impl<'a> Partners<'a> {
         self.newest_ldts = self.newest_ldts.max(Some(newest.ldts));
 
         // A key that a snapshot brings back starts afresh.
-        if !(batch.is_snapshot && newest.is_deleted) {
+        if batch.shares_order && !(batch.is_snapshot && newest.is_deleted) {
             self.highest_order = self.highest_order.max(newest.order);
         }
 

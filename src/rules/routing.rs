@@ -9,7 +9,7 @@ use typed_index_collections::TiVec;
 use super::cdc;
 use super::keys::KeyColumns;
 use crate::index::TargetIndex;
-use crate::model::{Element, Model, Source};
+use crate::model::{Element, Model, Rsrc, SetRule, Source};
 use crate::value::FieldColumns;
 
 pub struct Route<'a> {
@@ -32,56 +32,105 @@ pub struct Feed {
 }
 
 impl<'a> Route<'a> {
-    /// The route of a load.
-    pub fn through_leaves(model: &'a Model, source: &Source) -> Self {
-        // Another tool's hashes can collide, which shows only if every key is compared.
-        let passes_keys_on = model.hash_keys().is_none();
+    /// The route of a load. It passes over the tables that are not `is_fed`.
+    pub fn through_leaves(
+        model: &'a Model,
+        source: &Source,
+        is_fed: impl Fn(&Element) -> bool,
+    ) -> Self {
+        let fed: Vec<&Element> = model.fed_by(source).filter(|own| is_fed(own)).collect();
+        let mut route = Route::to(fed.clone());
 
-        Route::new(model, source, passes_keys_on, |_| true)
+        for &element in &fed {
+            // Another tool's hashes can collide, which shows only if every key is compared.
+            if model.hash_keys().is_some() {
+                route.add_all_feeds(source, &fed, element);
+            } else if has_own_columns(source, &fed, element)
+                && !gets_keys_from_child(source, &fed, element)
+            {
+                route.add_feed(source, element, source.columns_of(element), false);
+            }
+        }
+
+        route.passes_keys_on = model.hash_keys().is_none();
+        route
     }
 
-    /// Every line goes to each of the chosen tables.
+    /// Every line goes to each of the chosen tables, and to no others.
     pub fn direct(model: &'a Model, source: &Source, is_chosen: impl Fn(&Element) -> bool) -> Self {
-        Route::new(model, source, false, is_chosen)
+        let chosen: Vec<&Element> = model.fed_by(source).filter(|own| is_chosen(own)).collect();
+        let mut route = Route::to(chosen.clone());
+
+        let fed: Vec<&Element> = model.fed_by(source).collect();
+        for element in chosen {
+            route.add_all_feeds(source, &fed, element);
+        }
+
+        route
+    }
+
+    /// Every line goes to each of the chosen tables, and their new keys go on to their parents.
+    /// `is_fed` says which other tables have had the batch, whose keys are then in the hubs too.
+    pub fn with_parents(
+        model: &'a Model,
+        source: &Source,
+        chosen: &[&Element],
+        is_fed: impl Fn(&Element) -> bool,
+    ) -> Self {
+        let is_needed = |element: &&Element| {
+            let is_it = |other: &Element| other.table == element.table;
+            chosen
+                .iter()
+                .any(|own| is_it(own) || own.ancestors().into_iter().any(is_it))
+        };
+        let mut route = Route::to(model.fed_by(source).filter(is_needed).collect());
+
+        let fed: Vec<&Element> = model
+            .fed_by(source)
+            .filter(|own| is_needed(own) || is_fed(own))
+            .collect();
+        for element in chosen {
+            route.add_all_feeds(source, &fed, element);
+        }
+
+        route.passes_keys_on = true;
+        route
+    }
+
+    pub fn has_feed_for(&self, target: TargetIndex) -> bool {
+        self.feeds.iter().any(|feed| feed.target == target)
     }
 
     pub fn target_of(&self, element: &Element) -> Option<TargetIndex> {
         self.targets.position(|own| own.table == element.table)
     }
 
-    fn new(
-        model: &'a Model,
-        source: &Source,
-        passes_keys_on: bool,
-        is_chosen: impl Fn(&Element) -> bool,
-    ) -> Self {
-        let fed: Vec<&Element> = model.fed_by(source).collect();
-        let mut route = Route {
-            targets: fed.iter().copied().filter(|own| is_chosen(own)).collect(),
+    fn to(targets: Vec<&'a Element>) -> Self {
+        Route {
+            targets: targets.into(),
             feeds: Vec::new(),
-            passes_keys_on,
-        };
+            passes_keys_on: false,
+        }
+    }
 
-        for &element in &fed {
-            let is_left_to_child = passes_keys_on && gets_keys_from_child(source, &fed, element);
-
-            if has_own_columns(source, &fed, element) && !is_left_to_child {
-                route.add_feed(source, element, source.columns_of(element), false);
-            }
+    /// Adds every way in which a line names a key of the element.
+    fn add_all_feeds(&mut self, source: &Source, fed: &[&Element], element: &Element) {
+        if has_own_columns(source, fed, element) {
+            self.add_feed(source, element, source.columns_of(element), false);
         }
 
-        if !passes_keys_on {
-            for link in &fed {
-                let columns = source.columns_of(link);
+        for link in fed {
+            let columns = source.columns_of(link);
 
-                for role in link.roles() {
-                    let key_columns = columns[role.fields.indexes()].to_vec();
-                    route.add_feed(source, &role.hub, key_columns, role.is_optional);
-                }
+            for role in link
+                .roles()
+                .iter()
+                .filter(|role| role.hub.table == element.table)
+            {
+                let key_columns = columns[role.fields.indexes()].to_vec();
+                self.add_feed(source, element, key_columns, role.is_optional);
             }
         }
-
-        route
     }
 
     fn add_feed(
@@ -112,15 +161,31 @@ impl<'a> Route<'a> {
     }
 }
 
-fn has_satellite(fed: &[&Element], element: &Element) -> bool {
-    let mut parents = fed.iter().filter_map(|child| child.parent());
-
-    parents.any(|parent| parent.table == element.table)
+fn is_satellite_of(child: &Element, element: &Element) -> bool {
+    child
+        .parent()
+        .is_some_and(|parent| parent.table == element.table)
 }
 
 /// A source may feed a hub only through roles, whose key columns have other names than the hub's.
 fn has_own_columns(source: &Source, fed: &[&Element], element: &Element) -> bool {
-    !element.is_hub() || element.from.contains(&source.name) || has_satellite(fed, element)
+    !element.is_hub()
+        || element.from.contains(&source.name)
+        || fed.iter().any(|child| is_satellite_of(child, element))
+}
+
+/// Whether a satellite's first row of a new key is as good as the first line that names the key.
+///
+/// Under `order_by` it may get none: if the line is older than another partner's, or if a deletion
+/// in the same batch ends its set. Or it may be from another line, with another spelling.
+fn takes_every_new_key(source: &Source, satellite: &Element) -> bool {
+    let may_drop_a_key =
+        !satellite.driving_key().is_empty() || satellite.set_rule() == Some(SetRule::Batch);
+    let mut key_fields = satellite.business_key().iter();
+    let lines_may_differ = !matches!(source.rsrc, Rsrc::Constant(_))
+        || key_fields.any(|field| satellite.ignores_case(field));
+
+    source.order_by.is_none() || !(may_drop_a_key || lines_may_differ)
 }
 
 /// Whether each line gives a child of the element just the key that it would give the element.
@@ -140,7 +205,10 @@ fn gets_keys_from_child(source: &Source, fed: &[&Element], element: &Element) ->
         })
     };
 
-    has_satellite(fed, element) || fed.iter().any(is_required_role_of)
+    let is_its_satellite =
+        |child: &&Element| is_satellite_of(child, element) && takes_every_new_key(source, child);
+
+    fed.iter().any(is_its_satellite) || fed.iter().any(is_required_role_of)
 }
 
 #[cfg(test)]
@@ -163,7 +231,7 @@ mod tests {
     fn a_load_compares_its_rows_only_with_the_leaves() {
         let model = Model::from_yaml(ORDERS).unwrap();
 
-        let route = Route::through_leaves(&model, &model.sources[0]);
+        let route = Route::through_leaves(&model, &model.sources[0], |_| true);
 
         assert_eq!(fed_tables(&route), ["sat_a"]);
         assert_eq!(route.targets.len(), 4);

@@ -3,7 +3,12 @@
 use super::shrink::Placement;
 use crate::hash::{HashKey, Hashdiff};
 use crate::index::Origin;
+use crate::model::{Element, Source};
 use crate::value::Ldts;
+
+/// The `order` of a row that has none. Unlike `&[]`, it points at real memory: on some processors
+/// `memcmp` takes many times as long with a dangling pointer, even for no bytes.
+pub const NO_ORDER: &[u8] = b" ".split_at(0).0;
 
 /// What a row of the batch says of its key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,4 +59,19 @@ pub struct StoredRow<'a> {
 pub struct BatchFacts {
     pub ldts: Ldts,
     pub is_snapshot: bool,
+    /// Its `order_by` is the column that the table stores, so its rows can be older than stored ones.
+    pub shares_order: bool,
+}
+
+impl BatchFacts {
+    pub fn new(source: &Source, element: &Element, ldts: Ldts) -> BatchFacts {
+        let batch_order = source.order_by.map(|column| &source.columns[column].name);
+        let table_order = element.order().map(|field| &element.fields[field].name);
+
+        BatchFacts {
+            ldts,
+            is_snapshot: source.is_snapshot(),
+            shares_order: batch_order == table_order,
+        }
+    }
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use crate::error::{list, quoted};
 use crate::hash::{Hasher, KeyPart};
+use crate::ledger::Coverage;
 use crate::model::Source;
 use crate::value::Row;
 
@@ -80,6 +81,16 @@ impl Scopes {
             self.scopes.reserve(self.scopes.len().max(1024));
         }
         self.scopes.push(Scope { id, rows });
+    }
+
+    /// Adds the scopes that a batch covers without having rows of them, and sorts all.
+    pub fn add_given(&mut self, source: &Source, coverage: &Coverage) {
+        let mut hasher = Hasher::default();
+
+        for values in &coverage.added {
+            self.add(source, &mut hasher, values.iter().map(Option::as_deref), 0);
+        }
+        self.sort();
     }
 
     pub fn merge(&mut self, other: Scopes) {

@@ -1,4 +1,9 @@
 //! The guards against a failed extract, which looks like a mass deletion.
+//!
+//! One guard compares the numbers of rows. The other is for rolling windows. Say that the window
+//! is 90 days, and the extract was cut to 30. All rows of the 60 days between would be deleted, so
+//! the batch is refused. That must hold even if the extract has two old rows, its *strays*: they do
+//! not show that it reaches back, if it lacks 400 stored rows that lie between them and its third.
 
 use std::collections::BTreeMap;
 
@@ -21,6 +26,14 @@ pub struct Placement {
     pub scope: Option<ScopeIndex>,
     /// How many of the batch's rows in a rolling window are not later, if fewer than [`STRAYS`].
     pub rows_before: Option<u8>,
+}
+
+impl Placement {
+    /// Of every row, in a snapshot that has no scope and no window.
+    pub const IN_FULL_SNAPSHOT: Placement = Placement {
+        scope: None,
+        rows_before: None,
+    };
 }
 
 /// The least values that a batch has in its rolling window, sorted. They show where the extract

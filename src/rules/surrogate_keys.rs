@@ -13,24 +13,64 @@ impl SurrogateKey {
     pub const UNKNOWN_MEMBER: SurrogateKey = SurrogateKey(0);
 }
 
-/// For each wanted version, the position of the stored version whose key it takes. Both lists hold
-/// the versions' starts, sorted.
-///
-/// That is the one with the same start, or else one that is left over, as when a late source moves
-/// a version's start.
-pub fn inherit(wanted: &[Ldts], stored: &[Ldts]) -> Vec<Option<usize>> {
-    let mut left_over =
-        (0..stored.len()).filter(|&own| wanted.binary_search(&stored[own]).is_err());
+/// A version, as far as it matters for its key.
+pub struct Span<V> {
+    pub start: Ldts,
+    pub end: Ldts,
+    /// The values whose change opens a new version.
+    pub values: V,
+}
 
-    wanted
-        .iter()
-        .map(|start| {
-            stored
-                .binary_search(start)
-                .ok()
-                .or_else(|| left_over.next())
-        })
-        .collect()
+/// How a stored version lives on as a wanted one.
+#[derive(Clone, Copy)]
+enum Survival {
+    Unchanged,
+    Moved,
+    Corrected,
+}
+
+impl Survival {
+    fn fits<V: PartialEq>(self, new: &Span<V>, old: &Span<V>) -> bool {
+        match self {
+            Survival::Unchanged => new.start == old.start && new.values == old.values,
+            Survival::Moved => new.values == old.values,
+            Survival::Corrected => new.start == old.start,
+        }
+    }
+}
+
+/// For each wanted version, the position of the stored version whose key it takes. Both lists are
+/// in time order.
+///
+/// A version survives if its values stay, even if a late batch moves its start. Failing that, it
+/// survives a correction of its values if its start stays. Any other gets a new key.
+pub fn inherit<V: PartialEq>(wanted: &[Span<V>], stored: &[Span<V>]) -> Vec<Option<usize>> {
+    let mut partners = vec![None; wanted.len()];
+    let mut is_taken = vec![false; stored.len()];
+
+    for survival in [Survival::Unchanged, Survival::Moved, Survival::Corrected] {
+        for (new, partner) in wanted.iter().zip(&mut partners) {
+            if partner.is_some() {
+                continue;
+            }
+
+            let mut candidates = overlapping(new, stored);
+            *partner = candidates.find(|&old| !is_taken[old] && survival.fits(new, &stored[old]));
+            if let Some(old) = *partner {
+                is_taken[old] = true;
+            }
+        }
+    }
+
+    partners
+}
+
+/// The positions of the stored versions that share an instant with this one.
+fn overlapping<V>(new: &Span<V>, stored: &[Span<V>]) -> std::ops::Range<usize> {
+    let first = stored.partition_point(|old| old.end <= new.start);
+    let after_last = stored.partition_point(|old| old.start < new.end);
+
+    first..after_last
 }
 
 /// Counts the new versions that each load has opened.
@@ -77,12 +117,36 @@ impl Numbering {
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_version_keeps_its_key_also_if_its_start_moves() {
-        let wanted = [1, 3, 5, 7].map(Ldts);
-        let stored = [2, 5].map(Ldts);
+    /// Versions from their starts and values. Each lasts until the next.
+    fn spans(versions: &[(i64, char)]) -> Vec<Span<char>> {
+        let ends = versions
+            .iter()
+            .skip(1)
+            .map(|&(start, _)| Ldts(start))
+            .chain([Ldts::OPEN]);
+        let span = |(&(start, values), end)| Span {
+            start: Ldts(start),
+            end,
+            values,
+        };
 
-        assert_eq!(inherit(&wanted, &stored), [Some(0), None, Some(1), None]);
+        versions.iter().zip(ends).map(span).collect()
+    }
+
+    #[test]
+    fn a_version_keeps_its_key_if_its_start_moves_or_its_values_are_corrected() {
+        let stored = spans(&[(1, 'a'), (3, 'b'), (5, 'c')]);
+        let wanted = spans(&[(1, 'a'), (2, 'b'), (5, 'd')]);
+
+        assert_eq!(inherit(&wanted, &stored), [Some(0), Some(1), Some(2)]);
+    }
+
+    #[test]
+    fn the_key_of_a_version_that_is_gone_goes_to_no_other() {
+        let stored = spans(&[(1, 'a'), (2, 'b'), (3, 'a')]);
+        let wanted = spans(&[(1, 'a'), (4, 'c')]);
+
+        assert_eq!(inherit(&wanted, &stored), [Some(0), None]);
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use jiff::tz::TimeZone;
 
 use crate::ledger::Coverage;
+use crate::model::Source;
 use crate::value::time::Span;
 use crate::value::{Ldts, Type};
 
@@ -62,8 +63,16 @@ pub fn rolling_start(ty: Type, ldts: Ldts, last: Span, zone: Option<&TimeZone>) 
     start.as_type(ty)
 }
 
-/// Whether two batches' windows have a value in common. `ty` is that of the window's column.
-pub fn overlap(first: &Coverage, second: &Coverage, ty: Option<Type>) -> bool {
+/// Whether the windows of two batches of a source have a value in common.
+pub fn overlap(source: &Source, first: &Coverage, second: &Coverage) -> bool {
+    let ty = source
+        .window_column()
+        .map(|column| source.columns[column].ty);
+
+    overlap_in(first, second, ty)
+}
+
+fn overlap_in(first: &Coverage, second: &Coverage, ty: Option<Type>) -> bool {
     let ends_before = |early: &Coverage, late: &Coverage| match (ty, &early.to, &late.from) {
         (Some(ty), Some(end), Some(start)) => compare(ty, end, start).is_le(),
         _ => false,
@@ -98,8 +107,8 @@ mod tests {
     fn windows_that_only_touch_do_not_overlap() {
         let ty = Some(Type::Integer);
 
-        assert!(!overlap(&window("1", "5"), &window("5", "9"), ty));
-        assert!(overlap(&window("1", "6"), &window("5", "9"), ty));
+        assert!(!overlap_in(&window("1", "5"), &window("5", "9"), ty));
+        assert!(overlap_in(&window("1", "6"), &window("5", "9"), ty));
     }
 
     #[test]

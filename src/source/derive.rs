@@ -20,14 +20,7 @@ pub struct DerivingSink<'a, S> {
 impl<S: Sink> Sink for DerivingSink<'_, S> {
     #[inline]
     fn take(&mut self, line: &mut Line, raw: &dyn Fn() -> String) -> Result<()> {
-        for (column, rule) in &self.source.derived {
-            if let Err(message) = self.derive(*column, rule, line) {
-                line.faults.push(Fault {
-                    unreadable: Unreadable::Column(*column),
-                    message,
-                });
-            }
-        }
+        derive_columns(self.source, self.hash_keys, line);
 
         self.sink.take(line, raw)
     }
@@ -41,7 +34,29 @@ impl<'a, S> DerivingSink<'a, S> {
             sink,
         }
     }
+}
 
+/// Sets the line's derived columns. One that cannot be worked out is a fault.
+#[inline]
+pub fn derive_columns(source: &Source, hash_keys: Option<HashKeys>, line: &mut Line) {
+    let deriver = Deriver { source, hash_keys };
+
+    for (column, rule) in &source.derived {
+        if let Err(message) = deriver.derive(*column, rule, line) {
+            line.faults.push(Fault {
+                unreadable: Unreadable::Column(*column),
+                message,
+            });
+        }
+    }
+}
+
+struct Deriver<'a> {
+    source: &'a Source,
+    hash_keys: Option<HashKeys>,
+}
+
+impl Deriver<'_> {
     /// Sets one column, or returns the message of its fault.
     fn derive(&self, column: ColumnIndex, rule: &Derive, line: &mut Line) -> Result<(), String> {
         if !line.can_read(rule.needs().iter().copied()) {

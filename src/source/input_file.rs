@@ -139,14 +139,6 @@ impl InputFile {
         self.reached.load(Relaxed)
     }
 
-    /// Its name without the folders.
-    pub fn file_name(&self) -> &str {
-        match self.name.rsplit_once('/') {
-            Some((_, file_name)) => file_name,
-            None => &self.name,
-        }
-    }
-
     /// In hex. The file is hashed only once.
     pub fn sha256(&self) -> Result<String> {
         let digest = self.sha256.get_or_init(|| {

@@ -32,6 +32,7 @@ mod typing;
 
 pub use batch_reader::BatchReader;
 pub use dated_batches::DatedBatches;
+pub use derive::derive_columns;
 pub use faults::Faults;
 pub use format::Spool;
 pub use input_file::{InputFile, InputFiles};

@@ -55,6 +55,35 @@ impl Budget {
     }
 }
 
+/// Memory that is set aside for something other than blocks, until this is dropped.
+pub struct Reservation {
+    bytes: usize,
+    budget: Budget,
+}
+
+impl Reservation {
+    /// Returns `None` if there is not that much.
+    pub(super) fn new(budget: &Budget, bytes: usize) -> Option<Reservation> {
+        let mut account = lock(&budget.0);
+
+        while account.free_bytes < bytes {
+            account.take_spare()?;
+        }
+        account.free_bytes -= bytes;
+
+        Some(Reservation {
+            bytes,
+            budget: budget.clone(),
+        })
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        lock(&self.budget.0).free_bytes += self.bytes;
+    }
+}
+
 impl Account {
     fn take_spare(&mut self) -> Option<Vec<u8>> {
         let buffer = self.spare_buffers.pop()?;

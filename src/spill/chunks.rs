@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::hash::HashKey;
 
 /// How many items a chunk has, if memory allows.
-const FULL_CHUNK: usize = 20_000;
+pub const KEYS_PER_STATEMENT: usize = 20_000;
 const SMALLEST_CHUNK: usize = 3;
 
 /// The memory that an item of a chunk is taken to need.
@@ -23,7 +23,8 @@ impl Partitions<'_> {
         read: impl Fn(&[Record], &mut Vec<T>),
         mut each: impl FnMut(Vec<T>) -> Result<()>,
     ) -> Result<()> {
-        let size = (self.workspace.share() / BYTES_PER_ITEM).clamp(SMALLEST_CHUNK, FULL_CHUNK);
+        let size =
+            (self.workspace.share() / BYTES_PER_ITEM).clamp(SMALLEST_CHUNK, KEYS_PER_STATEMENT);
         let empty_side = Partitions::new(self.workspace, 1);
         let mut chunk = Vec::new();
 
@@ -64,15 +65,16 @@ impl Partitions<'_> {
             })?;
 
             let is_last = partition + 1 == Partitions::COUNT;
-            if keys.len() < FULL_CHUNK && !is_last {
+            if keys.len() < KEYS_PER_STATEMENT && !is_last {
                 continue;
             }
 
             keys.sort_unstable();
             keys.dedup();
 
-            // The last partition overfills the chunk a little, which needs no second statement.
-            for chunk in keys.chunks(2 * FULL_CHUNK) {
+            // The last partition has taken the keys a little past a full chunk. Allowing twice that
+            // keeps those few from costing a statement of their own.
+            for chunk in keys.chunks(2 * KEYS_PER_STATEMENT) {
                 each(chunk)?;
             }
             keys.clear();

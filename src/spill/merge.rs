@@ -8,8 +8,9 @@ use super::record::{Key, Record};
 use super::sort::{compare_keys, sorted_records};
 use crate::error::Result;
 
-/// Three bytes of a key make 16 million partitions. One that is still too large then holds a single
-/// key, which no split could part.
+/// Partitions by a key's first byte have the depth 0, and each split goes by one more byte. Three
+/// bytes make 16 million partitions. One that is still too large then holds a single key, which no
+/// split could part.
 const DEEPEST_SPLIT: usize = 2;
 
 /// A partition of this size is sorted whole, however little memory there is.

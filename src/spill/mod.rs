@@ -6,6 +6,7 @@
 //! read key by key.
 
 mod block;
+mod block_store;
 mod budget;
 mod chunks;
 mod merge;
@@ -13,14 +14,20 @@ mod ordered_work;
 mod partitions;
 mod record;
 mod sort;
+mod sorter;
 mod temporary;
 mod threads;
 mod workspace;
 
+pub use block::Block;
+pub use block_store::BlockStore;
+pub use budget::Reservation;
+pub use chunks::KEYS_PER_STATEMENT;
 pub use merge::{Groups, groups, sorted_parts};
 pub use ordered_work::in_order;
 pub use partitions::{Partitions, Writer};
 pub use record::Record;
+pub use sorter::{SortedRecord, Sorter};
 pub use temporary::{disk_error, temporary_file};
-pub use threads::{join, lock};
+pub use threads::{join, lock, share_out};
 pub use workspace::Workspace;

@@ -1,6 +1,6 @@
 //! The threads and the memory that loads may use.
 
-use super::budget::Budget;
+use super::budget::{Budget, Reservation};
 
 /// Loads that run side by side share its memory.
 pub struct Workspace {
@@ -25,5 +25,10 @@ impl Workspace {
     /// How many bytes one thread may use at once, for sorting or for its open blocks.
     pub fn share(&self) -> usize {
         self.memory / 8 / self.threads
+    }
+
+    /// Sets memory aside from what blocks may use, if there is that much.
+    pub fn reserve(&self, bytes: usize) -> Option<Reservation> {
+        Reservation::new(&self.budget, bytes)
     }
 }

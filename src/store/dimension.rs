@@ -237,15 +237,25 @@ fn as_relation(dimension: &Dimension, rows: &[Row], more: &[TableColumn]) -> Sql
     )
 }
 
+/// The highest surrogate key that the dimension has ever had.
 pub fn highest_sk(txn: &Txn, dimension: &Dimension) -> Result<SurrogateKey> {
-    let Dimension { sk, table, .. } = dimension;
     let highest = txn.one(&sql!(
-        "select coalesce(max({sk}), 0) from {table}",
-        sk,
-        table
+        "select greatest((select max({sk}) from {table}), \
+         (select highest from surrogate_keys where table_name = {name}), 0)",
+        sk = dimension.sk,
+        table = dimension.table,
+        name = Sql::text(&dimension.table)
     ))?;
 
     Ok(SurrogateKey(highest))
+}
+
+/// Keeps the surrogate keys up to this one from being given out again when their rows are gone.
+pub fn remember_sk(txn: &Txn, dimension: &Dimension, highest: SurrogateKey) -> Result<()> {
+    let highest = sql!("{highest}", highest = highest.0);
+
+    txn.execute(&sql!(file "remember_sk", name = Sql::text(&dimension.table), highest))?;
+    Ok(())
 }
 
 /// Some surrogate keys that stand more than once. No constraint can rule that out on a table that

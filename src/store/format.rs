@@ -5,7 +5,7 @@
 pub enum Format {
     /// What rawvault 0.1.0 wrote.
     One,
-    /// Adds the table `retries`, and a replica identity for every control table.
+    /// Adds the journal, the record of restatements and retries, and who made each entry.
     Two,
 }
 

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::format::Format;
 use super::locks;
 use super::quarantine::storable;
 use super::received::{Decode, Received};
 use super::sql::Sql;
 use super::txn::Txn;
 use crate::error::{Error, Refusal, Result};
-use crate::ledger::{Entry, InputRecord, Ledger, LoadId, Retry};
+use crate::ledger::{Entry, InputRecord, Ledger, LoadId, Retry, link};
 use crate::model::Ident;
 use crate::value::{Ldts, Type};
 
@@ -36,13 +35,14 @@ pub fn all(txn: &Txn) -> Result<Ledger> {
     Ok(Ledger::new(entries(txn, sql!("true"))?))
 }
 
-/// Adds to a source's ledger the entries and retries that it lacks.
+/// Adds to a source's ledger the entries and retries that it lacks. It gets every backfill and
+/// rebuild too, since one of those can concern several sources.
 pub fn catch_up(txn: &Txn, source: &Ident, ledger: &mut Ledger) -> Result<()> {
     let source = Sql::text(source);
 
     // Retries are read first, so that the load of each is among the entries.
     let mut retries = Vec::new();
-    if txn.format != Format::One {
+    if txn.has_journal() {
         let known = ledger.retries.last().map_or(0, |retry| retry.retry_id);
         retries = txn.all(&sql!(file "retries_since", source, known))?;
     }
@@ -51,7 +51,7 @@ pub fn catch_up(txn: &Txn, source: &Ident, ledger: &mut Ledger) -> Result<()> {
     let entries = entries(
         txn,
         sql!(
-            "l.source = {source} and l.position > {known}",
+            "(l.source = {source} or l.action not in ('load', 'undo')) and l.position > {known}",
             source,
             known
         ),
@@ -111,7 +111,7 @@ pub fn append(txn: &Txn, entry: &mut Entry) -> Result<()> {
     // The first entry has position 1, and links to the empty text.
     let head: Head = txn.first(&newest)?.unwrap_or_default();
     entry.position = head.position + 1;
-    entry.chain = entry.link(&head.chain);
+    entry.chain = link(entry, &head.chain);
 
     let inserted = txn.execute(&sql!(
         "insert into loads select * from jsonb_populate_record(null::loads, {entry})",

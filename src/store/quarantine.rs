@@ -57,6 +57,21 @@ pub fn add(
     copy.finish(rows)
 }
 
+/// The name of the file, and the line, of each row that is left of a load.
+pub fn lines(txn: &Txn, load: LoadId) -> Result<Vec<(String, u64)>> {
+    let mut lines = Vec::new();
+
+    let statement = sql!(
+        "select input, line from quarantine where load_id = {load}",
+        load
+    );
+    txn.stream(&statement, |row| {
+        lines.push((row.take()?, row.take()?));
+        Ok(())
+    })?;
+    Ok(lines)
+}
+
 pub fn remove(txn: &Txn, load: LoadId) -> Result<()> {
     txn.execute(&sql!("delete from quarantine where load_id = {load}", load))?;
 

@@ -14,8 +14,8 @@ use crate::value::{Ldts, Type};
 pub enum Bound {
     Now,
     At(Ldts),
-    /// Up to and with this load. Loads into one table have rising numbers.
-    Load(LoadId),
+    /// Up to this load date, and of that date up to and with this load.
+    Load(Ldts, LoadId),
     /// Up to the argument of an as-of function.
     Argument,
 }
@@ -26,7 +26,12 @@ impl Bound {
         match self {
             Bound::Now => sql!("true"),
             Bound::At(ldts) => sql!("{alias}.ldts <= {ldts}", alias, ldts),
-            Bound::Load(load) => sql!("{alias}.load_id <= {load}", alias, load),
+            Bound::Load(ldts, load) => sql!(
+                "({alias}.ldts, {alias}.load_id) <= ({ldts}, {load})",
+                alias,
+                ldts,
+                load
+            ),
             Bound::Argument => sql!("{alias}.ldts <= $1", alias),
         }
     }

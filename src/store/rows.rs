@@ -14,15 +14,6 @@ use crate::model::{Element, Ident, Slot, Storage, StoredField};
 use crate::rules::ghost;
 use crate::value::{Ldts, Row};
 
-/// Which rows to delete.
-pub enum Removal<'a> {
-    Load(LoadId),
-    /// All but the ghost row.
-    Everything,
-    /// These keys, where they were first seen after this instant.
-    SeenLater(&'a [HashKey], Ldts),
-}
-
 /// Every row. A link's rows come with its hubs' business keys, and the rows of a multi-active set
 /// one after the other.
 pub fn all(
@@ -94,21 +85,20 @@ pub fn newest(
     receive(txn, element, &[], &statement, each)
 }
 
-/// Deletes rows, and shows each.
+/// Deletes the rows of some keys, or of all, from a load date on, and shows each.
 pub fn remove(
     txn: &Txn,
     element: &Element,
-    removal: Removal,
+    keys: Option<&[HashKey]>,
+    from: Ldts,
     each: impl FnMut(&TechnicalColumns, &Row) -> Result<()>,
 ) -> Result<()> {
-    let condition = match removal {
-        Removal::Load(load) => sql!("s.load_id = {load}", load),
-        Removal::Everything => sql!("s.load_id <> {ghost}", ghost = ghost::LOAD_ID),
-        Removal::SeenLater(keys, ldts) => {
-            let keys = by_keys(element, keys, txn.citus);
-            sql!("{keys} and s.ldts > {ldts}", keys, ldts)
-        }
-    };
+    let condition = sql!(
+        "{of_keys} and s.ldts >= {from} and s.load_id <> {ghost}",
+        of_keys = Sql::all(keys.map(|keys| by_keys(element, keys, txn.citus))),
+        from,
+        ghost = ghost::LOAD_ID
+    );
 
     let statement = sql!(
         "delete from {table} s where {condition} returning {columns}",
@@ -170,6 +160,15 @@ pub fn describe(txn: &Txn, element: &Element, key: HashKey) -> Result<String> {
         Ok(())
     })?;
     Ok(description)
+}
+
+pub fn table_exists(txn: &Txn, table: &str) -> Result<bool> {
+    let quoted_name = sql!("{table}", table = Ident::stored(table)).numbered();
+
+    txn.one(&sql!(
+        "select to_regclass({name}) is not null",
+        name = Sql::text(&quoted_name)
+    ))
 }
 
 /// Gathers fresh statistics. The server passes over a table that this role does not own, or that

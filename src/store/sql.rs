@@ -192,6 +192,19 @@ impl Sql {
         )
     }
 
+    /// This query, with some more WITH queries before its own.
+    pub fn after_with(&self, queries: &Sql) -> Sql {
+        let Some(own_queries) = self.text.trim_start().strip_prefix("with ") else {
+            return sql!("with {queries}\n{query}", queries, query = self);
+        };
+
+        let rest = Sql {
+            text: own_queries.into(),
+            ..self.clone()
+        };
+        sql!("with {queries},\n{rest}", queries, rest)
+    }
+
     pub fn parameters(&self) -> &[Parameter] {
         &self.parameters
     }

@@ -9,6 +9,7 @@ use super::txn::Txn;
 use crate::error::Result;
 use crate::hash::{HashKey, Hashdiff};
 use crate::index::RoleIndex;
+use crate::ledger::LoadId;
 use crate::model::{Element, Role, Storage, StoredField};
 use crate::rules::{StoredRow, ghost};
 use crate::value::{Ldts, Row};
@@ -28,6 +29,8 @@ pub struct Selection<'a> {
 
 pub enum Filter<'a> {
     Keys(&'a [HashKey]),
+    /// It was written for this load.
+    Load(LoadId),
     /// The link's role has one of these hash keys.
     Role(RoleIndex, &'a [HashKey]),
     /// The field has one of these values.
@@ -252,6 +255,7 @@ impl Filter<'_> {
 
         match *self {
             Filter::Keys(keys) => by_keys(element, keys, citus),
+            Filter::Load(load) => sql!("s.load_id = {load}", load),
             Filter::Role(role, keys) => {
                 let role = &element.keyed().roles()[role];
                 Sql::among(role_hk(element, role), &role.hub, keys)
@@ -267,7 +271,7 @@ impl Filter<'_> {
             Filter::Values(field, _) | Filter::From(field, _) | Filter::Below(field, _) => {
                 Some(field)
             }
-            Filter::Keys(_) | Filter::Role(..) => None,
+            Filter::Keys(_) | Filter::Load(_) | Filter::Role(..) => None,
         }
     }
 }

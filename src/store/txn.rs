@@ -34,6 +34,8 @@ pub struct Txn {
     pub(super) citus: bool,
     /// Only a transaction that has not migrated the vault can meet an old format.
     pub(super) format: Format,
+    /// Queries that stand in for the tables whose names they have, as in a WITH clause.
+    pub(super) stand_ins: Option<Sql>,
 }
 
 /// Beginning and ending.
@@ -64,6 +66,7 @@ impl Txn {
             schema: Ident::own(""),
             citus: false,
             format: Format::NEWEST,
+            stand_ins: None,
         };
 
         let begin = match access {
@@ -87,6 +90,16 @@ impl Txn {
 
         self.connection.mark_clean();
         Ok(())
+    }
+
+    /// Whether the vault has the tables of format 2. Only a reader can meet one that has not.
+    pub fn has_journal(&self) -> bool {
+        self.format != Format::One
+    }
+
+    /// The role that has logged in.
+    pub fn role(&self) -> Result<String> {
+        self.one(&sql!("select session_user::text"))
     }
 
     /// The server's clock. `now()` would predate the wait for a lock.
@@ -192,6 +205,9 @@ impl Txn {
         sql: &Sql,
         mut each: impl FnMut(&mut Received) -> Result<()>,
     ) -> Result<u64> {
+        let extended = self.stand_ins.as_ref().map(|tables| sql.after_with(tables));
+        let sql = extended.as_ref().unwrap_or(sql);
+
         let _span = tracing::debug_span!("statement", sql = %sql.logged()).entered();
         let mut rows = pin!(self.open_stream(sql, &[])?);
 

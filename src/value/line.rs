@@ -11,6 +11,8 @@ pub struct Line {
     /// The canonical value of each of the source's columns.
     pub row: Row,
     pub faults: Vec<Fault>,
+    /// It comes from the journal, and was put into quarantine when its batch arrived.
+    pub was_quarantined: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -129,6 +131,7 @@ mod tests {
             origin: Origin::new(FileIndex(2), 12),
             row: [Some("a"), None].into_iter().collect(),
             faults: vec![fault],
+            was_quarantined: false,
         }
     }
 

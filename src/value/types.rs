@@ -1,8 +1,10 @@
 //! The types that a column can have, and their names.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
+use super::number;
 use crate::error::{quoted, suggest};
 
 /// PostgreSQL's limit.
@@ -90,6 +92,20 @@ impl Type {
             Type::Numeric(_) => Type::Numeric(None),
             _ => self,
         }
+    }
+
+    /// A canonical value as a column of this type prints it. Only a numeric with a scale differs:
+    /// 1.5 is `1.50` in a `numeric(12,2)`.
+    pub fn with_scale(self, canonical: &str) -> Cow<'_, str> {
+        let Type::Numeric(Some((_, scale @ 1..))) = self else {
+            return Cow::Borrowed(canonical);
+        };
+
+        let (is_negative, whole, fraction) = number::parts(canonical);
+        let sign = if is_negative { "-" } else { "" };
+        let width = usize::from(scale);
+
+        Cow::Owned(format!("{sign}{whole}.{fraction:0<width$}"))
     }
 
     pub fn is_number(self) -> bool {

@@ -34,7 +34,7 @@ impl Loads {
     }
 }
 
-/// The ledger's record of a load, an undo or a backfill.
+/// The ledger's record of a load, an undo, a backfill or a rebuild.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LedgerEntry {
@@ -64,6 +64,14 @@ pub struct LedgerEntry {
     pub duration: Duration,
     /// The hash that chains it to the entry before it.
     pub chain: String,
+    /// The load that it has replaced.
+    pub replaces: Option<i64>,
+    /// Who ran it: the system's user and the database's role, as in `ann as loader`.
+    pub run_by: Option<String>,
+    /// Why, if they said.
+    pub reason: Option<String>,
+    /// The tables whose past it has changed, in words.
+    pub restated: Option<String>,
 }
 
 /// What a [`LedgerEntry`] did.
@@ -74,10 +82,14 @@ pub enum EntryStatus {
     Loaded,
     /// It loaded a batch, which was taken back later.
     Undone,
+    /// It loaded a batch, whose place another has taken.
+    Replaced,
     /// It took back the load with this number.
     UndoOf(i64),
     /// It filled an element that was added to the model later.
     Backfill,
+    /// It wrote tables of the raw vault anew from the journal.
+    Rebuild,
 }
 
 /// As `rawvault loads` shows it.
@@ -87,6 +99,8 @@ impl std::fmt::Display for EntryStatus {
             EntryStatus::Loaded => f.write_str("loaded"),
             EntryStatus::Undone => f.write_str("undone"),
             EntryStatus::UndoOf(load_id) => write!(f, "undo of {load_id}"),
+            EntryStatus::Replaced => f.write_str("replaced"),
+            EntryStatus::Rebuild => f.write_str("rebuild"),
             EntryStatus::Backfill => f.write_str("backfill"),
         }
     }
@@ -116,10 +130,12 @@ impl LedgerEntry {
 
     /// Of an entry that has not been undone.
     pub(super) fn standing(entry: &Entry) -> LedgerEntry {
-        let status = match entry.undoes {
-            Some(load) => EntryStatus::UndoOf(load.0),
-            None if entry.action == Action::Backfill => EntryStatus::Backfill,
-            None => EntryStatus::Loaded,
+        let undone = entry.undoes.map(|load| load.0);
+        let status = match (entry.action, undone) {
+            (Action::Load, _) => EntryStatus::Loaded,
+            (_, Some(load)) => EntryStatus::UndoOf(load),
+            (Action::Rebuild, None) => EntryStatus::Rebuild,
+            (Action::Backfill | Action::Undo, None) => EntryStatus::Backfill,
         };
 
         LedgerEntry {
@@ -136,6 +152,14 @@ impl LedgerEntry {
             started_at: entry.started_at,
             duration: Duration::from_millis(entry.duration_ms),
             chain: entry.chain.clone(),
+            replaces: if entry.action == Action::Load {
+                undone
+            } else {
+                None
+            },
+            run_by: entry.run_by.clone(),
+            reason: entry.reason.clone(),
+            restated: entry.describe_restated(),
         }
     }
 }
@@ -166,7 +190,9 @@ impl Vault {
             }
 
             let mut listed = LedgerEntry::standing(entry);
-            if ledger.undone_by(entry).is_some() {
+            if ledger.is_replaced(entry) {
+                listed.status = EntryStatus::Replaced;
+            } else if ledger.undone_by(entry).is_some() {
                 listed.status = EntryStatus::Undone;
             }
             entries.push(listed);

@@ -57,27 +57,39 @@ impl Vault {
         engine::run(&self.engine, options, &|event| lock(&on_event)(event))
     }
 
-    /// Replays the ledger's files into an element that was added to the model later.
-    ///
-    /// Returns the new entry of the ledger, or `None` if the element has missed no load.
-    pub fn backfill(&self, element: &str) -> Result<Option<LedgerEntry>> {
-        let entry = engine::backfill(&self.engine, element)?;
+    /// Reads the old files of an element's sources into the journal, where it lacks them or some
+    /// of their columns, and fills the element with the loads that it has missed.
+    pub fn backfill(&self, element: &str, reason: Option<&str>) -> Result<Backfill> {
+        let done = engine::backfill(&self.engine, element, reason)?;
 
-        Ok(entry.as_ref().map(LedgerEntry::standing))
+        Ok(Backfill {
+            entry: done.entry.as_ref().map(LedgerEntry::standing),
+            notes: done.notes,
+        })
     }
+}
+
+/// What [`Vault::backfill`] has done.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Backfill {
+    /// Its entry in the ledger, unless there was nothing to do.
+    pub entry: Option<LedgerEntry>,
+    /// What its reader should know, such as files that could not be read.
+    pub notes: Vec<String>,
 }
 
 /// Undoing.
 impl Vault {
-    /// Takes back a source's newest load.
+    /// Takes back any load. The vault becomes what it would be without it.
     pub fn undo(&self, load_id: i64) -> Result<()> {
-        self.undo_with_entry(load_id)?;
+        self.undo_with(load_id, None)?;
         Ok(())
     }
 
-    /// As [`Vault::undo`], and returns the entry that the undo has added to the ledger.
-    pub fn undo_with_entry(&self, load_id: i64) -> Result<LedgerEntry> {
-        let entry = engine::undo(&self.engine, LoadId(load_id))?;
+    /// As [`Vault::undo`], with a reason for the ledger. Returns the undo's own entry.
+    pub fn undo_with(&self, load_id: i64, reason: Option<&str>) -> Result<LedgerEntry> {
+        let entry = engine::undo(&self.engine, LoadId(load_id), reason)?;
 
         Ok(LedgerEntry::standing(&entry))
     }

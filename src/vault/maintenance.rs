@@ -4,7 +4,7 @@ use super::open::Vault;
 use crate::engine;
 use crate::error::Result;
 
-/// A derived table that was computed anew.
+/// A table that was computed anew.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RebuiltTable {
@@ -12,13 +12,18 @@ pub struct RebuiltTable {
     pub table: String,
     /// How many rows were written to it.
     pub rows_written: i64,
+    /// What its reader should know, such as columns that old batches lack.
+    pub notes: Vec<String>,
 }
 
 /// Migrating and rebuilding.
 impl Vault {
-    /// Creates or extends the tables, and says what has changed. Loading does this by itself.
+    /// Creates or extends the tables, and fills those that are new from the journal. It says what
+    /// has changed, and what is still incomplete. Loading does this by itself.
     pub fn migrate(&self) -> Result<Vec<String>> {
-        engine::migrate(&self.engine)
+        let migrated = engine::migrate(&self.engine)?;
+
+        Ok([migrated.changes, migrated.fills, migrated.incomplete].concat())
     }
 
     /// The SQL that [`Vault::migrate`] would run, as a script for psql. It is `None` if the vault
@@ -27,17 +32,18 @@ impl Vault {
         engine::migration_script(&self.engine)
     }
 
-    /// Computes the dimension, PIT or bridge of that name anew. Surrogate keys stay.
-    pub fn rebuild(&self, name: &str) -> Result<Vec<RebuiltTable>> {
-        let mut tables = Vec::new();
+    /// Computes the table of that name anew. Surrogate keys stay.
+    ///
+    /// A hub, link, satellite or reference is written from the journal, with the tables that
+    /// depend on it. The ledger records that, with the `reason`.
+    pub fn rebuild(&self, name: &str, reason: Option<&str>) -> Result<Vec<RebuiltTable>> {
+        let rebuilt = engine::rebuild(&self.engine, name, reason)?;
 
-        for (table, rows_written) in engine::rebuild(&self.engine, name)? {
-            tables.push(RebuiltTable {
-                table,
-                rows_written,
-            });
-        }
-
-        Ok(tables)
+        let tables = rebuilt.into_iter().map(|own| RebuiltTable {
+            table: own.table,
+            rows_written: own.rows_written,
+            notes: own.notes,
+        });
+        Ok(tables.collect())
     }
 }

@@ -16,6 +16,7 @@ mod verify;
 
 pub use answer::Answer;
 pub use ledger::{EntryStatus, LedgerEntry, Loads, RefusedBatch};
+pub use loading::Backfill;
 pub use maintenance::RebuiltTable;
 pub use open::Vault;
 pub use options::{Options, parse_duration};

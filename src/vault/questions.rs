@@ -49,7 +49,7 @@ impl Vault {
 
     /// As [`Vault::export`], but with options, and row by row.
     pub fn export_into(&self, question: &Export, out: &mut dyn Answer) -> Result<()> {
-        export::export(&self.engine.store, question, &mut Adapter(out))
+        export::export(&self.engine, question, &mut Adapter(out))
     }
 
     /// One HTML page about the vault, which needs no network. It shows some of the vault's rows.

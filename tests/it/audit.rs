@@ -162,7 +162,7 @@ fn history_is_one_keys_timeline() {
 }
 
 #[test]
-fn export_says_which_columns_it_cannot_rebuild() {
+fn export_gives_columns_and_absences_that_no_table_keeps() {
     let world = Things::default()
         .columns("k: text, v: text, lost: text")
         .world();
@@ -170,7 +170,7 @@ fn export_says_which_columns_it_cannot_rebuild() {
     world
         .run("check")
         .ends(0, &["reads lost, which no table keeps"]);
-    world.run("export src").ends(2, &["lacks lost"]);
+    assert_eq!(world.csv("export src"), "k,v,lost / a,1,x");
     assert_eq!(world.csv("export src --columns v,k"), "v,k / 1,a");
 
     let world = Sales::default()
@@ -181,9 +181,7 @@ fn export_says_which_columns_it_cannot_rebuild() {
         world.csv("export pos --as-of 2024-01-01"),
         "c,p,price / a,p,1.00 / b,p,1.00"
     );
-    world
-        .run("export pos")
-        .ends(2, &["which rows a snapshot has lost"]);
+    assert_eq!(world.csv("export pos"), "c,p,price / a,p,1.00");
 }
 
 #[test]
@@ -211,14 +209,14 @@ fn a_file_is_reconciled_with_the_vault() {
 }
 
 #[test]
-fn undo_takes_back_only_the_newest_load_and_keeps_keys_that_others_may_need() {
+fn undo_takes_back_any_load_and_keeps_only_the_keys_that_others_name() {
     let world = sales();
 
     world.run("undo 5").ends(2, &["--yes"]);
-    world.run("undo 3 --yes").refused(&["undo load 5 first"]);
+
     world.run("undo 77 --yes").ends(2, &["no load 77"]);
 
-    for load in [5, 3, 1] {
+    for load in [3, 5, 1] {
         world.run(&format!("undo {load} --yes")).ok();
     }
 
@@ -226,7 +224,7 @@ fn undo_takes_back_only_the_newest_load_and_keeps_keys_that_others_may_need() {
     assert_eq!(
         world.q("select (select count(*) from link_sale), (select count(*) \
                  from hub_product), (select count(*) from hub_customer where load_id = 1)"),
-        "0 1 3"
+        "0 1 0"
     );
     assert!(
         world

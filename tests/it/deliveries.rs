@@ -75,7 +75,7 @@ fn scopes_are_ordered_each_by_itself_but_nothing_is_written_behind_a_key() {
     world.load("pos", 1, "k,store,day / c,2,").ok();
     world
         .load("pos", 2, "k,store,day / a,2,")
-        .refused(&["k=\"a\"", "2024-01-03"]);
+        .refused(&["load 1 of 2024-01-03", "--late"]);
     world
         .load("pos", 2, "k,store,day / b,1,")
         .refused(&["older than"]);

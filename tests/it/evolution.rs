@@ -1,6 +1,6 @@
 //! A model changes, and the vault follows or refuses.
 
-use crate::support::{SALES, Session, THINGS, Things, World, is_citus, project};
+use crate::support::{SALES, Sales, Session, THINGS, Things, World, is_citus, project};
 
 fn loaded(model: &str) -> World {
     let world = World::new(model);
@@ -102,7 +102,7 @@ fn a_change_that_would_alter_keys_or_lose_data_is_refused() {
 
         world
             .load("pos", 2, "c,p,price / b,p,1")
-            .ends(2, &[why, "under a new name"]);
+            .ends(2, &[why, "rawvault rebuild"]);
         assert_eq!(world.state(), before);
     }
 }
@@ -159,17 +159,21 @@ fn a_table_that_was_altered_by_hand_is_refused() {
 }
 
 #[test]
-fn a_new_element_starts_with_the_next_load_until_it_is_backfilled() {
+fn an_element_of_a_new_column_starts_with_the_next_load_until_it_is_backfilled() {
     let late = "  again: { kind: counter, from: pos, hubs: [customer, product], \
                 columns: [price] }\n  bought: { hubs: [product, customer] }\n\
                 satellites: { bought: { of: bought, from: pos, \
                 columns: [price], end_date: true } }\npits: { bought: { of: bought } }\n";
-    let world = World::new(SALES);
-    let always = World::new(&format!("{SALES}{late}"));
+    let world = Sales::default()
+        .columns("c: text, p: text")
+        .link("")
+        .world();
+    let model = Sales::default().link("").yaml() + late;
+    let always = World::new(&model);
 
     for (n, rows) in [(1, "a,p,1\nb,p,2"), (2, "a,p,3"), (3, "a,p,3\nb,p,2")] {
         if n == 3 {
-            world.write("model.yml", format!("{SALES}{late}"));
+            world.write("model.yml", &model);
         }
 
         for world in [&world, &always] {
@@ -188,7 +192,7 @@ fn a_new_element_starts_with_the_next_load_until_it_is_backfilled() {
     ] {
         world
             .run(question)
-            .refused(&["starts with load 3", "--backfill"]);
+            .refused(&["starts with load 4", "--backfill"]);
     }
 
     assert_eq!(
@@ -203,7 +207,7 @@ fn a_new_element_starts_with_the_next_load_until_it_is_backfilled() {
 
     world.write("pos_2024-01-02.csv", "c,p,price\na,p,3\n");
     world.run("run --backfill again --backfill sat_bought").ok();
-    assert_eq!(world.dump(), always.dump());
+    assert_eq!(world.history(), always.history());
     assert_eq!(
         world.csv("balance again --sum price --as-of 2024-01-02"),
         "rows,price / 1,3.00"
@@ -213,7 +217,7 @@ fn a_new_element_starts_with_the_next_load_until_it_is_backfilled() {
         .run("run --backfill again")
         .ends(0, &["nothing to backfill"]);
 
-    world.run("undo 3 --yes").ok();
+    world.run("undo 4 --yes").ok();
     world.verify();
 }
 

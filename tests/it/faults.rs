@@ -101,6 +101,35 @@ fn a_signal_rolls_the_load_back_and_frees_the_server() {
 }
 
 #[test]
+fn a_restatement_that_is_killed_half_way_leaves_no_trace() {
+    let scene = Scene::new(World::new(MODEL));
+    let world = &scene.world;
+    world.run("run").ok();
+    let before = world.state();
+    world.write("other.csv", "k,v\n1,1\n");
+
+    for command in [
+        "undo 1 --yes",
+        "load src other.csv --ldts 2024-01-01 --replace --allow-shrink",
+        "load src other.csv --ldts 2023-12-31 --late",
+    ] {
+        // The dimension is written after all raw tables.
+        let (child, holder) = world.stall("dim_thing", &mut world.command(command));
+        kill(Pid::from_raw(child.id() as i32), Signal::SIGKILL).unwrap();
+        assert_eq!(Run::wait(child).status, None);
+        wait_until("the statement has ended", || world.waiting() == 0);
+        drop(holder);
+
+        assert!(world.state() == before, "{command}");
+        assert_eq!(
+            world.q("select (select count(*) from journal), count(*) from restated_rows"),
+            "2 0"
+        );
+    }
+    scene.is_finished();
+}
+
+#[test]
 fn ctrl_c_cancels_a_statement_that_would_not_notice_a_lost_client() {
     let world = World::new(MODEL);
     world.edit(

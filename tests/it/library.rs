@@ -148,7 +148,7 @@ fn the_ledger_shows_a_load_and_its_undo() {
     assert_eq!(newest.rows_read, 2);
     assert_eq!(newest.written["link_sale"], 4);
 
-    let undo = vault.undo_with_entry(2).unwrap();
+    let undo = vault.undo_with(2, None).unwrap();
     assert_eq!(undo.rows_written(), -newest.rows_written());
 
     let entries = vault.loads(&Loads::of("pos")).unwrap();
@@ -211,10 +211,11 @@ fn a_caller_can_match_on_why_an_undo_or_a_question_was_refused() {
     let (_world, vault) = two_days_of_sales();
     let ask = |question| vault.history(&question, &mut Rows::default()).unwrap_err();
 
-    let too_old = vault.undoable(1).unwrap_err();
+    vault.undo(1).unwrap();
+    let again = vault.undoable(1).unwrap_err();
     assert!(matches!(
-        too_old.refusal(),
-        Some(Refusal::NotNewest { later: 2, .. })
+        again.refusal(),
+        Some(Refusal::AlreadyUndone { undone_by: 3, .. })
     ));
 
     let no_key = ask(History::of("customer", ["zoe"]));
@@ -317,15 +318,29 @@ fn a_run_takes_options_and_tells_its_events_and_progress() {
 #[test]
 fn an_element_that_was_added_later_is_backfilled_once() {
     let world = World::new(TOWNS);
-    world.load("crm", 1, "k,town / ann,Hull").ok();
+    world.load("crm", 1, "k,town,age / ann,Hull,30").ok();
     let added = "  home: { of: person, from: crm, columns: [town] }\n";
     world.write("model.yml", format!("{TOWNS}{added}"));
     let vault = open(&world);
 
-    let entry = vault.backfill("home").unwrap().unwrap();
+    let notes = |name| vault.backfill(name, None).unwrap().notes;
+    assert_eq!(
+        notes("home"),
+        ["fill sat_home from the journal of 1 load, as entry 2"]
+    );
+    assert_eq!(notes("home"), [""; 0]);
+
+    world.edit("town: text", "town: text, age: integer");
+    world.write(
+        "model.yml",
+        world.read("model.yml") + "  age: { of: person, from: crm, columns: [age] }\n",
+    );
+    let vault = open(&world);
+
+    let entry = vault.backfill("age", Some("new")).unwrap().entry.unwrap();
     assert_eq!(entry.status, EntryStatus::Backfill);
-    assert_eq!(entry.written["sat_home"], 1);
-    assert_eq!(vault.backfill("home").unwrap(), None);
+    assert_eq!(entry.written["sat_age"], 1);
+    assert_eq!(vault.backfill("age", None).unwrap().entry, None);
 }
 
 #[test]
@@ -336,7 +351,7 @@ fn an_example_is_written_run_and_rebuilt() {
     assert!(vault.run().unwrap().iter().all(Result::is_ok));
 
     world.q("delete from dim_customer");
-    let rebuilt = vault.rebuild("customer").unwrap();
+    let rebuilt = vault.rebuild("customer", None).unwrap();
 
     assert_eq!(rebuilt[0].table, "dim_customer");
     assert!(rebuilt[0].rows_written > 0);

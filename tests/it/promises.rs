@@ -46,7 +46,7 @@ fn the_same_batch_again_changes_nothing() {
         .ends(0, &["already loaded"]);
     world
         .load("src", 2, "k,v / a,3")
-        .refused(&["load 2", "other content", "undo 2"]);
+        .refused(&["load 2", "other content", "--replace"]);
     assert_eq!(world.state(), before);
 
     world.load("src", 3, "k,v / a,1 / b,2").ends(0, &["load 3"]);
@@ -87,7 +87,7 @@ fn batches_are_ordered_for_each_source_by_itself() {
 
     assert_eq!(
         world.q("select k, rsrc, ldts from hub_thing where load_id > 0 order by 1"),
-        "x a t2; y a t2; z b t1"
+        "x a t2; y b t1; z b t1"
     );
     assert_eq!(
         world.q("select as_of, count(*) from pit_thing group by 1 order by 1"),
@@ -104,7 +104,7 @@ fn a_late_batch_is_refused_and_never_dropped() {
     world.load("src", 3, "k,v / a,3").ok();
     world
         .load("src", 2, "k,v / a,2")
-        .refused(&["load 2 of 2024-01-03", "rawvault undo 2"]);
+        .refused(&["load 2 of 2024-01-03", "--late"]);
 
     world.run("undo 2 --yes").ok();
     world.load("src", 2, "k,v / a,2").ok();

@@ -97,6 +97,40 @@ fn readers_neither_wait_for_a_load_nor_see_half_of_it() {
 }
 
 #[test]
+fn a_late_batch_a_correction_and_a_new_batch_at_once_give_the_history_of_their_dates() {
+    let world = World::new(MODEL);
+    let in_order = World::new(MODEL);
+    let deliver = |world: &World, day: u32, value: u32| {
+        let rows: String = (day..day + 200)
+            .map(|key| format!("{key},{}\n", key % value))
+            .collect();
+        world.write(&format!("src_2024-01-0{day}.csv"), format!("k,v\n{rows}"));
+    };
+
+    deliver(&world, 1, 9);
+    deliver(&world, 3, 9);
+    world.run("run").ok();
+    for day in 1..=4 {
+        deliver(&in_order, day, day + 1);
+        deliver(&world, day, day + 1);
+    }
+    in_order.run("run").ok();
+
+    let commands = [
+        "load src src_2024-01-01.csv --replace",
+        "load src src_2024-01-02.csv",
+        "load src src_2024-01-03.csv --replace",
+        "load src src_2024-01-04.csv",
+    ];
+    for run in together(&world, &commands) {
+        run.ok();
+    }
+
+    assert_eq!(world.history(), in_order.history());
+    world.verify();
+}
+
+#[test]
 fn a_wait_for_a_lock_ends_in_exit_3() {
     let scene = Scene::new(World::new(MODEL));
     let (child, holder) = scene.stalled();
@@ -126,10 +160,15 @@ fn migrate_undo_and_verify_wait_their_turn_beside_a_load() {
     wait_until("verify waits", || world.waiting() == 4);
     drop(holder);
     Run::wait(load).ok();
-    Run::wait(undo).refused(&["undo load 2 first"]);
+    Run::wait(undo).ok();
 
     Run::wait(migrate).ok();
     Run::wait(verify).ok();
     world.edit("v: integer", "v: bigint");
-    scene.is_finished();
+
+    assert_eq!(
+        world.q("select count(*), min(k), sum(v), min(ldts) from sat_thing_history"),
+        "300 20 300 t2"
+    );
+    world.verify();
 }

@@ -57,7 +57,7 @@ fn a_file_that_has_changed_or_come_late_is_reported() {
 
     world.write("a_2024-01-02.csv", "k\n1");
     world.write("a_2024-01-01.csv", "k\n0");
-    world.run("run").refused(&["older than"]);
+    world.run("run").ends(0, &["it is late"]);
 
     world.write("a_31-01-2024.csv", "k\n0");
     world.run("run").refused(&["a_31-01-2024.csv", "rename"]);
@@ -148,12 +148,8 @@ fn a_delta_that_was_undone_for_a_late_one_is_not_passed_over() {
     world.write("2024-01-02.csv", "k,v\nb,2\n");
 
     world.run("run").ok();
-    world.write("2024-01-01.csv", "k,v\na,1\n");
-    world
-        .run("run")
-        .refused(&["rawvault undo 1", "name each undone batch"]);
-
     world.run("undo 1 --yes").ok();
+    world.write("2024-01-01.csv", "k,v\na,1\n");
     world.write("2024-01-03.csv", "k,v\nc,3\n");
     world
         .run("run")

@@ -12,11 +12,15 @@ fn each_day(world: &World, query: &str) -> [String; 3] {
     DAYS.map(|day| world.q(&query.replace("$T", &format!("'{day}Z'::timestamptz"))))
 }
 
+fn data_folder() -> Option<PathBuf> {
+    let folder = std::env::var_os("WILLIBALD_DIR")?;
+
+    Some(PathBuf::from(folder).canonicalize().unwrap())
+}
+
 #[test]
 fn three_deliveries_give_the_figures_of_their_files() {
-    let Some(folder) = std::env::var_os("WILLIBALD_DIR")
-        .map(|folder| PathBuf::from(folder).canonicalize().unwrap())
-    else {
+    let Some(folder) = data_folder() else {
         return skip("WILLIBALD_DIR is not set");
     };
     let world = World::example("willibald");
@@ -35,6 +39,56 @@ fn three_deliveries_give_the_figures_of_their_files() {
     exports(&world, &folder);
 
     world.verify();
+}
+
+/// Each delivery lands whole, and is loaded before the next one comes.
+fn check_order(order: [usize; 3]) {
+    let Some(folder) = data_folder() else {
+        return skip("WILLIBALD_DIR is not set");
+    };
+    let world = World::example("willibald");
+    let landing = world.path("landing");
+
+    for day in order.map(|position| DAYS[position]) {
+        for file in folder.join(day).read_dir().unwrap().map(Result::unwrap) {
+            let name = file.file_name().into_string().unwrap();
+            world.write(
+                &format!("landing/{day}/{name}"),
+                std::fs::read(file.path()).unwrap(),
+            );
+        }
+        Run::of(world.command("run").env("WILLIBALD_DIR", &landing)).ok();
+    }
+
+    figures(&world);
+    traps(&world);
+    dimensions(&world);
+    world.verify();
+}
+
+#[test]
+fn the_second_delivery_can_come_last() {
+    check_order([0, 2, 1]);
+}
+
+#[test]
+fn the_first_delivery_can_come_second() {
+    check_order([1, 0, 2]);
+}
+
+#[test]
+fn the_first_delivery_can_come_last() {
+    check_order([1, 2, 0]);
+}
+
+#[test]
+fn the_third_delivery_can_come_first() {
+    check_order([2, 0, 1]);
+}
+
+#[test]
+fn the_deliveries_can_come_in_reverse() {
+    check_order([2, 1, 0]);
 }
 
 fn figures(world: &World) {

@@ -8,7 +8,7 @@ use crate::audit::started::check_started;
 use crate::audit::verify::Findings;
 use crate::engine::delivery::{self, OpenBatch};
 use crate::engine::pipeline::{
-    self, Ground, Guards, Lines, LoadContext, Purpose, SetAsideLine, StagedBatch,
+    self, Ground, Lines, LoadContext, Purpose, SetAsideLine, StagedBatch,
 };
 use crate::engine::{Batch, Engine};
 use crate::error::Result;
@@ -16,7 +16,7 @@ use crate::ledger::{Entry, Ledger};
 use crate::model::{Element, Model, Source};
 use crate::rules::ghost;
 use crate::rules::routing::Route;
-use crate::source::BatchReader;
+use crate::source::{BatchReader, DatedBatches};
 use crate::store::ledger;
 use crate::value::Ldts;
 
@@ -29,32 +29,50 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
 
     let OpenBatch {
         mut files,
-        ldts: at,
+        ldts: mut at,
     } = delivery::open(model, source, batch)?;
+    delivery::run_queries(
+        engine,
+        &txn,
+        source,
+        batch,
+        date(&ledger, source, at),
+        &mut files,
+    )?;
+
+    let reader = BatchReader::new(model, source, &engine.workspace, &files, &|_, _| ());
+
+    // Of files that hold many batches, the one that was the newest at that instant is compared.
+
+    let mut dated = None;
+    if let Some(column) = source.ldts {
+        let batches = dated.insert(DatedBatches::sort(&reader, column)?);
+        at = batches
+            .dates()
+            .into_iter()
+            .rfind(|&date| at.is_none_or(|at| date <= at))
+            .or(at);
+    }
     let own_load = load_of(&ledger, source, at);
-    let ldts = at.or(own_load.map(|load| load.ldts)).unwrap_or(ghost::LDTS);
-    delivery::run_queries(engine, &txn, source, batch, ldts, &mut files)?;
+    let ldts = date(&ledger, source, at);
 
     let coverage = match own_load {
         Some(load) if batch.window.is_none() && source.window.is_some() => load.coverage.clone(),
         _ => delivery::coverage(model, source, batch, ldts)?,
     };
 
-    let reader = BatchReader::new(model, source, &engine.workspace, &files, &|_, _| ());
     let context = LoadContext {
         engine,
         txn: &txn,
         purpose: Purpose::Compare,
-        lines: Lines {
+        lines: Lines::Files {
             reader: &reader,
-            dated: None,
+            dated: dated.as_ref(),
         },
         route: &route(model, source, &ledger, at)?,
         ldts,
         load_id: ghost::LOAD_ID,
         coverage: &coverage,
-        is_newest: false,
-        guards: Guards::default(),
     };
     let staged = pipeline::stage(&context)?;
 
@@ -85,9 +103,19 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
 
 /// The source's standing load of this date, or with no date its newest.
 fn load_of<'a>(ledger: &'a Ledger, source: &Source, at: Option<Ldts>) -> Option<&'a Entry> {
+    let fits = |load: &&Entry| load.source == *source.name && at.is_none_or(|at| load.ldts == at);
+
     ledger
         .standing()
-        .rfind(|load| load.source == *source.name && at.is_none_or(|at| load.ldts == at))
+        .filter(fits)
+        .max_by_key(|load| load.place_in_history())
+}
+
+/// The load date that the batch is read under.
+fn date(ledger: &Ledger, source: &Source, at: Option<Ldts>) -> Ldts {
+    let newest = load_of(ledger, source, None).map(|load| load.ldts);
+
+    at.or(newest).unwrap_or(ghost::LDTS)
 }
 
 /// Every line is compared with every table that it feeds.

@@ -4,13 +4,14 @@ use super::lines;
 use crate::answer::Answer;
 use crate::audit::arguments::{check_order, fields_named};
 use crate::audit::balance::has_sums;
+use crate::audit::known_at::View;
 use crate::audit::started::check_started;
 use crate::error::{Error, Result};
 use crate::ledger::{Entry, Ledger, LoadId};
 use crate::model::{Element, Model, StoredField};
 use crate::store::answers::diff::Query;
 use crate::store::schema::Store;
-use crate::store::{Bound, Txn, ledger};
+use crate::store::{Bound, Txn};
 use crate::value::Ldts;
 
 /// The question of [`Vault::diff`](crate::Vault::diff).
@@ -26,6 +27,7 @@ pub struct Diff {
     from: Option<Ldts>,
     to: Option<Ldts>,
     matched: Vec<String>,
+    known_at: Option<LoadId>,
 }
 
 impl Diff {
@@ -38,6 +40,7 @@ impl Diff {
             from: None,
             to: None,
             matched: Vec::new(),
+            known_at: None,
         }
     }
 
@@ -59,6 +62,12 @@ impl Diff {
         self
     }
 
+    /// Answers as the vault did right after this entry of the ledger.
+    pub fn known_at(mut self, entry: impl Into<Option<i64>>) -> Diff {
+        self.known_at = entry.into().map(LoadId);
+        self
+    }
+
     /// Adds a column or hub on which a removed and an added row must agree to be one change. With
     /// none, they must agree on the business key.
     pub fn matching(mut self, column: &str) -> Diff {
@@ -75,16 +84,15 @@ struct Bounds {
 
 pub fn diff(store: &Store, question: &Diff, out: &mut dyn Answer) -> Result<()> {
     let element = find_element(&store.model, &question.element)?;
-    let txn = store.read()?;
-    let ledger = ledger::all(&txn)?;
+    let view = View::open(store, question.known_at)?;
 
     let bounds = if question.from.is_some() || question.to.is_some() {
-        between_instants(&ledger, element, question)?
+        between_instants(&view, element, question)?
     } else {
-        around_load(&ledger, element, question.load)?
+        around_load(&view.ledger, element, question.load)?
     };
 
-    lines::write(&txn, &query(element, bounds, &question.matched)?, out)
+    lines::write(&view.txn, &query(element, bounds, &question.matched)?, out)
 }
 
 /// The start of one load's diff, from up to `limit` of the rows that differ.
@@ -113,16 +121,16 @@ fn find_element<'a>(model: &'a Model, name: &str) -> Result<&'a Element> {
     Ok(element)
 }
 
-fn between_instants(ledger: &Ledger, element: &Element, question: &Diff) -> Result<Bounds> {
+fn between_instants(view: &View, element: &Element, question: &Diff) -> Result<Bounds> {
     check_order(question.from, question.to)?;
 
     // No load is as old as the ghost row.
     let from = question.from.unwrap_or(Ldts::GHOST);
-    check_started(ledger, element, Some(from))?;
+    check_started(&view.ledger, element, Some(from))?;
 
     Ok(Bounds {
         before: Bound::At(from),
-        after: question.to.map_or(Bound::Now, Bound::At),
+        after: view.up_to(question.to),
     })
 }
 
@@ -133,7 +141,11 @@ fn around_load(ledger: &Ledger, element: &Element, asked: Option<LoadId>) -> Res
             && asked.is_none_or(|asked| asked == load.load_id)
     };
 
-    let Some(load) = ledger.standing().rfind(is_meant) else {
+    let Some(load) = ledger
+        .standing()
+        .filter(is_meant)
+        .max_by_key(|load| load.place_in_history())
+    else {
         let problem = match asked {
             Some(asked) => format!("{asked} is no standing load that fed"),
             None => "no load has fed".into(),
@@ -146,8 +158,8 @@ fn around_load(ledger: &Ledger, element: &Element, asked: Option<LoadId>) -> Res
     check_started(ledger, element, Some(load.ldts))?;
 
     Ok(Bounds {
-        before: Bound::Load(LoadId(load.load_id.0 - 1)),
-        after: Bound::Load(load.load_id),
+        before: Bound::Load(load.ldts, LoadId(load.load_id.0 - 1)),
+        after: Bound::Load(load.ldts, load.load_id),
     })
 }
 

@@ -1,7 +1,11 @@
 //! A source's rows as they were at an instant.
 //!
-//! `tables` chooses the tables that the rows can be put together from, and `question` reads them.
+//! They come from the journal. Only if that lacks a load that counts are they put together from
+//! the tables, which `tables` chooses.
 
+mod from_journal;
+mod from_tables;
+mod identity;
 mod question;
 mod tables;
 

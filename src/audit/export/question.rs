@@ -1,16 +1,20 @@
-//! Which columns to export, and whether the vault can tell their values.
+//! Which rows and columns to export, and in which order.
 
-use super::tables::{self, Untracked, stored_columns};
+use super::from_journal::JournalExport;
+use super::from_tables;
+use super::identity::identity;
+use super::tables::{Untracked, stored_columns};
 use crate::answer::{Answer, Heading};
-use crate::audit::started::check_started;
-use crate::error::{Error, Result, suggest};
+use crate::audit::known_at::View;
+use crate::engine::Engine;
+use crate::engine::restate::conversion;
+use crate::error::{Error, Refusal, Result, list, suggest};
 use crate::index::ColumnIndex;
-use crate::ledger::Ledger;
+use crate::ledger::{Action, Entry, LoadId};
 use crate::model::{Element, Model, Source};
-use crate::store::answers::export::{Query, count_rows};
-use crate::store::schema::Store;
-use crate::store::{Bound, Txn, ledger};
-use crate::value::Ldts;
+use crate::rules::restatement::incompleteness;
+use crate::spill::Sorter;
+use crate::value::{Ldts, Row};
 
 /// The question of [`Vault::export_into`](crate::Vault::export_into).
 #[derive(Clone, Debug)]
@@ -19,6 +23,7 @@ pub struct Export {
     source: String,
     as_of: Option<Ldts>,
     columns: Vec<String>,
+    known_at: Option<LoadId>,
 }
 
 impl Export {
@@ -28,12 +33,19 @@ impl Export {
             source: source.into(),
             as_of: None,
             columns: Vec::new(),
+            known_at: None,
         }
     }
 
     /// Gives the rows as they were at this instant.
     pub fn as_of(mut self, instant: impl Into<Option<Ldts>>) -> Export {
         self.as_of = instant.into();
+        self
+    }
+
+    /// Answers as the vault did right after this entry of the ledger.
+    pub fn known_at(mut self, entry: impl Into<Option<i64>>) -> Export {
+        self.known_at = entry.into().map(LoadId);
         self
     }
 
@@ -45,46 +57,150 @@ impl Export {
     }
 }
 
-pub fn export(store: &Store, question: &Export, out: &mut dyn Answer) -> Result<()> {
-    let query = resolve(&store.model, question)?;
-
-    let txn = store.read()?;
-    let ledger = ledger::all(&txn)?;
-    for table in &query.tables {
-        check_started(&ledger, table, question.as_of)?;
-    }
-    check_no_row_was_lost(&txn, &ledger, &query, question.as_of)?;
-
-    let mut headings = Vec::new();
-    for &index in &query.columns {
-        let column = &query.source.columns[index];
-        headings.push(Heading::new(&column.name, column.ty));
-    }
-    out.begin(&headings)?;
-
-    query.read(&txn, |row| {
-        for _ in 0..row.times {
-            out.row(row.values)?;
-        }
-        Ok(())
-    })
-}
-
-fn resolve<'a>(model: &'a Model, question: &Export) -> Result<Query<'a>> {
+pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Result<()> {
+    let model = engine.model();
     let source = model.source(&question.source)?;
-
     let (columns, untracked) = if question.columns.is_empty() {
         (default_columns(model, source), Untracked::Ignored)
     } else {
         (named_columns(source, &question.columns)?, Untracked::Used)
     };
+    let heading = |&column: &ColumnIndex| {
+        Heading::new(&source.columns[column].name, source.columns[column].ty)
+    };
+    let headings: Vec<Heading> = columns.iter().map(heading).collect();
 
-    Ok(Query {
-        source,
-        tables: tables::choose(model, source, &columns, untracked)?,
-        columns,
-        bound: question.as_of.map_or(Bound::Now, Bound::At),
+    let view = View::open(&engine.store, question.known_at)?;
+    check_keys_are_the_same(model, source, &view)?;
+    let loads = loads_up_to(&view, source, question.as_of);
+
+    let journal = JournalExport {
+        engine,
+        txn: &view.txn,
+        ledger: &view.ledger,
+        identity: identity(model, source),
+        columns: &columns,
+    };
+    let mut sorter = Sorter::new(&engine.workspace);
+    let is_journaled = journal.read(&loads, |row| {
+        let (key, shown) = sorted_and_shown(&headings, &row);
+        sorter.push(key, shown)
+    })?;
+
+    if !is_journaled {
+        let query = from_tables::query(model, &view, source, &columns, untracked, question.as_of)?;
+        out.begin(&headings)?;
+
+        return query.read(&view.txn, |row| {
+            for _ in 0..row.times {
+                out.row(row.values)?;
+            }
+            Ok(())
+        });
+    }
+
+    for note in notes(engine, &view, source, &columns, &loads)? {
+        out.note(note);
+    }
+    out.begin(&headings)?;
+    sorter.groups(|records| {
+        for record in records {
+            out.row(&Row::unpacked(&record.body))?;
+        }
+        Ok(())
     })
+}
+
+/// Only today's model says which of several batches' rows are versions of one row.
+fn check_keys_are_the_same(model: &Model, source: &Source, view: &View) -> Result<()> {
+    let is_fed = |table: &str| model.fed_by(source).any(|element| *element.table == *table);
+    let has_rebuilt = |entry: &&Entry| {
+        entry.action == Action::Rebuild && entry.restated.iter().any(|own| is_fed(&own.table))
+    };
+
+    match view.later_entries.iter().rfind(has_rebuilt) {
+Some(Entry { load_id, .. }) if !source.is_full_snapshot() => Err(Refusal::Unanswerable(format!(
+"entry {load_id} has rebuilt the tables of `{}`, perhaps with other keys, so its rows \
+             before that cannot be put together; give --known-at {load_id} or a later one", source.name)).into()),
+_ => Ok(()),
+}
+}
+
+/// The source's standing loads, in the order of history.
+fn loads_up_to<'a>(view: &'a View, source: &Source, at: Option<Ldts>) -> Vec<&'a Entry> {
+    let counts = |load: &&Entry| load.source == *source.name && at.is_none_or(|at| load.ldts <= at);
+
+    let mut loads: Vec<&Entry> = view.ledger.standing().filter(counts).collect();
+    loads.sort_by_key(|load| load.place_in_history());
+    loads
+}
+
+/// Bytes that sort rows by their columns with NULLs last, and the packed row as it is shown.
+fn sorted_and_shown(headings: &[Heading], row: &Row) -> (Vec<u8>, Vec<u8>) {
+    let mut key = Vec::new();
+    let mut shown = Row::default();
+
+    for (heading, value) in headings.iter().zip(row.iter()) {
+        key.push(u8::from(value.is_none()));
+        shown.push(value.map(|value| heading.ty.with_scale(value)).as_deref());
+
+        let mut part = Vec::new();
+        if let Some(value) = value {
+            heading.ty.sort_key(value, &mut part);
+        }
+
+        // Two zeros end a part, and sort before whatever a longer part goes on with.
+        for byte in part {
+            key.push(byte);
+            if byte == 0 {
+                key.push(1);
+            }
+        }
+        key.extend([0, 0]);
+    }
+
+    let mut packed = Vec::new();
+    shown.pack(&mut packed);
+    (key, packed)
+}
+
+/// What the rows, or the source's tables, are missing.
+fn notes(
+    engine: &Engine,
+    view: &View,
+    source: &Source,
+    columns: &[ColumnIndex],
+    loads: &[&Entry],
+) -> Result<Vec<String>> {
+    let elements = engine.model().fed_by(source);
+    let mut notes: Vec<String> = elements
+        .filter_map(|own| incompleteness(&view.ledger, own))
+        .collect();
+
+    // A full snapshot's rows are all of its newest load. Others may be as old as its first.
+    let oldest = if source.is_full_snapshot() {
+        loads.last()
+    } else {
+        loads.first()
+    };
+    if let Some(load) = oldest.filter(|load| view.ledger.journal(load.load_id).is_some()) {
+        let mut lacking = conversion(engine, &view.txn, &view.ledger, load)?.lacking;
+        lacking.retain(|column| columns.contains(column));
+
+        if !lacking.is_empty() {
+            notes.push(format!(
+                "rows that were loaded before the source had {} are NULL there; if the old files \
+                 have more, `rawvault run --backfill NAME` reads it in",
+                list(
+                    lacking
+                        .iter()
+                        .map(|&column| format!("`{}`", source.columns[column].name))
+                )
+            ));
+        }
+    }
+
+    Ok(notes)
 }
 
 fn named_columns(source: &Source, names: &[String]) -> Result<Vec<ColumnIndex>> {
@@ -117,33 +233,4 @@ fn default_columns(model: &Model, source: &Source) -> Vec<ColumnIndex> {
         source.constant(column).is_none() && (is_input_data || stored.contains(&column))
     };
     source.columns.keys().filter(is_wanted).collect()
-}
-
-/// A hub, a standard link and a transactional link keep a row that a later snapshot lacks. They
-/// can give a snapshot back only if it is a full one, and has at least as many rows as they do.
-fn check_no_row_was_lost(
-    txn: &Txn,
-    ledger: &Ledger,
-    query: &Query,
-    at: Option<Ldts>,
-) -> Result<()> {
-    let source = query.source;
-    let grain = query.tables[0];
-    if !source.is_snapshot() || grain.traits().notices_absence {
-        return Ok(());
-    }
-
-    let newest = ledger
-        .standing()
-        .rfind(|load| load.source == *source.name && at.is_none_or(|at| load.ldts <= at));
-    let delivered = newest.map_or(0, |load| load.rows_read);
-    if source.is_full_snapshot() && count_rows(txn, grain, query.bound)? <= delivered {
-        return Ok(());
-    }
-
-    Err(Error::usage(format!(
-        "{} does not record which rows a snapshot has lost; give it a satellite with no columns, \
-         and backfill that",
-        grain.table
-    )))
 }

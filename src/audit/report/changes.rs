@@ -41,7 +41,9 @@ pub fn read<'a>(txn: &Txn, model: &'a Model, ledger: &'a Ledger) -> Result<Vec<C
 
         // A first load adds everything, which is no news.
         let has_written = |load: &&Entry| rows_written(ledger, load, element) > 0;
-        let Some(load) = ledger.standing().filter(has_written).skip(1).last() else {
+        let mut loads: Vec<&Entry> = ledger.standing().filter(has_written).collect();
+        loads.sort_by_key(|load| load.place_in_history());
+        let [_, .., load] = loads[..] else {
             continue;
         };
 

@@ -10,6 +10,7 @@ mod layout;
 mod loads;
 mod mermaid;
 mod page;
+mod restatements;
 mod sources;
 
 pub use mermaid::mermaid;

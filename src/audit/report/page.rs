@@ -5,6 +5,7 @@ use askama::Template;
 use super::changes::{self, Changes};
 use super::diagram::Diagram;
 use super::loads::LoadChart;
+use super::restatements::{self, RestatementLine};
 use super::sources::Freshness;
 use crate::answer::printable;
 use crate::error::Result;
@@ -19,6 +20,7 @@ struct Page<'a> {
     schema: &'a str,
     now: Ldts,
     chain_head: &'a str,
+    restatements: Vec<RestatementLine>,
     diagram: Diagram<'a>,
     freshness: Freshness<'a>,
     load_chart: LoadChart<'a>,
@@ -38,6 +40,7 @@ pub fn page(store: &Store) -> Result<String> {
         schema: &model.schema,
         now,
         chain_head: &printable(newest_entry.map_or("none yet", |entry| &entry.chain)),
+        restatements: restatements::newest(&ledger),
         diagram: Diagram::of(model),
         freshness: Freshness::read(&txn, model, &ledger, now)?,
         load_chart: LoadChart::read(&txn, model, &ledger)?,

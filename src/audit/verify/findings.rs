@@ -53,6 +53,11 @@ impl<'a> Findings<'a> {
         Ok(())
     }
 
+    /// Says that a table has missed loads. What it has may still be sound.
+    pub fn incomplete(&mut self, table: &str, detail: &str) -> Result<()> {
+        self.write(table, "incomplete", detail)
+    }
+
     /// Fails with this advice if there was any problem.
     pub fn finish(self, advice: &str) -> Result<()> {
         if self.problems == 0 {

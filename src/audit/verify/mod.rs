@@ -6,6 +6,7 @@ mod derived;
 mod element;
 mod findings;
 mod hashes;
+mod journal;
 mod ledger;
 mod question;
 

@@ -41,6 +41,12 @@ fn print_entries(entries: &[LedgerEntry], out: &mut Printer) -> Result<()> {
     let mut columns = main_columns();
     if !out.is_for_people() {
         columns.extend(detail_columns());
+        columns.extend(restatement_columns());
+    } else if entries
+        .iter()
+        .any(|entry| entry.restated.is_some() || entry.reason.is_some())
+    {
+        columns.extend(restatement_columns());
     }
 
     let headings = columns.iter().map(|column| column.heading.clone());
@@ -84,6 +90,21 @@ fn detail_columns() -> Vec<Column> {
         text("content", |entry| entry.content.clone()),
         text("started_at", |entry| entry.started_at.to_string()),
         text("chain", |entry| entry.chain.clone()),
+    ]
+}
+
+fn restatement_columns() -> Vec<Column> {
+    vec![
+        number("replaces", |entry| {
+            entry
+                .replaces
+                .map_or(String::new(), |load| load.to_string())
+        }),
+        text("run_by", |entry| entry.run_by.clone().unwrap_or_default()),
+        text("reason", |entry| entry.reason.clone().unwrap_or_default()),
+        text("restated", |entry| {
+            entry.restated.clone().unwrap_or_default()
+        }),
     ]
 }
 

@@ -39,17 +39,39 @@ pub struct LoadArgs {
     /// Take a load date that is more than two days ahead
     #[arg(long)]
     allow_future: bool,
+
+    /// Take an --ldts that is older than the source's newest load, and restate the history after it
+    #[arg(long)]
+    late: bool,
+
+    /// Take the place of the load that has the same date, or with no date the same file
+    #[arg(long)]
+    replace: bool,
+
+    /// Load this batch of a delta or CDC source as a full snapshot
+    #[arg(long)]
+    as_snapshot: bool,
+
+    /// Why, for the ledger
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
 }
 
 pub fn load(common: &Common, args: LoadArgs, out: &mut Printer) -> Result<Outcome> {
     let vault = common.open()?;
     let source = vault.model().source_outline(&args.source)?;
-    let batch = args
+    let mut batch = args
         .batch_args
         .batch(&source, &args.files, args.ldts)
         .dry_run(args.dry_run)
         .allow_shrink(args.allow_shrink)
-        .allow_future(args.allow_future);
+        .allow_future(args.allow_future)
+        .late(args.late)
+        .replace(args.replace)
+        .as_snapshot(args.as_snapshot);
+    if let Some(reason) = &args.reason {
+        batch = batch.reason(reason);
+    }
 
     let mut summary = Summary::default();
     let mut has_batches = false;
@@ -76,7 +98,7 @@ pub struct RunArgs {
     #[arg(long = "var", value_name = "NAME=VALUE", value_parser = Assignment::parse)]
     variables: Vec<Assignment>,
 
-    /// First replay the ledger's files into an element that was added later
+    /// First read the old files of this element's sources into the journal, and fill it
     #[arg(long, value_name = "NAME", conflicts_with = "dry_run")]
     backfill: Vec<String>,
 
@@ -87,6 +109,10 @@ pub struct RunArgs {
     /// Take load dates that are more than two days ahead
     #[arg(long)]
     allow_future: bool,
+
+    /// Why, for the ledger
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
 }
 
 pub fn run(common: &Common, args: RunArgs, out: &mut Printer) -> Result<Outcome> {
@@ -94,13 +120,16 @@ pub fn run(common: &Common, args: RunArgs, out: &mut Printer) -> Result<Outcome>
     let mut options = RunOptions::default()
         .dry_run(args.dry_run)
         .allow_future(args.allow_future);
+    if let Some(reason) = &args.reason {
+        options = options.reason(reason);
+    }
     for variable in &args.variables {
         options = options.variable(&variable.name, &variable.value);
     }
 
     let mut summary = Summary::default();
     for element in &args.backfill {
-        backfill(&vault, element, &mut summary)?;
+        backfill(&vault, element, args.reason.as_deref(), &mut summary)?;
     }
 
     let mut failures = Vec::new();
@@ -123,13 +152,23 @@ pub fn run(common: &Common, args: RunArgs, out: &mut Printer) -> Result<Outcome>
     printing
 }
 
-fn backfill(vault: &Vault, element: &str, summary: &mut Summary) -> Result<()> {
-    match vault.backfill(element)? {
+fn backfill(
+    vault: &Vault,
+    element: &str,
+    reason: Option<&str>,
+    summary: &mut Summary,
+) -> Result<()> {
+    let backfill = vault.backfill(element, reason)?;
+
+    for note in backfill.notes {
+        say(format!("{element}: {note}"));
+    }
+    match backfill.entry {
         Some(entry) => {
             say(format!("{element}: backfilled, as entry {}", entry.load_id));
             summary.add_entry(&entry);
         }
-        None => say(format!("{element} has missed no load; nothing to backfill")),
+        None => say(format!("{element} has every load; nothing to backfill")),
     }
 
     Ok(())
@@ -153,6 +192,10 @@ pub struct UndoArgs {
     /// Do not ask
     #[arg(long)]
     yes: bool,
+
+    /// Why, for the ledger
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
 }
 
 pub fn undo(common: &Common, args: UndoArgs, out: &mut Printer) -> Result<()> {
@@ -162,11 +205,15 @@ pub fn undo(common: &Common, args: UndoArgs, out: &mut Printer) -> Result<()> {
         ask_before_undoing(&load)?;
     }
 
-    let undo = vault.undo_with_entry(load.load_id)?;
+    let undo = vault.undo_with(load.load_id, args.reason.as_deref())?;
     say(format!(
         "{} at {}: load {} is undone, by entry {}",
         load.source, load.ldts, load.load_id, undo.load_id
     ));
+
+    if let Some(restated) = &undo.restated {
+        say(format!("  it has restated {restated}"));
+    }
 
     let mut summary = Summary::default();
     summary.add_entry(&undo);

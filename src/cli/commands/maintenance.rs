@@ -43,8 +43,24 @@ pub fn migrate(common: &Common, args: MigrateArgs, out: &mut Printer) -> Result<
     Ok(())
 }
 
-pub fn rebuild(common: &Common, name: &str, out: &mut Printer) -> Result<()> {
-    let tables = common.open()?.rebuild(name)?;
+#[derive(Args)]
+pub struct RebuildArgs {
+    /// A table of the model, with or without its prefix
+    name: String,
+
+    /// Why, for the ledger
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+}
+
+pub fn rebuild(common: &Common, args: RebuildArgs, out: &mut Printer) -> Result<()> {
+    let tables = common.open()?.rebuild(&args.name, args.reason.as_deref())?;
+
+    for rebuilt in &tables {
+        for note in &rebuilt.notes {
+            say(format!("{}: {note}", rebuilt.table));
+        }
+    }
 
     out.begin(&[Heading::text("table"), Heading::number("rows_written")])?;
     for rebuilt in tables {

@@ -11,6 +11,13 @@ use crate::cli::output::Printer;
 use crate::cli::terminal::say;
 
 #[derive(Args)]
+struct KnownAt {
+    /// Answer as the vault did right after this entry of the ledger
+    #[arg(long = "known-at", value_name = "LOAD")]
+    entry: Option<i64>,
+}
+
+#[derive(Args)]
 pub struct DiffArgs {
     /// A link, satellite, reference or hub
     name: String,
@@ -31,13 +38,17 @@ pub struct DiffArgs {
     /// and key
     #[arg(long = "match", value_name = "COLUMNS", value_delimiter = ',')]
     matched: Vec<String>,
+
+    #[command(flatten)]
+    known_at: KnownAt,
 }
 
 pub fn diff(common: &Common, args: DiffArgs, out: &mut Printer) -> Result<()> {
     let mut question = Diff::of(&args.name)
         .load(args.load)
         .from(args.from)
-        .to(args.to);
+        .to(args.to)
+        .known_at(args.known_at.entry);
     for column in &args.matched {
         question = question.matching(column);
     }
@@ -66,10 +77,16 @@ pub struct BalanceArgs {
     /// Show opening, added, reversed and closing since this instant
     #[arg(long, value_name = "T")]
     from: Option<Ldts>,
+
+    #[command(flatten)]
+    known_at: KnownAt,
 }
 
 pub fn balance(common: &Common, args: BalanceArgs, out: &mut Printer) -> Result<()> {
-    let mut question = Balance::of(&args.link).as_of(args.as_of).from(args.from);
+    let mut question = Balance::of(&args.link)
+        .as_of(args.as_of)
+        .from(args.from)
+        .known_at(args.known_at.entry);
     for sum in &args.sums {
         question = question.sum(sum);
     }
@@ -108,10 +125,15 @@ pub struct ExportArgs {
     /// Only these columns
     #[arg(long, value_delimiter = ',')]
     columns: Vec<String>,
+
+    #[command(flatten)]
+    known_at: KnownAt,
 }
 
 pub fn export(common: &Common, args: ExportArgs, out: &mut Printer) -> Result<()> {
-    let mut question = Export::of(&args.source).as_of(args.as_of);
+    let mut question = Export::of(&args.source)
+        .as_of(args.as_of)
+        .known_at(args.known_at.entry);
     for column in &args.columns {
         question = question.column(column);
     }

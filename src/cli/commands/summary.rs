@@ -35,10 +35,11 @@ impl Summary {
         let source = &loaded.source;
         say(format!("{source} at {}: {}", loaded.ldts, describe(loaded)));
 
+        for note in &loaded.notes {
+            say(format!("  {note}"));
+        }
+
         if matches!(loaded.status, Status::Loaded | Status::DryRun) {
-            for note in &loaded.notes {
-                say(format!("  {note}"));
-            }
             self.add(loaded.load_id, source, loaded.ldts, &loaded.written);
         }
 

@@ -1,19 +1,20 @@
 //! Loading what a caller names: one batch, or each batch in files that have an `ldts` column.
 
+use std::borrow::Cow;
 use std::time::Instant;
 
 use super::load_one::{Arrival, Outcome, load_one};
 use crate::engine::batch::Batch;
 use crate::engine::delivery::{self, Ending, OpenBatch, Session};
 use crate::engine::handle::{Engine, Progress};
-use crate::engine::pipeline::Lines;
+
 use crate::engine::summary::Loaded;
 use crate::error::{Error, ErrorKind, Result, list};
 use crate::index::ColumnIndex;
 use crate::ledger::Ledger;
-use crate::model::Source;
+use crate::model::{Model, Source};
 use crate::rules::settlement::{self, Dating};
-use crate::source::{BatchReader, DatedBatches};
+use crate::source::{BatchReader, DatedBatches, InputFiles};
 use crate::store::{Access, Txn, ledger};
 use crate::value::Ldts;
 
@@ -24,25 +25,35 @@ pub fn load(
     batch: &Batch,
     done: &mut dyn FnMut(Loaded),
 ) -> Result<()> {
-    let source = engine.model().source(source)?;
-    let session = if batch.dry_run {
-        Session::for_dry_run(engine, [source])?
-    } else {
-        Session::new(engine)
-    };
+    let model = engine.model();
+    let mut source = Cow::Borrowed(model.source(source)?);
+    if batch.as_snapshot && !source.is_snapshot() {
+        source = Cow::Owned(source.for_snapshot());
+    }
 
-    load_in(&session, source, batch, done)
+    // Wrong arguments are reported before any wait for the database.
+    let open = open(model, &source, batch)?;
+    let (session, mut notes) = Session::begin(engine, batch.dry_run, [&*source])?;
+
+    load_open(&session, &source, batch, open, &mut |mut loaded| {
+        loaded.notes.splice(..0, notes.drain(..));
+        done(loaded);
+    })
 }
 
-/// The same as part of a session, which may be that of a whole run.
+/// The same as part of a run's session.
 pub fn load_in(
     session: &Session,
     source: &Source,
     batch: &Batch,
     done: &mut dyn FnMut(Loaded),
 ) -> Result<()> {
-    let _span = tracing::info_span!("load", source = %source.name).entered();
+    let open = open(session.engine.model(), source, batch)?;
 
+    load_open(session, source, batch, open, done)
+}
+
+fn open(model: &Model, source: &Source, batch: &Batch) -> Result<OpenBatch> {
     if source.ldts.is_some() && batch.ldts.is_some() {
         return Err(Error::usage(format!(
             "source `{}` takes its load dates from a column; leave --ldts out",
@@ -50,13 +61,31 @@ pub fn load_in(
         )));
     }
 
+    let open = delivery::open(model, source, batch)?;
+    delivery::coverage(model, source, batch, Ldts::OPEN).map_err(|error| error.at(&source.name))?;
+    Ok(open)
+}
+
+fn load_open(
+    session: &Session,
+    source: &Source,
+    batch: &Batch,
+    open: OpenBatch,
+    done: &mut dyn FnMut(Loaded),
+) -> Result<()> {
+    let _span = tracing::info_span!("load", source = %source.name).entered();
     let mut request = Request {
         session,
         source,
         batch,
-        open: delivery::open(session.engine.model(), source, batch)?,
+        open,
     };
-    request.load(done).map_err(|error| request.failed(error))
+
+    let outcome = match source.ldts {
+        None => request.load_as_one_batch(done),
+        Some(column) => request.load_each_date(column, done),
+    };
+    outcome.map_err(|error| request.failed(error))
 }
 
 struct Request<'a> {
@@ -68,17 +97,6 @@ struct Request<'a> {
 }
 
 impl Request<'_> {
-    fn load(&mut self, done: &mut dyn FnMut(Loaded)) -> Result<()> {
-        // Wrong flags are reported before any wait for a lock.
-        let model = self.session.engine.model();
-        delivery::coverage(model, self.source, self.batch, Ldts::OPEN)?;
-
-        match self.source.ldts {
-            None => self.load_as_one_batch(done),
-            Some(column) => self.load_each_date(column, done),
-        }
-    }
-
     fn load_as_one_batch(&mut self, done: &mut dyn FnMut(Loaded)) -> Result<()> {
         let Request {
             session,
@@ -94,6 +112,9 @@ impl Request<'_> {
             // The clock is read under the lock, so that a source's dates rise.
             let (ldts, dating) = match self.open.ldts {
                 Some(ldts) => (ldts, Dating::Given),
+                None if batch.replaces => {
+                    (date_of_same_files(&self.open.files, ledger)?, Dating::Given)
+                }
                 None => (
                     settlement::clock_date(batch.run_date, txn.clock()?, ledger),
                     Dating::Clock,
@@ -105,17 +126,15 @@ impl Request<'_> {
 
             let reader =
                 BatchReader::new(engine.model(), source, &engine.workspace, files, &progress);
-            let lines = Lines {
-                reader: &reader,
-                dated: None,
-            };
+
             load_one(
                 engine,
                 txn,
                 ledger,
                 &Arrival {
                     batch,
-                    lines,
+                    reader: &reader,
+                    dated: None,
                     ldts,
                     dating,
                     started,
@@ -152,10 +171,8 @@ impl Request<'_> {
             self.open.ldts = Some(ldts);
             let arrival = Arrival {
                 batch,
-                lines: Lines {
-                    reader: &reader,
-                    dated: Some(&dated),
-                },
+                reader: &reader,
+                dated: Some(&dated),
                 ldts,
                 dating: Dating::Column,
                 started: Instant::now(),
@@ -192,6 +209,24 @@ impl Request<'_> {
         ledger::record_refusal(&txn, &self.source.name, self.open.ldts, &files, &reason)?;
         txn.commit()
     }
+}
+
+/// A correction with no date of its own takes that of the load that read the same file.
+fn date_of_same_files(files: &InputFiles, ledger: &Ledger) -> Result<Ldts> {
+    let paths: Vec<String> = files
+        .iter()
+        .filter_map(|file| file.unhashed_record("").file)
+        .collect();
+    let load = ledger
+        .standing()
+        .rfind(|load| load.files().iter().any(|path| paths.contains(path)));
+
+    load.map(|load| load.ldts).ok_or_else(|| {
+        Error::usage(
+            "--replace: no standing load has read this file; give the date of the load to replace \
+             as --ldts, which `rawvault loads` shows",
+        )
+    })
 }
 
 pub fn reading_progress(engine: &Engine, source: &Source) -> impl Fn(u64, u64) + Sync {

@@ -2,28 +2,33 @@
 
 use std::time::Instant;
 
+use super::load_notes::add_notes;
+use super::load_writing::{write_as_newest, write_into_the_past};
 use crate::engine::batch::Batch;
-use crate::engine::delivery::settle::{self, Skipped};
+use crate::engine::delivery::settle::{self, Settled, Skipped};
 use crate::engine::delivery::{self, Ending};
-use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
-use crate::engine::pipeline::{self, Guards, Lines, LoadContext, Purpose, RowCounts, StagedBatch};
+use crate::engine::pipeline::{self, Guards, Lines, LoadContext, Purpose};
 use crate::engine::record::record;
 use crate::engine::summary::{Loaded, Status};
-use crate::error::{Error, Result, count};
+use crate::error::{Error, Refusal, Result};
+use crate::journal::Previous;
 use crate::ledger::{Entry, Ledger};
+use crate::model::Element;
 use crate::rules::ghost;
+use crate::rules::restatement::feeds;
 use crate::rules::routing::Route;
 use crate::rules::settlement::{self, Asker, Dating, Delivery};
-use crate::source::pattern;
-use crate::spill::join;
+use crate::source::{BatchReader, DatedBatches, pattern};
 use crate::store::{Txn, ledger};
 use crate::value::Ldts;
 
 /// A batch whose inputs are open and whose load date is known.
 pub struct Arrival<'a> {
     pub batch: &'a Batch,
-    pub lines: Lines<'a>,
+    pub reader: &'a BatchReader<'a>,
+    /// The reader's lines by load date, if its files hold many batches.
+    pub dated: Option<&'a DatedBatches>,
     pub ldts: Ldts,
     pub dating: Dating,
     pub started: Instant,
@@ -61,9 +66,12 @@ impl Outcome {
 /// The transaction has locked the source's tables. `ledger` is the source's.
 pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) -> Result<Outcome> {
     let Arrival {
-        batch, lines, ldts, ..
+        batch,
+        reader,
+        dated,
+        ldts,
+        ..
     } = *arrival;
-    let reader = lines.reader;
     let source = reader.source;
     check_load_date(ldts)?;
 
@@ -78,6 +86,8 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
             Asker::Person
         },
         dating: arrival.dating,
+        may_be_late: may_be_late(arrival),
+        replaces: batch.replaces,
         ldts,
         now: if batch.allow_future {
             None
@@ -90,24 +100,41 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
     };
 
     // The same bytes need no parsing, and are the same batch even if the model has changed since.
-    if let Some(skipped) = settle::skip_or_refuse(txn, ledger, reader, &delivery)? {
+    if let Settled::Skipped(skipped) = settle::ask(txn, ledger, reader, &delivery)? {
         return Ok(Outcome::Skipped(skipped));
     }
 
+    // A batch that changes the past can concern other sources' loads too.
+    let changes_the_past = batch.replaces || ledger.standing().any(|other| other.ldts > ldts);
+    let whole_ledger = if changes_the_past {
+        Some(ledger::all(txn)?)
+    } else {
+        None
+    };
+    let is_fed = |element: &Element| {
+        whole_ledger
+            .as_ref()
+            .is_none_or(|ledger| feeds(ledger, element, ldts))
+    };
+
+    let previous = previous_snapshot(engine, txn, ledger, reader)?;
     let context = LoadContext {
         engine,
         txn,
-        purpose: Purpose::Load,
-        lines,
-        route: &Route::through_leaves(engine.model(), source),
+        purpose: Purpose::Arrival {
+            guards: Guards {
+                shrink: !batch.allow_shrink,
+                later_in_series: &settlement::later_in_series(&delivery, ledger),
+            },
+            previous: previous.as_ref(),
+            is_newest: ledger.standing().all(|other| other.ldts < ldts),
+            is_trial: changes_the_past,
+        },
+        lines: Lines::Files { reader, dated },
+        route: &Route::through_leaves(engine.model(), source, is_fed),
         ldts,
         load_id: ledger::next_id(txn)?,
         coverage: &coverage,
-        is_newest: ledger.standing().all(|other| other.ldts < ldts),
-        guards: Guards {
-            shrink: !batch.allow_shrink,
-            later_in_series: &settlement::later_in_series(&delivery, ledger),
-        },
     };
     let staged = pipeline::stage(&context)?;
 
@@ -117,27 +144,51 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
         content: Some(&content),
         ..delivery
     };
-    if let Some(skipped) = settle::skip_or_refuse(txn, ledger, reader, &delivery)? {
-        return Ok(Outcome::Skipped(skipped));
-    }
+    let replaced = match settle::ask(txn, ledger, reader, &delivery)? {
+        Settled::Skipped(skipped) => return Ok(Outcome::Skipped(skipped)),
+        Settled::ToLoad { replaced } => replaced,
+    };
 
     let mut entry = Box::new(Entry {
         load_id: context.load_id,
+        undoes: replaced.map(|load| load.load_id),
         source: source.name.to_string(),
         ldts,
         rsrc: context.batch_rsrc().into(),
-        content: content.digest,
+        content: content.digest.clone(),
         coverage: coverage.clone(),
-        scopes: content.scopes,
+        scopes: content.scopes.clone(),
         started_at,
+        reason: batch.reason.clone(),
         ..Entry::default()
     });
-    let mut effects = Effects::new(engine);
-    write(&context, staged, &mut effects, &mut entry)?;
+
+    let effects = match &whole_ledger {
+        None => write_as_newest(engine, &context, reader, staged, &mut entry)?,
+        Some(whole_ledger) => write_into_the_past(
+            &context,
+            whole_ledger,
+            reader,
+            &delivery,
+            staged,
+            &mut entry,
+        )?,
+    };
     record(engine, txn, &effects, &mut entry, arrival.started)?;
 
-    let notes = reader.take_notes();
-    Ok(Outcome::Loaded { entry, notes })
+    add_notes(&context, ledger, &entry)?;
+    Ok(Outcome::Loaded {
+        entry,
+        notes: reader.take_notes(),
+    })
+}
+
+/// A date in a path or a column is believed. One that someone has typed may be a slip.
+fn may_be_late(arrival: &Arrival) -> bool {
+    let batch = arrival.batch;
+    let has_its_own_date = batch.ldts.is_none() && arrival.dating != Dating::Clock;
+
+    has_its_own_date || batch.is_scheduled || batch.is_late || batch.replaces
 }
 
 fn check_load_date(ldts: Ldts) -> Result<()> {
@@ -150,49 +201,28 @@ fn check_load_date(ldts: Ldts) -> Result<()> {
     )))
 }
 
-/// Writes the batch, and notes in its entry what it has read.
-fn write<'a>(
-    context: &LoadContext<'a>,
-    staged: StagedBatch<'a>,
-    effects: &mut Effects,
-    entry: &mut Entry,
-) -> Result<()> {
-    let reader = context.lines.reader;
+/// The snapshot that the journal stores this one's difference from: the one that arrived last.
+fn previous_snapshot(
+    engine: &Engine,
+    txn: &Txn,
+    ledger: &Ledger,
+    reader: &BatchReader,
+) -> Result<Option<Previous>> {
+    let source = reader.source;
+    let journal = ledger
+        .loads()
+        .next_back()
+        .and_then(|load| ledger.journal(load.load_id));
+    let (Some(journal), true) = (journal, source.is_snapshot()) else {
+        return Ok(None);
+    };
 
-    // Writing mostly waits for the server, which leaves a core for the files' digests.
-    let (written, inputs) = std::thread::scope(|scope| {
-        let hashing = scope.spawn(|| settle::input_records(reader));
-        let written = pipeline::write(context, staged, effects);
-        (written, join(hashing))
-    });
-
-    // A file that has changed meanwhile explains any other failure.
-    settle::check_unchanged(reader)?;
-    let rows = written?;
-
-    entry.inputs = inputs?;
-    entry.rows_read = rows.read;
-    entry.rows_skipped = rows.before_window + rows.stale;
-    entry.rows_quarantined = rows.quarantined;
-    add_notes(context, &rows, entry.started_at);
-    Ok(())
-}
-
-fn add_notes(context: &LoadContext, rows: &RowCounts, now: Ldts) {
-    let not_loaded = [
-        (rows.before_window, "skipped, from before the window"),
-        (rows.stale, "skipped, older than what the vault holds"),
-        (rows.quarantined, "put into the table `quarantine`"),
-    ];
-    for (rows, fate) in not_loaded {
-        if rows > 0 {
-            context.note(format!("{} {fate}", count(rows, "row")));
+    match Previous::read(txn, &engine.workspace, source, journal) {
+        // Today's batch needs nothing of an old one, and is stored in full.
+        Err(error) if matches!(error.refusal(), Some(Refusal::Damaged(_))) => {
+            reader.note(error.to_string());
+            Ok(None)
         }
-    }
-
-    if context.ldts > now.next_midnight() {
-        let note = "its load date is in the future; until then, no batch at the server's clock \
-                    can follow it";
-        context.note(note.into());
+        outcome => outcome,
     }
 }

@@ -2,7 +2,9 @@
 
 mod backfill;
 mod load;
+mod load_notes;
 mod load_one;
+mod load_writing;
 mod rebuild;
 mod run;
 mod undo;

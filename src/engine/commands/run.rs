@@ -7,7 +7,7 @@ use super::load::load_in;
 use crate::engine::batch::{Batch, RunOptions};
 use crate::engine::delivery::{Session, pending};
 use crate::engine::handle::Engine;
-use crate::engine::migration::migrate;
+
 use crate::engine::summary::{Event, Status};
 use crate::error::{Result, list};
 use crate::model::{Ident, Source};
@@ -35,12 +35,11 @@ struct Run<'a> {
 /// A batch that fails holds back its own source's later ones, and no others.
 pub fn run(engine: &Engine, options: &RunOptions, hear: &(dyn Fn(Event) + Sync)) -> Result<()> {
     let sources = &engine.model().sources;
-    let session = if options.dry_run {
-        Session::for_dry_run(engine, sources)?
-    } else {
-        migrate(engine)?;
-        Session::new(engine)
-    };
+    let (session, notes) = Session::begin(engine, options.dry_run, sources)?;
+    for note in notes {
+        hear(Event::Note(note));
+    }
+
     let run = Run {
         session,
         hear,

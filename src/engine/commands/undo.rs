@@ -1,30 +1,29 @@
-//! Taking a source's newest load back.
+//! Taking a load back.
 
 use std::time::Instant;
 
-use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
 use crate::engine::migration;
-use crate::engine::record::{commit, record};
+use crate::engine::record::{commit, new_entry, record};
+use crate::engine::restate::Revising;
 use crate::error::{Error, Result};
 use crate::ledger::{Action, Entry, Ledger, LoadId};
 use crate::model::{Element, Model};
-use crate::rules;
-use crate::store::rows::Removal;
-use crate::store::{Access, ledger, locks, quarantine};
+use crate::rules::restatement::withdrawable;
+use crate::store::{Access, ledger, locks};
 
-/// The entry of a load that could be undone now.
+/// The entry of a load that stands, and whose tables the model has.
 pub fn undoable(engine: &Engine, load_id: LoadId) -> Result<Entry> {
     let ledger = match engine.store.open(Access::Read)? {
         Some(txn) => ledger::all(&txn)?,
         None => Ledger::default(),
     };
 
-    rules::undo::undoable(engine.model(), &ledger, load_id).cloned()
+    withdrawable(engine.model(), &ledger, load_id).cloned()
 }
 
 /// Returns the undo's own entry.
-pub fn undo(engine: &Engine, load_id: LoadId) -> Result<Entry> {
+pub fn undo(engine: &Engine, load_id: LoadId, reason: Option<&str>) -> Result<Entry> {
     let _span = tracing::info_span!("undo").entered();
     let started = Instant::now();
     let model = engine.model();
@@ -36,7 +35,7 @@ pub fn undo(engine: &Engine, load_id: LoadId) -> Result<Entry> {
     locks::write(&txn, tables.iter().copied())?;
 
     let ledger = ledger::all(&txn)?;
-    let load = rules::undo::undoable(model, &ledger, load_id)?;
+    let load = withdrawable(model, &ledger, load_id)?;
     if fed_elements(model, &ledger, load_id).len() != elements.len() {
         return Err(Error::unavailable(
             "a backfill has just changed this load; try again",
@@ -44,35 +43,32 @@ pub fn undo(engine: &Engine, load_id: LoadId) -> Result<Entry> {
     }
 
     let mut entry = Entry {
-        load_id: ledger::next_id(&txn)?,
-        action: Action::Undo,
         undoes: Some(load_id),
-        source: load.source.clone(),
-        ldts: load.ldts,
         rsrc: load.rsrc.clone(),
-        started_at: txn.clock()?,
-        ..Entry::default()
+        ..new_entry(&txn, Action::Undo, load.source.clone(), load.ldts, reason)?
     };
 
-    let mut effects = Effects::new(engine);
-    for element in elements {
-        if rules::undo::keeps_rows(&ledger, load, element) {
-            effects.touch(element);
-        } else {
-            effects.remove(&txn, element, Removal::Load(load_id))?;
-        }
-    }
-    quarantine::remove(&txn, load_id)?;
+    let mut revising = Revising::new(engine, &txn, &ledger, load.ldts);
+    revising.withdraw(load)?;
+    revising.replay(&entry, &format!("undoing {}", load.describe()))?;
+    record(engine, &txn, &revising.effects, &mut entry, started)?;
 
-    record(engine, &txn, &effects, &mut entry, started)?;
+    drop(revising);
     commit(engine, txn, &entry, &tables)?;
     Ok(entry)
 }
 
+/// The elements that a load has fed, with their parents.
 fn fed_elements<'a>(model: &'a Model, ledger: &Ledger, load_id: LoadId) -> Vec<&'a Element> {
-    let tables = ledger.fed(load_id);
+    let mut elements = Vec::new();
 
-    tables
+    for element in ledger
+        .fed(load_id)
         .filter_map(|table| model.element_of_table(table))
-        .collect()
+    {
+        elements.push(element);
+        elements.extend(element.ancestors());
+    }
+
+    elements
 }

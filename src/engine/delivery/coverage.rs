@@ -16,6 +16,7 @@ pub fn coverage(model: &Model, source: &Source, batch: &Batch, ldts: Ldts) -> Re
 
     Ok(Coverage {
         added: added_scopes(model, source, batch)?,
+        as_snapshot: source.as_snapshot,
         ..window
     })
 }

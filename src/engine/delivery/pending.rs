@@ -238,6 +238,8 @@ impl<'a> Survey<'a> {
             } else {
                 Dating::Clock
             },
+            may_be_late: true,
+            replaces: false,
             ldts: ldts.unwrap_or(Ldts::OPEN),
             now: None,
             inputs: &inputs,
@@ -247,12 +249,14 @@ impl<'a> Survey<'a> {
 
         match settlement::settle(&delivery, self.ledger) {
             // An older batch of this very run may change what becomes of an undone one.
-            Verdict::Settled(load) => self.ledger.undone_by(load).is_some(),
+            Verdict::Settled(load) => {
+                self.ledger.undone_by(load).is_some() && !self.ledger.is_replaced(load)
+            }
             Verdict::Refuse(changed @ Objection::Changed { .. }) => {
                 self.fail(changed.into());
                 false
             }
-            Verdict::Load | Verdict::Retry(_) | Verdict::Refuse(_) => true,
+            Verdict::Load | Verdict::Replace(_) | Verdict::Retry(_) | Verdict::Refuse(_) => true,
         }
     }
 
@@ -288,6 +292,7 @@ impl<'a> Survey<'a> {
         batch.ldts = ldts;
         batch.variables = self.options.variables.clone();
         batch.is_scheduled = true;
+        batch.reason = self.options.reason.clone();
 
         self.pending.batches.push(batch);
     }

@@ -86,6 +86,7 @@ impl<'a> Extract<'a> {
     fn argument(&self, name: &str) -> Result<Argument> {
         match name {
             "ldts" => Ok(Argument::Instant(self.ldts)),
+            "previous_ldts" if self.source.as_snapshot => Ok(Argument::Instant(Ldts::GHOST)),
             "previous_ldts" => {
                 let previous = ledger::previous_ldts(self.txn, &self.source.name, self.ldts)?;
 

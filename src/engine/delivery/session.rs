@@ -30,31 +30,32 @@ pub enum Ending<'e> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(engine: &'a Engine) -> Self {
-        Session {
+    /// Brings the vault up to the model, and returns what the user should hear of that.
+    pub fn begin(
+        engine: &'a Engine,
+        is_dry_run: bool,
+        sources: impl IntoIterator<Item = &'a Source>,
+    ) -> Result<(Self, Vec<String>)> {
+        let (txn, migrated) = migration::begin_and_migrate(engine)?;
+        let mut session = Session {
             engine,
             dry_run: None,
             ledgers: Mutex::default(),
+        };
+
+        if is_dry_run {
+            // Taking all locks at once keeps their order.
+            let sources = sources.into_iter();
+            locks::write(
+                &txn,
+                sources.flat_map(|source| engine.model().tables_fed_by(source)),
+            )?;
+            session.dry_run = Some(txn);
+        } else if migrated.has_written() {
+            txn.commit()?;
         }
-    }
 
-    pub fn for_dry_run(
-        engine: &'a Engine,
-        sources: impl IntoIterator<Item = &'a Source>,
-    ) -> Result<Self> {
-        let txn = migration::begin_dry_run(engine)?;
-
-        // Taking all locks at once keeps their order.
-        let sources = sources.into_iter();
-        locks::write(
-            &txn,
-            sources.flat_map(|source| engine.model().tables_fed_by(source)),
-        )?;
-
-        Ok(Session {
-            dry_run: Some(txn),
-            ..Session::new(engine)
-        })
+        Ok((session, migrated.notes()))
     }
 
     pub fn is_dry_run(&self) -> bool {

@@ -5,7 +5,7 @@ use super::identity::identify;
 use crate::engine::pipeline::StagedBatch;
 use crate::engine::summary::Loaded;
 use crate::error::{Refusal, Result};
-use crate::ledger::{InputRecord, Ledger};
+use crate::ledger::{Entry, InputRecord, Ledger};
 use crate::rules::settlement::{self, Content, Delivery, Verdict};
 use crate::source::BatchReader;
 use crate::store::{Txn, ledger};
@@ -17,15 +17,27 @@ pub struct Skipped {
     pub is_recorded_now: bool,
 }
 
-/// Returns `None` if nothing that is known so far speaks against loading the batch.
-pub fn skip_or_refuse(
+pub enum Settled<'a> {
+    Skipped(Skipped),
+    /// Nothing that is known so far speaks against loading it.
+    ToLoad {
+        replaced: Option<&'a Entry>,
+    },
+}
+
+pub fn ask<'a>(
     txn: &Txn,
-    ledger: &Ledger,
+    ledger: &'a Ledger,
     reader: &BatchReader,
     delivery: &Delivery,
-) -> Result<Option<Skipped>> {
+) -> Result<Settled<'a>> {
     let (load, is_recorded_now) = match settlement::settle(delivery, ledger) {
-        Verdict::Load => return Ok(None),
+        Verdict::Load => return Ok(Settled::ToLoad { replaced: None }),
+        Verdict::Replace(load) => {
+            return Ok(Settled::ToLoad {
+                replaced: Some(load),
+            });
+        }
         Verdict::Refuse(objection) => return Err(Refusal::from(objection).into()),
         Verdict::Settled(load) => (load, false),
         Verdict::Retry(load) => {
@@ -36,7 +48,7 @@ pub fn skip_or_refuse(
         }
     };
 
-    Ok(Some(Skipped {
+    Ok(Settled::Skipped(Skipped {
         summary: Loaded::repeating(load, ledger),
         is_recorded_now,
     }))

@@ -68,11 +68,13 @@ pub fn reconcile(
     let new_rows = Partitions::new(workspace, 1);
     let mut new_versions = NewVersions::default();
     let mut corrected = 0;
+    let mut has_removed = false;
 
     let mut writer = new_rows.writer();
     keys.keys(|keys| {
         for differences in correct_side_by_side(txn, dimension, &keys, business_keys)? {
             corrected += differences.wrong.len() as u64;
+            has_removed |= !differences.surplus.is_empty();
 
             for row in differences.missing {
                 if row.key != ghost::KEY {
@@ -84,6 +86,10 @@ pub fn reconcile(
         Ok(())
     })?;
     writer.finish()?;
+
+    if has_removed {
+        dimension::remember_sk(txn, dimension, highest_sk)?;
+    }
 
     let inserted = insert(txn, dimension, &new_rows, new_versions, highest_sk)?;
     if inserted > MANY_ROWS {

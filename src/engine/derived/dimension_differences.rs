@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use crate::error::Result;
 use crate::hash::HashKey;
-use crate::model::Dimension;
+use crate::model::{Dimension, Scd};
 use crate::rules::dimension::{SatelliteRow, Version, versions};
-use crate::rules::{ghost, surrogate_keys};
+use crate::rules::ghost;
+use crate::rules::surrogate_keys::{self, Span};
 use crate::store::dimension::{self, Correction, DimensionRow, NumberedRow};
 use crate::store::{Txn, rows};
 use crate::value::{Ldts, Row};
@@ -47,7 +48,7 @@ impl Differences {
 
         for (key, mut history) in read_histories(txn, dimension, keys, business_keys)? {
             let wanted = wanted_rows(dimension, key, &mut history);
-            differences.add(history.stored, wanted);
+            differences.add(dimension, history.stored, wanted);
         }
 
         Ok(differences)
@@ -62,11 +63,17 @@ impl Differences {
     }
 
     /// Pairs one key's wanted rows with the stored ones whose surrogate keys they take.
-    fn add(&mut self, mut stored: Vec<NumberedRow>, wanted: Vec<DimensionRow>) {
+    fn add(
+        &mut self,
+        dimension: &Dimension,
+        mut stored: Vec<NumberedRow>,
+        wanted: Vec<DimensionRow>,
+    ) {
         stored.sort_by_key(|own| (own.row.ldts, own.sk));
-        let stored_starts: Vec<Ldts> = stored.iter().map(|own| own.row.ldts).collect();
-        let wanted_starts: Vec<Ldts> = wanted.iter().map(|row| row.ldts).collect();
-        let partners = surrogate_keys::inherit(&wanted_starts, &stored_starts);
+        let partners = surrogate_keys::inherit(
+            &spans(dimension, wanted.iter()),
+            &spans(dimension, stored.iter().map(|own| &own.row)),
+        );
 
         let mut unpaired: Vec<Option<NumberedRow>> = stored.into_iter().map(Some).collect();
         for (wanted, partner) in wanted.into_iter().zip(partners) {
@@ -79,6 +86,30 @@ impl Differences {
 
         self.surplus.extend(unpaired.into_iter().flatten());
     }
+}
+
+/// One key's rows, in time order, as versions that each last until the next.
+fn spans<'r>(
+    dimension: &Dimension,
+    rows: impl Iterator<Item = &'r DimensionRow> + Clone,
+) -> Vec<Span<Vec<Option<&'r str>>>> {
+    let ends = rows
+        .clone()
+        .skip(1)
+        .map(|next| next.ldts)
+        .chain([Ldts::OPEN]);
+
+    let span = |(row, end): (&'r DimensionRow, Ldts)| {
+        let attributes = dimension.attributes.iter().zip(row.attributes.iter());
+        let type_2 = attributes.filter(|(attribute, _)| attribute.scd == Scd::Type2);
+
+        Span {
+            start: row.ldts,
+            end,
+            values: type_2.map(|(_, value)| value).collect(),
+        }
+    };
+    rows.zip(ends).map(span).collect()
 }
 
 fn read_histories(

@@ -74,7 +74,7 @@ fn follow_in_dimension(
 
     // A hub's row that was replaced may spell its key differently.
     let hub = effects.tables.get(&dimension.hub.table);
-    let hub = hub.filter(|hub| !hub.changed_keys.is_empty());
+    let hub = hub.filter(|hub| !hub.removed.is_empty());
     let business_keys = match hub {
         Some(_) => BusinessKeys::Recheck,
         None if satellites.is_empty() => return Ok(None),
@@ -85,14 +85,16 @@ fn follow_in_dimension(
     let _span = tracing::info_span!("dimension", %table).entered();
     (engine.progress)(Progress::Writing { table });
 
+    let mut changed = Vec::new();
+    for satellite in satellites {
+        changed.extend(satellite.added.iter().chain(&satellite.removed));
+    }
+    changed.extend(hub.iter().flat_map(|hub| &hub.removed));
+
     let keys = Partitions::new(&engine.workspace, 1);
     let mut writer = keys.writer();
-    for changed in satellites
-        .into_iter()
-        .chain(hub)
-        .flat_map(|own| &own.changed_keys)
-    {
-        changed.peek_all(|record| writer.push(&record.hash_key(), |_| ()))?;
+    for rows in changed {
+        rows.peek_all(|record| writer.push(&record.hash_key(), |_| ()))?;
     }
     writer.finish()?;
 

@@ -1,46 +1,52 @@
-//! Step 4: writing what the rules decide for one table.
+//! Step 4: writing what the rules decide for one table. It drives step 3, so that rows are sent
+//! while later keys are still being compared.
 
 use super::compare::compare;
-use super::context::LoadContext;
+use super::context::{LoadContext, Purpose};
+use super::deferred;
 use super::findings::Findings;
-use super::repeats;
 use super::stage::StagedBatch;
 use super::table_writer::{FollowUps, TableWriter};
 
+use crate::engine::effects::{Addition, Effects};
 use crate::engine::handle::Strategy;
 use crate::error::Result;
-use crate::hash::Tally;
+use crate::hash::{HashKey, Tally};
 use crate::index::TargetIndex;
+use crate::model::Element;
 
-use crate::spill::Partitions;
+use crate::spill::{Partitions, Record};
 use crate::store::{BulkLoad, Copy, rows};
 
 /// From this many rows on, threads, a bulk load and fresh statistics pay.
 const MANY_ROWS: u64 = 20_000;
 
-/// Compares a table's staged rows with its fetched ones, and writes the changes. The keys that get
-/// a row go into `changed_keys`.
-pub fn apply(
+/// Compares a table's staged rows with its fetched ones, writes the changes, and adds them to
+/// `effects`.
+pub fn compare_and_apply(
     context: &LoadContext,
     batch: &StagedBatch,
     target: TargetIndex,
-    changed_keys: Option<&Partitions>,
-) -> Result<(Tally, Findings)> {
+    effects: &mut Effects,
+) -> Result<Findings> {
     let LoadContext {
         txn, load_id, ldts, ..
     } = *context;
     let element = context.route.targets[target];
     let _span = tracing::info_span!("compare and apply", table = %element.table).entered();
 
+    let changed_keys = effects.new_key_set(element);
     let follow_ups = FollowUps {
-        repeats: Partitions::for_few_records(&context.engine.workspace),
+        redated: Partitions::for_few_records(&context.engine.workspace),
+        deferred: Partitions::for_few_records(&context.engine.workspace),
         ended_keys: Partitions::for_few_records(&context.engine.workspace),
-        changed_keys,
+        changed_keys: changed_keys.as_ref(),
     };
     let mut findings = Findings::default();
     let mut tally = copy_changes(context, batch, target, &follow_ups, &mut findings)?;
 
-    tally += repeats::write(context, element, &follow_ups.repeats)?;
+    replace_redated(context, element, &follow_ups.redated, effects)?;
+    tally += deferred::write(context, element, &follow_ups.deferred)?;
     follow_ups
         .ended_keys
         .keys(|keys| rows::end(txn, element, &keys, load_id, ldts))?;
@@ -50,7 +56,42 @@ pub fn apply(
         rows::analyze(txn, &element.table)?;
     }
 
-    Ok((tally, findings))
+    // A parent that only got keys from its child has not had the whole batch.
+    let is_only_parent =
+        matches!(context.purpose, Purpose::Replay { .. }) && !context.route.has_feed_for(target);
+    if tally.rows > 0 || !is_only_parent {
+        effects.add(
+            element,
+            Addition {
+                load_id,
+                ldts,
+                tally,
+                keys: changed_keys,
+            },
+        );
+    }
+    Ok(findings)
+}
+
+fn replace_redated(
+    context: &LoadContext,
+    element: &Element,
+    redated: &Partitions,
+    effects: &mut Effects,
+) -> Result<()> {
+    let table = element.layout();
+    let read = |records: &[Record], rows: &mut Vec<(HashKey, Vec<u8>)>| {
+        rows.push((records[0].hash_key(), records[0].body.to_vec()));
+    };
+
+    redated.chunks(read, |rows| {
+        let (keys, encoded): (Vec<HashKey>, Vec<Vec<u8>>) = rows.into_iter().unzip();
+        effects.remove(context.txn, element, Some(&keys), context.ldts)?;
+
+        let mut copy = Copy::new(context.txn, &table);
+        copy.send(encoded.concat())?;
+        copy.finish(keys.len() as u64)
+    })
 }
 
 /// Sends every row whose values the batch has, in one COPY that runs while the threads compare.
@@ -90,7 +131,7 @@ fn copy_changes(
     let mut copy = Copy::new(txn, sent);
     compare(
         element,
-        context.facts(),
+        context.facts(element),
         staged,
         stored,
         &mut writers,
@@ -101,7 +142,7 @@ fn copy_changes(
     for writer in writers {
         writer.finish(&mut tally, findings)?;
     }
-    copy.finish(tally.rows as u64)?;
+    copy.finish(tally.rows as u64 - follow_ups.redated.len())?;
 
     if let Some(bulk_load) = &bulk_load {
         bulk_load.finish(txn)?;

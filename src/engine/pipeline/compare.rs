@@ -2,16 +2,17 @@
 
 use super::records::RecordForm;
 use crate::error::Result;
+use crate::hash::HashKey;
 use crate::model::Element;
 use crate::rules::decide::Decider;
 use crate::rules::{BatchFacts, Decision};
-use crate::spill::{Groups, Partitions, in_order, sorted_parts};
+use crate::spill::{Groups, Partitions, Record, in_order, sorted_parts};
 use crate::store::Copy;
 
 /// Acts on the rules' decisions, on one thread.
 pub trait ChangeSink: Send {
     /// May append rows for COPY to `out`.
-    fn take(&mut self, decision: &Decision, out: &mut Vec<u8>) -> Result<()>;
+    fn take(&mut self, group: HashKey, decision: &Decision, out: &mut Vec<u8>) -> Result<()>;
 }
 
 /// Uses both sides up. `send` gets what the sinks append in key order, which keeps the inserts into
@@ -54,7 +55,12 @@ fn compare_groups(
         stored.extend(stored_records.iter().map(|record| form.stored(record)));
 
         let decision = decider.decide(&mut stored, &mut staged);
-        sink.take(decision, &mut out)?;
+        let group = staged_records
+            .iter()
+            .chain(stored_records)
+            .next()
+            .map(Record::hash_key);
+        sink.take(group.expect("a group has a record"), decision, &mut out)?;
 
         if out.len() >= Copy::CHUNK {
             // The margin is for the row that crosses the limit.

@@ -1,11 +1,15 @@
 //! All that the steps know of the batch at hand.
 
+use typed_index_collections::TiSlice;
+
 use crate::engine::handle::Engine;
 use crate::error::Result;
-use crate::index::Origin;
+use crate::index::{FileIndex, Origin, TargetIndex};
+use crate::journal::{JournaledBatch, Previous};
 use crate::ledger::{Coverage, Entry, LoadId};
-use crate::model::{Rsrc, Source};
+use crate::model::{Element, Rsrc, Source};
 use crate::rules::BatchFacts;
+use crate::rules::restatement::Affected;
 use crate::rules::routing::Route;
 use crate::source::{BatchReader, DatedBatches, Sink};
 use crate::store::Txn;
@@ -15,23 +19,34 @@ use crate::value::Ldts;
 pub struct LoadContext<'a> {
     pub engine: &'a Engine,
     pub txn: &'a Txn,
-    pub purpose: Purpose,
+    pub purpose: Purpose<'a>,
     pub lines: Lines<'a>,
     pub route: &'a Route<'a>,
     pub ldts: Ldts,
     pub load_id: LoadId,
     pub coverage: &'a Coverage,
-    /// No load of the source has this date or a later one.
-    pub is_newest: bool,
-    pub guards: Guards<'a>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    Load,
-    /// The batch was loaded before, and goes to tables that have missed it. Its bad rows are in
-    /// the table `quarantine` already.
-    Replay,
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    /// The batch arrives now. Its bad rows are decided, it must pass the guards, and it goes into
+    /// the journal.
+    Arrival {
+        guards: Guards<'a>,
+        /// The snapshot that the journal stores its difference from.
+        previous: Option<&'a Previous>,
+        /// No load of the source has this date or a later one.
+        is_newest: bool,
+        /// It changes the past, so it is only tried out. A restatement will write it.
+        is_trial: bool,
+    },
+    /// The batch was accepted before, and counts again for some keys.
+    Replay {
+        /// For each target.
+        affected: &'a TiSlice<TargetIndex, &'a Affected>,
+        /// A target has never had the batch, and may be the first to find fault with some rows.
+        is_new_to_a_table: bool,
+    },
     /// The batch is only staged, for `verify --against`. No line refuses it: each one that a load
     /// would not take is set aside.
     Compare,
@@ -39,10 +54,13 @@ pub enum Purpose {
 
 /// Where the batch's lines come from.
 #[derive(Clone, Copy)]
-pub struct Lines<'a> {
-    pub reader: &'a BatchReader<'a>,
-    /// The reader's lines by load date, if its files hold many batches.
-    pub dated: Option<&'a DatedBatches>,
+pub enum Lines<'a> {
+    Files {
+        reader: &'a BatchReader<'a>,
+        /// The reader's lines by load date, if its files hold many batches.
+        dated: Option<&'a DatedBatches>,
+    },
+    Journal(&'a JournaledBatch<'a>),
 }
 
 /// The checks that a batch must pass when it arrives.
@@ -55,43 +73,89 @@ pub struct Guards<'a> {
 }
 
 impl<'a> LoadContext<'a> {
+    #[inline]
     pub fn source(&self) -> &'a Source {
-        self.lines.reader.source
+        match self.lines {
+            Lines::Files { reader, .. } => reader.source,
+            Lines::Journal(batch) => &batch.conversion.source,
+        }
     }
 
-    pub fn facts(&self) -> BatchFacts {
-        BatchFacts {
-            ldts: self.ldts,
-            is_snapshot: self.source().is_snapshot(),
+    pub fn facts(&self, element: &Element) -> BatchFacts {
+        BatchFacts::new(self.source(), element, self.ldts)
+    }
+
+    /// Only an arriving batch has any.
+    #[inline]
+    pub fn guards(&self) -> Guards<'a> {
+        match self.purpose {
+            Purpose::Arrival { guards, .. } => guards,
+            Purpose::Replay { .. } | Purpose::Compare => Guards::default(),
+        }
+    }
+
+    /// The groups of a table that the batch is compared for.
+    #[inline]
+    pub fn affected(&self, target: TargetIndex) -> &'a Affected {
+        match self.purpose {
+            Purpose::Replay { affected, .. } => affected[target],
+            Purpose::Arrival { .. } | Purpose::Compare => &Affected::All,
         }
     }
 
     /// Gives every line of the batch to one of the sinks. Each sink gets a thread.
     pub fn read_lines<S: Sink>(&self, sinks: &mut [S]) -> Result<()> {
-        match self.lines.dated {
-            Some(dated) => dated.read(self.ldts, sinks),
-            None => self.lines.reader.read(sinks),
+        match self.lines {
+            Lines::Files {
+                dated: Some(dated), ..
+            } => dated.read(self.ldts, sinks),
+            Lines::Files { reader, .. } => reader.read(sinks),
+            Lines::Journal(batch) => batch.read(sinks),
+        }
+    }
+
+    /// The name of each of the batch's files.
+    pub fn file_names(&self) -> Vec<String> {
+        match self.lines {
+            Lines::Files { reader, .. } => {
+                reader.files.iter().map(|file| file.name.clone()).collect()
+            }
+            Lines::Journal(batch) => batch.conversion.description.files.clone(),
+        }
+    }
+
+    #[inline]
+    pub fn file_name(&self, file: FileIndex) -> &'a str {
+        match self.lines {
+            Lines::Files { reader, .. } => &reader.files[file].name,
+            Lines::Journal(batch) => batch.file_name(file),
         }
     }
 
     /// A line for a message: `orders.csv:12`.
     pub fn place(&self, origin: Origin) -> String {
-        self.lines.reader.place(origin)
+        format!("{}:{}", self.file_name(origin.file()), origin.line())
     }
 
-    /// Something that the user should hear, and that stops nothing.
+    /// Something that the user should hear, and that stops nothing. A replay would only repeat it.
     pub fn note(&self, note: String) {
-        self.lines.reader.note(note);
+        if let Lines::Files { reader, .. } = self.lines {
+            reader.note(note);
+        }
     }
 
     /// The record source of what the batch as a whole says, such as that a row is gone.
     pub fn batch_rsrc(&self) -> &'a str {
         let source = self.source();
+        let files = match self.lines {
+            Lines::Files { reader, .. } => reader.files.len(),
+            Lines::Journal(batch) => batch.conversion.description.files.len(),
+        };
 
-        match (&source.rsrc, &self.lines.reader.files.raw[..]) {
-            (Rsrc::Constant(text), _) => text,
-            (Rsrc::File, [only_file]) => only_file.file_name(),
-            (Rsrc::File | Rsrc::Column(_), _) => &source.name,
+        match &source.rsrc {
+            Rsrc::Constant(text) => text,
+            Rsrc::File if files == 1 => without_folder(self.file_name(FileIndex(0))),
+            Rsrc::File | Rsrc::Column(_) => &source.name,
         }
     }
 
@@ -104,7 +168,12 @@ impl<'a> LoadContext<'a> {
         match &self.source().rsrc {
             Rsrc::Constant(text) => text,
             Rsrc::Column(_) => column_value,
-            Rsrc::File => self.lines.reader.files[origin.file()].file_name(),
+            Rsrc::File => without_folder(self.file_name(origin.file())),
         }
     }
+}
+
+#[inline]
+pub fn without_folder(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
 }

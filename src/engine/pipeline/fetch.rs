@@ -13,8 +13,9 @@ use crate::index::TargetIndex;
 use crate::model::{Element, Place, StoredField};
 use crate::rules::coverage::{CoverageFields, Extent};
 use crate::rules::grouping::{self, Grouper};
+use crate::rules::restatement::Affected;
 use crate::rules::shrink::Placement;
-use crate::spill::{Partitions, Record, Writer};
+use crate::spill::{KEYS_PER_STATEMENT, Partitions, Record, Writer};
 use crate::store::Bound;
 use crate::store::stored::{self, Filter, Selection};
 use crate::value::{Fields, Row};
@@ -27,10 +28,10 @@ pub fn whole_tables(
     context: &LoadContext,
     stored: &TiSlice<TargetIndex, Partitions>,
 ) -> Result<()> {
-    for (&element, into) in context.route.targets.iter().zip(stored) {
-        if is_fetched_whole(context, element) {
-            let mut fetch = Fetch::new(context, element, into);
-            fetch.read(&[], Vec::new(), |_| Some(Placement::default()))?;
+    for (target, into) in stored.iter_enumerated() {
+        if is_fetched_whole(context, target) {
+            let mut fetch = Fetch::new(context, target, into);
+            fetch.read(&[], Vec::new(), |_| Some(Placement::IN_FULL_SNAPSHOT))?;
             fetch.writer.finish()?;
         }
     }
@@ -41,17 +42,23 @@ pub fn whole_tables(
 /// Fetches what [`whole_tables`] has left of one table. Its staged rows must be complete.
 pub fn rest(
     context: &LoadContext,
-    element: &Element,
+    target: TargetIndex,
     extent: Extent,
     staged: &Partitions,
     into: &Partitions,
 ) -> Result<()> {
-    if is_fetched_whole(context, element) {
+    if is_fetched_whole(context, target) {
         return Ok(());
     }
 
-    let mut fetch = Fetch::new(context, element, into);
-    let coverage_fields = CoverageFields::of(context.source(), element);
+    let element = context.route.targets[target];
+    let mut fetch = Fetch::new(context, target, into);
+    let coverage_fields = coverage_fields(context, target);
+
+    if let (Some(fields), Some(keys)) = (&coverage_fields, affected_keys(context, target)) {
+        fetch.placed_rows_of_keys(&keys, fields, extent)?;
+        return fetch.writer.finish();
+    }
 
     if let Some(fields) = &coverage_fields {
         fetch.covered_rows(fields, extent)?;
@@ -63,12 +70,50 @@ pub fn rest(
     fetch.writer.finish()
 }
 
-fn is_fetched_whole(context: &LoadContext, element: &Element) -> bool {
-    let source = context.source();
+/// Returns `None` if no row of the table can be gone for lack of a line.
+fn coverage_fields(context: &LoadContext, target: TargetIndex) -> Option<CoverageFields> {
+    let element = context.route.targets[target];
 
-    context.purpose != Purpose::Compare
-        && source.is_full_snapshot()
-        && CoverageFields::of(source, element).is_some()
+    // A transactional link is covered only so that an arriving snapshot can say what it lacks.
+    let is_of_interest = match context.purpose {
+        Purpose::Arrival { .. } => true,
+        Purpose::Replay { .. } => element.traits().notices_absence,
+        Purpose::Compare => false,
+    };
+    if !is_of_interest {
+        return None;
+    }
+
+    CoverageFields::of(context.source(), element)
+}
+
+fn is_fetched_whole(context: &LoadContext, target: TargetIndex) -> bool {
+    // Before a trial, the load that it replaces must be taken out, and only its rows show which.
+    let is_trial = matches!(context.purpose, Purpose::Arrival { is_trial: true, .. });
+
+    !is_trial
+        && context.source().is_full_snapshot()
+        && coverage_fields(context, target).is_some()
+        && !are_affected_keys_known(context, target)
+}
+
+/// With a driving key, a group is no hash key of the table.
+fn are_affected_keys_known(context: &LoadContext, target: TargetIndex) -> bool {
+    matches!(context.affected(target), Affected::Groups(_))
+        && context.route.targets[target].driving_key().is_empty()
+}
+
+fn affected_keys(context: &LoadContext, target: TargetIndex) -> Option<Vec<HashKey>> {
+    let Affected::Groups(groups) = context.affected(target) else {
+        return None;
+    };
+    if !are_affected_keys_known(context, target) {
+        return None;
+    }
+
+    let mut keys = Vec::from_iter(groups.iter().copied());
+    keys.sort_unstable();
+    Some(keys)
 }
 
 /// Whether the batch's keys can have stored rows that count, and that are not among the covered.
@@ -79,8 +124,15 @@ fn needs_rows_of_keys(
 ) -> bool {
     let Some(coverage_fields) = coverage_fields else {
         // The newest sighting of a key is written whatever came before it.
+        let is_newest = matches!(
+            context.purpose,
+            Purpose::Arrival {
+                is_newest: true,
+                ..
+            }
+        );
         let is_only_appended =
-            element.traits().records_sightings && context.is_newest && !element.has_end_dates();
+            element.traits().records_sightings && is_newest && !element.has_end_dates();
         return !is_only_appended;
     };
 
@@ -97,14 +149,25 @@ fn needs_rows_of_keys(
 struct Fetch<'a> {
     context: &'a LoadContext<'a>,
     element: &'a Element,
+    affected: &'a Affected,
     writer: Writer<'a>,
 }
 
 impl<'a> Fetch<'a> {
-    fn new(context: &'a LoadContext<'a>, element: &'a Element, into: &'a Partitions) -> Self {
+    fn new(context: &'a LoadContext<'a>, target: TargetIndex, into: &'a Partitions) -> Self {
+        let element = context.route.targets[target];
+
+        // A hub or link also gets keys from its children, which need not be among its affected ones.
+        let affected = if element.stores_only_keys() {
+            &Affected::All
+        } else {
+            context.affected(target)
+        };
+
         Fetch {
             context,
             element,
+            affected,
             writer: into.writer(),
         }
     }
@@ -128,6 +191,24 @@ impl<'a> Fetch<'a> {
         self.read(&filters, tested, |row| {
             fields.place(row, extent, &mut hasher)
         })
+    }
+
+    /// The rows of these keys, each marked as covered if it is.
+    fn placed_rows_of_keys(
+        &mut self,
+        keys: &[HashKey],
+        fields: &CoverageFields,
+        extent: Extent,
+    ) -> Result<()> {
+        let mut hasher = Hasher::default();
+
+        for keys in keys.chunks(KEYS_PER_STATEMENT) {
+            let tested = fields.all().cloned().collect();
+            self.read(&[Filter::Keys(keys)], tested, |row| {
+                fields.place(row, extent, &mut hasher)
+            })?;
+        }
+        Ok(())
     }
 
     /// The rows of the staged keys and of their partners: by index if they are few, and else by a
@@ -184,7 +265,7 @@ impl<'a> Fetch<'a> {
         tested.extend(needed.map(|field| element.locate(field)));
         let selection = Selection {
             element,
-            bound: Bound::Now,
+            bound: self.bound(),
             filters,
             fields: tested,
             with_role_keys: grouping::needs_role_keys(element),
@@ -197,9 +278,24 @@ impl<'a> Fetch<'a> {
 
             let fields = Fields::of(&details.fields);
             let grouped = grouper.stored(element, row, fields, &details.role_keys);
+            if !self.affected.includes(&grouped.group) {
+                return Ok(());
+            }
+
             self.writer
                 .push(&grouped.group, |out| form.put_stored(&grouped.row, out))
         })
+    }
+
+    /// A batch that is only tried out sees the table as it was at the batch's own date.
+    fn bound(&self) -> Bound {
+        match self.context.purpose {
+            // A key's row in a hub or link counts whatever its date, since it may have to move.
+            Purpose::Arrival { is_trial: true, .. } if !self.element.stores_only_keys() => {
+                Bound::At(self.context.ldts)
+            }
+            _ => Bound::Now,
+        }
     }
 }
 

@@ -1,12 +1,12 @@
 //! What the comparison with one table has shown, besides the changes themselves.
 
-use super::context::LoadContext;
+use super::context::{LoadContext, Purpose};
 use super::explain::explain;
 use super::line_stager::RejectedRows;
 use crate::hash::HashKey;
 use crate::model::{Element, Storage};
-use crate::rules::Decision;
 use crate::rules::shrink::LiveRows;
+use crate::rules::{Conflict, Decision};
 use crate::source::Faults;
 use crate::value::Ldts;
 
@@ -54,7 +54,7 @@ impl Findings {
         for conflict in &decision.conflicts {
             let reason = || explain(context, element, conflict);
 
-            if context.source().quarantine {
+            if may_quarantine(context, conflict) {
                 self.rejected.insert(conflict.row.origin, reason());
             } else {
                 self.faults.add(conflict.row.origin, reason);
@@ -88,9 +88,17 @@ impl Findings {
 
 #[inline]
 fn is_overwriting(context: &LoadContext, element: &Element, decision: &Decision) -> bool {
-    let mut later_loads = context.guards.later_in_series.iter();
+    let mut later_loads = context.guards().later_in_series.iter();
 
     // Another sighting takes nothing away from the one before.
     !element.traits().records_sightings
         && later_loads.any(|load| decision.follows == Some(load.ldts))
+}
+
+/// A batch that was accepted never loses a row because another batch has changed.
+fn may_quarantine(context: &LoadContext, conflict: &Conflict) -> bool {
+    let is_replay = matches!(context.purpose, Purpose::Replay { .. });
+    let contradicts_the_vault = conflict.other.is_none();
+
+    context.source().quarantine && !(is_replay && contradicts_the_vault)
 }

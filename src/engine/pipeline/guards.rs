@@ -49,7 +49,7 @@ pub fn check_table(
 }
 
 fn guards_shrink(context: &LoadContext) -> bool {
-    context.guards.shrink && context.source().is_snapshot()
+    context.guards().shrink && context.source().is_snapshot()
 }
 
 fn check_not_behind(context: &LoadContext, element: &Element, findings: &Findings) -> Result<()> {
@@ -71,12 +71,11 @@ fn check_series(context: &LoadContext, element: &Element, findings: &Findings) -
         return Ok(());
     };
 
-    let files = context.lines.reader.files.iter();
-    let later_loads = context.guards.later_in_series.iter().copied();
+    let later_loads = context.guards().later_in_series.iter().copied();
     let overwritten_loads = later_loads.filter(|load| load.ldts == stored.ldts);
 
     Err(Refusal::OutOfSeries {
-        files: files.map(|file| file.name.clone()).collect(),
+        files: context.file_names(),
         later_files: overwritten_loads.flat_map(Entry::files).collect(),
         table: element.table.to_string(),
         key: rows::describe(context.txn, element, stored.key)?,

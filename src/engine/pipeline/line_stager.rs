@@ -12,8 +12,10 @@ use super::statistics::BatchStatistics;
 use crate::error::{Result, quoted};
 use crate::hash::Hasher;
 use crate::index::{Origin, TargetIndex};
+use crate::journal::{Recorder, Recording};
 use crate::rules::admission::{Admission, LineKind};
 use crate::rules::grouping::Grouper;
+use crate::rules::restatement::Affected;
 use crate::rules::window::{self, Side};
 use crate::rules::{Operation, quarantine};
 use crate::source::{Faults, Sink};
@@ -31,6 +33,7 @@ pub struct LineStager<'a> {
     hasher: Hasher,
     writers: TiVec<TargetIndex, StagedWriter<'a>>,
     set_aside: Writer<'a>,
+    recorder: Option<Recorder<'a>>,
     statistics: BatchStatistics,
     /// What refuses the batch.
     faults: Faults,
@@ -42,6 +45,7 @@ impl<'a> LineStager<'a> {
         rejected: &'a RejectedRows,
         staged: &'a TiSlice<TargetIndex, Partitions>,
         set_aside: &'a Partitions,
+        recording: Option<&'a Recording>,
     ) -> Self {
         let source = context.source();
 
@@ -51,14 +55,14 @@ impl<'a> LineStager<'a> {
             .iter()
             .zip(staged)
             .map(|(element, rows)| {
-                let drops_repeats = match context.purpose {
-                    Purpose::Load | Purpose::Replay => {
-                        StagedWriter::repeats_are_idle(source, element)
+                let drops_duplicates = match context.purpose {
+                    Purpose::Arrival { .. } | Purpose::Replay { .. } => {
+                        StagedWriter::can_drop_duplicates(source, element)
                     }
                     // A comparison looks at untracked values too, in which repeats may differ.
                     Purpose::Compare => element.stores_only_keys(),
                 };
-                StagedWriter::new(rows, element, drops_repeats)
+                StagedWriter::new(rows, element, drops_duplicates)
             });
 
         LineStager {
@@ -69,6 +73,7 @@ impl<'a> LineStager<'a> {
             hasher: Hasher::default(),
             writers: writers.collect(),
             set_aside: set_aside.writer(),
+            recorder: recording.map(Recording::recorder),
             statistics: BatchStatistics::default(),
             faults: Faults::default(),
         }
@@ -80,6 +85,9 @@ impl<'a> LineStager<'a> {
             writer.finish()?;
         }
         self.set_aside.finish()?;
+        if let Some(recorder) = self.recorder {
+            recorder.finish()?;
+        }
 
         statistics.merge(self.context.source(), self.statistics);
         faults.merge(self.faults);
@@ -122,15 +130,16 @@ impl<'a> LineStager<'a> {
 
             let is_needed = match (operation, context.purpose) {
                 (Operation::Upsert | Operation::Delete, _) => true,
-                (Operation::Keep, Purpose::Load | Purpose::Replay) => {
-                    quarantine::keeps_key_in(element)
-                }
                 (Operation::Keep, Purpose::Compare) => !element.stores_only_keys(),
+                (Operation::Keep, _) => quarantine::keeps_key_in(element),
             };
-            if is_needed {
-                let grouped =
-                    self.grouper
-                        .staged(element, keyed.key, keyed.fields, operation, line.origin);
+            let is_affected = match context.affected(keyed.target) {
+                Affected::All => true,
+                some => some.includes(&self.grouper.group_of(element, keyed.key, keyed.fields)),
+            };
+
+            if is_needed && is_affected {
+                let grouped = self.grouper.staged(element, &keyed, operation, line.origin);
                 self.writers[keyed.target].put(&grouped, keyed.fields, rsrc)?;
             }
         }
@@ -141,7 +150,7 @@ impl<'a> LineStager<'a> {
     fn skip_old_row(&mut self, line: &Line) -> Result<()> {
         self.statistics.rows_before_window += 1;
 
-        if self.context.purpose == Purpose::Compare
+        if matches!(self.context.purpose, Purpose::Compare)
             && let Some(column) = self.context.source().window_column()
         {
             let value = quoted(line.row.text(column));
@@ -158,28 +167,27 @@ impl<'a> LineStager<'a> {
         self.stage(line, Operation::Keep)
     }
 
+    #[inline]
+    fn take_row(&mut self, line: &Line, kind: LineKind) -> Result<()> {
+        match kind {
+            LineKind::Row => self.stage(line, Operation::Upsert),
+            LineKind::Deletion => self.stage(line, Operation::Delete),
+            LineKind::BeforeWindow => self.skip_old_row(line),
+        }
+    }
+
     #[cold]
-    fn take_bad_row(&mut self, line: &Line, raw: &str) -> Result<()> {
+    fn take_bad_row(&mut self, line: &Line, kind: LineKind, raw: &str) -> Result<()> {
         // Its values may be unreadable, so its text stands for it in the batch's content.
         self.statistics
             .add_content(line.origin.file(), xxh3_128(raw.as_bytes()));
+
         let reason = line.messages().collect::<Vec<_>>().join("; ");
-
-        if self.context.purpose != Purpose::Compare {
-            if !self.context.source().quarantine {
-                self.faults.add_line(line);
-                return Ok(());
-            }
-
-            if let Some(obstacle) = self.admission.quarantine_obstacle() {
-                self.faults.add(line.origin, || {
-                    format!(
-                        "{reason} (it cannot be quarantined: {obstacle}, so leaving it out could \
-                         look like a deletion)"
-                    )
-                });
-                return Ok(());
-            }
+        if !matches!(self.context.purpose, Purpose::Compare) && self.refuses_batch(line, &reason) {
+            return Ok(());
+        }
+        if line.was_quarantined {
+            return self.stage(line, Operation::Keep);
         }
 
         self.statistics.rows_quarantined += 1;
@@ -191,7 +199,30 @@ impl<'a> LineStager<'a> {
         };
         bad_row.put(&mut self.set_aside)?;
 
-        self.stage(line, Operation::Keep)
+        match self.context.purpose {
+            // A row that was accepted stays so. It is left out only where its key is faulty.
+            Purpose::Replay { .. } => self.take_row(line, kind),
+            Purpose::Arrival { .. } | Purpose::Compare => self.stage(line, Operation::Keep),
+        }
+    }
+
+    /// Notes a bad row that cannot be quarantined, and returns whether this is one.
+    fn refuses_batch(&mut self, line: &Line, reason: &str) -> bool {
+        if !self.context.source().quarantine {
+            self.faults.add_line(line);
+            return true;
+        }
+
+        let Some(obstacle) = self.admission.quarantine_obstacle() else {
+            return false;
+        };
+        self.faults.add(line.origin, || {
+            format!(
+                "{reason} (it cannot be quarantined: {obstacle}, so leaving it out could look \
+                 like a deletion)"
+            )
+        });
+        true
     }
 }
 
@@ -211,16 +242,16 @@ impl Sink for LineStager<'_> {
                 message: reason.clone(),
             });
         }
-        if !line.faults.is_empty() {
-            return self.take_bad_row(line, &raw());
+
+        if let Some(recorder) = &mut self.recorder {
+            recorder.add(line)?;
+        }
+        if !line.faults.is_empty() || line.was_quarantined {
+            return self.take_bad_row(line, kind, &raw());
         }
 
         self.statistics
             .add_content(line.origin.file(), line.row.fingerprint());
-        match kind {
-            LineKind::Row => self.stage(line, Operation::Upsert),
-            LineKind::Deletion => self.stage(line, Operation::Delete),
-            LineKind::BeforeWindow => self.skip_old_row(line),
-        }
+        self.take_row(line, kind)
     }
 }

@@ -5,7 +5,10 @@
 //! 3. `compare` gives each key's staged and stored rows to the rules.
 //! 4. `apply` writes the changes that they decide on.
 //!
-//! `write` runs steps 2 to 4 for one table after the other. Between the steps, rows wait in
+//! `write` runs steps 2 to 4 for one table after the other. For a batch that changes the past,
+//! `trial` takes the place of step 4, and only notes the keys that would change.
+//!
+//! Between the steps, rows wait in
 //! [`Partitions`](crate::spill::Partitions), in the form that `records` gives them.
 //!
 //! All of it happens inside a transaction that the caller ends.
@@ -13,21 +16,22 @@
 mod apply;
 mod compare;
 mod context;
+mod deferred;
 mod explain;
 mod fetch;
 mod findings;
 mod guards;
 mod line_stager;
 mod records;
-mod repeats;
 mod set_aside;
 mod stage;
 mod statistics;
 mod table_writer;
+mod trial;
 mod write;
 
-pub use context::{Guards, Lines, LoadContext, Purpose};
+pub use context::{Guards, Lines, LoadContext, Purpose, without_folder};
 pub use records::{RecordForm, StagedValues};
 pub use set_aside::{Ground, SetAsideLine};
 pub use stage::{StagedBatch, stage};
-pub(super) use write::{RowCounts, write};
+pub(super) use write::{Accepted, replay, try_out, write};

@@ -7,7 +7,7 @@ use crate::model::{Element, Source, Storage};
 use crate::rules::grouping::{self, Grouped};
 use crate::rules::scopes::ScopeIndex;
 use crate::rules::shrink::Placement;
-use crate::rules::{Operation, StagedRow, StoredRow};
+use crate::rules::{NO_ORDER, Operation, StagedRow, StoredRow};
 use crate::spill::{Partitions, Record, Writer};
 use crate::value::packing::{Unpacker, put_bytes};
 use crate::value::{Fields, Ldts, Row};
@@ -64,7 +64,7 @@ impl RecordForm {
         RecordForm {
             has_key: !element.driving_key().is_empty(),
             has_digest: grouping::has_digest(element),
-            has_order: element.order().is_some(),
+            has_order: grouping::has_order(element),
             has_counter: element.storage() == Storage::Counters,
         }
     }
@@ -186,7 +186,11 @@ impl RecordForm {
             } else {
                 [0; 32]
             }),
-            order: if self.has_order { body.bytes() } else { &[] },
+            order: if self.has_order {
+                body.bytes()
+            } else {
+                NO_ORDER
+            },
         }
     }
 }
@@ -210,21 +214,28 @@ struct RecentRow {
 impl<'a> StagedWriter<'a> {
     const REMEMBERED: usize = 1024;
 
-    pub fn new(staged: &'a Partitions, element: &Element, drops_repeats: bool) -> Self {
+    pub fn new(staged: &'a Partitions, element: &Element, drops_duplicates: bool) -> Self {
         StagedWriter {
             form: RecordForm::of(element),
             writer: staged.writer(),
-            recent: vec![None; if drops_repeats { Self::REMEMBERED } else { 0 }],
+            recent: vec![
+                None;
+                if drops_duplicates {
+                    Self::REMEMBERED
+                } else {
+                    0
+                }
+            ],
         }
     }
 
-    /// Whether a load gives the same result if it sees only the first of a key's equal rows.
-    pub fn repeats_are_idle(source: &Source, element: &Element) -> bool {
+    /// Whether a load gives the same result if it sees only the first of a key's duplicate rows.
+    pub fn can_drop_duplicates(source: &Source, element: &Element) -> bool {
         match element.storage() {
             Storage::Counters | Storage::Transactions => false,
             // The repeat of a row that turns out to be bad must be quarantined with it.
             Storage::Keys => !(source.quarantine && grouping::may_collide(element)),
-            Storage::Versions => !source.quarantine && element.order().is_none(),
+            Storage::Versions => !source.quarantine && source.order_by.is_none(),
         }
     }
 
@@ -232,7 +243,7 @@ impl<'a> StagedWriter<'a> {
     #[inline]
     pub fn put(&mut self, grouped: &Grouped<StagedRow>, fields: Fields, rsrc: &str) -> Result<()> {
         let row = &grouped.row;
-        if row.operation == Operation::Upsert && self.is_repeat(row) {
+        if row.operation == Operation::Upsert && self.is_duplicate(row) {
             return Ok(());
         }
 
@@ -248,23 +259,23 @@ impl<'a> StagedWriter<'a> {
 
     /// Whether an equal row from an earlier line is remembered. If not, this one is from now on.
     #[inline]
-    fn is_repeat(&mut self, row: &StagedRow) -> bool {
+    fn is_duplicate(&mut self, row: &StagedRow) -> bool {
         let [_, second, third, ..] = row.key.0;
         let slot = usize::from(u16::from_ne_bytes([second, third])) % Self::REMEMBERED;
         let Some(recent) = self.recent.get_mut(slot) else {
             return false;
         };
 
-        let is_repeat = recent.is_some_and(|earlier| {
+        let is_duplicate = recent.is_some_and(|earlier| {
             earlier.key == row.key && earlier.digest == row.digest && earlier.origin <= row.origin
         });
-        if !is_repeat {
+        if !is_duplicate {
             *recent = Some(RecentRow {
                 key: row.key,
                 digest: row.digest,
                 origin: row.origin,
             });
         }
-        is_repeat
+        is_duplicate
     }
 }

@@ -2,16 +2,21 @@
 
 use typed_index_collections::{TiSlice, TiVec};
 
-use super::context::LoadContext;
+use super::context::{LoadContext, Purpose};
 use super::fetch;
 use super::line_stager::{LineStager, RejectedRows};
 use super::statistics::BatchStatistics;
 use crate::error::Result;
-use crate::hash::Hasher;
+
 use crate::index::TargetIndex;
+use crate::journal::Recording;
 use crate::rules::coverage::Extent;
 use crate::source::Faults;
 use crate::spill::{Partitions, join};
+
+/// A thread fills several sets of partitions at once, which share its memory: one for each feed
+/// while it stages, and later one for each hub of the link that it writes.
+const USUAL_HUBS_OF_A_LINK: usize = 3;
 
 /// A batch that has been read, and has no fault that refuses it so far.
 pub struct StagedBatch<'a> {
@@ -22,6 +27,8 @@ pub struct StagedBatch<'a> {
     pub stored: TiVec<TargetIndex, Partitions<'a>>,
     /// Its [`SetAsideLine`](super::SetAsideLine)s.
     pub set_aside: Partitions<'a>,
+    /// What the journal is to keep of a batch that arrives.
+    pub recording: Option<Recording<'a>>,
 }
 
 impl StagedBatch<'_> {
@@ -51,10 +58,17 @@ pub fn stage_without<'a>(
     let stored = partitions_for_each_table(context);
     let set_aside = Partitions::for_few_records(&context.engine.workspace);
 
+    let recording = match context.purpose {
+        Purpose::Arrival { previous, .. } => {
+            Some(Recording::new(&context.engine.workspace, previous))
+        }
+        Purpose::Replay { .. } | Purpose::Compare => None,
+    };
+
     // A full snapshot needs all stored rows whatever it holds, so they can come while it is read.
     let statistics = std::thread::scope(|scope| {
         let fetching = scope.spawn(|| fetch::whole_tables(context, &stored));
-        let read = read_lines(context, rejected, &staged, &set_aside);
+        let read = read_lines(context, rejected, &staged, &set_aside, recording.as_ref());
         let fetched = join(fetching);
 
         let statistics = read?;
@@ -67,12 +81,12 @@ pub fn stage_without<'a>(
         staged,
         stored,
         set_aside,
+        recording,
     })
 }
 
 fn partitions_for_each_table<'a>(context: &LoadContext<'a>) -> TiVec<TargetIndex, Partitions<'a>> {
-    // A thread writes to a set for each feed at once. A link's writer may feed several hubs.
-    let open_at_once = context.route.feeds.len().max(3);
+    let open_at_once = context.route.feeds.len().max(USUAL_HUBS_OF_A_LINK);
     let new = |_| Partitions::new(&context.engine.workspace, open_at_once);
 
     context.route.targets.iter().map(new).collect()
@@ -83,9 +97,10 @@ fn read_lines(
     rejected: &RejectedRows,
     staged: &TiSlice<TargetIndex, Partitions>,
     set_aside: &Partitions,
+    recording: Option<&Recording>,
 ) -> Result<BatchStatistics> {
     let mut stagers: Vec<LineStager> = (0..context.engine.workspace.threads)
-        .map(|_| LineStager::new(context, rejected, staged, set_aside))
+        .map(|_| LineStager::new(context, rejected, staged, set_aside, recording))
         .collect();
     context.read_lines(&mut stagers)?;
 
@@ -96,14 +111,8 @@ fn read_lines(
     }
     faults.check(|origin| context.place(origin))?;
 
-    let mut hasher = Hasher::default();
-    for values in &context.coverage.added {
-        let values = values.iter().map(Option::as_deref);
-        statistics
-            .scopes
-            .add(context.source(), &mut hasher, values, 0);
-    }
-    statistics.scopes.sort();
-
+    statistics
+        .scopes
+        .add_given(context.source(), context.coverage);
     Ok(statistics)
 }

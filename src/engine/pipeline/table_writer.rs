@@ -4,14 +4,15 @@ use typed_index_collections::TiSlice;
 
 use super::compare::ChangeSink;
 use super::context::LoadContext;
+use super::deferred::DeferredRow;
 use super::findings::Findings;
 use super::records::{StagedValues, StagedWriter};
-use super::repeats::Repeat;
 use crate::error::Result;
-use crate::hash::{HashKey, Hashdiff, Hasher, Tally};
+use crate::hash::{HashKey, Hasher, Tally};
 use crate::index::{FieldRange, RoleIndex, TargetIndex};
 use crate::model::{Element, Table};
-use crate::rules::grouping::{self, Grouped};
+use crate::rules::admission::KeyedRow;
+use crate::rules::grouping::{self, Grouper};
 use crate::rules::{Change, Decision, Deletion, Operation, StagedRow, Version};
 use crate::spill::{Partitions, Writer};
 use crate::store::{Encoder, TechnicalColumns};
@@ -19,8 +20,10 @@ use crate::value::{Fields, Ldts, nfc};
 
 /// The work that a table's changes leave for after its COPY.
 pub struct FollowUps<'a> {
-    /// The [`Repeat`]s.
-    pub repeats: Partitions<'a>,
+    /// The [`DeferredRow`]s.
+    pub deferred: Partitions<'a>,
+    /// The encoded rows that replace a hub's or link's stored ones.
+    pub redated: Partitions<'a>,
     /// The keys whose stored version gets its end date.
     pub ended_keys: Partitions<'a>,
     /// The keys that got a row, if a dimension needs to know.
@@ -32,11 +35,13 @@ pub struct TableWriter<'a> {
     element: &'a Element,
     encoder: Encoder<'a>,
     hasher: Hasher,
+    grouper: Grouper,
     /// The row at hand.
     row: TechnicalColumns,
     values: StagedValues,
     parents: Vec<ParentWriter<'a>>,
-    repeats: Writer<'a>,
+    deferred: Writer<'a>,
+    redated: Writer<'a>,
     ended_keys: Writer<'a>,
     changed_keys: Option<Writer<'a>>,
     tally: Tally,
@@ -45,6 +50,7 @@ pub struct TableWriter<'a> {
 
 /// Stages the table's new keys for its hub or link, which may lack them.
 struct ParentWriter<'a> {
+    target: TargetIndex,
     writer: StagedWriter<'a>,
     fields: FieldRange,
     role: Option<RoleIndex>,
@@ -70,6 +76,7 @@ impl<'a> TableWriter<'a> {
             element,
             encoder: Encoder::sending(element, sent),
             hasher: Hasher::default(),
+            grouper: Grouper::default(),
             row: TechnicalColumns {
                 ldts: context.ldts,
                 load_id: context.load_id,
@@ -77,7 +84,8 @@ impl<'a> TableWriter<'a> {
             },
             values: StagedValues::default(),
             parents: parent_writers(context, element, staged),
-            repeats: follow_ups.repeats.writer(),
+            deferred: follow_ups.deferred.writer(),
+            redated: follow_ups.redated.writer(),
             ended_keys: follow_ups.ended_keys.writer(),
             changed_keys: follow_ups.changed_keys.map(Partitions::writer),
             tally: Tally::default(),
@@ -90,7 +98,8 @@ impl<'a> TableWriter<'a> {
         for parent in self.parents {
             parent.writer.finish()?;
         }
-        self.repeats.finish()?;
+        self.deferred.finish()?;
+        self.redated.finish()?;
         self.ended_keys.finish()?;
         if let Some(changed_keys) = self.changed_keys {
             changed_keys.finish()?;
@@ -105,6 +114,7 @@ impl<'a> TableWriter<'a> {
     fn apply(&mut self, change: &Change, out: &mut Vec<u8>) -> Result<()> {
         match change {
             Change::Insert(row) => self.insert(row, out),
+            Change::Redate(row) => self.redate(row),
             Change::Counter {
                 row,
                 counter,
@@ -134,6 +144,14 @@ impl<'a> TableWriter<'a> {
         self.finish_row(row, true, out)
     }
 
+    /// The stored row has the same primary key, and cannot be deleted while the COPY runs.
+    fn redate(&mut self, row: &StagedRow) -> Result<()> {
+        let mut encoded = Vec::new();
+        self.insert(row, &mut encoded)?;
+
+        self.redated.push(&row.key, |out| out.extend(encoded))
+    }
+
     fn count(
         &mut self,
         row: &StagedRow,
@@ -154,7 +172,7 @@ impl<'a> TableWriter<'a> {
     }
 
     fn reverse(&mut self, key: HashKey, counter: i32) -> Result<()> {
-        let reversal = Repeat {
+        let reversal = DeferredRow {
             key,
             seq: 0,
             counter,
@@ -163,7 +181,7 @@ impl<'a> TableWriter<'a> {
             order: None,
         };
 
-        reversal.put(&mut self.repeats)
+        reversal.put(&mut self.deferred)
     }
 
     fn add_version(&mut self, version: &Version, out: &mut Vec<u8>) -> Result<()> {
@@ -182,7 +200,7 @@ impl<'a> TableWriter<'a> {
         let ledts = self.end_date(deletion.is_superseded);
 
         let Some(last_values) = &deletion.last_values else {
-            let repeat = Repeat {
+            let deferred_row = DeferredRow {
                 key: deletion.key,
                 seq: deletion.seq,
                 counter: 0,
@@ -190,7 +208,7 @@ impl<'a> TableWriter<'a> {
                 rsrc,
                 order,
             };
-            return repeat.put(&mut self.repeats);
+            return deferred_row.put(&mut self.deferred);
         };
 
         self.start_row(last_values);
@@ -271,10 +289,18 @@ impl<'a> TableWriter<'a> {
 
             // The ghost row stands for the unknown key.
             if key != HashKey::UNKNOWN {
-                let row = key_only(key, staged);
-                parent
-                    .writer
-                    .put(&row, fields.slice(parent.fields), &self.values.rsrc)?;
+                let keyed = KeyedRow {
+                    target: parent.target,
+                    key,
+                    fields: fields.slice(parent.fields),
+                    order: &[],
+                };
+                let element = self.context.route.targets[parent.target];
+
+                let row = self
+                    .grouper
+                    .staged(element, &keyed, Operation::Upsert, staged.origin);
+                parent.writer.put(&row, keyed.fields, &self.values.rsrc)?;
             }
         }
         Ok(())
@@ -283,7 +309,7 @@ impl<'a> TableWriter<'a> {
 
 impl ChangeSink for TableWriter<'_> {
     #[inline]
-    fn take(&mut self, decision: &Decision, out: &mut Vec<u8>) -> Result<()> {
+    fn take(&mut self, _: HashKey, decision: &Decision, out: &mut Vec<u8>) -> Result<()> {
         self.findings.add(self.context, self.element, decision);
 
         // The batch will be refused, and these rows might break the primary key first.
@@ -316,6 +342,7 @@ fn parent_writers<'a>(
             && let Some(target) = context.route.target_of(parent.element)
         {
             writers.push(ParentWriter {
+                target,
                 writer: StagedWriter::new(&staged[target], parent.element, true),
                 fields: parent.fields,
                 role: parent.role,
@@ -324,19 +351,4 @@ fn parent_writers<'a>(
     }
 
     writers
-}
-
-/// A parent's row, from the same line as its child's.
-#[inline]
-fn key_only(key: HashKey, child: &StagedRow) -> Grouped<StagedRow<'static>> {
-    let row = StagedRow {
-        key,
-        digest: Hashdiff::default(),
-        operation: Operation::Upsert,
-        origin: child.origin,
-        order: &[],
-        values: &[],
-    };
-
-    Grouped { group: key, row }
 }

@@ -1,87 +1,142 @@
 //! Steps 2 to 4 for every table of a staged batch.
 
-use super::apply::apply;
+use typed_index_collections::TiVec;
+
+use super::apply::compare_and_apply;
 use super::context::{LoadContext, Purpose};
+use super::findings::Findings;
 use super::line_stager::RejectedRows;
 use super::set_aside::SetAsideLine;
-use super::stage::{StagedBatch, stage_without};
-use super::{fetch, guards};
-use crate::engine::effects::{Addition, Effects};
+use super::stage::{StagedBatch, stage, stage_without};
+use super::{fetch, guards, trial};
+use crate::engine::effects::Effects;
 use crate::engine::handle::Progress;
 use crate::error::Result;
-use crate::model::Element;
+use crate::index::{Origin, TargetIndex};
+use crate::rules::restatement::Affected;
 use crate::source::Faults;
 use crate::store::quarantine::{self, QuarantinedRow};
 
-/// How many rows the batch had, and how many of them were not loaded.
-pub struct RowCounts {
-    pub read: u64,
-    pub before_window: u64,
-    /// Older by `order_by` than the stored version.
-    pub stale: u64,
-    pub quarantined: u64,
+/// An arriving batch that has passed the guards, and whose bad rows are in quarantine.
+pub struct Accepted<'a> {
+    pub batch: StagedBatch<'a>,
+    /// Rows that were older by `order_by` than the stored version.
+    pub stale_rows: u64,
 }
 
-/// One go through the tables.
+/// What one go through the tables has shown.
 #[derive(Default)]
-struct Attempt<'a, 'e> {
-    additions: Vec<(&'a Element, Addition<'e>)>,
+struct Round {
     stale_rows: u64,
     rejected: RejectedRows,
 }
 
-/// Writes the batch and its quarantined rows, and adds what it wrote to `effects`.
+/// Writes an arriving batch, and adds what it wrote to `effects`.
 pub fn write<'a>(
     context: &LoadContext<'a>,
-    mut batch: StagedBatch<'a>,
+    batch: StagedBatch<'a>,
     effects: &mut Effects,
-) -> Result<RowCounts> {
+) -> Result<Accepted<'a>> {
+    let (accepted, written) = accept(
+        context,
+        batch,
+        || effects.fork(),
+        |batch, target, written| compare_and_apply(context, batch, target, written),
+    )?;
+
+    effects.merge(written);
+    Ok(accepted)
+}
+
+/// Decides on an arriving batch as [`write`] does, but only finds the groups that it would change
+/// in each table.
+pub fn try_out<'a>(
+    context: &LoadContext<'a>,
+    batch: StagedBatch<'a>,
+) -> Result<(Accepted<'a>, TiVec<TargetIndex, Affected>)> {
+    accept(
+        context,
+        batch,
+        || TiVec::from(vec![Affected::default(); context.route.targets.len()]),
+        |batch, target, affected| {
+            trial::compare_only(context, batch, target, &mut affected[target])
+        },
+    )
+}
+
+/// Stages and writes a batch from the journal.
+pub fn replay(context: &LoadContext, effects: &mut Effects) -> Result<()> {
+    let batch = stage(context)?;
+
+    // A row that contradicts another is left out of just the table that cannot take it. Tables
+    // that have had it keep it, so there is no starting over.
+    let round = each_table(context, &batch, |target| {
+        compare_and_apply(context, &batch, target, effects)
+    })?;
+
+    if let Purpose::Replay {
+        is_new_to_a_table: true,
+        ..
+    } = context.purpose
+    {
+        store_quarantined_rows(context, &batch, &round.rejected)?;
+        effects.rows_quarantined += batch.set_aside.len() + round.rejected.len() as u64;
+    }
+    Ok(())
+}
+
+/// Takes an arriving batch through the tables, and returns what `with_table` has collected.
+///
+/// Rows that contradict each other show only when they are compared, and by then other tables may
+/// have taken them. To quarantine them, the batch starts over with them as bad rows.
+fn accept<'a, T>(
+    context: &LoadContext<'a>,
+    mut batch: StagedBatch<'a>,
+    new_collection: impl Fn() -> T,
+    with_table: impl Fn(&StagedBatch, TargetIndex, &mut T) -> Result<Findings>,
+) -> Result<(Accepted<'a>, T)> {
     if context.source().quarantine {
         context.txn.savepoint()?;
     }
 
-    // Rows that contradict each other show only when they are compared, and by then other tables
-    // may have taken them. To quarantine them, the batch starts over with them as bad rows.
     let mut rejected = RejectedRows::new();
-    let attempt = loop {
-        let attempt = write_tables(context, &batch, effects)?;
-        if attempt
+    loop {
+        let mut collected = new_collection();
+        let round = each_table(context, &batch, |target| {
+            with_table(&batch, target, &mut collected)
+        })?;
+
+        if round
             .rejected
             .keys()
             .all(|origin| rejected.contains_key(origin))
         {
-            break attempt;
+            store_quarantined_rows(context, &batch, &RejectedRows::new())?;
+            return Ok((
+                Accepted {
+                    batch,
+                    stale_rows: round.stale_rows,
+                },
+                collected,
+            ));
         }
 
-        rejected.extend(attempt.rejected);
+        rejected.extend(round.rejected);
         drop(batch);
         context.txn.back_to_savepoint()?;
         batch = stage_without(context, &rejected)?;
-    };
-
-    if context.purpose == Purpose::Load {
-        store_quarantined_rows(context, &batch)?;
     }
-    for (element, addition) in attempt.additions {
-        effects.add(element, addition);
-    }
-
-    Ok(RowCounts {
-        read: batch.statistics.rows,
-        before_window: batch.statistics.rows_before_window,
-        stale: attempt.stale_rows,
-        quarantined: batch.statistics.rows_quarantined,
-    })
 }
 
-fn write_tables<'a, 'e>(
-    context: &LoadContext<'a>,
+/// Fetches each table's rows, has `with_table` compare them, and checks what it finds.
+fn each_table(
+    context: &LoadContext,
     batch: &StagedBatch,
-    effects: &Effects<'e>,
-) -> Result<Attempt<'a, 'e>> {
+    mut with_table: impl FnMut(TargetIndex) -> Result<Findings>,
+) -> Result<Round> {
     guards::check_not_empty(context, &batch.statistics)?;
 
-    let mut attempt = Attempt::default();
+    let mut round = Round::default();
     let mut faults = Faults::default();
 
     // Children go first, because they stage their new keys for their parents.
@@ -93,48 +148,50 @@ fn write_tables<'a, 'e>(
         let extent = batch.extent(context);
         fetch::rest(
             context,
-            element,
+            target,
             extent,
             &batch.staged[target],
             &batch.stored[target],
         )?;
 
-        let keys = effects.new_key_set(element);
-        let (tally, findings) = apply(context, batch, target, keys.as_ref())?;
+        let findings = with_table(target)?;
         guards::check_table(context, element, &batch.statistics, &findings)?;
 
-        let addition = Addition {
-            load_id: context.load_id,
-            ldts: context.ldts,
-            tally,
-            keys,
-        };
-        attempt.additions.push((element, addition));
-
-        // A row that is stale in several satellites counts once.
-        attempt.stale_rows = attempt.stale_rows.max(findings.stale_rows);
-        attempt.rejected.extend(findings.rejected);
+        // A row is mostly stale in all of its satellites, and must not count for each.
+        round.stale_rows = round.stale_rows.max(findings.stale_rows);
+        round.rejected.extend(findings.rejected);
         faults.merge(findings.faults);
     }
 
     faults.check(|origin| context.place(origin))?;
-    Ok(attempt)
+    Ok(round)
 }
 
-fn store_quarantined_rows(context: &LoadContext, batch: &StagedBatch) -> Result<()> {
+/// Stores the lines that staging has set aside, and some more whose text is not at hand.
+fn store_quarantined_rows(
+    context: &LoadContext,
+    batch: &StagedBatch,
+    more: &RejectedRows,
+) -> Result<()> {
     quarantine::add(context.txn, |store_row| {
-        batch.set_aside.peek_all(|record| {
-            let line = SetAsideLine::read(record);
-
+        let mut store = |origin: Origin, reason: &str, raw: &str| {
             store_row(QuarantinedRow {
                 load_id: context.load_id,
                 ldts: context.ldts,
                 source: &context.source().name,
-                input: &context.lines.reader.files[line.origin.file()].name,
-                line: line.origin.line(),
-                reason: line.reason,
-                raw: line.raw,
+                input: context.file_name(origin.file()),
+                line: origin.line(),
+                reason,
+                raw,
             })
+        };
+
+        for (&origin, reason) in more {
+            store(origin, reason, "")?;
+        }
+        batch.set_aside.peek_all(|record| {
+            let line = SetAsideLine::read(record);
+            store(line.origin, line.reason, line.raw)
         })
     })
 }

@@ -33,6 +33,8 @@ pub fn resolve(entry: &Entry<spec::Source>) -> Result<Source> {
         ldts: ldts(entry.spec, &columns)?,
         rsrc: rsrc(entry, &columns)?,
         quarantine: entry.spec.on_bad_row == Some(spec::OnBadRow::Quarantine),
+        refuses_late: entry.spec.on_late == Some(spec::OnLate::Refuse),
+        as_snapshot: false,
         timezone: timezone(entry)?,
         scope,
         inputs,

@@ -23,7 +23,7 @@ pub struct Link {
     pub kind: LinkKind,
     pub from: Option<Names>,
     pub hubs: List<Either<Scalar, Role>>,
-    /// Dependent-child columns.
+    /// Columns that tell two rows with the same hubs apart, such as an order's line number.
     pub key: Option<Names>,
     /// The payload of a counter or transactional link.
     pub columns: Option<Names>,

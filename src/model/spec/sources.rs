@@ -63,6 +63,7 @@ with_input_keys! {
         /// The record source: a text, {column: name} or {file: true}. Default: the source's name.
         pub rsrc: Option<At<Either<Scalar, Rsrc>>>,
         pub on_bad_row: Option<OnBadRow>,
+        pub on_late: Option<OnLate>,
         /// The zone of times that name none, such as Europe/Berlin.
         pub timezone: Option<Text>,
         /// Several inputs. Those that are not the right side of a join are appended.
@@ -99,6 +100,15 @@ pub enum OnBadRow {
     Refuse,
     /// Put the row into the table `quarantine`, and load the others.
     Quarantine,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OnLate {
+    /// Put a batch that is older than the newest into its place in history. This is the default.
+    Restate,
+    /// Refuse it.
+    Refuse,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

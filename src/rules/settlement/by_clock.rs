@@ -18,7 +18,9 @@ pub(super) fn repeat<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verd
     }
 
     // A snapshot that comes again is news: nothing has changed. A delta that comes again is not.
-    let newest = ledger.standing().next_back()?;
+    let newest = ledger
+        .standing()
+        .max_by_key(|load| load.place_in_history())?;
     let is_retry = !delivery.source.is_snapshot() && is_again(delivery, newest);
 
     is_retry.then(|| delivery.retry_of(newest, ledger))
@@ -63,7 +65,10 @@ fn found_again<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verdict<'a
 
 /// Whether a load was undone, an earlier file of its series has been loaded since, and no later one.
 fn made_room(delivery: &Delivery, load: &Entry, ledger: &Ledger) -> bool {
-    if ledger.undone_by(load).is_none() || !loads_each_file_alone(delivery.source) {
+    if ledger.undone_by(load).is_none()
+        || ledger.is_replaced(load)
+        || !loads_each_file_alone(delivery.source)
+    {
         return false;
     }
 

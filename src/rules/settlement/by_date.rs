@@ -38,7 +38,10 @@ pub(super) fn repeat<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verd
     let undone = same.load;
 
     // A later full snapshot makes up for a skipped one, but nothing makes up for a delta.
-    if !delivery.source.is_full_snapshot() && made_room(undone, ledger) {
+    if !delivery.source.is_full_snapshot()
+        && !ledger.is_replaced(undone)
+        && made_room(undone, ledger)
+    {
         return Some(Verdict::Refuse(Objection::UndoneForLateBatch(undone)));
     }
 

@@ -16,6 +16,10 @@ pub struct Delivery<'a> {
     pub namings: &'a BTreeMap<String, Naming>,
     pub asker: Asker,
     pub dating: Dating,
+    /// It may be older than the source's newest load.
+    pub may_be_late: bool,
+    /// It takes the place of a load that has its date.
+    pub replaces: bool,
     pub ldts: Ldts,
     /// The server's clock, unless any load date is allowed.
     pub now: Option<Ldts>,
@@ -125,6 +129,13 @@ impl<'d> Delivery<'d> {
         same > 0 && same == self.inputs.len() && same == settlement.inputs.len()
     }
 
+    /// Whether one of its files lies where one of the load's did.
+    pub(super) fn has_file_of(&self, load: &Entry) -> bool {
+        let mut paths = self.inputs.iter().filter_map(|input| input.file.as_ref());
+
+        paths.any(|path| load.files().contains(path))
+    }
+
     /// Whether it says what this load said.
     pub(super) fn repeats(&self, load: &Entry) -> bool {
         // A rolling window moves with the load date, and is no part of what was delivered.
@@ -134,7 +145,10 @@ impl<'d> Delivery<'d> {
             .content
             .is_some_and(|content| content.digest == load.content);
 
-        has_its_coverage && (has_its_rows || load.has_same_files(self.inputs))
+        // A correction may be the same files, read by a corrected model.
+        let has_its_files = !self.replaces && load.has_same_files(self.inputs);
+
+        has_its_coverage && (has_its_rows || has_its_files)
     }
 
     /// Whether a standing load has the content of an undone one, which was then not wrong in itself.

@@ -13,5 +13,5 @@ mod tests;
 mod verdict;
 
 pub use delivery::{Asker, Content, Dating, Delivery, loads_each_file_alone};
-pub use settle::{clock_date, later_in_series, settle};
+pub use settle::{clock_date, later_in_series, objection_to_lateness, settle};
 pub use verdict::{Objection, Verdict};

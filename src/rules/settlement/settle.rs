@@ -31,10 +31,23 @@ pub fn settle<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Verdict<'a> {
 
     let objection = twins(content)
         .or_else(|| future(delivery))
-        .or_else(|| rival(delivery, content, ledger))
         .or_else(|| contained_undone(delivery, content, ledger));
 
-    objection.map_or(Verdict::Load, Verdict::Refuse)
+    match objection {
+        Some(objection) => Verdict::Refuse(objection),
+        None => among_rivals(delivery, content, ledger),
+    }
+}
+
+/// Why a delivery may not come before this load, if it may not.
+pub fn objection_to_lateness<'a>(delivery: &Delivery, newer: &'a Entry) -> Option<Objection<'a>> {
+    if delivery.source.refuses_late {
+        Some(Objection::LateByModel(newer))
+    } else if !delivery.may_be_late {
+        Some(Objection::Late(newer))
+    } else {
+        None
+    }
 }
 
 /// The standing loads of files that come after the delivery in its series of undated files.
@@ -83,19 +96,35 @@ fn future(delivery: &Delivery) -> Option<Objection<'static>> {
     (lead > LONGEST_LEAD).then_some(Objection::Future)
 }
 
-/// A standing load that speaks for some of the same rows, at the same date or later.
-fn rival<'a>(delivery: &Delivery, content: &Content, ledger: &'a Ledger) -> Option<Objection<'a>> {
+/// Decides by the standing loads that speak for some of the same rows, at the same date or later.
+fn among_rivals<'a>(delivery: &Delivery, content: &Content, ledger: &'a Ledger) -> Verdict<'a> {
     let source = delivery.source;
-    let window_type = source.window.map(|window| source.columns[window.column].ty);
-    let rivals = ledger.standing().filter(|load| {
-        load.ldts >= delivery.ldts
-            && scopes::overlap(content.scopes.as_deref(), load.scopes.as_deref())
-            && window::overlap(delivery.coverage, &load.coverage, window_type)
-    });
+    let overlaps = |load: &Entry| {
+        scopes::overlap(content.scopes.as_deref(), load.scopes.as_deref())
+            && window::overlap(source, delivery.coverage, &load.coverage)
+    };
 
-    match rivals.clone().find(|load| load.ldts == delivery.ldts) {
-        Some(load) => Some(Objection::DateTaken(load)),
-        None => rivals.max_by_key(|load| load.ldts).map(Objection::Late),
+    // A corrected file may have lost the very scope that was wrong in it.
+    let is_corrected = |load: &Entry| delivery.replaces && delivery.has_file_of(load);
+    let same_date: Vec<&Entry> = ledger
+        .standing()
+        .filter(|load| load.ldts == delivery.ldts && (overlaps(load) || is_corrected(load)))
+        .collect();
+
+    match same_date[..] {
+        [] => {}
+        [load] if delivery.replaces => return Verdict::Replace(load),
+        _ if delivery.replaces => return Verdict::Refuse(Objection::ReplacesSeveral(same_date)),
+        [load, ..] => return Verdict::Refuse(Objection::DateTaken(load)),
+    }
+
+    let newer = ledger
+        .standing()
+        .filter(|load| load.ldts > delivery.ldts && overlaps(load));
+    let newest = newer.max_by_key(|load| load.ldts);
+    match newest.and_then(|newest| objection_to_lateness(delivery, newest)) {
+        Some(objection) => Verdict::Refuse(objection),
+        None => Verdict::Load,
     }
 }
 

@@ -216,6 +216,8 @@ impl World {
             ldts,
             now: None,
             inputs: &inputs,
+            may_be_late: false,
+            replaces: false,
             coverage: &Coverage::default(),
             content: None,
         };
@@ -232,6 +234,7 @@ impl World {
 
         match verdict {
             Verdict::Settled(_) => {}
+            Verdict::Replace(_) => panic!("a run must never replace a load"),
             Verdict::Refuse(objection) => {
                 result.is_refused = true;
                 result.holds_back = !matches!(objection, Objection::Changed { .. });

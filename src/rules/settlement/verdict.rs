@@ -7,6 +7,8 @@ use crate::ledger::Entry;
 pub enum Verdict<'a> {
     /// Nothing that is known so far speaks against loading it.
     Load,
+    /// It is to be loaded in the place of this load.
+    Replace(&'a Entry),
     /// It was settled before, as this load or as a retry of it. The load may have been undone.
     Settled(&'a Entry),
     /// It repeats this load, which may have been undone. That is to be recorded.
@@ -26,6 +28,10 @@ pub enum Objection<'a> {
     DateTaken(&'a Entry),
     /// This load is newer.
     Late(&'a Entry),
+    /// The same, in a source that takes no late batches.
+    LateByModel(&'a Entry),
+    /// It would replace all of these loads.
+    ReplacesSeveral(Vec<&'a Entry>),
     /// It was undone to let an older batch in, and nothing makes up for it.
     UndoneForLateBatch(&'a Entry),
     /// It is this undone load and more, which may be a missing part or a correction.
@@ -39,6 +45,7 @@ impl From<Objection<'_>> for Refusal {
     fn from(objection: Objection) -> Refusal {
         match objection {
             Objection::Changed { file, load } => Refusal::FileChanged {
+                source_name: load.source.clone(),
                 file,
                 load_id: load.load_id.0,
             },
@@ -48,6 +55,13 @@ impl From<Objection<'_>> for Refusal {
             Objection::Late(load) => Refusal::Late {
                 load_id: load.load_id.0,
                 ldts: load.ldts.to_string(),
+            },
+            Objection::LateByModel(load) => Refusal::LateByModel {
+                load_id: load.load_id.0,
+                ldts: load.ldts.to_string(),
+            },
+            Objection::ReplacesSeveral(loads) => Refusal::ReplacesSeveral {
+                load_ids: loads.iter().map(|load| load.load_id.0).collect(),
             },
             Objection::UndoneForLateBatch(load) => Refusal::UndoneForLateBatch {
                 load_id: load.load_id.0,

@@ -89,7 +89,7 @@ impl Style {
             from: Some(from.to_string()),
             to: to.map(|to| to.to_string()),
             is_rolling: to.is_none(),
-            added: Vec::new(),
+            ..Coverage::default()
         }
     }
 }
@@ -142,7 +142,7 @@ pub fn batches() -> impl Strategy<Value = Vec<SourceBatch>> {
     prop::collection::vec(batch(), 1..8)
 }
 
-fn batch() -> impl Strategy<Value = SourceBatch> {
+pub fn batch() -> impl Strategy<Value = SourceBatch> {
     let rows = prop::collection::vec(row(), 0..6);
     let window = (0..2u8, prop::option::of(3..=WINDOW_VALUES));
 

@@ -9,7 +9,7 @@ use super::deliveries::{Delivery, SourceBatch, SourceRow, Style, batches, style}
 use super::oracle::{Event, History, Member, SatelliteOracle, Structure, covers, sort_lines};
 use super::vault::{MemoryVault, TableRow};
 
-fn config() -> Config {
+pub fn config() -> Config {
     Config {
         cases: 1_000,
         rng_seed: RngSeed::Fixed(1),

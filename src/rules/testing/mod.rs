@@ -3,5 +3,7 @@
 mod deliveries;
 mod histories;
 mod oracle;
+mod restated_histories;
+mod restating;
 pub mod rows;
 pub mod vault;

@@ -137,7 +137,7 @@ impl SatelliteOracle {
 
         // Part of a set is never loaded.
         if self.structure == Structure::MultiActive && !is_whole {
-            return versions.values().flatten().all(|row| row.is_deletion);
+            return versions.is_empty();
         }
 
         // Versions older than the vault's are not looked at, unless they are a snapshot's last word.

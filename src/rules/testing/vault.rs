@@ -13,6 +13,7 @@ use crate::rules::admission::{Admission, LineKind};
 use crate::rules::coverage::{CoverageFields, Extent};
 use crate::rules::decide::Decider;
 use crate::rules::grouping::Grouper;
+use crate::rules::restatement::Affected;
 use crate::rules::routing::Route;
 use crate::rules::scopes::Scopes;
 use crate::rules::shrink::EarliestValues;
@@ -27,11 +28,11 @@ pub struct MemoryVault {
     tables: Tables,
 }
 
-type Tables = BTreeMap<String, Vec<TableRow>>;
+pub type Tables = BTreeMap<String, Vec<TableRow>>;
 
 #[derive(Clone, Debug)]
 pub struct TableRow {
-    key: HashKey,
+    pub key: HashKey,
     hashdiff: Hashdiff,
     pub day: i64,
     pub seq: i32,
@@ -52,6 +53,27 @@ struct OwnedRow {
 
 /// Each table's staged rows, by group.
 type Staged = BTreeMap<String, BTreeMap<HashKey, Vec<OwnedRow>>>;
+
+/// A batch with the rules that it is loaded by.
+#[derive(Clone)]
+pub struct Batch {
+    pub source: Source,
+    pub day: i64,
+    pub lines: Vec<String>,
+    pub coverage: Coverage,
+    /// The lines that were found to contradict others.
+    pub rejected: BTreeSet<Origin>,
+}
+
+/// The groups of some tables.
+pub type Groups = BTreeMap<String, Affected>;
+
+/// What a batch has done to the tables.
+#[derive(Default)]
+pub struct Outcome {
+    pub changed: Groups,
+    pub conflicts: Vec<Conflict<'static>>,
+}
 
 struct Load<'a> {
     source: &'a Source,
@@ -81,32 +103,16 @@ impl MemoryVault {
         lines: &[impl AsRef<str>],
         coverage: &Coverage,
     ) -> Result<(), String> {
-        let source = &self.model.sources[0];
-        let mut load = Load {
-            source,
-            route: &Route::direct(&self.model, source, |_| true),
-            coverage,
+        let mut batch = Batch {
+            source: self.model.sources[0].clone(),
             day,
-            scopes: Scopes::default(),
+            lines: lines.iter().map(|line| line.as_ref().into()).collect(),
+            coverage: coverage.clone(),
+            rejected: BTreeSet::new(),
         };
 
-        let mut rejected = BTreeSet::new();
-        loop {
-            let staged = load.stage(lines, &rejected)?;
-            let mut tables = self.tables.clone();
-            let conflicts = load.write(&staged, &mut tables);
-
-            match conflicts.first() {
-                None => {
-                    self.tables = tables;
-                    return Ok(());
-                }
-                Some(_) if source.quarantine => {
-                    rejected.extend(conflicts.iter().map(|conflict| conflict.row.origin));
-                }
-                Some(conflict) => return Err(format!("{:?}", conflict.contradiction)),
-            }
-        }
+        batch.accept(&self.model, &mut self.tables, &all_groups(&self.model))?;
+        Ok(())
     }
 
     pub fn rows(&self, table: &str) -> &[TableRow] {
@@ -135,6 +141,67 @@ impl MemoryVault {
 
         lines.sort();
         lines.into_iter().map(|(.., text)| text).collect()
+    }
+}
+
+pub fn all_groups(model: &Model) -> Groups {
+    let tables = model
+        .elements
+        .iter()
+        .map(|element| element.table.to_string());
+
+    tables.map(|table| (table, Affected::All)).collect()
+}
+
+/// The group that a stored row belongs to.
+pub fn group_of(element: &Element, row: &TableRow) -> HashKey {
+    Grouper::default().group_of(element, row.key, Fields::of(&row.fields))
+}
+
+impl Batch {
+    /// Loads it as it arrives, and returns the groups that it has changed. An error is the first fault.
+    pub fn accept(
+        &mut self,
+        model: &Model,
+        tables: &mut Tables,
+        groups: &Groups,
+    ) -> Result<Groups, String> {
+        loop {
+            let mut written = tables.clone();
+            let Outcome { changed, conflicts } = self.write(model, &mut written, groups)?;
+
+            match conflicts.first() {
+                None => {
+                    *tables = written;
+                    return Ok(changed);
+                }
+                Some(_) if self.source.quarantine => {
+                    self.rejected
+                        .extend(conflicts.iter().map(|conflict| conflict.row.origin));
+                }
+                Some(conflict) => return Err(format!("{:?}", conflict.contradiction)),
+            }
+        }
+    }
+
+    /// Takes it through the rules once, for these groups alone.
+    pub fn write(
+        &self,
+        model: &Model,
+        tables: &mut Tables,
+        groups: &Groups,
+    ) -> Result<Outcome, String> {
+        let is_chosen = |element: &Element| groups.contains_key(&*element.table);
+        let mut load = Load {
+            source: &self.source,
+            route: &Route::direct(model, &self.source, is_chosen),
+            coverage: &self.coverage,
+            day: self.day,
+            scopes: Scopes::default(),
+        };
+
+        let staged = load.stage(&self.lines, &self.rejected)?;
+        Ok(load.write(&staged, tables, groups))
     }
 }
 
@@ -189,7 +256,7 @@ impl Load<'_> {
                 continue;
             }
 
-            let grouped = grouper.staged(element, keyed.key, keyed.fields, operation, line.origin);
+            let grouped = grouper.staged(element, &keyed, operation, line.origin);
             let mut values = Vec::new();
             keyed.fields.pack(&mut values);
 
@@ -206,12 +273,8 @@ impl Load<'_> {
         }
     }
 
-    fn write(&self, staged: &Staged, tables: &mut Tables) -> Vec<Conflict<'static>> {
-        let facts = BatchFacts {
-            ldts: Ldts(self.day),
-            is_snapshot: self.source.is_snapshot(),
-        };
-        let mut conflicts = Vec::new();
+    fn write(&self, staged: &Staged, tables: &mut Tables, groups: &Groups) -> Outcome {
+        let mut outcome = Outcome::default();
 
         for element in &self.route.targets {
             let table = tables.entry(element.table.to_string()).or_default();
@@ -220,6 +283,10 @@ impl Load<'_> {
             let staged = staged.get(&*element.table).unwrap_or(&no_rows);
 
             for group in BTreeSet::from_iter(staged.keys().chain(stored.keys())) {
+                if !groups[&*element.table].includes(group) {
+                    continue;
+                }
+
                 let mut staged: Vec<StagedRow> = staged
                     .get(group)
                     .into_iter()
@@ -231,18 +298,29 @@ impl Load<'_> {
                     .map(|(row, order)| StoredRow { order, ..*row })
                     .collect();
 
-                let mut decider = Decider::new(element, facts);
+                let mut decider = Decider::new(
+                    element,
+                    BatchFacts::new(self.source, element, Ldts(self.day)),
+                );
                 let decision = decider.decide(&mut stored, &mut staged);
 
                 assert_eq!(decision.behind, None);
-                conflicts.extend(decision.conflicts.iter().map(without_bytes));
+                outcome
+                    .conflicts
+                    .extend(decision.conflicts.iter().map(without_bytes));
                 for change in &decision.changes {
+                    let changed = outcome
+                        .changed
+                        .entry(element.table.to_string())
+                        .or_default();
+                    changed.add(*group, usize::MAX);
+
                     apply(element, self.day, change, table);
                 }
             }
         }
 
-        conflicts
+        outcome
     }
 
     /// A table's rows by group, each with its `order_by`.
@@ -358,6 +436,11 @@ fn apply(element: &Element, day: i64, change: &Change, table: &mut Vec<TableRow>
 
     let row = match *change {
         Change::Insert(row) => new(&row),
+        Change::Redate(row) => {
+            let row = new(&row);
+            table.retain(|own| own.key != row.key);
+            row
+        }
         Change::Counter { row, counter, .. } => TableRow {
             counter,
             ..new(&row)

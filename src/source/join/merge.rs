@@ -104,16 +104,25 @@ impl<S: Sink> Joiner<'_, S> {
             return self.sink.take(&mut line, &raw);
         }
 
-        let fault = match partners.len() {
-            0 if self.join.keeps_unmatched => return self.sink.take(&mut line, &raw),
-            0 if self.join.drops_unmatched => return Ok(()),
-            0 => self.no_partner(&line),
-            2.. if !self.join.multiply => self.several_partners(&line, partners),
-            _ => return self.give_pairs(&mut line, left, partners, &raw),
-        };
+        if partners.is_empty() && self.join.drops_unmatched {
+            return Ok(());
+        }
 
-        self.mark_unjoined(&mut line, fault);
-        self.sink.take(&mut line, &raw)
+        if partners.is_empty() {
+            if !self.join.keeps_unmatched {
+                let fault = self.no_partner(&line);
+                self.mark_unjoined(&mut line, fault);
+            }
+            return self.sink.take(&mut line, &raw);
+        }
+
+        if partners.len() > 1 && !self.join.multiply {
+            let fault = self.several_partners(&line, partners);
+            self.mark_unjoined(&mut line, fault);
+            return self.sink.take(&mut line, &raw);
+        }
+
+        self.give_pairs(&mut line, left, partners, &raw)
     }
 
     /// Gives the sink one line for each partner.

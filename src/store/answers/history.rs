@@ -3,11 +3,12 @@
 use super::columns::sortable;
 use crate::error::Result;
 use crate::hash::HashKey;
-use crate::ledger::LoadId;
+use crate::ledger::{Ledger, LoadId};
 use crate::model::{Element, Role, Storage, StoredField};
 use crate::rules::ghost;
 use crate::store::Txn;
-use crate::store::relation::{column, joins, joins_to};
+use crate::store::relation::{as_bytes, column, joins, joins_to};
+use crate::store::restated::{self, OldRow};
 use crate::store::sql::Sql;
 use crate::value::{Ldts, Row, Type};
 
@@ -36,7 +37,14 @@ pub struct HistoryRow<'a> {
     pub values: Row,
 }
 
-/// Whether a load has put the key into the hub.
+/// What the key had in a table at one load date, before an entry of the ledger changed it.
+pub struct Restatement<'a> {
+    pub table: &'a RelatedTable<'a>,
+    pub entry: LoadId,
+    pub row: OldRow,
+}
+
+/// Whether a load has put the key into the hub, even if a restatement has taken it out again.
 pub fn has_key(txn: &Txn, hub: &Element, key: HashKey) -> Result<bool> {
     let rows: u64 = txn.one(&sql!(
         "select count(*) from {table} where {is_key} and load_id <> {ghost}",
@@ -45,10 +53,56 @@ pub fn has_key(txn: &Txn, hub: &Element, key: HashKey) -> Result<bool> {
         ghost = ghost::LOAD_ID
     ))?;
 
-    Ok(rows > 0)
+    Ok(rows > 0 || (txn.has_journal() && !restated::of_keys(txn, hub, &[key])?.is_empty()))
 }
 
 impl Query<'_> {
+    /// What restatements have changed of the key's rows, in time order.
+    pub fn restatements(&self, txn: &Txn, ledger: &Ledger) -> Result<Vec<Restatement<'_>>> {
+        let mut all = Vec::new();
+
+        for table in self
+            .tables
+            .iter()
+            .filter(|table| ledger.has_restated(&table.element.table))
+        {
+            let keyed = table.element.keyed();
+            let keys = if keyed.is_link() {
+                self.link_keys(txn, keyed)?
+            } else {
+                vec![self.key]
+            };
+
+            for (entry, row) in restated::of_keys(txn, table.element, &keys)? {
+                all.push(Restatement { table, entry, row });
+            }
+        }
+
+        all.sort_by_key(|own| (own.row.ldts, own.entry));
+        Ok(all)
+    }
+
+    /// The keys of a link that name the hub's key, or that once did.
+    fn link_keys(&self, txn: &Txn, link: &Element) -> Result<Vec<HashKey>> {
+        let mut keys = Vec::new();
+
+        for role in link
+            .roles()
+            .iter()
+            .filter(|role| role.hub.table == self.hub.table)
+        {
+            keys.extend(restated::former_link_keys(txn, link, role, self.key)?);
+            keys.extend(txn.all::<HashKey>(&sql!(
+                "select distinct {hk} from {table} where {is_key}",
+                hk = as_bytes(sql!("{hk}", hk = link.hk), link),
+                table = link.table,
+                is_key = Sql::among(&role.hk, self.hub, &[self.key])
+            ))?);
+        }
+
+        Ok(keys)
+    }
+
     pub fn read(&self, txn: &Txn, mut each: impl FnMut(&HistoryRow) -> Result<()>) -> Result<()> {
         txn.stream(&self.statement(txn), |received| {
             let table_number: u64 = received.take()?;

@@ -108,7 +108,7 @@ impl Catalog {
     /// How a table differs from what was recorded of it, with the way back.
     pub fn alteration(&self, table: &str, recorded: &Shape) -> Option<String> {
         let Some(columns) = self.objects.get(table) else {
-            let how = "it is gone; restore it from a backup, or give the element a new name";
+            let how = "it is gone; restore it from a backup, or `rawvault rebuild` it";
             return Some(how.into());
         };
 

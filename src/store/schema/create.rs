@@ -76,8 +76,9 @@ pub fn insert_ghost_row(plan: &mut Plan, element: &Element) {
 
     let values = Sql::list(values);
     let insert = sql!(
-        "insert into {name} values ({values})",
+        "insert into {name} ({columns}) values ({values})",
         name = table.name,
+        columns = Sql::list(table.columns.iter().map(|column| &column.name)),
         values
     );
     plan.phases.finish.push(insert);

@@ -18,9 +18,11 @@ pub fn obstacle(old: &Shape, new: &Shape) -> Option<String> {
 }
 
 fn changed_identity(old: &Shape, new: &Shape) -> Option<String> {
-    let mut facts = new.identity.iter();
-    let (name, value) = facts.find(|(name, value)| old.identity.get(*name) != Some(value))?;
-    let was = old.identity.get(name).map_or("", String::as_str);
+    // Format 1 did not record every fact. There the model's word is taken.
+    let (name, was, value) = old.identity.iter().find_map(|(name, was)| {
+        let value = new.identity.get(name)?;
+        (value != was).then_some((name, was, value))
+    })?;
 
     Some(format!(
         "it was built with `{name}: [{was}]`, and `[{value}]` would change what its stored keys \

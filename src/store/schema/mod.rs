@@ -16,5 +16,5 @@ mod upgrade;
 mod views;
 
 pub(super) use create::primary_key;
-pub use plan::Plan;
-pub use store::Store;
+pub use plan::GainedColumn;
+pub use store::{Store, mark_left_behind};

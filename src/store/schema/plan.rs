@@ -14,6 +14,21 @@ pub struct Plan {
     pub alters_tables: bool,
     /// The derived tables to compute afterwards.
     pub rebuilds: Vec<Ident>,
+    /// The journal may have values for these.
+    pub gained_columns: Vec<GainedColumn>,
+    /// The raw tables that a rebuild empties, to fill them from the journal.
+    pub emptied: Vec<EmptiedTable>,
+}
+
+pub struct GainedColumn {
+    pub table: Ident,
+    pub column: Ident,
+}
+
+pub struct EmptiedTable {
+    pub table: Ident,
+    /// The column of its hash key until now, unless the table is too damaged to read.
+    pub old_hk: Option<Ident>,
 }
 
 /// The statements, in the order in which they run.
@@ -55,6 +70,10 @@ impl Plan {
         let mut script = String::new();
         for statement in statements {
             script += &format!("{};\n", statement.shown());
+        }
+        for GainedColumn { table, column } in &self.gained_columns {
+            script +=
+                &format!("-- then, if earlier batches had {column}: rawvault rebuild {table}\n");
         }
         for table in &self.rebuilds {
             script += &format!("-- then: rawvault rebuild {table}\n");

@@ -4,21 +4,29 @@ use super::alter::alter_table;
 use super::catalog::Catalog;
 use super::create::{create_table, distribute, insert_ghost_row};
 use super::evolution::obstacle;
-use super::plan::Plan;
+use super::plan::{EmptiedTable, Plan};
 use super::shape::Shape;
 use super::upgrade::{control_tables, upgrade_from};
 use super::views::{Views, drop_views};
 use crate::error::{Error, Result};
-use crate::model::{Element, Ident, Model, Table};
+use crate::model::{Element, Ident, Model, Parent, Table};
 use crate::rules::ghost;
 use crate::store::format::Format;
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
 
-pub fn plan(txn: &Txn, model: &Model, catalog: &Catalog) -> Result<Plan> {
+/// A rebuild names some raw tables as `rebuilt`. It empties those and what depends on them, and
+/// makes anew each table that cannot follow the model.
+pub fn plan(
+    txn: &Txn,
+    model: &Model,
+    catalog: &Catalog,
+    rebuilt: Option<&[&Ident]>,
+) -> Result<Plan> {
     let mut planner = Planner {
         txn,
         catalog,
+        rebuilt,
         plan: Plan::default(),
         recreated: Vec::new(),
     };
@@ -90,6 +98,7 @@ fn wanted_tables(model: &Model) -> Vec<Wanted<'_>> {
 struct Planner<'a> {
     txn: &'a Txn,
     catalog: &'a Catalog,
+    rebuilt: Option<&'a [&'a Ident]>,
     plan: Plan,
     /// The tables that the plan drops and makes anew.
     recreated: Vec<Ident>,
@@ -120,6 +129,9 @@ impl Planner<'_> {
         let old = self.catalog.shapes.get(name.as_ref());
 
         let is_new = self.create_or_alter(&wanted, old)?;
+        if let (Some(element), Some(old)) = (wanted.element, old) {
+            self.empty_if_rebuilt(element, old, is_new);
+        }
 
         if self.txn.citus && (is_new || !self.catalog.is_distributed(name)) {
             distribute(&mut self.plan, &wanted.table, wanted.beside);
@@ -164,6 +176,8 @@ impl Planner<'_> {
                 return Ok(false);
             }
 
+            self.remember_sk(name, old, element.is_none());
+
             let drop_table = sql!("drop table if exists {name}", name);
             self.plan.phases.tables.push(drop_table);
             self.recreated.push(name.clone());
@@ -192,6 +206,10 @@ impl Planner<'_> {
         }
 
         if let Some(how) = self.catalog.alteration(name, old) {
+            if self.rebuilt.is_some_and(|named| named.contains(&name)) {
+                return Ok(true);
+            }
+
             let message = format!("the table {name} was altered by hand: {how}");
             return Err(Error::damaged(message));
         }
@@ -204,15 +222,68 @@ impl Planner<'_> {
         let Some(why) = obstacle(old, new) else {
             return Ok(false);
         };
-        if self.has_loaded_rows(name)? {
+        if self.rebuilt.is_none() && self.has_loaded_rows(name)? {
+            let way_out = if new.is_derived() {
+                "give it a new name".into()
+            } else {
+                format!("write it anew from the journal by `rawvault rebuild {name}`")
+            };
             return Err(Error::usage(format!(
-                "{name} cannot follow the model: {why}. Change it back, or add the new form under \
-                 a new name, which `rawvault run --backfill NAME` fills from the old files; \
-                 {name} then stays as it is"
+                "{name} cannot follow the model: {why}. Change it back, or {way_out}"
             )));
         }
 
         Ok(true)
+    }
+
+    fn empty_if_rebuilt(&mut self, element: &Element, old: &Shape, is_recreated: bool) {
+        let Some(named) = self.rebuilt else { return };
+        let table = &element.table;
+
+        let is_emptied = |parent: &Parent| {
+            self.plan
+                .emptied
+                .iter()
+                .any(|own| own.table == parent.element.table)
+        };
+        if !is_recreated && !named.contains(&table) && !element.parents().iter().any(is_emptied) {
+            return;
+        }
+
+        // DELETE, unlike TRUNCATE, lets a reader with an older snapshot see the old rows.
+        if !is_recreated {
+            self.plan
+                .phases
+                .tables
+                .push(sql!("delete from {table}", table));
+            if element.traits().has_ghost {
+                insert_ghost_row(&mut self.plan, element);
+            }
+        }
+
+        let is_sound = self.catalog.alteration(table, old).is_none();
+        let old_hk = old
+            .columns
+            .first()
+            .map(|column| Ident::stored(&column.name));
+        self.plan.emptied.push(EmptiedTable {
+            table: table.clone(),
+            old_hk: if is_sound { old_hk } else { None },
+        });
+    }
+
+    /// A dimension that is made anew must not give out its old surrogate keys again.
+    fn remember_sk(&mut self, table: &Ident, old: &Shape, is_derived: bool) {
+        if is_derived
+            && self.catalog.alteration(table, old).is_none()
+            && let Some(sk) = old.technical_names().first()
+        {
+            let highest = sql!("(select coalesce(max({sk}), 0) from {table})", sk, table);
+            self.plan
+                .phases
+                .tables
+                .push(sql!(file "remember_sk", name = Sql::text(table), highest));
+        }
     }
 
     fn has_loaded_rows(&self, table: &Ident) -> Result<bool> {

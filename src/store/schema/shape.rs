@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::error::list;
+use crate::hash::HashKey;
 use crate::index::FieldIndex;
 use crate::model::{Bridge, Dimension, Element, Field, Ident, Instants, Pit, Slot, Storage, Table};
 use crate::value::Type;
@@ -57,7 +58,7 @@ impl Shape {
             None => "rawvault, sha256".into(),
         };
 
-        let identity = facts([
+        let mut identity = facts([
             ("kind", element.traits().name.into()),
             ("of", list(element.parent().map(|parent| &parent.name))),
             ("hubs", list(hubs)),
@@ -66,6 +67,16 @@ impl Shape {
             ("ignore_case", element.ignore_case.to_string()),
             ("hash_keys", hash_keys),
         ]);
+        if element.parent().is_some() {
+            let driving_key = element
+                .driving_key()
+                .iter()
+                .map(|&own| &element.fields[own].name);
+            identity.insert("driving_key".into(), list(driving_key));
+        }
+        if let Some(set) = element.set_rule() {
+            identity.insert("set".into(), format!("{set:?}").to_lowercase());
+        }
 
         Shape {
             identity,
@@ -91,6 +102,10 @@ impl Shape {
         let identity = facts([
             ("hub", dimension.hub.name.to_string()),
             ("hash key", dimension.hub.hk_type().to_string()),
+            (
+                "hash key bytes",
+                HashKey::width(dimension.hub.hash_keys).to_string(),
+            ),
         ]);
         let recipe = facts([
             ("from", list(satellites)),

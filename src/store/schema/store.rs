@@ -9,10 +9,12 @@ use super::server::check_server;
 use super::upgrade::read_format;
 use crate::connect::Database;
 use crate::error::{Error, Result};
-use crate::model::Model;
+use crate::model::{Ident, Model};
 use crate::store::format::Format;
 use crate::store::locks;
+use crate::store::sql::Sql;
 use crate::store::txn::{Access, Txn};
+use crate::value::Type;
 
 const UNDEFINED_TABLE: &str = "42P01";
 const UNDEFINED_SCHEMA: &str = "3F000";
@@ -71,12 +73,12 @@ impl Store {
 
     /// What a migration would do now, in a vault that exists.
     pub fn pending(&self, txn: &Txn) -> Result<Plan> {
-        plan(txn, &self.model, &Catalog::read(txn, true)?)
+        plan(txn, &self.model, &Catalog::read(txn, true)?, None)
     }
 
     /// A transaction that has the vault to itself, and the plan that it must apply first. Its
-    /// format is that which the plan leaves.
-    pub fn alone(&self) -> Result<(Txn, Plan)> {
+    /// format is that which the plan leaves. `rebuilt` are the raw tables that a rebuild names.
+    pub fn alone(&self, rebuilt: Option<&[&Ident]>) -> Result<(Txn, Plan)> {
         let mut txn = self.begin(Access::Write)?;
 
         // A vault that does not exist yet has no table to lock.
@@ -86,7 +88,7 @@ impl Store {
         // server drop its cached belief that the schema does not exist.
         txn.script(&sql!("select from pg_namespace limit 0"))?;
 
-        let plan = self.lock_and_plan(&mut txn, VaultLock::Exclusive)?;
+        let plan = self.lock_and_plan(&mut txn, VaultLock::Exclusive, rebuilt)?;
         txn.format = Format::NEWEST;
         Ok((txn, plan))
     }
@@ -94,7 +96,7 @@ impl Store {
     /// The plan that [`Store::alone`] would give, from a transaction that only reads.
     pub fn preview(&self) -> Result<(Txn, Plan)> {
         let mut txn = self.begin(Access::Read)?;
-        let plan = self.lock_and_plan(&mut txn, VaultLock::Shared)?;
+        let plan = self.lock_and_plan(&mut txn, VaultLock::Shared, None)?;
 
         Ok((txn, plan))
     }
@@ -119,7 +121,12 @@ impl Store {
         Ok(txn)
     }
 
-    fn lock_and_plan(&self, txn: &mut Txn, lock: VaultLock) -> Result<Plan> {
+    fn lock_and_plan(
+        &self,
+        txn: &mut Txn,
+        lock: VaultLock,
+        rebuilt: Option<&[&Ident]>,
+    ) -> Result<Plan> {
         let has_vault = enter_vault(txn, lock)?;
         if has_vault {
             txn.format = read_format(txn)?;
@@ -129,8 +136,17 @@ impl Store {
             txn.script(&preamble)?;
         }
 
-        plan(txn, &self.model, &Catalog::read(txn, has_vault)?)
+        plan(txn, &self.model, &Catalog::read(txn, has_vault)?, rebuilt)
     }
+}
+
+/// Has the derived tables that the model lacks computed anew when they come back to it.
+pub fn mark_left_behind(txn: &Txn, model: &Model) -> Result<()> {
+    let tables = model.tables();
+    let names = Sql::array(Type::Text, tables.iter().map(|table| &table.name));
+
+    txn.execute(&sql!(file "mark_left_behind", names))?;
+    Ok(())
 }
 
 /// Locks the vault and checks the server. Returns whether there is a vault.

@@ -10,7 +10,7 @@ use super::trial::{Trial, all_options, batch, check, ldts, sorted, text};
 use crate::support::World;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Style {
+pub enum Style {
     Snapshot,
     Scoped,
     Windowed,
@@ -20,7 +20,7 @@ enum Style {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Row {
+pub struct Row {
     k: u8,
     p: Option<u8>,
     store: Option<u8>,
@@ -30,7 +30,7 @@ struct Row {
 }
 
 /// A batch's rows, and the start of its window of two days.
-type Delivery = (Vec<Row>, u8);
+pub type Delivery = (Vec<Row>, u8);
 
 impl Row {
     fn text(&self) -> String {
@@ -55,7 +55,7 @@ impl Row {
     }
 }
 
-fn deliveries() -> impl Strategy<Value = Vec<Delivery>> {
+pub fn deliveries() -> impl Strategy<Value = Vec<Delivery>> {
     let small = || proptest::option::weighted(0.7, 0..2u8);
     let row = (
         0..5u8,
@@ -88,12 +88,12 @@ impl Style {
         matches!(self, Style::Snapshot | Style::Scoped | Style::Windowed)
     }
 
-    fn is_ordered(self) -> bool {
+    pub fn is_ordered(self) -> bool {
         matches!(self, Style::Ordered | Style::Cdc)
     }
 
     /// `settings` are further keys of the source `keyed`, whose column `at` can be a load date.
-    fn model(self, settings: &str) -> String {
+    pub fn model(self, settings: &str) -> String {
         self.model_with(settings, ", at: { type: timestamptz, optional: true }")
     }
 
@@ -156,7 +156,7 @@ bridges: {{ driven: {{ from: thing, path: [pair] }}, \
 
 /// What the sources hold, by the definitions of the delivery styles alone.
 #[derive(Clone, Default)]
-struct Naive {
+pub struct Naive {
     /// CDC deletes from the hub's satellites only.
     things: BTreeMap<u8, Row>,
     others: BTreeMap<u8, Row>,
@@ -172,7 +172,7 @@ struct Naive {
 
 impl Naive {
     /// Takes a delivery in. Returns the lines of `keyed`, `bag` and `sets`.
-    fn deliver(&mut self, style: Style, (rows, window): &Delivery) -> [Vec<String>; 3] {
+    pub fn deliver(&mut self, style: Style, (rows, window): &Delivery) -> [Vec<String>; 3] {
         let in_window =
             |row: &Row| style != Style::Windowed || (*window..window + 2).contains(&row.day);
         let bag: Vec<Row> = rows
@@ -345,7 +345,7 @@ impl Naive {
 
 const HEADER: &str = "k,p,store,day,v";
 
-fn header(style: Style, source: &str) -> String {
+pub fn header(style: Style, source: &str) -> String {
     format!(
         "{HEADER}{}",
         if style.is_ordered() && source == "keyed" {
@@ -438,7 +438,7 @@ fn as_of_gives_the_source_under_cdc() {
     holds_under(Style::Cdc);
 }
 
-fn any_style() -> impl Strategy<Value = Style> {
+pub fn any_style() -> impl Strategy<Value = Style> {
     proptest::sample::select(
         &[
             Style::Snapshot,

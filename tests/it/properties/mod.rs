@@ -2,5 +2,6 @@
 
 mod deliveries;
 mod dimensions;
+mod restating;
 mod trial;
 mod values;

@@ -6,7 +6,7 @@ use proptest::strategy::Strategy as Generator;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use rawvault::{Batch, Ldts, Model, Options, Strategy, Vault};
 
-use crate::support::{World, day, dump};
+use crate::support::{World, day, dump, history};
 
 /// `RAWVAULT_TEST_CASES` multiplies the number of cases.
 pub fn check<G: Generator>(cases: u32, generator: G, test: impl Fn(G::Value)) {
@@ -14,7 +14,7 @@ pub fn check<G: Generator>(cases: u32, generator: G, test: impl Fn(G::Value)) {
     let config = Config {
         cases: cases * factor,
         rng_seed: RngSeed::Fixed(20_240_301),
-        max_shrink_iters: 60,
+        max_shrink_iters: 0,
         failure_persistence: None,
         ..Config::default()
     };
@@ -67,19 +67,17 @@ impl<'a> Trial<'a> {
     pub fn new(world: &'a World, model: &str, options: Options) -> Self {
         static NEXT: AtomicUsize = AtomicUsize::new(0);
         let schema = format!("trial{}", NEXT.fetch_add(1, Ordering::SeqCst));
-        let vault = Vault::open(
-            Model::from_yaml(&format!("schema: {schema}\n{model}")).unwrap(),
-            &world.url,
-            options,
-        )
-        .unwrap();
+        let vault = open(world, &schema, model, options);
 
-        vault.migrate().unwrap();
         Trial {
             world,
             schema,
             vault,
         }
+    }
+
+    pub fn use_model(&mut self, model: &str, options: Options) {
+        self.vault = open(self.world, &self.schema, model, options);
     }
 
     /// Sorted rows, in the spelling of [`batch`].
@@ -94,6 +92,18 @@ impl<'a> Trial<'a> {
     pub fn dump(&self) -> String {
         dump(&self.world.session, &self.schema)
     }
+
+    pub fn history(&self) -> String {
+        history(&self.world.session, &self.schema)
+    }
+}
+
+fn open(world: &World, schema: &str, model: &str, options: Options) -> Vault {
+    let model = Model::from_yaml(&format!("schema: {schema}\n{model}")).unwrap();
+    let vault = Vault::open(model, &world.url, options).unwrap();
+
+    vault.migrate().unwrap();
+    vault
 }
 
 pub fn sorted(rows: impl IntoIterator<Item = String>) -> Vec<String> {
@@ -104,4 +114,20 @@ pub fn sorted(rows: impl IntoIterator<Item = String>) -> Vec<String> {
 
 pub fn text(value: Option<u8>) -> String {
     value.map_or(String::new(), |value| value.to_string())
+}
+
+/// Compares two dumps, and shows only the lines in which they differ.
+#[track_caller]
+pub fn assert_same(found: &str, expected: &str) {
+    let only_in = |own: &str, other: &str| -> String {
+        let lines = own.lines().filter(|line| !other.contains(line));
+        lines.map(|line| format!("{line}\n")).collect()
+    };
+
+    assert!(
+        found == expected,
+        "too many:\n{}too few:\n{}",
+        only_in(found, expected),
+        only_in(expected, found)
+    );
 }

@@ -125,7 +125,12 @@ impl World {
         dump(&self.session, "vault")
     }
 
-    /// Those, and the number of loads.
+    /// The model's tables, without what depends on the order in which batches came.
+    pub fn history(&self) -> String {
+        history(&self.session, "vault")
+    }
+
+    /// The [`World::dump`], and the number of loads.
     pub fn state(&self) -> String {
         self.dump() + &self.q("select count(*) from loads")
     }
@@ -164,4 +169,18 @@ pub fn dump(session: &Session, schema: &str) -> String {
     }
 
     dump
+}
+
+pub fn history(session: &Session, schema: &str) -> String {
+    let tables = format!("select name from {schema}.vault_elements order by 1");
+    let mut history = String::new();
+
+    for table in session.rows(&tables).concat() {
+        let rows = session.rows(&format!(
+            "select (to_jsonb(t.*) - 'load_id' - 'sk')::text from {schema}.\"{table}\" t order by 1"
+        ));
+        history += &format!("{table}\n{}\n", rows.concat().join("\n"));
+    }
+
+    history
 }

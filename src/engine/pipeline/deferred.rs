@@ -13,7 +13,7 @@ use crate::value::packing::{Unpacker, put_bytes};
 use crate::value::{Fields, Ldts, Row};
 
 /// What such a row has of its own.
-pub struct Repeat {
+pub struct DeferredRow {
     pub key: HashKey,
     pub seq: i32,
     pub counter: i32,
@@ -23,7 +23,7 @@ pub struct Repeat {
     pub order: Option<String>,
 }
 
-impl Repeat {
+impl DeferredRow {
     pub fn put(&self, writer: &mut Writer) -> Result<()> {
         writer.push(&self.key, |out| {
             out.extend(self.seq.to_ne_bytes());
@@ -37,10 +37,10 @@ impl Repeat {
         })
     }
 
-    fn read(record: &Record) -> Repeat {
+    fn read(record: &Record) -> DeferredRow {
         let mut body = Unpacker::new(record.body);
 
-        Repeat {
+        DeferredRow {
             key: record.hash_key(),
             seq: i32::from_ne_bytes(body.array()),
             counter: i32::from_ne_bytes(body.array()),
@@ -55,13 +55,13 @@ impl Repeat {
 }
 
 /// Writes the rows, and returns their tally.
-pub fn write(context: &LoadContext, element: &Element, repeats: &Partitions) -> Result<Tally> {
+pub fn write(context: &LoadContext, element: &Element, deferred: &Partitions) -> Result<Tally> {
     let mut total = Tally::default();
 
-    let read = |records: &[Record], chunk: &mut Vec<Repeat>| {
-        chunk.extend(records.iter().map(Repeat::read));
+    let read = |records: &[Record], chunk: &mut Vec<DeferredRow>| {
+        chunk.extend(records.iter().map(DeferredRow::read));
     };
-    repeats.chunks(read, |chunk| {
+    deferred.chunks(read, |chunk| {
         total += write_chunk(context, element, &chunk)?;
         Ok(())
     })?;
@@ -69,17 +69,24 @@ pub fn write(context: &LoadContext, element: &Element, repeats: &Partitions) -> 
     Ok(total)
 }
 
-/// `repeats` are sorted by key.
-fn write_chunk(context: &LoadContext, element: &Element, repeats: &[Repeat]) -> Result<Tally> {
+/// `deferred` is sorted by key.
+fn write_chunk(
+    context: &LoadContext,
+    element: &Element,
+    deferred: &[DeferredRow],
+) -> Result<Tally> {
     let LoadContext { txn, load_id, .. } = *context;
-    let keys: Vec<HashKey> = repeats.iter().map(|repeat| repeat.key).collect();
+    let keys: Vec<HashKey> = deferred
+        .iter()
+        .map(|deferred_row| deferred_row.key)
+        .collect();
 
     let mut encoder = Encoder::new(element);
     let mut encoded = Vec::new();
     let mut tally = Tally::default();
     rows::newest(txn, element, &keys, load_id, |newest, fields| {
         if let Ok(position) = keys.binary_search(&newest.key) {
-            let (row, fields) = repeated_row(context, element, &repeats[position], newest, fields);
+            let (row, fields) = repeated_row(context, element, &deferred[position], newest, fields);
             tally += encoder.row(&row, Fields::of(&fields), &mut encoded);
         }
         Ok(())
@@ -103,24 +110,24 @@ fn write_chunk(context: &LoadContext, element: &Element, repeats: &[Repeat]) -> 
 fn repeated_row(
     context: &LoadContext,
     element: &Element,
-    repeat: &Repeat,
+    deferred_row: &DeferredRow,
     newest: &TechnicalColumns,
     newest_fields: &Row,
 ) -> (TechnicalColumns, Row) {
     let row = TechnicalColumns {
         ldts: context.ldts,
         load_id: context.load_id,
-        rsrc: repeat.rsrc.clone(),
-        ledts: repeat.ledts,
-        seq: repeat.seq,
+        rsrc: deferred_row.rsrc.clone(),
+        ledts: deferred_row.ledts,
+        seq: deferred_row.seq,
         member: 1,
         deleted: true,
-        counter: repeat.counter,
+        counter: deferred_row.counter,
         ..newest.clone()
     };
 
     let mut fields = newest_fields.clone();
-    if let (Some(field), Some(order)) = (element.order(), &repeat.order) {
+    if let (Some(field), Some(order)) = (element.order(), &deferred_row.order) {
         fields.set(field, Some(order));
     }
 

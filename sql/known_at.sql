@@ -1,0 +1,22 @@
+-- A raw table as it was right after an earlier entry of the ledger, for `--known-at`.
+--
+--   loads         the loads that had fed the table by then
+--   restatements  the entries that have restated it since, oldest first
+
+-- The rows that no restatement has touched since.
+select s.* from {table} s
+where s.load_id = any({loads})
+  and not exists (
+    select from restated_rows r
+    where r.restated_by = any({restatements}) and r.table_name = {name}
+      and r.hk = {key} and r.ldts = s.ldts)
+union all
+-- For each other key and load date, the rows that the first of those restatements found there.
+select s.*
+from (
+  select r.old_row,
+    rank() over (partition by r.hk, r.ldts order by array_position({restatements}, r.restated_by))
+  from restated_rows r
+  where r.restated_by = any({restatements}) and r.table_name = {name}
+) r, jsonb_populate_record(null::{table}, r.old_row) s
+where r.rank = 1 and s.load_id = any({loads})

@@ -1,0 +1,261 @@
+//! A source's rows at an instant, put together from the journal's batches.
+//!
+//! The batches are read from the newest backwards. A row counts unless a later snapshot has covered
+//! it, or a later batch has another word on the same row of the source.
+
+use std::collections::HashSet;
+use std::sync::Mutex;
+
+use crate::engine::Engine;
+use crate::engine::restate::conversion;
+use crate::error::Result;
+use crate::hash::{HashKey, Hasher, KeyPart};
+use crate::index::ColumnIndex;
+use crate::journal::{Conversion, JournaledBatch, Reader};
+use crate::ledger::{Entry, Ledger};
+use crate::model::Source;
+use crate::rules::cdc;
+use crate::rules::scopes::{ScopeId, Scopes};
+use crate::rules::source_rows::{self, Identity, Mention};
+use crate::rules::window::{self, Side};
+use crate::source::Sink;
+use crate::spill::{SortedRecord, Sorter, lock};
+use crate::store::Txn;
+use crate::value::packing::{Unpacker, put_bytes};
+use crate::value::{Line, Row};
+
+pub struct JournalExport<'a> {
+    pub engine: &'a Engine,
+    pub txn: &'a Txn,
+    pub ledger: &'a Ledger,
+    pub identity: Identity,
+    pub columns: &'a [ColumnIndex],
+}
+
+/// A snapshot that has been read. Older rows that it covers are gone, unless it has kept them.
+struct LaterSnapshot {
+    conversion: Conversion,
+    scopes: Scopes,
+    /// The rows of the source that it has put into quarantine.
+    kept: HashSet<HashKey>,
+}
+
+/// One thread's share of one batch.
+struct Collector<'a> {
+    export: &'a JournalExport<'a>,
+    conversion: &'a Conversion,
+    /// The batch's place, counted from the oldest.
+    batch: u32,
+    later: &'a [LaterSnapshot],
+    mentions: &'a Mutex<Sorter>,
+    hasher: Hasher,
+    scopes: Scopes,
+    kept: HashSet<HashKey>,
+}
+
+impl JournalExport<'_> {
+    /// Shows the wanted columns of each row, in no order. `loads` are in the order of history.
+    /// Returns false, and shows nothing, if a load that counts is not in the journal.
+    pub fn read(&self, loads: &[&Entry], mut each: impl FnMut(Row) -> Result<()>) -> Result<bool> {
+        let workspace = &self.engine.workspace;
+        let mentions = Mutex::new(Sorter::new(workspace));
+        let mut reader = Reader::new(self.txn, workspace);
+        let mut later: Vec<LaterSnapshot> = Vec::new();
+
+        for (batch, load) in loads.iter().enumerate().rev() {
+            if self.ledger.journal(load.load_id).is_none() {
+                return Ok(false);
+            }
+
+            let conversion = conversion(self.engine, self.txn, self.ledger, load)?;
+            let snapshot =
+                self.read_batch(conversion, batch as u32, &later, &mut reader, &mentions)?;
+            if snapshot.conversion.source.is_snapshot() {
+                later.push(snapshot);
+            }
+
+            if is_all_known(&later) {
+                break;
+            }
+        }
+
+        let mentions = std::mem::replace(&mut *lock(&mentions), Sorter::new(workspace));
+        mentions.groups(|records| {
+            let mentions: Vec<Mention> = records.iter().map(read_mention).collect();
+
+            for mention in source_rows::standing(&self.identity, &mentions) {
+                each(Row::unpacked(mention.values))?;
+            }
+            Ok(())
+        })?;
+        Ok(true)
+    }
+
+    fn read_batch(
+        &self,
+        conversion: Conversion,
+        batch: u32,
+        later: &[LaterSnapshot],
+        reader: &mut Reader,
+        mentions: &Mutex<Sorter>,
+    ) -> Result<LaterSnapshot> {
+        let new_collector = |_| Collector {
+            export: self,
+            conversion: &conversion,
+            batch,
+            later,
+            mentions,
+            hasher: Hasher::default(),
+            scopes: Scopes::default(),
+            kept: HashSet::new(),
+        };
+        let mut collectors: Vec<Collector> = (0..self.engine.workspace.threads)
+            .map(new_collector)
+            .collect();
+
+        let rows = reader.batch(&conversion.journal)?;
+        JournaledBatch {
+            conversion: &conversion,
+            rows,
+        }
+        .read(&mut collectors)?;
+
+        let mut scopes = Scopes::default();
+        let mut kept = HashSet::new();
+        for collector in collectors {
+            scopes.merge(collector.scopes);
+            kept.extend(collector.kept);
+        }
+        scopes.add_given(&conversion.source, &conversion.description.coverage);
+
+        Ok(LaterSnapshot {
+            conversion,
+            scopes,
+            kept,
+        })
+    }
+}
+
+/// Whether the full snapshots that have been read leave no row for an older batch to give.
+fn is_all_known(later: &[LaterSnapshot]) -> bool {
+    let full = || {
+        later
+            .iter()
+            .filter(|snapshot| snapshot.conversion.source.is_full_snapshot())
+    };
+    let is_kept_by_all = |row: &HashKey| full().all(|snapshot| snapshot.kept.contains(row));
+
+    full()
+        .next()
+        .is_some_and(|first| !first.kept.iter().any(is_kept_by_all))
+}
+
+impl LaterSnapshot {
+    /// `source` is that of the older row, whose columns may stand elsewhere.
+    fn covers(&self, source: &Source, row: &Row, hasher: &mut Hasher) -> bool {
+        let own = &self.conversion.source;
+        let value = |column: ColumnIndex| row.get(source.column(&own.columns[column].name)?);
+
+        let is_in_window = own.window_column().is_none_or(|column| {
+            let coverage = &self.conversion.description.coverage;
+            value(column).is_some_and(|value| {
+                window::side(own.columns[column].ty, value, coverage) == Side::Inside
+            })
+        });
+        let scope = own.scope.iter().map(|&column| value(column));
+
+        is_in_window
+            && (own.scope.is_empty() || self.scopes.find(ScopeId::of(own, hasher, scope)).is_some())
+    }
+}
+
+impl Sink for Collector<'_> {
+    fn take(&mut self, line: &mut Line, _: &dyn Fn() -> String) -> Result<()> {
+        let source = &self.conversion.source;
+        let row = &line.row;
+
+        if !source.scope.is_empty() && line.can_read(source.scope.iter().copied()) {
+            let values = source.scope.iter().map(|&column| row.get(column));
+            self.scopes.add(source, &mut self.hasher, values, 1);
+        }
+
+        let parts = self.export.identity.columns.iter().map(|&column| KeyPart {
+            value: row.get(column),
+            ignores_case: source.columns[column].ignores_case,
+        });
+        let identity = self.hasher.fingerprint([], parts);
+
+        if line.was_quarantined {
+            self.kept.insert(identity);
+            return Ok(());
+        }
+        if self.is_before_window(row) {
+            return Ok(());
+        }
+
+        let is_covered = |snapshot: &LaterSnapshot| {
+            !snapshot.kept.contains(&identity) && snapshot.covers(source, row, &mut self.hasher)
+        };
+        let is_gone = self.later.iter().any(is_covered);
+
+        // Without scopes and windows, all older rows are gone too, and need not be overruled.
+        if is_gone
+            && source.is_full_snapshot()
+            && self
+                .later
+                .iter()
+                .all(|own| own.conversion.source.is_full_snapshot())
+        {
+            return Ok(());
+        }
+        lock(self.mentions).push(identity.0.into(), self.mention(row, is_gone))
+    }
+}
+
+impl Collector<'_> {
+    fn is_before_window(&self, row: &Row) -> bool {
+        let source = &self.conversion.source;
+        let coverage = &self.conversion.description.coverage;
+
+        source.window_column().is_some_and(|column| {
+            window::side(source.columns[column].ty, row.text(column), coverage) == Side::Before
+        })
+    }
+
+    /// The record that [`read_mention`] reads. Such records sort by batch.
+    fn mention(&self, row: &Row, is_gone: bool) -> Vec<u8> {
+        let source = &self.conversion.source;
+        let is_deletion = cdc::is_deletion(source, row);
+
+        let mut order = Vec::new();
+        if let Some(column) = source.order_by {
+            source.columns[column]
+                .ty
+                .sort_key(row.text(column), &mut order);
+        }
+
+        let mut body = self.batch.to_be_bytes().to_vec();
+        body.extend([source.is_snapshot(), is_deletion, is_gone].map(u8::from));
+        let order_column = source
+            .order_by
+            .map_or("", |column| &source.columns[column].name);
+        put_bytes(order_column.as_bytes(), &mut body);
+        put_bytes(&order, &mut body);
+        Row::from_iter(self.export.columns.iter().map(|&column| row.get(column))).pack(&mut body);
+        body
+    }
+}
+
+fn read_mention(record: &SortedRecord) -> Mention<'_> {
+    let mut body = Unpacker::new(&record.body);
+
+    Mention {
+        batch: u32::from_be_bytes(body.array()),
+        is_of_snapshot: body.byte() != 0,
+        is_deletion: body.byte() != 0,
+        is_gone: body.byte() != 0,
+        order_column: body.text(),
+        order: body.bytes(),
+        values: body.rest(),
+    }
+}

@@ -1,0 +1,72 @@
+//! Opening the vault for a question: as it is, or as it was right after an earlier entry.
+
+use crate::error::{Error, Refusal, Result};
+use crate::ledger::{Action, Encoding, Entry, Ledger, LoadId};
+use crate::store::schema::Store;
+use crate::store::{Bound, Txn, ledger, restated};
+use crate::value::Ldts;
+
+/// A transaction, and the ledger that fits what it sees.
+pub struct View {
+    pub txn: Txn,
+    pub ledger: Ledger,
+    is_of_the_past: bool,
+    /// The entries that the view does not see.
+    pub later_entries: Vec<Entry>,
+}
+
+impl View {
+    pub fn open(store: &Store, known_at: Option<LoadId>) -> Result<View> {
+        let mut txn = store.read()?;
+        let now = ledger::all(&txn)?;
+        let Some(entry) = known_at else {
+            return Ok(View {
+                txn,
+                ledger: now,
+                is_of_the_past: false,
+                later_entries: Vec::new(),
+            });
+        };
+
+        let Some(then) = now.up_to(entry) else {
+            return Err(Error::usage(format!(
+                "--known-at: the ledger has no entry {entry}; `rawvault loads` lists them"
+            )));
+        };
+
+        if let Some(later) = now.entries[then.entries.len()..]
+            .iter()
+            .rfind(|own| has_lost_rows(own))
+        {
+            return Err(Refusal::Unanswerable(format!(
+                "entry {0} has changed history before the vault kept the old rows, so nothing \
+                 earlier can be shown; give --known-at {0} or a later one",
+                later.load_id
+            ))
+            .into());
+        }
+
+        restated::look_back(&mut txn, &store.model, &then, &now);
+        Ok(View {
+            txn,
+            later_entries: now.entries[then.entries.len()..].to_vec(),
+            ledger: then,
+            is_of_the_past: true,
+        })
+    }
+
+    /// The rows up to an instant, or else all.
+    pub fn up_to(&self, instant: Option<Ldts>) -> Bound {
+        match instant {
+            Some(instant) => Bound::At(instant),
+            // `Now` would go by end dates, which are today's.
+            None if self.is_of_the_past => Bound::At(Ldts::OPEN),
+            None => Bound::Now,
+        }
+    }
+}
+
+/// An undo or a backfill in a vault of format 1 kept no record of the rows that it removed.
+fn has_lost_rows(entry: &Entry) -> bool {
+    entry.encoding == Encoding::ONE && entry.action != Action::Load
+}

@@ -1,0 +1,58 @@
+//! What the user should hear of a batch that has been loaded.
+
+use std::collections::BTreeSet;
+
+use crate::engine::pipeline::LoadContext;
+use crate::error::{Result, list};
+use crate::ledger::{Entry, Ledger};
+use crate::store::rows;
+
+/// `ledger` is the source's, without the batch's own `entry`.
+pub fn add_notes(context: &LoadContext, ledger: &Ledger, entry: &Entry) -> Result<()> {
+    let later = ledger.standing().filter(|load| load.ldts > entry.ldts);
+
+    if let Some(replaced) = entry.undoes {
+        context.note(format!("it replaces load {replaced}"));
+    } else if let Some(newest) = later.max_by_key(|load| load.ldts) {
+        context.note(format!(
+            "it is late, and now stands before {}",
+            newest.describe()
+        ));
+    }
+    if let Some(restated) = entry.describe_restated() {
+        context.note(format!("it has restated {restated}"));
+    }
+
+    if entry.ldts > entry.started_at.next_midnight() {
+        let note = "its load date is in the future; until then, every batch at the server's clock \
+                    is a late one";
+        context.note(note.into());
+    }
+
+    let passed_over = passed_over_tables(context, ledger)?;
+    if !passed_over.is_empty() {
+        context.note(format!(
+            "it has passed over {}, which the model lacks; a table catches up when it is back in \
+             the model, and is no longer named here once it is dropped",
+            list(passed_over)
+        ));
+    }
+    Ok(())
+}
+
+/// The tables that the source's earlier loads have fed, and that this one could not.
+fn passed_over_tables<'a>(context: &LoadContext, ledger: &'a Ledger) -> Result<Vec<&'a str>> {
+    let model = context.engine.model();
+    let fed: BTreeSet<&str> = ledger
+        .standing()
+        .flat_map(|load| ledger.fed(load.load_id))
+        .collect();
+
+    let mut tables = Vec::new();
+    for table in fed {
+        if model.element_of_table(table).is_none() && rows::table_exists(context.txn, table)? {
+            tables.push(table);
+        }
+    }
+    Ok(tables)
+}

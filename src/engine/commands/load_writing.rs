@@ -1,0 +1,157 @@
+//! The two ways in which a staged batch is written: as its source's newest, or into the past.
+
+use crate::engine::delivery::settle;
+use crate::engine::effects::Effects;
+use crate::engine::handle::Engine;
+use crate::engine::pipeline::{self, Accepted, LoadContext, StagedBatch};
+use crate::engine::restate::Revising;
+use crate::error::{Error, Refusal, Result, count, list};
+use crate::journal::Description;
+use crate::ledger::{Entry, Ledger};
+use crate::rules::restatement::withdrawable;
+use crate::rules::settlement::{Delivery, objection_to_lateness};
+use crate::source::BatchReader;
+use crate::spill::join;
+
+pub fn write_as_newest<'a, 'e>(
+    engine: &'e Engine,
+    context: &LoadContext<'a>,
+    reader: &BatchReader,
+    staged: StagedBatch<'a>,
+    entry: &mut Entry,
+) -> Result<Effects<'e>> {
+    let mut effects = Effects::new(engine);
+
+    let accepted = while_hashing_files(reader, entry, || {
+        pipeline::write(context, staged, &mut effects)
+    })?;
+    keep(context, accepted, entry)?;
+    Ok(effects)
+}
+
+/// The batch is judged against the vault as it was at its own date, and goes into the journal. Then
+/// the keys that it changes are restated. `ledger` is the whole ledger.
+pub fn write_into_the_past<'a>(
+    context: &LoadContext<'a>,
+    ledger: &'a Ledger,
+    reader: &BatchReader,
+    delivery: &Delivery,
+    staged: StagedBatch<'a>,
+    entry: &mut Entry,
+) -> Result<Effects<'a>> {
+    let LoadContext {
+        engine, txn, route, ..
+    } = *context;
+    let mut revising = Revising::new(engine, txn, ledger, context.ldts);
+
+    if let Some(replaced) = entry.undoes {
+        let replaced = withdrawable(engine.model(), ledger, replaced)?;
+        check_feeds_the_same(context, ledger, replaced)?;
+        revising.withdraw(replaced)?;
+    }
+
+    let (accepted, affected) =
+        while_hashing_files(reader, entry, || pipeline::try_out(context, staged))?;
+    keep(context, accepted, entry)?;
+
+    for (&element, affected) in route.targets.iter().zip(affected).rev() {
+        revising.add_affected(element, affected)?;
+    }
+    revising.replay(
+        entry,
+        &format!("this batch ({})", list(context.file_names())),
+    )?;
+
+    // An older batch of another scope or window is not late, unless it proves to share keys.
+    let of_source = ledger.standing().filter(|load| load.source == entry.source);
+    if entry.undoes.is_none()
+        && revising.has_touched_later_history()
+        && let Some(newest) = of_source.max_by_key(|load| load.ldts)
+        && let Some(objection) = objection_to_lateness(delivery, newest)
+    {
+        return Err(Refusal::from(objection).into());
+    }
+
+    Ok(revising.effects)
+}
+
+/// A load locks only the tables that its source feeds today.
+fn check_feeds_the_same(context: &LoadContext, ledger: &Ledger, replaced: &Entry) -> Result<()> {
+    let locked = context.engine.model().tables_fed_by(context.source());
+    let load_id = replaced.load_id;
+
+    match ledger
+        .fed(load_id)
+        .find(|table| locked.iter().all(|own| ***own != **table))
+    {
+        Some(table) => Err(Error::usage(format!(
+            "load {load_id} fed {table}, which its source no longer feeds; first take it back by \
+             `rawvault undo {load_id}`"
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// The work mostly waits for the server, which leaves a core for the files' digests.
+fn while_hashing_files<T>(
+    reader: &BatchReader,
+    entry: &mut Entry,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let (outcome, inputs) = std::thread::scope(|scope| {
+        let hashing = scope.spawn(|| settle::input_records(reader));
+        let outcome = work();
+        (outcome, join(hashing))
+    });
+
+    // A file that has changed meanwhile explains any other failure.
+    settle::check_unchanged(reader)?;
+    let result = outcome?;
+
+    entry.inputs = inputs?;
+    Ok(result)
+}
+
+/// Puts an accepted batch into the journal, and its numbers into its entry.
+fn keep(context: &LoadContext, accepted: Accepted, entry: &mut Entry) -> Result<()> {
+    let Accepted { batch, stale_rows } = accepted;
+    let statistics = &batch.statistics;
+
+    entry.rows_read = statistics.rows;
+    entry.rows_skipped = statistics.rows_before_window + stale_rows;
+    entry.rows_quarantined = statistics.rows_quarantined;
+
+    let not_loaded = [
+        (
+            statistics.rows_before_window,
+            "skipped, from before the window",
+        ),
+        (stale_rows, "skipped, older than what the vault holds"),
+        (
+            statistics.rows_quarantined,
+            "put into the table `quarantine`",
+        ),
+    ];
+    for (rows, fate) in not_loaded {
+        if rows > 0 {
+            context.note(format!("{} {fate}", count(rows, "row")));
+        }
+    }
+
+    let scopes = entry.scopes.as_deref();
+    let description = Description::new(
+        context.source(),
+        context.file_names(),
+        context.coverage,
+        scopes,
+    );
+    if let Some(recording) = &batch.recording {
+        entry.journal.push(recording.save(
+            context.txn,
+            entry.load_id,
+            entry.load_id,
+            description,
+        )?);
+    }
+    Ok(())
+}

@@ -1,0 +1,266 @@
+//! Restating whole tables, after the model has changed.
+
+use std::time::Instant;
+
+use super::replay::{Replay, TableReplay, conversion};
+use super::rewind::rewind;
+use crate::engine::effects::Effects;
+use crate::engine::handle::Engine;
+use crate::engine::record::{new_entry, record};
+use crate::error::{ErrorKind, Result, count, list};
+use crate::ledger::{Action, Entry, Ledger};
+use crate::model::{Element, Ident};
+use crate::rules::restatement::{self, Affected};
+use crate::store::schema::GainedColumn;
+use crate::store::{Txn, ledger};
+use crate::value::Ldts;
+
+/// A table, and the loads from which its history is written anew.
+#[derive(Clone)]
+pub struct Fill<'a> {
+    pub element: &'a Element,
+    pub loads: Vec<&'a Entry>,
+}
+
+impl<'a> Fill<'a> {
+    /// So that the element has these loads, or has them anew. History is written forwards, so all
+    /// loads after them count again too.
+    pub fn with(ledger: &'a Ledger, element: &'a Element, mut loads: Vec<&'a Entry>) -> Self {
+        let from = loads.iter().map(|load| load.ldts).min();
+
+        if let Some(from) = from
+            && !element.stores_only_keys()
+        {
+            loads.extend(restatement::loads_from(ledger, element, from));
+        }
+        loads.sort_by_key(|load| load.place_in_history());
+        loads.dedup_by_key(|load| load.load_id);
+
+        Fill { element, loads }
+    }
+
+    /// The first of its loads that the journal cannot give.
+    pub fn unreadable_load(&self, ledger: &Ledger) -> Option<&'a Entry> {
+        let mut loads = self.loads.iter().copied();
+
+        loads.find(|load| !restatement::can_replay(ledger, load, self.element))
+    }
+}
+
+pub fn fill(
+    engine: &Engine,
+    txn: &Txn,
+    ledger: &Ledger,
+    fills: &[Fill],
+    effects: &mut Effects,
+) -> Result<()> {
+    let mut tables = Vec::new();
+
+    for fill in fills {
+        let Fill { element, ref loads } = *fill;
+        if let Some(load) = fill.unreadable_load(ledger) {
+            return Err(restatement::not_in_journal(ledger, load, element));
+        }
+
+        if let Some(first) = loads.first()
+            && !element.stores_only_keys()
+        {
+            rewind(txn, element, &Affected::All, first.ldts, effects)?;
+        }
+        tables.push(TableReplay {
+            element,
+            affected: Affected::All,
+            loads: loads.clone(),
+        });
+    }
+
+    let cause = format!(
+        "the model's {}",
+        list(fills.iter().map(|fill| &fill.element.table))
+    );
+    Replay {
+        engine,
+        txn,
+        ledger,
+        tables: &tables,
+        cause: &cause,
+    }
+    .run(effects)
+}
+
+/// The entry of a command that fills these tables.
+pub fn entry_for(txn: &Txn, action: Action, fills: &[Fill], reason: Option<&str>) -> Result<Entry> {
+    let mut sources: Vec<&Ident> = fills
+        .iter()
+        .flat_map(|fill| &fill.element.sources)
+        .collect();
+    sources.sort();
+    sources.dedup();
+
+    let loads = fills.iter().flat_map(|fill| &fill.loads);
+    let ldts = loads.map(|load| load.ldts).fold(Ldts::GHOST, Ldts::max);
+
+    new_entry(txn, action, list(sources), ldts, reason)
+}
+
+/// Whether [`catch_up`] would fill a table, in a vault that fits the model.
+pub fn has_tables_to_catch_up(engine: &Engine, txn: &Txn, ledger: &Ledger) -> Result<bool> {
+    Ok(!possible_fills(engine, txn, ledger, &[])?.is_empty())
+}
+
+/// Fills each element that has missed loads or gained columns, if the journal has what it needs.
+/// Returns what it has done, and what it could not, in words.
+pub fn catch_up(engine: &Engine, txn: &Txn, gained: &[GainedColumn]) -> Result<Vec<String>> {
+    let ledger = ledger::all(txn)?;
+    let fills = possible_fills(engine, txn, &ledger, gained)?;
+    if fills.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    match txn.isolated(|| fill_and_record(engine, txn, &ledger, &fills)) {
+        Err(error) if error.kind() == ErrorKind::Refused => {}
+        outcome => return outcome,
+    }
+
+    // Old batches can contradict a new element. That must stop neither the others, nor the loads.
+    let mut report = Vec::new();
+    for element in fills.iter().map(|fill| fill.element) {
+        let ledger = ledger::all(txn)?;
+        let Some(fill) = possible_fill(engine, txn, &ledger, element, gained, &[])? else {
+            continue;
+        };
+
+        match txn.isolated(|| fill_and_record(engine, txn, &ledger, &[fill])) {
+            Err(error) if error.kind() == ErrorKind::Refused => {
+                report.push(format!(
+                    "{} cannot be filled from the journal: {error}",
+                    element.table
+                ));
+            }
+            outcome => report.extend(outcome?),
+        }
+    }
+    Ok(report)
+}
+
+fn fill_and_record(
+    engine: &Engine,
+    txn: &Txn,
+    ledger: &Ledger,
+    fills: &[Fill],
+) -> Result<Vec<String>> {
+    let started = Instant::now();
+    let mut entry = entry_for(txn, Action::Backfill, fills, None)?;
+    let mut effects = Effects::of_restatement(engine, ledger);
+
+    fill(engine, txn, ledger, fills, &mut effects)?;
+    record(engine, txn, &effects, &mut entry, started)?;
+
+    let describe = |fill: &Fill| {
+        let loads = count(fill.loads.len() as u64, "load");
+        format!(
+            "fill {} from the journal of {loads}, as entry {}",
+            fill.element.table, entry.load_id
+        )
+    };
+    Ok(fills.iter().map(describe).collect())
+}
+
+fn possible_fills<'a>(
+    engine: &'a Engine,
+    txn: &Txn,
+    ledger: &'a Ledger,
+    gained: &[GainedColumn],
+) -> Result<Vec<Fill<'a>>> {
+    let mut fills = Vec::new();
+
+    for element in &engine.model().elements {
+        let fill = possible_fill(engine, txn, ledger, element, gained, &fills)?;
+        fills.extend(fill);
+    }
+
+    Ok(fills)
+}
+
+/// `earlier` are the fills that go with it, its parents' among them.
+fn possible_fill<'a>(
+    engine: &Engine,
+    txn: &Txn,
+    ledger: &'a Ledger,
+    element: &'a Element,
+    gained: &[GainedColumn],
+    earlier: &[Fill],
+) -> Result<Option<Fill<'a>>> {
+    let mut loads = restatement::loads_to_catch_up(ledger, element);
+    if !have_columns(engine, txn, ledger, &loads, element)?
+        || would_be_orphaned(ledger, &loads, element, earlier)
+    {
+        loads.clear();
+    }
+
+    for gained in gained.iter().filter(|gained| gained.table == element.table) {
+        for load in restatement::loads_from(ledger, element, Ldts::GHOST) {
+            if has_column(engine, txn, ledger, load, element, &gained.column)? {
+                loads.push(load);
+                break;
+            }
+        }
+    }
+
+    let fill = Fill::with(ledger, element, loads);
+    let is_possible = !fill.loads.is_empty() && fill.unreadable_load(ledger).is_none();
+    Ok(is_possible.then_some(fill))
+}
+
+/// Whether the journal has all of an element's columns for each of these loads.
+fn have_columns(
+    engine: &Engine,
+    txn: &Txn,
+    ledger: &Ledger,
+    loads: &[&Entry],
+    element: &Element,
+) -> Result<bool> {
+    for load in loads {
+        if !restatement::can_replay(ledger, load, element) {
+            return Ok(false);
+        }
+        if !conversion(engine, txn, ledger, load)?
+            .lacking_in(element)
+            .is_empty()
+        {
+            return Ok(false);
+        }
+    }
+
+    Ok(true)
+}
+
+fn has_column(
+    engine: &Engine,
+    txn: &Txn,
+    ledger: &Ledger,
+    load: &Entry,
+    element: &Element,
+    name: &Ident,
+) -> Result<bool> {
+    if !restatement::can_replay(ledger, load, element) {
+        return Ok(false);
+    }
+
+    let conversion = conversion(engine, txn, ledger, load)?;
+    Ok(conversion
+        .lacking_in(element)
+        .iter()
+        .all(|column| column.name != *name))
+}
+
+/// A satellite cannot give a key to a transactional link, as it can to any other parent.
+fn would_be_orphaned(ledger: &Ledger, loads: &[&Entry], element: &Element, fills: &[Fill]) -> bool {
+    element.parent().is_some_and(|parent| {
+        !parent.stores_only_keys()
+            && fills.iter().all(|fill| fill.element.table != parent.table)
+            && loads
+                .iter()
+                .any(|load| !ledger.has_fed(load.load_id, &parent.table))
+    })
+}

@@ -1,0 +1,347 @@
+//! Reading an old load's files into the journal: because it is older than the journal, or because
+//! its source has gained a column that the files have.
+//!
+//! What the load decided stays decided. A row that it accepted is never taken away, and one that
+//! it put into quarantine stays there.
+
+use std::collections::HashSet;
+use std::sync::Mutex;
+
+use super::replay::conversion;
+use crate::engine::handle::Engine;
+use crate::engine::pipeline::without_folder;
+use crate::error::{Error, Result};
+use crate::index::{ColumnIndex, Origin};
+use crate::journal::{
+    Conversion, Description, JournaledBatch, Previous, Reader, Recorder, Recording,
+};
+use crate::ledger::{Entry, JournalRef, Ledger, LoadId};
+use crate::model::{Rsrc, Source};
+use crate::rules::admission::Admission;
+use crate::rules::cdc;
+use crate::rules::routing::Route;
+use crate::source::{BatchReader, DatedBatches, Faults, Sink};
+use crate::spill::{SortedRecord, Sorter, lock};
+use crate::store::Txn;
+use crate::store::quarantine::{self, QuarantinedRow};
+use crate::value::{Fault, Line, Unreadable};
+
+/// The first byte of a sorted line, which says where it is from.
+const FROM_JOURNAL: u8 = 0;
+const FROM_FILE: u8 = 1;
+
+/// A load whose files are open.
+pub struct OldLoad<'a> {
+    pub engine: &'a Engine,
+    pub txn: &'a Txn,
+    pub ledger: &'a Ledger,
+    pub load: &'a Entry,
+    pub reader: &'a BatchReader<'a>,
+    pub dated: Option<&'a DatedBatches>,
+}
+
+pub struct Journaled {
+    pub journal: JournalRef,
+    /// The rows with a value that could not be read, and is NULL in the journal.
+    pub rows_quarantined: u64,
+}
+
+/// A row that was accepted, with a value that cannot be read.
+struct BadValue {
+    origin: Origin,
+    reason: String,
+    raw: String,
+}
+
+/// What the lines come to, one after the other.
+struct Outcome<'a> {
+    recorder: Recorder<'a>,
+    bad_values: Vec<BadValue>,
+    rows: u64,
+}
+
+/// Sorts lines by their origins.
+struct LineSorter<'a> {
+    sorter: &'a Mutex<Sorter>,
+    side: u8,
+}
+
+impl Sink for LineSorter<'_> {
+    fn take(&mut self, line: &mut Line, raw: &dyn Fn() -> String) -> Result<()> {
+        let raw = if line.faults.is_empty() {
+            String::new()
+        } else {
+            raw()
+        };
+
+        let mut body = vec![self.side, u8::from(line.was_quarantined)];
+        line.pack(&raw, &mut body);
+        lock(self.sorter).push(line.origin.0.to_be_bytes().into(), body)
+    }
+}
+
+impl OldLoad<'_> {
+    /// `base` is the journal of the snapshot before it, if that has been read in too.
+    pub fn read_into_journal(
+        &self,
+        written_by: LoadId,
+        base: Option<&JournalRef>,
+    ) -> Result<Journaled> {
+        let OldLoad {
+            engine,
+            txn,
+            ledger,
+            load,
+            ..
+        } = *self;
+        let _span = tracing::info_span!("read into the journal", load = %load.load_id).entered();
+
+        let old = match ledger.journal(load.load_id) {
+            Some(_) => Some(conversion(engine, txn, ledger, load)?),
+            None => None,
+        };
+        let source = old.as_ref().map_or(self.reader.source, |old| &old.source);
+        let lines = self.sorted_lines(old.as_ref())?;
+
+        let previous = match base {
+            Some(base) if source.is_snapshot() => {
+                Previous::read(txn, &engine.workspace, source, base)?
+            }
+            _ => None,
+        };
+        let recording = Recording::new(&engine.workspace, previous.as_ref());
+        let mut outcome = Outcome {
+            recorder: recording.recorder(),
+            bad_values: Vec::new(),
+            rows: 0,
+        };
+
+        match &old {
+            Some(old) => lines.groups(|lines| self.add_new_columns(old, lines, &mut outcome))?,
+            None => self.take_as_loaded(lines, &mut outcome)?,
+        }
+        outcome.recorder.finish()?;
+
+        if outcome.rows != load.rows_read {
+            return Err(self.reads_differently());
+        }
+        self.set_aside(&outcome.bad_values)?;
+
+        let description = match &old {
+            Some(old) => old.description.with_columns_of(source),
+            None => self.description_by_the_model(),
+        };
+        Ok(Journaled {
+            journal: recording.save(txn, load.load_id, written_by, description)?,
+            rows_quarantined: outcome.bad_values.len() as u64,
+        })
+    }
+
+    /// The lines of the files, and those that the journal has of the load.
+    fn sorted_lines(&self, old: Option<&Conversion>) -> Result<Sorter> {
+        let workspace = &self.engine.workspace;
+        let sorter = Mutex::new(Sorter::new(workspace));
+        let sinks = |side| {
+            Vec::from_iter((0..workspace.threads).map(|_| LineSorter {
+                sorter: &sorter,
+                side,
+            }))
+        };
+
+        match self.dated {
+            Some(dated) => dated.read(self.load.ldts, &mut sinks(FROM_FILE))?,
+            None => self.reader.read(&mut sinks(FROM_FILE))?,
+        }
+
+        if let Some(conversion) = old {
+            let rows = Reader::new(self.txn, workspace).batch(&conversion.journal)?;
+            JournaledBatch { conversion, rows }.read(&mut sinks(FROM_JOURNAL))?;
+        }
+
+        Ok(std::mem::replace(
+            &mut *lock(&sorter),
+            Sorter::new(workspace),
+        ))
+    }
+
+    /// Gives the journal's lines of one origin their values in the columns that the journal lacks.
+    /// There are several only if a join has multiplied the row.
+    fn add_new_columns(
+        &self,
+        old: &Conversion,
+        lines: &[SortedRecord],
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        let of_side = |side| {
+            lines
+                .iter()
+                .filter(move |record| record.body[0] == side)
+                .map(unpack)
+        };
+        let mut file_lines: Vec<(Line, String)> = of_side(FROM_FILE).collect();
+
+        let is_shared = |column: &ColumnIndex| !old.lacking.contains(column);
+        let shared: Vec<ColumnIndex> = self
+            .reader
+            .source
+            .columns
+            .keys()
+            .filter(is_shared)
+            .collect();
+
+        for (mut line, _) in of_side(FROM_JOURNAL) {
+            let is_its = |(other, _): &(Line, String)| {
+                file_lines.len() == 1
+                    || shared
+                        .iter()
+                        .all(|&own| other.row.get(own) == line.row.get(own))
+            };
+            let position = file_lines
+                .iter()
+                .position(is_its)
+                .ok_or_else(|| self.reads_differently())?;
+            let (file_line, raw) = file_lines.swap_remove(position);
+
+            for &column in &old.lacking {
+                line.row.set(column, file_line.row.get(column));
+            }
+
+            let concerns_new_column = |fault: &Fault| match fault.unreadable {
+                Unreadable::Nothing => false,
+                Unreadable::Column(column) => old.lacking.contains(&column),
+                Unreadable::Row => true,
+            };
+            // A deletion needs only its key.
+            if !cdc::is_deletion(&old.source, &line.row) {
+                line.faults
+                    .extend(file_line.faults.into_iter().filter(concerns_new_column));
+            }
+            outcome.add(line, raw)?;
+        }
+
+        Ok(())
+    }
+
+    /// For a load that has no journal. Its quarantined rows say which lines it did not accept.
+    fn take_as_loaded(&self, lines: Sorter, outcome: &mut Outcome) -> Result<()> {
+        let OldLoad {
+            engine,
+            ledger,
+            load,
+            ..
+        } = *self;
+        let source = self.reader.source;
+
+        let recorded = quarantine::lines(self.txn, load.load_id)?;
+        let quarantined: HashSet<(&str, u64)> = recorded
+            .iter()
+            .map(|(file, line)| (without_folder(file), *line))
+            .collect();
+
+        // People clear out quarantined rows that they have dealt with. Then the faults must tell.
+        let is_record_whole = recorded.len() as u64 == load.rows_quarantined;
+
+        let route = Route::direct(engine.model(), source, |own| {
+            ledger.has_fed(load.load_id, &own.table)
+        });
+        let mut admission = Admission::new(source, &route, &load.coverage);
+
+        lines.groups(|lines| {
+            for (mut line, raw) in lines.iter().map(unpack) {
+                admission.admit(&mut line);
+
+                let file = without_folder(&self.reader.files[line.origin.file()].name);
+                line.was_quarantined = quarantined.contains(&(file, line.origin.line()))
+                    || (!is_record_whole && !line.faults.is_empty());
+                outcome.add(line, raw)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// The ledger of format 1 has a load's window and record source, but not its other rules.
+    fn description_by_the_model(&self) -> Description {
+        let load = self.load;
+        let mut source: Source = self.reader.source.clone();
+
+        source.quarantine |= load.rows_quarantined > 0;
+        if let Rsrc::Constant(text) = &mut source.rsrc {
+            text.clone_from(&load.rsrc);
+        }
+
+        Description::new(
+            &source,
+            load.files(),
+            &load.coverage,
+            load.scopes.as_deref(),
+        )
+    }
+
+    fn set_aside(&self, bad_values: &[BadValue]) -> Result<()> {
+        let OldLoad { load, reader, .. } = *self;
+
+        if !reader.source.quarantine {
+            let mut faults = Faults::default();
+            for bad in bad_values {
+                faults.add(bad.origin, || bad.reason.clone());
+            }
+            return faults.check(|origin| reader.place(origin));
+        }
+
+        quarantine::add(self.txn, |store_row| {
+            for bad in bad_values {
+                store_row(QuarantinedRow {
+                    load_id: load.load_id,
+                    ldts: load.ldts,
+                    source: &load.source,
+                    input: &reader.files[bad.origin.file()].name,
+                    line: bad.origin.line(),
+                    reason: &format!("{} (the row stays loaded, with NULL there)", bad.reason),
+                    raw: &bad.raw,
+                })?;
+            }
+            Ok(())
+        })
+    }
+
+    fn reads_differently(&self) -> Error {
+        Error::unreadable(format!(
+            "its files no longer give the {} rows that it read; set the source's inputs, sheet \
+             and joins as they were then",
+            self.load.rows_read
+        ))
+    }
+}
+
+impl Outcome<'_> {
+    fn add(&mut self, mut line: Line, raw: String) -> Result<()> {
+        self.rows += 1;
+
+        // The journal takes a line with faults for a quarantined one.
+        if line.was_quarantined {
+            line.faults.push(Fault {
+                unreadable: Unreadable::Nothing,
+                message: String::new(),
+            });
+        } else if !line.faults.is_empty() {
+            let reason = line.messages().collect::<Vec<_>>().join("; ");
+            self.bad_values.push(BadValue {
+                origin: line.origin,
+                reason,
+                raw,
+            });
+            line.faults.clear();
+        }
+
+        self.recorder.add(&line)
+    }
+}
+
+/// The line in a sorted record, and its text if it has faults.
+fn unpack(record: &SortedRecord) -> (Line, String) {
+    let mut line = Line::default();
+    let (raw, _) = line.unpack(&record.body[2..]);
+
+    line.was_quarantined = record.body[1] != 0;
+    (line, raw)
+}

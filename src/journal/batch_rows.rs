@@ -1,0 +1,67 @@
+//! The rows of one batch, put together from its chain.
+
+use std::sync::Arc;
+
+use super::block::{self, Undecodable};
+use super::header::{Header, damage};
+use super::moves::Moves;
+use crate::error::{Error, Result};
+use crate::index::Origin;
+use crate::ledger::JournalRef;
+use crate::spill::{Block, share_out};
+
+/// What the journal has under one reference, fetched and checked.
+pub struct Part {
+    pub journal: JournalRef,
+    pub header: Header,
+    pub blocks: Vec<Block>,
+    /// Of its base's rows. A full copy has none.
+    pub moves: Moves,
+}
+
+pub struct BatchRows {
+    /// The full copy first, and the batch's own part last.
+    chain: Vec<Arc<Part>>,
+}
+
+impl Part {
+    pub fn undecodable(&self, _: Undecodable) -> Error {
+        damage(&self.journal, "a block cannot be decoded")
+    }
+}
+
+impl BatchRows {
+    pub(super) fn new(chain: Vec<Arc<Part>>) -> Self {
+        BatchRows { chain }
+    }
+
+    /// Gives each row to one of the workers, in any order. Each worker gets a thread.
+    pub fn read<W: Send>(
+        &self,
+        workers: &mut [W],
+        each: impl Fn(&mut W, Origin, &[u8]) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let mut blocks = Vec::new();
+        for (position, part) in self.chain.iter().enumerate() {
+            blocks.extend(part.blocks.iter().map(|block| (position, block)));
+        }
+
+        share_out(workers, &blocks, |worker, &(position, block)| {
+            let part = &self.chain[position];
+            let bytes = block::decompress(&block.read()?).map_err(|why| part.undecodable(why))?;
+            let rows = block::rows(&bytes).map_err(|why| part.undecodable(why))?;
+
+            let mut origins: Vec<_> = rows.iter().map(|&(origin, _)| Some(origin)).collect();
+            for later in &self.chain[position + 1..] {
+                later.moves.apply(&mut origins);
+            }
+
+            for (origin, (_, row)) in origins.into_iter().zip(rows) {
+                if let Some(origin) = origin {
+                    each(worker, origin, row)?;
+                }
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,238 @@
+//! A journaled batch as lines of today's source, under the rules that it was loaded by.
+
+use typed_index_collections::TiVec;
+
+use super::batch_rows::BatchRows;
+use super::header::{Description, JournalColumn, JournalDelivery, JournalRsrc, damage};
+use super::row::{self, Fate};
+use crate::error::{Result, quoted};
+use crate::index::{ColumnIndex, FileIndex, Origin};
+use crate::ledger::JournalRef;
+use crate::model::{Column, Delivery, Element, HashKeys, Ident, Model, Rsrc, Source, Window};
+use crate::source::{Sink, derive_columns, key_part};
+use crate::value::{Fault, Line, Type, Unreadable};
+
+pub struct Conversion {
+    /// Today's columns, then those that only the journal has, with the batch's own rules.
+    pub source: Source,
+    /// Today's columns that the batch has no values for. They are NULL in its lines.
+    pub lacking: Vec<ColumnIndex>,
+    pub journal: JournalRef,
+    pub description: Description,
+    hash_keys: Option<HashKeys>,
+    /// One for each of the journal's columns.
+    cells: Vec<Cell>,
+}
+
+struct Cell {
+    column: ColumnIndex,
+    /// Today's type is another, in which its value may be spelled differently or not fit at all.
+    is_retyped: bool,
+}
+
+/// A batch that can be loaded again.
+pub struct JournaledBatch<'a> {
+    pub conversion: &'a Conversion,
+    pub rows: BatchRows,
+}
+
+impl Conversion {
+    pub fn new(
+        model: &Model,
+        today: &Source,
+        journal: &JournalRef,
+        description: Description,
+    ) -> Result<Conversion> {
+        let mut source = today.clone();
+
+        let mut cells = Vec::new();
+        for column in &description.columns {
+            let ty: Type = column
+                .ty
+                .parse()
+                .map_err(|why: String| damage(journal, &why))?;
+            let index = match source.column(&column.name) {
+                Some(index) => index,
+                None => source.columns.push_and_get_key(former_column(column, ty)),
+            };
+
+            cells.push(Cell {
+                column: index,
+                is_retyped: !ty.widens_to(source.columns[index].ty),
+            });
+        }
+
+        // A derived column keeps its journaled value. A new one is worked out, if it can be.
+        let mut lacking: Vec<ColumnIndex> = today.columns.keys().collect();
+        lacking.retain(|&column| !description.has_column(&today.columns[column].name));
+        source.derived.retain(|(column, derive)| {
+            let is_derivable = lacking.contains(column)
+                && !derive.needs().iter().any(|needed| lacking.contains(needed));
+            lacking.retain(|own| !(is_derivable && own == column));
+            is_derivable
+        });
+
+        set_rules(model, &mut source, &description)
+            .ok_or_else(|| damage(journal, "its rules name a column that it lacks"))?;
+
+        Ok(Conversion {
+            source,
+            lacking,
+            journal: journal.clone(),
+            description,
+            hash_keys: model.hash_keys(),
+            cells,
+        })
+    }
+
+    /// Those of the [`Conversion::lacking`] columns that an element takes.
+    pub fn lacking_in(&self, element: &Element) -> Vec<&Column> {
+        let columns = self.source.columns_of(element).into_iter().flatten();
+        let lacking = columns.filter(|column| self.lacking.contains(column));
+
+        lacking.map(|column| &self.source.columns[column]).collect()
+    }
+
+    /// Makes `line` the journal's row.
+    #[inline]
+    pub fn decode(&self, origin: Origin, bytes: &[u8], line: &mut Line) -> Result<()> {
+        line.origin = origin;
+        line.row.reset(self.source.columns.len());
+        line.faults.clear();
+
+        let decoded = row::decode(bytes, |position, value| {
+            if let (Some(cell), Some(value)) = (self.cells.get(position), value) {
+                self.set_cell(cell, value, line);
+            }
+        });
+        let fate = decoded
+            .map_err(|error| damage(&self.journal, "a row cannot be decoded").caused_by(error))?;
+
+        line.was_quarantined = fate != Fate::Accepted;
+        if let Fate::Quarantined { unreadable_columns } = fate {
+            self.add_old_faults(&unreadable_columns, line);
+        }
+
+        derive_columns(&self.source, self.hash_keys, line);
+        Ok(())
+    }
+
+    #[inline]
+    fn set_cell(&self, cell: &Cell, value: &str, line: &mut Line) {
+        let column = &self.source.columns[cell.column];
+
+        if cell.is_retyped {
+            match column.ty.canonical(value) {
+                Ok(value) => line.row.set(cell.column, Some(&value)),
+                Err(why) => line.faults.push(Fault {
+                    unreadable: Unreadable::Column(cell.column),
+                    message: format!("column `{}`: {} {why}", column.name, quoted(value)),
+                }),
+            }
+        } else if column.is_key && column.ty == Type::Text {
+            // It may have become a key since.
+            let part = key_part(column, self.hash_keys, value);
+            line.row.set(cell.column, part.as_deref());
+        } else {
+            line.row.set(cell.column, Some(value));
+        }
+    }
+
+    #[cold]
+    fn add_old_faults(&self, unreadable_columns: &[usize], line: &mut Line) {
+        line.faults.push(Fault {
+            unreadable: Unreadable::Nothing,
+            message: "the row is in quarantine".into(),
+        });
+
+        let cells = unreadable_columns
+            .iter()
+            .filter_map(|&position| self.cells.get(position));
+        line.faults.extend(cells.map(|cell| Fault {
+            unreadable: Unreadable::Column(cell.column),
+            message: String::new(),
+        }));
+    }
+}
+
+impl JournaledBatch<'_> {
+    pub fn file_name(&self, file: FileIndex) -> &str {
+        let files = &self.conversion.description.files;
+
+        files.get(file.0).map_or("", String::as_str)
+    }
+
+    /// Gives every line to one of the sinks, in any order. Each sink gets a thread.
+    pub fn read<S: Sink>(&self, sinks: &mut [S]) -> Result<()> {
+        let mut workers: Vec<_> = sinks
+            .iter_mut()
+            .map(|sink| (sink, Line::default()))
+            .collect();
+
+        self.rows.read(&mut workers, |(sink, line), origin, bytes| {
+            self.conversion.decode(origin, bytes, line)?;
+            sink.take(line, &|| as_text(bytes))
+        })
+    }
+}
+
+/// The journal does not have a line's own text, so its values stand for that.
+fn as_text(bytes: &[u8]) -> String {
+    let mut values = Vec::new();
+
+    // The same bytes have just been decoded.
+    let _ = row::decode(bytes, |_, value| values.push(value.unwrap_or("")));
+    values.join(",")
+}
+
+/// A column that has left the model. The batch's rules may still name it.
+fn former_column(column: &JournalColumn, ty: Type) -> Column {
+    Column {
+        name: Ident::stored(&column.name),
+        ty,
+        header: None,
+        format: None,
+        verbatim: false,
+        optional: true,
+        input: None,
+        is_key: false,
+        ignores_case: false,
+        has_peer_rules: false,
+    }
+}
+
+fn set_rules(model: &Model, source: &mut Source, description: &Description) -> Option<()> {
+    let columns: TiVec<ColumnIndex, Ident> =
+        source.columns.iter().map(|own| own.name.clone()).collect();
+    let find = |name: &String| columns.position(|own| **own == **name);
+    let find_optional = |name: &Option<String>| match name {
+        Some(name) => find(name).map(Some),
+        None => Some(None),
+    };
+
+    source.delivery = match &description.delivery {
+        JournalDelivery::Snapshot => Delivery::Snapshot,
+        JournalDelivery::Delta => Delivery::Delta,
+        JournalDelivery::Cdc { column, delete, of } => Delivery::Cdc {
+            column: find(column)?,
+            delete: delete.clone(),
+            of: model
+                .elements
+                .iter()
+                .find(|own| Some(&*own.table) == of.as_deref())
+                .cloned(),
+        },
+    };
+    source.rsrc = match &description.rsrc {
+        JournalRsrc::Constant(text) => Rsrc::Constant(text.clone()),
+        JournalRsrc::Column(column) => Rsrc::Column(find(column)?),
+        JournalRsrc::File => Rsrc::File,
+    };
+
+    source.scope = description.scope.iter().map(find).collect::<Option<_>>()?;
+    source.window = find_optional(&description.window)?.map(|column| Window { column, last: None });
+    source.order_by = find_optional(&description.order_by)?;
+    source.quarantine = description.quarantine;
+    source.as_snapshot = description.coverage.as_snapshot;
+    Some(())
+}

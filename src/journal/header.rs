@@ -1,0 +1,171 @@
+//! What the journal says of a batch besides its rows. Its JSON is part of the vault's format.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Error;
+use crate::hash::sha256;
+use crate::index::ColumnIndex;
+use crate::ledger::{Coverage, JournalRef};
+use crate::model::{Delivery, Rsrc, Source};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Header {
+    #[serde(flatten)]
+    pub description: Description,
+    pub rows: u64,
+    /// The SHA-256 of each block of rows.
+    pub blocks: Vec<String>,
+    pub base: Option<Base>,
+}
+
+/// The columns of a batch's rows, and the rules that it was loaded by. Columns are named, so that
+/// it keeps its meaning when the model changes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Description {
+    pub columns: Vec<JournalColumn>,
+    /// The names of its files. A row's origin has a file's position in this list.
+    pub files: Vec<String>,
+    pub delivery: JournalDelivery,
+    pub scope: Vec<String>,
+    pub window: Option<String>,
+    pub order_by: Option<String>,
+    pub rsrc: JournalRsrc,
+    pub quarantine: bool,
+    pub coverage: Coverage,
+    /// The SHA-256 of the ledger's `scopes`.
+    pub scopes: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JournalColumn {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub ty: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum JournalDelivery {
+    Snapshot,
+    Delta,
+    Cdc {
+        column: String,
+        delete: Vec<String>,
+        /// The table of the element that a deletion names.
+        of: Option<String>,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum JournalRsrc {
+    Constant(String),
+    Column(String),
+    File,
+}
+
+/// The batch that another one is stored as a difference from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Base {
+    pub journal: JournalRef,
+    /// The SHA-256 of the block of moves, which follows the blocks of rows.
+    pub moves: String,
+    /// How many differences the chain has, with this one.
+    pub differences: u32,
+    /// What it costs to read them, in rows.
+    pub weight: u64,
+}
+
+impl Header {
+    /// The digest of each block, in the order of their numbers.
+    pub fn block_digests(&self) -> impl Iterator<Item = &str> {
+        let moves = self.base.iter().map(|base| &base.moves);
+
+        self.blocks.iter().chain(moves).map(String::as_str)
+    }
+}
+
+impl Description {
+    /// Of a batch that arrives now. `scopes` is as in the ledger.
+    pub fn new(
+        source: &Source,
+        files: Vec<String>,
+        coverage: &Coverage,
+        scopes: Option<&str>,
+    ) -> Description {
+        let name = |column: ColumnIndex| source.columns[column].name.to_string();
+
+        let delivery = match &source.delivery {
+            Delivery::Snapshot => JournalDelivery::Snapshot,
+            Delivery::Delta => JournalDelivery::Delta,
+            Delivery::Cdc { column, delete, of } => JournalDelivery::Cdc {
+                column: name(*column),
+                delete: delete.clone(),
+                of: of.as_ref().map(|element| element.table.to_string()),
+            },
+        };
+        let rsrc = match &source.rsrc {
+            Rsrc::Constant(text) => JournalRsrc::Constant(text.clone()),
+            Rsrc::Column(column) => JournalRsrc::Column(name(*column)),
+            Rsrc::File => JournalRsrc::File,
+        };
+
+        Description {
+            columns: JournalColumn::all_of(source),
+            files,
+            delivery,
+            scope: source.scope.iter().copied().map(name).collect(),
+            window: source.window_column().map(name),
+            order_by: source.order_by.map(name),
+            rsrc,
+            quarantine: source.quarantine,
+            coverage: coverage.clone(),
+            scopes: scopes.map(digest_of_scopes),
+        }
+    }
+
+    /// The same rules, for rows that have this source's columns.
+    pub fn with_columns_of(&self, source: &Source) -> Description {
+        Description {
+            columns: JournalColumn::all_of(source),
+            ..self.clone()
+        }
+    }
+
+    pub fn has_column(&self, name: &str) -> bool {
+        self.columns.iter().any(|column| column.name == name)
+    }
+
+    /// Whether a ledger's entry has the coverage and the scopes that the batch was loaded with.
+    pub fn has_extent(&self, coverage: &Coverage, scopes: Option<&str>) -> bool {
+        self.coverage == *coverage && self.scopes == scopes.map(digest_of_scopes)
+    }
+}
+
+impl JournalColumn {
+    pub fn all_of(source: &Source) -> Vec<JournalColumn> {
+        let columns = source.columns.iter().map(|column| JournalColumn {
+            name: column.name.to_string(),
+            ty: column.ty.to_string(),
+        });
+
+        columns.collect()
+    }
+}
+
+fn digest_of_scopes(scopes: &str) -> String {
+    digest(scopes.as_bytes())
+}
+
+pub fn digest(bytes: &[u8]) -> String {
+    hex::encode(sha256(bytes))
+}
+
+/// The error for a part of the journal that is not as it was written.
+pub fn damage(journal: &JournalRef, what: &str) -> Error {
+    Error::damaged(format!(
+        "the journal of load {} is damaged: {what}; restore the tables `journal` and \
+         `journal_blocks` from a backup",
+        journal.load_id
+    ))
+}

@@ -1,0 +1,25 @@
+//! The journal: the typed rows of every batch, and the rules that it was loaded by.
+//!
+//! The vault's tables keep only what has changed. The journal keeps what each batch said, so that
+//! history can be worked out again. `docs/journal.md` describes the format.
+//!
+//! A batch is a [`Header`] and some blocks of rows. A snapshot is mostly stored as its difference
+//! from an earlier one, its *base*: the rows that are new, and the `moves` that say on which line
+//! each of the base's rows now stands. A *chain* leads from base to base, back to a full copy.
+
+mod batch_rows;
+mod block;
+mod conversion;
+mod header;
+mod moves;
+mod previous;
+mod reader;
+mod recording;
+mod row;
+
+pub use batch_rows::BatchRows;
+pub use conversion::{Conversion, JournaledBatch};
+pub use header::{Description, damage};
+pub use previous::Previous;
+pub use reader::{Reader, RowTest, read_header};
+pub use recording::{Recorder, Recording};

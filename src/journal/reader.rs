@@ -1,0 +1,156 @@
+//! Fetching batches from the journal. Every header and block is checked against its digest, so
+//! damage is an error and never a batch with fewer rows.
+
+use std::sync::{Arc, Mutex};
+
+use super::batch_rows::{BatchRows, Part};
+use super::block::{self, BlockWriter};
+use super::header::{Header, damage, digest};
+use super::moves::Moves;
+use crate::error::Result;
+use crate::ledger::JournalRef;
+use crate::spill::{Block, BlockStore, Workspace, lock, share_out};
+use crate::store::{self, Txn};
+
+/// Says whether a row is of interest. Each thread has its own.
+pub type RowTest<'t> = Box<dyn FnMut(&[u8]) -> Result<bool> + Send + 't>;
+
+/// It keeps the chain that it has read last, since the next batch mostly has the same.
+pub struct Reader<'a> {
+    txn: &'a Txn,
+    workspace: &'a Workspace,
+    parts: Vec<Arc<Part>>,
+}
+
+pub fn read_header(txn: &Txn, journal: &JournalRef) -> Result<Header> {
+    let Some(text) = store::journal::header(txn, journal)? else {
+        return Err(damage(journal, "its header is gone"));
+    };
+    if digest(text.as_bytes()) != journal.sha256 {
+        return Err(damage(journal, "its header was changed"));
+    }
+
+    serde_json::from_str(&text)
+        .map_err(|error| damage(journal, "its header cannot be decoded").caused_by(error))
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(txn: &'a Txn, workspace: &'a Workspace) -> Self {
+        Reader {
+            txn,
+            workspace,
+            parts: Vec::new(),
+        }
+    }
+
+    pub fn batch(&mut self, journal: &JournalRef) -> Result<BatchRows> {
+        self.chain(journal, Ok)
+    }
+
+    /// Only the rows of a batch that pass a test. A row is tested once for its whole chain, so all
+    /// calls on one reader must test alike.
+    pub fn some_of_batch<'t>(
+        &mut self,
+        journal: &JournalRef,
+        new_test: impl Fn() -> RowTest<'t>,
+    ) -> Result<BatchRows> {
+        let workspace = self.workspace;
+
+        self.chain(journal, |part| filtered(workspace, part, &new_test))
+    }
+
+    fn chain(
+        &mut self,
+        journal: &JournalRef,
+        prepare: impl Fn(Part) -> Result<Part>,
+    ) -> Result<BatchRows> {
+        let _span = tracing::info_span!("read the journal", load = %journal.load_id).entered();
+        let store = BlockStore::new(self.workspace);
+        let known_before = self.parts.len();
+        let mut chain = Vec::new();
+
+        let mut next = Some(journal.clone());
+        while let Some(journal) = next {
+            let part = match self.parts.iter().find(|part| part.journal == journal) {
+                Some(part) => part.clone(),
+                None => {
+                    let part = Arc::new(prepare(self.fetch(journal, &store)?)?);
+                    self.parts.push(part.clone());
+                    part
+                }
+            };
+
+            next = part.header.base.as_ref().map(|base| base.journal.clone());
+            chain.push(part);
+        }
+        chain.reverse();
+
+        let is_another_chain = self.parts.len() == known_before + chain.len();
+        if is_another_chain {
+            self.parts.drain(..known_before);
+        }
+        Ok(BatchRows::new(chain))
+    }
+
+    fn fetch(&self, journal: JournalRef, store: &BlockStore) -> Result<Part> {
+        let header = read_header(self.txn, &journal)?;
+        let digests: Vec<&str> = header.block_digests().collect();
+
+        let mut blocks: Vec<Option<Block>> = digests.iter().map(|_| None).collect();
+        store::journal::blocks(self.txn, &journal, |number, bytes| {
+            if digests.get(number) == Some(&digest(bytes).as_str()) {
+                blocks[number] = Some(store.put(bytes.to_vec())?);
+            }
+            Ok(())
+        })?;
+
+        if let Some(number) = blocks.iter().position(Option::is_none) {
+            return Err(damage(
+                &journal,
+                &format!("block {number} is gone or was changed"),
+            ));
+        }
+
+        let mut part = Part {
+            journal,
+            header,
+            blocks: blocks.into_iter().flatten().collect(),
+            moves: Moves::default(),
+        };
+        if part.header.base.is_some()
+            && let Some(block) = part.blocks.pop()
+        {
+            part.moves = Moves::decode(&block.read()?).map_err(|why| part.undecodable(why))?;
+        }
+        Ok(part)
+    }
+}
+
+fn filtered<'t>(
+    workspace: &Workspace,
+    part: Part,
+    new_test: &impl Fn() -> RowTest<'t>,
+) -> Result<Part> {
+    let store = BlockStore::new(workspace);
+    let kept = Mutex::new(Vec::new());
+    let mut tests: Vec<RowTest> = (0..workspace.threads).map(|_| new_test()).collect();
+
+    share_out(&mut tests, &part.blocks, |test, block| {
+        let bytes = block::decompress(&block.read()?).map_err(|why| part.undecodable(why))?;
+
+        let mut writer = BlockWriter::default();
+        for (origin, row) in block::rows(&bytes).map_err(|why| part.undecodable(why))? {
+            if test(row)? {
+                writer.push(origin, row);
+            }
+        }
+
+        if let Some(frame) = writer.finish() {
+            lock(&kept).push(store.put(frame)?);
+        }
+        Ok(())
+    })?;
+
+    let blocks = std::mem::take(&mut *lock(&kept));
+    Ok(Part { blocks, ..part })
+}

@@ -1,0 +1,131 @@
+//! The bytes that an entry's link in the chain is the hash of.
+//!
+//! They are part of the vault's format, and so are spelled out here field by field. A new field
+//! needs a new encoding.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::coverage::Coverage;
+use super::entry::{Action, Digest, Encoding, Entry, LoadId};
+use super::input_record::InputRecord;
+use crate::hash::sha256;
+use crate::value::Ldts;
+
+/// What an entry's `chain` must be, if the entry before it has `previous`.
+pub fn link(entry: &Entry, previous: &str) -> String {
+    let fits_encoding_1 = entry.run_by.is_none()
+        && entry.reason.is_none()
+        && entry.journal.is_empty()
+        && entry.restated.is_empty();
+
+    // An old entry that someone has added to must not keep its hash.
+    let bytes = if entry.encoding == Encoding::ONE && fits_encoding_1 {
+        serde_json::to_vec(&Encoding1::of(entry, previous))
+    } else {
+        serde_json::to_vec(&encoding_2(entry, previous))
+    };
+
+    hex::encode(sha256(&bytes.expect("an entry is valid JSON")))
+}
+
+/// A JSON array. The window and the scopes hold users' values, and so are left out. The header of
+/// the load's journal has them, and `verify` compares the two.
+fn encoding_2(entry: &Entry, previous: &str) -> serde_json::Value {
+    let inputs = entry.inputs.iter().map(|own| {
+        json!([
+            own.input,
+            own.file,
+            own.sha256,
+            own.bytes,
+            own.changed,
+            own.elsewhere
+        ])
+    });
+    let digests = entry
+        .digests
+        .iter()
+        .map(|own| json!([own.table, own.load_id, own.tally.text()]));
+    let journal = entry
+        .journal
+        .iter()
+        .map(|own| json!([own.load_id, own.written_by, own.sha256]));
+    let restated = entry.restated.iter().map(|own| {
+        json!([
+            own.table,
+            own.from,
+            own.removed,
+            own.added,
+            own.old_rows.text()
+        ])
+    });
+
+    json!([
+        entry.encoding,
+        previous,
+        [entry.load_id.0, entry.position],
+        [json!(entry.action), json!(entry.undoes)],
+        [json!(entry.source), json!(entry.ldts), json!(entry.rsrc)],
+        Vec::from_iter(inputs),
+        entry.content,
+        [entry.rows_read, entry.rows_skipped, entry.rows_quarantined],
+        Vec::from_iter(&entry.written),
+        Vec::from_iter(digests),
+        Vec::from_iter(journal),
+        Vec::from_iter(restated),
+        [json!(entry.started_at), json!(entry.duration_ms)],
+        [&entry.run_by, &entry.reason],
+    ])
+}
+
+/// The JSON object that rawvault 0.1.0 hashed.
+#[derive(Serialize)]
+struct Encoding1<'a> {
+    load_id: LoadId,
+    position: i64,
+    action: Action,
+    undoes: Option<LoadId>,
+    source: &'a str,
+    ldts: Ldts,
+    rsrc: &'a str,
+    inputs: &'a [InputRecord],
+    content: &'a str,
+    reach: &'a Coverage,
+    scopes: Option<&'a str>,
+    rows_read: u64,
+    rows_skipped: u64,
+    rows_quarantined: u64,
+    written: &'a BTreeMap<String, i64>,
+    digests: &'a [Digest],
+    started_at: Ldts,
+    duration_ms: u64,
+    chain: &'a str,
+}
+
+impl<'a> Encoding1<'a> {
+    fn of(entry: &'a Entry, previous: &'a str) -> Self {
+        Encoding1 {
+            load_id: entry.load_id,
+            position: entry.position,
+            action: entry.action,
+            undoes: entry.undoes,
+            source: &entry.source,
+            ldts: entry.ldts,
+            rsrc: &entry.rsrc,
+            inputs: &entry.inputs,
+            content: &entry.content,
+            reach: &entry.coverage,
+            scopes: entry.scopes.as_deref(),
+            rows_read: entry.rows_read,
+            rows_skipped: entry.rows_skipped,
+            rows_quarantined: entry.rows_quarantined,
+            written: &entry.written,
+            digests: &entry.digests,
+            started_at: entry.started_at,
+            duration_ms: entry.duration_ms,
+            chain: previous,
+        }
+    }
+}

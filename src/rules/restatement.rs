@@ -1,0 +1,346 @@
+//! Which batches must count again when history changes.
+//!
+//! Every table is a function of the standing batches, in the order of their load dates. When a
+//! batch comes late or is taken back, only the keys that it touches can change, and only from its
+//! date on. A *restatement* removes those rows, and loads the batches from that date on again, for
+//! those keys alone. A table that is new, or that has missed loads, is restated for all keys.
+
+use std::collections::HashSet;
+
+use super::{scopes, window};
+use crate::error::{Error, Refusal, Result, count};
+use crate::hash::HashKey;
+use crate::ledger::{Entry, Ledger, LoadId};
+use crate::model::{Element, Model};
+use crate::value::Ldts;
+
+/// The [groups](super::grouping) whose history is worked out again.
+#[derive(Clone, Debug)]
+pub enum Affected {
+    Groups(HashSet<HashKey>),
+    All,
+}
+
+impl Default for Affected {
+    fn default() -> Self {
+        Affected::Groups(HashSet::new())
+    }
+}
+
+impl Affected {
+    /// Past `most` groups, all count as affected. That takes longer, and gives the same result.
+    pub fn add(&mut self, group: HashKey, most: usize) {
+        if let Affected::Groups(groups) = self {
+            groups.insert(group);
+
+            if groups.len() > most {
+                *self = Affected::All;
+            }
+        }
+    }
+
+    pub fn merge(&mut self, other: Affected, most: usize) {
+        match other {
+            Affected::All => *self = Affected::All,
+            Affected::Groups(groups) => {
+                for group in groups {
+                    self.add(group, most);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub fn includes(&self, group: &HashKey) -> bool {
+        match self {
+            Affected::Groups(groups) => groups.contains(group),
+            Affected::All => true,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Affected::Groups(groups) if groups.is_empty())
+    }
+}
+
+/// A change to the standing batches, at one load date.
+#[derive(Clone, Copy)]
+pub struct Revision<'a> {
+    pub ldts: Ldts,
+    /// A late batch, or a correction.
+    pub arriving: Option<&'a Entry>,
+    /// A load that is undone or replaced.
+    pub withdrawn: Option<&'a Entry>,
+}
+
+/// The entry of a load that may be undone or replaced.
+pub fn withdrawable<'a>(model: &Model, ledger: &'a Ledger, load_id: LoadId) -> Result<&'a Entry> {
+    let Some(load) = ledger.load(load_id) else {
+        return Err(Error::usage(format!(
+            "there is no load {load_id}; `rawvault loads` lists them"
+        )));
+    };
+
+    if let Some(undo) = ledger.undone_by(load) {
+        return Err(Refusal::AlreadyUndone {
+            load_id: load_id.0,
+            undone_by: undo.0,
+        }
+        .into());
+    }
+
+    let mut tables = ledger.fed(load_id);
+    if let Some(table) = tables.find(|table| model.element_of_table(table).is_none()) {
+        return Err(Error::usage(format!(
+            "load {load_id} fed {table}, which the model no longer has; take it back with the \
+             model that has"
+        )));
+    }
+
+    Ok(load)
+}
+
+/// Whether a late batch feeds an element. It does not if the element has missed a later load,
+/// because that gap would then lie unseen in the middle of its history.
+pub fn feeds(ledger: &Ledger, element: &Element, ldts: Ldts) -> bool {
+    if element.stores_only_keys() {
+        return true;
+    }
+
+    ledger.missed(element).all(|missed| missed.ldts <= ldts)
+        && element
+            .parent()
+            .is_none_or(|parent| feeds(ledger, parent, ldts))
+}
+
+/// What an element lacks, and how to complete it.
+pub fn incompleteness(ledger: &Ledger, element: &Element) -> Option<String> {
+    let first = ledger
+        .missed(element)
+        .min_by_key(|load| load.place_in_history())?;
+    let table = &element.table;
+
+    Some(format!(
+        "{table} is incomplete: it has missed {}, the first being {}; `rawvault run --backfill \
+         {table}` fills it from the old files",
+        count(ledger.missed(element).count() as u64, "load"),
+        first.describe()
+    ))
+}
+
+/// Whether the journal can give a load's rows to an element.
+pub fn can_replay(ledger: &Ledger, load: &Entry, element: &Element) -> bool {
+    ledger.journal(load.load_id).is_some() && is_of_its_sources(load, element)
+}
+
+/// The standing loads that have fed an element, from a load date on, in their order.
+pub fn loads_from<'a>(ledger: &'a Ledger, element: &Element, from: Ldts) -> Vec<&'a Entry> {
+    let mut loads: Vec<&Entry> = ledger
+        .standing()
+        .filter(|load| load.ldts >= from && ledger.has_fed(load.load_id, &element.table))
+        .collect();
+
+    loads.sort_by_key(|load| load.place_in_history());
+    loads
+}
+
+/// Whether a withdrawn load's rows must stay in a hub or link. They must if a load that the journal
+/// lacks may name their keys too, since its rows would become orphans.
+pub fn keeps_keys(ledger: &Ledger, withdrawn: &Entry, element: &Element) -> bool {
+    // A load of format 1 did not take keys from later ones, so only loads after it can share them.
+    let may_have_taken_keys = ledger.journal(withdrawn.load_id).is_some();
+    let may_share_keys = |load: &Entry| {
+        load.position > withdrawn.position || (may_have_taken_keys && load.ldts >= withdrawn.ldts)
+    };
+
+    element.stores_only_keys()
+        && ledger.standing().any(|load| {
+            load.load_id != withdrawn.load_id
+                && ledger.has_fed(load.load_id, &element.table)
+                && !can_replay(ledger, load, element)
+                && may_share_keys(load)
+        })
+}
+
+/// The loads to replay for an element's affected keys, in their order. `ledger` has the revision
+/// already. `has_lost_rows` says whether removing those keys' rows has taken any of a load.
+pub fn loads_to_replay<'a>(
+    model: &Model,
+    ledger: &'a Ledger,
+    element: &Element,
+    revision: Revision,
+    has_lost_rows: impl Fn(LoadId) -> bool,
+) -> Result<Vec<&'a Entry>> {
+    let mut loads = loads_from(ledger, element, revision.ldts);
+
+    // If no key was withdrawn, only the arriving batch can change a hub or link.
+    let has_withdrawn_keys = revision
+        .withdrawn
+        .is_some_and(|load| has_lost_rows(load.load_id));
+    if element.stores_only_keys() && !has_withdrawn_keys {
+        let arriving = revision.arriving.map(|load| load.load_id);
+        loads.retain(|load| Some(load.load_id) == arriving);
+    }
+
+    for &load in &loads {
+        let is_needed = has_lost_rows(load.load_id)
+            || (!element.stores_only_keys() && overlaps(model, revision, load));
+
+        if is_needed && !can_replay(ledger, load, element) {
+            return Err(not_in_journal(ledger, load, element));
+        }
+    }
+
+    loads.retain(|load| can_replay(ledger, load, element));
+    Ok(loads)
+}
+
+/// The missed loads to fill an element with, unasked.
+///
+/// If the element has once started after loads that it could not be filled with, those are not
+/// tried again every night. `run --backfill` does that.
+pub fn loads_to_catch_up<'a>(ledger: &'a Ledger, element: &'a Element) -> Vec<&'a Entry> {
+    let first_fed = |source: &str| {
+        ledger
+            .standing()
+            .find(|load| load.source == source && ledger.has_fed(load.load_id, &element.table))
+    };
+
+    let mut missed: Vec<&Entry> = ledger.missed(element).collect();
+    let was_passed_over =
+        |load: &&Entry| first_fed(&load.source).is_some_and(|first| first.position > load.position);
+
+    // Behind such a gap, a load that is dated before the table's first cannot be added either.
+    if missed.iter().any(was_passed_over) {
+        missed.retain(|load| {
+            !was_passed_over(load)
+                && first_fed(&load.source).is_none_or(|first| first.ldts < load.ldts)
+        });
+    }
+    missed
+}
+
+pub fn not_in_journal(ledger: &Ledger, load: &Entry, element: &Element) -> Error {
+    let why = match ledger.journal(load.load_id) {
+        None => format!(
+            "which is older than the journal; `rawvault run --backfill {}` reads its files in, if \
+             they are unchanged and the vault fits the model",
+            element.table
+        ),
+        Some(_) => format!(
+            "whose source `{}` no longer feeds it; use the model in which it does",
+            load.source
+        ),
+    };
+
+    Refusal::NotInJournal {
+        table: element.table.to_string(),
+        load: load.describe(),
+        why,
+    }
+    .into()
+}
+
+fn is_of_its_sources(load: &Entry, element: &Element) -> bool {
+    element.sources.iter().any(|source| **source == load.source)
+}
+
+/// Whether a load may speak for rows that the revised batch speaks for.
+fn overlaps(model: &Model, revision: Revision, load: &Entry) -> bool {
+    let mut revised = revision.arriving.into_iter().chain(revision.withdrawn);
+
+    revised.any(|own| match model.source(&own.source) {
+        Ok(source) if own.source == load.source => {
+            scopes::overlap(own.scopes.as_deref(), load.scopes.as_deref())
+                && window::overlap(source, &own.coverage, &load.coverage)
+        }
+        _ => true,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ledger::{Digest, JournalRef};
+
+    const MODEL: &str = "
+        sources: { s: { delivery: delta, columns: { k: text } } }
+        hubs: { k: { key: k } }
+        satellites: { a: { of: k, from: s } }";
+
+    /// The load of this number is that of the day with the same.
+    fn load(number: i64, tables: &[&str], is_journaled: bool) -> Entry {
+        let load_id = LoadId(number);
+        let digest = |table: &&str| Digest {
+            table: table.to_string(),
+            load_id,
+            tally: Default::default(),
+        };
+        let journal = JournalRef {
+            load_id,
+            written_by: load_id,
+            sha256: String::new(),
+        };
+
+        Entry {
+            load_id,
+            position: number,
+            source: "s".into(),
+            ldts: Ldts(number),
+            digests: tables.iter().map(digest).collect(),
+            journal: Vec::from_iter(is_journaled.then_some(journal)),
+            ..Entry::default()
+        }
+    }
+
+    fn numbers(loads: Vec<&Entry>) -> Vec<i64> {
+        loads.iter().map(|load| load.load_id.0).collect()
+    }
+
+    #[test]
+    fn a_late_batch_needs_later_ones_for_a_satellite_and_not_for_a_hub() {
+        let model = Model::from_yaml(MODEL).unwrap();
+        let both = ["hub_k", "sat_a"];
+        let late = Entry {
+            ldts: Ldts(1),
+            ..load(4, &both, true)
+        };
+        let revision = Revision {
+            ldts: late.ldts,
+            arriving: Some(&late),
+            withdrawn: None,
+        };
+
+        let replayed = |is_journaled, table| {
+            let ledger = Ledger::new(vec![
+                load(2, &both, is_journaled),
+                load(3, &both, true),
+                late.clone(),
+            ]);
+            let element = model.element_of_table(table).unwrap();
+            loads_to_replay(&model, &ledger, element, revision, |_| false).map(numbers)
+        };
+
+        assert_eq!(replayed(true, "sat_a").unwrap(), [4, 2, 3]);
+        assert_eq!(replayed(false, "hub_k").unwrap(), [4]);
+        assert!(
+            replayed(false, "sat_a")
+                .unwrap_err()
+                .to_string()
+                .contains("without load 2")
+        );
+    }
+
+    #[test]
+    fn an_element_catches_up_on_what_it_has_missed_since_it_started() {
+        let model = Model::from_yaml(MODEL).unwrap();
+        let satellite = model.element_of_table("sat_a").unwrap();
+        let without = |number| load(number, &["hub_k"], true);
+        let with = |number| load(number, &["hub_k", "sat_a"], true);
+
+        let caught_up = |loads| numbers(loads_to_catch_up(&Ledger::new(loads), satellite));
+
+        assert_eq!(caught_up(vec![without(1), without(2)]), [1, 2]);
+        assert_eq!(caught_up(vec![without(1), with(2), without(3)]), [3]);
+    }
+}

@@ -1,0 +1,94 @@
+//! The tables `journal` and `journal_blocks`.
+
+use std::borrow::Cow;
+
+use super::copy::Copy;
+use super::sql::Sql;
+use super::txn::Txn;
+use super::wire::put_value;
+use crate::error::Result;
+use crate::ledger::JournalRef;
+use crate::model::Table;
+use crate::value::Type;
+
+/// Stores a header, and its blocks under the numbers from 0.
+pub fn add<'b>(
+    txn: &Txn,
+    journal: &JournalRef,
+    header: &str,
+    blocks: impl Iterator<Item = Result<Cow<'b, [u8]>>>,
+) -> Result<()> {
+    txn.execute(&sql!(
+        "insert into journal (load_id, written_by, header) values ({load}, {written_by}, {header}::json)",
+        load = journal.load_id,
+        written_by = journal.written_by,
+        header = Sql::text(header)
+    ))?;
+
+    let table = Table::control(
+        "journal_blocks",
+        &[
+            ("load_id", Type::Bigint),
+            ("written_by", Type::Bigint),
+            ("block", Type::Integer),
+            ("data", Type::Bytea),
+        ],
+    );
+    let mut copy = Copy::new(txn, &table);
+    let mut number: i32 = 0;
+
+    for block in blocks {
+        let mut row = (table.columns.len() as u16).to_be_bytes().to_vec();
+        put_value(&journal.load_id.0.to_be_bytes(), &mut row);
+        put_value(&journal.written_by.0.to_be_bytes(), &mut row);
+        put_value(&number.to_be_bytes(), &mut row);
+        put_value(&block?, &mut row);
+
+        copy.send(row)?;
+        number += 1;
+    }
+
+    copy.finish(number as u64)
+}
+
+/// The header's text, exactly as it was stored.
+pub fn header(txn: &Txn, journal: &JournalRef) -> Result<Option<String>> {
+    txn.first(&sql!(
+        "select header::text from journal where {is_its}",
+        is_its = is_its(journal)
+    ))
+}
+
+/// Shows each block with its number, in any order.
+pub fn blocks(
+    txn: &Txn,
+    journal: &JournalRef,
+    mut each: impl FnMut(usize, &[u8]) -> Result<()>,
+) -> Result<()> {
+    let statement = sql!(
+        "select block, data from journal_blocks where {is_its}",
+        is_its = is_its(journal)
+    );
+
+    txn.stream(&statement, |row| {
+        let number: u64 = row.take()?;
+        each(number as usize, row.bytes()?)
+    })?;
+    Ok(())
+}
+
+/// The SHA-256 of each block in the order of their numbers, worked out by the server.
+pub fn block_digests(txn: &Txn, journal: &JournalRef) -> Result<Vec<String>> {
+    txn.all(&sql!(
+        "select encode(sha256(data), 'hex') from journal_blocks where {is_its} order by block",
+        is_its = is_its(journal)
+    ))
+}
+
+fn is_its(journal: &JournalRef) -> Sql {
+    sql!(
+        "load_id = {load} and written_by = {written_by}",
+        load = journal.load_id,
+        written_by = journal.written_by
+    )
+}

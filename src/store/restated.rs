@@ -1,0 +1,234 @@
+//! The table `restated_rows`, which keeps what restatements have changed.
+//!
+//! For each key and load date whose rows an entry has changed, it has those rows as they were
+//! before, or one row with no `old_row` if there were none.
+
+use super::copy::Copy;
+use super::received::{Decode, Received};
+use super::relation::{as_bytes, by_keys};
+use super::sql::Sql;
+use super::txn::Txn;
+use super::wire::put_value;
+use crate::error::Result;
+use crate::hash::{HashKey, Tally, sha256};
+use crate::ledger::{Ledger, LoadId};
+use crate::model::{Element, Ident, Model, Role, Table};
+use crate::rules::ghost;
+use crate::value::{Ldts, Type, encode};
+
+/// A row of a raw table as JSON. Its end date is left out, since that follows from the other rows.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Image {
+    pub key: HashKey,
+    pub ldts: Ldts,
+    pub json: String,
+}
+
+/// A row of `restated_rows`.
+pub struct OldRow {
+    pub key: HashKey,
+    pub ldts: Ldts,
+    pub json: Option<String>,
+}
+
+impl Decode for OldRow {
+    fn decode(row: &mut Received) -> Result<Self> {
+        Ok(OldRow {
+            key: row.take()?,
+            ldts: row.take()?,
+            json: row.take()?,
+        })
+    }
+}
+
+impl OldRow {
+    /// For the digest by which the ledger vouches for these rows.
+    pub fn tally(&self) -> Tally {
+        let mut bytes = self.key.0.to_vec();
+        bytes.extend(self.ldts.0.to_be_bytes());
+        bytes.extend(self.json.as_deref().unwrap_or("").bytes());
+
+        Tally::of(sha256(&bytes))
+    }
+}
+
+/// The rows of some keys, or of all, from a load date on.
+pub fn images(
+    txn: &Txn,
+    element: &Element,
+    keys: Option<&[HashKey]>,
+    from: Ldts,
+    each: impl FnMut(Image) -> Result<()>,
+) -> Result<()> {
+    let key = as_bytes(sql!("s.{hk}", hk = element.hk), element);
+    let of_keys = Sql::all(keys.map(|keys| by_keys(element, keys, txn.citus)));
+    let condition = sql!("{of_keys} and s.ldts >= {from}", of_keys, from);
+
+    stream_images(txn, &element.table, key, condition, each)
+}
+
+/// All rows of a table that has another shape than the model says. `hk` is its hash key's column.
+pub fn images_of_old_table(
+    txn: &Txn,
+    table: &Ident,
+    hk: &Ident,
+    each: impl FnMut(Image) -> Result<()>,
+) -> Result<()> {
+    // The text of a `bytea` is hex digits after `\x`, and other tools' keys are just the digits.
+    let key = sql!(
+        r"decode(ltrim(to_jsonb(s.{hk}) #>> array[]::text[], E'\\x'), 'hex')",
+        hk
+    );
+
+    stream_images(txn, table, key, sql!("true"), each)
+}
+
+fn stream_images(
+    txn: &Txn,
+    table: &Ident,
+    key: Sql,
+    condition: Sql,
+    mut each: impl FnMut(Image) -> Result<()>,
+) -> Result<()> {
+    let statement = sql!(
+        "select {key}, s.ldts, (to_jsonb(s.*) - 'ledts')::text from {table} s \
+         where s.load_id <> {ghost} and {condition}",
+        key,
+        table,
+        ghost = ghost::LOAD_ID,
+        condition
+    );
+
+    txn.stream(&statement, |row| {
+        each(Image {
+            key: row.take()?,
+            ldts: row.take()?,
+            json: row.take()?,
+        })
+    })?;
+    Ok(())
+}
+
+pub fn add(txn: &Txn, entry: LoadId, element: &Element, rows: &[OldRow]) -> Result<()> {
+    let table = Table::control(
+        "restated_rows",
+        &[
+            ("restated_by", Type::Bigint),
+            ("table_name", Type::Text),
+            ("hk", Type::Bytea),
+            ("ldts", Type::Timestamptz),
+            ("old_row", Type::Jsonb),
+        ],
+    );
+    let mut copy = Copy::new(txn, &table);
+
+    for row in rows {
+        let mut encoded = (table.columns.len() as u16).to_be_bytes().to_vec();
+        put_value(&entry.0.to_be_bytes(), &mut encoded);
+        put_value(element.table.as_bytes(), &mut encoded);
+        put_value(row.key.significant_bytes(), &mut encoded);
+        put_value(&row.ldts.0.to_be_bytes(), &mut encoded);
+        encode(Type::Jsonb, row.json.as_deref(), &mut encoded);
+
+        copy.send(encoded)?;
+    }
+
+    copy.finish(rows.len() as u64)
+}
+
+/// Shows every row, with the entry and the table that it belongs to.
+pub fn all(txn: &Txn, mut each: impl FnMut(LoadId, String, OldRow)) -> Result<()> {
+    let statement =
+        sql!("select restated_by, table_name, hk, ldts, old_row::text from restated_rows");
+
+    txn.stream(&statement, |row| {
+        each(row.take()?, row.take()?, row.take()?);
+        Ok(())
+    })?;
+    Ok(())
+}
+
+/// The rows of these keys of a table, each with the entry that it belongs to.
+pub fn of_keys(txn: &Txn, element: &Element, keys: &[HashKey]) -> Result<Vec<(LoadId, OldRow)>> {
+    let keys = keys
+        .iter()
+        .map(|key| format!("\\x{}", hex::encode(key.significant_bytes())));
+    let statement = sql!(
+        "select restated_by, hk, ldts, old_row::text from restated_rows \
+         where table_name = {name} and hk = any({keys}) order by ldts, restated_by, 4",
+        name = Sql::text(&element.table),
+        keys = Sql::array(Type::Bytea, keys)
+    );
+
+    let mut rows = Vec::new();
+    txn.stream(&statement, |row| {
+        rows.push((row.take()?, row.take()?));
+        Ok(())
+    })?;
+    Ok(rows)
+}
+
+/// The keys of a link's old rows that have had this key in a role.
+pub fn former_link_keys(
+    txn: &Txn,
+    link: &Element,
+    role: &Role,
+    key: HashKey,
+) -> Result<Vec<HashKey>> {
+    txn.all(&sql!(
+        "select distinct hk from restated_rows \
+         where table_name = {name} and old_row -> {column} = to_jsonb({key})",
+        name = Sql::text(&link.table),
+        column = Sql::text(&role.hk),
+        key = Sql::value(role.hub.hk_type(), Some(&key.text(&role.hub)))
+    ))
+}
+
+/// Makes the transaction's queries see the raw tables as they were when the ledger was `then`.
+pub fn look_back(txn: &mut Txn, model: &Model, then: &Ledger, now: &Ledger) {
+    let later_entries = &now.entries[then.entries.len()..];
+    let mut tables = Vec::new();
+
+    for element in &model.elements {
+        let table = &element.table;
+
+        let mut loads = vec![ghost::LOAD_ID];
+        loads.extend(
+            then.expected
+                .keys()
+                .filter(|&&load| then.has_fed(load, table)),
+        );
+        let loads = numbers(loads);
+
+        let mut restatements = Vec::new();
+        for entry in later_entries {
+            if entry.restated.iter().any(|own| own.table == **table) {
+                restatements.push(entry.load_id);
+            }
+        }
+
+        let rows = if restatements.is_empty() {
+            sql!(
+                "select * from {table} where load_id = any({loads})",
+                table,
+                loads
+            )
+        } else {
+            sql!(
+                file "known_at",
+                table,
+                name = Sql::text(table),
+                key = as_bytes(sql!("s.{hk}", hk = element.hk), element),
+                loads,
+                restatements = numbers(restatements)
+            )
+        };
+        tables.push(sql!("{table} as ({rows})", table, rows));
+    }
+
+    txn.stand_ins = Some(Sql::list(tables));
+}
+
+fn numbers(loads: Vec<LoadId>) -> Sql {
+    Sql::array(Type::Bigint, loads.iter().map(LoadId::to_string))
+}

@@ -1,0 +1,145 @@
+//! How the journal stores batches, what damage to it does, and vaults of each format.
+
+use crate::support::{Session, THINGS, World, is_citus, project};
+
+fn numbered(keys: std::ops::Range<u32>) -> String {
+    let rows: String = keys
+        .map(|key| format!("{key},{:x}\n", key.wrapping_mul(2_654_435_761)))
+        .collect();
+
+    format!("k,v\n{rows}")
+}
+
+#[test]
+fn a_snapshot_is_stored_as_its_difference_from_the_one_before() {
+    let world = World::new(THINGS);
+
+    world.load_bytes("src", 1, numbered(0..3_000)).ok();
+    world.load_bytes("src", 2, numbered(10..3_010)).ok();
+
+    let bytes = |load| -> u32 {
+        let query = format!("select sum(length(data)) from journal_blocks where load_id = {load}");
+        world.q(&query).parse().unwrap()
+    };
+    assert!(bytes(2) * 50 < bytes(1), "{} and {}", bytes(1), bytes(2));
+
+    let exported = world.run("export src --format csv").ok();
+    assert_eq!(sorted_lines(&exported), sorted_lines(&numbered(10..3_010)));
+}
+
+fn sorted_lines(text: &str) -> Vec<&str> {
+    let mut lines: Vec<&str> = text.lines().collect();
+
+    lines.sort_unstable();
+    lines
+}
+
+#[test]
+fn damage_is_named_by_verify_and_never_read_as_empty() {
+    let damages = [
+        "update journal_blocks set data = set_byte(data, 12, get_byte(data, 12) # 1) where load_id = 1",
+        "delete from journal_blocks where load_id = 1",
+        "delete from journal where load_id = 1",
+        "update journal set header = replace(header::text, 'snapshot', 'delta')::json where load_id = 1",
+    ];
+
+    for damage in damages {
+        let world = World::new(THINGS);
+        world.load("src", 2, "k,v / a,1 / b,1").ok();
+        world.load("src", 3, "k,v / a,1 / b,2").ok();
+        world.q(damage);
+        let before = world.state();
+
+        let findings = world.run("verify").ends(1, &[]);
+        assert!(findings.contains("load 1"), "{damage}: {findings}");
+
+        let is_damaged = ["journal of load 1 is damaged"];
+        world.run("export src").refused(&is_damaged);
+        world.run("rebuild sat_thing").refused(&is_damaged);
+        world
+            .load("src --late", 1, "k,v / a,0")
+            .refused(&is_damaged);
+        assert_eq!(world.state(), before);
+
+        // The nightly load needs nothing of an old batch.
+        world.load("src", 4, "k,v / a,1 / b,3").ends(0, &is_damaged);
+        assert_eq!(world.csv("export src"), "k,v / a,1 / b,3");
+    }
+}
+
+#[test]
+fn verify_finds_an_edited_record_of_a_restatement() {
+    let world = World::new(THINGS);
+    world.loads("src", "k,v", &["a,1", "a,2"]);
+    world.run("undo 2 --yes").ok();
+
+    world.q(r#"update restated_rows set old_row = old_row || '{"v": "3"}'"#);
+
+    assert!(world.run("verify").ends(1, &[]).contains("restated_rows"));
+}
+
+fn fixture(format: u32, name: &str) -> String {
+    let folder = project().join(format!("tests/fixtures/format-{format}"));
+
+    std::fs::read_to_string(folder.join(name)).unwrap()
+}
+
+fn restored(format: u32) -> World {
+    let world = World::new(&fixture(format, "model.yml"));
+
+    Session::new(&world.url).rows(&fixture(format, "dump.sql"));
+    world
+}
+
+#[test]
+fn a_vault_of_format_1_is_read_as_it_is_and_keeps_its_head_when_it_migrates() {
+    let world = restored(1);
+    let head = world.q("select chain from loads order by position desc limit 1");
+    let rows = world.dump();
+
+    // Citus must first spread the tables over its workers.
+    if !is_citus() {
+        world.verify();
+        world.run("export src").ok();
+        world.run("history thing b").ok();
+        assert_eq!(world.q("select version from vault_format"), "1");
+    }
+    world.run("migrate").ok();
+
+    assert_eq!(world.q("select version from vault_format"), "2");
+    assert_eq!(world.dump(), rows);
+    world.run(&format!("verify --head {head}")).ok();
+}
+
+#[test]
+fn a_restatement_that_needs_a_load_from_before_the_journal_is_refused_by_name() {
+    let world = restored(1);
+    let rows = world.dump();
+
+    world
+        .run("undo 1 --yes")
+        .refused(&["load 2", "older than the journal"]);
+
+    assert_eq!(world.dump(), rows);
+}
+
+#[test]
+fn a_vault_of_format_2_opens_whole() {
+    let world = restored(2);
+    world.run("migrate").ok();
+    let rows = world.dump();
+
+    world.verify();
+    assert_eq!(
+        world.csv("balance sale --sum price --as-of 2024-01-02"),
+        "rows,price / 2,18.00"
+    );
+    assert_eq!(
+        world.csv("balance sale --sum price --as-of 2024-01-02 --known-at 3"),
+        "rows,price / 2,17.00"
+    );
+
+    // Every batch in its journal can be read, and gives the same rows again.
+    world.run("rebuild hub_thing").ok();
+    assert_eq!(world.dump(), rows);
+}
