@@ -4,8 +4,9 @@
 select {columns}
 -- `counter` is how often the row occurs, so sums over the view are the source's sums.
 from (select {own}, balance.counter
- from {table} s
- join (select s.{hk}, max(s.ldts) as ldts, sum(s.counter) as counter
-       from {table} s where {held} group by s.{hk} having sum(s.counter) <> 0) balance
-   -- A key's records all have the same values. The newest gives the load date and record source.
-   on balance.{hk} = s.{hk} and balance.ldts = s.ldts) s{joins}
+ from {table} s,
+ -- A balance for each record, and no GROUP BY of the whole table, so that a filter can use an index.
+ lateral (select max(n.ldts) as ldts, sum(n.counter) as counter
+          from {table} n where n.{hk} = s.{hk} and {newer}) balance
+ -- A key's records all have the same values. The newest gives the load date and record source.
+ where {held} and s.ldts = balance.ldts and balance.counter <> 0) s{joins}

@@ -23,13 +23,14 @@ select p.{hk}, {at},
     case when p.ldts <= {at} then p.load_id end)
 from {parent} p
 -- for each satellite
-left join (
-  -- Each key's newest version at the instant.
-  select distinct on ({hk}) {hk}, ldts, seq, deleted, load_id
+left join lateral (
+  -- The key's newest version at the instant. One look into the index finds it, at any age.
+  select ldts, seq, deleted, load_id
   from {satellite}
-  where ldts <= {at}
-  order by {hk}, ldts desc, seq desc
-) s{n} on s{n}.{hk} = p.{hk}
+  where {hk} = p.{hk} and ldts <= {at}
+  order by ldts desc, seq desc
+  limit 1
+) s{n} on true
 -- end
 -- Load 0 is the ghost row.
 where p.load_id <> 0 and (

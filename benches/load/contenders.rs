@@ -10,7 +10,8 @@ use crate::data::{Shape, Snapshot};
 use crate::process::output;
 use crate::rig::{Rig, STAGE_COLUMNS};
 
-const PYTHON_PACKAGES: [&str; 3] = [
+const PYTHON_PACKAGES: [&str; 4] = [
+    "duckdb",
     "datavault4sqlglot==0.1.0",
     "dbt-core==1.11.*",
     "dbt-postgres==1.*",
@@ -86,6 +87,35 @@ pub fn python(bench: &mut Bench) {
         load: &load,
     };
     contender.measure(&mut bench.rig, bench.runs, &bench.days[0], &bench.days);
+}
+
+/// The satellite model by hand-written SQL in DuckDB, in its own file.
+pub fn duckdb(bench: &mut Bench) {
+    let rig = &mut bench.rig;
+    let interpreter = python_interpreter();
+    let python = |name: &str, rig: &Rig| {
+        let mut python = Command::new(&interpreter);
+        python.arg(script(name)).arg(rig.path("vault.duckdb"));
+        python
+    };
+
+    for _ in 0..bench.runs {
+        rig.start_anew(&bench.days[0]);
+
+        for snapshot in &bench.days {
+            let mut load = python("duckdb_loader.py", rig);
+            load.args([&snapshot.date(), STAGE_COLUMNS])
+                .arg(&snapshot.path);
+
+            rig.rest();
+            rig.time(&format!("DuckDB, day {}", snapshot.day), &mut load);
+            assert_eq!(
+                output(&mut python("duckdb_totals.py", rig)),
+                snapshot.totals
+            );
+        }
+        std::fs::remove_file(rig.path("vault.duckdb")).unwrap();
+    }
 }
 
 /// A type 2 dimension, by rawvault and by `dbt snapshot`.

@@ -48,8 +48,15 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn date(&self) -> String {
-        format!("2024-01-{:02}", self.day)
+        date(self.day)
     }
+}
+
+/// Day 1 is the first of January 2024.
+pub fn date(day: u64) -> String {
+    let days_later = jiff::Span::new().days(day as i64 - 1);
+
+    (jiff::civil::date(2024, 1, 1) + days_later).to_string()
 }
 
 #[derive(Clone, Copy)]

@@ -1,9 +1,11 @@
 //! `cargo bench --bench load -- [PART...] [lines=N] [runs=N]`. See `docs/performance.md`.
 
+mod aging;
 mod bench;
 mod cases;
 mod contenders;
 mod data;
+mod growth;
 mod loads;
 mod process;
 mod results;
@@ -16,12 +18,15 @@ const DEFAULT_RUNS: u64 = 3;
 
 type Part = fn(&mut Bench);
 
-const PARTS: [(&str, Part); 6] = [
+const PARTS: [(&str, Part); 9] = [
     ("core", loads::core),
     ("sql", contenders::sql),
     ("python", contenders::python),
+    ("duckdb", contenders::duckdb),
     ("dimension", contenders::dimension),
     ("month", loads::month),
+    ("aging", aging::aging),
+    ("growth", growth::growth),
     ("large", loads::large),
 ];
 

@@ -37,9 +37,14 @@ impl Results {
         });
     }
 
+    pub fn median(&self, name: &str) -> f64 {
+        let series = self.0.iter().find(|series| series.name == name);
+
+        series.expect("it has been measured").median()
+    }
+
     pub fn print(&self) {
-        let yardstick = self.0.iter().find(|series| series.name == YARDSTICK);
-        let yardstick = yardstick.expect("every part measures it").median();
+        let yardstick = self.median(YARDSTICK);
 
         println!("| | median | least to most | runs | to {YARDSTICK} |");
         println!("|---|--:|--:|--:|--:|");

@@ -130,9 +130,13 @@ impl Rig {
         self.rawvault(&format!("load pos {path} --ldts {}", snapshot.date()))
     }
 
+    pub fn measure(&self, name: &str, command: &mut Command) -> Measurement {
+        measure(name, command, &self.path("log"))
+    }
+
     /// Records the seconds that a command takes.
     pub fn time(&mut self, name: &str, command: &mut Command) -> Measurement {
-        let measurement = measure(name, command, &self.path("log"));
+        let measurement = self.measure(name, command);
 
         self.results
             .record(name, Unit::Seconds, measurement.seconds);
@@ -157,6 +161,14 @@ impl Rig {
     /// Records something that is no time. Its name has its unit.
     pub fn record_figure(&mut self, name: &str, value: f64) {
         self.results.record(name, Unit::InName, value);
+    }
+
+    /// Records how the medians of two series compare.
+    pub fn record_ratio(&mut self, name: &str, series: &str, base: &str) {
+        self.record_figure(
+            name,
+            self.results.median(series) / self.results.median(base),
+        );
     }
 
     /// A time counts only if the result is right.

@@ -96,12 +96,11 @@ impl<'a> Effects<'a> {
         }
     }
 
-    /// A place for the keys that a batch adds rows of, if a dimension or the record needs them.
+    /// A place for the keys that a batch adds rows of, if a derived table or the record needs them.
     pub fn new_key_set(&self, element: &Element) -> Option<Partitions<'a>> {
-        let mut dimensions = self.engine.model().dimensions.iter();
-        let has_dimension = dimensions.any(|dimension| dimension.is_computed_from(&element.table));
+        let has_derived_table = self.engine.model().tables_behind([element]).len() > 1;
 
-        (has_dimension || self.restates(element))
+        (has_derived_table || self.restates(element))
             .then(|| Partitions::for_few_records(&self.engine.workspace))
     }
 

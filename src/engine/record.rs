@@ -46,7 +46,7 @@ pub fn record(
     // A derived table that has left the model would go stale unseen, until it came back.
     schema::mark_left_behind(txn, engine.model())?;
 
-    let derived_rows = derived::follow(engine, txn, effects, entry.undoes)?;
+    let derived_rows = derived::follow(engine, txn, effects, entry)?;
     if entry.action == Action::Load {
         entry.written.extend(derived_rows);
     }

@@ -15,7 +15,18 @@ pub struct Header {
     pub rows: u64,
     /// The SHA-256 of each block of rows.
     pub blocks: Vec<String>,
+    pub fingerprints: Option<Fingerprints>,
     pub base: Option<Base>,
+}
+
+/// A snapshot's fingerprints. Their blocks follow those of the rows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Fingerprints {
+    /// Stands for the model that they hold under.
+    pub signature: String,
+    /// How many prefixes of keys each has.
+    pub prefixes: usize,
+    pub blocks: Vec<String>,
 }
 
 /// The columns of a batch's rows, and the rules that it was loaded by. Columns are named, so that
@@ -68,7 +79,7 @@ pub enum JournalRsrc {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Base {
     pub journal: JournalRef,
-    /// The SHA-256 of the block of moves, which follows the blocks of rows.
+    /// The SHA-256 of the block of moves, which comes last.
     pub moves: String,
     /// How many differences the chain has, with this one.
     pub differences: u32,
@@ -81,7 +92,13 @@ impl Header {
     pub fn block_digests(&self) -> impl Iterator<Item = &str> {
         let moves = self.base.iter().map(|base| &base.moves);
 
-        self.blocks.iter().chain(moves).map(String::as_str)
+        let fingerprints = self.fingerprints.iter().flat_map(|own| &own.blocks);
+
+        self.blocks
+            .iter()
+            .chain(fingerprints)
+            .chain(moves)
+            .map(String::as_str)
     }
 }
 

@@ -10,6 +10,7 @@
 mod batch_rows;
 mod block;
 mod conversion;
+mod fingerprints;
 mod header;
 mod moves;
 mod previous;
@@ -19,7 +20,8 @@ mod row;
 
 pub use batch_rows::BatchRows;
 pub use conversion::{Conversion, JournaledBatch};
+pub use fingerprints::{Fingerprint, signature};
 pub use header::{Description, damage};
 pub use previous::Previous;
 pub use reader::{Reader, RowTest, read_header};
-pub use recording::{Recorder, Recording};
+pub use recording::{Fingerprinting, Recorder, Recording};

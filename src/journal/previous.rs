@@ -1,19 +1,22 @@
-//! The snapshot before the one that is being read, as a fingerprint of each row.
+//! The snapshot before the one that is being read, as the fingerprints of its rows.
+//!
+//! Each new line *claims* an old row with the same fingerprint, if one is left. The lines that find
+//! none have been added, and the old rows that stay unclaimed have been removed.
 
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use hashbrown::HashTable;
-use xxhash_rust::xxh3::xxh3_128;
 
-use super::header::{Base, Header, JournalColumn, digest};
+use super::fingerprints::{self, Fingerprint};
+use super::header::{Base, Header, damage, digest};
 use super::moves::Moves;
 use super::reader::{Reader, read_header};
 use crate::error::Result;
 use crate::index::Origin;
 use crate::ledger::JournalRef;
-use crate::model::Source;
+use crate::rules::shortcut::KeyPrefix;
 use crate::spill::{Reservation, Workspace, lock};
 use crate::store::Txn;
 
@@ -32,62 +35,72 @@ const UNCLAIMED: u64 = u64::MAX;
 /// How many rows a thread collects before it takes the lock on the list.
 const ROWS_AT_ONCE: usize = 4096;
 
-/// 96 bits of a hash of a row's bytes. Among ten million changed rows and as many old ones, two
-/// are mistaken for each other less than once in 10^14 loads.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Fingerprint([u32; 3]);
-
 struct OldRow {
     fingerprint: Fingerprint,
-    /// The position of the next row with the same bytes, or else its own.
-    next_twin: u32,
+    /// Which of the rows of `prefixes` is its own.
+    number: u32,
     origin: Origin,
     /// The origin of the new line that has claimed it.
     claimed_by: AtomicU64,
 }
 
+#[derive(Default)]
+struct OldRows {
+    rows: Vec<OldRow>,
+    /// The same number for each row.
+    prefixes: Vec<KeyPrefix>,
+}
+
+/// What has become of a row of the previous snapshot.
+pub struct OldRowFate<'a> {
+    pub old_origin: Origin,
+    /// Where it stands in the new snapshot, unless it has been removed.
+    pub new_origin: Option<Origin>,
+    pub prefixes: &'a [KeyPrefix],
+}
+
 pub struct Previous {
-    journal: JournalRef,
-    header: Header,
+    pub journal: JournalRef,
+    pub header: Header,
     /// Sorted by origin.
     rows: Vec<OldRow>,
+    prefixes: Vec<KeyPrefix>,
+    prefixes_per_row: usize,
     /// For each fingerprint, the position of its first row that may be unclaimed.
     index: HashTable<AtomicU32>,
+    /// For each row, the position of the next one with the same fingerprint, or else its own.
+    next_twins: Vec<u32>,
     _memory: Reservation,
 }
 
-impl Fingerprint {
-    #[inline]
-    fn of(row: &[u8]) -> Fingerprint {
-        let hash = xxh3_128(row);
-
-        Fingerprint([hash as u32, (hash >> 32) as u32, (hash >> 64) as u32])
-    }
-
-    #[inline]
-    fn hash(self) -> u64 {
-        u64::from(self.0[0]) << 32 | u64::from(self.0[1])
-    }
-}
-
 impl Previous {
-    /// Returns `None` if the source's next snapshot should be stored in full, and not against this.
+    /// Returns `None` if the batch has no fingerprints under this `signature`, or if they do not fit
+    /// into memory.
     pub fn read(
         txn: &Txn,
         workspace: &Workspace,
-        source: &Source,
         journal: &JournalRef,
+        signature: &str,
     ) -> Result<Option<Previous>> {
+        let _span = tracing::info_span!("read the fingerprints").entered();
+
         let header = read_header(txn, journal)?;
-        if !can_be_base(&header, source) {
-            return Ok(None);
-        }
-        let Some(memory) = workspace.reserve(header.rows as usize * BYTES_PER_ROW) else {
+        let prefixes_per_row = match &header.fingerprints {
+            Some(stored) if stored.signature == signature => stored.prefixes,
+            Some(_) | None => return Ok(None),
+        };
+        let Ok(count) = u32::try_from(header.rows) else {
             return Ok(None);
         };
 
-        let mut rows = read_rows(txn, workspace, journal, header.rows as usize)?;
-        rows.sort_unstable_by_key(|row| row.origin);
+        let bytes_per_row = BYTES_PER_ROW + prefixes_per_row * size_of::<KeyPrefix>();
+        let Some(memory) = workspace.reserve(count as usize * bytes_per_row) else {
+            return Ok(None);
+        };
+
+        let OldRows { mut rows, prefixes } =
+            read_rows(txn, workspace, journal, count as usize, prefixes_per_row)?;
+        sort_by_origin(&mut rows, workspace);
 
         // A join that multiplies rows gives several one origin, and moves could not tell them apart.
         if rows.array_windows().any(|[a, b]| a.origin == b.origin) {
@@ -98,54 +111,79 @@ impl Previous {
             journal: journal.clone(),
             header,
             index: HashTable::with_capacity(rows.len()),
+            next_twins: vec![0; rows.len()],
             rows,
+            prefixes,
+            prefixes_per_row,
             _memory: memory,
         };
         previous.build_index();
         Ok(Some(previous))
     }
 
+    /// Whether the new snapshot is stored as its difference from this one.
+    ///
+    /// A chain is ended once its differences cost as much to read as the snapshot itself. So reading
+    /// a snapshot never costs more than about two full copies.
+    #[inline]
+    pub fn is_base(&self) -> bool {
+        let is_short =
+            |base: &Base| base.differences < LONGEST_CHAIN && base.weight < self.header.rows;
+
+        self.header.base.as_ref().is_none_or(is_short)
+    }
+
     /// Forgets all claims, for another reading of the new snapshot.
     pub fn reset(&self) {
         for (position, row) in self.rows.iter().enumerate().rev() {
-            if row.claimed_by.swap(UNCLAIMED, Relaxed) != UNCLAIMED
+            if row.claimed_by.load(Relaxed) != UNCLAIMED
                 && let Some(first) = self.first_twin(row.fingerprint)
             {
+                row.claimed_by.store(UNCLAIMED, Relaxed);
                 first.fetch_min(position as u32, Relaxed);
             }
         }
     }
 
-    /// Pairs a new line with an old row that has the same bytes and no partner yet. Returns whether
-    /// there is one. `expected` is this thread's guess at its position, and is kept up to date.
+    /// Pairs a new line with an old row that has its fingerprint and no partner yet. If there is
+    /// one, it returns the prefixes of its keys. `expected` is this thread's guess at the row's
+    /// position, and is kept up to date.
     #[inline]
-    pub fn claim(&self, row: &[u8], origin: Origin, expected: &mut usize) -> bool {
-        let fingerprint = Fingerprint::of(row);
-
+    pub fn claim(
+        &self,
+        fingerprint: Fingerprint,
+        origin: Origin,
+        expected: &mut usize,
+    ) -> Option<&[KeyPrefix]> {
         // Rows mostly keep their order, and then the index and its cache misses are not needed.
         let position = if self.try_claim(*expected, fingerprint, origin) {
-            Some(*expected)
+            *expected
         } else {
-            self.claim_by_index(fingerprint, origin)
+            self.claim_by_index(fingerprint, origin)?
         };
 
-        if let Some(position) = position {
-            *expected = position + 1;
-        }
-        position.is_some()
+        *expected = position + 1;
+        Some(self.prefixes_of(&self.rows[position]))
+    }
+
+    /// In the order of the old origins.
+    pub fn fates(&self) -> impl Iterator<Item = OldRowFate<'_>> {
+        self.rows.iter().map(|row| {
+            let claimed_by = row.claimed_by.load(Relaxed);
+
+            OldRowFate {
+                old_origin: row.origin,
+                new_origin: (claimed_by != UNCLAIMED).then_some(Origin(claimed_by)),
+                prefixes: self.prefixes_of(row),
+            }
+        })
     }
 
     /// What makes the new snapshot a difference from this one, with its block of moves. There is
-    /// none if they have no row in common.
+    /// none if it is stored in full.
     pub fn as_base(&self, added_rows: u64) -> Option<(Base, Vec<u8>)> {
-        let moves = Moves::new(self.rows.iter().map(|row| {
-            let claimed_by = row.claimed_by.load(Relaxed);
-            (
-                row.origin,
-                (claimed_by != UNCLAIMED).then_some(Origin(claimed_by)),
-            )
-        }));
-        if !moves.keeps_any_row() {
+        let moves = Moves::new(self.fates().map(|fate| (fate.old_origin, fate.new_origin)));
+        if !self.is_base() || !moves.keeps_any_row() {
             return None;
         }
 
@@ -160,6 +198,13 @@ impl Previous {
                 + moves.runs() as u64 / RUNS_PER_ROW,
         };
         Some((base, block))
+    }
+
+    #[inline]
+    fn prefixes_of(&self, row: &OldRow) -> &[KeyPrefix] {
+        let start = row.number as usize * self.prefixes_per_row;
+
+        &self.prefixes[start..start + self.prefixes_per_row]
     }
 
     #[inline]
@@ -184,7 +229,7 @@ impl Previous {
 
             // Moving the start past claimed twins keeps a million equal rows from taking a
             // million steps each.
-            let next = self.rows[position as usize].next_twin;
+            let next = self.next_twins[position as usize];
             if next == position {
                 return None;
             }
@@ -200,11 +245,12 @@ impl Previous {
     }
 
     fn build_index(&mut self) {
+        let rows = &self.rows;
+        let fingerprint_of = |first: &AtomicU32| rows[first.load(Relaxed) as usize].fingerprint;
+
         // Going backwards leaves the first of each set of twins in the index.
-        for position in (0..self.rows.len() as u32).rev() {
-            let rows = &self.rows;
+        for position in (0..rows.len() as u32).rev() {
             let fingerprint = rows[position as usize].fingerprint;
-            let fingerprint_of = |first: &AtomicU32| rows[first.load(Relaxed) as usize].fingerprint;
 
             let entry = self.index.entry(
                 fingerprint.hash(),
@@ -212,22 +258,28 @@ impl Previous {
                 |first| fingerprint_of(first).hash(),
             );
             let first = entry.or_insert(AtomicU32::new(position)).into_mut();
-            self.rows[position as usize].next_twin = std::mem::replace(first.get_mut(), position);
+            self.next_twins[position as usize] = std::mem::replace(first.get_mut(), position);
         }
     }
 }
 
-/// A chain is ended once its differences cost as much to read as the snapshot itself. So reading a
-/// snapshot never costs more than about two full copies.
-fn can_be_base(header: &Header, source: &Source) -> bool {
-    let is_chain_short = header
-        .base
-        .as_ref()
-        .is_none_or(|base| base.differences < LONGEST_CHAIN && base.weight < header.rows);
+impl OldRows {
+    fn append(&mut self, other: &mut OldRows) {
+        for mut row in other.rows.drain(..) {
+            row.number = self.rows.len() as u32;
+            self.rows.push(row);
+        }
 
-    is_chain_short
-        && u32::try_from(header.rows).is_ok()
-        && header.description.columns == JournalColumn::all_of(source)
+        self.prefixes.append(&mut other.prefixes);
+    }
+}
+
+/// The rows come in long sorted runs. A stable sort makes use of those, but needs more memory.
+fn sort_by_origin(rows: &mut [OldRow], workspace: &Workspace) {
+    match workspace.reserve(size_of_val(rows)) {
+        Some(_memory) => rows.sort_by_key(|row| row.origin),
+        None => rows.sort_unstable_by_key(|row| row.origin),
+    }
 }
 
 fn read_rows(
@@ -235,26 +287,40 @@ fn read_rows(
     workspace: &Workspace,
     journal: &JournalRef,
     count: usize,
-) -> Result<Vec<OldRow>> {
-    let batch = Reader::new(txn, workspace).batch(journal)?;
-    let all = Mutex::new(Vec::with_capacity(count));
+    prefixes_per_row: usize,
+) -> Result<OldRows> {
+    let batch = Reader::of_fingerprints(txn, workspace).batch(journal)?;
+    let all = Mutex::new(OldRows {
+        rows: Vec::with_capacity(count),
+        prefixes: Vec::with_capacity(count * prefixes_per_row),
+    });
 
-    let mut collected: Vec<Vec<OldRow>> = (0..workspace.threads).map(|_| Vec::new()).collect();
-    batch.read(&mut collected, |own, origin, row| {
-        own.push(OldRow {
-            fingerprint: Fingerprint::of(row),
-            next_twin: 0,
+    let mut collected: Vec<OldRows> = (0..workspace.threads).map(|_| OldRows::default()).collect();
+    batch.read(&mut collected, |own, origin, bytes| {
+        let (fingerprint, prefixes) = match fingerprints::decode(bytes) {
+            Ok((fingerprint, prefixes)) if prefixes.len() == prefixes_per_row => {
+                (fingerprint, prefixes)
+            }
+            Ok(_) | Err(_) => return Err(damage(journal, "a fingerprint cannot be decoded")),
+        };
+
+        own.prefixes.extend(prefixes);
+        own.rows.push(OldRow {
+            fingerprint,
+            number: 0,
             origin,
             claimed_by: AtomicU64::new(UNCLAIMED),
         });
 
-        if own.len() >= ROWS_AT_ONCE {
+        if own.rows.len() >= ROWS_AT_ONCE {
             lock(&all).append(own);
         }
         Ok(())
     })?;
 
     let mut all = std::mem::take(&mut *lock(&all));
-    all.extend(collected.into_iter().flatten());
+    for own in &mut collected {
+        all.append(own);
+    }
     Ok(all)
 }

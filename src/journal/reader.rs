@@ -1,6 +1,8 @@
 //! Fetching batches from the journal. Every header and block is checked against its digest, so
 //! damage is an error and never a batch with fewer rows.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use super::batch_rows::{BatchRows, Part};
@@ -19,7 +21,15 @@ pub type RowTest<'t> = Box<dyn FnMut(&[u8]) -> Result<bool> + Send + 't>;
 pub struct Reader<'a> {
     txn: &'a Txn,
     workspace: &'a Workspace,
+    content: Content,
     parts: Vec<Arc<Part>>,
+}
+
+/// Which of a batch's blocks a reader reads. Both kinds have an entry for each row.
+#[derive(Clone, Copy)]
+enum Content {
+    Rows,
+    Fingerprints,
 }
 
 pub fn read_header(txn: &Txn, journal: &JournalRef) -> Result<Header> {
@@ -39,7 +49,15 @@ impl<'a> Reader<'a> {
         Reader {
             txn,
             workspace,
+            content: Content::Rows,
             parts: Vec::new(),
+        }
+    }
+
+    pub(super) fn of_fingerprints(txn: &'a Txn, workspace: &'a Workspace) -> Self {
+        Reader {
+            content: Content::Fingerprints,
+            ..Reader::new(txn, workspace)
         }
     }
 
@@ -94,35 +112,52 @@ impl<'a> Reader<'a> {
 
     fn fetch(&self, journal: JournalRef, store: &BlockStore) -> Result<Part> {
         let header = read_header(self.txn, &journal)?;
-        let digests: Vec<&str> = header.block_digests().collect();
+        let count = header.block_digests().count();
+        let end_of_rows = header.blocks.len();
+        let end_of_fingerprints = count - usize::from(header.base.is_some());
 
-        let mut blocks: Vec<Option<Block>> = digests.iter().map(|_| None).collect();
-        store::journal::blocks(self.txn, &journal, |number, bytes| {
-            if digests.get(number) == Some(&digest(bytes).as_str()) {
-                blocks[number] = Some(store.put(bytes.to_vec())?);
-            }
-            Ok(())
-        })?;
-
-        if let Some(number) = blocks.iter().position(Option::is_none) {
-            return Err(damage(
-                &journal,
-                &format!("block {number} is gone or was changed"),
-            ));
-        }
+        let numbers = match self.content {
+            Content::Rows => 0..end_of_rows,
+            Content::Fingerprints => end_of_rows..end_of_fingerprints,
+        };
+        let blocks = self.fetch_blocks(&journal, &header, numbers, store)?;
+        let moves = self.fetch_blocks(&journal, &header, end_of_fingerprints..count, store)?;
 
         let mut part = Part {
             journal,
             header,
-            blocks: blocks.into_iter().flatten().collect(),
+            blocks,
             moves: Moves::default(),
         };
-        if part.header.base.is_some()
-            && let Some(block) = part.blocks.pop()
-        {
+        if let Some(block) = moves.first() {
             part.moves = Moves::decode(&block.read()?).map_err(|why| part.undecodable(why))?;
         }
         Ok(part)
+    }
+
+    fn fetch_blocks(
+        &self,
+        journal: &JournalRef,
+        header: &Header,
+        numbers: Range<usize>,
+        store: &BlockStore,
+    ) -> Result<Vec<Block>> {
+        let digests: Vec<&str> = header.block_digests().collect();
+        let mut found = BTreeMap::new();
+
+        store::journal::blocks(self.txn, journal, numbers.clone(), |number, bytes| {
+            if digests.get(number) == Some(&digest(bytes).as_str()) {
+                found.insert(number, store.put(bytes.to_vec())?);
+            }
+            Ok(())
+        })?;
+
+        let block = |number| {
+            found
+                .remove(&number)
+                .ok_or_else(|| damage(journal, &format!("block {number} is gone or was changed")))
+        };
+        numbers.map(block).collect()
     }
 }
 

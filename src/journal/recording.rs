@@ -4,59 +4,78 @@
 use std::sync::Mutex;
 
 use super::block::BlockWriter;
-use super::header::{Description, Header, digest};
+use super::fingerprints::{self, Fingerprint};
+use super::header::{Description, Fingerprints, Header, digest};
 use super::previous::Previous;
 use super::row::{self, Fate};
 use crate::error::Result;
 use crate::ledger::{JournalRef, LoadId};
+use crate::rules::shortcut::KeyPrefix;
 use crate::spill::{Block, BlockStore, Workspace, lock};
 use crate::store::{self, Txn};
 use crate::value::Line;
 
+/// How a snapshot's fingerprints are made and used. Other batches have none.
+#[derive(Clone, Copy)]
+pub struct Fingerprinting<'a> {
+    pub signature: &'a str,
+    pub prefixes_per_row: usize,
+    /// The snapshot to store only the difference from.
+    pub previous: Option<&'a Previous>,
+}
+
 pub struct Recording<'a> {
-    previous: Option<&'a Previous>,
+    fingerprinting: Option<Fingerprinting<'a>>,
     store: BlockStore,
     recorded: Mutex<Recorded>,
 }
 
 #[derive(Default)]
 struct Recorded {
-    blocks: Vec<Block>,
-    digests: Vec<String>,
+    row_blocks: Blocks,
+    fingerprint_blocks: Blocks,
     rows: u64,
     /// Those that the previous snapshot lacks.
     added_rows: u64,
 }
 
+#[derive(Default)]
+struct Blocks {
+    blocks: Vec<Block>,
+    digests: Vec<String>,
+}
+
 /// One thread's way into a recording.
 pub struct Recorder<'a> {
     recording: &'a Recording<'a>,
-    block: BlockWriter,
-    encoded_row: Vec<u8>,
+    row_block: BlockWriter,
+    fingerprint_block: BlockWriter,
+    encoded: Vec<u8>,
     expected_position: usize,
     rows: u64,
     added_rows: u64,
 }
 
 impl<'a> Recording<'a> {
-    /// With a `previous` snapshot, only the difference from that is kept.
-    pub fn new(workspace: &Workspace, previous: Option<&'a Previous>) -> Self {
-        if let Some(previous) = previous {
-            previous.reset();
-        }
-
-        Recording {
-            previous,
+    pub fn new(workspace: &Workspace, fingerprinting: Option<Fingerprinting<'a>>) -> Self {
+        let recording = Recording {
+            fingerprinting,
             store: BlockStore::new(workspace),
             recorded: Mutex::default(),
+        };
+
+        if let Some(previous) = recording.previous() {
+            previous.reset();
         }
+        recording
     }
 
     pub fn recorder(&self) -> Recorder<'_> {
         Recorder {
             recording: self,
-            block: BlockWriter::default(),
-            encoded_row: Vec::new(),
+            row_block: BlockWriter::default(),
+            fingerprint_block: BlockWriter::default(),
+            encoded: Vec::new(),
             expected_position: 0,
             rows: 0,
             added_rows: 0,
@@ -72,19 +91,27 @@ impl<'a> Recording<'a> {
         description: Description,
     ) -> Result<JournalRef> {
         let _span = tracing::info_span!("write the journal").entered();
-        let mut recorded = std::mem::take(&mut *lock(&self.recorded));
+        let recorded = std::mem::take(&mut *lock(&self.recorded));
 
+        let mut blocks = recorded.row_blocks.blocks;
+        blocks.extend(recorded.fingerprint_blocks.blocks);
         let mut header = Header {
             description,
             rows: recorded.rows,
-            blocks: recorded.digests,
+            blocks: recorded.row_blocks.digests,
+            fingerprints: self.fingerprinting.map(|made| Fingerprints {
+                signature: made.signature.into(),
+                prefixes: made.prefixes_per_row,
+                blocks: recorded.fingerprint_blocks.digests,
+            }),
             base: None,
         };
-        if let Some(previous) = self.previous
+
+        if let Some(previous) = self.previous()
             && let Some((base, moves)) = previous.as_base(recorded.added_rows)
         {
             header.base = Some(base);
-            recorded.blocks.push(self.store.put(moves)?);
+            blocks.push(self.store.put(moves)?);
         }
 
         let text = serde_json::to_string(&header).expect("a header is valid JSON");
@@ -94,40 +121,71 @@ impl<'a> Recording<'a> {
             sha256: digest(text.as_bytes()),
         };
 
-        store::journal::add(
-            txn,
-            &journal,
-            &text,
-            recorded.blocks.iter().map(Block::read),
-        )?;
+        store::journal::add(txn, &journal, &text, blocks.iter().map(Block::read))?;
         Ok(journal)
+    }
+
+    #[inline]
+    fn previous(&self) -> Option<&'a Previous> {
+        self.fingerprinting?.previous
+    }
+
+    /// Compresses a block, and adds it to the list that `pick` chooses.
+    fn close(&self, block: &mut BlockWriter, pick: fn(&mut Recorded) -> &mut Blocks) -> Result<()> {
+        let Some(frame) = block.finish() else {
+            return Ok(());
+        };
+        let digest = digest(&frame);
+        let block = self.store.put(frame)?;
+
+        let mut recorded = lock(&self.recorded);
+        let list = pick(&mut recorded);
+        list.blocks.push(block);
+        list.digests.push(digest);
+        Ok(())
     }
 }
 
 impl Recorder<'_> {
-    /// A line that has faults is recorded as quarantined.
+    /// Records a line with no faults if the previous snapshot has it too, and returns whether so.
     #[inline]
-    pub fn add(&mut self, line: &Line) -> Result<()> {
-        self.rows += 1;
-        self.encoded_row.clear();
-        row::encode(&Fate::of(line), &line.row, &mut self.encoded_row);
+    pub fn add_if_unchanged(&mut self, line: &Line, fingerprint: Fingerprint) -> Result<bool> {
+        let Some(previous) = self.recording.previous() else {
+            return Ok(false);
+        };
+        let Some(prefixes) = previous.claim(fingerprint, line.origin, &mut self.expected_position)
+        else {
+            return Ok(false);
+        };
 
-        if let Some(previous) = self.recording.previous
-            && previous.claim(&self.encoded_row, line.origin, &mut self.expected_position)
-        {
+        self.rows += 1;
+        if !previous.is_base() {
+            self.write(line, fingerprint, prefixes)?;
+        }
+        Ok(true)
+    }
+
+    /// Records any line. One that has faults is recorded as quarantined.
+    #[inline]
+    pub fn add(
+        &mut self,
+        line: &Line,
+        mut fingerprint: Fingerprint,
+        prefixes: &[KeyPrefix],
+    ) -> Result<()> {
+        if !line.faults.is_empty() {
+            fingerprint = Fingerprint::NONE;
+        } else if self.add_if_unchanged(line, fingerprint)? {
             return Ok(());
         }
 
+        self.rows += 1;
         self.added_rows += 1;
-        self.block.push(line.origin, &self.encoded_row);
-        if self.block.is_full() {
-            self.close_block()?;
-        }
-        Ok(())
+        self.write(line, fingerprint, prefixes)
     }
 
     pub fn finish(mut self) -> Result<()> {
-        self.close_block()?;
+        self.close_blocks()?;
 
         let mut recorded = lock(&self.recording.recorded);
         recorded.rows += self.rows;
@@ -135,16 +193,35 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    fn close_block(&mut self) -> Result<()> {
-        let Some(frame) = self.block.finish() else {
-            return Ok(());
-        };
-        let digest = digest(&frame);
-        let block = self.recording.store.put(frame)?;
+    #[inline]
+    fn write(
+        &mut self,
+        line: &Line,
+        fingerprint: Fingerprint,
+        prefixes: &[KeyPrefix],
+    ) -> Result<()> {
+        self.encoded.clear();
+        row::encode(&Fate::of(line), &line.row, &mut self.encoded);
+        self.row_block.push(line.origin, &self.encoded);
 
-        let mut recorded = lock(&self.recording.recorded);
-        recorded.blocks.push(block);
-        recorded.digests.push(digest);
+        if self.recording.fingerprinting.is_some() {
+            self.encoded.clear();
+            fingerprints::encode(fingerprint, prefixes, &mut self.encoded);
+            self.fingerprint_block.push(line.origin, &self.encoded);
+        }
+
+        if self.row_block.is_full() {
+            self.close_blocks()?;
+        }
         Ok(())
+    }
+
+    fn close_blocks(&mut self) -> Result<()> {
+        let recording = self.recording;
+
+        recording.close(&mut self.row_block, |recorded| &mut recorded.row_blocks)?;
+        recording.close(&mut self.fingerprint_block, |recorded| {
+            &mut recorded.fingerprint_blocks
+        })
     }
 }

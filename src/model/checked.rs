@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::element::Element;
 use super::hash_keys::HashKeys;
 use super::ident::Ident;
+use super::indexes::Index;
 use super::mart::{Bridge, Dimension, Pit, PitOrBridge};
 use super::source::Source;
 use super::table::Table;
@@ -24,6 +25,8 @@ pub struct Model {
     pub(crate) dimensions: Vec<Dimension>,
     pub(crate) pits: Vec<Pit>,
     pub(crate) bridges: Vec<Bridge>,
+    /// Those that it asks for itself. [`Model::indexes`] has all.
+    pub(super) declared_indexes: Vec<Index>,
 }
 
 impl Model {

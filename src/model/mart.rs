@@ -184,6 +184,27 @@ impl<'a> PitOrBridge<'a> {
         inputs.into_iter().map(|input| &input.table)
     }
 
+    /// Its columns that hold the hash key of one of those tables, each with the element of that key.
+    pub fn key_columns(self, input: &Ident) -> Vec<(&'a Ident, &'a Element)> {
+        let bridge = match self {
+            PitOrBridge::Pit(pit) => return vec![(&pit.of.hk, &pit.of)],
+            PitOrBridge::Bridge(bridge) => bridge,
+        };
+
+        let mut columns = Vec::new();
+        for step in &bridge.steps {
+            if step
+                .effectivity
+                .iter()
+                .chain([&step.link])
+                .any(|own| own.table == *input)
+            {
+                columns.push((&step.link_hk, &*step.link));
+            }
+        }
+        columns
+    }
+
     pub fn is_computed_from(self, table: &Ident) -> bool {
         self.inputs().any(|input| input == table)
     }

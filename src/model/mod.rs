@@ -23,6 +23,7 @@ pub use checked::Model;
 pub use element::{Element, Field, Kind, Parent, Role, SetRule};
 pub use hash_keys::{Algorithm, HashKeys, Rules};
 pub use ident::Ident;
+pub use indexes::Index;
 pub use input::{Dialect, Input, Join, Query};
 pub use mart::{Attribute, Bridge, Dimension, Instants, Pit, PitOrBridge, Scd, Step};
 pub use source::{Column, Delivery, Derive, Rsrc, Source, Window};

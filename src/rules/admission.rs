@@ -5,6 +5,7 @@ use super::cdc::{self, Meaning};
 use super::keys::Presence;
 use super::quarantine::{self, Obstacle};
 use super::routing::{Feed, Route};
+use super::sizes::SizeLimit;
 use super::window::{self, Side};
 use crate::error::{list, quoted};
 use crate::hash::{HashKey, Hasher};
@@ -90,6 +91,16 @@ impl<'a> Admission<'a> {
     /// Adds to the line's faults what the rules find.
     #[inline]
     pub fn admit(&mut self, line: &mut Line) -> LineKind {
+        self.admit_for(line, |_| true)
+    }
+
+    /// The same for only some of the tables.
+    #[inline]
+    pub fn admit_for(
+        &mut self,
+        line: &mut Line,
+        is_wanted: impl Fn(TargetIndex) -> bool,
+    ) -> LineKind {
         self.is_plain = line.row.is_plain();
 
         self.order.clear();
@@ -103,10 +114,13 @@ impl<'a> Admission<'a> {
 
         let is_deletion = self.check_operation(line);
         self.check_required(line);
+        SizeLimit::check(&self.route.size_limits, self.source, line);
         let is_before_window = self.check_window(line);
 
         for (position, feed) in self.route.feeds.iter().enumerate() {
-            self.line_keys[position].key = if is_deletion && !feed.takes_deletions {
+            let is_left_out = !is_wanted(feed.target) || (is_deletion && !feed.takes_deletions);
+
+            self.line_keys[position].key = if is_left_out {
                 None
             } else {
                 self.find_key(position, line)
@@ -135,6 +149,18 @@ impl<'a> Admission<'a> {
                 order: &self.order,
             })
         })
+    }
+
+    /// The last line's key in a table that has one feed.
+    #[inline]
+    pub fn key_in(&self, target: TargetIndex) -> Option<HashKey> {
+        let position = self
+            .route
+            .feeds
+            .iter()
+            .position(|feed| feed.target == target)?;
+
+        self.line_keys[position].key
     }
 
     /// What speaks against putting the last line into quarantine.

@@ -37,10 +37,41 @@ type NewestRows<'a> = TiVec<SatelliteIndex, Option<&'a SatelliteRow>>;
 
 /// The versions, in time order.
 pub fn versions<'a>(dimension: &Dimension, rows: &'a mut [SatelliteRow]) -> Vec<Version<'a>> {
-    rows.sort_by_key(|row| (row.ldts, row.satellite, row.seq));
+    let no_rows = dimension.satellites.iter().map(|_| None).collect();
 
-    let mut versions = Vec::new();
-    let mut newest: NewestRows = dimension.satellites.iter().map(|_| None).collect();
+    add_steps(dimension, Vec::new(), no_rows, rows)
+}
+
+/// What becomes of a key's current version, and the versions after it. `newest` has each satellite's
+/// newest row before `rows`. Returns `None` if older versions change too.
+pub fn resume<'a>(
+    dimension: &Dimension,
+    current: Option<Version<'a>>,
+    newest: &'a [SatelliteRow],
+    rows: &'a mut [SatelliteRow],
+) -> Option<Vec<Version<'a>>> {
+    let values_before = current.as_ref().map(|version| version.values.clone());
+    let newest_of = |satellite| newest.iter().find(|row| row.satellite == satellite);
+    let newest = dimension.satellites.keys().map(newest_of).collect();
+
+    let versions = add_steps(dimension, Vec::from_iter(current), newest, rows);
+
+    let mut attributes = dimension.attributes.iter().enumerate();
+    let changes_all_versions = values_before.is_some_and(|before| {
+        attributes.any(|(position, attribute)| {
+            attribute.scd == Scd::Type1 && versions[0].values[position] != before[position]
+        })
+    });
+    (!changes_all_versions).then_some(versions)
+}
+
+fn add_steps<'a>(
+    dimension: &Dimension,
+    mut versions: Vec<Version<'a>>,
+    mut newest: NewestRows<'a>,
+    rows: &'a mut [SatelliteRow],
+) -> Vec<Version<'a>> {
+    rows.sort_by_key(|row| (row.ldts, row.satellite, row.seq));
 
     // What happens at one instant is one step: no query could see a state in between.
     for step in rows.chunk_by(|a, b| a.ldts == b.ldts) {

@@ -4,10 +4,11 @@
 //! |---|---|
 //! | Is this delivery loaded, skipped or refused? | [`settlement`], [`file_name`] |
 //! | Which tables are its rows compared with? | [`routing`] |
-//! | Is this line a row, a deletion or a bad row? | [`admission`], [`keys`], [`cdc`], [`window`] |
+//! | Is this line a row, a deletion or a bad row? | [`admission`], [`keys`], [`cdc`], [`window`], `sizes` |
 //! | May a bad row be set aside? | [`quarantine`] |
 //! | Which stored rows does a snapshot speak for? | [`coverage`], [`scopes`], [`window`] |
 //! | Which rows does a rule see at once? | [`grouping`] |
+//! | Which unchanged rows may a load leave out? | [`shortcut`] |
 //! | What changes for a key? | [`decide`], and the four rules that it chooses from |
 //! | Does the snapshot look like a failed extract? | [`shrink`] |
 //! | Which batches count again after a late one, an undo or a change of the model? | [`restatement`] |
@@ -37,7 +38,9 @@ mod rows;
 mod satellite;
 pub mod scopes;
 pub mod settlement;
+pub mod shortcut;
 pub mod shrink;
+mod sizes;
 pub mod source_rows;
 pub mod surrogate_keys;
 #[cfg(test)]

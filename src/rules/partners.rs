@@ -3,6 +3,8 @@
 //! With a driving key, the group is all link keys that have it: its partners. Without one, the
 //! group is one key. Either way at most one of them is live, so one rule serves both.
 
+use std::collections::BTreeMap;
+
 use super::change::{Change, Decision, Deletion, Version};
 use super::rows::{BatchFacts, NO_ORDER, StagedRow, StoredRow};
 use crate::hash::{HashKey, Hashdiff};
@@ -10,7 +12,9 @@ use crate::value::Ldts;
 
 #[derive(Default)]
 pub struct Partners<'a> {
-    partners: Vec<Partner<'a>>,
+    partners: BTreeMap<HashKey, Partner<'a>>,
+    /// The keys that are live. A driving key may have had any number of others.
+    live: Vec<HashKey>,
     /// The highest `order_by` of the stored versions. It is empty if there is none.
     pub highest_order: &'a [u8],
     /// The newest load date of the stored versions.
@@ -33,8 +37,10 @@ enum Newest<'a> {
     /// The table has never held the key.
     Nowhere,
     Stored,
-    /// Among the batch's changes. `values` is the staged row that it has the values of, if any.
+    /// Among the batch's changes, from the position `start` on. `values` is the staged row that it has
+    /// the values of, if any.
     Written {
+        start: usize,
         values: Option<StagedRow<'a>>,
     },
 }
@@ -49,6 +55,7 @@ impl<'a> Partners<'a> {
         decision: &mut Decision,
     ) {
         self.partners.clear();
+        self.live.clear();
         self.highest_order = NO_ORDER;
         self.newest_ldts = None;
 
@@ -79,22 +86,28 @@ impl<'a> Partners<'a> {
             0
         };
 
-        self.partners.push(Partner {
-            key: newest.key,
-            hashdiff: newest.digest,
-            is_live: !newest.is_deleted,
-            is_covered: newest.covered.is_some(),
-            next_seq,
-            newest: Newest::Stored,
-        });
+        if !newest.is_deleted {
+            self.live.push(newest.key);
+        }
+        self.partners.insert(
+            newest.key,
+            Partner {
+                key: newest.key,
+                hashdiff: newest.digest,
+                is_live: !newest.is_deleted,
+                is_covered: newest.covered.is_some(),
+                next_seq,
+                newest: Newest::Stored,
+            },
+        );
     }
 
     /// Whether the key is live with just this hashdiff.
     #[inline]
     pub fn has(&self, key: HashKey, hashdiff: Hashdiff) -> bool {
-        let mut partners = self.partners.iter();
+        let partner = self.partners.get(&key);
 
-        partners.any(|own| own.key == key && own.is_live && own.hashdiff == hashdiff)
+        partner.is_some_and(|own| own.is_live && own.hashdiff == hashdiff)
     }
 
     /// Gives a key a new version. It has one row, or the members of a multi-active set.
@@ -105,9 +118,18 @@ impl<'a> Partners<'a> {
         members: &[StagedRow<'a>],
         changes: &mut Vec<Change<'a>>,
     ) {
-        let partner = self.find_or_add(members[0].key);
+        let key = members[0].key;
+        let partner = self
+            .partners
+            .entry(key)
+            .or_insert_with(|| Partner::unknown(key));
+        if !partner.is_live {
+            self.live.push(key);
+        }
+
         let is_new_key = matches!(partner.newest, Newest::Nowhere);
         let seq = partner.end_newest(changes);
+        let start = changes.len();
 
         for (&row, member) in members.iter().zip(1..) {
             changes.push(Change::Version(Version {
@@ -123,6 +145,7 @@ impl<'a> Partners<'a> {
         partner.hashdiff = hashdiff;
         partner.is_live = true;
         partner.newest = Newest::Written {
+            start,
             values: Some(members[0]),
         };
     }
@@ -151,34 +174,32 @@ impl<'a> Partners<'a> {
         cause: Option<&StagedRow<'a>>,
         changes: &mut Vec<Change<'a>>,
     ) {
-        for partner in &mut self.partners {
-            if partner.is_live && is_gone(partner) {
+        self.live.retain(|key| match self.partners.get_mut(key) {
+            Some(partner) if is_gone(partner) => {
                 partner.delete(cause.copied(), changes);
+                false
             }
-        }
+            Some(_) | None => true,
+        });
     }
+}
 
+impl<'a> Partner<'a> {
     #[inline]
-    fn find_or_add(&mut self, key: HashKey) -> &mut Partner<'a> {
-        if let Some(position) = self.partners.iter().position(|own| own.key == key) {
-            return &mut self.partners[position];
-        }
-
-        self.partners.push_mut(Partner {
+    fn unknown(key: HashKey) -> Self {
+        Partner {
             key,
             hashdiff: Hashdiff::default(),
             is_live: false,
             is_covered: false,
             next_seq: 0,
             newest: Newest::Nowhere,
-        })
+        }
     }
-}
 
-impl<'a> Partner<'a> {
     fn delete(&mut self, cause: Option<StagedRow<'a>>, changes: &mut Vec<Change<'a>>) {
         let last_values = match self.newest {
-            Newest::Written { values } => values,
+            Newest::Written { values, .. } => values,
             Newest::Stored | Newest::Nowhere => None,
         };
         let seq = self.end_newest(changes);
@@ -194,6 +215,7 @@ impl<'a> Partner<'a> {
 
         self.is_live = false;
         self.newest = Newest::Written {
+            start: changes.len() - 1,
             values: last_values,
         };
     }
@@ -204,7 +226,7 @@ impl<'a> Partner<'a> {
         match self.newest {
             Newest::Nowhere => {}
             Newest::Stored => changes.push(Change::EndStored(self.key)),
-            Newest::Written { .. } => supersede(self.key, changes),
+            Newest::Written { start, .. } => supersede(&mut changes[start..]),
         }
 
         self.next_seq += 1;
@@ -212,20 +234,17 @@ impl<'a> Partner<'a> {
     }
 }
 
-/// Marks the rows of the key's last version among the changes.
-fn supersede(key: HashKey, changes: &mut [Change]) {
-    for change in changes.iter_mut().rev() {
-        let is_superseded = match change {
-            Change::Version(version) if version.row.key == key => &mut version.is_superseded,
-            Change::Deletion(deletion) if deletion.key == key => &mut deletion.is_superseded,
-            _ => continue,
-        };
-
-        // The versions before the last were marked in their turn.
-        if *is_superseded {
-            return;
+/// Marks the version or deletion that the changes start with.
+fn supersede(changes: &mut [Change]) {
+    for (position, change) in changes.iter_mut().enumerate() {
+        match change {
+            // The members of a set follow one another.
+            Change::Version(version) if version.member as usize == position + 1 => {
+                version.is_superseded = true
+            }
+            Change::Deletion(deletion) if position == 0 => deletion.is_superseded = true,
+            _ => return,
         }
-        *is_superseded = true;
     }
 }
 

@@ -8,6 +8,7 @@ use typed_index_collections::TiVec;
 
 use super::cdc;
 use super::keys::KeyColumns;
+use super::sizes::SizeLimit;
 use crate::index::TargetIndex;
 use crate::model::{Element, Model, Rsrc, SetRule, Source};
 use crate::value::FieldColumns;
@@ -18,6 +19,8 @@ pub struct Route<'a> {
     pub feeds: Vec<Feed>,
     /// Whether new keys go on to the parents. If not, every table has feeds of its own.
     pub passes_keys_on: bool,
+    /// Only an arriving batch is held to any.
+    pub(super) size_limits: Vec<SizeLimit>,
 }
 
 /// One way in which each line gives a row to a target. A hub has one for each role that it plays.
@@ -52,6 +55,12 @@ impl<'a> Route<'a> {
             }
         }
 
+        let with_feeds: Vec<&Element> = route
+            .feeds
+            .iter()
+            .map(|feed| route.targets[feed.target])
+            .collect();
+        route.size_limits = SizeLimit::all(model, source, &with_feeds);
         route.passes_keys_on = model.hash_keys().is_none();
         route
     }
@@ -110,6 +119,7 @@ impl<'a> Route<'a> {
             targets: targets.into(),
             feeds: Vec::new(),
             passes_keys_on: false,
+            size_limits: Vec::new(),
         }
     }
 

@@ -90,6 +90,12 @@ impl NewVersions {
         *self.by_load.entry(opened_by).or_default() += 1;
     }
 
+    pub fn merge(&mut self, other: NewVersions) {
+        for (load, versions) in other.by_load {
+            *self.by_load.entry(load).or_default() += versions;
+        }
+    }
+
     pub fn number_after(self, highest: SurrogateKey) -> Numbering {
         let mut last_by_load = BTreeMap::new();
         let mut last = highest.0;

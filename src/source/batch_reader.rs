@@ -1,7 +1,5 @@
 //! The way in: all files of one batch, read as lines.
 
-use std::sync::Mutex;
-
 use super::context::ReadContext;
 use super::derive::DerivingSink;
 use super::input_file::InputFiles;
@@ -10,7 +8,7 @@ use super::sink::Sink;
 use crate::error::Result;
 use crate::index::Origin;
 use crate::model::{Model, Source};
-use crate::spill::{Workspace, lock};
+use crate::spill::Workspace;
 
 pub struct BatchReader<'a> {
     pub source: &'a Source,
@@ -28,14 +26,7 @@ impl<'a> BatchReader<'a> {
         files: &'a InputFiles,
         progress: &'a (dyn Fn(u64, u64) + Sync),
     ) -> Self {
-        let context = ReadContext {
-            source,
-            hash_keys: model.hash_keys(),
-            workspace,
-            files,
-            progress,
-            notes: Mutex::default(),
-        };
+        let context = ReadContext::new(source, model.hash_keys(), workspace, files, progress);
 
         BatchReader {
             source,
@@ -74,6 +65,6 @@ impl<'a> BatchReader<'a> {
     }
 
     pub fn take_notes(&self) -> Vec<String> {
-        std::mem::take(&mut lock(&self.context.notes))
+        self.context.take_notes()
     }
 }

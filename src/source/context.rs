@@ -1,8 +1,10 @@
 //! What every step of reading a batch needs.
 
+use std::collections::HashSet;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::input_file::InputFiles;
+use super::input_file::{InputFile, InputFiles};
 use crate::index::Origin;
 use crate::model::{HashKeys, Source};
 use crate::spill::{Workspace, lock};
@@ -15,10 +17,38 @@ pub struct ReadContext<'a> {
     pub files: &'a InputFiles,
     /// Is called with the bytes read so far, and the bytes of all files.
     pub progress: &'a (dyn Fn(u64, u64) + Sync),
-    pub notes: Mutex<Vec<String>>,
+    notes: Mutex<Notes>,
+    total_bytes: u64,
+    /// Those of the files that have been read to their ends.
+    finished_bytes: AtomicU64,
 }
 
-impl ReadContext<'_> {
+#[derive(Default)]
+struct Notes {
+    in_order: Vec<String>,
+    seen: HashSet<String>,
+}
+
+impl<'a> ReadContext<'a> {
+    pub fn new(
+        source: &'a Source,
+        hash_keys: Option<HashKeys>,
+        workspace: &'a Workspace,
+        files: &'a InputFiles,
+        progress: &'a (dyn Fn(u64, u64) + Sync),
+    ) -> Self {
+        ReadContext {
+            source,
+            hash_keys,
+            workspace,
+            files,
+            progress,
+            notes: Mutex::default(),
+            total_bytes: files.iter().map(|file| file.length).sum(),
+            finished_bytes: AtomicU64::new(0),
+        }
+    }
+
     pub fn place(&self, origin: Origin) -> String {
         format!("{}:{}", self.files[origin.file()].name, origin.line())
     }
@@ -26,15 +56,24 @@ impl ReadContext<'_> {
     pub fn note(&self, note: String) {
         let mut notes = lock(&self.notes);
 
-        if !notes.contains(&note) {
-            notes.push(note);
+        if notes.seen.insert(note.clone()) {
+            notes.in_order.push(note);
         }
     }
 
-    pub fn report_progress(&self) {
-        let read = self.files.iter().map(|file| file.reached()).sum();
-        let total = self.files.iter().map(|file| file.length).sum();
+    pub fn take_notes(&self) -> Vec<String> {
+        std::mem::take(&mut *lock(&self.notes)).in_order
+    }
 
-        (self.progress)(read, total);
+    /// `file` is the one that is being read.
+    pub fn report_progress(&self, file: &InputFile) {
+        let read = self.finished_bytes.load(Relaxed) + file.reached();
+
+        // A batch may be read twice.
+        (self.progress)(read.min(self.total_bytes), self.total_bytes);
+    }
+
+    pub fn finish(&self, file: &InputFile) {
+        self.finished_bytes.fetch_add(file.length, Relaxed);
     }
 }

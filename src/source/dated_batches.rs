@@ -1,17 +1,18 @@
 //! An input that holds many batches (`ldts: column`). It is read once, and its lines are kept in a
 //! temporary file by load date.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::Mutex;
 
 use super::batch_reader::BatchReader;
 use super::faults::Faults;
+use super::input_file::InputFiles;
 use super::sink::Sink;
 use crate::error::Result;
-use crate::index::ColumnIndex;
-use crate::spill::{disk_error, join, lock, temporary_file};
+use crate::index::{ColumnIndex, FileIndex, Origin};
+use crate::spill::{disk_error, lock, share_out, temporary_file};
 use crate::value::time::UTC;
 use crate::value::{Fault, Invalid, Ldts, Line, Spelling, Type, Unreadable};
 
@@ -25,6 +26,16 @@ pub struct DatedBatches {
 struct Contents {
     length: u64,
     blocks: BTreeMap<Ldts, Vec<Block>>,
+    /// The files that each date has lines of.
+    files: BTreeMap<Ldts, BTreeSet<FileIndex>>,
+}
+
+/// The lines of one load date.
+pub struct DatedBatch<'a> {
+    batches: &'a DatedBatches,
+    ldts: Ldts,
+    /// The files that it comes from, in their order among all. Its lines' origins count only these.
+    file_numbers: Vec<FileIndex>,
 }
 
 /// Where some packed lines of one batch lie in the file.
@@ -62,46 +73,37 @@ impl DatedBatches {
         lock(&self.contents).blocks.keys().copied().collect()
     }
 
-    /// Gives one batch's lines to the sinks. Each sink gets a thread.
-    pub fn read<S: Sink>(&self, ldts: Ldts, sinks: &mut [S]) -> Result<()> {
-        let Some(blocks) = lock(&self.contents).blocks.get(&ldts).cloned() else {
-            return Ok(());
-        };
-        let thread_count = sinks.len();
+    /// `reader` is the one whose lines were sorted.
+    pub fn batch(&self, reader: &BatchReader, ldts: Ldts) -> DatedBatch<'_> {
+        let mut file_numbers = lock(&self.contents)
+            .files
+            .get(&ldts)
+            .cloned()
+            .unwrap_or_default();
 
-        std::thread::scope(|scope| {
-            let mut threads = Vec::new();
-            for (first, sink) in sinks.iter_mut().enumerate() {
-                let own_blocks = blocks.iter().copied().skip(first).step_by(thread_count);
-                threads.push(scope.spawn(move || self.read_blocks(own_blocks, sink)));
-            }
-
-            for thread in threads {
-                join(thread)?;
-            }
-            Ok(())
-        })
-    }
-
-    fn read_blocks(&self, blocks: impl Iterator<Item = Block>, sink: &mut impl Sink) -> Result<()> {
-        let mut line = Line::default();
-        let mut bytes = Vec::new();
-
-        for block in blocks {
-            bytes.resize(block.length, 0);
-            self.file
-                .read_exact_at(&mut bytes, block.offset)
-                .map_err(disk_error)?;
-
-            let mut unread = bytes.as_slice();
-            while !unread.is_empty() {
-                let (raw, rest) = line.unpack(unread);
-                sink.take(&mut line, &|| raw.clone())?;
-                unread = rest;
-            }
+        // The right side of a join has a part in every line, though it is no line's origin.
+        for join in &reader.source.joins {
+            let of_right_side = reader
+                .files
+                .iter_enumerated()
+                .filter(|(_, file)| file.input == join.right);
+            file_numbers.extend(of_right_side.map(|(number, _)| number));
         }
 
-        Ok(())
+        DatedBatch {
+            batches: self,
+            ldts,
+            file_numbers: file_numbers.into_iter().collect(),
+        }
+    }
+
+    /// The same with all of the reader's files, even those that have no line of the date.
+    pub fn batch_of_all_files(&self, reader: &BatchReader, ldts: Ldts) -> DatedBatch<'_> {
+        DatedBatch {
+            batches: self,
+            ldts,
+            file_numbers: reader.files.keys().collect(),
+        }
     }
 
     fn append(&self, ldts: Ldts, packed_lines: &[u8]) -> Result<()> {
@@ -119,6 +121,48 @@ impl DatedBatches {
     }
 }
 
+impl DatedBatch<'_> {
+    /// Its own among the files that were sorted.
+    pub fn files(&self, all: &InputFiles) -> InputFiles {
+        self.file_numbers
+            .iter()
+            .map(|&number| all[number].clone())
+            .collect()
+    }
+
+    /// Gives its lines to the sinks. Each sink gets a thread.
+    pub fn read<S: Sink>(&self, sinks: &mut [S]) -> Result<()> {
+        let blocks = lock(&self.batches.contents).blocks.get(&self.ldts).cloned();
+
+        share_out(sinks, &blocks.unwrap_or_default(), |sink, &block| {
+            self.read_block(block, sink)
+        })
+    }
+
+    fn read_block(&self, block: Block, sink: &mut impl Sink) -> Result<()> {
+        let mut bytes = vec![0; block.length];
+        self.batches
+            .file
+            .read_exact_at(&mut bytes, block.offset)
+            .map_err(disk_error)?;
+
+        let mut line = Line::default();
+        let mut unread = bytes.as_slice();
+        while !unread.is_empty() {
+            let (raw, rest) = line.unpack(unread);
+            let file = self
+                .file_numbers
+                .partition_point(|&own| own < line.origin.file());
+            line.origin = Origin::new(FileIndex(file), line.origin.line());
+
+            sink.take(&mut line, &|| raw.clone())?;
+            unread = rest;
+        }
+
+        Ok(())
+    }
+}
+
 /// Gathers one thread's lines by load date, and writes them out whenever they fill its memory.
 struct Sorter<'a> {
     reader: &'a BatchReader<'a>,
@@ -126,6 +170,7 @@ struct Sorter<'a> {
     batches: &'a DatedBatches,
     unwritten: BTreeMap<Ldts, Vec<u8>>,
     unwritten_bytes: usize,
+    files: BTreeSet<(Ldts, FileIndex)>,
     faults: Faults,
 }
 
@@ -149,6 +194,7 @@ impl<'a> Sorter<'a> {
             batches,
             unwritten: BTreeMap::new(),
             unwritten_bytes: 0,
+            files: BTreeSet::new(),
             faults: Faults::default(),
         }
     }
@@ -190,6 +236,8 @@ impl<'a> Sorter<'a> {
             String::new()
         };
 
+        self.files.insert((ldts, line.origin.file()));
+
         let packed_lines = self.unwritten.entry(ldts).or_default();
         let length_before = packed_lines.len();
         line.pack(&raw, packed_lines);
@@ -219,6 +267,11 @@ impl<'a> Sorter<'a> {
 
         for (ldts, packed_lines) in std::mem::take(&mut self.unwritten) {
             self.batches.append(ldts, &packed_lines)?;
+        }
+
+        let mut contents = lock(&self.batches.contents);
+        for (ldts, file) in std::mem::take(&mut self.files) {
+            contents.files.entry(ldts).or_default().insert(file);
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ use super::typing::key_part;
 use crate::error::{Result, quoted};
 use crate::index::ColumnIndex;
 use crate::model::{Derive, HashKeys, Source};
+use crate::value::limits::{LONGEST_VALUE, value_too_long};
 use crate::value::{Fault, Invalid, Line, Row, Spelling, Type, Unreadable, upper};
 
 /// Adds the derived columns to each line on its way to another sink.
@@ -64,14 +65,24 @@ impl Deriver<'_> {
             return Err(String::new());
         }
 
+        let name = &self.source.columns[column].name;
+
+        if let Derive::Concat { of, .. } = rule {
+            let length: usize = of.iter().map(|&part| line.row.text(part).len()).sum();
+            if length > LONGEST_VALUE {
+                return Err(format!(
+                    "column `{name}`: the derived value {}",
+                    value_too_long()
+                ));
+            }
+        }
+
         let Some(text) = evaluate(rule, &line.row) else {
             return Ok(());
         };
 
-        self.parse(column, &text, &mut line.row).map_err(|why| {
-            let name = &self.source.columns[column].name;
-            format!("column `{name}`: the derived {} {why}", quoted(&text))
-        })
+        self.parse(column, &text, &mut line.row)
+            .map_err(|why| format!("column `{name}`: the derived {} {why}", quoted(&text)))
     }
 
     fn parse(&self, index: ColumnIndex, text: &str, row: &mut Row) -> Result<(), Invalid> {

@@ -21,6 +21,7 @@ const HASHING_BUFFER_BYTES: usize = 128 << 10;
 /// The files of one batch.
 pub type InputFiles = TiVec<FileIndex, InputFile>;
 
+#[derive(Clone)]
 pub struct InputFile {
     pub input: InputIndex,
     /// For messages, and for `rsrc: { file: true }`.
@@ -32,13 +33,20 @@ pub struct InputFile {
     pub is_spool: bool,
     /// It came through a pipe, which ends in the same way whether its writer finished or died.
     pub is_piped: bool,
-    file: Arc<File>,
+    place: Place,
     /// Its path for the ledger. A temporary file has none.
     recorded_path: Option<String>,
     /// Its [`stamp`] when it was opened.
     stamp: String,
-    sha256: OnceLock<Result<String>>,
+    sha256: Arc<OnceLock<Result<String>>>,
     reached: Arc<AtomicU64>,
+}
+
+#[derive(Clone)]
+enum Place {
+    /// It is open only while it is read, since a batch may have more files than a process may open.
+    Path(PathBuf),
+    Temporary(Arc<File>),
 }
 
 /// When a file last changed. Any write changes this, even one that sets the modification time back.
@@ -70,13 +78,8 @@ impl InputFile {
         }
 
         let name = path.display().to_string();
-        let cannot_open = |error: io::Error| {
-            let message =
-                format!("cannot read {name}: {error}; check the path and its permissions");
-            Error::usage(message).caused_by(error)
-        };
-        let file = File::open(path).map_err(cannot_open)?;
-        let metadata = file.metadata().map_err(cannot_open)?;
+        let file = File::open(path).map_err(|error| cannot_open(&name, error))?;
+        let metadata = file.metadata().map_err(|error| cannot_open(&name, error))?;
 
         if metadata.is_dir() {
             return Err(Error::usage(format!(
@@ -88,6 +91,7 @@ impl InputFile {
         }
 
         Ok(InputFile {
+            place: Place::Path(path.into()),
             recorded_path: Some(recorded_path(path, folder)),
             ..InputFile::new(input, name, file)?
         })
@@ -122,16 +126,30 @@ impl InputFile {
             length: metadata.len(),
             is_spool: false,
             is_piped: false,
-            file: file.into(),
+            place: Place::Temporary(file.into()),
             recorded_path: None,
             stamp: stamp(&metadata),
-            sha256: OnceLock::new(),
+            sha256: Arc::default(),
             reached: Arc::default(),
         })
     }
 
-    pub fn reader(&self) -> FileReader {
-        FileReader::new(self.file.clone(), self.length, self.reached.clone())
+    pub fn reader(&self) -> Result<FileReader> {
+        Ok(FileReader::new(
+            self.file()?,
+            self.length,
+            self.reached.clone(),
+        ))
+    }
+
+    fn file(&self) -> Result<Arc<File>> {
+        match &self.place {
+            Place::Temporary(file) => Ok(file.clone()),
+            Place::Path(path) => match File::open(path) {
+                Ok(file) => Ok(file.into()),
+                Err(error) => Err(cannot_open(&self.name, error)),
+            },
+        }
     }
 
     /// How many of its bytes have been read.
@@ -142,7 +160,7 @@ impl InputFile {
     /// In hex. The file is hashed only once.
     pub fn sha256(&self) -> Result<String> {
         let digest = self.sha256.get_or_init(|| {
-            self.compute_sha256().map_err(|error| {
+            self.compute_sha256(self.file()?).map_err(|error| {
                 Error::unavailable(format!("cannot read {}: {error}", self.name)).caused_by(error)
             })
         });
@@ -150,9 +168,9 @@ impl InputFile {
         digest.clone()
     }
 
-    fn compute_sha256(&self) -> io::Result<String> {
+    fn compute_sha256(&self, file: Arc<File>) -> io::Result<String> {
         // With a counter of its own, hashing does not show as progress of the load.
-        let mut reader = FileReader::new(self.file.clone(), self.length, Arc::default());
+        let mut reader = FileReader::new(file, self.length, Arc::default());
         let mut buffer = vec![0; HASHING_BUFFER_BYTES];
         let mut sha256 = Sha256::new();
 
@@ -192,7 +210,11 @@ impl InputFile {
     /// Refuses a file that has been written to since it was opened.
     pub fn check_unchanged(&self) -> Result<()> {
         let is_same = |now: Metadata| now.len() == self.length && stamp(&now) == self.stamp;
-        if self.file.metadata().is_ok_and(is_same) {
+        let metadata = match &self.place {
+            Place::Path(path) => path.metadata(),
+            Place::Temporary(file) => file.metadata(),
+        };
+        if metadata.is_ok_and(is_same) {
             return Ok(());
         }
 
@@ -202,4 +224,10 @@ impl InputFile {
             self.name
         )))
     }
+}
+
+fn cannot_open(name: &str, error: io::Error) -> Error {
+    let message = format!("cannot read {name}: {error}; check the path and its permissions");
+
+    Error::usage(message).caused_by(error)
 }

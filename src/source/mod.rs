@@ -31,7 +31,7 @@ mod sink;
 mod typing;
 
 pub use batch_reader::BatchReader;
-pub use dated_batches::DatedBatches;
+pub use dated_batches::{DatedBatch, DatedBatches};
 pub use derive::derive_columns;
 pub use faults::Faults;
 pub use format::Spool;

@@ -36,6 +36,7 @@ pub fn read_file<S: Sink>(
     };
 
     let outcome = reading.run(sinks);
+    context.finish(file);
 
     // A file that is still being written explains any other fault.
     file.check_unchanged()?;
@@ -193,7 +194,7 @@ impl Consumer for Dispatcher<'_, '_> {
     }
 
     fn chunk(&mut self, chunk: Box<dyn Chunk>) -> Result<()> {
-        self.reading.context.report_progress();
+        self.reading.context.report_progress(self.reading.file);
 
         // This fails only if every worker has panicked, which the end of their scope reports.
         let _ = self.sender.send(chunk);

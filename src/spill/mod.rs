@@ -19,7 +19,7 @@ mod temporary;
 mod threads;
 mod workspace;
 
-pub use block::Block;
+pub use block::{Block, SpillFile};
 pub use block_store::BlockStore;
 pub use budget::Reservation;
 pub use chunks::KEYS_PER_STATEMENT;

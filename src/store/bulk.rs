@@ -1,91 +1,122 @@
 //! A large first load. It has the empty table to itself, and so can spare the server a third of
 //! its work.
 
-use super::schema::primary_key;
+use super::schema::{create_index, primary_key};
 use super::sql::Sql;
 use super::stored;
 use super::txn::Txn;
 use crate::error::Result;
 use crate::ledger::LoadId;
-use crate::model::{Element, Slot, Table};
+use crate::model::{Element, Index, Slot, Table};
 use crate::value::{Ldts, Type};
 
 /// The size of a table that has a ghost row and little else.
 const EMPTY_BYTES: u64 = 16 << 10;
 
-/// While it lasts, the table has no primary key, and what all rows have in common is a default.
+/// A value that every row has in a column, and that COPY therefore need not send.
+pub struct CommonValue {
+    slot: Slot,
+    value: Sql,
+}
+
+/// While it lasts, the table has no indexes, and what all rows have in common is a default.
 pub struct BulkLoad {
     /// The columns that COPY must still send.
     pub sent: Table,
-    restore: Sql,
+    restore: Vec<Sql>,
+}
+
+impl CommonValue {
+    /// Those of an element's first load.
+    pub fn all_of(element: &Element, ldts: Ldts, load_id: LoadId) -> Vec<CommonValue> {
+        let mut values = vec![
+            (Slot::Ldts, sql!("{ldts}", ldts)),
+            (Slot::LoadId, sql!("{load_id}", load_id)),
+        ];
+
+        // With `order_by`, a key can have several versions in one batch.
+        if element.order().is_none() {
+            values.push((Slot::Seq, sql!("0")));
+            values.push((Slot::Deleted, sql!("false")));
+            values.push((Slot::Ledts, sql!("{open}", open = Ldts::OPEN)));
+        }
+
+        values
+            .into_iter()
+            .map(|(slot, value)| CommonValue { slot, value })
+            .collect()
+    }
 }
 
 impl BulkLoad {
     /// Begins only if the table is as good as empty, is this role's, and can be locked with no
-    /// wait. The table must hold no key of the batch.
+    /// wait. The table must hold no key of the rows that will come.
     pub fn begin(
         txn: &Txn,
-        element: &Element,
-        ldts: Ldts,
-        load_id: LoadId,
+        mut table: Table,
+        indexes: &[Index],
+        common: &[CommonValue],
     ) -> Result<Option<BulkLoad>> {
-        let mut sent = element.layout();
-        let is_possible = stored::is_one_heap(txn, element)?
-            && stored::table_bytes(txn, element)? <= EMPTY_BYTES
-            && can_be_restored(txn, &sent)?;
+        let name = table.name.clone();
+        let is_possible = stored::is_one_heap(txn, &name)?
+            && stored::table_bytes(txn, &name)? <= EMPTY_BYTES
+            && can_be_restored(txn, &table)?;
         if !is_possible {
             return Ok(None);
         }
 
-        let mut set_defaults = Vec::new();
-        let mut drop_defaults = Vec::new();
-        for column in std::mem::take(&mut sent.columns) {
-            let Some(value) = common_value(element, column.slot, ldts, load_id) else {
-                sent.columns.push(column);
+        let mut prepare = vec![sql!("lock table {name} nowait", name)];
+        let mut restore = Vec::new();
+
+        for column in std::mem::take(&mut table.columns) {
+            let Some(CommonValue { value, .. }) = common.iter().find(|own| own.slot == column.slot)
+            else {
+                table.columns.push(column);
                 continue;
             };
 
-            let name = column.name;
-            set_defaults.push(sql!("alter {name} set default {value}", name, value));
-            drop_defaults.push(sql!("alter {name} drop default", name));
+            let column = column.name;
+            prepare.push(sql!(
+                "alter table {name} alter {column} set default {value}",
+                name,
+                column,
+                value
+            ));
+            restore.push(sql!(
+                "alter table {name} alter {column} drop default",
+                name,
+                column
+            ));
         }
 
-        let prepare = sql!(
-            "lock table {table} nowait; alter table {table} {set_defaults}drop constraint {key}",
-            table = sent.name,
-            set_defaults = Sql::leading(set_defaults),
-            key = sent.primary_key_name()
-        );
-        if txn.attempt(&prepare)?.is_err() {
+        let key = table.primary_key_name();
+        prepare.push(sql!("alter table {name} drop constraint {key}", name, key));
+        restore.push(sql!(
+            "alter table {name} add {key}",
+            name,
+            key = primary_key(&table)
+        ));
+
+        for index in indexes {
+            if is_as_it_was_made(txn, index)? {
+                prepare.push(sql!("drop index {index}", index = index.name()));
+                restore.push(create_index(index));
+            }
+        }
+
+        if txn.attempt(&Sql::join(prepare, "; "))?.is_err() {
             return Ok(None);
         }
-
-        let restore = sql!(
-            "alter table {table} {drop_defaults}add {key}",
-            table = sent.name,
-            drop_defaults = Sql::leading(drop_defaults),
-            key = primary_key(&sent)
-        );
-        Ok(Some(BulkLoad { sent, restore }))
+        Ok(Some(BulkLoad {
+            sent: table,
+            restore,
+        }))
     }
 
     pub fn finish(&self, txn: &Txn) -> Result<()> {
-        txn.script(&self.restore)
-    }
-}
+        txn.script(&sql!(file "room_to_sort"))?;
 
-/// The value that every row of a first load has in a column.
-fn common_value(element: &Element, slot: Slot, ldts: Ldts, load_id: LoadId) -> Option<Sql> {
-    match slot {
-        Slot::Ldts => Some(sql!("{ldts}", ldts)),
-        Slot::LoadId => Some(sql!("{load_id}", load_id)),
-
-        // With `order_by`, a key can have several versions in one batch.
-        _ if element.order().is_some() => None,
-        Slot::Seq => Some(sql!("0")),
-        Slot::Deleted => Some(sql!("false")),
-        Slot::Ledts => Some(sql!("{open}", open = Ldts::OPEN)),
-        _ => None,
+        txn.script(&Sql::join(&self.restore, "; "))
     }
 }
 
@@ -100,4 +131,8 @@ fn can_be_restored(txn: &Txn, table: &Table) -> Result<bool> {
     ))?;
 
     Ok(answer.flatten() == Some(true))
+}
+
+fn is_as_it_was_made(txn: &Txn, index: &Index) -> Result<bool> {
+    txn.one(&sql!(file "index_is_plain", index = Sql::regclass(&index.name())))
 }

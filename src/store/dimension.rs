@@ -1,7 +1,7 @@
 //! Reading and changing a dimension's rows. `rules::dimension` says what they should be.
 
 use super::received::Received;
-use super::relation::{as_bytes, by_keys};
+use super::relation::{Newest, as_bytes, by_keys};
 use super::sql::Sql;
 use super::txn::Txn;
 use crate::error::Result;
@@ -100,28 +100,96 @@ impl DimensionRow {
     }
 }
 
-/// Every key that has rows, or should have. A key may come more than once.
-pub fn keys(
-    txn: &Txn,
-    dimension: &Dimension,
-    mut each: impl FnMut(HashKey) -> Result<()>,
-) -> Result<()> {
-    let hub = &dimension.hub;
-    let key = as_bytes(sql!("{hk}", hk = hub.hk), hub);
-
-    for table in [&hub.table, &dimension.table] {
-        let statement = sql!("select {key} from {table}", key, table);
-        txn.stream(&statement, |row| each(row.take()?))?;
+impl NumberedRow {
+    /// For a temporary file, like [`DimensionRow::pack`].
+    pub fn pack(&self, out: &mut Vec<u8>) {
+        out.extend(self.sk.0.to_ne_bytes());
+        self.row.pack(out);
     }
 
-    Ok(())
+    pub fn unpack(key: HashKey, bytes: &[u8]) -> NumberedRow {
+        let mut packed = Unpacker::new(bytes);
+
+        NumberedRow {
+            sk: SurrogateKey(i64::from_ne_bytes(packed.array())),
+            row: DimensionRow::unpack(key, packed.rest()),
+        }
+    }
 }
 
-/// The rows of these keys.
-pub fn rows(txn: &Txn, dimension: &Dimension, keys: &[HashKey]) -> Result<Vec<NumberedRow>> {
+impl Correction {
+    /// For a temporary file, like [`DimensionRow::pack`].
+    pub fn pack(&self, out: &mut Vec<u8>) {
+        let mut stored = Vec::new();
+        self.stored.pack(&mut stored);
+
+        put_bytes(&stored, out);
+        self.wanted.pack(out);
+    }
+
+    pub fn unpack(key: HashKey, bytes: &[u8]) -> Correction {
+        let mut packed = Unpacker::new(bytes);
+
+        Correction {
+            stored: NumberedRow::unpack(key, packed.bytes()),
+            wanted: DimensionRow::unpack(key, packed.rest()),
+        }
+    }
+}
+
+/// The rows of some keys, or of all.
+pub fn rows(
+    txn: &Txn,
+    dimension: &Dimension,
+    keys: Option<&[HashKey]>,
+    each: impl FnMut(NumberedRow) -> Result<()>,
+) -> Result<()> {
+    let of_keys = Sql::all(keys.map(|keys| by_keys(&dimension.hub, keys, txn.citus)));
+
+    read_rows(
+        txn,
+        dimension,
+        sql!(
+            "{table} s where {of_keys}",
+            table = dimension.table,
+            of_keys
+        ),
+        each,
+    )
+}
+
+/// For each of these keys, the row that was added last.
+pub fn last_rows(
+    txn: &Txn,
+    dimension: &Dimension,
+    keys: &[HashKey],
+    each: impl FnMut(NumberedRow) -> Result<()>,
+) -> Result<()> {
+    let last = Newest {
+        table: &dimension.table,
+        keyed: &dimension.hub,
+        condition: sql!("true"),
+        newest_first: sql!("s.{sk} desc", sk = dimension.sk),
+        has_ties: false,
+    };
+
+    read_rows(
+        txn,
+        dimension,
+        sql!("{rows} s", rows = last.of_keys(keys, txn.citus)),
+        each,
+    )
+}
+
+fn read_rows(
+    txn: &Txn,
+    dimension: &Dimension,
+    rows: Sql,
+    mut each: impl FnMut(NumberedRow) -> Result<()>,
+) -> Result<()> {
     let hub = &dimension.hub;
     let columns = dimension.layout().columns.into_iter().map(|column| {
-        let name = sql!("{name}", name = column.name);
+        let name = sql!("s.{name}", name = column.name);
         if column.name == hub.hk {
             as_bytes(name, hub)
         } else {
@@ -130,18 +198,12 @@ pub fn rows(txn: &Txn, dimension: &Dimension, keys: &[HashKey]) -> Result<Vec<Nu
     });
 
     let statement = sql!(
-        "select {columns} from {table} s where {keys}",
+        "select {columns} from {rows}",
         columns = Sql::list(columns),
-        table = dimension.table,
-        keys = by_keys(hub, keys, txn.citus)
+        rows
     );
-
-    let mut rows = Vec::new();
-    txn.stream(&statement, |received| {
-        rows.push(read_row(dimension, received)?);
-        Ok(())
-    })?;
-    Ok(rows)
+    txn.stream(&statement, |received| each(read_row(dimension, received)?))?;
+    Ok(())
 }
 
 /// Reads the columns in the order of the dimension's layout.

@@ -5,9 +5,6 @@
 use crate::connect::explain;
 use crate::error::{Error, Refusal};
 
-/// A statement has failed because an earlier one of its transaction did.
-pub const IN_FAILED_TRANSACTION: &str = "25P02";
-
 pub fn failure(error: tokio_postgres::Error) -> Error {
     let explanation = explain(&error);
 

@@ -1,6 +1,7 @@
 //! The tables `journal` and `journal_blocks`.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::copy::Copy;
 use super::sql::Sql;
@@ -59,15 +60,22 @@ pub fn header(txn: &Txn, journal: &JournalRef) -> Result<Option<String>> {
     ))
 }
 
-/// Shows each block with its number, in any order.
+/// Shows the blocks that have these numbers, in any order.
 pub fn blocks(
     txn: &Txn,
     journal: &JournalRef,
+    numbers: Range<usize>,
     mut each: impl FnMut(usize, &[u8]) -> Result<()>,
 ) -> Result<()> {
+    if numbers.is_empty() {
+        return Ok(());
+    }
+
     let statement = sql!(
-        "select block, data from journal_blocks where {is_its}",
-        is_its = is_its(journal)
+        "select block, data from journal_blocks where {is_its} and block >= {first} and block < {end}",
+        is_its = is_its(journal),
+        first = numbers.start,
+        end = numbers.end
     );
 
     txn.stream(&statement, |row| {

@@ -26,10 +26,10 @@ mod technical;
 mod txn;
 mod wire;
 
-pub use bulk::BulkLoad;
+pub use bulk::{BulkLoad, CommonValue};
 pub use copy::Copy;
 pub use encoder::Encoder;
-pub use failure::IN_FAILED_TRANSACTION;
+
 pub use relation::Bound;
 pub use technical::TechnicalColumns;
 pub use txn::{Access, Txn};

@@ -6,7 +6,7 @@
 use super::sql::Sql;
 use crate::hash::HashKey;
 use crate::ledger::LoadId;
-use crate::model::{Element, Place, Role, Slot, Storage, StoredField};
+use crate::model::{Element, Ident, Place, Role, Slot, Storage, StoredField};
 use crate::value::{Ldts, Type};
 
 /// Which of a table's rows count.
@@ -73,11 +73,69 @@ pub fn by_keys(element: &Element, keys: &[HashKey], citus: bool) -> Sql {
         return Sql::among(column, element, keys);
     }
 
-    // A subquery hides them from the planner, which would spend longer on weighing each than the
-    // look-ups take.
-    let keys = Sql::keys(element, keys);
-    let ty = element.hk_type();
-    sql!("{column} = any((select {keys})::{ty}[])", column, keys, ty)
+    sql!(
+        "{column} = any({keys})",
+        column,
+        keys = hidden_keys(element, keys)
+    )
+}
+
+/// An array of keys in a subquery. That hides them from the planner, which would spend longer on
+/// weighing each than the look-ups take.
+pub fn hidden_keys(element: &Element, keys: &[HashKey]) -> Sql {
+    sql!(
+        "(select {keys})::{ty}[]",
+        keys = Sql::keys(element, keys),
+        ty = element.hk_type()
+    )
+}
+
+/// The newest of each key's rows `s` that meet a condition.
+pub struct Newest<'a> {
+    pub table: &'a Ident,
+    /// The element whose hash key the table has.
+    pub keyed: &'a Element,
+    pub condition: Sql,
+    /// What follows the hash key in the table's primary key, each with DESC.
+    pub newest_first: Sql,
+    /// Several rows may be equally new.
+    pub has_ties: bool,
+}
+
+impl<'a> Newest<'a> {
+    pub fn of(element: &'a Element, condition: Sql) -> Self {
+        Newest {
+            table: &element.table,
+            keyed: element,
+            condition,
+            newest_first: match element.storage() {
+                Storage::Versions => sql!("s.ldts desc, s.seq desc"),
+                Storage::Keys | Storage::Transactions | Storage::Counters => sql!("s.ldts desc"),
+            },
+            has_ties: element.traits().has_members,
+        }
+    }
+
+    /// As a subquery with the table's columns.
+    pub fn of_keys(&self, keys: &[HashKey], citus: bool) -> Sql {
+        let Newest {
+            table,
+            keyed,
+            condition,
+            newest_first,
+            ..
+        } = self;
+        let hk = &keyed.hk;
+
+        if citus {
+            let keys = by_keys(keyed, keys, citus);
+            return sql!(file "newest_of_keys_citus", table, hk, keys, condition, newest_first);
+        }
+
+        let keys = hidden_keys(keyed, keys);
+        let ties = if self.has_ties { "with ties" } else { "only" };
+        sql!(file "newest_of_keys", table, hk, keys, condition, newest_first, ties)
+    }
 }
 
 pub fn unknown_key(element: &Element) -> Sql {
@@ -165,15 +223,28 @@ pub fn select_in_force(element: &Element, bound: Bound, columns: &Sql, joins: &S
             sql!(file "current_link", columns, own, table, held, joins)
         }
         Storage::Counters => {
-            sql!(file "current_counter_link", columns, own, table, hk, held, joins)
+            let newer = bound.holds("n");
+            sql!(file "current_counter_link", columns, own, table, hk, held, newer, joins)
         }
         Storage::Versions if element.has_end_dates() && bound == Bound::Now => {
             sql!(file "current_end_dated", columns, own, table, open = Ldts::OPEN, joins)
         }
         Storage::Versions => {
-            let newer = bound.holds("n");
+            let newer = newer_version(element, bound);
             sql!(file "current_satellite", columns, own, table, hk, held, newer, joins)
         }
+    }
+}
+
+/// The condition that the row `n` stands for a version that counts.
+pub(super) fn newer_version(element: &Element, bound: Bound) -> Sql {
+    let holds = bound.holds("n");
+
+    // One row of a set is enough. With all, each member would be compared with every other.
+    if element.traits().has_members {
+        sql!("{holds} and n.member = 1", holds)
+    } else {
+        holds
     }
 }
 

@@ -3,14 +3,14 @@
 //! Each function that reads shows a row as its technical columns and its element's fields.
 
 use super::received::Received;
-use super::relation::{as_bytes, by_keys, column, joins};
+use super::relation::{Newest, as_bytes, by_keys, column, joins};
 use super::sql::Sql;
 use super::technical::TechnicalColumns;
 use super::txn::Txn;
 use crate::error::Result;
 use crate::hash::HashKey;
 use crate::ledger::LoadId;
-use crate::model::{Element, Ident, Slot, Storage, StoredField};
+use crate::model::{Element, Ident, Slot, StoredField};
 use crate::rules::ghost;
 use crate::value::{Ldts, Row};
 
@@ -59,6 +59,27 @@ pub fn of_keys(
     receive(txn, element, &[], &statement, each)
 }
 
+/// The rows that one load has given these keys.
+pub fn of_load(
+    txn: &Txn,
+    element: &Element,
+    keys: &[HashKey],
+    load: LoadId,
+    ldts: Ldts,
+    each: impl FnMut(&TechnicalColumns, &Row) -> Result<()>,
+) -> Result<()> {
+    let statement = sql!(
+        "select {columns} from {table} s where {keys} and s.ldts = {ldts} and s.load_id = {load}",
+        columns = columns(element, &[]),
+        table = element.table,
+        keys = by_keys(element, keys, txn.citus),
+        ldts,
+        load
+    );
+
+    receive(txn, element, &[], &statement, each)
+}
+
 /// For each key, the newest row that is not from this load. Of a set, that is the first member.
 pub fn newest(
     txn: &Txn,
@@ -67,20 +88,15 @@ pub fn newest(
     load: LoadId,
     each: impl FnMut(&TechnicalColumns, &Row) -> Result<()>,
 ) -> Result<()> {
-    let tie_break = match element.storage() {
-        Storage::Versions if element.traits().has_members => ", s.seq desc, s.member",
-        Storage::Versions => ", s.seq desc",
-        Storage::Keys | Storage::Transactions | Storage::Counters => "",
-    };
-
     let statement = sql!(
-        file "newest",
+        "select {columns} from {newest} s where {is_first}",
         columns = columns(element, &[]),
-        table = element.table,
-        hk = element.hk,
-        keys = by_keys(element, keys, txn.citus),
-        load,
-        tie_break
+        newest = newest_before_load(txn, element, keys, load),
+        is_first = if element.traits().has_members {
+            "s.member = 1"
+        } else {
+            "true"
+        }
     );
     receive(txn, element, &[], &statement, each)
 }
@@ -115,12 +131,13 @@ pub fn end(txn: &Txn, element: &Element, keys: &[HashKey], load: LoadId, ldts: L
         file "end_versions",
         table = element.table,
         ldts,
-        keys = by_keys(element, keys, txn.citus),
-        open = Ldts::OPEN,
-        load
-    ))?;
+        hk = element.hk, newest = newest_before_load(txn, element, keys, load), open = Ldts::OPEN ))?;
 
     Ok(())
+}
+
+fn newest_before_load(txn: &Txn, element: &Element, keys: &[HashKey], load: LoadId) -> Sql {
+    Newest::of(element, sql!("s.load_id <> {load}", load)).of_keys(keys, txn.citus)
 }
 
 /// Opens the newest row of each of these keys again.

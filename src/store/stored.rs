@@ -3,14 +3,15 @@
 use typed_index_collections::TiVec;
 
 use super::received::Received;
-use super::relation::{Bound, as_bytes, by_keys, column, joins, role_hk};
+use super::relation::{Bound, Newest, as_bytes, by_keys, column, hidden_keys, joins, role_hk};
 use super::sql::Sql;
 use super::txn::Txn;
 use crate::error::Result;
 use crate::hash::{HashKey, Hashdiff};
 use crate::index::RoleIndex;
 use crate::ledger::LoadId;
-use crate::model::{Element, Role, Storage, StoredField};
+use crate::model::{Element, Ident, Role, Storage, StoredField};
+use crate::rules::shortcut::KeyPrefix;
 use crate::rules::{StoredRow, ghost};
 use crate::value::{Ldts, Row};
 
@@ -47,17 +48,16 @@ pub struct Details {
     pub role_keys: TiVec<RoleIndex, HashKey>,
 }
 
-/// The size of an element's table.
-pub fn table_bytes(txn: &Txn, element: &Element) -> Result<u64> {
+pub fn table_bytes(txn: &Txn, table: &Ident) -> Result<u64> {
     // Citus cannot tell it once a transaction has written, so there the ledger's rows do.
     let size = if txn.citus {
         sql!(
             "select ({row_bytes} * greatest(sum((written ->> {table})::bigint), 0))::bigint from loads",
             row_bytes = BYTES_PER_ROW,
-            table = Sql::text(&element.table)
+            table = Sql::text(table)
         )
     } else {
-        sql!(file "table_bytes", table = Sql::regclass(&element.table))
+        sql!(file "table_bytes", table = Sql::regclass(table))
     };
 
     txn.one(&size)
@@ -65,15 +65,26 @@ pub fn table_bytes(txn: &Txn, element: &Element) -> Result<u64> {
 
 /// Whether all of a table's rows are in its own pages. They are not if it has shards, partitions,
 /// heirs, or another kind of storage.
-pub(super) fn is_one_heap(txn: &Txn, element: &Element) -> Result<bool> {
+pub(super) fn is_one_heap(txn: &Txn, table: &Ident) -> Result<bool> {
     if txn.citus {
         return Ok(false);
     }
 
-    txn.one(&sql!(file "is_one_heap", table = Sql::regclass(&element.table)))
+    txn.one(&sql!(file "is_one_heap", table = Sql::regclass(table)))
 }
 
-/// Streams the selected rows, without the ghost row.
+/// The table's hash keys that start with one of these prefixes.
+pub fn keys_starting_with(
+    txn: &Txn,
+    element: &Element,
+    prefixes: &[KeyPrefix],
+) -> Result<Vec<HashKey>> {
+    let (least, greatest): (Vec<_>, Vec<_>) = prefixes.iter().map(|own| own.range()).unzip();
+
+    txn.all(&sql!(file "keys_with_prefixes", table = element.table, hk = element.hk, least = hidden_keys(element, &least), greatest = hidden_keys(element, &greatest)))
+}
+
+/// Streams the selected rows, without the ghost row. Of a key's versions it may give only the newest.
 pub fn read(
     txn: &Txn,
     selection: &Selection,
@@ -158,7 +169,7 @@ fn statement(txn: &Txn, selection: &Selection) -> Result<Sql> {
 
     let is_plain =
         selection.filters.is_empty() && selection.fields.is_empty() && !selection.with_role_keys;
-    if is_plain && is_one_heap(txn, element)? {
+    if is_plain && is_one_heap(txn, table)? {
         let name = Sql::regclass(table);
         return Ok(sql!(file "stored_packed", table, name, state, hashdiff, key, in_time));
     }
@@ -167,14 +178,31 @@ fn statement(txn: &Txn, selection: &Selection) -> Result<Sql> {
     let role_keys = role_keys.map(|role| as_bytes(role_hk(element, role), &role.hub));
     let details = Sql::leading(role_keys.chain(selection.fields.iter().map(column)));
 
+    let rows = match (selection.filters, element.storage()) {
+        ([Filter::Keys(keys)], Storage::Versions) if !txn.citus => sql!(
+            "{newest} s{joins}",
+            newest = Newest::of(element, selection.bound.holds("s")).of_keys(keys, txn.citus),
+            joins = joins(
+                element,
+                &selection.fields,
+                selection.with_role_keys,
+                txn.citus
+            )
+        ),
+        _ => sql!(
+            "{filtered} and {in_time}",
+            filtered = filtered_rows(selection, txn.citus),
+            in_time
+        ),
+    };
+
     Ok(sql!(
-        "select {state}, {details}{hashdiff}, {key} from {filtered} and {in_time}",
+        "select {state}, {details}{hashdiff}, {key} from {rows}",
         state,
         details,
         hashdiff,
         key,
-        filtered = filtered_rows(selection, txn.citus),
-        in_time
+        rows
     ))
 }
 

@@ -97,6 +97,10 @@ impl Txn {
         self.format != Format::One
     }
 
+    pub fn is_citus(&self) -> bool {
+        self.citus
+    }
+
     /// The role that has logged in.
     pub fn role(&self) -> Result<String> {
         self.one(&sql!("select session_user::text"))

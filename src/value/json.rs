@@ -7,6 +7,7 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::limits::{LONGEST_VALUE, value_too_long};
 use super::number::{self, DecimalMark};
 use super::spelling::Invalid;
 use super::types::Type;
@@ -70,14 +71,29 @@ pub fn value(ty: Type, text: Option<&str>) -> String {
 
 /// Appends the canonical text of a document.
 pub(super) fn canonical(text: &str, out: &mut String) -> Result<(), Invalid> {
-    write_value(read(text)?, 0, out)
+    // An exponent makes a few bytes into thousands of digits.
+    let mut document = Document {
+        longest: out.len() + text.len() + LONGEST_VALUE,
+        out,
+    };
+
+    write_value(read(text)?, 0, &mut document)
+}
+
+/// The canonical text that is being written.
+struct Document<'a> {
+    out: &'a mut String,
+    longest: usize,
 }
 
 fn read<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Invalid> {
     serde_json::from_str(text).map_err(|error| format!("is not JSON ({error})").into())
 }
 
-fn write_value(value: &RawValue, depth: usize, out: &mut String) -> Result<(), Invalid> {
+fn write_value(value: &RawValue, depth: usize, document: &mut Document) -> Result<(), Invalid> {
+    if document.out.len() > document.longest {
+        return Err(value_too_long());
+    }
     if depth > DEEPEST_NESTING {
         let why = format!("nests deeper than {DEEPEST_NESTING} levels; declare the column as text");
         return Err(why.into());
@@ -85,19 +101,19 @@ fn write_value(value: &RawValue, depth: usize, out: &mut String) -> Result<(), I
 
     let text = value.get();
     match text.bytes().next() {
-        Some(b'{') => write_object(read(text)?, depth, out)?,
-        Some(b'[') => write_array(read(text)?, depth, out)?,
-        Some(b'"') => write_string(&read::<String>(text)?, out)?,
+        Some(b'{') => write_object(read(text)?, depth, document)?,
+        Some(b'[') => write_array(read(text)?, depth, document)?,
+        Some(b'"') => write_string(&read::<String>(text)?, document.out)?,
         Some(b'-' | b'0'..=b'9') => {
-            number::write_decimal(text, DecimalMark::Point, out)?;
+            number::write_decimal(text, DecimalMark::Point, document.out)?;
         }
         // `true`, `false` and `null` have only one spelling.
-        _ => out.push_str(text),
+        _ => document.out.push_str(text),
     }
     Ok(())
 }
 
-fn write_object(object: Members, depth: usize, out: &mut String) -> Result<(), Invalid> {
+fn write_object(object: Members, depth: usize, document: &mut Document) -> Result<(), Invalid> {
     let Members(mut members) = object;
     members.sort_by(|(one, _), (other, _)| one.cmp(other));
 
@@ -108,28 +124,32 @@ fn write_object(object: Members, depth: usize, out: &mut String) -> Result<(), I
         );
     }
 
-    out.push('{');
+    document.out.push('{');
     for (position, (key, value)) in members.iter().enumerate() {
         if position > 0 {
-            out.push(',');
+            document.out.push(',');
         }
-        write_string(key, out)?;
-        out.push(':');
-        write_value(value, depth + 1, out)?;
+        write_string(key, document.out)?;
+        document.out.push(':');
+        write_value(value, depth + 1, document)?;
     }
-    out.push('}');
+    document.out.push('}');
     Ok(())
 }
 
-fn write_array(items: Vec<&RawValue>, depth: usize, out: &mut String) -> Result<(), Invalid> {
-    out.push('[');
+fn write_array(
+    items: Vec<&RawValue>,
+    depth: usize,
+    document: &mut Document,
+) -> Result<(), Invalid> {
+    document.out.push('[');
     for (position, item) in items.iter().enumerate() {
         if position > 0 {
-            out.push(',');
+            document.out.push(',');
         }
-        write_value(item, depth + 1, out)?;
+        write_value(item, depth + 1, document)?;
     }
-    out.push(']');
+    document.out.push(']');
     Ok(())
 }
 

@@ -7,6 +7,7 @@
 mod binary;
 mod fields;
 pub mod json;
+pub mod limits;
 mod line;
 pub mod number;
 pub mod packing;

@@ -45,6 +45,12 @@ impl Row {
         self.text.get(start..end)
     }
 
+    /// At least as much as all cells together, in bytes.
+    #[inline]
+    pub fn text_length(&self) -> usize {
+        self.text.len()
+    }
+
     /// The cell, with NULL as the empty text.
     #[inline]
     pub fn text(&self, cell: impl CellIndex) -> &str {

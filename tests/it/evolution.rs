@@ -243,12 +243,18 @@ fn a_vault_of_format_1_opens_whole() {
 
     Session::new(&world.url).rows(&fixture("dump.sql"));
     let changes = world.csv("migrate");
-    assert!(
-        changes.contains("upgrade the vault to format 2"),
-        "{changes}"
-    );
+    let upgrade = [
+        "upgrade the vault to format 2",
+        "renew the views of link_sale",
+        "renew the views of sat_prices",
+        "index hub_thing by k",
+        "index hub_partner by p",
+        "index ref_code by k",
+        "index dim_thing by k",
+    ];
+    assert!(upgrade.iter().all(|own| changes.contains(own)), "{changes}");
     assert_eq!(
-        changes == "change / upgrade the vault to format 2",
+        changes == format!("change / {}", upgrade.join(" / ")),
         !is_citus(),
         "{changes}"
     );

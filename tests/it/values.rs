@@ -231,7 +231,8 @@ fn the_longest_names_that_fit_stay_apart() {
         .ok();
     assert_eq!(
         world.q(
-            "select count(*) from pg_indexes where schemaname = 'vault' and indexname like 'ix%'"
+            "select count(*) from pg_indexes where schemaname = 'vault' and indexname like 'ix%' \
+             and tablename like 'sat%'"
         ),
         "4"
     );

@@ -43,7 +43,6 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
     let reader = BatchReader::new(model, source, &engine.workspace, &files, &|_, _| ());
 
     // Of files that hold many batches, the one that was the newest at that instant is compared.
-
     let mut dated = None;
     if let Some(column) = source.ldts {
         let batches = dated.insert(DatedBatches::sort(&reader, column)?);
@@ -55,6 +54,9 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
     }
     let own_load = load_of(&ledger, source, at);
     let ldts = date(&ledger, source, at);
+    let dated = dated
+        .as_ref()
+        .map(|batches| batches.batch_of_all_files(&reader, ldts));
 
     let coverage = match own_load {
         Some(load) if batch.window.is_none() && source.window.is_some() => load.coverage.clone(),

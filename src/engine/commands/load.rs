@@ -167,12 +167,28 @@ impl Request<'_> {
         let reader = BatchReader::new(engine.model(), source, &engine.workspace, files, &progress);
         let dated = DatedBatches::sort(&reader, column)?;
 
+        let mut notes = reader.take_notes();
+
         for ldts in dated.dates() {
             self.open.ldts = Some(ldts);
+
+            let lines = dated.batch(&reader, ldts);
+            let own_files = lines.files(reader.files);
+            let own_reader = BatchReader::new(
+                engine.model(),
+                source,
+                &engine.workspace,
+                &own_files,
+                &progress,
+            );
+            for note in &notes {
+                own_reader.note(note.clone());
+            }
+
             let arrival = Arrival {
                 batch,
-                reader: &reader,
-                dated: Some(&dated),
+                reader: &own_reader,
+                dated: Some(&lines),
                 ldts,
                 dating: Dating::Column,
                 started: Instant::now(),
@@ -180,6 +196,11 @@ impl Request<'_> {
 
             let work = |txn: &Txn, ledger: &Ledger| load_one(engine, txn, ledger, &arrival);
             let outcome = session.locked(source, work, Outcome::ending)?;
+
+            // What the reading has shown is said once, with the first batch that is loaded.
+            if matches!(outcome, Outcome::Loaded { .. }) {
+                notes.clear();
+            }
             done(outcome.summary(session.is_dry_run()));
         }
 

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::load_notes::add_notes;
+use super::load_snapshot::Snapshot;
 use super::load_writing::{write_as_newest, write_into_the_past};
 use crate::engine::batch::Batch;
 use crate::engine::delivery::settle::{self, Settled, Skipped};
@@ -11,15 +12,15 @@ use crate::engine::handle::Engine;
 use crate::engine::pipeline::{self, Guards, Lines, LoadContext, Purpose};
 use crate::engine::record::record;
 use crate::engine::summary::{Loaded, Status};
-use crate::error::{Error, Refusal, Result};
-use crate::journal::Previous;
+use crate::error::{Error, Result};
+
 use crate::ledger::{Entry, Ledger};
 use crate::model::Element;
 use crate::rules::ghost;
 use crate::rules::restatement::feeds;
 use crate::rules::routing::Route;
 use crate::rules::settlement::{self, Asker, Dating, Delivery};
-use crate::source::{BatchReader, DatedBatches, pattern};
+use crate::source::{BatchReader, DatedBatch, pattern};
 use crate::store::{Txn, ledger};
 use crate::value::Ldts;
 
@@ -27,8 +28,8 @@ use crate::value::Ldts;
 pub struct Arrival<'a> {
     pub batch: &'a Batch,
     pub reader: &'a BatchReader<'a>,
-    /// The reader's lines by load date, if its files hold many batches.
-    pub dated: Option<&'a DatedBatches>,
+    /// The batch's lines, if its files hold others too.
+    pub dated: Option<&'a DatedBatch<'a>>,
     pub ldts: Ldts,
     pub dating: Dating,
     pub started: Instant,
@@ -117,7 +118,8 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
             .is_none_or(|ledger| feeds(ledger, element, ldts))
     };
 
-    let previous = previous_snapshot(engine, txn, ledger, reader)?;
+    let route = Route::through_leaves(engine.model(), source, is_fed);
+    let snapshot = Snapshot::prepare(engine, txn, ledger, reader, &route, ldts)?;
     let context = LoadContext {
         engine,
         txn,
@@ -126,12 +128,14 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
                 shrink: !batch.allow_shrink,
                 later_in_series: &settlement::later_in_series(&delivery, ledger),
             },
-            previous: previous.as_ref(),
+            fingerprinting: snapshot.as_ref().map(Snapshot::fingerprinting),
+            takes_shortcut: !changes_the_past
+                && snapshot.as_ref().is_some_and(|own| own.allows_shortcut),
             is_newest: ledger.standing().all(|other| other.ldts < ldts),
             is_trial: changes_the_past,
         },
         lines: Lines::Files { reader, dated },
-        route: &Route::through_leaves(engine.model(), source, is_fed),
+        route: &route,
         ldts,
         load_id: ledger::next_id(txn)?,
         coverage: &coverage,
@@ -199,30 +203,4 @@ fn check_load_date(ldts: Ldts) -> Result<()> {
     Err(Error::usage(format!(
         "{ldts} is no load date: ghost rows and open ends have those; give the batch's own"
     )))
-}
-
-/// The snapshot that the journal stores this one's difference from: the one that arrived last.
-fn previous_snapshot(
-    engine: &Engine,
-    txn: &Txn,
-    ledger: &Ledger,
-    reader: &BatchReader,
-) -> Result<Option<Previous>> {
-    let source = reader.source;
-    let journal = ledger
-        .loads()
-        .next_back()
-        .and_then(|load| ledger.journal(load.load_id));
-    let (Some(journal), true) = (journal, source.is_snapshot()) else {
-        return Ok(None);
-    };
-
-    match Previous::read(txn, &engine.workspace, source, journal) {
-        // Today's batch needs nothing of an old one, and is stored in full.
-        Err(error) if matches!(error.refusal(), Some(Refusal::Damaged(_))) => {
-            reader.note(error.to_string());
-            Ok(None)
-        }
-        outcome => outcome,
-    }
 }

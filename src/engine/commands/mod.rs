@@ -4,6 +4,7 @@ mod backfill;
 mod load;
 mod load_notes;
 mod load_one;
+mod load_snapshot;
 mod load_writing;
 mod rebuild;
 mod run;

@@ -1,29 +1,56 @@
 //! Telling whether a file is one that the ledger has, with as little reading as possible.
 
+use std::collections::{HashMap, HashSet};
+
 use crate::error::Result;
 use crate::ledger::{InputRecord, Ledger};
 
-/// Adds a file's digest to its record, unless the ledger has no file of its length. `hash` reads
-/// the file, and is called only if the ledger does not know the digest.
-pub fn identify(
-    file: InputRecord,
-    ledger: &Ledger,
-    hash: impl FnOnce() -> Result<String>,
-) -> Result<InputRecord> {
-    let loaded = ledger.entries.iter().flat_map(|entry| &entry.inputs);
-    let retried = ledger.retries.iter().flat_map(|retry| &retry.inputs);
-    let mut of_its_length = loaded
-        .chain(retried)
-        .filter(|known| known.bytes.is_some() && known.bytes == file.bytes);
+/// The files of a ledger's loads and retries.
+pub struct KnownFiles<'a> {
+    by_path: HashMap<&'a str, Vec<&'a InputRecord>>,
+    lengths: HashSet<u64>,
+}
 
-    let sha256 = match of_its_length
-        .clone()
-        .find(|known| file.is_untouched_since(known))
-    {
-        Some(known) => known.sha256.clone(),
-        None if of_its_length.next().is_some() => Some(hash()?),
-        None => None,
-    };
+impl<'a> KnownFiles<'a> {
+    pub fn of(ledger: &'a Ledger) -> Self {
+        let loaded = ledger.entries.iter().flat_map(|entry| &entry.inputs);
+        let retried = ledger.retries.iter().flat_map(|retry| &retry.inputs);
+        let mut known = KnownFiles {
+            by_path: HashMap::new(),
+            lengths: HashSet::new(),
+        };
 
-    Ok(InputRecord { sha256, ..file })
+        for record in loaded.chain(retried) {
+            known.lengths.extend(record.bytes);
+            if let Some(path) = &record.file {
+                known.by_path.entry(path).or_default().push(record);
+            }
+        }
+        known
+    }
+
+    /// Adds a file's digest to its record, unless the ledger has no file of its length. `hash` reads
+    /// the file, and is called only if the ledger does not know the digest.
+    pub fn identify(
+        &self,
+        file: InputRecord,
+        hash: impl FnOnce() -> Result<String>,
+    ) -> Result<InputRecord> {
+        let of_its_path = file.file.as_deref().and_then(|path| self.by_path.get(path));
+        let untouched = of_its_path
+            .into_iter()
+            .flatten()
+            .find(|known| file.is_untouched_since(known));
+        let has_known_length = file
+            .bytes
+            .is_some_and(|bytes| self.lengths.contains(&bytes));
+
+        let sha256 = match untouched {
+            Some(known) => known.sha256.clone(),
+            None if has_known_length => Some(hash()?),
+            None => None,
+        };
+
+        Ok(InputRecord { sha256, ..file })
+    }
 }

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::identity::identify;
+use super::identity::KnownFiles;
 use crate::engine::batch::{Batch, RunOptions};
 use crate::engine::summary::Event;
 use crate::error::{Refusal, Result, list};
@@ -38,6 +38,7 @@ struct Survey<'a> {
     model: &'a Model,
     source: &'a Source,
     ledger: &'a Ledger,
+    known_files: KnownFiles<'a>,
     options: &'a RunOptions,
     namings: BTreeMap<String, Naming>,
     pending: Pending,
@@ -64,6 +65,7 @@ pub fn of(
         model,
         source,
         ledger,
+        known_files: KnownFiles::of(ledger),
         options,
         namings,
         pending: Pending::default(),
@@ -121,7 +123,7 @@ impl<'a> Survey<'a> {
             changed: metadata.as_ref().map(stamp),
         };
 
-        identify(record, self.ledger, || {
+        self.known_files.identify(record, || {
             InputFile::open(input, &found.path, folder)?.sha256()
         })
     }

@@ -1,7 +1,7 @@
 //! Asking the rules what becomes of a batch whose files are open, and acting on the answer unless
 //! that is to load it.
 
-use super::identity::identify;
+use super::identity::KnownFiles;
 use crate::engine::pipeline::StagedBatch;
 use crate::engine::summary::Loaded;
 use crate::error::{Refusal, Result};
@@ -56,11 +56,12 @@ pub fn ask<'a>(
 
 /// The batch's files, with as many digests as it takes to find them in the ledger.
 pub fn identified_inputs(reader: &BatchReader, ledger: &Ledger) -> Result<Vec<InputRecord>> {
+    let known = KnownFiles::of(ledger);
     let mut inputs = Vec::new();
 
     for file in reader.files {
         let record = file.unhashed_record(&reader.source.inputs[file.input].name);
-        inputs.push(identify(record, ledger, || file.sha256())?);
+        inputs.push(known.identify(record, || file.sha256())?);
     }
 
     Ok(inputs)

@@ -1,37 +1,53 @@
 //! Making a dimension's rows right.
 
-use std::collections::BTreeSet;
-
-use super::dimension_differences::{BusinessKeys, Differences};
+use super::dimension_differences::Differences;
+use super::dimension_history::{BusinessKeys, HistoryReader, KeyHistory};
+use crate::engine::handle::Engine;
 use crate::error::Result;
 use crate::hash::HashKey;
+use crate::ledger::LoadId;
 use crate::model::Dimension;
 use crate::rules::ghost;
 use crate::rules::surrogate_keys::{NewVersions, SurrogateKey};
-use crate::spill::{Partitions, Record, Workspace, join};
-use crate::store::dimension::{self, DimensionRow};
-use crate::store::{Copy, IN_FAILED_TRANSACTION, Txn, rows};
+use crate::spill::{Partitions, Record, Workspace, Writer, groups, in_order};
+use crate::store::dimension::{self, Correction, DimensionRow, NumberedRow};
+use crate::store::{BulkLoad, Copy, Txn, rows};
+use crate::value::Ldts;
 
-/// The threads share the connection: while one computes, the server works for another.
-const THREADS: usize = 3;
-const FEWEST_KEYS_FOR_A_THREAD: usize = 500;
-
-/// After so many new rows, the planner's statistics are worth renewing.
+/// From so many new rows on, a bulk load and fresh statistics pay.
 const MANY_ROWS: u64 = 50_000;
 
-/// Every key that the dimension has or should have.
-pub fn all_keys<'w>(
-    txn: &Txn,
-    workspace: &'w Workspace,
-    dimension: &Dimension,
-) -> Result<Partitions<'w>> {
-    let keys = Partitions::new(workspace, 1);
+/// The keys whose rows may be wrong.
+pub enum Outdated<'a> {
+    All,
+    /// Anything in their history may have changed.
+    Keys(&'a Partitions<'a>, BusinessKeys),
+    /// One load has added rows to their satellites.
+    AfterLoad {
+        keys: &'a Partitions<'a>,
+        load: LoadId,
+        ldts: Ldts,
+    },
+}
 
-    let mut writer = keys.writer();
-    dimension::keys(txn, dimension, |key| writer.push(&key, |_| ()))?;
-    writer.finish()?;
+/// What must be written, once all keys have been looked at.
+struct Work<'w> {
+    /// New rows wait until all are known, because their surrogate keys depend on one another.
+    missing: Partitions<'w>,
+    wrong: Partitions<'w>,
+    surplus: Partitions<'w>,
+    /// The keys whose whole history must still be read.
+    undecided: Partitions<'w>,
+    new_versions: NewVersions,
+}
 
-    Ok(keys)
+/// One thread's way to add to the work.
+struct Worker<'a> {
+    missing: Writer<'a>,
+    wrong: Writer<'a>,
+    surplus: Writer<'a>,
+    undecided: Writer<'a>,
+    new_versions: NewVersions,
 }
 
 /// The first keys whose rows are not what their satellites give.
@@ -41,120 +57,211 @@ pub fn drifted_keys(
     dimension: &Dimension,
     most: usize,
 ) -> Result<Vec<HashKey>> {
-    let mut drifted = BTreeSet::new();
-
-    all_keys(txn, workspace, dimension)?.keys(|keys| {
-        if drifted.len() < most {
-            let differences = Differences::find(txn, dimension, &keys, BusinessKeys::Recheck)?;
-            drifted.extend(differences.keys());
-        }
-        Ok(())
+    let histories = HistoryReader {
+        txn,
+        workspace,
+        dimension,
+    }
+    .all()?;
+    let mut work = Work::new(workspace);
+    work.add(workspace, &histories, |key, history| {
+        Some(Differences::of_history(dimension, key, history))
     })?;
 
-    Ok(drifted.into_iter().take(most).collect())
+    let mut drifted = Vec::new();
+    for rows in [&work.missing, &work.wrong, &work.surplus] {
+        rows.keys(|keys| {
+            drifted.extend(keys);
+            drifted.sort_unstable();
+            drifted.dedup();
+            drifted.truncate(most);
+            Ok(())
+        })?;
+    }
+    Ok(drifted)
 }
 
-/// Makes the rows of these keys right. Returns how many it wrote.
+/// Makes the outdated rows right. Returns how many it wrote.
 pub fn reconcile(
+    engine: &Engine,
     txn: &Txn,
-    workspace: &Workspace,
     dimension: &Dimension,
-    keys: &Partitions,
-    business_keys: BusinessKeys,
+    outdated: Outdated,
 ) -> Result<u64> {
+    let workspace = &engine.workspace;
+    let reader = HistoryReader {
+        txn,
+        workspace,
+        dimension,
+    };
+    let of_history = |key, history| Some(Differences::of_history(dimension, key, history));
     let highest_sk = dimension::highest_sk(txn, dimension)?;
 
-    // New rows wait until all are known, because their surrogate keys depend on one another.
-    let new_rows = Partitions::new(workspace, 1);
-    let mut new_versions = NewVersions::default();
-    let mut corrected = 0;
-    let mut has_removed = false;
+    // A dimension with no rows needs all keys, and a scan reads those faster.
+    let is_first_build = highest_sk == SurrogateKey::UNKNOWN_MEMBER;
 
-    let mut writer = new_rows.writer();
-    keys.keys(|keys| {
-        for differences in correct_side_by_side(txn, dimension, &keys, business_keys)? {
-            corrected += differences.wrong.len() as u64;
-            has_removed |= !differences.surplus.is_empty();
-
-            for row in differences.missing {
-                if row.key != ghost::KEY {
-                    new_versions.add(row.load_id);
-                }
-                writer.push(&row.key, |out| row.pack(out))?;
-            }
+    let mut work = Work::new(workspace);
+    match if is_first_build {
+        Outdated::All
+    } else {
+        outdated
+    } {
+        Outdated::All => work.add(workspace, &reader.all()?, of_history)?,
+        Outdated::Keys(keys, business_keys) => {
+            work.add(workspace, &reader.of_keys(keys, business_keys)?, of_history)?
         }
-        Ok(())
-    })?;
-    writer.finish()?;
+        Outdated::AfterLoad { keys, load, ldts } => {
+            let after_load =
+                |key, recent| Differences::after_load(dimension, key, recent, load, ldts);
+            work.add(
+                workspace,
+                &reader.around_load(keys, load, ldts)?,
+                after_load,
+            )?;
 
-    if has_removed {
+            let histories = reader.of_keys(&work.undecided, BusinessKeys::Trust)?;
+            work.add(workspace, &histories, of_history)?;
+        }
+    }
+
+    if !work.surplus.is_empty() {
         dimension::remember_sk(txn, dimension, highest_sk)?;
     }
+    work.surplus
+        .chunks(unpack_each(NumberedRow::unpack), |rows| {
+            dimension::remove(txn, dimension, &rows)
+        })?;
+    work.wrong.chunks(unpack_each(Correction::unpack), |rows| {
+        dimension::correct(txn, dimension, &rows)
+    })?;
 
-    let inserted = insert(txn, dimension, &new_rows, new_versions, highest_sk)?;
-    if inserted > MANY_ROWS {
-        rows::analyze(txn, &dimension.table)?;
-    }
-    Ok(corrected + inserted)
+    let written = work.wrong.len() + work.missing.len();
+    insert(engine, txn, dimension, work, highest_sk)?;
+    Ok(written)
 }
 
-/// Corrects and removes the stored rows of these keys. What is missing is left to the caller.
-fn correct_side_by_side(
-    txn: &Txn,
-    dimension: &Dimension,
-    keys: &[HashKey],
-    business_keys: BusinessKeys,
-) -> Result<Vec<Differences>> {
-    let correct = |keys| -> Result<Differences> {
-        let differences = Differences::find(txn, dimension, keys, business_keys)?;
+impl<'w> Work<'w> {
+    fn new(workspace: &'w Workspace) -> Self {
+        Work {
+            missing: Partitions::new(workspace, 2),
+            wrong: Partitions::for_few_records(workspace),
+            surplus: Partitions::for_few_records(workspace),
+            undecided: Partitions::for_few_records(workspace),
+            new_versions: NewVersions::default(),
+        }
+    }
 
-        dimension::remove(txn, dimension, &differences.surplus)?;
-        dimension::correct(txn, dimension, &differences.wrong)?;
-        Ok(differences)
-    };
+    /// Adds what `decide` finds in each key's history. It may find that it needs more of that.
+    fn add(
+        &mut self,
+        workspace: &Workspace,
+        histories: &Partitions,
+        decide: impl Fn(HashKey, KeyHistory) -> Option<Differences> + Sync,
+    ) -> Result<()> {
+        let new_worker = |_| Worker {
+            missing: self.missing.writer(),
+            wrong: self.wrong.writer(),
+            surplus: self.surplus.writer(),
+            undecided: self.undecided.writer(),
+            new_versions: NewVersions::default(),
+        };
+        let mut workers: Vec<Worker> = (0..workspace.threads).map(new_worker).collect();
 
-    let keys_per_thread = keys.len().div_ceil(THREADS).max(FEWEST_KEYS_FOR_A_THREAD);
-    let mut outcomes: Vec<Result<Differences>> = std::thread::scope(|scope| {
-        let parts = keys.chunks(keys_per_thread);
-        let threads: Vec<_> = parts.map(|part| scope.spawn(|| correct(part))).collect();
-        threads.into_iter().map(join).collect()
-    });
+        let no_other_side = Partitions::new(workspace, 1);
+        in_order(
+            &mut workers,
+            |worker, partition, _| {
+                groups(histories, &no_other_side, partition, &mut |records, _| {
+                    let key = records[0].hash_key();
+                    worker.take(key, decide(key, KeyHistory::unpack(records)))
+                })
+            },
+            |_| Ok(()),
+        )?;
 
-    // Once one thread's statement has failed, the others hear only that the transaction has.
-    outcomes.sort_by_key(
-        |outcome| matches!(outcome, Err(error) if error.sqlstate() == Some(IN_FAILED_TRANSACTION)),
-    );
-    outcomes.into_iter().collect()
+        for worker in workers {
+            for writer in [
+                worker.missing,
+                worker.wrong,
+                worker.surplus,
+                worker.undecided,
+            ] {
+                writer.finish()?;
+            }
+            self.new_versions.merge(worker.new_versions);
+        }
+        Ok(())
+    }
+}
+
+impl Worker<'_> {
+    fn take(&mut self, key: HashKey, differences: Option<Differences>) -> Result<()> {
+        let Some(differences) = differences else {
+            return self.undecided.push(&key, |_| ());
+        };
+
+        for row in differences.missing {
+            if key != ghost::KEY {
+                self.new_versions.add(row.load_id);
+            }
+            self.missing.push(&key, |out| row.pack(out))?;
+        }
+        for correction in differences.wrong {
+            self.wrong.push(&key, |out| correction.pack(out))?;
+        }
+        for row in differences.surplus {
+            self.surplus.push(&key, |out| row.pack(out))?;
+        }
+        Ok(())
+    }
+}
+
+fn unpack_each<T>(unpack: fn(HashKey, &[u8]) -> T) -> impl Fn(&[Record], &mut Vec<T>) {
+    move |records, items| {
+        items.extend(
+            records
+                .iter()
+                .map(|record| unpack(record.hash_key(), record.body)),
+        )
+    }
 }
 
 fn insert(
+    engine: &Engine,
     txn: &Txn,
     dimension: &Dimension,
-    new_rows: &Partitions,
-    new_versions: NewVersions,
+    work: Work,
     highest_sk: SurrogateKey,
-) -> Result<u64> {
+) -> Result<()> {
+    let count = work.missing.len();
+
+    let mut bulk_load = None;
+    if count >= MANY_ROWS {
+        let indexes = engine.model().indexes_of(&dimension.table);
+        bulk_load = BulkLoad::begin(txn, dimension.layout(), &indexes, &[])?;
+    }
+
     let table = dimension.layout();
     let mut copy = Copy::new(txn, &table);
-    let mut numbering = new_versions.number_after(highest_sk);
-    let count = new_rows.len();
-
-    let unpack = |records: &[Record], rows: &mut Vec<DimensionRow>| {
-        for record in records {
-            rows.push(DimensionRow::unpack(record.hash_key(), record.body));
-        }
-    };
-    new_rows.chunks(unpack, |rows| {
-        for row in rows {
-            let sk = match row.key {
-                ghost::KEY => SurrogateKey::UNKNOWN_MEMBER,
-                _ => numbering.next(row.load_id),
-            };
-            copy.row(&row.cells(sk, dimension))?;
-        }
-        Ok(())
-    })?;
-
+    let mut numbering = work.new_versions.number_after(highest_sk);
+    work.missing
+        .chunks(unpack_each(DimensionRow::unpack), |rows| {
+            for row in rows {
+                let sk = match row.key {
+                    ghost::KEY => SurrogateKey::UNKNOWN_MEMBER,
+                    _ => numbering.next(row.load_id),
+                };
+                copy.row(&row.cells(sk, dimension))?;
+            }
+            Ok(())
+        })?;
     copy.finish(count)?;
-    Ok(count)
+
+    if let Some(bulk_load) = bulk_load {
+        bulk_load.finish(txn)?;
+    }
+    if count >= MANY_ROWS {
+        rows::analyze(txn, &dimension.table)?;
+    }
+    Ok(())
 }

@@ -1,25 +1,14 @@
 //! A dimension's stored rows, against those that its satellites' history gives.
 
-use std::collections::BTreeMap;
-
-use crate::error::Result;
+use super::dimension_history::KeyHistory;
 use crate::hash::HashKey;
+use crate::ledger::LoadId;
 use crate::model::{Dimension, Scd};
-use crate::rules::dimension::{SatelliteRow, Version, versions};
+use crate::rules::dimension::{SatelliteRow, Version, resume, versions};
 use crate::rules::ghost;
 use crate::rules::surrogate_keys::{self, Span};
-use crate::store::dimension::{self, Correction, DimensionRow, NumberedRow};
-use crate::store::{Txn, rows};
+use crate::store::dimension::{Correction, DimensionRow, NumberedRow};
 use crate::value::{Ldts, Row};
-
-/// Where a key's business key is read from, if the dimension has rows of it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum BusinessKeys {
-    /// From those rows, which spares a look at the hub.
-    Trust,
-    /// From the hub.
-    Recheck,
-}
 
 /// The rows that are not as they should be.
 #[derive(Default)]
@@ -29,46 +18,71 @@ pub struct Differences {
     pub surplus: Vec<NumberedRow>,
 }
 
-/// All that the vault has of one key.
-#[derive(Default)]
-struct KeyHistory {
-    business_key: Row,
-    satellite_rows: Vec<SatelliteRow>,
-    stored: Vec<NumberedRow>,
-}
-
 impl Differences {
-    pub fn find(
-        txn: &Txn,
-        dimension: &Dimension,
-        keys: &[HashKey],
-        business_keys: BusinessKeys,
-    ) -> Result<Differences> {
-        let mut differences = Differences::default();
+    /// From all that the vault has of a key.
+    pub fn of_history(dimension: &Dimension, key: HashKey, mut history: KeyHistory) -> Differences {
+        let wanted = if key == ghost::KEY {
+            Vec::from_iter(unknown_member(dimension))
+        } else {
+            let versions = versions(dimension, &mut history.satellite_rows);
+            as_rows(dimension, key, &history.business_key, versions, 1)
+        };
 
-        for (key, mut history) in read_histories(txn, dimension, keys, business_keys)? {
-            let wanted = wanted_rows(dimension, key, &mut history);
-            differences.add(dimension, history.stored, wanted);
-        }
-
-        Ok(differences)
+        Differences::between(dimension, history.stored, wanted)
     }
 
-    pub fn keys(&self) -> impl Iterator<Item = HashKey> {
-        let missing = self.missing.iter().map(|row| row.key);
-        let wrong = self.wrong.iter().map(|correction| correction.wanted.key);
-        let surplus = self.surplus.iter().map(|stored| stored.row.key);
+    /// From a key's last row in the dimension, the satellites' rows of one load, and their newest rows
+    /// from others. Returns `None` if the whole history is needed.
+    pub fn after_load(
+        dimension: &Dimension,
+        key: HashKey,
+        recent: KeyHistory,
+        load: LoadId,
+        ldts: Ldts,
+    ) -> Option<Differences> {
+        let (mut step, earlier): (Vec<_>, Vec<_>) = recent
+            .satellite_rows
+            .into_iter()
+            .partition(|row| row.load_id == load);
 
-        missing.chain(wrong).chain(surplus)
+        // Another source may have been loaded up to this date or beyond.
+        if earlier.iter().any(|row| row.ldts >= ldts) {
+            return None;
+        }
+
+        let current = match &recent.stored[..] {
+            [] if earlier.is_empty() => None,
+            [last] if last.row.is_current => Some(&last.row),
+            _ => return None,
+        };
+        let opened_by = current.map(opening_row);
+        let current_version = current
+            .zip(opened_by.as_ref())
+            .map(|(row, opened_by)| Version {
+                opened_by,
+                closed_at: None,
+                values: row.attributes.iter().collect(),
+            });
+
+        let versions = resume(dimension, current_version, &earlier, &mut step)?;
+        let first_number = current.map_or(1, |row| row.version);
+        let wanted = as_rows(dimension, key, &recent.business_key, versions, first_number);
+
+        Some(Differences::between(dimension, recent.stored, wanted))
     }
 
     /// Pairs one key's wanted rows with the stored ones whose surrogate keys they take.
-    fn add(
-        &mut self,
+    fn between(
         dimension: &Dimension,
         mut stored: Vec<NumberedRow>,
         wanted: Vec<DimensionRow>,
-    ) {
+    ) -> Differences {
+        let mut differences = Differences::default();
+        if stored.is_empty() {
+            differences.missing = wanted;
+            return differences;
+        }
+
         stored.sort_by_key(|own| (own.row.ldts, own.sk));
         let partners = surrogate_keys::inherit(
             &spans(dimension, wanted.iter()),
@@ -78,13 +92,14 @@ impl Differences {
         let mut unpaired: Vec<Option<NumberedRow>> = stored.into_iter().map(Some).collect();
         for (wanted, partner) in wanted.into_iter().zip(partners) {
             match partner.and_then(|position| unpaired[position].take()) {
-                None => self.missing.push(wanted),
+                None => differences.missing.push(wanted),
                 Some(stored) if stored.row == wanted => {}
-                Some(stored) => self.wrong.push(Correction { stored, wanted }),
+                Some(stored) => differences.wrong.push(Correction { stored, wanted }),
             }
         }
 
-        self.surplus.extend(unpaired.into_iter().flatten());
+        differences.surplus.extend(unpaired.into_iter().flatten());
+        differences
     }
 }
 
@@ -112,65 +127,32 @@ fn spans<'r>(
     rows.zip(ends).map(span).collect()
 }
 
-fn read_histories(
-    txn: &Txn,
-    dimension: &Dimension,
-    keys: &[HashKey],
-    business_keys: BusinessKeys,
-) -> Result<BTreeMap<HashKey, KeyHistory>> {
-    let mut histories: BTreeMap<HashKey, KeyHistory> = keys
-        .iter()
-        .map(|&key| (key, KeyHistory::default()))
-        .collect();
-
-    for stored in dimension::rows(txn, dimension, keys)? {
-        let history = histories.entry(stored.row.key).or_default();
-        history.business_key.clone_from(&stored.row.business_key);
-        history.stored.push(stored);
+/// What a stored row tells of the satellite's row that opened its version.
+fn opening_row(row: &DimensionRow) -> SatelliteRow {
+    SatelliteRow {
+        satellite: 0.into(),
+        ldts: row.ldts,
+        seq: 0,
+        is_deleted: false,
+        rsrc: row.rsrc.clone(),
+        load_id: row.load_id,
+        fields: Row::default(),
     }
-
-    let mut unnamed = keys.to_vec();
-    if business_keys == BusinessKeys::Trust {
-        unnamed.retain(|key| histories[key].stored.is_empty());
-    }
-    rows::of_keys(txn, &dimension.hub, &unnamed, |row, fields| {
-        histories.entry(row.key).or_default().business_key = fields.clone();
-        Ok(())
-    })?;
-
-    for (satellite, element) in dimension.satellites.iter_enumerated() {
-        rows::of_keys(txn, element, keys, |row, fields| {
-            let history = histories.entry(row.key).or_default();
-            history.satellite_rows.push(SatelliteRow {
-                satellite,
-                ldts: row.ldts,
-                seq: row.seq,
-                is_deleted: row.deleted,
-                rsrc: row.rsrc.clone(),
-                load_id: row.load_id,
-                fields: fields.clone(),
-            });
-            Ok(())
-        })?;
-    }
-
-    Ok(histories)
 }
 
-/// The rows that a key should have, in time order.
-fn wanted_rows(dimension: &Dimension, key: HashKey, history: &mut KeyHistory) -> Vec<DimensionRow> {
-    if key == ghost::KEY {
-        return Vec::from_iter(unknown_member(dimension));
-    }
-
-    // An orphan has no business key.
-    if history.business_key.width() == 0 {
-        history.business_key.reset(dimension.hub.fields.len());
-    }
+fn as_rows(
+    dimension: &Dimension,
+    key: HashKey,
+    business_key: &Row,
+    versions: Vec<Version>,
+    first_number: i32,
+) -> Vec<DimensionRow> {
+    // An orphan has no business key, and gets NULLs.
+    let key_parts = || (0..dimension.hub.fields.len()).map(|part| business_key.get(part));
 
     let row = |(version, number): (Version, i32)| DimensionRow {
         key,
-        business_key: history.business_key.clone(),
+        business_key: key_parts().collect(),
         attributes: version.values.into_iter().collect(),
         version: number,
         valid_from: version.opened_by.ldts.as_type(dimension.validity),
@@ -181,8 +163,7 @@ fn wanted_rows(dimension: &Dimension, key: HashKey, history: &mut KeyHistory) ->
         load_id: version.opened_by.load_id,
     };
 
-    let versions = versions(dimension, &mut history.satellite_rows);
-    versions.into_iter().zip(1..).map(row).collect()
+    versions.into_iter().zip(first_number..).map(row).collect()
 }
 
 fn unknown_member(dimension: &Dimension) -> Option<DimensionRow> {

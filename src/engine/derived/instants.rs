@@ -1,10 +1,12 @@
-//! The instants that a PIT or bridge has rows for.
+//! The instants that a PIT or bridge has rows for, and keeping their rows right.
 
 use std::collections::BTreeSet;
 
+use crate::engine::effects::TableEffects;
 use crate::error::Result;
-use crate::model::PitOrBridge;
+use crate::model::{Ident, PitOrBridge};
 use crate::rules::instants::wanted;
+use crate::spill::Partitions;
 use crate::store::{Txn, instants, ledger};
 use crate::value::Ldts;
 
@@ -15,28 +17,104 @@ pub fn due_instants(txn: &Txn, table: PitOrBridge) -> Result<BTreeSet<Ldts>> {
     Ok(wanted(table.instants(), &load_dates))
 }
 
-/// Takes a table from the instants `before` to those `after`. Instants from `changed_from` on are
-/// computed anew. Returns the rows written.
-pub fn move_instants(
-    txn: &Txn,
-    table: PitOrBridge,
-    before: &BTreeSet<Ldts>,
-    after: &BTreeSet<Ldts>,
-    changed_from: Option<Ldts>,
-) -> Result<u64> {
-    let mut kept = before & after;
-    if let Some(changed_from) = changed_from {
-        kept.retain(|&instant| instant < changed_from);
-    }
-
-    let outdated = before - &kept;
-    if !outdated.is_empty() {
-        instants::remove(txn, table, &outdated)?;
-    }
+/// Gives a table just these instants, all computed anew. Returns the rows written.
+pub fn build_all(txn: &Txn, table: PitOrBridge, wanted: &BTreeSet<Ldts>) -> Result<u64> {
+    instants::remove(txn, table, &instants::stored(txn, table)?)?;
 
     let mut written = 0;
-    for &instant in after.difference(&kept) {
+    for &instant in wanted {
         written += instants::build(txn, table, instant)?;
     }
     Ok(written)
+}
+
+/// What a command has done to the tables that a PIT or bridge is computed from.
+pub struct Upkeep<'a> {
+    pub txn: &'a Txn,
+    pub table: PitOrBridge<'a>,
+    pub inputs: Vec<(&'a Ident, &'a TableEffects<'a>)>,
+    /// The load dates of those tables before the command.
+    pub old_load_dates: BTreeSet<Ldts>,
+}
+
+impl Upkeep<'_> {
+    /// Takes the table to these instants. Only the rows of changed keys are computed anew. Returns
+    /// the rows written.
+    pub fn move_to(&self, after: &BTreeSet<Ldts>) -> Result<u64> {
+        let Upkeep { txn, table, .. } = *self;
+        if self.inputs.iter().any(|(_, effects)| effects.is_emptied) {
+            return build_all(txn, table, after);
+        }
+
+        let before = wanted(table.instants(), &self.old_load_dates);
+        let changed_from = self
+            .inputs
+            .iter()
+            .filter_map(|(_, effects)| effects.changed_from)
+            .min();
+        let mut written = 0;
+
+        // Going backwards, an instant is copied before it is changed itself.
+        for &instant in after.iter().rev() {
+            let is_changed = changed_from.is_some_and(|from| from <= instant);
+
+            if before.contains(&instant) {
+                if is_changed {
+                    written += self.renew_changed_keys(instant)?;
+                }
+            } else if let Some(earlier) = self.equal_instant(&before, instant) {
+                instants::copy(txn, table, earlier, instant)?;
+                self.renew_changed_keys(instant)?;
+                written += instants::count(txn, table, instant)?;
+            } else {
+                written += instants::build(txn, table, instant)?;
+            }
+        }
+
+        instants::remove(txn, table, &(&before - after))?;
+        Ok(written)
+    }
+
+    /// A stored instant after which nothing was loaded up to this one, except by the command.
+    fn equal_instant(&self, stored: &BTreeSet<Ldts>, instant: Ldts) -> Option<Ldts> {
+        let earlier = *stored.range(..instant).next_back()?;
+        let newest_load = self.old_load_dates.range(..=instant).next_back()?;
+
+        (*newest_load <= earlier).then_some(earlier)
+    }
+
+    fn renew_changed_keys(&self, instant: Ldts) -> Result<u64> {
+        let Upkeep { txn, table, .. } = *self;
+
+        let mut changes: Vec<(&Ident, &Partitions)> = Vec::new();
+        for (input, effects) in &self.inputs {
+            changes.extend(
+                effects
+                    .added
+                    .iter()
+                    .chain(&effects.removed)
+                    .map(|keys| (*input, keys)),
+            );
+        }
+
+        // A row may have several changed keys, so all go before any comes back.
+        for (input, keys) in &changes {
+            keys.peek_keys(
+                |record| record.hash_key(),
+                |keys| instants::remove_keys(txn, table, instant, input, keys),
+            )?;
+        }
+
+        let mut written = 0;
+        for (input, keys) in &changes {
+            keys.peek_keys(
+                |record| record.hash_key(),
+                |keys| {
+                    written += instants::build_keys(txn, table, instant, input, keys)?;
+                    Ok(())
+                },
+            )?;
+        }
+        Ok(written)
+    }
 }

@@ -5,6 +5,7 @@
 
 mod dimension;
 mod dimension_differences;
+mod dimension_history;
 mod instants;
 mod upkeep;
 

@@ -2,18 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::dimension;
-use super::dimension_differences::BusinessKeys;
-use super::instants::{due_instants, move_instants};
+use super::dimension::{self, Outdated};
+use super::dimension_history::BusinessKeys;
+use super::instants::{Upkeep, build_all, due_instants};
 use crate::engine::effects::{Effects, TableEffects};
 use crate::engine::handle::{Engine, Progress};
 use crate::error::Result;
-use crate::ledger::LoadId;
+use crate::ledger::{Entry, LoadId};
 use crate::model::{Dimension, Ident, PitOrBridge};
 use crate::rules::instants::wanted;
 use crate::spill::Partitions;
-use crate::store::{Txn, instants, ledger};
-use crate::value::Ldts;
+use crate::store::{Txn, ledger};
 
 /// Brings the derived tables up to a command whose entry is not in the ledger yet. Returns the
 /// rows written to each table that the command concerns.
@@ -21,17 +20,17 @@ pub fn follow(
     engine: &Engine,
     txn: &Txn,
     effects: &Effects,
-    undone: Option<LoadId>,
+    entry: &Entry,
 ) -> Result<BTreeMap<String, i64>> {
     let mut written = BTreeMap::new();
 
     for dimension in &engine.model().dimensions {
-        if let Some(rows) = follow_in_dimension(engine, txn, dimension, effects)? {
+        if let Some(rows) = follow_in_dimension(engine, txn, dimension, effects, entry)? {
             written.insert(dimension.table.to_string(), rows as i64);
         }
     }
     for table in engine.model().pits_and_bridges() {
-        if let Some(rows) = follow_in_instants(engine, txn, table, effects, undone)? {
+        if let Some(rows) = follow_in_instants(engine, txn, table, effects, entry.undoes)? {
             written.insert(table.table().to_string(), rows as i64);
         }
     }
@@ -43,18 +42,15 @@ pub fn follow(
 pub fn rebuild(engine: &Engine, txn: &Txn, name: &Ident) -> Result<u64> {
     let _span = tracing::info_span!("rebuild", table = %name).entered();
     let model = engine.model();
-    let workspace = &engine.workspace;
+
     let mut written = 0;
 
     for dimension in model.dimensions.iter().filter(|own| own.table == *name) {
-        let keys = dimension::all_keys(txn, workspace, dimension)?;
-        written += dimension::reconcile(txn, workspace, dimension, &keys, BusinessKeys::Recheck)?;
+        written += dimension::reconcile(engine, txn, dimension, Outdated::All)?;
     }
 
     for table in model.pits_and_bridges().filter(|own| own.table() == name) {
-        let stored = instants::stored(txn, table)?;
-        let due = due_instants(txn, table)?;
-        written += move_instants(txn, table, &stored, &due, Some(Ldts::GHOST))?;
+        written += build_all(txn, table, &due_instants(txn, table)?)?;
     }
 
     Ok(written)
@@ -65,6 +61,7 @@ fn follow_in_dimension(
     txn: &Txn,
     dimension: &Dimension,
     effects: &Effects,
+    entry: &Entry,
 ) -> Result<Option<u64>> {
     let tables = dimension
         .satellites
@@ -86,7 +83,7 @@ fn follow_in_dimension(
     (engine.progress)(Progress::Writing { table });
 
     let mut changed = Vec::new();
-    for satellite in satellites {
+    for (_, satellite) in satellites {
         changed.extend(satellite.added.iter().chain(&satellite.removed));
     }
     changed.extend(hub.iter().flat_map(|hub| &hub.removed));
@@ -98,7 +95,17 @@ fn follow_in_dimension(
     }
     writer.finish()?;
 
-    dimension::reconcile(txn, &engine.workspace, dimension, &keys, business_keys).map(Some)
+    let is_plain_load = effects.before.is_none() && business_keys == BusinessKeys::Trust;
+    let outdated = if is_plain_load {
+        Outdated::AfterLoad {
+            keys: &keys,
+            load: entry.load_id,
+            ldts: entry.ldts,
+        }
+    } else {
+        Outdated::Keys(&keys, business_keys)
+    };
+    dimension::reconcile(engine, txn, dimension, outdated).map(Some)
 }
 
 fn follow_in_instants(
@@ -117,21 +124,25 @@ fn follow_in_instants(
     let _span = tracing::info_span!("instants", %table).entered();
     (engine.progress)(Progress::Writing { table });
 
-    let before = due_instants(txn, derived)?;
-
     let mut load_dates = ledger::load_dates(txn, derived.inputs(), undone)?;
-    load_dates.extend(inputs.iter().flat_map(|input| &input.load_dates));
-    let after = wanted(derived.instants(), &load_dates);
+    load_dates.extend(inputs.iter().flat_map(|(_, input)| &input.load_dates));
 
-    let changed_from = inputs.iter().filter_map(|input| input.changed_from).min();
-    move_instants(txn, derived, &before, &after, changed_from).map(Some)
+    let upkeep = Upkeep {
+        txn,
+        table: derived,
+        inputs,
+        old_load_dates: ledger::load_dates(txn, derived.inputs(), None)?,
+    };
+    upkeep
+        .move_to(&wanted(derived.instants(), &load_dates))
+        .map(Some)
 }
 
 fn effects_on<'e, 'a>(
     effects: &'e Effects<'a>,
     tables: impl Iterator<Item = &'e Ident>,
-) -> Vec<&'e TableEffects<'a>> {
+) -> Vec<(&'e Ident, &'e TableEffects<'a>)> {
     tables
-        .filter_map(|table| effects.tables.get(table))
+        .filter_map(|table| effects.tables.get_key_value(table))
         .collect()
 }

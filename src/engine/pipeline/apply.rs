@@ -5,7 +5,7 @@ use super::compare::compare;
 use super::context::{LoadContext, Purpose};
 use super::deferred;
 use super::findings::Findings;
-use super::stage::StagedBatch;
+use super::staged_batch::StagedBatch;
 use super::table_writer::{FollowUps, TableWriter};
 
 use crate::engine::effects::{Addition, Effects};
@@ -16,7 +16,7 @@ use crate::index::TargetIndex;
 use crate::model::Element;
 
 use crate::spill::{Partitions, Record};
-use crate::store::{BulkLoad, Copy, rows};
+use crate::store::{BulkLoad, CommonValue, Copy, rows};
 
 /// From this many rows on, threads, a bulk load and fresh statistics pay.
 const MANY_ROWS: u64 = 20_000;
@@ -110,7 +110,9 @@ fn copy_changes(
 
     let mut bulk_load = None;
     if is_large && stored.is_empty() {
-        bulk_load = BulkLoad::begin(txn, element, context.ldts, context.load_id)?;
+        let indexes = engine.model().indexes_of(&element.table);
+        let common = CommonValue::all_of(element, context.ldts, context.load_id);
+        bulk_load = BulkLoad::begin(txn, element.layout(), &indexes, &common)?;
     }
     let layout = element.layout();
     let sent = bulk_load

@@ -5,13 +5,13 @@ use typed_index_collections::TiSlice;
 use crate::engine::handle::Engine;
 use crate::error::Result;
 use crate::index::{FileIndex, Origin, TargetIndex};
-use crate::journal::{JournaledBatch, Previous};
+use crate::journal::{Fingerprinting, JournaledBatch, Previous};
 use crate::ledger::{Coverage, Entry, LoadId};
 use crate::model::{Element, Rsrc, Source};
 use crate::rules::BatchFacts;
 use crate::rules::restatement::Affected;
 use crate::rules::routing::Route;
-use crate::source::{BatchReader, DatedBatches, Sink};
+use crate::source::{BatchReader, DatedBatch, Sink};
 use crate::store::Txn;
 use crate::value::Ldts;
 
@@ -33,8 +33,10 @@ pub enum Purpose<'a> {
     /// the journal.
     Arrival {
         guards: Guards<'a>,
-        /// The snapshot that the journal stores its difference from.
-        previous: Option<&'a Previous>,
+        /// Only a snapshot has fingerprints.
+        fingerprinting: Option<Fingerprinting<'a>>,
+        /// The tables are as the previous snapshot has left them, so only what differs from that is compared.
+        takes_shortcut: bool,
         /// No load of the source has this date or a later one.
         is_newest: bool,
         /// It changes the past, so it is only tried out. A restatement will write it.
@@ -57,8 +59,8 @@ pub enum Purpose<'a> {
 pub enum Lines<'a> {
     Files {
         reader: &'a BatchReader<'a>,
-        /// The reader's lines by load date, if its files hold many batches.
-        dated: Option<&'a DatedBatches>,
+        /// The batch's lines, if its files hold others too.
+        dated: Option<&'a DatedBatch<'a>>,
     },
     Journal(&'a JournaledBatch<'a>),
 }
@@ -94,6 +96,26 @@ impl<'a> LoadContext<'a> {
         }
     }
 
+    /// The previous snapshot, if only what differs from it is compared.
+    pub fn shortcut(&self) -> Option<&'a Previous> {
+        match self.purpose {
+            Purpose::Arrival {
+                fingerprinting,
+                takes_shortcut: true,
+                ..
+            } => fingerprinting?.previous,
+            Purpose::Arrival { .. } | Purpose::Replay { .. } | Purpose::Compare => None,
+        }
+    }
+
+    pub fn without_shortcut(mut self) -> Self {
+        if let Purpose::Arrival { takes_shortcut, .. } = &mut self.purpose {
+            *takes_shortcut = false;
+        }
+
+        self
+    }
+
     /// The groups of a table that the batch is compared for.
     #[inline]
     pub fn affected(&self, target: TargetIndex) -> &'a Affected {
@@ -108,7 +130,7 @@ impl<'a> LoadContext<'a> {
         match self.lines {
             Lines::Files {
                 dated: Some(dated), ..
-            } => dated.read(self.ldts, sinks),
+            } => dated.read(sinks),
             Lines::Files { reader, .. } => reader.read(sinks),
             Lines::Journal(batch) => batch.read(sinks),
         }

@@ -6,6 +6,7 @@ use typed_index_collections::TiSlice;
 
 use super::context::{LoadContext, Purpose};
 use super::records::{RecordForm, StagedValues};
+use super::staged_batch::StagedBatch;
 use crate::engine::handle::Strategy;
 use crate::error::Result;
 use crate::hash::{HashKey, Hasher};
@@ -14,6 +15,7 @@ use crate::model::{Element, Place, StoredField};
 use crate::rules::coverage::{CoverageFields, Extent};
 use crate::rules::grouping::{self, Grouper};
 use crate::rules::restatement::Affected;
+use crate::rules::shortcut::{UnchangedRows, unchanged_rows};
 use crate::rules::shrink::Placement;
 use crate::spill::{KEYS_PER_STATEMENT, Partitions, Record, Writer};
 use crate::store::Bound;
@@ -29,7 +31,10 @@ pub fn whole_tables(
     stored: &TiSlice<TargetIndex, Partitions>,
 ) -> Result<()> {
     for (target, into) in stored.iter_enumerated() {
-        if is_fetched_whole(context, target) {
+        let needs_only_dirty_keys = context.shortcut().is_some()
+            && unchanged_rows(context.route.targets[target]) != UnchangedRows::All;
+
+        if is_fetched_whole(context, target) && !needs_only_dirty_keys {
             let mut fetch = Fetch::new(context, target, into);
             fetch.read(&[], Vec::new(), |_| Some(Placement::IN_FULL_SNAPSHOT))?;
             fetch.writer.finish()?;
@@ -40,34 +45,45 @@ pub fn whole_tables(
 }
 
 /// Fetches what [`whole_tables`] has left of one table. Its staged rows must be complete.
-pub fn rest(
-    context: &LoadContext,
-    target: TargetIndex,
-    extent: Extent,
-    staged: &Partitions,
-    into: &Partitions,
-) -> Result<()> {
-    if is_fetched_whole(context, target) {
-        return Ok(());
-    }
-
+pub fn rest(context: &LoadContext, batch: &StagedBatch, target: TargetIndex) -> Result<()> {
     let element = context.route.targets[target];
-    let mut fetch = Fetch::new(context, target, into);
+    let staged = &batch.staged[target];
+    let extent = batch.extent(context);
     let coverage_fields = coverage_fields(context, target);
+    let mut fetch = Fetch::new(context, target, &batch.stored[target]);
 
-    if let (Some(fields), Some(keys)) = (&coverage_fields, affected_keys(context, target)) {
+    let known_keys = batch.dirty_keys[target]
+        .clone()
+        .or_else(|| affected_keys(context, target));
+    if let (Some(fields), Some(keys)) = (&coverage_fields, known_keys) {
         fetch.placed_rows_of_keys(&keys, fields, extent)?;
         return fetch.writer.finish();
+    }
+    if is_fetched_whole(context, target) {
+        return Ok(());
     }
 
     if let Some(fields) = &coverage_fields {
         fetch.covered_rows(fields, extent)?;
     }
     if !staged.is_empty() && needs_rows_of_keys(context, element, coverage_fields.as_ref()) {
-        fetch.rows_of_keys(staged)?;
+        fetch.rows_of_keys(staged, is_lookup_cheaper(context, target, staged.len())?)?;
     }
 
     fetch.writer.finish()
+}
+
+/// Whether to find the rows of so many keys by the table's index, and not by a scan.
+pub fn is_lookup_cheaper(context: &LoadContext, target: TargetIndex, keys: u64) -> Result<bool> {
+    let element = context.route.targets[target];
+
+    Ok(match context.engine.strategy {
+        Strategy::Auto => {
+            keys * BYTES_PER_LOOKUP < stored::table_bytes(context.txn, &element.table)?
+        }
+        Strategy::Lookup => true,
+        Strategy::Scan => false,
+    })
 }
 
 /// Returns `None` if no row of the table can be gone for lack of a line.
@@ -213,15 +229,8 @@ impl<'a> Fetch<'a> {
 
     /// The rows of the staged keys and of their partners: by index if they are few, and else by a
     /// scan.
-    fn rows_of_keys(&mut self, staged: &Partitions) -> Result<()> {
+    fn rows_of_keys(&mut self, staged: &Partitions, looks_up: bool) -> Result<()> {
         let element = self.element;
-        let looks_up = match self.context.engine.strategy {
-            Strategy::Auto => {
-                staged.len() * BYTES_PER_LOOKUP < stored::table_bytes(self.context.txn, element)?
-            }
-            Strategy::Lookup => true,
-            Strategy::Scan => false,
-        };
 
         if looks_up && element.driving_key().is_empty() {
             let key_of = |record: Record| record.hash_key();

@@ -2,7 +2,8 @@
 
 use super::context::{LoadContext, Purpose};
 use super::explain::explain;
-use super::line_stager::RejectedRows;
+use super::rejected::RejectedRows;
+use crate::error::Result;
 use crate::hash::HashKey;
 use crate::model::{Element, Storage};
 use crate::rules::shrink::LiveRows;
@@ -36,7 +37,12 @@ pub struct RowOfKey {
 
 impl Findings {
     #[inline]
-    pub fn add(&mut self, context: &LoadContext, element: &Element, decision: &Decision) {
+    pub fn add(
+        &mut self,
+        context: &LoadContext,
+        element: &Element,
+        decision: &Decision,
+    ) -> Result<()> {
         self.stale_rows += decision.stale_rows;
 
         if element.storage() != Storage::Transactions {
@@ -55,7 +61,7 @@ impl Findings {
             let reason = || explain(context, element, conflict);
 
             if may_quarantine(context, conflict) {
-                self.rejected.insert(conflict.row.origin, reason());
+                self.rejected.add(conflict.row.origin, &reason())?;
             } else {
                 self.faults.add(conflict.row.origin, reason);
             }
@@ -72,6 +78,8 @@ impl Findings {
                 self.overwritten = self.overwritten.max(decision.follows.map(row_of_key));
             }
         }
+
+        Ok(())
     }
 
     /// Adds what another thread has found.
@@ -82,7 +90,7 @@ impl Findings {
         self.behind = self.behind.max(other.behind);
         self.overwritten = self.overwritten.max(other.overwritten);
         self.faults.merge(other.faults);
-        self.rejected.extend(other.rejected);
+        self.rejected.merge(other.rejected);
     }
 }
 

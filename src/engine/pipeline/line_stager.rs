@@ -1,39 +1,38 @@
-//! One thread's share of staging: from a typed line to a staged row for each table that it feeds.
+//! One thread's share of staging: what becomes of each typed line.
 
-use std::collections::HashMap;
-
-use typed_index_collections::{TiSlice, TiVec};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::context::{LoadContext, Purpose};
-use super::records::StagedWriter;
+use super::rejected::RejectedRows;
+use super::row_stager::RowStager;
 use super::set_aside::{Ground, SetAsideLine};
+use super::staged_batch::StagedBatch;
 use super::statistics::BatchStatistics;
 use crate::error::{Result, quoted};
 use crate::hash::Hasher;
-use crate::index::{Origin, TargetIndex};
-use crate::journal::{Recorder, Recording};
-use crate::rules::admission::{Admission, LineKind};
-use crate::rules::grouping::Grouper;
-use crate::rules::restatement::Affected;
+use crate::index::TargetIndex;
+use crate::journal::{Fingerprint, Recorder, Recording};
+use crate::rules::Operation;
+use crate::rules::admission::LineKind;
+use crate::rules::shortcut::{KeyPrefix, UnchangedRows, tables_with_prefixes, unchanged_rows};
 use crate::rules::window::{self, Side};
-use crate::rules::{Operation, quarantine};
 use crate::source::{Faults, Sink};
-use crate::spill::{Partitions, Writer};
+use crate::spill::Writer;
 use crate::value::{Fault, Line, Unreadable};
-
-/// Rows that an earlier attempt found to contradict others, each with the reason.
-pub type RejectedRows = HashMap<Origin, String>;
 
 pub struct LineStager<'a> {
     context: &'a LoadContext<'a>,
     rejected: &'a RejectedRows,
-    admission: Admission<'a>,
-    grouper: Grouper,
+    rows: RowStager<'a>,
     hasher: Hasher,
-    writers: TiVec<TargetIndex, StagedWriter<'a>>,
     set_aside: Writer<'a>,
     recorder: Option<Recorder<'a>>,
+    takes_shortcut: bool,
+    /// The tables that must see every row even then.
+    tables_of_all_rows: Vec<TargetIndex>,
+    tables_with_prefixes: Vec<TargetIndex>,
+    /// Those of the line at hand.
+    prefixes: Vec<KeyPrefix>,
     statistics: BatchStatistics,
     /// What refuses the batch.
     faults: Faults,
@@ -43,37 +42,25 @@ impl<'a> LineStager<'a> {
     pub fn new(
         context: &'a LoadContext<'a>,
         rejected: &'a RejectedRows,
-        staged: &'a TiSlice<TargetIndex, Partitions>,
-        set_aside: &'a Partitions,
-        recording: Option<&'a Recording>,
+        batch: &'a StagedBatch,
     ) -> Self {
-        let source = context.source();
-
-        let writers = context
-            .route
-            .targets
-            .iter()
-            .zip(staged)
-            .map(|(element, rows)| {
-                let drops_duplicates = match context.purpose {
-                    Purpose::Arrival { .. } | Purpose::Replay { .. } => {
-                        StagedWriter::can_drop_duplicates(source, element)
-                    }
-                    // A comparison looks at untracked values too, in which repeats may differ.
-                    Purpose::Compare => element.stores_only_keys(),
-                };
-                StagedWriter::new(rows, element, drops_duplicates)
-            });
+        let route = context.route;
+        let mut tables_of_all_rows: Vec<TargetIndex> =
+            route.feeds.iter().map(|feed| feed.target).collect();
+        tables_of_all_rows
+            .retain(|&target| unchanged_rows(route.targets[target]) == UnchangedRows::All);
 
         LineStager {
             context,
             rejected,
-            admission: Admission::new(source, context.route, context.coverage),
-            grouper: Grouper::default(),
+            rows: RowStager::new(context, &batch.staged),
             hasher: Hasher::default(),
-            writers: writers.collect(),
-            set_aside: set_aside.writer(),
-            recorder: recording.map(Recording::recorder),
+            set_aside: batch.set_aside.writer(),
+            recorder: batch.recording.as_ref().map(Recording::recorder),
+            takes_shortcut: context.shortcut().is_some(),
+            tables_of_all_rows,
+            tables_with_prefixes: tables_with_prefixes(route),
+            prefixes: Vec::new(),
             statistics: BatchStatistics::default(),
             faults: Faults::default(),
         }
@@ -81,9 +68,7 @@ impl<'a> LineStager<'a> {
 
     /// Adds what it has seen to the batch's totals.
     pub fn finish(self, statistics: &mut BatchStatistics, faults: &mut Faults) -> Result<()> {
-        for writer in self.writers {
-            writer.finish()?;
-        }
+        self.rows.finish()?;
         self.set_aside.finish()?;
         if let Some(recorder) = self.recorder {
             recorder.finish()?;
@@ -119,32 +104,40 @@ impl<'a> LineStager<'a> {
         }
     }
 
+    /// Takes a line if the previous snapshot has it too, and returns whether so.
     #[inline]
-    fn stage(&mut self, line: &Line, operation: Operation) -> Result<()> {
-        let context = self.context;
-        let rsrc_column = context.source().rsrc_column();
-        let rsrc = rsrc_column.map_or("", |column| line.row.text(column));
-
-        for keyed in self.admission.keyed_rows(&line.row) {
-            let element = context.route.targets[keyed.target];
-
-            let is_needed = match (operation, context.purpose) {
-                (Operation::Upsert | Operation::Delete, _) => true,
-                (Operation::Keep, Purpose::Compare) => !element.stores_only_keys(),
-                (Operation::Keep, _) => quarantine::keeps_key_in(element),
-            };
-            let is_affected = match context.affected(keyed.target) {
-                Affected::All => true,
-                some => some.includes(&self.grouper.group_of(element, keyed.key, keyed.fields)),
-            };
-
-            if is_needed && is_affected {
-                let grouped = self.grouper.staged(element, &keyed, operation, line.origin);
-                self.writers[keyed.target].put(&grouped, keyed.fields, rsrc)?;
-            }
+    fn take_if_unchanged(&mut self, line: &mut Line, fingerprint: Fingerprint) -> Result<bool> {
+        let Some(recorder) = &mut self.recorder else {
+            return Ok(false);
+        };
+        if !line.faults.is_empty() || !recorder.add_if_unchanged(line, fingerprint)? {
+            return Ok(false);
         }
 
-        Ok(())
+        if !self.tables_of_all_rows.is_empty() {
+            let tables = &self.tables_of_all_rows;
+            self.rows
+                .admission
+                .admit_for(line, |target| tables.contains(&target));
+            self.rows.stage(line, Operation::Upsert)?;
+        }
+        Ok(true)
+    }
+
+    #[inline]
+    fn record(&mut self, line: &Line, fingerprint: Fingerprint) -> Result<()> {
+        let Some(recorder) = &mut self.recorder else {
+            return Ok(());
+        };
+
+        self.prefixes.clear();
+        for &target in &self.tables_with_prefixes {
+            let key = self.rows.admission.key_in(target);
+            self.prefixes
+                .push(key.as_ref().map_or(KeyPrefix::default(), KeyPrefix::of));
+        }
+
+        recorder.add(line, fingerprint, &self.prefixes)
     }
 
     fn skip_old_row(&mut self, line: &Line) -> Result<()> {
@@ -164,14 +157,14 @@ impl<'a> LineStager<'a> {
             skipped.put(&mut self.set_aside)?;
         }
 
-        self.stage(line, Operation::Keep)
+        self.rows.stage(line, Operation::Keep)
     }
 
     #[inline]
     fn take_row(&mut self, line: &Line, kind: LineKind) -> Result<()> {
         match kind {
-            LineKind::Row => self.stage(line, Operation::Upsert),
-            LineKind::Deletion => self.stage(line, Operation::Delete),
+            LineKind::Row => self.rows.stage(line, Operation::Upsert),
+            LineKind::Deletion => self.rows.stage(line, Operation::Delete),
             LineKind::BeforeWindow => self.skip_old_row(line),
         }
     }
@@ -187,7 +180,7 @@ impl<'a> LineStager<'a> {
             return Ok(());
         }
         if line.was_quarantined {
-            return self.stage(line, Operation::Keep);
+            return self.rows.stage(line, Operation::Keep);
         }
 
         self.statistics.rows_quarantined += 1;
@@ -202,7 +195,7 @@ impl<'a> LineStager<'a> {
         match self.context.purpose {
             // A row that was accepted stays so. It is left out only where its key is faulty.
             Purpose::Replay { .. } => self.take_row(line, kind),
-            Purpose::Arrival { .. } | Purpose::Compare => self.stage(line, Operation::Keep),
+            Purpose::Arrival { .. } | Purpose::Compare => self.rows.stage(line, Operation::Keep),
         }
     }
 
@@ -213,7 +206,7 @@ impl<'a> LineStager<'a> {
             return true;
         }
 
-        let Some(obstacle) = self.admission.quarantine_obstacle() else {
+        let Some(obstacle) = self.rows.admission.quarantine_obstacle() else {
             return false;
         };
         self.faults.add(line.origin, || {
@@ -231,27 +224,28 @@ impl Sink for LineStager<'_> {
     fn take(&mut self, line: &mut Line, raw: &dyn Fn() -> String) -> Result<()> {
         self.statistics.rows += 1;
 
-        let kind = self.admission.admit(line);
+        let content = line.row.fingerprint();
+        if self.takes_shortcut && self.take_if_unchanged(line, Fingerprint::new(content))? {
+            self.statistics.add_content(line.origin.file(), content);
+            return Ok(());
+        }
+
+        let kind = self.rows.admission.admit(line);
         self.note_extent(line, kind);
 
-        if !self.rejected.is_empty()
-            && let Some(reason) = self.rejected.get(&line.origin)
-        {
+        if let Some(reason) = self.rejected.reason(line.origin)? {
             line.faults.push(Fault {
                 unreadable: Unreadable::Nothing,
-                message: reason.clone(),
+                message: reason,
             });
         }
 
-        if let Some(recorder) = &mut self.recorder {
-            recorder.add(line)?;
-        }
+        self.record(line, Fingerprint::new(content))?;
         if !line.faults.is_empty() || line.was_quarantined {
             return self.take_bad_row(line, kind, &raw());
         }
 
-        self.statistics
-            .add_content(line.origin.file(), line.row.fingerprint());
+        self.statistics.add_content(line.origin.file(), content);
         self.take_row(line, kind)
     }
 }

@@ -8,8 +8,9 @@
 //! `write` runs steps 2 to 4 for one table after the other. For a batch that changes the past,
 //! `trial` takes the place of step 4, and only notes the keys that would change.
 //!
-//! Between the steps, rows wait in
-//! [`Partitions`](crate::spill::Partitions), in the form that `records` gives them.
+//! `shortcut` and `narrowing` leave out the keys that are as they were in the snapshot before.
+//!
+//! Between the steps, rows wait in [`Partitions`](crate::spill::Partitions), in the form that `records` gives them.
 //!
 //! All of it happens inside a transaction that the caller ends.
 
@@ -22,16 +23,23 @@ mod fetch;
 mod findings;
 mod guards;
 mod line_stager;
+mod narrowing;
 mod records;
+mod rejected;
+mod row_stager;
 mod set_aside;
+mod shortcut;
 mod stage;
+mod staged_batch;
 mod statistics;
 mod table_writer;
 mod trial;
 mod write;
 
 pub use context::{Guards, Lines, LoadContext, Purpose, without_folder};
+pub(super) use narrowing::Narrowing;
 pub use records::{RecordForm, StagedValues};
 pub use set_aside::{Ground, SetAsideLine};
-pub use stage::{StagedBatch, stage};
+pub use stage::stage;
+pub use staged_batch::StagedBatch;
 pub(super) use write::{Accepted, replay, try_out, write};

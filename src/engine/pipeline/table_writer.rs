@@ -310,7 +310,7 @@ impl<'a> TableWriter<'a> {
 impl ChangeSink for TableWriter<'_> {
     #[inline]
     fn take(&mut self, _: HashKey, decision: &Decision, out: &mut Vec<u8>) -> Result<()> {
-        self.findings.add(self.context, self.element, decision);
+        self.findings.add(self.context, self.element, decision)?;
 
         // The batch will be refused, and these rows might break the primary key first.
         if decision.behind.is_some() {

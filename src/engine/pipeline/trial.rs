@@ -3,7 +3,7 @@
 use super::compare::{ChangeSink, compare};
 use super::context::LoadContext;
 use super::findings::Findings;
-use super::stage::StagedBatch;
+use super::staged_batch::StagedBatch;
 use crate::error::Result;
 use crate::hash::HashKey;
 use crate::index::TargetIndex;
@@ -21,7 +21,7 @@ struct Observer<'a> {
 impl ChangeSink for Observer<'_> {
     #[inline]
     fn take(&mut self, group: HashKey, decision: &Decision, _: &mut Vec<u8>) -> Result<()> {
-        self.findings.add(self.context, self.element, decision);
+        self.findings.add(self.context, self.element, decision)?;
 
         if !decision.changes.is_empty() {
             let engine = self.context.engine;

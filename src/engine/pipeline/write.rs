@@ -5,9 +5,11 @@ use typed_index_collections::TiVec;
 use super::apply::compare_and_apply;
 use super::context::{LoadContext, Purpose};
 use super::findings::Findings;
-use super::line_stager::RejectedRows;
+use super::narrowing::Narrowing;
+use super::rejected::RejectedRows;
 use super::set_aside::SetAsideLine;
-use super::stage::{StagedBatch, stage, stage_without};
+use super::stage::{stage, stage_without};
+use super::staged_batch::StagedBatch;
 use super::{fetch, guards, trial};
 use crate::engine::effects::Effects;
 use crate::engine::handle::Progress;
@@ -65,8 +67,13 @@ pub fn try_out<'a>(
 }
 
 /// Stages and writes a batch from the journal.
-pub fn replay(context: &LoadContext, effects: &mut Effects) -> Result<()> {
-    let batch = stage(context)?;
+pub fn replay(
+    context: &LoadContext,
+    narrowing: &mut Narrowing,
+    effects: &mut Effects,
+) -> Result<()> {
+    let mut batch = stage(context)?;
+    narrowing.narrow(context, &mut batch)?;
 
     // A row that contradicts another is left out of just the table that cannot take it. Tables
     // that have had it keep it, so there is no starting over.
@@ -80,7 +87,7 @@ pub fn replay(context: &LoadContext, effects: &mut Effects) -> Result<()> {
     } = context.purpose
     {
         store_quarantined_rows(context, &batch, &round.rejected)?;
-        effects.rows_quarantined += batch.set_aside.len() + round.rejected.len() as u64;
+        effects.rows_quarantined += batch.set_aside.len() + round.rejected.origins().len() as u64;
     }
     Ok(())
 }
@@ -99,19 +106,15 @@ fn accept<'a, T>(
         context.txn.savepoint()?;
     }
 
-    let mut rejected = RejectedRows::new();
+    let mut rejected = RejectedRows::default();
     loop {
         let mut collected = new_collection();
         let round = each_table(context, &batch, |target| {
             with_table(&batch, target, &mut collected)
         })?;
 
-        if round
-            .rejected
-            .keys()
-            .all(|origin| rejected.contains_key(origin))
-        {
-            store_quarantined_rows(context, &batch, &RejectedRows::new())?;
+        if round.rejected.are_all_in(&rejected) {
+            store_quarantined_rows(context, &batch, &RejectedRows::default())?;
             return Ok((
                 Accepted {
                     batch,
@@ -121,7 +124,7 @@ fn accept<'a, T>(
             ));
         }
 
-        rejected.extend(round.rejected);
+        rejected.merge(round.rejected);
         drop(batch);
         context.txn.back_to_savepoint()?;
         batch = stage_without(context, &rejected)?;
@@ -145,21 +148,13 @@ fn each_table(
             table: &element.table,
         });
 
-        let extent = batch.extent(context);
-        fetch::rest(
-            context,
-            target,
-            extent,
-            &batch.staged[target],
-            &batch.stored[target],
-        )?;
-
+        fetch::rest(context, batch, target)?;
         let findings = with_table(target)?;
         guards::check_table(context, element, &batch.statistics, &findings)?;
 
         // A row is mostly stale in all of its satellites, and must not count for each.
         round.stale_rows = round.stale_rows.max(findings.stale_rows);
-        round.rejected.extend(findings.rejected);
+        round.rejected.merge(findings.rejected);
         faults.merge(findings.faults);
     }
 
@@ -186,8 +181,10 @@ fn store_quarantined_rows(
             })
         };
 
-        for (&origin, reason) in more {
-            store(origin, reason, "")?;
+        for origin in more.origins() {
+            if let Some(reason) = more.reason(origin)? {
+                store(origin, &reason, "")?;
+            }
         }
         batch.set_aside.peek_all(|record| {
             let line = SetAsideLine::read(record);

@@ -13,7 +13,8 @@ use crate::engine::pipeline::without_folder;
 use crate::error::{Error, Result};
 use crate::index::{ColumnIndex, Origin};
 use crate::journal::{
-    Conversion, Description, JournaledBatch, Previous, Reader, Recorder, Recording,
+    self, Conversion, Description, Fingerprint, Fingerprinting, JournaledBatch, Previous, Reader,
+    Recorder, Recording,
 };
 use crate::ledger::{Entry, JournalRef, Ledger, LoadId};
 use crate::model::{Rsrc, Source};
@@ -24,7 +25,7 @@ use crate::source::{BatchReader, DatedBatches, Faults, Sink};
 use crate::spill::{SortedRecord, Sorter, lock};
 use crate::store::Txn;
 use crate::store::quarantine::{self, QuarantinedRow};
-use crate::value::{Fault, Line, Unreadable};
+use crate::value::{Fault, Line, Row, Unreadable};
 
 /// The first byte of a sorted line, which says where it is from.
 const FROM_JOURNAL: u8 = 0;
@@ -103,13 +104,25 @@ impl OldLoad<'_> {
         let source = old.as_ref().map_or(self.reader.source, |old| &old.source);
         let lines = self.sorted_lines(old.as_ref())?;
 
+        // These lines are put together in another way than a load's, and so have other fingerprints.
+        let signature = format!(
+            "backfill {}",
+            journal::signature(source, std::iter::empty())
+        );
         let previous = match base {
-            Some(base) if source.is_snapshot() => {
-                Previous::read(txn, &engine.workspace, source, base)?
-            }
-            _ => None,
+            Some(base) => Previous::read(txn, &engine.workspace, base, &signature)?,
+            None => None,
         };
-        let recording = Recording::new(&engine.workspace, previous.as_ref());
+        let fingerprinting = Fingerprinting {
+            signature: &signature,
+            prefixes_per_row: 0,
+            previous: previous.as_ref(),
+        };
+
+        let recording = Recording::new(
+            &engine.workspace,
+            source.is_snapshot().then_some(fingerprinting),
+        );
         let mut outcome = Outcome {
             recorder: recording.recorder(),
             bad_values: Vec::new(),
@@ -149,7 +162,9 @@ impl OldLoad<'_> {
         };
 
         match self.dated {
-            Some(dated) => dated.read(self.load.ldts, &mut sinks(FROM_FILE))?,
+            Some(dated) => dated
+                .batch_of_all_files(self.reader, self.load.ldts)
+                .read(&mut sinks(FROM_FILE))?,
             None => self.reader.read(&mut sinks(FROM_FILE))?,
         }
 
@@ -333,7 +348,10 @@ impl Outcome<'_> {
             line.faults.clear();
         }
 
-        self.recorder.add(&line)
+        // Cells were set in any order, and a fingerprint depends on that.
+        let in_order: Row = line.row.iter().collect();
+        self.recorder
+            .add(&line, Fingerprint::new(in_order.fingerprint()), &[])
     }
 }
 

@@ -6,7 +6,7 @@ use typed_index_collections::TiVec;
 
 use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
-use crate::engine::pipeline::{self, Lines, LoadContext, Purpose};
+use crate::engine::pipeline::{self, Lines, LoadContext, Narrowing, Purpose};
 use crate::error::{Error, Refusal, Result, list};
 use crate::index::{Origin, TargetIndex};
 use crate::journal::{BatchRows, Conversion, JournaledBatch, Reader, RowTest, read_header};
@@ -57,13 +57,14 @@ impl<'a> Replay<'a> {
         }
 
         let mut readers = HashMap::new();
+        let mut narrowing = Narrowing::default();
         for (load, tables) in loads.into_values() {
             let readers = readers.entry(&load.source).or_insert_with(|| Readers {
                 of_all_rows: Reader::new(self.txn, &self.engine.workspace),
                 of_affected_rows: Reader::new(self.txn, &self.engine.workspace),
             });
 
-            self.replay_load(load, &tables, readers, effects)
+            self.replay_load(load, &tables, readers, &mut narrowing, effects)
                 .map_err(|error| self.explain(load, error))?;
         }
 
@@ -75,6 +76,7 @@ impl<'a> Replay<'a> {
         load: &Entry,
         tables: &[&TableReplay],
         readers: &mut Readers,
+        narrowing: &mut Narrowing,
         effects: &mut Effects,
     ) -> Result<()> {
         let _span = tracing::info_span!("replay", load = %load.load_id).entered();
@@ -106,7 +108,7 @@ impl<'a> Replay<'a> {
             load_id: load.load_id,
             coverage: &conversion.description.coverage,
         };
-        pipeline::replay(&context, effects)
+        pipeline::replay(&context, narrowing, effects)
     }
 
     fn route(&self, load: &Entry, conversion: &Conversion, chosen: &[&Element]) -> Route<'a> {

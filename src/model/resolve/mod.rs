@@ -12,6 +12,7 @@ mod entry;
 mod feeding;
 mod fields;
 mod hub;
+mod indexes;
 mod inputs;
 mod instants;
 mod joins;

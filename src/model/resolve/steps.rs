@@ -6,12 +6,13 @@ use std::sync::Arc;
 use super::declarations::Declarations;
 use super::entry::{section, setting};
 use super::objects::Objects;
-use super::{bridge, dimension, feeding, hub, link, pit, reference, satellite, source};
+use super::{bridge, dimension, feeding, hub, indexes, link, pit, reference, satellite, source};
 use crate::error::{Error, Result};
 use crate::model::checked::Model;
 use crate::model::element::Element;
 use crate::model::hash_keys::HashKeys;
 use crate::model::ident::Ident;
+use crate::model::indexes::Index;
 use crate::model::source::Source;
 use crate::model::yaml::File;
 
@@ -26,7 +27,14 @@ pub fn model(folder: PathBuf, files: &[File]) -> Result<Model> {
     let mut sources: Vec<Source> = sources.collect::<Result<_>>()?;
 
     let mut objects = Objects::default();
-    let elements = elements(files, &sources, hash_keys, &mut objects)?;
+    let mut declared_indexes = Vec::new();
+    let elements = elements(
+        files,
+        &sources,
+        hash_keys,
+        &mut objects,
+        &mut declared_indexes,
+    )?;
 
     if sources.is_empty() {
         return Err(Error::usage(
@@ -45,6 +53,7 @@ pub fn model(folder: PathBuf, files: &[File]) -> Result<Model> {
         dimensions: Vec::new(),
         pits: Vec::new(),
         bridges: Vec::new(),
+        declared_indexes,
     };
     add_derived_tables(files, &mut model, &mut objects)?;
 
@@ -68,6 +77,7 @@ fn elements(
     sources: &[Source],
     hash_keys: Option<HashKeys>,
     objects: &mut Objects,
+    indexes: &mut Vec<Index>,
 ) -> Result<Vec<Arc<Element>>> {
     let declared = Declarations::new(files, sources, hash_keys)?;
     let mut elements = Vec::new();
@@ -81,18 +91,33 @@ fn elements(
     for entry in &declared.links {
         let link = link::resolve(entry, &declared, &elements)?;
         objects.add_element(entry, &link)?;
+        indexes.extend(indexes::resolve(
+            entry.file,
+            entry.spec.indexes.as_ref(),
+            &link.layout(),
+        )?);
         elements.push(Arc::new(link));
     }
 
     for entry in &declared.satellites {
         let satellite = satellite::resolve(entry, &declared, &elements)?;
         objects.add_element(entry, &satellite)?;
+        indexes.extend(indexes::resolve(
+            entry.file,
+            entry.spec.indexes.as_ref(),
+            &satellite.layout(),
+        )?);
         elements.push(Arc::new(satellite));
     }
 
     for entry in &section(files, |model| &model.references)? {
         let reference = reference::resolve(entry, &declared)?;
         objects.add_element(entry, &reference)?;
+        indexes.extend(indexes::resolve(
+            entry.file,
+            entry.spec.indexes.as_ref(),
+            &reference.layout(),
+        )?);
         elements.push(Arc::new(reference));
     }
 
@@ -102,7 +127,11 @@ fn elements(
 fn add_derived_tables(files: &[File], model: &mut Model, objects: &mut Objects) -> Result<()> {
     for entry in &section(files, |model| &model.dimensions)? {
         let dimension = dimension::resolve(entry, &model.elements)?;
-        objects.add_table(entry, &dimension.layout())?;
+        let table = dimension.layout();
+        objects.add_table(entry, &table)?;
+
+        let indexes = indexes::resolve(entry.file, entry.spec.indexes.as_ref(), &table)?;
+        model.declared_indexes.extend(indexes);
         model.dimensions.push(dimension);
     }
 

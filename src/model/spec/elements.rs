@@ -27,6 +27,8 @@ pub struct Link {
     pub key: Option<Names>,
     /// The payload of a counter or transactional link.
     pub columns: Option<Names>,
+    /// Further indexes. Each is a role or a column, or a list of those.
+    pub indexes: Option<List<Names>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -74,6 +76,8 @@ pub struct Satellite {
     #[doc = "Which of a key's rows form one set of a multi-active satellite. Needed if the source \
              has `order_by` or `cdc`."]
     pub set: Option<At<SetRule>>,
+    /// Further indexes. Each is a column, or a list of columns.
+    pub indexes: Option<List<Names>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -107,4 +111,6 @@ pub struct Reference {
     pub untracked: Option<Names>,
     #[serde(default)]
     pub end_date: bool,
+    /// Further indexes. Each is a column, or a list of columns.
+    pub indexes: Option<List<Names>>,
 }

@@ -33,6 +33,8 @@ pub struct Dimension {
     /// Add a row with surrogate key 0 for the unknown key.
     #[serde(default)]
     pub unknown_member: bool,
+    /// Further indexes. Each is a column, or a list of columns.
+    pub indexes: Option<List<Names>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]

@@ -1,6 +1,8 @@
 //! Whether a delivery that the clock dates has come before. With no date to know it by, it is
 //! known by its files' names and bytes, or else by its rows.
 
+use std::collections::HashMap;
+
 use super::delivery::{Asker, Delivery, File, loads_each_file_alone};
 use super::verdict::{Objection, Verdict};
 use crate::ledger::{Entry, Ledger, Settlement};
@@ -119,26 +121,20 @@ fn predecessor<'a>(
 /// The settlement that last read from the delivery's paths, if no file has been touched since.
 /// A variable may point `run` at several folders whose files have the same names.
 fn untouched<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Settlement<'a>> {
-    let shares_path = |settlement: &Settlement| {
-        let mut paths = settlement
-            .inputs
-            .iter()
-            .filter_map(|record| record.file.as_ref());
-        paths.any(|path| {
-            delivery
-                .inputs
-                .iter()
-                .any(|own| own.file.as_ref() == Some(path))
-        })
-    };
-    let settlement = ledger.settlements().rfind(shares_path)?;
+    let settlement = ledger
+        .settlements()
+        .rfind(|own| delivery.shares_a_path(own.inputs))?;
+    let by_path: HashMap<_, _> = settlement
+        .inputs
+        .iter()
+        .map(|record| (&record.file, record))
+        .collect();
 
     let is_untouched = settlement.inputs.len() == delivery.inputs.len()
         && delivery.inputs.iter().all(|own| {
-            settlement
-                .inputs
-                .iter()
-                .any(|record| own.is_untouched_since(record))
+            by_path
+                .get(&own.file)
+                .is_some_and(|record| own.is_untouched_since(record))
         });
 
     is_untouched.then_some(settlement)

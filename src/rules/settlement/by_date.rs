@@ -1,6 +1,8 @@
 //! Whether a delivery that has a load date of its own has come before.
 
-use super::delivery::{Asker, Dating, Delivery};
+use std::collections::HashMap;
+
+use super::delivery::{Asker, Dating, Delivery, FileSet};
 use super::verdict::{Objection, Verdict};
 use crate::ledger::{Entry, Ledger, Settlement};
 
@@ -55,6 +57,15 @@ pub(super) fn repeat<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verd
 /// Goes by the files that carry the date. An undated file beside them, such as a list of products
 /// that is joined to each day's sales, may change as it likes.
 fn known_files<'a>(delivery: &Delivery, standing: &[Settlement<'a>]) -> Option<Verdict<'a>> {
+    let mut settled_files = Vec::new();
+    let mut load_by_path = HashMap::new();
+    for settled in standing {
+        settled_files.push((settled.load, FileSet::of(delivery.files(settled.inputs))));
+        for record in settled.inputs {
+            load_by_path.entry(&record.file).or_insert(settled.load);
+        }
+    }
+
     let mut load_of_files = None;
     let mut has_new_file = false;
 
@@ -62,26 +73,13 @@ fn known_files<'a>(delivery: &Delivery, standing: &[Settlement<'a>]) -> Option<V
         .files(delivery.inputs)
         .filter(|file| file.naming.is_dated)
     {
-        let same = standing.iter().find(|settled| {
-            delivery
-                .files(settled.inputs)
-                .any(|other| other.equals(&file))
-        });
-        let same_path = standing.iter().find(|settled| {
-            settled
-                .inputs
-                .iter()
-                .any(|other| other.file == file.record.file)
-        });
+        let same = settled_files.iter().find(|(_, files)| files.has(&file));
 
-        match (same, same_path) {
-            (Some(same), _) => load_of_files = Some(same.load),
-            (None, Some(same_path)) => {
+        match (same, load_by_path.get(&file.record.file)) {
+            (Some(&(load, _)), _) => load_of_files = Some(load),
+            (None, Some(&load)) => {
                 let file = file.record.file.clone()?;
-                return Some(Verdict::Refuse(Objection::Changed {
-                    file,
-                    load: same_path.load,
-                }));
+                return Some(Verdict::Refuse(Objection::Changed { file, load }));
             }
             (None, None) => has_new_file = true,
         }
@@ -97,15 +95,12 @@ fn known_files<'a>(delivery: &Delivery, standing: &[Settlement<'a>]) -> Option<V
 /// Whether the files that carry the date are just those of a settlement.
 fn has_dated_files_of(delivery: &Delivery, settlement: &Settlement) -> bool {
     let dated = |inputs| delivery.files(inputs).filter(|file| file.naming.is_dated);
-    let own = dated(delivery.inputs);
-    let settled = dated(settlement.inputs);
+    let settled = FileSet::of(dated(settlement.inputs));
 
-    let count = own.clone().count();
+    let count = dated(delivery.inputs).count();
     count > 0
-        && count == settled.clone().count()
-        && own
-            .into_iter()
-            .all(|file| settled.clone().any(|other| other.equals(&file)))
+        && count == dated(settlement.inputs).count()
+        && dated(delivery.inputs).all(|file| settled.has(&file))
 }
 
 /// Whether an older batch has taken the place of an undone one, and none has followed it yet.

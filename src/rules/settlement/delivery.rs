@@ -1,6 +1,6 @@
 //! A delivery, and how it compares with those that were settled before.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::verdict::Verdict;
 use crate::ledger::{Coverage, Entry, InputRecord, Ledger, Settlement};
@@ -78,9 +78,35 @@ impl File<'_> {
     pub(super) fn has_name_of(&self, other: &File) -> bool {
         self.record.input == other.record.input && self.name == other.name
     }
+}
 
-    pub(super) fn equals(&self, other: &File) -> bool {
-        self.has_name_of(other) && self.record.has_bytes_of(other.record)
+/// Some files, to be searched by name. A batch may have thousands.
+pub(super) struct FileSet<'a>(HashMap<(&'a str, &'a str), Vec<File<'a>>>);
+
+impl<'a> FileSet<'a> {
+    pub fn of(files: impl Iterator<Item = File<'a>>) -> Self {
+        let mut by_name: HashMap<_, Vec<File>> = HashMap::new();
+
+        for file in files {
+            by_name
+                .entry((&*file.record.input, file.name.0))
+                .or_default()
+                .push(file);
+        }
+        FileSet(by_name)
+    }
+
+    pub fn named_like(&self, file: &File<'a>) -> &[File<'a>] {
+        self.0
+            .get(&(&*file.record.input, file.name.0))
+            .map_or(&[], Vec::as_slice)
+    }
+
+    /// By name and bytes.
+    pub fn has(&self, file: &File<'a>) -> bool {
+        self.named_like(file)
+            .iter()
+            .any(|own| own.record.has_bytes_of(file.record))
     }
 }
 
@@ -108,22 +134,22 @@ impl<'d> Delivery<'d> {
 
     /// Whether it has all files of a settlement, at least one of them unchanged, and more.
     pub(super) fn extends(&self, settlement: &Settlement) -> bool {
-        let own = self.files(self.inputs);
+        let own = FileSet::of(self.files(self.inputs));
         let mut settled = self.files(settlement.inputs);
 
-        settled.clone().count() < own.clone().count()
+        settled.clone().count() < self.files(self.inputs).count()
             && settled
                 .clone()
-                .all(|file| own.clone().any(|other| other.has_name_of(&file)))
-            && settled.any(|file| own.clone().any(|other| other.equals(&file)))
+                .all(|file| !own.named_like(&file).is_empty())
+            && settled.any(|file| own.has(&file))
     }
 
     /// Whether it is these very files, by name and bytes.
     pub(super) fn is_files_of(&self, settlement: &Settlement) -> bool {
-        let settled = self.files(settlement.inputs);
+        let settled = FileSet::of(self.files(settlement.inputs));
         let same = self
             .files(self.inputs)
-            .filter(|file| settled.clone().any(|other| other.equals(file)))
+            .filter(|file| settled.has(file))
             .count();
 
         same > 0 && same == self.inputs.len() && same == settlement.inputs.len()
@@ -131,9 +157,20 @@ impl<'d> Delivery<'d> {
 
     /// Whether one of its files lies where one of the load's did.
     pub(super) fn has_file_of(&self, load: &Entry) -> bool {
-        let mut paths = self.inputs.iter().filter_map(|input| input.file.as_ref());
+        self.shares_a_path(&load.inputs)
+    }
 
-        paths.any(|path| load.files().contains(path))
+    pub(super) fn shares_a_path(&self, others: &[InputRecord]) -> bool {
+        let paths: HashSet<&String> = self
+            .inputs
+            .iter()
+            .filter_map(|input| input.file.as_ref())
+            .collect();
+
+        others
+            .iter()
+            .filter_map(|other| other.file.as_ref())
+            .any(|path| paths.contains(path))
     }
 
     /// Whether it says what this load said.

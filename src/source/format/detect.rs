@@ -40,7 +40,7 @@ fn read_bytes(file: &InputFile, wanted: &WantedColumns, consumer: &mut dyn Consu
     }
 
     let mut start = Vec::new();
-    file.reader()
+    file.reader()?
         .take(LONGEST_MAGIC)
         .read_to_end(&mut start)
         .map_err(damaged_file)?;
@@ -51,14 +51,14 @@ fn read_bytes(file: &InputFile, wanted: &WantedColumns, consumer: &mut dyn Consu
                 return read(file, wanted, consumer);
             }
             Format::Compressed { magic, decompress } if start.starts_with(magic) => {
-                let mut bytes = decompress(file.reader()).map_err(damaged_file)?;
+                let mut bytes = decompress(file.reader()?).map_err(damaged_file)?;
                 return read_text(&mut bytes, file, wanted, consumer);
             }
             _ => {}
         }
     }
 
-    read_text(&mut file.reader(), file, wanted, consumer)
+    read_text(&mut file.reader()?, file, wanted, consumer)
 }
 
 fn read_text(

@@ -1,5 +1,8 @@
 //! A row as its file has it, before its cells have the types of a source's columns.
 
+use crate::error::{Error, Result};
+use crate::value::limits::{LONGEST_ROW, LONGEST_ROW_MB, LONGEST_VALUE, value_too_long};
+
 /// How a cell's text is to be taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CellKind {
@@ -113,6 +116,29 @@ impl CellBuffer {
     pub fn clear(&mut self) {
         self.text.clear();
         self.spans.clear();
+    }
+
+    #[inline]
+    pub fn width(&self) -> usize {
+        self.spans.len()
+    }
+
+    /// Sets a cell to a value that its file may only point to, and so may give any number of times.
+    pub fn set_shared(&mut self, cell: usize, kind: CellKind, text: &str, line: u64) -> Result<()> {
+        if text.len() > LONGEST_VALUE {
+            return Err(Error::unreadable(format!(
+                "row {line}: a cell {}",
+                value_too_long()
+            )));
+        }
+        if self.text.len() + text.len() > LONGEST_ROW {
+            return Err(Error::unreadable(format!(
+                "row {line} is longer than the limit of {LONGEST_ROW_MB} MB; shorten it"
+            )));
+        }
+
+        self.set(cell, kind, text);
+        Ok(())
     }
 
     /// Cells may be set in any order. One that is left out is NULL.

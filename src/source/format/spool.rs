@@ -93,7 +93,7 @@ impl Columns {
 }
 
 pub fn read(file: &InputFile, consumer: &mut dyn Consumer) -> Result<()> {
-    let mut pieces = PieceReader::new(file.reader());
+    let mut pieces = PieceReader::new(file.reader()?);
 
     let Some(first_piece) = pieces.next_piece()? else {
         return Ok(());

@@ -6,12 +6,12 @@ use encoding_rs::{Decoder, DecoderResult, Encoding};
 
 use super::damage::damaged_file;
 use crate::error::{Error, Result};
+use crate::value::limits::{LONGEST_ROW, LONGEST_ROW_MB};
 
 /// The decoder removes the one at a file's start. Files that were joined have more.
 pub const BYTE_ORDER_MARK: char = '\u{feff}';
 
 const READ_STEP_BYTES: usize = 256 << 10;
-const LONGEST_ROW_MB: usize = 64;
 
 /// The decoder makes no progress unless there is room for a whole character.
 const DECODER_SLACK_BYTES: usize = 16;
@@ -60,7 +60,7 @@ impl<'a> Text<'a> {
     }
 
     pub fn read_more(&mut self) -> Result<()> {
-        if self.ahead.len() > LONGEST_ROW_MB << 20 {
+        if self.ahead.len() > LONGEST_ROW {
             return Err(Error::unreadable(format!(
                 "line {}: a row is longer than {LONGEST_ROW_MB} MB; look for a quote that is not \
                  closed",

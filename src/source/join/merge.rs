@@ -1,7 +1,7 @@
 //! Giving each line of a join's left side the columns of its partners on the right.
 
 use crate::error::{Result, count, list, quoted};
-use crate::index::{ColumnIndex, InputIndex};
+use crate::index::{ColumnIndex, InputIndex, Origin};
 use crate::model::Join;
 use crate::source::context::ReadContext;
 use crate::source::sink::Sink;
@@ -87,13 +87,20 @@ impl<S: Sink> Joiner<'_, S> {
             self.dropped_left_rows += lefts.len() as u64;
         }
 
+        // Finding them for each left line anew would take as long as a full product.
+        let mut origins = Vec::new();
+        if rights.len() > 1 && !lefts.is_empty() && !self.join.multiply {
+            origins = sorted_origins(rights);
+        }
+
         for left in lefts {
-            self.join_line(left, rights)?;
+            self.join_line(left, rights, &origins)?;
         }
         Ok(())
     }
 
-    fn join_line(&mut self, left: &Record, partners: &[Record]) -> Result<()> {
+    /// `origins` are those of the partners, if there are too many of them.
+    fn join_line(&mut self, left: &Record, partners: &[Record], origins: &[Origin]) -> Result<()> {
         let mut line = Line::default();
         let (raw, _) = line.unpack(left.body);
         let raw = || raw.clone();
@@ -117,7 +124,7 @@ impl<S: Sink> Joiner<'_, S> {
         }
 
         if partners.len() > 1 && !self.join.multiply {
-            let fault = self.several_partners(&line, partners);
+            let fault = self.several_partners(&line, origins);
             self.mark_unjoined(&mut line, fault);
             return self.sink.take(&mut line, &raw);
         }
@@ -179,19 +186,11 @@ impl<S: Sink> Joiner<'_, S> {
         )
     }
 
-    fn several_partners(&self, line: &Line, partners: &[Record]) -> String {
-        let mut partner = Line::default();
-        let mut origins = Vec::new();
-        for right in partners {
-            partner.unpack(right.body);
-            origins.push(partner.origin);
-        }
-        origins.sort();
-
+    fn several_partners(&self, line: &Line, origins: &[Origin]) -> String {
         format!(
             "{} has {} partners in `{}` ({}; {}); keep one, or give the join `multiply: true`",
             self.describe_key(line),
-            partners.len(),
+            origins.len(),
             self.context.source.inputs[self.join.right].name,
             self.context.place(origins[0]),
             self.context.place(origins[1])
@@ -208,4 +207,17 @@ impl<S: Sink> Joiner<'_, S> {
             }
         }))
     }
+}
+
+fn sorted_origins(lines: &[Record]) -> Vec<Origin> {
+    let mut line = Line::default();
+    let mut origins = Vec::new();
+
+    for record in lines {
+        line.unpack(record.body);
+        origins.push(line.origin);
+    }
+
+    origins.sort_unstable();
+    origins
 }

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::hash::HashKey;
 use crate::ledger::LoadId;
 use crate::model::{Element, Storage};
-use crate::store::relation::{Bound, as_bytes, by_keys, column, joins, state};
+use crate::store::relation::{Bound, as_bytes, by_keys, column, joins, newer_version, state};
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
 use crate::value::{Ldts, Row};
@@ -50,7 +50,7 @@ fn statement(txn: &Txn, element: &Element, bound: Bound, keys: Option<&[HashKey]
         Storage::Counters => (state(element, bound), "s.counter::bigint"),
         // A deletion row is read too, because its `order_by` makes older rows stale.
         Storage::Versions => (
-            sql!(file "newest_versions", table, hk, held = bound.holds("s"), newer = bound.holds("n")),
+            sql!(file "newest_versions", table, hk, held = bound.holds("s"), newer = newer_version(element, bound)),
             "case when s.deleted then 0 else 1 end",
         ),
     };

@@ -3,7 +3,7 @@
 use super::columns::{alias, aliased, counter, exact, read_values, shown, sortable};
 use crate::error::Result;
 use crate::model::{Element, Slot, Storage, StoredField};
-use crate::store::relation::{joins, state};
+use crate::store::relation::joins;
 use crate::store::sql::Sql;
 use crate::store::{Bound, Txn};
 use crate::value::Row;
@@ -129,8 +129,7 @@ impl Query<'_> {
                 table,
                 hk,
                 written_between,
-                earlier_state = state(self.element, self.before),
-                later_state = state(self.element, self.after),
+                earlier = self.before.holds("s"), later = self.after.holds("s"),
             ),
         }
     }

@@ -4,4 +4,4 @@ mod queries;
 mod table;
 mod template;
 
-pub use table::{build, is_right, remove, stored};
+pub use table::{build, build_keys, copy, count, is_right, remove, remove_keys, stored};

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::queries::rows;
 use crate::error::Result;
-use crate::model::PitOrBridge;
+use crate::hash::HashKey;
+use crate::model::{Ident, PitOrBridge};
 use crate::store::received::{Decode, Received};
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
@@ -18,7 +19,77 @@ pub fn build(txn: &Txn, derived: PitOrBridge, at: Ldts) -> Result<u64> {
     txn.execute(&sql!("insert into {table}\n{rows}", table, rows))
 }
 
+/// Inserts those rows of an instant that are missing, and that have one of these keys of an `input`.
+pub fn build_keys(
+    txn: &Txn,
+    derived: PitOrBridge,
+    at: Ldts,
+    input: &Ident,
+    keys: &[HashKey],
+) -> Result<u64> {
+    let layout = derived.layout();
+    let mut written = 0;
+
+    for (column, keyed) in derived.key_columns(input) {
+        written += txn.execute(&sql!(
+"insert into {table} select * from ({rows}) r ({columns}) where {has_key} on conflict do nothing",
+table = layout.name, rows = rows(derived, at, txn.citus),
+columns = Sql::list(layout.columns.iter().map(|column| &column.name)),
+has_key = Sql::among(column, keyed, keys)))?;
+    }
+
+    Ok(written)
+}
+
+pub fn remove_keys(
+    txn: &Txn,
+    derived: PitOrBridge,
+    at: Ldts,
+    input: &Ident,
+    keys: &[HashKey],
+) -> Result<()> {
+    for (column, keyed) in derived.key_columns(input) {
+        txn.execute(&sql!(
+            "delete from {table} where as_of = {at} and {has_key}",
+            table = derived.table(),
+            at,
+            has_key = Sql::among(column, keyed, keys)
+        ))?;
+    }
+
+    Ok(())
+}
+
+/// Gives a new instant the rows of an earlier one.
+pub fn copy(txn: &Txn, derived: PitOrBridge, from: Ldts, to: Ldts) -> Result<()> {
+    let layout = derived.layout();
+    let value = |name: &Ident| match &**name {
+        "as_of" => sql!("{to}", to),
+        _ => sql!("{name}", name),
+    };
+
+    txn.execute(&sql!(
+        "insert into {table} select {values} from {table} where as_of = {from}",
+        table = layout.name,
+        values = Sql::list(layout.columns.iter().map(|column| value(&column.name))),
+        from
+    ))?;
+    Ok(())
+}
+
+pub fn count(txn: &Txn, derived: PitOrBridge, at: Ldts) -> Result<u64> {
+    txn.one(&sql!(
+        "select count(*) from {table} where as_of = {at}",
+        table = derived.table(),
+        at
+    ))
+}
+
 pub fn remove(txn: &Txn, derived: PitOrBridge, instants: &BTreeSet<Ldts>) -> Result<()> {
+    if instants.is_empty() {
+        return Ok(());
+    }
+
     let table = derived.table();
     let instants = Sql::array(Type::Timestamptz, instants.iter().map(Ldts::to_string));
 

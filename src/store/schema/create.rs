@@ -2,7 +2,7 @@
 
 use super::plan::Plan;
 use crate::hash::HashKey;
-use crate::model::{Element, Slot, Table};
+use crate::model::{Element, Index, Slot, Table};
 use crate::store::sql::Sql;
 use crate::store::technical::TechnicalColumns;
 use crate::value::Type;
@@ -48,6 +48,31 @@ pub fn primary_key(table: &Table) -> Sql {
     let columns = Sql::list(&table.primary_key);
 
     sql!("constraint {name} primary key ({columns})", name, columns)
+}
+
+pub fn create_index(index: &Index) -> Sql {
+    // These compare bytes. That finds equal texts under any collation, and sorts much faster.
+    let operators = |ty| {
+        if index.is_of_key && ty == Type::Text {
+            " text_pattern_ops"
+        } else {
+            ""
+        }
+    };
+    let columns = index.columns.iter().map(|column| {
+        sql!(
+            "{name}{operators}",
+            name = column.name,
+            operators = operators(column.ty)
+        )
+    });
+
+    sql!(
+        "create index {name} on {table} ({columns})",
+        name = index.name(),
+        table = index.table,
+        columns = Sql::list(columns)
+    )
 }
 
 pub fn insert_ghost_row(plan: &mut Plan, element: &Element) {

@@ -15,6 +15,6 @@ mod store;
 mod upgrade;
 mod views;
 
-pub(super) use create::primary_key;
+pub(super) use create::{create_index, primary_key};
 pub use plan::GainedColumn;
 pub use store::{Store, mark_left_behind};

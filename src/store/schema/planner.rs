@@ -2,13 +2,13 @@
 
 use super::alter::alter_table;
 use super::catalog::Catalog;
-use super::create::{create_table, distribute, insert_ghost_row};
+use super::create::{create_index, create_table, distribute, insert_ghost_row};
 use super::evolution::obstacle;
 use super::plan::{EmptiedTable, Plan};
 use super::shape::Shape;
 use super::upgrade::{control_tables, upgrade_from};
 use super::views::{Views, drop_views};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, list};
 use crate::model::{Element, Ident, Model, Parent, Table};
 use crate::rules::ghost;
 use crate::store::format::Format;
@@ -339,24 +339,23 @@ impl Planner<'_> {
         for index in model.indexes() {
             let name = index.name();
             let table = &index.table;
-            let column = &index.column;
 
             if self.catalog.has(&name) && !self.recreated.contains(table) {
                 continue;
             }
 
-            let create = sql!(
-                "create index {name} on {table} ({column})",
-                name,
-                table,
-                column
-            );
-            self.plan.phases.finish.push(create);
-
             // A new table's indexes are not worth a mention.
+            let mut create = create_index(&index);
             if self.catalog.has(table) {
-                self.plan.changes.push(format!("index {table}.{column}"));
+                let columns = list(index.columns.iter().map(|column| &column.name));
+                self.plan
+                    .changes
+                    .push(format!("index {table} by {columns}"));
+
+                let first_column = &index.columns[0].name;
+                create = sql!(file "create_index", create, name, table, first_column);
             }
+            self.plan.phases.finish.push(create);
         }
     }
 }

@@ -3,5 +3,6 @@
 mod deliveries;
 mod dimensions;
 mod restating;
+mod shortcut;
 mod trial;
 mod values;

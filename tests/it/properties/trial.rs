@@ -80,6 +80,12 @@ impl<'a> Trial<'a> {
         self.vault = open(self.world, &self.schema, model, options);
     }
 
+    /// Takes a model that needs a table to be rebuilt.
+    pub fn rebuild(&mut self, table: &str, model: &str, options: Options) {
+        self.vault = open_as_it_is(self.world, &self.schema, model, options);
+        self.vault.rebuild(table, None).unwrap();
+    }
+
     /// Sorted rows, in the spelling of [`batch`].
     pub fn rows(&self, query: &str) -> Vec<String> {
         let rows = self
@@ -99,11 +105,16 @@ impl<'a> Trial<'a> {
 }
 
 fn open(world: &World, schema: &str, model: &str, options: Options) -> Vault {
-    let model = Model::from_yaml(&format!("schema: {schema}\n{model}")).unwrap();
-    let vault = Vault::open(model, &world.url, options).unwrap();
+    let vault = open_as_it_is(world, schema, model, options);
 
     vault.migrate().unwrap();
     vault
+}
+
+fn open_as_it_is(world: &World, schema: &str, model: &str, options: Options) -> Vault {
+    let model = Model::from_yaml(&format!("schema: {schema}\n{model}")).unwrap();
+
+    Vault::open(model, &world.url, options).unwrap()
 }
 
 pub fn sorted(rows: impl IntoIterator<Item = String>) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 use crate::source::format::raw_row::{CellBuffer, CellKind, CellSpan, RawRow};
 use crate::source::format::text::{skip_line_end, whole_lines_length};
+use crate::value::limits::MOST_FIELDS;
 
 /// Ctrl-Z, which old programs write after the last line.
 pub const DOS_END_OF_FILE: char = '\x1A';
@@ -11,6 +12,8 @@ const BLOCK_BYTES: usize = 64;
 
 const TEXT_AFTER_QUOTE: &str = "has text after a closing quote; put the whole field in quotes, \
                                 and double each quote inside it";
+
+const TOO_MANY_FIELDS: &str = "has more than the limit of 100,000 fields; remove it";
 
 pub struct Tokenizer {
     delimiter: u8,
@@ -51,7 +54,7 @@ impl Tokenizer {
         Some((raw, skip_line_end(rest)))
     }
 
-    /// Finds the first row's fields, and returns its length. It gives up at a quote.
+    /// Finds the first row's fields, and returns its length. It gives up at a quote, or if there are too many.
     #[inline]
     fn split_unquoted_row(&mut self, text: &[u8]) -> Option<usize> {
         self.spans.clear();
@@ -59,6 +62,9 @@ impl Tokenizer {
         let mut field_start = 0;
 
         for (block_number, block) in text.chunks(BLOCK_BYTES).enumerate() {
+            if self.spans.len() > MOST_FIELDS {
+                return None;
+            }
             let mut special = special_bytes(block, delimiter);
 
             while special != 0 {
@@ -95,6 +101,12 @@ impl Tokenizer {
         let mut flaw = None;
 
         loop {
+            // The row's end must still be found, but its cells would take 24 bytes each.
+            if self.cells.width() > MOST_FIELDS {
+                self.cells.clear();
+                flaw = Some(TOO_MANY_FIELDS);
+            }
+
             if let Some(inside) = self.strip_opening_quote(rest) {
                 let after_quote = self.push_quoted_field(inside)?;
                 let (stray, after_field) = self.split_field(after_quote);

@@ -1,6 +1,6 @@
 //! A workbook as a zip file of XML parts, for what calamine does not tell.
 
-use std::io::BufReader;
+use std::io::{BufRead, BufReader};
 
 use quick_xml::events::{BytesStart, Event};
 use zip::ZipArchive;
@@ -9,9 +9,13 @@ use crate::error::{Error, Result};
 use crate::source::file_reader::FileReader;
 use crate::source::format::damage::damaged_file;
 use crate::source::input_file::InputFile;
+use crate::value::limits::{LONGEST_VALUE, value_too_long};
 
 /// A part of this size is read however little memory a load is given.
 const ALWAYS_ALLOWED_BYTES: usize = 64 << 20;
+
+/// A smaller part is not worth unpacking twice.
+const LARGE_PART_BYTES: u64 = 200 << 20;
 
 pub struct Package {
     archive: ZipArchive<FileReader>,
@@ -19,7 +23,7 @@ pub struct Package {
 
 impl Package {
     pub fn open(file: &InputFile) -> Result<Package> {
-        let archive = ZipArchive::new(file.reader()).map_err(damaged_file)?;
+        let archive = ZipArchive::new(file.reader()?).map_err(damaged_file)?;
 
         Ok(Package { archive })
     }
@@ -39,8 +43,38 @@ impl Package {
                     part.size() >> 20
                 )));
             }
+
+            let may_hold_a_huge_text = name.ends_with(b".xml") && part.size() > LARGE_PART_BYTES;
+            drop(part);
+            if may_hold_a_huge_text {
+                self.check_texts(index)?;
+            }
         }
         Ok(())
+    }
+
+    /// calamine reads a cell's text whole, before anyone can see how long it is.
+    fn check_texts(&mut self, part: usize) -> Result<()> {
+        let mut xml =
+            BufReader::with_capacity(1 << 20, self.archive.by_index(part).map_err(damaged_file)?);
+        let mut since_last_tag = 0;
+
+        loop {
+            let bytes = xml.fill_buf().map_err(damaged_file)?;
+            let length = bytes.len();
+            since_last_tag = match memchr::memrchr(b'<', bytes) {
+                Some(tag) => length - tag,
+                None => since_last_tag + length,
+            };
+
+            if since_last_tag > LONGEST_VALUE {
+                return Err(Error::unreadable(format!("a cell {}", value_too_long())));
+            }
+            if length == 0 {
+                return Ok(());
+            }
+            xml.consume(length);
+        }
     }
 
     /// Whether the workbook asks to be calculated when it is opened (ECMA-376 part 1, `calcPr`).

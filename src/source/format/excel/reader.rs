@@ -12,6 +12,7 @@ use crate::source::header::{
     Candidate, FirstRow, Header, SEARCHED_ROWS, WantedColumns, header_at, likeliest_header,
 };
 use crate::source::input_file::InputFile;
+use crate::value::limits::LONGEST_ROW;
 
 /// A workbook is a zip file.
 pub const FORMAT: Format = Format::Binary {
@@ -113,6 +114,7 @@ fn is_visible(sheet: &Sheet) -> bool {
 
 fn first_rows(workbook: &mut Workbook, sheet: &str) -> Result<Vec<FirstRow>> {
     let mut rows: Vec<FirstRow> = Vec::new();
+    let mut bytes = 0;
 
     workbook.rows(sheet, |raw| {
         // A blank row parts a title from the table, so the search must see it.
@@ -127,7 +129,8 @@ fn first_rows(workbook: &mut Workbook, sheet: &str) -> Result<Vec<FirstRow>> {
             cells: raw.texts().map(String::from).collect(),
         });
 
-        if rows.len() < SEARCHED_ROWS {
+        bytes += raw.text.len();
+        if rows.len() < SEARCHED_ROWS && bytes < LONGEST_ROW {
             Ok(ControlFlow::Continue(()))
         } else {
             Ok(ControlFlow::Break(()))

@@ -27,7 +27,7 @@ impl Workbook {
         package.check_size(memory)?;
 
         Ok(Workbook {
-            xlsx: Xlsx::new(BufReader::new(file.reader())).map_err(not_a_workbook)?,
+            xlsx: Xlsx::new(BufReader::new(file.reader()?)).map_err(not_a_workbook)?,
             awaits_calculation: package.awaits_calculation()?,
         })
     }
@@ -80,7 +80,7 @@ impl Workbook {
             {
                 cells.set(column as usize, CellKind::Broken, why);
             } else if let Some((kind, text)) = interpret(&cell.value) {
-                cells.set(column as usize, kind, &text);
+                cells.set_shared(column as usize, kind, &text, u64::from(row) + 1)?;
             }
         }
 

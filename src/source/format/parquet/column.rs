@@ -1,13 +1,12 @@
 //! Reading one Parquet column by its physical type.
 
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
-use parquet::data_type::DataType;
+use parquet::data_type::{ByteArray, DataType};
 use parquet::schema::types::ColumnDescPtr;
 
 use super::logical_types::{Cell, from_bytes, from_int32, from_int64, from_int96};
 use crate::error::Result;
 use crate::source::format::damage::damaged_file;
-use crate::source::format::raw_row::CellBuffer;
 
 /// A column with at most one value in a row.
 pub struct FlatColumn {
@@ -17,57 +16,75 @@ pub struct FlatColumn {
     pub descriptor: ColumnDescPtr,
 }
 
+/// A value that has been read. Bytes are not copied yet, since a dictionary may give the same
+/// megabytes to every row.
+pub enum Value {
+    Cell(Cell),
+    Bytes(ByteArray),
+}
+
 impl FlatColumn {
-    /// Sets its cell in each of the rows to the reader's next value.
-    pub fn read_into(&self, reader: &mut ColumnReader, rows: &mut [CellBuffer]) -> Result<()> {
+    /// The reader's next values, for so many rows.
+    pub fn read(&self, reader: &mut ColumnReader, rows: usize) -> Result<Vec<Option<Value>>> {
         let column = &*self.descriptor;
 
         match reader {
-            ColumnReader::BoolColumnReader(reader) => self.fill(reader, rows, Cell::value),
-            ColumnReader::FloatColumnReader(reader) => self.fill(reader, rows, Cell::value),
-            ColumnReader::DoubleColumnReader(reader) => self.fill(reader, rows, Cell::value),
+            ColumnReader::BoolColumnReader(reader) => self.values(reader, rows, Cell::value),
+            ColumnReader::FloatColumnReader(reader) => self.values(reader, rows, Cell::value),
+            ColumnReader::DoubleColumnReader(reader) => self.values(reader, rows, Cell::value),
             ColumnReader::Int32ColumnReader(reader) => {
-                self.fill(reader, rows, |number| from_int32(column, number))
+                self.values(reader, rows, |number| from_int32(column, number))
             }
             ColumnReader::Int64ColumnReader(reader) => {
-                self.fill(reader, rows, |number| from_int64(column, number))
+                self.values(reader, rows, |number| from_int64(column, number))
             }
-            ColumnReader::Int96ColumnReader(reader) => self.fill(reader, rows, from_int96),
-            ColumnReader::ByteArrayColumnReader(reader) => {
-                self.fill(reader, rows, |array| from_bytes(column, array.data()))
-            }
+            ColumnReader::Int96ColumnReader(reader) => self.values(reader, rows, from_int96),
+            ColumnReader::ByteArrayColumnReader(reader) => self.values(reader, rows, Value::Bytes),
             ColumnReader::FixedLenByteArrayColumnReader(reader) => {
-                self.fill(reader, rows, |array| from_bytes(column, array.data()))
+                self.values(reader, rows, |array| Value::Bytes(array.into()))
             }
         }
     }
 
-    fn fill<T: DataType>(
+    pub fn cell(&self, value: Value) -> Cell {
+        match value {
+            Value::Cell(cell) => cell,
+            Value::Bytes(array) => from_bytes(&self.descriptor, array.data()),
+        }
+    }
+
+    fn values<T: DataType, V: Into<Value>>(
         &self,
         reader: &mut ColumnReaderImpl<T>,
-        rows: &mut [CellBuffer],
-        to_cell: impl Fn(T::T) -> Cell,
-    ) -> Result<()> {
+        rows: usize,
+        convert: impl Fn(T::T) -> V,
+    ) -> Result<Vec<Option<Value>>> {
         let mut definition_levels = Vec::new();
         let mut values = Vec::new();
         let (rows_read, _, _) = reader
-            .read_records(rows.len(), Some(&mut definition_levels), None, &mut values)
+            .read_records(rows, Some(&mut definition_levels), None, &mut values)
             .map_err(damaged_file)?;
-        if rows_read != rows.len() {
+        if rows_read != rows {
             return Err(damaged_file("a column has too few values"));
         }
 
         // NULLs are left out of the values. An optional column marks their rows with level 0.
         let is_optional = self.descriptor.max_def_level() > 0;
-        let mut values = values.into_iter();
-
-        for (position, row) in rows.iter_mut().enumerate() {
-            let is_null = is_optional && definition_levels[position] <= 0;
-            if !is_null && let Some(value) = values.next() {
-                let Cell { kind, text } = to_cell(value);
-                row.set(self.cell, kind, &text);
+        let mut values = values.into_iter().map(|value| convert(value).into());
+        let value_of_row = |row: usize| {
+            if is_optional && definition_levels[row] <= 0 {
+                None
+            } else {
+                values.next()
             }
-        }
-        Ok(())
+        };
+
+        Ok((0..rows).map(value_of_row).collect())
+    }
+}
+
+impl From<Cell> for Value {
+    fn from(cell: Cell) -> Self {
+        Value::Cell(cell)
     }
 }

@@ -8,7 +8,7 @@ use parquet::file::reader::{
 };
 use parquet::schema::types::SchemaDescriptor;
 
-use super::column::FlatColumn;
+use super::column::{FlatColumn, Value};
 use crate::error::Result;
 use crate::source::file_reader::FileReader;
 use crate::source::format::block::Block;
@@ -28,7 +28,7 @@ const ROWS_AT_A_TIME: usize = 256;
 const NESTED: &str = "is a list, map or struct; deliver it flat, or as JSON text";
 
 fn read(file: &InputFile, wanted: &WantedColumns, consumer: &mut dyn Consumer) -> Result<()> {
-    let parquet = SerializedFileReader::new(file.reader()).map_err(damaged_file)?;
+    let parquet = SerializedFileReader::new(file.reader()?).map_err(damaged_file)?;
     let schema = parquet.metadata().file_metadata().schema_descr();
 
     let fields = schema.root_schema().get_fields();
@@ -47,7 +47,7 @@ struct RowAssembler {
     flat_columns: Vec<FlatColumn>,
     /// The cells of the wanted columns that no column type can hold.
     nested_cells: Vec<usize>,
-    rows: Vec<CellBuffer>,
+    row: CellBuffer,
     rows_read: u64,
     block: Block,
 }
@@ -80,7 +80,7 @@ impl RowAssembler {
         RowAssembler {
             flat_columns,
             nested_cells,
-            rows: vec![CellBuffer::default(); ROWS_AT_A_TIME],
+            row: CellBuffer::default(),
             rows_read: 0,
             block: Block::default(),
         }
@@ -98,24 +98,47 @@ impl RowAssembler {
 
         let mut rows_left = usize::try_from(group.metadata().num_rows()).map_err(damaged_file)?;
         while rows_left > 0 {
-            let rows = &mut self.rows[..rows_left.min(ROWS_AT_A_TIME)];
-            rows_left -= rows.len();
+            let rows = rows_left.min(ROWS_AT_A_TIME);
+            rows_left -= rows;
 
+            let mut values = Vec::new();
             for (column, reader) in self.flat_columns.iter().zip(&mut readers) {
-                column.read_into(reader, rows)?;
+                values.push(column.read(reader, rows)?);
             }
 
-            for row in rows {
-                for &cell in &self.nested_cells {
-                    row.set(cell, CellKind::Broken, NESTED);
-                }
-
-                self.rows_read += 1;
-                self.block.add(row.row(self.rows_read), consumer)?;
-                row.clear();
+            for position in 0..rows {
+                self.add_row(
+                    values
+                        .iter_mut()
+                        .map(|of_column| of_column[position].take()),
+                    consumer,
+                )?;
             }
         }
         Ok(())
+    }
+
+    /// `values` has one for each flat column.
+    fn add_row(
+        &mut self,
+        values: impl Iterator<Item = Option<Value>>,
+        consumer: &mut dyn Consumer,
+    ) -> Result<()> {
+        self.rows_read += 1;
+        self.row.clear();
+
+        for (column, value) in self.flat_columns.iter().zip(values) {
+            if let Some(value) = value {
+                let cell = column.cell(value);
+                self.row
+                    .set_shared(column.cell, cell.kind, &cell.text, self.rows_read)?;
+            }
+        }
+        for &cell in &self.nested_cells {
+            self.row.set(cell, CellKind::Broken, NESTED);
+        }
+
+        self.block.add(self.row.row(self.rows_read), consumer)
     }
 }
 

@@ -1,0 +1,71 @@
+//! What an arriving snapshot takes from the one before it.
+
+use crate::engine::handle::{Engine, Strategy};
+use crate::error::{Refusal, Result};
+use crate::journal::{self, Fingerprinting, Previous};
+use crate::ledger::Ledger;
+use crate::rules::routing::Route;
+use crate::rules::shortcut;
+use crate::source::BatchReader;
+use crate::store::Txn;
+use crate::value::Ldts;
+
+pub struct Snapshot {
+    signature: String,
+    prefixes_per_row: usize,
+    previous: Option<Previous>,
+    /// Only its difference from the previous one need be compared with the tables.
+    pub allows_shortcut: bool,
+}
+
+impl Snapshot {
+    /// Returns `None` if the batch is no snapshot. `ledger` is its source's.
+    pub fn prepare(
+        engine: &Engine,
+        txn: &Txn,
+        ledger: &Ledger,
+        reader: &BatchReader,
+        route: &Route,
+        ldts: Ldts,
+    ) -> Result<Option<Snapshot>> {
+        let source = reader.source;
+        if !source.is_snapshot() {
+            return Ok(None);
+        }
+
+        let mut snapshot = Snapshot {
+            signature: journal::signature(source, route.targets.iter().copied()),
+            prefixes_per_row: shortcut::tables_with_prefixes(route).len(),
+            previous: None,
+            allows_shortcut: false,
+        };
+
+        if let Some(load) = shortcut::nearest_load(ledger, ldts)
+            && let Some(journal) = ledger.journal(load.load_id)
+        {
+            match Previous::read(txn, &engine.workspace, journal, &snapshot.signature) {
+                // Today's batch needs nothing of an old one, and is stored in full.
+                Err(error) if matches!(error.refusal(), Some(Refusal::Damaged(_))) => {
+                    reader.note(error.to_string())
+                }
+                outcome => snapshot.previous = outcome?,
+            }
+
+            // Citus would have to ask every shard for every prefix.
+            let can_look_up = !txn.is_citus() && engine.strategy != Strategy::Scan;
+            snapshot.allows_shortcut = can_look_up
+                && source.is_full_snapshot()
+                && shortcut::has_last_word(ledger, load, route, ldts);
+        }
+
+        Ok(Some(snapshot))
+    }
+
+    pub fn fingerprinting(&self) -> Fingerprinting<'_> {
+        Fingerprinting {
+            signature: &self.signature,
+            prefixes_per_row: self.prefixes_per_row,
+            previous: self.previous.as_ref(),
+        }
+    }
+}

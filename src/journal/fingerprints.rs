@@ -1,0 +1,71 @@
+//! A snapshot's fingerprints: for each row, a hash of its values and the prefixes of its keys.
+//!
+//! They are a cache. By them, the next snapshot finds its unchanged rows without reading this one.
+
+use crate::model::{Element, Source};
+use crate::rules::shortcut::KeyPrefix;
+
+use super::block::Undecodable;
+use super::header::digest;
+
+/// 96 bits of a hash of a row's values. Among ten million changed rows and as many old ones, two
+/// are mistaken for each other less than once in 10^14 loads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Fingerprint([u8; 12]);
+
+impl Fingerprint {
+    /// Of a row in quarantine. It never counts as unchanged, so that each load reports it.
+    pub const NONE: Fingerprint = Fingerprint([0; 12]);
+
+    /// From [`Row::fingerprint`](crate::value::Row::fingerprint).
+    #[inline]
+    pub fn new(hash: u128) -> Fingerprint {
+        let [bytes @ .., _, _, _, _] = hash.to_le_bytes();
+
+        Fingerprint(bytes)
+    }
+
+    #[inline]
+    pub(super) fn hash(self) -> u64 {
+        let [bytes @ .., _, _, _, _] = self.0;
+
+        u64::from_le_bytes(bytes)
+    }
+}
+
+/// Equal only if the same values give the same fingerprints, the same keys and the same bad rows.
+///
+/// It takes all of the model that a load uses, as it would be printed. That may be more than is
+/// needed, and may differ between releases. Then one load takes the long way.
+pub fn signature<'a>(source: &Source, tables: impl Iterator<Item = &'a Element>) -> String {
+    // The fingerprints are of typed values, wherever those came from. An input may hold a password.
+    let without_inputs = Source {
+        inputs: Default::default(),
+        ..source.clone()
+    };
+    let tables: Vec<&Element> = tables.collect();
+
+    digest(format!("{without_inputs:?} {tables:?}").as_bytes())
+}
+
+#[inline]
+pub(super) fn encode(fingerprint: Fingerprint, prefixes: &[KeyPrefix], out: &mut Vec<u8>) {
+    out.extend(fingerprint.0);
+
+    for prefix in prefixes {
+        out.extend(prefix.0);
+    }
+}
+
+#[inline]
+pub(super) fn decode(
+    bytes: &[u8],
+) -> Result<(Fingerprint, impl ExactSizeIterator<Item = KeyPrefix>), Undecodable> {
+    let (fingerprint, rest) = bytes.split_first_chunk().ok_or(Undecodable)?;
+    let (prefixes, _) = rest.as_chunks();
+
+    Ok((
+        Fingerprint(*fingerprint),
+        prefixes.iter().copied().map(KeyPrefix),
+    ))
+}

@@ -1,0 +1,46 @@
+//! The `indexes` of a link, satellite, reference or dimension.
+
+use crate::error::{Result, suggest};
+use crate::model::ident::Ident;
+use crate::model::indexes::{Index, MOST_INDEX_COLUMNS};
+use crate::model::table::Table;
+use crate::model::yaml::File;
+use crate::model::yaml::forms::{List, Names, Text};
+
+pub fn resolve(file: &File, declared: Option<&List<Names>>, table: &Table) -> Result<Vec<Index>> {
+    let mut indexes = Vec::new();
+
+    for names in declared.iter().flat_map(|list| &list.0) {
+        if !(1..=MOST_INDEX_COLUMNS).contains(&names.value.0.len()) {
+            return Err(file.error(
+                names,
+                format!("an index takes 1 to {MOST_INDEX_COLUMNS} columns"),
+            ));
+        }
+
+        let columns = names.value.0.iter().map(|name| column(file, name, table));
+        indexes.push(Index::new(table, columns.collect::<Result<Vec<_>>>()?));
+    }
+
+    Ok(indexes)
+}
+
+/// A link's role stands for the column of its hash key.
+fn column<'t>(file: &File, name: &Text, table: &'t Table) -> Result<&'t Ident> {
+    let names = || table.columns.iter().map(|column| &column.name);
+    let find = |wanted: &str| names().find(|own| ***own == *wanted);
+
+    find(name.as_str())
+        .or_else(|| find(&format!("{}_hk", name.as_str())))
+        .ok_or_else(|| {
+            let advice = suggest(name.as_str(), names());
+            file.error(
+                name,
+                format!(
+                    "{} has no column `{}` to index; {advice}",
+                    table.name,
+                    name.as_str()
+                ),
+            )
+        })
+}

@@ -1,0 +1,106 @@
+//! What a load or a filtered view reads. The tests count buffers and statements, and never time.
+
+use crate::support::{World, is_citus, skip};
+
+const KEYS: u32 = 30_000;
+
+/// A scan of any of these tables takes several hundred.
+const MOST_BUFFERS: u64 = 60;
+
+const MODEL: &str = "
+sources: { s: { delivery: snapshot, columns: { c: text, r: integer, v: integer } } }
+hubs: { customer: { key: c } }
+links:
+  sale: { kind: counter, from: s, hubs: [customer], columns: [r, v], indexes: [customer, [r, v]] }
+satellites:
+  plain: { of: customer, from: s, columns: [v] }
+  dated: { of: customer, from: s, columns: [v], end_date: true }
+  sets: { of: customer, from: s, kind: multi_active, columns: [v] }
+references: { code: { key: c, from: s, columns: [v] } }
+dimensions: { customer: { from: plain } }
+";
+
+fn snapshot(changed_key: u32) -> String {
+    let rows = (0..KEYS).map(|key| format!("C{key},{key},{}\n", u8::from(key == changed_key)));
+
+    format!("c,r,v\n{}", rows.collect::<String>())
+}
+
+fn buffers(world: &World, query: &str) -> u64 {
+    let plan = world.q(&format!("explain (analyze, buffers, format json) {query}"));
+    let plan: serde_json::Value = serde_json::from_str(&plan).unwrap();
+
+    let count = |name| plan[0]["Plan"][name].as_u64().unwrap();
+    count("Shared Hit Blocks") + count("Shared Read Blocks")
+}
+
+#[test]
+fn a_filter_on_one_key_reads_few_pages_and_so_does_a_daily_load() {
+    if is_citus() {
+        return skip("the coordinator does not count the workers' buffers");
+    }
+    let world = World::new(MODEL);
+    world.load_bytes("s", 1, snapshot(1)).ok();
+
+    let second_load = world.load_bytes("s -v", 2, snapshot(7));
+    assert!(second_load.err.contains("find the dirty keys"));
+    assert!(
+        !second_load.err.contains("select packed"),
+        "it has scanned a table"
+    );
+    second_load.ok();
+    world.q("analyze");
+
+    for relation in [
+        "hub_customer",
+        "link_sale_current",
+        "link_sale_as_of('2024-01-01Z')",
+        "sat_plain_current",
+        "sat_plain_as_of('2024-01-01Z')",
+        "sat_plain_history",
+        "sat_dated_current",
+        "sat_sets_current",
+        "ref_code_current",
+        "dim_customer",
+    ] {
+        let query = format!("select * from {relation} where c = 'C7'");
+
+        assert!(!world.q(&query).is_empty(), "{relation}");
+        assert!(buffers(&world, &query) < MOST_BUFFERS, "{relation}");
+    }
+    assert!(buffers(&world, "select * from link_sale_current where r = 7") < MOST_BUFFERS);
+    world.verify();
+}
+
+#[test]
+fn an_index_names_a_column_of_its_table() {
+    let world = World::new(MODEL);
+
+    world.edit("[r, v]] }", "[r, price]] }");
+
+    world
+        .run("check")
+        .ends(2, &["model.yml:5", "link_sale has no column `price`"]);
+}
+
+#[test]
+fn a_small_scoped_load_rewrites_only_its_own_rows_of_an_instant() {
+    let world = World::new(
+        "
+sources: { s: { delivery: snapshot, scope: g, columns: { k: text, g: text } } }
+hubs: { k: { key: k }, g: { key: g } }
+links: { kg: { kind: counter, from: s, hubs: [k, g] } }
+satellites: { a: { of: k, from: s, columns: [g] } }
+pits: { k: { of: k } }
+bridges: { kg: { from: k, path: [kg] } }",
+    );
+    world.load("s", 1, "k,g / a,1 / b,1 / c,1").ok();
+
+    world.load("s", 1, "k,g / d,2").ok();
+
+    assert_eq!(
+        world.q("select written -> 'pit_k', written -> 'bridge_kg' from loads order by load_id"),
+        "3 3; 1 1"
+    );
+    world.verify();
+}
