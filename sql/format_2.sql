@@ -49,6 +49,20 @@ create table surrogate_keys (
   table_name text primary key,
   highest bigint not null);
 
+-- The highest `order_by` that a key has had in a load, where no table's row shows it. `hk` stands for
+-- a group of the table, or with no `table_name` for a row of a change stream.
+create table positions (
+  hk bytea not null,
+  source text collate "C" not null,
+  table_name text collate "C" not null,
+  ldts timestamptz not null,
+  ordered_by text collate "C" not null,
+  position bytea not null,
+  -- Values that a later "as before" may need and that no table shows, in JSON. It is empty if there are none.
+  carried text not null,
+  primary key (hk, source, table_name, ldts));
+create index positions_load on positions (source, table_name, ldts);
+
 -- These have no primary key, and a published table without a replica identity refuses DELETE.
 alter table refusals replica identity full;
 alter table quarantine replica identity full;
@@ -62,7 +76,7 @@ declare
   granted record;
 begin
   foreach new_table in array
-    array['retries', 'journal', 'journal_blocks', 'restated_rows', 'surrogate_keys']::regclass[]
+    array['retries', 'journal', 'journal_blocks', 'restated_rows', 'surrogate_keys', 'positions']::regclass[]
   loop
     if loads_owner <> (select relowner from pg_class where oid = new_table) then
       execute format('alter table %s owner to %s', new_table, loads_owner::regrole);
@@ -71,8 +85,8 @@ begin
     for granted in
       select a.* from pg_class c, aclexplode(c.relacl) a
       where c.oid = 'loads'::regclass and a.grantee <> loads_owner
-        -- These two hold values, which a right to read the ledger does not cover.
-        and (new_table not in ('journal_blocks'::regclass, 'restated_rows'::regclass)
+        -- These hold values, which a right to read the ledger does not cover.
+        and (new_table <> all (array['journal_blocks', 'restated_rows', 'positions']::regclass[])
           or a.grantee in (
             select q.grantee from pg_class t, aclexplode(t.relacl) q
             where t.oid = 'quarantine'::regclass and q.privilege_type = a.privilege_type))

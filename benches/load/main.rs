@@ -5,6 +5,7 @@ mod bench;
 mod cases;
 mod contenders;
 mod data;
+mod events;
 mod growth;
 mod loads;
 mod process;
@@ -18,7 +19,7 @@ const DEFAULT_RUNS: u64 = 3;
 
 type Part = fn(&mut Bench);
 
-const PARTS: [(&str, Part); 9] = [
+const PARTS: [(&str, Part); 10] = [
     ("core", loads::core),
     ("sql", contenders::sql),
     ("python", contenders::python),
@@ -28,6 +29,7 @@ const PARTS: [(&str, Part); 9] = [
     ("aging", aging::aging),
     ("growth", growth::growth),
     ("large", loads::large),
+    ("events", events::events),
 ];
 
 fn main() {

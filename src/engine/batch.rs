@@ -17,6 +17,7 @@ pub struct Batch {
     pub(crate) variables: Variables,
     pub(crate) dry_run: bool,
     pub(crate) allow_shrink: bool,
+    pub(crate) allow_stale: bool,
     pub(crate) allow_future: bool,
     pub(crate) is_late: bool,
     pub(crate) replaces: bool,
@@ -125,6 +126,14 @@ impl Batch {
         }
     }
 
+    /// Takes a batch that is mostly older by `order_by` than the vault, and skips those rows.
+    pub fn allow_stale(self, allow_stale: bool) -> Batch {
+        Batch {
+            allow_stale,
+            ..self
+        }
+    }
+
     /// Takes a load date that is more than two days ahead of the server's clock.
     pub fn allow_future(self, allow_future: bool) -> Batch {
         Batch {
@@ -167,6 +176,7 @@ pub struct RunOptions {
     pub(crate) variables: Variables,
     pub(crate) dry_run: bool,
     pub(crate) allow_future: bool,
+    pub(crate) allow_stale: bool,
     pub(crate) reason: Option<String>,
 }
 
@@ -188,6 +198,14 @@ impl RunOptions {
     /// Does everything, and rolls it back.
     pub fn dry_run(self, dry_run: bool) -> RunOptions {
         RunOptions { dry_run, ..self }
+    }
+
+    /// Takes batches that are mostly older by `order_by` than the vault, and skips those rows.
+    pub fn allow_stale(self, allow_stale: bool) -> RunOptions {
+        RunOptions {
+            allow_stale,
+            ..self
+        }
     }
 
     /// Takes load dates that are more than two days ahead of the server's clock.

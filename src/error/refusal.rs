@@ -27,6 +27,27 @@ pub enum Refusal {
     )]
     Shrunk { sign: String },
 
+    /// Most of a batch is older than what the vault has, and is no repeat.
+    #[error(
+        "{stale_rows} of the {rows} rows are older by `order_by` than what the vault has for their \
+         keys, and were never delivered before; nothing was written. If the source's positions \
+         have started again, load a full copy with --as-snapshot, which resets them. If the rows \
+         are really old, skip them with --allow-stale"
+    )]
+    PositionsRestarted { stale_rows: u64, rows: u64 },
+
+    /// A column of `order_by` is text that does not sort as its values do.
+    #[error(
+        "the values of `{column}` have from {shortest} to {longest} characters, and as text 9 sorts \
+         after 10; nothing was written. To use it in `order_by`, declare it as pg_lsn, bigint, \
+         numeric, timestamp or timestamptz"
+    )]
+    TextOrder {
+        column: String,
+        shortest: usize,
+        longest: usize,
+    },
+
     /// A file has other bytes than when it was loaded.
     #[error(
         "{file} has changed since load {load_id} read it; restore it, or if it is a correction, \

@@ -8,9 +8,11 @@ use super::row::{self, Fate};
 use crate::error::{Result, quoted};
 use crate::index::{ColumnIndex, FileIndex, Origin};
 use crate::ledger::JournalRef;
-use crate::model::{Column, Delivery, Element, HashKeys, Ident, Model, Rsrc, Source, Window};
+use crate::model::{
+    Column, Delivery, Element, HashKeys, Ident, Model, Order, Rsrc, Source, Stream, Window,
+};
 use crate::source::{Sink, derive_columns, key_part};
-use crate::value::{Fault, Line, Type, Unreadable};
+use crate::value::{Fault, Line, Type, UNCHANGED, Unreadable};
 
 pub struct Conversion {
     /// Today's columns, then those that only the journal has, with the batch's own rules.
@@ -72,7 +74,7 @@ impl Conversion {
             is_derivable
         });
 
-        set_rules(model, &mut source, &description)
+        set_rules(&mut source, &description)
             .ok_or_else(|| damage(journal, "its rules name a column that it lacks"))?;
 
         Ok(Conversion {
@@ -121,7 +123,9 @@ impl Conversion {
     fn set_cell(&self, cell: &Cell, value: &str, line: &mut Line) {
         let column = &self.source.columns[cell.column];
 
-        if cell.is_retyped {
+        if value == UNCHANGED {
+            line.row.set(cell.column, Some(value));
+        } else if cell.is_retyped {
             match column.ty.canonical(value) {
                 Ok(value) => line.row.set(cell.column, Some(&value)),
                 Err(why) => line.faults.push(Fault {
@@ -188,23 +192,16 @@ fn as_text(bytes: &[u8]) -> String {
 /// A column that has left the model. The batch's rules may still name it.
 fn former_column(column: &JournalColumn, ty: Type) -> Column {
     Column {
-        name: Ident::stored(&column.name),
-        ty,
-        header: None,
-        format: None,
-        verbatim: false,
         optional: true,
-        input: None,
-        is_key: false,
-        ignores_case: false,
-        has_peer_rules: false,
+        ..Column::plain(&column.name, ty)
     }
 }
 
-fn set_rules(model: &Model, source: &mut Source, description: &Description) -> Option<()> {
+fn set_rules(source: &mut Source, description: &Description) -> Option<()> {
     let columns: TiVec<ColumnIndex, Ident> =
         source.columns.iter().map(|own| own.name.clone()).collect();
     let find = |name: &String| columns.position(|own| **own == **name);
+    let find_all = |names: &[String]| names.iter().map(find).collect::<Option<Vec<_>>>();
     let find_optional = |name: &Option<String>| match name {
         Some(name) => find(name).map(Some),
         None => Some(None),
@@ -213,15 +210,23 @@ fn set_rules(model: &Model, source: &mut Source, description: &Description) -> O
     source.delivery = match &description.delivery {
         JournalDelivery::Snapshot => Delivery::Snapshot,
         JournalDelivery::Delta => Delivery::Delta,
-        JournalDelivery::Cdc { column, delete, of } => Delivery::Cdc {
-            column: find(column)?,
-            delete: delete.clone(),
-            of: model
-                .elements
-                .iter()
-                .find(|own| Some(&*own.table) == of.as_deref())
-                .cloned(),
-        },
+        JournalDelivery::Cdc {
+            identity,
+            operation,
+            words,
+            deleted_if_set,
+            unchanged,
+            pairs_key_changes,
+        } => Delivery::Cdc(Box::new(Stream {
+            identity: find_all(identity)?,
+            operation: find_optional(operation)?,
+            words: words.clone(),
+            deleted_if_set: find_optional(deleted_if_set)?,
+            pairs_key_changes: *pairs_key_changes,
+            unchanged: unchanged.clone(),
+            // That is only about reading files.
+            debezium: None,
+        })),
     };
     source.rsrc = match &description.rsrc {
         JournalRsrc::Constant(text) => Rsrc::Constant(text.clone()),
@@ -229,9 +234,12 @@ fn set_rules(model: &Model, source: &mut Source, description: &Description) -> O
         JournalRsrc::File => Rsrc::File,
     };
 
-    source.scope = description.scope.iter().map(find).collect::<Option<_>>()?;
+    source.scope = find_all(&description.scope)?;
     source.window = find_optional(&description.window)?.map(|column| Window { column, last: None });
-    source.order_by = find_optional(&description.order_by)?;
+    source.order = Order {
+        columns: find_all(&description.order_by)?,
+        by_line: description.by_line,
+    };
     source.quarantine = description.quarantine;
     source.as_snapshot = description.coverage.as_snapshot;
     Some(())

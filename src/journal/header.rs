@@ -6,7 +6,8 @@ use crate::error::Error;
 use crate::hash::sha256;
 use crate::index::ColumnIndex;
 use crate::ledger::{Coverage, JournalRef};
-use crate::model::{Delivery, Rsrc, Source};
+use crate::model::{Delivery, OperationWords, Rsrc, Source};
+use crate::rules::stream_traits::StreamTraits;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Header {
@@ -39,12 +40,15 @@ pub struct Description {
     pub delivery: JournalDelivery,
     pub scope: Vec<String>,
     pub window: Option<String>,
-    pub order_by: Option<String>,
+    /// Without `$line`, which `by_line` stands for.
+    pub order_by: Vec<String>,
+    pub by_line: bool,
     pub rsrc: JournalRsrc,
     pub quarantine: bool,
     pub coverage: Coverage,
     /// The SHA-256 of the ledger's `scopes`.
     pub scopes: Option<String>,
+    pub traits: StreamTraits,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,10 +64,12 @@ pub enum JournalDelivery {
     Snapshot,
     Delta,
     Cdc {
-        column: String,
-        delete: Vec<String>,
-        /// The table of the element that a deletion names.
-        of: Option<String>,
+        identity: Vec<String>,
+        operation: Option<String>,
+        words: OperationWords,
+        deleted_if_set: Option<String>,
+        unchanged: Option<String>,
+        pairs_key_changes: bool,
     },
 }
 
@@ -112,15 +118,6 @@ impl Description {
     ) -> Description {
         let name = |column: ColumnIndex| source.columns[column].name.to_string();
 
-        let delivery = match &source.delivery {
-            Delivery::Snapshot => JournalDelivery::Snapshot,
-            Delivery::Delta => JournalDelivery::Delta,
-            Delivery::Cdc { column, delete, of } => JournalDelivery::Cdc {
-                column: name(*column),
-                delete: delete.clone(),
-                of: of.as_ref().map(|element| element.table.to_string()),
-            },
-        };
         let rsrc = match &source.rsrc {
             Rsrc::Constant(text) => JournalRsrc::Constant(text.clone()),
             Rsrc::Column(column) => JournalRsrc::Column(name(*column)),
@@ -130,14 +127,16 @@ impl Description {
         Description {
             columns: JournalColumn::all_of(source),
             files,
-            delivery,
+            delivery: JournalDelivery::of(source),
             scope: source.scope.iter().copied().map(name).collect(),
             window: source.window_column().map(name),
-            order_by: source.order_by.map(name),
+            order_by: source.order.columns.iter().copied().map(name).collect(),
+            by_line: source.order.by_line,
             rsrc,
             quarantine: source.quarantine,
             coverage: coverage.clone(),
             scopes: scopes.map(digest_of_scopes),
+            traits: StreamTraits::default(),
         }
     }
 
@@ -156,6 +155,34 @@ impl Description {
     /// Whether a ledger's entry has the coverage and the scopes that the batch was loaded with.
     pub fn has_extent(&self, coverage: &Coverage, scopes: Option<&str>) -> bool {
         self.coverage == *coverage && self.scopes == scopes.map(digest_of_scopes)
+    }
+}
+
+impl JournalDelivery {
+    pub fn of(source: &Source) -> JournalDelivery {
+        let name = |column: ColumnIndex| source.columns[column].name.to_string();
+
+        match &source.delivery {
+            Delivery::Snapshot => JournalDelivery::Snapshot,
+            Delivery::Delta => JournalDelivery::Delta,
+            Delivery::Cdc(stream) => JournalDelivery::Cdc {
+                identity: stream.identity.iter().copied().map(name).collect(),
+                operation: stream.operation.map(name),
+                words: stream.words.clone(),
+                deleted_if_set: stream.deleted_if_set.map(name),
+                unchanged: stream.unchanged.clone(),
+                pairs_key_changes: stream.pairs_key_changes,
+            },
+        }
+    }
+
+    /// Whether what a batch does to a key can depend on more than that key's stored rows.
+    pub fn chains_batches(&self, has_positions: bool) -> bool {
+        match self {
+            JournalDelivery::Snapshot => false,
+            JournalDelivery::Delta => has_positions,
+            JournalDelivery::Cdc { .. } => true,
+        }
     }
 }
 

@@ -21,7 +21,7 @@ mod row;
 pub use batch_rows::BatchRows;
 pub use conversion::{Conversion, JournaledBatch};
 pub use fingerprints::{Fingerprint, signature};
-pub use header::{Description, damage};
+pub use header::{Description, JournalDelivery, damage};
 pub use previous::Previous;
 pub use reader::{Reader, RowTest, read_header};
 pub use recording::{Fingerprinting, Recorder, Recording};

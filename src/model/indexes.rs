@@ -7,8 +7,9 @@ use super::element::Element;
 use super::ident::Ident;
 use super::source::Source;
 use super::stored_field::Place;
+use super::stream::Tie;
 use super::table::Table;
-use crate::index::FieldRange;
+use crate::index::{ColumnIndex, FieldRange};
 use crate::value::Type;
 
 /// How much of an index's name tells its table and columns. The rest must fit PostgreSQL's limit.
@@ -116,7 +117,8 @@ impl Model {
     }
 }
 
-/// The indexes by which a small batch finds the rows of its driving keys, scopes and window.
+/// The indexes by which a small batch finds the rows of its driving keys, scopes, window and
+/// events.
 fn for_small_batches(source: &Source, element: &Element) -> Vec<Index> {
     let keyed = element.keyed();
     let mut indexes = Vec::new();
@@ -125,9 +127,14 @@ fn for_small_batches(source: &Source, element: &Element) -> Vec<Index> {
         indexes.push(Index::new(&keyed.layout(), [&role.hk]));
     }
 
+    let mut searched: Vec<ColumnIndex> = source.coverage_columns().collect();
+    if source.tie(element) == Tie::Part {
+        searched.extend(source.identity());
+    }
+
     for field in element.distinct_fields() {
         let column = source.column(&field.name);
-        if !source.coverage_columns().any(|own| Some(own) == column) {
+        if !column.is_some_and(|column| searched.contains(&column)) {
             continue;
         }
 

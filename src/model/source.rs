@@ -1,12 +1,12 @@
 //! A source: what its rows look like, and what a batch of them means.
 
-use std::sync::Arc;
-
 use typed_index_collections::TiVec;
 
 use super::element::Element;
 use super::ident::Ident;
 use super::input::{Input, Join};
+use super::order::Order;
+use super::stream::{Debezium, Stream, Tie};
 use crate::index::{ColumnIndex, InputIndex};
 use crate::value::time::Span;
 use crate::value::{FieldColumns, Type};
@@ -24,8 +24,7 @@ pub struct Source {
     pub scope: Vec<ColumnIndex>,
     /// A snapshot is complete only for a range of this column.
     pub window: Option<Window>,
-    /// The column that orders several versions of a key.
-    pub order_by: Option<ColumnIndex>,
+    pub order: Order,
     /// The column that splits an input into batches by their load dates.
     pub ldts: Option<ColumnIndex>,
     pub rsrc: Rsrc,
@@ -45,12 +44,8 @@ pub enum Delivery {
     Snapshot,
     /// Some new or changed rows.
     Delta,
-    /// Changes. A row whose `column` holds one of `delete` removes its key of the element `of`.
-    Cdc {
-        column: ColumnIndex,
-        delete: Vec<String>,
-        of: Option<Arc<Element>>,
-    },
+    /// What has happened to some of its rows.
+    Cdc(Box<Stream>),
 }
 
 #[derive(Clone, Debug)]
@@ -92,6 +87,24 @@ pub enum Derive {
     Lower(ColumnIndex),
 }
 
+impl Column {
+    /// A column that no model declares.
+    pub fn plain(name: &str, ty: Type) -> Column {
+        Column {
+            name: Ident::stored(name),
+            ty,
+            header: None,
+            format: None,
+            verbatim: false,
+            optional: false,
+            input: None,
+            is_key: false,
+            ignores_case: false,
+            has_peer_rules: false,
+        }
+    }
+}
+
 impl Derive {
     pub fn needs(&self) -> &[ColumnIndex] {
         match self {
@@ -131,7 +144,7 @@ impl Source {
         source.as_snapshot = true;
 
         // A dump of the whole table has no operations.
-        if let Some(column) = self.operation_column() {
+        for column in self.operation_columns() {
             source.columns[column].optional = true;
         }
         source
@@ -176,11 +189,73 @@ impl Source {
         self.scope.iter().copied().chain(self.window_column())
     }
 
-    pub fn operation_column(&self) -> Option<ColumnIndex> {
-        match self.delivery {
-            Delivery::Cdc { column, .. } => Some(column),
+    #[inline]
+    pub fn stream(&self) -> Option<&Stream> {
+        match &self.delivery {
+            Delivery::Cdc(stream) => Some(stream),
             Delivery::Snapshot | Delivery::Delta => None,
         }
+    }
+
+    /// The columns that say which row an event is about. Only a stream has any.
+    #[inline]
+    pub fn identity(&self) -> &[ColumnIndex] {
+        self.stream().map_or(&[], |stream| &stream.identity)
+    }
+
+    /// Whether a cell can say "as before".
+    pub fn has_placeholders(&self) -> bool {
+        self.stream()
+            .is_some_and(|stream| stream.unchanged.is_some())
+    }
+
+    /// With no identity, every table is [`Tie::Shared`].
+    pub fn tie(&self, element: &Element) -> Tie {
+        let identity = self.identity();
+        let columns = self.columns_of(element);
+        let key: Vec<ColumnIndex> = element
+            .identifying_fields()
+            .iter()
+            .filter_map(|field| columns[field])
+            .collect();
+
+        let adds_nothing =
+            |own: &ColumnIndex| identity.contains(own) || self.constant(*own).is_some();
+        if identity.is_empty() || !identity.iter().all(|own| key.contains(own)) {
+            Tie::Shared
+        } else if key.iter().all(adds_nothing) {
+            Tie::Same
+        } else {
+            Tie::Part
+        }
+    }
+
+    /// The source as a snapshot that is scoped to single rows, which is what a stream's events are.
+    pub fn scoped_to_rows(&self) -> Source {
+        Source {
+            delivery: Delivery::Snapshot,
+            scope: self.identity().to_vec(),
+            ..self.clone()
+        }
+    }
+
+    /// The columns that say what kind of event a row is.
+    pub fn operation_columns(&self) -> impl Iterator<Item = ColumnIndex> + use<> {
+        let columns = self.stream().map(|own| [own.operation, own.deleted_if_set]);
+
+        columns.into_iter().flatten().flatten()
+    }
+
+    /// The column of `order_by` that satellites keep with each version.
+    pub fn stored_order(&self) -> Option<ColumnIndex> {
+        let first = *self.order.columns.first()?;
+
+        (*self.columns[first].name != *Debezium::POSITION).then_some(first)
+    }
+
+    /// Whether a column holds a value of the row, which a deletion need not have.
+    pub fn is_payload(&self, column: ColumnIndex) -> bool {
+        !self.identity().contains(&column) && self.delivery_columns().all(|own| own != column)
     }
 
     #[inline]
@@ -191,23 +266,30 @@ impl Source {
         }
     }
 
+    /// Whether a file that has only deletions may lack the column. A join must know its columns.
+    pub fn may_lack_in_deletions(&self, column: ColumnIndex) -> bool {
+        self.stream().is_some() && self.joins.is_empty() && self.is_payload(column)
+    }
+
     /// The columns that tell how a row was delivered, not what it says.
     pub fn delivery_columns(&self) -> impl Iterator<Item = ColumnIndex> {
-        let columns = [
-            self.operation_column(),
+        let debezium = self.stream().and_then(|stream| stream.debezium.as_ref());
+        let single = [
             self.rsrc_column(),
-            self.order_by,
             self.ldts,
+            debezium.map(|own| own.table_column),
         ];
 
-        columns.into_iter().flatten()
+        self.operation_columns()
+            .chain(self.order.columns.iter().copied())
+            .chain(single.into_iter().flatten())
     }
 
     pub fn delivery_name(&self) -> &'static str {
         match self.delivery {
             Delivery::Snapshot => "snapshot",
             Delivery::Delta => "delta",
-            Delivery::Cdc { .. } => "cdc",
+            Delivery::Cdc(_) => "cdc",
         }
     }
 }

@@ -1,8 +1,9 @@
 //! What a typed line is: a row, a deletion, a row from before the window, or a bad row. On the way,
 //! it finds the line's hash key for each table.
 
-use super::cdc::{self, Meaning};
+use super::cdc::{self, EventKind};
 use super::keys::Presence;
+use super::positions;
 use super::quarantine::{self, Obstacle};
 use super::routing::{Feed, Route};
 use super::sizes::SizeLimit;
@@ -11,13 +12,14 @@ use crate::error::{list, quoted};
 use crate::hash::{HashKey, Hasher};
 use crate::index::{ColumnIndex, TargetIndex};
 use crate::ledger::Coverage;
-use crate::model::{Delivery, Source};
+use crate::model::Source;
 use crate::value::{Fault, FieldColumns, Fields, Line, Row, Unreadable};
 
 /// What a line is, unless it has faults. With faults it is a bad row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LineKind {
     Row,
+    /// Any event that needs no values but its identity, or not even that.
     Deletion,
     /// It is older than a rolling window, and is skipped.
     BeforeWindow,
@@ -29,8 +31,8 @@ pub struct Admission<'a> {
     route: &'a Route<'a>,
     coverage: &'a Coverage,
     required: Vec<Required>,
-    /// All that a deletion needs.
-    deletion_columns: Vec<ColumnIndex>,
+    /// All that a truncate needs. A deletion needs the identity too.
+    event_columns: Vec<ColumnIndex>,
     hasher: Hasher,
     /// One for each of the route's feeds.
     line_keys: Vec<LineKey>,
@@ -65,10 +67,8 @@ impl<'a> Admission<'a> {
     pub fn new(source: &'a Source, route: &'a Route<'a>, coverage: &'a Coverage) -> Self {
         let required = required_columns(source);
 
-        let mut deletion_columns: Vec<_> = required.iter().map(|own| own.column).collect();
-        for feed in route.feeds.iter().filter(|feed| feed.takes_deletions) {
-            deletion_columns.extend(key_columns(route, feed));
-        }
+        let required_columns = required.iter().map(|own| own.column);
+        let event_columns = required_columns.chain(source.operation_columns()).collect();
 
         let line_keys = route.feeds.iter().map(|feed| LineKey {
             key: None,
@@ -80,7 +80,7 @@ impl<'a> Admission<'a> {
             route,
             coverage,
             required,
-            deletion_columns,
+            event_columns,
             hasher: Hasher::default(),
             line_keys: line_keys.collect(),
             is_plain: false,
@@ -104,27 +104,31 @@ impl<'a> Admission<'a> {
         self.is_plain = line.row.is_plain();
 
         self.order.clear();
-        if let Some(column) = self.source.order_by
-            && let Some(value) = line.row.get(column)
-        {
-            self.source.columns[column]
-                .ty
-                .sort_key(value, &mut self.order);
-        }
+        positions::put_order(self.source, line, &mut self.order);
 
-        let is_deletion = self.check_operation(line);
+        let event = self.check_event(line);
+        let is_deletion = event != EventKind::Upsert;
         self.check_required(line);
         SizeLimit::check(&self.route.size_limits, self.source, line);
         let is_before_window = self.check_window(line);
 
         for (position, feed) in self.route.feeds.iter().enumerate() {
-            let is_left_out = !is_wanted(feed.target) || (is_deletion && !feed.takes_deletions);
+            let names_key = match event {
+                EventKind::Upsert => !self.lacks_value(feed, line),
+                EventKind::Delete | EventKind::BeforeImage => feed.takes_deletions,
+                EventKind::Truncate => false,
+            };
+            let is_left_out = !is_wanted(feed.target) || !names_key;
 
             self.line_keys[position].key = if is_left_out {
                 None
             } else {
                 self.find_key(position, line)
             };
+        }
+
+        if event != EventKind::Truncate {
+            self.check_identity(line);
         }
 
         if is_before_window {
@@ -173,31 +177,70 @@ impl<'a> Admission<'a> {
         })
     }
 
-    /// Returns whether the line is a deletion.
+    /// Gives the line a fault for each value that a table needs, and that is still "as before".
+    pub fn check_filled(&self, line: &mut Line) {
+        if cdc::kind_of_row(self.source, &line.row) != EventKind::Upsert {
+            return;
+        }
+
+        let is_needed = |column: &ColumnIndex| {
+            let mut feeds = self.route.feeds.iter();
+            feeds.any(|feed| feed.columns.contains(&Some(*column)))
+        };
+        let unfilled: Vec<ColumnIndex> = line.unchanged_columns().filter(is_needed).collect();
+
+        for column in unfilled {
+            let problem = " is \"as before\", and the vault has no earlier value for this row; first \
+                           load the event or a snapshot that has it";
+            self.add_fault(line, column, problem);
+        }
+    }
+
+    /// Whether one of the feed's values is "as before".
     #[inline]
-    fn check_operation(&self, line: &mut Line) -> bool {
-        let Delivery::Cdc { column, delete, .. } = &self.source.delivery else {
-            return false;
+    fn lacks_value(&self, feed: &Feed, line: &Line) -> bool {
+        let mut columns = feed.columns.iter().flatten();
+
+        self.source.stream().is_some() && columns.any(|&column| line.is_unchanged(column))
+    }
+
+    #[inline]
+    fn check_event(&self, line: &mut Line) -> EventKind {
+        let Some(stream) = self.source.stream() else {
+            return EventKind::Upsert;
         };
 
-        let value = line.row.text(*column).trim();
-        match cdc::meaning(value, delete) {
-            Meaning::Upsert => false,
-            Meaning::UnlistedDeletion => {
-                let problem = format!(
-                    ": {} looks like a deletion; add it to the operation's `delete`",
-                    quoted(value)
-                );
-                self.add_fault(line, *column, &problem);
-                false
-            }
-            Meaning::Deletion => {
-                // A deletion's other columns may hold anything.
-                if line.can_read(self.deletion_columns.iter().copied()) {
-                    line.faults.clear();
-                }
-                true
-            }
+        let Some(kind) = cdc::event_kind(stream, &line.row) else {
+            let column = stream
+                .operation
+                .expect("only a column has unknown operations");
+            let problem = format!(
+                ": {} is no known operation; add it to the operation's `delete`, `upsert`, \
+                 `truncate` or `before`",
+                quoted(line.row.text(column))
+            );
+
+            self.add_fault(line, column, &problem);
+            return EventKind::Upsert;
+        };
+
+        // The other columns of such an event may hold anything.
+        let is_readable = line.can_read(self.event_columns.iter().copied())
+            && (kind == EventKind::Truncate || line.can_read(stream.identity.iter().copied()));
+        if kind != EventKind::Upsert && is_readable && !line.was_quarantined {
+            line.faults.clear();
+        }
+        kind
+    }
+
+    /// No table need have noticed, since a deletion may name the key of none.
+    #[inline]
+    fn check_identity(&self, line: &mut Line) {
+        let identity = self.source.identity();
+        let is_empty = |&column: &ColumnIndex| line.row.text(column).is_empty();
+
+        if !identity.is_empty() && line.faults.is_empty() && identity.iter().all(is_empty) {
+            line.faults.push(empty_key(self.source, identity));
         }
     }
 
@@ -289,17 +332,18 @@ impl<'a> Admission<'a> {
 }
 
 fn required_columns(source: &Source) -> Vec<Required> {
-    let operation = if source.as_snapshot {
-        None
-    } else {
-        source.operation_column()
-    };
-    let settings = [
-        (operation, "operation"),
-        (source.order_by, "order_by"),
-        (source.rsrc_column(), "rsrc"),
-        (source.window_column(), "window"),
-    ];
+    let stream = source.stream().filter(|_| !source.as_snapshot);
+
+    let mut settings = vec![(stream.and_then(|stream| stream.operation), "operation")];
+    settings.extend(
+        source
+            .order
+            .columns
+            .iter()
+            .map(|&column| (Some(column), "order_by")),
+    );
+    settings.push((source.rsrc_column(), "rsrc"));
+    settings.push((source.window_column(), "window"));
 
     let mut required = Vec::new();
     for (column, setting) in settings {

@@ -1,51 +1,94 @@
-//! Deletions in a stream of changes (change data capture, or CDC).
+//! What kind of event a row of a change stream is.
 
-use crate::model::{Delivery, Element, Source};
+use crate::model::{Element, OperationWords, Source, Storage, Stream, Tie};
 use crate::value::Row;
 
-/// What change streams call a deletion. Loading one as an update would keep its key alive unseen.
-const USUAL_DELETIONS: [&str; 4] = ["d", "del", "delete", "deleted"];
+/// What change streams call an insert, an update, or a row of their first full copy.
+const USUAL_UPSERTS: [&str; 14] = [
+    "i", "u", "c", "r", "ins", "upd", "insert", "inserted", "update", "updated", "upsert",
+    "create", "read", "snapshot",
+];
 
-/// What a value of the operation's column means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Meaning {
+/// In the order in which events with one position are taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum EventKind {
+    /// The table was emptied.
+    Truncate,
+    /// The row as it was before an update.
+    BeforeImage,
+    Delete,
+    /// The row was inserted or updated.
     Upsert,
-    Deletion,
-    /// It looks like a deletion, and the model does not list it as one.
-    UnlistedDeletion,
 }
 
-/// `deletions` are the values that the model lists.
+impl EventKind {
+    /// In the order of their numbers.
+    pub const ALL: [EventKind; 4] = [
+        EventKind::Truncate,
+        EventKind::BeforeImage,
+        EventKind::Delete,
+        EventKind::Upsert,
+    ];
+}
+
+/// Returns `None` if the row's operation is not known.
 #[inline]
-pub fn meaning(value: &str, deletions: &[String]) -> Meaning {
-    let is_value = |word: &str| word.eq_ignore_ascii_case(value);
+pub fn event_kind(stream: &Stream, row: &Row) -> Option<EventKind> {
+    if stream
+        .deleted_if_set
+        .is_some_and(|column| row.get(column).is_some())
+    {
+        return Some(EventKind::Delete);
+    }
 
-    if deletions.iter().any(|word| is_value(word)) {
-        Meaning::Deletion
-    } else if USUAL_DELETIONS.into_iter().any(is_value) {
-        Meaning::UnlistedDeletion
-    } else {
-        Meaning::Upsert
+    match stream.operation.and_then(|column| row.get(column)) {
+        Some(word) => kind_of_word(word.trim(), &stream.words),
+        None => Some(EventKind::Upsert),
     }
 }
 
-pub fn is_deletion(source: &Source, row: &Row) -> bool {
-    match &source.delivery {
-        Delivery::Cdc { column, delete, .. } => {
-            meaning(row.text(*column).trim(), delete) == Meaning::Deletion
-        }
-        Delivery::Snapshot | Delivery::Delta => false,
-    }
+/// The same for a row of any source that a load has accepted.
+pub fn kind_of_row(source: &Source, row: &Row) -> EventKind {
+    let kind = source.stream().and_then(|stream| event_kind(stream, row));
+
+    kind.unwrap_or(EventKind::Upsert)
 }
 
-/// Whether the source's deletions end keys of this element. They name a key of `operation.of`, and
-/// so end the rows that hang on that key.
-pub fn deletes_from(source: &Source, element: &Element) -> bool {
-    let Delivery::Cdc { of: Some(of), .. } = &source.delivery else {
-        return false;
+#[inline]
+fn kind_of_word(word: &str, listed: &OperationWords) -> Option<EventKind> {
+    let is_in = |words: &[String]| words.iter().any(|own| own.eq_ignore_ascii_case(word));
+    let is_usual = || {
+        USUAL_UPSERTS
+            .iter()
+            .any(|own| own.eq_ignore_ascii_case(word))
     };
 
-    of.table == element.keyed().table && element.traits().notices_absence
+    if is_in(&listed.delete) {
+        Some(EventKind::Delete)
+    } else if is_in(&listed.truncate) {
+        Some(EventKind::Truncate)
+    } else if is_in(&listed.before) {
+        Some(EventKind::BeforeImage)
+    } else if is_in(&listed.upsert) || is_usual() {
+        Some(EventKind::Upsert)
+    } else {
+        None
+    }
+}
+
+/// Whether a deletion that has only the row's identity names a key of this element.
+pub fn deletes_from(source: &Source, element: &Element) -> bool {
+    element.storage() == Storage::Versions
+        && element.traits().notices_absence
+        && source.tie(element) == Tie::Same
+}
+
+/// Whether an event ends the element's rows that the source's row gave before, and that can be
+/// found only by searching the table for its identity.
+pub fn is_covered_by_events(source: &Source, element: &Element) -> bool {
+    element.traits().notices_absence
+        && source.tie(element) != Tie::Shared
+        && !deletes_from(source, element)
 }
 
 #[cfg(test)]
@@ -53,11 +96,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_deletion_that_the_model_does_not_list_is_noticed() {
-        let listed = ["X".to_owned()];
+    fn only_listed_and_usual_operations_have_a_meaning() {
+        let listed = OperationWords {
+            delete: vec!["X".into(), "R".into()],
+            upsert: vec!["4".into()],
+            ..OperationWords::default()
+        };
 
-        assert_eq!(meaning("x", &listed), Meaning::Deletion);
-        assert_eq!(meaning("U", &listed), Meaning::Upsert);
-        assert_eq!(meaning("DELETE", &listed), Meaning::UnlistedDeletion);
+        assert_eq!(kind_of_word("x", &listed), Some(EventKind::Delete));
+        assert_eq!(kind_of_word("r", &listed), Some(EventKind::Delete));
+        assert_eq!(kind_of_word("4", &listed), Some(EventKind::Upsert));
+        assert_eq!(kind_of_word("Update", &listed), Some(EventKind::Upsert));
+        assert_eq!(kind_of_word("DELETE", &listed), None);
+        assert_eq!(kind_of_word("REMOVE", &listed), None);
     }
 }

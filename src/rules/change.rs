@@ -104,7 +104,9 @@ pub struct Decision<'a> {
     /// The changes cannot be made, because they would have to come before a row of this date.
     pub behind: Option<Ldts>,
     /// Rows that were skipped, because the vault has a newer version by `order_by`.
-    pub stale_rows: u64,
+    pub stale_rows: Vec<Origin>,
+    /// The batch's last row for the group, if its position is news.
+    pub last_row: Option<StagedRow<'a>>,
     /// For the shrink guard: the stored rows that are live and that the batch speaks for.
     pub covered_rows: u64,
     /// Where those rows lie.
@@ -121,10 +123,22 @@ impl<'a> Decision<'a> {
         self.conflicts.clear();
         self.follows = None;
         self.behind = None;
-        self.stale_rows = 0;
+        self.stale_rows.clear();
+        self.last_row = None;
         self.covered_rows = 0;
         self.placement = Placement::default();
         self.is_absent = false;
+    }
+
+    /// Whether the table's new rows have the `order_by` of [`Decision::last_row`].
+    pub fn shows_last_order(&self) -> bool {
+        let order = self.changes.iter().rev().find_map(|change| match change {
+            Change::Version(version) => Some(version.row.order),
+            Change::Deletion(deletion) => Some(deletion.cause?.order),
+            _ => None,
+        });
+
+        order == self.last_row.map(|row| row.order)
     }
 
     pub(super) fn conflict(

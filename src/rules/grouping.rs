@@ -144,7 +144,7 @@ pub fn put_order(element: &Element, fields: Fields, out: &mut Vec<u8>) {
     if let Some(field) = element.order()
         && let Some(value) = fields.get(field)
     {
-        element.fields[field].ty.sort_key(value, out);
+        element.fields[field].ty.order_key(value, out);
     }
 }
 

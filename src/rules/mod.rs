@@ -5,6 +5,8 @@
 //! | Is this delivery loaded, skipped or refused? | [`settlement`], [`file_name`] |
 //! | Which tables are its rows compared with? | [`routing`] |
 //! | Is this line a row, a deletion or a bad row? | [`admission`], [`keys`], [`cdc`], [`window`], `sizes` |
+//! | Which of two rows is the later? | [`positions`], [`stream_traits`] |
+//! | Which events count, with which values, and for which tables? | [`events`], [`placeholders`], [`carried`], [`event_routing`] |
 //! | May a bad row be set aside? | [`quarantine`] |
 //! | Which stored rows does a snapshot speak for? | [`coverage`], [`scopes`], [`window`] |
 //! | Which rows does a rule see at once? | [`grouping`] |
@@ -17,12 +19,15 @@
 //! | What stands for an unknown key? | [`ghost`] |
 
 pub mod admission;
+pub mod carried;
 pub mod cdc;
 mod change;
 mod counter;
 pub mod coverage;
 pub mod decide;
 pub mod dimension;
+pub mod event_routing;
+pub mod events;
 pub mod file_name;
 pub mod ghost;
 pub mod grouping;
@@ -31,6 +36,8 @@ mod key_set;
 pub mod keys;
 mod multi_active;
 mod partners;
+pub mod placeholders;
+pub mod positions;
 pub mod quarantine;
 pub mod restatement;
 pub mod routing;
@@ -42,6 +49,7 @@ pub mod shortcut;
 pub mod shrink;
 mod sizes;
 pub mod source_rows;
+pub mod stream_traits;
 pub mod surrogate_keys;
 #[cfg(test)]
 mod testing;

@@ -15,7 +15,7 @@ pub struct Partners<'a> {
     partners: BTreeMap<HashKey, Partner<'a>>,
     /// The keys that are live. A driving key may have had any number of others.
     live: Vec<HashKey>,
-    /// The highest `order_by` of the stored versions. It is empty if there is none.
+    /// The highest `order_by` that earlier batches have had. It is empty if there is none.
     pub highest_order: &'a [u8],
     /// The newest load date of the stored versions.
     pub newest_ldts: Option<Ldts>,
@@ -61,7 +61,20 @@ impl<'a> Partners<'a> {
 
         // A row can have been fetched twice, by its scope and by its key. The covered one counts.
         if stored.len() > 1 {
-            stored.sort_unstable_by_key(|row| (row.key, row.ldts, row.seq, row.covered.is_some()));
+            stored.sort_unstable_by_key(|row| {
+                (
+                    row.is_position,
+                    row.key,
+                    row.ldts,
+                    row.seq,
+                    row.covered.is_some(),
+                )
+            });
+        }
+
+        let (stored, positions) = stored.split_at(stored.partition_point(|row| !row.is_position));
+        for row in positions {
+            self.highest_order = self.highest_order.max(row.order);
         }
 
         for rows_of_key in stored.chunk_by(|a, b| a.key == b.key) {
@@ -74,8 +87,10 @@ impl<'a> Partners<'a> {
     fn add_stored(&mut self, batch: BatchFacts, newest: &StoredRow<'a>) {
         self.newest_ldts = self.newest_ldts.max(Some(newest.ldts));
 
-        // A key that a snapshot brings back starts afresh.
-        if batch.shares_order && !(batch.is_snapshot && newest.is_deleted) {
+        // A key starts afresh if a snapshot brings it back, or has deleted it while resetting positions.
+        let starts_afresh =
+            newest.is_deleted && (batch.is_snapshot || newest.ldts == batch.ordered_since);
+        if batch.shares_order && newest.ldts >= batch.ordered_since && !starts_afresh {
             self.highest_order = self.highest_order.max(newest.order);
         }
 

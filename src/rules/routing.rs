@@ -43,10 +43,12 @@ impl<'a> Route<'a> {
     ) -> Self {
         let fed: Vec<&Element> = model.fed_by(source).filter(|own| is_fed(own)).collect();
         let mut route = Route::to(fed.clone());
+        let feeds_every_table = model.hash_keys().is_some() || source.stream().is_some();
 
         for &element in &fed {
             // Another tool's hashes can collide, which shows only if every key is compared.
-            if model.hash_keys().is_some() {
+            // A stream's stale events name keys that reach no leaf.
+            if feeds_every_table {
                 route.add_all_feeds(source, &fed, element);
             } else if has_own_columns(source, &fed, element)
                 && !gets_keys_from_child(source, &fed, element)
@@ -61,7 +63,7 @@ impl<'a> Route<'a> {
             .map(|feed| route.targets[feed.target])
             .collect();
         route.size_limits = SizeLimit::all(model, source, &with_feeds);
-        route.passes_keys_on = model.hash_keys().is_none();
+        route.passes_keys_on = !feeds_every_table;
         route
     }
 
@@ -195,7 +197,7 @@ fn takes_every_new_key(source: &Source, satellite: &Element) -> bool {
     let lines_may_differ = !matches!(source.rsrc, Rsrc::Constant(_))
         || key_fields.any(|field| satellite.ignores_case(field));
 
-    source.order_by.is_none() || !(may_drop_a_key || lines_may_differ)
+    source.order.is_empty() || !(may_drop_a_key || lines_may_differ)
 }
 
 /// Whether each line gives a child of the element just the key that it would give the element.

@@ -52,6 +52,19 @@ pub struct StoredRow<'a> {
     pub covered: Option<Placement>,
     /// As in a [`StagedRow`].
     pub order: &'a [u8],
+    /// It is no row of the table, and only says that its group has had the position `order`.
+    pub is_position: bool,
+}
+
+impl<'a> StoredRow<'a> {
+    pub fn position(group: HashKey, order: &'a [u8]) -> Self {
+        StoredRow {
+            key: group,
+            order,
+            is_position: true,
+            ..StoredRow::default()
+        }
+    }
 }
 
 /// What the rules must know of the batch as a whole.
@@ -61,17 +74,22 @@ pub struct BatchFacts {
     pub is_snapshot: bool,
     /// Its `order_by` is the column that the table stores, so its rows can be older than stored ones.
     pub shares_order: bool,
+    /// The `order_by` of an older row than this counts for nothing, since positions were reset.
+    pub ordered_since: Ldts,
 }
 
 impl BatchFacts {
     pub fn new(source: &Source, element: &Element, ldts: Ldts) -> BatchFacts {
-        let batch_order = source.order_by.map(|column| &source.columns[column].name);
+        let batch_order = source
+            .stored_order()
+            .map(|column| &source.columns[column].name);
         let table_order = element.order().map(|field| &element.fields[field].name);
 
         BatchFacts {
             ldts,
             is_snapshot: source.is_snapshot(),
             shares_order: batch_order == table_order,
+            ordered_since: Ldts::GHOST,
         }
     }
 }

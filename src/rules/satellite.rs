@@ -52,11 +52,16 @@ fn apply_versions<'a>(
             let loadable = version
                 .iter()
                 .filter(|row| row.operation != Operation::Keep);
-            decision.stale_rows += loadable.count() as u64;
+            decision.stale_rows.extend(loadable.map(|row| row.origin));
             continue;
         }
 
         apply_version(element, partners, version, decision);
+
+        // A row that only repeats the known position need not be remembered again.
+        if !version[0].order.is_empty() && (batch.is_snapshot || version[0].order != lowest_order) {
+            decision.last_row = Some(version[0]);
+        }
     }
 }
 

@@ -86,7 +86,7 @@ pub fn nearest_load(ledger: &Ledger, ldts: Ldts) -> Option<&Entry> {
 }
 
 /// Whether the route's tables are as this load has left them, when a batch of `ldts` arrives.
-pub fn has_last_word(ledger: &Ledger, load: &Entry, route: &Route, ldts: Ldts) -> bool {
+pub fn is_newest_of_all_tables(ledger: &Ledger, load: &Entry, route: &Route, ldts: Ldts) -> bool {
     let is_earlier = |other: &Entry| other.place_in_history() <= load.place_in_history();
     let has_fed = |element: &&Element| ledger.has_fed(load.load_id, &element.table);
 

@@ -136,7 +136,12 @@ fn stored_bytes(ty: Type, canonical: &str) -> usize {
     match ty {
         Type::Boolean => 1,
         Type::Integer | Type::Date => 4,
-        Type::Bigint | Type::Double | Type::Time | Type::Timestamp | Type::Timestamptz => 8,
+        Type::Bigint
+        | Type::Double
+        | Type::Lsn
+        | Type::Time
+        | Type::Timestamp
+        | Type::Timestamptz => 8,
         Type::Uuid => 16,
         Type::Numeric(_) => canonical.len() / 2 + 5,
         Type::Bytea => canonical.len() / 2,

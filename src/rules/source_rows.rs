@@ -1,6 +1,9 @@
 //! Which of all the rows that were ever delivered a source's table holds now.
 
+use super::cdc::EventKind;
+use super::events;
 use crate::index::ColumnIndex;
+use crate::value::{Row, UNCHANGED};
 
 /// What makes two delivered rows versions of one row of the source.
 pub struct Identity {
@@ -15,58 +18,108 @@ pub struct Mention<'a> {
     /// Its batch's place in history.
     pub batch: u32,
     pub is_of_snapshot: bool,
-    pub is_deletion: bool,
+    pub kind: EventKind,
     /// A later snapshot has covered it.
     pub is_gone: bool,
-    /// The name of its `order_by`. Values of different columns cannot be compared.
-    pub order_column: &'a str,
-    /// Its `order_by`, as bytes that sort.
+    /// It does not count, but may have changed values that later ones leave out.
+    pub is_quarantined: bool,
+    /// Positions in different orders cannot be compared.
+    pub ordered_by: &'a str,
+    /// See [`positions`](super::positions).
+    pub position: &'a [u8],
     pub order: &'a [u8],
     pub values: &'a [u8],
 }
 
-/// The rows that stand, of those with one identity. `mentions` are sorted by batch.
-pub fn standing<'a>(identity: &Identity, mentions: &[Mention<'a>]) -> Vec<Mention<'a>> {
-    let mut current: Vec<Mention> = Vec::new();
+/// The rows that stand, of those with one identity.
+pub fn standing(identity: &Identity, mut mentions: Vec<Mention>) -> Vec<Row> {
+    mentions.sort_by_key(|own| (own.batch, own.order, own.kind, own.values));
+
+    let (quarantined, mut mentions): (Vec<_>, Vec<_>) =
+        mentions.into_iter().partition(|own| own.is_quarantined);
+    if !quarantined.is_empty() {
+        let is_beside_one =
+            |own: &Mention| quarantined.iter().any(|other| other.batch == own.batch);
+        mentions.retain(|own| own.kind != EventKind::BeforeImage || !is_beside_one(own));
+    }
+
+    // All that have counted. Those from `current` on are the last version.
+    let mut history: Vec<Mention> = Vec::new();
+    let mut current = 0;
 
     for batch in mentions.chunk_by(|a, b| a.batch == b.batch) {
-        let version = last_version(identity, batch);
+        let known = history.last().copied();
+        let start = history.len();
+        history.extend(batch.iter().filter(|own| !is_stale(identity, own, known)));
 
-        // Extracts overlap, so a delta's row may be older than the one that stands.
-        let is_stale = !batch[0].is_of_snapshot
-            && !identity.is_set_of_batch
-            && current.first().is_some_and(|own| {
-                version[0].order_column == own.order_column && version[0].order < own.order
-            });
-        if !is_stale {
-            current = version;
+        if history.len() > start {
+            current = start + last_version(identity, &history[start..]);
         }
     }
 
-    current.retain(|own| !own.is_deletion && !own.is_gone);
+    let (earlier, current) = history.split_at(current);
+    let earlier = if quarantined.is_empty() { earlier } else { &[] };
+    let mut current: Vec<&Mention> = current.iter().collect();
+    current.retain(|own| own.kind == EventKind::Upsert && !own.is_gone);
 
     // Only a snapshot says how often a row occurs. A delta may just repeat itself.
-    if current.first().is_some_and(|own| !own.is_of_snapshot) {
-        current.sort_by_key(|own| own.values);
-        current.dedup_by_key(|own| own.values);
+    let is_counted = current.first().is_some_and(|own| own.is_of_snapshot);
+    let mut rows: Vec<Row> = current
+        .into_iter()
+        .map(|own| filled(own, earlier))
+        .collect();
+    if !is_counted {
+        rows.sort_by(|a, b| a.iter().cmp(b.iter()));
+        rows.dedup();
     }
-    current
+    rows
 }
 
-/// What one batch's rows come to. There is at least one.
-fn last_version<'a>(identity: &Identity, batch: &[Mention<'a>]) -> Vec<Mention<'a>> {
-    let highest_order = batch.iter().map(|own| own.order).max();
-    let last_deletion = batch
-        .iter()
-        .filter(|own| own.is_deletion)
-        .map(|own| own.order)
-        .max();
-
-    let is_last = |own: &&Mention| {
-        Some(own.order) == highest_order
-            || (identity.is_set_of_batch && Some(own.order) > last_deletion)
+/// Extracts overlap, so a delta's row may be older than the one that stands.
+fn is_stale(identity: &Identity, own: &Mention, known: Option<Mention>) -> bool {
+    let can_be_stale = !own.is_of_snapshot && !identity.is_set_of_batch;
+    let Some(known) = known.filter(|known| can_be_stale && known.ordered_by == own.ordered_by)
+    else {
+        return false;
     };
-    batch.iter().filter(is_last).copied().collect()
+
+    let by_line = own.order != own.position;
+    events::is_stale(own.kind, own.position, known.position, by_line)
+}
+
+/// Where the last version starts among one batch's sorted mentions. There is at least one.
+fn last_version(identity: &Identity, batch: &[Mention]) -> usize {
+    let last_order = batch[batch.len() - 1].order;
+    let ends_set = |own: &Mention| matches!(own.kind, EventKind::Delete | EventKind::Truncate);
+
+    if identity.is_set_of_batch {
+        batch.iter().rposition(ends_set).unwrap_or(0)
+    } else {
+        batch.partition_point(|own| own.order < last_order)
+    }
+}
+
+/// A mention's values, with those that are "as before" taken from the row's earlier versions.
+fn filled(mention: &Mention, earlier: &[Mention]) -> Row {
+    let mut row = Row::unpacked(mention.values);
+
+    let versions = earlier
+        .iter()
+        .rev()
+        .filter(|own| own.kind != EventKind::BeforeImage);
+    for version in versions.take_while(|own| own.kind == EventKind::Upsert) {
+        if row.iter().all(|value| value != Some(UNCHANGED)) {
+            break;
+        }
+
+        let before = Row::unpacked(version.values);
+        let pairs = row.iter().zip(before.iter());
+        row = pairs
+            .map(|(own, before)| if own == Some(UNCHANGED) { before } else { own })
+            .collect();
+    }
+
+    row
 }
 
 #[cfg(test)]
@@ -78,50 +131,76 @@ mod tests {
         is_set_of_batch: false,
     };
 
-    fn delta(batch: u32, order: &'static str, values: &'static str) -> Mention<'static> {
+    /// Each row has one value, which is packed by hand: one cell, its length plus one, and its text.
+    const OLD: &[u8] = b"\x01\x04old";
+    const NEW: &[u8] = b"\x01\x04new";
+    const AS_BEFORE: &[u8] = b"\x01\x02\0";
+
+    fn delta(batch: u32, order: &'static str, values: &'static [u8]) -> Mention<'static> {
         Mention {
             batch,
             is_of_snapshot: false,
-            is_deletion: false,
+            kind: EventKind::Upsert,
             is_gone: false,
-            order_column: "at",
+            is_quarantined: false,
+            ordered_by: "at",
+            position: order.as_bytes(),
             order: order.as_bytes(),
-            values: values.as_bytes(),
+            values,
         }
+    }
+
+    fn values(mentions: &[Mention]) -> Vec<String> {
+        let rows = standing(&BY_VERSION, mentions.to_vec());
+
+        rows.iter()
+            .map(|row| row.text(ColumnIndex(0)).into())
+            .collect()
     }
 
     #[test]
     fn a_deltas_older_row_does_not_win_and_a_snapshots_does() {
-        let newer = delta(1, "5", "new");
-        let older = delta(2, "3", "old");
+        let newer = delta(1, "5", NEW);
+        let older = delta(2, "3", OLD);
         let in_snapshot = Mention {
             is_of_snapshot: true,
             ..older
         };
 
-        assert_eq!(standing(&BY_VERSION, &[newer, older]), [newer]);
-        assert_eq!(standing(&BY_VERSION, &[newer, in_snapshot]), [in_snapshot]);
+        assert_eq!(values(&[newer, older]), ["new"]);
+        assert_eq!(values(&[newer, in_snapshot]), ["old"]);
     }
 
     #[test]
     fn a_deletion_ends_the_row_also_against_an_older_one_that_comes_later() {
         let deletion = Mention {
-            is_deletion: true,
-            ..delta(1, "5", "")
+            kind: EventKind::Delete,
+            ..delta(1, "5", NEW)
         };
 
-        assert_eq!(standing(&BY_VERSION, &[deletion, delta(2, "3", "old")]), []);
+        assert!(values(&[deletion, delta(2, "3", OLD)]).is_empty());
+    }
+
+    #[test]
+    fn a_value_that_is_as_before_is_that_of_the_last_row_which_counted() {
+        let mentions = [
+            delta(1, "5", NEW),
+            delta(2, "3", OLD),
+            delta(2, "6", AS_BEFORE),
+        ];
+
+        assert_eq!(values(&mentions), ["new"]);
     }
 
     #[test]
     fn only_a_snapshots_equal_rows_all_count() {
-        let row = delta(1, "", "x");
+        let row = delta(1, "", OLD);
         let in_snapshot = Mention {
             is_of_snapshot: true,
             ..row
         };
 
-        assert_eq!(standing(&BY_VERSION, &[row, row]).len(), 1);
-        assert_eq!(standing(&BY_VERSION, &[in_snapshot, in_snapshot]).len(), 2);
+        assert_eq!(values(&[row, row]).len(), 1);
+        assert_eq!(values(&[in_snapshot, in_snapshot]).len(), 2);
     }
 }

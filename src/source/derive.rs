@@ -9,7 +9,7 @@ use crate::error::{Result, quoted};
 use crate::index::ColumnIndex;
 use crate::model::{Derive, HashKeys, Source};
 use crate::value::limits::{LONGEST_VALUE, value_too_long};
-use crate::value::{Fault, Invalid, Line, Row, Spelling, Type, Unreadable, upper};
+use crate::value::{Fault, Invalid, Line, Row, Spelling, Type, UNCHANGED, Unreadable, upper};
 
 /// Adds the derived columns to each line on its way to another sink.
 pub struct DerivingSink<'a, S> {
@@ -67,6 +67,10 @@ impl Deriver<'_> {
 
         let name = &self.source.columns[column].name;
 
+        if rule.needs().iter().any(|&needed| line.is_unchanged(needed)) {
+            return self.derive_unchanged(column, rule, line);
+        }
+
         if let Derive::Concat { of, .. } = rule {
             let length: usize = of.iter().map(|&part| line.row.text(part).len()).sum();
             if length > LONGEST_VALUE {
@@ -83,6 +87,33 @@ impl Deriver<'_> {
 
         self.parse(column, &text, &mut line.row)
             .map_err(|why| format!("column `{name}`: the derived {} {why}", quoted(&text)))
+    }
+
+    /// A value is as before if all that it is made of is.
+    #[cold]
+    fn derive_unchanged(
+        &self,
+        column: ColumnIndex,
+        rule: &Derive,
+        line: &mut Line,
+    ) -> Result<(), String> {
+        let source = self.source;
+        let is_as_before = |&needed: &ColumnIndex| {
+            line.is_unchanged(needed)
+                || source.constant(needed).is_some()
+                || source.identity().contains(&needed)
+        };
+
+        if !source.is_payload(column) || !rule.needs().iter().all(is_as_before) {
+            return Err(format!(
+                "column `{}` cannot be derived, since a part of it is \"as before\"; deliver whole \
+                 rows, or derive it in a view",
+                source.columns[column].name
+            ));
+        }
+
+        line.row.set(column, Some(UNCHANGED));
+        Ok(())
     }
 
     fn parse(&self, index: ColumnIndex, text: &str, row: &mut Row) -> Result<(), Invalid> {

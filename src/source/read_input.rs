@@ -50,10 +50,12 @@ fn required_in_only_one<'a>(
     one: &[ColumnIndex],
     other: &[ColumnIndex],
 ) -> Option<&'a Column> {
-    let (_, column) = source
-        .columns
-        .iter_enumerated()
-        .find(|(index, column)| !column.optional && one.contains(index) != other.contains(index))?;
+    let mut columns = source.columns.iter_enumerated();
+    let (_, column) = columns.find(|&(index, column)| {
+        !column.optional
+            && !source.may_lack_in_deletions(index)
+            && one.contains(&index) != other.contains(&index)
+    })?;
 
     Some(column)
 }

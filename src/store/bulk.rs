@@ -7,7 +7,7 @@ use super::stored;
 use super::txn::Txn;
 use crate::error::Result;
 use crate::ledger::LoadId;
-use crate::model::{Element, Index, Slot, Table};
+use crate::model::{Index, Slot, Source, Table};
 use crate::value::{Ldts, Type};
 
 /// The size of a table that has a ghost row and little else.
@@ -27,15 +27,15 @@ pub struct BulkLoad {
 }
 
 impl CommonValue {
-    /// Those of an element's first load.
-    pub fn all_of(element: &Element, ldts: Ldts, load_id: LoadId) -> Vec<CommonValue> {
+    /// Those of a table's first load from this source.
+    pub fn all_of(source: &Source, ldts: Ldts, load_id: LoadId) -> Vec<CommonValue> {
         let mut values = vec![
             (Slot::Ldts, sql!("{ldts}", ldts)),
             (Slot::LoadId, sql!("{load_id}", load_id)),
         ];
 
         // With `order_by`, a key can have several versions in one batch.
-        if element.order().is_none() {
+        if source.order.is_empty() {
             values.push((Slot::Seq, sql!("0")));
             values.push((Slot::Deleted, sql!("false")));
             values.push((Slot::Ledts, sql!("{open}", open = Ldts::OPEN)));

@@ -14,6 +14,7 @@ pub mod instants;
 pub mod journal;
 pub mod ledger;
 pub mod locks;
+pub mod positions;
 pub mod quarantine;
 pub mod query;
 mod received;

@@ -1,7 +1,7 @@
 //! Statements, built only from parts that are safe by their type. A user's text can enter only as
 //! a parameter.
 
-use super::wire::{Parameter, put_key, wire_type};
+use super::wire::{Parameter, put_key, put_value, wire_type};
 use crate::hash::HashKey;
 use crate::index::RoleIndex;
 use crate::ledger::LoadId;
@@ -150,6 +150,10 @@ impl Sql {
         Sql::binary_array(element.hk_type(), keys, |key, out| {
             put_key(key, element, out)
         })
+    }
+
+    pub fn byte_strings<'a>(items: impl IntoIterator<Item = &'a [u8]>) -> Sql {
+        Sql::binary_array(Type::Bytea, items, put_value)
     }
 
     /// The form is that of `array_send` in PostgreSQL's `arrayfuncs.c`.

@@ -7,7 +7,7 @@ use crate::hash::HashKey;
 use crate::model::Element;
 use crate::value::Type;
 
-static WIRE_TYPES: [(Type, Wire); 15] = [
+static WIRE_TYPES: [(Type, Wire); 16] = [
     (Type::Text, Wire::TEXT),
     (Type::Bytea, Wire::BYTEA),
     (Type::Timestamptz, Wire::TIMESTAMPTZ),
@@ -21,6 +21,7 @@ static WIRE_TYPES: [(Type, Wire); 15] = [
     (Type::Double, Wire::FLOAT8),
     (Type::Uuid, Wire::UUID),
     (Type::Jsonb, Wire::JSONB),
+    (Type::Lsn, Wire::PG_LSN),
     // Only a user's own query gives these.
     (Type::Integer, Wire::INT2),
     (Type::Double, Wire::FLOAT4),

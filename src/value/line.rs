@@ -5,6 +5,10 @@ use crate::index::{ColumnIndex, Origin};
 use super::packing::{Unpacker, put_bytes, put_length};
 use super::row::Row;
 
+/// Stands in a line for a value that is "as before". No value has this text, since PostgreSQL cannot
+/// store it.
+pub const UNCHANGED: &str = "\0";
+
 #[derive(Clone, Default)]
 pub struct Line {
     pub origin: Origin,
@@ -32,6 +36,18 @@ pub enum Unreadable {
 }
 
 impl Line {
+    #[inline]
+    pub fn is_unchanged(&self, column: ColumnIndex) -> bool {
+        self.row.get(column) == Some(UNCHANGED)
+    }
+
+    /// The columns whose values are "as before".
+    pub fn unchanged_columns(&self) -> impl Iterator<Item = ColumnIndex> {
+        let columns = (0..self.row.width()).map(ColumnIndex);
+
+        columns.filter(|&column| self.is_unchanged(column))
+    }
+
     /// Whether the values of all these columns are known.
     #[inline]
     pub fn can_read(&self, columns: impl IntoIterator<Item = ColumnIndex>) -> bool {

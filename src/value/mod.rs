@@ -9,6 +9,7 @@ mod fields;
 pub mod json;
 pub mod limits;
 mod line;
+mod lsn;
 pub mod number;
 pub mod packing;
 mod parse;
@@ -21,7 +22,7 @@ mod types;
 
 pub use binary::{decode, encode};
 pub use fields::{FieldColumns, Fields};
-pub use line::{Fault, Line, Unreadable};
+pub use line::{Fault, Line, UNCHANGED, Unreadable};
 pub use row::Row;
 pub use spelling::{Clue, Convention, Invalid, Spelling};
 pub use text::{any_byte, nfc, upper};

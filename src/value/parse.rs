@@ -4,7 +4,7 @@ use super::number::{self, DecimalMark};
 use super::spelling::{Clue, Convention, Invalid, Spelling};
 use super::text::any_byte;
 use super::types::Type;
-use super::{json, time};
+use super::{json, lsn, time};
 
 const WORDS_FOR_TRUE: [&str; 6] = ["true", "t", "yes", "y", "on", "1"];
 const WORDS_FOR_FALSE: [&str; 6] = ["false", "f", "no", "n", "off", "0"];
@@ -29,6 +29,7 @@ impl Type {
             Type::Uuid => parse_uuid(text, out),
             Type::Jsonb => json::canonical(text, out),
             Type::Bytea => parse_bytes(text, out),
+            Type::Lsn => parse_lsn(text, out),
         }
     }
 
@@ -116,6 +117,13 @@ fn parse_uuid(text: &str, out: &mut String) -> Result<(), Invalid> {
 
     let mut buffer = uuid::Uuid::encode_buffer();
     out.push_str(uuid.hyphenated().encode_lower(&mut buffer));
+    Ok(())
+}
+
+fn parse_lsn(text: &str, out: &mut String) -> Result<(), Invalid> {
+    let position = lsn::read(text).ok_or("is not a log position, such as 16/B374D848")?;
+
+    lsn::write(position, out);
     Ok(())
 }
 

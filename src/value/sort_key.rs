@@ -1,17 +1,27 @@
 //! Bytes that sort as the values do, which canonical texts do not: `10` is greater than `9`.
 
-use super::number;
 use super::types::Type;
+use super::{lsn, number};
 
 impl Type {
     /// Appends the sort key of a value.
     pub fn sort_key(self, canonical: &str, out: &mut Vec<u8>) {
         match self {
             _ if self.is_number() => number_key(canonical, out),
+            Type::Lsn => out.extend(lsn::read(canonical).unwrap_or(0).to_be_bytes()),
             // The Z would sort after the point of a fraction.
             Type::Timestamptz => out.extend(canonical.trim_end_matches('Z').bytes()),
             _ => out.extend(canonical.bytes()),
         }
+    }
+
+    /// Appends a sort key that another may follow.
+    #[inline]
+    pub fn order_key(self, canonical: &str, out: &mut Vec<u8>) {
+        self.sort_key(canonical, out);
+
+        // Without an end mark, the next key would be compared with the rest of a longer value.
+        out.push(0);
     }
 }
 

@@ -26,6 +26,8 @@ pub enum Type {
     Uuid,
     Jsonb,
     Bytea,
+    /// A position in PostgreSQL's log.
+    Lsn,
 }
 
 /// How many digits a type of exact numbers holds, before and after the point.
@@ -35,7 +37,7 @@ struct Digits {
 }
 
 impl Type {
-    const ALL: [Type; 13] = [
+    const ALL: [Type; 14] = [
         Type::Text,
         Type::Integer,
         Type::Bigint,
@@ -49,6 +51,7 @@ impl Type {
         Type::Uuid,
         Type::Jsonb,
         Type::Bytea,
+        Type::Lsn,
     ];
 
     /// The names that a model can use.
@@ -72,6 +75,7 @@ impl Type {
             Type::Uuid => "uuid",
             Type::Jsonb => "jsonb",
             Type::Bytea => "bytea",
+            Type::Lsn => "pg_lsn",
         }
     }
 

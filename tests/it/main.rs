@@ -2,11 +2,13 @@
 
 mod answers;
 mod audit;
+mod changes;
 mod citus;
 mod cli;
 mod connecting;
 mod counter_links;
 mod damage;
+mod debezium;
 mod deliveries;
 mod dimensions;
 mod docs;

@@ -298,7 +298,7 @@ satellites:
 
     world
         .load("src", 3, "op,n,o,c,name,quantity / DELETE,6,k,c1,Ann,6")
-        .refused(&["looks like a deletion"]);
+        .refused(&["\"DELETE\" is no known operation", "`delete`"]);
     world.verify();
 }
 

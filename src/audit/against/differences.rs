@@ -18,6 +18,8 @@ pub struct Comparison<'a> {
     element: &'a Element,
     /// The file's date, if it has one and the source has a load of that date.
     loaded_at: Option<Ldts>,
+    /// The `order_by` of an older stored row than this counts for nothing.
+    ordered_since: Ldts,
     /// The fields that are up to date in every stored row.
     tracked: Vec<FieldIndex>,
     all_fields: Vec<FieldIndex>,
@@ -30,7 +32,12 @@ pub struct Comparison<'a> {
 type Values = Vec<Option<String>>;
 
 impl<'a> Comparison<'a> {
-    pub fn new(reader: &'a BatchReader<'a>, element: &'a Element, loaded_at: Option<Ldts>) -> Self {
+    pub fn new(
+        reader: &'a BatchReader<'a>,
+        element: &'a Element,
+        loaded_at: Option<Ldts>,
+        ordered_since: Ldts,
+    ) -> Self {
         let mut tracked: Vec<FieldIndex> = element.identifying_fields().iter().collect();
         if element.storage().has_hashdiff() {
             tracked.extend(&element.tracked);
@@ -40,6 +47,7 @@ impl<'a> Comparison<'a> {
             reader,
             element,
             loaded_at,
+            ordered_since,
             tracked,
             all_fields: element.all_fields().iter().collect(),
             differences: Listing::default(),
@@ -143,7 +151,9 @@ impl<'a> Comparison<'a> {
             return false;
         }
         let order = self.order(&last.fields);
-        stored.iter().any(|row| order < self.order(&row.fields))
+        stored
+            .iter()
+            .any(|row| row.ldts >= self.ordered_since && order < self.order(&row.fields))
     }
 
     fn compare_stale(&mut self, file: &[&FileRow], live: &[&VaultRow]) {

@@ -14,8 +14,8 @@ use crate::engine::{Batch, Engine};
 use crate::error::Result;
 use crate::ledger::{Entry, Ledger};
 use crate::model::{Element, Model, Source};
-use crate::rules::ghost;
 use crate::rules::routing::Route;
+use crate::rules::{ghost, positions};
 use crate::source::{BatchReader, DatedBatches};
 use crate::store::ledger;
 use crate::value::Ldts;
@@ -63,6 +63,8 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
         _ => delivery::coverage(model, source, batch, ldts)?,
     };
 
+    // The load of that very date may have reset the positions.
+    let just_after = Ldts(ldts.0 + 1);
     let context = LoadContext {
         engine,
         txn: &txn,
@@ -75,6 +77,7 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
         ldts,
         load_id: ghost::LOAD_ID,
         coverage: &coverage,
+        positions_since: positions::counted_since(&ledger, source, just_after),
     };
     let staged = pipeline::stage(&context)?;
 
@@ -86,7 +89,12 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
     };
     let mut findings = Findings::new(out)?;
     for (&element, file_rows) in context.route.targets.iter().zip(&staged.staged) {
-        let mut comparison = Comparison::new(&reader, element, own_load.and(at));
+        let mut comparison = Comparison::new(
+            &reader,
+            element,
+            own_load.and(at),
+            context.facts(element).ordered_since,
+        );
 
         let differences = vault.read(element, file_rows).and_then(|stored_rows| {
             comparison.compare(file_rows, &stored_rows)?;
@@ -145,6 +153,7 @@ fn list_set_aside_lines(
     findings: &mut Findings,
 ) -> Result<()> {
     let mut before_window = Listing::default();
+    let mut stale = Listing::default();
     let mut bad_rows = Listing::default();
 
     staged.set_aside.peek_all(|record| {
@@ -158,6 +167,7 @@ fn list_set_aside_lines(
 
         match ground {
             Ground::BeforeWindow => before_window.add(subject, reason.into()),
+            Ground::Stale => stale.add(subject, reason.into()),
             Ground::BadRow => {
                 bad_rows.add(
                     subject,
@@ -172,6 +182,7 @@ fn list_set_aside_lines(
         "window",
         &before_window.lines(reader, "rows before the window"),
     )?;
+    findings.skipped("events", &stale.lines(reader, "older events"))?;
     if bad_rows.count() > 0 {
         findings.add("quarantine", Ok(bad_rows.lines(reader, "bad rows")), "")?;
     }

@@ -14,15 +14,16 @@ use crate::index::ColumnIndex;
 use crate::journal::{Conversion, JournaledBatch, Reader};
 use crate::ledger::{Entry, Ledger};
 use crate::model::Source;
-use crate::rules::cdc;
+use crate::rules::cdc::{self, EventKind};
+use crate::rules::positions;
 use crate::rules::scopes::{ScopeId, Scopes};
 use crate::rules::source_rows::{self, Identity, Mention};
 use crate::rules::window::{self, Side};
 use crate::source::Sink;
-use crate::spill::{SortedRecord, Sorter, lock};
+use crate::spill::{Sorter, lock};
 use crate::store::Txn;
 use crate::value::packing::{Unpacker, put_bytes};
-use crate::value::{Line, Row};
+use crate::value::{Line, Row, UNCHANGED};
 
 pub struct JournalExport<'a> {
     pub engine: &'a Engine,
@@ -46,8 +47,11 @@ struct Collector<'a> {
     conversion: &'a Conversion,
     /// The batch's place, counted from the oldest.
     batch: u32,
+    ordered_by: String,
     later: &'a [LaterSnapshot],
     mentions: &'a Mutex<Sorter>,
+    /// They mention every row.
+    truncates: &'a Mutex<Vec<Vec<u8>>>,
     hasher: Hasher,
     scopes: Scopes,
     kept: HashSet<HashKey>,
@@ -55,10 +59,12 @@ struct Collector<'a> {
 
 impl JournalExport<'_> {
     /// Shows the wanted columns of each row, in no order. `loads` are in the order of history.
-    /// Returns false, and shows nothing, if a load that counts is not in the journal.
+    /// Returns false if the journal is not enough: if a load that counts is not in it, or a value is
+    /// "as before" since a key change or an event in quarantine. What it has shown by then is to be dropped.
     pub fn read(&self, loads: &[&Entry], mut each: impl FnMut(Row) -> Result<()>) -> Result<bool> {
         let workspace = &self.engine.workspace;
         let mentions = Mutex::new(Sorter::new(workspace));
+        let truncates = Mutex::new(Vec::new());
         let mut reader = Reader::new(self.txn, workspace);
         let mut later: Vec<LaterSnapshot> = Vec::new();
 
@@ -68,8 +74,14 @@ impl JournalExport<'_> {
             }
 
             let conversion = conversion(self.engine, self.txn, self.ledger, load)?;
-            let snapshot =
-                self.read_batch(conversion, batch as u32, &later, &mut reader, &mentions)?;
+            let snapshot = self.read_batch(
+                conversion,
+                batch as u32,
+                &later,
+                &mut reader,
+                &mentions,
+                &truncates,
+            )?;
             if snapshot.conversion.source.is_snapshot() {
                 later.push(snapshot);
             }
@@ -80,15 +92,22 @@ impl JournalExport<'_> {
         }
 
         let mentions = std::mem::replace(&mut *lock(&mentions), Sorter::new(workspace));
+        let truncates = lock(&truncates);
+        let mut is_whole = true;
         mentions.groups(|records| {
-            let mentions: Vec<Mention> = records.iter().map(read_mention).collect();
+            let bodies = records
+                .iter()
+                .map(|record| &record.body)
+                .chain(truncates.iter());
+            let mentions = bodies.map(|body| read_mention(body)).collect();
 
-            for mention in source_rows::standing(&self.identity, &mentions) {
-                each(Row::unpacked(mention.values))?;
+            for row in source_rows::standing(&self.identity, mentions) {
+                is_whole &= row.iter().all(|value| value != Some(UNCHANGED));
+                each(row)?;
             }
             Ok(())
         })?;
-        Ok(true)
+        Ok(is_whole)
     }
 
     fn read_batch(
@@ -98,13 +117,16 @@ impl JournalExport<'_> {
         later: &[LaterSnapshot],
         reader: &mut Reader,
         mentions: &Mutex<Sorter>,
+        truncates: &Mutex<Vec<Vec<u8>>>,
     ) -> Result<LaterSnapshot> {
         let new_collector = |_| Collector {
             export: self,
             conversion: &conversion,
             batch,
+            ordered_by: positions::signature(&conversion.source),
             later,
             mentions,
+            truncates,
             hasher: Hasher::default(),
             scopes: Scopes::default(),
             kept: HashSet::new(),
@@ -187,9 +209,13 @@ impl Sink for Collector<'_> {
 
         if line.was_quarantined {
             self.kept.insert(identity);
-            return Ok(());
+            return self.note_quarantined(line, identity);
         }
         if self.is_before_window(row) {
+            return Ok(());
+        }
+        if cdc::kind_of_row(source, row) == EventKind::Truncate {
+            lock(self.truncates).push(self.mention(line, false));
             return Ok(());
         }
 
@@ -208,11 +234,20 @@ impl Sink for Collector<'_> {
         {
             return Ok(());
         }
-        lock(self.mentions).push(identity.0.into(), self.mention(row, is_gone))
+        lock(self.mentions).push(identity.0.into(), self.mention(line, is_gone))
     }
 }
 
 impl Collector<'_> {
+    /// An event in quarantine still matters to those around it.
+    fn note_quarantined(&self, line: &Line, identity: HashKey) -> Result<()> {
+        if self.conversion.source.stream().is_none() {
+            return Ok(());
+        }
+
+        lock(self.mentions).push(identity.0.into(), self.mention(line, false))
+    }
+
     fn is_before_window(&self, row: &Row) -> bool {
         let source = &self.conversion.source;
         let coverage = &self.conversion.description.coverage;
@@ -222,39 +257,41 @@ impl Collector<'_> {
         })
     }
 
-    /// The record that [`read_mention`] reads. Such records sort by batch.
-    fn mention(&self, row: &Row, is_gone: bool) -> Vec<u8> {
+    /// The record that [`read_mention`] reads.
+    fn mention(&self, line: &Line, is_gone: bool) -> Vec<u8> {
         let source = &self.conversion.source;
-        let is_deletion = cdc::is_deletion(source, row);
+        let row = &line.row;
+        let kind = cdc::kind_of_row(source, row);
 
         let mut order = Vec::new();
-        if let Some(column) = source.order_by {
-            source.columns[column]
-                .ty
-                .sort_key(row.text(column), &mut order);
-        }
+        positions::put_order(source, line, &mut order);
 
         let mut body = self.batch.to_be_bytes().to_vec();
-        body.extend([source.is_snapshot(), is_deletion, is_gone].map(u8::from));
-        let order_column = source
-            .order_by
-            .map_or("", |column| &source.columns[column].name);
-        put_bytes(order_column.as_bytes(), &mut body);
+        body.extend([
+            source.is_snapshot().into(),
+            kind as u8,
+            is_gone.into(),
+            line.was_quarantined.into(),
+        ]);
+        put_bytes(self.ordered_by.as_bytes(), &mut body);
+        put_bytes(positions::position(&source.order, &order), &mut body);
         put_bytes(&order, &mut body);
         Row::from_iter(self.export.columns.iter().map(|&column| row.get(column))).pack(&mut body);
         body
     }
 }
 
-fn read_mention(record: &SortedRecord) -> Mention<'_> {
-    let mut body = Unpacker::new(&record.body);
+fn read_mention(record: &[u8]) -> Mention<'_> {
+    let mut body = Unpacker::new(record);
 
     Mention {
         batch: u32::from_be_bytes(body.array()),
         is_of_snapshot: body.byte() != 0,
-        is_deletion: body.byte() != 0,
+        kind: EventKind::ALL[usize::from(body.byte())],
         is_gone: body.byte() != 0,
-        order_column: body.text(),
+        is_quarantined: body.byte() != 0,
+        ordered_by: body.text(),
+        position: body.bytes(),
         order: body.bytes(),
         values: body.rest(),
     }

@@ -3,10 +3,21 @@
 
 use super::tables::{self, Untracked};
 use crate::index::{ColumnIndex, FieldIndex};
-use crate::model::{Delivery, Element, Model, SetRule, Source};
+use crate::model::{Element, Model, SetRule, Source};
+use crate::rules::cdc::deletes_from;
 use crate::rules::source_rows::Identity;
 
 pub fn identity(model: &Model, source: &Source) -> Identity {
+    if source.stream().is_some() {
+        let is_set_of_batch =
+            |own: &Element| deletes_from(source, own) && own.set_rule() == Some(SetRule::Batch);
+
+        return Identity {
+            columns: source.identity().to_vec(),
+            is_set_of_batch: model.fed_by(source).any(is_set_of_batch),
+        };
+    }
+
     let Some(grain) = grain(model, source) else {
         return Identity {
             columns: all_key_columns(model, source),
@@ -32,16 +43,6 @@ pub fn identity(model: &Model, source: &Source) -> Identity {
 
 /// The table that has a row for each row of the source.
 fn grain<'a>(model: &'a Model, source: &'a Source) -> Option<&'a Element> {
-    if let Delivery::Cdc {
-        of: Some(deleted), ..
-    } = &source.delivery
-    {
-        let mut tables = model.fed_by(source);
-        let sets =
-            tables.find(|own| own.keyed().table == deleted.table && own.traits().has_members);
-        return Some(sets.unwrap_or(deleted));
-    }
-
     let tables = tables::choose(
         model,
         source,

@@ -36,6 +36,10 @@ pub struct LoadArgs {
     #[arg(long)]
     allow_shrink: bool,
 
+    /// Take a batch that is mostly older by `order_by` than the vault, and skip those rows
+    #[arg(long)]
+    allow_stale: bool,
+
     /// Take a load date that is more than two days ahead
     #[arg(long)]
     allow_future: bool,
@@ -65,6 +69,7 @@ pub fn load(common: &Common, args: LoadArgs, out: &mut Printer) -> Result<Outcom
         .batch(&source, &args.files, args.ldts)
         .dry_run(args.dry_run)
         .allow_shrink(args.allow_shrink)
+        .allow_stale(args.allow_stale)
         .allow_future(args.allow_future)
         .late(args.late)
         .replace(args.replace)
@@ -106,6 +111,10 @@ pub struct RunArgs {
     #[arg(long)]
     dry_run: bool,
 
+    /// Take batches that are mostly older by `order_by` than the vault, and skip those rows
+    #[arg(long)]
+    allow_stale: bool,
+
     /// Take load dates that are more than two days ahead
     #[arg(long)]
     allow_future: bool,
@@ -119,6 +128,7 @@ pub fn run(common: &Common, args: RunArgs, out: &mut Printer) -> Result<Outcome>
     let vault = common.open()?;
     let mut options = RunOptions::default()
         .dry_run(args.dry_run)
+        .allow_stale(args.allow_stale)
         .allow_future(args.allow_future);
     if let Some(reason) = &args.reason {
         options = options.reason(reason);

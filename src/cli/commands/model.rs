@@ -16,7 +16,7 @@ pub struct InitArgs {
     #[arg(value_name = "FILE", required_unless_present = "example")]
     files: Vec<PathBuf>,
 
-    /// An example's name: sales, scd_types, employees, zipper, joined or willibald
+    /// An example's name: sales, scd_types, employees, zipper, joined, debezium or willibald
     #[arg(long, value_name = "NAME", conflicts_with = "files")]
     example: Option<String>,
 }

@@ -4,7 +4,8 @@ use std::time::Instant;
 
 use super::load_notes::add_notes;
 use super::load_snapshot::Snapshot;
-use super::load_writing::{write_as_newest, write_into_the_past};
+use super::load_stream;
+use super::load_writing::Writing;
 use crate::engine::batch::Batch;
 use crate::engine::delivery::settle::{self, Settled, Skipped};
 use crate::engine::delivery::{self, Ending};
@@ -16,10 +17,10 @@ use crate::error::{Error, Result};
 
 use crate::ledger::{Entry, Ledger};
 use crate::model::Element;
-use crate::rules::ghost;
 use crate::rules::restatement::feeds;
 use crate::rules::routing::Route;
 use crate::rules::settlement::{self, Asker, Dating, Delivery};
+use crate::rules::{ghost, positions};
 use crate::source::{BatchReader, DatedBatch, pattern};
 use crate::store::{Txn, ledger};
 use crate::value::Ldts;
@@ -120,6 +121,8 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
 
     let route = Route::through_leaves(engine.model(), source, is_fed);
     let snapshot = Snapshot::prepare(engine, txn, ledger, reader, &route, ldts)?;
+    let mut traits = load_stream::traits(txn, ledger, reader, ldts)?;
+    let tables = traits.tables.clone();
     let context = LoadContext {
         engine,
         txn,
@@ -127,6 +130,7 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
             guards: Guards {
                 shrink: !batch.allow_shrink,
                 later_in_series: &settlement::later_in_series(&delivery, ledger),
+                tables: &tables,
             },
             fingerprinting: snapshot.as_ref().map(Snapshot::fingerprinting),
             takes_shortcut: !changes_the_past
@@ -139,8 +143,10 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
         ldts,
         load_id: ledger::next_id(txn)?,
         coverage: &coverage,
+        positions_since: positions::counted_since(ledger, source, ldts),
     };
     let staged = pipeline::stage(&context)?;
+    traits.add_lengths(source, &staged.statistics.order_lengths)?;
 
     // Other bytes may still be the same rows.
     let content = settle::content(reader, &staged);
@@ -167,16 +173,18 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
         ..Entry::default()
     });
 
+    let writing = Writing {
+        context: &context,
+        reader,
+        ledger,
+        traits,
+        allows_stale: batch.allow_stale,
+    };
     let effects = match &whole_ledger {
-        None => write_as_newest(engine, &context, reader, staged, &mut entry)?,
-        Some(whole_ledger) => write_into_the_past(
-            &context,
-            whole_ledger,
-            reader,
-            &delivery,
-            staged,
-            &mut entry,
-        )?,
+        None => writing.write_as_newest(staged, &mut entry)?,
+        Some(whole_ledger) => {
+            writing.write_into_the_past(whole_ledger, &delivery, staged, &mut entry)?
+        }
     };
     record(engine, txn, &effects, &mut entry, arrival.started)?;
 

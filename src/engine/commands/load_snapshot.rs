@@ -44,7 +44,7 @@ impl Snapshot {
             && let Some(journal) = ledger.journal(load.load_id)
         {
             match Previous::read(txn, &engine.workspace, journal, &snapshot.signature) {
-                // Today's batch needs nothing of an old one, and is stored in full.
+                // Without the old fingerprints, today's batch is compared and stored in full.
                 Err(error) if matches!(error.refusal(), Some(Refusal::Damaged(_))) => {
                     reader.note(error.to_string())
                 }
@@ -55,7 +55,8 @@ impl Snapshot {
             let can_look_up = !txn.is_citus() && engine.strategy != Strategy::Scan;
             snapshot.allows_shortcut = can_look_up
                 && source.is_full_snapshot()
-                && shortcut::has_last_word(ledger, load, route, ldts);
+                && !source.as_snapshot
+                && shortcut::is_newest_of_all_tables(ledger, load, route, ldts);
         }
 
         Ok(Some(snapshot))

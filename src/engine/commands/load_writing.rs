@@ -1,8 +1,9 @@
 //! The two ways in which a staged batch is written: as its source's newest, or into the past.
 
+use super::load_stream::check_not_restarted;
 use crate::engine::delivery::settle;
 use crate::engine::effects::Effects;
-use crate::engine::handle::Engine;
+
 use crate::engine::pipeline::{self, Accepted, LoadContext, StagedBatch};
 use crate::engine::restate::Revising;
 use crate::error::{Error, Refusal, Result, count, list};
@@ -10,69 +11,138 @@ use crate::journal::Description;
 use crate::ledger::{Entry, Ledger};
 use crate::rules::restatement::withdrawable;
 use crate::rules::settlement::{Delivery, objection_to_lateness};
+use crate::rules::stream_traits::StreamTraits;
 use crate::source::BatchReader;
 use crate::spill::join;
 
-pub fn write_as_newest<'a, 'e>(
-    engine: &'e Engine,
-    context: &LoadContext<'a>,
-    reader: &BatchReader,
-    staged: StagedBatch<'a>,
-    entry: &mut Entry,
-) -> Result<Effects<'e>> {
-    let mut effects = Effects::new(engine);
-
-    let accepted = while_hashing_files(reader, entry, || {
-        pipeline::write(context, staged, &mut effects)
-    })?;
-    keep(context, accepted, entry)?;
-    Ok(effects)
+pub struct Writing<'w, 'a> {
+    pub context: &'w LoadContext<'a>,
+    pub reader: &'w BatchReader<'w>,
+    /// The source's.
+    pub ledger: &'w Ledger,
+    pub traits: StreamTraits,
+    pub allows_stale: bool,
 }
 
-/// The batch is judged against the vault as it was at its own date, and goes into the journal. Then
-/// the keys that it changes are restated. `ledger` is the whole ledger.
-pub fn write_into_the_past<'a>(
-    context: &LoadContext<'a>,
-    ledger: &'a Ledger,
-    reader: &BatchReader,
-    delivery: &Delivery,
-    staged: StagedBatch<'a>,
-    entry: &mut Entry,
-) -> Result<Effects<'a>> {
-    let LoadContext {
-        engine, txn, route, ..
-    } = *context;
-    let mut revising = Revising::new(engine, txn, ledger, context.ldts);
+impl<'a> Writing<'_, 'a> {
+    pub fn write_as_newest(
+        self,
+        staged: StagedBatch<'a>,
+        entry: &mut Entry,
+    ) -> Result<Effects<'a>> {
+        let Writing {
+            context, reader, ..
+        } = self;
+        let mut effects = Effects::new(context.engine);
 
-    if let Some(replaced) = entry.undoes {
-        let replaced = withdrawable(engine.model(), ledger, replaced)?;
-        check_feeds_the_same(context, ledger, replaced)?;
-        revising.withdraw(replaced)?;
+        let accepted = while_hashing_files(reader, entry, || {
+            pipeline::write(context, staged, &mut effects)
+        })?;
+        self.keep(accepted, entry)?;
+        Ok(effects)
     }
 
-    let (accepted, affected) =
-        while_hashing_files(reader, entry, || pipeline::try_out(context, staged))?;
-    keep(context, accepted, entry)?;
+    /// The batch is judged against the vault as it was at its own date, and goes into the journal. Then
+    /// the keys that it changes are restated. `ledger` is the whole ledger.
+    pub fn write_into_the_past(
+        self,
+        ledger: &'a Ledger,
+        delivery: &Delivery,
+        staged: StagedBatch<'a>,
+        entry: &mut Entry,
+    ) -> Result<Effects<'a>> {
+        let Writing {
+            context, reader, ..
+        } = self;
+        let LoadContext {
+            engine, txn, route, ..
+        } = *context;
+        let mut revising = Revising::new(engine, txn, ledger, context.ldts)?;
+        revising.expect_batch_of(context.source());
 
-    for (&element, affected) in route.targets.iter().zip(affected).rev() {
-        revising.add_affected(element, affected)?;
+        if let Some(replaced) = entry.undoes {
+            let replaced = withdrawable(engine.model(), ledger, replaced)?;
+            check_feeds_the_same(context, ledger, replaced)?;
+            revising.withdraw(replaced)?;
+        }
+
+        let (accepted, affected) =
+            while_hashing_files(reader, entry, || pipeline::try_out(context, staged))?;
+        self.keep(accepted, entry)?;
+
+        for (&element, affected) in route.targets.iter().zip(affected).rev() {
+            revising.add_affected(element, affected)?;
+        }
+        revising.replay(
+            entry,
+            &format!("this batch ({})", list(context.file_names())),
+        )?;
+
+        // An older batch of another scope or window is not late, unless it proves to share keys.
+        let of_source = ledger.standing().filter(|load| load.source == entry.source);
+        if entry.undoes.is_none()
+            && revising.has_touched_later_history()
+            && let Some(newest) = of_source.max_by_key(|load| load.ldts)
+            && let Some(objection) = objection_to_lateness(delivery, newest)
+        {
+            return Err(Refusal::from(objection).into());
+        }
+
+        Ok(revising.effects)
     }
-    revising.replay(
-        entry,
-        &format!("this batch ({})", list(context.file_names())),
-    )?;
 
-    // An older batch of another scope or window is not late, unless it proves to share keys.
-    let of_source = ledger.standing().filter(|load| load.source == entry.source);
-    if entry.undoes.is_none()
-        && revising.has_touched_later_history()
-        && let Some(newest) = of_source.max_by_key(|load| load.ldts)
-        && let Some(objection) = objection_to_lateness(delivery, newest)
-    {
-        return Err(Refusal::from(objection).into());
+    /// Puts an accepted batch into the journal, and its numbers into its entry.
+    fn keep(self, accepted: Accepted, entry: &mut Entry) -> Result<()> {
+        let context = self.context;
+        if !self.allows_stale {
+            check_not_restarted(context, self.ledger, &accepted)?;
+        }
+
+        let batch = accepted.batch;
+        let stale_rows = accepted.stale_rows.count;
+        let statistics = &batch.statistics;
+
+        entry.rows_read = statistics.rows;
+        entry.rows_skipped = statistics.rows_before_window + stale_rows;
+        entry.rows_quarantined = statistics.rows_quarantined;
+
+        let not_loaded = [
+            (
+                statistics.rows_before_window,
+                "skipped, from before the window",
+            ),
+            (stale_rows, "skipped, older than what the vault holds"),
+            (
+                statistics.rows_quarantined,
+                "put into the table `quarantine`",
+            ),
+        ];
+        for (rows, fate) in not_loaded {
+            if rows > 0 {
+                context.note(format!("{} {fate}", count(rows, "row")));
+            }
+        }
+
+        let scopes = entry.scopes.as_deref();
+        let description = Description {
+            traits: self.traits,
+            ..Description::new(
+                context.source(),
+                context.file_names(),
+                context.coverage,
+                scopes,
+            )
+        };
+        if let Some(recording) = &batch.recording {
+            entry.journal.push(recording.save(
+                context.txn,
+                entry.load_id,
+                entry.load_id,
+                description,
+            )?);
+        }
+        Ok(())
     }
-
-    Ok(revising.effects)
 }
 
 /// A load locks only the tables that its source feeds today.
@@ -110,48 +180,4 @@ fn while_hashing_files<T>(
 
     entry.inputs = inputs?;
     Ok(result)
-}
-
-/// Puts an accepted batch into the journal, and its numbers into its entry.
-fn keep(context: &LoadContext, accepted: Accepted, entry: &mut Entry) -> Result<()> {
-    let Accepted { batch, stale_rows } = accepted;
-    let statistics = &batch.statistics;
-
-    entry.rows_read = statistics.rows;
-    entry.rows_skipped = statistics.rows_before_window + stale_rows;
-    entry.rows_quarantined = statistics.rows_quarantined;
-
-    let not_loaded = [
-        (
-            statistics.rows_before_window,
-            "skipped, from before the window",
-        ),
-        (stale_rows, "skipped, older than what the vault holds"),
-        (
-            statistics.rows_quarantined,
-            "put into the table `quarantine`",
-        ),
-    ];
-    for (rows, fate) in not_loaded {
-        if rows > 0 {
-            context.note(format!("{} {fate}", count(rows, "row")));
-        }
-    }
-
-    let scopes = entry.scopes.as_deref();
-    let description = Description::new(
-        context.source(),
-        context.file_names(),
-        context.coverage,
-        scopes,
-    );
-    if let Some(recording) = &batch.recording {
-        entry.journal.push(recording.save(
-            context.txn,
-            entry.load_id,
-            entry.load_id,
-            description,
-        )?);
-    }
-    Ok(())
 }

@@ -5,6 +5,7 @@ mod load;
 mod load_notes;
 mod load_one;
 mod load_snapshot;
+mod load_stream;
 mod load_writing;
 mod rebuild;
 mod run;

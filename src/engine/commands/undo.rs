@@ -48,7 +48,7 @@ pub fn undo(engine: &Engine, load_id: LoadId, reason: Option<&str>) -> Result<En
         ..new_entry(&txn, Action::Undo, load.source.clone(), load.ldts, reason)?
     };
 
-    let mut revising = Revising::new(engine, &txn, &ledger, load.ldts);
+    let mut revising = Revising::new(engine, &txn, &ledger, load.ldts)?;
     revising.withdraw(load)?;
     revising.replay(&entry, &format!("undoing {}", load.describe()))?;
     record(engine, &txn, &revising.effects, &mut entry, started)?;

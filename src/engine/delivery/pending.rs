@@ -287,7 +287,9 @@ impl<'a> Survey<'a> {
     }
 
     fn add(&mut self, ldts: Option<Ldts>, files: &[LandedFile]) {
-        let mut batch = Batch::new().allow_future(self.options.allow_future);
+        let mut batch = Batch::new()
+            .allow_future(self.options.allow_future)
+            .allow_stale(self.options.allow_stale);
         for file in files {
             batch = batch.input(&file.input.name, &file.found.path);
         }

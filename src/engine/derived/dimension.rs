@@ -100,12 +100,14 @@ pub fn reconcile(
     // A dimension with no rows needs all keys, and a scan reads those faster.
     let is_first_build = highest_sk == SurrogateKey::UNKNOWN_MEMBER;
 
-    let mut work = Work::new(workspace);
-    match if is_first_build {
+    let outdated = if is_first_build {
         Outdated::All
     } else {
         outdated
-    } {
+    };
+
+    let mut work = Work::new(workspace);
+    match outdated {
         Outdated::All => work.add(workspace, &reader.all()?, of_history)?,
         Outdated::Keys(keys, business_keys) => {
             work.add(workspace, &reader.of_keys(keys, business_keys)?, of_history)?

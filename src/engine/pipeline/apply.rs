@@ -15,7 +15,9 @@ use crate::hash::{HashKey, Tally};
 use crate::index::TargetIndex;
 use crate::model::Element;
 
+use crate::rules::positions;
 use crate::spill::{Partitions, Record};
+use crate::store::positions::KeyPosition;
 use crate::store::{BulkLoad, CommonValue, Copy, rows};
 
 /// From this many rows on, threads, a bulk load and fresh statistics pay.
@@ -40,6 +42,7 @@ pub fn compare_and_apply(
         redated: Partitions::for_few_records(&context.engine.workspace),
         deferred: Partitions::for_few_records(&context.engine.workspace),
         ended_keys: Partitions::for_few_records(&context.engine.workspace),
+        positions: Partitions::for_few_records(&context.engine.workspace),
         changed_keys: changed_keys.as_ref(),
     };
     let mut findings = Findings::default();
@@ -50,6 +53,14 @@ pub fn compare_and_apply(
     follow_ups
         .ended_keys
         .keys(|keys| rows::end(txn, element, &keys, load_id, ldts))?;
+
+    if positions::are_kept_for(context.source(), element) {
+        context.positions(Some(element)).replace(|add| {
+            follow_ups
+                .positions
+                .peek_all(|record| add(KeyPosition::new(record.hash_key(), record.body)))
+        })?;
+    }
 
     // Autovacuum would analyze the table too, but not before this transaction's next statement.
     if tally.rows as u64 >= MANY_ROWS.max(batch.stored[target].len() / 10) {
@@ -111,7 +122,7 @@ fn copy_changes(
     let mut bulk_load = None;
     if is_large && stored.is_empty() {
         let indexes = engine.model().indexes_of(&element.table);
-        let common = CommonValue::all_of(element, context.ldts, context.load_id);
+        let common = CommonValue::all_of(context.source(), context.ldts, context.load_id);
         bulk_load = BulkLoad::begin(txn, element.layout(), &indexes, &common)?;
     }
     let layout = element.layout();

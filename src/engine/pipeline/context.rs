@@ -8,11 +8,12 @@ use crate::index::{FileIndex, Origin, TargetIndex};
 use crate::journal::{Fingerprinting, JournaledBatch, Previous};
 use crate::ledger::{Coverage, Entry, LoadId};
 use crate::model::{Element, Rsrc, Source};
-use crate::rules::BatchFacts;
 use crate::rules::restatement::Affected;
 use crate::rules::routing::Route;
+use crate::rules::{BatchFacts, positions};
 use crate::source::{BatchReader, DatedBatch, Sink};
 use crate::store::Txn;
+use crate::store::positions::Positions;
 use crate::value::Ldts;
 
 #[derive(Clone, Copy)]
@@ -25,6 +26,8 @@ pub struct LoadContext<'a> {
     pub ldts: Ldts,
     pub load_id: LoadId,
     pub coverage: &'a Coverage,
+    /// The positions of loads before this date have been reset.
+    pub positions_since: Ldts,
 }
 
 #[derive(Clone, Copy)]
@@ -72,6 +75,8 @@ pub struct Guards<'a> {
     pub shrink: bool,
     /// The loads of later files in the batch's series, whose rows it must not overwrite.
     pub later_in_series: &'a [&'a Entry],
+    /// The tables that Debezium's events may be of. With none, any will do.
+    pub tables: &'a [String],
 }
 
 impl<'a> LoadContext<'a> {
@@ -84,7 +89,34 @@ impl<'a> LoadContext<'a> {
     }
 
     pub fn facts(&self, element: &Element) -> BatchFacts {
-        BatchFacts::new(self.source(), element, self.ldts)
+        BatchFacts {
+            ordered_since: positions::stored_orders_since(self.source(), self.positions_since),
+            ..BatchFacts::new(self.source(), element, self.ldts)
+        }
+    }
+
+    /// The positions of a table's groups, or with no table those of a stream's rows.
+    pub fn positions(&self, element: Option<&'a Element>) -> Positions<'a> {
+        Positions {
+            txn: self.txn,
+            source: &self.source().name,
+            table: element.map(|element| &element.table),
+            ordered_by: positions::signature(self.source()),
+            since: self.positions_since,
+            ldts: self.ldts,
+        }
+    }
+
+    /// The same, if earlier batches have left any.
+    pub fn earlier_positions(&self, element: Option<&'a Element>) -> Result<Option<Positions<'a>>> {
+        let positions = self.positions(element);
+        let are_kept = match element {
+            Some(element) => positions::are_kept_for(self.source(), element),
+            None => positions::are_kept_for_rows(self.source()),
+        };
+        let exist = are_kept && positions.exist()?;
+
+        Ok(exist.then_some(positions))
     }
 
     /// Only an arriving batch has any.

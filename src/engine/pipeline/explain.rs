@@ -13,9 +13,10 @@ pub fn explain(context: &LoadContext, element: &Element, conflict: &Conflict) ->
         None => "a row in the vault".into(),
     };
 
-    let order_them = match element.order() {
-        Some(_) => "give them different values of `order_by`",
-        None => "keep one, or give the source an `order_by`",
+    let order_them = if context.source().order.is_empty() {
+        "keep one, or give the source an `order_by`"
+    } else {
+        "give them different values of `order_by`, or add `$line` to it"
     };
 
     match conflict.contradiction {

@@ -5,6 +5,7 @@ use super::explain::explain;
 use super::rejected::RejectedRows;
 use crate::error::Result;
 use crate::hash::HashKey;
+use crate::index::Origin;
 use crate::model::{Element, Storage};
 use crate::rules::shrink::LiveRows;
 use crate::rules::{Conflict, Decision};
@@ -15,7 +16,7 @@ use crate::value::Ldts;
 pub struct Findings {
     pub live_rows: LiveRows,
     /// Rows that were older by `order_by` than the stored version.
-    pub stale_rows: u64,
+    pub stale_rows: Vec<Origin>,
     /// Rows of a transactional link that a snapshot lacks.
     pub lacking_rows: u64,
     /// A stored row that is newer than the batch, and that a change would have to come before.
@@ -43,7 +44,7 @@ impl Findings {
         element: &Element,
         decision: &Decision,
     ) -> Result<()> {
-        self.stale_rows += decision.stale_rows;
+        self.stale_rows.extend(&decision.stale_rows);
 
         if element.storage() != Storage::Transactions {
             let Decision {
@@ -85,7 +86,7 @@ impl Findings {
     /// Adds what another thread has found.
     pub fn merge(&mut self, other: Findings) {
         self.live_rows.merge(other.live_rows);
-        self.stale_rows += other.stale_rows;
+        self.stale_rows.extend(other.stale_rows);
         self.lacking_rows += other.lacking_rows;
         self.behind = self.behind.max(other.behind);
         self.overwritten = self.overwritten.max(other.overwritten);

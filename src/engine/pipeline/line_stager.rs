@@ -3,6 +3,7 @@
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::context::{LoadContext, Purpose};
+use super::events::{CollectedEvents, EventCollector};
 use super::rejected::RejectedRows;
 use super::row_stager::RowStager;
 use super::set_aside::{Ground, SetAsideLine};
@@ -15,6 +16,7 @@ use crate::journal::{Fingerprint, Recorder, Recording};
 use crate::rules::Operation;
 use crate::rules::admission::LineKind;
 use crate::rules::shortcut::{KeyPrefix, UnchangedRows, tables_with_prefixes, unchanged_rows};
+use crate::rules::stream_traits;
 use crate::rules::window::{self, Side};
 use crate::source::{Faults, Sink};
 use crate::spill::Writer;
@@ -24,6 +26,8 @@ pub struct LineStager<'a> {
     context: &'a LoadContext<'a>,
     rejected: &'a RejectedRows,
     rows: RowStager<'a>,
+    /// A stream's good lines go here, and are staged later.
+    events: Option<EventCollector<'a>>,
     hasher: Hasher,
     set_aside: Writer<'a>,
     recorder: Option<Recorder<'a>>,
@@ -43,6 +47,7 @@ impl<'a> LineStager<'a> {
         context: &'a LoadContext<'a>,
         rejected: &'a RejectedRows,
         batch: &'a StagedBatch,
+        events: Option<&'a CollectedEvents>,
     ) -> Self {
         let route = context.route;
         let mut tables_of_all_rows: Vec<TargetIndex> =
@@ -54,6 +59,7 @@ impl<'a> LineStager<'a> {
             context,
             rejected,
             rows: RowStager::new(context, &batch.staged),
+            events: events.map(|events| events.collector(context.source())),
             hasher: Hasher::default(),
             set_aside: batch.set_aside.writer(),
             recorder: batch.recording.as_ref().map(Recording::recorder),
@@ -70,6 +76,9 @@ impl<'a> LineStager<'a> {
     pub fn finish(self, statistics: &mut BatchStatistics, faults: &mut Faults) -> Result<()> {
         self.rows.finish()?;
         self.set_aside.finish()?;
+        if let Some(events) = self.events {
+            events.finish()?;
+        }
         if let Some(recorder) = self.recorder {
             recorder.finish()?;
         }
@@ -162,6 +171,10 @@ impl<'a> LineStager<'a> {
 
     #[inline]
     fn take_row(&mut self, line: &Line, kind: LineKind) -> Result<()> {
+        if let Some(events) = &mut self.events {
+            return events.add(line);
+        }
+
         match kind {
             LineKind::Row => self.rows.stage(line, Operation::Upsert),
             LineKind::Deletion => self.rows.stage(line, Operation::Delete),
@@ -180,7 +193,7 @@ impl<'a> LineStager<'a> {
             return Ok(());
         }
         if line.was_quarantined {
-            return self.rows.stage(line, Operation::Keep);
+            return self.keep_keys(line);
         }
 
         self.statistics.rows_quarantined += 1;
@@ -195,8 +208,17 @@ impl<'a> LineStager<'a> {
         match self.context.purpose {
             // A row that was accepted stays so. It is left out only where its key is faulty.
             Purpose::Replay { .. } => self.take_row(line, kind),
-            Purpose::Arrival { .. } | Purpose::Compare => self.rows.stage(line, Operation::Keep),
+            Purpose::Arrival { .. } | Purpose::Compare => self.keep_keys(line),
         }
+    }
+
+    /// For a line in quarantine, which must not look like a deletion.
+    fn keep_keys(&mut self, line: &Line) -> Result<()> {
+        if let Some(events) = &mut self.events {
+            events.add_quarantined(line)?;
+        }
+
+        self.rows.stage(line, Operation::Keep)
     }
 
     /// Notes a bad row that cannot be quarantined, and returns whether this is one.
@@ -232,6 +254,12 @@ impl Sink for LineStager<'_> {
 
         let kind = self.rows.admission.admit(line);
         self.note_extent(line, kind);
+
+        let source = self.context.source();
+        stream_traits::check_table(source, self.context.guards().tables, line);
+        if line.faults.is_empty() {
+            self.statistics.order_lengths.add(source, line);
+        }
 
         if let Some(reason) = self.rejected.reason(line.origin)? {
             line.faults.push(Fault {

@@ -8,6 +8,8 @@
 //! `write` runs steps 2 to 4 for one table after the other. For a batch that changes the past,
 //! `trial` takes the place of step 4, and only notes the keys that would change.
 //!
+//! A change stream's `events` are put into order between reading and hashing.
+//!
 //! `shortcut` and `narrowing` leave out the keys that are as they were in the snapshot before.
 //!
 //! Between the steps, rows wait in [`Partitions`](crate::spill::Partitions), in the form that `records` gives them.
@@ -18,6 +20,7 @@ mod apply;
 mod compare;
 mod context;
 mod deferred;
+mod events;
 mod explain;
 mod fetch;
 mod findings;
@@ -27,12 +30,16 @@ mod narrowing;
 mod records;
 mod rejected;
 mod row_stager;
+mod scope_test;
 mod set_aside;
 mod shortcut;
 mod stage;
 mod staged_batch;
+mod stale_rows;
 mod statistics;
+mod stored_rows;
 mod table_writer;
+mod touched;
 mod trial;
 mod write;
 

@@ -17,6 +17,7 @@ const IS_DELETED: u8 = 1;
 const IS_COVERED: u8 = 2;
 const HAS_SCOPE: u8 = 4;
 const HAS_ROWS_BEFORE: u8 = 8;
+const IS_POSITION: u8 = 16;
 
 /// Which parts an element's records have. There are millions of them, so they carry nothing else.
 #[derive(Clone, Copy)]
@@ -128,6 +129,7 @@ impl RecordForm {
             seq: if self.has_counter { 0 } else { number },
             counter: if self.has_counter { number } else { 0 },
             is_deleted: flags & IS_DELETED != 0,
+            is_position: flags & IS_POSITION != 0,
             covered: (flags & IS_COVERED != 0).then_some(placement),
         }
     }
@@ -150,6 +152,7 @@ impl RecordForm {
         out.push(
             flag(row.is_deleted, IS_DELETED)
                 | flag(row.covered.is_some(), IS_COVERED)
+                | flag(row.is_position, IS_POSITION)
                 | flag(scope.is_some(), HAS_SCOPE)
                 | flag(rows_before.is_some(), HAS_ROWS_BEFORE),
         );
@@ -235,7 +238,7 @@ impl<'a> StagedWriter<'a> {
             Storage::Counters | Storage::Transactions => false,
             // The repeat of a row that turns out to be bad must be quarantined with it.
             Storage::Keys => !(source.quarantine && grouping::may_collide(element)),
-            Storage::Versions => !source.quarantine && source.order_by.is_none(),
+            Storage::Versions => !source.quarantine && source.order.is_empty(),
         }
     }
 

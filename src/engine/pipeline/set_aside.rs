@@ -19,6 +19,8 @@ pub enum Ground {
     BadRow,
     /// A load only counts these. A comparison lists them.
     BeforeWindow,
+    /// An event that is older than one in an earlier batch. The same holds for these.
+    Stale,
 }
 
 impl<'a> SetAsideLine<'a> {
@@ -28,7 +30,7 @@ impl<'a> SetAsideLine<'a> {
 
         writer.push(&key, |out| {
             out.extend(self.origin.0.to_ne_bytes());
-            out.push(u8::from(self.ground == Ground::BadRow));
+            out.push(self.ground as u8);
             put_bytes(self.reason.as_bytes(), out);
             put_bytes(self.raw.as_bytes(), out);
         })
@@ -40,8 +42,9 @@ impl<'a> SetAsideLine<'a> {
         SetAsideLine {
             origin: Origin(u64::from_ne_bytes(body.array())),
             ground: match body.byte() {
-                0 => Ground::BeforeWindow,
-                _ => Ground::BadRow,
+                0 => Ground::BadRow,
+                1 => Ground::BeforeWindow,
+                _ => Ground::Stale,
             },
             reason: body.text(),
             raw: body.text(),

@@ -77,7 +77,7 @@ pub fn complete(
 }
 
 fn is_worthwhile(context: &LoadContext, previous: &Previous, batch: &StagedBatch) -> Result<bool> {
-    // The shrink guard must then count all stored rows.
+    // A snapshot of under half the size may trip the shrink guard, which needs all stored rows.
     if batch.statistics.rows * 2 < previous.header.rows {
         return Ok(false);
     }

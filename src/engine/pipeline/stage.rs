@@ -3,10 +3,13 @@
 use typed_index_collections::TiVec;
 
 use super::context::{LoadContext, Purpose};
+use super::events::{CollectedEvents, stage_events};
+use super::findings::Findings;
 use super::line_stager::LineStager;
 use super::rejected::RejectedRows;
 use super::staged_batch::StagedBatch;
 use super::statistics::BatchStatistics;
+use super::touched::Touched;
 use super::{fetch, shortcut};
 use crate::error::Result;
 use crate::index::TargetIndex;
@@ -49,6 +52,8 @@ fn read<'a>(context: &LoadContext<'a>, rejected: &RejectedRows) -> Result<Staged
         staged: partitions_for_each_table(context),
         stored: partitions_for_each_table(context),
         dirty_keys: context.route.targets.iter().map(|_| None).collect(),
+        touched: Touched::new(workspace),
+        findings: Findings::default(),
         set_aside: Partitions::for_few_records(workspace),
         recording: match context.purpose {
             Purpose::Arrival { fingerprinting, .. } => {
@@ -58,10 +63,15 @@ fn read<'a>(context: &LoadContext<'a>, rejected: &RejectedRows) -> Result<Staged
         },
     };
 
+    let events = context
+        .source()
+        .stream()
+        .map(|_| CollectedEvents::new(workspace));
+
     // A full snapshot needs all stored rows whatever it holds, so they can come while it is read.
     batch.statistics = std::thread::scope(|scope| {
         let fetching = scope.spawn(|| fetch::whole_tables(context, &batch.stored));
-        let read = read_lines(context, rejected, &batch);
+        let read = read_lines(context, rejected, &batch, events.as_ref());
         let fetched = join(fetching);
 
         let statistics = read?;
@@ -69,6 +79,13 @@ fn read<'a>(context: &LoadContext<'a>, rejected: &RejectedRows) -> Result<Staged
         Result::<_>::Ok(statistics)
     })?;
 
+    if let Some(events) = &events {
+        stage_events(context, events, &mut batch)?;
+        batch
+            .findings
+            .faults
+            .check(|origin| context.place(origin))?;
+    }
     Ok(batch)
 }
 
@@ -83,9 +100,10 @@ fn read_lines(
     context: &LoadContext,
     rejected: &RejectedRows,
     batch: &StagedBatch,
+    events: Option<&CollectedEvents>,
 ) -> Result<BatchStatistics> {
     let mut stagers: Vec<LineStager> = (0..context.engine.workspace.threads)
-        .map(|_| LineStager::new(context, rejected, batch))
+        .map(|_| LineStager::new(context, rejected, batch, events))
         .collect();
     context.read_lines(&mut stagers)?;
 

@@ -3,7 +3,9 @@
 use typed_index_collections::TiVec;
 
 use super::context::LoadContext;
+use super::findings::Findings;
 use super::statistics::BatchStatistics;
+use super::touched::Touched;
 use crate::hash::HashKey;
 use crate::index::TargetIndex;
 use crate::journal::Recording;
@@ -19,6 +21,10 @@ pub struct StagedBatch<'a> {
     pub stored: TiVec<TargetIndex, Partitions<'a>>,
     /// For each table, the only keys that can change, if those are known. They are sorted.
     pub dirty_keys: TiVec<TargetIndex, Option<Vec<HashKey>>>,
+    /// The rows of the source that its events are about.
+    pub touched: Touched<'a>,
+    /// What putting its events into order has shown.
+    pub findings: Findings,
     /// Its [`SetAsideLine`](super::SetAsideLine)s.
     pub set_aside: Partitions<'a>,
     /// What the journal is to keep of a batch that arrives.

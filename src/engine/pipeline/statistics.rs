@@ -6,6 +6,7 @@ use crate::index::FileIndex;
 use crate::model::Source;
 use crate::rules::scopes::Scopes;
 use crate::rules::shrink::EarliestValues;
+use crate::rules::stream_traits::OrderLengths;
 
 #[derive(Default)]
 pub struct BatchStatistics {
@@ -16,6 +17,7 @@ pub struct BatchStatistics {
     pub content_by_file: BTreeMap<FileIndex, u128>,
     pub scopes: Scopes,
     pub earliest: EarliestValues,
+    pub order_lengths: OrderLengths,
 }
 
 impl BatchStatistics {
@@ -42,6 +44,7 @@ impl BatchStatistics {
             self.add_content(file, content);
         }
 
+        self.order_lengths.merge(other.order_lengths);
         self.scopes.merge(other.scopes);
         if let Some(column) = source.window_column() {
             self.earliest

@@ -13,7 +13,7 @@ use crate::index::{FieldRange, RoleIndex, TargetIndex};
 use crate::model::{Element, Table};
 use crate::rules::admission::KeyedRow;
 use crate::rules::grouping::{self, Grouper};
-use crate::rules::{Change, Decision, Deletion, Operation, StagedRow, Version};
+use crate::rules::{Change, Decision, Deletion, Operation, StagedRow, Version, positions};
 use crate::spill::{Partitions, Writer};
 use crate::store::{Encoder, TechnicalColumns};
 use crate::value::{Fields, Ldts, nfc};
@@ -26,6 +26,8 @@ pub struct FollowUps<'a> {
     pub redated: Partitions<'a>,
     /// The keys whose stored version gets its end date.
     pub ended_keys: Partitions<'a>,
+    /// The groups' new positions, where no new row shows them.
+    pub positions: Partitions<'a>,
     /// The keys that got a row, if a dimension needs to know.
     pub changed_keys: Option<&'a Partitions<'a>>,
 }
@@ -43,6 +45,8 @@ pub struct TableWriter<'a> {
     deferred: Writer<'a>,
     redated: Writer<'a>,
     ended_keys: Writer<'a>,
+    /// There is none if the table keeps no positions.
+    positions: Option<Writer<'a>>,
     changed_keys: Option<Writer<'a>>,
     tally: Tally,
     findings: Findings,
@@ -87,6 +91,8 @@ impl<'a> TableWriter<'a> {
             deferred: follow_ups.deferred.writer(),
             redated: follow_ups.redated.writer(),
             ended_keys: follow_ups.ended_keys.writer(),
+            positions: positions::are_kept_for(context.source(), element)
+                .then(|| follow_ups.positions.writer()),
             changed_keys: follow_ups.changed_keys.map(Partitions::writer),
             tally: Tally::default(),
             findings: Findings::default(),
@@ -101,6 +107,9 @@ impl<'a> TableWriter<'a> {
         self.deferred.finish()?;
         self.redated.finish()?;
         self.ended_keys.finish()?;
+        if let Some(positions) = self.positions {
+            positions.finish()?;
+        }
         if let Some(changed_keys) = self.changed_keys {
             changed_keys.finish()?;
         }
@@ -309,12 +318,19 @@ impl<'a> TableWriter<'a> {
 
 impl ChangeSink for TableWriter<'_> {
     #[inline]
-    fn take(&mut self, _: HashKey, decision: &Decision, out: &mut Vec<u8>) -> Result<()> {
+    fn take(&mut self, group: HashKey, decision: &Decision, out: &mut Vec<u8>) -> Result<()> {
         self.findings.add(self.context, self.element, decision)?;
 
         // The batch will be refused, and these rows might break the primary key first.
         if decision.behind.is_some() {
             return Ok(());
+        }
+
+        if let Some(writer) = &mut self.positions
+            && let Some(position) =
+                positions::position_to_store(self.context.source(), self.element, decision)
+        {
+            writer.push(&group, |out| out.extend(position))?;
         }
 
         for change in &decision.changes {

@@ -10,11 +10,14 @@ use super::rejected::RejectedRows;
 use super::set_aside::SetAsideLine;
 use super::stage::{stage, stage_without};
 use super::staged_batch::StagedBatch;
+use super::stale_rows::StaleRows;
 use super::{fetch, guards, trial};
 use crate::engine::effects::Effects;
 use crate::engine::handle::Progress;
 use crate::error::Result;
 use crate::index::{Origin, TargetIndex};
+use crate::model::Tie;
+use crate::rules::positions;
 use crate::rules::restatement::Affected;
 use crate::source::Faults;
 use crate::store::quarantine::{self, QuarantinedRow};
@@ -22,14 +25,13 @@ use crate::store::quarantine::{self, QuarantinedRow};
 /// An arriving batch that has passed the guards, and whose bad rows are in quarantine.
 pub struct Accepted<'a> {
     pub batch: StagedBatch<'a>,
-    /// Rows that were older by `order_by` than the stored version.
-    pub stale_rows: u64,
+    pub stale_rows: StaleRows,
 }
 
 /// What one go through the tables has shown.
 #[derive(Default)]
 struct Round {
-    stale_rows: u64,
+    stale_rows: StaleRows,
     rejected: RejectedRows,
 }
 
@@ -46,6 +48,7 @@ pub fn write<'a>(
         |batch, target, written| compare_and_apply(context, batch, target, written),
     )?;
 
+    save_positions(context, &accepted.batch)?;
     effects.merge(written);
     Ok(accepted)
 }
@@ -81,6 +84,16 @@ pub fn replay(
         compare_and_apply(context, &batch, target, effects)
     })?;
 
+    // Hubs and links do not depend on positions, and may be restated without the other tables.
+    if context
+        .route
+        .targets
+        .iter()
+        .any(|element| !element.stores_only_keys())
+    {
+        save_positions(context, &batch)?;
+    }
+
     if let Purpose::Replay {
         is_new_to_a_table: true,
         ..
@@ -109,9 +122,12 @@ fn accept<'a, T>(
     let mut rejected = RejectedRows::default();
     loop {
         let mut collected = new_collection();
-        let round = each_table(context, &batch, |target| {
+        let mut round = each_table(context, &batch, |target| {
             with_table(&batch, target, &mut collected)
         })?;
+        round
+            .rejected
+            .merge(std::mem::take(&mut batch.findings.rejected));
 
         if round.rejected.are_all_in(&rejected) {
             store_quarantined_rows(context, &batch, &RejectedRows::default())?;
@@ -152,14 +168,27 @@ fn each_table(
         let findings = with_table(target)?;
         guards::check_table(context, element, &batch.statistics, &findings)?;
 
-        // A row is mostly stale in all of its satellites, and must not count for each.
-        round.stale_rows = round.stale_rows.max(findings.stale_rows);
+        // An event that is news for its own row is not skipped, whatever other rows have said since.
+        let source = context.source();
+        let is_shared_by_events = source.stream().is_some() && source.tie(element) == Tie::Shared;
+        if positions::is_subject_to_order(element) && !is_shared_by_events {
+            round.stale_rows.add(findings.stale_rows);
+        }
         round.rejected.merge(findings.rejected);
         faults.merge(findings.faults);
     }
 
     faults.check(|origin| context.place(origin))?;
+    round.stale_rows.add_events(&batch.findings.stale_rows);
     Ok(round)
+}
+
+fn save_positions(context: &LoadContext, batch: &StagedBatch) -> Result<()> {
+    if !positions::are_kept_for_rows(context.source()) {
+        return Ok(());
+    }
+
+    batch.touched.save(&context.positions(None))
 }
 
 /// Stores the lines that staging has set aside, and some more whose text is not at hand.

@@ -227,7 +227,7 @@ impl OldLoad<'_> {
                 Unreadable::Row => true,
             };
             // A deletion needs only its key.
-            if !cdc::is_deletion(&old.source, &line.row) {
+            if cdc::kind_of_row(&old.source, &line.row) == cdc::EventKind::Upsert {
                 line.faults
                     .extend(file_line.faults.into_iter().filter(concerns_new_column));
             }

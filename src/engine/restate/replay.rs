@@ -8,13 +8,14 @@ use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
 use crate::engine::pipeline::{self, Lines, LoadContext, Narrowing, Purpose};
 use crate::error::{Error, Refusal, Result, list};
-use crate::index::{Origin, TargetIndex};
+use crate::index::{ColumnIndex, Origin, TargetIndex};
 use crate::journal::{BatchRows, Conversion, JournaledBatch, Reader, RowTest, read_header};
 use crate::ledger::{Coverage, Entry, Ledger};
-use crate::model::{Delivery, Element, Source};
+use crate::model::{Delivery, Element, Order, Source, Storage, Tie};
 use crate::rules::admission::Admission;
 use crate::rules::coverage::CoverageFields;
 use crate::rules::grouping::Grouper;
+use crate::rules::positions;
 use crate::rules::restatement::Affected;
 use crate::rules::routing::Route;
 use crate::store::Txn;
@@ -107,6 +108,7 @@ impl<'a> Replay<'a> {
             ldts: load.ldts,
             load_id: load.load_id,
             coverage: &conversion.description.coverage,
+            positions_since: positions::counted_since(self.ledger, &conversion.source, load.ldts),
         };
         pipeline::replay(&context, narrowing, effects)
     }
@@ -150,9 +152,10 @@ impl<'a> Replay<'a> {
                 .find(|own| own.element.table == element.table)
         };
 
-        // Only all of a snapshot's rows show which scopes it covers.
+        // Only all of a snapshot's rows show which scopes it covers, and only all events which count.
+        let needs_all = !source.scope.is_empty() || source.stream().is_some();
         let mut tables = self.engine.model().fed_by(source).filter_map(restated);
-        if !source.scope.is_empty() || tables.any(|table| matches!(table.affected, Affected::All)) {
+        if needs_all || tables.any(|table| matches!(table.affected, Affected::All)) {
             return readers.of_all_rows.batch(journal);
         }
 
@@ -160,7 +163,7 @@ impl<'a> Replay<'a> {
         let plain = Source {
             delivery: Delivery::Delta,
             window: None,
-            order_by: None,
+            order: Order::default(),
             ..source.clone()
         };
         let route = Route::direct(self.engine.model(), &plain, |element| {
@@ -220,16 +223,22 @@ pub fn conversion(engine: &Engine, txn: &Txn, ledger: &Ledger, load: &Entry) -> 
 
 /// A snapshot may have had a scope or window that an element of today's model has no columns for.
 fn check_can_tell_coverage(source: &Source, element: &Element, load: &Entry) -> Result<()> {
-    let needs_coverage = source.is_snapshot() && element.traits().notices_absence;
-    if !needs_coverage || CoverageFields::of(source, element).is_some() {
-        return Ok(());
-    }
+    let columns: Vec<ColumnIndex> = if source.is_snapshot() {
+        if !element.traits().notices_absence || CoverageFields::of(source, element).is_some() {
+            return Ok(());
+        }
+        source.coverage_columns().collect()
+    } else {
+        if element.storage() != Storage::Counters
+            || source.tie(element) != Tie::Shared
+            || source.stream().is_none()
+        {
+            return Ok(());
+        }
+        source.identity().to_vec()
+    };
 
-    let columns = list(
-        source
-            .coverage_columns()
-            .map(|column| &source.columns[column].name),
-    );
+    let columns = list(columns.iter().map(|&column| &source.columns[column].name));
     Err(Refusal::NotInJournal {
         table: element.table.to_string(),
         load: load.describe(),

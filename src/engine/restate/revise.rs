@@ -1,17 +1,18 @@
 //! Restating after a batch has come late, or a load has been replaced or undone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::replay::{Replay, TableReplay};
 use super::rewind::{groups_of_load, remove_rows_of_load, rewind};
 use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
-use crate::error::Result;
+use crate::error::{Refusal, Result};
 use crate::hash::Tally;
-use crate::ledger::{Action, Digest, Entry, Ledger};
-use crate::model::{Element, Ident};
+use crate::journal::{JournalDelivery, read_header};
+use crate::ledger::{Action, Digest, Entry, JournalRef, Ledger};
+use crate::model::{Element, Ident, Source};
 use crate::rules::restatement::{self, Affected, Revision};
-use crate::store::{Txn, quarantine};
+use crate::store::{Txn, positions, quarantine};
 use crate::value::Ldts;
 
 /// A change to the batches of one load date, while it is under way.
@@ -24,13 +25,27 @@ pub struct Revising<'a> {
     withdrawn: Option<&'a Entry>,
     /// The tables that the arriving batch feeds.
     fed: Vec<&'a Element>,
+    /// The sources with a batch at or after `ldts` whose result depends on their earlier batches. All
+    /// of their keys are restated.
+    chained_sources: BTreeSet<String>,
     affected: BTreeMap<&'a Ident, Affected>,
     pub effects: Effects<'a>,
 }
 
 impl<'a> Revising<'a> {
-    pub fn new(engine: &'a Engine, txn: &'a Txn, ledger: &'a Ledger, ldts: Ldts) -> Self {
-        Revising {
+    pub fn new(engine: &'a Engine, txn: &'a Txn, ledger: &'a Ledger, ldts: Ldts) -> Result<Self> {
+        let mut chained_sources = BTreeSet::new();
+        for load in ledger.standing().filter(|load| load.ldts >= ldts) {
+            if !chained_sources.contains(&load.source)
+                && let Some(journal) = ledger.journal(load.load_id)
+                && is_chained(txn, journal)?
+            {
+                chained_sources.insert(load.source.clone());
+            }
+        }
+
+        Ok(Revising {
+            chained_sources,
             engine,
             txn,
             ledger,
@@ -39,6 +54,13 @@ impl<'a> Revising<'a> {
             fed: Vec::new(),
             affected: BTreeMap::new(),
             effects: Effects::of_restatement(engine, ledger),
+        })
+    }
+
+    /// Says which source the arriving batch is of.
+    pub fn expect_batch_of(&mut self, source: &Source) {
+        if JournalDelivery::of(source).chains_batches(source.order.spans_batches()) {
+            self.chained_sources.insert(source.name.to_string());
         }
     }
 
@@ -46,6 +68,9 @@ impl<'a> Revising<'a> {
     pub fn withdraw(&mut self, load: &'a Entry) -> Result<()> {
         self.withdrawn = Some(load);
         quarantine::remove(self.txn, load.load_id)?;
+        if self.chained_sources.contains(&load.source) {
+            positions::remove(self.txn, &load.source, load.ldts)?;
+        }
 
         // A satellite's groups are found through its link, so children go first.
         for element in self.engine.model().elements.iter().rev() {
@@ -72,11 +97,7 @@ impl<'a> Revising<'a> {
 
     /// Takes more groups of a table back to before the load date.
     fn affect(&mut self, element: &'a Element, mut groups: Affected) -> Result<()> {
-        // A transactional link is rewound too, and then no longer shows its keys' driving keys.
-        let has_rewound_link = element
-            .parent()
-            .is_some_and(|link| !link.stores_only_keys());
-        if has_rewound_link && !element.driving_key().is_empty() {
+        if self.must_restate_all(element) {
             groups = Affected::All;
         }
 
@@ -93,6 +114,18 @@ impl<'a> Revising<'a> {
             groups = Affected::All;
         }
         rewind(self.txn, element, &groups, self.ldts, &mut self.effects)
+    }
+
+    fn must_restate_all(&self, element: &Element) -> bool {
+        // A transactional link is rewound too, and then no longer shows its keys' driving keys.
+        let has_rewound_link = element
+            .parent()
+            .is_some_and(|link| !link.stores_only_keys());
+        let has_lost_groups = has_rewound_link && !element.driving_key().is_empty();
+
+        let mut sources = element.sources.iter();
+        let is_chained = sources.any(|own| self.chained_sources.contains(&**own));
+        has_lost_groups || (is_chained && !element.stores_only_keys())
     }
 
     /// Removes the withdrawn load's rows from hubs and links. Until now, their satellites have needed
@@ -184,5 +217,19 @@ impl<'a> Revising<'a> {
         let mut ledger = self.ledger.clone();
         ledger.extend(vec![provisional], Vec::new());
         ledger
+    }
+}
+
+/// A damaged batch may be the very one that is taken back, so that must not fail here.
+fn is_chained(txn: &Txn, journal: &JournalRef) -> Result<bool> {
+    match read_header(txn, journal) {
+        Ok(header) => {
+            let description = header.description;
+            Ok(description
+                .delivery
+                .chains_batches(!description.order_by.is_empty()))
+        }
+        Err(error) if matches!(error.refusal(), Some(Refusal::Damaged(_))) => Ok(true),
+        Err(error) => Err(error),
     }
 }

@@ -9,6 +9,7 @@ use crate::index::{ColumnIndex, InputIndex};
 use crate::model::ident::Ident;
 use crate::model::source::Column;
 use crate::model::spec;
+use crate::model::stream::Debezium;
 use crate::model::yaml::File;
 use crate::model::yaml::forms::{Either, Parsed, Text};
 use crate::value::{Type, time};
@@ -27,11 +28,29 @@ impl<'a> Columns<'a> {
         let written = entry.spec.columns.0.iter();
         let columns = written.map(|(name, form)| column(entry, name, form));
 
+        let mut all: TiVec<ColumnIndex, Column> = columns.collect::<Result<_>>()?;
+
+        if entry.spec.is_debezium() {
+            all.push(Column::plain(Debezium::OPERATION, Type::Text));
+            all.push(Column::plain(Debezium::TABLE, Type::Text));
+
+            if entry.spec.order_by.is_none() {
+                all.push(Column::plain(Debezium::POSITION, Type::Text));
+            }
+        }
+
         Ok(Columns {
             file: entry.file,
             source: &entry.name,
-            all: columns.collect::<Result<_>>()?,
+            all,
         })
+    }
+
+    /// One of the columns that the source's format has added.
+    pub fn added(&self, name: &str) -> ColumnIndex {
+        let column = self.all.position(|column| *column.name == *name);
+
+        column.expect("the format adds this column")
     }
 
     /// What a name that is not found should have been.
@@ -129,6 +148,7 @@ fn check_not_reserved(entry: &Entry<spec::Source>, name: &Text) -> Result<()> {
     let owner = match name.as_str() {
         "ldts" | "rsrc" | "load_id" => "every vault table",
         name if SYSTEM_COLUMNS.contains(&name) => "every PostgreSQL table",
+        Debezium::OPERATION | Debezium::POSITION | Debezium::TABLE => "`format: debezium`",
         _ => return Ok(()),
     };
 

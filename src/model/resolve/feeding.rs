@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::entry::Entry;
+use super::stream;
 use crate::error::Result;
 use crate::index::FieldIndex;
 use crate::model::element::Element;
 use crate::model::ident::Ident;
-use crate::model::source::{Delivery, Source};
+use crate::model::source::Source;
 use crate::model::spec;
 use crate::model::traits::Storage;
 
@@ -26,10 +27,11 @@ pub fn complete(
     }
 
     mark_key_columns(source, &fed);
+    stream::complete(source, entry, &fed)?;
 
     // The rest is about deletions, which only some tables record.
     fed.retain(|element| element.traits().notices_absence);
-    find_deleted_element(source, entry, &fed)?;
+
     for element in &fed {
         check_coverage_columns(source, entry, element)?;
     }
@@ -60,34 +62,6 @@ fn mark_key_columns(source: &mut Source, fed: &[Arc<Element>]) {
     for &column in &source.scope {
         source.columns[column].is_key = true;
     }
-}
-
-/// Fills in the element whose key a CDC deletion removes.
-fn find_deleted_element(
-    source: &mut Source,
-    entry: &Entry<spec::Source>,
-    recording: &[Arc<Element>],
-) -> Result<()> {
-    let Delivery::Cdc { of, .. } = &mut source.delivery else {
-        return Ok(());
-    };
-    let Some(operation) = &entry.spec.operation else {
-        return Ok(());
-    };
-
-    let keyed = recording
-        .iter()
-        .map(|own| own.parent().unwrap_or(own).clone());
-    let keyed: Vec<Arc<Element>> = keyed.collect();
-    let what = "a reference of this source, or a hub or link with a satellite from it, which \
-                could record the deletion";
-
-    *of = Some(
-        entry
-            .file
-            .find_element(&operation.of, what, &keyed, |_| true)?,
-    );
-    Ok(())
 }
 
 /// A partial snapshot deletes only inside its scope and window. So a table must be able to tell

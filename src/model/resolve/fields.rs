@@ -153,7 +153,7 @@ impl FieldList {
     /// The field that stores the source's `order_by`. Unless the model lists it, it is added as an
     /// untracked one.
     pub fn add_order(&mut self, source: &Source) -> Option<FieldIndex> {
-        let Column { name, ty, .. } = &source.columns[source.order_by?];
+        let Column { name, ty, .. } = &source.columns[source.stored_order()?];
         if let Some(listed) = self.own_field(name) {
             return Some(listed);
         }

@@ -5,9 +5,9 @@ use crate::model::ident::Ident;
 use crate::model::indexes::{Index, MOST_INDEX_COLUMNS};
 use crate::model::table::Table;
 use crate::model::yaml::File;
-use crate::model::yaml::forms::{List, Names, Text};
+use crate::model::yaml::forms::{Group, List, Text};
 
-pub fn resolve(file: &File, declared: Option<&List<Names>>, table: &Table) -> Result<Vec<Index>> {
+pub fn resolve(file: &File, declared: Option<&List<Group>>, table: &Table) -> Result<Vec<Index>> {
     let mut indexes = Vec::new();
 
     for names in declared.iter().flat_map(|list| &list.0) {
@@ -18,7 +18,11 @@ pub fn resolve(file: &File, declared: Option<&List<Names>>, table: &Table) -> Re
             ));
         }
 
-        let columns = names.value.0.iter().map(|name| column(file, name, table));
+        let columns = names
+            .value
+            .0
+            .iter()
+            .map(|name| column(file, &names.with(name.clone()), table));
         indexes.push(Index::new(table, columns.collect::<Result<Vec<_>>>()?));
     }
 

@@ -117,11 +117,12 @@ fn problem(
             "a counter or transactional link and its satellites have one source; make a link for \
              each",
         ),
+        LinkKind::Counter if source.stream().is_some() => None,
         LinkKind::Counter if !source.is_snapshot() => Some(
-            "a counter link needs `delivery: snapshot`, to see what is gone; for a delta use a \
-             transactional link or a satellite",
+            "a counter link needs `delivery: snapshot` or `cdc`, to see what is gone; for a delta \
+             use a transactional link or a satellite",
         ),
-        LinkKind::Counter if source.order_by.is_some() => Some(
+        LinkKind::Counter if !source.order.is_empty() => Some(
             "a counter link would count every version that `order_by` allows as a row; feed it \
              from a source without that",
         ),

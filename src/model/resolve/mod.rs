@@ -24,5 +24,6 @@ mod reference;
 mod satellite;
 mod source;
 mod steps;
+mod stream;
 
 pub use steps::model;

@@ -105,11 +105,12 @@ fn set_rule(entry: &Entry<spec::Satellite>, source: &Source) -> Result<SetRule> 
 
     // With `order_by` or `cdc`, a key's rows may be one set or several versions of it. A wrong
     // guess would lose members.
-    let is_ambiguous = source.order_by.is_some() || source.operation_column().is_some();
+    let is_ambiguous = !source.order.is_empty() || source.stream().is_some();
     if is_multi_active && is_ambiguous {
-        let cause = match source.order_by {
-            Some(_) => "`order_by`",
-            None => "`delivery: cdc`",
+        let cause = if source.order.is_empty() {
+            "`delivery: cdc`"
+        } else {
+            "`order_by`"
         };
         return Err(entry.error(format!(
             "source `{}` has {cause}, so this multi-active satellite must say which rows form a \

@@ -4,11 +4,13 @@ use jiff::tz::TimeZone;
 
 use super::columns::Columns;
 use super::entry::Entry;
-use super::{derived, inputs, joins};
+use super::{derived, inputs, joins, stream};
 use crate::error::Result;
 use crate::index::ColumnIndex;
-use crate::model::source::{Delivery, Derive, Rsrc, Source, Window};
+use crate::model::order::Order;
+use crate::model::source::{Derive, Rsrc, Source, Window};
 use crate::model::spec;
+use crate::model::stream::Debezium;
 use crate::model::yaml::forms::{Either, Parsed};
 use crate::value::Type;
 
@@ -23,13 +25,14 @@ pub fn resolve(entry: &Entry<spec::Source>) -> Result<Source> {
 
     let scope = scope(entry, &columns, &derived)?;
     let inputs = inputs::resolve(entry, &columns)?;
+    let order = order(entry, &columns)?;
 
     Ok(Source {
         name: entry.name.clone(),
-        delivery: delivery(entry, &columns)?,
+        delivery: stream::delivery(entry, &columns, &order)?,
         joins: joins::resolve(entry, &columns, &inputs.raw, &derived)?,
         window: window(entry.spec, &columns)?,
-        order_by: order_by(entry.spec, &columns)?,
+        order,
         ldts: ldts(entry.spec, &columns)?,
         rsrc: rsrc(entry, &columns)?,
         quarantine: entry.spec.on_bad_row == Some(spec::OnBadRow::Quarantine),
@@ -69,43 +72,6 @@ fn scope(
     Ok(scope)
 }
 
-/// A CDC source's `of` is filled in by `feeding`.
-fn delivery(entry: &Entry<spec::Source>, columns: &Columns) -> Result<Delivery> {
-    let Entry { file, spec, .. } = *entry;
-
-    match (*spec.delivery, &spec.operation) {
-        (spec::Delivery::Snapshot, None) => Ok(Delivery::Snapshot),
-        (spec::Delivery::Delta, None) => Ok(Delivery::Delta),
-
-        (spec::Delivery::Cdc, Some(operation)) => {
-            let column = columns.find(&operation.column)?;
-
-            let mut delete = Vec::new();
-            for value in operation.delete.iter() {
-                let canonical = columns.all[column].ty.canonical(value);
-                let at_value = |why| file.error(value, format!("`{value}` {why}"));
-                delete.push(canonical.map_err(at_value)?);
-            }
-
-            Ok(Delivery::Cdc {
-                column,
-                delete,
-                of: None,
-            })
-        }
-
-        (spec::Delivery::Cdc, None) => Err(file.error(
-            &spec.delivery,
-            "`cdc` needs to know its deletions; add \
-             `operation: { column: op, delete: D, of: HUB_OR_LINK }`",
-        )),
-        (spec::Delivery::Snapshot | spec::Delivery::Delta, Some(operation)) => Err(file.error(
-            operation,
-            "`operation` goes with `delivery: cdc`; write that, or remove it",
-        )),
-    }
-}
-
 fn window(spec: &spec::Source, columns: &Columns) -> Result<Option<Window>> {
     let Some(window) = &spec.window else {
         return Ok(None);
@@ -126,17 +92,37 @@ fn has_ranges(ty: Type) -> bool {
 }
 
 fn has_order(ty: Type) -> bool {
-    has_ranges(ty) || matches!(ty, Type::Text | Type::Time | Type::Bytea | Type::Uuid)
+    has_ranges(ty)
+        || matches!(
+            ty,
+            Type::Text | Type::Time | Type::Bytea | Type::Uuid | Type::Lsn
+        )
 }
 
-fn order_by(spec: &spec::Source, columns: &Columns) -> Result<Option<ColumnIndex>> {
-    let Some(name) = &spec.order_by else {
-        return Ok(None);
-    };
+fn order(entry: &Entry<spec::Source>, columns: &Columns) -> Result<Order> {
+    let Entry { file, spec, .. } = *entry;
+    if spec.is_debezium() && spec.order_by.is_none() {
+        return Ok(Order {
+            columns: vec![columns.added(Debezium::POSITION)],
+            by_line: true,
+        });
+    }
 
-    columns
-        .find_typed(name, "a column with an order", has_order)
-        .map(Some)
+    let mut order = Order::default();
+    for name in file.distinct(spec.order_by.as_ref())? {
+        if order.by_line {
+            return Err(file.error(name, "no two rows have one `$line`; put that last"));
+        }
+
+        if name.as_str() == Order::LINE {
+            order.by_line = true;
+        } else {
+            let column = columns.find_typed(name, "a column with an order", has_order)?;
+            order.columns.push(column);
+        }
+    }
+
+    Ok(order)
 }
 
 fn ldts(spec: &spec::Source, columns: &Columns) -> Result<Option<ColumnIndex>> {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::model::yaml::forms::{At, Either, List, Names, Scalar, Text};
+use crate::model::yaml::forms::{At, Either, Group, List, Names, Scalar, Text};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -28,7 +28,7 @@ pub struct Link {
     /// The payload of a counter or transactional link.
     pub columns: Option<Names>,
     /// Further indexes. Each is a role or a column, or a list of those.
-    pub indexes: Option<List<Names>>,
+    pub indexes: Option<List<Group>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -77,7 +77,7 @@ pub struct Satellite {
              has `order_by` or `cdc`."]
     pub set: Option<At<SetRule>>,
     /// Further indexes. Each is a column, or a list of columns.
-    pub indexes: Option<List<Names>>,
+    pub indexes: Option<List<Group>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -112,5 +112,5 @@ pub struct Reference {
     #[serde(default)]
     pub end_date: bool,
     /// Further indexes. Each is a column, or a list of columns.
-    pub indexes: Option<List<Names>>,
+    pub indexes: Option<List<Group>>,
 }

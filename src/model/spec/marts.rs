@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::model::yaml::forms::{At, Either, Entries, List, Names, Scalar, Text, present};
+use crate::model::yaml::forms::{At, Either, Entries, Group, List, Names, Scalar, Text, present};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -34,7 +34,7 @@ pub struct Dimension {
     #[serde(default)]
     pub unknown_member: bool,
     /// Further indexes. Each is a column, or a list of columns.
-    pub indexes: Option<List<Names>>,
+    pub indexes: Option<List<Group>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]

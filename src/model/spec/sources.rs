@@ -50,14 +50,21 @@ with_input_keys! {
         pub delivery: At<Delivery>,
         /// The staging columns: a type, or a type with settings.
         pub columns: Entries<At<Either<Parsed<Type>, Column>>>,
-        /// For `delivery: cdc`: how a row says "deleted".
+        /// For `delivery: cdc`: how an event says what has happened, and to which row.
         pub operation: Option<At<Operation>>,
+        /// For `delivery: cdc`: the text of a cell that means "as before".
+        pub unchanged: Option<Text>,
+        /// How the rows are wrapped. Default: they are not.
+        pub format: Option<At<Format>>,
+        #[doc = "For `format: debezium`: the tables whose events the source takes. Default: that \
+                 of its first batch."]
+        pub table: Option<Names>,
         /// The snapshot is complete only for the values of these columns that it contains.
         pub scope: Option<Names>,
         /// The snapshot is complete only for a range of one column.
         pub window: Option<At<Window>>,
-        /// The column that orders several versions of a key.
-        pub order_by: Option<Text>,
+        /// The columns that order several versions of a key; `$line` is their order in the input.
+        pub order_by: Option<Names>,
         /// The column that splits an input into batches, one for each value.
         pub ldts: Option<Text>,
         /// The record source: a text, {column: name} or {file: true}. Default: the source's name.
@@ -89,8 +96,21 @@ pub enum Delivery {
     Snapshot,
     /// The batch holds new and changed rows: absence means nothing.
     Delta,
-    /// A delta in which some rows say "deleted".
+    /// The batch holds events: rows that were inserted, updated or deleted.
     Cdc,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    /// Debezium's JSON events, one on each line, with or without schemas.
+    Debezium,
+}
+
+impl Source {
+    pub fn is_debezium(&self) -> bool {
+        self.format.as_deref() == Some(&Format::Debezium)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -119,7 +139,8 @@ pub struct Column {
     pub ty: Option<Parsed<Type>>,
     /// The column's name in the input, if it is another.
     pub header: Option<Text>,
-    /// A strftime pattern, such as "%d/%m/%Y %H:%M".
+    #[doc = "A strftime pattern, such as \"%d/%m/%Y %H:%M\". For a time that is a number: epoch_days, \
+             epoch_s, epoch_ms, epoch_us or epoch_ns."]
     pub format: Option<Text>,
     /// Keep the cell as it is: no trimming, and no `null_values`.
     pub verbatim: bool,
@@ -155,10 +176,19 @@ pub struct Substring {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Operation {
-    pub column: Text,
-    /// The values that mean "deleted".
-    pub delete: Names,
-    /// The hub, link or reference that such a row removes.
+    /// The column that says what has happened to the row.
+    pub column: Option<Text>,
+    /// Its values that mean "deleted".
+    pub delete: Option<Names>,
+    /// Its values that mean "inserted" or "updated", besides the usual ones such as I and U.
+    pub upsert: Option<Names>,
+    /// Its values that mean that the table was emptied.
+    pub truncate: Option<Names>,
+    /// Its values that mark a row as it was before an update.
+    pub before: Option<Names>,
+    /// A column that has a value only in a deletion.
+    pub deleted_if_set: Option<Text>,
+    /// The hub, link or reference whose key tells the source's rows apart.
     pub of: Text,
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
-use super::forms::{At, Either, Entries, List, Parsed, Scalar};
+use super::forms::{At, Either, Entries, Group, List, Parsed, Scalar};
 use crate::value::Type;
 use crate::value::time::Span;
 
@@ -85,5 +85,13 @@ impl<T: JsonSchema> JsonSchema for Entries<T> {
         let entry = generator.subschema_for::<T>();
 
         json_schema!({ "type": "object", "additionalProperties": entry })
+    }
+}
+
+impl JsonSchema for Group {
+    described_in_place!("Group");
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        List::<Scalar>::json_schema(generator)
     }
 }

@@ -38,6 +38,10 @@ pub struct Parsed<T>(pub T);
 #[derive(Clone, Debug)]
 pub struct List<T>(pub Vec<At<T>>);
 
+/// One name or a list of them, as an item of a [`List`]. The names have no places of their own.
+#[derive(Debug)]
+pub struct Group(pub Vec<Scalar>);
+
 /// A scalar, or a mapping that says more.
 #[derive(Debug)]
 pub enum Either<S, L> {
@@ -211,6 +215,15 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
         match value {
             Found::Scalar(value) | Found::Map(value) => Ok(List(vec![At { value, position }])),
             Found::List(items) => Ok(List(items)),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Group {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Found::<Scalar, Scalar, Vec<Scalar>>::deserialize(deserializer)? {
+            Found::Scalar(name) | Found::Map(name) => Ok(Group(vec![name])),
+            Found::List(names) => Ok(Group(names)),
         }
     }
 }

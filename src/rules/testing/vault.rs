@@ -348,6 +348,7 @@ impl Load<'_> {
                 .collect();
 
             let stored = StoredRow {
+                is_position: false,
                 key: row.key,
                 digest: row.hashdiff,
                 ldts: Ldts(row.day),

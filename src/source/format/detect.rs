@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use super::contract::{Consumer, Format};
 use super::damage::damaged_file;
 use super::text::Text;
-use super::{compressed, delimited, excel, json_lines, parquet, spool};
+use super::{compressed, debezium, delimited, excel, json_lines, parquet, spool};
 use crate::error::Result;
 use crate::source::header::WantedColumns;
 use crate::source::input_file::InputFile;
@@ -70,6 +70,11 @@ fn read_text(
     let encoding = wanted.dialect.encoding.unwrap_or(encoding_rs::UTF_8);
     let mut text = Text::new(bytes, encoding);
     text.read_more()?;
+
+    // Only the model can say that a file's objects are envelopes, and not the rows themselves.
+    if let Some(unchanged) = wanted.debezium_placeholder() {
+        return debezium::read(text, wanted, unchanged, consumer);
+    }
 
     for format in FORMATS {
         if let Format::Text { recognizes, read } = format

@@ -17,6 +17,9 @@ use crate::value::packing::{Unpacker, put_bytes};
 
 pub const FORMAT: Format = Format::Text { recognizes, read };
 
+pub(super) const LONE_SURROGATE: &str =
+    "holds half of a Unicode character; correct it at the source";
+
 /// A whole array could not be read in bounded memory, so it is only recognized, and refused.
 pub const ARRAY_FORMAT: Format = Format::Text {
     recognizes: |start, _| opens_with(start, '[', &['{']),
@@ -96,7 +99,7 @@ fn unpack(piece: &[u8]) -> Lines {
 }
 
 /// The lines that are not blank, each with its number.
-fn filled_lines(lines: &Lines) -> impl Iterator<Item = (u64, &str)> {
+pub(super) fn filled_lines(lines: &Lines) -> impl Iterator<Item = (u64, &str)> {
     let mut unread = lines.text.as_str();
     let texts = std::iter::from_fn(move || {
         if unread.is_empty() {
@@ -207,8 +210,6 @@ impl Objects {
 }
 
 fn set_cell(cells: &mut CellBuffer, cell: usize, json: &str) {
-    const LONE_SURROGATE: &str = "holds half of a Unicode character; correct it at the source";
-
     if json.starts_with('"') {
         match serde_json::from_str::<String>(json) {
             Ok(text) => cells.set(cell, CellKind::JsonString, &text),

@@ -7,6 +7,7 @@ mod block;
 mod compressed;
 mod contract;
 mod damage;
+mod debezium;
 mod delimited;
 mod detect;
 mod excel;

@@ -3,8 +3,8 @@
 use super::names::{Header, normalize};
 use crate::error::{Error, Result, list, quoted};
 use crate::index::ColumnIndex;
-use crate::model::{Dialect, Input, Source};
-use crate::value::nfc;
+use crate::model::{Column, Dialect, Input, Source, Stream};
+use crate::value::{Fault, Unreadable, nfc};
 
 /// How many of a header's names a message shows.
 const LISTED_NAMES: usize = 40;
@@ -14,13 +14,16 @@ pub struct WantedColumns<'a> {
     pub dialect: &'a Dialect,
     /// The memory that the load may use, in bytes.
     pub memory: usize,
-    columns: Vec<WantedColumn>,
+    stream: Option<&'a Stream>,
+    columns: Vec<WantedColumn<'a>>,
 }
 
 /// Whether an input has to deliver a column.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Need {
     Required,
+    /// Each row needs it but a deletion, so a file of deletions may lack it.
+    UnlessDeleted,
     Optional,
     /// The column comes from another input, even if this one has it too.
     Ignored,
@@ -33,20 +36,28 @@ pub struct ColumnCell {
     pub cell: usize,
 }
 
-struct WantedColumn {
+/// Where a file's header has the wanted columns.
+pub struct Located {
+    pub cells: Vec<ColumnCell>,
+    /// What is wrong with each row that needs the columns which the header lacks.
+    pub lacking: Vec<Fault>,
+}
+
+struct WantedColumn<'a> {
     index: ColumnIndex,
+    column: &'a Column,
     /// Its header as the model writes it, or else its name.
     name: String,
     normalized: String,
     /// The model spells its header out. That settles a choice between two names that differ only in
     /// letter case or punctuation.
     is_spelled_out: bool,
-    is_required: bool,
+    need: Need,
 }
 
 impl<'a> WantedColumns<'a> {
     pub fn new(
-        source: &Source,
+        source: &'a Source,
         input: &'a Input,
         memory: usize,
         need: impl Fn(ColumnIndex) -> Need,
@@ -70,13 +81,15 @@ impl<'a> WantedColumns<'a> {
                 normalized: normalize(&name),
                 name,
                 is_spelled_out: header.is_some(),
-                is_required: need == Need::Required,
+                column,
+                need,
             });
         }
 
         WantedColumns {
             dialect: &input.dialect,
             memory,
+            stream: source.stream(),
             columns,
         }
     }
@@ -86,12 +99,27 @@ impl<'a> WantedColumns<'a> {
         WantedColumns {
             dialect,
             memory,
+            stream: None,
             columns: Vec::new(),
         }
     }
 
     pub fn is_anything(&self) -> bool {
         self.columns.is_empty()
+    }
+
+    /// Each with its header.
+    pub fn columns(&self) -> impl Iterator<Item = (&str, &Column)> {
+        self.columns
+            .iter()
+            .map(|own| (own.name.as_str(), own.column))
+    }
+
+    /// If the rows are Debezium's events, the text by which those say "as before".
+    pub fn debezium_placeholder(&self) -> Option<&str> {
+        let stream = self.stream.filter(|stream| stream.debezium.is_some())?;
+
+        stream.unchanged.as_deref()
     }
 
     /// Sorted, and each once.
@@ -122,14 +150,19 @@ impl<'a> WantedColumns<'a> {
     }
 
     /// The cell of each wanted column that the header has. It must have every required one.
-    pub fn locate(&self, header: &Header) -> Result<Vec<ColumnCell>> {
+    pub fn locate(&self, header: &Header) -> Result<Located> {
         let normalized: Vec<String> = header.names.iter().map(|name| normalize(name)).collect();
         let mut found = Vec::new();
         let mut missing = Vec::new();
+        let mut faults = Vec::new();
 
         for column in &self.columns {
             match column.matching_cells(header, &normalized)[..] {
-                [] if column.is_required => missing.push(format!("`{}`", column.name)),
+                [] if column.need == Need::Required => missing.push(format!("`{}`", column.name)),
+                [] if column.need == Need::UnlessDeleted => faults.push(Fault {
+                    unreadable: Unreadable::Column(column.index),
+                    message: lacking(header, &format!("`{}`", column.name)),
+                }),
                 [] => {}
                 [cell] => found.push(ColumnCell {
                     column: column.index,
@@ -140,16 +173,22 @@ impl<'a> WantedColumns<'a> {
         }
 
         if !missing.is_empty() {
-            return Err(lacking(header, &list(missing)));
+            return Err(Error::unreadable(lacking(header, &list(missing))));
         }
         if found.is_empty() {
-            return Err(lacking(header, "all of the source's columns"));
+            return Err(Error::unreadable(lacking(
+                header,
+                "all of the source's columns",
+            )));
         }
-        Ok(found)
+        Ok(Located {
+            cells: found,
+            lacking: faults,
+        })
     }
 }
 
-impl WantedColumn {
+impl WantedColumn<'_> {
     /// `normalized` holds the header's names in their normal form.
     fn matching_cells(&self, header: &Header, normalized: &[String]) -> Vec<usize> {
         let mut cells: Vec<usize> = (0..normalized.len())
@@ -177,7 +216,7 @@ fn named_twice(column: &WantedColumn, header: &Header, first: usize, second: usi
     ))
 }
 
-fn lacking(header: &Header, missing: &str) -> Error {
+fn lacking(header: &Header, missing: &str) -> String {
     let subject = match header.line {
         Some(line) => format!("the header on line {line}"),
         None => "it".into(),
@@ -195,7 +234,5 @@ fn lacking(header: &Header, missing: &str) -> Error {
          `optional: true`"
     };
 
-    Error::unreadable(format!(
-        "{subject} lacks {missing}; it has {names}; {advice}"
-    ))
+    format!("{subject} lacks {missing}; it has {names}; {advice}")
 }

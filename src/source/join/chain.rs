@@ -112,8 +112,12 @@ impl<'a> Providers<'a> {
     }
 
     fn declared_need(&self, column: ColumnIndex) -> Need {
-        if self.source.columns[column].optional {
+        let source = self.source;
+
+        if source.columns[column].optional {
             Need::Optional
+        } else if source.may_lack_in_deletions(column) {
+            Need::UnlessDeleted
         } else {
             Need::Required
         }

@@ -135,7 +135,7 @@ fn is_likely(ty: Type, kind: CellKind, text: &str) -> bool {
         Type::Uuid => text.contains('-'),
         Type::Jsonb => kind != CellKind::JsonString && text.starts_with(['{', '[']),
         Type::Date | Type::Timestamp => kind != CellKind::UtcTimestamp,
-        Type::Text | Type::Time | Type::Timestamptz => true,
+        Type::Text | Type::Time | Type::Timestamptz | Type::Lsn => true,
     }
 }
 

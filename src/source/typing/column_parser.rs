@@ -7,8 +7,8 @@ use crate::model::{Column, Dialect, HashKeys};
 use crate::source::context::ReadContext;
 use crate::source::format::CellKind;
 use crate::source::header::ColumnCell;
-use crate::value::time::UTC;
-use crate::value::{Convention, Invalid, Row, Spelling, Type, json};
+use crate::value::time::{UTC, is_count};
+use crate::value::{Convention, Invalid, Row, Spelling, Type, UNCHANGED, json};
 
 /// Excel keeps 15 digits of a number that is typed in, and turns the others into zeros.
 const EXACT_SPREADSHEET_INTEGERS: f64 = 1e15;
@@ -22,6 +22,9 @@ pub struct ColumnParser<'a> {
     /// What the model says of how its values are spelled.
     spelling: Spelling<'a>,
     null_values: &'a [String],
+    /// The text that means "as before".
+    unchanged: Option<&'a str>,
+    is_payload: bool,
     hash_keys: Option<HashKeys>,
     watched: WatchedColumn,
     /// Its type has several conventions and the model names none, so the file's values decide.
@@ -51,6 +54,8 @@ impl<'a> ColumnParser<'a> {
             spelling.format = dialect.date_format.as_deref();
         }
 
+        let stream = context.source.stream();
+        let unchanged = stream.and_then(|stream| stream.unchanged.as_deref());
         let has_conventions = column.ty.is_number() || column.ty.has_date();
         let is_settled = spelling.convention.is_some() || spelling.format.is_some();
 
@@ -60,10 +65,14 @@ impl<'a> ColumnParser<'a> {
             cell: located.cell,
             spelling,
             null_values: &dialect.null_values,
+            unchanged,
+            is_payload: context.source.is_payload(located.column),
             hash_keys: context.hash_keys,
             watched,
             needs_convention: has_conventions && !is_settled,
-            has_shortcut: dialect.null_values.is_empty() && spelling.format.is_none(),
+            has_shortcut: dialect.null_values.is_empty()
+                && spelling.format.is_none()
+                && unchanged.is_none(),
         }
     }
 
@@ -103,6 +112,7 @@ impl<'a> ColumnParser<'a> {
         match kind {
             CellKind::Null => Ok(()),
             CellKind::Broken => Err(text.to_owned().into()),
+            _ if self.means_unchanged(kind, text) => self.set_unchanged(row),
 
             CellKind::JsonString if ty == Type::Jsonb => self.parse_json_string(text, row),
             CellKind::Text | CellKind::JsonString if ty == Type::Text => self.keep_exact(text, row),
@@ -139,6 +149,25 @@ impl<'a> ColumnParser<'a> {
 
     fn is_verbatim_text(&self) -> bool {
         self.column.ty == Type::Text && self.column.verbatim
+    }
+
+    fn means_unchanged(&self, kind: CellKind, text: &str) -> bool {
+        let text = if kind == CellKind::Written {
+            trim(text)
+        } else {
+            text
+        };
+
+        self.unchanged == Some(text)
+    }
+
+    fn set_unchanged(&self, row: &mut Row) -> Result<(), Invalid> {
+        if !self.is_payload {
+            return Err("means \"as before\", but each event needs its own value here".into());
+        }
+
+        row.set(self.index, Some(UNCHANGED));
+        Ok(())
     }
 
     fn means_null(&self, text: &str) -> bool {
@@ -193,7 +222,7 @@ impl<'a> ColumnParser<'a> {
         spelling.convention = None;
 
         // A real date needs no format. A number such as 31012024 may.
-        if !text.bytes().all(|byte| byte.is_ascii_digit()) {
+        if !is_count(text) {
             spelling.format = None;
         }
 

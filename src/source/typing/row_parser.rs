@@ -17,6 +17,8 @@ pub struct RowParser<'a> {
     width: usize,
     /// One for each of the source's columns that the file has.
     parsers: Vec<ColumnParser<'a>>,
+    /// Every row starts with these, for the columns that the file lacks.
+    lacking: Vec<Fault>,
     conventions: Conventions<'a>,
     header: Header,
 }
@@ -31,7 +33,8 @@ impl<'a> RowParser<'a> {
         let mut conventions = Conventions::new(file, wanted, &header);
         let mut parsers = Vec::new();
 
-        for located in wanted.locate(&header)? {
+        let located = wanted.locate(&header)?;
+        for &located in &located.cells {
             let ty = context.source.columns[located.column].ty;
             let watched = conventions.watch(ty, located.cell);
             parsers.push(ColumnParser::new(context, wanted.dialect, located, watched));
@@ -40,6 +43,7 @@ impl<'a> RowParser<'a> {
         Ok(RowParser {
             width: context.source.columns.len(),
             parsers,
+            lacking: located.lacking,
             conventions,
             header,
         })
@@ -99,6 +103,7 @@ impl<'a> RowParser<'a> {
             return;
         }
 
+        line.faults.extend_from_slice(&self.lacking);
         let is_plain_ascii = raw.original.is_some_and(is_ascii_without_nul);
 
         for parser in &self.parsers {

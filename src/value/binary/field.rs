@@ -2,8 +2,8 @@
 
 use super::numeric::{decode_numeric, encode_numeric};
 use crate::value::spelling::{Invalid, Spelling};
-use crate::value::time;
 use crate::value::types::Type;
+use crate::value::{lsn, time};
 
 /// The length that stands for NULL.
 const NULL_LENGTH: i32 = -1;
@@ -46,6 +46,7 @@ fn encode_value(ty: Type, text: &str, out: &mut Vec<u8>) -> Option<()> {
             out.push(JSONB_VERSION);
             out.extend_from_slice(text.as_bytes());
         }
+        Type::Lsn => out.extend(lsn::read(text)?.to_be_bytes()),
         Type::Bytea => out.extend(hex::decode(text.strip_prefix("\\x")?).ok()?),
     }
 
@@ -68,6 +69,7 @@ pub fn decode(ty: Type, bytes: &[u8], out: &mut String) -> Result<(), Invalid> {
         Type::Boolean => out.push_str(if integer(bytes) == 0 { "false" } else { "true" }),
         Type::Date => decode_date(integer(bytes), out)?,
         Type::Time | Type::Timestamp | Type::Timestamptz => decode_micros(ty, integer(bytes), out)?,
+        Type::Lsn => lsn::write(integer(bytes).cast_unsigned(), out),
         Type::Uuid => ty.parse(&hex::encode(bytes), spelling, out)?,
         Type::Jsonb => {
             let (_version, document) = bytes.split_first().ok_or("is not JSON")?;

@@ -1,6 +1,6 @@
 //! Dates and times. Like PostgreSQL's, they count days and microseconds from 2000-01-01.
 //!
-//! `read` finds a `Moment` in a text: by the model's pattern (`strftime`), or else in the spellings
+//! `read` finds a `Moment` in a text: by the model's pattern (`strftime`, `epoch`), or else in the spellings
 //! that need no setting (`date`, `clock`). `parse` holds that to a column's type, and `canonical`
 //! writes the result. No other module uses chrono.
 
@@ -9,6 +9,7 @@ mod canonical;
 mod clock;
 mod cursor;
 mod date;
+mod epoch;
 mod ldts;
 mod moment;
 mod parse;
@@ -20,6 +21,7 @@ pub use calendar::{DAY, SECOND, UNIX_DAYS, UTC};
 pub(super) use canonical::usual;
 pub use canonical::{days, micros, write};
 pub(super) use date::clue;
+pub use epoch::{EpochUnit, is_count};
 pub use ldts::Ldts;
 pub(super) use parse::parse;
 pub use span::Span;

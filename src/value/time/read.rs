@@ -4,6 +4,7 @@ use super::calendar::{OUT_OF_RANGE, WrittenDate};
 use super::clock::{read_offset, read_time};
 use super::cursor::Cursor;
 use super::date::read_date;
+use super::epoch::EpochUnit;
 use super::moment::Moment;
 use super::strftime::read_by_format;
 use crate::value::spelling::{Convention, Invalid, Spelling};
@@ -16,6 +17,10 @@ const NOT_AN_OFFSET: &str = "ends in something that is no offset from UTC, such 
 
 #[inline]
 pub fn read_moment(ty: Type, text: &str, spelling: Spelling) -> Result<Moment, Invalid> {
+    if let Some(unit) = spelling.format.and_then(EpochUnit::of_format) {
+        return unit.read(ty, text);
+    }
+
     let (mut moment, mut cursor) = match spelling.format {
         Some(format) => read_by_format(ty, text, format)?,
         None if ty == Type::Time => (Moment::default(), Cursor::new(text)),

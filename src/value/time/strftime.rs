@@ -8,6 +8,7 @@ use chrono::format::{Item, Parsed, StrftimeItems, parse_and_remainder};
 use super::calendar::{DAY, OUT_OF_RANGE, SECOND, UNIX_DAYS, WrittenDate, time_of_day};
 use super::clock::{NOT_A_TIME, TOO_FINE};
 use super::cursor::Cursor;
+use super::epoch::EpochUnit;
 use super::moment::Moment;
 use crate::value::spelling::Invalid;
 use crate::value::types::Type;
@@ -24,11 +25,16 @@ const HOUR_SPECIFIERS: [&str; 6] = ["%H", "%I", "%k", "%l", "%-H", "%-I"];
 
 /// Refuses a pattern that is no strftime pattern, or that is likely to misread.
 pub fn check_format(format: &str) -> Result<(), String> {
+    if EpochUnit::of_format(format).is_some() {
+        return Ok(());
+    }
+
     let is_malformed = StrftimeItems::new(format).any(|item| item == Item::Error);
     let has_hour = HOUR_SPECIFIERS.iter().any(|hour| format.contains(hour));
 
     let advice = if is_malformed || !format.contains('%') {
-        "write it as for strftime, such as \"%d/%m/%Y %H:%M\""
+        "write it as for strftime, such as \"%d/%m/%Y %H:%M\", or for a number as epoch_days, \
+         epoch_s, epoch_ms, epoch_us or epoch_ns"
     } else if format.contains("%f") {
         "for a fraction of a second write `%S%.f`"
     } else if format.contains("%Z") {

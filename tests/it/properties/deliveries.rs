@@ -157,9 +157,8 @@ bridges: {{ driven: {{ from: thing, path: [pair] }}, \
 /// What the sources hold, by the definitions of the delivery styles alone.
 #[derive(Clone, Default)]
 pub struct Naive {
-    /// CDC deletes from the hub's satellites only.
     things: BTreeMap<u8, Row>,
-    others: BTreeMap<u8, Row>,
+
     versions: usize,
     sightings: usize,
     bag: Vec<Row>,
@@ -203,11 +202,9 @@ impl Naive {
                 .collect()
         };
         let before = self.things.len();
-        for state in [&mut self.things, &mut self.others] {
-            state.retain(|k, row| {
-                !(style.is_snapshot() && covers(&keyed, row)) || keyed.iter().any(|own| own.k == *k)
-            });
-        }
+        self.things.retain(|k, row| {
+            !(style.is_snapshot() && covers(&keyed, row)) || keyed.iter().any(|own| own.k == *k)
+        });
 
         self.versions += before - self.things.len();
         let mut lines = Vec::new();
@@ -231,9 +228,6 @@ impl Naive {
             };
             self.versions +=
                 usize::from(old.map(|old| old.payload()) != (!deletes).then(|| row.payload()));
-            if !deletes {
-                self.others.insert(row.k, *row);
-            }
         }
 
         if style.is_ordered() {
@@ -278,12 +272,12 @@ impl Naive {
 
         assert_eq!(
             as_of("k, store, day, v", "ref_code"),
-            sorted(self.others.values().map(Row::payload)),
+            sorted(self.things.values().map(Row::payload)),
             "at {at}"
         );
         assert_eq!(
             as_of("k, p, store, day, v", "sat_driven"),
-            sorted(self.others.values().map(Row::text)),
+            sorted(self.things.values().map(Row::text)),
             "at {at}"
         );
         assert_eq!(
@@ -332,7 +326,7 @@ impl Naive {
         let paths = self
             .bag
             .iter()
-            .filter(|row| self.others.contains_key(&row.k))
+            .filter(|row| self.things.contains_key(&row.k))
             .count();
         assert_eq!(
             trial.rows(&format!(

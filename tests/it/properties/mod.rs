@@ -2,6 +2,7 @@
 
 mod deliveries;
 mod dimensions;
+mod events;
 mod restating;
 mod shortcut;
 mod trial;

@@ -1,0 +1,92 @@
+//! Whether a batch of changes costs the same in a small vault and in a large one.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+
+use crate::bench::Bench;
+use crate::data::date;
+use crate::process::output;
+use crate::rig::Rig;
+
+const LARGE_FACTOR: u64 = 10;
+const EVENTS: u64 = 20_000;
+const EVENTS_PER_DELETION: u64 = 10;
+const ORDERS_PER_CUSTOMER: u64 = 10;
+
+const MODEL: &str = "
+sources:
+  s:
+    delivery: cdc
+    order_by: lsn
+    operation: { column: op, delete: D, of: order }
+    columns: { op: text, lsn: bigint, order_no: text, customer_no: text, amount: integer }
+hubs: { order: { key: order_no }, customer: { key: customer_no } }
+links: { sale: { kind: counter, from: s, hubs: [order, customer], columns: [amount] } }
+satellites: { order: { of: order, from: s, columns: [amount] } }
+";
+
+pub fn events(bench: &mut Bench) {
+    let rig = &mut bench.rig;
+
+    let [small, large] = [1, LARGE_FACTOR].map(|factor| {
+        let orders = factor * bench.shape.lines;
+        let name = format!("20,000 events into a vault of {orders} rows");
+
+        rig.start_anew(&bench.days[0]);
+        rig.use_model(MODEL);
+        time_batches(rig, &name, orders, bench.runs);
+        name
+    });
+
+    rig.record_ratio(
+        "20,000 events: the large vault to the small one",
+        &large,
+        &small,
+    );
+}
+
+/// Each batch is about other orders, from all over the vault. Each order's amount is 1 at first.
+fn time_batches(rig: &mut Rig, name: &str, orders: u64, runs: u64) {
+    let inserts =
+        (0..orders).map(|order| format!("I,1,O{order},C{},1", order / ORDERS_PER_CUSTOMER));
+    output(&mut rig.rawvault(&load(rig, 1, inserts)));
+
+    for run in 1..=runs {
+        let day = run + 1;
+        let events = (0..EVENTS).map(|event| {
+            let order = event * (orders / EVENTS) + run;
+
+            if event.is_multiple_of(EVENTS_PER_DELETION) {
+                format!("D,{day},O{order},,")
+            } else {
+                format!("U,{day},O{order},C{},2", order / ORDERS_PER_CUSTOMER)
+            }
+        });
+
+        let arguments = load(rig, day, events);
+        rig.rest();
+        rig.time(name, &mut rig.rawvault(&arguments));
+    }
+
+    let deletions = EVENTS / EVENTS_PER_DELETION;
+    let updates = EVENTS - deletions;
+    let expected = orders + runs * (updates - deletions);
+    assert_eq!(
+        rig.sql("select sum(counter * amount) from vault.link_sale"),
+        expected.to_string()
+    );
+}
+
+/// The arguments that load these events on a day.
+fn load(rig: &Rig, day: u64, events: impl Iterator<Item = String>) -> String {
+    let path = rig.path("events.csv");
+
+    let mut file = BufWriter::new(File::create(&path).unwrap());
+    writeln!(file, "op,lsn,order_no,customer_no,amount").unwrap();
+    for event in events {
+        writeln!(file, "{event}").unwrap();
+    }
+    file.flush().unwrap();
+
+    format!("load s {} --ldts {}", path.display(), date(day))
+}

@@ -1,0 +1,148 @@
+//! Holding an arriving batch against its source's earlier ones: their table, and their positions.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Mutex;
+
+use crate::engine::pipeline::{Accepted, LoadContext};
+use crate::engine::restate::conversion;
+use crate::error::{Refusal, Result};
+use crate::index::{ColumnIndex, Origin};
+use crate::journal::{JournaledBatch, Reader, read_header};
+use crate::ledger::{Entry, JournalRef, Ledger};
+use crate::model::Source;
+use crate::rules::positions;
+use crate::rules::stream_traits::{self, StreamTraits};
+use crate::source::{BatchReader, Sink};
+use crate::spill::lock;
+use crate::store::Txn;
+use crate::value::{Ldts, Line, Row, Type};
+
+/// What the batch must agree with. `ledger` is its source's.
+pub fn traits(
+    txn: &Txn,
+    ledger: &Ledger,
+    reader: &BatchReader,
+    ldts: Ldts,
+) -> Result<StreamTraits> {
+    let source = reader.source;
+    let debezium = source.stream().and_then(|stream| stream.debezium.as_ref());
+    let is_text = |&column: &ColumnIndex| source.columns[column].ty == Type::Text;
+
+    let mut traits = StreamTraits::default();
+    if (debezium.is_some() || source.order.columns.iter().any(is_text))
+        && let Some(journal) = neighbour(ledger, ldts)
+    {
+        traits = read_header(txn, journal)?.description.traits;
+    }
+
+    // A snapshot's order counts only inside it.
+    if source.is_snapshot() {
+        traits.order_lengths.clear();
+    }
+
+    if let Some(debezium) = debezium {
+        if !debezium.tables.is_empty() {
+            traits.tables.clone_from(&debezium.tables);
+        } else if traits.tables.is_empty() {
+            traits.tables =
+                stream_traits::first_table(source, named_tables(reader, debezium.table_column)?)?;
+        }
+    }
+    Ok(traits)
+}
+
+/// The batch that is nearest in date. One of the same date is about to be replaced.
+fn neighbour(ledger: &Ledger, ldts: Ldts) -> Option<&JournalRef> {
+    let others = ledger.standing().filter(|load| load.ldts != ldts);
+    let journaled = others.filter_map(|load| Some((load.ldts, ledger.journal(load.load_id)?)));
+
+    let (_, journal) = journaled.min_by_key(|(own, _)| (*own > ldts, own.0.abs_diff(ldts.0)))?;
+    Some(journal)
+}
+
+fn named_tables(reader: &BatchReader, column: ColumnIndex) -> Result<Vec<String>> {
+    let mut tables = BTreeSet::new();
+
+    reader.read(&mut [Looker(|line: &Line| {
+        tables.extend(line.row.get(column).map(String::from));
+    })])?;
+    Ok(tables.into_iter().collect())
+}
+
+/// Refuses a batch whose positions seem to have started again. Its rows would all be skipped, and
+/// so would those of each batch after it.
+pub fn check_not_restarted(
+    context: &LoadContext,
+    ledger: &Ledger,
+    accepted: &Accepted,
+) -> Result<()> {
+    let rows = accepted.batch.statistics.rows;
+    let stale: HashSet<Origin> = accepted
+        .stale_rows
+        .of_least_stale_table()
+        .iter()
+        .copied()
+        .collect();
+    if context.source().is_snapshot() || !positions::seem_restarted(stale.len() as u64, rows) {
+        return Ok(());
+    }
+
+    // For each content, how many of the stale rows have it.
+    let source = context.source();
+    let mut unseen: HashMap<u128, u64> = HashMap::new();
+    context.read_lines(&mut [Looker(|line: &Line| {
+        if stale.contains(&line.origin) {
+            *unseen.entry(content(source, &line.row)).or_default() += 1;
+        }
+    })])?;
+
+    let mut loads: Vec<&Entry> = ledger.standing().collect();
+    loads.retain(|load| ledger.journal(load.load_id).is_some());
+    loads.sort_by_key(|load| load.place_in_history());
+
+    let unseen = Mutex::new(unseen);
+    let unseen_rows = || lock(&unseen).values().sum();
+    let mut reader = Reader::new(context.txn, &context.engine.workspace);
+    for load in loads.into_iter().rev() {
+        let conversion = conversion(context.engine, context.txn, ledger, load)?;
+        let batch = JournaledBatch {
+            rows: reader.batch(&conversion.journal)?,
+            conversion: &conversion,
+        };
+        batch.read(&mut [Looker(|line: &Line| {
+            lock(&unseen).remove(&content(source, &line.row));
+        })])?;
+
+        if !positions::seem_restarted(unseen_rows(), rows) {
+            return Ok(());
+        }
+    }
+
+    Err(Refusal::PositionsRestarted {
+        stale_rows: unseen_rows(),
+        rows,
+    }
+    .into())
+}
+
+/// Equal for a row that is delivered again, whatever file or batch it is then in.
+fn content(source: &Source, row: &Row) -> u128 {
+    let tells_delivery =
+        |column: &ColumnIndex| [source.rsrc_column(), source.ldts].contains(&Some(*column));
+    let columns = source
+        .columns
+        .keys()
+        .filter(|column| !tells_delivery(column));
+
+    Row::from_iter(columns.map(|column| row.get(column))).fingerprint()
+}
+
+/// A sink that only looks at each line.
+struct Looker<F>(F);
+
+impl<F: FnMut(&Line) + Send> Sink for Looker<F> {
+    fn take(&mut self, line: &mut Line, _: &dyn Fn() -> String) -> Result<()> {
+        self.0(line);
+        Ok(())
+    }
+}

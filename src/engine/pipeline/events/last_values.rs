@@ -1,0 +1,172 @@
+//! Reading what the vault last held of some rows of the source, for their cells that say "as before".
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::engine::pipeline::context::LoadContext;
+use crate::engine::pipeline::scope_test::ScopeTest;
+use crate::error::Result;
+use crate::hash::{HashKey, Hasher};
+use crate::index::ColumnIndex;
+use crate::model::{Element, Source, Storage, StoredField};
+use crate::rules::StoredRow;
+use crate::rules::carried::has_row_values;
+use crate::rules::coverage::CoverageFields;
+use crate::rules::events::{self, Sequence};
+use crate::rules::placeholders::LastValues;
+use crate::rules::scopes::Scopes;
+use crate::store::Bound;
+use crate::store::stored::{self, Selection};
+use crate::value::{Ldts, Row};
+
+/// All that one key of a table has had.
+struct KeyState {
+    newest: StoredRow<'static>,
+    balance: i64,
+    fields: Row,
+}
+
+/// Reads the last stored value of each column that an event leaves out, for the rows with these
+/// identities.
+pub fn read(
+    context: &LoadContext,
+    identities: &[Row],
+    sequences: &[Sequence],
+) -> Result<HashMap<HashKey, LastValues>> {
+    if identities.is_empty() {
+        return Ok(HashMap::new());
+    }
+
+    let source = context.source();
+    let scoped = source.scoped_to_rows();
+
+    let mut hasher = Hasher::default();
+    let mut scopes = Scopes::default();
+    for identity in identities {
+        scopes.add(&scoped, &mut hasher, identity.iter(), 1);
+    }
+    scopes.sort();
+
+    let events = sequences
+        .iter()
+        .flat_map(|own| own.events.iter().chain(&own.quarantined));
+    let wanted: BTreeSet<ColumnIndex> = events
+        .flat_map(|event| event.line.unchanged_columns())
+        .collect();
+
+    let mut last: HashMap<HashKey, LastValues> = HashMap::new();
+    for element in tables_with_row_values(context, source) {
+        let column_of = |field: &StoredField| {
+            source
+                .column(&field.name)
+                .filter(|own| wanted.contains(own))
+        };
+        let fields = element.distinct_fields().into_iter();
+        let kept: Vec<(ColumnIndex, StoredField)> = fields
+            .filter_map(|field| Some((column_of(&field)?, field)))
+            .collect();
+        if kept.is_empty() {
+            continue;
+        }
+
+        let fields = kept.iter().map(|(_, field)| field.clone()).collect();
+        for (row, state) in last_rows(context, &scoped, element, &scopes, fields)? {
+            let last = last
+                .entry(row)
+                .or_insert_with(|| LastValues::unknown(source));
+            last.is_live |= state.is_live(element);
+
+            for (column, field) in &kept {
+                last.values.set(*column, state.fields.get(field.field));
+            }
+        }
+    }
+
+    Ok(last)
+}
+
+/// Of two that keep a column, the later counts. So those with untracked columns, which may be out of
+/// date, come first.
+fn tables_with_row_values<'a>(context: &LoadContext<'a>, source: &'a Source) -> Vec<&'a Element> {
+    let tracks_every_column = |element: &&Element| {
+        let mut payload = element.payload().iter();
+        element.storage() == Storage::Counters
+            || payload
+                .all(|field| element.tracked.contains(&field) || element.order() == Some(field))
+    };
+
+    let mut tables: Vec<&Element> = context.engine.model().fed_by(source).collect();
+    tables.retain(|element| has_row_values(source, element));
+    tables.sort_by_key(tracks_every_column);
+    tables
+}
+
+/// For each row of the source, the key that it has in the table, or else the last that it had.
+fn last_rows(
+    context: &LoadContext,
+    scoped: &Source,
+    element: &Element,
+    scopes: &Scopes,
+    mut fields: Vec<StoredField>,
+) -> Result<HashMap<HashKey, KeyState>> {
+    let coverage = CoverageFields::of(scoped, element).expect("the table has the identity");
+    let tests = ScopeTest::all(element, &coverage, scoped, scopes);
+    fields.extend(coverage.scope.iter().cloned());
+
+    let selection = Selection {
+        element,
+        bound: Bound::At(Ldts(context.ldts.0 - 1)),
+        filters: &Vec::from_iter(tests.iter().map(ScopeTest::filter)),
+        fields,
+        with_role_keys: false,
+    };
+    let mut keys: HashMap<HashKey, KeyState> = HashMap::new();
+    stored::read(context.txn, &selection, |row, details| {
+        let state = keys.entry(row.key).or_insert_with(|| KeyState {
+            newest: row,
+            balance: 0,
+            fields: details.fields.clone(),
+        });
+
+        state.add(row, &details.fields);
+        Ok(())
+    })?;
+
+    let mut states: Vec<KeyState> = keys.into_values().collect();
+    states.sort_by_key(|own| {
+        (
+            own.is_live(element),
+            own.newest.ldts,
+            own.newest.seq,
+            own.newest.key,
+        )
+    });
+
+    let mut hasher = Hasher::default();
+    let by_row = states.into_iter().map(|state| {
+        let identity = coverage.scope.iter().map(|own| state.fields.get(own.field));
+        (
+            events::row_key(context.source(), &mut hasher, identity),
+            state,
+        )
+    });
+    Ok(by_row.collect())
+}
+
+impl KeyState {
+    fn add(&mut self, row: StoredRow<'static>, fields: &Row) {
+        self.balance += i64::from(row.counter);
+
+        if (row.ldts, row.seq) > (self.newest.ldts, self.newest.seq) {
+            self.newest = row;
+            self.fields.clone_from(fields);
+        }
+    }
+
+    fn is_live(&self, element: &Element) -> bool {
+        if element.storage() == Storage::Counters {
+            self.balance > 0
+        } else {
+            !self.newest.is_deleted
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Narrowing a table down to the rows of some scopes.
+
+use crate::hash::{HashKey, Hasher};
+use crate::model::{Element, Place, Source, StoredField};
+use crate::rules::coverage::CoverageFields;
+use crate::rules::scopes::Scopes;
+use crate::store::stored::Filter;
+use crate::value::{Fields, Row};
+
+/// How SQL finds the rows that have the batch's values in one of the scope's columns.
+pub enum ScopeTest<'a> {
+    /// The column is a hub's whole key, so the values' hash keys find its rows with no join.
+    HashKeys(Place, Vec<HashKey>),
+    Values(&'a StoredField, Vec<Option<&'a str>>),
+}
+
+impl<'a> ScopeTest<'a> {
+    /// A row that passes all may still lie in none of the scopes.
+    pub fn all(
+        element: &Element,
+        fields: &'a CoverageFields,
+        source: &Source,
+        scopes: &'a Scopes,
+    ) -> Vec<Self> {
+        let positions = 0..fields.scope.len();
+
+        positions
+            .filter_map(|position| ScopeTest::new(element, fields, source, scopes, position))
+            .collect()
+    }
+
+    /// Returns `None` if SQL cannot narrow the rows down by the column at this position.
+    fn new(
+        element: &Element,
+        fields: &'a CoverageFields,
+        source: &Source,
+        scopes: &'a Scopes,
+        position: usize,
+    ) -> Option<Self> {
+        let field = &fields.scope[position];
+        let values = scopes.values_of_column(position)?;
+        let ignores_case = source.columns[source.scope[position]].ignores_case;
+
+        let hub = element.holder(field.place);
+        if hub.is_keyed_by_one() && hub.ignore_case == ignores_case {
+            let keys = values.into_iter().map(|value| hub_key(hub, value));
+            return Some(ScopeTest::HashKeys(field.place, keys.collect()));
+        }
+
+        // The server's upper() depends on its locale.
+        if ignores_case {
+            return None;
+        }
+        Some(ScopeTest::Values(field, values))
+    }
+
+    pub fn filter(&self) -> Filter<'_> {
+        match self {
+            ScopeTest::HashKeys(Place::Hub(role), keys) => Filter::Role(*role, keys),
+            ScopeTest::HashKeys(Place::Own | Place::Parent, keys) => Filter::Keys(keys),
+            ScopeTest::Values(field, values) => Filter::Values(field, values),
+        }
+    }
+}
+
+fn hub_key(hub: &Element, value: Option<&str>) -> HashKey {
+    if value.is_none() {
+        return HashKey::UNKNOWN;
+    }
+
+    let key = Hasher::default().key(hub, Fields::of(&Row::from_iter([value])));
+    key.unwrap_or(HashKey::UNKNOWN)
+}

@@ -1,0 +1,286 @@
+//! The ways in which `fetch` can read one table's rows.
+
+use std::collections::HashSet;
+
+use super::context::{LoadContext, Purpose};
+use super::records::{RecordForm, StagedValues};
+use super::scope_test::ScopeTest;
+use super::staged_batch::StagedBatch;
+use super::touched::{Touched, Truncation};
+use crate::error::Result;
+use crate::hash::{HashKey, Hasher};
+use crate::index::TargetIndex;
+use crate::model::{Element, Source, Storage, StoredField, Tie};
+use crate::rules::coverage::{CoverageFields, Extent};
+use crate::rules::grouping::{self, Grouper};
+use crate::rules::restatement::Affected;
+use crate::rules::shrink::Placement;
+use crate::rules::{StoredRow, cdc, events};
+use crate::spill::{KEYS_PER_STATEMENT, Partitions, Record, Writer};
+use crate::store::Bound;
+use crate::store::stored::{self, Filter, Selection};
+use crate::value::{Fields, Row};
+
+pub struct Fetch<'a> {
+    context: &'a LoadContext<'a>,
+    element: &'a Element,
+    affected: &'a Affected,
+    /// Groups that are not covered, whatever their rows' fields say.
+    spared_groups: HashSet<HashKey>,
+    /// Rows that are not covered are dropped. Each key's rows are then read once, as counters need.
+    takes_only_covered: bool,
+    writer: Writer<'a>,
+}
+
+/// How many of the rows that a batch needs have been read.
+#[derive(PartialEq, Eq)]
+pub enum Fetched {
+    All,
+    NotAll,
+}
+
+impl<'a> Fetch<'a> {
+    pub fn new(context: &'a LoadContext<'a>, target: TargetIndex, into: &'a Partitions) -> Self {
+        let element = context.route.targets[target];
+
+        // A hub or link also gets keys from its children, which need not be among its affected ones.
+        let affected = if element.stores_only_keys() {
+            &Affected::All
+        } else {
+            context.affected(target)
+        };
+
+        Fetch {
+            context,
+            element,
+            affected,
+            spared_groups: HashSet::new(),
+            takes_only_covered: false,
+            writer: into.writer(),
+        }
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.writer.finish()
+    }
+
+    /// All rows, as covered.
+    pub fn all_rows(&mut self) -> Result<()> {
+        self.read(&[], Vec::new(), |_| Some(Placement::IN_FULL_SNAPSHOT))
+    }
+
+    /// The highest position that each of the staged groups has had.
+    pub fn positions_of_groups(&mut self, staged: &Partitions) -> Result<()> {
+        let Some(positions) = self.context.earlier_positions(Some(self.element))? else {
+            return Ok(());
+        };
+        let form = RecordForm::of(self.element);
+
+        let group_of = |record: Record| record.hash_key();
+        staged.peek_keys(group_of, |groups| {
+            positions.of_keys(groups, |stored| {
+                let row = StoredRow::position(stored.key, stored.position);
+                self.writer
+                    .push(&stored.key, |out| form.put_stored(&row, out))
+            })
+        })
+    }
+
+    /// The rows that a batch of events covers. A batch that is loaded as a snapshot covers all anyway.
+    pub fn rows_of_events(&mut self, batch: &StagedBatch) -> Result<Fetched> {
+        let source = self.context.source();
+        let element = self.element;
+        if source.is_snapshot() || !element.traits().notices_absence {
+            return Ok(Fetched::NotAll);
+        }
+
+        if let Some(truncation) = &batch.touched.truncation {
+            self.truncated_rows(truncation)?;
+            return Ok(Fetched::All);
+        }
+        if !cdc::is_covered_by_events(source, element) {
+            return Ok(Fetched::NotAll);
+        }
+
+        self.touched_rows(
+            &source.scoped_to_rows(),
+            &batch.touched,
+            batch.extent(self.context),
+        )?;
+
+        // Most staged keys have the identity of a touched row, and so have been read.
+        let has_partners_elsewhere = !element.driving_key().is_empty();
+        let may_take_stale_events = element.traits().has_members;
+        let keeps_quarantined_keys = source.quarantine && element.storage() != Storage::Counters;
+
+        let may_have_other_keys =
+            has_partners_elsewhere || may_take_stale_events || keeps_quarantined_keys;
+        Ok(if may_have_other_keys {
+            Fetched::NotAll
+        } else {
+            Fetched::All
+        })
+    }
+
+    fn touched_rows(&mut self, scoped: &Source, touched: &Touched, extent: Extent) -> Result<()> {
+        let fields = CoverageFields::of(scoped, self.element).expect("the table has the identity");
+
+        self.takes_only_covered = true;
+        touched.as_scopes(scoped, |scopes| {
+            self.covered_rows(
+                &fields,
+                Extent {
+                    source: scoped,
+                    scopes,
+                    ..extent
+                },
+            )
+        })?;
+        self.takes_only_covered = false;
+        Ok(())
+    }
+
+    /// All rows. Those are covered that no later event than the truncate has given.
+    fn truncated_rows(&mut self, truncation: &Truncation) -> Result<()> {
+        let source = self.context.source();
+
+        if source.tie(self.element) == Tie::Shared {
+            if let Some(positions) = self.context.earlier_positions(Some(self.element))? {
+                self.spared_groups = truncation.spared_keys(&positions)?;
+            }
+            return self.all_rows();
+        }
+
+        let fields = CoverageFields::of(&source.scoped_to_rows(), self.element);
+        let identity = fields.expect("the table has the identity").scope;
+        let mut hasher = Hasher::default();
+
+        self.read(&[], identity.clone(), |row| {
+            let values = identity.iter().map(|own| row.get(own.field));
+            let key = events::row_key(source, &mut hasher, values);
+            (!truncation.spared_rows.contains(&key)).then_some(Placement::IN_FULL_SNAPSHOT)
+        })
+    }
+
+    /// The rows in the snapshot's scopes and window. SQL only narrows them down. The exact test is
+    /// made here, by the rules that the batch was read by.
+    pub fn covered_rows(&mut self, fields: &CoverageFields, extent: Extent) -> Result<()> {
+        let scope_tests = ScopeTest::all(self.element, fields, extent.source, extent.scopes);
+
+        let mut filters: Vec<Filter> = scope_tests.iter().map(ScopeTest::filter).collect();
+        if let Some(field) = &fields.window {
+            let window = extent.window;
+            filters.extend(window.from.as_deref().map(|from| Filter::From(field, from)));
+            filters.extend(window.to.as_deref().map(|to| Filter::Below(field, to)));
+        }
+
+        let mut hasher = Hasher::default();
+        let tested = fields.all().cloned().collect();
+        self.read(&filters, tested, |row| {
+            fields.place(row, extent, &mut hasher)
+        })
+    }
+
+    /// The rows of these keys, each marked as covered if it is.
+    pub fn placed_rows_of_keys(
+        &mut self,
+        keys: &[HashKey],
+        fields: &CoverageFields,
+        extent: Extent,
+    ) -> Result<()> {
+        let mut hasher = Hasher::default();
+
+        for keys in keys.chunks(KEYS_PER_STATEMENT) {
+            let tested = fields.all().cloned().collect();
+            self.read(&[Filter::Keys(keys)], tested, |row| {
+                fields.place(row, extent, &mut hasher)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The rows of the staged keys and of their partners: by index if they are few, and else by a
+    /// scan.
+    pub fn rows_of_keys(&mut self, staged: &Partitions, looks_up: bool) -> Result<()> {
+        let element = self.element;
+
+        if looks_up && element.driving_key().is_empty() {
+            let key_of = |record: Record| record.hash_key();
+            return staged.peek_keys(key_of, |keys| self.read_uncovered(&[Filter::Keys(keys)]));
+        }
+
+        // A driving key's partners are found by one of its hubs.
+        if looks_up && let Some((index, role)) = element.driving_roles().next() {
+            let mut values = StagedValues::default();
+            let mut hasher = Hasher::default();
+            let hub_key_of = |record: Record| {
+                values.unpack(&RecordForm::of(element).staged(&record));
+                let key = hasher.role(role, Fields::of(&values.fields));
+                key.unwrap_or(HashKey::UNKNOWN)
+            };
+
+            return staged.peek_keys(hub_key_of, |keys| {
+                self.read_uncovered(&[Filter::Role(index, keys)])
+            });
+        }
+
+        self.read_uncovered(&[])
+    }
+
+    fn read_uncovered(&mut self, filters: &[Filter]) -> Result<()> {
+        self.read(filters, Vec::new(), |_| None)
+    }
+
+    /// Reads the rows that pass the filters. `place` sees each row's `tested` fields, and says
+    /// where the row lies if it is covered.
+    fn read(
+        &mut self,
+        filters: &[Filter],
+        mut tested: Vec<StoredField>,
+        mut place: impl FnMut(&Row) -> Option<Placement>,
+    ) -> Result<()> {
+        let element = self.element;
+        let _span = tracing::info_span!("fetch", table = %element.table).entered();
+
+        let needed = grouping::needed_fields(element).into_iter();
+        tested.extend(needed.map(|field| element.locate(field)));
+        let selection = Selection {
+            element,
+            bound: self.bound(),
+            filters,
+            fields: tested,
+            with_role_keys: grouping::needs_role_keys(element),
+        };
+
+        let form = RecordForm::of(element);
+        let mut grouper = Grouper::default();
+        stored::read(self.context.txn, &selection, |mut row, details| {
+            row.covered = place(&details.fields);
+
+            let fields = Fields::of(&details.fields);
+            let mut grouped = grouper.stored(element, row, fields, &details.role_keys);
+            let is_dropped = self.takes_only_covered && row.covered.is_none();
+            if is_dropped || !self.affected.includes(&grouped.group) {
+                return Ok(());
+            }
+
+            if !self.spared_groups.is_empty() && self.spared_groups.contains(&grouped.group) {
+                grouped.row.covered = None;
+            }
+
+            self.writer
+                .push(&grouped.group, |out| form.put_stored(&grouped.row, out))
+        })
+    }
+
+    /// A batch that is only tried out sees the table as it was at the batch's own date.
+    fn bound(&self) -> Bound {
+        match self.context.purpose {
+            // A key's row in a hub or link counts whatever its date, since it may have to move.
+            Purpose::Arrival { is_trial: true, .. } if !self.element.stores_only_keys() => {
+                Bound::At(self.context.ldts)
+            }
+            _ => Bound::Now,
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! The rows of the source that a batch of events speaks for.
+
+use std::collections::HashSet;
+
+use crate::error::Result;
+use crate::hash::{HashKey, Hasher};
+use crate::model::Source;
+use crate::rules::scopes::Scopes;
+use crate::spill::{KEYS_PER_STATEMENT, Partitions, Workspace, Writer};
+use crate::store::positions::{KeyPosition, Positions};
+use crate::value::Row;
+use crate::value::packing::{Unpacker, put_bytes};
+
+pub struct Touched<'a> {
+    /// The packed identity of each row that has an event which counts.
+    pub rows: Partitions<'a>,
+    /// What [`put_position`] has written.
+    pub positions: Partitions<'a>,
+    pub truncation: Option<Truncation>,
+}
+
+/// The batch's last truncate. It speaks for all rows that have had no later event.
+pub struct Truncation {
+    pub position: Vec<u8>,
+    /// Unless `$line` says otherwise, a truncate comes before the other events of its position.
+    pub spares_ties: bool,
+    /// The rows that an earlier batch had a later event for, and this batch has none.
+    pub spared_rows: HashSet<HashKey>,
+}
+
+impl Truncation {
+    /// Its position is stored as that of this row.
+    pub const KEY: HashKey = HashKey::UNKNOWN;
+
+    /// The keys that earlier batches had a later event for.
+    pub fn spared_keys(&self, positions: &Positions) -> Result<HashSet<HashKey>> {
+        let mut lowest = self.position.clone();
+
+        // No position lies between one and the same with a zero after it.
+        if !self.spares_ties {
+            lowest.push(0);
+        }
+        positions.keys_from(&lowest)
+    }
+}
+
+impl<'a> Touched<'a> {
+    pub fn new(workspace: &'a Workspace) -> Self {
+        Touched {
+            rows: Partitions::for_few_records(workspace),
+            positions: Partitions::for_few_records(workspace),
+            truncation: None,
+        }
+    }
+
+    /// Stores the position of each row, and that of the truncate.
+    pub fn save(&self, positions: &Positions) -> Result<()> {
+        positions.replace(|add| {
+            if let Some(truncation) = &self.truncation {
+                add(KeyPosition::new(Truncation::KEY, &truncation.position))?;
+            }
+
+            self.positions.peek_all(|record| {
+                let mut body = Unpacker::new(record.body);
+
+                add(KeyPosition {
+                    key: record.hash_key(),
+                    position: body.bytes(),
+                    carried: body.text(),
+                })
+            })
+        })
+    }
+
+    /// Gives out the rows as the scopes of a snapshot, some thousands at a time. `scoped` is the
+    /// source [as such a snapshot](Source::scoped_to_rows).
+    pub fn as_scopes(
+        &self,
+        scoped: &Source,
+        mut each: impl FnMut(&Scopes) -> Result<()>,
+    ) -> Result<()> {
+        let mut hasher = Hasher::default();
+        let mut scopes = Scopes::default();
+        let mut left = self.rows.len();
+
+        self.rows.peek_all(|record| {
+            scopes.add(scoped, &mut hasher, Row::unpacked(record.body).iter(), 1);
+            left -= 1;
+
+            if left.is_multiple_of(KEYS_PER_STATEMENT as u64) {
+                scopes.sort();
+                each(&std::mem::take(&mut scopes))?;
+            }
+            Ok(())
+        })
+    }
+}
+
+pub fn put_position(new: KeyPosition, writer: &mut Writer) -> Result<()> {
+    writer.push(&new.key, |out| {
+        put_bytes(new.position, out);
+        put_bytes(new.carried.as_bytes(), out);
+    })
+}

@@ -1,0 +1,270 @@
+//! The keys `operation`, `unchanged` and `format: debezium`.
+
+use std::sync::Arc;
+
+use super::columns::Columns;
+use super::entry::Entry;
+use crate::error::{Result, list};
+use crate::index::ColumnIndex;
+use crate::model::element::Element;
+use crate::model::order::Order;
+use crate::model::source::{Delivery, Source};
+use crate::model::spec;
+use crate::model::stream::{Debezium, OperationWords, Stream, Tie};
+use crate::model::traits::Storage;
+use crate::model::yaml::forms::{At, Names, Text};
+
+/// A stream's identity depends on the elements, and is left to [`complete`].
+pub fn delivery(entry: &Entry<spec::Source>, columns: &Columns, order: &Order) -> Result<Delivery> {
+    let Entry { file, spec, .. } = *entry;
+
+    if let Some(table) = spec.table.iter().flat_map(|tables| tables.iter()).next()
+        && !spec.is_debezium()
+    {
+        return Err(file.error(
+            table,
+            "`table` goes with `format: debezium`; write that, or remove it",
+        ));
+    }
+
+    let plain = match (*spec.delivery, &spec.operation) {
+        (spec::Delivery::Cdc, Some(operation)) => {
+            let stream = stream(entry, operation, columns, order)?;
+            return Ok(Delivery::Cdc(Box::new(stream)));
+        }
+        (spec::Delivery::Cdc, None) => {
+            return Err(file.error(
+                &spec.delivery,
+                "`cdc` needs to know its deletions; add \
+                 `operation: { column: op, delete: D, of: HUB_OR_LINK }`, or with \
+                 `format: debezium` just `operation: { of: HUB_OR_LINK }`",
+            ));
+        }
+        (spec::Delivery::Snapshot, _) => Delivery::Snapshot,
+        (spec::Delivery::Delta, _) => Delivery::Delta,
+    };
+
+    let needs_cdc = |key| format!("`{key}` goes with `delivery: cdc`; write that, or remove it");
+    if let Some(operation) = &spec.operation {
+        return Err(file.error(operation, needs_cdc("operation")));
+    }
+    if let Some(unchanged) = &spec.unchanged {
+        return Err(file.error(unchanged, needs_cdc("unchanged")));
+    }
+    if let Some(format) = &spec.format {
+        return Err(file.error(format, needs_cdc("format: debezium")));
+    }
+    Ok(plain)
+}
+
+fn stream(
+    entry: &Entry<spec::Source>,
+    operation: &At<spec::Operation>,
+    columns: &Columns,
+    order: &Order,
+) -> Result<Stream> {
+    let find = |name: &Option<Text>| name.as_ref().map(|name| columns.find(name)).transpose();
+
+    let mut stream = Stream {
+        operation: find(&operation.column)?,
+        deleted_if_set: find(&operation.deleted_if_set)?,
+        unchanged: entry.spec.unchanged.as_ref().map(Text::to_string),
+        ..Stream::default()
+    };
+    if let Some(column) = stream.operation {
+        stream.words = words(entry, operation, columns, column)?;
+    }
+
+    if let Some(problem) = problem(entry.spec, operation, order) {
+        return Err(entry.file.error(operation, problem));
+    }
+    if entry.spec.is_debezium() {
+        add_debezium(&mut stream, entry.spec, columns);
+    }
+    Ok(stream)
+}
+
+fn problem(
+    spec: &spec::Source,
+    operation: &spec::Operation,
+    order: &Order,
+) -> Option<&'static str> {
+    let depends_on_order = operation.truncate.is_some() || operation.before.is_some();
+    let has_words = depends_on_order || operation.delete.is_some() || operation.upsert.is_some();
+
+    if spec.is_debezium() {
+        return (has_words || operation.column.is_some()).then_some(
+            "`format: debezium` knows its operations; remove `column` and the lists of its values",
+        );
+    }
+
+    if has_words && operation.column.is_none() {
+        Some("this lists values of an operation's column; name that by `column`")
+    } else if operation.delete.is_none() && operation.deleted_if_set.is_none() {
+        Some("nothing marks a deletion; add `column` and `delete`, or `deleted_if_set`")
+    } else if depends_on_order && order.is_empty() {
+        Some(
+            "`truncate` and `before` need to know which event came first; give the source an \
+             `order_by`, which may be just `$line`",
+        )
+    } else {
+        None
+    }
+}
+
+fn words(
+    entry: &Entry<spec::Source>,
+    operation: &spec::Operation,
+    columns: &Columns,
+    column: ColumnIndex,
+) -> Result<OperationWords> {
+    let ty = columns.all[column].ty;
+    let mut all: Vec<String> = Vec::new();
+
+    let mut canonical = |values: &Option<Names>| {
+        let start = all.len();
+
+        for value in values.iter().flat_map(|values| values.iter()) {
+            let error = |why: &str| entry.file.error(value, format!("`{value}` {why}"));
+            let word = ty.canonical(value).map_err(|why| error(&why))?;
+
+            if all[..start]
+                .iter()
+                .any(|own| own.eq_ignore_ascii_case(&word))
+            {
+                return Err(error("has two meanings; list it only once"));
+            }
+            all.push(word);
+        }
+        Ok(all[start..].to_vec())
+    };
+
+    Ok(OperationWords {
+        delete: canonical(&operation.delete)?,
+        upsert: canonical(&operation.upsert)?,
+        truncate: canonical(&operation.truncate)?,
+        before: canonical(&operation.before)?,
+    })
+}
+
+fn add_debezium(stream: &mut Stream, spec: &spec::Source, columns: &Columns) {
+    let tables = spec.table.iter().flat_map(|tables| tables.iter());
+
+    stream.operation = Some(columns.added(Debezium::OPERATION));
+    stream.words.delete = vec!["d".into()];
+    stream.words.truncate = vec!["t".into()];
+    stream.pairs_key_changes = spec.order_by.is_none();
+    stream
+        .unchanged
+        .get_or_insert_with(|| Debezium::UNCHANGED.into());
+    stream.debezium = Some(Debezium {
+        table_column: columns.added(Debezium::TABLE),
+        tables: tables.map(Text::to_string).collect(),
+    });
+}
+
+/// Fills in a stream's identity. `fed` are the elements that the source feeds.
+pub fn complete(
+    source: &mut Source,
+    entry: &Entry<spec::Source>,
+    fed: &[Arc<Element>],
+) -> Result<()> {
+    let Some(operation) = &entry.spec.operation else {
+        return Ok(());
+    };
+
+    let identity = identity(source, entry, &operation.of, fed)?;
+    if let Delivery::Cdc(stream) = &mut source.delivery {
+        stream.identity = identity;
+    }
+
+    let mut counter_links = fed.iter().filter(|own| own.storage() == Storage::Counters);
+    match counter_links.find(|link| source.tie(link) == Tie::Shared) {
+        Some(link) => Err(entry.error(format!(
+            "counter link `{}` cannot tell which of its rows an event replaces, because it lacks \
+             the key of `{}` ({}); add that to its `hubs` or `columns`",
+            link.name,
+            operation.of,
+            list(
+                source
+                    .identity()
+                    .iter()
+                    .map(|&own| &source.columns[own].name)
+            )
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn identity(
+    source: &Source,
+    entry: &Entry<spec::Source>,
+    of: &Text,
+    fed: &[Arc<Element>],
+) -> Result<Vec<ColumnIndex>> {
+    // Of a hub and a reference with one name, the one that records deletions is meant.
+    let recording = fed.iter().filter(|own| own.storage() == Storage::Versions);
+    let mut candidates: Vec<Arc<Element>> = recording
+        .map(|own| own.parent().unwrap_or(own).clone())
+        .collect();
+    candidates.extend(fed.iter().filter(|own| own.parent().is_none()).cloned());
+
+    let what = "a hub, link or reference that this source feeds";
+    let element = entry.file.find_element(of, what, &candidates, |_| true)?;
+
+    let Some(mut columns) = key_columns(source, &element, fed) else {
+        let message = format!(
+            "`{of}` does not tell this source's rows apart, since it plays several roles in them; \
+             name the link that has those"
+        );
+        return Err(entry.file.error(of, message));
+    };
+
+    if columns.iter().any(|&own| source.constant(own).is_none()) {
+        columns.retain(|&own| source.constant(own).is_none());
+    }
+
+    // The order must not depend on how the model lists them, since positions are stored under it.
+    columns.sort_by_key(|&column| &source.columns[column].name);
+    columns.dedup();
+    Ok(columns)
+}
+
+/// A hub's key may come from columns with other names, if it plays just one role.
+fn key_columns(
+    source: &Source,
+    element: &Element,
+    fed: &[Arc<Element>],
+) -> Option<Vec<ColumnIndex>> {
+    let columns = source.columns_of(element);
+    let own: Option<Vec<_>> = element
+        .business_key()
+        .iter()
+        .map(|field| columns[field])
+        .collect();
+    if own.is_some() {
+        return own;
+    }
+
+    let mut of_roles: Vec<Vec<ColumnIndex>> = Vec::new();
+    for link in fed {
+        let columns = source.columns_of(link);
+
+        for role in link
+            .roles()
+            .iter()
+            .filter(|role| role.hub.table == element.table)
+        {
+            of_roles.push(
+                role.fields
+                    .iter()
+                    .filter_map(|field| columns[field])
+                    .collect(),
+            );
+        }
+    }
+
+    of_roles.dedup();
+    let [only] = of_roles.try_into().ok()?;
+    Some(only)
+}

@@ -1,0 +1,188 @@
+//! Giving the cells that say "as before" their values.
+//!
+//! Such a cell takes the value from its row's event before, or else from what the vault holds. In an
+//! insert that is half of a key change, it takes the value from the row's old key.
+
+use std::collections::HashMap;
+
+use super::cdc::EventKind;
+use super::events::{Event, Sequence};
+use super::positions::position;
+use crate::hash::HashKey;
+use crate::index::ColumnIndex;
+use crate::model::{Debezium, Order, Source};
+use crate::value::{Line, Row, UNCHANGED};
+
+/// The last values that a row of the source has had.
+pub struct LastValues {
+    /// One that is not known is [`UNCHANGED`].
+    pub values: Row,
+    /// The row has not been deleted since.
+    pub is_live: bool,
+    /// They are those of an event in quarantine, which the tables have not had.
+    pub is_ahead: bool,
+}
+
+/// For each position of a key change, the row's old key.
+pub type OldKeys = HashMap<Vec<u8>, HashKey>;
+
+pub fn has_placeholder(line: &Line) -> bool {
+    line.unchanged_columns().next().is_some()
+}
+
+/// Whether a line is the insert of a key change, and needs values from the old key.
+pub fn needs_old_key(source: &Source, line: &Line) -> bool {
+    source.stream().is_some_and(|stream| {
+        let operation = stream.operation.and_then(|column| line.row.get(column));
+
+        stream.pairs_key_changes && operation == Some(Debezium::CREATE) && has_placeholder(line)
+    })
+}
+
+/// Fills what it can. `last` has the rows' values from before the batch, and is brought up to date.
+pub fn fill(
+    order_by: &Order,
+    sequences: &mut [Sequence],
+    old_keys: &OldKeys,
+    last: &mut HashMap<HashKey, LastValues>,
+) {
+    let mut events: Vec<(HashKey, &mut Event)> = Vec::new();
+    for sequence in sequences {
+        let row = sequence.row;
+        let all = sequence.events.iter_mut().chain(&mut sequence.quarantined);
+        events.extend(all.map(|event| (row, event)));
+    }
+
+    // A key can change several times in one batch, so all rows go forward together.
+    events.sort_by(|(_, a), (_, b)| a.rank().cmp(&b.rank()));
+
+    for (row, event) in events {
+        if event.kind != EventKind::Upsert && !event.is_quarantined {
+            last.entry(row).and_modify(|own| own.is_live = false);
+            continue;
+        }
+
+        let own = last.get(&row).filter(|own| own.is_live);
+        let of_old_key = || last.get(old_keys.get(position(order_by, &event.order))?);
+        if let Some(before) = own.or_else(of_old_key) {
+            fill_line(&mut event.line, &before.values);
+        }
+
+        last.insert(row, LastValues::after(order_by, event));
+    }
+}
+
+fn fill_line(line: &mut Line, before: &Row) {
+    let columns: Vec<ColumnIndex> = line.unchanged_columns().collect();
+
+    for column in columns {
+        line.row.set(column, before.get(column));
+    }
+}
+
+impl LastValues {
+    pub fn unknown(source: &Source) -> LastValues {
+        LastValues {
+            values: source.columns.iter().map(|_| Some(UNCHANGED)).collect(),
+            is_live: false,
+            is_ahead: false,
+        }
+    }
+
+    /// Of an event in quarantine, only what can be read is known.
+    fn after(order_by: &Order, event: &Event) -> LastValues {
+        let mut values = event.line.row.clone();
+
+        if event.is_quarantined {
+            let is_understood =
+                event.kind == EventKind::Upsert && event.has_readable_order(order_by);
+
+            for column in (0..values.width()).map(ColumnIndex) {
+                if !is_understood || !event.line.can_read([column]) {
+                    values.set(column, Some(UNCHANGED));
+                }
+            }
+        }
+
+        LastValues {
+            values,
+            is_live: true,
+            is_ahead: event.is_quarantined,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::cdc::EventKind::{Delete, Upsert};
+    use crate::rules::events::tests::{event, order_by};
+
+    /// The value of each row's last event. The vault has "stored" for the first row.
+    fn filled(rows: Vec<Vec<Event>>, key_changes: &[(u8, u8)]) -> Vec<String> {
+        let key = |number: u8| HashKey([number; 32]);
+        let mut sequences: Vec<Sequence> = (0..)
+            .zip(rows)
+            .map(|(number, events)| {
+                Sequence::new(
+                    &order_by(),
+                    key(number),
+                    events,
+                    &Default::default(),
+                    Default::default(),
+                )
+            })
+            .collect();
+
+        let stored = LastValues {
+            values: [Some("stored")].into_iter().collect(),
+            is_live: true,
+            is_ahead: false,
+        };
+        let old_keys = key_changes
+            .iter()
+            .map(|&(position, old)| (vec![position], key(old)));
+        fill(
+            &order_by(),
+            &mut sequences,
+            &old_keys.collect(),
+            &mut [(key(0), stored)].into(),
+        );
+
+        let value = |own: &Sequence| {
+            own.last_event()
+                .unwrap()
+                .line
+                .row
+                .text(ColumnIndex(0))
+                .into()
+        };
+        sequences.iter().map(value).collect()
+    }
+
+    #[test]
+    fn a_value_comes_from_the_event_before_and_never_from_a_deleted_row() {
+        let as_before = || event(Upsert, 2, &[UNCHANGED]);
+
+        assert_eq!(filled(vec![vec![as_before()]], &[]), ["stored"]);
+        assert_eq!(
+            filled(vec![vec![as_before(), event(Upsert, 1, &["new"])]], &[]),
+            ["new"]
+        );
+        assert_eq!(
+            filled(vec![vec![as_before(), event(Delete, 1, &[])]], &[]),
+            [UNCHANGED]
+        );
+    }
+
+    #[test]
+    fn a_value_follows_its_row_through_two_key_changes() {
+        let rows = vec![
+            vec![event(Delete, 1, &[])],
+            vec![event(Upsert, 2, &[UNCHANGED])],
+            vec![event(Upsert, 1, &[UNCHANGED]), event(Delete, 2, &[])],
+        ];
+
+        assert_eq!(filled(rows, &[(1, 0), (2, 2)])[1], "stored");
+    }
+}
