@@ -3,13 +3,15 @@
 --   loads         the loads that had fed the table by then
 --   restatements  the entries that have restated it since, oldest first
 
+-- Citus joins a table of the coordinator to a distributed one only once it is materialized.
+with restated_rows as materialized (
+  select restated_by, hk, ldts, old_row from restated_rows
+  where restated_by = any({restatements}) and table_name = {name}
+)
 -- The rows that no restatement has touched since.
 select s.* from {table} s
 where s.load_id = any({loads})
-  and not exists (
-    select from restated_rows r
-    where r.restated_by = any({restatements}) and r.table_name = {name}
-      and r.hk = {key} and r.ldts = s.ldts)
+  and not exists (select from restated_rows r where r.hk = {key} and r.ldts = s.ldts)
 union all
 -- For each other key and load date, the rows that the first of those restatements found there.
 select s.*
@@ -17,6 +19,5 @@ from (
   select r.old_row,
     rank() over (partition by r.hk, r.ldts order by array_position({restatements}, r.restated_by))
   from restated_rows r
-  where r.restated_by = any({restatements}) and r.table_name = {name}
 ) r, jsonb_populate_record(null::{table}, r.old_row) s
 where r.rank = 1 and s.load_id = any({loads})

@@ -9,6 +9,9 @@ use crate::ledger::LoadId;
 use crate::model::{Element, Ident, Place, Role, Slot, Storage, StoredField};
 use crate::value::{Ldts, Type};
 
+/// Up to so many of a role's keys, the planner's statistics tell best how to find their rows.
+const MOST_KEYS_TO_WEIGH: usize = 100;
+
 /// Which of a table's rows count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bound {
@@ -77,6 +80,23 @@ pub fn by_keys(element: &Element, keys: &[HashKey], citus: bool) -> Sql {
         "{column} = any({keys})",
         column,
         keys = hidden_keys(element, keys)
+    )
+}
+
+/// The condition that finds the rows that have one of these keys in a role.
+pub fn by_role_keys(element: &Element, role: &Role, keys: &[HashKey], citus: bool) -> Sql {
+    let column = role_hk(element, role);
+
+    if citus || keys.len() <= MOST_KEYS_TO_WEIGH {
+        return Sql::among(column, &role.hub, keys);
+    }
+
+    // If it saw many keys, the planner would scan the link and its hubs, however large they are.
+    // Unlike `= any`, a join stays quick where the role has no index.
+    sql!(
+        "{column} in (select unnest({keys}))",
+        column,
+        keys = hidden_keys(&role.hub, keys)
     )
 }
 

@@ -3,7 +3,9 @@
 use typed_index_collections::TiVec;
 
 use super::received::Received;
-use super::relation::{Bound, Newest, as_bytes, by_keys, column, hidden_keys, joins, role_hk};
+use super::relation::{
+    Bound, Newest, as_bytes, by_keys, by_role_keys, column, hidden_keys, joins, role_hk,
+};
 use super::sql::Sql;
 use super::txn::Txn;
 use crate::error::Result;
@@ -285,8 +287,7 @@ impl Filter<'_> {
             Filter::Keys(keys) => by_keys(element, keys, citus),
             Filter::Load(load) => sql!("s.load_id = {load}", load),
             Filter::Role(role, keys) => {
-                let role = &element.keyed().roles()[role];
-                Sql::among(role_hk(element, role), &role.hub, keys)
+                by_role_keys(element, &element.keyed().roles()[role], keys, citus)
             }
             Filter::Values(field, values) => has_one_of(field, values),
             Filter::From(field, value) => compared(field, ">=", value),

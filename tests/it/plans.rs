@@ -1,6 +1,6 @@
 //! What a load or a filtered view reads. The tests count buffers and statements, and never time.
 
-use crate::support::{World, is_citus, skip};
+use crate::support::{World, is_citus, skip, wait_until};
 
 const KEYS: u32 = 30_000;
 
@@ -103,4 +103,53 @@ bridges: { kg: { from: k, path: [kg] } }",
         "3 3; 1 1"
     );
     world.verify();
+}
+
+/// The rows that scans have read from `link_sale`, once the server has counted so many inserts.
+fn scanned_rows(world: &World, inserts: u32) -> String {
+    let counter = |name: &str| {
+        world.q(&format!(
+            "select {name} from pg_stat_user_tables where relname = 'link_sale'"
+        ))
+    };
+
+    wait_until("the inserts are counted", || {
+        counter("n_tup_ins") == inserts.to_string()
+    });
+    counter("seq_tup_read")
+}
+
+#[test]
+fn a_batch_of_events_does_not_scan_its_counter_link() {
+    const UPDATES: u32 = 2_000;
+
+    if is_citus() {
+        return skip("the coordinator does not count the workers' scans");
+    }
+    let world = World::new(
+        "
+sources:
+  s:
+    delivery: cdc
+    operation: { column: op, delete: D, of: order }
+    columns: { op: text, o: text, c: text, v: integer }
+hubs: { order: { key: o }, customer: { key: c } }
+links: { sale: { kind: counter, from: s, hubs: [order, customer], columns: [v] } }",
+    );
+    let events = |orders: u32, value: u32| {
+        let rows = (0..orders).map(|order| format!("U,O{order},C1,{value}\n"));
+
+        format!("op,o,c,v\n{}", rows.collect::<String>())
+    };
+    world.load_bytes("s", 1, events(KEYS, 1)).ok();
+    world.q("analyze");
+    let scanned_before = scanned_rows(&world, KEYS);
+
+    world.load_bytes("s", 2, events(UPDATES, 2)).ok();
+
+    assert_eq!(scanned_rows(&world, KEYS + 2 * UPDATES), scanned_before);
+    assert_eq!(
+        world.q("select sum(counter * v) from link_sale"),
+        (KEYS + UPDATES).to_string()
+    );
 }

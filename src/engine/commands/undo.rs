@@ -14,7 +14,8 @@ use crate::store::{Access, ledger, locks};
 
 /// The entry of a load that stands, and whose tables the model has.
 pub fn undoable(engine: &Engine, load_id: LoadId) -> Result<Entry> {
-    let ledger = match engine.store.open(Access::Read)? {
+    // On Citus a reader would wait for the running loads here, and the undo would lose its turn.
+    let ledger = match engine.store.open(Access::Write)? {
         Some(txn) => ledger::all(&txn)?,
         None => Ledger::default(),
     };
