@@ -6,7 +6,8 @@
 -- It is materialized so that, on Citus, the windows below work on one finished list of rows.
 with differing as materialized (
   -- Only the rows that differ are joined to their parent and hubs, for the business keys.
-  select s.counter, {fields}
+  -- Each sum has its effect, counter * amount, as e0, e1 and so on.
+  select s.counter, {effects}{fields}
   from (
     -- A row that came and went again, or went and came back, is no difference.
     select {stored_columns}, sum(s.counter) as counter
@@ -19,20 +20,21 @@ with differing as materialized (
     group by {stored_columns}
     having sum(s.counter) <> 0
   ) s{joins}
+  where {conditions}
 )
 select
   counter,
   is_paired,
   {shown_fields},
-  -- For each amount of a counter or transactional link: counter * amount, over both rows of a pair.
+  -- Each effect, over both rows of a pair.
   {net_effects}
-  -- The same over all rows, and the net number of rows. A window sees the rows past the limit too.
+  -- The same over all rows, and the net number of rows.
   {total_effects}
   (sum(counter) over ())::bigint as total_rows
 from (
   -- A removed and an added row are one change if they agree on the matched fields, stand equally
   -- often, and no third row agrees with them. With a third, any pairing would be a guess.
-  select c.*, count(*) over alike = 2 and sum(counter) over alike = 0 as is_paired
+  select c.*, {may_pair} and count(*) over alike = 2 and sum(counter) over alike = 0 as is_paired
   from differing c
   window alike as (partition by {matched})
 ) c
@@ -40,4 +42,3 @@ window alike as (partition by {matched})
 -- By the matched fields, the counter and the other fields. So the two rows of a pair stand
 -- together, with the removed one first.
 order by {order}
-{limit}

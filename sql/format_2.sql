@@ -8,7 +8,13 @@ alter table loads
   -- The journal's batches that the entry wrote, each with the digest of its header.
   add journal jsonb not null default '[]',
   -- The tables whose history it changed, each with the digest of its `restated_rows`.
-  add restated jsonb not null default '[]';
+  add restated jsonb not null default '[]',
+  -- The conditions that its batch was held to.
+  add checks jsonb not null default '[]',
+  -- For a close: the link, the period's last day, and its totals.
+  add closing jsonb,
+  -- The closed periods that it changed.
+  add closed_changes jsonb not null default '[]';
 
 -- A delivery that was skipped because it repeats a load. `position` is the ledger's newest then.
 create table retries (
@@ -44,10 +50,12 @@ create table restated_rows (
   old_row jsonb);
 create index restated_rows_key on restated_rows (table_name, hk);
 
--- The highest surrogate key that a dimension had when rows were last removed from it.
+-- The highest surrogate key that a dimension had when rows were last removed from it, and a digest of
+-- which version has which.
 create table surrogate_keys (
   table_name text primary key,
-  highest bigint not null);
+  highest bigint not null,
+  digest bigint);
 
 -- The highest `order_by` that a key has had in a load, where no table's row shows it. `hk` stands for
 -- a group of the table, or with no `table_name` for a row of a change stream.

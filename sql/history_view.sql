@@ -9,7 +9,6 @@
 --              coalesce((select min(n.ldts) from sat_customer n
 --                        where n.customer_hk = s.customer_hk and (n.ldts, n.seq) > (s.ldts, s.seq)),
 --                       '9999-12-31')
-create or replace view {history} as
 -- The payload comes last, because a view can only be replaced by one that adds columns at its end.
 select {leading}, s.ledts, s.ledts = {open} and not s.deleted as is_current{payload}
 -- Load 0 is the ghost row.

@@ -47,6 +47,7 @@ mod connect;
 pub mod draft;
 mod engine;
 mod error;
+mod expression;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
@@ -61,6 +62,7 @@ mod spill;
 mod store;
 mod value;
 mod vault;
+mod workbook;
 
 pub use answer::{Heading, Rows, printable};
 pub use audit::balance::Balance;
@@ -72,9 +74,11 @@ pub use connect::Cluster;
 pub use engine::{Batch, Event, Loaded, Progress, RunOptions, Status, Strategy};
 pub use error::{BadRow, Error, ErrorKind, Refusal, Result};
 pub use model::Model;
+pub use rules::series::Every;
 pub use value::Ldts;
 pub use vault::{
-    Answer, Backfill, EntryStatus, LedgerEntry, Loads, Options, RebuiltTable, RefusedBatch,
-    SourceOutline, TableOutline, Vault, environment_names_database, interrupt, is_interrupted,
-    parse_duration,
+    Answer, Backfill, ClosedPeriod, EntryStatus, LedgerEntry, Loads, Migration, Options,
+    RebuiltTable, RefusedBatch, SourceOutline, TableOutline, Vault, environment_names_database,
+    interrupt, is_interrupted, parse_duration,
 };
+pub use workbook::Workbook;

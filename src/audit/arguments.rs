@@ -1,33 +1,7 @@
-//! Arguments that several questions take: names of columns, and a span of time.
+//! Mistakes in the arguments that several questions take.
 
-use crate::error::{Error, Result, suggest};
-use crate::model::{Element, StoredField};
+use crate::error::{Error, Refusal, Result};
 use crate::value::Ldts;
-
-/// The fields that a name stands for: a column, or else the business key of a link's role.
-pub fn fields_named(element: &Element, name: &str) -> Result<Vec<StoredField>> {
-    let name = name.trim().to_lowercase();
-    let fields = element.distinct_fields();
-    let find = |name: &str| fields.iter().find(|field| *field.name == *name).cloned();
-
-    if let Some(field) = find(&name) {
-        return Ok(vec![field]);
-    }
-
-    let roles = element.keyed().roles();
-    if let Some(role) = roles.iter().find(|role| *role.name == name) {
-        let key = role.fields.iter().map(|part| &element.fields[part]);
-        return Ok(key.filter_map(|part| find(&part.name)).collect());
-    }
-
-    let field_names = fields.iter().map(|field| &field.name);
-    let role_names = roles.iter().map(|role| &role.name);
-    let advice = suggest(&name, field_names.chain(role_names));
-    Err(Error::usage(format!(
-        "{} has no column `{name}`; {advice}",
-        element.table
-    )))
-}
 
 pub fn check_order(from: Option<Ldts>, to: Option<Ldts>) -> Result<()> {
     if let Some(from) = from
@@ -35,9 +9,20 @@ pub fn check_order(from: Option<Ldts>, to: Option<Ldts>) -> Result<()> {
         && from > to
     {
         return Err(Error::usage(format!(
-            "{from} is after {to}; give the earlier instant as --from"
+            "{} is after {}; give the earlier instant as --from",
+            from.as_instant_or_day(),
+            to.as_instant_or_day()
         )));
     }
 
     Ok(())
+}
+
+pub fn explain_division_by_zero(error: Error) -> Error {
+    if !error.is_division_by_zero() {
+        return error;
+    }
+
+    let message = "a division by zero in some row; sum the two sides apart, or leave those rows out by --where";
+    Error::from(Refusal::Unanswerable(message.into())).caused_by(error)
 }

@@ -1,7 +1,11 @@
 //! Opening the vault for a question: as it is, or as it was right after an earlier entry.
 
+use crate::answer::Answer;
+use crate::engine::closed_periods;
 use crate::error::{Error, Refusal, Result};
 use crate::ledger::{Action, Encoding, Entry, Ledger, LoadId};
+use crate::store::answers::closed;
+use crate::store::answers::terms::{Formula, Terms};
 use crate::store::schema::Store;
 use crate::store::{Bound, Txn, ledger, restated};
 use crate::value::Ldts;
@@ -53,6 +57,41 @@ impl View {
             ledger: then,
             is_of_the_past: true,
         })
+    }
+
+    /// From now on, the link is seen against its close: see [`closed::look_since`]. Returns the
+    /// condition that a row lies in the closed period.
+    pub fn look_since_close(&mut self, terms: &Terms, out: &mut dyn Answer) -> Result<Formula> {
+        let link = terms.element;
+        let Some((entry, closing)) = self.ledger.closing_of(&link.table) else {
+            return Err(Error::usage(format!(
+                "{} was never closed; `rawvault close {} --through DATE` does that",
+                link.table, link.name
+            )));
+        };
+
+        let then = self
+            .ledger
+            .up_to(entry.load_id)
+            .expect("the ledger has its own entry");
+        closed::look_since(&mut self.txn, link, &then, &self.ledger);
+
+        out.note(format!(
+            "{} was closed through {} by entry {}",
+            link.table, closing.through, entry.load_id
+        ));
+        let at_close = closed_periods::totals(&self.txn, terms, closing, Bound::At(Ldts::GHOST))?;
+        let differs = |(name, total): &(String, String)| {
+            at_close.iter().any(|own| own.0 == *name && own.1 != *total)
+        };
+        if closing.totals.iter().any(differs) {
+            out.note(format!(
+                "the close has recorded {}, which its rows no longer give: a measure has changed, or rows were edited by hand",
+                closing.describe_totals()
+            ));
+        }
+
+        Ok(terms.period_test(closing)?.condition)
     }
 
     /// The rows up to an instant, or else all.

@@ -7,9 +7,10 @@
 pub mod against;
 mod arguments;
 pub mod balance;
+mod basis;
 pub mod diff;
 pub mod export;
-pub mod expression;
+
 pub mod history;
 mod known_at;
 pub mod report;

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
+use super::commands::closing::CloseArgs;
 use super::commands::database::DbAction;
 use super::commands::ledger::LoadsArgs;
 use super::commands::loading::{LoadArgs, RunArgs, UndoArgs};
 use super::commands::maintenance::{MigrateArgs, RebuildArgs};
 use super::commands::model::{CheckArgs, InitArgs};
-use super::commands::questions::{BalanceArgs, DiffArgs, ExportArgs, HistoryArgs, ReportArgs};
+use super::commands::questions::{BalanceArgs, DiffArgs, ExportArgs, HistoryArgs};
 use super::commands::verify::VerifyArgs;
 use super::common::Common;
 
@@ -62,11 +63,15 @@ pub enum Command {
     #[command(after_help = "Example:\n  rawvault diff sale --from 2024-03-01 --to 2024-03-03")]
     Diff(DiffArgs),
 
-    /// Sum a counter link: the groups, their row count, then the sums
+    /// Sum a link or a satellite: the groups, their row count, then the sums
     #[command(after_help = "Example:
   rawvault balance sale --sum 'quantity * price' --by 'customer,month(sold_at)' --as-of 2024-03-02\
     ")]
     Balance(BalanceArgs),
+
+    /// Record a period's totals, and report any later change to it
+    #[command(after_help = "Example:\n  rawvault close posting --through 2024-01-31")]
+    Close(CloseArgs),
 
     /// Show everything that the vault knows of one business key, in time order
     #[command(after_help = "Example:\n  rawvault history customer C001")]
@@ -90,9 +95,9 @@ pub enum Command {
     #[command(after_help = "Example:\n  rawvault rebuild customer")]
     Rebuild(RebuildArgs),
 
-    /// Write one self-contained HTML page about the vault
+    /// Write report.html, a page about the vault; or with -o FILE.xlsx, the auditor's workbook
     #[command(after_help = "Example:\n  rawvault report -o vault.html")]
-    Report(ReportArgs),
+    Report,
 
     /// Run SQL in one transaction, with the vault's schema first in the path
     #[command(after_help = "Example:\n  rawvault sql 'select sum(counter * price) from link_sale'")]

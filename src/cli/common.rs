@@ -1,6 +1,6 @@
 //! The options of every command, and the vault that they name.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, value_parser};
@@ -27,6 +27,10 @@ pub struct Common {
     #[arg(long, global = true, value_enum, default_value = "table")]
     pub format: Format,
 
+    /// Write the result to this file; - is standard output
+    #[arg(short, long, global = true, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+
     /// Threads that parse, hash and compare. Default: one for each core
     #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u16).range(1..=256))]
     threads: Option<u16>,
@@ -45,6 +49,23 @@ pub struct Common {
 }
 
 impl Common {
+    /// A file that is named like a workbook gets one, unless CSV or JSON was asked for.
+    pub fn format(&self) -> Format {
+        let ending = self.output.as_deref().and_then(Path::extension);
+        let is_workbook = ending.is_some_and(|own| own.eq_ignore_ascii_case("xlsx"));
+
+        if is_workbook && self.format == Format::Table {
+            Format::Xlsx
+        } else {
+            self.format
+        }
+    }
+
+    /// The file that results go to, unless that is standard output.
+    pub fn output_file(&self) -> Option<PathBuf> {
+        self.output.clone().filter(|path| path != Path::new("-"))
+    }
+
     pub fn options(&self) -> Options {
         let default = Options::default();
 

@@ -69,6 +69,9 @@ impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Failure {
         let message = format!("cannot write the result: {error}");
 
-        Failure::new(ErrorKind::Unavailable, message)
+        match error.kind() {
+            io::ErrorKind::InvalidInput => Failure::usage(message),
+            _ => Failure::new(ErrorKind::Unavailable, message),
+        }
     }
 }

@@ -6,9 +6,11 @@ use clap::{CommandFactory, Parser};
 use rawvault::ErrorKind;
 
 use super::args::{Cli, Command};
-use super::commands::{database, ledger, loading, maintenance, manual, model, questions, verify};
-use super::exit::{Outcome, Result, exit_code};
-use super::output::Printer;
+use super::commands::{
+    closing, database, ledger, loading, maintenance, manual, model, questions, verify,
+};
+use super::exit::{Failure, Outcome, Result, exit_code};
+use super::output::{Format, Printer};
 use super::terminal::{clear_progress, say};
 use super::{signals, verbose};
 
@@ -30,7 +32,7 @@ pub fn main() -> ExitCode {
         verbose::start();
     }
 
-    let mut out = Printer::new(cli.common.format);
+    let mut out = Printer::new(cli.common.format(), cli.common.output_file());
     let result = execute(cli, &mut out);
     clear_progress();
     signals::wait_if_interrupted();
@@ -45,23 +47,31 @@ pub fn main() -> ExitCode {
 }
 
 fn execute(Cli { common, command }: Cli, out: &mut Printer) -> Result<Outcome> {
+    if common.format == Format::Xlsx && common.output.is_none() {
+        return Err(Failure::usage(
+            "--format xlsx writes a file; name it by -o, as in -o result.xlsx",
+        ));
+    }
+
     match command {
-        // Only these two can end in another way than done or failed.
+        // Only these can end in another way than done or failed.
         Command::Load(args) => return loading::load(&common, args, out),
         Command::Run(args) => return loading::run(&common, args, out),
+        Command::Migrate(args) => return maintenance::migrate(&common, args, out),
 
         Command::Undo(args) => loading::undo(&common, args, out)?,
         Command::Init(args) => model::init(&common, args)?,
         Command::Check(args) => model::check(&common, args, out)?,
         Command::Schema => model::schema(out)?,
-        Command::Migrate(args) => maintenance::migrate(&common, args, out)?,
+
         Command::Rebuild(args) => maintenance::rebuild(&common, args, out)?,
         Command::Loads(args) => ledger::loads(&common, args, out)?,
         Command::Diff(args) => questions::diff(&common, args, out)?,
         Command::Balance(args) => questions::balance(&common, args, out)?,
         Command::History(args) => questions::history(&common, args, out)?,
         Command::Export(args) => questions::export(&common, args, out)?,
-        Command::Report(args) => questions::report(&common, args, out)?,
+        Command::Report => questions::report(&common, out)?,
+        Command::Close(args) => closing::close(&common, args, out)?,
         Command::Sql { query } => questions::sql(&common, &query, out)?,
         Command::Verify(args) => verify::verify(&common, args, out)?,
         Command::Db { action } => database::db(&common, action, out)?,
@@ -76,7 +86,7 @@ fn execute(Cli { common, command }: Cli, out: &mut Printer) -> Result<Outcome> {
 fn end_output(result: Result<Outcome>, out: &mut Printer) -> Result<Outcome> {
     match result {
         Ok(outcome) => {
-            out.unless_closed(Printer::end)?;
+            out.unless_closed(Printer::finish)?;
             Ok(outcome)
         }
         Err(failure) => {

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::error::{Error, Result, quoted};
+use crate::model::{Check, Source};
 use crate::source::pattern::Variables;
 use crate::value::{Ldts, Row};
 
@@ -15,6 +17,7 @@ pub struct Batch {
     /// Each is a column and its value.
     pub(crate) scopes: Vec<(String, String)>,
     pub(crate) variables: Variables,
+    pub(crate) expectations: Vec<String>,
     pub(crate) dry_run: bool,
     pub(crate) allow_shrink: bool,
     pub(crate) allow_stale: bool,
@@ -116,6 +119,23 @@ impl Batch {
     /// Does everything, and rolls it back.
     pub fn dry_run(self, dry_run: bool) -> Batch {
         Batch { dry_run, ..self }
+    }
+
+    /// Adds a condition that the batch must meet, such as `count(*) = 2457`.
+    pub fn expect(mut self, condition: &str) -> Batch {
+        self.expectations.push(condition.into());
+        self
+    }
+
+    /// The source's checks, and then its own.
+    pub(crate) fn checks(&self, source: &Source) -> Result<Vec<Check>> {
+        let mut checks = source.controls.checks.clone();
+
+        for text in &self.expectations {
+            let slip = |why| Error::usage(format!("--expect {}: {why}", quoted(text)));
+            checks.push(source.check(text).map_err(slip)?);
+        }
+        Ok(checks)
     }
 
     /// Takes a snapshot that is empty, or has less than half of the live rows.

@@ -15,19 +15,19 @@ pub struct Migrated {
     /// To the tables' shapes.
     pub changes: Vec<String>,
     /// Which tables it has filled from the journal, or has tried to.
-    pub fills: Vec<String>,
+    pub fills: restate::CaughtUp,
     /// Which tables still lack loads.
     pub incomplete: Vec<String>,
 }
 
 impl Migrated {
     pub fn has_written(&self) -> bool {
-        !self.changes.is_empty() || !self.fills.is_empty()
+        !self.changes.is_empty() || !self.fills.done.is_empty() || !self.fills.failures.is_empty()
     }
 
     /// What a load or a run should pass on.
     pub fn notes(self) -> Vec<String> {
-        [self.fills, self.incomplete].concat()
+        [self.fills.done, self.fills.failures, self.incomplete].concat()
     }
 }
 

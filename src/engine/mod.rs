@@ -12,6 +12,7 @@
 //! | [`derived`] | Keeps dimensions, PITs and bridges in step. |
 
 mod batch;
+pub mod closed_periods;
 mod commands;
 pub mod delivery;
 pub mod derived;
@@ -25,7 +26,7 @@ pub mod restate;
 mod summary;
 
 pub use batch::{Batch, RunOptions};
-pub use commands::{backfill, load, rebuild, run, undo, undoable};
+pub use commands::{backfill, close, load, rebuild, run, undo, undoable};
 pub use handle::{Engine, Progress, Strategy};
 pub use migration::{migrate, migration_script};
 pub use summary::{Event, Loaded, Status};

@@ -7,7 +7,7 @@ use nix::unistd::{Uid, User};
 
 use super::effects::Effects;
 use super::handle::Engine;
-use super::{derived, old_rows};
+use super::{closed_periods, derived, old_rows};
 use crate::connect::is_interrupted;
 use crate::error::{ErrorKind, Result};
 use crate::hash::Tally;
@@ -42,6 +42,8 @@ pub fn record(
             entry.restated.extend(restated);
         }
     }
+
+    closed_periods::check(txn, engine.model(), effects, entry)?;
 
     // A derived table that has left the model would go stale unseen, until it came back.
     schema::mark_left_behind(txn, engine.model())?;

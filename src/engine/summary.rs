@@ -37,6 +37,8 @@ pub struct Loaded {
     pub rows_quarantined: u64,
     /// The rows written to each table that it feeds.
     pub written: BTreeMap<String, i64>,
+    /// What it has changed in periods that were closed, in words.
+    pub closed_changes: Vec<String>,
     /// What its reader should know, such as columns that the model does not name.
     pub notes: Vec<String>,
 }
@@ -62,6 +64,7 @@ impl Loaded {
             rows_read: entry.rows_read,
             rows_quarantined: entry.rows_quarantined,
             written: entry.written.clone(),
+            closed_changes: entry.describe_closed_changes(),
             notes,
         }
     }
@@ -78,11 +81,18 @@ impl Loaded {
         for rows in loaded.written.values_mut() {
             *rows = 0;
         }
+        loaded.closed_changes.clear();
         loaded
     }
 
-    /// Whether it was done, but someone should look at it: every row of it was quarantined.
+    /// Whether it was done, but someone should look at it: it has changed a closed period, or every
+    /// row of it was quarantined.
     pub fn needs_attention(&self) -> bool {
+        self.is_all_quarantined() || !self.closed_changes.is_empty()
+    }
+
+    /// Whether it was loaded, and not one of its rows was good.
+    pub fn is_all_quarantined(&self) -> bool {
         let is_new = matches!(self.status, Status::Loaded | Status::DryRun);
 
         is_new && self.rows_quarantined > 0 && self.rows_quarantined == self.rows_read

@@ -137,3 +137,14 @@ impl std::error::Error for Error {
         Some(self.0.source.as_deref()?)
     }
 }
+
+impl Error {
+    pub(crate) fn is_division_by_zero(&self) -> bool {
+        self.sqlstate() == Some("22012")
+    }
+
+    /// Whether it only sums up the problems that `verify` has listed.
+    pub(crate) fn is_failed_check(&self) -> bool {
+        matches!(self.refusal(), Some(Refusal::CheckFailed(_)))
+    }
+}

@@ -27,6 +27,17 @@ pub enum Refusal {
     )]
     Shrunk { sign: String },
 
+    /// A batch does not meet one of its source's `checks`, or an expectation of its load.
+    #[error(
+        "`{check}` does not hold, as the batch gives {found}; nothing was written. Have it \
+         corrected at the source"
+    )]
+    FailedCheck { check: String, found: String },
+
+    /// An undo, a replacement or a rebuild would change a closed period.
+    #[error("this would change {0}; nothing was written. If you mean that, say why by --reason")]
+    ClosedPeriod(String),
+
     /// Most of a batch is older than what the vault has, and is no repeat.
     #[error(
         "{stale_rows} of the {rows} rows are older by `order_by` than what the vault has for their \

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::json;
 
+use super::closing::Closing;
 use super::coverage::Coverage;
 use super::entry::{Action, Digest, Encoding, Entry, LoadId};
 use super::input_record::InputRecord;
@@ -19,7 +20,10 @@ pub fn link(entry: &Entry, previous: &str) -> String {
     let fits_encoding_1 = entry.run_by.is_none()
         && entry.reason.is_none()
         && entry.journal.is_empty()
-        && entry.restated.is_empty();
+        && entry.restated.is_empty()
+        && entry.checks.is_empty()
+        && entry.closing.is_none()
+        && entry.closed_changes.is_empty();
 
     // An old entry that someone has added to must not keep its hash.
     let bytes = if entry.encoding == Encoding::ONE && fits_encoding_1 {
@@ -62,6 +66,12 @@ fn encoding_2(entry: &Entry, previous: &str) -> serde_json::Value {
         ])
     });
 
+    let period = |own: &Closing| json!([own.table, own.column, own.zone, own.through, own.totals]);
+    let closed_changes = entry
+        .closed_changes
+        .iter()
+        .map(|own| json!([period(&own.period), own.records, own.description]));
+
     json!([
         entry.encoding,
         previous,
@@ -77,6 +87,9 @@ fn encoding_2(entry: &Entry, previous: &str) -> serde_json::Value {
         Vec::from_iter(restated),
         [json!(entry.started_at), json!(entry.duration_ms)],
         [&entry.run_by, &entry.reason],
+        entry.checks,
+        entry.closing.as_ref().map(period),
+        Vec::from_iter(closed_changes),
     ])
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::closing::Closing;
 use super::entry::{Action, Entry, JournalRef, LoadId, Retry};
 use super::input_record::InputRecord;
 use crate::hash::Tally;
@@ -151,6 +152,16 @@ impl Ledger {
         let entries = self.entries.iter();
 
         entries.filter(|entry| entry.undoes.is_some() || !entry.restated.is_empty())
+    }
+
+    /// The close that holds for a link, which is its last, with that entry.
+    pub fn closing_of(&self, table: &str) -> Option<(&Entry, &Closing)> {
+        let mut closings = self
+            .entries
+            .iter()
+            .filter_map(|entry| Some((entry, entry.closing.as_ref()?)));
+
+        closings.rfind(|(_, closing)| closing.table == table)
     }
 
     pub fn has_restated(&self, table: &str) -> bool {

@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::closing::{ClosedChange, Closing};
 use super::coverage::Coverage;
 use super::input_record::InputRecord;
 use crate::error::{count, list};
@@ -32,6 +33,8 @@ pub enum Action {
     /// It has filled tables from old batches, or the journal from old files.
     Backfill,
     Rebuild,
+    /// It has recorded the totals of a period.
+    Close,
 }
 
 /// Which bytes an entry's link in the chain is the hash of.
@@ -88,6 +91,12 @@ pub struct Entry {
     pub journal: Vec<JournalRef>,
     #[serde(default)]
     pub restated: Vec<Restated>,
+    /// The conditions that its batch was held to.
+    #[serde(default)]
+    pub checks: Vec<String>,
+    pub closing: Option<Closing>,
+    #[serde(default)]
+    pub closed_changes: Vec<ClosedChange>,
 }
 
 /// A batch in the journal.
@@ -169,6 +178,15 @@ impl Entry {
             (Action::Load, None) => format!("a load of {}", self.ldts),
             (_, Some(load)) => format!("the undo of load {load}"),
             (Action::Rebuild, None) => "a rebuild".into(),
+            (Action::Close, None) => match &self.closing {
+                Some(own) => format!(
+                    "a close of {} through {} ({})",
+                    own.table,
+                    own.through,
+                    own.describe_totals()
+                ),
+                None => "a close".into(),
+            },
             (Action::Backfill | Action::Undo, None) => "a backfill".into(),
         }
     }
@@ -189,6 +207,13 @@ impl Entry {
         };
 
         (!self.restated.is_empty()).then(|| list(self.restated.iter().map(describe)))
+    }
+
+    pub fn describe_closed_changes(&self) -> Vec<String> {
+        self.closed_changes
+            .iter()
+            .map(|own| own.description.clone())
+            .collect()
     }
 
     /// The paths of its files.

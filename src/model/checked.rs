@@ -96,6 +96,18 @@ impl Model {
         }
         used.extend(source.delivery_columns());
         used.extend(source.coverage_columns());
+        for check in &source.controls.checks {
+            used.extend(check.condition.columns());
+        }
+        if let Some(trailer) = &source.controls.trailer {
+            used.extend(
+                trailer
+                    .sums
+                    .iter()
+                    .chain(&trailer.rows)
+                    .chain([&trailer.column]),
+            );
+        }
 
         let columns = source.columns.iter_enumerated();
         let unused = columns.filter(|(index, _)| !used.contains(index));

@@ -6,6 +6,7 @@ use typed_index_collections::{TiSlice, TiVec};
 
 use super::hash_keys::HashKeys;
 use super::ident::Ident;
+use super::reporting::Reporting;
 use super::traits::{Storage, Traits};
 use crate::error::{list, quoted};
 use crate::index::{FieldIndex, FieldRange, RoleIndex};
@@ -41,6 +42,7 @@ pub struct Element {
     pub ignore_case: bool,
     /// The fields in the hashdiff, in the order of their names.
     pub tracked: Vec<FieldIndex>,
+    pub reporting: Reporting,
 }
 
 /// What an element is, with what only that kind has.
@@ -236,6 +238,11 @@ impl Element {
     #[inline]
     pub fn set_rule(&self) -> Option<SetRule> {
         self.kind.parts().set
+    }
+
+    /// Whether its rows are facts, which are counted and summed.
+    pub fn has_facts(&self) -> bool {
+        matches!(self.storage(), Storage::Counters | Storage::Transactions)
     }
 
     pub fn is_hub(&self) -> bool {

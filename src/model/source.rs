@@ -6,6 +6,7 @@ use super::element::Element;
 use super::ident::Ident;
 use super::input::{Input, Join};
 use super::order::Order;
+use super::reporting::Controls;
 use super::stream::{Debezium, Stream, Tie};
 use crate::index::{ColumnIndex, InputIndex};
 use crate::value::time::Span;
@@ -34,6 +35,7 @@ pub struct Source {
     pub refuses_late: bool,
     /// The batch at hand is complete, although the source delivers deltas or changes.
     pub as_snapshot: bool,
+    pub controls: Controls,
     pub timezone: Option<jiff::tz::TimeZone>,
 }
 

@@ -169,8 +169,8 @@ impl Element {
         match self.storage() {
             // A hub's table reads well as it is.
             Storage::Keys if self.is_hub() => &[],
-            Storage::Keys | Storage::Transactions | Storage::Counters => &["_current", "_as_of"],
-            Storage::Versions => &["_current", "_as_of", "_history"],
+            Storage::Keys | Storage::Transactions => &["_current", "_as_of"],
+            Storage::Versions | Storage::Counters => &["_current", "_as_of", "_history"],
         }
     }
 }

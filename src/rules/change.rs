@@ -107,6 +107,8 @@ pub struct Decision<'a> {
     pub stale_rows: Vec<Origin>,
     /// The batch's last row for the group, if its position is news.
     pub last_row: Option<StagedRow<'a>>,
+    /// Rows that only repeat another of the batch, and are kept once.
+    pub repeated_rows: u64,
     /// For the shrink guard: the stored rows that are live and that the batch speaks for.
     pub covered_rows: u64,
     /// Where those rows lie.
@@ -125,6 +127,7 @@ impl<'a> Decision<'a> {
         self.behind = None;
         self.stale_rows.clear();
         self.last_row = None;
+        self.repeated_rows = 0;
         self.covered_rows = 0;
         self.placement = Placement::default();
         self.is_absent = false;

@@ -12,16 +12,18 @@
 //! | Which rows does a rule see at once? | [`grouping`] |
 //! | Which unchanged rows may a load leave out? | [`shortcut`] |
 //! | What changes for a key? | [`decide`], and the four rules that it chooses from |
-//! | Does the snapshot look like a failed extract? | [`shrink`] |
+//! | Does the snapshot look like a failed extract? | [`shrink`], [`checks`] |
 //! | Which batches count again after a late one, an undo or a change of the model? | [`restatement`] |
 //! | Which delivered rows does the source hold now? | [`source_rows`] |
 //! | What does a derived table hold? | [`dimension`], [`surrogate_keys`], [`instants`] |
+//! | Which instants does a series of balances have? | [`series`] |
 //! | What stands for an unknown key? | [`ghost`] |
 
 pub mod admission;
 pub mod carried;
 pub mod cdc;
 mod change;
+pub mod checks;
 mod counter;
 pub mod coverage;
 pub mod decide;
@@ -44,6 +46,7 @@ pub mod routing;
 mod rows;
 mod satellite;
 pub mod scopes;
+pub mod series;
 pub mod settlement;
 pub mod shortcut;
 pub mod shrink;

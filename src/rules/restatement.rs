@@ -77,7 +77,7 @@ pub struct Revision<'a> {
 pub fn withdrawable<'a>(model: &Model, ledger: &'a Ledger, load_id: LoadId) -> Result<&'a Entry> {
     let Some(load) = ledger.load(load_id) else {
         return Err(Error::usage(format!(
-            "there is no load {load_id}; `rawvault loads` lists them"
+            "there is no load {load_id}; `rawvault loads` lists them, among entries that cannot be undone"
         )));
     };
 

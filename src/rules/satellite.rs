@@ -116,14 +116,24 @@ fn apply_version<'a>(
     };
     partners.delete_others_than(first, changes);
 
+    let upserts = version
+        .iter()
+        .filter(|row| row.operation == Operation::Upsert)
+        .count();
     let traits = element.traits();
     if traits.has_members {
         let (hashdiff, members) = multi_active::members(version);
+        decision.repeated_rows += (upserts - members.len()) as u64;
+
         if !partners.has(first.key, hashdiff) {
             partners.add_version(hashdiff, &members, changes);
         }
-    } else if traits.records_sightings || !partners.has(first.key, first.digest) {
-        partners.add_version(first.digest, &[*first], changes);
+    } else {
+        decision.repeated_rows += upserts as u64 - 1;
+
+        if traits.records_sightings || !partners.has(first.key, first.digest) {
+            partners.add_version(first.digest, &[*first], changes);
+        }
     }
 }
 

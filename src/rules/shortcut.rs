@@ -85,12 +85,25 @@ pub fn nearest_load(ledger: &Ledger, ldts: Ldts) -> Option<&Entry> {
         .or_else(|| journaled().min_by_key(|load| load.place_in_history()))
 }
 
-/// Whether the route's tables are as this load has left them, when a batch of `ldts` arrives.
-pub fn is_newest_of_all_tables(ledger: &Ledger, load: &Entry, route: &Route, ldts: Ldts) -> bool {
-    let is_earlier = |other: &Entry| other.place_in_history() <= load.place_in_history();
+/// Whether the route's tables, as of `ldts`, are as this load has left them. It is the nearest load.
+///
+/// A load of that very date is about to be replaced. Every key that it has changed is restated
+/// anyway, so any other can change only if its rows differ between the two batches.
+pub fn has_left_all_tables(ledger: &Ledger, load: &Entry, route: &Route, ldts: Ldts) -> bool {
+    let is_between =
+        |other: &Entry| other.ldts <= ldts && other.place_in_history() > load.place_in_history();
     let has_fed = |element: &&Element| ledger.has_fed(load.load_id, &element.table);
 
-    load.ldts < ldts && ledger.standing().all(is_earlier) && route.targets.iter().all(has_fed)
+    load.ldts <= ldts && !ledger.standing().any(is_between) && route.targets.iter().all(has_fed)
+}
+
+/// How many rows the shrink guard may find, at most, for a snapshot of this date.
+pub fn rows_before(ledger: &Ledger, ldts: Ldts) -> u64 {
+    let earlier = ledger.standing().filter(|load| load.ldts < ldts);
+
+    earlier
+        .max_by_key(|load| load.place_in_history())
+        .map_or(0, |load| load.rows_read)
 }
 
 #[cfg(test)]

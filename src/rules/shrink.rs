@@ -90,14 +90,16 @@ pub struct SnapshotSize<'a> {
     /// In its window, if it has one.
     pub rows: u64,
     pub rows_before_window: u64,
+    /// The source's `max_shrink`.
+    pub max_shrink: Option<u64>,
     pub rows_of_scope: &'a dyn Fn(ScopeIndex) -> u64,
 }
 
 /// Why a snapshot looks like a failed extract.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Shrinkage {
-    /// It has less than half of the live rows, in all or in one scope.
-    Halved {
+    /// It has lost more of the live rows than it may, in all or in one scope.
+    TooFew {
         scope: Option<ScopeIndex>,
         rows: u64,
         live: u64,
@@ -131,14 +133,14 @@ impl LiveRows {
     }
 
     pub fn shrinkage(&self, snapshot: &SnapshotSize) -> Option<Shrinkage> {
-        if let Some(halved) = halved(None, snapshot.rows, self.total) {
-            return Some(halved);
+        if let Some(too_few) = too_few(snapshot, None, snapshot.rows, self.total) {
+            return Some(too_few);
         }
 
         for (&scope, &live) in &self.by_scope {
             let rows = (snapshot.rows_of_scope)(scope);
-            if let Some(halved) = halved(Some(scope), rows, live) {
-                return Some(halved);
+            if let Some(too_few) = too_few(snapshot, Some(scope), rows, live) {
+                return Some(too_few);
             }
         }
 
@@ -165,10 +167,24 @@ impl LiveRows {
     }
 }
 
-fn halved(scope: Option<ScopeIndex>, rows: u64, live: u64) -> Option<Shrinkage> {
-    let is_halved = live >= SMALLEST_GUARDED && rows * 2 < live;
+fn too_few(
+    snapshot: &SnapshotSize,
+    scope: Option<ScopeIndex>,
+    rows: u64,
+    live: u64,
+) -> Option<Shrinkage> {
+    let is_guarded = live >= SMALLEST_GUARDED || snapshot.max_shrink.is_some();
+    let are_too_few = is_guarded && has_shrunk(snapshot.max_shrink, rows, live);
 
-    is_halved.then_some(Shrinkage::Halved { scope, rows, live })
+    are_too_few.then_some(Shrinkage::TooFew { scope, rows, live })
+}
+
+/// Whether more than the share `max_shrink` of the rows is gone, or with no such setting half.
+pub fn has_shrunk(max_shrink: Option<u64>, rows: u64, before: u64) -> bool {
+    /// In hundredths of a percent.
+    const WHOLE: u64 = 10_000;
+
+    before.saturating_sub(rows) * WHOLE > before * max_shrink.unwrap_or(WHOLE / 2)
 }
 
 #[cfg(test)]
@@ -187,6 +203,7 @@ mod tests {
         );
 
         live.shrinkage(&SnapshotSize {
+            max_shrink: None,
             rows: 1_000,
             rows_before_window,
             rows_of_scope: &|_| 0,
@@ -228,6 +245,7 @@ mod tests {
                 false,
             );
             live.shrinkage(&SnapshotSize {
+                max_shrink: None,
                 rows: 1_000,
                 rows_before_window: 0,
                 rows_of_scope: &|_| rows,
@@ -236,7 +254,7 @@ mod tests {
 
         assert_eq!(
             shrinkage(20, 9),
-            Some(Shrinkage::Halved {
+            Some(Shrinkage::TooFew {
                 scope: Some(ScopeIndex(3)),
                 rows: 9,
                 live: 20

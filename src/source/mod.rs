@@ -28,6 +28,7 @@ mod read_file;
 mod read_input;
 pub mod sample;
 mod sink;
+mod trailer;
 mod typing;
 
 pub use batch_reader::BatchReader;

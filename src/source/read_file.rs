@@ -9,9 +9,11 @@ use super::format::{self, Chunk, Consumer};
 use super::header::{Header, WantedColumns};
 use super::input_file::InputFile;
 use super::sink::Sink;
+use super::trailer::FileTotals;
 use super::typing::RowParser;
 use crate::error::{Error, ErrorKind, Result, count, list, quoted};
 use crate::index::{ColumnIndex, FileIndex, Origin};
+use crate::model::Trailer;
 use crate::spill::lock;
 use crate::value::Line;
 
@@ -33,6 +35,7 @@ pub fn read_file<S: Sink>(
         parser: OnceLock::new(),
         failure: OnceLock::new(),
         last_row: Mutex::default(),
+        totals: Mutex::default(),
     };
 
     let outcome = reading.run(sinks);
@@ -60,6 +63,8 @@ struct Reading<'a> {
     /// The first error of any worker.
     failure: OnceLock<Error>,
     last_row: Mutex<LastRow>,
+    /// They are added up only if the source has a trailer.
+    totals: Mutex<FileTotals>,
 }
 
 /// The last row seen so far. A later one is greater.
@@ -92,7 +97,25 @@ impl Reading<'_> {
 
         self.check_workers()?;
         cutting?;
-        self.check_last_row()
+
+        match self.trailer() {
+            Some(trailer) => {
+                std::mem::take(&mut *lock(&self.totals)).check(self.context.source, trailer)
+            }
+            None => self.check_last_row(),
+        }
+    }
+
+    /// Of joined inputs, only those that have the trailer's column have a trailer.
+    fn trailer(&self) -> Option<&Trailer> {
+        let source = self.context.source;
+        let trailer = source.controls.trailer.as_ref()?;
+
+        let has_its_column = self
+            .parser
+            .get()
+            .is_some_and(|parser| parser.can_have(trailer));
+        (has_its_column || source.joins.is_empty()).then_some(trailer)
     }
 
     /// Takes chunks until there are no more. It goes on after a failure, so that the cutting thread
@@ -113,9 +136,16 @@ impl Reading<'_> {
 
     fn parse_chunk(&self, chunk: &dyn Chunk, line: &mut Line, sink: &mut impl Sink) -> Result<()> {
         let parser = self.parser.get().expect("the header precedes all chunks");
+        let trailer = self.trailer();
+        let mut totals = FileTotals::default();
         let mut last_of_chunk = LastRow::default();
 
         chunk.rows(&mut |raw| {
+            if let Some(found) = trailer.and_then(|trailer| parser.as_trailer(trailer, &raw)) {
+                totals.add_trailer(found);
+                return Ok(());
+            }
+
             last_of_chunk = LastRow {
                 line: raw.line,
                 looks_like_total: parser.looks_like_total(&raw),
@@ -123,9 +153,14 @@ impl Reading<'_> {
 
             line.origin = Origin::new(self.index, raw.line);
             parser.parse(&raw, line);
+            if let Some(trailer) = trailer {
+                totals.add_row(trailer, line);
+            }
+
             sink.take(line, &|| raw.quarantine_text())
         })?;
 
+        lock(&self.totals).merge(totals);
         let mut last_row = lock(&self.last_row);
         *last_row = last_of_chunk.max(*last_row);
         Ok(())

@@ -1,5 +1,9 @@
 //! Reading and changing a dimension's rows. `rules::dimension` says what they should be.
 
+use std::num::Wrapping;
+
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::received::Received;
 use super::relation::{Newest, as_bytes, by_keys};
 use super::sql::Sql;
@@ -317,6 +321,57 @@ pub fn remember_sk(txn: &Txn, dimension: &Dimension, highest: SurrogateKey) -> R
     let highest = sql!("{highest}", highest = highest.0);
 
     txn.execute(&sql!(file "remember_sk", name = Sql::text(&dimension.table), highest))?;
+    Ok(())
+}
+
+/// What one row adds to the digest of which version has which surrogate key.
+pub fn numbering_digest(sk: SurrogateKey, key: HashKey, version: i32) -> Wrapping<i64> {
+    let numbers = [sk.0, version.into()].map(i64::to_be_bytes);
+
+    Wrapping(xxh3_64(&[&key.0, numbers.as_flattened()].concat()).cast_signed())
+}
+
+/// The sum of [`numbering_digest`] over the table as it is, and the number of its rows.
+pub fn actual_numbering(txn: &Txn, dimension: &Dimension) -> Result<(Wrapping<i64>, u64)> {
+    let statement = sql!(
+        "select s.{sk}, {key}, s.{version} from {table} s",
+        sk = dimension.sk,
+        key = as_bytes(sql!("s.{hk}", hk = dimension.hub.hk), &dimension.hub),
+        version = dimension.version,
+        table = dimension.table
+    );
+
+    let mut digest = Wrapping(0);
+    let mut rows = 0;
+    txn.stream(&statement, |row| {
+        digest += numbering_digest(SurrogateKey(row.take()?), row.take()?, row.take()?);
+        rows += 1;
+        Ok(())
+    })?;
+    Ok((digest, rows))
+}
+
+/// The same sum as rawvault left it. There is none until it has first written the table in format 2.
+pub fn recorded_numbering(txn: &Txn, dimension: &Dimension) -> Result<Option<Wrapping<i64>>> {
+    if !txn.has_journal() {
+        return Ok(None);
+    }
+
+    let digest: Option<Option<i64>> = txn.first(&sql!(
+        "select digest from surrogate_keys where table_name = {name}",
+        name = Sql::text(&dimension.table)
+    ))?;
+    Ok(digest.flatten().map(Wrapping))
+}
+
+pub fn record_numbering(txn: &Txn, dimension: &Dimension, digest: Wrapping<i64>) -> Result<()> {
+    txn.execute(&sql!(
+        "insert into surrogate_keys (table_name, highest, digest) values ({name}, 0, {digest}) \
+         on conflict (table_name) do update set digest = excluded.digest",
+        name = Sql::text(&dimension.table),
+        digest = Sql::value(Type::Bigint, Some(&digest.to_string()))
+    ))?;
+
     Ok(())
 }
 

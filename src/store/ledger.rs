@@ -35,6 +35,11 @@ pub fn all(txn: &Txn) -> Result<Ledger> {
     Ok(Ledger::new(entries(txn, sql!("true"))?))
 }
 
+/// A ledger of just the entries that have closed a period.
+pub fn closings(txn: &Txn) -> Result<Ledger> {
+    Ok(Ledger::new(entries(txn, sql!("l.action = 'close'"))?))
+}
+
 /// Adds to a source's ledger the entries and retries that it lacks. It gets every backfill and
 /// rebuild too, since one of those can concern several sources.
 pub fn catch_up(txn: &Txn, source: &Ident, ledger: &mut Ledger) -> Result<()> {

@@ -3,6 +3,8 @@
 //! For each key and load date whose rows an entry has changed, it has those rows as they were
 //! before, or one row with no `old_row` if there were none.
 
+use std::sync::Arc;
+
 use super::copy::Copy;
 use super::received::{Decode, Received};
 use super::relation::{as_bytes, by_keys};
@@ -186,47 +188,51 @@ pub fn former_link_keys(
 
 /// Makes the transaction's queries see the raw tables as they were when the ledger was `then`.
 pub fn look_back(txn: &mut Txn, model: &Model, then: &Ledger, now: &Ledger) {
-    let later_entries = &now.entries[then.entries.len()..];
-    let mut tables = Vec::new();
+    let stand_in = |element: &Arc<Element>| {
+        sql!(
+            "{table} as ({rows})",
+            table = element.table,
+            rows = rows_known_at(element, then, now)
+        )
+    };
 
-    for element in &model.elements {
-        let table = &element.table;
+    txn.stand_ins = Some(Sql::list(model.elements.iter().map(stand_in)));
+}
 
-        let mut loads = vec![ghost::LOAD_ID];
-        loads.extend(
-            then.expected
-                .keys()
-                .filter(|&&load| then.has_fed(load, table)),
-        );
-        let loads = numbers(loads);
+/// The query for the rows that a table had when the ledger was `then`.
+pub(super) fn rows_known_at(element: &Element, then: &Ledger, now: &Ledger) -> Sql {
+    let table = &element.table;
 
-        let mut restatements = Vec::new();
-        for entry in later_entries {
-            if entry.restated.iter().any(|own| own.table == **table) {
-                restatements.push(entry.load_id);
-            }
+    let mut loads = vec![ghost::LOAD_ID];
+    loads.extend(
+        then.expected
+            .keys()
+            .filter(|&&load| then.has_fed(load, table)),
+    );
+    let loads = numbers(loads);
+
+    let mut restatements = Vec::new();
+    for entry in &now.entries[then.entries.len()..] {
+        if entry.restated.iter().any(|own| own.table == **table) {
+            restatements.push(entry.load_id);
         }
-
-        let rows = if restatements.is_empty() {
-            sql!(
-                "select * from {table} where load_id = any({loads})",
-                table,
-                loads
-            )
-        } else {
-            sql!(
-                file "known_at",
-                table,
-                name = Sql::text(table),
-                key = as_bytes(sql!("s.{hk}", hk = element.hk), element),
-                loads,
-                restatements = numbers(restatements)
-            )
-        };
-        tables.push(sql!("{table} as ({rows})", table, rows));
     }
 
-    txn.stand_ins = Some(Sql::list(tables));
+    if restatements.is_empty() {
+        return sql!(
+            "select * from {table} where load_id = any({loads})",
+            table,
+            loads
+        );
+    }
+    sql!(
+        file "known_at",
+        table,
+        name = Sql::text(table),
+        key = as_bytes(sql!("s.{hk}", hk = element.hk), element),
+        loads,
+        restatements = numbers(restatements)
+    )
 }
 
 fn numbers(loads: Vec<LoadId>) -> Sql {

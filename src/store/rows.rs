@@ -188,6 +188,14 @@ pub fn table_exists(txn: &Txn, table: &str) -> Result<bool> {
     ))
 }
 
+/// How many rows the server's statistics say that a table has.
+pub fn estimate(txn: &Txn, table: &Ident) -> Result<u64> {
+    txn.one(&sql!(
+        "select greatest(reltuples, 0)::bigint from pg_class where oid = {table}",
+        table = Sql::regclass(table)
+    ))
+}
+
 /// Gathers fresh statistics. The server passes over a table that this role does not own, or that
 /// autovacuum is at.
 pub fn analyze(txn: &Txn, table: &Ident) -> Result<()> {

@@ -36,6 +36,8 @@ pub struct Txn {
     pub(super) format: Format,
     /// Queries that stand in for the tables whose names they have, as in a WITH clause.
     pub(super) stand_ins: Option<Sql>,
+    /// A link stands in with a counter for each row, whatever its kind.
+    pub(super) looks_since_close: bool,
 }
 
 /// Beginning and ending.
@@ -67,6 +69,7 @@ impl Txn {
             citus: false,
             format: Format::NEWEST,
             stand_ins: None,
+            looks_since_close: false,
         };
 
         let begin = match access {

@@ -5,6 +5,7 @@ use std::io;
 use crate::answer::{self as internal, Heading, Rows};
 use crate::error::{Error, Result};
 use crate::value::Row;
+use crate::workbook::Workbook;
 
 /// Takes a result row by row, so that it need not fit in memory. [`Rows`] collects one that does.
 ///
@@ -63,6 +64,16 @@ impl Answer for Rows {
     }
 }
 
+impl Answer for Workbook {
+    fn begin(&mut self, headings: &[Heading]) -> io::Result<()> {
+        self.add_sheet(headings)
+    }
+
+    fn row(&mut self, cells: &[Option<&str>]) -> io::Result<()> {
+        self.add_row(cells)
+    }
+}
+
 /// Passes the crate's rows on to a caller's [`Answer`].
 pub(super) struct Adapter<'a>(pub &'a mut dyn Answer);
 
@@ -87,5 +98,11 @@ impl internal::Answer for Adapter<'_> {
 }
 
 fn unwritable(error: io::Error) -> Error {
-    Error::unavailable(format!("cannot write the result: {error}")).caused_by(error)
+    let message = format!("cannot write the result: {error}");
+
+    // Trying again cannot help a result that its format has no room for.
+    if error.kind() == io::ErrorKind::InvalidInput {
+        return Error::usage(message).caused_by(error);
+    }
+    Error::unavailable(message).caused_by(error)
 }

@@ -72,6 +72,10 @@ pub struct LedgerEntry {
     pub reason: Option<String>,
     /// The tables whose past it has changed, in words.
     pub restated: Option<String>,
+    /// The conditions that its batch was held to, and met.
+    pub checks: Vec<String>,
+    /// What it has changed in periods that were closed, in words.
+    pub closed_changes: Vec<String>,
 }
 
 /// What a [`LedgerEntry`] did.
@@ -90,6 +94,8 @@ pub enum EntryStatus {
     Backfill,
     /// It wrote tables of the raw vault anew from the journal.
     Rebuild,
+    /// It closed a period.
+    Close,
 }
 
 /// As `rawvault loads` shows it.
@@ -101,6 +107,7 @@ impl std::fmt::Display for EntryStatus {
             EntryStatus::UndoOf(load_id) => write!(f, "undo of {load_id}"),
             EntryStatus::Replaced => f.write_str("replaced"),
             EntryStatus::Rebuild => f.write_str("rebuild"),
+            EntryStatus::Close => f.write_str("close"),
             EntryStatus::Backfill => f.write_str("backfill"),
         }
     }
@@ -135,6 +142,7 @@ impl LedgerEntry {
             (Action::Load, _) => EntryStatus::Loaded,
             (_, Some(load)) => EntryStatus::UndoOf(load),
             (Action::Rebuild, None) => EntryStatus::Rebuild,
+            (Action::Close, None) => EntryStatus::Close,
             (Action::Backfill | Action::Undo, None) => EntryStatus::Backfill,
         };
 
@@ -160,6 +168,8 @@ impl LedgerEntry {
             run_by: entry.run_by.clone(),
             reason: entry.reason.clone(),
             restated: entry.describe_restated(),
+            checks: entry.checks.clone(),
+            closed_changes: entry.describe_closed_changes(),
         }
     }
 }

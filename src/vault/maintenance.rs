@@ -16,14 +16,34 @@ pub struct RebuiltTable {
     pub notes: Vec<String>,
 }
 
+/// What a migration has done.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Migration {
+    /// What has changed, and what is still incomplete.
+    pub changes: Vec<String>,
+    /// The tables that old batches contradict, so that they could not be filled, each with the reason.
+    pub failures: Vec<String>,
+}
+
 /// Migrating and rebuilding.
 impl Vault {
     /// Creates or extends the tables, and fills those that are new from the journal. It says what
     /// has changed, and what is still incomplete. Loading does this by itself.
     pub fn migrate(&self) -> Result<Vec<String>> {
+        let migration = self.migrate_in_detail()?;
+
+        Ok([migration.changes, migration.failures].concat())
+    }
+
+    /// The same, with its failures apart.
+    pub fn migrate_in_detail(&self) -> Result<Migration> {
         let migrated = engine::migrate(&self.engine)?;
 
-        Ok([migrated.changes, migrated.fills, migrated.incomplete].concat())
+        Ok(Migration {
+            changes: [migrated.changes, migrated.fills.done, migrated.incomplete].concat(),
+            failures: migrated.fills.failures,
+        })
     }
 
     /// The SQL that [`Vault::migrate`] would run, as a script for psql. It is `None` if the vault

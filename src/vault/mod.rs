@@ -4,6 +4,7 @@
 //! it, and turn the crate's own types into ones that a caller can rely on.
 
 mod answer;
+mod closing;
 mod ledger;
 mod loading;
 mod maintenance;
@@ -15,9 +16,10 @@ mod questions;
 mod verify;
 
 pub use answer::Answer;
+pub use closing::ClosedPeriod;
 pub use ledger::{EntryStatus, LedgerEntry, Loads, RefusedBatch};
 pub use loading::Backfill;
-pub use maintenance::RebuiltTable;
+pub use maintenance::{Migration, RebuiltTable};
 pub use open::Vault;
 pub use options::{Options, parse_duration};
 pub use outline::{SourceOutline, TableOutline};

@@ -17,16 +17,16 @@ impl Vault {
     /// What a load, or the time between two instants, added, removed and changed.
     ///
     /// The columns are `change`, the matched columns, and `old_x` and `new_x` for each other one.
-    /// A counter or transactional link also has `rows`, `net_x` for each number in its payload,
-    /// and a last row with the totals.
+    /// A counter or transactional link also has `rows`. Each measure or sum `x` adds `net_x`, and
+    /// people get a last row with the totals.
     pub fn diff(&self, question: &Diff, out: &mut dyn Answer) -> Result<()> {
         diff::diff(&self.engine.store, question, &mut Adapter(out))
     }
 
-    /// Sums a counter or transactional link.
+    /// Sums a counter or transactional link, a satellite or a reference.
     ///
     /// The columns are the groups, `rows` and the sums. With [`Balance::from`] they are the
-    /// groups, `sum`, `opening`, `added`, `reversed` and `closing`, and each sum has its own row.
+    /// groups, `sum`, `opening`, `added`, `reversed`, `closing` and `net`, and each sum has its own row.
     pub fn balance(&self, question: &Balance, out: &mut dyn Answer) -> Result<()> {
         balance::balance(&self.engine.store, question, &mut Adapter(out))
     }
@@ -54,7 +54,13 @@ impl Vault {
 
     /// One HTML page about the vault, which needs no network. It shows some of the vault's rows.
     pub fn report(&self) -> Result<String> {
-        report::page(&self.engine.store)
+        report::page(&self.engine)
+    }
+
+    /// The auditor's workbook, as the bytes of an `.xlsx` file: each link's roll-forward and changed
+    /// lines, the ledger, and the result of [`Vault::verify`].
+    pub fn report_workbook(&self) -> Result<Vec<u8>> {
+        report::workbook(&self.engine)
     }
 }
 

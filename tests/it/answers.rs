@@ -275,7 +275,11 @@ fn null_counts_as_zero_beside_plus_and_minus() {
 
     // A row that has been countered is no longer counted.
     world.load("pos", 2, "c,p,debit,credit / a,p,100,").ok();
-    assert_eq!(world.run("balance sale --sum debit-credit").err, "");
+    let notes = world.run("balance sale --sum debit-credit").err;
+    assert_eq!(
+        notes,
+        "link_sale is as of load 2 of 2024-01-02T00:00:00Z (day2.csv)\n"
+    );
 }
 
 #[test]

@@ -11,7 +11,7 @@ fn sales() -> World {
 #[test]
 fn diff_pairs_changes_and_totals_their_effect() {
     let world = sales();
-    let rows = world.csv("diff sale --load 3");
+    let rows = world.csv("diff sale --load 3 --sum quantity,price");
 
     assert!(
         rows.contains(
@@ -26,7 +26,10 @@ fn diff_pairs_changes_and_totals_their_effect() {
         ],
         [2, 2]
     );
-    assert!(rows.ends_with("total,,,,,,,,,,0,0,-3.00"));
+    assert!(!rows.contains("total"));
+    let table = world.run("diff sale --load 3 --sum quantity,price").ok();
+    let total: Vec<_> = table.lines().last().unwrap().split_whitespace().collect();
+    assert_eq!(total, ["total", "0", "0", "-3.00"]);
     assert!(
         world
             .run("diff sale --load 3 --match receipt_no")
@@ -75,10 +78,10 @@ fn diff_pairs_nothing_that_is_ambiguous() {
     );
 
     assert_eq!(
-        world.csv("diff sale"),
+        world.csv("diff sale --match c,p --sum price"),
         "change,c,p,old_price,new_price,rows,net_price / removed,a,p,1.00,,1,-1.00 / \
          removed,a,p,2.00,,1,-2.00 / added,a,p,,3.00,1,3.00 / removed,b,p,1.00,,2,-2.00 / \
-         added,b,p,,2.00,1,2.00 / changed,c,p,1.00,2.00,2,2.00 / total,,,,,-2,2.00"
+         added,b,p,,2.00,1,2.00 / changed,c,p,1.00,2.00,2,2.00"
     );
 }
 
@@ -90,10 +93,9 @@ fn balance_sums_exactly_at_and_between_instants() {
         world.csv("balance sale --sum price,quantity*price --as-of 2024-03-02T23:00"),
         "rows,price,quantity*price / 4,46.50,51.50"
     );
-    assert_eq!(
-        world.csv("balance sale --sum price --as-of 2020-01-01"),
-        "rows,price / 0,0.00"
-    );
+    world
+        .run("balance sale --sum price --as-of 2020-01-01")
+        .refused(&["before the first load"]);
     assert_eq!(
         world.csv("balance sale --sum=-(price+1)*2 --by day(sold_at),product"),
         "day(sold_at),product_no,rows,'-(price+1)*2 / 2024-03-01,MUG,1,-12.00 / \
@@ -102,7 +104,7 @@ fn balance_sums_exactly_at_and_between_instants() {
     assert!(
         world
             .csv("balance sale --sum price --by customer --from 2024-03-01 --to 2024-03-02")
-            .contains("C003,rows,1,1,-1,1 / C003,price,24.50,5.00,-24.50,5.00")
+            .contains("C003,rows,1,1,-1,1,0 / C003,price,24.50,5.00,-24.50,5.00,-19.50")
     );
 
     for (sum, why) in [
@@ -353,7 +355,7 @@ fn the_report_renders_in_a_browser_with_no_network() {
             page.matches("<circle").count(),
             page.matches("<h2>").count()
         ],
-        [7, 6, 4],
+        [7, 6, 6],
         "{page}"
     );
     assert!(page.contains("<td class=\"number\">12.00 → 10.00</td>"));

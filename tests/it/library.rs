@@ -73,15 +73,14 @@ fn diff_gives_the_changes_of_a_load_or_between_instants() {
         "changed,ann,tea,10.00,12.00,1,2.00",
         "removed,bob,tea,3.00,,1,-3.00",
         "added,cy,mug,,5.00,1,5.00",
-        "total,,,,,0,4.00",
     ];
 
     for question in [
         Diff::of("sale"),
         Diff::of("sale").load(2),
         Diff::of("sale").from(instant(1)).to(instant(2)),
-        Diff::of("sale").matching("customer").matching("p"),
     ] {
+        let question = question.matching("customer").matching("p").sum("price");
         assert_eq!(lines(|out| vault.diff(&question, out)), second_day);
     }
 }
@@ -106,9 +105,9 @@ fn balance_gives_totals_at_an_instant_and_movements_since_one() {
     assert_eq!(
         lines(|out| vault.balance(&movements, out)),
         [
-            "sum,opening,added,reversed,closing",
-            "rows,2,2,-2,2",
-            "price,13.00,17.00,-13.00,17.00"
+            "sum,opening,added,reversed,closing,net",
+            "rows,2,2,-2,2,0",
+            "price,13.00,17.00,-13.00,17.00,4.00"
         ]
     );
 }
@@ -232,7 +231,7 @@ fn verify_checks_an_earlier_head_and_names_what_was_edited() {
 
     let head = vault.verify().unwrap();
     let findings = lines(|out| vault.verify_into(&Verify::new().head(&head), out));
-    assert!(findings.contains(&format!("loads,ok,chain head {head}")));
+    assert!(findings.contains(&format!("loads,ok,2 rows, chain head {head}")));
 
     let lost = vault.verify_into(&Verify::new().head("00"), &mut Rows::default());
     assert_eq!(lost.unwrap_err().kind(), ErrorKind::Refused);
@@ -251,7 +250,7 @@ fn a_batch_is_verified_against_the_vault_as_of_its_date() {
     let rows = [["ann", "tea", "10"], ["bob", "tea", "3"]];
 
     let findings = lines(|out| vault.verify_against("pos", &sales_on(1, &rows), out));
-    assert!(findings.contains(&"link_sale,ok,".into()));
+    assert!(findings.contains(&"link_sale,ok,2 rows".into()));
 
     let outdated = vault.verify_against("pos", &sales_on(2, &rows), &mut Rows::default());
     assert!(matches!(

@@ -497,3 +497,22 @@ links: { kp: { from: s, hubs: [k, p] }, kq: { from: s, hubs: [k, q] } }",
 
     assert_eq!(world.csv("export s"), "k,p,q / a,1,x / a,1,x");
 }
+
+#[test]
+fn a_new_table_that_old_batches_contradict_needs_attention() {
+    let world = World::new(
+        "sources: { s: { delivery: snapshot, columns: { k: text, v: text } } }
+hubs: { k: { key: k, from: s } }
+satellites: {}",
+    );
+    world.load("s", 1, "k,v / A,1 / A,2").ok();
+
+    world.edit(
+        "satellites: {}",
+        "satellites: { a: { of: k, from: s, columns: [v] } }",
+    );
+
+    world
+        .run("migrate")
+        .ends(4, &["sat_a cannot be filled", "k=\"A\""]);
+}

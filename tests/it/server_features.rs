@@ -195,6 +195,8 @@ hubs: { thing: { key: k } }
 links: { sale: { kind: counter, from: src, hubs: [thing], columns: [v] } }
 ";
     let partition = "
+        drop function link_sale_as_of;
+        drop view link_sale_current, link_sale_history;
         alter table link_sale rename to early;
         alter index pk_link_sale rename to pk_early;
         create table link_sale (like early, constraint pk_link_sale primary key (sale_hk, \

@@ -4,17 +4,16 @@ use std::collections::{HashMap, HashSet};
 
 use super::listing::{Listing, Subject};
 use super::sides::{FileRow, VaultRow};
-use crate::engine::pipeline::RecordForm;
+use crate::engine::pipeline::{LoadContext, RecordForm};
 use crate::error::{Result, list, quoted};
 use crate::index::FieldIndex;
 use crate::model::{Element, SetRule, Storage};
 use crate::rules::{Operation, grouping};
-use crate::source::BatchReader;
 use crate::spill::{Partitions, groups};
 use crate::value::{Fields, Ldts, Row, nfc, upper};
 
 pub struct Comparison<'a> {
-    reader: &'a BatchReader<'a>,
+    context: &'a LoadContext<'a>,
     element: &'a Element,
     /// The file's date, if it has one and the source has a load of that date.
     loaded_at: Option<Ldts>,
@@ -33,10 +32,9 @@ type Values = Vec<Option<String>>;
 
 impl<'a> Comparison<'a> {
     pub fn new(
-        reader: &'a BatchReader<'a>,
+        context: &'a LoadContext<'a>,
         element: &'a Element,
         loaded_at: Option<Ldts>,
-        ordered_since: Ldts,
     ) -> Self {
         let mut tracked: Vec<FieldIndex> = element.identifying_fields().iter().collect();
         if element.storage().has_hashdiff() {
@@ -44,10 +42,10 @@ impl<'a> Comparison<'a> {
         }
 
         Comparison {
-            reader,
+            context,
             element,
             loaded_at,
-            ordered_since,
+            ordered_since: context.facts(element).ordered_since,
             tracked,
             all_fields: element.all_fields().iter().collect(),
             differences: Listing::default(),
@@ -96,7 +94,7 @@ impl<'a> Comparison<'a> {
         match self.element.storage() {
             Storage::Counters => self.compare_count(&file, live.first().copied()),
             Storage::Transactions if file.len() > 1 => {
-                let first = self.reader.place(file[0].origin);
+                let first = self.context.place(file[0].origin);
                 self.differ(
                     last,
                     &format!("stands at {first} too, and the vault takes a key once"),
@@ -115,7 +113,16 @@ impl<'a> Comparison<'a> {
     fn compare_count(&mut self, file: &[&FileRow], stored: Option<&VaultRow>) {
         let row = file[0];
         let Some(stored) = stored else {
-            return self.differ(row, "is not in the vault");
+            let values = self
+                .element
+                .describe_fields(self.element.payload().iter(), &row.fields);
+            // A counter link's key has its values already.
+            let with_values = if values.is_empty() || self.element.storage() == Storage::Counters {
+                String::new()
+            } else {
+                format!("with {values} ")
+            };
+            return self.differ(row, &format!("{with_values}is not in the vault"));
         };
 
         if let Some(values) = self.differing_values(row, stored, &self.tracked) {
@@ -147,7 +154,7 @@ impl<'a> Comparison<'a> {
 
     /// A snapshot is the truth, and so is a set that a batch forms. Other rows yield to a newer stored version.
     fn is_stale(&self, last: &FileRow, stored: &[VaultRow]) -> bool {
-        if self.reader.source.is_snapshot() || self.element.set_rule() == Some(SetRule::Batch) {
+        if self.context.source().is_snapshot() || self.element.set_rule() == Some(SetRule::Batch) {
             return false;
         }
         let order = self.order(&last.fields);

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::engine::pipeline::LoadContext;
 use crate::index::Origin;
-use crate::source::BatchReader;
 
 const NAMED: usize = 20;
 
@@ -35,9 +35,9 @@ impl Listing {
     }
 
     /// The remarks, and if some were left out, the number of all these `things`.
-    pub fn lines(&self, reader: &BatchReader, things: &str) -> Vec<String> {
+    pub fn lines(&self, context: &LoadContext, things: &str) -> Vec<String> {
         let line = |(subject, remark): &(Subject, String)| match subject {
-            Subject::Line(origin) => format!("{}: {remark}", reader.place(*origin)),
+            Subject::Line(origin) => format!("{}: {remark}", context.place(*origin)),
             Subject::StoredRow => remark.clone(),
         };
 

@@ -5,7 +5,7 @@ use super::listing::{Listing, Subject};
 use super::vault_side::VaultSide;
 use crate::answer::Answer;
 use crate::audit::started::check_started;
-use crate::audit::verify::Findings;
+use crate::audit::verify::{Checked, Findings};
 use crate::engine::delivery::{self, OpenBatch};
 use crate::engine::pipeline::{
     self, Ground, Lines, LoadContext, Purpose, SetAsideLine, StagedBatch,
@@ -19,6 +19,7 @@ use crate::rules::{ghost, positions};
 use crate::source::{BatchReader, DatedBatches};
 use crate::store::ledger;
 use crate::value::Ldts;
+use crate::value::time::DAY;
 
 /// Compares with the vault as of the batch's date, if it has one, and else as it is now.
 pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answer) -> Result<()> {
@@ -26,6 +27,17 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
     let source = model.source(source)?;
     let txn = engine.store.read()?;
     let ledger = ledger::all(&txn)?;
+
+    // A whole day stands for its last load.
+    let mut batch = batch.clone();
+    if let Some(end) = batch.ldts.filter(|at| at.is_end_of_day()) {
+        let midnight = Ldts(end.0 + 1 - DAY);
+        let of_day = ledger
+            .standing()
+            .filter(|load| load.source == *source.name && (midnight..=end).contains(&load.ldts));
+        batch.ldts = of_day.map(|load| load.ldts).max().or(Some(midnight));
+    }
+    let batch = &batch;
 
     let OpenBatch {
         mut files,
@@ -89,25 +101,24 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
     };
     let mut findings = Findings::new(out)?;
     for (&element, file_rows) in context.route.targets.iter().zip(&staged.staged) {
-        let mut comparison = Comparison::new(
-            &reader,
-            element,
-            own_load.and(at),
-            context.facts(element).ordered_since,
-        );
+        let mut comparison = Comparison::new(&context, element, own_load.and(at));
 
         let differences = vault.read(element, file_rows).and_then(|stored_rows| {
             comparison.compare(file_rows, &stored_rows)?;
-            Ok(comparison.differences.lines(&reader, "differences"))
+            Ok(comparison.differences.lines(&context, "differences"))
         });
-        findings.add(&element.table, differences, "")?;
+        let rows = staged.statistics.rows;
+        findings.add_counted(
+            &element.table,
+            differences.map(|problems| Checked { problems, rows }),
+        )?;
         findings.skipped(
             &element.table,
-            &comparison.stale.lines(&reader, "older rows"),
+            &comparison.stale.lines(&context, "older rows"),
         )?;
     }
 
-    list_set_aside_lines(&reader, &staged, &mut findings)?;
+    list_set_aside_lines(&context, &staged, &mut findings)?;
     findings.finish("the file and the vault differ")
 }
 
@@ -148,7 +159,7 @@ fn route<'a>(
 }
 
 fn list_set_aside_lines(
-    reader: &BatchReader,
+    context: &LoadContext,
     staged: &StagedBatch,
     findings: &mut Findings,
 ) -> Result<()> {
@@ -180,11 +191,11 @@ fn list_set_aside_lines(
 
     findings.skipped(
         "window",
-        &before_window.lines(reader, "rows before the window"),
+        &before_window.lines(context, "rows before the window"),
     )?;
-    findings.skipped("events", &stale.lines(reader, "older events"))?;
+    findings.skipped("events", &stale.lines(context, "older events"))?;
     if bad_rows.count() > 0 {
-        findings.add("quarantine", Ok(bad_rows.lines(reader, "bad rows")), "")?;
+        findings.add("quarantine", Ok(bad_rows.lines(context, "bad rows")), "")?;
     }
     Ok(())
 }

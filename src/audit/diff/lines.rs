@@ -1,7 +1,7 @@
-//! The lines of a diff: one for each change, and for facts a last one with the totals.
+//! The lines of a diff: one for each change, and for people a last one with the totals.
 
 use crate::answer::{Answer, Heading};
-use crate::audit::balance::has_sums;
+
 use crate::error::Result;
 use crate::store::Txn;
 use crate::store::answers::diff::{DifferingRow, Query, Totals};
@@ -20,7 +20,7 @@ enum Change<'a> {
 pub fn write(txn: &Txn, query: &Query, out: &mut dyn Answer) -> Result<()> {
     let mut writer = Writer {
         query,
-        has_sums: has_sums(query.element),
+        has_sums: query.element.has_facts() || !query.summed.is_empty(),
         has_phrases: out.is_for_people(),
         line: Row::default(),
         out,
@@ -42,7 +42,9 @@ pub fn write(txn: &Txn, query: &Query, out: &mut dyn Answer) -> Result<()> {
         }
     })?;
 
+    // A program would take the totals for one more change.
     if writer.has_sums
+        && writer.has_phrases
         && let Some(totals) = totals
     {
         writer.totals(&totals)?;
@@ -67,8 +69,8 @@ impl Writer<'_> {
         if self.has_sums {
             headings.push(Heading::new("rows", Type::Bigint));
         }
-        for field in &self.query.summed {
-            headings.push(Heading::number(&field.name.affixed("net_", "")));
+        for amount in &self.query.summed {
+            headings.push(Heading::number(&format!("net_{}", amount.name)));
         }
 
         self.out.begin(&headings)

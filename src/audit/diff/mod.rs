@@ -5,4 +5,4 @@
 mod lines;
 mod question;
 
-pub use question::{Diff, diff, first_changes};
+pub use question::{Diff, diff};

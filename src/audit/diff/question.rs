@@ -2,16 +2,17 @@
 
 use super::lines;
 use crate::answer::Answer;
-use crate::audit::arguments::{check_order, fields_named};
-use crate::audit::balance::has_sums;
+use crate::audit::arguments::{check_order, explain_division_by_zero};
+use crate::audit::basis::Basis;
 use crate::audit::known_at::View;
 use crate::audit::started::check_started;
 use crate::error::{Error, Result};
 use crate::ledger::{Entry, Ledger, LoadId};
-use crate::model::{Element, Model, StoredField};
+use crate::model::{Element, Model, Storage, StoredField};
+use crate::store::Bound;
 use crate::store::answers::diff::Query;
+use crate::store::answers::terms::Terms;
 use crate::store::schema::Store;
-use crate::store::{Bound, Txn};
 use crate::value::Ldts;
 
 /// The question of [`Vault::diff`](crate::Vault::diff).
@@ -19,7 +20,7 @@ use crate::value::Ldts;
 /// ```
 /// let third_load = rawvault::Diff::of("sale").load(3).matching("receipt_no");
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Diff {
     element: String,
@@ -27,6 +28,9 @@ pub struct Diff {
     from: Option<Ldts>,
     to: Option<Ldts>,
     matched: Vec<String>,
+    sums: Vec<String>,
+    conditions: Vec<String>,
+    since_close: bool,
     known_at: Option<LoadId>,
 }
 
@@ -36,11 +40,7 @@ impl Diff {
     pub fn of(element: &str) -> Diff {
         Diff {
             element: element.into(),
-            load: None,
-            from: None,
-            to: None,
-            matched: Vec::new(),
-            known_at: None,
+            ..Diff::default()
         }
     }
 
@@ -69,9 +69,27 @@ impl Diff {
     }
 
     /// Adds a column or hub on which a removed and an added row must agree to be one change. With
-    /// none, they must agree on the business key.
+    /// none, the link's `match` says so, or else its hubs and `key`.
     pub fn matching(mut self, column: &str) -> Diff {
         self.matched.push(column.into());
+        self
+    }
+
+    /// Adds a sum whose net change is shown. It takes the place of the link's measures.
+    pub fn sum(mut self, expression: &str) -> Diff {
+        self.sums.push(expression.into());
+        self
+    }
+
+    /// Takes only the rows that meet this condition.
+    pub fn filter(mut self, condition: &str) -> Diff {
+        self.conditions.push(condition.into());
+        self
+    }
+
+    /// Compares the closed period's rows with what they were when it was closed.
+    pub fn since_close(mut self, since_close: bool) -> Diff {
+        self.since_close = since_close;
         self
     }
 }
@@ -84,31 +102,52 @@ struct Bounds {
 
 pub fn diff(store: &Store, question: &Diff, out: &mut dyn Answer) -> Result<()> {
     let element = find_element(&store.model, &question.element)?;
-    let view = View::open(store, question.known_at)?;
+    let terms = Terms {
+        model: &store.model,
+        element,
+    };
+    let (matched, others) = matched_and_other_fields(element, &question.matched)?;
+    let summed = terms.amounts(&question.sums)?;
+    let mut conditions = terms.conditions(&question.conditions)?;
 
-    let bounds = if question.from.is_some() || question.to.is_some() {
-        between_instants(&view, element, question)?
+    let mut view = View::open(store, question.known_at)?;
+    let has_instants = question.from.is_some() || question.to.is_some();
+    let Bounds { before, after } = if question.since_close {
+        if has_instants || question.load.is_some() || question.known_at.is_some() {
+            return Err(Error::usage(
+                "--since-close compares the close with now; give no other instant or load",
+            ));
+        }
+
+        conditions.push(view.look_since_close(&terms, out)?);
+        out.note(Basis::of_table(&view.ledger, &element.table).note(None));
+        Bounds {
+            before: Bound::At(Ldts::GHOST),
+            after: Bound::Now,
+        }
+    } else if has_instants {
+        between_instants(&view, element, question, out)?
     } else {
-        around_load(&view.ledger, element, question.load)?
+        around_load(&view.ledger, element, question.load, out)?
     };
 
-    lines::write(&view.txn, &query(element, bounds, &question.matched)?, out)
-}
+    // Hubs alone do not tell a counter link's rows apart: any two postings may share an account.
+    let pairs = element.storage() != Storage::Counters
+        || !question.matched.is_empty()
+        || !element.reporting.matched.is_empty()
+        || element.own_key.iter().next().is_some();
 
-/// The start of one load's diff, from up to `limit` of the rows that differ.
-pub fn first_changes(
-    txn: &Txn,
-    ledger: &Ledger,
-    element: &Element,
-    load: LoadId,
-    limit: usize,
-    out: &mut dyn Answer,
-) -> Result<()> {
-    let bounds = around_load(ledger, element, Some(load))?;
-    let mut query = query(element, bounds, &[])?;
-    query.limit = Some(limit);
-
-    lines::write(txn, &query, out)
+    let query = Query {
+        element,
+        before,
+        after,
+        matched,
+        others,
+        pairs,
+        summed,
+        conditions,
+    };
+    lines::write(&view.txn, &query, out).map_err(explain_division_by_zero)
 }
 
 /// A satellite often has its hub's name. It is then the one that is meant, since a hub only grows.
@@ -121,12 +160,23 @@ fn find_element<'a>(model: &'a Model, name: &str) -> Result<&'a Element> {
     Ok(element)
 }
 
-fn between_instants(view: &View, element: &Element, question: &Diff) -> Result<Bounds> {
+fn between_instants(
+    view: &View,
+    element: &Element,
+    question: &Diff,
+    out: &mut dyn Answer,
+) -> Result<Bounds> {
     check_order(question.from, question.to)?;
 
     // No load is as old as the ghost row.
     let from = question.from.unwrap_or(Ldts::GHOST);
     check_started(&view.ledger, element, Some(from))?;
+
+    let basis = Basis::of_table(&view.ledger, &element.table);
+    if question.from.is_some() && basis.newest(question.from).is_none() {
+        out.note(basis.note(question.from));
+    }
+    out.note(basis.note(question.to));
 
     Ok(Bounds {
         before: Bound::At(from),
@@ -135,7 +185,12 @@ fn between_instants(view: &View, element: &Element, question: &Diff) -> Result<B
 }
 
 /// With no load asked for, it takes the newest of the element's sources.
-fn around_load(ledger: &Ledger, element: &Element, asked: Option<LoadId>) -> Result<Bounds> {
+fn around_load(
+    ledger: &Ledger,
+    element: &Element,
+    asked: Option<LoadId>,
+    out: &mut dyn Answer,
+) -> Result<Bounds> {
     let is_meant = |load: &&Entry| {
         element.sources.iter().any(|name| **name == load.source)
             && asked.is_none_or(|asked| asked == load.load_id)
@@ -156,6 +211,7 @@ fn around_load(ledger: &Ledger, element: &Element, asked: Option<LoadId>) -> Res
         )));
     };
     check_started(ledger, element, Some(load.ldts))?;
+    out.note(format!("these are the changes of {}", load.describe()));
 
     Ok(Bounds {
         before: Bound::Load(load.ldts, LoadId(load.load_id.0 - 1)),
@@ -163,33 +219,23 @@ fn around_load(ledger: &Ledger, element: &Element, asked: Option<LoadId>) -> Res
     })
 }
 
-fn query<'a>(element: &'a Element, bounds: Bounds, matched_names: &[String]) -> Result<Query<'a>> {
-    let mut named = Vec::new();
-    for name in matched_names {
-        named.extend(fields_named(element, name)?);
-    }
-    let is_matched = |field: &StoredField| {
-        if named.is_empty() {
-            element.business_key().contains(field.field)
-        } else {
-            named.iter().any(|named| named.name == field.name)
-        }
-    };
-    let (matched, others) = element.distinct_fields().into_iter().partition(is_matched);
-
-    let mut summed = Vec::new();
-    if has_sums(element) {
-        summed = element.distinct_fields();
-        summed.retain(|field| element.payload().contains(field.field) && field.ty.is_number());
+fn matched_and_other_fields(
+    element: &Element,
+    names: &[String],
+) -> Result<(Vec<StoredField>, Vec<StoredField>)> {
+    let mut matched = Vec::new();
+    for name in names {
+        let fields = element.fields_named(name).map_err(Error::usage)?;
+        matched.extend(fields.iter().map(|own| own.field));
     }
 
-    Ok(Query {
-        element,
-        before: bounds.before,
-        after: bounds.after,
-        matched,
-        others,
-        summed,
-        limit: None,
-    })
+    if matched.is_empty() {
+        matched.clone_from(&element.reporting.matched);
+    }
+    if matched.is_empty() {
+        matched.extend(element.business_key().iter());
+    }
+
+    let fields = element.distinct_fields().into_iter();
+    Ok(fields.partition(|field| matched.contains(&field.field)))
 }

@@ -1,10 +1,12 @@
 //! Which rows and columns to export, and in which order.
 
+use super::filter::Filter;
 use super::from_journal::JournalExport;
 use super::from_tables;
 use super::identity::identity;
 use super::tables::{Untracked, stored_columns};
 use crate::answer::{Answer, Heading};
+use crate::audit::basis::Basis;
 use crate::audit::known_at::View;
 use crate::engine::Engine;
 use crate::engine::restate::conversion;
@@ -23,6 +25,7 @@ pub struct Export {
     source: String,
     as_of: Option<Ldts>,
     columns: Vec<String>,
+    conditions: Vec<String>,
     known_at: Option<LoadId>,
 }
 
@@ -33,6 +36,7 @@ impl Export {
             source: source.into(),
             as_of: None,
             columns: Vec::new(),
+            conditions: Vec::new(),
             known_at: None,
         }
     }
@@ -55,12 +59,18 @@ impl Export {
         self.columns.push(name.into());
         self
     }
+
+    /// Gives only the rows that meet this condition, such as `posted <= '2024-01-31'`.
+    pub fn filter(mut self, condition: &str) -> Export {
+        self.conditions.push(condition.into());
+        self
+    }
 }
 
 pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Result<()> {
     let model = engine.model();
     let source = model.source(&question.source)?;
-    let (columns, untracked) = if question.columns.is_empty() {
+    let (mut columns, untracked) = if question.columns.is_empty() {
         (default_columns(model, source), Untracked::Ignored)
     } else {
         (named_columns(source, &question.columns)?, Untracked::Used)
@@ -70,9 +80,13 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
     };
     let headings: Vec<Heading> = columns.iter().map(heading).collect();
 
+    let filter = Filter::new(source, &question.conditions, &mut columns)?;
+
     let view = View::open(&engine.store, question.known_at)?;
     check_keys_are_the_same(model, source, &view)?;
     let loads = loads_up_to(&view, source, question.as_of);
+
+    out.note(Basis::of_source(&view.ledger, &source.name).note(question.as_of));
 
     let journal = JournalExport {
         engine,
@@ -83,6 +97,10 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
     };
     let mut sorter = Sorter::new(&engine.workspace);
     let is_journaled = journal.read(&loads, |row| {
+        if !filter.takes(&row)? {
+            return Ok(());
+        }
+
         let (key, shown) = sorted_and_shown(&headings, &row);
         sorter.push(key, shown)
     })?;
@@ -92,8 +110,15 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
         out.begin(&headings)?;
 
         return query.read(&view.txn, |row| {
-            for _ in 0..row.times {
-                out.row(row.values)?;
+            let times = if filter.takes(row.values)? {
+                row.times
+            } else {
+                0
+            };
+            let shown: Row = row.values.iter().take(headings.len()).collect();
+
+            for _ in 0..times {
+                out.row(&shown)?;
             }
             Ok(())
         });

@@ -2,15 +2,18 @@
 
 use askama::Template;
 
+use super::attention::{self, Item};
 use super::changes::{self, Changes};
 use super::diagram::Diagram;
 use super::loads::LoadChart;
+use super::measures::{self, Plot};
 use super::restatements::{self, RestatementLine};
 use super::sources::Freshness;
 use crate::answer::printable;
+use crate::engine::Engine;
 use crate::error::Result;
 use crate::store::ledger;
-use crate::store::schema::Store;
+
 use crate::value::Ldts;
 use crate::value::time::SECOND;
 
@@ -20,6 +23,8 @@ struct Page<'a> {
     schema: &'a str,
     now: Ldts,
     chain_head: &'a str,
+    attention: Vec<Item>,
+    plots: Vec<Plot>,
     restatements: Vec<RestatementLine>,
     diagram: Diagram<'a>,
     freshness: Freshness<'a>,
@@ -27,24 +32,33 @@ struct Page<'a> {
     changed_tables: Vec<Changes<'a>>,
 }
 
-pub fn page(store: &Store) -> Result<String> {
-    let model = &store.model;
-    let txn = store.read()?;
+pub fn page(engine: &Engine) -> Result<String> {
+    let model = engine.model();
+    let txn = engine.store.read()?;
     let ledger = ledger::all(&txn)?;
+    let refusals = ledger::refusals(&txn)?;
+    let plots = measures::read(&txn, model)?;
+    let load_chart = LoadChart::read(&txn, model, &ledger)?;
 
     let whole_seconds = txn.clock()?.0 / SECOND;
     let now = Ldts(whole_seconds * SECOND);
     let newest_entry = ledger.entries.last();
 
+    // The other sections ask questions, each in its own transaction. A waiting migration would come
+    // between this one and those.
+    drop(txn);
+
     let page = Page {
         schema: &model.schema,
         now,
         chain_head: &printable(newest_entry.map_or("none yet", |entry| &entry.chain)),
+        attention: attention::items(engine, &ledger, &refusals, now)?,
+        plots,
         restatements: restatements::newest(&ledger),
         diagram: Diagram::of(model),
-        freshness: Freshness::read(&txn, model, &ledger, now)?,
-        load_chart: LoadChart::read(&txn, model, &ledger)?,
-        changed_tables: changes::read(&txn, model, &ledger)?,
+        freshness: Freshness::of(model, &ledger, &refusals, now),
+        load_chart,
+        changed_tables: changes::read(&engine.store, &ledger)?,
     };
 
     // The template's last line break is not rendered.

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::error::{Result, count};
+use crate::error::count;
 use crate::ledger::Ledger;
 use crate::model::Model;
-use crate::store::{self, Txn};
+use crate::store::ledger::RefusedBatch;
 use crate::value::time::{DAY, SECOND};
 use crate::value::{Ldts, Type};
 
@@ -43,8 +43,7 @@ pub struct NewestLoad {
 }
 
 impl<'a> Freshness<'a> {
-    pub fn read(txn: &Txn, model: &'a Model, ledger: &Ledger, now: Ldts) -> Result<Self> {
-        let refusals = store::ledger::refusals(txn)?;
+    pub fn of(model: &'a Model, ledger: &Ledger, refusals: &[RefusedBatch], now: Ldts) -> Self {
         let all_dates = || ledger.standing().map(|load| load.ldts);
         let axis = Axis {
             first: all_dates().min().unwrap_or(now),
@@ -70,7 +69,7 @@ impl<'a> Freshness<'a> {
             });
         }
 
-        Ok(Freshness { axis, sources })
+        Freshness { axis, sources }
     }
 }
 
@@ -98,7 +97,7 @@ impl Axis {
 }
 
 /// In days or hours once there are two of them, and else in minutes.
-fn age(microseconds: i64) -> String {
+pub fn age(microseconds: i64) -> String {
     let in_units = |unit: i64, name: &str| count((microseconds / unit) as u64, name);
 
     if microseconds >= 2 * DAY {

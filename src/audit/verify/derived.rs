@@ -1,11 +1,12 @@
 //! Checking that dimensions, PITs and bridges hold what the raw vault gives.
 
-use super::findings::MOST_NAMED;
+use super::findings::{Checked, MOST_NAMED};
 use crate::engine::derived::{drifted_keys, due_instants};
 use crate::error::Result;
 use crate::model::{Dimension, PitOrBridge};
 use crate::spill::Workspace;
-use crate::store::dimension::repeated_sks;
+use crate::store::answers::checks;
+use crate::store::dimension::{actual_numbering, recorded_numbering, repeated_sks};
 use crate::store::{Txn, instants, rows};
 use crate::value::Ldts;
 
@@ -13,7 +14,7 @@ pub fn dimension_problems(
     txn: &Txn,
     workspace: &Workspace,
     dimension: &Dimension,
-) -> Result<Vec<String>> {
+) -> Result<Checked> {
     let mut problems = Vec::new();
 
     for key in drifted_keys(txn, workspace, dimension, MOST_NAMED)? {
@@ -25,10 +26,19 @@ pub fn dimension_problems(
         problems.push(format!("{}={sk}: stands more than once", dimension.sk));
     }
 
-    Ok(problems)
+    let (digest, rows) = actual_numbering(txn, dimension)?;
+    if problems.is_empty() && recorded_numbering(txn, dimension)?.is_some_and(|own| own != digest) {
+        problems.push(format!(
+            "its surrogate keys (`{}`) were swapped or changed; restore the table from a backup, \
+             since a rebuild takes them as they stand",
+            dimension.sk
+        ));
+    }
+
+    Ok(Checked { problems, rows })
 }
 
-pub fn pit_or_bridge_problems(txn: &Txn, table: PitOrBridge) -> Result<Vec<String>> {
+pub fn pit_or_bridge_problems(txn: &Txn, table: PitOrBridge) -> Result<Checked> {
     let due = due_instants(txn, table)?;
     let stored = instants::stored(txn, table)?;
 
@@ -41,7 +51,10 @@ pub fn pit_or_bridge_problems(txn: &Txn, table: PitOrBridge) -> Result<Vec<Strin
     }
 
     let named = wrong.iter().take(MOST_NAMED);
-    Ok(named
-        .map(|instant| format!("as_of={instant}: its rows have drifted from the vault"))
-        .collect())
+    let problems =
+        named.map(|instant| format!("as_of={instant}: its rows have drifted from the vault"));
+    Ok(Checked {
+        problems: problems.collect(),
+        rows: checks::rows(txn, table.table())?,
+    })
 }

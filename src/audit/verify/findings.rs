@@ -10,6 +10,12 @@ pub const FAILED: &str = "FAILED";
 /// How many keys or instants one check names.
 pub(super) const MOST_NAMED: usize = 20;
 
+/// What a check of one table has found.
+pub struct Checked {
+    pub problems: Vec<String>,
+    pub rows: u64,
+}
+
 pub struct Findings<'a> {
     out: &'a mut dyn Answer,
     problems: u64,
@@ -43,6 +49,13 @@ impl<'a> Findings<'a> {
             self.write(table, FAILED, problem)?;
         }
         Ok(())
+    }
+
+    /// The same for a check that also says how many rows it has covered.
+    pub fn add_counted(&mut self, table: &str, checked: Result<Checked>) -> Result<()> {
+        let rows = count(checked.as_ref().map_or(0, |own| own.rows), "row");
+
+        self.add(table, checked.map(|own| own.problems), &rows)
     }
 
     /// Lists rows that a load leaves out by the model's rules. They are no problem by themselves.

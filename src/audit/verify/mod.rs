@@ -4,11 +4,12 @@
 
 mod derived;
 mod element;
+mod files;
 mod findings;
 mod hashes;
 mod journal;
 mod ledger;
 mod question;
 
-pub use findings::{FAILED, Findings};
+pub use findings::{Checked, FAILED, Findings};
 pub use question::{Verify, verify};

@@ -1,21 +1,29 @@
 //! Running every check on one snapshot of the vault.
 
+use std::collections::BTreeSet;
+
 use super::derived::{dimension_problems, pit_or_bridge_problems};
 use super::element::element_problems;
-use super::findings::Findings;
+use super::files::check_files;
+use super::findings::{Checked, Findings};
 use super::journal::{journal_problems, restated_rows_problems};
 use super::ledger::{chain_problems, quarantine_problems};
 use crate::answer::Answer;
 use crate::engine::Engine;
-use crate::error::Result;
+use crate::error::{Result, count};
+use crate::ledger::Ledger;
+use crate::model::{Element, Ident};
 use crate::rules::restatement::incompleteness;
-use crate::store;
+use crate::store::answers::{checks, definitions};
+use crate::store::schema::{Catalog, recorded_element};
+use crate::store::{self, Txn};
 
 /// The question of [`Vault::verify_into`](crate::Vault::verify_into).
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Verify {
     earlier_head: Option<String>,
+    with_files: bool,
 }
 
 impl Verify {
@@ -31,6 +39,12 @@ impl Verify {
         self.earlier_head = Some(earlier_head.into());
         self
     }
+
+    /// Also checks that each loaded file which still exists is as it was loaded.
+    pub fn files(mut self, with_files: bool) -> Verify {
+        self.with_files = with_files;
+        self
+    }
 }
 
 /// Returns the head of the ledger's chain.
@@ -40,35 +54,130 @@ pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Resul
     let ledger = store::ledger::all(&txn)?;
     let mut findings = Findings::new(out)?;
 
+    let catalog = Catalog::read(&txn, true)?;
+
     for element in &model.elements {
-        let problems = element_problems(&txn, &ledger, element);
-        findings.add(&element.table, problems, "")?;
+        check_element(engine, &txn, &ledger, &catalog, element, &mut findings)?;
 
         if let Some(gap) = incompleteness(&ledger, element) {
             findings.incomplete(&element.table, &gap)?;
         }
     }
+    check_left_out_tables(engine, &txn, &ledger, &catalog, &mut findings)?;
+
     for dimension in &model.dimensions {
-        let problems = dimension_problems(&txn, &engine.workspace, dimension);
-        findings.add(&dimension.table, problems, "")?;
+        findings.add_counted(
+            &dimension.table,
+            dimension_problems(&txn, &engine.workspace, dimension),
+        )?;
     }
     for derived in model.pits_and_bridges() {
-        let problems = pit_or_bridge_problems(&txn, derived);
-        findings.add(derived.table(), problems, "")?;
+        findings.add_counted(derived.table(), pit_or_bridge_problems(&txn, derived))?;
     }
-    findings.add("quarantine", quarantine_problems(&txn, &ledger), "")?;
+    check_control_tables(&txn, &ledger, &mut findings)?;
 
-    if txn.has_journal() {
-        findings.add("journal", journal_problems(&txn, &ledger), "")?;
-        findings.add("restated_rows", restated_rows_problems(&txn, &ledger), "")?;
+    if question.with_files {
+        check_files(engine, &ledger, &mut findings)?;
     }
 
     let head = ledger.entries.last().map_or("", |entry| &entry.chain);
     let problems = chain_problems(&ledger, question.earlier_head.as_deref());
-    findings.add("loads", Ok(problems), &format!("chain head {head}"))?;
+    findings.add(
+        "loads",
+        Ok(problems),
+        &format!(
+            "{}, chain head {head}",
+            count(ledger.entries.len() as u64, "row")
+        ),
+    )?;
 
-    let advice =
-        "`rawvault rebuild NAME` writes a table of the model anew; restore any other from a backup";
+    let advice = "`rawvault rebuild NAME` writes a table of the model and its views anew; restore any other from a backup";
     findings.finish(advice)?;
     Ok(head.into())
+}
+
+fn check_element(
+    engine: &Engine,
+    txn: &Txn,
+    ledger: &Ledger,
+    catalog: &Catalog,
+    element: &Element,
+    findings: &mut Findings,
+) -> Result<()> {
+    findings.add_counted(
+        &element.table,
+        element_problems(engine, txn, ledger, element),
+    )?;
+
+    for name in definitions::altered(txn, catalog, element)?.unwrap_or_default() {
+        let problem = "it is gone, or is not what rawvault made";
+        findings.add(&name, Ok(vec![problem.into()]), "")?;
+    }
+    Ok(())
+}
+
+/// Taking a table out of the model must not hide what was done to it.
+fn check_left_out_tables(
+    engine: &Engine,
+    txn: &Txn,
+    ledger: &Ledger,
+    catalog: &Catalog,
+    findings: &mut Findings,
+) -> Result<()> {
+    let model = engine.model();
+    let in_model = model.tables();
+
+    let mut tables: BTreeSet<&str> = catalog.shapes.keys().map(String::as_str).collect();
+    tables.extend(ledger.standing().flat_map(|load| ledger.fed(load.load_id)));
+    tables.retain(|table| in_model.iter().all(|own| *own.name != **table));
+
+    for table in tables {
+        let shape = catalog.shapes.get(table);
+
+        if !catalog.has(table) {
+            findings.skipped(
+                table,
+                &["the model leaves it out, and it was dropped".into()],
+            )?;
+        } else if shape.is_some_and(|shape| shape.is_derived()) {
+            findings.skipped(
+                table,
+                &["the model leaves it out, so it is no longer kept up".into()],
+            )?;
+        } else if let Some(how) = shape.and_then(|shape| catalog.alteration(table, shape)) {
+            findings.add(
+                table,
+                Ok(vec![format!("it was altered by hand: {how}")]),
+                "",
+            )?;
+        } else {
+            let element = recorded_element(model, catalog, table);
+            let checked = element
+                .map(|element| txn.isolated(|| element_problems(engine, txn, ledger, &element)));
+
+            match checked {
+                Some(Ok(checked)) => findings.add_counted(table, Ok(checked))?,
+                _ => {
+                    let problem = "the model leaves it out, and it cannot be checked without it; put it back, or drop it";
+                    findings.add(table, Ok(vec![problem.into()]), "")?;
+                }
+            }
+        }
+    }
+
+    Ok(())
+}
+
+fn check_control_tables(txn: &Txn, ledger: &Ledger, findings: &mut Findings) -> Result<()> {
+    let mut add = |table: &'static str, problems: Result<Vec<String>>| {
+        let rows = checks::rows(txn, &Ident::own(table))?;
+        findings.add_counted(table, problems.map(|problems| Checked { problems, rows }))
+    };
+
+    add("quarantine", quarantine_problems(txn, ledger))?;
+    if txn.has_journal() {
+        add("journal", journal_problems(txn, ledger))?;
+        add("restated_rows", restated_rows_problems(txn, ledger))?;
+    }
+    Ok(())
 }

@@ -28,6 +28,10 @@ pub struct LoadArgs {
     #[command(flatten)]
     batch_args: BatchArgs,
 
+    /// Refuse the batch unless this holds, such as 'count(*) = 2457'
+    #[arg(long, value_name = "CONDITION")]
+    expect: Vec<String>,
+
     /// Show what would be written, and roll it back
     #[arg(long)]
     dry_run: bool,
@@ -76,6 +80,9 @@ pub fn load(common: &Common, args: LoadArgs, out: &mut Printer) -> Result<Outcom
         .as_snapshot(args.as_snapshot);
     if let Some(reason) = &args.reason {
         batch = batch.reason(reason);
+    }
+    for condition in &args.expect {
+        batch = batch.expect(condition);
     }
 
     let mut summary = Summary::default();
@@ -223,6 +230,9 @@ pub fn undo(common: &Common, args: UndoArgs, out: &mut Printer) -> Result<()> {
 
     if let Some(restated) = &undo.restated {
         say(format!("  it has restated {restated}"));
+    }
+    for change in &undo.closed_changes {
+        say(format!("  it has changed {change}"));
     }
 
     let mut summary = Summary::default();

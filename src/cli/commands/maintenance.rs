@@ -1,10 +1,10 @@
 //! `migrate` and `rebuild`.
 
 use clap::Args;
-use rawvault::{Answer, Heading};
+use rawvault::{Answer, Heading, Migration};
 
 use crate::cli::common::Common;
-use crate::cli::exit::Result;
+use crate::cli::exit::{Outcome, Result};
 use crate::cli::output::Printer;
 use crate::cli::terminal::say;
 
@@ -17,7 +17,7 @@ pub struct MigrateArgs {
     dry_run: bool,
 }
 
-pub fn migrate(common: &Common, args: MigrateArgs, out: &mut Printer) -> Result<()> {
+pub fn migrate(common: &Common, args: MigrateArgs, out: &mut Printer) -> Result<Outcome> {
     let vault = common.open()?;
 
     if args.dry_run {
@@ -25,11 +25,13 @@ pub fn migrate(common: &Common, args: MigrateArgs, out: &mut Printer) -> Result<
             Some(script) => out.text(script)?,
             None => say(NOTHING_TO_MIGRATE),
         }
-        return Ok(());
+        return Ok(Outcome::Done);
     }
 
     // A program gets a result even if it is empty.
-    let changes = vault.migrate()?;
+    let Migration {
+        changes, failures, ..
+    } = vault.migrate_in_detail()?;
     if !changes.is_empty() || !out.is_for_people() {
         out.begin(&[Heading::text("change")])?;
     }
@@ -37,10 +39,17 @@ pub fn migrate(common: &Common, args: MigrateArgs, out: &mut Printer) -> Result<
         out.filled_row([change])?;
     }
 
+    for failure in &failures {
+        say(failure);
+    }
+    if !failures.is_empty() {
+        return Ok(Outcome::NeedsAttention);
+    }
+
     if changes.is_empty() {
         say(NOTHING_TO_MIGRATE);
     }
-    Ok(())
+    Ok(Outcome::Done)
 }
 
 #[derive(Args)]

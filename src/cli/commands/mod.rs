@@ -1,5 +1,6 @@
 //! What each command does, beside the arguments that it takes.
 
+pub mod closing;
 pub mod database;
 pub mod ledger;
 pub mod loading;

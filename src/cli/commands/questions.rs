@@ -1,13 +1,13 @@
 //! `diff`, `balance`, `history`, `export`, `report` and `sql`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use clap::Args;
-use rawvault::{Balance, Diff, Export, History, Ldts};
+use clap::{Args, ValueEnum, value_parser};
+use rawvault::{Balance, Diff, Every, Export, History, Ldts};
 
 use crate::cli::common::Common;
 use crate::cli::exit::{Failure, Result};
-use crate::cli::output::Printer;
+use crate::cli::output::{Format, Printer};
 use crate::cli::terminal::say;
 
 #[derive(Args)]
@@ -15,6 +15,51 @@ struct KnownAt {
     /// Answer as the vault did right after this entry of the ledger
     #[arg(long = "known-at", value_name = "LOAD")]
     entry: Option<i64>,
+}
+
+#[derive(Args)]
+struct Where {
+    /// Only the rows that meet this condition, such as "account between '4000' and '4999'"
+    #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
+    conditions: Vec<String>,
+}
+
+impl Where {
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        self.conditions.iter().map(String::as_str)
+    }
+}
+
+#[derive(Args)]
+struct Sums {
+    /// Measures, columns, or arithmetic on them. Default: the link's measures
+    #[arg(long = "sum", value_name = "EXPR", allow_hyphen_values = true)]
+    lists: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Step {
+    Day,
+    Week,
+    Month,
+}
+
+/// The items of lists such as `price,round(tax, 2)`. A comma in brackets or quotes parts nothing.
+fn items(lists: &[String]) -> impl Iterator<Item = &str> {
+    lists.iter().flat_map(|list| {
+        let mut depth = 0;
+        let mut is_quoted = false;
+
+        list.split(move |character| {
+            match character {
+                '\'' => is_quoted = !is_quoted,
+                '(' if !is_quoted => depth += 1,
+                ')' if !is_quoted => depth -= 1,
+                _ => {}
+            }
+            character == ',' && depth == 0 && !is_quoted
+        })
+    })
 }
 
 #[derive(Args)]
@@ -27,17 +72,27 @@ pub struct DiffArgs {
     load: Option<i64>,
 
     /// Against the state as of this instant
-    #[arg(long, value_name = "T")]
+    #[arg(long, value_name = "T", value_parser = Ldts::as_of)]
     from: Option<Ldts>,
 
     /// The state as of this instant. Default: now
-    #[arg(long, value_name = "T")]
+    #[arg(long, value_name = "T", value_parser = Ldts::as_of)]
     to: Option<Ldts>,
 
-    /// The columns on which a removed and an added row must agree to be one change. Default: hubs
-    /// and key
+    /// The columns on which a removed and an added row must agree to be one change. Default: the
+    /// link's `match`, or its hubs and `key`
     #[arg(long = "match", value_name = "COLUMNS", value_delimiter = ',')]
     matched: Vec<String>,
+
+    /// What has changed in the closed period since it was closed
+    #[arg(long)]
+    since_close: bool,
+
+    #[command(flatten)]
+    sums: Sums,
+
+    #[command(flatten)]
+    filter: Where,
 
     #[command(flatten)]
     known_at: KnownAt,
@@ -48,10 +103,13 @@ pub fn diff(common: &Common, args: DiffArgs, out: &mut Printer) -> Result<()> {
         .load(args.load)
         .from(args.from)
         .to(args.to)
+        .since_close(args.since_close)
         .known_at(args.known_at.entry);
     for column in &args.matched {
         question = question.matching(column);
     }
+    question = items(&args.sums.lists).fold(question, Diff::sum);
+    question = args.filter.texts().fold(question, Diff::filter);
 
     common.open()?.diff(&question, out)?;
     Ok(())
@@ -59,40 +117,60 @@ pub fn diff(common: &Common, args: DiffArgs, out: &mut Printer) -> Result<()> {
 
 #[derive(Args)]
 pub struct BalanceArgs {
-    link: String,
+    /// A counter or transactional link, a satellite or a reference
+    name: String,
 
-    /// A column, or arithmetic on columns with + - * / and brackets
-    #[arg(long = "sum", value_name = "EXPR")]
-    #[arg(value_delimiter = ',', allow_hyphen_values = true)]
-    sums: Vec<String>,
+    #[command(flatten)]
+    sums: Sums,
 
-    /// Hubs, columns, or day(COLUMN), month(COLUMN), year(COLUMN)
-    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    /// Hubs, columns, SATELLITE.COLUMN, or day(COLUMN), month(COLUMN), quarter(COLUMN), year(COLUMN)
+    #[arg(long, value_name = "COLUMNS")]
     by: Vec<String>,
 
-    /// As of this instant. Default: now
-    #[arg(long, visible_alias = "to", value_name = "T")]
+    #[command(flatten)]
+    filter: Where,
+
+    /// As of this instant; a date is its end. Default: now
+    #[arg(long, visible_alias = "to", value_name = "T", value_parser = Ldts::as_of)]
     as_of: Option<Ldts>,
 
-    /// Show opening, added, reversed and closing since this instant
-    #[arg(long, value_name = "T")]
+    /// Show opening, added, reversed, closing and net since this instant
+    #[arg(long, value_name = "T", value_parser = Ldts::as_of)]
     from: Option<Ldts>,
+
+    /// A series of balances from --from to --to, with both of them
+    #[arg(long, value_enum, value_name = "STEP")]
+    every: Option<Step>,
+
+    /// Only the groups whose first sum, or with --from its net, is furthest from zero
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    top: Option<u32>,
+
+    /// How the closed period has moved since it was closed
+    #[arg(long)]
+    since_close: bool,
 
     #[command(flatten)]
     known_at: KnownAt,
 }
 
 pub fn balance(common: &Common, args: BalanceArgs, out: &mut Printer) -> Result<()> {
-    let mut question = Balance::of(&args.link)
+    let every = args.every.map(|step| match step {
+        Step::Day => Every::Day,
+        Step::Week => Every::Week,
+        Step::Month => Every::Month,
+    });
+
+    let mut question = Balance::of(&args.name)
         .as_of(args.as_of)
         .from(args.from)
+        .every(every)
+        .top(args.top.map(|groups| groups as usize))
+        .since_close(args.since_close)
         .known_at(args.known_at.entry);
-    for sum in &args.sums {
-        question = question.sum(sum);
-    }
-    for group in &args.by {
-        question = question.by(group);
-    }
+    question = items(&args.sums.lists).fold(question, Balance::sum);
+    question = items(&args.by).fold(question, Balance::by);
+    question = args.filter.texts().fold(question, Balance::filter);
 
     common.open()?.balance(&question, out)?;
     Ok(())
@@ -119,12 +197,15 @@ pub struct ExportArgs {
     source: String,
 
     /// Default: now
-    #[arg(long, value_name = "T")]
+    #[arg(long, value_name = "T", value_parser = Ldts::as_of)]
     as_of: Option<Ldts>,
 
     /// Only these columns
     #[arg(long, value_delimiter = ',')]
     columns: Vec<String>,
+
+    #[command(flatten)]
+    filter: Where,
 
     #[command(flatten)]
     known_at: KnownAt,
@@ -137,27 +218,26 @@ pub fn export(common: &Common, args: ExportArgs, out: &mut Printer) -> Result<()
     for column in &args.columns {
         question = question.column(column);
     }
+    question = args.filter.texts().fold(question, Export::filter);
 
     out.keep_values_exact();
     common.open()?.export_into(&question, out)?;
     Ok(())
 }
 
-#[derive(Args)]
-pub struct ReportArgs {
-    /// Where to; - is standard output
-    #[arg(short, long, value_name = "FILE", default_value = "report.html")]
-    output: PathBuf,
-}
-
-pub fn report(common: &Common, args: ReportArgs, out: &mut Printer) -> Result<()> {
-    let page = common.open()?.report()?;
-    let path = &args.output;
+pub fn report(common: &Common, out: &mut Printer) -> Result<()> {
+    let path = common.output.as_deref().unwrap_or(Path::new("report.html"));
+    let vault = common.open()?;
+    let bytes = if common.format() == Format::Xlsx {
+        vault.report_workbook()?
+    } else {
+        vault.report()?.into_bytes()
+    };
 
     if path == Path::new("-") {
-        out.text(page)?;
+        out.text(bytes)?;
     } else {
-        std::fs::write(path, page).map_err(|error| Failure::unwritable(path, error))?;
+        std::fs::write(path, bytes).map_err(|error| Failure::unwritable(path, error))?;
         say(format!("wrote {}", path.display()));
     }
 

@@ -43,8 +43,15 @@ impl Summary {
             self.add(loaded.load_id, source, loaded.ldts, &loaded.written);
         }
 
-        if loaded.needs_attention() {
+        for change in &loaded.closed_changes {
+            say(format!(
+                "  it has changed {change}; `rawvault diff` and `balance` show the net change with --since-close"
+            ));
+        }
+        if loaded.is_all_quarantined() {
             say("  every row was quarantined; the table `quarantine` says why");
+        }
+        if loaded.needs_attention() {
             self.outcome = Outcome::NeedsAttention;
         }
     }
@@ -97,7 +104,7 @@ impl Summary {
             ])?;
         }
 
-        out.end()
+        out.finish()
     }
 }
 

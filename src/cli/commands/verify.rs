@@ -17,12 +17,16 @@ pub struct VerifyArgs {
     #[arg(long, value_name = "HASH", conflicts_with = "against")]
     head: Option<String>,
 
+    /// Also check each loaded file that still exists
+    #[arg(long, conflicts_with = "against")]
+    files: bool,
+
     /// Reconcile a source's files with the vault
     #[arg(long, num_args = 1.., value_names = ["SOURCE", "FILE"])]
     against: Vec<PathBuf>,
 
     /// With --against: the vault as of this instant. Default: {ldts} in the path, or else now
-    #[arg(long, value_name = "T", requires = "against")]
+    #[arg(long, value_name = "T", requires = "against", value_parser = Ldts::as_of)]
     as_of: Option<Ldts>,
 
     #[command(flatten)]
@@ -50,7 +54,7 @@ fn check(vault: &Vault, args: &VerifyArgs, findings: &mut Rows) -> Result<()> {
         return Ok(());
     }
 
-    let mut question = Verify::new();
+    let mut question = Verify::new().files(args.files);
     if let Some(head) = &args.head {
         question = question.head(head);
     }
@@ -73,5 +77,5 @@ fn print(findings: &Rows, out: &mut Printer) -> io::Result<()> {
         out.row(&cells)?;
     }
 
-    out.end()
+    out.finish()
 }

@@ -3,6 +3,7 @@
 //! `printer` does the writing. The file of each format only turns rows into text.
 
 mod csv;
+mod destination;
 mod json;
 mod printer;
 mod table;

@@ -1,11 +1,13 @@
 //! Writing results in the format that was asked for.
 
-use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 
 use clap::ValueEnum;
-use rawvault::{Answer, Heading};
+use rawvault::{Answer, Heading, Workbook};
 
 use super::csv::Csv;
+use super::destination::Destination;
 use super::json;
 use super::table::Table;
 use crate::cli::terminal::say;
@@ -15,15 +17,20 @@ pub enum Format {
     Table,
     Csv,
     Json,
+    /// An Excel workbook; it needs -o
+    Xlsx,
 }
 
 pub struct Printer {
-    stdout: BufWriter<Stdout>,
+    destination: Destination,
+    /// It is written at the very end.
+    workbook: Workbook,
     format: Format,
     csv: Csv,
     current: Option<OpenResult>,
     /// They follow the result, on standard error.
     notes: Vec<String>,
+    has_begun: bool,
     is_closed: bool,
 }
 
@@ -35,16 +42,21 @@ struct OpenResult {
 }
 
 impl Printer {
-    pub fn new(format: Format) -> Printer {
+    /// With no `file`, it writes to standard output.
+    pub fn new(format: Format, file: Option<PathBuf>) -> Printer {
+        let is_on_terminal = file.is_none() && io::stdout().is_terminal();
+
         Printer {
-            stdout: BufWriter::new(io::stdout()),
+            destination: Destination::new(file),
+            workbook: Workbook::default(),
             format,
             csv: Csv {
                 defuses_formulas: true,
-                is_on_terminal: io::stdout().is_terminal(),
+                is_on_terminal,
             },
             current: None,
             notes: Vec::new(),
+            has_begun: false,
             is_closed: false,
         }
     }
@@ -76,7 +88,7 @@ impl Printer {
 
     /// Writes text as it is.
     pub fn text(&mut self, text: impl AsRef<[u8]>) -> io::Result<()> {
-        let written = self.stdout.write_all(text.as_ref());
+        let written = self.destination.write_all(text.as_ref());
 
         self.notice_closing(written)
     }
@@ -92,11 +104,23 @@ impl Printer {
             match self.format {
                 Format::Table => self.text(result.table.release(&result.headings))?,
                 Format::Json => self.text(json::end(result.has_rows))?,
-                Format::Csv => {}
+                Format::Csv | Format::Xlsx => {}
             }
         }
 
         self.flush()
+    }
+
+    /// Ends all output. Only now does a file get its name.
+    pub fn finish(&mut self) -> io::Result<()> {
+        self.end()?;
+
+        if self.format == Format::Xlsx && std::mem::take(&mut self.has_begun) {
+            let bytes = std::mem::take(&mut self.workbook).finish()?;
+            self.text(bytes)?;
+        }
+        self.flush()?;
+        self.destination.finish()
     }
 
     /// Ends a result that an error has cut short. The rows so far are written, but JSON's array
@@ -113,7 +137,7 @@ impl Printer {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        let flushed = self.stdout.flush();
+        let flushed = self.destination.flush();
         self.notice_closing(flushed)?;
 
         for note in self.notes.drain(..) {
@@ -138,7 +162,10 @@ impl Answer for Printer {
         let headings = with_distinct_names(headings);
         if self.format == Format::Csv {
             self.text(self.csv.header(&headings))?;
+        } else if self.format == Format::Xlsx {
+            self.workbook.begin(&headings)?;
         }
+        self.has_begun = true;
 
         self.current = Some(OpenResult {
             headings,
@@ -156,6 +183,7 @@ impl Answer for Printer {
             Format::Table => result.table.add(&result.headings, values),
             Format::Csv => self.csv.line(&result.headings, values),
             Format::Json => json::item(&result.headings, values, !result.has_rows),
+            Format::Xlsx => return self.workbook.row(values),
         };
         result.has_rows = true;
 

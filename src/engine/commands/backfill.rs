@@ -71,7 +71,7 @@ pub fn backfill(engine: &Engine, name: &str, reason: Option<&str>) -> Result<Bac
         ledger: &before,
         entry: restate::entry_for(&txn, Action::Backfill, &[whole], reason)?,
         bases: HashMap::new(),
-        notes: migrated.fills,
+        notes: [migrated.fills.done, migrated.fills.failures].concat(),
     };
 
     let mut gaps = gaps(engine, &txn, &before, element)?;

@@ -61,6 +61,7 @@ fn open(model: &Model, source: &Source, batch: &Batch) -> Result<OpenBatch> {
         )));
     }
 
+    batch.checks(source)?;
     let open = delivery::open(model, source, batch)?;
     delivery::coverage(model, source, batch, Ldts::OPEN).map_err(|error| error.at(&source.name))?;
     Ok(open)

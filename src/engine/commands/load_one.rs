@@ -16,7 +16,7 @@ use crate::engine::summary::{Loaded, Status};
 use crate::error::{Error, Result};
 
 use crate::ledger::{Entry, Ledger};
-use crate::model::Element;
+use crate::model::{Check, Element, Source};
 use crate::rules::restatement::feeds;
 use crate::rules::routing::Route;
 use crate::rules::settlement::{self, Asker, Dating, Delivery};
@@ -102,7 +102,10 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
     };
 
     // The same bytes need no parsing, and are the same batch even if the model has changed since.
-    if let Settled::Skipped(skipped) = settle::ask(txn, ledger, reader, &delivery)? {
+    // An expectation must hold of them too.
+    if batch.expectations.is_empty()
+        && let Settled::Skipped(skipped) = settle::ask(txn, ledger, reader, &delivery)?
+    {
         return Ok(Outcome::Skipped(skipped));
     }
 
@@ -123,6 +126,7 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
     let snapshot = Snapshot::prepare(engine, txn, ledger, reader, &route, ldts)?;
     let mut traits = load_stream::traits(txn, ledger, reader, ldts)?;
     let tables = traits.tables.clone();
+    let checks = batch.checks(source)?;
     let context = LoadContext {
         engine,
         txn,
@@ -131,10 +135,10 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
                 shrink: !batch.allow_shrink,
                 later_in_series: &settlement::later_in_series(&delivery, ledger),
                 tables: &tables,
+                checks: &checks,
             },
             fingerprinting: snapshot.as_ref().map(Snapshot::fingerprinting),
-            takes_shortcut: !changes_the_past
-                && snapshot.as_ref().is_some_and(|own| own.allows_shortcut),
+            shortcut: snapshot.as_ref().and_then(Snapshot::shortcut),
             is_newest: ledger.standing().all(|other| other.ldts < ldts),
             is_trial: changes_the_past,
         },
@@ -146,6 +150,7 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
         positions_since: positions::counted_since(ledger, source, ldts),
     };
     let staged = pipeline::stage(&context)?;
+    staged.statistics.totals.check(&checks)?;
     traits.add_lengths(source, &staged.statistics.order_lengths)?;
 
     // Other bytes may still be the same rows.
@@ -170,6 +175,7 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
         scopes: content.scopes.clone(),
         started_at,
         reason: batch.reason.clone(),
+        checks: passed_checks(source, &checks),
         ..Entry::default()
     });
 
@@ -193,6 +199,25 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
         entry,
         notes: reader.take_notes(),
     })
+}
+
+/// For the ledger. Had any failed, the batch would have been refused.
+fn passed_checks(source: &Source, checks: &[Check]) -> Vec<String> {
+    let mut passed = Vec::new();
+
+    if let Some(trailer) = &source.controls.trailer {
+        let sums = trailer
+            .sums
+            .iter()
+            .map(|&column| format!("sum({})", source.columns[column].name));
+        let totals = sums.chain(trailer.rows.map(|_| "count(*)".into()));
+
+        passed.push("the trailer is there".into());
+        passed.extend(totals.map(|total| format!("{total} = the trailer's")));
+    }
+
+    passed.extend(checks.iter().map(|check| check.text.clone()));
+    passed
 }
 
 /// A date in a path or a column is believed. One that someone has typed may be a slip.

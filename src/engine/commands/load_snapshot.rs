@@ -1,6 +1,7 @@
 //! What an arriving snapshot takes from the one before it.
 
 use crate::engine::handle::{Engine, Strategy};
+use crate::engine::pipeline::Shortcut;
 use crate::error::{Refusal, Result};
 use crate::journal::{self, Fingerprinting, Previous};
 use crate::ledger::Ledger;
@@ -14,8 +15,9 @@ pub struct Snapshot {
     signature: String,
     prefixes_per_row: usize,
     previous: Option<Previous>,
+    rows_before: u64,
     /// Only its difference from the previous one need be compared with the tables.
-    pub allows_shortcut: bool,
+    allows_shortcut: bool,
 }
 
 impl Snapshot {
@@ -37,6 +39,7 @@ impl Snapshot {
             signature: journal::signature(source, route.targets.iter().copied()),
             prefixes_per_row: shortcut::tables_with_prefixes(route).len(),
             previous: None,
+            rows_before: shortcut::rows_before(ledger, ldts),
             allows_shortcut: false,
         };
 
@@ -56,10 +59,19 @@ impl Snapshot {
             snapshot.allows_shortcut = can_look_up
                 && source.is_full_snapshot()
                 && !source.as_snapshot
-                && shortcut::is_newest_of_all_tables(ledger, load, route, ldts);
+                && shortcut::has_left_all_tables(ledger, load, route, ldts);
         }
 
         Ok(Some(snapshot))
+    }
+
+    pub fn shortcut(&self) -> Option<Shortcut<'_>> {
+        let previous = self.previous.as_ref()?;
+
+        self.allows_shortcut.then_some(Shortcut {
+            previous,
+            rows_before: self.rows_before,
+        })
     }
 
     pub fn fingerprinting(&self) -> Fingerprinting<'_> {

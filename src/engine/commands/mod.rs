@@ -1,6 +1,7 @@
 //! What a caller can ask of the engine.
 
 mod backfill;
+mod close;
 mod load;
 mod load_notes;
 mod load_one;
@@ -12,6 +13,7 @@ mod run;
 mod undo;
 
 pub use backfill::backfill;
+pub use close::close;
 pub use load::load;
 pub use rebuild::rebuild;
 pub use run::run;

@@ -1,5 +1,7 @@
 //! Making a dimension's rows right.
 
+use std::num::Wrapping;
+
 use super::dimension_differences::Differences;
 use super::dimension_history::{BusinessKeys, HistoryReader, KeyHistory};
 use crate::engine::handle::Engine;
@@ -10,7 +12,7 @@ use crate::model::Dimension;
 use crate::rules::ghost;
 use crate::rules::surrogate_keys::{NewVersions, SurrogateKey};
 use crate::spill::{Partitions, Record, Workspace, Writer, groups, in_order};
-use crate::store::dimension::{self, Correction, DimensionRow, NumberedRow};
+use crate::store::dimension::{self, Correction, DimensionRow, NumberedRow, numbering_digest};
 use crate::store::{BulkLoad, Copy, Txn, rows};
 use crate::value::Ldts;
 
@@ -106,6 +108,12 @@ pub fn reconcile(
         outdated
     };
 
+    // Working all rows out anew takes their surrogate keys as they stand.
+    let mut digest = match dimension::recorded_numbering(txn, dimension)? {
+        Some(recorded) if !matches!(outdated, Outdated::All) => recorded,
+        _ => dimension::actual_numbering(txn, dimension)?.0,
+    };
+
     let mut work = Work::new(workspace);
     match outdated {
         Outdated::All => work.add(workspace, &reader.all()?, of_history)?,
@@ -131,14 +139,22 @@ pub fn reconcile(
     }
     work.surplus
         .chunks(unpack_each(NumberedRow::unpack), |rows| {
+            for NumberedRow { sk, row } in &rows {
+                digest -= numbering_digest(*sk, row.key, row.version);
+            }
             dimension::remove(txn, dimension, &rows)
         })?;
     work.wrong.chunks(unpack_each(Correction::unpack), |rows| {
+        for Correction { stored, wanted } in &rows {
+            digest -= numbering_digest(stored.sk, wanted.key, stored.row.version);
+            digest += numbering_digest(stored.sk, wanted.key, wanted.version);
+        }
         dimension::correct(txn, dimension, &rows)
     })?;
 
     let written = work.wrong.len() + work.missing.len();
-    insert(engine, txn, dimension, work, highest_sk)?;
+    digest += insert(engine, txn, dimension, work, highest_sk)?;
+    dimension::record_numbering(txn, dimension, digest)?;
     Ok(written)
 }
 
@@ -153,7 +169,7 @@ impl<'w> Work<'w> {
         }
     }
 
-    /// Adds what `decide` finds in each key's history. It may find that it needs more of that.
+    /// Adds what `decide` finds in each key's history. It returns `None` if it needs all of that.
     fn add(
         &mut self,
         workspace: &Workspace,
@@ -228,13 +244,15 @@ fn unpack_each<T>(unpack: fn(HashKey, &[u8]) -> T) -> impl Fn(&[Record], &mut Ve
     }
 }
 
+/// Returns what the rows add to the digest of the surrogate keys.
 fn insert(
     engine: &Engine,
     txn: &Txn,
     dimension: &Dimension,
     work: Work,
     highest_sk: SurrogateKey,
-) -> Result<()> {
+) -> Result<Wrapping<i64>> {
+    let mut digest = Wrapping(0);
     let count = work.missing.len();
 
     let mut bulk_load = None;
@@ -253,6 +271,7 @@ fn insert(
                     ghost::KEY => SurrogateKey::UNKNOWN_MEMBER,
                     _ => numbering.next(row.load_id),
                 };
+                digest += numbering_digest(sk, row.key, row.version);
                 copy.row(&row.cells(sk, dimension))?;
             }
             Ok(())
@@ -265,5 +284,5 @@ fn insert(
     if count >= MANY_ROWS {
         rows::analyze(txn, &dimension.table)?;
     }
-    Ok(())
+    Ok(digest)
 }

@@ -63,7 +63,8 @@ pub fn compare_and_apply(
     }
 
     // Autovacuum would analyze the table too, but not before this transaction's next statement.
-    if tally.rows as u64 >= MANY_ROWS.max(batch.stored[target].len() / 10) {
+    let added_rows = tally.rows as u64;
+    if added_rows >= MANY_ROWS && added_rows >= rows::estimate(txn, &element.table)? / 10 {
         rows::analyze(txn, &element.table)?;
     }
 

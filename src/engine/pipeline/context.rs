@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::index::{FileIndex, Origin, TargetIndex};
 use crate::journal::{Fingerprinting, JournaledBatch, Previous};
 use crate::ledger::{Coverage, Entry, LoadId};
-use crate::model::{Element, Rsrc, Source};
+use crate::model::{Check, Element, Rsrc, Source};
 use crate::rules::restatement::Affected;
 use crate::rules::routing::Route;
 use crate::rules::{BatchFacts, positions};
@@ -38,8 +38,7 @@ pub enum Purpose<'a> {
         guards: Guards<'a>,
         /// Only a snapshot has fingerprints.
         fingerprinting: Option<Fingerprinting<'a>>,
-        /// The tables are as the previous snapshot has left them, so only what differs from that is compared.
-        takes_shortcut: bool,
+        shortcut: Option<Shortcut<'a>>,
         /// No load of the source has this date or a later one.
         is_newest: bool,
         /// It changes the past, so it is only tried out. A restatement will write it.
@@ -55,6 +54,14 @@ pub enum Purpose<'a> {
     /// The batch is only staged, for `verify --against`. No line refuses it: each one that a load
     /// would not take is set aside.
     Compare,
+}
+
+/// The tables are as the previous snapshot has left them, so only what differs from that is compared.
+#[derive(Clone, Copy)]
+pub struct Shortcut<'a> {
+    pub previous: &'a Previous,
+    /// Those of the newest load of an earlier date.
+    pub rows_before: u64,
 }
 
 /// Where the batch's lines come from.
@@ -77,6 +84,8 @@ pub struct Guards<'a> {
     pub later_in_series: &'a [&'a Entry],
     /// The tables that Debezium's events may be of. With none, any will do.
     pub tables: &'a [String],
+    /// The source's checks, and those of this load.
+    pub checks: &'a [Check],
 }
 
 impl<'a> LoadContext<'a> {
@@ -128,21 +137,16 @@ impl<'a> LoadContext<'a> {
         }
     }
 
-    /// The previous snapshot, if only what differs from it is compared.
-    pub fn shortcut(&self) -> Option<&'a Previous> {
+    pub fn shortcut(&self) -> Option<Shortcut<'a>> {
         match self.purpose {
-            Purpose::Arrival {
-                fingerprinting,
-                takes_shortcut: true,
-                ..
-            } => fingerprinting?.previous,
-            Purpose::Arrival { .. } | Purpose::Replay { .. } | Purpose::Compare => None,
+            Purpose::Arrival { shortcut, .. } => shortcut,
+            Purpose::Replay { .. } | Purpose::Compare => None,
         }
     }
 
     pub fn without_shortcut(mut self) -> Self {
-        if let Purpose::Arrival { takes_shortcut, .. } = &mut self.purpose {
-            *takes_shortcut = false;
+        if let Purpose::Arrival { shortcut, .. } = &mut self.purpose {
+            *shortcut = None;
         }
 
         self

@@ -17,6 +17,8 @@ pub struct Findings {
     pub live_rows: LiveRows,
     /// Rows that were older by `order_by` than the stored version.
     pub stale_rows: Vec<Origin>,
+    /// Rows that only repeat another of the batch.
+    pub repeated_rows: u64,
     /// Rows of a transactional link that a snapshot lacks.
     pub lacking_rows: u64,
     /// A stored row that is newer than the batch, and that a change would have to come before.
@@ -45,6 +47,7 @@ impl Findings {
         decision: &Decision,
     ) -> Result<()> {
         self.stale_rows.extend(&decision.stale_rows);
+        self.repeated_rows += decision.repeated_rows;
 
         if element.storage() != Storage::Transactions {
             let Decision {
@@ -87,6 +90,7 @@ impl Findings {
     pub fn merge(&mut self, other: Findings) {
         self.live_rows.merge(other.live_rows);
         self.stale_rows.extend(other.stale_rows);
+        self.repeated_rows += other.repeated_rows;
         self.lacking_rows += other.lacking_rows;
         self.behind = self.behind.max(other.behind);
         self.overwritten = self.overwritten.max(other.overwritten);

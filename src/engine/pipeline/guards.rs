@@ -94,11 +94,12 @@ fn sign_of_shrinking(
     let size = SnapshotSize {
         rows: statistics.rows - statistics.rows_before_window,
         rows_before_window: statistics.rows_before_window,
+        max_shrink: context.source().controls.max_shrink,
         rows_of_scope: &|scope| statistics.scopes.rows(scope),
     };
 
     Some(match findings.live_rows.shrinkage(&size)? {
-        Shrinkage::Halved { scope, rows, live } => {
+        Shrinkage::TooFew { scope, rows, live } => {
             let mut rows = count(rows, "row");
             if let Some(scope) = scope {
                 rows += &format!(
@@ -107,9 +108,14 @@ fn sign_of_shrinking(
                 );
             }
 
-            format!(
-                "the snapshot has {rows}, fewer than half of the {live} that are live in {table}"
-            )
+            match size.max_shrink {
+                None => format!(
+                    "the snapshot has {rows}, fewer than half of the {live} that are live in {table}"
+                ),
+                Some(_) => format!(
+                    "the snapshot has {rows} where {live} are live in {table}, which is fewer than the source's `max_shrink` allows"
+                ),
+            }
         }
 
         Shrinkage::StartsLate { strays, lost } => {

@@ -15,6 +15,7 @@ use crate::index::TargetIndex;
 use crate::journal::{Fingerprint, Recorder, Recording};
 use crate::rules::Operation;
 use crate::rules::admission::LineKind;
+use crate::rules::checks::Adder;
 use crate::rules::shortcut::{KeyPrefix, UnchangedRows, tables_with_prefixes, unchanged_rows};
 use crate::rules::stream_traits;
 use crate::rules::window::{self, Side};
@@ -37,6 +38,7 @@ pub struct LineStager<'a> {
     tables_with_prefixes: Vec<TargetIndex>,
     /// Those of the line at hand.
     prefixes: Vec<KeyPrefix>,
+    adder: Adder<'a>,
     statistics: BatchStatistics,
     /// What refuses the batch.
     faults: Faults,
@@ -58,7 +60,7 @@ impl<'a> LineStager<'a> {
         LineStager {
             context,
             rejected,
-            rows: RowStager::new(context, &batch.staged),
+            rows: RowStager::new(context, batch),
             events: events.map(|events| events.collector(context.source())),
             hasher: Hasher::default(),
             set_aside: batch.set_aside.writer(),
@@ -67,13 +69,14 @@ impl<'a> LineStager<'a> {
             tables_of_all_rows,
             tables_with_prefixes: tables_with_prefixes(route),
             prefixes: Vec::new(),
+            adder: Adder::new(context.guards().checks),
             statistics: BatchStatistics::default(),
             faults: Faults::default(),
         }
     }
 
     /// Adds what it has seen to the batch's totals.
-    pub fn finish(self, statistics: &mut BatchStatistics, faults: &mut Faults) -> Result<()> {
+    pub fn finish(mut self, statistics: &mut BatchStatistics, faults: &mut Faults) -> Result<()> {
         self.rows.finish()?;
         self.set_aside.finish()?;
         if let Some(events) = self.events {
@@ -83,6 +86,7 @@ impl<'a> LineStager<'a> {
             recorder.finish()?;
         }
 
+        self.statistics.totals = self.adder.totals;
         statistics.merge(self.context.source(), self.statistics);
         faults.merge(self.faults);
         Ok(())
@@ -245,6 +249,7 @@ impl Sink for LineStager<'_> {
     #[inline]
     fn take(&mut self, line: &mut Line, raw: &dyn Fn() -> String) -> Result<()> {
         self.statistics.rows += 1;
+        self.adder.add(line);
 
         let content = line.row.fingerprint();
         if self.takes_shortcut && self.take_if_unchanged(line, Fingerprint::new(content))? {

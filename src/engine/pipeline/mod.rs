@@ -43,7 +43,7 @@ mod touched;
 mod trial;
 mod write;
 
-pub use context::{Guards, Lines, LoadContext, Purpose, without_folder};
+pub use context::{Guards, Lines, LoadContext, Purpose, Shortcut, without_folder};
 pub(super) use narrowing::Narrowing;
 pub use records::{RecordForm, StagedValues};
 pub use set_aside::{Ground, SetAsideLine};

@@ -204,31 +204,37 @@ pub struct StagedWriter<'a> {
     writer: Writer<'a>,
     /// Some rows that it has staged, if their repeats can be dropped. All of a key's rows are held
     /// in memory at once, so a hub of three keys must not get millions.
-    recent: Vec<Option<RecentRow>>,
+    recent: Vec<RecentRow>,
+    pub dropped_repeats: u64,
 }
 
 #[derive(Clone, Copy)]
 struct RecentRow {
-    key: HashKey,
-    digest: Hashdiff,
+    /// Its key and its digest, folded into one.
+    identity: [u8; 16],
     origin: Origin,
 }
 
 impl<'a> StagedWriter<'a> {
-    const REMEMBERED: usize = 1024;
+    /// It suits rows that come in the order of a file, where repeats stand close together.
+    pub const FEW_REMEMBERED: usize = 1 << 10;
 
-    pub fn new(staged: &'a Partitions, element: &Element, drops_duplicates: bool) -> Self {
+    /// So many still fit into a core's cache.
+    const MOST_REMEMBERED: usize = 1 << 15;
+
+    /// It drops the repeats of about `remembered` rows. With 0 it drops none.
+    pub fn new(staged: &'a Partitions, element: &Element, remembered: usize) -> Self {
+        // No line comes after this origin, so nothing is taken for its repeat.
+        let nothing = RecentRow {
+            identity: [0; 16],
+            origin: Origin(u64::MAX),
+        };
+
         StagedWriter {
             form: RecordForm::of(element),
             writer: staged.writer(),
-            recent: vec![
-                None;
-                if drops_duplicates {
-                    Self::REMEMBERED
-                } else {
-                    0
-                }
-            ],
+            dropped_repeats: 0,
+            recent: vec![nothing; remembered.min(Self::MOST_REMEMBERED)],
         }
     }
 
@@ -247,6 +253,7 @@ impl<'a> StagedWriter<'a> {
     pub fn put(&mut self, grouped: &Grouped<StagedRow>, fields: Fields, rsrc: &str) -> Result<()> {
         let row = &grouped.row;
         if row.operation == Operation::Upsert && self.is_duplicate(row) {
+            self.dropped_repeats += 1;
             return Ok(());
         }
 
@@ -264,20 +271,22 @@ impl<'a> StagedWriter<'a> {
     #[inline]
     fn is_duplicate(&mut self, row: &StagedRow) -> bool {
         let [_, second, third, ..] = row.key.0;
-        let slot = usize::from(u16::from_ne_bytes([second, third])) % Self::REMEMBERED;
-        let Some(recent) = self.recent.get_mut(slot) else {
+        let slot = usize::from(u16::from_ne_bytes([second, third]));
+        let Some(slot) = slot.checked_rem(self.recent.len()) else {
             return false;
         };
 
-        let is_duplicate = recent.is_some_and(|earlier| {
-            earlier.key == row.key && earlier.digest == row.digest && earlier.origin <= row.origin
-        });
+        // Another tool's keys can collide, and then only the digests differ.
+        let identity =
+            std::array::from_fn(|byte| row.key.0[byte] ^ row.digest.0[byte].rotate_left(1));
+        let earlier = &mut self.recent[slot];
+
+        let is_duplicate = earlier.identity == identity && earlier.origin <= row.origin;
         if !is_duplicate {
-            *recent = Some(RecentRow {
-                key: row.key,
-                digest: row.digest,
+            *earlier = RecentRow {
+                identity,
                 origin: row.origin,
-            });
+            };
         }
         is_duplicate
     }

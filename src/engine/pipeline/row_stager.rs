@@ -1,9 +1,12 @@
 //! From an admitted line to a staged row for each table that it feeds.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use typed_index_collections::{TiSlice, TiVec};
 
 use super::context::{LoadContext, Purpose};
 use super::records::StagedWriter;
+use super::staged_batch::StagedBatch;
 use crate::error::Result;
 use crate::hash::HashKey;
 use crate::index::TargetIndex;
@@ -11,7 +14,7 @@ use crate::rules::admission::Admission;
 use crate::rules::grouping::Grouper;
 use crate::rules::restatement::Affected;
 use crate::rules::{Operation, quarantine};
-use crate::spill::Partitions;
+
 use crate::value::Line;
 
 /// Each thread has its own.
@@ -21,14 +24,15 @@ pub struct RowStager<'a> {
     pub admission: Admission<'a>,
     grouper: Grouper,
     writers: TiVec<TargetIndex, StagedWriter<'a>>,
+    dropped_repeats: &'a TiSlice<TargetIndex, AtomicU64>,
 }
 
 impl<'a> RowStager<'a> {
-    pub fn new(context: &'a LoadContext<'a>, staged: &'a TiSlice<TargetIndex, Partitions>) -> Self {
+    pub fn new(context: &'a LoadContext<'a>, batch: &'a StagedBatch) -> Self {
         let source = context.source();
 
         let mut writers = TiVec::new();
-        for (element, rows) in context.route.targets.iter().zip(staged) {
+        for (element, rows) in context.route.targets.iter().zip(&batch.staged) {
             let drops_duplicates = match context.purpose {
                 Purpose::Arrival { .. } | Purpose::Replay { .. } => {
                     StagedWriter::can_drop_duplicates(source, element)
@@ -36,7 +40,12 @@ impl<'a> RowStager<'a> {
                 // A comparison looks at untracked values too, in which repeats may differ.
                 Purpose::Compare => element.stores_only_keys(),
             };
-            writers.push(StagedWriter::new(rows, element, drops_duplicates));
+            let remembered = if drops_duplicates {
+                StagedWriter::FEW_REMEMBERED
+            } else {
+                0
+            };
+            writers.push(StagedWriter::new(rows, element, remembered));
         }
 
         RowStager {
@@ -44,6 +53,7 @@ impl<'a> RowStager<'a> {
             admission: Admission::new(source, context.route, context.coverage),
             grouper: Grouper::default(),
             writers,
+            dropped_repeats: &batch.dropped_repeats,
         }
     }
 
@@ -87,7 +97,8 @@ impl<'a> RowStager<'a> {
     }
 
     pub fn finish(self) -> Result<()> {
-        for writer in self.writers {
+        for (writer, dropped) in self.writers.into_iter().zip(self.dropped_repeats) {
+            dropped.fetch_add(writer.dropped_repeats, Relaxed);
             writer.finish()?;
         }
 

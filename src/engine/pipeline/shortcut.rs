@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use hashbrown::HashTable;
 
-use super::context::LoadContext;
+use super::context::{LoadContext, Shortcut};
 use super::fetch::is_lookup_cheaper;
 use super::row_stager::RowStager;
 use super::staged_batch::StagedBatch;
@@ -17,6 +17,7 @@ use crate::index::{Origin, TargetIndex};
 use crate::journal::{Conversion, Previous, Reader};
 use crate::rules::Operation;
 use crate::rules::shortcut::{KeyPrefix, tables_with_prefixes};
+use crate::rules::shrink::has_shrunk;
 use crate::spill::KEYS_PER_STATEMENT;
 use crate::store::stored;
 use crate::value::Line;
@@ -58,13 +59,15 @@ fn hash(prefix: &KeyPrefix) -> u64 {
 /// Sets the batch's `dirty_keys`. Returns false if it must be staged in full after all.
 pub fn complete(
     context: &LoadContext,
-    previous: &Previous,
+    shortcut: Shortcut,
     batch: &mut StagedBatch,
 ) -> Result<bool> {
     let _span = tracing::info_span!("find the dirty keys").entered();
-    if !is_worthwhile(context, previous, batch)? {
+    if !is_worthwhile(context, shortcut, batch)? {
         return Ok(false);
     }
+
+    let previous = shortcut.previous;
 
     let tables = dirty_tables(context, previous, batch)?;
     stage_unchanged_rows(context, previous, &tables, batch)?;
@@ -76,13 +79,15 @@ pub fn complete(
     Ok(true)
 }
 
-fn is_worthwhile(context: &LoadContext, previous: &Previous, batch: &StagedBatch) -> Result<bool> {
-    // A snapshot of under half the size may trip the shrink guard, which needs all stored rows.
-    if batch.statistics.rows * 2 < previous.header.rows {
+fn is_worthwhile(context: &LoadContext, shortcut: Shortcut, batch: &StagedBatch) -> Result<bool> {
+    // A smaller snapshot may trip the shrink guard, which needs all stored rows.
+    let max_shrink = context.source().controls.max_shrink;
+    if has_shrunk(max_shrink, batch.statistics.rows, shortcut.rows_before) {
         return Ok(false);
     }
 
-    let removed = previous
+    let removed = shortcut
+        .previous
         .fates()
         .filter(|fate| fate.new_origin.is_none())
         .count() as u64;
@@ -166,7 +171,7 @@ fn stage_unchanged_rows(
         tables.any(|table| table.target == target && table.contains(KeyPrefix::of(key)))
     };
 
-    let new_worker = |_| (RowStager::new(context, &batch.staged), Line::default());
+    let new_worker = |_| (RowStager::new(context, batch), Line::default());
     let mut workers: Vec<_> = (0..engine.workspace.threads).map(new_worker).collect();
 
     let rows = Reader::new(context.txn, &engine.workspace).batch(&previous.journal)?;

@@ -24,10 +24,10 @@ const USUAL_HUBS_OF_A_LINK: usize = 3;
 pub fn stage<'a>(context: &LoadContext<'a>) -> Result<StagedBatch<'a>> {
     let none_rejected = RejectedRows::default();
 
-    if let Some(previous) = context.shortcut() {
+    if let Some(shortcut) = context.shortcut() {
         let mut batch = read(context, &none_rejected)?;
 
-        if shortcut::complete(context, previous, &mut batch)? {
+        if shortcut::complete(context, shortcut, &mut batch)? {
             return Ok(batch);
         }
     }
@@ -52,6 +52,12 @@ fn read<'a>(context: &LoadContext<'a>, rejected: &RejectedRows) -> Result<Staged
         staged: partitions_for_each_table(context),
         stored: partitions_for_each_table(context),
         dirty_keys: context.route.targets.iter().map(|_| None).collect(),
+        dropped_repeats: context
+            .route
+            .targets
+            .iter()
+            .map(|_| Default::default())
+            .collect(),
         touched: Touched::new(workspace),
         findings: Findings::default(),
         set_aside: Partitions::for_few_records(workspace),

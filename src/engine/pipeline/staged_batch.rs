@@ -1,5 +1,7 @@
 //! What staging leaves for the other steps.
 
+use std::sync::atomic::AtomicU64;
+
 use typed_index_collections::TiVec;
 
 use super::context::LoadContext;
@@ -21,6 +23,8 @@ pub struct StagedBatch<'a> {
     pub stored: TiVec<TargetIndex, Partitions<'a>>,
     /// For each table, the only keys that can change, if those are known. They are sorted.
     pub dirty_keys: TiVec<TargetIndex, Option<Vec<HashKey>>>,
+    /// For each table, the rows that were not staged because they repeat others.
+    pub dropped_repeats: TiVec<TargetIndex, AtomicU64>,
     /// The rows of the source that its events are about.
     pub touched: Touched<'a>,
     /// What putting its events into order has shown.

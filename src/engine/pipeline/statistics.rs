@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::index::FileIndex;
 use crate::model::Source;
+use crate::rules::checks::Totals;
 use crate::rules::scopes::Scopes;
 use crate::rules::shrink::EarliestValues;
 use crate::rules::stream_traits::OrderLengths;
@@ -18,6 +19,7 @@ pub struct BatchStatistics {
     pub scopes: Scopes,
     pub earliest: EarliestValues,
     pub order_lengths: OrderLengths,
+    pub totals: Totals,
 }
 
 impl BatchStatistics {
@@ -44,6 +46,7 @@ impl BatchStatistics {
             self.add_content(file, content);
         }
 
+        self.totals.merge(other.totals);
         self.order_lengths.merge(other.order_lengths);
         self.scopes.merge(other.scopes);
         if let Some(column) = source.window_column() {

@@ -349,6 +349,13 @@ fn parent_writers<'a>(
     element: &Element,
     staged: &'a TiSlice<TargetIndex, Partitions>,
 ) -> Vec<ParentWriter<'a>> {
+    // The rows come in the order of their hash keys, so a parent's repeats lie far apart.
+    let own_rows = context
+        .route
+        .target_of(element)
+        .map_or(0, |own| staged[own].len());
+    let remembered = StagedWriter::FEW_REMEMBERED.max(own_rows as usize);
+
     let mut writers = Vec::new();
 
     for parent in element.parents() {
@@ -359,7 +366,7 @@ fn parent_writers<'a>(
         {
             writers.push(ParentWriter {
                 target,
-                writer: StagedWriter::new(&staged[target], parent.element, true),
+                writer: StagedWriter::new(&staged[target], parent.element, remembered),
                 fields: parent.fields,
                 role: parent.role,
             });

@@ -1,5 +1,7 @@
 //! Steps 2 to 4 for every table of a staged batch.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use typed_index_collections::TiVec;
 
 use super::apply::compare_and_apply;
@@ -14,9 +16,9 @@ use super::stale_rows::StaleRows;
 use super::{fetch, guards, trial};
 use crate::engine::effects::Effects;
 use crate::engine::handle::Progress;
-use crate::error::Result;
+use crate::error::{Result, count};
 use crate::index::{Origin, TargetIndex};
-use crate::model::Tie;
+use crate::model::{Ident, Storage, Tie};
 use crate::rules::positions;
 use crate::rules::restatement::Affected;
 use crate::source::Faults;
@@ -32,6 +34,8 @@ pub struct Accepted<'a> {
 #[derive(Default)]
 struct Round {
     stale_rows: StaleRows,
+    /// For each satellite and reference, the rows that it has kept only once.
+    repeated_rows: Vec<(u64, Ident)>,
     rejected: RejectedRows,
 }
 
@@ -131,6 +135,7 @@ fn accept<'a, T>(
 
         if round.rejected.are_all_in(&rejected) {
             store_quarantined_rows(context, &batch, &RejectedRows::default())?;
+            note_repeats(context, &round);
             return Ok((
                 Accepted {
                     batch,
@@ -174,6 +179,12 @@ fn each_table(
         if positions::is_subject_to_order(element) && !is_shared_by_events {
             round.stale_rows.add(findings.stale_rows);
         }
+        if element.storage() == Storage::Versions && element.traits().notices_absence {
+            let dropped = batch.dropped_repeats[target].load(Relaxed);
+            round
+                .repeated_rows
+                .push((findings.repeated_rows + dropped, element.table.clone()));
+        }
         round.rejected.merge(findings.rejected);
         faults.merge(findings.faults);
     }
@@ -181,6 +192,27 @@ fn each_table(
     faults.check(|origin| context.place(origin))?;
     round.stale_rows.add_events(&batch.findings.stale_rows);
     Ok(round)
+}
+
+/// A double posting looks like a repeat. A satellite that shares its keys between rows sees repeats
+/// all the time, so the one with the fewest is named. A link of facts counts or refuses them itself.
+fn note_repeats(context: &LoadContext, round: &Round) {
+    let has_facts = context
+        .route
+        .targets
+        .iter()
+        .any(|element| element.has_facts());
+    let repeats_by_design = context.source().stream().is_some();
+
+    if let Some((rows @ 1.., table)) = round.repeated_rows.iter().min()
+        && !has_facts
+        && !repeats_by_design
+    {
+        context.note(format!(
+            "{table} has left out {} of other rows; if each must count, use a counter link",
+            count(*rows, "repeat")
+        ));
+    }
 }
 
 fn save_positions(context: &LoadContext, batch: &StagedBatch) -> Result<()> {

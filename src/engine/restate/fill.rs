@@ -108,22 +108,33 @@ pub fn has_tables_to_catch_up(engine: &Engine, txn: &Txn, ledger: &Ledger) -> Re
     Ok(!possible_fills(engine, txn, ledger, &[])?.is_empty())
 }
 
+/// What [`catch_up`] has done, and what it could not, in words.
+#[derive(Default)]
+pub struct CaughtUp {
+    pub done: Vec<String>,
+    pub failures: Vec<String>,
+}
+
 /// Fills each element that has missed loads or gained columns, if the journal has what it needs.
-/// Returns what it has done, and what it could not, in words.
-pub fn catch_up(engine: &Engine, txn: &Txn, gained: &[GainedColumn]) -> Result<Vec<String>> {
+pub fn catch_up(engine: &Engine, txn: &Txn, gained: &[GainedColumn]) -> Result<CaughtUp> {
     let ledger = ledger::all(txn)?;
     let fills = possible_fills(engine, txn, &ledger, gained)?;
     if fills.is_empty() {
-        return Ok(Vec::new());
+        return Ok(CaughtUp::default());
     }
 
     match txn.isolated(|| fill_and_record(engine, txn, &ledger, &fills)) {
         Err(error) if error.kind() == ErrorKind::Refused => {}
-        outcome => return outcome,
+        outcome => {
+            return Ok(CaughtUp {
+                done: outcome?,
+                failures: Vec::new(),
+            });
+        }
     }
 
     // Old batches can contradict a new element. That must stop neither the others, nor the loads.
-    let mut report = Vec::new();
+    let mut report = CaughtUp::default();
     for element in fills.iter().map(|fill| fill.element) {
         let ledger = ledger::all(txn)?;
         let Some(fill) = possible_fill(engine, txn, &ledger, element, gained, &[])? else {
@@ -132,12 +143,12 @@ pub fn catch_up(engine: &Engine, txn: &Txn, gained: &[GainedColumn]) -> Result<V
 
         match txn.isolated(|| fill_and_record(engine, txn, &ledger, &[fill])) {
             Err(error) if error.kind() == ErrorKind::Refused => {
-                report.push(format!(
+                report.failures.push(format!(
                     "{} cannot be filled from the journal: {error}",
                     element.table
                 ));
             }
-            outcome => report.extend(outcome?),
+            outcome => report.done.extend(outcome?),
         }
     }
     Ok(report)

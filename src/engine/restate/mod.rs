@@ -17,7 +17,7 @@ mod replay;
 mod revise;
 mod rewind;
 
-pub use fill::{Fill, catch_up, entry_for, fill, has_tables_to_catch_up};
+pub use fill::{CaughtUp, Fill, catch_up, entry_for, fill, has_tables_to_catch_up};
 pub use journal_files::{Journaled, OldLoad};
 pub use replay::conversion;
 pub use revise::Revising;

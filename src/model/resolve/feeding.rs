@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::entry::Entry;
-use super::stream;
+use super::{reporting, stream};
 use crate::error::Result;
 use crate::index::FieldIndex;
 use crate::model::element::Element;
@@ -28,6 +28,7 @@ pub fn complete(
 
     mark_key_columns(source, &fed);
     stream::complete(source, entry, &fed)?;
+    reporting::add_checks(source, entry)?;
 
     // The rest is about deletions, which only some tables record.
     fed.retain(|element| element.traits().notices_absence);

@@ -183,6 +183,7 @@ impl FieldList {
         feeders: &[Feeder],
     ) -> Element {
         Element {
+            reporting: Default::default(),
             name: name.clone(),
             table: name.affixed(kind.traits().prefix, ""),
             kind,

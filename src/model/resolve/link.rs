@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::declarations::Declarations;
 use super::entry::Entry;
 use super::fields::{Feeder, FieldList, check_types_for_hash_keys, named_fields};
+use super::reporting;
 use crate::error::Result;
 use crate::index::FieldRange;
 use crate::model::element::{Element, Field, Kind, Role, Roles};
@@ -48,7 +49,10 @@ pub fn resolve<'a>(
     }
     check_types_for_hash_keys(entry, &link)?;
 
-    Ok(link)
+    Ok(Element {
+        reporting: reporting::of_link(entry, &link)?,
+        ..link
+    })
 }
 
 /// The link's roles, and the fields that hold their hubs' keys.

@@ -21,6 +21,7 @@ mod names;
 mod objects;
 mod pit;
 mod reference;
+mod reporting;
 mod satellite;
 mod source;
 mod steps;

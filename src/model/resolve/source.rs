@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 
 use super::columns::Columns;
 use super::entry::Entry;
-use super::{derived, inputs, joins, stream};
+use super::{derived, inputs, joins, reporting, stream};
 use crate::error::Result;
 use crate::index::ColumnIndex;
 use crate::model::order::Order;
@@ -38,6 +38,7 @@ pub fn resolve(entry: &Entry<spec::Source>) -> Result<Source> {
         quarantine: entry.spec.on_bad_row == Some(spec::OnBadRow::Quarantine),
         refuses_late: entry.spec.on_late == Some(spec::OnLate::Refuse),
         as_snapshot: false,
+        controls: reporting::of_source(entry, &columns)?,
         timezone: timezone(entry)?,
         scope,
         inputs,

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::model::yaml::forms::{At, Either, Group, List, Names, Scalar, Text};
+use crate::model::yaml::forms::{At, Either, Entries, Group, List, Names, Scalar, Text};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -27,6 +27,14 @@ pub struct Link {
     pub key: Option<Names>,
     /// The payload of a counter or transactional link.
     pub columns: Option<Names>,
+    /// The amounts that `balance`, `diff` and the report sum by default, such as debit - credit.
+    #[serde(default)]
+    pub measures: Entries<Text>,
+    /// A removed and an added row that agree in these columns are one change. Default: hubs and key.
+    #[serde(rename = "match")]
+    pub matched: Option<Names>,
+    /// The business date, by which `close` closes periods.
+    pub period: Option<Text>,
     /// Further indexes. Each is a role or a column, or a list of those.
     pub indexes: Option<List<Group>>,
 }

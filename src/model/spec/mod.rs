@@ -11,4 +11,6 @@ mod sources;
 pub use elements::{Hub, Link, LinkKind, Reference, Role, Satellite, SatelliteKind, SetRule};
 pub use marts::{Bridge, Dimension, Pit, Schedule, Step, Validity};
 pub use sections::Model;
-pub use sources::{Column, Delivery, Input, JoinKind, OnBadRow, OnLate, Operation, Rsrc, Source};
+pub use sources::{
+    Column, Delivery, Input, JoinKind, OnBadRow, OnLate, Operation, Rsrc, Source, Totals,
+};

@@ -69,6 +69,12 @@ with_input_keys! {
         pub ldts: Option<Text>,
         /// The record source: a text, {column: name} or {file: true}. Default: the source's name.
         pub rsrc: Option<At<Either<Scalar, Rsrc>>>,
+        /// Each file ends in a trailer, which is no data and must agree with its rows.
+        pub totals: Option<Totals>,
+        /// Conditions that each batch must meet, such as "sum(debit) = sum(credit)".
+        pub checks: Option<Names>,
+        /// The share of its rows that a snapshot may lose, such as 5%. Default: half.
+        pub max_shrink: Option<Text>,
         pub on_bad_row: Option<OnBadRow>,
         pub on_late: Option<OnLate>,
         /// The zone of times that name none, such as Europe/Berlin.
@@ -190,6 +196,19 @@ pub struct Operation {
     pub deleted_if_set: Option<Text>,
     /// The hub, link or reference whose key tells the source's rows apart.
     pub of: Text,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Totals {
+    /// The column that marks the trailer.
+    pub column: Text,
+    /// A regular expression for the whole of that cell, such as TRAILER.
+    pub matches: Text,
+    /// The columns in which the trailer has the sum of the rows.
+    pub sums: Option<Names>,
+    /// The column in which it has their number.
+    pub rows: Option<Text>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -147,6 +147,36 @@ impl<'a> ColumnParser<'a> {
         }
     }
 
+    /// A cell as a number of any size, whatever the column's type.
+    pub fn total(
+        &self,
+        kind: CellKind,
+        text: &str,
+        conventions: &Conventions,
+    ) -> Result<Option<String>, Invalid> {
+        let text = trim(text);
+        if text.is_empty() || self.means_null(text) {
+            return Ok(None);
+        }
+        if kind == CellKind::SpreadsheetNumber {
+            return Type::Numeric(None)
+                .canonical(&spreadsheet_number(text)?)
+                .map(Some);
+        }
+
+        let mut spelling = Spelling::default();
+        if kind.is_text() && self.column.ty.is_number() {
+            spelling.convention = match self.spelling.convention {
+                None => conventions.for_value(self.watched, text)?,
+                given => given,
+            };
+        }
+
+        let mut total = String::new();
+        Type::Numeric(None).parse(text, spelling, &mut total)?;
+        Ok(Some(total))
+    }
+
     fn is_verbatim_text(&self) -> bool {
         self.column.ty == Type::Text && self.column.verbatim
     }

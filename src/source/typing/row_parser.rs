@@ -5,10 +5,12 @@ use super::conventions::Conventions;
 use super::totals::is_total_label;
 use crate::error::{Result, quoted};
 use crate::index::ColumnIndex;
+use crate::model::Trailer;
 use crate::source::context::ReadContext;
 use crate::source::format::{BYTE_ORDER_MARK, CellKind, RawRow};
 use crate::source::header::{Header, WantedColumns};
 use crate::source::input_file::InputFile;
+use crate::source::trailer::{FoundTrailer, stated_columns};
 use crate::value::{Fault, Invalid, Line, Unreadable, any_byte};
 
 /// Parses the rows of one file. All threads share it.
@@ -66,6 +68,33 @@ impl<'a> RowParser<'a> {
         }
 
         unused
+    }
+
+    /// Whether the file has the column that marks a trailer.
+    pub fn can_have(&self, trailer: &Trailer) -> bool {
+        self.parser_of(trailer.column).is_some()
+    }
+
+    /// The row as a trailer, if it is one. Its other cells may hold anything, or be missing.
+    pub fn as_trailer(&self, trailer: &Trailer, raw: &RawRow) -> Option<FoundTrailer> {
+        let marker = raw.text_of(self.parser_of(trailer.column)?.cell);
+        if !trailer.matches.is_match(marker.trim()) {
+            return None;
+        }
+
+        let value = |column| {
+            let parser = self.parser_of(column).ok_or("is not in this file")?;
+            let (kind, text) = raw.cell(parser.cell);
+            parser.total(kind, text, &self.conventions)
+        };
+        Some(FoundTrailer {
+            line: raw.line,
+            values: stated_columns(trailer).map(value).collect(),
+        })
+    }
+
+    fn parser_of(&self, column: ColumnIndex) -> Option<&ColumnParser<'a>> {
+        self.parsers.iter().find(|parser| parser.index == column)
     }
 
     /// Whether a row begins as the sum below a table does.

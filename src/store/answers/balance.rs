@@ -1,43 +1,33 @@
-//! Sums over a counter or transactional link. The statement is `sql/balance.sql`.
+//! Sums over a link or a satellite. The statement is `sql/balance.sql`.
 
-use super::columns::{counter, shown, sortable};
-use super::expression::Expression;
+use super::columns::{counter, shown, shown_sum, sortable, stored_columns};
+use super::expression::{all_hold, amount, is_null, value};
+use super::terms::{Amount, Formula, Term, Terms, joins_for};
 use crate::error::Result;
-use crate::model::{Element, Place, StoredField};
+use crate::expression::Expression;
+use crate::model::{Element, Storage};
 use crate::store::received::{Decode, Received};
-use crate::store::relation::{column, joins};
+use crate::store::relation::state;
+use crate::store::rows::next_start;
 use crate::store::sql::Sql;
 use crate::store::{Bound, Txn};
-use crate::value::{Row, Type};
+use crate::value::{Ldts, Row, Type};
 
 pub struct Query<'a> {
-    pub link: &'a Element,
-    pub groups: Vec<Group>,
-    pub sums: Vec<Expression>,
-    pub until: Bound,
-    /// The time zone in which days begin.
-    pub zone: &'a str,
-}
-
-/// What rows are grouped by: a field, or the period that its date lies in.
-pub struct Group {
-    pub field: StoredField,
-    pub period: Option<Period>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Period {
-    Day,
-    Month,
-    Year,
+    pub element: &'a Element,
+    pub groups: Vec<Formula>,
+    pub amounts: Vec<Amount>,
+    pub conditions: Vec<Formula>,
+    /// Only so many groups: those whose first sum, or its net movement, is the largest.
+    pub top: Option<usize>,
 }
 
 /// One group of the result.
-pub struct GroupRow<Amount> {
-    /// Its value for each [`Group`].
+pub struct GroupRow<Figures> {
+    /// Its value for each of the query's groups.
     pub values: Row,
     /// The number of its rows, and then each sum.
-    pub amounts: Vec<Amount>,
+    pub amounts: Vec<Figures>,
 }
 
 /// How an amount has moved between two instants.
@@ -46,40 +36,23 @@ pub struct Movement {
     pub added: String,
     pub reversed: String,
     pub closing: String,
+    pub net: String,
+}
+
+/// The rows that are summed, as `s`.
+struct Records {
+    relation: Sql,
+    counter: &'static str,
+    until: Bound,
 }
 
 /// A column of numbers in the statement: one amount, summed over some of the rows.
-struct Measure {
+struct Figure {
     /// Such as `m0`.
     name: Sql,
     sum: Sql,
     /// The decimals that it always shows.
     scale: usize,
-}
-
-impl Period {
-    pub fn named(name: &str) -> Option<Period> {
-        let mut periods = [Period::Day, Period::Month, Period::Year].into_iter();
-
-        periods.find(|period| period.name().eq_ignore_ascii_case(name))
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Period::Day => "day",
-            Period::Month => "month",
-            Period::Year => "year",
-        }
-    }
-
-    /// For `to_char`.
-    fn pattern(self) -> &'static str {
-        match self {
-            Period::Day => "YYYY-MM-DD",
-            Period::Month => "YYYY-MM",
-            Period::Year => "YYYY",
-        }
-    }
 }
 
 impl Decode for Movement {
@@ -89,60 +62,113 @@ impl Decode for Movement {
             added: row.take()?,
             reversed: row.take()?,
             closing: row.take()?,
+            net: row.take()?,
         })
     }
 }
 
 /// Reading.
-impl Query<'_> {
+impl<'a> Query<'a> {
+    /// An element's measures, over all rows that meet the conditions.
+    pub fn of_measures(terms: &Terms<'a>, conditions: Vec<Formula>) -> Result<Self> {
+        Ok(Query {
+            element: terms.element,
+            groups: Vec::new(),
+            amounts: terms.amounts(&[])?,
+            conditions,
+            top: None,
+        })
+    }
+
+    /// The name of each amount. The first is the number of rows.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        std::iter::once("rows").chain(self.amounts.iter().map(|own| own.name.as_str()))
+    }
+
     /// Streams the groups, with the total of each amount.
     pub fn totals(
         &self,
         txn: &Txn,
+        until: Bound,
         each: impl FnMut(GroupRow<String>) -> Result<()>,
     ) -> Result<()> {
-        self.read(txn, &[sql!("true")], each)
+        self.read(txn, &self.standing(txn, until), &[sql!("true")], each)
     }
 
-    /// Streams the groups, with the movement of each amount since `from`.
+    /// Streams the groups, with the movement of each amount between two instants.
     pub fn movements(
         &self,
         txn: &Txn,
         from: Bound,
+        until: Bound,
         each: impl FnMut(GroupRow<Movement>) -> Result<()>,
     ) -> Result<()> {
-        let counter = counter(self.link);
+        let records = self.history(txn, until);
+        let counter = records.counter;
+
         let opening = from.holds("s");
-        let added = sql!("not {opening} and {counter} > 0", opening, counter);
-        let reversed = sql!("not {opening} and {counter} < 0", opening, counter);
+        let net = sql!("not {opening}", opening);
+        let added = sql!("{net} and {counter} > 0", net, counter);
+        let reversed = sql!("{net} and {counter} < 0", net, counter);
         let closing = sql!("true");
 
-        self.read(txn, &[opening, added, reversed, closing], each)
+        self.read(
+            txn,
+            &records,
+            &[opening, added, reversed, closing, net],
+            each,
+        )
     }
 
-    /// For each sum, how many of the rows that stand at the end add nothing to it because of NULLs.
-    pub fn null_rows(&self, txn: &Txn) -> Result<Vec<u64>> {
+    /// Streams each load date that has records, with the totals as of then. It has no groups.
+    pub fn totals_by_load_date(&self, txn: &Txn, mut each: impl FnMut(Ldts, Row)) -> Result<()> {
+        let records = self.history(txn, Bound::Now);
+        let figures = self.figures(&records, &[sql!("true")]);
+        let running = |own: &Figure| {
+            sql!(
+                "sum({name}) over (order by ldts) as {name}",
+                name = own.name
+            )
+        };
+
+        let statement = sql!(
+            "select ldts, {shown} from (select ldts, {running} from \
+             (select s.ldts, {sums} from {records} group by 1) s) s order by 1",
+            shown = Sql::list(figures.iter().map(Figure::shown)),
+            running = Sql::list(figures.iter().map(running)),
+            sums = Sql::list(figures.iter().map(Figure::summed)),
+            records = self.filtered(txn, &records, Vec::new())
+        );
+        txn.stream(&statement, |received| {
+            each(received.take()?, received.values(figures.len())?);
+            Ok(())
+        })?;
+        Ok(())
+    }
+
+    /// For each sum, how many of the rows that stand add nothing to it because of NULLs.
+    pub fn null_rows(&self, txn: &Txn, until: Bound) -> Result<Vec<u64>> {
         let mut rows = Vec::new();
-        if self.sums.is_empty() {
+        if self.amounts.is_empty() {
             return Ok(rows);
         }
 
-        let counts = self.sums.iter().map(|sum| {
+        let records = self.standing(txn, until);
+        let counts = self.amounts.iter().map(|own| {
             sql!(
                 "greatest(sum({counter}) filter (where {is_null}), 0)::bigint",
-                counter = counter(self.link),
-                is_null = sum.is_null()
+                counter = records.counter,
+                is_null = is_null(&own.formula)
             )
         });
         let statement = sql!(
-            "select {counts} from {table} s where {until}",
+            "select {counts} from {records}",
             counts = Sql::list(counts),
-            table = self.link.table,
-            until = self.until.holds("s")
+            records = self.filtered(txn, &records, Vec::new())
         );
 
         txn.stream(&statement, |received| {
-            for _ in &self.sums {
+            for _ in &self.amounts {
                 rows.push(received.take()?);
             }
             Ok(())
@@ -150,71 +176,132 @@ impl Query<'_> {
         Ok(rows)
     }
 
-    /// Sums each amount once for each filter. An `Amount` is read from those columns.
-    fn read<Amount: Decode>(
+    /// Sums each amount once for each filter. `Figures` are read from those columns.
+    fn read<Figures: Decode>(
         &self,
         txn: &Txn,
+        records: &Records,
         filters: &[Sql],
-        mut each: impl FnMut(GroupRow<Amount>) -> Result<()>,
+        mut each: impl FnMut(GroupRow<Figures>) -> Result<()>,
     ) -> Result<()> {
-        txn.stream(&self.statement(txn, filters), |received| {
+        txn.stream(&self.statement(txn, records, filters), |received| {
             let values = received.values(self.groups.len())?;
-
-            let number_of_rows = received.take()?;
-            let mut amounts = vec![number_of_rows];
-            for _ in &self.sums {
-                amounts.push(received.take()?);
-            }
+            let amounts = self
+                .names()
+                .map(|_| received.take())
+                .collect::<Result<_>>()?;
 
             each(GroupRow { values, amounts })
         })?;
         Ok(())
     }
+
+    /// Records that add up to the rows in force.
+    fn standing(&self, txn: &Txn, until: Bound) -> Records {
+        if self.element.storage() != Storage::Versions {
+            return self.history(txn, until);
+        }
+
+        Records {
+            relation: state(self.element, until),
+            counter: "1",
+            until,
+        }
+    }
+
+    /// Records that add up to the rows in force at each instant.
+    fn history(&self, txn: &Txn, until: Bound) -> Records {
+        let element = self.element;
+        let table = &element.table;
+
+        if element.storage() != Storage::Versions {
+            return Records {
+                relation: sql!("{table}", table),
+                counter: counter(txn, element),
+                until,
+            };
+        }
+
+        let columns = stored_columns(element);
+        let next_start = next_start(element);
+        Records {
+            relation: sql!(file "version_records", columns, table, next_start, open = Ldts::OPEN),
+            counter: "s.counter",
+            until,
+        }
+    }
 }
 
 /// Filling the statement's slots.
 impl Query<'_> {
-    fn statement(&self, txn: &Txn, filters: &[Sql]) -> Sql {
-        let measures = self.measures(filters);
-        let each_measure = |form: fn(&Measure) -> Sql| Sql::list(measures.iter().map(form));
-        let link_columns = self.link_columns();
-        let fields = self.groups.iter().map(|group| &group.field);
+    fn statement(&self, txn: &Txn, records: &Records, filters: &[Sql]) -> Sql {
+        let figures = self.figures(records, filters);
+        let each_figure = |form: fn(&Figure) -> Sql| Sql::list(figures.iter().map(form));
+        let inner_columns = self.inner_columns();
+
+        let (outer_groups, inner_groups): (Vec<_>, Vec<_>) =
+            self.groups.iter().partition(|own| is_outer(own));
+        let outer_terms: Vec<&Term> = outer_groups
+            .into_iter()
+            .flat_map(Expression::columns)
+            .collect();
 
         // With no groups there is one row, which is shown even if it is all zeros.
         let mut is_shown = sql!("true");
-        let mut order = sql!("1");
+        let mut order = vec![sql!("1")];
         if !self.groups.is_empty() {
-            // The first measures count the rows.
-            let row_counts = measures.iter().take(filters.len());
-            is_shown = Sql::join(row_counts.map(Measure::is_not_zero), " or ");
-            order = Sql::list(self.result_groups(sortable));
+            // The first figures count the rows.
+            let row_counts = figures.iter().take(filters.len());
+            is_shown = Sql::join(row_counts.map(Figure::is_not_zero), " or ");
+            order = self.result_groups(sortable).collect();
+        }
+
+        if self.top.is_some() {
+            // The figures of the rows come first, and then those of each sum. The last of them is the net.
+            let ranked_amount = usize::from(!self.amounts.is_empty());
+            let ranked = &figures[(ranked_amount + 1) * filters.len() - 1];
+            order.insert(0, sql!("abs(coalesce({name}, 0)) desc", name = ranked.name));
         }
 
         sql!(
             file "balance",
             shown_groups = Sql::leading(self.result_groups(shown)),
-            shown_measures = each_measure(Measure::shown),
+            shown_figures = each_figure(Figure::shown),
             groups = Sql::leading(self.joined_groups()),
-            sums_of_sums = each_measure(Measure::summed_again),
-            link_columns = Sql::leading(&link_columns),
-            sums = each_measure(Measure::summed),
-            table = self.link.table,
-            until = self.until.holds("s"),
-            group_by_link_columns = group_by_first(link_columns.len()),
-            hub_joins = joins(self.link, fields, false, txn.citus),
+            sums_of_sums = each_figure(Figure::summed_again),
+            inner_columns = Sql::leading(&inner_columns),
+            sums = each_figure(Figure::summed),
+            records = self.filtered(txn, records, inner_groups),
+            group_by_inner_columns = group_by_first(inner_columns.len()),
+            outer_joins = joins_for(self.element, &outer_terms, records.until, txn.citus),
             group_by_groups = group_by_first(self.groups.len()),
             is_shown,
-            order,
+            order = Sql::list(order),
+            limit = self.top.map(|top| sql!("limit {top}", top)),
         )
     }
 
-    fn measures(&self, filters: &[Sql]) -> Vec<Measure> {
-        let counter = counter(self.link);
-        let mut measures: Vec<Measure> = Vec::new();
+    /// What follows `from`. It reaches the tables of these formulas too.
+    fn filtered<'f>(&'f self, txn: &Txn, records: &Records, mut formulas: Vec<&'f Formula>) -> Sql {
+        formulas.extend(&self.conditions);
+        let terms: Vec<&Term> = formulas.into_iter().flat_map(Expression::columns).collect();
+
+        sql!(
+            "{relation} s{joins} where {until} and {conditions}",
+            relation = records.relation,
+            joins = joins_for(self.element, &terms, records.until, txn.citus),
+            until = records.until.holds("s"),
+            conditions = all_hold(&self.conditions)
+        )
+    }
+
+    fn figures(&self, records: &Records, filters: &[Sql]) -> Vec<Figure> {
+        let counter = records.counter;
+        let mut figures: Vec<Figure> = Vec::new();
         let mut add = |amount: Sql, scale: usize| {
             for filter in filters {
-                measures.push(Measure {
-                    name: sql!("m{number}", number = measures.len()),
+                figures.push(Figure {
+                    name: sql!("m{number}", number = figures.len()),
                     sum: sql!("sum({amount}) filter (where {filter})", amount, filter),
                     scale,
                 });
@@ -222,42 +309,55 @@ impl Query<'_> {
         };
 
         add(sql!("{counter}", counter), 0);
-        for sum in &self.sums {
-            let amount = sql!("{counter} * {value}", counter, value = sum.value());
-            add(amount, sum.scale());
+        for Amount { formula, .. } in &self.amounts {
+            add(
+                sql!("{counter} * {value}", counter, value = amount(formula)),
+                formula.scale(),
+            );
         }
 
-        measures
+        figures
     }
 
-    /// What the link is grouped by before it meets its hubs: their hash keys, and its own values.
-    fn link_columns(&self) -> Vec<Sql> {
-        let mut columns = Vec::new();
+    /// What the table is grouped by before it meets other tables: their hash keys, and its own groups.
+    fn inner_columns(&self) -> Vec<Sql> {
+        let element = self.element;
+        let outer_groups = self.groups.iter().filter(|own| is_outer(own));
 
-        for (index, role) in self.link.roles().iter_enumerated() {
-            let is_in_hub = |group: &Group| group.field.place == Place::Hub(index);
-            if self.groups.iter().any(is_in_hub) {
-                columns.push(sql!("s.{hk}", hk = role.hk));
+        let mut keys = Vec::new();
+        for term in outer_groups.flat_map(Expression::columns) {
+            let key = match term.role() {
+                Some(role) if element.parent().is_none() => &element.roles()[role].hk,
+                _ => &element.hk,
+            };
+
+            if !keys.contains(&key) {
+                keys.push(key);
             }
         }
+
+        let mut columns: Vec<Sql> = keys.into_iter().map(|key| sql!("s.{key}", key)).collect();
         for (number, group) in self.groups.iter().enumerate() {
-            if group.field.place == Place::Own {
-                let value = self.group_value(group);
-                columns.push(sql!("{value} as g{number}", value, number));
+            if !is_outer(group) {
+                columns.push(sql!(
+                    "{value} as g{number}",
+                    value = group_value(group),
+                    number
+                ));
             }
         }
-
         columns
     }
 
-    /// Every group, once the hubs are joined.
+    /// Every group, once the other tables are joined.
     fn joined_groups(&self) -> impl Iterator<Item = Sql> {
         self.groups.iter().enumerate().map(|(number, group)| {
-            let value = if group.field.place == Place::Own {
-                sql!("s.g{number}", number)
+            let value = if is_outer(group) {
+                group_value(group)
             } else {
-                self.group_value(group)
+                sql!("s.g{number}", number)
             };
+
             sql!("{value} as g{number}", value, number)
         })
     }
@@ -266,27 +366,24 @@ impl Query<'_> {
     fn result_groups(&self, form: fn(Sql, Type) -> Sql) -> impl Iterator<Item = Sql> {
         let groups = self.groups.iter().enumerate();
 
-        groups.map(move |(number, group)| form(sql!("g.g{number}", number), group.field.ty))
-    }
-
-    fn group_value(&self, group: &Group) -> Sql {
-        let value = column(&group.field);
-        let Some(period) = group.period else {
-            return value;
-        };
-
-        let local_time = if group.field.ty == Type::Timestamptz {
-            let zone = Sql::text(self.zone);
-            sql!("{value} at time zone {zone}", value, zone)
-        } else {
-            sql!("{value}::timestamp", value)
-        };
-        let pattern = period.pattern();
-        sql!("to_char({local_time}, '{pattern}')", local_time, pattern)
+        groups.map(move |(number, group)| form(sql!("g.g{number}", number), group.ty()))
     }
 }
 
-impl Measure {
+/// Whether a group needs nothing of the table's rows but their hash keys.
+fn is_outer(group: &Formula) -> bool {
+    group.columns().into_iter().all(|term| !term.is_own())
+}
+
+/// A plain column keeps its own type.
+fn group_value(group: &Formula) -> Sql {
+    match group {
+        Expression::Column(term, _) => term.column(),
+        _ => value(group),
+    }
+}
+
+impl Figure {
     fn summed(&self) -> Sql {
         sql!("{sum} as {name}", sum = self.sum, name = self.name)
     }
@@ -295,13 +392,8 @@ impl Measure {
         sql!("sum(s.{name}) as {name}", name = self.name)
     }
 
-    /// Trailing zeros are cut, and adding a zero of the right scale puts back those that belong.
     fn shown(&self) -> Sql {
-        sql!(
-            "(trim_scale(coalesce({name}, 0)) + round(0, {scale}))::text",
-            name = self.name,
-            scale = self.scale
-        )
+        shown_sum(&self.name, self.scale)
     }
 
     fn is_not_zero(&self) -> Sql {

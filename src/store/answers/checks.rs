@@ -113,3 +113,7 @@ fn count_by_load(txn: &Txn, table: &Ident, condition: &'static str) -> Result<Ve
         condition
     ))
 }
+
+pub fn rows(txn: &Txn, table: &Ident) -> Result<u64> {
+    txn.one(&sql!("select count(*) from {table}", table))
+}

@@ -1,10 +1,13 @@
 //! The forms that a column takes in an answer's statement, and reading such columns back.
 
+use std::sync::LazyLock;
+
 use crate::error::Result;
-use crate::model::{Element, Storage, StoredField};
+use crate::model::{Element, Slot, Storage, StoredField};
 use crate::store::received::Received;
 use crate::store::relation::column;
 use crate::store::sql::Sql;
+use crate::store::txn::Txn;
 use crate::value::{Row, Type, upper};
 
 /// A field's name inside a statement, such as `f2`. The user's own name for it could clash with
@@ -24,11 +27,34 @@ pub fn aliased<'a>(fields: impl IntoIterator<Item = &'a StoredField>) -> Sql {
     }))
 }
 
+/// The table's columns that say what a row is, and not when or how it came.
+pub fn stored_columns(element: &Element) -> Sql {
+    let mut columns = element.layout().columns;
+    columns.retain(|column| matches!(column.slot, Slot::Hk | Slot::RoleHk(_) | Slot::Field(_)));
+
+    Sql::list(
+        columns
+            .iter()
+            .map(|column| sql!("s.{name}", name = column.name)),
+    )
+}
+
+/// A sum as text. Trailing zeros are cut, and adding a zero of the right scale puts back those that
+/// belong.
+pub fn shown_sum(sum: &Sql, scale: usize) -> Sql {
+    sql!(
+        "(trim_scale(coalesce({sum}, 0)) + round(0, {scale}))::text",
+        sum,
+        scale
+    )
+}
+
 /// How often a row of the element's table `s` counts.
-pub fn counter(element: &Element) -> &'static str {
-    match element.storage() {
-        Storage::Counters => "s.counter",
-        Storage::Keys | Storage::Transactions | Storage::Versions => "1",
+pub fn counter(txn: &Txn, element: &Element) -> &'static str {
+    if element.storage() == Storage::Counters || txn.looks_since_close {
+        "s.counter"
+    } else {
+        "1"
     }
 }
 
@@ -60,17 +86,18 @@ pub fn exact(value: Sql, ty: Type) -> Sql {
 /// Text in upper case by the mapping that hash keys use. The server's own depends on its locale.
 pub fn upper_case(text: Sql) -> Sql {
     // `translate` searches its list from the start, so all of ASCII comes first.
-    let letters: String = (' '..=char::MAX)
-        .filter(|&letter| letter.is_ascii() || upper(letter) != letter)
-        .collect();
-    let capitals: String = letters.chars().map(upper).collect();
+    static LETTERS: LazyLock<String> = LazyLock::new(|| {
+        let has_capital = |&letter: &char| letter.is_ascii() || upper(letter) != letter;
+        (' '..=char::MAX).filter(has_capital).collect()
+    });
+    let capitals: String = LETTERS.chars().map(upper).collect();
 
     // Text that is all ASCII takes the fast way: the collation "C" folds that alike everywhere.
     sql!(
         "case when octet_length({text}) = length({text}) then upper({text} collate \"C\") \
          else translate({text} collate \"C\", {letters}, {capitals}) end",
         text,
-        letters = Sql::text(&letters),
+        letters = Sql::text(&LETTERS),
         capitals = Sql::text(&capitals)
     )
 }

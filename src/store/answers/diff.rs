@@ -1,9 +1,13 @@
 //! One state of a table against another. The statement is `sql/diff.sql`.
 
-use super::columns::{alias, aliased, counter, exact, read_values, shown, sortable};
+use super::columns::{
+    alias, aliased, counter, read_values, shown, shown_sum, sortable, stored_columns,
+};
+use super::expression::{self, all_hold};
+use super::terms::{Amount, Formula, Term, joins_for};
 use crate::error::Result;
-use crate::model::{Element, Slot, Storage, StoredField};
-use crate::store::relation::joins;
+use crate::model::{Element, Storage, StoredField};
+
 use crate::store::sql::Sql;
 use crate::store::{Bound, Txn};
 use crate::value::Row;
@@ -16,9 +20,11 @@ pub struct Query<'a> {
     pub matched: Vec<StoredField>,
     /// All other fields.
     pub others: Vec<StoredField>,
-    /// The fields whose net effect is wanted.
-    pub summed: Vec<StoredField>,
-    pub limit: Option<usize>,
+    /// Whether the matched fields tell rows apart well enough to pair any.
+    pub pairs: bool,
+    /// Those whose net effect is wanted.
+    pub summed: Vec<Amount>,
+    pub conditions: Vec<Formula>,
 }
 
 /// A row that the later state has more or less often than the earlier one.
@@ -30,11 +36,11 @@ pub struct DifferingRow {
     pub is_paired: bool,
     pub matched: Row,
     pub others: Row,
-    /// By how much it, or its pair, moves the sum of each summed field.
+    /// By how much it, or its pair, moves each sum.
     pub net_effects: Row,
 }
 
-/// Over all rows that differ, also those past the limit.
+/// Over all rows that differ.
 #[derive(Default)]
 pub struct Totals {
     pub rows: i64,
@@ -75,7 +81,20 @@ impl Query<'_> {
 
     fn statement(&self, txn: &Txn) -> Sql {
         let fields = || self.matched.iter().chain(&self.others);
-        let stored_columns = self.stored_columns();
+        let stored_columns = stored_columns(self.element);
+
+        let own_terms: Vec<Term> = fields().cloned().map(Term::Field).collect();
+        let mut terms: Vec<&Term> = own_terms.iter().collect();
+        terms.extend(self.conditions.iter().flat_map(Formula::columns));
+
+        let amounts = || self.summed.iter().enumerate();
+        let effects = amounts().map(|(number, own)| {
+            sql!(
+                "s.counter * {amount} as e{number}",
+                amount = expression::amount(&own.formula),
+                number
+            )
+        });
 
         let sorted = |field: &StoredField| sortable(value(field), field.ty);
         let mut order: Vec<Sql> = self.matched.iter().map(sorted).collect();
@@ -86,28 +105,22 @@ impl Query<'_> {
             file "diff",
             fields = aliased(fields()),
             stored_columns,
-            counted_rows = self.counted_rows(&stored_columns),
-            joins = joins(self.element, fields(), false, txn.citus),
+            counted_rows = self.counted_rows(txn, &stored_columns),
+            effects = Sql::leading(effects),
+            joins = joins_for(self.element, &terms, self.after, txn.citus),
+            conditions = all_hold(&self.conditions),
+            may_pair = if self.pairs { "true" } else { "false" },
             shown_fields = Sql::list(fields().map(|field| shown(value(field), field.ty))),
-            net_effects = Sql::leading(self.summed.iter().map(net_effect)),
-            total_effects = Sql::leading(self.summed.iter().map(total_effect)),
+            net_effects = Sql::leading(amounts().map(net_effect)),
+            total_effects = Sql::leading(amounts().map(total_effect)),
             matched = Sql::list(self.matched.iter().map(value)),
             order = Sql::list(order),
-            limit = self.limit.map(|limit| sql!("limit {limit}", limit)),
+
         )
     }
 
-    /// The table's columns that say what a row is, and not when or how it came.
-    fn stored_columns(&self) -> Sql {
-        let mut columns = self.element.layout().columns;
-        columns.retain(|column| matches!(column.slot, Slot::Hk | Slot::RoleHk(_) | Slot::Field(_)));
-
-        let names = columns.iter().map(|column| &column.name);
-        Sql::list(names.map(|name| sql!("s.{name}", name)))
-    }
-
     /// Rows with counters that add up to the difference.
-    fn counted_rows(&self, stored_columns: &Sql) -> Sql {
+    fn counted_rows(&self, txn: &Txn, stored_columns: &Sql) -> Sql {
         let Element { table, hk, .. } = self.element;
         let written_between = sql!(
             "{after} and not {before}",
@@ -119,7 +132,7 @@ impl Query<'_> {
             Storage::Keys | Storage::Transactions | Storage::Counters => sql!(
                 file "diff_records",
                 stored_columns,
-                counter = counter(self.element),
+                counter = counter(txn, self.element),
                 table,
                 written_between,
             ),
@@ -140,17 +153,18 @@ fn value(field: &StoredField) -> Sql {
     sql!("c.{alias}", alias = alias(field))
 }
 
-fn effect(field: &StoredField) -> Sql {
-    sql!("counter * {value}", value = exact(value(field), field.ty))
+fn net_effect((number, amount): (usize, &Amount)) -> Sql {
+    let effect = sql!(
+        "case when is_paired then sum(e{number}) over alike else e{number} end",
+        number
+    );
+
+    shown_sum(&effect, amount.formula.scale())
 }
 
-fn net_effect(field: &StoredField) -> Sql {
-    sql!(
-        "(case when is_paired then sum({effect}) over alike else {effect} end)::text",
-        effect = effect(field)
+fn total_effect((number, amount): (usize, &Amount)) -> Sql {
+    shown_sum(
+        &sql!("sum(e{number}) over ()", number),
+        amount.formula.scale(),
     )
-}
-
-fn total_effect(field: &StoredField) -> Sql {
-    sql!("(sum({effect}) over ())::text", effect = effect(field))
 }

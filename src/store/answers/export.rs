@@ -135,7 +135,7 @@ impl Part<'_> {
             "{name} as materialized \
              (select {counter}::bigint as times, {fields} from {rows} s{joins})",
             name = self.name,
-            counter = counter(self.element),
+            counter = counter(txn, self.element),
             fields = aliased(&self.fields),
             rows = state(self.element, bound),
             joins = joins(self.element, &self.fields, false, txn.citus)

@@ -1,104 +1,151 @@
-//! The arithmetic of `balance --sum`, as SQL.
+//! An expression as SQL. Names enter it only as columns, and values only as parameters.
 
-use super::columns::exact;
-use crate::model::StoredField;
-use crate::store::relation::column;
+use super::columns::{exact, sortable, upper_case};
+use super::terms::Formula;
+use crate::expression::{Comparison, Expression, Operator, Period};
 use crate::store::sql::Sql;
 use crate::value::Type;
 
-/// Arithmetic on a link's own columns.
-pub enum Expression {
-    Field(StoredField),
-    /// In canonical text.
-    Number(String),
-    Negation(Box<Expression>),
-    Operation(Box<Expression>, Operator, Box<Expression>),
-}
-
-#[derive(Clone, Copy)]
-pub enum Operator {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-}
-
-impl Operator {
-    pub fn symbol(self) -> &'static str {
-        match self {
-            Operator::Add => "+",
-            Operator::Subtract => "-",
-            Operator::Multiply => "*",
-            Operator::Divide => "/",
-        }
+/// Its value in a row.
+pub fn value(formula: &Formula) -> Sql {
+    match formula {
+        Expression::Arithmetic(..) => sql!(
+            "(case when not {is_null} then {amount} end)",
+            is_null = is_null(formula),
+            amount = amount(formula)
+        ),
+        _ => amount(formula),
     }
 }
 
-impl Expression {
-    /// The decimals that its result always shows. More are shown only if they are not zero.
-    pub(super) fn scale(&self) -> usize {
-        match self {
-            Expression::Field(field) => match field.ty {
-                Type::Numeric(Some((_, scale))) => scale.into(),
-                _ => 0,
-            },
-            Expression::Number(_) => 0,
-            Expression::Negation(inner) => inner.scale(),
-            Expression::Operation(left, Operator::Multiply, right) => left.scale() + right.scale(),
-            Expression::Operation(left, _, right) => left.scale().max(right.scale()),
-        }
-    }
+/// The same, but a sum of NULLs alone may be 0. Where it is only added up, that makes no difference.
+pub fn amount(formula: &Formula) -> Sql {
+    match formula {
+        Expression::Column(term, ty) if ty.is_number() => exact(term.column(), *ty),
+        Expression::Column(term, _) => term.column(),
+        Expression::Literal(text, ty) => Sql::value(*ty, Some(text)),
 
-    /// Its value in a row of the link.
-    pub(super) fn value(&self) -> Sql {
-        match self {
-            Expression::Field(field) => exact(column(field), field.ty),
-            Expression::Number(number) => Sql::value(Type::Numeric(None), Some(number)),
-            Expression::Negation(inner) => sql!("(- {inner})", inner = inner.value()),
-            Expression::Operation(left, operator, right) => operation(left, *operator, right),
+        Expression::Arithmetic(left, operator, right) => arithmetic(left, *operator, right),
+        Expression::Abs(inner) => sql!("abs({inner})", inner = value(inner)),
+        Expression::Round(inner, decimals) => {
+            sql!(
+                "round({inner}, {decimals})",
+                inner = value(inner),
+                decimals = usize::from(*decimals)
+            )
         }
-    }
+        Expression::Coalesce(options) => sql!(
+            "coalesce({options})",
+            options = Sql::list(options.iter().map(value))
+        ),
 
-    /// The condition that NULLs leave it with no value in a row.
-    pub(super) fn is_null(&self) -> Sql {
-        match self {
-            Expression::Field(field) => sql!("({column} is null)", column = column(field)),
-            Expression::Number(_) => sql!("false"),
-            Expression::Negation(inner) => inner.is_null(),
-            Expression::Operation(left, operator, right) => {
-                let connective = match operator {
-                    Operator::Add | Operator::Subtract => "and",
-                    Operator::Multiply | Operator::Divide => "or",
-                };
-                sql!(
-                    "({left} {connective} {right})",
-                    left = left.is_null(),
-                    connective,
-                    right = right.is_null()
-                )
-            }
+        Expression::Period(period, inner, zone) => {
+            let zone = zone.as_ref().and_then(|zone| zone.iana_name());
+            period_text(*period, inner, zone.unwrap_or("UTC"))
         }
+        Expression::Folded(inner) => upper_case(value(inner)),
+        Expression::Aggregate(..) => unreachable!("only a batch's checks have aggregates"),
+
+        Expression::Compare(left, comparison, right) => compare(left, *comparison, right),
+        Expression::Like(inner, pattern) => sql!(
+            "({text} like {pattern} escape '')",
+            text = sortable(value(inner), Type::Text),
+            pattern = Sql::text(pattern)
+        ),
+        Expression::IsNull(inner) => is_null(inner),
+        Expression::Not(inner) => sql!("(not {inner})", inner = value(inner)),
+        Expression::All(parts) => sql!(
+            "({parts})",
+            parts = Sql::join(parts.iter().map(value), " and ")
+        ),
+        Expression::Any(parts) => sql!(
+            "({parts})",
+            parts = Sql::join(parts.iter().map(value), " or ")
+        ),
     }
 }
 
-fn operation(left: &Expression, operator: Operator, right: &Expression) -> Sql {
-    let left = left.value();
+/// The condition that NULLs leave it with no value in a row.
+pub fn is_null(formula: &Formula) -> Sql {
+    let of_parts = |connective| {
+        let parts = formula.parts().into_iter().map(is_null);
+        sql!("({parts})", parts = Sql::join(parts, connective))
+    };
 
-    match operator {
-        // A posting has a debit or a credit, and the empty side must not drop the other.
-        Operator::Add | Operator::Subtract => sql!(
+    match formula {
+        Expression::Arithmetic(_, operator, _) if operator.is_additive() => of_parts(" and "),
+        Expression::Coalesce(_) => of_parts(" and "),
+        Expression::Arithmetic(..) | Expression::Abs(_) | Expression::Round(..) => of_parts(" or "),
+        _ => sql!("({value} is null)", value = amount(formula)),
+    }
+}
+
+pub fn all_hold(conditions: &[Formula]) -> Sql {
+    Sql::all(conditions.iter().map(value))
+}
+
+fn arithmetic(left: &Formula, operator: Operator, right: &Formula) -> Sql {
+    let symbol = operator.symbol();
+
+    // A posting has a debit or a credit, and the empty side must not drop the other.
+    if operator.is_additive() {
+        return sql!(
             "(coalesce({left}, 0) {symbol} coalesce({right}, 0))",
-            left,
-            symbol = operator.symbol(),
-            right = right.value()
-        ),
-        Operator::Multiply => sql!("({left} * {right})", left, right = right.value()),
-        // A sum of NULLs alone counts as 0 above, but as a divisor it must stay NULL.
-        Operator::Divide => sql!(
-            "({left} / case when not {is_null} then {right} end)",
-            left,
-            is_null = right.is_null(),
-            right = right.value()
-        ),
+            left = amount(left),
+            symbol,
+            right = amount(right)
+        );
     }
+
+    sql!(
+        "({left} {symbol} {right})",
+        left = value(left),
+        symbol,
+        right = value(right)
+    )
+}
+
+fn compare(left: &Formula, comparison: Comparison, right: &Formula) -> Sql {
+    let ty = left.ty();
+    let side = |formula: &Formula| match (comparison, formula) {
+        // In its own type and collation, a column can be found by its index.
+        (_, Expression::Column(term, _)) if ty.is_number() && formula.ty() != Type::Double => {
+            term.column()
+        }
+        (Comparison::Equal | Comparison::Unequal, _) => value(formula),
+        _ => sortable(value(formula), ty),
+    };
+
+    sql!(
+        "({left} {symbol} {right})",
+        left = side(left),
+        symbol = comparison.symbol(),
+        right = side(right)
+    )
+}
+
+fn period_text(period: Period, date: &Formula, zone: &str) -> Sql {
+    let local_time = if date.ty() == Type::Timestamptz {
+        sql!(
+            "{date} at time zone {zone}",
+            date = value(date),
+            zone = Sql::text(zone)
+        )
+    } else {
+        sql!("{date}::timestamp", date = value(date))
+    };
+
+    let pattern = match period {
+        Period::Day => "YYYY-MM-DD",
+        Period::Month => "YYYY-MM",
+        Period::Quarter => "YYYY-\"Q\"Q",
+        Period::Year => "YYYY",
+    };
+
+    // The infinities stand for themselves. As text too, they sort around all periods.
+    sql!(
+        "coalesce(to_char({local_time}, '{pattern}'), ({local_time})::text)",
+        local_time,
+        pattern
+    )
 }

@@ -3,8 +3,11 @@
 pub mod against;
 pub mod balance;
 pub mod checks;
+pub mod closed;
 mod columns;
+pub mod definitions;
 pub mod diff;
 pub mod export;
-pub mod expression;
+mod expression;
 pub mod history;
+pub mod terms;

@@ -9,12 +9,16 @@ mod create;
 mod evolution;
 mod plan;
 mod planner;
+mod recorded;
 mod server;
 mod shape;
 mod store;
 mod upgrade;
 mod views;
 
+pub use catalog::Catalog;
 pub(super) use create::{create_index, primary_key};
 pub use plan::GainedColumn;
+pub use recorded::recorded_element;
 pub use store::{Store, mark_left_behind};
+pub(super) use views::{Definition, Views};

@@ -9,7 +9,7 @@ use super::shape::Shape;
 use super::upgrade::{control_tables, upgrade_from};
 use super::views::{Views, drop_views};
 use crate::error::{Error, Result, list};
-use crate::model::{Element, Ident, Model, Parent, Table};
+use crate::model::{Element, Ident, Model, Parent, Storage, Table};
 use crate::rules::ghost;
 use crate::store::format::Format;
 use crate::store::sql::Sql;
@@ -141,6 +141,7 @@ impl Planner<'_> {
         }
 
         if let Some(element) = wanted.element {
+            self.check_history_name_is_free(element)?;
             self.views(element, old, &mut wanted.shape);
         }
 
@@ -296,6 +297,21 @@ impl Planner<'_> {
         Ok(self.txn.first::<bool>(&query)?.is_some())
     }
 
+    /// A counter link had no such view in format 1, so one of that name is a user's own.
+    fn check_history_name_is_free(&self, element: &Element) -> Result<()> {
+        let name = element.table.affixed("", "_history");
+        let is_old = self.catalog.has_vault && !self.txn.has_journal();
+
+        if is_old && element.storage() == Storage::Counters && self.catalog.has(&name) {
+            return Err(Error::usage(format!(
+                "{}.{name} exists, and rawvault did not make it; rename it, since a counter link now \
+                 has a view of that name",
+                self.txn.schema
+            )));
+        }
+        Ok(())
+    }
+
     /// Plans an element's views, and notes them in its `new` shape.
     fn views(&mut self, element: &Element, old: Option<&Shape>, new: &mut Shape) {
         let shown_before = old.map_or(&[][..], |old| &old.shown);
@@ -318,7 +334,8 @@ impl Planner<'_> {
         let mut suffixes = element.view_suffixes().iter();
         let is_missing = suffixes.any(|suffix| !self.catalog.has(&table.affixed("", suffix)));
 
-        let must_renew = must_drop || is_missing || old.views != new.views;
+        let is_rebuilt = self.rebuilt.is_some_and(|named| named.contains(&table));
+        let must_renew = must_drop || is_missing || is_rebuilt || old.views != new.views;
         if must_renew && !views.create.is_empty() {
             self.plan
                 .changes

@@ -15,6 +15,15 @@ pub struct Views {
     /// The columns that the model decides.
     pub shown: Vec<NameAndType>,
     pub create: Vec<Sql>,
+    pub definitions: Vec<Definition>,
+}
+
+/// What one view or function asks.
+pub struct Definition {
+    pub name: Ident,
+    pub query: Sql,
+    /// For a function, the argument that `query` has been given. On Citus it has none.
+    pub argument: Option<Ldts>,
 }
 
 struct ViewColumn {
@@ -61,19 +70,55 @@ impl Views {
 
         let columns = Sql::list(all());
         let joins = joins(element, &fields, true, citus);
-        let mut create = vec![
-            current_view(element, &columns, &joins),
-            as_of_function(element, &columns, &joins, citus),
-        ];
+        let view = |suffix, query| Definition {
+            name: element.table.affixed("", suffix),
+            query,
+            argument: None,
+        };
+
+        let mut definitions = vec![view(
+            "_current",
+            select_in_force(element, Bound::Now, &columns, &joins),
+        )];
         match element.storage() {
-            Storage::Versions => create.push(history_view(element, &leading, &payload, &joins)),
-            Storage::Keys | Storage::Transactions | Storage::Counters => {}
+            Storage::Versions => definitions.push(view(
+                "_history",
+                versions(element, &leading, &payload, &joins),
+            )),
+            Storage::Counters => {
+                let records = sql!(
+                    "select {columns} from {table} s{joins}",
+                    columns,
+                    table = element.table,
+                    joins
+                );
+                definitions.push(view("_history", records));
+            }
+            Storage::Keys | Storage::Transactions => {}
         }
+
+        let create_view = |Definition { name, query, .. }: &Definition| {
+            sql!("create or replace view {name} as\n{query}", name, query)
+        };
+        let mut create: Vec<Sql> = definitions.iter().map(create_view).collect();
+        create.insert(1, as_of_function(element, &columns, &joins, citus));
+
+        // Any instant will do to compare the function with its query.
+        let bound = if citus {
+            Bound::Argument
+        } else {
+            Bound::At(Ldts::OPEN)
+        };
+        definitions.push(Definition {
+            argument: Some(Ldts::OPEN),
+            ..view("_as_of", select_in_force(element, bound, &columns, &joins))
+        });
 
         let shown = all().map(|own| (own.name.to_string(), own.ty.to_string()));
         Views {
             shown: shown.collect(),
             create,
+            definitions,
         }
     }
 
@@ -136,17 +181,6 @@ fn payload_columns(
     columns
 }
 
-fn current_view(element: &Element, columns: &Sql, joins: &Sql) -> Sql {
-    let current = element.table.affixed("", "_current");
-    let query = select_in_force(element, Bound::Now, columns, joins);
-
-    sql!(
-        "create or replace view {current} as\n{query}",
-        current,
-        query
-    )
-}
-
 fn as_of_function(element: &Element, columns: &Sql, joins: &Sql, citus: bool) -> Sql {
     let as_of = element.table.affixed("", "_as_of");
     let current = element.table.affixed("", "_current");
@@ -159,12 +193,7 @@ fn as_of_function(element: &Element, columns: &Sql, joins: &Sql, citus: bool) ->
     }
 }
 
-fn history_view(
-    element: &Element,
-    leading: &[ViewColumn],
-    payload: &[ViewColumn],
-    joins: &Sql,
-) -> Sql {
+fn versions(element: &Element, leading: &[ViewColumn], payload: &[ViewColumn], joins: &Sql) -> Sql {
     let payload = payload.iter().map(|column| sql!(", {column}", column));
     let ledts = if element.has_end_dates() {
         sql!("s.ledts")
@@ -174,7 +203,6 @@ fn history_view(
 
     sql!(
         file "history_view",
-        history = element.table.affixed("", "_history"),
         leading = Sql::list(leading),
         open = Ldts::OPEN,
         payload = Sql::join(payload, ""),

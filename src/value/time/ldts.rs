@@ -46,6 +46,37 @@ impl Ldts {
         Ok(Ldts(micros))
     }
 
+    /// Reads an instant to ask about. A bare date means the end of that day, in UTC.
+    pub fn as_of(text: &str) -> Result<Ldts, Error> {
+        let instant: Ldts = text.parse()?;
+
+        let moment = read_moment(Type::Timestamptz, text.trim(), Spelling::default());
+        let has_time = moment.is_ok_and(|moment| moment.micros.is_some());
+        Ok(if has_time {
+            instant
+        } else {
+            instant.end_of_day()
+        })
+    }
+
+    /// The last instant of its day.
+    pub(crate) fn end_of_day(self) -> Ldts {
+        Ldts((self.0.div_euclid(DAY) + 1) * DAY - 1).min(Ldts::OPEN)
+    }
+
+    pub(crate) fn is_end_of_day(self) -> bool {
+        self == self.end_of_day()
+    }
+
+    /// As a user would have given it to [`Ldts::as_of`].
+    pub(crate) fn as_instant_or_day(self) -> String {
+        self.as_type(if self.is_end_of_day() {
+            Type::Date
+        } else {
+            Type::Timestamptz
+        })
+    }
+
     /// The canonical text of this instant in UTC, as a date, timestamp or timestamptz. Outside the
     /// years 1 to 9999 it is an infinity.
     pub(crate) fn as_type(self, ty: Type) -> String {

@@ -1,5 +1,6 @@
 //! Seeded property tests: random batches against naive models.
 
+mod balances;
 mod deliveries;
 mod dimensions;
 mod events;

@@ -81,9 +81,9 @@ fn answers(vault: &Vault, known_at: Option<i64>) -> Vec<Vec<String>> {
     let second_day = day(2).parse::<Ldts>().unwrap();
 
     let by_thing = Balance::of("counted").by("thing").sum("day");
-    vault
-        .balance(&by_thing.known_at(known_at), balance)
-        .unwrap();
+    if let Err(error) = vault.balance(&by_thing.known_at(known_at), balance) {
+        assert!(error.to_string().contains("no load yet"), "{error}");
+    }
     vault
         .diff(
             &Diff::of("dated").from(Some(second_day)).known_at(known_at),

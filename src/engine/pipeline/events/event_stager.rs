@@ -45,7 +45,7 @@ impl<'a> EventStager<'a> {
             routing: EventRouting::new(context.engine.model(), context.source(), context.route),
             truncates,
 
-            rows: RowStager::new(context, &batch.staged),
+            rows: RowStager::new(context, batch),
             touched: batch.touched.rows.writer(),
             positions: batch.touched.positions.writer(),
             set_aside: batch.set_aside.writer(),

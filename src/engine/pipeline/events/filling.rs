@@ -106,9 +106,12 @@ impl<'a> Filling<'a> {
             .iter()
             .filter(|own| !sources.old_keys.contains_key(*own));
         let unpaired: Vec<&[u8]> = unpaired.map(Vec::as_slice).collect();
-        let Some(positions) = self.positions.filter(|_| !unpaired.is_empty()) else {
+        let Some(positions) = self.positions else {
             return Ok(());
         };
+        if unpaired.is_empty() {
+            return Ok(());
+        }
 
         let mut hasher = Hasher::default();
         positions.at(&unpaired, |stored| {

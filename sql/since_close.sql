@@ -1,0 +1,12 @@
+-- A link for `--since-close`. It has the records that it had at the close, dated before any load. After
+-- them comes one record for each row that it has more or less often now, whatever was restated.
+select {columns}, {counter} as counter, {ghost} as ldts from ({then}) s
+union all
+select {columns}, sum(s.counter)::integer, {after_ghost}
+from (
+  select {columns}, {counter} as counter from {table} s
+  union all
+  select {columns}, -{counter} from ({then}) s
+) s
+group by {columns}
+having sum(s.counter) <> 0

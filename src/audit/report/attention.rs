@@ -1,0 +1,197 @@
+//! The first section: what someone should look at.
+
+use super::grid::Grid;
+use super::sources::age;
+use crate::answer::printable;
+use crate::audit::verify::{Verify, verify};
+use crate::engine::Engine;
+use crate::error::{Result, count};
+use crate::ledger::{Entry, Ledger};
+use crate::store::ledger::RefusedBatch;
+use crate::value::Ldts;
+
+/// A source is stale once it has been silent for so many of its usual intervals.
+const MISSED_INTERVALS: i64 = 2;
+
+/// Of its newest loads, so many say what its usual interval is. It must have had three.
+const RECENT_LOADS: usize = 15;
+
+pub struct Item {
+    pub subject: String,
+    pub text: String,
+    pub is_fine: bool,
+}
+
+impl Item {
+    fn problem(subject: &str, text: &str) -> Item {
+        Item {
+            subject: printable(subject).into(),
+            text: printable(&text.replace('\n', " ")).into(),
+            is_fine: false,
+        }
+    }
+
+    fn fine(subject: &str, text: &str) -> Item {
+        Item {
+            is_fine: true,
+            ..Item::problem(subject, text)
+        }
+    }
+}
+
+/// The problems come first.
+pub fn items(
+    engine: &Engine,
+    ledger: &Ledger,
+    refusals: &[RefusedBatch],
+    now: Ldts,
+) -> Result<Vec<Item>> {
+    let mut items = verification(engine)?;
+
+    for source in &engine.model().sources {
+        let loads: Vec<&Entry> = ledger
+            .standing()
+            .filter(|load| load.source == *source.name)
+            .collect();
+
+        let problems = [
+            staleness(&loads, now),
+            failure(&source.name, &loads, refusals),
+            quarantined(&loads),
+        ];
+        items.extend(
+            problems
+                .iter()
+                .flatten()
+                .map(|text| Item::problem(&source.name, text)),
+        );
+    }
+    for link in &engine.model().elements {
+        items.extend(closed_period(ledger, &link.table));
+    }
+
+    if let Some(newest) = ledger.restatements().next_back() {
+        let times = count(ledger.restatements().count() as u64, "time");
+        let text = format!(
+            "History was restated {times}, last by entry {}: {}.",
+            newest.load_id,
+            newest.describe_action()
+        );
+        items.push(Item::problem("ledger", &text));
+    }
+
+    items.sort_by_key(|item| item.is_fine);
+    Ok(items)
+}
+
+fn verification(engine: &Engine) -> Result<Vec<Item>> {
+    let mut findings = Grid::default();
+    match verify(engine, &Verify::new(), &mut findings) {
+        Err(error) if !error.is_failed_check() => {
+            return Err(error);
+        }
+        _ => {}
+    }
+
+    let mut items = Vec::new();
+    for finding in &findings.rows {
+        if let [table, result, detail] = &finding[..]
+            && !matches!(result.text.as_str(), "ok" | "skipped")
+        {
+            items.push(Item::problem(
+                &table.text,
+                &format!("verify: {}", detail.text),
+            ));
+        }
+    }
+
+    if items.is_empty() {
+        items.push(Item::fine("verify", "Every table agrees with the ledger."));
+    }
+    Ok(items)
+}
+
+fn staleness(loads: &[&Entry], now: Ldts) -> Option<String> {
+    let mut dates: Vec<Ldts> = loads.iter().map(|load| load.ldts).collect();
+    dates.sort();
+    dates.dedup();
+    let Some(&newest) = dates.last() else {
+        return Some("It has never been loaded.".into());
+    };
+
+    // The longest interval allows for weekends.
+    let intervals = dates
+        .array_windows()
+        .rev()
+        .take(RECENT_LOADS)
+        .map(|[a, b]| b.0 - a.0);
+    let longest = intervals.max()?;
+    let silence = now.0 - newest.0;
+
+    let is_stale = dates.len() > 2 && silence > MISSED_INTERVALS * longest;
+    is_stale.then(|| {
+        format!(
+            "Its newest load is {} old, and before that none was more than {} apart.",
+            age(silence),
+            age(longest)
+        )
+    })
+}
+
+/// A refusal that no load has followed.
+fn failure(source: &str, loads: &[&Entry], refusals: &[RefusedBatch]) -> Option<String> {
+    let refused = refusals.iter().rfind(|batch| batch.source == source)?;
+    let is_open = loads
+        .iter()
+        .all(|load| load.started_at < refused.refused_at);
+
+    is_open.then(|| {
+        format!(
+            "Its last batch ({}) was refused: {}",
+            refused.inputs, refused.reason
+        )
+    })
+}
+
+fn quarantined(loads: &[&Entry]) -> Option<String> {
+    let newest = loads.iter().rfind(|load| load.rows_quarantined > 0)?;
+    let rows = count(loads.iter().map(|load| load.rows_quarantined).sum(), "row");
+
+    Some(format!(
+        "Its loads have put {rows} into quarantine, which no sum has; the last was {}.",
+        newest.describe()
+    ))
+}
+
+fn closed_period(ledger: &Ledger, table: &str) -> Option<Item> {
+    let (close, closing) = ledger.closing_of(table)?;
+    let later = ledger
+        .entries
+        .iter()
+        .filter(|entry| entry.position > close.position);
+    let mut changes = later.flat_map(|entry| {
+        entry
+            .closed_changes
+            .iter()
+            .map(move |change| (entry, change))
+    });
+
+    Some(
+        match changes.rfind(|(_, change)| change.period.table == table) {
+            Some((entry, change)) => Item::problem(
+                table,
+                &format!(
+                    "Entry {} has changed {}.",
+                    entry.load_id, change.description
+                ),
+            ),
+            None => Item::fine(
+                table,
+                &format!(
+                    "It is closed through {}, and has not changed there.",
+                    closing.through
+                ),
+            ),
+        },
+    )
+}

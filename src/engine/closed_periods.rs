@@ -1,0 +1,123 @@
+//! Noticing that a command has changed a closed period.
+
+use super::effects::Effects;
+use crate::error::{Refusal, Result, count};
+use crate::hash::Tally;
+use crate::ledger::{Action, ClosedChange, Closing, Entry};
+use crate::model::{Element, Model};
+use crate::store::answers::balance::Query;
+use crate::store::answers::closed::changed_records;
+use crate::store::answers::terms::Terms;
+use crate::store::{Bound, Txn, ledger};
+
+/// The number of a period's rows and the sum of each measure, with their names.
+pub fn totals(
+    txn: &Txn,
+    terms: &Terms,
+    period: &Closing,
+    until: Bound,
+) -> Result<Vec<(String, String)>> {
+    let query = Query::of_measures(terms, vec![terms.period_test(period)?.condition])?;
+
+    let mut totals = Vec::new();
+    query.totals(txn, until, |all| {
+        totals.extend(query.names().map(String::from).zip(all.amounts));
+        Ok(())
+    })?;
+    Ok(totals)
+}
+
+/// Notes in the entry what it has changed. Its restated rows must have been recorded.
+pub fn check(txn: &Txn, model: &Model, effects: &Effects, entry: &mut Entry) -> Result<()> {
+    let mut links: Vec<&Element> = model.elements.iter().map(AsRef::as_ref).collect();
+    links.retain(|link| link.has_facts() && has_changed(effects, entry, link));
+    if links.is_empty() {
+        return Ok(());
+    }
+
+    let closings = ledger::closings(txn)?;
+    for link in links {
+        if let Some((_, closing)) = closings.closing_of(&link.table) {
+            let change = change(
+                txn,
+                &Terms {
+                    model,
+                    element: link,
+                },
+                closing,
+                entry,
+            )?;
+            entry.closed_changes.extend(change);
+        }
+    }
+
+    // A batch that has come is a fact. Taking history back is someone's decision.
+    let is_deliberate = entry.undoes.is_some() || entry.action == Action::Rebuild;
+    match entry.closed_changes.first() {
+        Some(change) if is_deliberate && entry.reason.is_none() => {
+            Err(Refusal::ClosedPeriod(change.description.clone()).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+fn has_changed(effects: &Effects, entry: &Entry, link: &Element) -> bool {
+    let own_rows = effects
+        .tables
+        .get(&link.table)
+        .and_then(|table| table.tallies.get(&entry.load_id));
+
+    own_rows.is_some_and(|tally| *tally != Tally::default())
+        || entry.restated.iter().any(|own| own.table == *link.table)
+}
+
+fn change(
+    txn: &Txn,
+    terms: &Terms,
+    closing: &Closing,
+    entry: &Entry,
+) -> Result<Option<ClosedChange>> {
+    let Closing { table, through, .. } = closing;
+    let mut period = Closing {
+        totals: Vec::new(),
+        ..closing.clone()
+    };
+
+    let Ok(test) = terms.period_test(closing) else {
+        let description = format!(
+            "{table}, which was closed through {through} by a date that it no longer has (close it again)"
+        );
+        return Ok(Some(ClosedChange {
+            period,
+            records: 0,
+            description,
+        }));
+    };
+    let records = changed_records(txn, terms.element, &test, entry)?;
+    if records == 0 {
+        return Ok(None);
+    }
+
+    // A measure may divide by zero. The load must land all the same.
+    match txn.isolated(|| totals(txn, terms, closing, Bound::Now)) {
+        Err(error) if error.is_division_by_zero() => {}
+        outcome => period.totals = outcome?,
+    }
+
+    let mut description = format!(
+        "{} of {table} in the period that is closed through {through}",
+        count(records, "record")
+    );
+    for (name, now) in &period.totals {
+        description += &match closing.totals.iter().find(|(own, _)| own == name) {
+            Some((_, then)) if then != now => format!(", {name} {then} → {now}"),
+            Some(_) => format!(", {name} still {now}"),
+            None => format!(", {name} now {now}"),
+        };
+    }
+    Ok(Some(ClosedChange {
+        period,
+        records,
+        description,
+    }))
+}

@@ -1,0 +1,271 @@
+//! Reading an expression, by recursive descent:
+//!
+//! ```text
+//! any     = all { "or" all }
+//! all     = test { "and" test }
+//! test    = "not" test | sum [ comparison sum | "is" ["not"] "null" | ["not"] match ]
+//! match   = "between" sum "and" sum | "in" list | "like" text
+//! sum     = product { ("+" | "-") product }
+//! product = operand { ("*" | "/") operand }
+//! operand = "-" operand | "(" any ")" | number | text | "true" | "false" | name [ list ]
+//! list    = "(" any { "," any } ")"
+//! ```
+
+use std::iter::Peekable;
+use std::vec::IntoIter;
+
+use jiff::tz::TimeZone;
+
+use super::tokens::{Token, tokens};
+use super::tree::{Aggregate, Comparison, Expression, Operator};
+use super::typing;
+use crate::value::Type;
+
+const LONGEST_TEXT: usize = 2000;
+
+/// How deep brackets, signs and `not` may nest. It bounds the recursion.
+const DEEPEST: usize = 30;
+
+/// The error says what is wrong, and how to put it right.
+type Parsed<C> = Result<Expression<C>, String>;
+
+/// What an expression's names mean.
+pub struct Language<'a, C> {
+    pub name: &'a dyn Fn(&str) -> Parsed<C>,
+    /// The zone in which days begin. With none, it is UTC.
+    pub zone: Option<&'a TimeZone>,
+    pub aggregates: Aggregates,
+}
+
+/// Whether an expression is about one row, or about a whole batch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Aggregates {
+    Refused,
+    /// Every column must stand inside `sum` or `count`.
+    Required,
+}
+
+impl<C: Clone> Language<'_, C> {
+    pub fn value(&self, text: &str) -> Parsed<C> {
+        if text.len() > LONGEST_TEXT {
+            return Err(format!(
+                "it has more than {LONGEST_TEXT} characters; shorten it"
+            ));
+        }
+
+        let mut parser = Parser {
+            language: self,
+            tokens: tokens(text)?.into_iter().peekable(),
+            depth: 0,
+        };
+        let expression = parser.any()?;
+        if parser.tokens.peek().is_some() {
+            return Err(parser.unexpected("an operator such as + or `and`"));
+        }
+
+        typing::check_aggregates(&expression, self.aggregates == Aggregates::Required)?;
+        Ok(expression)
+    }
+
+    pub fn number(&self, text: &str) -> Parsed<C> {
+        typing::number(self.value(text)?)
+    }
+
+    pub fn condition(&self, text: &str) -> Parsed<C> {
+        typing::condition(self.value(text)?)
+    }
+}
+
+struct Parser<'a, C> {
+    language: &'a Language<'a, C>,
+    tokens: Peekable<IntoIter<Token>>,
+    depth: usize,
+}
+
+impl<C: Clone> Parser<'_, C> {
+    fn any(&mut self) -> Parsed<C> {
+        let mut parts = vec![self.all()?];
+        while self.take("or") {
+            parts.push(self.all()?);
+        }
+
+        typing::connected(parts, Expression::Any)
+    }
+
+    fn all(&mut self) -> Parsed<C> {
+        let mut parts = vec![self.test()?];
+        while self.take("and") {
+            parts.push(self.test()?);
+        }
+
+        typing::connected(parts, Expression::All)
+    }
+
+    fn test(&mut self) -> Parsed<C> {
+        if self.take("not") {
+            let inner = typing::condition(self.nested(Self::test)?)?;
+            return Ok(Expression::Not(inner.into()));
+        }
+
+        let left = self.sum()?;
+        if let Some(comparison) = Comparison::ALL
+            .into_iter()
+            .find(|own| self.take(own.symbol()))
+        {
+            return self.compare_with_next(left, comparison);
+        }
+
+        let asks_for_null = self.take("is");
+        let is_negated = self.take("not");
+        let test = if asks_for_null {
+            self.expect("null")?;
+            Expression::IsNull(left.into())
+        } else if let Some(test) = self.matching(&left)? {
+            test
+        } else if is_negated {
+            return Err(self.unexpected("`between`, `in` or `like`"));
+        } else {
+            return Ok(left);
+        };
+
+        Ok(if is_negated {
+            Expression::Not(test.into())
+        } else {
+            test
+        })
+    }
+
+    fn matching(&mut self, left: &Expression<C>) -> Result<Option<Expression<C>>, String> {
+        let zone = self.language.zone;
+
+        let test = if self.take("between") {
+            let from = self.compare_with_next(left.clone(), Comparison::AtLeast)?;
+            self.expect("and")?;
+            Expression::All(vec![
+                from,
+                self.compare_with_next(left.clone(), Comparison::AtMost)?,
+            ])
+        } else if self.take("in") {
+            self.expect("(")?;
+            let options = self.rest_of_list()?.into_iter();
+            let is_option = |option| typing::compare(left.clone(), Comparison::Equal, option, zone);
+            Expression::Any(options.map(is_option).collect::<Result<_, _>>()?)
+        } else if self.take("like") {
+            typing::like(left.clone(), self.operand()?)?
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(test))
+    }
+
+    fn compare_with_next(&mut self, left: Expression<C>, comparison: Comparison) -> Parsed<C> {
+        typing::compare(left, comparison, self.sum()?, self.language.zone)
+    }
+
+    fn sum(&mut self) -> Parsed<C> {
+        self.chain([Operator::Add, Operator::Subtract], Self::product)
+    }
+
+    fn product(&mut self) -> Parsed<C> {
+        self.chain([Operator::Multiply, Operator::Divide], Self::operand)
+    }
+
+    fn chain(&mut self, operators: [Operator; 2], part: fn(&mut Self) -> Parsed<C>) -> Parsed<C> {
+        let mut left = part(self)?;
+
+        while let Some(operator) = operators.into_iter().find(|own| self.take(own.symbol())) {
+            left = typing::arithmetic(left, operator, part(self)?)?;
+        }
+        Ok(left)
+    }
+
+    fn operand(&mut self) -> Parsed<C> {
+        if self.take("-") {
+            let minus_one = typing::literal("-1", Type::Numeric(None))?;
+            return typing::arithmetic(minus_one, Operator::Multiply, self.nested(Self::operand)?);
+        }
+        if self.take("(") {
+            let inner = self.nested(Self::any)?;
+            self.expect(")")?;
+            return Ok(inner);
+        }
+
+        match self
+            .tokens
+            .next_if(|token| !matches!(token, Token::Symbol(_)))
+        {
+            Some(Token::Number(digits)) => typing::literal(&digits, Type::Numeric(None)),
+            Some(Token::Text(text)) => typing::literal(&text, Type::Text),
+            Some(Token::Word(word)) if self.take("(") => self.call(&word),
+            Some(Token::Word(word)) if word == "true" || word == "false" => {
+                typing::literal(&word, Type::Boolean)
+            }
+            Some(Token::Word(word)) if word == "null" => {
+                Err("nothing equals NULL; write `is null` or `is not null`".into())
+            }
+            Some(Token::Word(name)) => (self.language.name)(&name),
+            Some(Token::Symbol(_)) | None => {
+                Err(self.unexpected("a column, a number or a text in quotes"))
+            }
+        }
+    }
+
+    /// The opening bracket has been read.
+    fn call(&mut self, function: &str) -> Parsed<C> {
+        if function == "count" && self.take("*") {
+            self.expect(")")?;
+            return Ok(Expression::Aggregate(Aggregate::Count, None));
+        }
+
+        typing::call(function, self.rest_of_list()?, self.language.zone)
+    }
+
+    fn rest_of_list(&mut self) -> Result<Vec<Expression<C>>, String> {
+        let mut items = vec![self.nested(Self::any)?];
+        while self.take(",") {
+            items.push(self.nested(Self::any)?);
+        }
+
+        self.expect(")")?;
+        Ok(items)
+    }
+
+    fn nested(&mut self, part: fn(&mut Self) -> Parsed<C>) -> Parsed<C> {
+        if self.depth == DEEPEST {
+            return Err(format!("it nests more than {DEEPEST} deep; simplify it"));
+        }
+
+        self.depth += 1;
+        let inner = part(self);
+        self.depth -= 1;
+        inner
+    }
+
+    /// Moves past a symbol or keyword if it comes next, and says whether it did.
+    fn take(&mut self, wanted: &str) -> bool {
+        let is_wanted = |token: &Token| match token {
+            Token::Word(word) => word == wanted,
+            Token::Symbol(symbol) => *symbol == wanted,
+            Token::Number(_) | Token::Text(_) => false,
+        };
+
+        self.tokens.next_if(is_wanted).is_some()
+    }
+
+    fn expect(&mut self, wanted: &str) -> Result<(), String> {
+        if self.take(wanted) {
+            return Ok(());
+        }
+
+        Err(self.unexpected(&format!("`{wanted}`")))
+    }
+
+    fn unexpected(&mut self, wanted: &str) -> String {
+        let place = self
+            .tokens
+            .peek()
+            .map_or("its end".into(), Token::to_string);
+
+        format!("it cannot be read at {place}; write {wanted} there")
+    }
+}

@@ -1,0 +1,42 @@
+//! What the ledger keeps of a closed period.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::list;
+
+/// Its JSON is part of the vault's format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Closing {
+    /// The link's table.
+    pub table: String,
+    /// Its column with the business date, and the time zone in which days began. A later change of
+    /// the model does not move the period.
+    pub column: String,
+    pub zone: String,
+    /// The period's last day.
+    pub through: String,
+    /// The number of the period's rows and the sum of each measure, with their names.
+    pub totals: Vec<(String, String)>,
+}
+
+/// How an entry has changed a closed period.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ClosedChange {
+    /// The period, with its totals after the change.
+    pub period: Closing,
+    /// How many of its records were added or removed.
+    pub records: u64,
+    /// In words, for a message.
+    pub description: String,
+}
+
+impl Closing {
+    /// Such as "rows 10, amount 0.00".
+    pub fn describe_totals(&self) -> String {
+        list(
+            self.totals
+                .iter()
+                .map(|(name, total)| format!("{name} {total}")),
+        )
+    }
+}

@@ -1,0 +1,52 @@
+//! What the model says of a link's or a source's figures.
+
+use regex_lite::Regex;
+
+use super::ident::Ident;
+use crate::expression::Expression;
+use crate::index::{ColumnIndex, FieldIndex};
+
+/// How a counter or transactional link is read. No stored row depends on it.
+#[derive(Debug, Default)]
+pub struct Reporting {
+    pub measures: Vec<Measure>,
+    /// A removed and an added row that agree in these are one change.
+    pub matched: Vec<FieldIndex>,
+    /// The business date, by which periods are closed.
+    pub period: Option<FieldIndex>,
+}
+
+/// An amount that is summed by default.
+#[derive(Debug)]
+pub struct Measure {
+    pub name: Ident,
+    /// Its expression, which has been checked.
+    pub text: String,
+}
+
+/// What each of a source's batches must fulfil.
+#[derive(Clone, Debug, Default)]
+pub struct Controls {
+    pub trailer: Option<Trailer>,
+    pub checks: Vec<Check>,
+    /// The share of its rows that a snapshot may lose, in hundredths of a percent.
+    pub max_shrink: Option<u64>,
+}
+
+/// A file's last row, which is no data, and has the totals of the others.
+#[derive(Clone, Debug)]
+pub struct Trailer {
+    pub column: ColumnIndex,
+    /// For the whole of that column's cell.
+    pub matches: Regex,
+    pub sums: Vec<ColumnIndex>,
+    /// The column that has the number of rows.
+    pub rows: Option<ColumnIndex>,
+}
+
+/// A condition on a batch's sums and counts.
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub text: String,
+    pub condition: Expression<ColumnIndex>,
+}

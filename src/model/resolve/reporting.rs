@@ -1,0 +1,157 @@
+//! A link's `measures`, `match` and `period`, and a source's `totals`, `checks` and `max_shrink`.
+
+use regex_lite::Regex;
+
+use super::columns::Columns;
+use super::entry::Entry;
+use crate::error::Result;
+use crate::expression::{Aggregates, Expression, Language};
+use crate::index::FieldIndex;
+use crate::model::element::Element;
+use crate::model::reporting::{Controls, Measure, Reporting, Trailer};
+use crate::model::source::Source;
+use crate::model::spec::{self, LinkKind};
+use crate::model::stored_field::Place;
+use crate::model::yaml::forms::Text;
+use crate::value::Type;
+
+pub fn of_link(entry: &Entry<spec::Link>, link: &Element) -> Result<Reporting> {
+    let Entry { file, spec, .. } = *entry;
+
+    let has_any = !spec.measures.0.is_empty() || spec.matched.is_some() || spec.period.is_some();
+    if has_any && spec.kind == LinkKind::Standard {
+        return Err(entry.error(
+            "`measures`, `match` and `period` go with `kind: counter` or `kind: transactional`; write that, or remove them",
+        ));
+    }
+
+    let mut reporting = Reporting::default();
+    for (name, text) in &spec.measures.0 {
+        reporting.measures.push(measure(entry, link, name, text)?);
+    }
+    for name in file.distinct(spec.matched.as_ref())? {
+        let fields = link
+            .fields_named(name)
+            .map_err(|why| file.error(name, why))?;
+        reporting.matched.extend(fields.iter().map(|own| own.field));
+    }
+    if let Some(name) = &spec.period {
+        reporting.period = Some(period(entry, link, name)?);
+    }
+
+    Ok(reporting)
+}
+
+fn measure(entry: &Entry<spec::Link>, link: &Element, name: &Text, text: &Text) -> Result<Measure> {
+    let file = entry.file;
+
+    // A measure may be just the column of its name.
+    let is_taken = name.as_str() == "rows" || link.fields_named(name).is_ok();
+    if is_taken && text.trim() != name.as_str() {
+        return Err(file.error(
+            name,
+            format!("`{name}` is the name of a column; call the measure something else"),
+        ));
+    }
+
+    let amount = |name: &str| Ok(Expression::Column((), link.amount_named(name)?.ty));
+    let language = Language {
+        name: &amount,
+        zone: None,
+        aggregates: Aggregates::Refused,
+    };
+    language.number(text).map_err(|why| file.error(text, why))?;
+
+    Ok(Measure {
+        name: file.ident(name)?,
+        text: text.to_string(),
+    })
+}
+
+fn period(entry: &Entry<spec::Link>, link: &Element, name: &Text) -> Result<FieldIndex> {
+    let fields = link
+        .fields_named(name)
+        .map_err(|why| entry.file.error(name, why))?;
+
+    match &fields[..] {
+        [field] if field.place == Place::Own && field.ty.has_date() => Ok(field.field),
+        _ => Err(entry.file.error(
+            name,
+            "`period` is a date or timestamp among the link's `key` or `columns`",
+        )),
+    }
+}
+
+/// The `checks` are left to [`add_checks`].
+pub fn of_source(entry: &Entry<spec::Source>, columns: &Columns) -> Result<Controls> {
+    let spec = entry.spec;
+
+    Ok(Controls {
+        trailer: spec
+            .totals
+            .as_ref()
+            .map(|own| trailer(entry, own, columns))
+            .transpose()?,
+        checks: Vec::new(),
+        max_shrink: spec
+            .max_shrink
+            .as_ref()
+            .map(|own| max_shrink(entry, own))
+            .transpose()?,
+    })
+}
+
+/// They need to know in which columns letter case counts, which depends on the elements.
+pub fn add_checks(source: &mut Source, entry: &Entry<spec::Source>) -> Result<()> {
+    for text in entry.spec.checks.iter().flat_map(|checks| checks.iter()) {
+        let check = source
+            .check(text)
+            .map_err(|why| entry.file.error(text, why))?;
+        source.controls.checks.push(check);
+    }
+
+    Ok(())
+}
+
+fn trailer(
+    entry: &Entry<spec::Source>,
+    totals: &spec::Totals,
+    columns: &Columns,
+) -> Result<Trailer> {
+    let file = entry.file;
+
+    // The pattern must be whole by itself, or it could close the bracket around it.
+    let whole_cell =
+        Regex::new(&totals.matches).and_then(|_| Regex::new(&format!("^(?:{})$", totals.matches)));
+    let matches = whole_cell.map_err(|error| {
+        let message =
+            format!("`matches` is a regular expression, such as TRAILER or 'Total.*': {error}");
+        file.error(&totals.matches, message)
+    })?;
+
+    let sums = file.distinct(totals.sums.as_ref())?.iter();
+    let sums = sums.map(|name| columns.find_typed(name, "a number", Type::is_number));
+    Ok(Trailer {
+        column: columns.find(&totals.column)?,
+        matches,
+        sums: sums.collect::<Result<_>>()?,
+        rows: totals
+            .rows
+            .as_ref()
+            .map(|name| columns.find(name))
+            .transpose()?,
+    })
+}
+
+fn max_shrink(entry: &Entry<spec::Source>, text: &Text) -> Result<u64> {
+    let percent = text
+        .strip_suffix('%')
+        .and_then(|number| number.trim().parse::<f64>().ok());
+
+    match percent {
+        Some(percent @ 0.0..=100.0) => Ok((percent * 100.0).round() as u64),
+        _ => Err(entry
+            .file
+            .error(text, "`max_shrink` is a share from 0% to 100%, such as 5%")),
+    }
+}

@@ -1,0 +1,77 @@
+//! Whether an element's views and function still ask what rawvault made them ask.
+//!
+//! The server stores a view in its own words, which differ between its versions. So the view and the
+//! query that it should have are both planned, and the plans are compared. That needs only a reader's
+//! rights.
+
+use crate::error::Result;
+use crate::model::Element;
+use crate::store::schema::{Catalog, Definition, Views};
+use crate::store::sql::Sql;
+use crate::store::txn::Txn;
+
+/// The names of those that differ or are gone. It returns `None` if they are of an older release or
+/// model, which the next migration renews.
+pub fn altered(txn: &Txn, catalog: &Catalog, element: &Element) -> Result<Option<Vec<String>>> {
+    let Some(shape) = catalog.shapes.get(&*element.table) else {
+        return Ok(None);
+    };
+    let views = Views::of(element, &shape.shown, txn.citus);
+    if views.digest() != shape.views {
+        return Ok(None);
+    }
+
+    let mut altered = Vec::new();
+    for definition in &views.definitions {
+        // New statistics can change a plan between two looks, but hardly twice.
+        let is_sound =
+            catalog.has(&definition.name) && (agrees(txn, definition)? || agrees(txn, definition)?);
+
+        if !is_sound {
+            altered.push(definition.name.to_string());
+        }
+    }
+    Ok(Some(altered))
+}
+
+fn agrees(txn: &Txn, definition: &Definition) -> Result<bool> {
+    let Definition {
+        name,
+        query,
+        argument,
+    } = definition;
+
+    // On Citus a function is PL/pgSQL, which has no plan to show, and whose text is stored as it is.
+    if txn.citus && argument.is_some() {
+        let body = format!(" begin return query\n{};\nend ", query.shown());
+        let statement = sql!(
+            "select exists (select from pg_proc where oid = to_regprocedure({signature}) and prosrc = {body})",
+            signature = Sql::text(&sql!("{name}(timestamptz)", name).shown()),
+            body = Sql::text(&body)
+        );
+        return txn.one(&statement);
+    }
+
+    let call = argument.map(|instant| sql!("({instant})", instant));
+    let Ok(stored) = txn.isolated(|| plan(txn, &sql!("{name}{call}", name, call))) else {
+        return Ok(false);
+    };
+    Ok(stored == plan(txn, &sql!("({query})", query))?)
+}
+
+fn plan(txn: &Txn, relation: &Sql) -> Result<Vec<String>> {
+    let lines: Vec<String> = txn.all(&sql!(
+        "explain (verbose, costs off) select * from {relation} checked",
+        relation
+    ))?;
+
+    // These identify the statement, and not what it asks. A dump numbers the aliases anew, as in `s_1`.
+    let pattern =
+        r"Query Identifier.*|Node: .*|(Subplan |_result\(')\d+|([ (][a-z0-9]+)(?:_\d+)+(\.|$)";
+    let numbers = regex_lite::Regex::new(pattern).expect("it is a valid pattern");
+
+    Ok(lines
+        .iter()
+        .map(|line| numbers.replace_all(line, "$2$3").into())
+        .collect())
+}
