@@ -11,6 +11,8 @@ alter table loads
   add restated jsonb not null default '[]',
   -- The conditions that its batch was held to.
   add checks jsonb not null default '[]',
+  -- The conventions and currencies in which its batch spelled each column.
+  add habits jsonb not null default jsonb_build_object(),
   -- For a close: the link, the period's last day, and its totals.
   add closing jsonb,
   -- The closed periods that it changed.

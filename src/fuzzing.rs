@@ -6,14 +6,15 @@
 use std::hint::black_box;
 use std::sync::LazyLock;
 
-use crate::audit::expression;
 use crate::connect::Conninfo;
 use crate::error::Result;
+use crate::expression::Aggregates;
 use crate::index::InputIndex;
-use crate::model::Model;
+use crate::model::{Dialect, Model};
 use crate::source::sample::Sample;
 use crate::source::{BatchReader, InputFile, InputFiles, Sink};
 use crate::spill::Workspace;
+use crate::value::number::split_currency;
 use crate::value::{Convention, Ldts, Line, Spelling, Type, decode, encode, time};
 
 const MEMORY: usize = 1 << 20;
@@ -22,7 +23,10 @@ const MEMORY: usize = 1 << 20;
 const SLOTS: u8 = 16;
 
 static MODEL: LazyLock<Model> = LazyLock::new(|| {
-    Model::from_yaml(&model_with_hubs("h: { key: a }")).expect("the model is valid")
+    Model::from_yaml(&model_with_hubs(
+        "h: { key: a, from: [headless, fixed, copied, nested] }",
+    ))
+    .expect("the model is valid")
 });
 
 fn model_with_hubs(hubs: &str) -> String {
@@ -36,6 +40,10 @@ sources:
       a: text
       b: {{ type: numeric, optional: true }}
       c: {{ type: timestamptz, optional: true }}
+  headless: {{ delivery: delta, header: false, footer: 1, skip: {{ column: a, empty: true }}, columns: {{ a: text, b: numeric }} }}
+  fixed: {{ delivery: delta, header: false, columns: {{ a: {{ start: 2, length: 3 }} }} }}
+  copied: {{ delivery: delta, format: postgres_text, columns: {{ a: text }} }}
+  nested: {{ delivery: delta, records: /a/0, columns: {{ a: {{ path: /a/1/b }} }} }}
 hubs: {{ {hubs} }}
 links: {{ l: {{ kind: transactional, from: s, hubs: h, columns: [b, c] }} }}
 "
@@ -53,9 +61,13 @@ pub fn parsers(input: &[u8]) {
     let could_be_binary_format = text.starts_with('P');
 
     match choice % SLOTS {
-        0 if !could_be_binary_format => read_file(bytes),
+        0 | 4 | 5 | 6 if !could_be_binary_format => read_file(bytes, usize::from(choice / SLOTS)),
         1 => _ = Conninfo::parse(text),
-        2 => _ = expression::parse(&MODEL.elements[1], text),
+        2 => {
+            if let Ok(condition) = MODEL.sources[0].condition(text, Aggregates::Refused) {
+                let _ = condition.of_row(&|_| Some("1"));
+            }
+        }
         3 => _ = Model::from_yaml(&model_with_hubs(text)),
         _ => {
             for name in Type::names().chain(["numeric(6,2)"]) {
@@ -78,20 +90,22 @@ impl Sink for ProbingSink {
     }
 }
 
-fn read_file(bytes: &[u8]) {
+fn read_file(bytes: &[u8], choice: usize) {
     let file = InputFile::drain(InputIndex(0), "fuzz".into(), bytes);
     let file = file.expect("a temporary file can be written");
-    let _ = Sample::read(&file, MEMORY);
+    let _ = Sample::read(&file, &Dialect::default(), MEMORY);
 
     let files = InputFiles::from(vec![file]);
     let workspace = Workspace::new(1, MEMORY);
-    let reader = BatchReader::new(&MODEL, &MODEL.sources[0], &workspace, &files, &|_, _| ());
+    let source = &MODEL.sources[choice % MODEL.sources.len()];
+    let reader = BatchReader::new(&MODEL, source, &workspace, &files, &|_, _| ());
     let _ = reader.read(&mut [ProbingSink]);
 }
 
 /// If the text has several lines, the first is tried as the format of the rest.
 fn parse_value(ty: Type, text: &str) {
-    black_box(ty.clue(text, false));
+    black_box(ty.clue(text));
+    black_box(split_currency(text));
     check_shortcut(ty, text);
 
     let (format, written) = match text.split_once('\n') {
@@ -110,9 +124,11 @@ fn parse_value(ty: Type, text: &str) {
             convention,
             format,
             zone: MODEL.sources[0].timezone.as_ref(),
+            fold: None,
         };
 
         let mut canonical = String::new();
+        let _ = ty.parse_rounded(written, spelling, &mut String::new());
         if ty.parse(written, spelling, &mut canonical).is_ok() {
             check_round_trips(ty, &canonical);
         }

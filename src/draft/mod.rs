@@ -3,10 +3,15 @@
 //! Neither overwrites anything. If a file with other content is in the way, nothing is written.
 
 mod example;
+mod file_source;
+mod file_tables;
 mod files;
 mod names;
 mod samples;
-mod yaml;
+mod settings;
+mod text;
 
 pub use example::from_example;
 pub use samples::from_samples;
+pub use settings::{Kind, Settings};
+pub use text::Draft;

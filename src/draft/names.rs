@@ -18,6 +18,9 @@ const TECHNICAL: [&str; 10] = [
 const POSTGRES_SYSTEM_COLUMNS: [&str; 6] = ["tableoid", "xmin", "xmax", "cmin", "cmax", "ctid"];
 const YAML_WORDS: [&str; 3] = ["null", "true", "false"];
 
+/// Expressions and answers give these a meaning of their own.
+const KEYWORDS: [&str; 2] = ["not", "rows"];
+
 /// The name nearest to `text` that a model may use and that is still free.
 pub fn free_name(text: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let wanted = allowed_name(text);
@@ -36,7 +39,8 @@ fn allowed_name(text: &str) -> String {
     let name = Ident::like(text);
     let is_reserved = TECHNICAL.contains(&&*name)
         || POSTGRES_SYSTEM_COLUMNS.contains(&&*name)
-        || YAML_WORDS.contains(&&*name);
+        || YAML_WORDS.contains(&&*name)
+        || KEYWORDS.contains(&&*name);
 
     if name.ends_with("_hk") {
         // Only hash keys may end so.
@@ -45,5 +49,17 @@ fn allowed_name(text: &str) -> String {
         format!("src_{name}")
     } else {
         name.to_string()
+    }
+}
+
+/// For a hub that is named after its table or file. It knows only the plainest English plurals.
+pub fn singular(name: &str) -> String {
+    if let Some(stem) = name.strip_suffix("ies") {
+        return format!("{stem}y");
+    }
+
+    match name.strip_suffix('s') {
+        Some(stem) if stem.len() > 2 && !stem.ends_with(['s', 'u', 'i']) => stem.into(),
+        _ => name.into(),
     }
 }

@@ -1,19 +1,22 @@
 //! Sorting sample files into sources, and writing the model that is drafted from them.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex_lite::{Match, Regex};
 
-use super::files::{NewFile, write_all};
+use super::file_source::FileSource;
+use super::file_tables;
 use super::names::free_name;
-use super::yaml::{self, SCHEMA_FILE, SampledSource};
-use crate::error::{Error, Result};
+use super::settings::{Settings, in_terms_of_flags};
+use super::text::{Draft, folder_and_model_file};
+use crate::error::Result;
 use crate::index::InputIndex;
-use crate::model::Model;
 use crate::source::input_file::{InputFile, recorded_path};
 use crate::source::sample::Sample;
 use crate::vault::Options;
+
+const INTRODUCTION: &str = "A draft from sample files. Types and keys fit the samples; only you know whether they fit the source.";
 
 /// A date such as `2024-03-01` or `20240301`, perhaps with a time such as `T18-00Z`.
 static DATE: LazyLock<Regex> = LazyLock::new(|| {
@@ -21,7 +24,7 @@ static DATE: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-/// Drafts a commented model from sample files, and returns the path that it was written to.
+/// Drafts a commented model from sample files.
 ///
 /// `place` is a YAML file, or a folder that gets a `model.yml`. The model's JSON Schema is written
 /// beside it, for editors. Files whose paths differ only by a date become one source. Of the
@@ -29,75 +32,35 @@ static DATE: LazyLock<Regex> = LazyLock::new(|| {
 pub fn from_samples(
     samples: &[impl AsRef<Path>],
     place: impl AsRef<Path>,
+    settings: &Settings,
     options: &Options,
-) -> Result<PathBuf> {
-    let (folder, model_file) = folder_and_model_file(place.as_ref());
+) -> Result<Draft> {
+    let (folder, _) = folder_and_model_file(place.as_ref());
+    let dialect = settings.dialect()?;
 
-    let mut sources = Vec::new();
+    // Each with the pattern of its files' paths.
+    let mut sampled: Vec<(String, Sample)> = Vec::new();
     for path in samples {
-        add_sample(&mut sources, path.as_ref(), folder, options.memory)?;
+        let file = InputFile::open(InputIndex(0), path.as_ref(), folder)?;
+        let pattern = pattern_of(recorded_path(path.as_ref(), folder));
+
+        let outcome = match sampled.iter_mut().find(|(own, _)| *own == pattern) {
+            Some((_, sample)) => sample.add(&file, &dialect, options.memory),
+            None => Sample::read(&file, &dialect, options.memory)
+                .map(|sample| sampled.push((pattern, sample))),
+        };
+        outcome.map_err(in_terms_of_flags)?;
     }
 
-    let model = yaml::model(&sources)?;
-    Model::from_yaml(&model).map_err(|error| error.at("these samples give no valid model"))?;
-
-    let schema = Model::json_schema();
-    write_all(&[
-        NewFile {
-            path: model_file.clone(),
-            bytes: model.as_bytes(),
-        },
-        NewFile {
-            path: folder.join(SCHEMA_FILE),
-            bytes: schema.as_bytes(),
-        },
-    ])?;
-
-    Ok(model_file)
-}
-
-fn folder_and_model_file(place: &Path) -> (&Path, PathBuf) {
-    let is_file = place
-        .extension()
-        .is_some_and(|ending| ending == "yml" || ending == "yaml");
-
-    if is_file {
-        (place.parent().unwrap_or(place), place.to_owned())
-    } else {
-        (place, place.join("model.yml"))
-    }
-}
-
-/// Adds a file to the source whose pattern it fits, or else starts a new source.
-fn add_sample(
-    sources: &mut Vec<SampledSource>,
-    path: &Path,
-    folder: &Path,
-    memory: usize,
-) -> Result<()> {
-    let file = InputFile::open(InputIndex(0), path, folder)?;
-    let sample = Sample::read(&file, memory)?;
-    let files = pattern_of(recorded_path(path, folder));
-
-    let Some(source) = sources.iter_mut().find(|source| source.files == files) else {
-        let is_taken = |name: &str| sources.iter().any(|source| source.name == name);
-        let name = free_name(&stem(&files), is_taken);
-        sources.push(SampledSource {
-            name,
-            files,
-            sample,
+    let mut sources: Vec<FileSource> = Vec::new();
+    for (pattern, sample) in &sampled {
+        let name = free_name(&stem(pattern), |name| {
+            sources.iter().any(|source| source.name == name)
         });
-        return Ok(());
-    };
-
-    if headers(&source.sample) != headers(&sample) {
-        return Err(Error::usage(format!(
-            "{} has other columns than an earlier file that fits `{files}`; draft from one of them",
-            path.display()
-        )));
+        sources.push(FileSource::new(name, pattern, sample, settings));
     }
-    source.sample.absorb(sample);
-    Ok(())
+
+    file_tables::sections(sources, settings.kind)?.write(place.as_ref(), INTRODUCTION)
 }
 
 /// The path, with `{ldts}` in place of the last date in the file's name or its folder's name.
@@ -128,10 +91,4 @@ fn stem(pattern: &str) -> String {
     } else {
         "data".into()
     }
-}
-
-fn headers(sample: &Sample) -> Vec<String> {
-    let headers = sample.columns.iter().map(|column| column.header.trim());
-
-    headers.map(str::to_lowercase).collect()
 }

@@ -22,6 +22,7 @@ pub fn link(entry: &Entry, previous: &str) -> String {
         && entry.journal.is_empty()
         && entry.restated.is_empty()
         && entry.checks.is_empty()
+        && entry.habits.0.is_empty()
         && entry.closing.is_none()
         && entry.closed_changes.is_empty();
 
@@ -88,6 +89,7 @@ fn encoding_2(entry: &Entry, previous: &str) -> serde_json::Value {
         [json!(entry.started_at), json!(entry.duration_ms)],
         [&entry.run_by, &entry.reason],
         entry.checks,
+        entry.habits,
         entry.closing.as_ref().map(period),
         Vec::from_iter(closed_changes),
     ])

@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::closing::Closing;
 use super::entry::{Action, Entry, JournalRef, LoadId, Retry};
+use super::habits::Habits;
 use super::input_record::InputRecord;
 use crate::hash::Tally;
 use crate::model::Element;
+use crate::value::Ldts;
 
 /// The entries of a whole vault or of one source, in the order of the chain.
 #[derive(Clone, Debug, Default)]
@@ -152,6 +154,15 @@ impl Ledger {
         let entries = self.entries.iter();
 
         entries.filter(|entry| entry.undoes.is_some() || !entry.restated.is_empty())
+    }
+
+    /// How a source's standing loads have spelled their values, but for those of one date.
+    pub fn habits_without(&self, source: &str, ldts: Option<Ldts>) -> Habits {
+        let loads = self
+            .standing()
+            .filter(|load| load.source == source && Some(load.ldts) != ldts);
+
+        loads.map(|load| &load.habits).collect()
     }
 
     /// The close that holds for a link, which is its last, with that entry.

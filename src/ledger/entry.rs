@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::closing::{ClosedChange, Closing};
 use super::coverage::Coverage;
+use super::habits::Habits;
 use super::input_record::InputRecord;
 use crate::error::{count, list};
 use crate::hash::Tally;
@@ -94,6 +95,8 @@ pub struct Entry {
     /// The conditions that its batch was held to.
     #[serde(default)]
     pub checks: Vec<String>,
+    #[serde(default)]
+    pub habits: Habits,
     pub closing: Option<Closing>,
     #[serde(default)]
     pub closed_changes: Vec<ClosedChange>,

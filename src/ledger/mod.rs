@@ -8,6 +8,7 @@ mod closing;
 mod coverage;
 mod entries;
 mod entry;
+mod habits;
 mod input_record;
 
 pub use chain::link;
@@ -15,4 +16,5 @@ pub use closing::{ClosedChange, Closing};
 pub use coverage::Coverage;
 pub use entries::{Ledger, Settlement};
 pub use entry::{Action, Digest, Encoding, Entry, JournalRef, LoadId, Restated, Retry};
+pub use habits::{ColumnHabits, Habits};
 pub use input_record::InputRecord;

@@ -96,10 +96,13 @@ impl Model {
         }
         used.extend(source.delivery_columns());
         used.extend(source.coverage_columns());
+        for input in &source.inputs {
+            used.extend(input.dialect.skip.iter().map(|&(column, _)| column));
+        }
         for check in &source.controls.checks {
             used.extend(check.condition.columns());
         }
-        if let Some(trailer) = &source.controls.trailer {
+        if let Some(trailer) = source.controls.trailer() {
             used.extend(
                 trailer
                     .sums

@@ -1,5 +1,8 @@
 //! Where a source's rows come from, and how they are spelled there.
 
+use encoding_rs::Encoding;
+use regex_lite::Regex;
+
 use super::ident::Ident;
 use crate::index::{ColumnIndex, InputIndex};
 use crate::value::Convention;
@@ -31,11 +34,86 @@ pub struct Query {
 #[derive(Clone, Debug, Default)]
 pub struct Dialect {
     pub delimiter: Option<u8>,
-    pub encoding: Option<&'static encoding_rs::Encoding>,
+    pub encoding: Option<&'static Encoding>,
     pub decimal: Option<Convention>,
     pub date_format: Option<String>,
     pub null_values: Vec<String>,
     pub sheet: Option<String>,
+    /// Its columns stand in the model's order.
+    pub lacks_header: bool,
+    pub quoting: Quoting,
+    /// A JSON Pointer to the array of rows.
+    pub records: Option<String>,
+    pub skip: Vec<(ColumnIndex, SkipTest)>,
+    /// So many of the last rows are no data.
+    pub footer: usize,
+}
+
+/// How a delimited file writes a value that holds its delimiter or a line break.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Quoting {
+    /// In double quotes. A cell that seems to hold whole rows is refused.
+    #[default]
+    Usual,
+    /// In double quotes, whatever it holds.
+    Trusted,
+    /// Not at all.
+    None,
+    /// By backslashes, as in PostgreSQL's text format.
+    Backslashes,
+}
+
+/// What a cell has in a row that is no data.
+#[derive(Clone, Debug)]
+pub enum SkipTest {
+    Empty,
+    /// For the whole cell.
+    Matches(Regex),
+}
+
+impl SkipTest {
+    /// The pattern must be whole by itself, or it could close the bracket around it.
+    pub fn whole_cell(pattern: &str) -> Result<Regex, regex_lite::Error> {
+        Regex::new(pattern)?;
+
+        Regex::new(&format!("^(?:{pattern})$"))
+    }
+
+    pub fn holds(&self, cell: &str) -> bool {
+        match self {
+            SkipTest::Empty => cell.is_empty(),
+            SkipTest::Matches(pattern) => pattern.is_match(cell),
+        }
+    }
+}
+
+/// Reading the settings that `init` takes too. An error says what to write.
+impl Dialect {
+    pub fn read_delimiter(text: &str) -> Result<u8, String> {
+        match text.as_bytes() {
+            b"tab" | b"\\t" => Ok(b'\t'),
+            &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
+            _ => Err(
+                "`delimiter` is one ASCII character in quotes, such as \";\", or the word tab"
+                    .into(),
+            ),
+        }
+    }
+
+    /// The labels are those of <https://encoding.spec.whatwg.org/#names-and-labels>.
+    pub fn read_encoding(label: &str) -> Result<&'static Encoding, String> {
+        Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+            format!("`{label}` is no known encoding; write one like windows-1252, gbk or utf-16le")
+        })
+    }
+
+    pub fn read_quote(text: &str) -> Result<Quoting, String> {
+        match text {
+            "\"" => Ok(Quoting::Trusted),
+            "none" => Ok(Quoting::None),
+            _ => Err("`quote` is '\"' or none".into()),
+        }
+    }
 }
 
 /// Adds the columns of the input `right` to the rows of `left`.

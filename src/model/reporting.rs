@@ -27,10 +27,30 @@ pub struct Measure {
 /// What each of a source's batches must fulfil.
 #[derive(Clone, Debug, Default)]
 pub struct Controls {
-    pub trailer: Option<Trailer>,
+    pub totals: Totals,
     pub checks: Vec<Check>,
     /// The share of its rows that a snapshot may lose, in hundredths of a percent.
     pub max_shrink: Option<u64>,
+}
+
+/// What a source's files have in the way of total rows.
+#[derive(Clone, Debug, Default)]
+pub enum Totals {
+    /// A file that seems to have one is refused.
+    #[default]
+    Unexpected,
+    /// Whatever looks like one is data.
+    None,
+    Trailer(Trailer),
+}
+
+impl Controls {
+    pub fn trailer(&self) -> Option<&Trailer> {
+        match &self.totals {
+            Totals::Trailer(trailer) => Some(trailer),
+            Totals::Unexpected | Totals::None => None,
+        }
+    }
 }
 
 /// A file's last row, which is no data, and has the totals of the others.

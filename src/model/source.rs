@@ -4,13 +4,13 @@ use typed_index_collections::TiVec;
 
 use super::element::Element;
 use super::ident::Ident;
-use super::input::{Input, Join};
+use super::input::{Dialect, Input, Join};
 use super::order::Order;
 use super::reporting::Controls;
 use super::stream::{Debezium, Stream, Tie};
 use crate::index::{ColumnIndex, InputIndex};
 use crate::value::time::Span;
-use crate::value::{FieldColumns, Type};
+use crate::value::{FieldColumns, Fold, Invalid, Spelling, Type};
 
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -37,6 +37,7 @@ pub struct Source {
     pub as_snapshot: bool,
     pub controls: Controls,
     pub timezone: Option<jiff::tz::TimeZone>,
+    pub ambiguous_time: Option<Fold>,
 }
 
 /// What a batch says of the source's table.
@@ -56,6 +57,13 @@ pub struct Column {
     pub ty: Type,
     pub header: Option<String>,
     pub format: Option<String>,
+    /// A JSON Pointer to it.
+    pub path: Option<String>,
+    pub characters: Option<Characters>,
+    pub null_values: Vec<String>,
+    pub currency: Option<String>,
+    /// A value that is finer than its type is rounded, and no bad row.
+    pub rounds: bool,
     /// Its text is kept exactly as it stands in the file.
     pub verbatim: bool,
     /// An input may lack it.
@@ -68,6 +76,14 @@ pub struct Column {
     pub ignores_case: bool,
     /// It is part of a key that is hashed by another tool's rules, which also say how to trim it.
     pub has_peer_rules: bool,
+}
+
+/// Where a column stands in each line of a text.
+#[derive(Clone, Copy, Debug)]
+pub struct Characters {
+    /// Counted from 1.
+    pub start: usize,
+    pub length: Option<usize>,
 }
 
 /// How a column is worked out from others.
@@ -97,12 +113,33 @@ impl Column {
             ty,
             header: None,
             format: None,
+            path: None,
+            characters: None,
+            null_values: Vec::new(),
+            currency: None,
+            rounds: false,
             verbatim: false,
             optional: false,
             input: None,
             is_key: false,
             ignores_case: false,
             has_peer_rules: false,
+        }
+    }
+
+    pub fn means_null(&self, dialect: &Dialect, text: &str) -> bool {
+        let mut null_values = dialect.null_values.iter().chain(&self.null_values);
+
+        !self.verbatim && null_values.any(|null| null == text)
+    }
+
+    /// Appends a value's canonical text.
+    #[inline]
+    pub fn parse(&self, text: &str, spelling: Spelling, out: &mut String) -> Result<(), Invalid> {
+        if self.rounds {
+            self.ty.parse_rounded(text, spelling, out)
+        } else {
+            self.ty.parse(text, spelling, out)
         }
     }
 }

@@ -7,8 +7,9 @@ use super::join::read_joined;
 use super::sink::Sink;
 use crate::error::Result;
 use crate::index::Origin;
+use crate::ledger::Habits;
 use crate::model::{Model, Source};
-use crate::spill::Workspace;
+use crate::spill::{Workspace, lock};
 
 pub struct BatchReader<'a> {
     pub source: &'a Source,
@@ -34,6 +35,28 @@ impl<'a> BatchReader<'a> {
             files,
             context,
         }
+    }
+
+    /// Ambiguous values are then read as earlier loads have had them.
+    pub fn expecting(mut self, habits: Habits) -> Self {
+        self.context.recorded_habits = habits;
+        self
+    }
+
+    /// Takes over what another reader has learnt of the same files.
+    pub fn knowing(self, other: &BatchReader) -> Self {
+        *lock(&self.context.habits) = other.habits();
+        self
+    }
+
+    /// How the files that have been read spell their values.
+    pub fn habits(&self) -> Habits {
+        lock(&self.context.habits).clone()
+    }
+
+    /// How many rows `skip` and `footer` have left out.
+    pub fn skipped_rows(&self) -> u64 {
+        lock(&self.context.skipped_rows).values().sum()
     }
 
     /// Gives every line to one of the sinks, in any order. Each sink gets a thread.

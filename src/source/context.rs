@@ -1,11 +1,12 @@
 //! What every step of reading a batch needs.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::input_file::{InputFile, InputFiles};
-use crate::index::Origin;
+use crate::index::{FileIndex, Origin};
+use crate::ledger::Habits;
 use crate::model::{HashKeys, Source};
 use crate::spill::{Workspace, lock};
 
@@ -17,6 +18,12 @@ pub struct ReadContext<'a> {
     pub files: &'a InputFiles,
     /// Is called with the bytes read so far, and the bytes of all files.
     pub progress: &'a (dyn Fn(u64, u64) + Sync),
+    /// How the input's standing loads have spelled their values.
+    pub recorded_habits: Habits,
+    /// The same for the files that have been read.
+    pub habits: Mutex<Habits>,
+    /// For each file that has been read, how many of its rows are no data.
+    pub skipped_rows: Mutex<BTreeMap<FileIndex, u64>>,
     notes: Mutex<Notes>,
     total_bytes: u64,
     /// Those of the files that have been read to their ends.
@@ -43,6 +50,9 @@ impl<'a> ReadContext<'a> {
             workspace,
             files,
             progress,
+            recorded_habits: Habits::default(),
+            habits: Mutex::default(),
+            skipped_rows: Mutex::default(),
             notes: Mutex::default(),
             total_bytes: files.iter().map(|file| file.length).sum(),
             finished_bytes: AtomicU64::new(0),

@@ -132,8 +132,9 @@ impl Deriver<'_> {
             convention: None,
             format: column.format.as_deref(),
             zone: self.source.timezone.as_ref(),
+            fold: self.source.ambiguous_time,
         };
-        row.write(index, |out| column.ty.parse(&value, spelling, out))
+        row.write(index, |out| column.parse(&value, spelling, out))
     }
 }
 

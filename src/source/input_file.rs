@@ -116,7 +116,7 @@ impl InputFile {
         })
     }
 
-    fn new(input: InputIndex, name: String, file: File) -> Result<InputFile> {
+    pub(super) fn new(input: InputIndex, name: String, file: File) -> Result<InputFile> {
         let metadata = file.metadata().map_err(disk_error)?;
 
         Ok(InputFile {

@@ -5,15 +5,17 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::context::ReadContext;
-use super::format::{self, Chunk, Consumer};
+use super::file_checks::FileChecks;
+use super::format::{Chunk, Consumer};
 use super::header::{Header, WantedColumns};
 use super::input_file::InputFile;
+use super::no_data::read_above_footer;
 use super::sink::Sink;
-use super::trailer::FileTotals;
+
 use super::typing::RowParser;
 use crate::error::{Error, ErrorKind, Result, count, list, quoted};
 use crate::index::{ColumnIndex, FileIndex, Origin};
-use crate::model::Trailer;
+
 use crate::spill::lock;
 use crate::value::Line;
 
@@ -34,8 +36,7 @@ pub fn read_file<S: Sink>(
         wanted,
         parser: OnceLock::new(),
         failure: OnceLock::new(),
-        last_row: Mutex::default(),
-        totals: Mutex::default(),
+        checks: Mutex::default(),
     };
 
     let outcome = reading.run(sinks);
@@ -62,16 +63,7 @@ struct Reading<'a> {
     parser: OnceLock<RowParser<'a>>,
     /// The first error of any worker.
     failure: OnceLock<Error>,
-    last_row: Mutex<LastRow>,
-    /// They are added up only if the source has a trailer.
-    totals: Mutex<FileTotals>,
-}
-
-/// The last row seen so far. A later one is greater.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct LastRow {
-    line: u64,
-    looks_like_total: bool,
+    checks: Mutex<FileChecks>,
 }
 
 impl Reading<'_> {
@@ -92,30 +84,36 @@ impl Reading<'_> {
                 reading: self,
                 sender,
             };
-            format::read(self.file, self.wanted, &mut dispatcher)
+            read_above_footer(self.file, self.wanted, &mut dispatcher)
         });
 
         self.check_workers()?;
         cutting?;
 
-        match self.trailer() {
-            Some(trailer) => {
-                std::mem::take(&mut *lock(&self.totals)).check(self.context.source, trailer)
-            }
-            None => self.check_last_row(),
+        match self.parser.get() {
+            Some(parser) => self.finish(parser),
+            None => Ok(()),
         }
     }
 
-    /// Of joined inputs, only those that have the trailer's column have a trailer.
-    fn trailer(&self) -> Option<&Trailer> {
-        let source = self.context.source;
-        let trailer = source.controls.trailer.as_ref()?;
+    /// Concludes from all rows.
+    fn finish(&self, parser: &RowParser) -> Result<()> {
+        let context = self.context;
+        let checks = std::mem::take(&mut *lock(&self.checks));
 
-        let has_its_column = self
-            .parser
-            .get()
-            .is_some_and(|parser| parser.can_have(trailer));
-        (has_its_column || source.joins.is_empty()).then_some(trailer)
+        let skipped_rows = checks.skipped_rows + self.wanted.dialect.footer as u64;
+        if skipped_rows > 0 {
+            lock(&context.skipped_rows).insert(self.index, skipped_rows);
+            context.note(format!(
+                "{}: skipped {} by `skip` and `footer`",
+                self.file.name,
+                count(skipped_rows, "row")
+            ));
+        }
+
+        // A value that was read by the wrong convention would explain a wrong total.
+        parser.conventions.conclude(&mut lock(&context.habits))?;
+        checks.finish(context, self.file, parser)
     }
 
     /// Takes chunks until there are no more. It goes on after a failure, so that the cutting thread
@@ -136,33 +134,26 @@ impl Reading<'_> {
 
     fn parse_chunk(&self, chunk: &dyn Chunk, line: &mut Line, sink: &mut impl Sink) -> Result<()> {
         let parser = self.parser.get().expect("the header precedes all chunks");
-        let trailer = self.trailer();
-        let mut totals = FileTotals::default();
-        let mut last_of_chunk = LastRow::default();
+        let mut checks = FileChecks::default();
 
         chunk.rows(&mut |raw| {
-            if let Some(found) = trailer.and_then(|trailer| parser.as_trailer(trailer, &raw)) {
-                totals.add_trailer(found);
+            if let Some(found) = parser.as_trailer(&raw) {
+                checks.trailer_totals.add_trailer(found);
+                return Ok(());
+            }
+            if parser.skipped.has(&raw) {
+                checks.skipped_rows += 1;
                 return Ok(());
             }
 
-            last_of_chunk = LastRow {
-                line: raw.line,
-                looks_like_total: parser.looks_like_total(&raw),
-            };
-
             line.origin = Origin::new(self.index, raw.line);
             parser.parse(&raw, line);
-            if let Some(trailer) = trailer {
-                totals.add_row(trailer, line);
-            }
+            checks.add(parser, &raw, line);
 
             sink.take(line, &|| raw.quarantine_text())
         })?;
 
-        lock(&self.totals).merge(totals);
-        let mut last_row = lock(&self.last_row);
-        *last_row = last_of_chunk.max(*last_row);
+        lock(&self.checks).merge(checks);
         Ok(())
     }
 
@@ -171,20 +162,6 @@ impl Reading<'_> {
             Some(error) => Err(error.clone()),
             None => Ok(()),
         }
-    }
-
-    /// A report's closing sum would be loaded as one more row.
-    fn check_last_row(&self) -> Result<()> {
-        let last_row = *lock(&self.last_row);
-        if !last_row.looks_like_total {
-            return Ok(());
-        }
-
-        Err(Error::unreadable(format!(
-            "line {}, the last, looks like a total; remove it, or if it is data, make its first \
-             column `verbatim: true`",
-            last_row.line
-        )))
     }
 
     fn columns(&self) -> Vec<ColumnIndex> {

@@ -64,12 +64,11 @@ impl Type {
         Ok(canonical)
     }
 
-    /// What a value shows of its column's convention. With `point_is_decimal`, as in a
-    /// comma-separated file, `1.250` has only one reading.
+    /// What a value shows of its column's convention.
     #[inline]
-    pub fn clue(self, text: &str, point_is_decimal: bool) -> Clue {
+    pub fn clue(self, text: &str) -> Clue {
         if self.is_number() {
-            number::clue(text, point_is_decimal)
+            number::clue(text)
         } else if self.has_date() {
             time::clue(text)
         } else {

@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 /// Why a text is no value of a type. It is worded to follow the quoted text: "is not a number".
 pub type Invalid = Cow<'static, str>;
 
@@ -13,15 +16,55 @@ pub struct Spelling<'a> {
     pub format: Option<&'a str>,
     /// The zone of times that name none.
     pub zone: Option<&'a jiff::tz::TimeZone>,
+    /// With none, a time that comes twice in that zone is refused.
+    pub fold: Option<Fold>,
+}
+
+/// Which of the two is meant, when clocks go back and an hour comes twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Fold {
+    /// The first time, in summer time.
+    Earlier,
+    /// The second time.
+    Later,
 }
 
 /// A habit of spelling that a whole column must keep to, though not each of its values shows it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Convention {
     DecimalPoint,
     DecimalComma,
     DayFirst,
     MonthFirst,
+}
+
+impl Convention {
+    pub const ALL: [Convention; 4] = [
+        Convention::DecimalPoint,
+        Convention::DecimalComma,
+        Convention::DayFirst,
+        Convention::MonthFirst,
+    ];
+
+    pub fn opposite(self) -> Convention {
+        match self {
+            Convention::DecimalPoint => Convention::DecimalComma,
+            Convention::DecimalComma => Convention::DecimalPoint,
+            Convention::DayFirst => Convention::MonthFirst,
+            Convention::MonthFirst => Convention::DayFirst,
+        }
+    }
+
+    pub fn describe(self) -> &'static str {
+        match self {
+            Convention::DecimalPoint => "a decimal point",
+            Convention::DecimalComma => "a decimal comma",
+            Convention::DayFirst => "the day first",
+            Convention::MonthFirst => "the month first",
+        }
+    }
 }
 
 /// What one value says about its column's convention.

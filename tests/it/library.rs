@@ -363,8 +363,14 @@ fn a_drafted_model_is_outlined_with_no_database() {
     let sample = folder.path().join("people_2024-01-01.csv");
     std::fs::write(&sample, "id,town\n1,Hull\n2,Hull\n").unwrap();
 
-    let model_file = draft::from_samples(&[sample], folder.path(), &Options::default()).unwrap();
-    let model = Model::open(model_file).unwrap();
+    let drafted = draft::from_samples(
+        &[sample],
+        folder.path(),
+        &draft::Settings::default(),
+        &Options::default(),
+    )
+    .unwrap();
+    let model = Model::open(drafted.path).unwrap();
 
     let tables = model.table_outlines();
     let names: Vec<&str> = tables.iter().map(|outline| &*outline.table).collect();

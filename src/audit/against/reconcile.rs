@@ -52,7 +52,16 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
         &mut files,
     )?;
 
-    let reader = BatchReader::new(model, source, &engine.workspace, &files, &|_, _| ());
+    // A file that was loaded is read as it was then.
+    let own_load = ledger
+        .standing()
+        .find(|load| load.source == *source.name && Some(load.ldts) == at);
+    let habits = own_load.map_or_else(
+        || ledger.habits_without(&source.name, None),
+        |load| load.habits.clone(),
+    );
+    let reader =
+        BatchReader::new(model, source, &engine.workspace, &files, &|_, _| ()).expecting(habits);
 
     // Of files that hold many batches, the one that was the newest at that instant is compared.
     let mut dated = None;

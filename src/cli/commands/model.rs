@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use rawvault::{Answer, Heading, Model, draft};
 
 use crate::cli::common::Common;
@@ -12,13 +12,60 @@ use crate::cli::terminal::{count, say};
 
 #[derive(Args)]
 pub struct InitArgs {
-    /// Sample files: delimited text, Excel, Parquet or JSON Lines
+    /// Sample files: delimited text, workbooks, Parquet or JSON
     #[arg(value_name = "FILE", required_unless_present = "example")]
     files: Vec<PathBuf>,
 
-    /// An example's name: sales, scd_types, employees, zipper, joined, debezium or willibald
+    /// An example's name: sales, general_ledger, scd_types, employees, zipper, joined, debezium or willibald
     #[arg(long, value_name = "NAME", conflicts_with = "files")]
     example: Option<String>,
+
+    /// The samples' encoding, such as windows-1252. Default: UTF-8
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+
+    /// The character between fields, or tab. Default: told from the first rows
+    #[arg(long, value_name = "CHARACTER")]
+    delimiter: Option<String>,
+
+    /// With none, quotes are plain characters. With '"', a quoted cell may hold whole rows
+    #[arg(long, value_name = "QUOTE")]
+    quote: Option<String>,
+
+    /// The worksheet to read. Default: the one with the widest header
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+
+    /// The first row is data
+    #[arg(long)]
+    no_header: bool,
+
+    /// The table for a file's rows. Default: a counter link if it has amounts or no key
+    #[arg(long, value_enum)]
+    kind: Option<TableKind>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum TableKind {
+    Counter,
+    Satellite,
+}
+
+impl InitArgs {
+    fn settings(&self) -> draft::Settings {
+        let mut settings = draft::Settings::default();
+
+        settings.encoding.clone_from(&self.encoding);
+        settings.delimiter.clone_from(&self.delimiter);
+        settings.quote.clone_from(&self.quote);
+        settings.sheet.clone_from(&self.sheet);
+        settings.lacks_header = self.no_header;
+        settings.kind = self.kind.map(|kind| match kind {
+            TableKind::Counter => draft::Kind::Counter,
+            TableKind::Satellite => draft::Kind::Satellite,
+        });
+        settings
+    }
 }
 
 pub fn init(common: &Common, args: InitArgs) -> Result<()> {
@@ -35,10 +82,13 @@ pub fn init(common: &Common, args: InitArgs) -> Result<()> {
             "wrote the example `{name}`; read model.yml, then load it with `{next_command}`"
         ));
     } else {
-        let model_file = draft::from_samples(&args.files, place, &common.options())?;
+        let draft = draft::from_samples(&args.files, place, &args.settings(), &common.options())?;
+        for note in &draft.notes {
+            say(note);
+        }
         say(format!(
             "wrote {}; check its deliveries and keys, then load it with `{next_command}`",
-            model_file.display()
+            draft.path.display()
         ));
     }
 

@@ -206,7 +206,8 @@ impl<'a> Reading<'a> {
         }
 
         let progress = reading_progress(engine, &source);
-        let reader = BatchReader::new(model, &source, &engine.workspace, &files, &progress);
+        let reader = BatchReader::new(model, &source, &engine.workspace, &files, &progress)
+            .expecting(first.habits.clone());
         let dated = match source.ldts {
             Some(column) => Some(DatedBatches::sort(&reader, column)?),
             None => None,

@@ -11,6 +11,7 @@ use crate::engine::handle::{Engine, Progress};
 use crate::engine::summary::Loaded;
 use crate::error::{Error, ErrorKind, Result, list};
 use crate::index::ColumnIndex;
+use crate::ledger::Habits;
 use crate::ledger::Ledger;
 use crate::model::{Model, Source};
 use crate::rules::settlement::{self, Dating};
@@ -89,6 +90,13 @@ fn load_open(
     outcome.map_err(|error| request.failed(error))
 }
 
+/// A load that is replaced may be the one that was spelled wrongly.
+fn habits(ledger: &Ledger, source: &Source, batch: &Batch, ldts: Option<Ldts>) -> Habits {
+    let replaced = if batch.replaces { ldts } else { None };
+
+    ledger.habits_without(&source.name, replaced)
+}
+
 struct Request<'a> {
     session: &'a Session<'a>,
     source: &'a Source,
@@ -126,7 +134,8 @@ impl Request<'_> {
             delivery::run_queries(engine, txn, source, batch, ldts, files)?;
 
             let reader =
-                BatchReader::new(engine.model(), source, &engine.workspace, files, &progress);
+                BatchReader::new(engine.model(), source, &engine.workspace, files, &progress)
+                    .expecting(habits(ledger, source, batch, Some(ldts)));
 
             load_one(
                 engine,
@@ -160,12 +169,14 @@ impl Request<'_> {
         let progress = reading_progress(engine, source);
 
         let files = &mut self.open.files;
-        let extract = |txn: &Txn, _: &Ledger| {
-            delivery::run_queries(engine, txn, source, batch, txn.clock()?, files)
+        let extract = |txn: &Txn, ledger: &Ledger| {
+            delivery::run_queries(engine, txn, source, batch, txn.clock()?, files)?;
+            Ok(habits(ledger, source, batch, None))
         };
-        session.locked(source, extract, |()| Ending::Rollback)?;
+        let habits = session.locked(source, extract, |_| Ending::Rollback)?;
 
-        let reader = BatchReader::new(engine.model(), source, &engine.workspace, files, &progress);
+        let reader = BatchReader::new(engine.model(), source, &engine.workspace, files, &progress)
+            .expecting(habits);
         let dated = DatedBatches::sort(&reader, column)?;
 
         let mut notes = reader.take_notes();
@@ -181,7 +192,8 @@ impl Request<'_> {
                 &engine.workspace,
                 &own_files,
                 &progress,
-            );
+            )
+            .knowing(&reader);
             for note in &notes {
                 own_reader.note(note.clone());
             }

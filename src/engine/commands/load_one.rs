@@ -175,6 +175,7 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
         scopes: content.scopes.clone(),
         started_at,
         reason: batch.reason.clone(),
+        habits: reader.habits(),
         checks: passed_checks(source, &checks),
         ..Entry::default()
     });
@@ -205,7 +206,7 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
 fn passed_checks(source: &Source, checks: &[Check]) -> Vec<String> {
     let mut passed = Vec::new();
 
-    if let Some(trailer) = &source.controls.trailer {
+    if let Some(trailer) = source.controls.trailer() {
         let sums = trailer
             .sums
             .iter()

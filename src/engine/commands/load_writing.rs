@@ -103,7 +103,8 @@ impl<'a> Writing<'_, 'a> {
         let statistics = &batch.statistics;
 
         entry.rows_read = statistics.rows;
-        entry.rows_skipped = statistics.rows_before_window + stale_rows;
+        entry.rows_skipped =
+            statistics.rows_before_window + stale_rows + self.reader.skipped_rows();
         entry.rows_quarantined = statistics.rows_quarantined;
 
         let not_loaded = [

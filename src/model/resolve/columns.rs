@@ -7,11 +7,11 @@ use super::objects::SYSTEM_COLUMNS;
 use crate::error::Result;
 use crate::index::{ColumnIndex, InputIndex};
 use crate::model::ident::Ident;
-use crate::model::source::Column;
+use crate::model::source::{Characters, Column, Derive};
 use crate::model::spec;
 use crate::model::stream::Debezium;
 use crate::model::yaml::File;
-use crate::model::yaml::forms::{Either, Parsed, Text};
+use crate::model::yaml::forms::{Either, Names, Parsed, Text};
 use crate::value::{Type, time};
 
 pub const ONE_OF_THE_INPUTS: &str = "one of the source's `inputs`";
@@ -69,6 +69,25 @@ impl<'a> Columns<'a> {
         names.iter().map(|name| self.find(name)).collect()
     }
 
+    /// Either all columns that are read stand at some characters of a line, or none does.
+    pub fn check_positions(
+        &self,
+        entry: &Entry<spec::Source>,
+        derived: &[(ColumnIndex, Derive)],
+    ) -> Result<()> {
+        let has_start = self
+            .all
+            .iter()
+            .filter(|column| column.characters.is_some())
+            .count();
+        let lacks_header = entry.spec.header == Some(false);
+
+        if has_start == 0 || (lacks_header && has_start + derived.len() == self.all.len()) {
+            return Ok(());
+        }
+        Err(entry.error("`start` is for a file with no header and no delimiter; write `header: false`, and give each column its `start`"))
+    }
+
     /// A column whose type must fit. `what` says which types do.
     pub fn find_typed(
         &self,
@@ -118,12 +137,26 @@ fn column(
         check_format(file, format, ty)?;
     }
 
+    check_settings(file, name, spec, ty)?;
+
     let input = spec.input.as_ref().map(|input| find_input(entry, input));
     Ok(Column {
         name: file.ident(name)?,
         ty,
         header: spec.header.as_ref().map(Text::to_string),
         format: spec.format.as_ref().map(Text::to_string),
+        path: spec
+            .path
+            .as_ref()
+            .map(|path| json_pointer(file, path))
+            .transpose()?,
+        characters: spec.start.map(|start| Characters {
+            start: start.get(),
+            length: spec.length,
+        }),
+        null_values: texts(spec.null_values.as_ref()),
+        currency: spec.currency.as_ref().map(Text::to_string),
+        rounds: spec.round,
         verbatim: spec.verbatim,
         optional: spec.optional,
         input: input.transpose()?,
@@ -132,6 +165,38 @@ fn column(
         ignores_case: false,
         has_peer_rules: false,
     })
+}
+
+fn check_settings(file: &File, name: &Text, spec: &spec::Column, ty: Type) -> Result<()> {
+    let slip = if spec.round && !ty.can_be_rounded() {
+        format!("`round` is for whole numbers, numeric(p,s) and times, and this column is {ty}")
+    } else if spec.currency.is_some() && !ty.is_number() {
+        format!("`currency` is for numbers, and this column is {ty}")
+    } else if spec.length.is_some() && spec.start.is_none() {
+        "`length` counts from a `start`; add that".into()
+    } else {
+        return Ok(());
+    };
+
+    Err(file.error(name, slip))
+}
+
+pub fn json_pointer(file: &File, text: &Text) -> Result<String> {
+    if text.starts_with('/') {
+        return Ok(text.to_string());
+    }
+
+    Err(file.error(
+        text,
+        "this takes a JSON Pointer, whose steps each start with a slash, as in /data/orders",
+    ))
+}
+
+pub fn texts(names: Option<&Names>) -> Vec<String> {
+    match names {
+        Some(names) => names.iter().map(Text::to_string).collect(),
+        None => Vec::new(),
+    }
 }
 
 fn check_not_reserved(entry: &Entry<spec::Source>, name: &Text) -> Result<()> {

@@ -1,17 +1,17 @@
 //! A source's inputs, and their dialects.
 
-use encoding_rs::Encoding;
+use regex_lite::Regex;
 use typed_index_collections::TiVec;
 
-use super::columns::Columns;
+use super::columns::{Columns, json_pointer, texts};
 use super::entry::Entry;
 use crate::error::Result;
 use crate::index::{ColumnIndex, InputIndex};
 use crate::model::ident::Ident;
-use crate::model::input::{Dialect, Input, Query};
+use crate::model::input::{Dialect, Input, Query, Quoting, SkipTest};
 use crate::model::spec;
 use crate::model::yaml::File;
-use crate::model::yaml::forms::{Names, Text};
+use crate::model::yaml::forms::Text;
 use crate::value::{Convention, time};
 
 /// An input as it is written. A source without `inputs` is its own only input.
@@ -84,7 +84,7 @@ impl Written<'_> {
             ready: inherited!(self.ready).map(Text::to_string),
             query,
             headers: self.headers(columns)?,
-            dialect: self.dialect()?,
+            dialect: self.dialect(columns)?,
         })
     }
 
@@ -150,46 +150,72 @@ impl Written<'_> {
         Ok(headers)
     }
 
-    fn dialect(&self) -> Result<Dialect> {
-        let delimiter = inherited!(self.delimiter).map(|text| delimiter(self.file, text));
-        let encoding = inherited!(self.encoding).map(|label| encoding(self.file, label));
-        let decimal = inherited!(self.decimal).map(|mark| decimal(self.file, mark));
+    fn dialect(&self, columns: &Columns) -> Result<Dialect> {
+        let file = self.file;
+        let skip = inherited!(self.skip)
+            .into_iter()
+            .flat_map(|rules| rules.iter());
 
-        Ok(Dialect {
-            delimiter: delimiter.transpose()?,
-            encoding: encoding.transpose()?,
-            decimal: decimal.transpose()?,
+        let mut dialect = Dialect {
+            delimiter: self.read(inherited!(self.delimiter), Dialect::read_delimiter)?,
+            encoding: self.read(inherited!(self.encoding), Dialect::read_encoding)?,
+            decimal: inherited!(self.decimal)
+                .map(|mark| decimal(file, mark))
+                .transpose()?,
             date_format: inherited!(self.date_format).map(Text::to_string),
             null_values: texts(inherited!(self.null_values)),
             sheet: inherited!(self.sheet).map(Text::to_string),
-        })
+            lacks_header: inherited!(self.header) == Some(&false),
+            quoting: self
+                .read(inherited!(self.quote), Dialect::read_quote)?
+                .unwrap_or_default(),
+            records: inherited!(self.records)
+                .map(|own| json_pointer(file, own))
+                .transpose()?,
+            skip: skip
+                .map(|rule| skip_rule(file, rule, columns))
+                .collect::<Result<_>>()?,
+            footer: inherited!(self.footer).copied().unwrap_or(0),
+        };
+
+        if self.source.format.as_deref() == Some(&spec::Format::PostgresText) {
+            dialect.quoting = Quoting::Backslashes;
+            dialect.delimiter = Some(b'\t');
+        }
+        Ok(dialect)
+    }
+
+    fn read<T>(
+        &self,
+        text: Option<&Text>,
+        read: fn(&str) -> Result<T, String>,
+    ) -> Result<Option<T>> {
+        text.map(|text| read(text).map_err(|why| self.file.error(text, why)))
+            .transpose()
     }
 }
 
-fn texts(names: Option<&Names>) -> Vec<String> {
-    match names {
-        Some(names) => names.iter().map(Text::to_string).collect(),
-        None => Vec::new(),
-    }
+fn skip_rule(file: &File, rule: &spec::Skip, columns: &Columns) -> Result<(ColumnIndex, SkipTest)> {
+    let test = match (&rule.matches, rule.empty) {
+        (Some(pattern), false) => SkipTest::Matches(whole_cell(file, pattern)?),
+        (None, true) => SkipTest::Empty,
+        _ => {
+            return Err(file.error(
+                &rule.column,
+                "each entry of `skip` has either `matches` or `empty: true`",
+            ));
+        }
+    };
+
+    Ok((columns.find(&rule.column)?, test))
 }
 
-fn delimiter(file: &File, text: &Text) -> Result<u8> {
-    match text.as_bytes() {
-        b"tab" | b"\\t" => Ok(b'\t'),
-        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
-        _ => Err(file.error(
-            text,
-            "`delimiter` is one ASCII character in quotes, such as \";\", or the word tab",
-        )),
-    }
-}
-
-/// The labels are those of <https://encoding.spec.whatwg.org/#names-and-labels>.
-fn encoding(file: &File, label: &Text) -> Result<&'static Encoding> {
-    Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-        let message =
-            format!("`{label}` is no known encoding; write one like windows-1252, gbk or utf-16le");
-        file.error(label, message)
+pub fn whole_cell(file: &File, pattern: &Text) -> Result<Regex> {
+    SkipTest::whole_cell(pattern).map_err(|error| {
+        file.error(
+            pattern,
+            format!("`matches` is a regular expression, such as TRAILER or 'Total.*': {error}"),
+        )
     })
 }
 

@@ -1,18 +1,17 @@
 //! A link's `measures`, `match` and `period`, and a source's `totals`, `checks` and `max_shrink`.
 
-use regex_lite::Regex;
-
 use super::columns::Columns;
 use super::entry::Entry;
+use super::inputs::whole_cell;
 use crate::error::Result;
 use crate::expression::{Aggregates, Expression, Language};
 use crate::index::FieldIndex;
 use crate::model::element::Element;
-use crate::model::reporting::{Controls, Measure, Reporting, Trailer};
+use crate::model::reporting::{Controls, Measure, Reporting, Totals, Trailer};
 use crate::model::source::Source;
 use crate::model::spec::{self, LinkKind};
 use crate::model::stored_field::Place;
-use crate::model::yaml::forms::Text;
+use crate::model::yaml::forms::{Either, Text};
 use crate::value::Type;
 
 pub fn of_link(entry: &Entry<spec::Link>, link: &Element) -> Result<Reporting> {
@@ -87,11 +86,7 @@ pub fn of_source(entry: &Entry<spec::Source>, columns: &Columns) -> Result<Contr
     let spec = entry.spec;
 
     Ok(Controls {
-        trailer: spec
-            .totals
-            .as_ref()
-            .map(|own| trailer(entry, own, columns))
-            .transpose()?,
+        totals: totals(entry, columns)?,
         checks: Vec::new(),
         max_shrink: spec
             .max_shrink
@@ -113,6 +108,21 @@ pub fn add_checks(source: &mut Source, entry: &Entry<spec::Source>) -> Result<()
     Ok(())
 }
 
+fn totals(entry: &Entry<spec::Source>, columns: &Columns) -> Result<Totals> {
+    let Some(totals) = &entry.spec.totals else {
+        return Ok(Totals::Unexpected);
+    };
+
+    match &totals.value {
+        Either::Long(totals) => trailer(entry, totals, columns).map(Totals::Trailer),
+        Either::Short(word) if &**word == "none" => Ok(Totals::None),
+        Either::Short(_) => Err(entry.file.error(
+            totals,
+            "`totals` is none, or { column, matches, sums, rows }",
+        )),
+    }
+}
+
 fn trailer(
     entry: &Entry<spec::Source>,
     totals: &spec::Totals,
@@ -120,14 +130,7 @@ fn trailer(
 ) -> Result<Trailer> {
     let file = entry.file;
 
-    // The pattern must be whole by itself, or it could close the bracket around it.
-    let whole_cell =
-        Regex::new(&totals.matches).and_then(|_| Regex::new(&format!("^(?:{})$", totals.matches)));
-    let matches = whole_cell.map_err(|error| {
-        let message =
-            format!("`matches` is a regular expression, such as TRAILER or 'Total.*': {error}");
-        file.error(&totals.matches, message)
-    })?;
+    let matches = whole_cell(file, &totals.matches)?;
 
     let sums = file.distinct(totals.sums.as_ref())?.iter();
     let sums = sums.map(|name| columns.find_typed(name, "a number", Type::is_number));

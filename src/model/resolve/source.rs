@@ -23,6 +23,8 @@ pub fn resolve(entry: &Entry<spec::Source>) -> Result<Source> {
         return Err(entry.error(message));
     }
 
+    columns.check_positions(entry, &derived)?;
+
     let scope = scope(entry, &columns, &derived)?;
     let inputs = inputs::resolve(entry, &columns)?;
     let order = order(entry, &columns)?;
@@ -40,6 +42,7 @@ pub fn resolve(entry: &Entry<spec::Source>) -> Result<Source> {
         as_snapshot: false,
         controls: reporting::of_source(entry, &columns)?,
         timezone: timezone(entry)?,
+        ambiguous_time: entry.spec.ambiguous_time,
         scope,
         inputs,
         derived,

@@ -12,5 +12,6 @@ pub use elements::{Hub, Link, LinkKind, Reference, Role, Satellite, SatelliteKin
 pub use marts::{Bridge, Dimension, Pit, Schedule, Step, Validity};
 pub use sections::Model;
 pub use sources::{
-    Column, Delivery, Input, JoinKind, OnBadRow, OnLate, Operation, Rsrc, Source, Totals,
+    Column, Delivery, Format, Input, JoinKind, OnBadRow, OnLate, Operation, Rsrc, Skip, Source,
+    Totals,
 };

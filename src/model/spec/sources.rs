@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::model::yaml::forms::{At, Either, Entries, List, Names, Parsed, Scalar, Text};
-use crate::value::Type;
 use crate::value::time::Span;
+use crate::value::{Fold, Type};
 
 /// Declares a struct that also has the keys which say where rows are and how they are spelled.
 macro_rules! with_input_keys {
@@ -40,6 +40,16 @@ macro_rules! with_input_keys {
             pub null_values: Option<Names>,
             /// The worksheet's name. Default: the one that has the columns.
             pub sheet: Option<Text>,
+            /// With false, the columns stand in the model's order, or at their `start`.
+            pub header: Option<bool>,
+            /// With none, a quote is a character like any other. With '"', a cell may hold whole rows.
+            pub quote: Option<Text>,
+            /// Where a JSON document has its array of rows, as a JSON Pointer such as /data/orders.
+            pub records: Option<Text>,
+            /// Rows that are no data, such as subtotals.
+            pub skip: Option<List<Skip>>,
+            /// So many rows at the end are no data.
+            pub footer: Option<usize>,
         }
     };
 }
@@ -69,8 +79,8 @@ with_input_keys! {
         pub ldts: Option<Text>,
         /// The record source: a text, {column: name} or {file: true}. Default: the source's name.
         pub rsrc: Option<At<Either<Scalar, Rsrc>>>,
-        /// Each file ends in a trailer, which is no data and must agree with its rows.
-        pub totals: Option<Totals>,
+        /// A trailer, which is no data and must agree with its file. With none, no row is a total.
+        pub totals: Option<At<Either<Scalar, Totals>>>,
         /// Conditions that each batch must meet, such as "sum(debit) = sum(credit)".
         pub checks: Option<Names>,
         /// The share of its rows that a snapshot may lose, such as 5%. Default: half.
@@ -79,6 +89,8 @@ with_input_keys! {
         pub on_late: Option<OnLate>,
         /// The zone of times that name none, such as Europe/Berlin.
         pub timezone: Option<Text>,
+        /// Which is meant by a time in the hour that comes twice. Default: it is a bad row.
+        pub ambiguous_time: Option<Fold>,
         /// Several inputs. Those that are not the right side of a join are appended.
         #[serde(default)]
         pub inputs: Entries<Input>,
@@ -111,6 +123,8 @@ pub enum Delivery {
 pub enum Format {
     /// Debezium's JSON events, one on each line, with or without schemas.
     Debezium,
+    /// What PostgreSQL's COPY writes by default: tabs, backslash escapes, and \N for NULL.
+    PostgresText,
 }
 
 impl Source {
@@ -148,6 +162,18 @@ pub struct Column {
     #[doc = "A strftime pattern, such as \"%d/%m/%Y %H:%M\". For a time that is a number: epoch_days, \
              epoch_s, epoch_ms, epoch_us or epoch_ns."]
     pub format: Option<Text>,
+    /// Where a JSON object has it, as a JSON Pointer such as /address/city.
+    pub path: Option<Text>,
+    /// With `header: false`: the character of each line at which it starts, counted from 1.
+    pub start: Option<std::num::NonZeroUsize>,
+    /// How many characters it has from its `start`. Default: the rest of the line.
+    pub length: Option<usize>,
+    /// Cells that mean NULL in this column, besides those of the source.
+    pub null_values: Option<Names>,
+    /// The only sign or code that its amounts may have, such as "$". Default: that of the first file.
+    pub currency: Option<Text>,
+    /// Round a number to its scale, and cut a time to microseconds.
+    pub round: bool,
     /// Keep the cell as it is: no trimming, and no `null_values`.
     pub verbatim: bool,
     /// An input may lack the column; it is then NULL.
@@ -209,6 +235,17 @@ pub struct Totals {
     pub sums: Option<Names>,
     /// The column in which it has their number.
     pub rows: Option<Text>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Skip {
+    pub column: Text,
+    /// A regular expression for the whole cell, such as "Subtotal.*".
+    pub matches: Option<Text>,
+    /// The cell is empty.
+    #[serde(default)]
+    pub empty: bool,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

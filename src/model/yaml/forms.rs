@@ -178,6 +178,12 @@ impl<'de, S: Deserialize<'de>, M: Deserialize<'de>, L: Deserialize<'de>> Visitor
         S::deserialize(text.into_deserializer()).map(Found::Scalar)
     }
 
+    fn visit_unit<E: de::Error>(self) -> Result<Self::Value, E> {
+        Err(E::custom(
+            "a value is missing; write one, such as `text` for a column's type",
+        ))
+    }
+
     fn visit_bool<E: de::Error>(self, value: bool) -> Result<Self::Value, E> {
         self.visit_str(&value.to_string())
     }

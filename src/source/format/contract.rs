@@ -18,7 +18,7 @@ pub enum Format {
     },
     /// A wrapper around any of the text formats.
     Compressed {
-        magic: &'static [u8],
+        recognizes: fn(&[u8]) -> bool,
         decompress: fn(FileReader) -> io::Result<Box<dyn Read>>,
     },
     Text {

@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use super::contract::{Consumer, Format};
 use super::damage::damaged_file;
 use super::text::Text;
-use super::{compressed, debezium, delimited, excel, json_lines, parquet, spool};
+use super::{compressed, debezium, delimited, excel, fixed_width, json, parquet, spool, zipped};
 use crate::error::Result;
 use crate::source::header::WantedColumns;
 use crate::source::input_file::InputFile;
@@ -18,8 +18,8 @@ const FORMATS: &[Format] = &[
     excel::OLD_FORMAT,
     compressed::GZIP,
     compressed::ZSTD,
-    json_lines::ARRAY_FORMAT,
-    json_lines::FORMAT,
+    json::ARRAY_FORMAT,
+    json::FORMAT,
 ];
 
 /// How many bytes a format's magic may have.
@@ -39,18 +39,23 @@ fn read_bytes(file: &InputFile, wanted: &WantedColumns, consumer: &mut dyn Consu
         return spool::read(file, consumer);
     }
 
-    let mut start = Vec::new();
-    file.reader()?
-        .take(LONGEST_MAGIC)
-        .read_to_end(&mut start)
-        .map_err(damaged_file)?;
+    let unpacked = if zipped::is_zip(&first_bytes(file)?) {
+        zipped::unpack(file)?
+    } else {
+        None
+    };
+    let file = unpacked.as_ref().unwrap_or(file);
+    let start = first_bytes(file)?;
 
     for format in FORMATS {
         match format {
             Format::Binary { magic, read } if start.starts_with(magic) => {
                 return read(file, wanted, consumer);
             }
-            Format::Compressed { magic, decompress } if start.starts_with(magic) => {
+            Format::Compressed {
+                recognizes,
+                decompress,
+            } if recognizes(&start) => {
                 let mut bytes = decompress(file.reader()?).map_err(damaged_file)?;
                 return read_text(&mut bytes, file, wanted, consumer);
             }
@@ -59,6 +64,16 @@ fn read_bytes(file: &InputFile, wanted: &WantedColumns, consumer: &mut dyn Consu
     }
 
     read_text(&mut file.reader()?, file, wanted, consumer)
+}
+
+fn first_bytes(file: &InputFile) -> Result<Vec<u8>> {
+    let mut start = Vec::new();
+
+    file.reader()?
+        .take(LONGEST_MAGIC)
+        .read_to_end(&mut start)
+        .map_err(damaged_file)?;
+    Ok(start)
 }
 
 fn read_text(
@@ -74,6 +89,12 @@ fn read_text(
     // Only the model can say that a file's objects are envelopes, and not the rows themselves.
     if let Some(unchanged) = wanted.debezium_placeholder() {
         return debezium::read(text, wanted, unchanged, consumer);
+    }
+    if let Some(records) = &wanted.dialect.records {
+        return json::read_records(text, records, wanted, consumer);
+    }
+    if let Some(places) = wanted.characters() {
+        return fixed_width::read(text, file, wanted, places, consumer);
     }
 
     for format in FORMATS {

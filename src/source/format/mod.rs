@@ -11,15 +11,20 @@ mod debezium;
 mod delimited;
 mod detect;
 mod excel;
-mod json_lines;
+mod fixed_width;
+mod json;
 mod parquet;
 mod piece_file;
 mod raw_row;
 mod spool;
 mod text;
+mod zipped;
 
 pub use contract::{Chunk, Consumer};
+pub use delimited::POSTGRES_NULL;
 pub use detect::read;
+#[cfg(test)]
+pub use raw_row::CellBuffer;
 pub use raw_row::{CellKind, RawRow};
 pub use spool::Spool;
 pub use text::BYTE_ORDER_MARK;

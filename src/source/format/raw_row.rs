@@ -25,6 +25,10 @@ pub enum CellKind {
     Bytes,
     /// A double that is exact to 15 digits only.
     SpreadsheetNumber,
+    /// Such as `#N/A`.
+    SpreadsheetError,
+    /// It is no cell, but a JSON key that the header lacks.
+    UnknownKey,
     /// It has no value. Its text says why.
     Broken,
 }

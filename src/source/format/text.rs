@@ -31,6 +31,25 @@ pub struct Lines {
     pub first_line: u64,
 }
 
+impl Lines {
+    /// Those that are not blank, each with its number.
+    pub fn filled(&self) -> impl Iterator<Item = (u64, &str)> {
+        let mut unread = self.text.as_str();
+        let texts = std::iter::from_fn(move || {
+            if unread.is_empty() {
+                return None;
+            }
+
+            let (line, rest) = split_line(unread);
+            unread = rest;
+            Some(line.trim_start_matches(BYTE_ORDER_MARK))
+        });
+
+        let numbered = (self.first_line..).zip(texts);
+        numbered.filter(|(_, text)| !text.trim().is_empty())
+    }
+}
+
 impl<'a> Text<'a> {
     /// A byte order mark overrules `encoding`.
     pub fn new(bytes: &'a mut dyn Read, encoding: &'static Encoding) -> Self {

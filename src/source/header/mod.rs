@@ -4,6 +4,8 @@ mod names;
 mod search;
 mod wanted;
 
-pub use names::{Header, normalize};
-pub use search::{Candidate, FirstRow, SEARCHED_ROWS, header_at, likeliest_header};
-pub use wanted::{ColumnCell, Need, WantedColumns};
+pub use names::{FileSetting, Header, normalize};
+pub use search::{
+    Candidate, FirstRow, SEARCHED_ROWS, header_at, header_by_position, likeliest_header,
+};
+pub use wanted::{ColumnCell, Located, Need, WantedColumns};

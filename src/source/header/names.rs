@@ -1,6 +1,6 @@
 //! The names of a file's columns.
 
-use crate::value::nfc;
+use crate::value::{Type, nfc};
 
 #[derive(Clone, Default)]
 pub struct Header {
@@ -9,8 +9,25 @@ pub struct Header {
     pub line: Option<u64>,
     /// How many lines with text stand above it.
     pub title_lines: usize,
-    /// In this file `1.250` is one and a quarter, and not a thousand and more.
+    /// In this file `1.250` is one and a quarter, unless other values show otherwise.
     pub point_is_decimal: bool,
+    /// It is delimited text or a sheet, which may have rows that are no data.
+    pub is_table: bool,
+    /// The JSON Pointers of the cells that follow those of the names.
+    pub paths: Vec<String>,
+    /// For each name, the type that the file declares, if its format has types.
+    pub types: Vec<Type>,
+    pub setting: FileSetting,
+}
+
+/// Where in its file a table was found. A draft writes it down.
+#[derive(Clone, Default)]
+pub struct FileSetting {
+    pub delimiter: Option<u8>,
+    pub sheet: Option<String>,
+    pub other_sheets: Vec<String>,
+    /// A JSON Pointer. It is empty for a document that is the array itself.
+    pub records: Option<String>,
 }
 
 impl Header {
@@ -18,9 +35,17 @@ impl Header {
     pub fn of_machine_format(names: Vec<String>) -> Header {
         Header {
             names,
-            line: None,
-            title_lines: 0,
             point_is_decimal: true,
+            ..Header::default()
+        }
+    }
+
+    /// For a table whose columns are known by their order.
+    pub fn by_position(names: Vec<String>) -> Header {
+        Header {
+            names,
+            is_table: true,
+            ..Header::default()
         }
     }
 }

@@ -35,10 +35,15 @@ pub fn likeliest_header(wanted: &WantedColumns, rows: &[FirstRow]) -> Candidate 
     let is_good = |&row: &usize| scores[row] >= good_enough && filled(&rows[row].cells) > 0;
     let first_good = (0..rows.len()).find(is_good);
 
-    Candidate {
-        row: first_good.unwrap_or(0),
-        score: best,
+    let mut row = first_good.unwrap_or(0);
+
+    // A row of data may have more words than the header has. But it is not the table's first row.
+    while wanted.is_anything() && row > 0 && looks_like_data(&rows[row - 1].cells, &rows[row].cells)
+    {
+        row -= 1;
     }
+
+    Candidate { row, score: best }
 }
 
 fn score(wanted: &WantedColumns, cells: &[String]) -> usize {
@@ -67,6 +72,7 @@ pub fn header_at(
     let Some(FirstRow { line, cells }) = rows.get(row) else {
         return Ok(Header {
             line: Some(first_line),
+            is_table: true,
             ..Header::default()
         });
     };
@@ -93,15 +99,34 @@ pub fn header_at(
         names,
         line: Some(*line),
         title_lines: titles.iter().filter(|row| filled(&row.cells) > 0).count(),
-        point_is_decimal: false,
+        is_table: true,
+        ..Header::default()
     })
+}
+
+/// The header of a table that has none. With no model, its names are `column_1` and so on.
+pub fn header_by_position(wanted: &WantedColumns, width: usize) -> Header {
+    if !wanted.is_anything() {
+        return Header::by_position(wanted.names_in_order());
+    }
+
+    Header::by_position(
+        (1..=width)
+            .map(|number| format!("column_{number}"))
+            .collect(),
+    )
 }
 
 /// A row of data is as wide as the header, fills three quarters of it, and is no comment.
 fn looks_like_data(cells: &[String], names: &[String]) -> bool {
     let least_filled = (filled(names) * 3).div_ceil(4).max(2);
 
-    filled(cells) >= least_filled && cells.len() >= names.len() && !cells[0].starts_with('#')
+    let width = names
+        .iter()
+        .rposition(|name| !name.trim().is_empty())
+        .map_or(0, |last| last + 1);
+
+    filled(cells) >= least_filled && cells.len() >= width && !cells[0].starts_with('#')
 }
 
 fn filled(cells: &[String]) -> usize {

@@ -3,7 +3,7 @@
 use super::names::{Header, normalize};
 use crate::error::{Error, Result, list, quoted};
 use crate::index::ColumnIndex;
-use crate::model::{Column, Dialect, Input, Source, Stream};
+use crate::model::{Characters, Column, Dialect, Input, Source, Stream};
 use crate::value::{Fault, Unreadable, nfc};
 
 /// How many of a header's names a message shows.
@@ -41,6 +41,15 @@ pub struct Located {
     pub cells: Vec<ColumnCell>,
     /// What is wrong with each row that needs the columns which the header lacks.
     pub lacking: Vec<Fault>,
+}
+
+impl Located {
+    pub fn cell_of(&self, column: ColumnIndex) -> Option<usize> {
+        self.cells
+            .iter()
+            .find(|own| own.column == column)
+            .map(|own| own.cell)
+    }
 }
 
 struct WantedColumn<'a> {
@@ -122,9 +131,29 @@ impl<'a> WantedColumns<'a> {
         stream.unchanged.as_deref()
     }
 
+    pub fn names_in_order(&self) -> Vec<String> {
+        self.columns.iter().map(|own| own.name.clone()).collect()
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.columns
+            .iter()
+            .filter_map(|own| own.column.path.as_deref())
+    }
+
+    /// Where each column stands in a line, if they stand at fixed characters.
+    pub fn characters(&self) -> Option<Vec<Characters>> {
+        self.columns.first()?;
+
+        self.columns
+            .iter()
+            .map(|own| own.column.characters)
+            .collect()
+    }
+
     /// Sorted, and each once.
     pub fn names(&self) -> Vec<String> {
-        let mut names: Vec<String> = self.columns.iter().map(|own| own.name.clone()).collect();
+        let mut names = self.names_in_order();
         names.sort();
         names.dedup();
         names
@@ -139,7 +168,8 @@ impl<'a> WantedColumns<'a> {
     /// How many of the wanted columns are among these names.
     pub fn count_in(&self, names: &[String]) -> usize {
         let names: Vec<String> = names.iter().map(|name| normalize(name)).collect();
-        let is_named = |column: &&WantedColumn| names.contains(&column.normalized);
+        let is_named =
+            |own: &&WantedColumn| own.column.path.is_some() || names.contains(&own.normalized);
 
         self.columns.iter().filter(is_named).count()
     }
@@ -158,7 +188,10 @@ impl<'a> WantedColumns<'a> {
 
         for column in &self.columns {
             match column.matching_cells(header, &normalized)[..] {
-                [] if column.need == Need::Required => missing.push(format!("`{}`", column.name)),
+                [] if column.need == Need::Required => missing.push(format!(
+                    "`{}`",
+                    column.column.path.as_ref().unwrap_or(&column.name)
+                )),
                 [] if column.need == Need::UnlessDeleted => faults.push(Fault {
                     unreadable: Unreadable::Column(column.index),
                     message: lacking(header, &format!("`{}`", column.name)),
@@ -191,6 +224,18 @@ impl<'a> WantedColumns<'a> {
 impl WantedColumn<'_> {
     /// `normalized` holds the header's names in their normal form.
     fn matching_cells(&self, header: &Header, normalized: &[String]) -> Vec<usize> {
+        // A path holds only in JSON. In another format, the column is found by its name.
+        if let Some(path) = &self.column.path
+            && !header.is_table
+            && header.types.is_empty()
+        {
+            let position = header.paths.iter().position(|own| own == path);
+            return position
+                .map(|position| header.names.len() + position)
+                .into_iter()
+                .collect();
+        }
+
         let mut cells: Vec<usize> = (0..normalized.len())
             .filter(|&cell| normalized[cell] == self.normalized)
             .collect();
@@ -231,7 +276,7 @@ fn lacking(header: &Header, missing: &str) -> String {
          `header`"
     } else {
         "correct the input, or name the column's `header` in the model, or make the column \
-         `optional: true`"
+         `optional: true`; for a file with no header, write `header: false`"
     };
 
     format!("{subject} lacks {missing}; it has {names}; {advice}")

@@ -1,12 +1,15 @@
-//! Narrowing down a column's type, one value at a time.
+//! Narrowing down what a column holds, one value at a time.
 
-use crate::source::format::CellKind;
-use crate::value::time::UTC;
+use std::collections::BTreeSet;
+
+use super::words::Words;
+use crate::source::format::{CellKind, POSTGRES_NULL};
+use crate::source::typing::is_shortened_key;
+use crate::value::number::split_currency;
 use crate::value::{Clue, Convention, Spelling, Type};
 
-/// From the narrowest. A column that none of them reads is text.
-const TYPES: [Type; 12] = [
-    Type::Integer,
+/// The first that reads every value is taken. A column that none of them reads is text.
+const TYPES: [Type; 11] = [
     Type::Bigint,
     Type::Numeric(None),
     Type::Double,
@@ -20,128 +23,352 @@ const TYPES: [Type; 12] = [
     Type::Jsonb,
 ];
 
+/// Among numbers or dates, these mean that there is none.
+const PLACEHOLDERS: [&str; 17] = [
+    "#N/A",
+    "#DIV/0!",
+    "#VALUE!",
+    "#REF!",
+    "N/A",
+    "n/a",
+    "NA",
+    "n.a.",
+    "NULL",
+    "null",
+    "None",
+    "-",
+    "--",
+    "..",
+    ":",
+    "0000-00-00",
+    "00.00.0000",
+];
+
+/// A whole number of this many digits is a card's or an article's number, and no amount.
+const DIGITS_OF_A_CODE: usize = 12;
+
+const LONGEST_CODE: usize = 40;
+
+/// What a column is to a model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    /// It names a thing, and so can be a hub's key.
+    Identifier,
+    /// It can be added up.
+    Amount,
+    Other,
+}
+
 pub struct Column {
     pub header: String,
     /// Some cell has no value that any type could take.
     pub is_broken: bool,
-    /// How many of its cells are not blank.
+    /// How many of its cells have a value.
     pub filled: u64,
+    pub currencies: BTreeSet<String>,
+    /// What stands between the day and the month.
+    pub date_separator: char,
+    /// The convention of its ambiguous values, where none of its own settles that.
+    pub borrowed_convention: Option<Convention>,
+    declared: Option<Type>,
     /// The types that read every value so far.
     types: Vec<Type>,
-    /// The conventions that its values have shown.
-    conventions: Vec<Convention>,
+    conventions: BTreeSet<Convention>,
     has_ambiguous_value: bool,
+    placeholders: BTreeSet<String>,
+    /// Those that not even a text column takes.
+    unreadable_placeholders: BTreeSet<String>,
+    values: ValueTraits,
+}
+
+/// What all of a column's values, or any, have been so far.
+#[derive(Default)]
+struct ValueTraits {
+    /// It came as a JSON number, whose type is believed.
+    any_typed: bool,
+    any_with_decimals: bool,
+    any_with_comma: bool,
+    any_shortened: bool,
+    any_with_space_or_no_digit: bool,
+    /// Unlike `K17` and `0400`.
+    any_unlike_code: bool,
+    any_long: bool,
 }
 
 impl Column {
-    pub(super) fn new(header: String) -> Column {
+    pub(super) fn new(header: String, declared: Option<Type>) -> Column {
         Column {
             header,
             is_broken: false,
             filled: 0,
+            currencies: BTreeSet::new(),
+            date_separator: '/',
+            borrowed_convention: None,
+            declared,
             types: TYPES.into(),
-            conventions: Vec::new(),
+            conventions: BTreeSet::new(),
             has_ambiguous_value: false,
+            placeholders: BTreeSet::new(),
+            unreadable_placeholders: BTreeSet::new(),
+            values: ValueTraits::default(),
         }
     }
 
-    /// The narrowest type that surely reads it.
+    /// A type that reads the sample, and is likely to read the next file.
     pub fn ty(&self) -> Type {
-        match self.types.first() {
-            Some(&narrowest) if self.filled > 0 && !self.is_unsettled() => narrowest,
-            _ => Type::Text,
+        if let Some(declared) = self.declared {
+            return declared;
+        }
+
+        let words = Words::of(&self.header);
+        let is_code = self.is_identifier() || words.name_another_code();
+        match self.likeliest_type() {
+            _ if self.is_unsettled() => Type::Text,
+            Type::Bigint if self.values.any_typed && !words.name_an_amount() => Type::Bigint,
+            ty if ty.is_number() && is_code && !self.values.any_typed => Type::Text,
+            // Tomorrow's amount may have decimals.
+            Type::Bigint => Type::Numeric(None),
+            ty => ty,
+        }
+    }
+
+    pub fn meaning(&self) -> Meaning {
+        let words = Words::of(&self.header);
+        let looks_like_money = self.values.any_with_decimals || !self.currencies.is_empty();
+
+        if self.is_identifier() {
+            Meaning::Identifier
+        } else if self.ty().is_number()
+            && !words.name_no_sum()
+            && (words.name_an_amount() || looks_like_money)
+        {
+            Meaning::Amount
+        } else {
+            Meaning::Other
         }
     }
 
     /// Its values could be read in two ways.
     pub fn is_unsettled(&self) -> bool {
-        let has_two_readings = match self.conventions.len() {
-            0 => self.has_ambiguous_value,
-            1 => false,
-            _ => true,
-        };
+        let ty = self.likeliest_type();
+        let has_two_readings = self.convention().is_none()
+            && (self.has_ambiguous_value || !self.conventions.is_empty());
 
-        has_two_readings && !self.types.is_empty()
+        (ty.is_number() || ty.has_date()) && (has_two_readings || self.currencies.len() > 1)
     }
 
-    pub(super) fn can_be_key(&self) -> bool {
-        let has_key_type = matches!(
-            self.ty(),
-            Type::Text | Type::Integer | Type::Bigint | Type::Uuid | Type::Date
-        );
+    pub fn convention(&self) -> Option<Convention> {
+        match self.conventions.len() {
+            0 if self.has_ambiguous_value => self.borrowed_convention,
+            1 => self.conventions.first().copied(),
+            _ => None,
+        }
+    }
 
-        has_key_type && !self.is_broken && !self.header.trim().is_empty()
+    /// The cells that must be declared as NULL.
+    pub fn null_values(&self) -> &BTreeSet<String> {
+        if self.ty() == Type::Text {
+            &self.unreadable_placeholders
+        } else {
+            &self.placeholders
+        }
+    }
+
+    pub fn is_named_as_time(&self) -> bool {
+        Words::of(&self.header).name_a_time()
+    }
+
+    pub(super) fn has_only_codes(&self) -> bool {
+        self.filled > 0 && !self.values.any_unlike_code
+    }
+
+    pub(super) fn has_comma(&self) -> bool {
+        self.values.any_with_comma
+    }
+
+    pub(super) fn likeliest_type(&self) -> Type {
+        // `20240131` is a number too.
+        let is_date = self.types.contains(&Type::Date) && Words::of(&self.header).name_a_time();
+
+        match self.types.first() {
+            _ if self.filled == 0 => Type::Text,
+            _ if is_date && !self.values.any_typed => Type::Date,
+            Some(&first) => first,
+            None => Type::Text,
+        }
+    }
+
+    /// Being unique in a sample is no sign of it: dates, names and amounts often are.
+    fn is_identifier(&self) -> bool {
+        let words = Words::of(&self.header);
+        let values = &self.values;
+
+        let ty = self.declared.unwrap_or(self.likeliest_type());
+        let could_be_key = matches!(ty, Type::Text | Type::Integer | Type::Bigint | Type::Uuid)
+            && self.filled > 0
+            && !(self.is_broken || values.any_shortened || values.any_long);
+        let is_named_otherwise =
+            words.name_a_time() || words.name_an_amount() || words.name_another_code();
+        let has_codes = ty == Type::Uuid || !values.any_unlike_code;
+
+        could_be_key
+            && (words.name_an_identifier()
+                || (words.name_a_thing() && !values.any_with_space_or_no_digit)
+                || (has_codes && !is_named_otherwise))
     }
 
     /// Takes in a cell that is trimmed and not empty.
-    pub(super) fn see(&mut self, kind: CellKind, text: &str, point_is_decimal: bool) {
+    pub(super) fn see(&mut self, kind: CellKind, text: &str) {
+        if kind == CellKind::SpreadsheetError
+            || (kind == CellKind::Written && text == POSTGRES_NULL)
+        {
+            self.unreadable_placeholders.insert(text.into());
+            self.placeholders.insert(text.into());
+            return;
+        }
+        if kind.is_text() && PLACEHOLDERS.contains(&text) {
+            self.placeholders.insert(text.into());
+            return;
+        }
+
         self.filled += 1;
         self.is_broken |= kind == CellKind::Broken;
+        self.values.see(kind, text);
 
         let mut types = std::mem::take(&mut self.types);
-        types.retain(|&ty| self.try_type(ty, kind, text, point_is_decimal));
+        types.retain(|&ty| self.try_type(ty, kind, text));
         self.types = types;
     }
 
-    /// Takes in the same column of another file.
-    pub(super) fn absorb(&mut self, other: Column) {
-        if other.is_unsettled() {
-            self.types.clear();
-        }
-        self.types.retain(|ty| other.types.contains(ty));
-
-        self.is_broken |= other.is_broken;
-        self.filled += other.filled;
-    }
-
-    /// Whether the column can still have this type. Notes what the value shows of its convention.
-    fn try_type(&mut self, ty: Type, kind: CellKind, text: &str, point_is_decimal: bool) -> bool {
+    /// Whether the column can still have this type. Notes what the value shows of its spelling.
+    fn try_type(&mut self, ty: Type, kind: CellKind, text: &str) -> bool {
         let mut spelling = Spelling::default();
-        if kind == CellKind::UtcTimestamp {
-            spelling.zone = Some(&UTC);
+        let mut text = text;
+
+        let amount = (kind.is_text() && ty.is_number())
+            .then(|| split_currency(text))
+            .flatten();
+        if let Some((amount, currency)) = &amount {
+            self.currencies.insert((*currency).into());
+            text = amount;
         }
 
-        if kind.is_text() {
-            match ty.clue(text, point_is_decimal) {
-                Clue::Nothing => {}
-                Clue::Shows(convention) => {
-                    if !self.conventions.contains(&convention) {
-                        self.conventions.push(convention);
-                    }
-                    spelling.convention = Some(convention);
-                }
-                Clue::Ambiguous => {
-                    // Of the number types, only numeric is right for both readings of `1,250`.
-                    self.has_ambiguous_value = true;
-                    return !matches!(ty, Type::Integer | Type::Bigint | Type::Double);
-                }
-            }
+        let clue = if kind.is_text() {
+            ty.clue(text)
+        } else {
+            Clue::Nothing
+        };
+        if let Clue::Shows(convention) = clue {
+            spelling.convention = Some(convention);
+        } else if clue == Clue::Ambiguous {
+            spelling.convention = Some(Convention::DayFirst);
+        }
+        if !is_likely(ty, kind, text) || ty.parse(text, spelling, &mut String::new()).is_err() {
+            return false;
         }
 
-        is_likely(ty, kind, text) && ty.parse(text, spelling, &mut String::new()).is_ok()
+        match clue {
+            Clue::Nothing => return true,
+            Clue::Shows(convention) => _ = self.conventions.insert(convention),
+            Clue::Ambiguous => self.has_ambiguous_value = true,
+        }
+        if ty.has_date() && !text.contains('/') {
+            self.date_separator = '-';
+        }
+        true
     }
 }
 
-/// A type reads more spellings than suggest it: `y` is a boolean, but more likely a code.
+impl ValueTraits {
+    fn see(&mut self, kind: CellKind, text: &str) {
+        let has_digit = text.contains(|own: char| own.is_ascii_digit());
+        let is_one_word =
+            has_digit && !text.contains(|own: char| own.is_whitespace() || own == '@');
+        let has_leading_zero =
+            text.starts_with('0') && text.len() > 1 && text.bytes().all(|own| own.is_ascii_digit());
+        let is_code = is_one_word
+            && (text.starts_with(|own: char| own.is_ascii_uppercase())
+                && !text.contains(char::is_lowercase)
+                || has_leading_zero);
+
+        self.any_typed |= kind == CellKind::Value;
+        self.any_with_decimals |= text.contains(['.', ',']);
+        self.any_with_comma |= text.contains(',');
+        self.any_shortened |= is_shortened_key(Type::Text, text);
+        self.any_with_space_or_no_digit |= !is_one_word;
+        self.any_unlike_code |= !is_code;
+        self.any_long |= text.len() > LONGEST_CODE;
+    }
+}
+
+/// A type reads more spellings than suggest it: `NO` is a boolean, but more likely a country.
 fn is_likely(ty: Type, kind: CellKind, text: &str) -> bool {
-    let is_code = || kind.is_text() && looks_like_code(text);
+    // JSON has numbers and booleans of its own, so its strings are none.
+    let could_be_typed = kind != CellKind::JsonString;
+    let is_number = could_be_typed && !(kind.is_text() && looks_like_code(text));
 
     match ty {
-        Type::Integer | Type::Bigint => !is_code() && !text.contains(['.', ',']),
-        Type::Numeric(_) => !is_code(),
+        Type::Integer | Type::Bigint => is_number && !text.contains(['.', ',']),
+        Type::Numeric(_) => is_number,
         Type::Double => !kind.is_text(),
-        Type::Boolean => text.len() > 1,
+        Type::Boolean => {
+            could_be_typed
+                && ["true", "false"]
+                    .iter()
+                    .any(|own| text.eq_ignore_ascii_case(own))
+        }
         Type::Bytea => text.starts_with('\\'),
         Type::Uuid => text.contains('-'),
-        Type::Jsonb => kind != CellKind::JsonString && text.starts_with(['{', '[']),
-        Type::Date | Type::Timestamp => kind != CellKind::UtcTimestamp,
-        Type::Text | Type::Time | Type::Timestamptz | Type::Lsn => true,
+        Type::Jsonb => could_be_typed && text.starts_with(['{', '[']),
+        Type::Date | Type::Timestamp | Type::Timestamptz => {
+            could_be_typed || text.contains(['-', '/', '.'])
+        }
+        Type::Text | Type::Time | Type::Lsn => true,
     }
 }
 
-/// `007` and `+49 30 1` are codes, which a number would spoil.
+/// `007`, `+49 30 1`, `12E3` and `4.00638E+12` are codes, which a number would spoil.
 fn looks_like_code(text: &str) -> bool {
-    let has_leading_zero = matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]);
+    if text.contains(['.', ',']) {
+        return is_shortened_key(Type::Text, text);
+    }
 
-    has_leading_zero || text.starts_with(['+', '(']) || text.contains(' ')
+    let has_leading_zero = matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]);
+    has_leading_zero
+        || text.starts_with(['+', '('])
+        || text.contains([' ', 'e', 'E'])
+        || text.len() >= DIGITS_OF_A_CODE
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn codes_stay_text_and_only_codes_are_identifiers() {
+        for (header, values, ty, meaning) in [
+            ("Account No", "4000 1200", "text", Meaning::Identifier),
+            ("Kunde", "K1 K2", "text", Meaning::Identifier),
+            ("Customer", "Ann Bob", "text", Meaning::Other),
+            ("Zip code", "10115 20095", "text", Meaning::Other),
+            ("Country", "NO NO", "text", Meaning::Other),
+            ("Invoice date", "20240131", "date", Meaning::Other),
+            ("Paid", "03/04/2024", "text", Meaning::Other),
+            ("Qty", "1 2", "numeric", Meaning::Amount),
+            ("Anything", "$1.50 #N/A", "numeric", Meaning::Amount),
+            ("FX rate", "1.08", "numeric", Meaning::Other),
+            ("EAN", "4.00638E+12", "text", Meaning::Other),
+        ] {
+            let mut column = Column::new(header.into(), None);
+            for value in values.split(' ') {
+                column.see(CellKind::Written, value);
+            }
+
+            assert_eq!(
+                (&*column.ty().to_string(), column.meaning()),
+                (ty, meaning),
+                "{header}"
+            );
+        }
+    }
 }

@@ -1,99 +1,198 @@
-//! Reading a sample file, with no model to go by.
+//! The last reading of a sample, and what all of a source's samples show together.
 
-use super::column::Column;
+use std::collections::BTreeSet;
+
+use super::column::{Column, Meaning};
+use super::first_row::header_is_data;
 use super::key_candidate::KeyCandidate;
-use crate::error::{Error, Result};
-use crate::model::Dialect;
-use crate::source::format::{self, Chunk, Consumer, RawRow};
-use crate::source::header::{Header, WantedColumns};
+use super::no_data::{NoDataRule, find_rules, is_no_data};
+use super::outline::{Outline, read_rows};
+use crate::error::{Error, Result, list, quoted};
+use crate::model::{Dialect, Quoting};
+use crate::source::format::RawRow;
+use crate::source::header::{FileSetting, Header, WantedColumns};
 use crate::source::input_file::InputFile;
+use crate::value::{Convention, Type};
+
+const CELLS_SHOWN: usize = 4;
 
 #[derive(Default)]
 pub struct Sample {
     pub columns: Vec<Column>,
-    pub rows: u64,
-    point_is_decimal: bool,
+    pub setting: FileSetting,
+    pub is_postgres_text: bool,
+    pub no_data: Vec<NoDataRule>,
     /// The candidates that have been filled and unique in every row so far.
     key_candidates: Vec<KeyCandidate>,
 }
 
 impl Sample {
-    pub fn read(file: &InputFile, memory: usize) -> Result<Sample> {
-        let dialect = Dialect::default();
-        let wanted = WantedColumns::anything(&dialect, memory);
+    pub fn read(file: &InputFile, dialect: &Dialect, memory: usize) -> Result<Sample> {
         let mut sample = Sample::default();
 
-        format::read(file, &wanted, &mut sample).map_err(|error| error.at(&file.name))?;
+        sample.add(file, dialect, memory)?;
         Ok(sample)
     }
 
-    /// The columns, and pairs of columns, that are filled and unique in every row. The likeliest
-    /// key comes first.
+    /// Takes in another file with the same columns. Keys need be unique only within each file.
+    pub fn add(&mut self, file: &InputFile, dialect: &Dialect, memory: usize) -> Result<()> {
+        self.add_file(file, dialect, memory)
+            .map_err(|error| error.at(&file.name))
+    }
+
+    /// The identifiers, and pairs of them, that are filled and unique in every row. The likeliest key
+    /// comes first.
     pub fn keys(&self) -> Vec<Vec<usize>> {
-        let unique: Vec<&[usize]> = self
+        let is_identifier = |&cell: &usize| self.columns[cell].meaning() == Meaning::Identifier;
+        let mut unique: Vec<Vec<usize>> = self
             .key_candidates
             .iter()
-            .map(|candidate| candidate.cells.as_slice())
-            .filter(|key| key.iter().all(|&cell| self.columns[cell].can_be_key()))
+            .map(|own| own.cells.clone())
             .collect();
+        unique.retain(|key| key.iter().all(is_identifier));
 
         // A pair is no news if one of its columns is unique alone.
-        let is_unique_alone = |&cell: &usize| unique.iter().any(|key| *key == [cell]);
-        let mut keys: Vec<Vec<usize>> = unique
-            .iter()
-            .filter(|key| key.len() == 1 || !key.iter().any(is_unique_alone))
-            .map(|key| key.to_vec())
-            .collect();
+        let is_unique_alone = |&cell: &usize| unique.contains(&vec![cell]);
+        let mut keys = unique.clone();
+        keys.retain(|key| key.len() == 1 || !key.iter().any(is_unique_alone));
 
         // Keys tend to stand on the left.
         keys.sort_by_key(|key| key.iter().max().copied());
         keys
     }
 
-    /// Takes in another file with the same columns. Keys need be unique only within each file.
-    pub fn absorb(&mut self, other: Sample) {
-        self.rows += other.rows;
+    fn add_file(&mut self, file: &InputFile, dialect: &Dialect, memory: usize) -> Result<()> {
+        let wanted = WantedColumns::anything(dialect, memory);
+        let outline = Outline::read(file, &wanted)?;
 
-        for (own, theirs) in self.columns.iter_mut().zip(other.columns) {
-            own.absorb(theirs);
+        let has_tabs = outline.header.setting.delimiter == Some(b'\t');
+        if outline.has_postgres_null && has_tabs && dialect.quoting != Quoting::Backslashes {
+            self.is_postgres_text = true;
+            let escaped = Dialect {
+                quoting: Quoting::Backslashes,
+                delimiter: Some(b'\t'),
+                ..dialect.clone()
+            };
+            return self.add_file(file, &escaped, memory);
         }
 
-        self.key_candidates.retain(|own| {
-            let mut theirs = other.key_candidates.iter();
-            theirs.any(|candidate| candidate.cells == own.cells)
-        });
+        self.take_header(&outline.header)?;
+        for rule in find_rules(file, &wanted, &outline)? {
+            if self
+                .no_data
+                .iter()
+                .all(|own| (own.cell, &own.pattern) != (rule.cell, &rule.pattern))
+            {
+                self.no_data.push(rule);
+            }
+        }
+
+        let mut repeats_header = vec![false; self.columns.len()];
+        read_rows(file, &wanted, |_, raw| {
+            self.see_row(&raw, &mut repeats_header)
+        })?;
+        self.settle_by_other_columns(&outline.header);
+
+        if outline.header.line.is_some() && header_is_data(&self.columns, &repeats_header) {
+            return Err(header_looks_like_data(&outline.header));
+        }
+        Ok(())
     }
 
-    fn see_row(&mut self, raw: RawRow) -> Result<()> {
-        if let Some(flaw) = raw.flaw {
-            let line = raw.line;
-            return Err(Error::unreadable(format!("line {line}: the row {flaw}")));
+    fn take_header(&mut self, header: &Header) -> Result<()> {
+        if self.columns.is_empty() {
+            let names = header.names.iter().enumerate();
+            self.columns = names
+                .map(|(cell, name)| Column::new(name.clone(), header.types.get(cell).copied()))
+                .collect();
+            self.key_candidates = KeyCandidate::all(header.names.len());
+            self.setting = header.setting.clone();
+            return Ok(());
         }
-        self.rows += 1;
+
+        let comparable = |name: &String| name.trim().to_lowercase();
+        let known = self.columns.iter().map(|own| comparable(&own.header));
+        if !known.eq(header.names.iter().map(comparable)) {
+            return Err(Error::usage(
+                "it has other columns than an earlier file of its source; draft from one of them",
+            ));
+        }
+
+        for candidate in &mut self.key_candidates {
+            candidate.forget_values();
+        }
+        Ok(())
+    }
+
+    fn see_row(&mut self, raw: &RawRow, repeats_header: &mut [bool]) -> Result<()> {
+        if is_no_data(&self.no_data, raw) {
+            return Ok(());
+        }
+        if let Some(flaw) = raw.flaw {
+            return Err(Error::unreadable(format!(
+                "line {}: the row {flaw}",
+                raw.line
+            )));
+        }
 
         for (cell, column) in self.columns.iter_mut().enumerate() {
             let (kind, text) = raw.cell(cell);
             let text = text.trim();
+
             if !text.is_empty() {
-                column.see(kind, text, self.point_is_decimal);
+                repeats_header[cell] |= text == column.header.trim();
+                column.see(kind, text);
             }
         }
 
         self.key_candidates
-            .retain_mut(|candidate| candidate.survives(&raw));
+            .retain_mut(|candidate| candidate.survives(raw));
         Ok(())
+    }
+
+    /// By the rule that a load has too.
+    fn settle_by_other_columns(&mut self, header: &Header) {
+        for column in &mut self.columns {
+            column.borrowed_convention = None;
+        }
+
+        for are_numbers in [true, false] {
+            let is_alike = |column: &Column| column.likeliest_type().is_number() == are_numbers;
+            let typed = self
+                .columns
+                .iter()
+                .filter(|own| is_alike(own) && own.ty() != Type::Text);
+            let shown: BTreeSet<Convention> = typed.filter_map(Column::convention).collect();
+
+            let borrowed = match shown.len() {
+                1 => shown.first().copied(),
+                _ => None,
+            };
+            for column in self.columns.iter_mut().filter(|own| is_alike(own)) {
+                let has_only_points = are_numbers
+                    && shown.is_empty()
+                    && header.point_is_decimal
+                    && !column.has_comma();
+                column.borrowed_convention = if has_only_points {
+                    Some(Convention::DecimalPoint)
+                } else {
+                    borrowed
+                };
+            }
+        }
     }
 }
 
-impl Consumer for Sample {
-    fn header(&mut self, header: Header) -> Result<()> {
-        self.point_is_decimal = header.point_is_decimal;
-        self.key_candidates = KeyCandidate::all(header.names.len());
-        self.columns = header.names.into_iter().map(Column::new).collect();
-        Ok(())
-    }
+fn header_looks_like_data(header: &Header) -> Error {
+    let cells = header
+        .names
+        .iter()
+        .take(CELLS_SHOWN)
+        .map(|name| quoted(name));
 
-    fn chunk(&mut self, chunk: Box<dyn Chunk>) -> Result<()> {
-        chunk.rows(&mut |raw| self.see_row(raw))
-    }
+    Error::unreadable(format!(
+        "its first row ({}) looks like data; give --no-header, or if that is the header, write this \
+         source by hand",
+        list(cells)
+    ))
 }

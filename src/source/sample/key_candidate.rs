@@ -41,6 +41,10 @@ impl KeyCandidate {
         }
     }
 
+    pub fn forget_values(&mut self) {
+        self.seen.clear();
+    }
+
     /// Takes in a row, and returns whether its value is filled and new.
     pub fn survives(&mut self, raw: &RawRow) -> bool {
         let mut hash = 0;

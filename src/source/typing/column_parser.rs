@@ -1,17 +1,26 @@
 //! From one cell to the canonical value of its column.
 
-use super::conventions::{Conventions, WatchedColumn};
+use std::borrow::Cow;
+
+use super::conventions::{RowConventions, WatchedColumn};
 use super::trimming::{key_part, trim};
 use crate::index::ColumnIndex;
 use crate::model::{Column, Dialect, HashKeys};
 use crate::source::context::ReadContext;
-use crate::source::format::CellKind;
+use crate::source::format::{CellKind, POSTGRES_NULL};
 use crate::source::header::ColumnCell;
-use crate::value::time::{UTC, is_count};
-use crate::value::{Convention, Invalid, Row, Spelling, Type, UNCHANGED, json};
+use crate::value::number::split_currency;
+use crate::value::time::{UTC, is_count, with_day_and_month_swapped};
+use crate::value::{Invalid, Row, Spelling, Type, UNCHANGED, json};
 
 /// Excel keeps 15 digits of a number that is typed in, and turns the others into zeros.
 const EXACT_SPREADSHEET_INTEGERS: f64 = 1e15;
+
+const SHORTENED_KEY: &str = "is a key in exponent form, so a spreadsheet has cut its digits; export it \
+                             again with that column as text";
+
+const LIKE_POSTGRES_NULL: &str = "is how a database writes NULL; set the source's `format: postgres_text`, \
+                                  list it under `null_values`, or make the column `verbatim`";
 
 /// Parses one column of one file.
 pub struct ColumnParser<'a> {
@@ -21,14 +30,12 @@ pub struct ColumnParser<'a> {
     pub cell: usize,
     /// What the model says of how its values are spelled.
     spelling: Spelling<'a>,
-    null_values: &'a [String],
+    dialect: &'a Dialect,
     /// The text that means "as before".
     unchanged: Option<&'a str>,
     is_payload: bool,
     hash_keys: Option<HashKeys>,
     watched: WatchedColumn,
-    /// Its type has several conventions and the model names none, so the file's values decide.
-    needs_convention: bool,
     /// No setting gives its cells another meaning than the usual one.
     has_shortcut: bool,
 }
@@ -46,31 +53,29 @@ impl<'a> ColumnParser<'a> {
             convention: None,
             format: column.format.as_deref(),
             zone: context.source.timezone.as_ref(),
+            fold: context.source.ambiguous_time,
         };
-        if column.ty.is_number() {
-            spelling.convention = dialect.decimal;
-        }
+
         if column.ty.has_date() && spelling.format.is_none() {
             spelling.format = dialect.date_format.as_deref();
         }
 
         let stream = context.source.stream();
         let unchanged = stream.and_then(|stream| stream.unchanged.as_deref());
-        let has_conventions = column.ty.is_number() || column.ty.has_date();
-        let is_settled = spelling.convention.is_some() || spelling.format.is_some();
 
         ColumnParser {
             index: located.column,
             column,
             cell: located.cell,
             spelling,
-            null_values: &dialect.null_values,
+            dialect,
             unchanged,
             is_payload: context.source.is_payload(located.column),
             hash_keys: context.hash_keys,
             watched,
-            needs_convention: has_conventions && !is_settled,
+
             has_shortcut: dialect.null_values.is_empty()
+                && column.null_values.is_empty()
                 && spelling.format.is_none()
                 && unchanged.is_none(),
         }
@@ -79,17 +84,12 @@ impl<'a> ColumnParser<'a> {
     /// The shortcut for a cell of ASCII with no NUL. It sets the column if the cell is in the
     /// commonest spelling of its type, and returns whether it did.
     #[inline]
-    pub fn parse_usual(&self, text: &str, conventions: &Conventions, row: &mut Row) -> bool {
-        if !self.has_shortcut {
+    pub fn parse_usual(&self, text: &str, conventions: RowConventions, row: &mut Row) -> bool {
+        if !self.has_shortcut || self.is_shortened_key(text) || text == POSTGRES_NULL {
             return false;
         }
 
-        let has_decimal_point = || {
-            let from_model = self.spelling.convention;
-            let convention = from_model.or_else(|| conventions.known(self.watched));
-            convention == Some(Convention::DecimalPoint)
-        };
-
+        let has_decimal_point = || conventions.has_decimal_point(self.watched, text);
         let ty = self.column.ty;
         let written = row.write(self.index, |out| {
             ty.parse_usual(text, has_decimal_point, out).ok_or(())
@@ -104,14 +104,24 @@ impl<'a> ColumnParser<'a> {
         &self,
         kind: CellKind,
         text: &str,
-        conventions: &Conventions,
+        conventions: RowConventions,
         row: &mut Row,
     ) -> Result<(), Invalid> {
         let ty = self.column.ty;
 
         match kind {
-            CellKind::Null => Ok(()),
+            CellKind::Null | CellKind::UnknownKey => Ok(()),
             CellKind::Broken => Err(text.to_owned().into()),
+            CellKind::SpreadsheetError if self.means_null(text) => Ok(()),
+            CellKind::SpreadsheetError => Err(
+                "is an error of the spreadsheet; correct the cell, or list it under `null_values`"
+                    .into(),
+            ),
+            CellKind::Written
+                if text == POSTGRES_NULL && !self.column.verbatim && !self.means_null(text) =>
+            {
+                Err(LIKE_POSTGRES_NULL.into())
+            }
             _ if self.means_unchanged(kind, text) => self.set_unchanged(row),
 
             CellKind::JsonString if ty == Type::Jsonb => self.parse_json_string(text, row),
@@ -152,7 +162,7 @@ impl<'a> ColumnParser<'a> {
         &self,
         kind: CellKind,
         text: &str,
-        conventions: &Conventions,
+        conventions: RowConventions,
     ) -> Result<Option<String>, Invalid> {
         let text = trim(text);
         if text.is_empty() || self.means_null(text) {
@@ -164,12 +174,10 @@ impl<'a> ColumnParser<'a> {
                 .map(Some);
         }
 
+        let text = &*self.without_currency(text, conventions);
         let mut spelling = Spelling::default();
         if kind.is_text() && self.column.ty.is_number() {
-            spelling.convention = match self.spelling.convention {
-                None => conventions.for_value(self.watched, text)?,
-                given => given,
-            };
+            spelling.convention = conventions.for_value(self.watched, text);
         }
 
         let mut total = String::new();
@@ -201,7 +209,25 @@ impl<'a> ColumnParser<'a> {
     }
 
     fn means_null(&self, text: &str) -> bool {
-        !self.column.verbatim && self.null_values.iter().any(|null| null == text)
+        self.column.means_null(self.dialect, text)
+    }
+
+    #[inline]
+    fn is_shortened_key(&self, text: &str) -> bool {
+        let column = self.column;
+
+        column.is_key && !column.verbatim && is_shortened_key(column.ty, text)
+    }
+
+    fn without_currency<'t>(&self, text: &'t str, conventions: RowConventions) -> Cow<'t, str> {
+        if self.column.ty.is_number()
+            && let Some((amount, currency)) = split_currency(text)
+        {
+            conventions.note_currency(self.watched, currency);
+            return amount.into();
+        }
+
+        text.into()
     }
 
     /// The reader has taken the string out of its quotes. Without them, `"123"` would become a
@@ -227,19 +253,61 @@ impl<'a> ColumnParser<'a> {
     fn parse_written(
         &self,
         text: &str,
-        conventions: &Conventions,
+        conventions: RowConventions,
         row: &mut Row,
     ) -> Result<(), Invalid> {
         if text.is_empty() || self.means_null(text) {
             return Ok(());
         }
 
-        let mut spelling = self.spelling;
-        if self.needs_convention {
-            spelling.convention = conventions.for_value(self.watched, text)?;
+        let text = &*self.without_currency(text, conventions);
+        let spelling = Spelling {
+            convention: conventions.for_value(self.watched, text),
+            ..self.spelling
+        };
+
+        match (self.set(text, spelling, row), spelling.format) {
+            (Err(why), Some(format)) => self
+                .set_without_format(text, spelling, format, row)
+                .ok_or(why),
+            (outcome, _) => outcome,
+        }
+    }
+
+    /// For a text that does not fit the column's format. It is taken if it explains itself, as an ISO
+    /// date does.
+    #[cold]
+    fn set_without_format(
+        &self,
+        text: &str,
+        spelling: Spelling,
+        format: &str,
+        row: &mut Row,
+    ) -> Option<()> {
+        // With no clue noted, nothing would tell that its neighbours are read the wrong way round.
+        let swapped = with_day_and_month_swapped(format);
+        let by_swapped = Spelling {
+            format: Some(&swapped),
+            ..spelling
+        };
+        if spelling.convention.is_none()
+            && self
+                .column
+                .parse(text, by_swapped, &mut String::new())
+                .is_ok()
+        {
+            return None;
         }
 
-        self.set(text, spelling, row)
+        self.set(
+            text,
+            Spelling {
+                format: None,
+                ..spelling
+            },
+            row,
+        )
+        .ok()
     }
 
     /// For a value that has a type in its file, and so comes in a machine's spelling.
@@ -262,8 +330,11 @@ impl<'a> ColumnParser<'a> {
     fn set(&self, text: &str, spelling: Spelling, row: &mut Row) -> Result<(), Invalid> {
         let ty = self.column.ty;
 
+        if self.is_shortened_key(text) {
+            return Err(SHORTENED_KEY.into());
+        }
         if ty != Type::Text || !self.column.is_key {
-            return row.write(self.index, |out| ty.parse(text, spelling, out));
+            return row.write(self.index, |out| self.column.parse(text, spelling, out));
         }
 
         match key_part(self.column, self.hash_keys, text) {
@@ -271,6 +342,19 @@ impl<'a> ColumnParser<'a> {
             None => Ok(()),
         }
     }
+}
+
+/// Whether a key is written as a spreadsheet shows a long number, such as `4.00638E+12`. As text,
+/// `5E10` may be a code.
+#[inline]
+pub fn is_shortened_key(ty: Type, text: &str) -> bool {
+    let has_exponent = match ty {
+        Type::Text => matches!(text.as_bytes(), [b'0'..=b'9', .., b'E' | b'e', b'+', _, _]),
+        Type::Integer | Type::Bigint | Type::Numeric(_) => text.contains(['E', 'e']),
+        _ => false,
+    };
+
+    has_exponent && text.replace(',', ".").parse::<f64>().is_ok()
 }
 
 /// A spreadsheet computes to 15 digits, and shows no more. What the double has beyond them is not

@@ -1,27 +1,30 @@
-//! Which way a column writes its numbers or dates, where the model does not say.
+//! Finding the convention by which a column's ambiguous values are read.
 //!
-//! `1,250` and `3/4/2024` each have two readings. The first value in the file that has only one,
-//! such as `1,5` or `31/1/2024`, decides for its whole column.
+//! It comes from the model, from the input's earlier loads, from the column's other values, or else
+//! from the file's other columns. `evidence` refuses the file if the first three disagree.
 
-use std::sync::{Mutex, OnceLock};
+use std::collections::BTreeSet;
 
 use typed_index_collections::TiVec;
 
+use super::evidence::{Evidence, Expectation, Settlement};
 use crate::error::{Error, Result};
-use crate::source::format::{self, CellKind, Chunk, Consumer, RawRow};
+use crate::ledger::Habits;
+use crate::model::{Column, Dialect};
+use crate::source::format::{Chunk, Consumer, RawRow};
 use crate::source::header::{Header, WantedColumns};
 use crate::source::input_file::InputFile;
-use crate::spill::lock;
-use crate::value::{Clue, Convention, Invalid, Type};
+use crate::source::no_data::{SkippedRows, read_above_footer};
+use crate::value::number::split_currency;
+use crate::value::{Clue, Convention, time};
 
-/// What is known of the columns of one file.
+/// What is known of the columns of one file. All threads share it.
 pub struct Conventions<'a> {
     file: &'a InputFile,
     wanted: &'a WantedColumns<'a>,
+    skipped: SkippedRows<'a>,
     point_is_decimal: bool,
-    columns: TiVec<WatchedColumn, ColumnState>,
-    /// One survey runs at a time, since it may settle the other columns too.
-    survey_lock: Mutex<()>,
+    columns: TiVec<WatchedColumn, Watched<'a>>,
 }
 
 /// One of the columns that were given to [`Conventions::watch`].
@@ -41,138 +44,220 @@ impl From<WatchedColumn> for usize {
     }
 }
 
-struct ColumnState {
-    ty: Type,
+struct Watched<'a> {
+    column: &'a Column,
     cell: usize,
-    /// Unset until the file has been surveyed, and `None` if no value shows a convention.
-    evidence: OnceLock<Option<Evidence>>,
+    /// Its name among the [`Habits`].
+    key: String,
+    evidence: Evidence,
 }
 
-/// A convention, and the first line that shows it.
+/// The conventions, as one row sees them.
 #[derive(Clone, Copy)]
-struct Evidence {
-    convention: Convention,
+pub struct RowConventions<'c> {
+    all: &'c Conventions<'c>,
     line: u64,
 }
 
 impl<'a> Conventions<'a> {
-    pub fn new(file: &'a InputFile, wanted: &'a WantedColumns, header: &Header) -> Self {
+    pub fn new(
+        file: &'a InputFile,
+        wanted: &'a WantedColumns,
+        header: &Header,
+        skipped: SkippedRows<'a>,
+    ) -> Self {
         Conventions {
             file,
             wanted,
+            skipped,
             point_is_decimal: header.point_is_decimal,
             columns: TiVec::new(),
-            survey_lock: Mutex::new(()),
         }
     }
 
-    pub fn watch(&mut self, ty: Type, cell: usize) -> WatchedColumn {
-        self.columns.push_and_get_key(ColumnState {
-            ty,
+    /// `recorded` has the column's earlier habits under `key`.
+    pub fn watch(
+        &mut self,
+        column: &'a Column,
+        cell: usize,
+        key: String,
+        recorded: &Habits,
+    ) -> WatchedColumn {
+        let recorded = recorded.0.get(&key).cloned().unwrap_or_default();
+
+        let convention = match written_convention(column, self.wanted.dialect) {
+            Some(written) => Expectation::Written(written),
+            None => Expectation::Recorded(recorded.conventions),
+        };
+        let currency = match &column.currency {
+            Some(written) => Expectation::Written(written.clone()),
+            None => Expectation::Recorded(recorded.currencies),
+        };
+
+        let evidence = Evidence::new(convention, currency);
+        self.columns.push_and_get_key(Watched {
+            column,
             cell,
-            evidence: OnceLock::new(),
+            key,
+            evidence,
         })
     }
 
-    /// A column's convention, if it has been found already.
     #[inline]
-    pub fn known(&self, column: WatchedColumn) -> Option<Convention> {
-        let evidence = (*self.columns[column].evidence.get()?)?;
-
-        Some(evidence.convention)
-    }
-
-    /// The convention to read a value by, or `None` if it reads the same under any.
-    #[inline]
-    pub fn for_value(
-        &self,
-        column: WatchedColumn,
-        text: &str,
-    ) -> Result<Option<Convention>, Invalid> {
-        let column = &self.columns[column];
-
-        let clue = column.ty.clue(text, self.point_is_decimal);
-        if clue == Clue::Nothing {
-            return Ok(None);
-        }
-
-        let evidence = match column.evidence.get() {
-            Some(evidence) => *evidence,
-            None => self.survey(column),
-        };
-
-        match (clue, evidence) {
-            (Clue::Shows(own), Some(first)) if own != first.convention => {
-                Err(contradiction(column.ty, own, first))
-            }
-            (Clue::Shows(own), _) => Ok(Some(own)),
-            (_, Some(first)) => Ok(Some(first.convention)),
-            (_, None) => Err(ambiguity(column.ty)),
+    pub fn of_row(&self, raw: &RawRow) -> RowConventions<'_> {
+        RowConventions {
+            all: self,
+            line: raw.line,
         }
     }
 
-    /// Reads the file again from its start, until the column shows its convention. Threads meet
-    /// rows in any order, so none of them can know which value is the first.
-    #[cold]
-    fn survey(&self, asked: &ColumnState) -> Option<Evidence> {
-        let _one_at_a_time = lock(&self.survey_lock);
-
-        if asked.evidence.get().is_none() {
-            let mut survey = Survey {
-                conventions: self,
-                asked,
+    /// Once the whole file is read: adds its habits, or refuses it.
+    pub fn conclude(&self, habits: &mut Habits) -> Result<()> {
+        for Watched {
+            column,
+            key,
+            evidence,
+            ..
+        } in &self.columns
+        {
+            let setting = if column.ty.is_number() {
+                r#"`decimal: ","` or `decimal: "."`"#
+            } else {
+                r#"`date_format: "%d/%m/%Y"` or "%m/%d/%Y""#
             };
 
-            // An error needs no report here: the main reading meets whatever is wrong.
-            let has_seen_all = format::read(self.file, self.wanted, &mut survey).is_ok();
-            if has_seen_all {
-                for column in &self.columns {
-                    column.evidence.get_or_init(|| None);
-                }
-            }
+            let own = evidence
+                .conclude(setting)
+                .map_err(|why| Error::unreadable(format!("column `{}`: {why}", column.name)))?;
+            habits.add(key, &own);
         }
 
-        *asked.evidence.get_or_init(|| None)
+        Ok(())
     }
 
-    /// Settles each column whose value in this row is the first to show a convention.
+    #[cold]
+    fn settle(&self, asked: &Watched) -> Option<Convention> {
+        // Threads meet rows in any order, so only a reading of its own can tell that the file has
+        // no evidence. An error needs no report here: the main reading meets whatever is wrong.
+        if asked.evidence.convention().is_none() {
+            let _ = read_above_footer(
+                self.file,
+                self.wanted,
+                &mut Survey {
+                    conventions: self,
+                    asked,
+                },
+            );
+        }
+
+        asked
+            .evidence
+            .convention()
+            .or_else(|| self.of_other_columns(asked))
+    }
+
+    fn of_other_columns(&self, asked: &Watched) -> Option<Convention> {
+        let is_number = asked.column.ty.is_number();
+        let alike = self
+            .columns
+            .iter()
+            .filter(|own| own.column.ty.is_number() == is_number);
+        let shown: BTreeSet<Convention> = alike.flat_map(|own| own.evidence.shown()).collect();
+
+        match shown.len() {
+            0 if is_number && self.point_is_decimal => Some(Convention::DecimalPoint),
+            1 => shown.first().copied(),
+            _ => None,
+        }
+    }
+
     fn gather_evidence(&self, raw: &RawRow) {
-        if raw.flaw.is_some() {
+        if raw.flaw.is_some() || self.skipped.has(raw) {
             return;
         }
 
-        for column in &self.columns {
-            if column.evidence.get().is_none()
-                && let Clue::Shows(convention) = self.clue(column, raw)
-            {
-                let line = raw.line;
-                column
-                    .evidence
-                    .get_or_init(|| Some(Evidence { convention, line }));
+        for Watched {
+            column,
+            cell,
+            evidence,
+            ..
+        } in &self.columns
+        {
+            let (kind, text) = raw.cell(*cell);
+            let text = text.trim();
+            if !kind.is_text() || column.means_null(self.wanted.dialect, text) {
+                continue;
+            }
+
+            let amount = column
+                .ty
+                .is_number()
+                .then(|| split_currency(text))
+                .flatten();
+            let text = amount.as_ref().map_or(text, |(amount, _)| amount);
+            if let Clue::Shows(convention) = column.ty.clue(text) {
+                evidence.note(convention, raw.line);
+            }
+        }
+    }
+}
+
+impl RowConventions<'_> {
+    /// The convention to read a value by, or `None` if it reads the same under any.
+    #[inline]
+    pub fn for_value(self, column: WatchedColumn, text: &str) -> Option<Convention> {
+        let watched = &self.all.columns[column];
+
+        match watched.column.ty.clue(text) {
+            Clue::Nothing => None,
+            Clue::Shows(convention) => {
+                watched.evidence.note(convention, self.line);
+                Some(convention)
+            }
+            Clue::Ambiguous => {
+                let settle = || Settlement {
+                    line: self.line,
+                    text: text.into(),
+                    convention: self.all.settle(watched),
+                };
+                watched.evidence.settlement.get_or_init(settle).convention
             }
         }
     }
 
-    fn clue(&self, column: &ColumnState, raw: &RawRow) -> Clue {
-        let (kind, text) = raw.cell(column.cell);
-        let text = text.trim();
+    /// For the shortcut: whether a plain number with a point can be read as it stands.
+    #[inline]
+    pub fn has_decimal_point(self, column: WatchedColumn, number: &str) -> bool {
+        let evidence = &self.all.columns[column].evidence;
 
-        let is_text = matches!(
-            kind,
-            CellKind::Written | CellKind::Text | CellKind::JsonString
-        );
-        let null_values = &self.wanted.dialect.null_values;
-        if !is_text || null_values.iter().any(|null| null == text) {
-            return Clue::Nothing;
+        let could_group_thousands = matches!(number.as_bytes(), [.., b'.', _, _, _]);
+        if could_group_thousands {
+            let settlement = evidence.settlement.get();
+            return settlement.is_some_and(|own| own.convention == Some(Convention::DecimalPoint));
         }
 
-        column.ty.clue(text, self.point_is_decimal)
+        evidence.note(Convention::DecimalPoint, self.line);
+        true
     }
+
+    pub fn note_currency(self, column: WatchedColumn, currency: &str) {
+        self.all.columns[column]
+            .evidence
+            .note_currency(currency, self.line);
+    }
+}
+
+fn written_convention(column: &Column, dialect: &Dialect) -> Option<Convention> {
+    if column.ty.is_number() {
+        return dialect.decimal;
+    }
+
+    time::convention_of(column.format.as_ref().or(dialect.date_format.as_ref())?)
 }
 
 struct Survey<'a> {
     conventions: &'a Conventions<'a>,
-    asked: &'a ColumnState,
+    asked: &'a Watched<'a>,
 }
 
 impl Consumer for Survey<'_> {
@@ -187,43 +272,9 @@ impl Consumer for Survey<'_> {
         })?;
 
         // An error is the only way to stop a format's reader. No user sees this one.
-        if self.asked.evidence.get().is_some() {
+        if self.asked.evidence.convention().is_some() {
             return Err(Error::unreadable("the survey has seen enough"));
         }
         Ok(())
-    }
-}
-
-fn contradiction(ty: Type, own: Convention, first: Evidence) -> Invalid {
-    Invalid::from(format!(
-        "has {}, where line {} has {}; write the column one way, or set the source's {}",
-        describe(own),
-        first.line,
-        describe(first.convention),
-        setting_for(ty)
-    ))
-}
-
-fn ambiguity(ty: Type) -> Invalid {
-    Invalid::from(format!(
-        "is ambiguous, and no other value of the column settles it; set the source's {}",
-        setting_for(ty)
-    ))
-}
-
-fn describe(convention: Convention) -> &'static str {
-    match convention {
-        Convention::DecimalPoint => "a decimal point",
-        Convention::DecimalComma => "a decimal comma",
-        Convention::DayFirst => "the day first",
-        Convention::MonthFirst => "the month first",
-    }
-}
-
-fn setting_for(ty: Type) -> &'static str {
-    if ty.is_number() {
-        r#"`decimal: ","` or `decimal: "."`"#
-    } else {
-        r#"`date_format: "%d/%m/%Y"` or "%m/%d/%Y""#
     }
 }

@@ -2,9 +2,11 @@
 
 mod column_parser;
 mod conventions;
+mod evidence;
 mod row_parser;
-mod totals;
+
 mod trimming;
 
+pub use column_parser::is_shortened_key;
 pub use row_parser::RowParser;
 pub use trimming::key_part;

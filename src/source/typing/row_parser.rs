@@ -2,15 +2,19 @@
 
 use super::column_parser::ColumnParser;
 use super::conventions::Conventions;
-use super::totals::is_total_label;
+
 use crate::error::{Result, quoted};
 use crate::index::ColumnIndex;
-use crate::model::Trailer;
+use crate::ledger::Habits;
+use crate::model::{Column, Source, Totals};
 use crate::source::context::ReadContext;
 use crate::source::format::{BYTE_ORDER_MARK, CellKind, RawRow};
-use crate::source::header::{Header, WantedColumns};
+use crate::source::header::{Header, Located, WantedColumns};
 use crate::source::input_file::InputFile;
+use crate::source::no_data::SkippedRows;
+use crate::source::total_rows::total_label;
 use crate::source::trailer::{FoundTrailer, stated_columns};
+use crate::spill::lock;
 use crate::value::{Fault, Invalid, Line, Unreadable, any_byte};
 
 /// Parses the rows of one file. All threads share it.
@@ -21,8 +25,15 @@ pub struct RowParser<'a> {
     parsers: Vec<ColumnParser<'a>>,
     /// Every row starts with these, for the columns that the file lacks.
     lacking: Vec<Fault>,
-    conventions: Conventions<'a>,
-    header: Header,
+    pub conventions: Conventions<'a>,
+    pub header: Header,
+    pub skipped: SkippedRows<'a>,
+    /// What this file has in the way of total rows.
+    pub totals: &'a Totals,
+    /// The columns that a total row could add up.
+    amount_columns: Vec<ColumnIndex>,
+    /// The cells under those of the header that are empty.
+    nameless_cells: Vec<usize>,
 }
 
 impl<'a> RowParser<'a> {
@@ -32,21 +43,45 @@ impl<'a> RowParser<'a> {
         wanted: &'a WantedColumns,
         header: Header,
     ) -> Result<Self> {
-        let mut conventions = Conventions::new(file, wanted, &header);
-        let mut parsers = Vec::new();
-
+        let source = context.source;
         let located = wanted.locate(&header)?;
-        for &located in &located.cells {
-            let ty = context.source.columns[located.column].ty;
-            let watched = conventions.watch(ty, located.cell);
-            parsers.push(ColumnParser::new(context, wanted.dialect, located, watched));
+
+        let rules = wanted.dialect.skip.iter();
+        let skipped = SkippedRows(
+            rules
+                .filter_map(|(column, test)| Some((located.cell_of(*column)?, test)))
+                .collect(),
+        );
+
+        // The batch's earlier files count as earlier loads do.
+        let recorded = Habits::from_iter([&context.recorded_habits, &lock(&context.habits)]);
+        let mut conventions = Conventions::new(file, wanted, &header, skipped.clone());
+
+        let mut parsers = Vec::new();
+        for &own in &located.cells {
+            let column = &source.columns[own.column];
+            let watched = conventions.watch(
+                column,
+                own.cell,
+                habits_key(source, file, column),
+                &recorded,
+            );
+            parsers.push(ColumnParser::new(context, wanted.dialect, own, watched));
         }
 
+        let amounts = parsers
+            .iter()
+            .filter(|own| own.column.ty.is_number() && !own.column.is_key);
+        let is_nameless = |&cell: &usize| header.names[cell].trim().is_empty();
         Ok(RowParser {
-            width: context.source.columns.len(),
+            width: source.columns.len(),
+            amount_columns: amounts.map(|own| own.index).collect(),
+            nameless_cells: (0..header.names.len()).filter(is_nameless).collect(),
+            totals: totals_of_file(source, &header, &located),
             parsers,
             lacking: located.lacking,
             conventions,
+            skipped,
             header,
         })
     }
@@ -62,7 +97,12 @@ impl<'a> RowParser<'a> {
 
         for (cell, name) in self.header.names.iter().enumerate() {
             let is_used = self.parsers.iter().any(|parser| parser.cell == cell);
-            if !is_used && !name.trim().is_empty() {
+            let starts_path = self
+                .header
+                .paths
+                .iter()
+                .any(|path| path.split('/').nth(1) == Some(name));
+            if !is_used && !starts_path && !name.trim().is_empty() {
                 unused.push(name.as_str());
             }
         }
@@ -70,13 +110,29 @@ impl<'a> RowParser<'a> {
         unused
     }
 
-    /// Whether the file has the column that marks a trailer.
-    pub fn can_have(&self, trailer: &Trailer) -> bool {
-        self.parser_of(trailer.column).is_some()
+    /// The cells of a row that the header has no name for.
+    #[inline]
+    pub fn nameless_cells(&self, raw: &RawRow) -> impl Iterator<Item = usize> {
+        let past_header = self.header.names.len() + self.header.paths.len()..raw.spans.len();
+
+        self.nameless_cells.iter().copied().chain(past_header)
+    }
+
+    /// A line's amounts, roughly. NULL is 0.
+    #[inline]
+    pub fn amounts(&self, line: &Line) -> impl Iterator<Item = f64> {
+        self.amount_columns
+            .iter()
+            .map(|&column| line.row.text(column).parse().unwrap_or(0.0))
     }
 
     /// The row as a trailer, if it is one. Its other cells may hold anything, or be missing.
-    pub fn as_trailer(&self, trailer: &Trailer, raw: &RawRow) -> Option<FoundTrailer> {
+    #[inline]
+    pub fn as_trailer(&self, raw: &RawRow) -> Option<FoundTrailer> {
+        let Totals::Trailer(trailer) = self.totals else {
+            return None;
+        };
+
         let marker = raw.text_of(self.parser_of(trailer.column)?.cell);
         if !trailer.matches.is_match(marker.trim()) {
             return None;
@@ -85,7 +141,7 @@ impl<'a> RowParser<'a> {
         let value = |column| {
             let parser = self.parser_of(column).ok_or("is not in this file")?;
             let (kind, text) = raw.cell(parser.cell);
-            parser.total(kind, text, &self.conventions)
+            parser.total(kind, text, self.conventions.of_row(raw))
         };
         Some(FoundTrailer {
             line: raw.line,
@@ -99,17 +155,8 @@ impl<'a> RowParser<'a> {
 
     /// Whether a row begins as the sum below a table does.
     #[inline]
-    pub fn looks_like_total(&self, raw: &RawRow) -> bool {
-        let is_filled = |&cell: &usize| raw.spans[cell].kind != CellKind::Null;
-        let Some(first_filled) = (0..raw.spans.len()).find(is_filled) else {
-            return false;
-        };
-        let (kind, text) = raw.cell(first_filled);
-
-        kind == CellKind::Written
-            && is_total_label(text)
-            && self.header.names.len() > 1
-            && !self.is_verbatim(first_filled)
+    pub fn has_total_label(&self, raw: &RawRow) -> bool {
+        total_label(raw).is_some_and(|cell| self.header.names.len() > 1 && !self.is_verbatim(cell))
     }
 
     fn is_verbatim(&self, cell: usize) -> bool {
@@ -133,6 +180,7 @@ impl<'a> RowParser<'a> {
         }
 
         line.faults.extend_from_slice(&self.lacking);
+        let conventions = self.conventions.of_row(raw);
         let is_plain_ascii = raw.original.is_some_and(is_ascii_without_nul);
 
         for parser in &self.parsers {
@@ -141,12 +189,12 @@ impl<'a> RowParser<'a> {
             // Most cells are canonical as they stand.
             if is_plain_ascii
                 && kind == CellKind::Written
-                && parser.parse_usual(text, &self.conventions, &mut line.row)
+                && parser.parse_usual(text, conventions, &mut line.row)
             {
                 continue;
             }
 
-            if let Err(why) = parser.parse(kind, text, &self.conventions, &mut line.row) {
+            if let Err(why) = parser.parse(kind, text, conventions, &mut line.row) {
                 line.faults.push(cell_fault(parser, kind, text, &why));
             }
         }
@@ -156,7 +204,9 @@ impl<'a> RowParser<'a> {
     #[inline]
     fn flaw<'r>(&self, raw: &RawRow<'r>) -> Option<&'r str> {
         if raw.flaw.is_none() && self.repeats_header(raw) {
-            return Some("repeats the header; remove it, or give the files one by one");
+            return Some(
+                "repeats the header; remove it, or give the files one by one, or leave it out by `skip`",
+            );
         }
 
         raw.flaw
@@ -167,8 +217,31 @@ impl<'a> RowParser<'a> {
     fn repeats_header(&self, raw: &RawRow) -> bool {
         let mut pairs = self.header.names.iter().zip(raw.texts());
 
-        self.header.line.is_some()
+        self.header.is_table
+            && !raw.spans.is_empty()
             && pairs.all(|(name, text)| name == text.trim_start_matches(BYTE_ORDER_MARK))
+    }
+}
+
+fn habits_key(source: &Source, file: &InputFile, column: &Column) -> String {
+    if source.inputs.len() == 1 {
+        return column.name.to_string();
+    }
+
+    format!("{}.{}", source.inputs[file.input].name, column.name)
+}
+
+fn totals_of_file<'a>(source: &'a Source, header: &Header, located: &Located) -> &'a Totals {
+    match &source.controls.totals {
+        // Programs add no totals to the records that they write.
+        Totals::Unexpected if !header.is_table => &Totals::None,
+        // Of joined inputs, only those that have the trailer's column have a trailer.
+        Totals::Trailer(trailer)
+            if !source.joins.is_empty() && located.cell_of(trailer.column).is_none() =>
+        {
+            &Totals::Unexpected
+        }
+        totals => totals,
     }
 }
 
@@ -180,6 +253,16 @@ fn is_ascii_without_nul(text: &str) -> bool {
 
 #[cold]
 fn cell_fault(parser: &ColumnParser, kind: CellKind, text: &str, why: &Invalid) -> Fault {
+    // Such as `n/a` or `0000-00-00`, for which no format would help.
+    let is_placeholder = kind.is_text()
+        && parser.column.ty.has_date()
+        && !text.contains(|own| matches!(own, '1'..='9'));
+    let why = if is_placeholder {
+        "is no date; if it means that there is none, list it under `null_values`"
+    } else {
+        why
+    };
+
     let subject = if kind == CellKind::Broken {
         "the cell".into()
     } else {

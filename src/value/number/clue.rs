@@ -5,7 +5,7 @@ use crate::value::spelling::{Clue, Convention};
 
 /// Judges by the number's last point or comma.
 #[inline]
-pub fn clue(text: &str, point_is_decimal: bool) -> Clue {
+pub fn clue(text: &str) -> Clue {
     let text = &*simplify(text);
     let Some(position) = text.bytes().rposition(|byte| matches!(byte, b'.' | b',')) else {
         return Clue::Nothing;
@@ -18,8 +18,7 @@ pub fn clue(text: &str, point_is_decimal: bool) -> Clue {
         return Clue::Nothing;
     }
 
-    let is_known_as_decimal = mark == b'.' && point_is_decimal;
-    if could_group_thousands(before, after) && !is_known_as_decimal {
+    if could_group_thousands(before, after) {
         return Clue::Ambiguous;
     }
 

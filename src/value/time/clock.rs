@@ -8,7 +8,7 @@ pub const NOT_A_TIME: &str =
     "is not a time of day, such as 13:45 or 13:45:30; correct it, or set the column's `format`";
 
 pub const TOO_FINE: &str = "is finer than the microsecond that PostgreSQL keeps, and nothing is \
-                            rounded; declare the column as text";
+                            rounded; set the column's `round`, or declare it as text";
 
 const MICROSECOND_DIGITS: usize = 6;
 

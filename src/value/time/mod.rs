@@ -26,3 +26,4 @@ pub use ldts::Ldts;
 pub(super) use parse::parse;
 pub use span::Span;
 pub use strftime::check_format;
+pub use strftime::{convention_of, with_day_and_month_swapped};

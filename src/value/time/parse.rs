@@ -8,7 +8,7 @@ use super::calendar::{OUT_OF_RANGE, SECOND};
 use super::canonical::write;
 use super::moment::Moment;
 use super::read::read_moment;
-use crate::value::spelling::{Invalid, Spelling};
+use crate::value::spelling::{Fold, Invalid, Spelling};
 use crate::value::types::Type;
 
 const EPOCH: DateTime = datetime(2000, 1, 1, 0, 0, 0, 0);
@@ -23,7 +23,7 @@ pub fn parse(ty: Type, text: &str, spelling: Spelling, out: &mut String) -> Resu
 
     let moment = read_moment(ty, text, spelling)?;
     let micros = if ty == Type::Timestamptz {
-        instant(moment, spelling.zone)?
+        instant(moment, spelling)?
     } else {
         check_nothing_is_lost(ty, moment)?;
         moment.local()
@@ -54,31 +54,39 @@ fn check_nothing_is_lost(ty: Type, moment: Moment) -> Result<(), Invalid> {
     Ok(())
 }
 
-/// `zone` counts only if the text names no offset.
+/// The zone counts only if the text names no offset.
 #[inline]
-fn instant(moment: Moment, zone: Option<&TimeZone>) -> Result<i64, Invalid> {
+fn instant(moment: Moment, spelling: Spelling) -> Result<i64, Invalid> {
     if let Some(instant) = moment.utc() {
         return Ok(instant);
     }
 
-    let zone = zone
+    let zone = spelling
+        .zone
         .ok_or("names no time zone; set the source's `timezone`, such as UTC or Europe/Berlin")?;
     let local = moment.local();
-    Ok(local - offset_at(local, zone)?)
+    Ok(local - offset_at(local, zone, spelling.fold)?)
 }
 
 /// How many microseconds the zone's clocks are ahead of UTC when they show `local`.
-fn offset_at(local: i64, zone: &TimeZone) -> Result<i64, Invalid> {
+fn offset_at(local: i64, zone: &TimeZone, fold: Option<Fold>) -> Result<i64, Invalid> {
     let civil = EPOCH.checked_add(SignedDuration::from_micros(local));
     let civil = civil.map_err(|_| OUT_OF_RANGE)?;
 
-    match zone.to_ambiguous_timestamp(civil).offset() {
-        AmbiguousOffset::Unambiguous { offset } => Ok(i64::from(offset.seconds()) * SECOND),
-        AmbiguousOffset::Gap { .. } => {
-            Err("does not exist in the source's time zone: the clocks skip it".into())
+    let offset = match (zone.to_ambiguous_timestamp(civil).offset(), fold) {
+        (AmbiguousOffset::Unambiguous { offset }, _) => offset,
+        (AmbiguousOffset::Fold { before, .. }, Some(Fold::Earlier)) => before,
+        (AmbiguousOffset::Fold { after, .. }, Some(Fold::Later)) => after,
+        (AmbiguousOffset::Fold { .. }, None) => {
+            return Err(
+                "comes twice in the source's time zone; deliver it with its offset, or set the \
+                        source's `ambiguous_time`"
+                    .into(),
+            );
         }
-        AmbiguousOffset::Fold { .. } => {
-            Err("comes twice in the source's time zone; deliver it with its offset".into())
+        (AmbiguousOffset::Gap { .. }, _) => {
+            return Err("does not exist in the source's time zone: the clocks skip it".into());
         }
-    }
+    };
+    Ok(i64::from(offset.seconds()) * SECOND)
 }

@@ -3,14 +3,14 @@
 use std::fmt::Display;
 
 use chrono::Datelike;
-use chrono::format::{Item, Parsed, StrftimeItems, parse_and_remainder};
+use chrono::format::{Item, Numeric, Parsed, StrftimeItems, parse_and_remainder};
 
 use super::calendar::{DAY, OUT_OF_RANGE, SECOND, UNIX_DAYS, WrittenDate, time_of_day};
 use super::clock::{NOT_A_TIME, TOO_FINE};
 use super::cursor::Cursor;
 use super::epoch::EpochUnit;
 use super::moment::Moment;
-use crate::value::spelling::Invalid;
+use crate::value::spelling::{Convention, Invalid};
 use crate::value::types::Type;
 
 const SECONDS_PER_DAY: i64 = DAY / SECOND;
@@ -46,6 +46,29 @@ pub fn check_format(format: &str) -> Result<(), String> {
     };
 
     Err(format!("`{format}` is no usable date format; {advice}"))
+}
+
+/// Whether a pattern has the day or the month first. One that starts with the year has neither.
+pub fn convention_of(format: &str) -> Option<Convention> {
+    let first_number = StrftimeItems::new(format).find_map(|item| match item {
+        Item::Numeric(part, _) => Some(part),
+        _ => None,
+    });
+
+    match first_number? {
+        Numeric::Day => Some(Convention::DayFirst),
+        Numeric::Month => Some(Convention::MonthFirst),
+        _ => None,
+    }
+}
+
+pub fn with_day_and_month_swapped(format: &str) -> String {
+    let around_days: Vec<String> = format
+        .split("%d")
+        .map(|part| part.replace("%m", "%d"))
+        .collect();
+
+    around_days.join("%m")
 }
 
 /// Reads what the pattern covers, and returns a cursor at the rest.

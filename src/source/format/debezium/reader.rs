@@ -10,7 +10,6 @@ use super::values::{Cell, Placeholders, decode};
 use crate::error::Result;
 use crate::model::{Column, Debezium};
 use crate::source::format::contract::{Chunk, Consumer};
-use crate::source::format::json_lines::filled_lines;
 use crate::source::format::raw_row::{CellBuffer, CellKind, RawRow};
 use crate::source::format::text::{Lines, Text, whole_lines_length};
 use crate::source::header::{Header, WantedColumns, normalize};
@@ -63,7 +62,9 @@ pub fn read(
 
 /// The columns of the first event that the model leaves out, so that the load can say so.
 fn unwanted_columns(lines: &Lines, wanted: &WantedColumns) -> Vec<String> {
-    let mut events = filled_lines(lines).filter_map(|(_, line)| Event::read(line).ok()?);
+    let mut events = lines
+        .filled()
+        .filter_map(|(_, line)| Event::read(line).ok()?);
     let Some(event) = events.find(|event| !event.row.is_empty()) else {
         return Vec::new();
     };
@@ -203,7 +204,7 @@ impl Chunk for Events {
         let mut cells = CellBuffer::default();
         let mut form = Form::default();
 
-        for (number, line) in filled_lines(&self.lines) {
+        for (number, line) in self.lines.filled() {
             let Some(event) = Event::read(line).transpose() else {
                 continue;
             };

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::envelope::Schema;
 use crate::model::Column;
-use crate::source::format::json_lines::LONE_SURROGATE;
+use crate::source::format::json::LONE_SURROGATE;
 use crate::source::format::raw_row::CellKind;
 use crate::value::time::{EpochUnit, is_count};
 use crate::value::{Invalid, Spelling, Type};

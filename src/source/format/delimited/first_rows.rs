@@ -3,9 +3,11 @@
 use super::rows::Layout;
 use super::tokenizer::{Tokenizer, is_blank};
 use crate::error::Result;
+use crate::model::Quoting;
 use crate::source::format::text::{Text, split_line};
 use crate::source::header::{
-    Candidate, FirstRow, Header, SEARCHED_ROWS, WantedColumns, header_at, likeliest_header,
+    Candidate, FirstRow, Header, SEARCHED_ROWS, WantedColumns, header_at, header_by_position,
+    likeliest_header,
 };
 
 const USUAL_DELIMITER: u8 = b',';
@@ -44,7 +46,7 @@ impl FirstRows {
     /// A row is read from the start of each line, even inside quotes. So a stray quote in a title
     /// spoils only that title.
     fn split_at(text: &Text, wanted: &WantedColumns, delimiter: u8) -> FirstRows {
-        let mut tokenizer = Tokenizer::new(delimiter);
+        let mut tokenizer = Tokenizer::new(delimiter, wanted.dialect.quoting);
         let mut rows = Vec::new();
         let mut row_ends = Vec::new();
 
@@ -77,15 +79,38 @@ impl FirstRows {
 
     /// How well the delimiter fits: a measure, and one to break a tie. Greater is better.
     fn fit(&self, wanted: &WantedColumns) -> (usize, usize) {
+        if wanted.dialect.lacks_header {
+            let width = if wanted.is_anything() {
+                self.usual_width()
+            } else {
+                wanted.names_in_order().len()
+            };
+            return (self.rows_of_width(width), width);
+        }
+
         let width = self.header_width();
         if !wanted.is_anything() {
             return (self.header.score, width);
         }
 
         // With no names to look for, the right delimiter shows by rows of equal width.
-        let is_as_wide = |row: &&FirstRow| width > 1 && row.cells.len() == width;
-        let equal_rows = self.rows.iter().filter(is_as_wide).count();
-        (equal_rows, self.header.score)
+        (self.rows_of_width(width), self.header.score)
+    }
+
+    /// One field is no sign of a delimiter.
+    fn rows_of_width(&self, width: usize) -> usize {
+        self.rows
+            .iter()
+            .filter(|row| width > 1 && row.cells.len() == width)
+            .count()
+    }
+
+    fn usual_width(&self) -> usize {
+        let widths = self.rows.iter().map(|row| row.cells.len());
+
+        widths
+            .max_by_key(|&width| self.rows_of_width(width))
+            .unwrap_or(1)
     }
 
     /// It counts the nameless fields at the header's end too.
@@ -97,24 +122,34 @@ impl FirstRows {
     }
 
     pub fn header(&self, wanted: &WantedColumns) -> Result<Header> {
-        let mut header = header_at(wanted, &self.rows, self.header.row, self.first_line)?;
+        let mut header = if wanted.dialect.lacks_header {
+            header_by_position(wanted, self.usual_width())
+        } else {
+            header_at(wanted, &self.rows, self.header.row, self.first_line)?
+        };
+        header.setting.delimiter = Some(self.delimiter);
 
         // Where commas part the fields, they are not the decimal mark.
-        header.point_is_decimal = self.delimiter == b',';
+        header.point_is_decimal =
+            self.delimiter == b',' || wanted.dialect.quoting == Quoting::Backslashes;
         Ok(header)
     }
 
     /// Where the data starts in the text.
-    pub fn header_end(&self) -> usize {
+    pub fn header_end(&self, wanted: &WantedColumns) -> usize {
         match self.row_ends.get(self.header.row) {
-            Some(&end) => end,
-            None => 0,
+            Some(&end) if !wanted.dialect.lacks_header => end,
+            _ => 0,
         }
     }
 
-    pub fn layout(&self, header: &Header) -> Layout {
+    pub fn layout(&self, wanted: &WantedColumns, header: &Header) -> Layout {
         let named_fields = header.names.len();
-        let header_width = self.header_width();
+        let header_width = if wanted.dialect.lacks_header {
+            named_fields
+        } else {
+            self.header_width()
+        };
 
         // Rows may end in a delimiter where the header does not, or the other way round. That is a
         // habit of the file only if most rows do it. Otherwise a value has slipped.
@@ -124,6 +159,7 @@ impl FirstRows {
 
         Layout {
             delimiter: self.delimiter,
+            quoting: wanted.dialect.quoting,
             named_fields,
             width: usual_width.unwrap_or(header_width),
         }

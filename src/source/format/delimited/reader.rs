@@ -18,7 +18,7 @@ pub fn read(
     wanted: &WantedColumns,
     consumer: &mut dyn Consumer,
 ) -> Result<()> {
-    if text.is_at_end() && text.ahead().trim_start().is_empty() {
+    if !wanted.dialect.lacks_header && text.is_at_end() && text.ahead().trim_start().is_empty() {
         return Err(Error::unreadable(
             "the file is empty, with not even a header; have it delivered again",
         ));
@@ -29,12 +29,14 @@ pub fn read(
     let first_rows = FirstRows::split(&text, wanted, wanted.dialect.delimiter.or(announced));
 
     let header = first_rows.header(wanted)?;
-    let layout = first_rows.layout(&header);
-    let header_lines = text.take(first_rows.header_end());
+    let layout = first_rows.layout(wanted, &header);
+    let header_lines = text.take(first_rows.header_end(wanted));
     check_last_line_end(file, &header_lines)?;
     consumer.header(header)?;
 
-    while let Some(lines) = text.next_rows(|text| whole_rows_length(text, layout.delimiter))? {
+    while let Some(lines) =
+        text.next_rows(|text| whole_rows_length(text, layout.delimiter, layout.quoting))?
+    {
         check_last_line_end(file, &lines)?;
         consumer.chunk(Box::new(DelimitedRows { lines, layout }))?;
     }
@@ -68,7 +70,7 @@ fn take_announced_delimiter(text: &mut Text) -> Option<u8> {
 }
 
 /// The writer of a pipe may die inside a row's last field. Only the missing line end shows that.
-fn check_last_line_end(file: &InputFile, lines: &Lines) -> Result<()> {
+pub fn check_last_line_end(file: &InputFile, lines: &Lines) -> Result<()> {
     let text = lines.text.trim_end_matches(DOS_END_OF_FILE);
     if !file.is_piped || text.is_empty() || text.ends_with(['\n', '\r']) {
         return Ok(());

@@ -1,5 +1,6 @@
 //! Splitting a delimited row into its fields.
 
+use crate::model::Quoting;
 use crate::source::format::raw_row::{CellBuffer, CellKind, CellSpan, RawRow};
 use crate::source::format::text::{skip_line_end, whole_lines_length};
 use crate::value::limits::MOST_FIELDS;
@@ -17,6 +18,7 @@ const TOO_MANY_FIELDS: &str = "has more than the limit of 100,000 fields; remove
 
 pub struct Tokenizer {
     delimiter: u8,
+    has_quotes: bool,
     /// The fields of a row with no quotes, which are read where they stand.
     spans: Vec<CellSpan>,
     /// The fields of a row with quotes, which are copied without them.
@@ -24,9 +26,10 @@ pub struct Tokenizer {
 }
 
 impl Tokenizer {
-    pub fn new(delimiter: u8) -> Tokenizer {
+    pub fn new(delimiter: u8, quoting: Quoting) -> Tokenizer {
         Tokenizer {
             delimiter,
+            has_quotes: has_quotes(quoting),
             spans: Vec::new(),
             cells: CellBuffer::default(),
         }
@@ -70,7 +73,7 @@ impl Tokenizer {
             while special != 0 {
                 let position = block_number * BLOCK_BYTES + special.trailing_zeros() as usize;
                 match text[position] {
-                    b'"' => return None,
+                    b'"' if self.has_quotes => return None,
                     b'\n' | b'\r' => {
                         self.spans.push(unquoted_span(field_start, position));
                         return Some(position);
@@ -137,7 +140,9 @@ impl Tokenizer {
     /// Spaces may stand before the quote, unless they are the delimiter.
     #[inline]
     fn strip_opening_quote<'t>(&self, field: &'t str) -> Option<&'t str> {
-        if self.delimiter == b' ' {
+        if !self.has_quotes {
+            None
+        } else if self.delimiter == b' ' {
             field.strip_prefix('"')
         } else {
             field.trim_start_matches(' ').strip_prefix('"')
@@ -221,7 +226,11 @@ fn closing_quote(inside: &[u8]) -> Option<usize> {
 }
 
 /// How many bytes of a text are whole rows: up to its last line end outside of quotes.
-pub fn whole_rows_length(text: &str, delimiter: u8) -> usize {
+pub fn whole_rows_length(text: &str, delimiter: u8, quoting: Quoting) -> usize {
+    if !has_quotes(quoting) {
+        return whole_lines_length(text);
+    }
+
     let bytes = text.as_bytes();
     let mut whole_length = 0;
     let mut from = 0;
@@ -250,6 +259,10 @@ pub fn whole_rows_length(text: &str, delimiter: u8) -> usize {
     }
 }
 
+fn has_quotes(quoting: Quoting) -> bool {
+    matches!(quoting, Quoting::Usual | Quoting::Trusted)
+}
+
 fn ends_at_field_start(text: &[u8], delimiter: u8) -> bool {
     let is_padding = |byte: u8| byte == b' ' && byte != delimiter;
 
@@ -264,4 +277,71 @@ pub fn is_blank(field: &str) -> bool {
     field
         .chars()
         .all(|character| character.is_whitespace() || character == DOS_END_OF_FILE)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    /// It cuts the text into chunks as a reader does, first at `cut`. Blank lines are no rows.
+    fn own_rows(text: &str, delimiter: u8, cut: usize) -> Vec<Vec<String>> {
+        let start = &text[..text.floor_char_boundary(cut)];
+        let (first, second) = text.split_at(whole_rows_length(start, delimiter, Quoting::Usual));
+
+        let mut tokenizer = Tokenizer::new(delimiter, Quoting::Usual);
+        let mut rows = Vec::new();
+        for mut unread in [first, second] {
+            while !unread.is_empty() {
+                let (raw, rest) = tokenizer.row(unread, 1).unwrap();
+                assert_eq!(raw.flaw, None);
+                if raw.original != Some("") {
+                    rows.push(raw.texts().map(String::from).collect());
+                }
+                unread = rest;
+            }
+        }
+        rows
+    }
+
+    fn rows_by_csv_crate(text: &str, delimiter: u8) -> Vec<Vec<String>> {
+        let mut reader = csv::ReaderBuilder::new()
+            .delimiter(delimiter)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(text.as_bytes());
+
+        reader
+            .records()
+            .map(|record| record.unwrap().iter().map(String::from).collect())
+            .collect()
+    }
+
+    /// The two differ on purpose in spaces before an opening quote, and in text after a closing one.
+    fn field() -> impl Strategy<Value = String> {
+        let quoted =
+            "[a-cé ,;\t\r\n\"]{0,40}".prop_map(|text| format!("\"{}\"", text.replace('"', "\"\"")));
+
+        prop_oneof![3 => "([a-cé][a-cé \"]{0,70})?", 1 => quoted]
+    }
+
+    proptest! {
+        #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn it_finds_the_same_fields_as_the_csv_crate(
+            rows in prop::collection::vec((prop::collection::vec(field(), 1..6), "\n|\r\n|\r"), 1..6),
+            delimiter in "[,;\t]",
+            has_last_line_end: bool,
+            cut in 0..600usize,
+        ) {
+            let text: String = rows.iter().map(|(fields, end)| fields.join(&delimiter) + end).collect();
+            let text = if has_last_line_end { &text } else { text.trim_end_matches(['\n', '\r']) };
+            let delimiter = delimiter.as_bytes()[0];
+
+            prop_assert_eq!(own_rows(text, delimiter, cut), rows_by_csv_crate(text, delimiter));
+        }
+    }
 }

@@ -26,10 +26,7 @@ pub fn interpret<'a>(value: &'a DataRef) -> Option<(CellKind, Cow<'a, str>)> {
             Some(text) => (CellKind::Value, text.into()),
             None => (CellKind::Broken, NOT_A_DATE.into()),
         },
-        DataRef::Error(error) => {
-            let why = format!("is the error {error}; correct the cell");
-            (CellKind::Broken, why.into())
-        }
+        DataRef::Error(error) => (CellKind::SpreadsheetError, error.to_string().into()),
     };
 
     Some(cell)

@@ -4,6 +4,8 @@
 mod cell;
 mod package;
 mod reader;
+mod whole;
 mod workbook;
+mod xlsx;
 
 pub use reader::{FORMAT, OLD_FORMAT};

@@ -28,6 +28,10 @@ impl Package {
         Ok(Package { archive })
     }
 
+    pub fn has(&self, part: &str) -> bool {
+        self.index_of(part).is_ok()
+    }
+
     /// Sheets are streamed, but calamine reads each of the other parts into memory at once.
     pub fn check_size(&mut self, memory: usize) -> Result<()> {
         let allowed = memory.max(ALWAYS_ALLOWED_BYTES) as u64;
@@ -35,7 +39,9 @@ impl Package {
         for index in 0..self.archive.len() {
             let part = self.archive.by_index_raw(index).map_err(damaged_file)?;
             let name = part.name_raw();
-            let is_read_whole = name.ends_with(b".xml") && !name.starts_with(b"xl/worksheets/");
+            let is_streamed = name.starts_with(b"xl/worksheets/") && name.ends_with(b".xml");
+            let is_read_whole =
+                (name.ends_with(b".xml") || name.ends_with(b".bin")) && !is_streamed;
 
             if is_read_whole && part.size() > allowed {
                 return Err(Error::unreadable(format!(

@@ -9,25 +9,28 @@ use crate::error::{Error, Result, list, suggest};
 use crate::source::format::block::Block;
 use crate::source::format::contract::{Consumer, Format};
 use crate::source::header::{
-    Candidate, FirstRow, Header, SEARCHED_ROWS, WantedColumns, header_at, likeliest_header,
+    Candidate, FirstRow, Header, SEARCHED_ROWS, WantedColumns, header_at, header_by_position,
+    likeliest_header,
 };
-use crate::source::input_file::InputFile;
+
 use crate::value::limits::LONGEST_ROW;
 
 /// A workbook is a zip file.
 pub const FORMAT: Format = Format::Binary {
     magic: b"PK\x03\x04",
-    read,
+    read: |file, wanted, consumer| {
+        read(
+            Workbook::open_zipped(file, wanted.memory)?,
+            wanted,
+            consumer,
+        )
+    },
 };
 
-/// Microsoft's compound file is only recognized, and refused.
+/// An `.xls` workbook is one of Microsoft's compound files.
 pub const OLD_FORMAT: Format = Format::Binary {
     magic: b"\xD0\xCF\x11\xE0",
-    read: |_, _, _| {
-        Err(Error::unreadable(
-            "this is an old .xls workbook, or one with a password; save it as .xlsx without one",
-        ))
-    },
+    read: |file, wanted, consumer| read(Workbook::open_old(file)?, wanted, consumer),
 };
 
 /// A sheet whose first rows have been searched for the header.
@@ -37,11 +40,14 @@ struct SearchedSheet<'a> {
     header: Candidate,
 }
 
-fn read(file: &InputFile, wanted: &WantedColumns, consumer: &mut dyn Consumer) -> Result<()> {
-    let mut workbook = Workbook::open(file, wanted.memory)?;
+fn read(mut workbook: Workbook, wanted: &WantedColumns, consumer: &mut dyn Consumer) -> Result<()> {
     let sheets = workbook.sheets();
 
-    let (sheet, header) = choose_sheet(&mut workbook, &sheets, wanted)?;
+    let (sheet, mut header) = choose_sheet(&mut workbook, &sheets, wanted)?;
+    let other_sheets = sheets.iter().filter(|own| own.name != sheet);
+    header.setting.other_sheets = other_sheets.map(|own| own.name.clone()).collect();
+    header.setting.sheet = Some(sheet.into());
+
     let header_line = header.line;
     consumer
         .header(header)
@@ -75,13 +81,28 @@ fn choose_sheet<'a>(
         });
     }
 
-    let best_score = searched.iter().map(|sheet| sheet.header.score).max();
-    searched.retain(|sheet| Some(sheet.header.score) == best_score);
+    // With no header to go by, any sheet that has rows may be meant.
+    let lacks_header = wanted.dialect.lacks_header;
+    let score = |sheet: &SearchedSheet| {
+        if lacks_header {
+            usize::from(!sheet.rows.is_empty())
+        } else {
+            sheet.header.score
+        }
+    };
+
+    let best_score = searched.iter().map(score).max();
+    searched.retain(|sheet| Some(score(sheet)) == best_score);
     let Some(best) = searched.first() else {
         return Err(no_such_sheet(named.unwrap_or(""), sheets));
     };
 
-    let header = header_at(wanted, &best.rows, best.header.row, 1)?;
+    let header = if lacks_header {
+        let widths = best.rows.iter().map(|row| row.cells.len());
+        header_by_position(wanted, widths.max().unwrap_or(0))
+    } else {
+        header_at(wanted, &best.rows, best.header.row, 1)?
+    };
     if searched.len() > 1 && wanted.locate(&header).is_ok() {
         return Err(Error::unreadable(format!(
             "the sheets {} all have the columns; name one by `sheet`, or list each under `inputs`",

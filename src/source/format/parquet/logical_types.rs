@@ -5,7 +5,7 @@
 //! type that has its like.
 
 use num_bigint::BigInt;
-use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type as Physical};
 use parquet::data_type::Int96;
 use parquet::schema::types::ColumnDescriptor;
 
@@ -13,9 +13,9 @@ use crate::source::format::raw_row::CellKind;
 use crate::value::Type;
 use crate::value::time::{self, DAY, UNIX_DAYS};
 
-const NANOS_PER_MICRO: i128 = 1000;
-const NANOS_PER_MILLI: i128 = 1000 * NANOS_PER_MICRO;
-const NANOS_PER_DAY: i128 = DAY as i128 * NANOS_PER_MICRO;
+pub const NANOS_PER_MICRO: i128 = 1000;
+pub const NANOS_PER_MILLI: i128 = 1000 * NANOS_PER_MICRO;
+pub const NANOS_PER_DAY: i128 = DAY as i128 * NANOS_PER_MICRO;
 const JULIAN_DAY_OF_1970: i128 = 2_440_588;
 
 pub struct Cell {
@@ -35,7 +35,7 @@ impl Cell {
         Cell::new(CellKind::Value, value.to_string())
     }
 
-    fn broken(why: impl Into<String>) -> Cell {
+    pub fn broken(why: impl Into<String>) -> Cell {
         Cell::new(CellKind::Broken, why)
     }
 }
@@ -114,15 +114,8 @@ pub fn from_int96(timestamp: Int96) -> Cell {
 }
 
 /// From nanoseconds since 1970, or for a time of day since midnight.
-fn moment(ty: Type, nanos: i128) -> Cell {
-    if nanos % NANOS_PER_MICRO != 0 {
-        return Cell::broken(
-            "is finer than the microsecond that PostgreSQL keeps, and nothing is rounded; deliver \
-             it in microseconds, or as text",
-        );
-    }
-
-    let mut micros = nanos / NANOS_PER_MICRO;
+pub fn moment(ty: Type, nanos: i128) -> Cell {
+    let mut micros = nanos.div_euclid(NANOS_PER_MICRO);
     if ty != Type::Time {
         micros -= i128::from(UNIX_DAYS * DAY);
     }
@@ -132,16 +125,33 @@ fn moment(ty: Type, nanos: i128) -> Cell {
 
     let mut text = String::new();
     match time::write(ty, micros, &mut text) {
-        Ok(()) => Cell::new(CellKind::Value, text),
+        Ok(()) if nanos % NANOS_PER_MICRO == 0 => Cell::value(text),
+        Ok(()) => Cell::value(with_nanoseconds(&text, nanos)),
         Err(why) => Cell::broken(why),
     }
 }
 
-/// Puts the decimal point into an integer, as far from its end as the column's scale says.
+/// Whether those may be cut is for the column to say.
+fn with_nanoseconds(time: &str, nanos: i128) -> String {
+    let zone = if time.ends_with('Z') { "Z" } else { "" };
+    let time = time.trim_end_matches('Z');
+    let (seconds, _) = time.split_once('.').unwrap_or((time, ""));
+
+    format!(
+        "{seconds}.{:09}{zone}",
+        nanos.rem_euclid(1000 * NANOS_PER_MILLI)
+    )
+}
+
 fn decimal(column: &ColumnDescriptor, unscaled: &str) -> Cell {
-    let scale = column.type_scale().clamp(0, i16::MAX.into()) as usize;
+    Cell::value(with_scale(unscaled, column.type_scale()))
+}
+
+/// Puts the decimal point into an integer, as far from its end as the scale says.
+pub fn with_scale(unscaled: &str, scale: i32) -> String {
+    let scale = scale.clamp(0, i16::MAX.into()) as usize;
     if scale == 0 {
-        return Cell::value(unscaled);
+        return unscaled.into();
     }
 
     let (sign, digits) = match unscaled.strip_prefix('-') {
@@ -151,7 +161,7 @@ fn decimal(column: &ColumnDescriptor, unscaled: &str) -> Cell {
     let digits = format!("{digits:0>width$}", width = scale + 1);
     let (whole, fraction) = digits.split_at(digits.len() - scale);
 
-    Cell::new(CellKind::Value, [sign, whole, ".", fraction].concat())
+    [sign, whole, ".", fraction].concat()
 }
 
 pub fn from_bytes(column: &ColumnDescriptor, bytes: &[u8]) -> Cell {
@@ -163,12 +173,51 @@ pub fn from_bytes(column: &ColumnDescriptor, bytes: &[u8]) -> Cell {
             Ok(uuid) => Cell::value(uuid),
             Err(_) => Cell::value(hex::encode(bytes)),
         },
+        (Some(LogicalType::Float16), _) if bytes.len() == 2 => {
+            Cell::value(f64::from(half::f16::from_le_bytes([bytes[0], bytes[1]])))
+        }
         (_, ConvertedType::UTF8 | ConvertedType::ENUM) => from_utf8(CellKind::Text, bytes),
         (_, ConvertedType::JSON) => from_utf8(CellKind::Value, bytes),
         (None, ConvertedType::NONE) => {
             Cell::new(CellKind::Bytes, format!("\\x{}", hex::encode(bytes)))
         }
         _ => Cell::broken("is of a Parquet type that no column type holds; deliver it as text"),
+    }
+}
+
+/// The column type that holds all values of a flat column.
+pub fn column_type(column: &ColumnDescriptor) -> Type {
+    use ConvertedType as Converted;
+
+    match (
+        column.logical_type_ref(),
+        column.converted_type(),
+        column.physical_type(),
+    ) {
+        (Some(LogicalType::Timestamp(own)), ..) if !own.is_adjusted_to_u_t_c => Type::Timestamp,
+        (Some(LogicalType::Timestamp(_)), ..)
+        | (_, Converted::TIMESTAMP_MILLIS | Converted::TIMESTAMP_MICROS, _)
+        | (.., Physical::INT96) => Type::Timestamptz,
+        (Some(LogicalType::Time(_)), ..)
+        | (_, Converted::TIME_MILLIS | Converted::TIME_MICROS, _) => Type::Time,
+        (Some(LogicalType::Uuid), ..) => Type::Uuid,
+        (Some(LogicalType::Float16), ..) | (.., Physical::FLOAT | Physical::DOUBLE) => Type::Double,
+        (_, Converted::DATE, _) => Type::Date,
+        (_, Converted::DECIMAL, _) => {
+            let exact = format!(
+                "numeric({},{})",
+                column.type_precision(),
+                column.type_scale()
+            );
+            exact.parse().unwrap_or(Type::Numeric(None))
+        }
+        (_, Converted::UINT_64, _) => Type::Numeric(None),
+        (_, Converted::UINT_32, _) | (.., Physical::INT64) => Type::Bigint,
+        (_, Converted::JSON, _) => Type::Jsonb,
+        (_, Converted::UTF8 | Converted::ENUM, _) => Type::Text,
+        (.., Physical::INT32) => Type::Integer,
+        (.., Physical::BOOLEAN) => Type::Boolean,
+        (.., Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY) => Type::Bytea,
     }
 }
 

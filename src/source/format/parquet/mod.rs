@@ -4,6 +4,7 @@
 
 mod column;
 mod logical_types;
+mod nested;
 mod reader;
 
 pub use reader::FORMAT;

@@ -6,17 +6,21 @@ use parquet::errors::Result as ParquetResult;
 use parquet::file::reader::{
     ChunkReader, FileReader as _, Length, RowGroupReader, SerializedFileReader,
 };
+use parquet::record::Row;
 use parquet::schema::types::SchemaDescriptor;
 
 use super::column::{FlatColumn, Value};
+use super::logical_types::column_type;
+use super::nested;
 use crate::error::Result;
 use crate::source::file_reader::FileReader;
 use crate::source::format::block::Block;
 use crate::source::format::contract::{Consumer, Format};
 use crate::source::format::damage::damaged_file;
-use crate::source::format::raw_row::{CellBuffer, CellKind};
+use crate::source::format::raw_row::CellBuffer;
 use crate::source::header::{Header, WantedColumns};
 use crate::source::input_file::InputFile;
+use crate::value::Type;
 
 pub const FORMAT: Format = Format::Binary {
     magic: b"PAR1",
@@ -25,8 +29,6 @@ pub const FORMAT: Format = Format::Binary {
 
 const ROWS_AT_A_TIME: usize = 256;
 
-const NESTED: &str = "is a list, map or struct; deliver it flat, or as JSON text";
-
 fn read(file: &InputFile, wanted: &WantedColumns, consumer: &mut dyn Consumer) -> Result<()> {
     let parquet = SerializedFileReader::new(file.reader()?).map_err(damaged_file)?;
     let schema = parquet.metadata().file_metadata().schema_descr();
@@ -34,18 +36,26 @@ fn read(file: &InputFile, wanted: &WantedColumns, consumer: &mut dyn Consumer) -
     let fields = schema.root_schema().get_fields();
     let names: Vec<String> = fields.iter().map(|field| field.name().into()).collect();
     let mut assembler = RowAssembler::new(schema, |cell| wanted.wants(&names[cell]));
-    consumer.header(Header::of_machine_format(names))?;
+
+    let mut types = vec![Type::Jsonb; names.len()];
+    for column in &assembler.flat_columns {
+        types[column.cell] = column_type(&column.descriptor);
+    }
+    consumer.header(Header {
+        types,
+        ..Header::of_machine_format(names)
+    })?;
 
     for index in 0..parquet.num_row_groups() {
         let group = parquet.get_row_group(index).map_err(damaged_file)?;
-        assembler.read_group(&*group, consumer)?;
+        assembler.read_group(&*group, schema, consumer)?;
     }
     assembler.block.flush(consumer)
 }
 
 struct RowAssembler {
     flat_columns: Vec<FlatColumn>,
-    /// The cells of the wanted columns that no column type can hold.
+    /// The cells of the wanted lists, maps and structs.
     nested_cells: Vec<usize>,
     row: CellBuffer,
     rows_read: u64,
@@ -72,7 +82,7 @@ impl RowAssembler {
                     cell,
                     descriptor,
                 });
-            } else {
+            } else if !nested_cells.contains(&cell) {
                 nested_cells.push(cell);
             }
         }
@@ -89,11 +99,17 @@ impl RowAssembler {
     fn read_group(
         &mut self,
         group: &dyn RowGroupReader,
+        schema: &SchemaDescriptor,
         consumer: &mut dyn Consumer,
     ) -> Result<()> {
         let mut readers = Vec::new();
         for column in &self.flat_columns {
             readers.push(group.get_column_reader(column.leaf).map_err(damaged_file)?);
+        }
+
+        let mut nested_rows = None;
+        if !self.nested_cells.is_empty() {
+            nested_rows = Some(nested::rows(group, schema, &self.nested_cells)?);
         }
 
         let mut rows_left = usize::try_from(group.metadata().num_rows()).map_err(damaged_file)?;
@@ -107,12 +123,15 @@ impl RowAssembler {
             }
 
             for position in 0..rows {
-                self.add_row(
-                    values
-                        .iter_mut()
-                        .map(|of_column| of_column[position].take()),
-                    consumer,
-                )?;
+                let flat = values
+                    .iter_mut()
+                    .map(|of_column| of_column[position].take());
+                let nested = nested_rows
+                    .as_mut()
+                    .and_then(Iterator::next)
+                    .transpose()
+                    .map_err(damaged_file)?;
+                self.add_row(flat, nested, consumer)?;
             }
         }
         Ok(())
@@ -122,6 +141,7 @@ impl RowAssembler {
     fn add_row(
         &mut self,
         values: impl Iterator<Item = Option<Value>>,
+        nested: Option<Row>,
         consumer: &mut dyn Consumer,
     ) -> Result<()> {
         self.rows_read += 1;
@@ -134,8 +154,15 @@ impl RowAssembler {
                     .set_shared(column.cell, cell.kind, &cell.text, self.rows_read)?;
             }
         }
-        for &cell in &self.nested_cells {
-            self.row.set(cell, CellKind::Broken, NESTED);
+        for (&position, (_, field)) in self
+            .nested_cells
+            .iter()
+            .zip(nested.iter().flat_map(Row::get_column_iter))
+        {
+            if let Some(cell) = nested::cell(field) {
+                self.row
+                    .set_shared(position, cell.kind, &cell.text, self.rows_read)?;
+            }
         }
 
         self.block.add(self.row.row(self.rows_read), consumer)

@@ -1,0 +1,271 @@
+//! A source for some sample files: all that they showed, written down so that tomorrow's file loads.
+
+use super::names::free_name;
+use super::settings::Settings;
+use super::text::{DraftColumn, yaml_list, yaml_text};
+use crate::error::list;
+use crate::model::Ident;
+use crate::source::sample::{Column, Meaning, NoDataRule, Sample};
+use crate::value::{Convention, Type};
+
+pub struct FileSource {
+    pub name: String,
+    /// Its lines above the columns.
+    pub settings: Vec<String>,
+    pub columns: Vec<DraftColumn>,
+    /// One for each column.
+    pub meanings: Vec<Meaning>,
+    /// The names of the identifiers that are unique in the samples, the likeliest key first.
+    pub keys: Vec<Vec<String>>,
+    pub notes: Vec<String>,
+}
+
+/// The model's name for each column of a sample. A column that is left out has none.
+struct ColumnNames(Vec<Option<String>>);
+
+impl FileSource {
+    /// `files` is the pattern of its files' paths.
+    pub fn new(name: String, files: &str, sample: &Sample, settings: &Settings) -> FileSource {
+        let names = ColumnNames::of(sample, settings.lacks_header);
+        let keys = sample.keys().into_iter().filter_map(|key| names.all(&key));
+
+        let mut source = FileSource {
+            name,
+            settings: vec![
+                format!("files: {}", yaml_text(files)),
+                "# snapshot: a file is all that exists, and what it lacks is gone. If it has only changes, write delta.".into(),
+                "delivery: snapshot".into(),
+            ],
+            columns: Vec::new(),
+            meanings: Vec::new(),
+            keys: keys.collect(),
+            notes: Vec::new(),
+        };
+        source.add_layout(sample, settings);
+        source.add_no_data(&sample.no_data, &names);
+        source.add_columns(sample, &names, settings.lacks_header);
+        source
+    }
+
+    /// It goes into the model as a comment, and to the user.
+    fn remark(&mut self, text: String) {
+        self.settings.push(format!("# {text}"));
+        self.notes.push(format!("{}: {text}", self.name));
+    }
+
+    fn add_layout(&mut self, sample: &Sample, settings: &Settings) {
+        let found = &sample.setting;
+
+        if found.delimiter.is_some() {
+            self.settings.extend(settings.lines());
+        } else if let Some(encoding) = &settings.encoding {
+            self.settings
+                .push(format!("encoding: {}", yaml_text(encoding)));
+        }
+        if sample.is_postgres_text {
+            self.settings.push("format: postgres_text".into());
+        }
+        if settings.lacks_header {
+            self.settings
+                .push("header: false  # name the columns as you like, and keep their order".into());
+        }
+        if let Some(records) = found.records.as_ref().filter(|own| !own.is_empty()) {
+            self.settings
+                .push(format!("records: {}", yaml_text(records)));
+        }
+
+        // A workbook's only sheet is often named after its day.
+        match &found.sheet {
+            Some(sheet) if found.other_sheets.is_empty() => {
+                self.remark(format!("it reads the only sheet, {}", yaml_text(sheet)))
+            }
+            Some(sheet) => {
+                let left = list(found.other_sheets.iter().map(|own| yaml_text(own)));
+                self.remark(format!(
+                    "it reads the sheet {}, and leaves {left}; --sheet takes another",
+                    yaml_text(sheet)
+                ));
+                self.settings.push(format!("sheet: {}", yaml_text(sheet)));
+            }
+            None => {}
+        }
+    }
+
+    fn add_no_data(&mut self, rules: &[NoDataRule], names: &ColumnNames) {
+        let mut skips = Vec::new();
+        let mut trailer = None;
+
+        for rule in rules {
+            let Some(column) = &names.0[rule.cell] else {
+                continue;
+            };
+            self.remark(format!(
+                "{}, so such a row is no data; if it is, remove its setting",
+                rule.reason
+            ));
+
+            let test = rule.pattern.as_ref().map_or("empty: true".into(), |own| {
+                format!("matches: {}", yaml_text(own))
+            });
+            let sums: Vec<&String> = rule
+                .sums
+                .iter()
+                .filter_map(|&cell| names.0[cell].as_ref())
+                .collect();
+            if sums.is_empty() || trailer.is_some() {
+                skips.push(format!("{{ column: {column}, {test} }}"));
+            } else {
+                trailer = Some(format!(
+                    "totals: {{ column: {column}, {test}, sums: {} }}",
+                    yaml_list(sums)
+                ));
+            }
+        }
+
+        self.settings.extend(trailer);
+        if !skips.is_empty() {
+            self.settings.push(format!("skip: {}", yaml_list(skips)));
+        }
+    }
+
+    fn add_columns(&mut self, sample: &Sample, names: &ColumnNames, lacks_header: bool) {
+        let date_format = sample.columns.iter().find_map(date_format);
+        if let Some(format) = &date_format {
+            self.settings
+                .push(format!("date_format: {}", yaml_text(format)));
+        }
+        if let Some(mark) = decimal_mark(sample) {
+            self.settings.push(format!("decimal: \"{mark}\""));
+        }
+
+        for ((column, name), number) in sample.columns.iter().zip(&names.0).zip(1..) {
+            let Some(name) = name else {
+                if column.filled > 0 {
+                    self.remark(left_out(column, number));
+                }
+                continue;
+            };
+
+            let mut settings = spelling_settings(column, date_format.as_deref());
+            if !lacks_header && !is_found_by_name(sample, column, name) {
+                settings.insert(0, format!("header: {}", yaml_text(column.header.trim())));
+            }
+
+            self.meanings.push(column.meaning());
+            self.columns.push(DraftColumn {
+                name: name.clone(),
+                ty: column.ty(),
+                settings,
+                remark: doubt(column),
+            });
+        }
+    }
+}
+
+fn left_out(column: &Column, number: usize) -> String {
+    let why = if column.is_broken {
+        "a cell of it has no value that can be read"
+    } else {
+        "it has no header of its own"
+    };
+
+    format!(
+        "column {number} ({}) is left out, since {why}",
+        yaml_text(column.header.trim())
+    )
+}
+
+fn date_format(column: &Column) -> Option<String> {
+    let separator = column.date_separator;
+
+    match column.convention()? {
+        _ if !column.ty().has_date() => None,
+        Convention::MonthFirst => Some(format!("%m{separator}%d{separator}%Y")),
+        _ => Some(format!("%d{separator}%m{separator}%Y")),
+    }
+}
+
+/// Where the columns differ, each load goes by its column's own values and earlier loads.
+fn decimal_mark(sample: &Sample) -> Option<char> {
+    let numbers = sample.columns.iter().filter(|own| own.ty().is_number());
+    let mut conventions = numbers.filter_map(Column::convention);
+
+    let first = conventions.next()?;
+    let mark = if first == Convention::DecimalComma {
+        ','
+    } else {
+        '.'
+    };
+    conventions.all(|own| own == first).then_some(mark)
+}
+
+fn spelling_settings(column: &Column, format_of_source: Option<&str>) -> Vec<String> {
+    let mut settings = Vec::new();
+
+    if let Some(format) = date_format(column).filter(|own| Some(own.as_str()) != format_of_source) {
+        settings.push(format!("format: {}", yaml_text(&format)));
+    }
+    if let Some(currency) = column.currencies.first()
+        && column.ty().is_number()
+    {
+        settings.push(format!("currency: {}", yaml_text(currency)));
+    }
+    if !column.null_values().is_empty() {
+        settings.push(format!(
+            "null_values: {}",
+            yaml_list(column.null_values().iter().map(|own| yaml_text(own)))
+        ));
+    }
+
+    settings
+}
+
+fn doubt(column: &Column) -> Option<String> {
+    let doubt = if column.is_unsettled() {
+        "dates or amounts with two readings: give a type, and the source's `date_format` or `decimal`"
+    } else if column.filled == 0 {
+        "empty in the sample: give its type"
+    } else if column.ty() == Type::Text && column.is_named_as_time() {
+        "if these are dates, give the type and a `format`, such as \"%d-%b-%y\""
+    } else {
+        return None;
+    };
+
+    Some(doubt.into())
+}
+
+/// The model may leave the header out only if the name finds this column, and no other.
+fn is_found_by_name(sample: &Sample, column: &Column, name: &str) -> bool {
+    let fits_name = |candidate: &&Column| *Ident::like(&candidate.header) == *name;
+
+    name == column.header.trim().to_lowercase()
+        && fits_name(&column)
+        && sample.columns.iter().filter(fits_name).count() == 1
+}
+
+impl ColumnNames {
+    /// With no header, a column that is left out would shift the others.
+    fn of(sample: &Sample, lacks_header: bool) -> ColumnNames {
+        let mut names: Vec<Option<String>> = Vec::new();
+
+        for column in &sample.columns {
+            let header = column.header.trim();
+            let has_same_header = |other: &&Column| other.header.trim() == header;
+            let is_repeated = sample.columns.iter().filter(has_same_header).count() > 1;
+            if !lacks_header && (header.is_empty() || is_repeated || column.is_broken) {
+                names.push(None);
+                continue;
+            }
+
+            let is_taken = |name: &str| names.iter().flatten().any(|taken| taken == name);
+            names.push(Some(free_name(header, is_taken)));
+        }
+
+        ColumnNames(names)
+    }
+
+    /// Returns `None` if one of them is left out.
+    fn all(&self, cells: &[usize]) -> Option<Vec<String>> {
+        cells.iter().map(|&cell| self.0[cell].clone()).collect()
+    }
+}

@@ -1,0 +1,299 @@
+//! The hubs, links and satellites for some sampled sources.
+//!
+//! A file with amounts, or with no key, gets a counter link: a satellite would keep a double posting
+//! once. Any other gets a hub and a satellite. Files share a hub where their identifiers are named alike.
+
+use super::file_source::FileSource;
+use super::names::{free_name, singular};
+use super::settings::Kind;
+use super::text::{DraftColumn, Sections, yaml_list};
+use crate::error::{Error, Result, list};
+use crate::source::sample::{Meaning, is_identifier_word};
+use crate::value::Type;
+
+/// Further identifiers stay columns of the link. Each hub costs a load some time.
+const MOST_HUBS_OF_A_LINK: usize = 6;
+
+/// How many of a sample's possible keys a comment offers.
+const KEYS_OFFERED: usize = 5;
+
+struct Hub {
+    name: String,
+    key: Vec<String>,
+}
+
+#[derive(Default)]
+struct Tables {
+    sections: Sections,
+    hubs: Vec<Hub>,
+    /// A link's hash key is named as a hub's is, so they share no name.
+    link_names: Vec<String>,
+}
+
+pub fn sections(mut sources: Vec<FileSource>, kind: Option<Kind>) -> Result<Sections> {
+    agree_on_types(&mut sources);
+
+    let kinds: Vec<Kind> = sources
+        .iter()
+        .map(|source| kind.unwrap_or(suitable_kind(source)))
+        .collect();
+    let linked = sources
+        .iter()
+        .zip(&kinds)
+        .filter(|(_, kind)| **kind == Kind::Counter);
+    let mut tables = Tables {
+        link_names: linked.map(|(source, _)| source.name.clone()).collect(),
+        ..Tables::default()
+    };
+
+    // A satellite's source must have its hub's very columns, so those name the hubs' keys.
+    for (source, _) in sources
+        .iter()
+        .zip(&kinds)
+        .filter(|(_, kind)| **kind == Kind::Satellite)
+    {
+        tables.add_satellite(source)?;
+    }
+    for (source, _) in sources
+        .iter_mut()
+        .zip(&kinds)
+        .filter(|(_, kind)| **kind == Kind::Counter)
+    {
+        tables.add_counter_link(source);
+    }
+
+    let mut sections = tables.sections;
+    for source in sources {
+        sections.add_source(&source.name, &source.settings, &source.columns);
+        sections.notes.extend(source.notes);
+    }
+    Ok(sections)
+}
+
+fn suitable_kind(source: &FileSource) -> Kind {
+    if source.meanings.contains(&Meaning::Amount) || source.keys.is_empty() {
+        Kind::Counter
+    } else {
+        Kind::Satellite
+    }
+}
+
+fn columns_that_are(source: &FileSource, meaning: Meaning) -> impl Iterator<Item = &DraftColumn> {
+    let columns = source.columns.iter().zip(&source.meanings);
+
+    columns
+        .filter(move |(_, own)| **own == meaning)
+        .map(|(column, _)| column)
+}
+
+/// What an identifier names: `customer` for `customer_no`, and for `id` in the file `customers`.
+fn thing(source: &str, column: &str) -> String {
+    let words: Vec<&str> = column
+        .split('_')
+        .filter(|word| !is_identifier_word(word))
+        .collect();
+
+    if words.is_empty() {
+        singular(source)
+    } else {
+        words.join("_")
+    }
+}
+
+/// An identifier that is a number in one file and text in another is text in both.
+fn agree_on_types(sources: &mut [FileSource]) {
+    let mut identifiers = Vec::new();
+    for source in sources.iter() {
+        identifiers.extend(
+            columns_that_are(source, Meaning::Identifier)
+                .map(|own| (thing(&source.name, &own.name), own.ty)),
+        );
+    }
+
+    for source in sources {
+        for (column, &meaning) in source.columns.iter_mut().zip(&source.meanings) {
+            let thing = thing(&source.name, &column.name);
+
+            if meaning == Meaning::Identifier
+                && identifiers
+                    .iter()
+                    .any(|(other, ty)| *other == thing && *ty != column.ty)
+            {
+                column.ty = Type::Text;
+            }
+        }
+    }
+}
+
+impl Tables {
+    /// The hub of this thing that `fits`, or else a new one with this key.
+    fn hub(&mut self, thing: &str, key: &[String], fits: impl Fn(&Hub) -> bool) -> &Hub {
+        let is_link = self.link_names.iter().any(|own| own == thing);
+        let wanted = if is_link {
+            format!("{thing}_key")
+        } else {
+            thing.into()
+        };
+        if let Some(position) = self
+            .hubs
+            .iter()
+            .position(|hub| hub.name == wanted && fits(hub))
+        {
+            return &self.hubs[position];
+        }
+
+        let is_taken = |name: &str| {
+            self.hubs.iter().any(|hub| hub.name == name)
+                || self.link_names.iter().any(|own| own == name)
+        };
+        let name = free_name(&wanted, is_taken);
+        self.sections
+            .hubs
+            .push(format!("{name}: {{ key: {} }}", yaml_list(key)));
+        self.hubs.push_mut(Hub {
+            name,
+            key: key.to_vec(),
+        })
+    }
+
+    fn add_satellite(&mut self, source: &FileSource) -> Result<()> {
+        let name = &source.name;
+        let Some(key) = source.keys.first() else {
+            return Err(Error::unreadable(format!(
+                "{name}: no identifier, and no pair of them, is unique in the sample, so a satellite has no \
+                 key; give --kind counter"
+            )));
+        };
+
+        let thing = match &key[..] {
+            [column] => thing(name, column),
+            _ => singular(name),
+        };
+        let hub = self.hub(&thing, key, |hub| hub.key == *key).name.clone();
+
+        let offered = source.keys.iter().take(KEYS_OFFERED).map(yaml_list);
+        let payload = source
+            .columns
+            .iter()
+            .map(|own| &own.name)
+            .filter(|own| !key.contains(own));
+        self.sections.satellites.extend([
+            format!(
+                "# Unique in the sample: {}. If a key can repeat, draft again with --kind counter.",
+                list(offered)
+            ),
+            format!(
+                "{name}_details: {{ of: {hub}, from: {name}, columns: {} }}",
+                yaml_list(payload)
+            ),
+        ]);
+        Ok(())
+    }
+
+    fn add_counter_link(&mut self, source: &mut FileSource) {
+        let mut keys: Vec<String> = columns_that_are(source, Meaning::Identifier)
+            .take(MOST_HUBS_OF_A_LINK)
+            .map(|own| own.name.clone())
+            .collect();
+        let payload = yaml_list(
+            source
+                .columns
+                .iter()
+                .map(|own| &own.name)
+                .filter(|own| !keys.contains(own)),
+        );
+        if keys.is_empty() {
+            keys.push(add_constant_key(source));
+        }
+
+        let name = &source.name;
+        let mut lines = vec![
+            "# A counter link keeps how often each row stands, so a double posting counts twice."
+                .into(),
+            format!("{name}:"),
+            "  kind: counter".into(),
+            format!("  from: {name}"),
+            "  hubs:".into(),
+        ];
+        lines.extend(
+            self.roles(source, &keys)
+                .iter()
+                .map(|role| format!("    - {role}")),
+        );
+        lines.push(format!("  columns: {payload}"));
+        lines.extend(reporting(source).iter().map(|line| format!("  {line}")));
+
+        self.sections.links.extend(lines);
+    }
+
+    /// Each is optional, since tomorrow's file may leave an identifier empty.
+    fn roles(&mut self, source: &FileSource, keys: &[String]) -> Vec<String> {
+        let mut used: Vec<String> = Vec::new();
+        let mut roles = Vec::new();
+
+        for column in keys {
+            let key = std::slice::from_ref(column);
+            let is_free = |hub: &Hub| hub.key.len() == 1 && !used.contains(&hub.name);
+            let hub = self.hub(&thing(&source.name, column), key, is_free);
+
+            let mapping = if hub.key == key {
+                String::new()
+            } else {
+                format!(", key: {column}")
+            };
+            roles.push(format!("{{ hub: {}{mapping}, optional: true }}", hub.name));
+            used.push(hub.name.clone());
+        }
+
+        roles
+    }
+}
+
+/// A link needs a hub. Returns the name of the new column.
+fn add_constant_key(source: &mut FileSource) -> String {
+    let name = free_name("source_name", |name| {
+        source.columns.iter().any(|own| own.name == name)
+    });
+
+    source.columns.push(DraftColumn {
+        name: name.clone(),
+        ty: Type::Text,
+        settings: vec![format!("constant: \"{}\"", source.name)],
+        remark: Some(
+            "no column looks like an identifier; if one is, make it a hub in place of this".into(),
+        ),
+    });
+    name
+}
+
+fn reporting(source: &FileSource) -> Vec<String> {
+    let amounts: Vec<&str> = columns_that_are(source, Meaning::Amount)
+        .map(|own| own.name.as_str())
+        .collect();
+    let mut measures: Vec<String> = amounts
+        .iter()
+        .map(|name| format!("{name}: {name}"))
+        .collect();
+
+    if amounts.contains(&"debit")
+        && amounts.contains(&"credit")
+        && source.columns.iter().all(|own| own.name != "amount")
+    {
+        measures.insert(0, "amount: debit - credit".into());
+    }
+
+    let mut lines = Vec::new();
+    if !measures.is_empty() {
+        lines.push(format!(
+            "measures: {{ {} }}  # what `balance` sums; remove any that do not add up",
+            list(measures)
+        ));
+    }
+    if let Some(date) = source.columns.iter().find(|own| own.ty.has_date()) {
+        lines.push(format!(
+            "period: {}  # the business date, by which `close` goes",
+            date.name
+        ));
+    }
+    lines
+}

@@ -1,0 +1,143 @@
+//! A draft's text. It is written line by line, because a YAML library would write no comments.
+
+use std::path::{Path, PathBuf};
+
+use super::files::{NewFile, write_all};
+use crate::error::{Result, list};
+use crate::model::Model;
+use crate::value::{Type, json};
+
+const SCHEMA_FILE: &str = "rawvault.schema.json";
+
+/// A drafted model that has been written.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Draft {
+    /// Its file.
+    pub path: PathBuf,
+    /// What its reader should know, such as rows and columns that it leaves out.
+    pub notes: Vec<String>,
+}
+
+/// The lines under each of the model's top-level keys.
+#[derive(Default)]
+pub struct Sections {
+    sources: Vec<String>,
+    pub hubs: Vec<String>,
+    pub links: Vec<String>,
+    pub satellites: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+pub struct DraftColumn {
+    pub name: String,
+    pub ty: Type,
+    /// Such as `header: "Doc No"`.
+    pub settings: Vec<String>,
+    pub remark: Option<String>,
+}
+
+/// Any text as a YAML scalar on one line. JSON's escapes are YAML's too, but it needs a few more.
+pub fn yaml_text(text: &str) -> String {
+    let needs_escape = |own: char| {
+        own.is_control()
+            || matches!(
+                own,
+                '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+            )
+    };
+    let escaped = |own: char| {
+        if needs_escape(own) {
+            format!("\\u{:04x}", u32::from(own))
+        } else {
+            own.into()
+        }
+    };
+
+    json::quote(text).chars().map(escaped).collect()
+}
+
+pub fn yaml_list<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    format!("[{}]", list(items))
+}
+
+/// `place` is a YAML file, or a folder that gets a `model.yml`.
+pub fn folder_and_model_file(place: &Path) -> (&Path, PathBuf) {
+    let is_file = place
+        .extension()
+        .is_some_and(|ending| ending == "yml" || ending == "yaml");
+
+    if is_file {
+        (place.parent().unwrap_or(place), place.to_owned())
+    } else {
+        (place, place.join("model.yml"))
+    }
+}
+
+impl Sections {
+    /// `settings` are its lines above the columns.
+    pub fn add_source(&mut self, name: &str, settings: &[String], columns: &[DraftColumn]) {
+        self.sources.push(format!("{name}:"));
+        self.sources
+            .extend(settings.iter().map(|line| format!("  {line}")));
+
+        self.sources.push("  columns:".into());
+        self.sources.extend(
+            columns
+                .iter()
+                .map(|column| format!("    {}", column.line())),
+        );
+    }
+
+    /// Writes the model, and its JSON Schema beside it for editors.
+    pub fn write(self, place: &Path, introduction: &str) -> Result<Draft> {
+        let mut text = format!("# yaml-language-server: $schema={SCHEMA_FILE}\n# {introduction}\n");
+        for (key, lines) in [
+            ("sources", &self.sources),
+            ("hubs", &self.hubs),
+            ("links", &self.links),
+            ("satellites", &self.satellites),
+        ] {
+            if !lines.is_empty() {
+                text += &format!("\n{key}:\n  {}\n", lines.join("\n  "));
+            }
+        }
+        Model::from_yaml(&text).map_err(|error| error.at("the draft is no valid model"))?;
+
+        let (folder, path) = folder_and_model_file(place);
+        let schema = Model::json_schema();
+        write_all(&[
+            NewFile {
+                path: path.clone(),
+                bytes: text.as_bytes(),
+            },
+            NewFile {
+                path: folder.join(SCHEMA_FILE),
+                bytes: schema.as_bytes(),
+            },
+        ])?;
+
+        Ok(Draft {
+            path,
+            notes: self.notes,
+        })
+    }
+}
+
+impl DraftColumn {
+    fn line(&self) -> String {
+        let DraftColumn {
+            name, ty, settings, ..
+        } = self;
+
+        let mut line = match ty {
+            _ if settings.is_empty() => format!("{name}: {ty}"),
+            Type::Numeric(Some(_)) => format!("{name}: {{ type: \"{ty}\", {} }}", list(settings)),
+            _ => format!("{name}: {{ type: {ty}, {} }}", list(settings)),
+        };
+        if let Some(remark) = &self.remark {
+            line += &format!("  # {remark}");
+        }
+        line
+    }
+}

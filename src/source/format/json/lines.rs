@@ -1,0 +1,44 @@
+//! JSON Lines (<https://jsonlines.org>): an object on each line.
+
+use super::document;
+use super::objects::ObjectReader;
+use crate::error::Result;
+use crate::source::format::contract::{Consumer, Format};
+use crate::source::format::text::{Text, split_line, whole_lines_length};
+use crate::source::header::WantedColumns;
+use crate::source::input_file::InputFile;
+
+pub const FORMAT: Format = Format::Text { recognizes, read };
+
+/// The name counts too, since a file with no objects is empty.
+fn recognizes(start: &str, file: &InputFile) -> bool {
+    let name = file.name.to_lowercase();
+
+    name.contains(".jsonl")
+        || name.contains(".ndjson")
+        || document::opens_with(start, '{', &['"', '}'])
+}
+
+fn read(
+    mut text: Text,
+    _: &InputFile,
+    wanted: &WantedColumns,
+    consumer: &mut dyn Consumer,
+) -> Result<()> {
+    while !text.is_at_end() && whole_lines_length(text.ahead().trim()) == 0 {
+        text.read_more()?;
+    }
+
+    let (first_line, rest) = split_line(text.ahead().trim_start());
+    let is_spread_over_lines =
+        first_line.trim_end().ends_with(['{', '[']) && !rest.trim().is_empty();
+    if is_spread_over_lines || (wanted.is_anything() && rest.trim().is_empty()) {
+        return document::read_object(text, wanted, consumer);
+    }
+
+    let mut objects = ObjectReader::new(wanted, consumer);
+    while let Some(lines) = text.next_rows(whole_lines_length)? {
+        objects.add(lines)?;
+    }
+    objects.finish()
+}

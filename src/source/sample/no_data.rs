@@ -1,0 +1,234 @@
+//! The second reading of a sample: which rows are totals or notes, and how a model can tell them.
+
+use regex_lite::escape;
+
+use super::outline::{LastRow, Outline, read_rows};
+use super::words::Words;
+use crate::error::Result;
+use crate::model::SkipTest;
+use crate::source::format::RawRow;
+use crate::source::header::WantedColumns;
+use crate::source::input_file::InputFile;
+use crate::source::no_data::SkippedRows;
+use crate::source::total_rows::{RowSums, TotalRows, Trait};
+
+/// A note that starts with so many characters is known by those, whatever date follows.
+const TELLING_START: usize = 8;
+
+/// How a draft tells some rows that are no data.
+#[derive(Clone)]
+pub struct NoDataRule {
+    pub cell: usize,
+    /// A regular expression for the whole cell. With none, the cell is empty.
+    pub pattern: Option<String>,
+    /// The cells that such a row has the sums of, if it is a trailer.
+    pub sums: Vec<usize>,
+    /// What was seen, for a comment.
+    pub reason: String,
+    test: SkipTest,
+}
+
+impl NoDataRule {
+    fn new(cell: usize, pattern: Option<String>, reason: String) -> Option<NoDataRule> {
+        let test = match &pattern {
+            Some(pattern) => SkipTest::Matches(SkipTest::whole_cell(pattern).ok()?),
+            None => SkipTest::Empty,
+        };
+
+        Some(NoDataRule {
+            cell,
+            pattern,
+            sums: Vec::new(),
+            reason,
+            test,
+        })
+    }
+
+    /// For the rows that start as this one does.
+    fn like(row: &LastRow, what: &str) -> Option<NoDataRule> {
+        let (cell, text) = row.values.first()?;
+        if !text.contains(char::is_alphabetic) {
+            return None;
+        }
+
+        NoDataRule::new(
+            *cell,
+            Some(pattern_for(text)),
+            format!("line {} of the sample is {what}", row.line),
+        )
+    }
+}
+
+pub fn is_no_data(rules: &[NoDataRule], raw: &RawRow) -> bool {
+    SkippedRows(rules.iter().map(|rule| (rule.cell, &rule.test)).collect()).has(raw)
+}
+
+pub fn find_rules(
+    file: &InputFile,
+    wanted: &WantedColumns,
+    outline: &Outline,
+) -> Result<Vec<NoDataRule>> {
+    let names = &outline.header.names;
+    if !outline.header.is_table || names.len() < 2 {
+        return Ok(Vec::new());
+    }
+
+    let mut rules =
+        Vec::from_iter(notes(outline).filter_map(|row| NoDataRule::like(row, "a note")));
+    if outline.repeats_header
+        && let Some(cell) = names.iter().position(|name| !name.trim().is_empty())
+    {
+        rules.extend(NoDataRule::new(
+            cell,
+            Some(escape(names[cell].trim())),
+            "the sample repeats its header".into(),
+        ));
+    }
+
+    if let Some(totals) = total_rows(file, wanted, outline, &rules)? {
+        rules.extend(rule_for_totals(outline, totals));
+    } else if let Some(last) = outline.last_rows.iter().rev().nth(notes(outline).count())
+        && last.has_total_label
+    {
+        rules.extend(NoDataRule::like(last, "called a total"));
+    }
+
+    // A model can look only at a column that has a name.
+    rules.retain(|rule| {
+        names
+            .get(rule.cell)
+            .is_some_and(|name| !name.trim().is_empty())
+    });
+    Ok(rules)
+}
+
+/// The rows at the end that are words, and no part of the table.
+fn notes(outline: &Outline) -> impl Iterator<Item = &LastRow> {
+    let last_rows = || outline.last_rows.iter().rev();
+
+    // Where rows of data have just one value too, such a row tells nothing.
+    let lone_values_at_end = last_rows().take_while(|row| row.values.len() == 1).count();
+    let are_lone_values_notes =
+        outline.header.names.len() > 2 && lone_values_at_end == outline.rows_of_one_value;
+
+    last_rows().take_while(move |row| {
+        let Some((_, text)) = row.values.first() else {
+            return false;
+        };
+        let is_words = text.contains(char::is_alphabetic) && text.contains([' ', ':']);
+
+        match (row.is_flawed, row.values.len()) {
+            (true, 1) => is_words || !text.contains(char::is_numeric),
+            (true, _) => {
+                is_words
+                    && !text.starts_with(char::is_numeric)
+                    && row.values.len() * 2 <= outline.header.names.len()
+            }
+            (false, values) => values == 1 && is_words && are_lone_values_notes,
+        }
+    })
+}
+
+fn total_rows(
+    file: &InputFile,
+    wanted: &WantedColumns,
+    outline: &Outline,
+    rules: &[NoDataRule],
+) -> Result<Option<TotalRows>> {
+    let names = &outline.header.names;
+    let are_codes: Vec<bool> = names
+        .iter()
+        .map(|name| Words::of(name).name_an_identifier())
+        .collect();
+    let mut sums = RowSums::default();
+
+    read_rows(file, wanted, |_, raw| {
+        let amount = |(cell, &is_code): (usize, &bool)| {
+            let (kind, text) = raw.cell(cell);
+            if is_code {
+                0.0
+            } else {
+                outline.amount(kind, text)
+            }
+        };
+
+        if !is_no_data(rules, &raw) {
+            sums.add(
+                &raw,
+                names.len(),
+                &Vec::from_iter(are_codes.iter().enumerate().map(amount)),
+            );
+        }
+        Ok(())
+    })?;
+
+    // A doubtful one is left to the load, which refuses it and asks.
+    Ok(sums.total_rows().filter(|found| found.is_certain))
+}
+
+fn rule_for_totals(outline: &Outline, totals: TotalRows) -> Option<NoDataRule> {
+    let last = outline
+        .last_rows
+        .iter()
+        .find(|row| row.line == totals.last_line);
+
+    if totals.rows == 1
+        && let Some(mut rule) =
+            last.and_then(|row| NoDataRule::like(row, "the total of the other rows"))
+    {
+        // A spreadsheet's own sum may be off in its last digit.
+        if !outline.is_sheet {
+            rule.sums = totals.sums;
+        }
+        return Some(rule);
+    }
+
+    let pattern = (totals.lacking == Trait::DigitInFirstCell).then(|| r"\D*".into());
+    let reason = format!(
+        "such rows of the sample, as on line {}, are totals of the others",
+        totals.last_line
+    );
+    NoDataRule::new(totals.lacking.cell(), pattern, reason)
+}
+
+/// Tomorrow's note has other numbers.
+fn pattern_for(text: &str) -> String {
+    let start = text
+        .split(|own: char| own.is_ascii_digit() || own.is_control())
+        .next()
+        .unwrap_or(text);
+    if start.len() >= TELLING_START && start != text {
+        return format!("(?s){}.*", escape(start));
+    }
+
+    let between_numbers: Vec<String> = text
+        .split(|own: char| own.is_ascii_digit())
+        .map(escape)
+        .collect();
+    let mut pattern = between_numbers.join(r"\d+");
+    while pattern.contains(r"\d+\d+") {
+        pattern = pattern.replace(r"\d+\d+", r"\d+");
+    }
+    pattern
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_notes_pattern_fits_tomorrows_note_and_no_data() {
+        for (today, tomorrow) in [
+            ("Printed on 1 March", "Printed on 12 April"),
+            ("(312 rows)", "(7 rows)"),
+            ("Total", "Total"),
+        ] {
+            let pattern = SkipTest::whole_cell(&pattern_for(today)).unwrap();
+
+            assert!(
+                pattern.is_match(tomorrow) && !pattern.is_match("Total Energies"),
+                "{pattern}"
+            );
+        }
+    }
+}

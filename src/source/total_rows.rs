@@ -1,0 +1,302 @@
+//! Finding the rows that only add up the others, in any language.
+//!
+//! Such a row *lacks* something that rows of data have: a value in some cell, or a digit in the first.
+//! So for each such trait, the rows that lack it are added up. They are totals if they come to as much
+//! as the other rows, or with several levels of subtotals to a multiple of that.
+
+use super::format::{CellKind, RawRow};
+
+/// A total row differs from the others in its first cells, if anywhere.
+const COMPARED_CELLS: usize = 16;
+
+/// A spreadsheet's sum, like these, is exact to about 15 digits of what was added.
+const TOLERANCE: f64 = 1e-12;
+
+/// A whole number below this is often the sum of its neighbours by chance.
+const SMALLEST_TELLING_SUM: f64 = 100.0;
+
+const LABELS: [&str; 8] = [
+    "total",
+    "totals",
+    "grand total",
+    "subtotal",
+    "sum",
+    "summe",
+    "gesamt",
+    "gesamtsumme",
+];
+const COUNT_LABELS: [&str; 3] = ["row", "rows", "rows affected"];
+
+/// What a total row has not, and the others have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trait {
+    ValueIn(usize),
+    DigitInFirstCell,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct TotalRows {
+    pub lacking: Trait,
+    pub rows: u64,
+    pub last_line: u64,
+    /// Which of the amounts they add up.
+    pub sums: Vec<usize>,
+    /// It is hardly a row of data that equals the sum by chance.
+    pub is_certain: bool,
+}
+
+/// What some of a file's rows add up to.
+#[derive(Default)]
+pub struct RowSums {
+    all: Group,
+    /// For each of [`Trait::all`], the rows that lack it.
+    lacking: [Group; COMPARED_CELLS + 1],
+    /// For each amount, the sum without signs.
+    magnitudes: Vec<f64>,
+}
+
+#[derive(Default)]
+struct Group {
+    rows: u64,
+    sums: Vec<f64>,
+    first_line: Option<u64>,
+    last_line: u64,
+    last_amounts: Vec<f64>,
+}
+
+impl Trait {
+    fn all() -> impl Iterator<Item = Trait> {
+        (0..COMPARED_CELLS)
+            .map(Trait::ValueIn)
+            .chain([Trait::DigitInFirstCell])
+    }
+
+    pub fn cell(self) -> usize {
+        match self {
+            Trait::ValueIn(cell) => cell,
+            Trait::DigitInFirstCell => 0,
+        }
+    }
+
+    #[inline]
+    fn is_in(self, raw: &RawRow) -> bool {
+        let mut bytes = raw.text_of(self.cell()).bytes();
+
+        match self {
+            Trait::ValueIn(_) => bytes.any(|byte| byte != b' '),
+            Trait::DigitInFirstCell => bytes.any(|byte| byte.is_ascii_digit()),
+        }
+    }
+}
+
+impl RowSums {
+    /// The file has `width` columns. An amount that the row lacks is 0. Rows come in their order.
+    #[inline]
+    pub fn add(&mut self, raw: &RawRow, width: usize, amounts: &[f64]) {
+        if amounts.iter().all(|&amount| amount == 0.0) {
+            return;
+        }
+
+        self.all.add(raw.line, amounts);
+        add_each(
+            &mut self.magnitudes,
+            amounts.iter().map(|amount| amount.abs()),
+        );
+
+        for (own, group) in Trait::all().zip(&mut self.lacking) {
+            if own.cell() < width && !own.is_in(raw) {
+                group.add(raw.line, amounts);
+            }
+        }
+    }
+
+    pub fn merge(&mut self, other: RowSums) {
+        self.all.merge(other.all);
+        add_each(&mut self.magnitudes, other.magnitudes.into_iter());
+
+        for (own, other) in self.lacking.iter_mut().zip(other.lacking) {
+            own.merge(other);
+        }
+    }
+
+    /// For the sums of a whole file.
+    pub fn total_rows(&self) -> Option<TotalRows> {
+        let mut candidates = Trait::all().zip(&self.lacking);
+
+        candidates.find_map(|(lacking, group)| {
+            let sums = (0..group.sums.len()).filter(|&amount| self.adds_up(lacking, group, amount));
+
+            self.unless_chance(lacking, group, sums.collect())
+        })
+    }
+
+    fn adds_up(&self, lacking: Trait, totals: &Group, amount: usize) -> bool {
+        let are_equal =
+            |one: f64, other: f64| (one - other).abs() <= TOLERANCE * self.magnitudes[amount];
+        let data = self.all.sums[amount] - totals.sums[amount];
+        let data_rows = self.all.rows - totals.rows;
+
+        let levels = (totals.sums[amount] / data).round();
+        if are_equal(data, 0.0)
+            || !(1.0..=totals.rows as f64).contains(&levels)
+            || !are_equal(totals.sums[amount], levels * data)
+        {
+            return false;
+        }
+
+        let ends_file = totals.last_line == self.all.last_line;
+        if ends_file && are_equal(totals.last_amounts[amount], data) {
+            return true;
+        }
+
+        // The two sides of a ledger add up alike too, but both fill their first cell alike.
+        let is_on_top = totals.rows == 1 && totals.first_line == self.all.first_line;
+        lacking.cell() == 0 && data_rows > totals.rows && (ends_file || is_on_top)
+    }
+
+    fn unless_chance(&self, lacking: Trait, totals: &Group, sums: Vec<usize>) -> Option<TotalRows> {
+        if sums.is_empty() {
+            return None;
+        }
+
+        let is_telling = |&amount: &usize| {
+            let sum = totals.last_amounts[amount];
+            sum.abs() >= SMALLEST_TELLING_SUM || sum.fract() != 0.0
+        };
+        let given_amounts = totals
+            .last_amounts
+            .iter()
+            .filter(|&&amount| amount != 0.0)
+            .count();
+        let lacked_traits = self
+            .lacking
+            .iter()
+            .filter(|own| own.last_line == totals.last_line && own.rows == totals.rows)
+            .count();
+
+        // Two rows with one amount are mostly just that.
+        let has_enough_data = self.all.rows - totals.rows > 1 || lacked_traits > 1;
+        let is_certain = lacked_traits > 1 || sums.iter().any(is_telling);
+        let is_likely = has_enough_data && (is_certain || sums.len() >= given_amounts);
+
+        is_likely.then_some(TotalRows {
+            lacking,
+            rows: totals.rows,
+            last_line: totals.last_line,
+            sums,
+            is_certain,
+        })
+    }
+}
+
+impl Group {
+    #[inline]
+    fn add(&mut self, line: u64, amounts: &[f64]) {
+        self.rows += 1;
+        add_each(&mut self.sums, amounts.iter().copied());
+
+        self.first_line.get_or_insert(line);
+        self.last_line = line;
+        amounts.clone_into(&mut self.last_amounts);
+    }
+
+    fn merge(&mut self, other: Group) {
+        self.rows += other.rows;
+        add_each(&mut self.sums, other.sums.into_iter());
+
+        self.first_line = self.first_line.into_iter().chain(other.first_line).min();
+        if other.last_line > self.last_line {
+            self.last_line = other.last_line;
+            self.last_amounts = other.last_amounts;
+        }
+    }
+}
+
+#[inline]
+fn add_each(sums: &mut Vec<f64>, amounts: impl ExactSizeIterator<Item = f64>) {
+    sums.resize(sums.len().max(amounts.len()), 0.0);
+
+    for (sum, amount) in sums.iter_mut().zip(amounts) {
+        *sum += amount;
+    }
+}
+
+/// The row's first filled cell, if that is just such as `Total:`, `Sum 2024` or `(12 rows)`.
+#[inline]
+pub fn total_label(raw: &RawRow) -> Option<usize> {
+    let cell = raw
+        .spans
+        .iter()
+        .position(|span| span.kind != CellKind::Null)?;
+    let (kind, text) = raw.cell(cell);
+
+    // Every row is tested, and its first byte rules out nearly all.
+    let labels = match text.bytes().next()?.to_ascii_lowercase() {
+        b't' | b'g' | b's' => &LABELS[..],
+        b'(' => &COUNT_LABELS,
+        _ => return None,
+    };
+
+    // A number is a word of its own. `SUM24` is a code.
+    let words = text.trim_matches(|own: char| !own.is_alphabetic());
+    let (_, after) = text.split_once(words)?;
+    let is_label = labels.iter().any(|label| words.eq_ignore_ascii_case(label))
+        && (after.starts_with([' ', ':']) || !after.contains(char::is_numeric));
+
+    (kind == CellKind::Written && is_label).then_some(cell)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::source::format::CellBuffer;
+
+    /// Rows are parted by ` / `, and their last cell is the amount.
+    fn total_rows(rows: &str) -> Option<u64> {
+        let mut sums = RowSums::default();
+
+        for (row, line) in rows.split(" / ").zip(2..) {
+            let mut cells = CellBuffer::default();
+            for cell in row.split(',') {
+                cells.push(CellKind::Written, cell);
+            }
+
+            let amount = row.rsplit(',').next().unwrap().parse().unwrap_or(0.0);
+            sums.add(&cells.row(line), 3, &[amount]);
+        }
+
+        sums.total_rows().map(|found| found.rows)
+    }
+
+    #[test]
+    fn totals_are_found_below_above_and_between_the_rows() {
+        for (rows, totals) in [
+            (
+                "J1,a,10.5 / J2,b,0.1 / J3,b,0.2 / 合计,,10.8 / Printed today,,",
+                1,
+            ),
+            ("J1,a,1 / J2,b,2 / Insgesamt,alle,3", 1),
+            ("Rent,a,5 / Bank,b,-1 / Yhteensä,,4", 1),
+            ("J1,a,7 / Razem,,7", 1),
+            (",,30 / J1,a,10 / J2,b,20", 1),
+            ("J1,a,1 / J2,a,2 / ,a,3 / J3,b,4 / ,b,4", 2),
+            ("J1,a,1 / ,a,1 / J2,b,4 / ,b,4 / ,x,5 / ,,5", 4),
+        ] {
+            assert_eq!(total_rows(rows), Some(totals), "{rows}");
+        }
+    }
+
+    #[test]
+    fn a_row_that_is_like_the_others_or_no_sum_is_data() {
+        for rows in [
+            "J1,a,1 / J2,a,1 / J3,a,1 / J4,a,3",
+            "J1,a,1 / J2,a,2 / J3,,4",
+            "J1,a,5 / J2,,5",
+            "J1,a,5 / J2,a,-5 / End,,0",
+            "J1,a,1 / J2,,3 / J3,a,2",
+            "J1,cost,7 / J1,cost,3 / J1,,10 / J2,cost,4 / J2,,4",
+        ] {
+            assert_eq!(total_rows(rows), None, "{rows}");
+        }
+    }
+}

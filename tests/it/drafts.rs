@@ -1,0 +1,126 @@
+//! The model that `init` drafts from files.
+
+use crate::support::World;
+
+fn without_model() -> World {
+    let world = World::new("");
+
+    std::fs::remove_file(world.path("model.yml")).ok();
+    world
+}
+
+#[test]
+fn a_ledger_gets_a_counter_link_and_its_next_file_loads() {
+    let world = without_model();
+    let header = "Doc No;Account No;Country;Posting date;Amount\n";
+    world.write("gl_2024-03-01.csv", format!("{header}1001;4000;NO;25/02/2024;10,50\n1002;4000;NO;26/02/2024;20,00\n1003;1200;NO;26/02/2024;5,25\n"));
+    world.run("init gl_2024-03-01.csv").ok();
+
+    std::fs::remove_file(world.path("gl_2024-03-01.csv")).unwrap();
+    world.write(
+        "gl_2024-03-02.csv",
+        header.to_string() + &"1004;0400;SE;01/03/2024;1.250\n".repeat(2),
+    );
+    world.run("run").ok();
+
+    assert_eq!(
+        world.q("select sum(counter), sum(counter * amount)::int from link_gl"),
+        "2 2500"
+    );
+    assert!(
+        world
+            .csv("export gl")
+            .contains("1004,0400,SE,2024-03-01,1250")
+    );
+}
+
+#[test]
+fn a_refusal_names_the_flag_that_takes_the_file() {
+    let world = without_model();
+    world.write(
+        "till.csv",
+        "2024-03-01,09:58:11,1,Bread\n2024-03-01,10:05:34,2,Jam\n2024-03-01,10:07:57,3,Tea\n",
+    );
+    world.write("kunden.csv", b"Kunde;Ort\nK1;M\xFCnchen\nK2;Ulm\n");
+
+    world.run("init till.csv").refused(&["--no-header"]);
+    world.run("init kunden.csv").refused(&["--encoding"]);
+
+    world.run("init kunden.csv --encoding windows-1252").ok();
+    assert_eq!(world.run("run").ok(), "");
+    assert!(world.csv("export kunden").contains("München"));
+}
+
+#[test]
+fn a_date_a_name_or_an_amount_is_no_key_although_it_is_unique() {
+    let world = without_model();
+    world.write(
+        "bank.csv",
+        "Date,Name,Amount\n2024-03-01,Ann Lee,1.50\n2024-03-02,Bo Chan,2.50\n",
+    );
+    world.run("init bank.csv").ok();
+
+    world.write("bank.csv", "Date,Name,Amount\n2024-03-01,Ann Lee,1.50\n2024-03-01,Ann Lee,1.50\n2024-03-01,Ann Lee,7.00\n");
+    world.run("run").ok();
+
+    assert_eq!(
+        world.q("select sum(counter * amount)::int from link_bank"),
+        "10"
+    );
+}
+
+#[test]
+fn a_total_row_is_written_into_the_draft() {
+    let world = without_model();
+    world.write(
+        "gl.csv",
+        "Doc No,Amount\n1001,100.50\n1002,20.25\n1003,4.00\nSumme,124.75\n",
+    );
+
+    world.run("init gl.csv").ok();
+    world.run("run").ok();
+
+    assert_eq!(
+        world.q("select sum(counter * amount) from link_gl"),
+        "124.75"
+    );
+}
+
+#[test]
+fn a_workbooks_draft_names_its_sheets_and_survives_odd_cells() {
+    let world = without_model();
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    let sheet = workbook.add_worksheet().set_name("Stock").unwrap();
+    sheet
+        .write_row(0, 0, ["Item ID", "Shelf\u{1}: row"])
+        .unwrap();
+    sheet.write_row(1, 0, ["A1", "x"]).unwrap();
+    sheet.write_row(2, 0, ["A2"]).unwrap();
+    sheet
+        .write_formula(
+            2,
+            1,
+            rust_xlsxwriter::Formula::new("NA()").set_result("#N/A"),
+        )
+        .unwrap();
+    workbook
+        .add_worksheet()
+        .set_name("Notes")
+        .unwrap()
+        .write(0, 0, "none")
+        .unwrap();
+    world.write("stock.xlsx", workbook.save_to_buffer().unwrap());
+
+    world.run("init stock.xlsx").ends(0, &["Stock", "Notes"]);
+    world.run("run").ok();
+
+    assert_eq!(
+        world
+            .run("export stock --format csv")
+            .ok()
+            .lines()
+            .skip(1)
+            .collect::<Vec<_>>(),
+        ["A1,x", "A2,"]
+    );
+}
