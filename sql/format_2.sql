@@ -27,6 +27,13 @@ create table retries (
   inputs jsonb not null,
   skipped_at timestamptz not null);
 
+-- The digest of a file whose time has changed, so that it is hashed only once.
+create table file_digests (
+  source text not null,
+  file text not null,
+  record jsonb not null,
+  primary key (source, file));
+
 -- The batch of a load. `written_by` is that load, or a backfill that has read its files again.
 create table journal (
   load_id bigint not null,
@@ -86,7 +93,7 @@ declare
   granted record;
 begin
   foreach new_table in array
-    array['retries', 'journal', 'journal_blocks', 'restated_rows', 'surrogate_keys', 'positions']::regclass[]
+    array['retries', 'file_digests', 'journal', 'journal_blocks', 'restated_rows', 'surrogate_keys', 'positions']::regclass[]
   loop
     if loads_owner <> (select relowner from pg_class where oid = new_table) then
       execute format('alter table %s owner to %s', new_table, loads_owner::regrole);

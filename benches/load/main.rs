@@ -9,6 +9,7 @@ mod events;
 mod growth;
 mod loads;
 mod process;
+mod remote;
 mod results;
 mod rig;
 
@@ -19,7 +20,7 @@ const DEFAULT_RUNS: u64 = 3;
 
 type Part = fn(&mut Bench);
 
-const PARTS: [(&str, Part); 10] = [
+const PARTS: [(&str, Part); 11] = [
     ("core", loads::core),
     ("sql", contenders::sql),
     ("python", contenders::python),
@@ -30,6 +31,7 @@ const PARTS: [(&str, Part); 10] = [
     ("growth", growth::growth),
     ("large", loads::large),
     ("events", events::events),
+    ("remote", remote::remote),
 ];
 
 fn main() {

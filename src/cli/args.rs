@@ -11,6 +11,7 @@ use super::commands::loading::{LoadArgs, RunArgs, UndoArgs};
 use super::commands::maintenance::{MigrateArgs, RebuildArgs};
 use super::commands::model::{CheckArgs, InitArgs};
 use super::commands::questions::{BalanceArgs, DiffArgs, ExportArgs, HistoryArgs};
+use super::commands::status::StatusArgs;
 use super::commands::verify::VerifyArgs;
 use super::common::Common;
 
@@ -62,6 +63,10 @@ pub enum Command {
     /// Show what was added, removed and changed
     #[command(after_help = "Example:\n  rawvault diff sale --from 2024-03-01 --to 2024-03-03")]
     Diff(DiffArgs),
+
+    /// Say how each source is doing; exit status 4 if one needs attention
+    #[command(after_help = "Example:\n  rawvault status --format json")]
+    Status(StatusArgs),
 
     /// Sum a link or a satellite: the groups, their row count, then the sums
     #[command(after_help = "Example:

@@ -18,10 +18,14 @@ pub struct Common {
     #[arg(short, long, global = true, value_name = "PATH", default_value = ".")]
     pub model: PathBuf,
 
-    /// The database, as for psql. Default: the PG* variables, or else a private one
+    /// The database, as for psql. Default: the model's, the PG* variables, or else a private one
     #[arg(long, global = true, value_name = "URL")]
     #[arg(env = "RAWVAULT_DB", hide_env_values = true)]
     db: Option<String>,
+
+    /// The vault's schema, in place of the model's
+    #[arg(long, global = true, value_name = "NAME")]
+    schema: Option<String>,
 
     /// How results are printed
     #[arg(long, global = true, value_enum, default_value = "table")]
@@ -77,9 +81,18 @@ impl Common {
         }
     }
 
+    pub fn model(&self) -> Result<Model> {
+        let model = Model::open(&self.model)?;
+
+        Ok(match &self.schema {
+            Some(schema) => model.in_schema(schema)?,
+            None => model,
+        })
+    }
+
     /// Opens the vault. From here on, a signal cancels what runs on its server.
     pub fn open(&self) -> Result<Vault> {
-        let model = Model::open(&self.model)?;
+        let model = self.model()?;
         let connection = self.connection(&model)?;
         signals::watch()?;
 
@@ -94,6 +107,7 @@ impl Common {
                 "--db or RAWVAULT_DB is empty; give it a URL, or unset it",
             )),
             Some(db) => Ok(db.clone()),
+            None if let Some(database) = model.database()? => Ok(database),
             None if rawvault::environment_names_database() => Ok(String::new()),
             None => {
                 let cluster = Cluster::for_model(model.folder())?;

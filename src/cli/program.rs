@@ -7,7 +7,7 @@ use rawvault::ErrorKind;
 
 use super::args::{Cli, Command};
 use super::commands::{
-    closing, database, ledger, loading, maintenance, manual, model, questions, verify,
+    closing, database, ledger, loading, maintenance, manual, model, questions, status, verify,
 };
 use super::exit::{Failure, Outcome, Result, exit_code};
 use super::output::{Format, Printer};
@@ -57,6 +57,7 @@ fn execute(Cli { common, command }: Cli, out: &mut Printer) -> Result<Outcome> {
         // Only these can end in another way than done or failed.
         Command::Load(args) => return loading::load(&common, args, out),
         Command::Run(args) => return loading::run(&common, args, out),
+        Command::Status(args) => return status::status(&common, args, out),
         Command::Migrate(args) => return maintenance::migrate(&common, args, out),
 
         Command::Undo(args) => loading::undo(&common, args, out)?,

@@ -6,8 +6,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use rawvault::{Progress, printable};
-use regex_lite::Regex;
+use rawvault::{Progress, mask_passwords, printable};
 
 const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -15,16 +14,9 @@ const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
 static BAR: LazyLock<ProgressBar> =
     LazyLock::new(|| ProgressBar::no_length().with_style(style("")));
 
-/// As in `postgresql://ann:secret@host`.
-static PASSWORD_IN_URL: LazyLock<Regex> = LazyLock::new(|| regex(r"(://[^\s:/@]*:)\S*@"));
-
-/// As in `password=secret` or `password='a secret'`.
-static PASSWORD_SETTING: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"(password\s*=\s*)('(\\.|[^'])*'|\S+)"));
-
 /// Writes a message. It may repeat a misplaced argument, so what looks like a password is masked.
 pub fn say(message: impl Display) {
-    let text = mask_passwords(message.to_string());
+    let text = mask_passwords(&message.to_string());
     let lines: Vec<_> = text.trim_end().split('\n').map(printable).collect();
 
     BAR.suspend(|| {
@@ -85,20 +77,6 @@ pub fn confirm(question: &str) -> bool {
     }
 
     matches!(reply.trim().to_lowercase().as_str(), "y" | "yes")
-}
-
-fn mask_passwords(text: String) -> String {
-    // Most messages need not wait for the patterns to be compiled.
-    if !text.contains("://") && !text.contains("password") {
-        return text;
-    }
-
-    let text = PASSWORD_IN_URL.replace_all(&text, "$1***@");
-    PASSWORD_SETTING.replace_all(&text, "$1***").into()
-}
-
-fn regex(pattern: &'static str) -> Regex {
-    Regex::new(pattern).expect("the pattern is valid")
 }
 
 fn style(template: &'static str) -> ProgressStyle {

@@ -22,6 +22,7 @@ use crate::spill::lock;
 /// had to wait for its second one could wait forever.
 const MAX_CONNECTIONS: usize = 1024;
 
+#[derive(Clone)]
 pub struct Database {
     pool: Pool,
     servers: Arc<Servers>,

@@ -23,3 +23,4 @@ pub use database::{Connection, Database};
 pub use failure::explain;
 pub use interrupt::{cancel_all, is_interrupted};
 pub use runtime::runtime;
+pub use tls::install_default_cryptography;

@@ -68,12 +68,7 @@ impl Mode {
 }
 
 pub fn connector(info: &Conninfo, mode: Mode) -> Result<MakeRustlsConnect> {
-    #[allow(
-        deprecated,
-        reason = "it lacks only post-quantum key exchange; the other provider is a far larger C \
-                  build"
-    )]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = Arc::new(cryptography());
 
     let verifier = Verifier {
         trust: trust(info, mode, &provider)?,
@@ -218,4 +213,18 @@ fn read_all<T: PemObject>(path: &Path) -> Result<Vec<T>> {
 
 fn unusable(path: &Path, why: impl Display) -> Error {
     Error::usage(format!("cannot use {} for TLS: {why}", path.display()))
+}
+
+/// For the crates that take the process's default. A program that has chosen its own keeps that.
+pub fn install_default_cryptography() {
+    let _ = cryptography().install_default();
+}
+
+#[allow(
+    deprecated,
+    reason = "it lacks only post-quantum key exchange; the other provider is a far larger C \
+                  build"
+)]
+fn cryptography() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
 }

@@ -2,10 +2,11 @@
 
 use super::names::free_name;
 use super::settings::Settings;
-use super::text::{DraftColumn, yaml_list, yaml_text};
+use super::text::{DraftColumn, yaml_list};
 use crate::error::list;
 use crate::model::Ident;
 use crate::source::sample::{Column, Meaning, NoDataRule, Sample};
+use crate::value::json::yaml_text;
 use crate::value::{Convention, Type};
 
 pub struct FileSource {

@@ -4,11 +4,11 @@
 //! once. Any other gets a hub and a satellite. Files share a hub where their identifiers are named alike.
 
 use super::file_source::FileSource;
-use super::names::{free_name, singular};
+use super::names::{free_name, personal_remark, singular, thing};
 use super::settings::Kind;
-use super::text::{DraftColumn, Sections, yaml_list};
+use super::text::{DraftColumn, Sections, constant_key, yaml_list};
 use crate::error::{Error, Result, list};
-use crate::source::sample::{Meaning, is_identifier_word};
+use crate::source::sample::Meaning;
 use crate::value::Type;
 
 /// Further identifiers stay columns of the link. Each hub costs a load some time.
@@ -48,7 +48,7 @@ pub fn sections(mut sources: Vec<FileSource>, kind: Option<Kind>) -> Result<Sect
 
     // A satellite's source must have its hub's very columns, so those name the hubs' keys.
     for (source, _) in sources
-        .iter()
+        .iter_mut()
         .zip(&kinds)
         .filter(|(_, kind)| **kind == Kind::Satellite)
     {
@@ -84,20 +84,6 @@ fn columns_that_are(source: &FileSource, meaning: Meaning) -> impl Iterator<Item
     columns
         .filter(move |(_, own)| **own == meaning)
         .map(|(column, _)| column)
-}
-
-/// What an identifier names: `customer` for `customer_no`, and for `id` in the file `customers`.
-fn thing(source: &str, column: &str) -> String {
-    let words: Vec<&str> = column
-        .split('_')
-        .filter(|word| !is_identifier_word(word))
-        .collect();
-
-    if words.is_empty() {
-        singular(source)
-    } else {
-        words.join("_")
-    }
 }
 
 /// An identifier that is a number in one file and text in another is text in both.
@@ -156,7 +142,7 @@ impl Tables {
         })
     }
 
-    fn add_satellite(&mut self, source: &FileSource) -> Result<()> {
+    fn add_satellite(&mut self, source: &mut FileSource) -> Result<()> {
         let name = &source.name;
         let Some(key) = source.keys.first() else {
             return Err(Error::unreadable(format!(
@@ -187,6 +173,8 @@ impl Tables {
                 yaml_list(payload)
             ),
         ]);
+
+        suggest_personal(&mut source.columns, key, &hub);
         Ok(())
     }
 
@@ -203,7 +191,7 @@ impl Tables {
                 .filter(|own| !keys.contains(own)),
         );
         if keys.is_empty() {
-            keys.push(add_constant_key(source));
+            keys.push(constant_key(&source.name, &mut source.columns));
         }
 
         let name = &source.name;
@@ -224,6 +212,17 @@ impl Tables {
         lines.extend(reporting(source).iter().map(|line| format!("  {line}")));
 
         self.sections.links.extend(lines);
+
+        // With several hubs, only the user knows whose values those are.
+        let hub = self
+            .hubs
+            .iter()
+            .find(|hub| keys.len() == 1 && hub.key == keys);
+        suggest_personal(
+            &mut source.columns,
+            &keys,
+            hub.map_or("HUB", |hub| &hub.name),
+        );
     }
 
     /// Each is optional, since tomorrow's file may leave an identifier empty.
@@ -249,21 +248,13 @@ impl Tables {
     }
 }
 
-/// A link needs a hub. Returns the name of the new column.
-fn add_constant_key(source: &mut FileSource) -> String {
-    let name = free_name("source_name", |name| {
-        source.columns.iter().any(|own| own.name == name)
-    });
-
-    source.columns.push(DraftColumn {
-        name: name.clone(),
-        ty: Type::Text,
-        settings: vec![format!("constant: \"{}\"", source.name)],
-        remark: Some(
-            "no column looks like an identifier; if one is, make it a hub in place of this".into(),
-        ),
-    });
-    name
+fn suggest_personal(columns: &mut [DraftColumn], key: &[String], hub: &str) {
+    for column in columns
+        .iter_mut()
+        .filter(|own| own.remark.is_none() && !key.contains(&own.name))
+    {
+        column.remark = personal_remark(&column.name, hub);
+    }
 }
 
 fn reporting(source: &FileSource) -> Vec<String> {

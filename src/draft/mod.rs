@@ -1,7 +1,8 @@
-//! Starting a model: a draft from sample files, or one of the bundled examples.
+//! Starting a model: a draft from sample files or from a database, or one of the bundled examples.
 //!
-//! Neither overwrites anything. If a file with other content is in the way, nothing is written.
+//! None overwrites anything. If a file with other content is in the way, nothing is written.
 
+mod database;
 mod example;
 mod file_source;
 mod file_tables;
@@ -11,6 +12,7 @@ mod samples;
 mod settings;
 mod text;
 
+pub use database::from_database;
 pub use example::from_example;
 pub use samples::from_samples;
 pub use settings::{Kind, Settings};

@@ -1,6 +1,7 @@
 //! Names for a draft's sources and columns.
 
 use crate::model::Ident;
+use crate::source::sample::{is_identifier_word, looks_personal};
 
 /// The names of the vault's own columns.
 const TECHNICAL: [&str; 10] = [
@@ -62,4 +63,24 @@ pub fn singular(name: &str) -> String {
         Some(stem) if stem.len() > 2 && !stem.ends_with(['s', 'u', 'i']) => stem.into(),
         _ => name.into(),
     }
+}
+
+/// What an identifier names: `customer` for `customer_no`, and for `id` in the file `customers`.
+pub fn thing(source: &str, column: &str) -> String {
+    let words: Vec<&str> = column
+        .split('_')
+        .filter(|word| !is_identifier_word(word))
+        .collect();
+
+    if words.is_empty() {
+        singular(source)
+    } else {
+        words.join("_")
+    }
+}
+
+pub fn personal_remark(column: &str, hub: &str) -> Option<String> {
+    looks_personal(column).then(|| {
+        format!("if this is about a person, add `personal: {hub}`, so that `erase` removes it")
+    })
 }

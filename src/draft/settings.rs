@@ -1,8 +1,8 @@
 //! What a user can tell `init` that a sample cannot.
 
-use super::text::yaml_text;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::Dialect;
+use crate::value::json::yaml_text;
 
 /// The model's keys that `init` has a flag for.
 const FLAGS: [&str; 4] = ["encoding", "delimiter", "sheet", "quote"];

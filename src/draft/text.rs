@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::files::{NewFile, write_all};
+use super::names::free_name;
 use crate::error::{Result, list};
 use crate::model::Model;
-use crate::value::{Type, json};
+use crate::value::Type;
 
 const SCHEMA_FILE: &str = "rawvault.schema.json";
 
@@ -37,28 +38,25 @@ pub struct DraftColumn {
     pub remark: Option<String>,
 }
 
-/// Any text as a YAML scalar on one line. JSON's escapes are YAML's too, but it needs a few more.
-pub fn yaml_text(text: &str) -> String {
-    let needs_escape = |own: char| {
-        own.is_control()
-            || matches!(
-                own,
-                '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
-            )
-    };
-    let escaped = |own: char| {
-        if needs_escape(own) {
-            format!("\\u{:04x}", u32::from(own))
-        } else {
-            own.into()
-        }
-    };
-
-    json::quote(text).chars().map(escaped).collect()
-}
-
 pub fn yaml_list<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     format!("[{}]", list(items))
+}
+
+/// Adds a column for a link that has no hub otherwise, and returns its name.
+pub fn constant_key(source: &str, columns: &mut Vec<DraftColumn>) -> String {
+    let name = free_name("source_name", |name| {
+        columns.iter().any(|own| own.name == name)
+    });
+
+    columns.push(DraftColumn {
+        name: name.clone(),
+        ty: Type::Text,
+        settings: vec![format!("constant: \"{source}\"")],
+        remark: Some(
+            "no column looks like an identifier; if one is, make it a hub in place of this".into(),
+        ),
+    });
+    name
 }
 
 /// `place` is a YAML file, or a folder that gets a `model.yml`.

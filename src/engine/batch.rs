@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::error::{Error, Result, quoted};
-use crate::model::{Check, Source};
+use crate::model::{Check, Model, Source};
 use crate::source::pattern::Variables;
 use crate::value::{Ldts, Row};
 
@@ -18,6 +18,8 @@ pub struct Batch {
     pub(crate) scopes: Vec<(String, String)>,
     pub(crate) variables: Variables,
     pub(crate) expectations: Vec<String>,
+    /// Its `ldts` is that of `run --ldts`, and may be a slip.
+    pub(crate) has_date_of_run: bool,
     pub(crate) dry_run: bool,
     pub(crate) allow_shrink: bool,
     pub(crate) allow_stale: bool,
@@ -193,6 +195,9 @@ impl Batch {
 /// How to load all that is pending.
 #[derive(Clone, Default)]
 pub struct RunOptions {
+    sources: Vec<String>,
+    pub(crate) ldts: Option<Ldts>,
+    pub(crate) refuses_to_migrate: bool,
     pub(crate) variables: Variables,
     pub(crate) dry_run: bool,
     pub(crate) allow_future: bool,
@@ -201,6 +206,40 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
+    /// Loads this source, and no others but those that are named too.
+    pub fn source(mut self, name: &str) -> RunOptions {
+        self.sources.push(name.into());
+        self
+    }
+
+    /// Gives this load date to the batches that would take the clock's.
+    pub fn ldts(self, ldts: impl Into<Option<Ldts>>) -> RunOptions {
+        RunOptions {
+            ldts: ldts.into(),
+            ..self
+        }
+    }
+
+    /// With `false`, the run fails if the vault is behind the model.
+    pub fn migrate(self, migrate: bool) -> RunOptions {
+        RunOptions {
+            refuses_to_migrate: !migrate,
+            ..self
+        }
+    }
+
+    /// In the model's order.
+    pub(crate) fn sources_of<'m>(&self, model: &'m Model) -> Result<Vec<&'m Source>> {
+        for name in &self.sources {
+            model.source(name)?;
+        }
+
+        let is_chosen = |source: &&Source| {
+            self.sources.is_empty() || self.sources.iter().any(|name| *name == *source.name)
+        };
+        Ok(model.sources.iter().filter(is_chosen).collect())
+    }
+
     /// Says why, for the ledger's entry of each load.
     pub fn reason(self, reason: &str) -> RunOptions {
         RunOptions {

@@ -1,6 +1,9 @@
 //! What every command works with.
 
+use std::sync::Arc;
+
 use crate::model::Model;
+use crate::source::server::Snapshots;
 use crate::spill::Workspace;
 use crate::store::schema::Store;
 
@@ -8,12 +11,31 @@ pub struct Engine {
     pub store: Store,
     pub workspace: Workspace,
     pub strategy: Strategy,
-    pub progress: Box<dyn Fn(Progress) + Send + Sync>,
+    pub progress: Arc<dyn Fn(Progress) + Send + Sync>,
 }
 
 impl Engine {
     pub fn model(&self) -> &Model {
         &self.store.model
+    }
+
+    /// The same vault, by another model.
+    pub fn with_model(&self, model: Model) -> Engine {
+        Engine {
+            store: Store {
+                model,
+                database: self.store.database.clone(),
+                lock_timeout: self.store.lock_timeout,
+            },
+            workspace: Workspace::new(self.workspace.threads, self.workspace.memory),
+            strategy: self.strategy,
+            progress: self.progress.clone(),
+        }
+    }
+
+    /// For some queries that are to see one state of each source database.
+    pub fn snapshots(&self) -> Snapshots<'_> {
+        Snapshots::new(Some(&self.store.database), self.store.lock_timeout)
     }
 
     /// How many affected keys of one table a restatement lists, before it takes all as affected.

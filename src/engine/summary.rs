@@ -45,13 +45,46 @@ pub struct Loaded {
 
 /// What a run has to say, as it happens.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Event {
     /// A batch was loaded or skipped.
     Loaded(Loaded),
-    /// Something that stops nothing, such as a batch that waits for a file.
+    /// Something that stops nothing.
     Note(String),
+    /// A batch is not complete yet, and is left for a later run.
+    Waiting {
+        /// Its source.
+        source: String,
+        /// Its load date, unless the clock gives that.
+        ldts: Option<Ldts>,
+        /// What it waits for.
+        message: String,
+    },
+    /// A batch was not tried, because one before it has failed.
+    Held {
+        /// Its source.
+        source: String,
+        /// Its load date, unless the clock gives that.
+        ldts: Option<Ldts>,
+        /// Which files those are.
+        message: String,
+    },
     /// A batch or a source has failed. The other sources go on.
-    Failed(Error),
+    Failed {
+        /// The source.
+        source: String,
+        /// The batch's load date, if that is known.
+        ldts: Option<Ldts>,
+        /// Why.
+        error: Error,
+    },
+    /// A source has skipped a date, or is overdue.
+    Concern {
+        /// The source.
+        source: String,
+        /// In words.
+        message: String,
+    },
 }
 
 impl Loaded {

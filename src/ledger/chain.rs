@@ -17,6 +17,8 @@ use crate::value::Ldts;
 
 /// What an entry's `chain` must be, if the entry before it has `previous`.
 pub fn link(entry: &Entry, previous: &str) -> String {
+    let entry = entry.as_stored.as_deref().unwrap_or(entry);
+
     let fits_encoding_1 = entry.run_by.is_none()
         && entry.reason.is_none()
         && entry.journal.is_empty()

@@ -156,6 +156,25 @@ impl Ledger {
         entries.filter(|entry| entry.undoes.is_some() || !entry.restated.is_empty())
     }
 
+    /// How many entries a source has. It changes with each that concerns its loads.
+    pub fn entries_of(&self, source: &str) -> usize {
+        self.entries
+            .iter()
+            .filter(|entry| entry.source == source)
+            .count()
+    }
+
+    /// Whether a batch of a source was loaded, or found to be a repeat, after this time.
+    pub fn has_had_delivery_since(&self, source: &str, time: Ldts) -> bool {
+        let is_own = |load: &Entry| load.source == source;
+
+        self.loads()
+            .any(|load| is_own(load) && load.started_at > time)
+            || self.retries.iter().any(|retry| {
+                retry.skipped_at > time && self.load(retry.load_id).is_some_and(is_own)
+            })
+    }
+
     /// How a source's standing loads have spelled their values, but for those of one date.
     pub fn habits_without(&self, source: &str, ldts: Option<Ldts>) -> Habits {
         let loads = self

@@ -100,6 +100,9 @@ pub struct Entry {
     pub closing: Option<Closing>,
     #[serde(default)]
     pub closed_changes: Vec<ClosedChange>,
+    /// The entry as it is stored, if its source has been renamed since.
+    #[serde(skip)]
+    pub as_stored: Option<Box<Entry>>,
 }
 
 /// A batch in the journal.
@@ -141,6 +144,7 @@ pub struct Retry {
     /// That of the ledger's newest entry at the time.
     pub position: i64,
     pub inputs: Vec<InputRecord>,
+    pub skipped_at: Ldts,
 }
 
 impl Digest {
@@ -210,6 +214,20 @@ impl Entry {
         };
 
         (!self.restated.is_empty()).then(|| list(self.restated.iter().map(describe)))
+    }
+
+    /// Makes it an entry of its source under today's name. A source's only input has that name too.
+    pub fn rename_source(&mut self, name: &str) {
+        self.as_stored = Some(self.clone().into());
+
+        for input in self
+            .inputs
+            .iter_mut()
+            .filter(|input| input.input == self.source)
+        {
+            input.input = name.into();
+        }
+        self.source = name.into();
     }
 
     pub fn describe_closed_changes(&self) -> Vec<String> {

@@ -1,5 +1,6 @@
 //! A whole model, once it has been checked.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -14,11 +15,15 @@ use crate::error::{Error, Result, suggest};
 use crate::index::ColumnIndex;
 
 /// A checked model of a vault.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Model {
     /// Paths in the model are relative to it.
     pub(crate) folder: PathBuf,
     pub(crate) schema: Ident,
+    /// A connection string, with its variables.
+    pub(crate) database: Option<String>,
+    /// By table.
+    pub(crate) descriptions: BTreeMap<Ident, String>,
     pub(crate) sources: Vec<Source>,
     /// Hubs, then links, then satellites and references: parents stand before their children.
     pub(crate) elements: Vec<Arc<Element>>,
@@ -66,6 +71,36 @@ impl Model {
                 first.table, second.table
             ))),
         }
+    }
+
+    /// What the first of an element's sources that describes this column says of it.
+    pub(crate) fn column_description(&self, element: &Element, name: &str) -> Option<&str> {
+        let mut sources = element
+            .sources
+            .iter()
+            .filter_map(|source| self.source(source).ok());
+
+        sources.find_map(|source| source.columns[source.column(name)?].description.as_deref())
+    }
+
+    /// The same without these tables, and without all that depends on them.
+    pub(crate) fn without(&self, tables: &[&Ident]) -> Model {
+        let is_named = |element: &Element| tables.contains(&&element.table);
+        let is_lost =
+            |element: &&Element| is_named(element) || element.ancestors().into_iter().any(is_named);
+
+        let mut lost = self.tables_behind(self.elements.iter().map(AsRef::as_ref).filter(is_lost));
+        lost.extend(tables);
+
+        let mut model = self.clone();
+        model.elements.retain(|own| !lost.contains(&&own.table));
+        model.dimensions.retain(|own| !lost.contains(&&own.table));
+        model.pits.retain(|own| !lost.contains(&&own.table));
+        model.bridges.retain(|own| !lost.contains(&&own.table));
+        model
+            .declared_indexes
+            .retain(|own| !lost.contains(&&own.table));
+        model
     }
 
     pub(crate) fn element_of_table(&self, table: &str) -> Option<&Element> {

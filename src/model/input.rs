@@ -6,8 +6,9 @@ use regex_lite::Regex;
 use super::ident::Ident;
 use crate::index::{ColumnIndex, InputIndex};
 use crate::value::Convention;
+use crate::value::time::Span;
 
-/// Files or a query. A source with several inputs joins them, or takes the rows of all.
+/// Files, a query or a program. A source with several inputs joins them, or takes the rows of all.
 #[derive(Clone, Debug)]
 pub struct Input {
     pub name: Ident,
@@ -16,9 +17,34 @@ pub struct Input {
     /// The pattern of the marker file that says that a file is complete.
     pub ready: Option<String>,
     pub query: Option<Query>,
+    /// A program and its arguments, if it is one.
+    pub command: Vec<String>,
+    /// For its query or program.
+    pub timeout: Option<Span>,
+    /// Its bucket may be read with the role of the machine.
+    pub uses_instance_role: bool,
+    /// The columns that `files` names in braces, in their order there.
+    pub path_columns: Vec<ColumnIndex>,
     /// Headers that differ in this input.
     pub headers: Vec<(ColumnIndex, String)>,
     pub dialect: Dialect,
+}
+
+impl Input {
+    /// Its rows are fetched anew for each load.
+    pub fn is_extracted(&self) -> bool {
+        self.query.is_some() || !self.command.is_empty()
+    }
+}
+
+/// What stands before `://` in a URL.
+pub fn scheme_of(text: &str) -> Option<&str> {
+    let (scheme, _) = text.split_once("://")?;
+
+    scheme
+        .bytes()
+        .all(|own| own.is_ascii_alphanumeric() || own == b'+')
+        .then_some(scheme)
 }
 
 #[derive(Clone, Debug)]

@@ -13,7 +13,7 @@ use crate::value::time::Span;
 use crate::value::{Ldts, Type};
 
 /// A slowly changing dimension: the history of a hub's satellites, in one table.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Dimension {
     pub table: Ident,
     pub hub: Arc<Element>,
@@ -90,7 +90,7 @@ impl fmt::Display for Instants {
 }
 
 /// A point-in-time table. For each key and instant, it points to the row of each satellite.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Pit {
     pub table: Ident,
     pub of: Arc<Element>,
@@ -99,7 +99,7 @@ pub struct Pit {
 }
 
 /// For each instant, the paths that lead from a hub through some links.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Bridge {
     pub table: Ident,
     pub steps: Vec<Step>,
@@ -107,7 +107,7 @@ pub struct Bridge {
 }
 
 /// One link of a bridge's path.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Step {
     pub link: Arc<Element>,
     pub from: Role,

@@ -1,6 +1,7 @@
 //! What the names in an expression stand for, in an element or in a source.
 
 use super::element::Element;
+use super::ident::Ident;
 use super::reporting::Check;
 use super::source::Source;
 use super::stored_field::{Place, StoredField};
@@ -50,6 +51,11 @@ impl Element {
 }
 
 impl Source {
+    /// The name under which the vault keeps its positions.
+    pub fn first_name(&self) -> &Ident {
+        self.was.first().unwrap_or(&self.name)
+    }
+
     /// Reads a condition on one of its rows, or with aggregates on a whole batch.
     pub fn condition(
         &self,

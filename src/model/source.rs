@@ -7,6 +7,7 @@ use super::ident::Ident;
 use super::input::{Dialect, Input, Join};
 use super::order::Order;
 use super::reporting::Controls;
+use super::rhythm::Rhythm;
 use super::stream::{Debezium, Stream, Tie};
 use crate::index::{ColumnIndex, InputIndex};
 use crate::value::time::Span;
@@ -36,6 +37,9 @@ pub struct Source {
     /// The batch at hand is complete, although the source delivers deltas or changes.
     pub as_snapshot: bool,
     pub controls: Controls,
+    pub every: Option<Rhythm>,
+    /// Its earlier names, the first one first.
+    pub was: Vec<Ident>,
     pub timezone: Option<jiff::tz::TimeZone>,
     pub ambiguous_time: Option<Fold>,
 }
@@ -57,6 +61,7 @@ pub struct Column {
     pub ty: Type,
     pub header: Option<String>,
     pub format: Option<String>,
+    pub description: Option<String>,
     /// A JSON Pointer to it.
     pub path: Option<String>,
     pub characters: Option<Characters>,
@@ -113,6 +118,7 @@ impl Column {
             ty,
             header: None,
             format: None,
+            description: None,
             path: None,
             characters: None,
             null_values: Vec::new(),

@@ -241,3 +241,17 @@ impl PitOrBridge<'_> {
         }
     }
 }
+
+impl Element {
+    /// The names of its views, without its function.
+    pub fn views(&self) -> Vec<Ident> {
+        let suffixes = self
+            .view_suffixes()
+            .iter()
+            .filter(|&&suffix| suffix != "_as_of");
+
+        suffixes
+            .map(|suffix| self.table.affixed("", suffix))
+            .collect()
+    }
+}

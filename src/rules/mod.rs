@@ -16,6 +16,7 @@
 //! | Which batches count again after a late one, an undo or a change of the model? | [`restatement`] |
 //! | Which delivered rows does the source hold now? | [`source_rows`] |
 //! | What does a derived table hold? | [`dimension`], [`surrogate_keys`], [`instants`] |
+//! | Which deliveries are missing, and is a source overdue? | [`freshness`] |
 //! | Which instants does a series of balances have? | [`series`] |
 //! | What stands for an unknown key? | [`ghost`] |
 
@@ -31,6 +32,7 @@ pub mod dimension;
 pub mod event_routing;
 pub mod events;
 pub mod file_name;
+pub mod freshness;
 pub mod ghost;
 pub mod grouping;
 pub mod instants;

@@ -49,6 +49,7 @@ impl FileChecks {
                     has_total_label: parser.has_total_label(raw),
                 };
 
+                self.row_sums.is_incomplete |= !parser.can_read_amounts(line);
                 self.amounts.clear();
                 self.amounts.extend(parser.amounts(line));
                 self.row_sums
@@ -123,7 +124,7 @@ impl FileChecks {
                 count(found.rows, "row"),
                 found.last_line
             ),
-            None if self.last_row.has_total_label => {
+            None if self.last_row.has_total_label || self.row_sums.may_end_in_a_total() => {
                 format!("line {}, the last, looks like a total", self.last_row.line)
             }
             None => return Ok(()),

@@ -10,6 +10,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 #[derive(Clone)]
 pub struct FileReader {
     file: Arc<File>,
+    /// Where its bytes start in the file, which may hold others too.
+    offset: u64,
     position: u64,
     /// The file's length when it was opened. What was appended since is not read.
     length: u64,
@@ -18,9 +20,10 @@ pub struct FileReader {
 }
 
 impl FileReader {
-    pub fn new(file: Arc<File>, length: u64, reached: Arc<AtomicU64>) -> Self {
+    pub fn new(file: Arc<File>, offset: u64, length: u64, reached: Arc<AtomicU64>) -> Self {
         FileReader {
             file,
+            offset,
             position: 0,
             length,
             reached,
@@ -36,7 +39,10 @@ impl Read for FileReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let left = self.length.saturating_sub(self.position);
         let wanted = left.min(buffer.len() as u64) as usize;
-        let read = self.file.read_at(&mut buffer[..wanted], self.position)?;
+        let read = self.file.read_at(
+            &mut buffer[..wanted],
+            self.offset.saturating_add(self.position),
+        )?;
 
         self.position += read as u64;
         self.reached.fetch_max(self.position, Relaxed);

@@ -12,8 +12,9 @@ use typed_index_collections::TiVec;
 
 use super::file_reader::FileReader;
 use crate::error::{Error, Result};
-use crate::index::{FileIndex, InputIndex};
+use crate::index::{ColumnIndex, FileIndex, InputIndex};
 use crate::ledger::InputRecord;
+use crate::model::scheme_of;
 use crate::spill::{disk_error, temporary_file};
 
 const HASHING_BUFFER_BYTES: usize = 128 << 10;
@@ -33,6 +34,10 @@ pub struct InputFile {
     pub is_spool: bool,
     /// It came through a pipe, which ends in the same way whether its writer finished or died.
     pub is_piped: bool,
+    /// What its path says of some columns, as text. Without one for a column, its rows must.
+    pub path_values: Vec<(ColumnIndex, Option<String>)>,
+    /// A query or a program gave it, so the same bytes again are no sign of the same delivery.
+    is_extract: bool,
     place: Place,
     /// Its path for the ledger. A temporary file has none.
     recorded_path: Option<String>,
@@ -47,6 +52,16 @@ enum Place {
     /// It is open only while it is read, since a batch may have more files than a process may open.
     Path(PathBuf),
     Temporary(Arc<File>),
+    /// From this offset on, in a temporary file that holds other downloads too.
+    Download(Arc<File>, u64),
+}
+
+/// An object that has been copied into a temporary file.
+pub struct Download {
+    pub file: Arc<File>,
+    pub offset: u64,
+    pub length: u64,
+    pub stamp: String,
 }
 
 /// When a file last changed. Any write changes this, even one that sets the modification time back.
@@ -57,6 +72,10 @@ pub fn stamp(file: &Metadata) -> String {
 /// The ledger's form of a path. A path inside the model's folder is relative to it, so that the
 /// folder may move.
 pub fn recorded_path(path: &Path, folder: &Path) -> String {
+    if scheme_of(&path.to_string_lossy()).is_some() {
+        return path.display().to_string();
+    }
+
     let path = absolute(path);
     let relative = path.strip_prefix(absolute(folder));
 
@@ -112,44 +131,74 @@ impl InputFile {
     pub(super) fn spooled(input: InputIndex, name: String, file: File) -> Result<InputFile> {
         Ok(InputFile {
             is_spool: true,
+            ..InputFile::extracted(input, name, file)?
+        })
+    }
+
+    /// The whole output of a program.
+    pub fn extracted(input: InputIndex, name: String, file: File) -> Result<InputFile> {
+        Ok(InputFile {
+            is_extract: true,
             ..InputFile::new(input, name, file)?
         })
+    }
+
+    pub(super) fn downloaded(input: InputIndex, url: String, download: Download) -> InputFile {
+        let place = Place::Download(download.file, download.offset);
+
+        InputFile {
+            recorded_path: Some(url.clone()),
+            ..InputFile::at(input, url, place, download.length, download.stamp)
+        }
     }
 
     pub(super) fn new(input: InputIndex, name: String, file: File) -> Result<InputFile> {
         let metadata = file.metadata().map_err(disk_error)?;
 
-        Ok(InputFile {
+        Ok(InputFile::at(
             input,
             name,
-            is_elsewhere: false,
-            length: metadata.len(),
-            is_spool: false,
-            is_piped: false,
-            place: Place::Temporary(file.into()),
-            recorded_path: None,
-            stamp: stamp(&metadata),
-            sha256: Arc::default(),
-            reached: Arc::default(),
-        })
-    }
-
-    pub fn reader(&self) -> Result<FileReader> {
-        Ok(FileReader::new(
-            self.file()?,
-            self.length,
-            self.reached.clone(),
+            Place::Temporary(file.into()),
+            metadata.len(),
+            stamp(&metadata),
         ))
     }
 
-    fn file(&self) -> Result<Arc<File>> {
-        match &self.place {
-            Place::Temporary(file) => Ok(file.clone()),
-            Place::Path(path) => match File::open(path) {
-                Ok(file) => Ok(file.into()),
-                Err(error) => Err(cannot_open(&self.name, error)),
-            },
+    fn at(input: InputIndex, name: String, place: Place, length: u64, stamp: String) -> InputFile {
+        InputFile {
+            input,
+            name,
+            is_elsewhere: false,
+            length,
+            is_spool: false,
+            is_piped: false,
+            path_values: Vec::new(),
+            is_extract: false,
+            place,
+            recorded_path: None,
+            stamp,
+            sha256: Arc::default(),
+            reached: Arc::default(),
         }
+    }
+
+    pub fn reader(&self) -> Result<FileReader> {
+        self.reader_counting(self.reached.clone())
+    }
+
+    fn reader_counting(&self, reached: Arc<AtomicU64>) -> Result<FileReader> {
+        let (file, offset) = match &self.place {
+            Place::Temporary(file) => (file.clone(), 0),
+            Place::Download(file, offset) => (file.clone(), *offset),
+            Place::Path(path) => (
+                File::open(path)
+                    .map_err(|error| cannot_open(&self.name, error))?
+                    .into(),
+                0,
+            ),
+        };
+
+        Ok(FileReader::new(file, offset, self.length, reached))
     }
 
     /// How many of its bytes have been read.
@@ -160,7 +209,8 @@ impl InputFile {
     /// In hex. The file is hashed only once.
     pub fn sha256(&self) -> Result<String> {
         let digest = self.sha256.get_or_init(|| {
-            self.compute_sha256(self.file()?).map_err(|error| {
+            // With a counter of its own, hashing does not show as progress of the load.
+            compute_sha256(self.reader_counting(Arc::default())?).map_err(|error| {
                 Error::unavailable(format!("cannot read {}: {error}", self.name)).caused_by(error)
             })
         });
@@ -168,25 +218,11 @@ impl InputFile {
         digest.clone()
     }
 
-    fn compute_sha256(&self, file: Arc<File>) -> io::Result<String> {
-        // With a counter of its own, hashing does not show as progress of the load.
-        let mut reader = FileReader::new(file, self.length, Arc::default());
-        let mut buffer = vec![0; HASHING_BUFFER_BYTES];
-        let mut sha256 = Sha256::new();
-
-        loop {
-            match reader.read(&mut buffer)? {
-                0 => return Ok(hex::encode(sha256.finalize())),
-                length => sha256.update(&buffer[..length]),
-            }
-        }
-    }
-
     /// What the ledger keeps of it. `input` is its input's name.
     pub fn record(&self, input: &str) -> Result<InputRecord> {
         let mut record = self.unhashed_record(input);
 
-        if !self.is_spool {
+        if !self.is_extract {
             record.sha256 = Some(self.sha256()?);
         }
 
@@ -202,7 +238,7 @@ impl InputFile {
             file: self.recorded_path.clone(),
             elsewhere: self.is_elsewhere && has_path,
             sha256: None,
-            bytes: (!self.is_spool).then_some(self.length),
+            bytes: (!self.is_extract).then_some(self.length),
             changed: has_path.then(|| self.stamp.clone()),
         }
     }
@@ -213,6 +249,7 @@ impl InputFile {
         let metadata = match &self.place {
             Place::Path(path) => path.metadata(),
             Place::Temporary(file) => file.metadata(),
+            Place::Download(..) => return Ok(()),
         };
         if metadata.is_ok_and(is_same) {
             return Ok(());
@@ -223,6 +260,18 @@ impl InputFile {
              for a marker file)",
             self.name
         )))
+    }
+}
+
+fn compute_sha256(mut reader: FileReader) -> io::Result<String> {
+    let mut buffer = vec![0; HASHING_BUFFER_BYTES];
+    let mut sha256 = Sha256::new();
+
+    loop {
+        match reader.read(&mut buffer)? {
+            0 => return Ok(hex::encode(sha256.finalize())),
+            length => sha256.update(&buffer[..length]),
+        }
     }
 }
 

@@ -1,7 +1,7 @@
-//! From a source's files and query results to typed rows. It knows neither the vault's tables nor
-//! SQL.
+//! From a source's files and query results to typed rows. It does not know the vault's tables.
 //!
-//! [`pattern`] finds a source's files, and each is opened as an [`InputFile`]. A [`BatchReader`]
+//! [`pattern`] finds a source's files at their [`location`]. Each is opened as an [`InputFile`], and so
+//! are the rows of a query on a [`server`] and the output of a [`Program`]. A [`BatchReader`]
 //! then takes the files of one batch through these steps:
 //!
 //! 1. `format` recognizes a file, and cuts it into chunks of rows.
@@ -24,11 +24,14 @@ mod format;
 mod header;
 pub mod input_file;
 mod join;
+pub mod location;
 mod no_data;
 pub mod pattern;
+mod program;
 mod read_file;
 mod read_input;
 pub mod sample;
+pub mod server;
 mod sink;
 mod total_rows;
 mod trailer;
@@ -40,5 +43,6 @@ pub use derive::derive_columns;
 pub use faults::Faults;
 pub use format::Spool;
 pub use input_file::{InputFile, InputFiles};
+pub use program::Program;
 pub use sink::Sink;
 pub use typing::key_part;

@@ -1,7 +1,7 @@
 //! Finding the rows that only add up the others, in any language.
 //!
 //! Such a row *lacks* something that rows of data have: a value in some cell, or a digit in the first.
-//! So for each such trait, the rows that lack it are added up. They are totals if they come to as much
+//! So for each such *mark*, the rows that lack it are added up. They are totals if they come to as much
 //! as the other rows, or with several levels of subtotals to a multiple of that.
 
 use super::format::{CellKind, RawRow};
@@ -29,14 +29,16 @@ const COUNT_LABELS: [&str; 3] = ["row", "rows", "rows affected"];
 
 /// What a total row has not, and the others have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trait {
+pub enum Mark {
     ValueIn(usize),
     DigitInFirstCell,
+    /// `Total 2024` has a digit, but not where `1001` has.
+    DigitAtStart,
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct TotalRows {
-    pub lacking: Trait,
+    pub lacking: Mark,
     pub rows: u64,
     pub last_line: u64,
     /// Which of the amounts they add up.
@@ -49,10 +51,12 @@ pub struct TotalRows {
 #[derive(Default)]
 pub struct RowSums {
     all: Group,
-    /// For each of [`Trait::all`], the rows that lack it.
-    lacking: [Group; COMPARED_CELLS + 1],
+    /// For each of [`Mark::all`], the rows that lack it.
+    lacking: [Group; COMPARED_CELLS + 2],
     /// For each amount, the sum without signs.
     magnitudes: Vec<f64>,
+    /// Some amount could not be read, so no row can equal the sum.
+    pub is_incomplete: bool,
 }
 
 #[derive(Default)]
@@ -64,17 +68,17 @@ struct Group {
     last_amounts: Vec<f64>,
 }
 
-impl Trait {
-    fn all() -> impl Iterator<Item = Trait> {
+impl Mark {
+    fn all() -> impl Iterator<Item = Mark> {
         (0..COMPARED_CELLS)
-            .map(Trait::ValueIn)
-            .chain([Trait::DigitInFirstCell])
+            .map(Mark::ValueIn)
+            .chain([Mark::DigitInFirstCell, Mark::DigitAtStart])
     }
 
     pub fn cell(self) -> usize {
         match self {
-            Trait::ValueIn(cell) => cell,
-            Trait::DigitInFirstCell => 0,
+            Mark::ValueIn(cell) => cell,
+            Mark::DigitInFirstCell | Mark::DigitAtStart => 0,
         }
     }
 
@@ -83,8 +87,11 @@ impl Trait {
         let mut bytes = raw.text_of(self.cell()).bytes();
 
         match self {
-            Trait::ValueIn(_) => bytes.any(|byte| byte != b' '),
-            Trait::DigitInFirstCell => bytes.any(|byte| byte.is_ascii_digit()),
+            Mark::ValueIn(_) => bytes.any(|byte| byte != b' '),
+            Mark::DigitInFirstCell => bytes.any(|byte| byte.is_ascii_digit()),
+            Mark::DigitAtStart => bytes
+                .find(|&byte| byte != b' ')
+                .is_some_and(|byte| byte.is_ascii_digit()),
         }
     }
 }
@@ -103,7 +110,7 @@ impl RowSums {
             amounts.iter().map(|amount| amount.abs()),
         );
 
-        for (own, group) in Trait::all().zip(&mut self.lacking) {
+        for (own, group) in Mark::all().zip(&mut self.lacking) {
             if own.cell() < width && !own.is_in(raw) {
                 group.add(raw.line, amounts);
             }
@@ -111,6 +118,7 @@ impl RowSums {
     }
 
     pub fn merge(&mut self, other: RowSums) {
+        self.is_incomplete |= other.is_incomplete;
         self.all.merge(other.all);
         add_each(&mut self.magnitudes, other.magnitudes.into_iter());
 
@@ -121,31 +129,44 @@ impl RowSums {
 
     /// For the sums of a whole file.
     pub fn total_rows(&self) -> Option<TotalRows> {
-        let mut candidates = Trait::all().zip(&self.lacking);
+        let mut candidates = Mark::all().zip(&self.lacking);
 
         candidates.find_map(|(lacking, group)| {
-            let sums = (0..group.sums.len()).filter(|&amount| self.adds_up(lacking, group, amount));
+            let sums = (0..group.sums.len()).filter(|&column| self.adds_up(lacking, group, column));
 
             self.unless_chance(lacking, group, sums.collect())
         })
     }
 
-    fn adds_up(&self, lacking: Trait, totals: &Group, amount: usize) -> bool {
+    /// Where arithmetic cannot tell: whether the last row alone lacks the first cell of a row of data.
+    pub fn may_end_in_a_total(&self) -> bool {
+        let is_last_row_alone =
+            |group: &Group| group.rows == 1 && group.last_line == self.all.last_line;
+        let mut groups = Mark::all().zip(&self.lacking);
+
+        self.is_incomplete
+            && self.all.rows > 2
+            && groups.any(|(mark, group)| mark.cell() == 0 && is_last_row_alone(group))
+    }
+
+    /// Whether the rows that lack a mark are totals in one column. Under the rows 10 and 20, a total is 30. With
+    /// a subtotal for each as well, the totals come to 60, which is two *levels*.
+    fn adds_up(&self, lacking: Mark, totals: &Group, column: usize) -> bool {
         let are_equal =
-            |one: f64, other: f64| (one - other).abs() <= TOLERANCE * self.magnitudes[amount];
-        let data = self.all.sums[amount] - totals.sums[amount];
+            |one: f64, other: f64| (one - other).abs() <= TOLERANCE * self.magnitudes[column];
+        let data = self.all.sums[column] - totals.sums[column];
         let data_rows = self.all.rows - totals.rows;
 
-        let levels = (totals.sums[amount] / data).round();
+        let levels = (totals.sums[column] / data).round();
         if are_equal(data, 0.0)
             || !(1.0..=totals.rows as f64).contains(&levels)
-            || !are_equal(totals.sums[amount], levels * data)
+            || !are_equal(totals.sums[column], levels * data)
         {
             return false;
         }
 
         let ends_file = totals.last_line == self.all.last_line;
-        if ends_file && are_equal(totals.last_amounts[amount], data) {
+        if ends_file && are_equal(totals.last_amounts[column], data) {
             return true;
         }
 
@@ -154,13 +175,13 @@ impl RowSums {
         lacking.cell() == 0 && data_rows > totals.rows && (ends_file || is_on_top)
     }
 
-    fn unless_chance(&self, lacking: Trait, totals: &Group, sums: Vec<usize>) -> Option<TotalRows> {
+    fn unless_chance(&self, lacking: Mark, totals: &Group, sums: Vec<usize>) -> Option<TotalRows> {
         if sums.is_empty() {
             return None;
         }
 
-        let is_telling = |&amount: &usize| {
-            let sum = totals.last_amounts[amount];
+        let is_telling = |&column: &usize| {
+            let sum = totals.last_amounts[column];
             sum.abs() >= SMALLEST_TELLING_SUM || sum.fract() != 0.0
         };
         let given_amounts = totals
@@ -168,16 +189,24 @@ impl RowSums {
             .iter()
             .filter(|&&amount| amount != 0.0)
             .count();
-        let lacked_traits = self
-            .lacking
-            .iter()
-            .filter(|own| own.last_line == totals.last_line && own.rows == totals.rows)
-            .count();
+        let is_lacked = |(mark, own): &(Mark, &Group)| {
+            *mark != Mark::DigitAtStart
+                && own.last_line == totals.last_line
+                && own.rows == totals.rows
+        };
+        let lacked_marks = Mark::all().zip(&self.lacking).filter(is_lacked).count();
 
-        // Two rows with one amount are mostly just that.
-        let has_enough_data = self.all.rows - totals.rows > 1 || lacked_traits > 1;
-        let is_certain = lacked_traits > 1 || sums.iter().any(is_telling);
-        let is_likely = has_enough_data && (is_certain || sums.len() >= given_amounts);
+        // Under a single row of data, any row with the same amount would look like its total.
+        let has_enough_data = self.all.rows - totals.rows > 1 || lacked_marks > 1;
+        let is_no_chance = lacked_marks > 1 || sums.iter().any(is_telling);
+        // A column of codes may add up by chance, while the row's real amounts do not.
+        let stands_apart = lacking.cell() == 0 || (lacked_marks > 1 && totals.rows == 1);
+        let sums_enough = sums.len() >= given_amounts
+            || (is_no_chance && (stands_apart || sums.len() * 2 > given_amounts));
+        let is_likely = has_enough_data && sums_enough;
+
+        // A row of data may well leave one of its later cells empty.
+        let is_certain = is_no_chance && (lacked_marks > 1 || lacking.cell() == 0);
 
         is_likely.then_some(TotalRows {
             lacking,

@@ -43,7 +43,8 @@ pub fn closings(txn: &Txn) -> Result<Ledger> {
 /// Adds to a source's ledger the entries and retries that it lacks. It gets every backfill and
 /// rebuild too, since one of those can concern several sources.
 pub fn catch_up(txn: &Txn, source: &Ident, ledger: &mut Ledger) -> Result<()> {
-    let source = Sql::text(source);
+    let name = source;
+    let source = all_names(txn, source);
 
     // Retries are read first, so that the load of each is among the entries.
     let mut retries = Vec::new();
@@ -51,12 +52,20 @@ pub fn catch_up(txn: &Txn, source: &Ident, ledger: &mut Ledger) -> Result<()> {
         let known = ledger.retries.last().map_or(0, |retry| retry.retry_id);
         retries = txn.all(&sql!(file "retries_since", source, known))?;
     }
+    for input in retries
+        .iter_mut()
+        .flat_map(|retry: &mut Retry| &mut retry.inputs)
+    {
+        if current_name(txn, &input.input) == Some(name) {
+            input.input = name.to_string();
+        }
+    }
 
     let known = ledger.entries.last().map_or(0, |entry| entry.position);
     let entries = entries(
         txn,
         sql!(
-            "(l.source = {source} or l.action not in ('load', 'undo')) and l.position > {known}",
+            "(l.source = any({source}) or l.action not in ('load', 'undo')) and l.position > {known}",
             source,
             known
         ),
@@ -67,15 +76,61 @@ pub fn catch_up(txn: &Txn, source: &Ident, ledger: &mut Ledger) -> Result<()> {
 }
 
 fn entries(txn: &Txn, condition: Sql) -> Result<Vec<Entry>> {
-    txn.all(&sql!(
+    let mut entries: Vec<Entry> = txn.all(&sql!(
         "select l.load_id, to_json(l)::text from loads l where {condition} order by l.position",
         condition
-    ))
+    ))?;
+
+    for entry in &mut entries {
+        if let Some(name) = current_name(txn, &entry.source) {
+            entry.rename_source(name);
+        }
+    }
+    Ok(entries)
 }
 
-/// The date of the source's newest standing load before this one.
-pub fn previous_ldts(txn: &Txn, source: &Ident, ldts: Ldts) -> Result<Option<Ldts>> {
-    txn.one(&sql!(file "previous_ldts", source = Sql::text(source), ldts))
+/// Today's name of a source, if this is a former one.
+fn current_name<'t>(txn: &'t Txn, recorded: &str) -> Option<&'t Ident> {
+    let (_, name) = txn
+        .renamed_sources
+        .iter()
+        .find(|(former, _)| **former == *recorded)?;
+
+    Some(name)
+}
+
+fn all_names(txn: &Txn, source: &Ident) -> Sql {
+    let former = txn
+        .renamed_sources
+        .iter()
+        .filter(|(_, name)| name == source);
+
+    Sql::array(Type::Text, former.map(|(former, _)| former).chain([source]))
+}
+
+/// The files that a run has hashed, because they seemed to have changed.
+pub fn file_digests(txn: &Txn, source: &Ident) -> Result<Vec<InputRecord>> {
+    if !txn.has_journal() {
+        return Ok(Vec::new());
+    }
+
+    // They only spare some work, so one that cannot be read is passed over.
+    let records: Vec<String> = txn.all(&sql!(
+        "select record::text from file_digests where source = {source}",
+        source = Sql::text(source)
+    ))?;
+    Ok(records
+        .iter()
+        .filter_map(|text| serde_json::from_str(text).ok())
+        .collect())
+}
+
+pub fn record_file_digests(txn: &Txn, source: &Ident, files: &[InputRecord]) -> Result<()> {
+    txn.execute(
+        &sql!(file "record_file_digests", source = Sql::text(source), files = Sql::json(files)),
+    )?;
+
+    Ok(())
 }
 
 /// The dates of the standing loads that have fed one of these tables, leaving one load out.

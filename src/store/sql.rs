@@ -324,3 +324,16 @@ impl<T: Fragment> Fragment for &T {
         T::put(self, out);
     }
 }
+
+impl Sql {
+    /// Text for a statement that takes no parameters, such as COMMENT. The prefix E gives its
+    /// backslashes the same meaning under any setting.
+    pub fn literal(text: &str) -> Sql {
+        let escaped = text
+            .replace('\0', "")
+            .replace('\\', "\\\\")
+            .replace('\'', "''");
+
+        Sql::users(&format!("E'{escaped}'"), Vec::new())
+    }
+}

@@ -38,6 +38,8 @@ pub struct Txn {
     pub(super) stand_ins: Option<Sql>,
     /// A link stands in with a counter for each row, whatever its kind.
     pub(super) looks_since_close: bool,
+    /// Each former name of a source, with today's.
+    pub(super) renamed_sources: Vec<(Ident, Ident)>,
 }
 
 /// Beginning and ending.
@@ -70,6 +72,7 @@ impl Txn {
             format: Format::NEWEST,
             stand_ins: None,
             looks_since_close: false,
+            renamed_sources: Vec::new(),
         };
 
         let begin = match access {
@@ -81,6 +84,11 @@ impl Txn {
 
         txn.pipeline(&messages)?;
         Ok(txn)
+    }
+
+    /// Runs SET LOCAL statements so that they reach Citus's workers too.
+    pub(super) fn set_everywhere(&self, settings: &Sql) -> Result<()> {
+        self.pipeline(&setting_messages(settings))
     }
 
     pub fn commit(self) -> Result<()> {

@@ -49,6 +49,26 @@ pub fn quote(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
+/// Any text as a YAML scalar on one line. JSON's escapes are YAML's too, but it needs a few more.
+pub fn yaml_text(text: &str) -> String {
+    let needs_escape = |own: char| {
+        own.is_control()
+            || matches!(
+                own,
+                '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+            )
+    };
+    let escaped = |own: char| {
+        if needs_escape(own) {
+            format!("\\u{:04x}", u32::from(own))
+        } else {
+            own.into()
+        }
+    };
+
+    quote(text).chars().map(escaped).collect()
+}
+
 /// A value as JSON, from its canonical text or the server's. A number keeps all of its digits.
 pub fn value(ty: Type, text: Option<&str>) -> String {
     let Some(text) = text else {

@@ -30,7 +30,11 @@ impl Type {
         out: &mut String,
     ) -> Result<(), Invalid> {
         if !self.is_number() {
-            return self.parse(&cut_time(text, spelling.format), spelling, out);
+            let start = out.len();
+            return self.parse(text, spelling, out).or_else(|_| {
+                out.truncate(start);
+                self.parse(&cut_time(text, spelling.format), spelling, out)
+            });
         }
 
         let mut exact = String::new();

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use super::ledger::LedgerEntry;
 use super::open::Vault;
-use crate::engine::{self, Batch, Event, Loaded, RunOptions};
+use crate::engine::{self, Batch, Event, Loaded, RunOptions, SourceStatus};
 use crate::error::{Error, Result};
 use crate::ledger::LoadId;
 use crate::spill::lock;
@@ -40,8 +40,9 @@ impl Vault {
 
         self.run_with(&RunOptions::default(), |event| match event {
             Event::Loaded(loaded) => results.push(Ok(loaded)),
-            Event::Failed(error) => results.push(Err(error)),
-            Event::Note(_) => {}
+            Event::Failed { error, .. } => results.push(Err(error)),
+            Event::Note(_) | Event::Waiting { .. } | Event::Held { .. } | Event::Concern { .. } => {
+            }
         })?;
 
         Ok(results)
@@ -55,6 +56,11 @@ impl Vault {
         let on_event = Mutex::new(on_event);
 
         engine::run(&self.engine, options, &|event| lock(&on_event)(event))
+    }
+
+    /// How each source is doing. Of the `options`, only the sources and the variables count.
+    pub fn status(&self, options: &RunOptions) -> Result<Vec<SourceStatus>> {
+        engine::status(&self.engine, options)
     }
 
     /// Reads the old files of an element's sources into the journal, where it lacks them or some

@@ -1,5 +1,7 @@
 //! Opening a vault.
 
+use std::sync::Arc;
+
 use super::options::Options;
 use crate::connect::Database;
 use crate::engine::{Engine, Progress};
@@ -30,7 +32,7 @@ impl Vault {
             store,
             workspace: Workspace::new(options.threads, options.memory),
             strategy: options.strategy,
-            progress: Box::new(|_| ()),
+            progress: Arc::new(|_| ()),
         };
 
         Ok(Vault { engine })
@@ -39,7 +41,7 @@ impl Vault {
     /// Has each load tell `listener` how far it is. It is called often, and from several threads.
     #[must_use]
     pub fn on_progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Vault {
-        self.engine.progress = Box::new(listener);
+        self.engine.progress = Arc::new(listener);
         self
     }
 

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use crate::audit::report;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{Ident, Model, PitOrBridge, Source};
+use crate::source::pattern::Variables;
 
 /// A table that a model describes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,4 +100,35 @@ fn outline(model: &Model, source: &Source) -> SourceOutline {
 
 fn names<'a>(names: impl IntoIterator<Item = &'a Ident>) -> Vec<String> {
     names.into_iter().map(Ident::to_string).collect()
+}
+
+/// Where the vault is.
+impl Model {
+    /// The connection string of its `database`, with the environment's variables filled in.
+    pub fn database(&self) -> Result<Option<String>> {
+        let Some(written) = &self.database else {
+            return Ok(None);
+        };
+
+        match Variables::default().fill_connection(written) {
+            Ok(filled) if filled.trim().is_empty() => Err(Error::usage(format!(
+                "the model's `database: {written}` is empty; set its variable"
+            ))),
+            outcome => outcome
+                .map(Some)
+                .map_err(|error| error.at("the model's `database`")),
+        }
+    }
+
+    /// The same model for a vault in another schema.
+    pub fn in_schema(mut self, schema: &str) -> Result<Model> {
+        self.schema = Ident::parse(schema).map_err(Error::usage)?;
+
+        Ok(self)
+    }
+
+    /// A `sources.yml` for dbt, with the vault's tables and views.
+    pub fn dbt_sources(&self) -> String {
+        crate::audit::dbt::sources_yml(self)
+    }
 }

@@ -2,16 +2,9 @@
 
 use crate::support::World;
 
-fn without_model() -> World {
-    let world = World::new("");
-
-    std::fs::remove_file(world.path("model.yml")).ok();
-    world
-}
-
 #[test]
 fn a_ledger_gets_a_counter_link_and_its_next_file_loads() {
-    let world = without_model();
+    let world = World::without_model();
     let header = "Doc No;Account No;Country;Posting date;Amount\n";
     world.write("gl_2024-03-01.csv", format!("{header}1001;4000;NO;25/02/2024;10,50\n1002;4000;NO;26/02/2024;20,00\n1003;1200;NO;26/02/2024;5,25\n"));
     world.run("init gl_2024-03-01.csv").ok();
@@ -36,7 +29,7 @@ fn a_ledger_gets_a_counter_link_and_its_next_file_loads() {
 
 #[test]
 fn a_refusal_names_the_flag_that_takes_the_file() {
-    let world = without_model();
+    let world = World::without_model();
     world.write(
         "till.csv",
         "2024-03-01,09:58:11,1,Bread\n2024-03-01,10:05:34,2,Jam\n2024-03-01,10:07:57,3,Tea\n",
@@ -53,7 +46,7 @@ fn a_refusal_names_the_flag_that_takes_the_file() {
 
 #[test]
 fn a_date_a_name_or_an_amount_is_no_key_although_it_is_unique() {
-    let world = without_model();
+    let world = World::without_model();
     world.write(
         "bank.csv",
         "Date,Name,Amount\n2024-03-01,Ann Lee,1.50\n2024-03-02,Bo Chan,2.50\n",
@@ -71,7 +64,7 @@ fn a_date_a_name_or_an_amount_is_no_key_although_it_is_unique() {
 
 #[test]
 fn a_total_row_is_written_into_the_draft() {
-    let world = without_model();
+    let world = World::without_model();
     world.write(
         "gl.csv",
         "Doc No,Amount\n1001,100.50\n1002,20.25\n1003,4.00\nSumme,124.75\n",
@@ -88,7 +81,7 @@ fn a_total_row_is_written_into_the_draft() {
 
 #[test]
 fn a_workbooks_draft_names_its_sheets_and_survives_odd_cells() {
-    let world = without_model();
+    let world = World::without_model();
     let mut workbook = rust_xlsxwriter::Workbook::new();
     let sheet = workbook.add_worksheet().set_name("Stock").unwrap();
     sheet
@@ -122,5 +115,73 @@ fn a_workbooks_draft_names_its_sheets_and_survives_odd_cells() {
             .skip(1)
             .collect::<Vec<_>>(),
         ["A1,x", "A2,"]
+    );
+}
+
+#[test]
+fn a_draft_skips_no_row_of_data_and_keeps_codes_apart() {
+    let world = World::without_model();
+    let rows = [
+        "Warehouse 1,4000.10,TOP10",
+        "Warehouse 2,4000.1,TOP20",
+        "Warehouse 3,,",
+    ];
+    world.write(
+        "stock.csv",
+        format!("Place,Account No,List\n{}\n", rows.join("\n")),
+    );
+
+    world.run("init stock.csv").ok();
+    world.run("run").ok();
+
+    assert_eq!(
+        world
+            .run("export stock --format csv")
+            .ok()
+            .lines()
+            .skip(1)
+            .collect::<Vec<_>>(),
+        rows
+    );
+}
+
+/// The rows that a file's draft loads, as `export` gives them.
+fn drafted_rows(file: &str) -> Vec<String> {
+    let world = World::without_model();
+    world.write("bank.csv", file.replace(" / ", "\n") + "\n");
+
+    world.run("init bank.csv").ok();
+    world.run("run").ok();
+
+    world
+        .run("export bank --format csv")
+        .ok()
+        .lines()
+        .skip(1)
+        .map(String::from)
+        .collect()
+}
+
+#[test]
+fn a_column_with_no_header_is_taken_by_its_position() {
+    let rows = drafted_rows("Payee,Change,,Memo, / Ann,EUR,1.5,a, / Bob,USD,2.5,b,CR");
+
+    assert_eq!(rows, ["Ann,EUR,1.5,a,", "Bob,USD,2.5,b,CR"]);
+}
+
+#[test]
+fn a_closing_row_is_left_out_and_a_code_that_adds_up_makes_no_total() {
+    let rows = "Date,Payee,Memo,Amount / 2024-03-01,Ann,a,1.5 / 2024-03-02,Bob,b,2.5";
+    assert_eq!(
+        drafted_rows(&format!("{rows} / Closing balance,,,938.25")).len(),
+        2
+    );
+
+    assert_eq!(
+        drafted_rows(
+            "Payee,Amount,Symbol,Memo / Ann,-500.00,,rent / Bob,-12.30,1234,tea / Cy,-77.45,1234,"
+        )
+        .len(),
+        3
     );
 }

@@ -199,7 +199,9 @@ fn json_keeps_big_numbers_and_strings_exactly() {
     world
         .load("src", 2, r#"{"k": "a", "v": "x"}"#)
         .refused(&["lacks `n`"]);
-    world.load("src", 2, r#"[{"k": "a"}]"#).refused(&["array"]);
+    world
+        .load("src", 2, r#"[{"k": "a"}]"#)
+        .refused(&["lacks `v`"]);
 }
 
 #[test]

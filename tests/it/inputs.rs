@@ -228,10 +228,10 @@ fn a_drafted_model_checks_and_loads_its_samples() {
         "preis: { type: numeric",
         "day: date",
         "when: timestamptz",
-        "paid: boolean",
+        "paid: text",
         "odd: text  # dates",
         "what: jsonb",
-        "key: [line]",
+        "key: [order_no]",
         "kind: counter",
     ] {
         assert!(
@@ -243,10 +243,10 @@ fn a_drafted_model_checks_and_loads_its_samples() {
     world.run("check").ok();
     world.run("run").ok();
     assert_eq!(
-        world.q("select plz, preis from sat_orders_details_current"),
+        world.q("select plz, preis from link_orders_current"),
         "01234 1.75"
     );
-    assert_eq!(world.q("select counter from link_events_row"), "2");
+    assert_eq!(world.q("select counter from link_events"), "2");
 
     world.write("model.yml", "# mine");
     world.run(init).ends(2, &["exists"]);

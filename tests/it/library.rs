@@ -300,8 +300,8 @@ fn a_run_takes_options_and_tells_its_events_and_progress() {
         let mut statuses = Vec::new();
         let on_event = |event| match event {
             Event::Loaded(loaded) => statuses.push(loaded.status),
-            Event::Failed(error) => panic!("{error}"),
-            Event::Note(_) => {}
+            Event::Failed { error, .. } => panic!("{error}"),
+            _ => {}
         };
         vault.run_with(options, on_event).unwrap();
         statuses

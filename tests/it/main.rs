@@ -2,6 +2,7 @@
 
 mod answers;
 mod audit;
+mod buckets;
 mod changes;
 mod citus;
 mod cli;
@@ -25,6 +26,7 @@ mod journal;
 mod library;
 mod limits;
 mod model_errors;
+mod mysql;
 mod plans;
 mod private_cluster;
 mod promises;
@@ -35,6 +37,7 @@ mod real_files;
 mod restating;
 mod run;
 mod satellites;
+mod scheduling;
 mod server_features;
 mod settling;
 mod soak;

@@ -281,7 +281,7 @@ fn a_value_to_the_right_of_a_sheets_header_is_reported() {
 
     world
         .load_bytes("src", 1, workbook.save_to_buffer().unwrap())
-        .ends(0, &["right of the header"]);
+        .ends(0, &["column 4, which has no header"]);
 }
 
 #[test]
@@ -337,4 +337,46 @@ fn a_word_for_nothing_gets_the_advice_that_cures_it() {
         .refused(&["null_values"]);
     world.edit("day: date", "day: { type: date, null_values: N/A }");
     world.load("src", 1, "k,day / A,N/A").ok();
+}
+
+#[test]
+fn a_total_is_found_under_a_label_with_a_year_and_behind_a_quarantined_row() {
+    let world = things("on_bad_row: quarantine,", "amount: numeric", "amount");
+
+    world
+        .load(
+            "src",
+            1,
+            "k,amount / 1,100 / 2,200 / 3,10.5 / Totaal 2024,310.5",
+        )
+        .refused(&["line 5", "totals"]);
+    world
+        .load(
+            "src",
+            1,
+            "k,amount / 1,100 / 2,200 / 3,5 x / 4,10.5 / Yhteensä,315.5",
+        )
+        .refused(&["line 6", "totals"]);
+}
+
+#[test]
+fn a_cut_off_line_of_fixed_widths_and_a_path_that_leads_nowhere_are_bad_rows() {
+    let world = things(
+        "header: false,",
+        "n: { type: integer, start: 3, length: 6 }",
+        "n",
+    );
+    world.edit("k: text", "k: { start: 1, length: 2 }");
+    world
+        .load_bytes("src", 1, "A1000010\nA200005")
+        .refused(&["cut off"]);
+
+    let world = things("", "n: { type: integer, path: /a/b }", "n");
+    world
+        .load(
+            "src",
+            1,
+            r#"{"k": "A", "a": {"b": 1}} / {"k": "B", "a": [{"b": 7}]}"#,
+        )
+        .refused(&["day1.csv:2", "`path`"]);
 }

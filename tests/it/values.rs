@@ -32,7 +32,7 @@ fn what_does_not_fit_is_a_bad_row() {
     for (ty, values) in [
         (
             "'numeric(12,2)'",
-            &["1.005", "12345678901", "NaN", "1e400000", "$5"][..],
+            &["1.005", "12345678901", "NaN", "1e400000", "5x"][..],
         ),
         ("integer", &["2147483648", "1.5", "1_000"]),
         ("double", &["0.1234567890123456789012", "1e400"]),
@@ -85,21 +85,21 @@ fn numbers_need_a_setting_only_if_they_are_ambiguous() {
     }
 
     world
-        .load("src", 1, "k;v / a;1,5 / b;2.5")
-        .refused(&["day1.csv:3", "line 2 has a decimal comma"]);
+        .load("src", 1, "k;v / a;1,5 / b;2.5 / c;1.250")
+        .refused(&["line 2 has a decimal comma"]);
 
-    for ((lines, read), n) in [
+    for (lines, read) in [
+        ("k;v / a;1,5 / b;2.5", "1.5; 2.5"),
         ("k;v / a;12,5 / b;2,00", "12.5; 2"),
         ("k,v / a,1.250 / b,\"1,000.5\"", "1.25; 1000.5"),
         ("k;v / a;1.250 / b;2,5", "1250; 2.5"),
         ("k;v / a;1.250 / b;2.5", "1.25; 2.5"),
         ("k|v / a|1 234,5 / b|7-", "1234.5; -7"),
         ("k;v / a;(1.250) / b;２，５", "-1250; 2.5"),
-    ]
-    .into_iter()
-    .zip(1..)
-    {
-        world.load("src", n, lines).ok();
+    ] {
+        // Each is a source's first file, since a later one must keep to its convention.
+        let world = typed("numeric");
+        world.load("src", 1, lines).ok();
         assert_eq!(values(&world), read, "{lines}");
     }
 
@@ -133,7 +133,7 @@ fn dates_need_a_setting_only_if_they_are_ambiguous() {
         .load("src", 1, "k,v / a,03/04/2024")
         .refused(&["ambiguous", "date_format"]);
     world
-        .load("src", 1, "k,v / a,13/04/2024 / b,04/13/2024")
+        .load("src", 1, "k,v / a,13/04/2024 / b,04/13/2024 / c,03/04/2024")
         .refused(&["the month first"]);
 
     world

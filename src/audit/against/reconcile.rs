@@ -7,6 +7,7 @@ use crate::answer::Answer;
 use crate::audit::started::check_started;
 use crate::audit::verify::{Checked, Findings};
 use crate::engine::delivery::{self, OpenBatch};
+use crate::engine::delivery::{Extraction, Instants};
 use crate::engine::pipeline::{
     self, Ground, Lines, LoadContext, Purpose, SetAsideLine, StagedBatch,
 };
@@ -43,14 +44,14 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
         mut files,
         ldts: mut at,
     } = delivery::open(model, source, batch)?;
-    delivery::run_queries(
-        engine,
-        &txn,
+    let extraction = Extraction {
+        model,
         source,
         batch,
-        date(&ledger, source, at),
-        &mut files,
-    )?;
+        snapshots: &engine.snapshots(),
+        instants: Instants::of(source, &ledger, date(&ledger, source, at)),
+    };
+    extraction.run(&mut files)?;
 
     // A file that was loaded is read as it was then.
     let own_load = ledger

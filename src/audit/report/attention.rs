@@ -5,8 +5,10 @@ use super::sources::age;
 use crate::answer::printable;
 use crate::audit::verify::{Verify, verify};
 use crate::engine::Engine;
+use crate::engine::freshness::{calendar, describe_dates};
 use crate::error::{Result, count};
 use crate::ledger::{Entry, Ledger};
+use crate::model::Source;
 use crate::store::ledger::RefusedBatch;
 use crate::value::Ldts;
 
@@ -55,8 +57,8 @@ pub fn items(
             .collect();
 
         let problems = [
-            staleness(&loads, now),
-            failure(&source.name, &loads, refusals),
+            silence(source, ledger, &loads, now),
+            failure(&source.name, ledger, refusals),
             quarantined(&loads),
         ];
         items.extend(
@@ -111,6 +113,21 @@ fn verification(engine: &Engine) -> Result<Vec<Item>> {
     Ok(items)
 }
 
+/// By the source's `every`, or else by its own past.
+fn silence(source: &Source, ledger: &Ledger, loads: &[&Entry], now: Ldts) -> Option<String> {
+    let Some(calendar) = calendar(source, ledger) else {
+        return staleness(loads, now);
+    };
+
+    let missing = calendar.missing(now);
+    let start = if calendar.is_overdue(now) {
+        "It is overdue, and has"
+    } else {
+        "It has"
+    };
+    (!missing.is_empty()).then(|| format!("{start} no batch for {}.", describe_dates(&missing)))
+}
+
 fn staleness(loads: &[&Entry], now: Ldts) -> Option<String> {
     let mut dates: Vec<Ldts> = loads.iter().map(|load| load.ldts).collect();
     dates.sort();
@@ -139,15 +156,13 @@ fn staleness(loads: &[&Entry], now: Ldts) -> Option<String> {
 }
 
 /// A refusal that no load has followed.
-fn failure(source: &str, loads: &[&Entry], refusals: &[RefusedBatch]) -> Option<String> {
+fn failure(source: &str, ledger: &Ledger, refusals: &[RefusedBatch]) -> Option<String> {
     let refused = refusals.iter().rfind(|batch| batch.source == source)?;
-    let is_open = loads
-        .iter()
-        .all(|load| load.started_at < refused.refused_at);
+    let is_open = !ledger.has_had_delivery_since(source, refused.refused_at);
 
     is_open.then(|| {
         format!(
-            "Its last batch ({}) was refused: {}",
+            "Its last batch ({}) has failed: {}",
             refused.inputs, refused.reason
         )
     })

@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::findings::{FAILED, Findings};
 use crate::answer::{Answer, Heading};
 use crate::audit::against::against;
+use crate::engine::delivery::Opener;
 use crate::engine::{Batch, Engine};
 use crate::error::{Result, count};
-use crate::index::InputIndex;
+
 use crate::ledger::{Entry, InputRecord, Ledger};
-use crate::source::InputFile;
+use crate::source::location::from_folder;
+use crate::source::pattern::Variables;
 use crate::value::Row;
 
 /// The journal has what a file's bytes gave, and the other checks hold the tables against that. So
@@ -25,18 +27,33 @@ pub fn check_files(engine: &Engine, ledger: &Ledger, findings: &mut Findings) ->
         }
     }
 
+    let variables = Variables::default();
     let mut problems = Vec::new();
     let mut gone = Vec::new();
     let mut changed_loads = BTreeSet::new();
     for (&path, &(load, input)) in &newest {
-        let full_path = model.folder.join(path);
-        if !full_path.is_file() {
+        let full_path = from_folder(&model.folder, path);
+        let source = model.source(&load.source).ok();
+        let index =
+            source.and_then(|source| source.inputs.position(|own| *own.name == input.input));
+        let (Some(source), Some(index)) = (source, index) else {
+            gone.push(path);
+            continue;
+        };
+
+        let opener = Opener::new(model, source, &variables);
+        if opener
+            .has(index, &full_path)
+            .is_ok_and(|is_there| !is_there)
+        {
             gone.push(path);
             continue;
         }
 
-        let file = InputFile::open(InputIndex(0), &full_path, &model.folder);
-        match file.and_then(|file| file.record(&input.input)) {
+        match opener
+            .open(index, &full_path)
+            .and_then(|file| file.record(&input.input))
+        {
             Err(error) => problems.push(error.to_string()),
             Ok(now) if now.has_bytes_of(input) => {}
             Ok(_) => {
@@ -69,7 +86,7 @@ fn differing_rows(engine: &Engine, load: &Entry) -> Vec<String> {
     let mut batch = Batch::new().ldts(load.ldts);
     for input in &load.inputs {
         if let Some(path) = &input.file {
-            batch = batch.input(&input.input, engine.model().folder.join(path));
+            batch = batch.input(&input.input, from_folder(&engine.model().folder, path));
         }
     }
 

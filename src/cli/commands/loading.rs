@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use rawvault::{ErrorKind, Event, Ldts, LedgerEntry, RunOptions, Status, Vault};
+use rawvault::{ErrorKind, Event, Ldts, LedgerEntry, RunOptions, Vault};
 
 use super::summary::Summary;
 use crate::cli::batch::{Assignment, BatchArgs};
@@ -106,6 +106,18 @@ pub fn load(common: &Common, args: LoadArgs, out: &mut Printer) -> Result<Outcom
 
 #[derive(Args)]
 pub struct RunArgs {
+    /// Only these sources
+    #[arg(value_name = "SOURCE")]
+    sources: Vec<String>,
+
+    /// The load date of the batches that have none of their own. Default: the server's clock
+    #[arg(long, value_name = "T")]
+    ldts: Option<Ldts>,
+
+    /// Fail if the vault is behind the model, and change no table
+    #[arg(long, conflicts_with = "backfill")]
+    no_migrate: bool,
+
     /// A variable for paths and query parameters
     #[arg(long = "var", value_name = "NAME=VALUE", value_parser = Assignment::parse)]
     variables: Vec<Assignment>,
@@ -136,7 +148,12 @@ pub fn run(common: &Common, args: RunArgs, out: &mut Printer) -> Result<Outcome>
     let mut options = RunOptions::default()
         .dry_run(args.dry_run)
         .allow_stale(args.allow_stale)
-        .allow_future(args.allow_future);
+        .allow_future(args.allow_future)
+        .ldts(args.ldts)
+        .migrate(!args.no_migrate);
+    for source in &args.sources {
+        options = options.source(source);
+    }
     if let Some(reason) = &args.reason {
         options = options.reason(reason);
     }
@@ -144,21 +161,18 @@ pub fn run(common: &Common, args: RunArgs, out: &mut Printer) -> Result<Outcome>
         options = options.variable(&variable.name, &variable.value);
     }
 
-    let mut summary = Summary::default();
+    out.treat_table_as_message();
+    let mut summary = Summary::of_run();
     for element in &args.backfill {
         backfill(&vault, element, args.reason.as_deref(), &mut summary)?;
     }
 
     let mut failures = Vec::new();
-    vault.run_with(&options, |event| match event {
-        // A scheduled run meets these every time.
-        Event::Loaded(loaded) if loaded.status == Status::AlreadyLoaded => {}
-        Event::Loaded(loaded) => summary.add_batch(&loaded),
-        Event::Note(note) => say(note),
-        Event::Failed(error) => {
-            say(format!("error: {error}"));
+    vault.run_with(&options, |event| {
+        if let Event::Failed { error, .. } = &event {
             failures.push(error.kind());
         }
+        summary.add_event(event);
     })?;
     if summary.is_empty() && failures.is_empty() {
         say("nothing to load");

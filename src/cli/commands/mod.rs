@@ -8,5 +8,6 @@ pub mod maintenance;
 pub mod manual;
 pub mod model;
 pub mod questions;
+pub mod status;
 mod summary;
 pub mod verify;

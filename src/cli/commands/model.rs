@@ -13,12 +13,16 @@ use crate::cli::terminal::{count, say};
 #[derive(Args)]
 pub struct InitArgs {
     /// Sample files: delimited text, workbooks, Parquet or JSON
-    #[arg(value_name = "FILE", required_unless_present = "example")]
+    #[arg(value_name = "FILE", required_unless_present_any = ["example", "from"])]
     files: Vec<PathBuf>,
 
     /// An example's name: sales, general_ledger, scd_types, employees, zipper, joined, debezium or willibald
     #[arg(long, value_name = "NAME", conflicts_with = "files")]
     example: Option<String>,
+
+    /// A PostgreSQL or MySQL database, whose tables become the sources
+    #[arg(long, value_name = "URL", conflicts_with_all = ["files", "example"])]
+    from: Option<String>,
 
     /// The samples' encoding, such as windows-1252. Default: UTF-8
     #[arg(long, value_name = "NAME")]
@@ -82,7 +86,10 @@ pub fn init(common: &Common, args: InitArgs) -> Result<()> {
             "wrote the example `{name}`; read model.yml, then load it with `{next_command}`"
         ));
     } else {
-        let draft = draft::from_samples(&args.files, place, &args.settings(), &common.options())?;
+        let draft = match &args.from {
+            Some(connection) => draft::from_database(connection, place, &common.options())?,
+            None => draft::from_samples(&args.files, place, &args.settings(), &common.options())?,
+        };
         for note in &draft.notes {
             say(note);
         }
@@ -100,10 +107,18 @@ pub struct CheckArgs {
     /// Print the model as a Mermaid diagram
     #[arg(long)]
     diagram: bool,
+
+    /// Print a sources.yml for dbt
+    #[arg(long, conflicts_with = "diagram")]
+    dbt: bool,
 }
 
 pub fn check(common: &Common, args: CheckArgs, out: &mut Printer) -> Result<()> {
-    let model = Model::open(&common.model)?;
+    let model = common.model()?;
+    if args.dbt {
+        out.text(model.dbt_sources())?;
+        return Ok(());
+    }
     if args.diagram {
         out.text(model.mermaid())?;
         return Ok(());

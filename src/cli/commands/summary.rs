@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use rawvault::{Answer, Heading, Ldts, LedgerEntry, Loaded, Status};
+use rawvault::{
+    Answer, Event, Heading, Ldts, LedgerEntry, Loaded, Refusal, Status, mask_passwords,
+};
 
 use crate::cli::exit::{Outcome, Result};
 use crate::cli::output::Printer;
@@ -15,19 +17,78 @@ use crate::cli::terminal::{clear_progress, count, say};
 pub struct Summary {
     lines: Vec<Line>,
     outcome: Outcome,
+    /// A program then also hears of the batches that were not loaded.
+    is_of_run: bool,
 }
 
+/// What a batch has written to one table, or why it has written nothing.
+#[derive(Clone)]
 struct Line {
-    load_id: i64,
     source: String,
-    ldts: Ldts,
-    table: String,
-    rows: i64,
+    ldts: Option<Ldts>,
+    load_id: Option<i64>,
+    written: Option<(String, i64)>,
+    status: &'static str,
+    message: Option<String>,
 }
 
 impl Summary {
+    pub fn of_run() -> Summary {
+        Summary {
+            is_of_run: true,
+            ..Summary::default()
+        }
+    }
+
+    /// Whether nothing was written.
     pub fn is_empty(&self) -> bool {
-        self.lines.is_empty()
+        self.lines.iter().all(|line| line.written.is_none())
+    }
+
+    /// Adds what a run has to say, and says it at once.
+    pub fn add_event(&mut self, event: Event) {
+        match event {
+            // A scheduled run meets these every time.
+            Event::Loaded(loaded) if loaded.status == Status::AlreadyLoaded => {
+                self.add_skipped(&loaded)
+            }
+            Event::Loaded(loaded) => self.add_batch(&loaded),
+            Event::Waiting {
+                source,
+                ldts,
+                message,
+            } => {
+                say(&message);
+                self.add_unloaded(source, ldts, "pending", message);
+            }
+            Event::Held {
+                source,
+                ldts,
+                message,
+            } => {
+                say(&message);
+                self.add_unloaded(source, ldts, "held", message);
+            }
+            Event::Failed {
+                source,
+                ldts,
+                error,
+            } => {
+                let status = match error.refusal() {
+                    Some(Refusal::HeldBack { .. }) => "held",
+                    Some(_) => "refused",
+                    None => "failed",
+                };
+                say(format!("error: {error}"));
+                self.add_unloaded(source, ldts, status, error.to_string());
+            }
+            Event::Concern { source, message } => {
+                say(format!("{source}: {message}"));
+                self.outcome = Outcome::NeedsAttention;
+            }
+            Event::Note(note) => say(note),
+            _ => {}
+        }
     }
 
     /// Adds a batch, and says at once what became of it.
@@ -39,8 +100,24 @@ impl Summary {
             say(format!("  {note}"));
         }
 
-        if matches!(loaded.status, Status::Loaded | Status::DryRun) {
-            self.add(loaded.load_id, source, loaded.ldts, &loaded.written);
+        let message = Some(
+            [&loaded.notes[..], &loaded.closed_changes]
+                .concat()
+                .join("; "),
+        )
+        .filter(|own| !own.is_empty());
+        let line = |status| Line {
+            source: source.clone(),
+            ldts: Some(loaded.ldts),
+            load_id: Some(loaded.load_id),
+            written: None,
+            status,
+            message,
+        };
+        match loaded.status {
+            Status::Loaded => self.add(line("loaded"), &loaded.written),
+            Status::DryRun => self.add(line("pending"), &loaded.written),
+            Status::AlreadyLoaded | Status::Undone => self.add_skipped(loaded),
         }
 
         for change in &loaded.closed_changes {
@@ -58,7 +135,16 @@ impl Summary {
 
     /// Adds an undo or a backfill.
     pub fn add_entry(&mut self, entry: &LedgerEntry) {
-        self.add(entry.load_id, &entry.source, entry.ldts, &entry.written);
+        let line = Line {
+            source: entry.source.clone(),
+            ldts: Some(entry.ldts),
+            load_id: Some(entry.load_id),
+            written: None,
+            status: "loaded",
+            message: None,
+        };
+
+        self.add(line, &entry.written);
     }
 
     /// Prints the result. The outcome holds even if the reader has gone.
@@ -73,35 +159,72 @@ impl Summary {
         Ok(self.outcome)
     }
 
-    fn add(&mut self, load_id: i64, source: &str, ldts: Ldts, written: &BTreeMap<String, i64>) {
+    fn add(&mut self, batch: Line, written: &BTreeMap<String, i64>) {
         for (table, &rows) in written {
             self.lines.push(Line {
-                load_id,
-                source: source.into(),
-                ldts,
-                table: table.clone(),
-                rows,
+                written: Some((table.clone(), rows)),
+                ..batch.clone()
             });
         }
     }
 
+    fn add_skipped(&mut self, loaded: &Loaded) {
+        self.add_unloaded(
+            loaded.source.clone(),
+            Some(loaded.ldts),
+            "skipped",
+            describe(loaded),
+        );
+    }
+
+    fn add_unloaded(
+        &mut self,
+        source: String,
+        ldts: Option<Ldts>,
+        status: &'static str,
+        message: String,
+    ) {
+        self.lines.push(Line {
+            source,
+            ldts,
+            load_id: None,
+            written: None,
+            status,
+            message: Some(mask_passwords(&message)),
+        });
+    }
+
     fn write(&self, out: &mut Printer) -> io::Result<()> {
-        out.begin(&[
+        let has_statuses = self.is_of_run && !out.is_for_people();
+
+        let mut headings = vec![
             Heading::number("load_id"),
             Heading::text("source"),
             Heading::text("ldts"),
             Heading::text("table"),
             Heading::number("rows"),
-        ])?;
+        ];
+        if has_statuses {
+            headings.extend(["status", "message"].map(Heading::text));
+        }
+        out.begin(&headings)?;
 
-        for line in &self.lines {
-            out.filled_row([
-                &line.load_id.to_string(),
-                &line.source,
-                &line.ldts.to_string(),
-                &line.table,
-                &line.rows.to_string(),
-            ])?;
+        for line in self
+            .lines
+            .iter()
+            .filter(|line| has_statuses || line.written.is_some())
+        {
+            let (table, rows) = line.written.clone().unzip();
+            let cells = [
+                line.load_id.map(|own| own.to_string()),
+                Some(line.source.clone()),
+                line.ldts.map(|own| own.to_string()),
+                table,
+                rows.map(|own| own.to_string()),
+                Some(line.status.into()),
+                line.message.clone(),
+            ];
+            out.row(&cells.each_ref().map(Option::as_deref)[..headings.len()])?;
         }
 
         out.finish()

@@ -1,11 +1,11 @@
 //! Where the output goes.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Seek, Stdout, Write};
+use std::io::{self, BufWriter, Seek, Write};
 use std::path::PathBuf;
 
 pub enum Destination {
-    Stdout(BufWriter<Stdout>),
+    Stream(BufWriter<Box<dyn Write + Send>>),
     /// The output waits in a temporary file, so that a command which fails leaves the file as it was.
     File {
         path: PathBuf,
@@ -20,7 +20,14 @@ impl Destination {
                 path,
                 waiting: None,
             },
-            None => Destination::Stdout(BufWriter::new(io::stdout())),
+            None => Destination::Stream(BufWriter::new(Box::new(io::stdout()))),
+        }
+    }
+
+    /// Sends to standard error what would have gone to standard output.
+    pub fn join_messages(&mut self) {
+        if let Destination::Stream(stream) = self {
+            *stream = BufWriter::new(Box::new(io::stderr()));
         }
     }
 
@@ -49,7 +56,7 @@ impl Destination {
 impl Write for Destination {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self {
-            Destination::Stdout(stdout) => stdout.write(bytes),
+            Destination::Stream(stream) => stream.write(bytes),
             Destination::File {
                 waiting: Some(waiting),
                 ..
@@ -62,7 +69,7 @@ impl Write for Destination {
 
     fn flush(&mut self) -> io::Result<()> {
         match self {
-            Destination::Stdout(stdout) => stdout.flush(),
+            Destination::Stream(stream) => stream.flush(),
             Destination::File { .. } => Ok(()),
         }
     }

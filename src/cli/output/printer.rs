@@ -61,6 +61,13 @@ impl Printer {
         }
     }
 
+    /// For a command whose table only sums up its messages. That table then goes with them.
+    pub fn treat_table_as_message(&mut self) {
+        if self.format == Format::Table {
+            self.destination.join_messages();
+        }
+    }
+
     /// Leaves text in CSV as it is, even if a spreadsheet would take it for a formula.
     pub fn keep_values_exact(&mut self) {
         self.csv.defuses_formulas = false;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Instant;
 
 use super::load::reading_progress;
+use crate::engine::delivery::Opener;
 use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
 use crate::engine::migration;
@@ -12,6 +13,8 @@ use crate::engine::restate::{self, Fill, OldLoad};
 use crate::error::{Error, ErrorKind, Refusal, Result, count};
 use crate::ledger::{Action, Entry, InputRecord, JournalRef, Ledger, LoadId};
 use crate::model::{Element, Ident, Model, Source};
+use crate::source::location::from_folder;
+use crate::source::pattern::Variables;
 use crate::source::{BatchReader, DatedBatches, InputFile, InputFiles};
 use crate::store::answers::checks;
 use crate::store::{Txn, ledger, locks};
@@ -201,8 +204,10 @@ impl<'a> Reading<'a> {
         }
 
         let mut files = InputFiles::new();
+        let variables = Variables::default();
+        let opener = Opener::new(model, &source, &variables);
         for record in &first.inputs {
-            files.push(reopen(model, &source, record)?);
+            files.push(reopen(&opener, model, &source, record)?);
         }
 
         let progress = reading_progress(engine, &source);
@@ -244,7 +249,12 @@ fn can_do_without(gaps: &[Gap], error: &Error) -> bool {
 }
 
 /// The very file that a load has read.
-fn reopen(model: &Model, source: &Source, record: &InputRecord) -> Result<InputFile> {
+fn reopen(
+    opener: &Opener,
+    model: &Model,
+    source: &Source,
+    record: &InputRecord,
+) -> Result<InputFile> {
     let input = source.inputs.position(|input| *input.name == record.input);
     let (Some(input), Some(path)) = (input, &record.file) else {
         return Err(Error::unreadable(
@@ -253,7 +263,7 @@ fn reopen(model: &Model, source: &Source, record: &InputRecord) -> Result<InputF
         ));
     };
 
-    let file = InputFile::open(input, &model.folder.join(path), &model.folder)?;
+    let file = opener.open(input, &from_folder(&model.folder, path))?;
     if Some(file.sha256()?) != record.sha256 {
         return Err(Error::unreadable(format!(
             "{} has changed since it was loaded; restore it",

@@ -5,8 +5,9 @@ use std::time::Instant;
 
 use super::load_one::{Arrival, Outcome, load_one};
 use crate::engine::batch::Batch;
-use crate::engine::delivery::{self, Ending, OpenBatch, Session};
+use crate::engine::delivery::{self, Extraction, Instants, OpenBatch, Session};
 use crate::engine::handle::{Engine, Progress};
+use crate::engine::obstacles::Obstacles;
 
 use crate::engine::summary::Loaded;
 use crate::error::{Error, ErrorKind, Result, list};
@@ -15,8 +16,9 @@ use crate::ledger::Habits;
 use crate::ledger::Ledger;
 use crate::model::{Model, Source};
 use crate::rules::settlement::{self, Dating};
+use crate::source::server::Snapshots;
 use crate::source::{BatchReader, DatedBatches, InputFiles};
-use crate::store::{Access, Txn, ledger};
+use crate::store::Txn;
 use crate::value::Ldts;
 
 /// `done` hears of each batch as it commits.
@@ -34,11 +36,17 @@ pub fn load(
 
     // Wrong arguments are reported before any wait for the database.
     let open = open(model, &source, batch)?;
-    let (session, mut notes) = Session::begin(engine, batch.dry_run, [&*source])?;
+    let obstacles = Obstacles::find(engine)?;
+    obstacles.check(engine, &source)?;
 
-    load_open(&session, &source, batch, open, &mut |mut loaded| {
-        loaded.notes.splice(..0, notes.drain(..));
-        done(loaded);
+    obstacles.go_around(engine, |engine| {
+        let (session, mut notes) = Session::begin(engine, batch.dry_run, [&*source])?;
+        notes.extend(obstacles.errors().map(Error::to_string));
+
+        load_open(&session, &source, batch, open, &mut |mut loaded| {
+            loaded.notes.splice(..0, notes.drain(..));
+            done(loaded);
+        })
     })
 }
 
@@ -49,7 +57,10 @@ pub fn load_in(
     batch: &Batch,
     done: &mut dyn FnMut(Loaded),
 ) -> Result<()> {
-    let open = open(session.engine.model(), source, batch)?;
+    let open = open(session.engine.model(), source, batch).inspect_err(|error| {
+        let files = list(batch.files.iter().map(|file| file.path.display()));
+        session.record_failure(source, batch.ldts, &files, error);
+    })?;
 
     load_open(session, source, batch, open, done)
 }
@@ -81,6 +92,7 @@ fn load_open(
         source,
         batch,
         open,
+        has_failed_to_extract: false,
     };
 
     let outcome = match source.ldts {
@@ -103,6 +115,7 @@ struct Request<'a> {
     batch: &'a Batch,
     /// With an `ldts` column, its `ldts` is that of the batch at hand.
     open: OpenBatch,
+    has_failed_to_extract: bool,
 }
 
 impl Request<'_> {
@@ -117,22 +130,51 @@ impl Request<'_> {
         let started = Instant::now();
         let progress = reading_progress(engine, source);
 
+        // A slow source must hold up no other, so it is read before the locks are taken.
+        let given_files = self.open.files.len();
+        let mut early = None;
+        if !Extraction::open_inputs(source, &self.open.files).is_empty() {
+            let now = session.clock()?;
+            let (date, instants, entries) = session.with_ledger(source, |ledger| {
+                let (ldts, dating) = self.load_date(now, ledger)?;
+                Ok((
+                    (ldts, dating),
+                    Instants::of(source, ledger, ldts),
+                    ledger.entries_of(&source.name),
+                ))
+            })?;
+
+            // A snapshot that has begun before the load date would hide rows from the next increment.
+            let own_snapshots = session.snapshots.anew();
+            let shares_snapshot = date.1 != Dating::Clock || batch.run_date == Some(date.0);
+            self.extract(
+                if shares_snapshot {
+                    &session.snapshots
+                } else {
+                    &own_snapshots
+                },
+                instants,
+            )?;
+            early = Some((date, entries));
+        }
+
         let work = |txn: &Txn, ledger: &Ledger| {
-            // The clock is read under the lock, so that a source's dates rise.
-            let (ldts, dating) = match self.open.ldts {
-                Some(ldts) => (ldts, Dating::Given),
-                None if batch.replaces => {
-                    (date_of_same_files(&self.open.files, ledger)?, Dating::Given)
+            let (ldts, dating) = match early {
+                Some((date, entries)) if entries == ledger.entries_of(&source.name) => date,
+                // The clock is read under the lock, so that a source's dates rise. If another load
+                // has come between, the extract is older than the vault, and is taken again.
+                _ => {
+                    let (ldts, dating) = self.load_date(txn.clock()?, ledger)?;
+                    self.open.files.truncate(given_files);
+                    self.extract(
+                        &session.snapshots.anew(),
+                        Instants::of(source, ledger, ldts),
+                    )?;
+                    (ldts, dating)
                 }
-                None => (
-                    settlement::clock_date(batch.run_date, txn.clock()?, ledger),
-                    Dating::Clock,
-                ),
             };
 
-            let files = &mut self.open.files;
-            delivery::run_queries(engine, txn, source, batch, ldts, files)?;
-
+            let files = &self.open.files;
             let reader =
                 BatchReader::new(engine.model(), source, &engine.workspace, files, &progress)
                     .expecting(habits(ledger, source, batch, Some(ldts)));
@@ -157,6 +199,33 @@ impl Request<'_> {
         Ok(())
     }
 
+    fn load_date(&self, now: Ldts, ledger: &Ledger) -> Result<(Ldts, Dating)> {
+        Ok(match self.open.ldts {
+            Some(ldts) => (ldts, Dating::Given),
+            None if self.batch.replaces => {
+                (date_of_same_files(&self.open.files, ledger)?, Dating::Given)
+            }
+            None => (
+                settlement::clock_date(self.batch.run_date, now, ledger),
+                Dating::Clock,
+            ),
+        })
+    }
+
+    fn extract(&mut self, snapshots: &Snapshots, instants: Instants) -> Result<()> {
+        let extraction = Extraction {
+            model: self.session.engine.model(),
+            source: self.source,
+            batch: self.batch,
+            snapshots,
+            instants,
+        };
+
+        let outcome = extraction.run(&mut self.open.files);
+        self.has_failed_to_extract = outcome.is_err();
+        outcome
+    }
+
     /// Reads the files once, and then loads each date in a transaction of its own.
     fn load_each_date(&mut self, column: ColumnIndex, done: &mut dyn FnMut(Loaded)) -> Result<()> {
         let Request {
@@ -168,13 +237,16 @@ impl Request<'_> {
         let engine = session.engine;
         let progress = reading_progress(engine, source);
 
-        let files = &mut self.open.files;
-        let extract = |txn: &Txn, ledger: &Ledger| {
-            delivery::run_queries(engine, txn, source, batch, txn.clock()?, files)?;
-            Ok(habits(ledger, source, batch, None))
-        };
-        let habits = session.locked(source, extract, |_| Ending::Rollback)?;
+        let now = session.clock()?;
+        let (instants, habits) = session.with_ledger(source, |ledger| {
+            Ok((
+                Instants::of(source, ledger, now),
+                habits(ledger, source, batch, None),
+            ))
+        })?;
+        self.extract(&session.snapshots, instants)?;
 
+        let files = &self.open.files;
         let reader = BatchReader::new(engine.model(), source, &engine.workspace, files, &progress)
             .expecting(habits);
         let dated = DatedBatches::sort(&reader, column)?;
@@ -220,28 +292,18 @@ impl Request<'_> {
         Ok(())
     }
 
-    /// Records a refusal, and says in the error which batch it is about.
+    /// Records a failure of the source's own, and says in the error which batch it is about.
     fn failed(&self, error: Error) -> Error {
-        if error.kind() == ErrorKind::Refused && !self.session.is_dry_run() {
-            // The refusal is what the caller must hear, whether or not it can be recorded.
-            let _ = self.record_refusal(&error);
+        if error.kind() == ErrorKind::Refused || self.has_failed_to_extract {
+            let files = list(self.open.files.iter().map(|file| &file.name));
+            self.session
+                .record_failure(self.source, self.open.ldts, &files, &error);
         }
 
         match self.open.ldts {
             Some(ldts) => error.at(format!("{} at {ldts}", self.source.name)),
             None => error.at(&self.source.name),
         }
-    }
-
-    fn record_refusal(&self, error: &Error) -> Result<()> {
-        let Some(txn) = self.session.engine.store.open(Access::Write)? else {
-            return Ok(());
-        };
-
-        let files = list(self.open.files.iter().map(|file| &file.name));
-        let reason = error.to_string();
-        ledger::record_refusal(&txn, &self.source.name, self.open.ldts, &files, &reason)?;
-        txn.commit()
     }
 }
 

@@ -226,7 +226,9 @@ fn may_be_late(arrival: &Arrival) -> bool {
     let batch = arrival.batch;
     let has_its_own_date = batch.ldts.is_none() && arrival.dating != Dating::Clock;
 
-    has_its_own_date || batch.is_scheduled || batch.is_late || batch.replaces
+    let was_found_by_run = batch.is_scheduled && !batch.has_date_of_run;
+
+    has_its_own_date || was_found_by_run || batch.is_late || batch.replaces
 }
 
 fn check_load_date(ldts: Ldts) -> Result<()> {

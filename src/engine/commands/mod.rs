@@ -10,6 +10,7 @@ mod load_stream;
 mod load_writing;
 mod rebuild;
 mod run;
+mod status;
 mod undo;
 
 pub use backfill::backfill;
@@ -17,4 +18,5 @@ pub use close::close;
 pub use load::load;
 pub use rebuild::rebuild;
 pub use run::run;
+pub use status::{SourceStatus, status};
 pub use undo::{undo, undoable};

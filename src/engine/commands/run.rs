@@ -6,7 +6,10 @@ use std::sync::Mutex;
 use super::load::load_in;
 use crate::engine::batch::{Batch, RunOptions};
 use crate::engine::delivery::{Session, pending};
+use crate::engine::freshness;
 use crate::engine::handle::Engine;
+use crate::engine::obstacles::Obstacles;
+use crate::store::ledger;
 
 use crate::engine::summary::{Event, Status};
 use crate::error::{Result, list};
@@ -34,8 +37,39 @@ struct Run<'a> {
 
 /// A batch that fails holds back its own source's later ones, and no others.
 pub fn run(engine: &Engine, options: &RunOptions, hear: &(dyn Fn(Event) + Sync)) -> Result<()> {
-    let sources = &engine.model().sources;
-    let (session, notes) = Session::begin(engine, options.dry_run, sources)?;
+    let mut sources = options.sources_of(engine.model())?;
+    if options.refuses_to_migrate {
+        engine.store.check_fits_model()?;
+    }
+
+    let obstacles = Obstacles::find(engine)?;
+    sources.retain(|source| match obstacles.check(engine, source) {
+        Ok(()) => true,
+        Err(error) => {
+            hear(Event::Failed {
+                source: source.name.to_string(),
+                ldts: None,
+                error: error.at(&source.name),
+            });
+            false
+        }
+    });
+
+    if sources.is_empty() {
+        return Ok(());
+    }
+    obstacles.go_around(engine, |engine| {
+        run_sources(engine, &sources, options, hear)
+    })
+}
+
+fn run_sources(
+    engine: &Engine,
+    sources: &[&Source],
+    options: &RunOptions,
+    hear: &(dyn Fn(Event) + Sync),
+) -> Result<()> {
+    let (session, notes) = Session::begin(engine, options.dry_run, sources.iter().copied())?;
     for note in notes {
         hear(Event::Note(note));
     }
@@ -46,52 +80,97 @@ pub fn run(engine: &Engine, options: &RunOptions, hear: &(dyn Fn(Event) + Sync))
         failed_sources: Mutex::default(),
     };
 
-    let mut dated: BTreeMap<Ldts, Vec<Job>> = BTreeMap::new();
-    let mut undated = Vec::new();
-    for source in sources {
-        for batch in run.survey(source, options) {
-            match batch.ldts {
-                Some(ldts) => dated.entry(ldts).or_default().push(Job { source, batch }),
-                None => undated.push(Job { source, batch }),
-            }
+    let mut watched = Vec::new();
+    for &source in sources.iter().filter(|source| source.every.is_some()) {
+        let dates = run
+            .session
+            .with_ledger(source, |ledger| Ok(freshness::load_dates(source, ledger)))?;
+        watched.push((source, dates.into_iter().max()));
+    }
+
+    run.load_pending(sources, options)?;
+
+    for (source, newest_before) in watched {
+        let now = run.session.clock()?;
+        let concerns = run.session.with_ledger(source, |ledger| {
+            Ok(freshness::concerns(source, ledger, newest_before, now))
+        })?;
+
+        for message in concerns {
+            hear(Event::Concern {
+                source: source.name.to_string(),
+                message,
+            });
         }
     }
-
-    // Sources share hubs, so going by date gives each key the date of its earliest batch.
-    for jobs in dated.into_values() {
-        run.load_side_by_side(jobs);
-    }
-
-    // The batches that the clock dates share one date, so that no instant shows half of a run.
-    if !undated.is_empty() {
-        let run_date = run.session.clock()?;
-        for job in &mut undated {
-            job.batch.run_date = Some(run_date);
-        }
-        run.load_side_by_side(undated);
-    }
-
     Ok(())
 }
 
 impl<'a> Run<'a> {
+    fn load_pending(&self, sources: &[&'a Source], options: &RunOptions) -> Result<()> {
+        let mut dated: BTreeMap<Ldts, Vec<Job>> = BTreeMap::new();
+        let mut undated = Vec::new();
+
+        for &source in sources {
+            for batch in self.survey(source, options) {
+                match batch.ldts {
+                    Some(ldts) => dated.entry(ldts).or_default().push(Job { source, batch }),
+                    None => undated.push(Job { source, batch }),
+                }
+            }
+        }
+
+        // The batches that the clock dates share one date, so that no instant shows half of a run. It
+        // is read before any query begins its snapshot.
+        if !undated.is_empty() {
+            let run_date = self.session.clock()?;
+            for job in &mut undated {
+                job.batch.run_date = Some(run_date);
+            }
+        }
+
+        // Sources share hubs, so going by date gives each key the date of its earliest batch.
+        for jobs in dated.into_values().chain([undated]) {
+            self.load_side_by_side(jobs);
+        }
+        Ok(())
+    }
+
     /// A source's pending batches, oldest first.
     fn survey(&self, source: &Source, options: &RunOptions) -> Vec<Batch> {
-        let model = self.session.engine.model();
+        let session = &self.session;
+        let look = || {
+            let hashed = session.look(|txn| ledger::file_digests(txn, &source.name))?;
+            session.with_ledger(source, |ledger| {
+                pending::of(session.engine.model(), source, ledger, &hashed, options)
+            })
+        };
 
-        let pending = match self
-            .session
-            .with_ledger(source, |ledger| pending::of(model, source, ledger, options))
-        {
+        let mut pending = match look() {
             Ok(pending) => pending,
             Err(error) => {
-                (self.hear)(Event::Failed(error.at(&source.name)));
+                session.record_failure(source, None, "", &error);
+                (self.hear)(Event::Failed {
+                    source: source.name.to_string(),
+                    ldts: None,
+                    error: error.at(&source.name),
+                });
                 return Vec::new();
             }
         };
 
+        if !pending.hashed.is_empty() {
+            session
+                .keep_aside(|txn| ledger::record_file_digests(txn, &source.name, &pending.hashed));
+        }
         for event in pending.events {
             (self.hear)(event);
+        }
+
+        if let Some(ldts) = options.ldts
+            && source.ldts.is_none()
+        {
+            give_date(&mut pending.batches, ldts);
         }
         pending.batches
     }
@@ -125,15 +204,18 @@ impl<'a> Run<'a> {
     fn load(&self, Job { source, batch }: Job) {
         let name = &source.name;
         let files = if batch.files.is_empty() {
-            "its query".into()
+            "its extract".into()
         } else {
             list(batch.files.iter().map(|file| file.path.display()))
         };
 
         if lock(&self.failed_sources).contains(name) {
-            (self.hear)(Event::Note(format!(
-                "{name}: held back by the failure before it: {files}"
-            )));
+            let message = format!("{name}: held back by the failure before it: {files}");
+            (self.hear)(Event::Held {
+                source: name.to_string(),
+                ldts: batch.ldts,
+                message,
+            });
             return;
         }
 
@@ -146,7 +228,11 @@ impl<'a> Run<'a> {
 
         if let Err(error) = outcome {
             lock(&self.failed_sources).insert(name.clone());
-            (self.hear)(Event::Failed(error));
+            (self.hear)(Event::Failed {
+                source: name.to_string(),
+                ldts: batch.ldts,
+                error,
+            });
         }
     }
 
@@ -172,5 +258,16 @@ impl<'a> Run<'a> {
         }
 
         lanes
+    }
+}
+
+/// For the batches that the clock would date. Each file of a delta needs a date of its own, so they
+/// follow each other by a microsecond.
+fn give_date(batches: &mut [Batch], ldts: Ldts) {
+    let undated = batches.iter_mut().filter(|batch| batch.ldts.is_none());
+
+    for (batch, micros) in undated.zip(ldts.0..) {
+        batch.ldts = Some(Ldts(micros));
+        batch.has_date_of_run = true;
     }
 }

@@ -3,12 +3,15 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use typed_index_collections::TiVec;
+
 use crate::answer::{Answer, Heading};
 use crate::engine::batch::{Batch, RowsInMemory};
 use crate::error::{Error, Result, list, suggest};
 use crate::index::InputIndex;
 use crate::model::{Model, Source};
-use crate::source::pattern::Pattern;
+use crate::source::location::Locations;
+use crate::source::pattern::{Found, Pattern, Variables};
 use crate::source::{InputFile, InputFiles, Spool};
 use crate::value::{Ldts, Type};
 
@@ -24,17 +27,72 @@ struct ChosenFile {
 }
 
 struct Request<'a> {
-    model: &'a Model,
     source: &'a Source,
     batch: &'a Batch,
+    opener: Opener<'a>,
 }
 
-/// Opens all inputs but the queries.
+/// Opens a source's files, wherever they are.
+pub struct Opener<'a> {
+    model: &'a Model,
+    source: &'a Source,
+    variables: &'a Variables,
+    locations: TiVec<InputIndex, Locations<'a>>,
+}
+
+impl<'a> Opener<'a> {
+    pub fn new(model: &'a Model, source: &'a Source, variables: &'a Variables) -> Self {
+        Opener {
+            model,
+            source,
+            variables,
+            locations: source.inputs.iter().map(Locations::of).collect(),
+        }
+    }
+
+    pub fn has(&self, input: InputIndex, path: &Path) -> Result<bool> {
+        self.locations[input].at(path)?.has(path)
+    }
+
+    pub fn open(&self, input: InputIndex, path: &Path) -> Result<InputFile> {
+        let mut file = self.locations[input]
+            .at(path)?
+            .open(input, path, &self.model.folder)?;
+
+        let columns = &self.source.inputs[input].path_columns;
+        if !columns.is_empty()
+            && let Some(values) = self
+                .pattern(input)?
+                .and_then(|pattern| pattern.column_values(path))
+        {
+            file.path_values = columns.iter().copied().zip(values).collect();
+        }
+        Ok(file)
+    }
+
+    /// All that an input's `files` finds.
+    pub fn find(&self, input: InputIndex) -> Result<Vec<Found>> {
+        match self.pattern(input)? {
+            Some(pattern) => pattern.find(&self.locations[input]),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    fn pattern(&self, input: InputIndex) -> Result<Option<Pattern>> {
+        let Some(text) = &self.source.inputs[input].files else {
+            return Ok(None);
+        };
+
+        Pattern::new(text, &self.model.folder, self.variables).map(Some)
+    }
+}
+
+/// Opens all inputs but the queries and programs.
 pub fn open(model: &Model, source: &Source, batch: &Batch) -> Result<OpenBatch> {
     let request = Request {
-        model,
         source,
         batch,
+        opener: Opener::new(model, source, &batch.variables),
     };
 
     let mut chosen = Vec::new();
@@ -59,7 +117,7 @@ pub fn open(model: &Model, source: &Source, batch: &Batch) -> Result<OpenBatch> 
         let is_given = chosen.iter().any(|file| file.input == index)
             || files.iter().any(|file| file.input == index);
 
-        if !is_given && input.query.is_none() {
+        if !is_given && !input.is_extracted() {
             chosen.extend(request.find_files(index, ldts)?);
         }
     }
@@ -73,17 +131,9 @@ pub fn open(model: &Model, source: &Source, batch: &Batch) -> Result<OpenBatch> 
 }
 
 impl Request<'_> {
-    fn pattern(&self, input: InputIndex) -> Result<Option<Pattern>> {
-        let Some(text) = &self.source.inputs[input].files else {
-            return Ok(None);
-        };
-
-        Pattern::new(text, &self.model.folder, &self.batch.variables).map(Some)
-    }
-
     /// Someone who names a file need not set the variables of its input's pattern.
     fn pattern_if_usable(&self, input: InputIndex) -> Option<Pattern> {
-        self.pattern(input).ok().flatten()
+        self.opener.pattern(input).ok().flatten()
     }
 
     fn date_in_paths(&self, files: &[ChosenFile]) -> Result<Option<Ldts>> {
@@ -111,10 +161,7 @@ impl Request<'_> {
 
     /// The files that an input's pattern finds for this load date.
     fn find_files(&self, index: InputIndex, ldts: Option<Ldts>) -> Result<Vec<ChosenFile>> {
-        let mut found = match self.pattern(index)? {
-            Some(pattern) => pattern.find()?,
-            None => Vec::new(),
-        };
+        let mut found = self.opener.find(index)?;
 
         // With an `ldts` column, the dates in the paths are no load dates.
         if self.source.ldts.is_none() {
@@ -141,13 +188,13 @@ impl Request<'_> {
 
         let chosen = found.into_iter().map(|file| ChosenFile {
             input: index,
-            path: file.path,
+            path: file.file.path,
         });
         Ok(chosen.collect())
     }
 
     fn open_file(&self, chosen: &ChosenFile, ldts: Option<Ldts>) -> Result<InputFile> {
-        let mut file = InputFile::open(chosen.input, &chosen.path, &self.model.folder)?;
+        let mut file = self.opener.open(chosen.input, &chosen.path)?;
 
         // `run` knows undated files by their names, so it must know which ones are not its own.
         if !self.batch.is_scheduled && ldts.is_none() {
@@ -196,7 +243,7 @@ fn input_for(source: &Source, name: Option<&str>, path: &Path) -> Result<InputIn
 
     // A file may stand in for a source's only query.
     let takes_files =
-        |&index: &InputIndex| source.inputs[index].query.is_none() || source.inputs.len() == 1;
+        |&index: &InputIndex| !source.inputs[index].is_extracted() || source.inputs.len() == 1;
     let candidates: Vec<InputIndex> = source.inputs.keys().filter(takes_files).collect();
 
     match candidates[..] {

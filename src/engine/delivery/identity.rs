@@ -12,7 +12,8 @@ pub struct KnownFiles<'a> {
 }
 
 impl<'a> KnownFiles<'a> {
-    pub fn of(ledger: &'a Ledger) -> Self {
+    /// `hashed` are files that an earlier run has hashed, and found unchanged.
+    pub fn of(ledger: &'a Ledger, hashed: &'a [InputRecord]) -> Self {
         let loaded = ledger.entries.iter().flat_map(|entry| &entry.inputs);
         let retried = ledger.retries.iter().flat_map(|retry| &retry.inputs);
         let mut known = KnownFiles {
@@ -20,7 +21,7 @@ impl<'a> KnownFiles<'a> {
             lengths: HashSet::new(),
         };
 
-        for record in loaded.chain(retried) {
+        for record in loaded.chain(retried).chain(hashed) {
             known.lengths.extend(record.bytes);
             if let Some(path) = &record.file {
                 known.by_path.entry(path).or_default().push(record);

@@ -2,14 +2,15 @@
 //! [`rules::settlement`](crate::rules::settlement) what becomes of it.
 
 mod coverage;
+mod extracts;
 mod files;
 mod identity;
 pub(super) mod pending;
-mod queries;
+
 mod session;
 pub(super) mod settle;
 
 pub use coverage::coverage;
-pub use files::{OpenBatch, open};
-pub use queries::run_queries;
+pub use extracts::{Extraction, Instants};
+pub use files::{OpenBatch, Opener, open};
 pub(super) use session::{Ending, Session};

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use super::files::Opener;
 use super::identity::KnownFiles;
 use crate::engine::batch::{Batch, RunOptions};
 use crate::engine::summary::Event;
@@ -14,9 +15,10 @@ use crate::ledger::{Coverage, InputRecord, Ledger, LoadId};
 use crate::model::{Input, Model, Source};
 use crate::rules::file_name::Naming;
 use crate::rules::settlement::{self, Asker, Dating, Delivery, Objection, Verdict};
-use crate::source::InputFile;
-use crate::source::input_file::{recorded_path, stamp};
-use crate::source::pattern::{self, Found, Pattern};
+use crate::source::location::Listed;
+
+use crate::source::input_file::recorded_path;
+use crate::source::pattern::{self, Found};
 use crate::value::Ldts;
 
 #[derive(Default)]
@@ -25,10 +27,13 @@ pub struct Pending {
     pub batches: Vec<Batch>,
     /// What the look showed. A failure among these holds nothing back.
     pub events: Vec<Event>,
+    /// The files that had to be hashed. The next look can be spared that.
+    pub hashed: Vec<InputRecord>,
 }
 
 #[derive(Clone)]
 struct LandedFile<'a> {
+    index: InputIndex,
     input: &'a Input,
     found: Found,
     record: InputRecord,
@@ -39,6 +44,7 @@ struct Survey<'a> {
     source: &'a Source,
     ledger: &'a Ledger,
     known_files: KnownFiles<'a>,
+    opener: Opener<'a>,
     options: &'a RunOptions,
     namings: BTreeMap<String, Naming>,
     pending: Pending,
@@ -48,13 +54,14 @@ pub fn of(
     model: &Model,
     source: &Source,
     ledger: &Ledger,
+    hashed: &[InputRecord],
     options: &RunOptions,
 ) -> Result<Pending> {
-    // Only `load` can bring an input that has neither files nor a query.
+    // Only `load` can bring an input that has no files, query or program.
     if source
         .inputs
         .iter()
-        .any(|input| input.files.is_none() && input.query.is_none())
+        .any(|input| input.files.is_none() && !input.is_extracted())
     {
         return Ok(Pending::default());
     }
@@ -65,7 +72,8 @@ pub fn of(
         model,
         source,
         ledger,
-        known_files: KnownFiles::of(ledger),
+        known_files: KnownFiles::of(ledger, hashed),
+        opener: Opener::new(model, source, &options.variables),
         options,
         namings,
         pending: Pending::default(),
@@ -90,8 +98,7 @@ impl<'a> Survey<'a> {
                 continue;
             };
 
-            let all_found =
-                Pattern::new(pattern, &self.model.folder, &self.options.variables)?.find()?;
+            let all_found = self.opener.find(index)?;
             if all_found.is_empty() && self.ledger.standing().next().is_none() {
                 self.note(format!("{}: no file fits `{pattern}`", self.source.name));
             }
@@ -99,6 +106,7 @@ impl<'a> Survey<'a> {
             for found in all_found {
                 let record = self.record_of(index, &found)?;
                 files.push(LandedFile {
+                    index,
                     input,
                     found,
                     record,
@@ -109,22 +117,29 @@ impl<'a> Survey<'a> {
         Ok(files)
     }
 
-    fn record_of(&self, input: InputIndex, found: &Found) -> Result<InputRecord> {
-        let folder = &self.model.folder;
-
-        // If it cannot be read, its load will say so.
-        let metadata = found.path.metadata().ok();
+    fn record_of(&mut self, input: InputIndex, found: &Found) -> Result<InputRecord> {
+        let Listed { path, bytes, stamp } = found.file.clone();
         let record = InputRecord {
             input: self.source.inputs[input].name.to_string(),
-            file: Some(recorded_path(&found.path, folder)),
+            file: Some(recorded_path(&path, &self.model.folder)),
             sha256: None,
             elsewhere: false,
-            bytes: metadata.as_ref().map(|metadata| metadata.len()),
-            changed: metadata.as_ref().map(stamp),
+            bytes,
+            changed: stamp,
         };
 
         self.known_files.identify(record, || {
-            InputFile::open(input, &found.path, folder)?.sha256()
+            let hashed = self
+                .opener
+                .open(input, &path)?
+                .record(&self.source.inputs[input].name)?;
+            let sha256 = hashed
+                .sha256
+                .clone()
+                .expect("a file with a path has a digest");
+
+            self.pending.hashed.push(hashed);
+            Ok(sha256)
         })
     }
 
@@ -143,7 +158,7 @@ impl<'a> Survey<'a> {
         }
 
         // A batch that lacks a file holds back those after it, which would make it a late one.
-        let mut waiting: Option<String> = None;
+        let mut waiting: Option<(Ldts, String)> = None;
         for ((ldts, _), mut files) in deliveries {
             files.extend_from_slice(&undated);
             if !self.is_pending(Some(ldts), &files) {
@@ -153,24 +168,25 @@ impl<'a> Survey<'a> {
             match (self.missing(&files)?, &waiting) {
                 (None, None) => self.add(Some(ldts), &files),
                 (Some(missing), None) => {
-                    waiting = Some(format!(
-                        "{} at {ldts} waits for {missing}",
-                        self.source.name
-                    ))
+                    let message = format!("{} at {ldts} waits for {missing}", self.source.name);
+                    waiting = Some((ldts, message));
                 }
                 (Some(_), Some(_)) => {}
-                (None, Some(waiting)) => {
-                    self.fail(Refusal::HeldBack {
-                        waiting: waiting.clone(),
-                        ldts: ldts.to_string(),
-                    });
-                    return Ok(());
+                (None, Some((_, waiting))) => {
+                    self.fail(
+                        Some(ldts),
+                        Refusal::HeldBack {
+                            waiting: waiting.clone(),
+                            ldts: ldts.to_string(),
+                        },
+                    );
+                    break;
                 }
             }
         }
 
-        if let Some(waiting) = waiting {
-            self.note(waiting);
+        if let Some((ldts, message)) = waiting {
+            self.wait(Some(ldts), message);
         }
         Ok(())
     }
@@ -198,7 +214,7 @@ impl<'a> Survey<'a> {
     }
 
     fn undated(&mut self, files: Vec<LandedFile<'a>>) -> Result<()> {
-        let has_query = self.source.inputs.iter().any(|input| input.query.is_some());
+        let has_query = self.source.inputs.iter().any(Input::is_extracted);
         let deliveries = if settlement::loads_each_file_alone(self.source) {
             files.into_iter().map(|file| vec![file]).collect()
         } else if files.is_empty() && !has_query {
@@ -215,11 +231,11 @@ impl<'a> Survey<'a> {
             }
 
             if let Some(missing) = self.missing(&files)? {
-                let what = list(files.iter().map(|file| file.found.path.display()));
-                self.note(format!(
-                    "{} waits for {missing}, to load {what}",
-                    self.source.name
-                ));
+                let what = list(files.iter().map(|file| file.found.file.path.display()));
+                self.wait(
+                    None,
+                    format!("{} waits for {missing}, to load {what}", self.source.name),
+                );
                 return Ok(());
             }
             self.add(None, &files);
@@ -255,7 +271,7 @@ impl<'a> Survey<'a> {
                 self.ledger.undone_by(load).is_some() && !self.ledger.is_replaced(load)
             }
             Verdict::Refuse(changed @ Objection::Changed { .. }) => {
-                self.fail(changed.into());
+                self.fail(ldts, changed.into());
                 false
             }
             Verdict::Load | Verdict::Replace(_) | Verdict::Retry(_) | Verdict::Refuse(_) => true,
@@ -278,7 +294,7 @@ impl<'a> Survey<'a> {
             let marker = file
                 .found
                 .marker(ready, &self.model.folder, &self.options.variables)?;
-            if !marker.exists() {
+            if !self.opener.has(file.index, &marker)? {
                 return Ok(Some(marker.display().to_string()));
             }
         }
@@ -291,7 +307,7 @@ impl<'a> Survey<'a> {
             .allow_future(self.options.allow_future)
             .allow_stale(self.options.allow_stale);
         for file in files {
-            batch = batch.input(&file.input.name, &file.found.path);
+            batch = batch.input(&file.input.name, &file.found.file.path);
         }
         batch.ldts = ldts;
         batch.variables = self.options.variables.clone();
@@ -301,8 +317,24 @@ impl<'a> Survey<'a> {
         self.pending.batches.push(batch);
     }
 
-    fn fail(&mut self, refusal: Refusal) {
-        self.pending.events.push(Event::Failed(refusal.into()));
+    fn fail(&mut self, ldts: Option<Ldts>, refusal: Refusal) {
+        let source = self.source.name.to_string();
+
+        self.pending.events.push(Event::Failed {
+            source,
+            ldts,
+            error: refusal.into(),
+        });
+    }
+
+    fn wait(&mut self, ldts: Option<Ldts>, message: String) {
+        let source = self.source.name.to_string();
+
+        self.pending.events.push(Event::Waiting {
+            source,
+            ldts,
+            message,
+        });
     }
 
     fn note(&mut self, note: String) {

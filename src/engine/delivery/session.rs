@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
+use crate::connect::is_interrupted;
 use crate::engine::handle::Engine;
 use crate::engine::{migration, record};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ledger::{Entry, Ledger};
 use crate::model::{Ident, Source};
+use crate::source::server::Snapshots;
 use crate::spill::lock;
-use crate::store::{Txn, ledger, locks};
+use crate::store::{Access, Txn, ledger, locks};
 use crate::value::Ldts;
 
 pub struct Session<'a> {
@@ -19,6 +21,8 @@ pub struct Session<'a> {
     dry_run: Option<Txn>,
     /// Each source's entries. The ledger only grows, so each entry is read once.
     ledgers: Mutex<HashMap<Ident, Ledger>>,
+    /// All of its queries on one server read one snapshot.
+    pub snapshots: Snapshots<'a>,
 }
 
 /// How a transaction ends after its work.
@@ -41,6 +45,7 @@ impl<'a> Session<'a> {
             engine,
             dry_run: None,
             ledgers: Mutex::default(),
+            snapshots: engine.snapshots(),
         };
 
         if is_dry_run {
@@ -102,7 +107,27 @@ impl<'a> Session<'a> {
         Ok(result)
     }
 
-    fn look<T>(&self, read: impl FnOnce(&Txn) -> Result<T>) -> Result<T> {
+    /// Writes something that is only nice to have, in a transaction of its own. A failure to do so
+    /// must not hide what the caller has to say.
+    pub fn keep_aside(&self, write: impl FnOnce(&Txn) -> Result<()>) {
+        if !self.is_dry_run()
+            && let Ok(Some(txn)) = self.engine.store.open(Access::Write)
+        {
+            let _ = write(&txn).and_then(|()| txn.commit());
+        }
+    }
+
+    /// For `status`, and `loads --refused`.
+    pub fn record_failure(&self, source: &Source, ldts: Option<Ldts>, inputs: &str, error: &Error) {
+        if !is_interrupted() {
+            self.keep_aside(|txn| {
+                ledger::record_refusal(txn, &source.name, ldts, inputs, &error.to_string())
+            });
+        }
+    }
+
+    /// No lock keeps what it reads so.
+    pub fn look<T>(&self, read: impl FnOnce(&Txn) -> Result<T>) -> Result<T> {
         match &self.dry_run {
             Some(txn) => read(txn),
             None => read(&migration::begin(self.engine)?),

@@ -56,7 +56,7 @@ pub fn ask<'a>(
 
 /// The batch's files, with as many digests as it takes to find them in the ledger.
 pub fn identified_inputs(reader: &BatchReader, ledger: &Ledger) -> Result<Vec<InputRecord>> {
-    let known = KnownFiles::of(ledger);
+    let known = KnownFiles::of(ledger, &[]);
     let mut inputs = Vec::new();
 
     for file in reader.files {

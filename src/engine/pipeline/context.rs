@@ -108,7 +108,7 @@ impl<'a> LoadContext<'a> {
     pub fn positions(&self, element: Option<&'a Element>) -> Positions<'a> {
         Positions {
             txn: self.txn,
-            source: &self.source().name,
+            source: self.source().first_name(),
             table: element.map(|element| &element.table),
             ordered_by: positions::signature(self.source()),
             since: self.positions_since,

@@ -69,7 +69,9 @@ impl<'a> Revising<'a> {
         self.withdrawn = Some(load);
         quarantine::remove(self.txn, load.load_id)?;
         if self.chained_sources.contains(&load.source) {
-            positions::remove(self.txn, &load.source, load.ldts)?;
+            let source = self.engine.model().source(&load.source);
+            let name = source.map_or(load.source.as_str(), |source| source.first_name());
+            positions::remove(self.txn, name, load.ldts)?;
         }
 
         // A satellite's groups are found through its link, so children go first.

@@ -157,6 +157,7 @@ fn column(
         null_values: texts(spec.null_values.as_ref()),
         currency: spec.currency.as_ref().map(Text::to_string),
         rounds: spec.round,
+        description: spec.description.as_ref().map(Text::to_string),
         verbatim: spec.verbatim,
         optional: spec.optional,
         input: input.transpose()?,

@@ -8,11 +8,14 @@ use super::entry::Entry;
 use crate::error::Result;
 use crate::index::{ColumnIndex, InputIndex};
 use crate::model::ident::Ident;
-use crate::model::input::{Dialect, Input, Query, Quoting, SkipTest};
+use crate::model::input::{Dialect, Input, Query, Quoting, SkipTest, scheme_of};
 use crate::model::spec;
 use crate::model::yaml::File;
-use crate::model::yaml::forms::Text;
+use crate::model::yaml::forms::{Parsed, Text};
 use crate::value::{Convention, time};
+
+const PLACEHOLDERS: &str = "a path takes {ldts} for its date, ${NAME} for a variable and * for any text; \
+                            `files` also takes each column's name in braces once, and `ready` {file}";
 
 /// An input as it is written. A source without `inputs` is its own only input.
 struct Written<'a> {
@@ -67,7 +70,7 @@ pub fn resolve(entry: &Entry<spec::Source>, columns: &Columns) -> Result<TiVec<I
 impl Written<'_> {
     fn resolve(&self, name: Ident, columns: &Columns) -> Result<Input> {
         self.check_origin()?;
-        self.check_paths()?;
+        self.check_ready()?;
         if let Some(format) = inherited!(self.date_format) {
             time::check_format(format).map_err(|message| self.file.error(format, message))?;
         }
@@ -83,6 +86,10 @@ impl Written<'_> {
             files: inherited!(self.files).map(Text::to_string),
             ready: inherited!(self.ready).map(Text::to_string),
             query,
+            command: texts(inherited!(self.command)),
+            timeout: inherited!(self.timeout).map(|Parsed(span)| *span),
+            uses_instance_role: inherited!(self.credentials).is_some(),
+            path_columns: self.path_columns(columns)?,
             headers: self.headers(columns)?,
             dialect: self.dialect(columns)?,
         })
@@ -98,6 +105,19 @@ impl Written<'_> {
                 query,
                 "rows come from `files` or from a `query`; for both, list them under `inputs`",
             ));
+        }
+
+        if let Some(command) = inherited!(self.command) {
+            let has_other_origin = query.is_some() || inherited!(self.files).is_some();
+            let Some(program) = command.first() else {
+                return Err(self.file.error(
+                    &self.source.delivery,
+                    "`command` is a program and its arguments, such as [sh, extract.sh]",
+                ));
+            };
+            if has_other_origin {
+                return Err(self.file.error(program, "rows come from `files`, a `query` or a `command`; for several, list them under `inputs`"));
+            }
         }
 
         // The source's `connection` may be meant for another of its inputs.
@@ -118,24 +138,40 @@ impl Written<'_> {
         Ok(())
     }
 
-    fn check_paths(&self) -> Result<()> {
-        let files = inherited!(self.files);
+    /// The columns that `files` names in braces.
+    fn path_columns(&self, columns: &Columns) -> Result<Vec<ColumnIndex>> {
+        let Some(files) = inherited!(self.files) else {
+            return Ok(Vec::new());
+        };
+        self.check_scheme(files)?;
 
-        for path in files.into_iter().chain(inherited!(self.ready)) {
-            let rest = path.replace("{ldts}", "").replace("${", "");
-            let has_unknown_placeholder = rest.replace("{file}", "").contains('{');
-            let is_data_path = files.is_some_and(|files| files.value == path.value);
-
-            if has_unknown_placeholder || (is_data_path && rest.contains("{file}")) {
-                return Err(self.file.error(
-                    path,
-                    "a path takes {ldts} for its date, ${NAME} for a variable and * for any text, \
-                     and `ready` also {file}",
-                ));
+        let mut found = Vec::new();
+        for name in placeholders(files).filter(|name| *name != "ldts") {
+            match columns.all.position(|column| *column.name == *name) {
+                Some(column) if !found.contains(&column) => found.push(column),
+                _ => return Err(self.file.error(files, PLACEHOLDERS)),
             }
         }
+        Ok(found)
+    }
 
-        Ok(())
+    fn check_ready(&self) -> Result<()> {
+        let Some(ready) = inherited!(self.ready) else {
+            return Ok(());
+        };
+
+        if placeholders(ready).any(|name| name != "ldts" && name != "file") {
+            return Err(self.file.error(ready, PLACEHOLDERS));
+        }
+        self.check_scheme(ready)
+    }
+
+    /// Any other URL would be taken for a folder that has no files.
+    fn check_scheme(&self, path: &Text) -> Result<()> {
+        match scheme_of(path) {
+            None | Some("s3") => Ok(()),
+            Some(other) => Err(self.file.error(path, format!("files cannot be read from {other}://; use a path or s3://, or fetch them by a `command`"))),
+        }
     }
 
     fn headers(&self, columns: &Columns) -> Result<Vec<(ColumnIndex, String)>> {
@@ -193,6 +229,15 @@ impl Written<'_> {
         text.map(|text| read(text).map_err(|why| self.file.error(text, why)))
             .transpose()
     }
+}
+
+/// The names in a path's braces, without its variables.
+fn placeholders(path: &str) -> impl Iterator<Item = &str> {
+    let braces = path
+        .match_indices('{')
+        .filter(|&(position, _)| !path[..position].ends_with('$'));
+
+    braces.map(|(position, _)| path[position + 1..].split('}').next().unwrap_or(""))
 }
 
 fn skip_rule(file: &File, rule: &spec::Skip, columns: &Columns) -> Result<(ColumnIndex, SkipTest)> {

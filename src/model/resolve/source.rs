@@ -28,6 +28,7 @@ pub fn resolve(entry: &Entry<spec::Source>) -> Result<Source> {
     let scope = scope(entry, &columns, &derived)?;
     let inputs = inputs::resolve(entry, &columns)?;
     let order = order(entry, &columns)?;
+    let former_names = entry.file.distinct(entry.spec.was.as_ref())?.iter();
 
     Ok(Source {
         name: entry.name.clone(),
@@ -40,6 +41,10 @@ pub fn resolve(entry: &Entry<spec::Source>) -> Result<Source> {
         quarantine: entry.spec.on_bad_row == Some(spec::OnBadRow::Quarantine),
         refuses_late: entry.spec.on_late == Some(spec::OnLate::Refuse),
         as_snapshot: false,
+        every: entry.spec.every.map(|Parsed(rhythm)| rhythm),
+        was: former_names
+            .map(|name| entry.file.ident(name))
+            .collect::<Result<_>>()?,
         controls: reporting::of_source(entry, &columns)?,
         timezone: timezone(entry)?,
         ambiguous_time: entry.spec.ambiguous_time,

@@ -1,9 +1,11 @@
 //! The order in which a model is resolved: sources, elements, and then the derived tables.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::declarations::Declarations;
+use super::entry::Entry;
 use super::entry::{section, setting};
 use super::objects::Objects;
 use super::{bridge, dimension, feeding, hub, indexes, link, pit, reference, satellite, source};
@@ -14,6 +16,7 @@ use crate::model::hash_keys::HashKeys;
 use crate::model::ident::Ident;
 use crate::model::indexes::Index;
 use crate::model::source::Source;
+use crate::model::spec;
 use crate::model::yaml::File;
 
 const DEFAULT_SCHEMA: &str = "vault";
@@ -44,10 +47,13 @@ pub fn model(folder: PathBuf, files: &[File]) -> Result<Model> {
     for (source, entry) in sources.iter_mut().zip(&source_entries) {
         feeding::complete(source, entry, &elements)?;
     }
+    check_former_names(&sources, &source_entries)?;
 
     let mut model = Model {
         folder,
         schema,
+        database: setting(files, |model| &model.database)?.map(|(_, text)| text.to_string()),
+        descriptions: descriptions(files),
         sources,
         elements,
         dimensions: Vec::new(),
@@ -56,8 +62,61 @@ pub fn model(folder: PathBuf, files: &[File]) -> Result<Model> {
         declared_indexes,
     };
     add_derived_tables(files, &mut model, &mut objects)?;
+    inherit_descriptions(&mut model, &source_entries);
 
     Ok(model)
+}
+
+/// A name in the ledger must stand for one source.
+fn check_former_names(sources: &[Source], entries: &[Entry<spec::Source>]) -> Result<()> {
+    for (source, entry) in sources.iter().zip(entries) {
+        let has_name = |other: &Source, name: &Ident| {
+            other.name == *name || (other.name != source.name && other.was.contains(name))
+        };
+
+        if let Some(name) = source
+            .was
+            .iter()
+            .find(|name| sources.iter().any(|other| has_name(other, name)))
+        {
+            return Err(entry.error(format!("`was: {name}` names a source that the model still has, or that another was too; remove one")));
+        }
+    }
+
+    Ok(())
+}
+
+fn inherit_descriptions(model: &mut Model, sources: &[Entry<spec::Source>]) {
+    for source in sources {
+        let Some(text) = &source.spec.description else {
+            continue;
+        };
+
+        for element in &model.elements {
+            if !element.is_hub() && element.sources == std::slice::from_ref(&source.name) {
+                model
+                    .descriptions
+                    .entry(element.table.clone())
+                    .or_insert_with(|| text.replace('\0', ""));
+            }
+        }
+    }
+}
+
+fn descriptions(files: &[File]) -> BTreeMap<Ident, String> {
+    let mut descriptions = BTreeMap::new();
+
+    macro_rules! add {
+        ($($section:ident: $prefix:literal),*) => {$(
+            for (name, spec) in files.iter().flat_map(|file| &file.spec.$section.0) {
+                let table = Ident::stored(name).affixed($prefix, "");
+                descriptions.extend(spec.description.as_ref().map(|text| (table, text.replace('\0', ""))));
+            }
+        )*};
+    }
+    add!(hubs: "hub_", links: "link_", satellites: "sat_", references: "ref_", dimensions: "dim_", pits: "pit_", bridges: "bridge_");
+
+    descriptions
 }
 
 fn schema(files: &[File]) -> Result<Ident> {

@@ -51,7 +51,9 @@ pub fn delivery(entry: &Entry<spec::Source>, columns: &Columns, order: &Order) -
     if let Some(unchanged) = &spec.unchanged {
         return Err(file.error(unchanged, needs_cdc("unchanged")));
     }
-    if let Some(format) = &spec.format {
+    if let Some(format) = &spec.format
+        && spec.is_debezium()
+    {
         return Err(file.error(format, needs_cdc("format: debezium")));
     }
     Ok(plain)

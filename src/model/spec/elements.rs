@@ -8,6 +8,8 @@ use crate::model::yaml::forms::{At, Either, Entries, Group, List, Names, Scalar,
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Hub {
+    /// What it holds. It becomes a comment in the database.
+    pub description: Option<Text>,
     /// The columns of the business key.
     pub key: Names,
     /// Sources that feed it. Needed only for a source that feeds no link or satellite of it.
@@ -19,6 +21,8 @@ pub struct Hub {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Link {
+    /// What it holds. It becomes a comment in the database.
+    pub description: Option<Text>,
     #[serde(default)]
     pub kind: LinkKind,
     pub from: Option<Names>,
@@ -67,6 +71,8 @@ pub struct Role {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Satellite {
+    /// What it holds. It becomes a comment in the database.
+    pub description: Option<Text>,
     /// Its hub or link.
     pub of: Text,
     pub from: Text,
@@ -111,6 +117,8 @@ pub enum SatelliteKind {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Reference {
+    /// What it holds. It becomes a comment in the database.
+    pub description: Option<Text>,
     /// The natural key.
     pub key: Names,
     pub from: Text,

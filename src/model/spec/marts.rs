@@ -8,6 +8,8 @@ use crate::model::yaml::forms::{At, Either, Entries, Group, List, Names, Scalar,
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Dimension {
+    /// What it holds. It becomes a comment in the database.
+    pub description: Option<Text>,
     /// A satellite, or several of one hub.
     pub from: Names,
     /// A change does nothing.
@@ -58,6 +60,8 @@ pub struct TechnicalNames {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Pit {
+    /// What it holds. It becomes a comment in the database.
+    pub description: Option<Text>,
     /// Its hub or link.
     pub of: Text,
     /// Default: all of them.
@@ -70,6 +74,8 @@ pub struct Pit {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Bridge {
+    /// What it holds. It becomes a comment in the database.
+    pub description: Option<Text>,
     /// The hub that the path starts from.
     pub from: Text,
     /// The links to follow.

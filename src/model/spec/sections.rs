@@ -13,6 +13,8 @@ use crate::model::yaml::forms::{At, Entries, Text};
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Model {
+    /// The database, as a connection string with ${VARIABLE}. --db and RAWVAULT_DB come before it.
+    pub database: Option<Text>,
     /// The PostgreSQL schema. Default: vault.
     pub schema: Option<Text>,
     /// Compute hub and link keys as another tool does, to join an existing vault.

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::model::rhythm::Rhythm;
 use crate::model::yaml::forms::{At, Either, Entries, List, Names, Parsed, Scalar, Text};
 use crate::value::time::Span;
 use crate::value::{Fold, Type};
@@ -15,7 +16,7 @@ macro_rules! with_input_keys {
         #[serde(deny_unknown_fields)]
         pub struct $name {
             $($fields)*
-            /// Where `run` looks for batches: a path with {ldts}, * and ${VARIABLE}.
+            /// Where `run` looks for batches: a path or an s3:// URL, with {ldts}, {column}, * and ${VARIABLE}.
             pub files: Option<Text>,
             #[doc = "A marker file that must exist before `run` takes a file: a path with {ldts} \
                      or {file}."]
@@ -28,6 +29,12 @@ macro_rules! with_input_keys {
             #[doc = "The variables bound to the query's $1, $2 and so on; `ldts` and \
                      `previous_ldts` are built in."]
             pub parameters: Option<Names>,
+            /// A program and its arguments. Its standard output is the batch, if it exits with 0.
+            pub command: Option<Names>,
+            /// How long the query or program may take, such as 10min. Default: any time.
+            pub timeout: Option<Parsed<Span>>,
+            /// For s3:// files: whose rights to read with. Default: those of the AWS_* variables.
+            pub credentials: Option<Credentials>,
             /// The field separator. Default: told from the header.
             pub delimiter: Option<Text>,
             /// The text encoding, such as windows-1252. Default: UTF-8, or what a BOM says.
@@ -87,6 +94,12 @@ with_input_keys! {
         pub max_shrink: Option<Text>,
         pub on_bad_row: Option<OnBadRow>,
         pub on_late: Option<OnLate>,
+        /// How often it delivers: 1d, weekday, 1w, 1h and so on. A gap then needs attention.
+        pub every: Option<Parsed<Rhythm>>,
+        /// Its earlier names, the first one first. Their loads count as its own.
+        pub was: Option<Names>,
+        /// What it is: the comment of each link, satellite or reference from it that has none of its own.
+        pub description: Option<Text>,
         /// The zone of times that name none, such as Europe/Berlin.
         pub timezone: Option<Text>,
         /// Which is meant by a time in the hour that comes twice. Default: it is a bad row.
@@ -127,6 +140,13 @@ pub enum Format {
     PostgresText,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Credentials {
+    /// The role of the machine, container or pod that rawvault runs in.
+    Instance,
+}
+
 impl Source {
     pub fn is_debezium(&self) -> bool {
         self.format.as_deref() == Some(&Format::Debezium)
@@ -157,6 +177,8 @@ pub struct Column {
     /// Default: text.
     #[serde(rename = "type")]
     pub ty: Option<Parsed<Type>>,
+    /// What it holds. It becomes a comment in the database.
+    pub description: Option<Text>,
     /// The column's name in the input, if it is another.
     pub header: Option<Text>,
     #[doc = "A strftime pattern, such as \"%d/%m/%Y %H:%M\". For a time that is a number: epoch_days, \

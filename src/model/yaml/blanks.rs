@@ -12,7 +12,14 @@ const NULL_SPELLINGS: [&str; 5] = ["", "~", "null", "Null", "NULL"];
 pub const NULLABLE_KEY: &str = "open_end";
 
 /// These keys hold a cell's text or a part of it, so `""` has a meaning there.
-const CELL_TEXT_KEYS: [&str; 5] = ["constant", "delete", "header", "null_values", "separator"];
+const CELL_TEXT_KEYS: [&str; 6] = [
+    "command",
+    "constant",
+    "delete",
+    "header",
+    "null_values",
+    "separator",
+];
 
 /// A mapping from the user's column names to headers, which are cells too.
 const HEADERS_KEY: &str = "headers";

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
 use super::forms::{At, Either, Entries, Group, List, Parsed, Scalar};
+use crate::model::rhythm::Rhythm;
 use crate::value::Type;
 use crate::value::time::Span;
 
@@ -42,6 +43,14 @@ impl JsonSchema for Parsed<Span> {
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         json_schema!({ "type": "string", "examples": ["90d"] })
+    }
+}
+
+impl JsonSchema for Parsed<Rhythm> {
+    described_in_place!("Rhythm");
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": "string", "examples": ["1d", "weekday", "1w", "1h"] })
     }
 }
 

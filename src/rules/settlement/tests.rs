@@ -245,6 +245,7 @@ impl World {
                     load_id: load.load_id,
                     position: self.ledger.entries.len() as i64,
                     inputs,
+                    skipped_at: Ldts::default(),
                 };
                 self.ledger.extend(vec![], vec![retry]);
                 result.retries += 1;

@@ -37,6 +37,12 @@ struct FixedRows {
 impl Chunk for FixedRows {
     fn rows(&self, each: &mut dyn FnMut(RawRow) -> Result<()>) -> Result<()> {
         let mut cells = CellBuffer::default();
+        let ends = self
+            .places
+            .iter()
+            .map(|place| place.start + place.length.unwrap_or(1) - 1);
+        let width = ends.fold(0, usize::max);
+        let unended_line = self.lines.text.rsplit(['\n', '\r']).next();
 
         for (line, row) in self.lines.filled().filter(|(_, row)| !is_blank(row)) {
             cells.clear();
@@ -47,8 +53,12 @@ impl Chunk for FixedRows {
                 }
             }
 
-            each(RawRow {
-                original: Some(row),
+            // Only its line end shows that a short line is whole.
+            let is_cut_off = unended_line.is_some_and(|last| std::ptr::eq(last, row))
+                && row.chars().count() < width;
+
+            each(RawRow { original: Some(row),
+flaw: is_cut_off.then_some("is short and has no line end, so the file may be cut off; have it delivered again"),
                 ..cells.row(line)
             })?;
         }

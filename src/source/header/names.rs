@@ -7,6 +7,8 @@ pub struct Header {
     pub names: Vec<String>,
     /// The line that it stands on, if the format has lines.
     pub line: Option<u64>,
+    /// How many cells it has, with the nameless ones at its end.
+    pub width: usize,
     /// How many lines with text stand above it.
     pub title_lines: usize,
     /// In this file `1.250` is one and a quarter, unless other values show otherwise.
@@ -48,6 +50,11 @@ impl Header {
             ..Header::default()
         }
     }
+}
+
+/// The name of a column that has none in its file. `cell` counts from 0, and the name from 1.
+pub fn name_by_position(cell: usize) -> String {
+    format!("column_{}", cell + 1)
 }
 
 /// A name without letter case, spaces and punctuation, so that `Item No` matches `item_no`.

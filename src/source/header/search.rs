@@ -1,6 +1,6 @@
 //! Which of a file's first rows is its header. Reports often have a title above it.
 
-use super::names::Header;
+use super::names::{Header, name_by_position};
 use super::wanted::WantedColumns;
 use crate::error::{Error, Result};
 use crate::value::Type;
@@ -78,6 +78,11 @@ pub fn header_at(
     };
 
     let mut names = cells.clone();
+    for (cell, name) in names.iter_mut().enumerate() {
+        if name.trim().is_empty() && wanted.wants_nameless(cell) {
+            *name = name_by_position(cell);
+        }
+    }
     while names.last().is_some_and(|name| name.trim().is_empty()) {
         names.pop();
     }
@@ -97,6 +102,7 @@ pub fn header_at(
 
     Ok(Header {
         names,
+        width: cells.len(),
         line: Some(*line),
         title_lines: titles.iter().filter(|row| filled(&row.cells) > 0).count(),
         is_table: true,
@@ -110,11 +116,7 @@ pub fn header_by_position(wanted: &WantedColumns, width: usize) -> Header {
         return Header::by_position(wanted.names_in_order());
     }
 
-    Header::by_position(
-        (1..=width)
-            .map(|number| format!("column_{number}"))
-            .collect(),
-    )
+    Header::by_position((0..width).map(name_by_position).collect())
 }
 
 /// A row of data is as wide as the header, fills three quarters of it, and is no comment.

@@ -1,6 +1,8 @@
 //! The columns that a file is searched for, and where its header has them.
 
-use super::names::{Header, normalize};
+use std::collections::BTreeSet;
+
+use super::names::{Header, name_by_position, normalize};
 use crate::error::{Error, Result, list, quoted};
 use crate::index::ColumnIndex;
 use crate::model::{Characters, Column, Dialect, Input, Source, Stream};
@@ -14,6 +16,8 @@ pub struct WantedColumns<'a> {
     pub dialect: &'a Dialect,
     /// The memory that the load may use, in bytes.
     pub memory: usize,
+    /// When any header will do: the nameless cells that count as columns.
+    pub nameless_cells: BTreeSet<usize>,
     stream: Option<&'a Stream>,
     columns: Vec<WantedColumn<'a>>,
 }
@@ -74,7 +78,12 @@ impl<'a> WantedColumns<'a> {
         let mut columns = Vec::new();
 
         for (index, column) in source.columns.iter_enumerated() {
-            let need = need(index);
+            let is_in_path = input.path_columns.contains(&index);
+            let need = match need(index) {
+                _ if is_in_path && input.dialect.lacks_header => Need::Ignored,
+                Need::Required if is_in_path => Need::Optional,
+                need => need,
+            };
             if need == Need::Ignored || source.derivation(index).is_some() {
                 continue;
             }
@@ -98,6 +107,7 @@ impl<'a> WantedColumns<'a> {
         WantedColumns {
             dialect: &input.dialect,
             memory,
+            nameless_cells: BTreeSet::new(),
             stream: source.stream(),
             columns,
         }
@@ -108,6 +118,7 @@ impl<'a> WantedColumns<'a> {
         WantedColumns {
             dialect,
             memory,
+            nameless_cells: BTreeSet::new(),
             stream: None,
             columns: Vec::new(),
         }
@@ -157,6 +168,11 @@ impl<'a> WantedColumns<'a> {
         names.sort();
         names.dedup();
         names
+    }
+
+    pub fn wants_nameless(&self, cell: usize) -> bool {
+        self.nameless_cells.contains(&cell)
+            || (!self.is_anything() && self.wants(&name_by_position(cell)))
     }
 
     pub fn wants(&self, name: &str) -> bool {

@@ -2,44 +2,81 @@
 
 use std::path::{Path, PathBuf};
 
+use percent_encoding::percent_decode_str;
 use regex_lite::Regex;
 
 use super::found::Found;
-use super::syntax::{LDTS, collapse_stars, name_start, part_start, to_glob, translate, unusable};
+use super::syntax::{
+    LDTS, Replacements, collapse_stars, date_globs, first_column, name_start, part_start, to_glob,
+    translate, unusable,
+};
 use super::variables::Variables;
 use crate::error::{Error, Result};
 use crate::rules::file_name::FileName;
+use crate::source::location::{Locations, Wildcards, from_folder};
 use crate::value::{Invalid, Ldts};
 
-/// What `{ldts}` matches: a date with the year first, and perhaps a time of day.
-const DATE_REGEX: &str = r"(\d{4}[-_.]?\d\d[-_.]?\d\d(?:[T_ -]?\d\d(?:[-:._]?\d\d){0,2}Z?)?)";
+/// What `{ldts}` matches: a date with the year first, and perhaps a time of day. Its parts may be folders.
+const DATE_REGEX: &str = r"\d{4}[-_.]?\d\d[-_.]?\d\d(?:[T_ -]?\d\d(?:[-:._]?\d\d){0,2}Z?)?|\d{4}/\d\d/\d\d(?:[T_/]\d\d(?:[-:._]?\d\d){0,2}Z?)?";
+
+/// What Hive and Spark call the folder of the rows with NULL.
+const NULL_FOLDER: &str = "__HIVE_DEFAULT_PARTITION__";
 
 /// What `*` matches. It is lazy, so that it leaves the date all of its digits.
 const STAR_REGEX: &str = "[^/]*?";
 
 /// An input's `files`, with its variables filled in.
 pub struct Pattern {
-    /// The folder before the first part with a wildcard.
-    root: PathBuf,
-    glob: String,
+    wildcards: Wildcards,
     /// Matches the end of a path, from the part that holds the date, and captures the date.
     date_regex: Option<Regex>,
+    /// The same for the columns.
+    columns_regex: Option<Regex>,
 }
 
 impl Pattern {
     /// A relative pattern starts at `folder`.
     pub fn new(text: &str, folder: &Path, variables: &Variables) -> Result<Pattern> {
-        let glob = variables.fill(text, to_glob, |value, _| glob::Pattern::escape(value))?;
-        let escaped_folder = glob::Pattern::escape(&folder.to_string_lossy());
-        let glob = Path::new(&escaped_folder).join(collapse_stars(glob));
+        let escaped_folder = PathBuf::from(glob::Pattern::escape(&folder.to_string_lossy()));
+        let mut globs = Vec::new();
+        for date in date_globs(text) {
+            let glob = variables.fill(
+                text,
+                |text| to_glob(text, date),
+                |value, _| glob::Pattern::escape(value),
+            )?;
+            globs.push(
+                from_folder(&escaped_folder, &collapse_stars(glob))
+                    .to_string_lossy()
+                    .into(),
+            );
+        }
 
         let root = &text[..name_start(text)];
         let root = variables.fill(root, str::to_owned, |value, _| value.into())?;
 
+        let of_date = Replacements {
+            star: STAR_REGEX,
+            date: &format!("({DATE_REGEX})"),
+            column: STAR_REGEX,
+        };
+        let of_columns = Replacements {
+            star: STAR_REGEX,
+            date: &format!("(?:{DATE_REGEX})"),
+            column: "([^/]*?)",
+        };
         Ok(Pattern {
-            root: folder.join(root),
-            glob: glob.to_string_lossy().into(),
-            date_regex: date_regex(text, variables)?,
+            wildcards: Wildcards {
+                root: from_folder(folder, &root),
+                globs,
+            },
+            date_regex: text
+                .find(LDTS)
+                .map(|start| tail_regex(text, start, variables, &of_date))
+                .transpose()?,
+            columns_regex: first_column(text)
+                .map(|start| tail_regex(text, start, variables, &of_columns))
+                .transpose()?,
         })
     }
 
@@ -49,13 +86,41 @@ impl Pattern {
 
     /// Whether [`Pattern::find`] would find this path.
     pub fn covers(&self, path: &Path) -> bool {
-        let Ok(matches) = glob::glob(&self.glob) else {
+        let glob = &self.wildcards.globs[0];
+        if glob::Pattern::new(glob)
+            .is_ok_and(|pattern| pattern.matches_path_with(path, Wildcards::OPTIONS))
+        {
+            return true;
+        }
+        let Ok(matches) = glob::glob(glob) else {
             return false;
         };
 
         let resolve = |path: &Path| Path::new(".").join(path).canonicalize().ok();
         let wanted = resolve(path);
-        matches.flatten().any(|found| resolve(&found) == wanted)
+        wanted.is_some() && matches.flatten().any(|found| resolve(&found) == wanted)
+    }
+
+    /// What a path has in the place of each column, unless it does not fit. Hive writes a folder as
+    /// `store=north`, with some characters as in a URL.
+    pub fn column_values(&self, path: &Path) -> Option<Vec<Option<String>>> {
+        let path = whole(path);
+        let captures = self.columns_regex.as_ref()?.captures(&path)?;
+
+        let values = captures
+            .iter()
+            .skip(1)
+            .flatten()
+            .map(|value| match value.as_str() {
+                NULL_FOLDER => None,
+                text if path[..value.start()].ends_with('=') => Some(
+                    percent_decode_str(text)
+                        .decode_utf8()
+                        .map_or(text.into(), String::from),
+                ),
+                text => Some(text.into()),
+            });
+        Some(values.collect())
     }
 
     /// The load date in a path, and how the path spells it.
@@ -76,35 +141,25 @@ impl Pattern {
     fn spelled_date(&self, path: &Path) -> Option<String> {
         let regex = self.date_regex.as_ref()?;
 
-        // The date may be in the name of the current folder.
-        let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-        let path = path.to_string_lossy();
-
+        let path = whole(path);
         let date = regex.captures(&path)?.get(1)?;
         Some(date.as_str().to_owned())
     }
 
     /// The files, in the order of their names. One that is named like a delivery and has no
     /// readable date is an error.
-    pub fn find(&self) -> Result<Vec<Found>> {
-        self.check_root()?;
-
-        let options = glob::MatchOptions {
-            require_literal_leading_dot: true,
-            ..glob::MatchOptions::new()
-        };
-        let paths = glob::glob_with(&self.glob, options);
+    pub fn find(&self, locations: &Locations) -> Result<Vec<Found>> {
         let mut found = Vec::new();
 
-        for path in paths.map_err(|error| self.cannot_look(error))? {
-            let path = path.map_err(|error| self.cannot_look(error))?;
-            if path.is_dir() || is_excel_lock_file(&path) {
+        for file in locations.at(&self.wildcards.root)?.list(&self.wildcards)? {
+            let path = file.path.clone();
+            if is_excel_lock_file(&path) {
                 continue;
             }
 
             let date = self.date(&path)?;
             if date.is_some() || !self.is_dated() {
-                found.push(Found { path, date });
+                found.push(Found { file, date });
             } else if self.has_number_for_date(&path) {
                 return Err(Error::unreadable(format!(
                     "{}: its path has no date such as 2024-01-31 or 20240131T1800; rename it, or \
@@ -115,52 +170,46 @@ impl Pattern {
         }
 
         found.sort_by(|one, other| {
-            FileName(&one.path.to_string_lossy()).cmp(&FileName(&other.path.to_string_lossy()))
+            FileName(&one.file.path.to_string_lossy())
+                .cmp(&FileName(&other.file.path.to_string_lossy()))
         });
         Ok(found)
-    }
-
-    /// An unmounted share or a slip in the model must not pass for a night with no delivery.
-    fn check_root(&self) -> Result<()> {
-        if Path::new(".").join(&self.root).is_dir() {
-            return Ok(());
-        }
-
-        Err(Error::usage(format!(
-            "the folder {} does not exist; make or mount it, or correct `files`",
-            self.root.display()
-        )))
     }
 
     /// Whether digits stand where the date belongs, as in `sales_31.01.2024.csv`. With another
     /// wildcard beside the date, that place is not known.
     fn has_number_for_date(&self, path: &Path) -> bool {
-        if self.glob.matches('*').count() != 1 {
+        let glob = &self.wildcards.globs[0];
+        if glob.matches('*').count() != 1 {
             return false;
         }
 
-        let with_digits = glob::Pattern::new(&self.glob.replace('*', "[0-9]*[0-9]"));
+        let with_digits = glob::Pattern::new(&glob.replace('*', "[0-9]*[0-9]"));
         with_digits.is_ok_and(|pattern| pattern.matches_path(path))
-    }
-
-    fn cannot_look(&self, error: impl std::error::Error + Send + Sync + 'static) -> Error {
-        Error::usage(format!("cannot look for {}: {error}", self.glob)).caused_by(error)
     }
 }
 
-fn date_regex(pattern: &str, variables: &Variables) -> Result<Option<Regex>> {
-    let Some(date_position) = pattern.find(LDTS) else {
-        return Ok(None);
-    };
+/// A date or a column may be in the name of the current folder.
+fn whole(path: &Path) -> String {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
 
+    path.to_string_lossy().into()
+}
+
+/// Matches the end of a path, from the part of the pattern that `start` lies in.
+fn tail_regex(
+    pattern: &str,
+    start: usize,
+    variables: &Variables,
+    by: &Replacements,
+) -> Result<Regex> {
     let tail = variables.fill(
-        &pattern[part_start(pattern, date_position)..],
-        |text| translate(text, regex_lite::escape, STAR_REGEX, DATE_REGEX),
+        &pattern[part_start(pattern, start)..],
+        |text| translate(text, regex_lite::escape, by),
         |value, _| regex_lite::escape(value),
     )?;
 
-    let regex = Regex::new(&format!("(?:^|/){tail}$")).map_err(|error| unusable(pattern, error))?;
-    Ok(Some(regex))
+    Regex::new(&format!("(?:^|/){tail}$")).map_err(|error| unusable(pattern, error))
 }
 
 /// Reads what [`DATE_REGEX`] has matched. What it lacks of the time of day is zero.

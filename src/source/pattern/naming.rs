@@ -29,7 +29,7 @@ fn naming(pattern: &str) -> Result<Naming> {
     let variable = Regex::new(r"\$\{[^}]*\}").expect("the expression is valid");
     let name = variable.replace_all(&pattern[name_start(pattern)..], "*");
 
-    let glob = collapse_stars(to_glob(&name));
+    let glob = collapse_stars(to_glob(&name, "*"));
     let glob = glob::Pattern::new(&glob).map_err(|error| unusable(pattern, error))?;
 
     Ok(Naming::new(glob, pattern.contains(LDTS)))

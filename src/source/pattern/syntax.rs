@@ -1,16 +1,59 @@
 //! The parts of a pattern's text.
 
+use std::sync::LazyLock;
+
+use regex_lite::{Match, Regex};
+
 use crate::error::Error;
 
 /// Stands for the load date in a file's path.
 pub const LDTS: &str = "{ldts}";
 
+/// A date whose parts are folders, with or without the hour, in the syntax of the `glob` crate.
+const DATES_AS_FOLDERS: [&str; 2] = [
+    "[0-9][0-9][0-9][0-9]/[0-9][0-9]/[0-9]*",
+    "[0-9][0-9][0-9][0-9]/[0-9][0-9]/[0-9][0-9]/[0-9][0-9]",
+];
+
+/// `*`, `{ldts}` or a column's name in braces. It also finds variables, which are passed over.
+static WILDCARD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\*|\$?\{[^}]*\}").expect("the expression is valid"));
+
+/// What stands for each kind of wildcard in another syntax.
+pub struct Replacements<'a> {
+    pub star: &'a str,
+    pub date: &'a str,
+    pub column: &'a str,
+}
+
+fn wildcards(pattern: &str) -> impl Iterator<Item = Match<'_>> {
+    WILDCARD
+        .find_iter(pattern)
+        .filter(|found| !found.as_str().starts_with('$'))
+}
+
 /// Where a file's name starts: at the first part of the path with a wildcard, or else at the last.
 pub fn name_start(pattern: &str) -> usize {
-    let wildcards = [pattern.find('*'), pattern.find(LDTS)];
-    let first_wildcard = wildcards.into_iter().flatten().min();
+    let first_wildcard = wildcards(pattern).next().map(|found| found.start());
 
     part_start(pattern, first_wildcard.unwrap_or(pattern.len()))
+}
+
+pub fn first_column(pattern: &str) -> Option<usize> {
+    let mut columns = wildcards(pattern).filter(|found| !["*", LDTS].contains(&found.as_str()));
+
+    columns.next().map(|found| found.start())
+}
+
+/// What `{ldts}` can be in a glob. The first is a date within one name.
+pub fn date_globs(pattern: &str) -> Vec<&'static str> {
+    let as_folders = if pattern.contains(LDTS) {
+        &DATES_AS_FOLDERS[..]
+    } else {
+        &[]
+    };
+
+    [&["*"], as_folders].concat()
 }
 
 /// Where the folder or file name starts that `position` lies in.
@@ -22,19 +65,34 @@ pub fn part_start(pattern: &str, position: usize) -> usize {
 }
 
 /// A pattern with no variables, in the syntax of the `glob` crate.
-pub fn to_glob(pattern: &str) -> String {
-    translate(pattern, glob::Pattern::escape, "*", "*")
+pub fn to_glob(pattern: &str, date: &str) -> String {
+    translate(
+        pattern,
+        glob::Pattern::escape,
+        &Replacements {
+            star: "*",
+            date,
+            column: "*",
+        },
+    )
 }
 
-/// Puts `star` for each `*` and `date` for each `{ldts}`, and escapes the text between them.
-pub fn translate(pattern: &str, escape: fn(&str) -> String, star: &str, date: &str) -> String {
-    let replace_stars = |text: &str| {
-        let literals: Vec<String> = text.split('*').map(escape).collect();
-        literals.join(star)
-    };
+/// Replaces each wildcard, and escapes the text between them.
+pub fn translate(pattern: &str, escape: fn(&str) -> String, by: &Replacements) -> String {
+    let mut translated = String::new();
+    let mut end = 0;
 
-    let between_dates: Vec<String> = pattern.split(LDTS).map(replace_stars).collect();
-    between_dates.join(date)
+    for found in wildcards(pattern) {
+        translated += &escape(&pattern[end..found.start()]);
+        translated += match found.as_str() {
+            "*" => by.star,
+            LDTS => by.date,
+            _ => by.column,
+        };
+        end = found.end();
+    }
+
+    translated + &escape(&pattern[end..])
 }
 
 /// Wildcards that stand side by side become one, since `**` would mean any depth of folders.

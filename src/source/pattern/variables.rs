@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
 use crate::error::{Error, Result};
 
 /// The values of `--var`. The environment has the others.
@@ -21,6 +23,10 @@ impl Variables {
                  environment"
             ))
         })
+    }
+
+    pub fn fill_connection(&self, text: &str) -> Result<String> {
+        self.fill(text, str::to_owned, escape)
     }
 
     /// Fills in the variables of a text.
@@ -46,4 +52,40 @@ impl Variables {
 
         Ok(filled + &convert_text(rest))
     }
+}
+
+/// A variable's value as one value of a connection string, whatever characters it has. `before` is
+/// the string up to the variable.
+fn escape(value: &str, before: &str) -> String {
+    // The variable may be the whole string.
+    if before.is_empty() {
+        return value.into();
+    }
+
+    if !before.contains("://") {
+        return escape_in_pairs(value);
+    }
+
+    // In the place of the host, a variable may hold a port and further hosts too.
+    let is_at_host = (before.contains('@') || before.ends_with("://")) && !before.contains('?');
+    let is_host_byte = |byte: u8| byte.is_ascii_alphanumeric() || b".-_:,".contains(&byte);
+    if is_at_host && value.bytes().all(is_host_byte) {
+        return value.into();
+    }
+
+    utf8_percent_encode(value, NON_ALPHANUMERIC).to_string()
+}
+
+/// In `key=value` pairs, a backslash takes any special meaning from the next character.
+fn escape_in_pairs(value: &str) -> String {
+    let mut escaped = String::new();
+
+    for character in value.chars() {
+        if !character.is_alphanumeric() {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+
+    escaped
 }

@@ -121,7 +121,14 @@ impl Column {
         }
 
         let words = Words::of(&self.header);
-        let is_code = self.is_identifier() || words.name_another_code();
+        let has_letters = self
+            .currencies
+            .iter()
+            .any(|own| own.contains(char::is_alphabetic));
+        let is_lettered_number = has_letters && self.likeliest_type() == Type::Bigint;
+        let is_code = self.is_identifier()
+            || words.name_another_code()
+            || (!words.name_an_amount() && (words.name_an_identifier() || is_lettered_number));
         match self.likeliest_type() {
             _ if self.is_unsettled() => Type::Text,
             Type::Bigint if self.values.any_typed && !words.name_an_amount() => Type::Bigint,

@@ -22,6 +22,8 @@ pub struct Sample {
     pub setting: FileSetting,
     pub is_postgres_text: bool,
     pub no_data: Vec<NoDataRule>,
+    /// The columns that are known by their position, since their header is empty.
+    nameless_cells: BTreeSet<usize>,
     /// The candidates that have been filled and unique in every row so far.
     key_candidates: Vec<KeyCandidate>,
 }
@@ -62,8 +64,16 @@ impl Sample {
     }
 
     fn add_file(&mut self, file: &InputFile, dialect: &Dialect, memory: usize) -> Result<()> {
-        let wanted = WantedColumns::anything(dialect, memory);
-        let outline = Outline::read(file, &wanted)?;
+        let mut wanted = WantedColumns::anything(dialect, memory);
+        wanted.nameless_cells.clone_from(&self.nameless_cells);
+        let mut outline = Outline::read(file, &wanted)?;
+        check_has_a_name(&outline.header)?;
+
+        if self.columns.is_empty() && !outline.nameless_cells.is_empty() {
+            self.nameless_cells = outline.nameless_cells;
+            wanted.nameless_cells.clone_from(&self.nameless_cells);
+            outline = Outline::read(file, &wanted)?;
+        }
 
         let has_tabs = outline.header.setting.delimiter == Some(b'\t');
         if outline.has_postgres_null && has_tabs && dialect.quoting != Quoting::Backslashes {
@@ -88,8 +98,8 @@ impl Sample {
         }
 
         let mut repeats_header = vec![false; self.columns.len()];
-        read_rows(file, &wanted, |_, raw| {
-            self.see_row(&raw, &mut repeats_header)
+        read_rows(file, &wanted, |header, raw| {
+            self.see_row(header, &raw, &mut repeats_header)
         })?;
         self.settle_by_other_columns(&outline.header);
 
@@ -124,15 +134,25 @@ impl Sample {
         Ok(())
     }
 
-    fn see_row(&mut self, raw: &RawRow, repeats_header: &mut [bool]) -> Result<()> {
+    fn see_row(
+        &mut self,
+        header: &Header,
+        raw: &RawRow,
+        repeats_header: &mut [bool],
+    ) -> Result<()> {
         if is_no_data(&self.no_data, raw) {
             return Ok(());
         }
         if let Some(flaw) = raw.flaw {
-            return Err(Error::unreadable(format!(
-                "line {}: the row {flaw}",
-                raw.line
-            )));
+            let mut message = format!("line {}: the row {flaw}", raw.line);
+            if let Some(line) = header.line
+                && header.title_lines > 0
+            {
+                message += &format!(
+                    ". Line {line} was taken for the header; if it is none, remove the lines above the table"
+                );
+            }
+            return Err(Error::unreadable(message));
         }
 
         for (cell, column) in self.columns.iter_mut().enumerate() {
@@ -180,6 +200,21 @@ impl Sample {
                 };
             }
         }
+    }
+}
+
+fn check_has_a_name(header: &Header) -> Result<()> {
+    let names = || header.names.iter().filter(|name| !name.trim().is_empty());
+    let stands_once = |name: &String| names().filter(|other| *other == name).count() == 1;
+
+    match header.line {
+        Some(line) if names().count() > 0 && !names().any(stands_once) => {
+            Err(Error::unreadable(format!(
+                "line {line} is most like a header, but none of its names stands only once; if the header \
+             takes several rows, make one row of it"
+            )))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -14,4 +14,4 @@ mod words;
 pub use column::{Column, Meaning};
 pub use file::Sample;
 pub use no_data::NoDataRule;
-pub use words::is_identifier_word;
+pub use words::{is_identifier_word, is_named_as_amount, looks_personal};

@@ -10,7 +10,7 @@ use crate::source::format::RawRow;
 use crate::source::header::WantedColumns;
 use crate::source::input_file::InputFile;
 use crate::source::no_data::SkippedRows;
-use crate::source::total_rows::{RowSums, TotalRows, Trait};
+use crate::source::total_rows::{Mark, RowSums, TotalRows};
 
 /// A note that starts with so many characters is known by those, whatever date follows.
 const TELLING_START: usize = 8;
@@ -26,6 +26,8 @@ pub struct NoDataRule {
     /// What was seen, for a comment.
     pub reason: String,
     test: SkipTest,
+    /// A row with more values than this is data.
+    most_values: usize,
 }
 
 impl NoDataRule {
@@ -41,21 +43,23 @@ impl NoDataRule {
             sums: Vec::new(),
             reason,
             test,
+            most_values: usize::MAX,
         })
     }
 
     /// For the rows that start as this one does.
     fn like(row: &LastRow, what: &str) -> Option<NoDataRule> {
         let (cell, text) = row.values.first()?;
-        if !text.contains(char::is_alphabetic) {
+        if text.contains(char::is_numeric) && !text.contains(char::is_alphabetic) {
             return None;
         }
 
-        NoDataRule::new(
-            *cell,
-            Some(pattern_for(text)),
-            format!("line {} of the sample is {what}", row.line),
-        )
+        let reason = format!("line {} of the sample is {what}", row.line);
+        let rule = NoDataRule::new(*cell, Some(pattern_for(text)), reason)?;
+        Some(NoDataRule {
+            most_values: row.values.len(),
+            ..rule
+        })
     }
 }
 
@@ -87,11 +91,24 @@ pub fn find_rules(
 
     if let Some(totals) = total_rows(file, wanted, outline, &rules)? {
         rules.extend(rule_for_totals(outline, totals));
-    } else if let Some(last) = outline.last_rows.iter().rev().nth(notes(outline).count())
-        && last.has_total_label
-    {
-        rules.extend(NoDataRule::like(last, "called a total"));
+    } else if let Some(last) = outline.last_rows.iter().rev().nth(notes(outline).count()) {
+        if last.has_total_label {
+            rules.extend(NoDataRule::like(last, "called a total"));
+        } else if outline.stands_out(last) {
+            rules.extend(NoDataRule::like(last, "unlike all rows above it"));
+        }
     }
+
+    // A rule that takes a fuller row than the one that it was made for would drop data.
+    read_rows(file, wanted, |_, raw| {
+        let values = (0..raw.spans.len())
+            .filter(|&cell| !raw.text_of(cell).trim().is_empty())
+            .count();
+        rules.retain(|rule| {
+            values <= rule.most_values || !is_no_data(std::slice::from_ref(rule), &raw)
+        });
+        Ok(())
+    })?;
 
     // A model can look only at a column that has a name.
     rules.retain(|rule| {
@@ -183,12 +200,30 @@ fn rule_for_totals(outline: &Outline, totals: TotalRows) -> Option<NoDataRule> {
         return Some(rule);
     }
 
-    let pattern = (totals.lacking == Trait::DigitInFirstCell).then(|| r"\D*".into());
+    // A trailer is checked against its file, so it cannot take tomorrow's row of data with it.
+    let ends_table = outline
+        .last_rows
+        .iter()
+        .rev()
+        .nth(notes(outline).count())
+        .is_some_and(|row| row.line == totals.last_line);
+    let is_trailer = totals.rows == 1 && ends_table && !outline.is_sheet;
+
+    let pattern = match totals.lacking {
+        Mark::ValueIn(_) if is_trailer => Some(r"\s*".into()),
+        Mark::ValueIn(_) => None,
+        Mark::DigitInFirstCell => Some(r"\D*".into()),
+        Mark::DigitAtStart => Some(r"\D.*".into()),
+    };
     let reason = format!(
         "such rows of the sample, as on line {}, are totals of the others",
         totals.last_line
     );
-    NoDataRule::new(totals.lacking.cell(), pattern, reason)
+    let mut rule = NoDataRule::new(totals.lacking.cell(), pattern, reason)?;
+    if is_trailer {
+        rule.sums = totals.sums;
+    }
+    Some(rule)
 }
 
 /// Tomorrow's note has other numbers.

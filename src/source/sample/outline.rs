@@ -1,6 +1,6 @@
 //! The first reading of a sample: its header, its last rows, and how it writes numbers.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use crate::error::Result;
 use crate::source::format::{self, CellKind, Chunk, Consumer, POSTGRES_NULL, RawRow};
@@ -19,11 +19,25 @@ pub struct Outline {
     pub last_rows: VecDeque<LastRow>,
     /// How many rows have a value in only one cell.
     pub rows_of_one_value: usize,
+    /// The header's nameless cells that have values below them.
+    pub nameless_cells: BTreeSet<usize>,
+    /// What the rows above `last_rows` have in common.
+    body: Body,
     pub repeats_header: bool,
     pub has_postgres_null: bool,
     pub is_sheet: bool,
     /// The numbers with a decimal comma, less those with a point.
     commas_over_points: i64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Body {
+    rows: usize,
+    fewest_values: Option<usize>,
+    /// Some row's first cell is empty.
+    lacks_first_value: bool,
+    /// Some row's first cell has no digit.
+    lacks_first_digit: bool,
 }
 
 pub struct LastRow {
@@ -95,8 +109,21 @@ impl Outline {
             }
         }
 
-        if self.last_rows.len() == LAST_ROWS {
-            self.last_rows.pop_front();
+        if raw.spans.len() <= header.width {
+            let is_nameless = |&cell: &usize| {
+                header
+                    .names
+                    .get(cell)
+                    .is_none_or(|name| name.trim().is_empty())
+            };
+            self.nameless_cells
+                .extend(values.iter().map(|(cell, _)| *cell).filter(is_nameless));
+        }
+
+        if self.last_rows.len() == LAST_ROWS
+            && let Some(row) = self.last_rows.pop_front()
+        {
+            self.body.add(&row);
         }
         self.last_rows.push_back(LastRow {
             line: raw.line,
@@ -104,6 +131,24 @@ impl Outline {
             has_total_label: total_label(raw).is_some(),
             values,
         });
+    }
+
+    /// Whether one of the `last_rows` stands out from all above it, as a closing balance or a disclaimer
+    /// does: it has at most half as many values, and another kind of first cell.
+    pub fn stands_out(&self, row: &LastRow) -> bool {
+        let mut above = self.body;
+        for earlier in self.last_rows.iter().take_while(|own| own.line < row.line) {
+            above.add(earlier);
+        }
+
+        let is_sparse = above
+            .fewest_values
+            .is_some_and(|fewest| fewest >= 4 && row.values.len() * 2 <= fewest);
+        let starts_differently = match row.first_cell() {
+            None => !above.lacks_first_value,
+            Some(_) => !row.has_digit_first() && !above.lacks_first_digit,
+        };
+        above.rows > 1 && is_sparse && starts_differently
     }
 
     /// A cell as an amount, roughly. One that is none is 0.
@@ -124,6 +169,32 @@ impl Outline {
             Ok(()) => canonical.parse().unwrap_or(0.0),
             Err(_) => 0.0,
         }
+    }
+}
+
+impl Body {
+    fn add(&mut self, row: &LastRow) {
+        self.rows += 1;
+        self.fewest_values = self
+            .fewest_values
+            .into_iter()
+            .chain([row.values.len()])
+            .min();
+        self.lacks_first_value |= row.first_cell().is_none();
+        self.lacks_first_digit |= !row.has_digit_first();
+    }
+}
+
+impl LastRow {
+    fn first_cell(&self) -> Option<&str> {
+        let (cell, text) = self.values.first()?;
+
+        (*cell == 0).then_some(text)
+    }
+
+    fn has_digit_first(&self) -> bool {
+        self.first_cell()
+            .is_some_and(|text| text.contains(|own: char| own.is_ascii_digit()))
     }
 }
 

@@ -22,6 +22,9 @@ const NOT_ADDITIVE: &str = "rate kurs percent pct ratio average avg mean index s
 
 const TIMES: &str = "date datum fecha data day tag month period time timestamp";
 
+const PERSONAL: &str = "name firstname lastname surname vorname nachname email mail phone tel telephone telefon mobile \
+                        address address2 street strasse straße birth birthdate birthday dob";
+
 /// A header's words, in lower case.
 pub struct Words(Vec<String>);
 
@@ -31,6 +34,19 @@ fn is_among(list: &str, word: &str) -> bool {
 
 pub fn is_identifier_word(word: &str) -> bool {
     is_among(IDENTIFIERS, word)
+}
+
+/// Whether a header suggests a name, an address or a way to reach someone.
+pub fn looks_personal(header: &str) -> bool {
+    let words = Words::of(header);
+
+    words.has(PERSONAL) && !words.name_an_identifier()
+}
+
+pub fn is_named_as_amount(header: &str) -> bool {
+    let words = Words::of(header);
+
+    words.name_an_amount() && !words.name_no_sum() && !words.name_an_identifier()
 }
 
 impl Words {

@@ -8,7 +8,7 @@ use crate::index::ColumnIndex;
 use crate::model::{Column, Dialect, HashKeys};
 use crate::source::context::ReadContext;
 use crate::source::format::{CellKind, POSTGRES_NULL};
-use crate::source::header::ColumnCell;
+use crate::source::header::{ColumnCell, Header};
 use crate::value::number::split_currency;
 use crate::value::time::{UTC, is_count, with_day_and_month_swapped};
 use crate::value::{Invalid, Row, Spelling, Type, UNCHANGED, json};
@@ -36,6 +36,8 @@ pub struct ColumnParser<'a> {
     is_payload: bool,
     hash_keys: Option<HashKeys>,
     watched: WatchedColumn,
+    /// Its file is parted by tabs, as a database's dump is.
+    may_be_a_dump: bool,
     /// No setting gives its cells another meaning than the usual one.
     has_shortcut: bool,
 }
@@ -46,6 +48,7 @@ impl<'a> ColumnParser<'a> {
         dialect: &'a Dialect,
         located: ColumnCell,
         watched: WatchedColumn,
+        header: &Header,
     ) -> Self {
         let column = &context.source.columns[located.column];
 
@@ -73,6 +76,7 @@ impl<'a> ColumnParser<'a> {
             is_payload: context.source.is_payload(located.column),
             hash_keys: context.hash_keys,
             watched,
+            may_be_a_dump: header.setting.delimiter == Some(b'\t'),
 
             has_shortcut: dialect.null_values.is_empty()
                 && column.null_values.is_empty()
@@ -118,7 +122,10 @@ impl<'a> ColumnParser<'a> {
                     .into(),
             ),
             CellKind::Written
-                if text == POSTGRES_NULL && !self.column.verbatim && !self.means_null(text) =>
+                if text == POSTGRES_NULL
+                    && self.may_be_a_dump
+                    && !self.column.verbatim
+                    && !self.means_null(text) =>
             {
                 Err(LIKE_POSTGRES_NULL.into())
             }
@@ -350,7 +357,8 @@ impl<'a> ColumnParser<'a> {
 pub fn is_shortened_key(ty: Type, text: &str) -> bool {
     let has_exponent = match ty {
         Type::Text => matches!(text.as_bytes(), [b'0'..=b'9', .., b'E' | b'e', b'+', _, _]),
-        Type::Integer | Type::Bigint | Type::Numeric(_) => text.contains(['E', 'e']),
+        Type::Integer | Type::Bigint => text.contains(['E', 'e']),
+        Type::Numeric(_) => text.contains('E') || text.contains("e+"),
         _ => false,
     };
 

@@ -136,7 +136,7 @@ impl<'a> Conventions<'a> {
     }
 
     #[cold]
-    fn settle(&self, asked: &Watched) -> Option<Convention> {
+    fn settle(&self, asked: &Watched, text: &str) -> Option<Convention> {
         // Threads meet rows in any order, so only a reading of its own can tell that the file has
         // no evidence. An error needs no report here: the main reading meets whatever is wrong.
         if asked.evidence.convention().is_none() {
@@ -153,10 +153,10 @@ impl<'a> Conventions<'a> {
         asked
             .evidence
             .convention()
-            .or_else(|| self.of_other_columns(asked))
+            .or_else(|| self.of_other_columns(asked, text))
     }
 
-    fn of_other_columns(&self, asked: &Watched) -> Option<Convention> {
+    fn of_other_columns(&self, asked: &Watched, text: &str) -> Option<Convention> {
         let is_number = asked.column.ty.is_number();
         let alike = self
             .columns
@@ -165,7 +165,9 @@ impl<'a> Conventions<'a> {
         let shown: BTreeSet<Convention> = alike.flat_map(|own| own.evidence.shown()).collect();
 
         match shown.len() {
-            0 if is_number && self.point_is_decimal => Some(Convention::DecimalPoint),
+            0 if is_number && self.point_is_decimal && !text.contains(',') => {
+                Some(Convention::DecimalPoint)
+            }
             1 => shown.first().copied(),
             _ => None,
         }
@@ -218,7 +220,7 @@ impl RowConventions<'_> {
                 let settle = || Settlement {
                     line: self.line,
                     text: text.into(),
-                    convention: self.all.settle(watched),
+                    convention: self.all.settle(watched, text),
                 };
                 watched.evidence.settlement.get_or_init(settle).convention
             }

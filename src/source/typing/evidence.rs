@@ -162,6 +162,15 @@ impl Evidence {
             is_expected.then(|| format!("{} {}", self.expected.subject(), own.describe()))
         };
 
+        let expected = self.expected.all();
+        if expected.contains(&&taken) && expected.contains(&&taken.opposite()) {
+            return Some(format!(
+                "earlier files had {} and {}",
+                taken.opposite().describe(),
+                taken.describe()
+            ));
+        }
+
         let against = is_shown_or_expected(taken.opposite())?;
         Some(format!("{against}, where {}", is_shown_or_expected(taken)?))
     }

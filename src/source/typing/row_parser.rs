@@ -3,7 +3,7 @@
 use super::column_parser::ColumnParser;
 use super::conventions::Conventions;
 
-use crate::error::{Result, quoted};
+use crate::error::{Error, Result, quoted};
 use crate::index::ColumnIndex;
 use crate::ledger::Habits;
 use crate::model::{Column, Source, Totals};
@@ -15,7 +15,7 @@ use crate::source::no_data::SkippedRows;
 use crate::source::total_rows::total_label;
 use crate::source::trailer::{FoundTrailer, stated_columns};
 use crate::spill::lock;
-use crate::value::{Fault, Invalid, Line, Unreadable, any_byte};
+use crate::value::{Fault, Invalid, Line, Spelling, Unreadable, any_byte, nfc};
 
 /// Parses the rows of one file. All threads share it.
 pub struct RowParser<'a> {
@@ -25,6 +25,8 @@ pub struct RowParser<'a> {
     parsers: Vec<ColumnParser<'a>>,
     /// Every row starts with these, for the columns that the file lacks.
     lacking: Vec<Fault>,
+    /// And with these canonical values.
+    from_path: Vec<(ColumnIndex, Option<String>)>,
     pub conventions: Conventions<'a>,
     pub header: Header,
     pub skipped: SkippedRows<'a>,
@@ -44,7 +46,13 @@ impl<'a> RowParser<'a> {
         header: Header,
     ) -> Result<Self> {
         let source = context.source;
-        let located = wanted.locate(&header)?;
+        let mut located = wanted.locate(&header)?;
+        located.cells.retain(|own| {
+            file.path_values
+                .iter()
+                .all(|(column, _)| *column != own.column)
+        });
+        let from_path = path_values(source, file, &located)?;
 
         let rules = wanted.dialect.skip.iter();
         let skipped = SkippedRows(
@@ -66,7 +74,13 @@ impl<'a> RowParser<'a> {
                 habits_key(source, file, column),
                 &recorded,
             );
-            parsers.push(ColumnParser::new(context, wanted.dialect, own, watched));
+            parsers.push(ColumnParser::new(
+                context,
+                wanted.dialect,
+                own,
+                watched,
+                &header,
+            ));
         }
 
         let amounts = parsers
@@ -80,6 +94,7 @@ impl<'a> RowParser<'a> {
             totals: totals_of_file(source, &header, &located),
             parsers,
             lacking: located.lacking,
+            from_path,
             conventions,
             skipped,
             header,
@@ -88,7 +103,13 @@ impl<'a> RowParser<'a> {
 
     /// The source's columns that the file has.
     pub fn columns(&self) -> Vec<ColumnIndex> {
-        self.parsers.iter().map(|parser| parser.index).collect()
+        let from_path = self.from_path.iter().map(|(column, _)| *column);
+
+        self.parsers
+            .iter()
+            .map(|parser| parser.index)
+            .chain(from_path)
+            .collect()
     }
 
     /// The header's names that no column takes.
@@ -119,6 +140,11 @@ impl<'a> RowParser<'a> {
     }
 
     /// A line's amounts, roughly. NULL is 0.
+    #[inline]
+    pub fn can_read_amounts(&self, line: &Line) -> bool {
+        line.can_read(self.amount_columns.iter().copied())
+    }
+
     #[inline]
     pub fn amounts(&self, line: &Line) -> impl Iterator<Item = f64> {
         self.amount_columns
@@ -180,6 +206,10 @@ impl<'a> RowParser<'a> {
         }
 
         line.faults.extend_from_slice(&self.lacking);
+        for (column, value) in &self.from_path {
+            line.row.set(*column, value.as_deref());
+        }
+
         let conventions = self.conventions.of_row(raw);
         let is_plain_ascii = raw.original.is_some_and(is_ascii_without_nul);
 
@@ -223,6 +253,51 @@ impl<'a> RowParser<'a> {
     }
 }
 
+/// The canonical values that a file's path gives. Those that it does not give, the file must have.
+fn path_values(
+    source: &Source,
+    file: &InputFile,
+    located: &Located,
+) -> Result<Vec<(ColumnIndex, Option<String>)>> {
+    let mut values = Vec::new();
+
+    for &index in &source.inputs[file.input].path_columns {
+        let column = &source.columns[index];
+        let Some((_, text)) = file.path_values.iter().find(|(own, _)| *own == index) else {
+            if located.cell_of(index).is_some() {
+                continue;
+            }
+            return Err(Error::unreadable(format!(
+                "neither its path nor its header has `{}`; put it where the source's `files` says",
+                column.name
+            )));
+        };
+
+        let parse = |text: &str| {
+            let spelling = Spelling {
+                format: column.format.as_deref(),
+                zone: source.timezone.as_ref(),
+                ..Spelling::default()
+            };
+            let mut canonical = String::new();
+
+            let outcome = column.parse(&nfc(text.trim()), spelling, &mut canonical);
+            outcome.map_err(|why| {
+                Error::unreadable(format!(
+                    "column `{}`: {} in its path {why}",
+                    column.name,
+                    quoted(text)
+                ))
+            })?;
+            Result::<_>::Ok(canonical)
+        };
+        let text = text.as_deref().filter(|text| !text.trim().is_empty());
+        values.push((index, text.map(parse).transpose()?));
+    }
+
+    Ok(values)
+}
+
 fn habits_key(source: &Source, file: &InputFile, column: &Column) -> String {
     if source.inputs.len() == 1 {
         return column.name.to_string();
@@ -233,6 +308,8 @@ fn habits_key(source: &Source, file: &InputFile, column: &Column) -> String {
 
 fn totals_of_file<'a>(source: &'a Source, header: &Header, located: &Located) -> &'a Totals {
     match &source.controls.totals {
+        // A stream of events is no report.
+        Totals::Unexpected if source.stream().is_some() => &Totals::None,
         // Programs add no totals to the records that they write.
         Totals::Unexpected if !header.is_table => &Totals::None,
         // Of joined inputs, only those that have the trailer's column have a trailer.

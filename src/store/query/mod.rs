@@ -7,4 +7,4 @@ mod script;
 mod source;
 
 pub use script::run;
-pub use source::{Argument, Snapshot};
+pub use source::{Argument, Snapshot, timed_out};

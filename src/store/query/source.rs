@@ -1,6 +1,6 @@
 //! A source's queries, in one read-only snapshot.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio_postgres::types::Type as Wire;
 
@@ -23,39 +23,34 @@ pub enum Argument {
     Instant(Ldts),
 }
 
-/// One read-only snapshot of a database, for any number of queries. Their rows count only after
-/// [`Snapshot::finish`].
+/// One read-only snapshot of a database, for any number of queries.
 pub struct Snapshot {
     txn: Txn,
-    /// The database's own zone, if that is not UTC and the model names none.
-    undeclared_zone: Option<String>,
+    /// The database's own zone, if that is not UTC.
+    own_zone: Option<String>,
 }
 
 impl Snapshot {
-    /// `zone` is that of the source's local times.
-    pub fn begin(
-        database: &Database,
-        zone: Option<&str>,
-        lock_timeout: Duration,
-    ) -> Result<Snapshot> {
-        let txn = Txn::plain(database, Access::Read, Some(settings(zone, lock_timeout)))?;
+    pub fn begin(database: &Database, lock_timeout: Duration) -> Result<Snapshot> {
+        let settings = sql!(file "source_settings", milliseconds = milliseconds(lock_timeout));
+        let txn = Txn::plain(database, Access::Read, Some(settings))?;
 
         // What the user's statements do to the session must not reach a load.
         txn.connection.abandon();
 
-        let undeclared_zone = match zone {
-            Some(_) => None,
-            None => txn.first(&sql!(file "source_zone"))?,
-        };
-
-        Ok(Snapshot {
-            txn,
-            undeclared_zone,
-        })
+        let own_zone = txn.first(&sql!(file "source_zone"))?;
+        Ok(Snapshot { txn, own_zone })
     }
 
-    /// Streams the rows, in PostgreSQL's own text.
-    pub fn query(&self, query: &str, arguments: &[Argument], out: &mut dyn Answer) -> Result<()> {
+    /// Streams a query's rows, in PostgreSQL's own text. `zone` is that of the source's local times.
+    pub fn read(
+        &self,
+        query: &str,
+        arguments: &[Argument],
+        zone: Option<&str>,
+        timeout: Option<Duration>,
+        out: &mut dyn Answer,
+    ) -> Result<()> {
         let mut values = Vec::new();
         let mut types = Vec::new();
 
@@ -69,11 +64,39 @@ impl Snapshot {
         }
 
         let query = Sql::users(query, values);
-        self.read(&query, &types, out).map_err(explain_hidden_rows)
+        let clock = Clock {
+            started: Instant::now(),
+            timeout,
+        };
+
+        // A query that fails must leave the snapshot to the others.
+        let outcome = self.txn.isolated(|| {
+            self.txn.set_everywhere(&sql!(
+                "set local timezone = {zone}",
+                zone = Ident::stored(zone.unwrap_or("UTC"))
+            ))?;
+            self.fetch(&query, &types, zone.is_some(), &clock, out)?;
+            self.check_tables_are_the_same()
+        });
+
+        match (outcome, timeout) {
+            (Err(_), Some(timeout)) if clock.started.elapsed() >= timeout => {
+                Err(timed_out(timeout))
+            }
+            (outcome, _) => outcome.map_err(explain_hidden_rows),
+        }
     }
 
-    fn read(&self, query: &Sql, types: &[Wire], out: &mut dyn Answer) -> Result<()> {
+    fn fetch(
+        &self,
+        query: &Sql,
+        types: &[Wire],
+        has_zone: bool,
+        clock: &Clock,
+        out: &mut dyn Answer,
+    ) -> Result<()> {
         let txn = &self.txn;
+        clock.limit_next_statement(txn)?;
 
         // A cursor takes one query and nothing else. It also lets the query have parameters while
         // its rows come as text.
@@ -81,7 +104,9 @@ impl Snapshot {
         run_typed(txn, &declare, types)?;
         let result = describe(txn, "fetch 0 from rawvault")?;
 
-        self.check_zone(query, types)?;
+        if !has_zone {
+            self.check_zone(query, types)?;
+        }
 
         // The server describes a domain by its base type.
         let columns = result.columns().iter();
@@ -91,15 +116,19 @@ impl Snapshot {
 
         // The query does its work while its rows are fetched.
         let span = statement_span(query);
-        while run_as_text(txn, FETCH_SOME_ROWS, &mut out, |_, _| Ok(()))? > 0 {}
+        while run_as_text(txn, FETCH_SOME_ROWS, &mut out, |_, _| Ok(()))? > 0 {
+            clock.limit_next_statement(txn)?;
+        }
         span.exit();
 
-        txn.script(&sql!("close rawvault"))
+        txn.script(&sql!(
+            "set local statement_timeout to default; close rawvault"
+        ))
     }
 
     /// Local times that are taken for UTC would make an incremental query miss hours of rows.
     fn check_zone(&self, query: &Sql, types: &[Wire]) -> Result<()> {
-        let Some(zone) = &self.undeclared_zone else {
+        let Some(zone) = &self.own_zone else {
             return Ok(());
         };
         if !types.contains(&Wire::TIMESTAMPTZ) {
@@ -119,7 +148,7 @@ impl Snapshot {
     }
 
     /// Fails if a table that the queries have read is not the one that the snapshot knows.
-    pub fn finish(self) -> Result<()> {
+    fn check_tables_are_the_same(&self) -> Result<()> {
         let replaced: Vec<String> = self.txn.all(&sql!(file "source_replaced"))?;
         if replaced.is_empty() {
             return Ok(());
@@ -133,17 +162,37 @@ impl Snapshot {
     }
 }
 
-fn settings(zone: Option<&str>, lock_timeout: Duration) -> Sql {
-    // To the server, 0 means no limit.
-    let milliseconds = lock_timeout.as_millis().clamp(1, i32::MAX as u128) as i64;
-    let settings = sql!(file "source_settings", milliseconds);
+/// A query's rows come by many statements, which share its time.
+struct Clock {
+    started: Instant,
+    timeout: Option<Duration>,
+}
 
-    // Citus passes SET LOCAL on to its workers, but not `set_config`. SET takes no parameter, so
-    // the zone is quoted as a name.
-    match zone.map(Ident::stored) {
-        Some(zone) => sql!("set local timezone = {zone};\n{settings}", zone, settings),
-        None => settings,
+impl Clock {
+    fn limit_next_statement(&self, txn: &Txn) -> Result<()> {
+        let Some(timeout) = self.timeout else {
+            return Ok(());
+        };
+
+        let left = timeout
+            .checked_sub(self.started.elapsed())
+            .ok_or_else(|| timed_out(timeout))?;
+        txn.script(&sql!(
+            "set local statement_timeout = {left}",
+            left = milliseconds(left) + 1
+        ))
     }
+}
+
+pub fn timed_out(timeout: Duration) -> Error {
+    Error::unavailable(format!(
+        "it has not ended within its `timeout` of {timeout:?}, so nothing was written; try again, or raise that"
+    ))
+}
+
+/// To the server, 0 means no limit.
+fn milliseconds(time: Duration) -> i64 {
+    time.as_millis().clamp(1, i32::MAX as u128 - 1) as i64
 }
 
 /// Replaces the usual advice about grants, if the cause is row-level security.

@@ -5,7 +5,9 @@
 
 mod alter;
 mod catalog;
+mod comments;
 mod create;
+mod dependents;
 mod evolution;
 mod plan;
 mod planner;

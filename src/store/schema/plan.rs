@@ -42,6 +42,8 @@ pub(super) struct Phases {
     pub views: Vec<Sql>,
     /// Drops the columns that only the old views used, and adds ghost rows, shapes and indexes.
     pub finish: Vec<Sql>,
+    /// Sets the model's descriptions, over any comment that was restored.
+    pub last: Vec<Sql>,
 }
 
 impl Plan {
@@ -88,9 +90,10 @@ impl Plan {
             tables,
             views,
             finish,
+            last,
         } = &self.phases;
 
-        [prepare, tables, views, finish].into_iter().flatten()
+        [prepare, tables, views, finish, last].into_iter().flatten()
     }
 }
 

@@ -2,13 +2,15 @@
 
 use super::alter::alter_table;
 use super::catalog::Catalog;
+use super::comments;
 use super::create::{create_index, create_table, distribute, insert_ghost_row};
+use super::dependents::{self, Changed};
 use super::evolution::obstacle;
 use super::plan::{EmptiedTable, Plan};
-use super::shape::Shape;
+use super::shape::{Column, Shape};
 use super::upgrade::{control_tables, upgrade_from};
 use super::views::{Views, drop_views};
-use crate::error::{Error, Result, list};
+use crate::error::{Error, ErrorKind, Result, list};
 use crate::model::{Element, Ident, Model, Parent, Storage, Table};
 use crate::rules::ghost;
 use crate::store::format::Format;
@@ -23,13 +25,7 @@ pub fn plan(
     catalog: &Catalog,
     rebuilt: Option<&[&Ident]>,
 ) -> Result<Plan> {
-    let mut planner = Planner {
-        txn,
-        catalog,
-        rebuilt,
-        plan: Plan::default(),
-        recreated: Vec::new(),
-    };
+    let mut planner = Planner::new(txn, model, catalog, rebuilt);
 
     planner.control_tables(&model.schema);
     for wanted in wanted_tables(model) {
@@ -37,7 +33,32 @@ pub fn plan(
     }
     planner.indexes(model);
 
+    dependents::keep(txn, &planner.changed, &mut planner.plan)?;
     Ok(planner.plan)
+}
+
+/// The tables that cannot follow the model, each with the reason.
+pub fn obstacles(txn: &Txn, model: &Model, catalog: &Catalog) -> Result<Vec<(Ident, Error)>> {
+    let mut obstacles = Vec::new();
+
+    for wanted in wanted_tables(model) {
+        let table = wanted.table.name.clone();
+        let mut planner = Planner::new(txn, model, catalog, None);
+
+        match planner
+            .table(wanted)
+            .and_then(|()| dependents::keep(txn, &planner.changed, &mut planner.plan))
+        {
+            Ok(()) => {}
+            // After an error of the server's own, the transaction is lost.
+            Err(error) if error.sqlstate().is_some() || error.kind() == ErrorKind::Unavailable => {
+                return Err(error);
+            }
+            Err(error) => obstacles.push((table, error)),
+        }
+    }
+
+    Ok(obstacles)
 }
 
 /// A table as the model wants it.
@@ -97,14 +118,33 @@ fn wanted_tables(model: &Model) -> Vec<Wanted<'_>> {
 
 struct Planner<'a> {
     txn: &'a Txn,
+    model: &'a Model,
     catalog: &'a Catalog,
     rebuilt: Option<&'a [&'a Ident]>,
     plan: Plan,
     /// The tables that the plan drops and makes anew.
     recreated: Vec<Ident>,
+    changed: Changed,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    fn new(
+        txn: &'a Txn,
+        model: &'a Model,
+        catalog: &'a Catalog,
+        rebuilt: Option<&'a [&'a Ident]>,
+    ) -> Self {
+        Planner {
+            txn,
+            model,
+            catalog,
+            rebuilt,
+            plan: Plan::default(),
+            recreated: Vec::new(),
+            changed: Changed::default(),
+        }
+    }
+
     fn control_tables(&mut self, schema: &Ident) {
         let Plan {
             phases, changes, ..
@@ -140,9 +180,28 @@ impl Planner<'_> {
             }
         }
 
+        let views_before = self.plan.phases.views.len();
         if let Some(element) = wanted.element {
             self.check_history_name_is_free(element)?;
             self.views(element, old, &mut wanted.shape);
+        }
+
+        wanted.shape.comments = comments::wanted(self.model, name, wanted.element);
+        let old_comments = old.map(|old| old.comments.clone()).unwrap_or_default();
+        if is_new
+            || self.plan.phases.views.len() > views_before
+            || old_comments != wanted.shape.comments
+        {
+            let views = wanted.element.map(Element::views).unwrap_or_default();
+            self.plan.phases.last.extend(comments::statements(
+                name,
+                &views,
+                &old_comments,
+                &wanted.shape,
+            ));
+        }
+        if !is_new && old_comments != wanted.shape.comments {
+            self.plan.changes.push(format!("describe {name}"));
         }
 
         let shape = &wanted.shape;
@@ -173,6 +232,13 @@ impl Planner<'_> {
 
         if let Some(old) = old {
             if !self.must_recreate(name, old, shape)? {
+                let is_retyped =
+                    |was: &&Column| shape.column(&was.name).is_some_and(|now| now.ty != was.ty);
+                let retyped = old.columns.iter().filter(is_retyped);
+                self.changed
+                    .columns
+                    .extend(retyped.map(|was| (name.clone(), Some(was.name.clone()))));
+
                 alter_table(&mut self.plan, table, *element, old, shape);
                 return Ok(false);
             }
@@ -182,6 +248,7 @@ impl Planner<'_> {
             let drop_table = sql!("drop table if exists {name}", name);
             self.plan.phases.tables.push(drop_table);
             self.recreated.push(name.clone());
+            self.changed.columns.push((name.clone(), None));
         } else if self.catalog.has(name) {
             return Err(Error::usage(format!(
                 "{}.{name} exists, and rawvault did not make it; rename one, or choose another \
@@ -328,6 +395,10 @@ impl Planner<'_> {
         let must_drop = !new.shown.starts_with(&old.shown) || self.shows_recreated_table(element);
         if must_drop {
             self.plan.phases.prepare.extend(drop_views(&element.table));
+            let suffixes = element.view_suffixes().iter();
+            self.changed
+                .views
+                .extend(suffixes.map(|suffix| element.table.affixed("", suffix)));
         }
 
         let table = &element.table;

@@ -25,6 +25,9 @@ pub struct Shape {
     pub shown: Vec<NameAndType>,
     /// A digest of its views' definitions.
     pub views: String,
+    /// The descriptions that it has been given, by column.
+    #[serde(default, skip_serializing_if = "Facts::is_empty")]
+    pub comments: Facts,
 }
 
 /// Parts of the model, each under a name and as text.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::catalog::Catalog;
 use super::plan::{Plan, preamble};
-use super::planner::plan;
+use super::planner::{obstacles, plan};
 use super::server::check_server;
 use super::upgrade::read_format;
 use crate::connect::Database;
@@ -76,6 +76,27 @@ impl Store {
         plan(txn, &self.model, &Catalog::read(txn, true)?, None)
     }
 
+    /// The tables that a migration would refuse, each with the reason.
+    pub fn obstacles(&self) -> Result<Vec<(Ident, Error)>> {
+        match self.open(Access::Write)? {
+            Some(txn) => obstacles(&txn, &self.model, &Catalog::read(&txn, true)?),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// For a run that may not migrate.
+    pub fn check_fits_model(&self) -> Result<()> {
+        let (_, plan) = self.preview()?;
+        if plan.is_empty() {
+            return Ok(());
+        }
+
+        Err(Error::usage(format!(
+            "the vault is behind the model ({}); run `rawvault migrate`",
+            plan.changes.join(", ")
+        )))
+    }
+
     /// A transaction that has the vault to itself, and the plan that it must apply first. Its
     /// format is that which the plan leaves. `rebuilt` are the raw tables that a rebuild names.
     pub fn alone(&self, rebuilt: Option<&[&Ident]>) -> Result<(Txn, Plan)> {
@@ -102,12 +123,22 @@ impl Store {
     }
 
     fn begin(&self, access: Access) -> Result<Txn> {
-        Txn::begin(
+        let mut txn = Txn::begin(
             &self.database,
             &self.model.schema,
             access,
             self.lock_timeout,
-        )
+        )?;
+
+        for source in &self.model.sources {
+            txn.renamed_sources.extend(
+                source
+                    .was
+                    .iter()
+                    .map(|former| (former.clone(), source.name.clone())),
+            );
+        }
+        Ok(txn)
     }
 
     /// Citus has no snapshot across its nodes, so a reader keeps loads out by locks. A snapshot

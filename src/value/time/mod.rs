@@ -17,7 +17,7 @@ mod read;
 mod span;
 mod strftime;
 
-pub use calendar::{DAY, SECOND, UNIX_DAYS, UTC};
+pub use calendar::{DAY, MINUTE, SECOND, UNIX_DAYS, UTC};
 pub(super) use canonical::usual;
 pub use canonical::{days, micros, write};
 pub(super) use date::clue;

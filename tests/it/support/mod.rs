@@ -1,9 +1,11 @@
 //! What the tests share. Most begin with a [`World`].
 
 mod harness;
+pub mod mariadb;
 mod models;
 pub mod own_server;
 mod run;
+pub mod s3;
 pub mod server;
 mod world;
 

@@ -43,6 +43,14 @@ impl World {
         world
     }
 
+    /// For `init`.
+    pub fn without_model() -> World {
+        let world = World::new("");
+
+        std::fs::remove_file(world.path("model.yml")).ok();
+        world
+    }
+
     pub fn example(name: &str) -> World {
         let world = World::new("");
         world.run(&format!("init --example {name}")).ok();

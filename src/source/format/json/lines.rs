@@ -12,16 +12,18 @@ pub const FORMAT: Format = Format::Text { recognizes, read };
 
 /// The name counts too, since a file with no objects is empty.
 fn recognizes(start: &str, file: &InputFile) -> bool {
+    is_named_so(file) || document::opens_with(start, '{', &['"', '}'])
+}
+
+fn is_named_so(file: &InputFile) -> bool {
     let name = file.name.to_lowercase();
 
-    name.contains(".jsonl")
-        || name.contains(".ndjson")
-        || document::opens_with(start, '{', &['"', '}'])
+    name.contains(".jsonl") || name.contains(".ndjson")
 }
 
 fn read(
     mut text: Text,
-    _: &InputFile,
+    file: &InputFile,
     wanted: &WantedColumns,
     consumer: &mut dyn Consumer,
 ) -> Result<()> {
@@ -32,7 +34,9 @@ fn read(
     let (first_line, rest) = split_line(text.ahead().trim_start());
     let is_spread_over_lines =
         first_line.trim_end().ends_with(['{', '[']) && !rest.trim().is_empty();
-    if is_spread_over_lines || (wanted.is_anything() && rest.trim().is_empty()) {
+    if is_spread_over_lines
+        || (wanted.is_anything() && rest.trim().is_empty() && !is_named_so(file))
+    {
         return document::read_object(text, wanted, consumer);
     }
 

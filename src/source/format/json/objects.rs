@@ -13,7 +13,7 @@ use crate::source::format::contract::{Chunk, Consumer};
 use crate::source::format::piece_file::{PieceReader, PieceWriter};
 use crate::source::format::raw_row::{CellBuffer, CellKind, RawRow};
 use crate::source::format::text::Lines;
-use crate::source::header::{Header, WantedColumns, normalize};
+use crate::source::header::{Header, WantedColumns};
 use crate::value::json::Members;
 use crate::value::packing::{Unpacker, put_bytes};
 
@@ -173,7 +173,7 @@ impl Keys {
 
             // Another spelling of an earlier object's key is that key. But two spellings in one
             // object are two keys.
-            let normalized = normalize(&key);
+            let normalized = loosely(&key);
             let similar = self.cells.get(&normalized);
             if similar.is_some_and(|cell| earlier_cells.contains(cell)) {
                 continue;
@@ -190,9 +190,14 @@ impl Keys {
         let as_written = self.cells.get(key);
 
         as_written
-            .or_else(|| self.cells.get(&normalize(key)))
+            .or_else(|| self.cells.get(&loosely(key)))
             .copied()
     }
+}
+
+/// A key without its letter case and what parts its words. Other signs count: `price $` is not `price €`.
+fn loosely(key: &str) -> String {
+    key.to_lowercase().replace([' ', '_', '-'], "")
 }
 
 struct Objects {
@@ -225,8 +230,15 @@ impl Objects {
         let Keys { names, paths, .. } = &*self.keys;
 
         for (path, cell) in paths.iter().zip(names.len()..) {
-            if let Found::Value(value) = path.follow(&members) {
-                set_cell(cells, cell, value.get());
+            match path.follow(&members) {
+                Found::Value(value) => set_cell(cells, cell, value.get()),
+                Found::Null | Found::Nothing => {}
+                Found::Obstacle(value) => {
+                    return Err(format!(
+                        "has {} where a column's `path` leads on to one value; correct the path or the record",
+                        quoted(value.get())
+                    ));
+                }
             }
         }
 

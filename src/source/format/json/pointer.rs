@@ -11,6 +11,8 @@ pub enum Found<'a> {
     /// It runs into a `null` or an empty array. That is a record with no such value, and no slip.
     Null,
     Nothing,
+    /// It runs into a value that it cannot lead through, or into a key that stands twice.
+    Obstacle(&'a RawValue),
 }
 
 /// The keys and array positions that a pointer leads through.
@@ -27,29 +29,31 @@ pub fn follow<'a>(value: &'a RawValue, steps: &[String]) -> Found<'a> {
         return Found::Value(value);
     };
 
-    let next = match value.get().bytes().next() {
+    let next: Vec<&RawValue> = match value.get().bytes().next() {
         Some(b'n') => return Found::Null,
-        Some(b'{') => member(value, step),
-        Some(b'[') => match serde_json::from_str::<Vec<&RawValue>>(value.get()) {
-            Ok(items) if items.is_empty() => return Found::Null,
-            Ok(items) => step
-                .parse()
-                .ok()
-                .and_then(|position: usize| items.get(position).copied()),
-            Err(_) => None,
+        Some(b'{') => match serde_json::from_str(value.get()) {
+            Ok(Members(members)) => members
+                .into_iter()
+                .filter(|(key, _)| key == step)
+                .map(|(_, value)| value)
+                .collect(),
+            Err(_) => return Found::Obstacle(value),
         },
-        _ => None,
+        _ => match (
+            serde_json::from_str::<Vec<&RawValue>>(value.get()),
+            step.parse::<usize>(),
+        ) {
+            (Ok(items), _) if items.is_empty() => return Found::Null,
+            (Ok(items), Ok(position)) => Vec::from_iter(items.get(position).copied()),
+            _ => return Found::Obstacle(value),
+        },
     };
-    next.map_or(Found::Nothing, |next| follow(next, rest))
-}
 
-fn member<'a>(object: &'a RawValue, key: &str) -> Option<&'a RawValue> {
-    let Members(members) = serde_json::from_str(object.get()).ok()?;
-
-    members
-        .into_iter()
-        .find(|(own, _)| own == key)
-        .map(|(_, value)| value)
+    match next[..] {
+        [] => Found::Nothing,
+        [next] => follow(next, rest),
+        _ => Found::Obstacle(value),
+    }
 }
 
 /// The pointer to an object's longest array of objects, with that length.

@@ -1,0 +1,28 @@
+-- The columns of each table that this role may read. A type that the model lacks is read as its text.
+select format('%I.%I', n.nspname, c.relname), c.relname::text, a.attname::text,
+  case base.typname
+    when 'int2' then 'integer'
+    when 'int4' then 'integer'
+    when 'int8' then 'bigint'
+    when 'float4' then 'double'
+    when 'float8' then 'double'
+    when 'bool' then 'boolean'
+    when 'numeric' then format_type(base.oid, greatest(a.atttypmod, t.typtypmod))
+    else case when base.typname in ('date', 'time', 'timestamp', 'timestamptz', 'uuid', 'jsonb', 'bytea')
+      then base.typname::text else 'text' end
+  end,
+  null::text
+from pg_class c
+join pg_namespace n on n.oid = c.relnamespace
+join pg_attribute a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
+join pg_type t on t.oid = a.atttypid
+join pg_type base on base.oid = coalesce(nullif(t.typbasetype, 0), t.oid)
+where c.relkind in ('r', 'p') and c.relpersistence <> 't'
+  and n.nspname !~ '^pg_' and n.nspname <> 'information_schema'
+  and has_schema_privilege(n.oid, 'usage') and has_table_privilege(c.oid, 'select')
+  -- The rows of a partition or an heir come with those of its parent.
+  and not exists (select from pg_inherits where inhrelid = c.oid)
+  -- An extension's tables and a vault's are no business data.
+  and not exists (select from pg_depend where classid = 'pg_class'::regclass and objid = c.oid and deptype = 'e')
+  and not exists (select from pg_class v where v.relnamespace = n.oid and v.relname = 'vault_format')
+order by n.nspname, c.relname, a.attnum

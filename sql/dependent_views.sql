@@ -1,0 +1,63 @@
+-- The users' views that stand in the way of a migration, and the statements that make them again with
+-- their owners, grants and comments. Rawvault's own views are listed too, for their grants and comments.
+--
+-- A view is in the way if it uses one of the dropped views or functions, a column whose type changes,
+-- a table that is made anew, or another such view. Those that use others come after them.
+with recursive own as (
+  select oid from pg_class where relnamespace = current_schema()::regnamespace and relname = any({views})
+),
+changed (class, oid, column_number) as (
+  select 'pg_class'::regclass, oid, null::int from own
+  union all
+  select 'pg_proc'::regclass, oid, null from pg_proc
+  where pronamespace = current_schema()::regnamespace and proname = any({views})
+  union all
+  select 'pg_class'::regclass, c.oid, a.attnum
+  from unnest({tables}, {columns}) wanted (table_name, column_name)
+  join pg_class c on c.relnamespace = current_schema()::regnamespace and c.relname = wanted.table_name
+  left join pg_attribute a on a.attrelid = c.oid and a.attname = wanted.column_name
+),
+affected (class, oid, column_number, depth) as (
+  select class, oid, column_number, 0 from changed
+  union
+  select 'pg_class'::regclass, r.ev_class, null, affected.depth + 1
+  from affected
+  join pg_depend d on d.refclassid = affected.class and d.refobjid = affected.oid
+    and d.classid = 'pg_rewrite'::regclass and d.refobjsubid = coalesce(affected.column_number, d.refobjsubid)
+  join pg_rewrite r on r.oid = d.objid and r.ev_class <> affected.oid
+  -- Views can be made to use each other in a circle.
+  where affected.depth < 100
+),
+views as (
+  select c.oid, c.relowner, c.relnamespace, c.relacl, c.reloptions, c.relispopulated, c.relhastriggers,
+    max(affected.depth) as depth, c.oid in (select oid from own) as is_own,
+    format('%s.%I', c.relnamespace::regnamespace, c.relname) as name,
+    case c.relkind when 'm' then 'materialized view' else 'view' end as kind
+  from affected join pg_class c on c.oid = affected.oid and affected.class = 'pg_class'::regclass
+  where c.relkind in ('v', 'm')
+  group by c.oid, c.relname, c.relnamespace, c.relkind, c.relowner, c.relacl, c.reloptions, c.relispopulated, c.relhastriggers
+)
+select v.name,
+  -- Its triggers would be lost.
+  v.is_own or (pg_has_role(v.relowner, 'usage') and has_schema_privilege(v.relnamespace, 'create') and not v.relhastriggers),
+  case when not v.is_own then format('drop %s %s', v.kind, v.name) end,
+  concat_ws(E';\n',
+    case when not v.is_own then concat(
+      format('create %s %s ', v.kind, v.name), 'with (' || array_to_string(v.reloptions, ', ') || ') ',
+      E'as\n', rtrim(pg_get_viewdef(v.oid), ';'), case when not v.relispopulated then ' with no data' end,
+      format(E';\nalter %s %s owner to %s', v.kind, v.name, v.relowner::regrole)) end,
+    (select string_agg(pg_get_indexdef(indexrelid), E';\n') from pg_index where indrelid = v.oid),
+    (select string_agg(
+        format('grant %s %s on %s to %s %s', g.privilege_type, '(' || quote_ident(rights.attname) || ')', v.name,
+          case g.grantee when 0 then 'public' else g.grantee::regrole::text end,
+          case when g.is_grantable then 'with grant option' end), E';\n')
+      from (select null::name, v.relacl union all select attname, attacl from pg_attribute where attrelid = v.oid)
+        rights (attname, acl), aclexplode(rights.acl) g
+      where g.grantee <> v.relowner),
+    (select string_agg(case when a.attname is null
+          then format('comment on %s %s is %L', v.kind, v.name, d.description)
+          else format('comment on column %s.%I is %L', v.name, a.attname, d.description) end, E';\n')
+      from pg_description d left join pg_attribute a on a.attrelid = d.objoid and a.attnum = d.objsubid
+      where d.classoid = 'pg_class'::regclass and d.objoid = v.oid and (d.objsubid = 0 or not v.is_own)))
+from views v
+order by v.is_own desc, v.depth, v.name

@@ -1,0 +1,115 @@
+//! How each source is doing. It changes nothing, and runs no query or program.
+
+use crate::engine::batch::RunOptions;
+use crate::engine::delivery::pending;
+use crate::engine::freshness::{calendar, describe_dates, load_dates};
+use crate::engine::handle::Engine;
+use crate::engine::summary::Event;
+use crate::error::Result;
+use crate::ledger::Ledger;
+use crate::model::Source;
+use crate::store::ledger::RefusedBatch;
+use crate::store::{Access, ledger};
+use crate::value::Ldts;
+
+/// How a source is doing.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct SourceStatus {
+    /// Its name.
+    pub source: String,
+    /// The load date of its newest load.
+    pub newest_ldts: Option<Ldts>,
+    /// How many files the next run would read.
+    pub pending_files: u64,
+    /// Of its last 30 periods, the starts of those with no load.
+    pub missing: Vec<Ldts>,
+    /// When it last failed, and why.
+    pub last_failure: Option<(Ldts, String)>,
+    /// What someone should look at, in words. All is well if there is nothing.
+    pub concerns: Vec<String>,
+}
+
+pub fn status(engine: &Engine, options: &RunOptions) -> Result<Vec<SourceStatus>> {
+    let txn = engine.store.open(Access::Read)?;
+    let refusals = txn
+        .as_ref()
+        .map(ledger::refusals)
+        .transpose()?
+        .unwrap_or_default();
+
+    let mut statuses = Vec::new();
+    for source in options.sources_of(engine.model())? {
+        let mut status = SourceStatus {
+            source: source.name.to_string(),
+            ..SourceStatus::default()
+        };
+        let mut ledger = Ledger::default();
+        let mut digests = Vec::new();
+
+        if let Some(txn) = &txn {
+            ledger::catch_up(txn, &source.name, &mut ledger)?;
+            digests = ledger::file_digests(txn, &source.name)?;
+            status.add_freshness(source, &ledger, txn.clock()?);
+            status.add_failure(&ledger, &refusals);
+        }
+
+        match pending::of(engine.model(), source, &ledger, &digests, options) {
+            Ok(pending) => status.add_pending(source, pending),
+            Err(error) => status.concerns.push(error.to_string()),
+        }
+        statuses.push(status);
+    }
+
+    Ok(statuses)
+}
+
+impl SourceStatus {
+    fn add_freshness(&mut self, source: &Source, ledger: &Ledger, now: Ldts) {
+        self.newest_ldts = load_dates(source, ledger).into_iter().max();
+        let Some(calendar) = calendar(source, ledger) else {
+            return;
+        };
+
+        if calendar.is_overdue(now) {
+            self.concerns.push("it is overdue".into());
+        }
+
+        self.missing = calendar.missing(now);
+        if !self.missing.is_empty() {
+            self.concerns.push(format!(
+                "it has no batch for {}",
+                describe_dates(&self.missing)
+            ));
+        }
+    }
+
+    fn add_failure(&mut self, ledger: &Ledger, refusals: &[RefusedBatch]) {
+        let Some(last) = refusals.iter().rfind(|own| own.source == self.source) else {
+            return;
+        };
+        self.last_failure = Some((last.refused_at, last.reason.clone()));
+
+        if !ledger.has_had_delivery_since(&self.source, last.refused_at) {
+            self.concerns
+                .push("nothing has been loaded since its last failure".into());
+        }
+    }
+
+    fn add_pending(&mut self, source: &Source, pending: pending::Pending) {
+        // Files with an `ldts` column are read by every run.
+        if source.ldts.is_none() {
+            self.pending_files = pending
+                .batches
+                .iter()
+                .map(|batch| batch.files.len() as u64)
+                .sum();
+        }
+
+        for event in pending.events {
+            if let Event::Failed { error, .. } = event {
+                self.concerns.push(error.to_string());
+            }
+        }
+    }
+}

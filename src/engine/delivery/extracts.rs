@@ -1,0 +1,177 @@
+//! Running a source's queries and programs.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use crate::engine::batch::Batch;
+use crate::error::Result;
+use crate::index::InputIndex;
+use crate::ledger::Ledger;
+use crate::model::{Input, Model, Query, Source};
+use crate::source::pattern::Variables;
+use crate::source::server::{Extract, Snapshots};
+use crate::source::{InputFile, InputFiles, Program, Spool};
+use crate::store::query::Argument;
+use crate::value::Ldts;
+
+/// The instants that a query or program may ask for.
+#[derive(Clone, Copy)]
+pub struct Instants {
+    pub ldts: Ldts,
+    pub previous_ldts: Ldts,
+}
+
+impl Instants {
+    pub fn of(source: &Source, ledger: &Ledger, ldts: Ldts) -> Instants {
+        let earlier = ledger
+            .standing()
+            .filter(|load| load.source == *source.name && load.ldts < ldts);
+
+        // NULL would make a comparison false, and the first load empty.
+        let previous_ldts = match earlier.map(|load| load.ldts).max() {
+            Some(previous) if !source.as_snapshot => previous,
+            _ => Ldts::GHOST,
+        };
+        Instants {
+            ldts,
+            previous_ldts,
+        }
+    }
+
+    fn named(self, name: &str) -> Option<Ldts> {
+        match name {
+            "ldts" => Some(self.ldts),
+            "previous_ldts" => Some(self.previous_ldts),
+            _ => None,
+        }
+    }
+}
+
+pub struct Extraction<'a> {
+    pub model: &'a Model,
+    pub source: &'a Source,
+    pub batch: &'a Batch,
+    pub snapshots: &'a Snapshots<'a>,
+    pub instants: Instants,
+}
+
+impl Extraction<'_> {
+    /// The inputs with a query or a program that no file stands in for.
+    pub fn open_inputs(source: &Source, files: &InputFiles) -> Vec<InputIndex> {
+        let is_open = |&index: &InputIndex| {
+            source.inputs[index].is_extracted() && files.iter().all(|file| file.input != index)
+        };
+
+        source.inputs.keys().filter(is_open).collect()
+    }
+
+    /// Adds to `files` what each of those gives.
+    pub fn run(&self, files: &mut InputFiles) -> Result<()> {
+        for index in Extraction::open_inputs(self.source, files) {
+            let input = &self.source.inputs[index];
+
+            let file = match &input.query {
+                Some(query) => {
+                    let name = format!("query {}", input.name);
+                    self.query(input, query)
+                        .map_err(|error| error.at(&name))?
+                        .finish(index, name)?
+                }
+                None => {
+                    let name = format!("command {}", input.name);
+                    let output = self.program(input).and_then(|program| program.run());
+                    InputFile::extracted(
+                        index,
+                        name.clone(),
+                        output.map_err(|error| error.at(name))?,
+                    )?
+                }
+            };
+            files.push(file);
+        }
+
+        Ok(())
+    }
+
+    fn query(&self, input: &Input, query: &Query) -> Result<Spool> {
+        let _span = tracing::info_span!("query").entered();
+        let variables = &self.batch.variables;
+
+        let argument = |name: &String| match self.instants.named(name) {
+            Some(instant) => Ok(Argument::Instant(instant)),
+            None => variables.get(name).map(Argument::Text),
+        };
+        let extract = Extract {
+            sql: &query.sql,
+            arguments: query
+                .parameters
+                .iter()
+                .map(argument)
+                .collect::<Result<_>>()?,
+            zone: self.source.timezone.as_ref(),
+            timeout: timeout(input),
+        };
+        let connection = query
+            .connection
+            .as_deref()
+            .map(|own| variables.fill_connection(own))
+            .transpose()?;
+
+        // A query on the vault itself must see what the run has loaded before it.
+        let own_snapshot = self.snapshots.anew();
+        let reads_vault = connection.is_none()
+            && query
+                .sql
+                .replace('"', "")
+                .contains(&format!("{}.", self.model.schema));
+        let snapshots = if reads_vault {
+            &own_snapshot
+        } else {
+            self.snapshots
+        };
+
+        let mut spool = Spool::default();
+        snapshots.with(connection.as_deref(), |server| {
+            server.query(&extract, &mut spool)
+        })?;
+        Ok(spool)
+    }
+
+    fn program(&self, input: &Input) -> Result<Program<'_>> {
+        let Instants {
+            ldts,
+            previous_ldts,
+        } = self.instants;
+        let instants = [("ldts", ldts), ("previous_ldts", previous_ldts)]
+            .map(|(name, own)| (name.into(), own.to_string()));
+
+        let mut variables: Variables = self.batch.variables.clone();
+        variables.0.extend(instants.clone());
+
+        let secrets = RefCell::new(Vec::new());
+        let keep_secret = |value: &str, _: &str| {
+            if instants.iter().all(|(_, instant)| instant != value) {
+                secrets.borrow_mut().push(value.to_owned());
+            }
+            value.to_owned()
+        };
+        let words = input
+            .command
+            .iter()
+            .map(|word| variables.fill(word, str::to_owned, keep_secret));
+        let words = words.collect::<Result<_>>()?;
+
+        Ok(Program {
+            words,
+            secrets: secrets.take(),
+            folder: &self.model.folder,
+            timeout: timeout(input),
+        })
+    }
+}
+
+fn timeout(input: &Input) -> Option<Duration> {
+    input
+        .timeout
+        .map(|span| Duration::from_micros(span.0.unsigned_abs()))
+}

@@ -1,0 +1,60 @@
+//! What is to be said of a source that should deliver `every` so often.
+
+use crate::error::list;
+use crate::ledger::Ledger;
+use crate::model::Source;
+use crate::rules::freshness::Calendar;
+use crate::value::{Ldts, Type};
+
+pub fn load_dates(source: &Source, ledger: &Ledger) -> Vec<Ldts> {
+    let loads = ledger.standing().filter(|load| load.source == *source.name);
+
+    loads.map(|load| load.ldts).collect()
+}
+
+pub fn calendar(source: &Source, ledger: &Ledger) -> Option<Calendar> {
+    Calendar::new(source.every?, &load_dates(source, ledger))
+}
+
+/// Midnight is given as its day.
+pub fn describe_dates(dates: &[Ldts]) -> String {
+    list(dates.iter().map(|date| {
+        let is_midnight = Ldts(date.0 - 1).is_end_of_day();
+        date.as_type(if is_midnight {
+            Type::Date
+        } else {
+            Type::Timestamptz
+        })
+    }))
+}
+
+/// After a run. `newest_before` is the source's newest load date before it.
+pub fn concerns(
+    source: &Source,
+    ledger: &Ledger,
+    newest_before: Option<Ldts>,
+    now: Ldts,
+) -> Vec<String> {
+    let dates = load_dates(source, ledger);
+    let Some(calendar) = calendar(source, ledger) else {
+        return Vec::new();
+    };
+    let mut concerns = Vec::new();
+
+    let skipped = calendar.skipped_since(newest_before.unwrap_or(Ldts::GHOST));
+    if !skipped.is_empty() {
+        concerns.push(format!(
+            "it has no batch for {}; one that comes late is still loaded",
+            describe_dates(&skipped)
+        ));
+    }
+    if calendar.is_overdue(now) {
+        let newest = Vec::from_iter(dates.into_iter().max());
+        concerns.push(format!(
+            "it is overdue: its newest load date is {}",
+            describe_dates(&newest)
+        ));
+    }
+
+    concerns
+}

@@ -1,0 +1,53 @@
+//! Files on this machine.
+
+use std::path::Path;
+
+use super::contract::{Listed, Location, Wildcards};
+use crate::error::{Error, Result};
+use crate::index::InputIndex;
+use crate::source::input_file::{InputFile, stamp};
+
+pub struct Local;
+
+impl Location for Local {
+    fn list(&self, wildcards: &Wildcards) -> Result<Vec<Listed>> {
+        // An unmounted share or a slip in the model must not pass for a night with no delivery.
+        if !Path::new(".").join(&wildcards.root).is_dir() {
+            return Err(Error::usage(format!(
+                "the folder {} does not exist; make or mount it, or correct `files`",
+                wildcards.root.display()
+            )));
+        }
+
+        let mut files = Vec::new();
+        for glob in &wildcards.globs {
+            for path in glob::glob_with(glob, Wildcards::OPTIONS)
+                .map_err(|error| cannot_look(glob, error))?
+            {
+                let path = path.map_err(|error| cannot_look(glob, error))?;
+                let metadata = path.metadata().ok();
+
+                if !metadata.as_ref().is_some_and(|own| own.is_dir()) {
+                    files.push(Listed {
+                        path,
+                        bytes: metadata.as_ref().map(|own| own.len()),
+                        stamp: metadata.as_ref().map(stamp),
+                    });
+                }
+            }
+        }
+        Ok(files)
+    }
+
+    fn has(&self, path: &Path) -> Result<bool> {
+        Ok(path.exists())
+    }
+
+    fn open(&self, input: InputIndex, path: &Path, folder: &Path) -> Result<InputFile> {
+        InputFile::open(input, path, folder)
+    }
+}
+
+fn cannot_look(glob: &str, error: impl std::error::Error + Send + Sync + 'static) -> Error {
+    Error::usage(format!("cannot look for {glob}: {error}")).caused_by(error)
+}

@@ -1,0 +1,11 @@
+//! Where files are: on this machine, or in a bucket.
+//!
+//! A new place is a file that fulfils the trait in `contract`, and a line in `choice`.
+
+mod choice;
+mod contract;
+mod local;
+mod s3;
+
+pub use choice::{Locations, from_folder};
+pub use contract::{Listed, Wildcards};

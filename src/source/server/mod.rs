@@ -1,0 +1,14 @@
+//! Where queries run.
+//!
+//! A new kind of server is a file that fulfils the trait in `contract`, and a line in `choice`.
+
+mod catalog;
+mod choice;
+mod contract;
+mod mysql;
+mod mysql_values;
+mod postgres;
+
+pub use catalog::{CatalogTable, ForeignKey, tables};
+pub use choice::Snapshots;
+pub use contract::Extract;

@@ -1,0 +1,83 @@
+//! Keeping the users' own views across a migration that must drop what they use.
+
+use super::plan::Plan;
+use crate::error::{Error, Result, list};
+use crate::model::Ident;
+use crate::store::received::{Decode, Received};
+use crate::store::sql::Sql;
+use crate::store::txn::Txn;
+use crate::value::Type;
+
+/// What a migration drops or retypes.
+#[derive(Default)]
+pub struct Changed {
+    /// Views and functions.
+    pub views: Vec<Ident>,
+    /// With no column, the whole table.
+    pub columns: Vec<(Ident, Option<String>)>,
+}
+
+/// A row of `sql/dependent_views.sql`.
+struct Dependent {
+    name: String,
+    can_be_made_again: bool,
+    /// There is none for one of rawvault's own views.
+    drop: Option<String>,
+    restore: String,
+}
+
+impl Decode for Dependent {
+    fn decode(row: &mut Received) -> Result<Self> {
+        Ok(Dependent {
+            name: row.take()?,
+            can_be_made_again: row.take()?,
+            drop: row.take()?,
+            restore: row.take()?,
+        })
+    }
+}
+
+/// Has the plan drop them first, and make them again last.
+pub fn keep(txn: &Txn, changed: &Changed, plan: &mut Plan) -> Result<()> {
+    if changed.views.is_empty() && changed.columns.is_empty() {
+        return Ok(());
+    }
+
+    let dependents: Vec<Dependent> = txn.all(&sql!(
+        file "dependent_views",
+        views = Sql::array(Type::Text, &changed.views),
+        tables = Sql::array(Type::Text, changed.columns.iter().map(|(table, _)| table)),
+        columns = Sql::array(Type::Text, changed.columns.iter().map(|(_, column)| column.as_deref().unwrap_or("")))
+    ))?;
+
+    let lost: Vec<&str> = dependents
+        .iter()
+        .filter(|own| !own.can_be_made_again)
+        .map(|own| own.name.as_str())
+        .collect();
+    if !lost.is_empty() {
+        return Err(Error::usage(format!(
+            "the migration must drop {}, and this role cannot make that again; run `rawvault migrate` as \
+             a role that owns it and may create in its schema, or drop it first",
+            list(lost)
+        )));
+    }
+
+    // The server has written these statements, from its own catalog.
+    for Dependent {
+        name,
+        drop,
+        restore,
+        ..
+    } in dependents
+    {
+        if let Some(drop) = drop {
+            plan.phases.prepare.insert(0, Sql::users(&drop, Vec::new()));
+            plan.changes.push(format!("make {name} again"));
+        }
+        if !restore.is_empty() {
+            plan.phases.finish.push(Sql::users(&restore, Vec::new()));
+        }
+    }
+    Ok(())
+}
