@@ -16,7 +16,9 @@ alter table loads
   -- For a close: the link, the period's last day, and its totals.
   add closing jsonb,
   -- The closed periods that it changed.
-  add closed_changes jsonb not null default '[]';
+  add closed_changes jsonb not null default '[]',
+  -- For an erasure: the hub, and the number of its keys.
+  add erasure jsonb;
 
 -- A delivery that was skipped because it repeats a load. `position` is the ledger's newest then.
 create table retries (
@@ -80,6 +82,14 @@ create table positions (
   primary key (hk, source, table_name, ldts));
 create index positions_load on positions (source, table_name, ldts);
 
+-- The keys whose personal values are erased, each as its hash under the secret.
+create table erased_keys (
+  mark bytea primary key,
+  hub text not null,
+  erased_by bigint not null);
+-- One row, from the first erasure on.
+create table erasure_secret (secret bytea primary key);
+
 -- These have no primary key, and a published table without a replica identity refuses DELETE.
 alter table refusals replica identity full;
 alter table quarantine replica identity full;
@@ -93,7 +103,8 @@ declare
   granted record;
 begin
   foreach new_table in array
-    array['retries', 'file_digests', 'journal', 'journal_blocks', 'restated_rows', 'surrogate_keys', 'positions']::regclass[]
+    array['retries', 'file_digests', 'journal', 'journal_blocks', 'restated_rows', 'surrogate_keys', 'positions',
+      'erased_keys', 'erasure_secret']::regclass[]
   loop
     if loads_owner <> (select relowner from pg_class where oid = new_table) then
       execute format('alter table %s owner to %s', new_table, loads_owner::regrole);
@@ -103,7 +114,7 @@ begin
       select a.* from pg_class c, aclexplode(c.relacl) a
       where c.oid = 'loads'::regclass and a.grantee <> loads_owner
         -- These hold values, which a right to read the ledger does not cover.
-        and (new_table <> all (array['journal_blocks', 'restated_rows', 'positions']::regclass[])
+        and (new_table <> all (array['journal_blocks', 'restated_rows', 'positions', 'erased_keys', 'erasure_secret']::regclass[])
           or a.grantee in (
             select q.grantee from pg_class t, aclexplode(t.relacl) q
             where t.oid = 'quarantine'::regclass and q.privilege_type = a.privilege_type))

@@ -46,12 +46,20 @@ pub fn month(bench: &mut Bench) {
 
     for case in [Case::Satellite, Case::CounterLink] {
         rig.start_anew(&bench.days[0]);
-        rig.use_model(&case.model(Delivery::Snapshot));
+        let model = case.model(Delivery::Snapshot);
+        rig.use_model(&model.replace("comment: text", "comment: { personal: customer }"));
 
         for day in 1..=DAYS_OF_MONTH {
             let snapshot = bench.shape.write(rig.path("month.csv"), day);
 
             match day {
+                1 => {
+                    rig.time_load(
+                        &format!("{}, the month's day 1", case.name()),
+                        case.totals(),
+                        &snapshot,
+                    );
+                }
                 2..=4 => {
                     rig.time_load(
                         &format!("{}, days 2 to 4", case.name()),
@@ -78,6 +86,7 @@ pub fn month(bench: &mut Bench) {
             share,
         );
         time_corrections(rig, case, bench.shape, bench.runs);
+        time_erasures(rig, case, bench.runs);
     }
 }
 
@@ -109,6 +118,25 @@ fn time_corrections(rig: &mut Rig, case: Case, shape: Shape, runs: u64) {
             snapshot.date()
         )));
         assert_eq!(rig.sql(case.totals()), totals, "a later day has changed");
+    }
+}
+
+fn time_erasures(rig: &mut Rig, case: Case, runs: u64) {
+    let totals = rig.sql(case.totals());
+
+    for run in 0..runs {
+        let keys = rig.sql(&format!(
+            "select customer_no from vault.hub_customer order by 1 offset {} limit 100",
+            run * 100
+        ));
+        let mut erase = rig.rawvault("erase customer --reason benchmark --yes");
+        rig.rest();
+
+        rig.time(
+            &format!("{}, erasing 100 customers", case.name()),
+            erase.args(keys.lines()),
+        );
+        assert_eq!(rig.sql(case.totals()), totals, "the sums have changed");
     }
 }
 

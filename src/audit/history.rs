@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
 
+use super::erased;
 use crate::answer::{Answer, Heading};
-use crate::error::{Error, Refusal, Result, list, quoted};
+use crate::error::{Refusal, Result, list};
 use crate::hash::{HashKey, Hasher};
-use crate::model::{Element, Field, Model, Place, Storage};
+use crate::model::{Element, Model, Place, Storage};
+use crate::rules::keys::parse_hub_key;
 use crate::store::answers::history::{HistoryRow, Query, RelatedTable, Restatement, has_key};
 use crate::store::schema::Store;
 use crate::store::{Txn, ledger};
-use crate::value::{Fields, Row, Type, json, nfc};
+use crate::value::{Fields, Row, Type, json};
 
 /// The question of [`Vault::history`](crate::Vault::history).
 ///
@@ -38,9 +40,13 @@ impl History {
 
 pub fn history(store: &Store, question: &History, out: &mut dyn Answer) -> Result<()> {
     let hub = store.model.element(&question.hub, "hub", Element::is_hub)?;
-    let business_key = parse_key(hub, &question.key)?;
+    let business_key = parse_hub_key(hub, &question.key)?;
 
     let txn = store.read()?;
+    if let Some(note) = erased::note_on_key(&store.model, &txn, hub, &business_key)? {
+        out.note(note);
+    }
+
     let query = Query {
         hub,
         key: find_key(&txn, hub, &business_key)?,
@@ -73,42 +79,6 @@ pub fn history(store: &Store, question: &History, out: &mut dyn Answer) -> Resul
         out.row(&restated_line(rest, has_phrases))?;
     }
     Ok(())
-}
-
-fn parse_key(hub: &Element, parts: &[String]) -> Result<Row> {
-    if parts.len() != hub.fields.len() {
-        return Err(Error::usage(format!(
-            "the key of hub `{}` is {}; give a value for each, and '' for NULL",
-            hub.name,
-            list(hub.fields.iter().map(|field| &field.name))
-        )));
-    }
-
-    let parts = hub.fields.iter().zip(parts);
-    parts
-        .map(|(field, text)| parse_key_part(hub, field, text))
-        .collect()
-}
-
-/// Trims and normalizes the text as a load does.
-fn parse_key_part(hub: &Element, field: &Field, text: &str) -> Result<Option<String>> {
-    let text = if hub.hash_keys.is_some() {
-        text.trim_matches(' ').into()
-    } else {
-        nfc(text.trim())
-    };
-    if text.is_empty() {
-        return Ok(None);
-    }
-
-    match field.ty.canonical(&text) {
-        Ok(value) => Ok(Some(value)),
-        Err(why) => Err(Error::usage(format!(
-            "`{}`: {} {why}",
-            field.name,
-            quoted(&text)
-        ))),
-    }
 }
 
 /// The hash key of a business key that the hub holds.

@@ -12,6 +12,7 @@ pub mod dbt;
 pub mod diff;
 pub mod export;
 
+mod erased;
 pub mod history;
 mod known_at;
 pub mod report;

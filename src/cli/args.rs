@@ -6,6 +6,7 @@ use clap::{Parser, Subcommand};
 
 use super::commands::closing::CloseArgs;
 use super::commands::database::DbAction;
+use super::commands::erase::EraseArgs;
 use super::commands::ledger::LoadsArgs;
 use super::commands::loading::{LoadArgs, RunArgs, UndoArgs};
 use super::commands::maintenance::{MigrateArgs, RebuildArgs};
@@ -95,6 +96,12 @@ pub enum Command {
     /// Take back a load, and restate what came after it
     #[command(after_help = "Example:\n  rawvault undo 6 --reason 'sent by mistake' --yes")]
     Undo(UndoArgs),
+
+    /// Erase a person's values from all history, and keep the sums
+    #[command(
+        after_help = "Example:\n  rawvault erase customer C001 --reason 'request 17' --dry-run"
+    )]
+    Erase(EraseArgs),
 
     /// Write a table anew, with what depends on it; surrogate keys stay
     #[command(after_help = "Example:\n  rawvault rebuild customer")]

@@ -7,7 +7,8 @@ use rawvault::ErrorKind;
 
 use super::args::{Cli, Command};
 use super::commands::{
-    closing, database, ledger, loading, maintenance, manual, model, questions, status, verify,
+    closing, database, erase, ledger, loading, maintenance, manual, model, questions, status,
+    verify,
 };
 use super::exit::{Failure, Outcome, Result, exit_code};
 use super::output::{Format, Printer};
@@ -61,6 +62,7 @@ fn execute(Cli { common, command }: Cli, out: &mut Printer) -> Result<Outcome> {
         Command::Migrate(args) => return maintenance::migrate(&common, args, out),
 
         Command::Undo(args) => loading::undo(&common, args, out)?,
+        Command::Erase(args) => erase::erase(&common, args, out)?,
         Command::Init(args) => model::init(&common, args)?,
         Command::Check(args) => model::check(&common, args, out)?,
         Command::Schema => model::schema(out)?,

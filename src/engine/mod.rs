@@ -7,6 +7,7 @@
 //! | [`delivery`] | Finds and opens a batch's inputs, and asks whether it is to be loaded. |
 //! | [`pipeline`] | Takes a batch's rows to the tables: stage, fetch, compare, apply. |
 //! | `restate` | Works history out again from the journal, through the same pipeline. |
+//! | `erasure` | Takes a person's values out of the journal, and restates. |
 //! | `effects` | What a command has written and removed so far. |
 //! | `record` | How every command ends: derived tables, the ledger's entry, the commit. |
 //! | [`derived`] | Keeps dimensions, PITs and bridges in step. |
@@ -17,6 +18,7 @@ mod commands;
 pub mod delivery;
 pub mod derived;
 mod effects;
+mod erasure;
 pub mod freshness;
 mod handle;
 mod migration;
@@ -28,6 +30,7 @@ pub mod restate;
 mod summary;
 
 pub use batch::{Batch, RunOptions};
+pub use commands::{Erasure, erase};
 pub use commands::{SourceStatus, backfill, close, load, rebuild, run, status, undo, undoable};
 pub use handle::{Engine, Progress, Strategy};
 pub use migration::{migrate, migration_script};

@@ -1,6 +1,7 @@
 //! How every command that writes rows ends: what it has restated is noted, the derived tables
 //! follow, the ledger gets its entry, and all of it commits.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use nix::unistd::{Uid, User};
@@ -33,6 +34,19 @@ pub fn record(
 ) -> Result<()> {
     let _span = tracing::info_span!("record").entered();
 
+    note_changes(engine, txn, effects, entry)?;
+    closed_periods::check(txn, engine.model(), effects, entry)?;
+    finish_record(engine, txn, effects, entry, started)?;
+    Ok(())
+}
+
+/// Puts what has changed in the raw tables into the entry, and keeps their old rows.
+pub fn note_changes(
+    engine: &Engine,
+    txn: &Txn,
+    effects: &Effects,
+    entry: &mut Entry,
+) -> Result<()> {
     add_digests(effects, entry);
 
     for element in &engine.model().elements {
@@ -43,21 +57,31 @@ pub fn record(
         }
     }
 
-    closed_periods::check(txn, engine.model(), effects, entry)?;
+    Ok(())
+}
 
+/// Lets the derived tables follow, and appends the entry. Returns the rows written to each of those.
+pub fn finish_record(
+    engine: &Engine,
+    txn: &Txn,
+    effects: &Effects,
+    entry: &mut Entry,
+    started: Instant,
+) -> Result<BTreeMap<String, i64>> {
     // A derived table that has left the model would go stale unseen, until it came back.
     schema::mark_left_behind(txn, engine.model())?;
 
     let derived_rows = derived::follow(engine, txn, effects, entry)?;
     if entry.action == Action::Load {
-        entry.written.extend(derived_rows);
+        entry.written.extend(derived_rows.clone());
     }
 
     entry.encoding = Encoding::NEWEST;
     entry.run_by = Some(who(txn)?);
     entry.rows_quarantined += effects.rows_quarantined;
     entry.duration_ms = started.elapsed().as_millis() as u64;
-    ledger::append(txn, entry)
+    ledger::append(txn, entry)?;
+    Ok(derived_rows)
 }
 
 /// An entry for a command that loads no new batch.

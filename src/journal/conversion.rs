@@ -12,7 +12,7 @@ use crate::model::{
     Column, Delivery, Element, HashKeys, Ident, Model, Order, Rsrc, Source, Stream, Window,
 };
 use crate::source::{Sink, derive_columns, key_part};
-use crate::value::{Fault, Line, Type, UNCHANGED, Unreadable};
+use crate::value::{Fault, Line, Row, Type, UNCHANGED, Unreadable};
 
 pub struct Conversion {
     /// Today's columns, then those that only the journal has, with the batch's own rules.
@@ -119,6 +119,36 @@ impl Conversion {
         Ok(())
     }
 
+    /// A row's bytes, with the values in which `new` differs from `old`, its decoded form.
+    pub fn recode(&self, bytes: &[u8], old: &Row, new: &Row) -> Vec<u8> {
+        let mut cells = Row::default();
+        let decoded = row::decode(bytes, |position, stored| match self.cells.get(position) {
+            // A value that no longer fits its type is missing from `old`, and must go all the same.
+            Some(&Cell { column, .. })
+                if old.get(column) != new.get(column)
+                    || (old.get(column).is_none() && self.source.is_personal(column)) =>
+            {
+                cells.push(new.get(column))
+            }
+            _ => cells.push(stored),
+        });
+
+        let mut recoded = Vec::new();
+        row::encode(
+            &decoded.expect("the row has been decoded before"),
+            &cells,
+            &mut recoded,
+        );
+        recoded
+    }
+
+    pub fn file_name(&self, file: FileIndex) -> &str {
+        self.description
+            .files
+            .get(file.0)
+            .map_or("", String::as_str)
+    }
+
     #[inline]
     fn set_cell(&self, cell: &Cell, value: &str, line: &mut Line) {
         let column = &self.source.columns[cell.column];
@@ -160,12 +190,6 @@ impl Conversion {
 }
 
 impl JournaledBatch<'_> {
-    pub fn file_name(&self, file: FileIndex) -> &str {
-        let files = &self.conversion.description.files;
-
-        files.get(file.0).map_or("", String::as_str)
-    }
-
     /// Gives every line to one of the sinks, in any order. Each sink gets a thread.
     pub fn read<S: Sink>(&self, sinks: &mut [S]) -> Result<()> {
         let mut workers: Vec<_> = sinks

@@ -2,12 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::hash::sha256;
 use crate::index::ColumnIndex;
-use crate::ledger::{Coverage, JournalRef};
+use crate::ledger::{Coverage, JournalRef, LoadId};
 use crate::model::{Delivery, OperationWords, Rsrc, Source};
 use crate::rules::stream_traits::StreamTraits;
+use crate::spill::Block;
+use crate::store::{self, Txn};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Header {
@@ -195,6 +197,25 @@ impl JournalColumn {
 
         columns.collect()
     }
+}
+
+/// Stores a batch. The blocks are in the order of [`Header::block_digests`].
+pub fn save(
+    txn: &Txn,
+    load_id: LoadId,
+    written_by: LoadId,
+    header: &Header,
+    blocks: &[Block],
+) -> Result<JournalRef> {
+    let text = serde_json::to_string(header).expect("a header is valid JSON");
+    let journal = JournalRef {
+        load_id,
+        written_by,
+        sha256: digest(text.as_bytes()),
+    };
+
+    store::journal::add(txn, &journal, &text, blocks.iter().map(Block::read))?;
+    Ok(journal)
 }
 
 fn digest_of_scopes(scopes: &str) -> String {

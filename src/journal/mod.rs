@@ -16,6 +16,7 @@ mod moves;
 mod previous;
 mod reader;
 mod recording;
+mod rewrite;
 mod row;
 
 pub use batch_rows::BatchRows;
@@ -25,3 +26,4 @@ pub use header::{Description, JournalDelivery, damage};
 pub use previous::Previous;
 pub use reader::{Reader, RowTest, read_header};
 pub use recording::{Fingerprinting, Recorder, Recording};
+pub use rewrite::{Replacements, rewrite};

@@ -65,6 +65,13 @@ impl<'a> Reader<'a> {
         self.chain(journal, Ok)
     }
 
+    /// The rows that are stored under this reference, without those of its base.
+    pub fn own_rows(&self, journal: &JournalRef) -> Result<BatchRows> {
+        let part = self.fetch(journal.clone(), &BlockStore::new(self.workspace))?;
+
+        Ok(BatchRows::new(vec![Arc::new(part)]))
+    }
+
     /// Only the rows of a batch that pass a test. A row is tested once for its whole chain, so all
     /// calls on one reader must test alike.
     pub fn some_of_batch<'t>(
@@ -110,7 +117,7 @@ impl<'a> Reader<'a> {
         Ok(BatchRows::new(chain))
     }
 
-    fn fetch(&self, journal: JournalRef, store: &BlockStore) -> Result<Part> {
+    pub(super) fn fetch(&self, journal: JournalRef, store: &BlockStore) -> Result<Part> {
         let header = read_header(self.txn, &journal)?;
         let count = header.block_digests().count();
         let end_of_rows = header.blocks.len();

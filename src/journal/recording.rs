@@ -5,14 +5,14 @@ use std::sync::Mutex;
 
 use super::block::BlockWriter;
 use super::fingerprints::{self, Fingerprint};
-use super::header::{Description, Fingerprints, Header, digest};
+use super::header::{Description, Fingerprints, Header, digest, save};
 use super::previous::Previous;
 use super::row::{self, Fate};
 use crate::error::Result;
 use crate::ledger::{JournalRef, LoadId};
 use crate::rules::shortcut::KeyPrefix;
 use crate::spill::{Block, BlockStore, Workspace, lock};
-use crate::store::{self, Txn};
+use crate::store::Txn;
 use crate::value::Line;
 
 /// How a snapshot's fingerprints are made and used. Other batches have none.
@@ -114,15 +114,7 @@ impl<'a> Recording<'a> {
             blocks.push(self.store.put(moves)?);
         }
 
-        let text = serde_json::to_string(&header).expect("a header is valid JSON");
-        let journal = JournalRef {
-            load_id,
-            written_by,
-            sha256: digest(text.as_bytes()),
-        };
-
-        store::journal::add(txn, &journal, &text, blocks.iter().map(Block::read))?;
-        Ok(journal)
+        save(txn, load_id, written_by, &header, &blocks)
     }
 
     #[inline]

@@ -10,7 +10,10 @@ use serde_json::json;
 
 use super::closing::Closing;
 use super::coverage::Coverage;
-use super::entry::{Action, Digest, Encoding, Entry, LoadId};
+use super::digest::Digest;
+use super::entry::{Action, Encoding, Entry};
+use super::erasure::ErasureRecord;
+use super::id::LoadId;
 use super::input_record::InputRecord;
 use crate::hash::sha256;
 use crate::value::Ldts;
@@ -26,6 +29,7 @@ pub fn link(entry: &Entry, previous: &str) -> String {
         && entry.checks.is_empty()
         && entry.habits.0.is_empty()
         && entry.closing.is_none()
+        && entry.erasure.is_none()
         && entry.closed_changes.is_empty();
 
     // An old entry that someone has added to must not keep its hash.
@@ -51,10 +55,16 @@ fn encoding_2(entry: &Entry, previous: &str) -> serde_json::Value {
             own.elsewhere
         ])
     });
-    let digests = entry
-        .digests
-        .iter()
-        .map(|own| json!([own.table, own.load_id, own.tally.text()]));
+    let digest = |own: &Digest| json!([own.table, own.load_id, own.tally.text()]);
+    let digests = entry.digests.iter().map(digest);
+    let erasure = |own: &ErasureRecord| {
+        json!([
+            own.hub,
+            own.keys,
+            own.is_lifted,
+            Vec::from_iter(own.old_rows.iter().map(digest))
+        ])
+    };
     let journal = entry
         .journal
         .iter()
@@ -94,6 +104,7 @@ fn encoding_2(entry: &Entry, previous: &str) -> serde_json::Value {
         entry.habits,
         entry.closing.as_ref().map(period),
         Vec::from_iter(closed_changes),
+        entry.erasure.as_ref().map(erasure),
     ])
 }
 

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::closing::Closing;
-use super::entry::{Action, Entry, JournalRef, LoadId, Retry};
+use super::entry::{Action, Entry, JournalRef, Retry};
 use super::habits::Habits;
+use super::id::LoadId;
 use super::input_record::InputRecord;
 use crate::hash::Tally;
 use crate::model::Element;
@@ -17,8 +18,8 @@ pub struct Ledger {
     pub retries: Vec<Retry>,
     /// For each load that was undone, the entry that did it.
     undone: HashMap<LoadId, LoadId>,
-    /// The newest journal of each load that has one.
-    journals: HashMap<LoadId, JournalRef>,
+    /// The journal's batches as they are now, by their load and by the entry that first wrote them.
+    journals: BTreeMap<(LoadId, LoadId), JournalRef>,
     /// What each table should hold of each load that fed it.
     pub expected: BTreeMap<LoadId, BTreeMap<String, Tally>>,
 }
@@ -52,7 +53,8 @@ impl Ledger {
             }
 
             for journal in &entry.journal {
-                self.journals.insert(journal.load_id, journal.clone());
+                self.journals
+                    .insert((journal.load_id, journal.written_by), journal.clone());
             }
 
             for digest in &entry.digests {
@@ -76,12 +78,33 @@ impl Ledger {
     pub fn up_to(&self, entry: LoadId) -> Option<Ledger> {
         let last = self.entries.iter().position(|own| own.load_id == entry)?;
 
-        Some(Ledger::new(self.entries[..=last].to_vec()))
+        let mut then = Ledger::new(self.entries[..=last].to_vec());
+
+        // What an erasure has rewritten exists only in its new form.
+        for (place, journal) in &mut then.journals {
+            journal.clone_from(&self.journals[place]);
+        }
+        Some(then)
     }
 
     /// A load of format 1 has none, unless a backfill has read its files.
     pub fn journal(&self, load: LoadId) -> Option<&JournalRef> {
-        self.journals.get(&load)
+        let mut of_load = self.journals.range((load, load)..=(load, LoadId(i64::MAX)));
+
+        of_load.next_back().map(|(_, newest)| newest)
+    }
+
+    /// Every batch in the journal, each after its base.
+    pub fn all_journals(&self) -> Vec<&JournalRef> {
+        let first_written = self
+            .entries
+            .iter()
+            .filter(|entry| entry.action != Action::Erase)
+            .flat_map(|entry| &entry.journal);
+
+        first_written
+            .map(|own| &self.journals[&(own.load_id, own.written_by)])
+            .collect()
     }
 
     /// The entries that loaded a batch, whether or not they stand.

@@ -1,29 +1,19 @@
 //! The rows of the tables `loads` and `retries`.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use super::closing::{ClosedChange, Closing};
 use super::coverage::Coverage;
+use super::digest::Digest;
+use super::erasure::ErasureRecord;
 use super::habits::Habits;
+use super::id::LoadId;
 use super::input_record::InputRecord;
 use crate::error::{count, list};
 use crate::hash::Tally;
 use crate::value::Ldts;
-
-/// The number of a ledger entry. Each row of the vault has that of the load which brought it.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
-pub struct LoadId(pub i64);
-
-impl fmt::Display for LoadId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -36,6 +26,8 @@ pub enum Action {
     Rebuild,
     /// It has recorded the totals of a period.
     Close,
+    /// It has erased some people's values, or has lifted an erasure.
+    Erase,
 }
 
 /// Which bytes an entry's link in the chain is the hash of.
@@ -100,6 +92,7 @@ pub struct Entry {
     pub closing: Option<Closing>,
     #[serde(default)]
     pub closed_changes: Vec<ClosedChange>,
+    pub erasure: Option<ErasureRecord>,
     /// The entry as it is stored, if its source has been renamed since.
     #[serde(skip)]
     pub as_stored: Option<Box<Entry>>,
@@ -127,15 +120,6 @@ pub struct Restated {
     pub old_rows: Tally,
 }
 
-/// What an entry added to those rows of one table that carry one load's number. Rows that it
-/// removed count as negative.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Digest {
-    pub table: String,
-    pub load_id: LoadId,
-    pub tally: Tally,
-}
-
 /// A row of the table `retries`: files that were skipped because they repeat a load.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Retry {
@@ -147,18 +131,10 @@ pub struct Retry {
     pub skipped_at: Ldts,
 }
 
-impl Digest {
-    /// Says that a rebuild has emptied the table, so that all earlier digests of it are void.
-    pub fn of_emptying(table: &str) -> Digest {
-        Digest {
-            table: table.into(),
-            load_id: LoadId::default(),
-            tally: Tally::default(),
-        }
-    }
-
-    pub fn is_of_emptying(&self) -> bool {
-        self.load_id == LoadId::default()
+impl JournalRef {
+    /// Whether both stand in the same place in the journal. An erasure changes only a batch's digest.
+    pub fn is_version_of(&self, other: &JournalRef) -> bool {
+        self.load_id == other.load_id && self.written_by == other.written_by
     }
 }
 
@@ -185,6 +161,10 @@ impl Entry {
             (Action::Load, None) => format!("a load of {}", self.ldts),
             (_, Some(load)) => format!("the undo of load {load}"),
             (Action::Rebuild, None) => "a rebuild".into(),
+            (Action::Erase, None) => self
+                .erasure
+                .as_ref()
+                .map_or("an erasure".into(), ErasureRecord::describe),
             (Action::Close, None) => match &self.closing {
                 Some(own) => format!(
                     "a close of {} through {} ({})",

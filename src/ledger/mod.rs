@@ -1,4 +1,4 @@
-//! The ledger: an entry for each load, undo, backfill, rebuild and close, with what it read and wrote.
+//! The ledger: an entry for each load, undo, backfill, rebuild, close and erasure, with what it read and wrote.
 //!
 //! Each entry holds a hash of itself and of the one before it, so none can be changed unseen.
 //! `store::ledger` reads and writes the entries.
@@ -6,15 +6,21 @@
 mod chain;
 mod closing;
 mod coverage;
+mod digest;
 mod entries;
 mod entry;
+mod erasure;
 mod habits;
+mod id;
 mod input_record;
 
 pub use chain::link;
 pub use closing::{ClosedChange, Closing};
 pub use coverage::Coverage;
+pub use digest::Digest;
 pub use entries::{Ledger, Settlement};
-pub use entry::{Action, Digest, Encoding, Entry, JournalRef, LoadId, Restated, Retry};
+pub use entry::{Action, Encoding, Entry, JournalRef, Restated, Retry};
+pub use erasure::ErasureRecord;
 pub use habits::{ColumnHabits, Habits};
+pub use id::LoadId;
 pub use input_record::InputRecord;

@@ -6,6 +6,7 @@ use super::element::Element;
 use super::ident::Ident;
 use super::input::{Dialect, Input, Join};
 use super::order::Order;
+use super::person::Person;
 use super::reporting::Controls;
 use super::rhythm::Rhythm;
 use super::stream::{Debezium, Stream, Tie};
@@ -37,6 +38,8 @@ pub struct Source {
     /// The batch at hand is complete, although the source delivers deltas or changes.
     pub as_snapshot: bool,
     pub controls: Controls,
+    /// The people whose personal values its rows have.
+    pub persons: Vec<Person>,
     pub every: Option<Rhythm>,
     /// Its earlier names, the first one first.
     pub was: Vec<Ident>,

@@ -3,8 +3,11 @@
 //! A line whose key is empty is a bad row. Only a link's optional role may be empty: the link then
 //! has the unknown key there, and the hub gets no row.
 
+use crate::error::{Error, Result, list, quoted};
 use crate::index::{ColumnIndex, FieldRange};
+use crate::model::Field;
 use crate::model::{Element, Source};
+use crate::value::nfc;
 use crate::value::{FieldColumns, Row};
 
 /// One business key among an element's fields.
@@ -69,6 +72,43 @@ impl KeyColumns {
         } else {
             Presence::Missing
         }
+    }
+}
+
+/// A key as a person types it.
+pub fn parse_hub_key(hub: &Element, parts: &[String]) -> Result<Row> {
+    if parts.len() != hub.fields.len() {
+        return Err(Error::usage(format!(
+            "the key of hub `{}` is {}; give a value for each, and '' for NULL",
+            hub.name,
+            list(hub.fields.iter().map(|field| &field.name))
+        )));
+    }
+
+    let parts = hub.fields.iter().zip(parts);
+    parts
+        .map(|(field, text)| parse_key_part(hub, field, text))
+        .collect()
+}
+
+/// Trims and normalizes the text as a load does.
+fn parse_key_part(hub: &Element, field: &Field, text: &str) -> Result<Option<String>> {
+    let text = if hub.hash_keys.is_some() {
+        text.trim_matches(' ').into()
+    } else {
+        nfc(text.trim())
+    };
+    if text.is_empty() {
+        return Ok(None);
+    }
+
+    match field.ty.canonical(&text) {
+        Ok(value) => Ok(Some(value)),
+        Err(why) => Err(Error::usage(format!(
+            "`{}`: {} {why}",
+            field.name,
+            quoted(&text)
+        ))),
     }
 }
 

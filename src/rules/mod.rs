@@ -18,6 +18,7 @@
 //! | What does a derived table hold? | [`dimension`], [`surrogate_keys`], [`instants`] |
 //! | Which deliveries are missing, and is a source overdue? | [`freshness`] |
 //! | Which instants does a series of balances have? | [`series`] |
+//! | Whose values are erased, and what takes their place? | [`erasure`], [`mentions`] |
 //! | What stands for an unknown key? | [`ghost`] |
 
 pub mod admission;
@@ -60,6 +61,8 @@ pub mod surrogate_keys;
 mod testing;
 mod transactional;
 
+pub mod erasure;
+pub mod mentions;
 pub mod window;
 
 pub use change::{Change, Conflict, Contradiction, Decision, Deletion, Version};

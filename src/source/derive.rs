@@ -52,6 +52,24 @@ pub fn derive_columns(source: &Source, hash_keys: Option<HashKeys>, line: &mut L
     }
 }
 
+/// Works one derived column out anew. If that fails, it is NULL.
+pub fn derive_again(
+    source: &Source,
+    hash_keys: Option<HashKeys>,
+    column: ColumnIndex,
+    line: &mut Line,
+) {
+    line.row.set(column, None);
+
+    if let Some(rule) = source.derivation(column)
+        && (Deriver { source, hash_keys })
+            .derive(column, rule, line)
+            .is_err()
+    {
+        line.row.set(column, None);
+    }
+}
+
 struct Deriver<'a> {
     source: &'a Source,
     hash_keys: Option<HashKeys>,

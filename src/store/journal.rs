@@ -52,6 +52,19 @@ pub fn add<'b>(
     copy.finish(number as u64)
 }
 
+pub fn remove(txn: &Txn, journal: &JournalRef) -> Result<()> {
+    txn.execute(&sql!(
+        "delete from journal where {is_its}",
+        is_its = is_its(journal)
+    ))?;
+    txn.execute(&sql!(
+        "delete from journal_blocks where {is_its}",
+        is_its = is_its(journal)
+    ))?;
+
+    Ok(())
+}
+
 /// The header's text, exactly as it was stored.
 pub fn header(txn: &Txn, journal: &JournalRef) -> Result<Option<String>> {
     txn.first(&sql!(

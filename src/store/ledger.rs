@@ -224,6 +224,16 @@ pub fn record_refusal(
     Ok(())
 }
 
+/// Returns how many refusals had the old reason.
+pub fn replace_refusal_reason(txn: &Txn, source: &Ident, old: &str, new: &str) -> Result<u64> {
+    txn.execute(&sql!(
+        "update refusals set reason = {new} where source = {source} and reason = {old}",
+        new = Sql::text(new),
+        source = Sql::text(source),
+        old = Sql::text(old)
+    ))
+}
+
 /// Oldest first.
 pub fn refusals(txn: &Txn) -> Result<Vec<RefusedBatch>> {
     txn.all(&sql!(

@@ -8,6 +8,7 @@ mod bulk;
 mod copy;
 pub mod dimension;
 mod encoder;
+pub mod erasure;
 mod failure;
 mod format;
 pub mod instants;

@@ -1,6 +1,7 @@
 //! The table `quarantine`, which has the bad rows that loads have set aside.
 
 use super::copy::Copy;
+use super::sql::Sql;
 use super::txn::Txn;
 use crate::error::Result;
 use crate::ledger::LoadId;
@@ -70,6 +71,48 @@ pub fn lines(txn: &Txn, load: LoadId) -> Result<Vec<(String, u64)>> {
         Ok(())
     })?;
     Ok(lines)
+}
+
+pub fn of_source(txn: &Txn, source: &str, mut each: impl FnMut(QuarantinedRow)) -> Result<()> {
+    let statement = sql!(
+        "select load_id, ldts, line, input, reason, raw from quarantine where source = {source}",
+        source = Sql::text(source)
+    );
+
+    txn.stream(&statement, |row| {
+        each(QuarantinedRow {
+            load_id: row.take()?,
+            ldts: row.take()?,
+            source,
+            line: row.take()?,
+            input: &row.take::<String>()?,
+            reason: &row.take::<String>()?,
+            raw: &row.take::<String>()?,
+        });
+        Ok(())
+    })?;
+    Ok(())
+}
+
+pub fn replace_text(
+    txn: &Txn,
+    load: LoadId,
+    input: &str,
+    line: u64,
+    reason: &str,
+    raw: &str,
+) -> Result<()> {
+    txn.execute(&sql!(
+        "update quarantine set reason = {reason}, raw = {raw} \
+         where load_id = {load} and input = {input} and line = {line}",
+        reason = Sql::text(reason),
+        raw = Sql::text(raw),
+        load,
+        input = Sql::text(input),
+        line = line as usize
+    ))?;
+
+    Ok(())
 }
 
 pub fn remove(txn: &Txn, load: LoadId) -> Result<()> {

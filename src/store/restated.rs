@@ -152,14 +152,10 @@ pub fn all(txn: &Txn, mut each: impl FnMut(LoadId, String, OldRow)) -> Result<()
 
 /// The rows of these keys of a table, each with the entry that it belongs to.
 pub fn of_keys(txn: &Txn, element: &Element, keys: &[HashKey]) -> Result<Vec<(LoadId, OldRow)>> {
-    let keys = keys
-        .iter()
-        .map(|key| format!("\\x{}", hex::encode(key.significant_bytes())));
     let statement = sql!(
         "select restated_by, hk, ldts, old_row::text from restated_rows \
-         where table_name = {name} and hk = any({keys}) order by ldts, restated_by, 4",
-        name = Sql::text(&element.table),
-        keys = Sql::array(Type::Bytea, keys)
+         where {are_wanted} order by ldts, restated_by, 4",
+        are_wanted = has_one_of(element, keys)
     );
 
     let mut rows = Vec::new();
@@ -168,6 +164,38 @@ pub fn of_keys(txn: &Txn, element: &Element, keys: &[HashKey]) -> Result<Vec<(Lo
         Ok(())
     })?;
     Ok(rows)
+}
+
+/// Shows every row of a table, with the entry that it belongs to.
+pub fn of_table(
+    txn: &Txn,
+    element: &Element,
+    mut each: impl FnMut(LoadId, OldRow) -> Result<()>,
+) -> Result<()> {
+    let statement = sql!(
+        "select restated_by, hk, ldts, old_row::text from restated_rows where table_name = {name}",
+        name = Sql::text(&element.table)
+    );
+
+    txn.stream(&statement, |row| each(row.take()?, row.take()?))?;
+    Ok(())
+}
+
+pub fn remove(txn: &Txn, element: &Element, keys: &[HashKey]) -> Result<()> {
+    txn.execute(&sql!(
+        "delete from restated_rows where {are_wanted}",
+        are_wanted = has_one_of(element, keys)
+    ))?;
+
+    Ok(())
+}
+
+fn has_one_of(element: &Element, keys: &[HashKey]) -> Sql {
+    sql!(
+        "table_name = {name} and hk = any({keys})",
+        name = Sql::text(&element.table),
+        keys = Sql::byte_strings(keys.iter().map(HashKey::significant_bytes))
+    )
 }
 
 /// The keys of a link's old rows that have had this key in a role.

@@ -10,7 +10,7 @@ use super::txn::Txn;
 use crate::error::Result;
 use crate::hash::HashKey;
 use crate::ledger::LoadId;
-use crate::model::{Element, Ident, Slot, StoredField};
+use crate::model::{Element, Ident, Place, Slot, StoredField};
 use crate::rules::ghost;
 use crate::value::{Ldts, Row};
 
@@ -37,6 +37,30 @@ pub fn all(
         order
     );
     receive(txn, element, &hub_keys, &statement, each)
+}
+
+/// The rows of some keys, or of all, up to a load date. They have all of the element's fields.
+pub fn with_business_keys(
+    txn: &Txn,
+    element: &Element,
+    keys: Option<&[HashKey]>,
+    until: Ldts,
+    each: impl FnMut(&TechnicalColumns, &Row) -> Result<()>,
+) -> Result<()> {
+    let mut joined = element.locate_all();
+    joined.retain(|field| field.place != Place::Own);
+
+    let statement = sql!(
+        "select {columns} from {table} s{joins} \
+         where {of_keys} and s.ldts <= {until} and s.load_id <> {ghost}",
+        columns = columns(element, &joined),
+        table = element.table,
+        joins = joins(element, &joined, false, txn.citus),
+        of_keys = Sql::all(keys.map(|keys| by_keys(element, keys, txn.citus))),
+        until,
+        ghost = ghost::LOAD_ID
+    );
+    receive(txn, element, &joined, &statement, each)
 }
 
 /// Every row of these keys.

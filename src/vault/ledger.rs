@@ -96,6 +96,10 @@ pub enum EntryStatus {
     Rebuild,
     /// It closed a period.
     Close,
+    /// It has erased some people's values.
+    Erasure,
+    /// It has ended an erasure.
+    Lift,
 }
 
 /// As `rawvault loads` shows it.
@@ -108,6 +112,8 @@ impl std::fmt::Display for EntryStatus {
             EntryStatus::Replaced => f.write_str("replaced"),
             EntryStatus::Rebuild => f.write_str("rebuild"),
             EntryStatus::Close => f.write_str("close"),
+            EntryStatus::Erasure => f.write_str("erasure"),
+            EntryStatus::Lift => f.write_str("erasure lifted"),
             EntryStatus::Backfill => f.write_str("backfill"),
         }
     }
@@ -143,6 +149,10 @@ impl LedgerEntry {
             (_, Some(load)) => EntryStatus::UndoOf(load),
             (Action::Rebuild, None) => EntryStatus::Rebuild,
             (Action::Close, None) => EntryStatus::Close,
+            (Action::Erase, None) if entry.erasure.as_ref().is_some_and(|own| own.is_lifted) => {
+                EntryStatus::Lift
+            }
+            (Action::Erase, None) => EntryStatus::Erasure,
             (Action::Backfill | Action::Undo, None) => EntryStatus::Backfill,
         };
 

@@ -5,6 +5,7 @@
 
 mod answer;
 mod closing;
+mod erasure;
 mod ledger;
 mod loading;
 mod maintenance;
@@ -17,6 +18,7 @@ mod verify;
 
 pub use answer::Answer;
 pub use closing::ClosedPeriod;
+pub use erasure::Erased;
 pub use ledger::{EntryStatus, LedgerEntry, Loads, RefusedBatch};
 pub use loading::Backfill;
 pub use maintenance::{Migration, RebuiltTable};

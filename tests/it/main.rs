@@ -16,6 +16,7 @@ mod deliveries;
 mod dimensions;
 mod docs;
 mod drafts;
+mod erasure;
 mod evolution;
 mod faults;
 mod formats;

@@ -7,6 +7,7 @@ use super::identity::identity;
 use super::tables::{Untracked, stored_columns};
 use crate::answer::{Answer, Heading};
 use crate::audit::basis::Basis;
+use crate::audit::erased;
 use crate::audit::known_at::View;
 use crate::engine::Engine;
 use crate::engine::restate::conversion;
@@ -104,6 +105,13 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
         let (key, shown) = sorted_and_shown(&headings, &row);
         sorter.push(key, shown)
     })?;
+
+    for note in erased::notes_on_source(
+        source,
+        view.ledger.entries.iter().chain(&view.later_entries),
+    ) {
+        out.note(note);
+    }
 
     if !is_journaled {
         let query = from_tables::query(model, &view, source, &columns, untracked, question.as_of)?;

@@ -5,20 +5,18 @@ use std::collections::BTreeMap;
 use crate::error::{Refusal, Result};
 use crate::hash::Tally;
 use crate::journal::{damage, read_header};
-use crate::ledger::{Entry, JournalRef, Ledger, LoadId};
+use crate::ledger::{JournalRef, Ledger, LoadId};
 use crate::store::{self, Txn};
 
 pub fn journal_problems(txn: &Txn, ledger: &Ledger) -> Result<Vec<String>> {
     let mut problems = Vec::new();
 
-    for entry in &ledger.entries {
-        for journal in &entry.journal {
-            match check_batch(txn, entry, journal) {
-                Err(error) if matches!(error.refusal(), Some(Refusal::Damaged(_))) => {
-                    problems.push(error.to_string());
-                }
-                outcome => problems.extend(outcome?),
+    for journal in ledger.all_journals() {
+        match check_batch(txn, ledger, journal) {
+            Err(error) if matches!(error.refusal(), Some(Refusal::Damaged(_))) => {
+                problems.push(error.to_string())
             }
+            outcome => problems.extend(outcome?),
         }
     }
 
@@ -26,7 +24,7 @@ pub fn journal_problems(txn: &Txn, ledger: &Ledger) -> Result<Vec<String>> {
 }
 
 /// Damage to the journal is an error. The problem that it returns is one of the ledger.
-fn check_batch(txn: &Txn, entry: &Entry, journal: &JournalRef) -> Result<Option<String>> {
+fn check_batch(txn: &Txn, ledger: &Ledger, journal: &JournalRef) -> Result<Option<String>> {
     let header = read_header(txn, journal)?;
 
     let expected: Vec<&str> = header.block_digests().collect();
@@ -41,8 +39,8 @@ fn check_batch(txn: &Txn, entry: &Entry, journal: &JournalRef) -> Result<Option<
     }
 
     // The chain leaves a load's window and scopes out, and relies on the journal for them.
-    let is_own = journal.load_id == entry.load_id;
-    if is_own
+    if journal.written_by == journal.load_id
+        && let Some(entry) = ledger.load(journal.load_id)
         && !header
             .description
             .has_extent(&entry.coverage, entry.scopes.as_deref())
@@ -66,6 +64,11 @@ pub fn restated_rows_problems(txn: &Txn, ledger: &Ledger) -> Result<Vec<String>>
             *surplus
                 .entry((entry.load_id, restated.table.clone()))
                 .or_default() += -restated.old_rows;
+        }
+        for scrubbed in entry.erasure.iter().flat_map(|erasure| &erasure.old_rows) {
+            *surplus
+                .entry((scrubbed.load_id, scrubbed.table.clone()))
+                .or_default() += -scrubbed.tally;
         }
     }
 

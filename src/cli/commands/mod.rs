@@ -2,6 +2,7 @@
 
 pub mod closing;
 pub mod database;
+pub mod erase;
 pub mod ledger;
 pub mod loading;
 pub mod maintenance;

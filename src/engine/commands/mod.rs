@@ -2,6 +2,7 @@
 
 mod backfill;
 mod close;
+mod erase;
 mod load;
 mod load_notes;
 mod load_one;
@@ -15,6 +16,7 @@ mod undo;
 
 pub use backfill::backfill;
 pub use close::close;
+pub use erase::{Erasure, erase};
 pub use load::load;
 pub use rebuild::rebuild;
 pub use run::run;

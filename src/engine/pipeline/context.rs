@@ -186,7 +186,7 @@ impl<'a> LoadContext<'a> {
     pub fn file_name(&self, file: FileIndex) -> &'a str {
         match self.lines {
             Lines::Files { reader, .. } => &reader.files[file].name,
-            Lines::Journal(batch) => batch.file_name(file),
+            Lines::Journal(batch) => batch.conversion.file_name(file),
         }
     }
 

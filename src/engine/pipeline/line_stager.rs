@@ -16,16 +16,18 @@ use crate::journal::{Fingerprint, Recorder, Recording};
 use crate::rules::Operation;
 use crate::rules::admission::LineKind;
 use crate::rules::checks::Adder;
+use crate::rules::erasure::{ErasedKeys, WITHHELD};
 use crate::rules::shortcut::{KeyPrefix, UnchangedRows, tables_with_prefixes, unchanged_rows};
 use crate::rules::stream_traits;
 use crate::rules::window::{self, Side};
-use crate::source::{Faults, Sink};
+use crate::source::{Eraser, Faults, Sink};
 use crate::spill::Writer;
 use crate::value::{Fault, Line, Unreadable};
 
 pub struct LineStager<'a> {
     context: &'a LoadContext<'a>,
     rejected: &'a RejectedRows,
+    eraser: Eraser<'a>,
     rows: RowStager<'a>,
     /// A stream's good lines go here, and are staged later.
     events: Option<EventCollector<'a>>,
@@ -48,6 +50,7 @@ impl<'a> LineStager<'a> {
     pub fn new(
         context: &'a LoadContext<'a>,
         rejected: &'a RejectedRows,
+        erased_keys: &'a ErasedKeys,
         batch: &'a StagedBatch,
         events: Option<&'a CollectedEvents>,
     ) -> Self {
@@ -60,6 +63,7 @@ impl<'a> LineStager<'a> {
         LineStager {
             context,
             rejected,
+            eraser: Eraser::new(context.engine.model(), context.source(), erased_keys),
             rows: RowStager::new(context, batch),
             events: events.map(|events| events.collector(context.source())),
             hasher: Hasher::default(),
@@ -188,10 +192,6 @@ impl<'a> LineStager<'a> {
 
     #[cold]
     fn take_bad_row(&mut self, line: &Line, kind: LineKind, raw: &str) -> Result<()> {
-        // Its values may be unreadable, so its text stands for it in the batch's content.
-        self.statistics
-            .add_content(line.origin.file(), xxh3_128(raw.as_bytes()));
-
         let reason = line.messages().collect::<Vec<_>>().join("; ");
         if !matches!(self.context.purpose, Purpose::Compare) && self.refuses_batch(line, &reason) {
             return Ok(());
@@ -251,8 +251,15 @@ impl Sink for LineStager<'_> {
         self.statistics.rows += 1;
         self.adder.add(line);
 
+        // A batch's content is what was delivered, so that a repeat is known as one after an erasure.
         let content = line.row.fingerprint();
-        if self.takes_shortcut && self.take_if_unchanged(line, Fingerprint::new(content))? {
+        let fingerprint = if self.eraser.blank(line) {
+            Fingerprint::new(line.row.fingerprint())
+        } else {
+            Fingerprint::new(content)
+        };
+
+        if self.takes_shortcut && self.take_if_unchanged(line, fingerprint)? {
             self.statistics.add_content(line.origin.file(), content);
             return Ok(());
         }
@@ -273,10 +280,20 @@ impl Sink for LineStager<'_> {
             });
         }
 
-        self.record(line, Fingerprint::new(content))?;
         if !line.faults.is_empty() || line.was_quarantined {
-            return self.take_bad_row(line, kind, &raw());
+            // Its values may be unreadable, so its text stands for it in the batch's content.
+            let mut raw = raw();
+            self.statistics
+                .add_content(line.origin.file(), xxh3_128(raw.as_bytes()));
+
+            if self.eraser.withhold(line) {
+                raw = WITHHELD.into();
+            }
+            self.record(line, fingerprint)?;
+            return self.take_bad_row(line, kind, &raw);
         }
+
+        self.record(line, fingerprint)?;
 
         self.statistics.add_content(line.origin.file(), content);
         self.take_row(line, kind)

@@ -2,7 +2,7 @@
 
 use typed_index_collections::TiVec;
 
-use super::context::{LoadContext, Purpose};
+use super::context::{Lines, LoadContext, Purpose};
 use super::events::{CollectedEvents, stage_events};
 use super::findings::Findings;
 use super::line_stager::LineStager;
@@ -14,8 +14,10 @@ use super::{fetch, shortcut};
 use crate::error::Result;
 use crate::index::TargetIndex;
 use crate::journal::Recording;
+use crate::rules::erasure::ErasedKeys;
 use crate::source::Faults;
 use crate::spill::{Partitions, join};
+use crate::store::erasure;
 
 /// A thread fills several sets of partitions at once, which share its memory: one for each feed
 /// while it stages, and later one for each hub of the link that it writes.
@@ -74,10 +76,16 @@ fn read<'a>(context: &LoadContext<'a>, rejected: &RejectedRows) -> Result<Staged
         .stream()
         .map(|_| CollectedEvents::new(workspace));
 
+    // The journal has no erased values any more.
+    let erased_keys = match context.lines {
+        Lines::Files { reader, .. } => erasure::keys_for(context.txn, reader.source)?,
+        Lines::Journal(_) => ErasedKeys::default(),
+    };
+
     // A full snapshot needs all stored rows whatever it holds, so they can come while it is read.
     batch.statistics = std::thread::scope(|scope| {
         let fetching = scope.spawn(|| fetch::whole_tables(context, &batch.stored));
-        let read = read_lines(context, rejected, &batch, events.as_ref());
+        let read = read_lines(context, rejected, &erased_keys, &batch, events.as_ref());
         let fetched = join(fetching);
 
         let statistics = read?;
@@ -105,11 +113,12 @@ fn partitions_for_each_table<'a>(context: &LoadContext<'a>) -> TiVec<TargetIndex
 fn read_lines(
     context: &LoadContext,
     rejected: &RejectedRows,
+    erased_keys: &ErasedKeys,
     batch: &StagedBatch,
     events: Option<&CollectedEvents>,
 ) -> Result<BatchStatistics> {
     let mut stagers: Vec<LineStager> = (0..context.engine.workspace.threads)
-        .map(|_| LineStager::new(context, rejected, batch, events))
+        .map(|_| LineStager::new(context, rejected, erased_keys, batch, events))
         .collect();
     context.read_lines(&mut stagers)?;
 

@@ -20,11 +20,12 @@ use crate::ledger::{Entry, JournalRef, Ledger, LoadId};
 use crate::model::{Rsrc, Source};
 use crate::rules::admission::Admission;
 use crate::rules::cdc;
+use crate::rules::erasure::WITHHELD;
 use crate::rules::routing::Route;
-use crate::source::{BatchReader, DatedBatches, Faults, Sink};
+use crate::source::{BatchReader, DatedBatches, Eraser, Faults, Sink};
 use crate::spill::{SortedRecord, Sorter, lock};
-use crate::store::Txn;
 use crate::store::quarantine::{self, QuarantinedRow};
+use crate::store::{Txn, erasure};
 use crate::value::{Fault, Line, Row, Unreadable};
 
 /// The first byte of a sorted line, which says where it is from.
@@ -64,13 +65,18 @@ struct Outcome<'a> {
 /// Sorts lines by their origins.
 struct LineSorter<'a> {
     sorter: &'a Mutex<Sorter>,
+    eraser: Eraser<'a>,
     side: u8,
 }
 
 impl Sink for LineSorter<'_> {
     fn take(&mut self, line: &mut Line, raw: &dyn Fn() -> String) -> Result<()> {
+        self.eraser.blank(line);
+
         let raw = if line.faults.is_empty() {
             String::new()
+        } else if self.eraser.withhold(line) {
+            WITHHELD.into()
         } else {
             raw()
         };
@@ -154,9 +160,11 @@ impl OldLoad<'_> {
     fn sorted_lines(&self, old: Option<&Conversion>) -> Result<Sorter> {
         let workspace = &self.engine.workspace;
         let sorter = Mutex::new(Sorter::new(workspace));
+        let erased_keys = erasure::keys_for(self.txn, self.reader.source)?;
         let sinks = |side| {
             Vec::from_iter((0..workspace.threads).map(|_| LineSorter {
                 sorter: &sorter,
+                eraser: Eraser::new(self.engine.model(), self.reader.source, &erased_keys),
                 side,
             }))
         };

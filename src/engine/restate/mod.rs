@@ -1,6 +1,6 @@
 //! Restating: the one way in which history changes.
 //!
-//! A late batch, a correction, an undo, a table that has missed loads and a rebuild all come to the
+//! A late batch, a correction, an undo, a table that has missed loads, a rebuild and an erasure all come to the
 //! same three steps:
 //!
 //! 1. Find the affected keys of each table: `revise` for a change to the batches, and `fill` for a
@@ -19,5 +19,6 @@ mod rewind;
 
 pub use fill::{CaughtUp, Fill, catch_up, entry_for, fill, has_tables_to_catch_up};
 pub use journal_files::{Journaled, OldLoad};
-pub use replay::conversion;
-pub use revise::Revising;
+pub use replay::{Replay, TableReplay, conversion};
+pub use revise::{Revising, chained_sources, must_restate_all};
+pub use rewind::rewind;

@@ -25,8 +25,7 @@ pub struct Revising<'a> {
     withdrawn: Option<&'a Entry>,
     /// The tables that the arriving batch feeds.
     fed: Vec<&'a Element>,
-    /// The sources with a batch at or after `ldts` whose result depends on their earlier batches. All
-    /// of their keys are restated.
+    /// All keys of these sources are restated.
     chained_sources: BTreeSet<String>,
     affected: BTreeMap<&'a Ident, Affected>,
     pub effects: Effects<'a>,
@@ -34,18 +33,8 @@ pub struct Revising<'a> {
 
 impl<'a> Revising<'a> {
     pub fn new(engine: &'a Engine, txn: &'a Txn, ledger: &'a Ledger, ldts: Ldts) -> Result<Self> {
-        let mut chained_sources = BTreeSet::new();
-        for load in ledger.standing().filter(|load| load.ldts >= ldts) {
-            if !chained_sources.contains(&load.source)
-                && let Some(journal) = ledger.journal(load.load_id)
-                && is_chained(txn, journal)?
-            {
-                chained_sources.insert(load.source.clone());
-            }
-        }
-
         Ok(Revising {
-            chained_sources,
+            chained_sources: chained_sources(txn, ledger, ldts)?,
             engine,
             txn,
             ledger,
@@ -99,7 +88,7 @@ impl<'a> Revising<'a> {
 
     /// Takes more groups of a table back to before the load date.
     fn affect(&mut self, element: &'a Element, mut groups: Affected) -> Result<()> {
-        if self.must_restate_all(element) {
+        if must_restate_all(element, &self.chained_sources) {
             groups = Affected::All;
         }
 
@@ -116,18 +105,6 @@ impl<'a> Revising<'a> {
             groups = Affected::All;
         }
         rewind(self.txn, element, &groups, self.ldts, &mut self.effects)
-    }
-
-    fn must_restate_all(&self, element: &Element) -> bool {
-        // A transactional link is rewound too, and then no longer shows its keys' driving keys.
-        let has_rewound_link = element
-            .parent()
-            .is_some_and(|link| !link.stores_only_keys());
-        let has_lost_groups = has_rewound_link && !element.driving_key().is_empty();
-
-        let mut sources = element.sources.iter();
-        let is_chained = sources.any(|own| self.chained_sources.contains(&**own));
-        has_lost_groups || (is_chained && !element.stores_only_keys())
     }
 
     /// Removes the withdrawn load's rows from hubs and links. Until now, their satellites have needed
@@ -220,6 +197,33 @@ impl<'a> Revising<'a> {
         ledger.extend(vec![provisional], Vec::new());
         ledger
     }
+}
+
+/// The sources with a batch at or after `ldts` whose result depends on their earlier batches.
+pub fn chained_sources(txn: &Txn, ledger: &Ledger, ldts: Ldts) -> Result<BTreeSet<String>> {
+    let mut chained_sources = BTreeSet::new();
+    for load in ledger.standing().filter(|load| load.ldts >= ldts) {
+        if !chained_sources.contains(&load.source)
+            && let Some(journal) = ledger.journal(load.load_id)
+            && is_chained(txn, journal)?
+        {
+            chained_sources.insert(load.source.clone());
+        }
+    }
+
+    Ok(chained_sources)
+}
+
+pub fn must_restate_all(element: &Element, chained_sources: &BTreeSet<String>) -> bool {
+    // A transactional link is rewound too, and then no longer shows its keys' driving keys.
+    let has_rewound_link = element
+        .parent()
+        .is_some_and(|link| !link.stores_only_keys());
+    let has_lost_groups = has_rewound_link && !element.driving_key().is_empty();
+
+    let mut sources = element.sources.iter();
+    let is_chained = sources.any(|own| chained_sources.contains(&**own));
+    has_lost_groups || (is_chained && !element.stores_only_keys())
 }
 
 /// A damaged batch may be the very one that is taken back, so that must not fail here.

@@ -19,6 +19,7 @@ mod joins;
 mod link;
 mod names;
 mod objects;
+mod persons;
 mod pit;
 mod reference;
 mod reporting;

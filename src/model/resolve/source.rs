@@ -41,6 +41,7 @@ pub fn resolve(entry: &Entry<spec::Source>) -> Result<Source> {
         quarantine: entry.spec.on_bad_row == Some(spec::OnBadRow::Quarantine),
         refuses_late: entry.spec.on_late == Some(spec::OnLate::Refuse),
         as_snapshot: false,
+        persons: Vec::new(),
         every: entry.spec.every.map(|Parsed(rhythm)| rhythm),
         was: former_names
             .map(|name| entry.file.ident(name))

@@ -8,7 +8,9 @@ use super::declarations::Declarations;
 use super::entry::Entry;
 use super::entry::{section, setting};
 use super::objects::Objects;
-use super::{bridge, dimension, feeding, hub, indexes, link, pit, reference, satellite, source};
+use super::{
+    bridge, dimension, feeding, hub, indexes, link, persons, pit, reference, satellite, source,
+};
 use crate::error::{Error, Result};
 use crate::model::checked::Model;
 use crate::model::element::Element;
@@ -48,6 +50,8 @@ pub fn model(folder: PathBuf, files: &[File]) -> Result<Model> {
         feeding::complete(source, entry, &elements)?;
     }
     check_former_names(&sources, &source_entries)?;
+
+    persons::add(&mut sources, &source_entries, &elements)?;
 
     let mut model = Model {
         folder,

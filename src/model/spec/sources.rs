@@ -148,6 +148,16 @@ pub enum Credentials {
 }
 
 impl Source {
+    pub fn personal_columns(&self) -> impl Iterator<Item = (&Text, &Text)> {
+        self.columns
+            .0
+            .iter()
+            .filter_map(|(name, column)| match &column.value {
+                Either::Long(column) => Some((name, column.personal.as_ref()?)),
+                Either::Short(_) => None,
+            })
+    }
+
     pub fn is_debezium(&self) -> bool {
         self.format.as_deref() == Some(&Format::Debezium)
     }
@@ -196,6 +206,8 @@ pub struct Column {
     pub currency: Option<Text>,
     /// Round a number to its scale, and cut a time to microseconds.
     pub round: bool,
+    /// The hub whose key, in the same row, names the person that this value belongs to. `erase` removes it.
+    pub personal: Option<Text>,
     /// Keep the cell as it is: no trimming, and no `null_values`.
     pub verbatim: bool,
     /// An input may lack the column; it is then NULL.

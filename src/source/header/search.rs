@@ -38,12 +38,20 @@ pub fn likeliest_header(wanted: &WantedColumns, rows: &[FirstRow]) -> Candidate 
     let mut row = first_good.unwrap_or(0);
 
     // A row of data may have more words than the header has. But it is not the table's first row.
-    while wanted.is_anything() && row > 0 && looks_like_data(&rows[row - 1].cells, &rows[row].cells)
+    while wanted.is_anything() && row > 0 && continues_table(&rows[row - 1].cells, &rows[row].cells)
     {
         row -= 1;
     }
 
     Candidate { row, score: best }
+}
+
+fn continues_table(above: &[String], row: &[String]) -> bool {
+    let has_values = row.iter().filter(|cell| could_be_name(cell)).count() < filled(row);
+    let is_alike =
+        above.len() == row.len() && filled(above) > 2 && filled(above) * 2 >= filled(row);
+
+    looks_like_data(above, row) || (has_values && is_alike)
 }
 
 fn score(wanted: &WantedColumns, cells: &[String]) -> usize {

@@ -44,6 +44,8 @@ pub struct LastRow {
     pub line: u64,
     pub is_flawed: bool,
     pub has_total_label: bool,
+    /// The position of the table's first column. A sheet may leave some empty before it.
+    first_column: usize,
     /// The cells that have a value, each with its position.
     pub values: Vec<(usize, String)>,
 }
@@ -129,6 +131,11 @@ impl Outline {
             line: raw.line,
             is_flawed: raw.flaw.is_some(),
             has_total_label: total_label(raw).is_some(),
+            first_column: header
+                .names
+                .iter()
+                .take_while(|name| name.trim().is_empty())
+                .count(),
             values,
         });
     }
@@ -189,7 +196,7 @@ impl LastRow {
     fn first_cell(&self) -> Option<&str> {
         let (cell, text) = self.values.first()?;
 
-        (*cell == 0).then_some(text)
+        (*cell <= self.first_column).then_some(text)
     }
 
     fn has_digit_first(&self) -> bool {

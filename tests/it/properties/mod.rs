@@ -3,6 +3,7 @@
 mod balances;
 mod deliveries;
 mod dimensions;
+mod erasure;
 mod events;
 mod restating;
 mod shortcut;

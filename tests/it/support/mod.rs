@@ -13,4 +13,4 @@ pub use harness::{day, is_citus, project, skip, wait_until};
 pub use models::{SALES, Sales, THINGS, Things};
 pub use run::{Run, rawvault};
 pub use server::Session;
-pub use world::{World, dump, history};
+pub use world::{World, dump, everything, history};

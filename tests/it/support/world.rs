@@ -179,6 +179,27 @@ pub fn dump(session: &Session, schema: &str) -> String {
     dump
 }
 
+/// Every row of every table in a schema, with the journal's blocks decompressed.
+pub fn everything(session: &Session, schema: &str) -> String {
+    let tables =
+        format!("select tablename from pg_tables where schemaname = '{schema}' order by 1");
+    let mut text = String::new();
+
+    for table in session.rows(&tables).concat() {
+        let rows = session.rows(&format!(
+            "select t::text from {schema}.\"{table}\" t order by 1"
+        ));
+        text += &format!("{table}\n{}\n", rows.concat().join("\n"));
+    }
+
+    let blocks = format!("select encode(data, 'hex') from {schema}.journal_blocks order by 1");
+    for block in session.rows(&blocks).concat() {
+        let bytes = zstd::decode_all(&hex::decode(block).unwrap()[..]).unwrap();
+        text += &String::from_utf8_lossy(&bytes);
+    }
+    text
+}
+
 pub fn history(session: &Session, schema: &str) -> String {
     let tables = format!("select name from {schema}.vault_elements order by 1");
     let mut history = String::new();

@@ -1,0 +1,123 @@
+//! `erase`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use rawvault::{Answer, Erasure, ErrorKind, Heading, Vault};
+
+use crate::cli::common::Common;
+use crate::cli::exit::{Failure, Result};
+use crate::cli::output::Printer;
+use crate::cli::terminal::{can_ask, confirm, count, say};
+
+#[derive(Args)]
+pub struct EraseArgs {
+    /// The hub whose keys name people
+    hub: String,
+
+    /// Their keys. A key of several parts takes a value for each
+    #[arg(value_name = "KEY", required_unless_present = "keys_from")]
+    keys: Vec<String>,
+
+    /// A file with a key on each line, and commas between a key's parts
+    #[arg(long = "keys", value_name = "FILE")]
+    keys_from: Option<PathBuf>,
+
+    /// Why, for the ledger. It should name nobody
+    #[arg(long, value_name = "TEXT")]
+    reason: String,
+
+    /// Do not ask
+    #[arg(long)]
+    yes: bool,
+
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+
+    /// End the erasure, so that later batches keep these people's values
+    #[arg(long)]
+    lift: bool,
+}
+
+pub fn erase(common: &Common, args: EraseArgs, out: &mut Printer) -> Result<()> {
+    let vault = common.open()?;
+
+    let mut erasure = Erasure::of(&args.hub, &args.reason).lift(args.lift);
+    for key in args.keys.chunks(vault.key_parts(&args.hub)?.len()) {
+        erasure = erasure.key(key);
+    }
+    if let Some(path) = &args.keys_from {
+        for key in read_keys(path)? {
+            erasure = erasure.key(&key);
+        }
+    }
+
+    if !args.yes && !args.dry_run {
+        ask(&vault, &erasure, args.lift)?;
+    }
+    let erased = vault.erase(&erasure.dry_run(args.dry_run))?;
+
+    for note in &erased.notes {
+        say(note);
+    }
+    if args.dry_run {
+        say("this was a dry run, and nothing has changed");
+    } else if args.lift {
+        say(format!(
+            "the erasure is lifted, by entry {}; later batches keep their values",
+            erased.load_id
+        ));
+    } else {
+        say(format!(
+            "their values are erased, by entry {}; the files and backups still have them",
+            erased.load_id
+        ));
+    }
+
+    out.begin(&[Heading::text("table"), Heading::number("rows_changed")])?;
+    for (table, rows) in &erased.rows {
+        out.filled_row([table, &rows.to_string()])?;
+    }
+    Ok(())
+}
+
+fn read_keys(path: &Path) -> Result<Vec<csv::StringRecord>> {
+    let unreadable = |error: &dyn std::error::Error| {
+        Failure::usage(format!("--keys {}: {error}", path.display()))
+    };
+
+    let bytes = std::fs::read(path).map_err(|error| unreadable(&error))?;
+    let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
+    let reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .from_reader(text.as_bytes());
+
+    reader
+        .into_records()
+        .map(|record| record.map_err(|error| unreadable(&error)))
+        .collect()
+}
+
+fn ask(vault: &Vault, erasure: &Erasure, lifts: bool) -> Result<()> {
+    let preview = vault.erase(&erasure.clone().dry_run(true))?;
+    for (table, rows) in &preview.rows {
+        say(format!("{table}: {} would change", count(*rows, "row")));
+    }
+
+    if !can_ask() {
+        return Err(Failure::usage(
+            "erase asks first, and this is no terminal; give --yes",
+        ));
+    }
+
+    let question = if lifts {
+        "Keep their values from now on?"
+    } else {
+        "Erase these values for good?"
+    };
+    if !confirm(question) {
+        return Err(Failure::new(ErrorKind::Refused, "nothing was changed"));
+    }
+    Ok(())
+}

@@ -1,0 +1,288 @@
+//! Erasing in the journal. That includes the batches that were undone or replaced.
+
+use std::collections::BTreeSet;
+
+use super::traces::{Erasing, QuarantinedLine, Traces};
+use crate::error::{Refusal, Result, list};
+use crate::index::Origin;
+use crate::journal::{self, Conversion, Reader, Replacements, read_header};
+use crate::ledger::{Coverage, Entry, JournalRef};
+use crate::model::{Delivery, Order, Source};
+use crate::rules::admission::Admission;
+use crate::rules::erasure::Owner;
+use crate::rules::mentions::Mentions;
+use crate::rules::routing::Route;
+use crate::source::Eraser;
+use crate::value::Line;
+
+/// A stored batch, with those of its rows that may have to change.
+pub struct Batch<'a> {
+    load: &'a Entry,
+    /// Today's. Its columns are the first of the conversion's.
+    source: &'a Source,
+    conversion: Conversion,
+    suspects: Vec<(Origin, Vec<u8>)>,
+}
+
+/// One thread's share of the search in a batch.
+struct Searcher<'a> {
+    eraser: Eraser<'a>,
+    line: Line,
+    suspects: Vec<(Origin, Vec<u8>)>,
+}
+
+/// Reads every batch that has personal columns, oldest first, and notes the erased people's values.
+pub fn search<'a>(erasing: Erasing<'a>, traces: &mut Traces) -> Result<Vec<Batch<'a>>> {
+    let _span = tracing::info_span!("search the journal").entered();
+    let Erasing {
+        engine,
+        txn,
+        ledger,
+        ..
+    } = erasing;
+    let mut batches = Vec::new();
+
+    for journal in ledger.all_journals() {
+        let Some(load) = ledger.load(journal.load_id) else {
+            continue;
+        };
+        let Ok(source) = engine.model().source(&load.source) else {
+            continue;
+        };
+        if erasing.eraser(source).persons.is_empty() {
+            continue;
+        }
+
+        let description = read_header(txn, journal)?.description;
+        let mut batch = Batch {
+            load,
+            source,
+            conversion: Conversion::new(engine.model(), source, journal, description)?,
+            suspects: Vec::new(),
+        };
+        batch.check_says_whose(erasing)?;
+        batch.find_suspects(erasing)?;
+        batch.note_values(erasing, traces)?;
+        batches.push(batch);
+    }
+
+    Ok(batches)
+}
+
+/// Returns the batches that were stored anew, and how many rows have changed.
+pub fn rewrite(
+    erasing: Erasing,
+    batches: &[Batch],
+    mentions: &Mentions,
+    traces: &mut Traces,
+) -> Result<(Vec<JournalRef>, u64)> {
+    let _span = tracing::info_span!("rewrite the journal").entered();
+    let mut rewritten = Vec::new();
+    let mut rows = 0;
+
+    for batch in batches {
+        let replacements = batch.replacements(erasing, mentions, traces)?;
+        rows += batch
+            .suspects
+            .iter()
+            .filter(|(_, bytes)| replacements.contains_key(bytes))
+            .count() as u64;
+
+        let journal = &batch.conversion.journal;
+        let new = journal::rewrite(
+            erasing.txn,
+            &erasing.engine.workspace,
+            journal,
+            &replacements,
+            &rewritten,
+        )?;
+        rewritten.extend(new);
+    }
+
+    Ok((rewritten, rows))
+}
+
+/// The journal's columns that have left the model, where nothing can mark them as personal.
+pub fn former_columns(batches: &[Batch]) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+
+    for Batch {
+        source, conversion, ..
+    } in batches
+    {
+        let former = conversion.source.columns.iter().skip(source.columns.len());
+        names.extend(former.map(|column| format!("{}.{}", source.name, column.name)));
+    }
+
+    names
+}
+
+impl<'a> Batch<'a> {
+    fn check_says_whose(&self, erasing: Erasing<'a>) -> Result<()> {
+        let lacking = &self.conversion.lacking;
+
+        for person in erasing.eraser(self.source).persons {
+            let has_values = person.marked.iter().any(|column| !lacking.contains(column));
+
+            if has_values && person.key.iter().any(|column| lacking.contains(column)) {
+                let key = list(
+                    person
+                        .key
+                        .iter()
+                        .map(|&column| &self.source.columns[column].name),
+                );
+                return Err(Refusal::Unanswerable(format!(
+                    "the journal of {} has personal values, but not the key {key} that says whose \
+                     they are; make them `personal` to a hub that it names",
+                    self.load.describe()
+                ))
+                .into());
+            }
+        }
+        Ok(())
+    }
+
+    fn find_suspects(&mut self, erasing: Erasing<'a>) -> Result<()> {
+        let workspace = &erasing.engine.workspace;
+        let new_searcher = |_| Searcher {
+            eraser: erasing.eraser(self.source),
+            line: Line::default(),
+            suspects: Vec::new(),
+        };
+        let mut searchers: Vec<Searcher> = (0..workspace.threads).map(new_searcher).collect();
+
+        let rows = Reader::new(erasing.txn, workspace).own_rows(&self.conversion.journal)?;
+        rows.read(
+            &mut searchers,
+            |Searcher {
+                 eraser,
+                 line,
+                 suspects,
+             },
+             origin,
+             bytes| {
+                self.conversion.decode(origin, bytes, line)?;
+
+                if is_doubtful(line) || !eraser.persons_with(Owner::Erased, line).is_empty() {
+                    suspects.push((origin, bytes.to_vec()));
+                }
+                Ok(())
+            },
+        )?;
+
+        self.suspects = searchers
+            .into_iter()
+            .flat_map(|searcher| searcher.suspects)
+            .collect();
+        Ok(())
+    }
+
+    fn note_values(&self, erasing: Erasing<'a>, traces: &mut Traces) -> Result<()> {
+        let mut eraser = erasing.eraser(self.source);
+        let mut line = Line::default();
+
+        for (origin, bytes) in &self.suspects {
+            self.conversion.decode(*origin, bytes, &mut line)?;
+
+            let erased = eraser.persons_with(Owner::Erased, &line);
+            for person in &erased {
+                traces.marks.insert(eraser.mark(person, &line));
+                traces.add_values(self.source, person, &line);
+            }
+
+            if line.was_quarantined {
+                let owner = if !erased.is_empty() {
+                    Owner::Erased
+                } else if eraser.persons_with(Owner::Unknown, &line).is_empty() {
+                    Owner::Other
+                } else {
+                    Owner::Unknown
+                };
+                let file = self.conversion.file_name(origin.file()).into();
+                traces.quarantined.insert(
+                    QuarantinedLine {
+                        load_id: self.load.load_id,
+                        file,
+                        line: origin.line(),
+                    },
+                    owner,
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes in `traces` which rows of the tables they concern.
+    fn replacements(
+        &self,
+        erasing: Erasing<'a>,
+        mentions: &Mentions,
+        traces: &mut Traces,
+    ) -> Result<Replacements> {
+        // Each line is to show its keys in all tables, whatever its batch's rules made of it.
+        let plain = Source {
+            delivery: Delivery::Delta,
+            window: None,
+            order: Order::default(),
+            ..self.conversion.source.clone()
+        };
+        let route = Route::direct(erasing.engine.model(), &plain, |_| true);
+        let no_coverage = Coverage::default();
+        let mut admission = Admission::new(&plain, &route, &no_coverage);
+
+        let mut eraser = erasing.eraser(self.source);
+        let mut replacements = Replacements::new();
+        let mut before = Line::default();
+
+        for (origin, bytes) in &self.suspects {
+            self.conversion.decode(*origin, bytes, &mut before)?;
+
+            let mut persons = eraser.persons_with(Owner::Erased, &before);
+            if is_doubtful(&before)
+                && before
+                    .row
+                    .iter()
+                    .flatten()
+                    .any(|value| mentions.are_in(value))
+            {
+                persons.extend(eraser.persons_with(Owner::Unknown, &before));
+            }
+
+            let mut after = before.clone();
+            for person in persons {
+                eraser.erase(person, &mut after);
+            }
+            if before.row.iter().eq(after.row.iter()) {
+                continue;
+            }
+
+            replacements.insert(
+                bytes.clone(),
+                self.conversion.recode(bytes, &before.row, &after.row),
+            );
+            traces.sources.insert(self.source.name.clone());
+
+            let has_changed = |&column: &_| before.row.get(column) != after.row.get(column);
+            for mut line in [before.clone(), after.clone()] {
+                admission.admit(&mut line);
+
+                for keyed in admission.keyed_rows(&line.row) {
+                    let mut feeds = route
+                        .feeds
+                        .iter()
+                        .filter(|feed| feed.target == keyed.target);
+                    if feeds.any(|feed| feed.columns.iter().flatten().any(has_changed)) {
+                        traces.add_row(route.targets[keyed.target], keyed.key, keyed.fields);
+                    }
+                }
+            }
+        }
+
+        Ok(replacements)
+    }
+}
+
+/// Whether a line may be someone's although it does not show their key.
+fn is_doubtful(line: &Line) -> bool {
+    line.was_quarantined || line.unchanged_columns().next().is_some()
+}

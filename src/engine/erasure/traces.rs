@@ -1,0 +1,78 @@
+//! What an erasure works with, and what it has found so far.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use crate::engine::handle::Engine;
+use crate::hash::HashKey;
+use crate::ledger::{Ledger, LoadId};
+use crate::model::{Element, Ident, Person, Source};
+use crate::rules::erasure::{ErasedKeys, Mark, Owner, is_token};
+use crate::rules::grouping::Grouper;
+use crate::source::Eraser;
+use crate::store::Txn;
+use crate::value::{Fields, Line};
+
+#[derive(Clone, Copy)]
+pub struct Erasing<'a> {
+    pub engine: &'a Engine,
+    pub txn: &'a Txn,
+    /// The whole ledger, before the erasure.
+    pub ledger: &'a Ledger,
+    /// All erased keys. Those of earlier erasures are among them, for columns that were marked since.
+    pub keys: &'a ErasedKeys,
+}
+
+impl<'a> Erasing<'a> {
+    pub fn eraser(&self, source: &'a Source) -> Eraser<'a> {
+        Eraser::new(self.engine.model(), source, self.keys)
+    }
+}
+
+#[derive(Default)]
+pub struct Traces {
+    /// The erased keys that some row has had.
+    pub marks: HashSet<Mark>,
+    /// Their personal values, as canonical text.
+    pub values: HashSet<String>,
+    pub tables: BTreeMap<Ident, TableTraces>,
+    /// The sources of the batches that have changed.
+    pub sources: BTreeSet<Ident>,
+    /// Whose the journal's quarantined rows are.
+    pub quarantined: HashMap<QuarantinedLine, Owner>,
+}
+
+/// The rows of one table that have had erased values, both with and without those.
+#[derive(Default)]
+pub struct TableTraces {
+    pub keys: HashSet<HashKey>,
+    pub groups: HashSet<HashKey>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub struct QuarantinedLine {
+    pub load_id: LoadId,
+    pub file: String,
+    pub line: u64,
+}
+
+impl Traces {
+    pub fn add_values(&mut self, source: &Source, person: &Person, line: &Line) {
+        for column in person.columns() {
+            if let Some(value) = line.row.get(column)
+                && !line.is_unchanged(column)
+                && !is_token(source.columns[column].ty, value)
+            {
+                self.values.insert(value.into());
+            }
+        }
+    }
+
+    pub fn add_row(&mut self, element: &Element, key: HashKey, fields: Fields) {
+        let table = self.tables.entry(element.table.clone()).or_default();
+
+        table.keys.insert(key);
+        table
+            .groups
+            .insert(Grouper::default().group_of(element, key, fields));
+    }
+}

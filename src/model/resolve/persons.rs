@@ -1,0 +1,254 @@
+//! `personal`: whose each column is, and whether it can be erased.
+
+use std::sync::Arc;
+
+use super::entry::Entry;
+use crate::error::{Result, list, suggest};
+use crate::expression::{Aggregates, Expression, Language};
+use crate::index::ColumnIndex;
+use crate::model::element::Element;
+use crate::model::ident::Ident;
+use crate::model::person::Person;
+use crate::model::source::Source;
+use crate::model::spec;
+use crate::value::Type;
+
+/// One way in which a source's rows name a hub's key.
+struct Naming<'a> {
+    hub: &'a Element,
+    /// The hub's own name, or that of a role.
+    name: &'a Ident,
+    key: Vec<ColumnIndex>,
+}
+
+pub fn add(
+    sources: &mut [Source],
+    entries: &[Entry<spec::Source>],
+    elements: &[Arc<Element>],
+) -> Result<()> {
+    for (source, entry) in sources.iter_mut().zip(entries) {
+        mark_as_written(source, entry, elements)?;
+    }
+
+    mark_keys_everywhere(sources, elements);
+
+    for (source, entry) in sources.iter_mut().zip(entries) {
+        add_derived(source);
+        check_can_be_erased(source, entry, elements)?;
+    }
+    Ok(())
+}
+
+fn mark_as_written(
+    source: &mut Source,
+    entry: &Entry<spec::Source>,
+    elements: &[Arc<Element>],
+) -> Result<()> {
+    let namings = namings(source, elements);
+
+    for (name, whose) in entry.spec.personal_columns() {
+        let column = source.column(name).expect("the source has its own columns");
+        let naming = choose(&namings, column, whose).map_err(|why| entry.file.error(whose, why))?;
+
+        mark(source, naming, column);
+    }
+    Ok(())
+}
+
+fn namings<'a>(source: &Source, elements: &'a [Arc<Element>]) -> Vec<Naming<'a>> {
+    let mut namings = Vec::new();
+
+    for element in elements
+        .iter()
+        .filter(|own| own.sources.contains(&source.name))
+    {
+        let columns = source.columns_of(element);
+        let mut add = |hub, name, columns: &[Option<ColumnIndex>]| {
+            let key: Option<Vec<ColumnIndex>> = columns.iter().copied().collect();
+            namings.extend(key.map(|key| Naming { hub, name, key }));
+        };
+
+        if element.is_hub() {
+            add(element, &element.name, &columns.raw);
+        }
+        for role in element.roles() {
+            add(&role.hub, &role.name, &columns[role.fields.indexes()].raw);
+        }
+    }
+
+    namings
+}
+
+/// `whose` is a hub, or one of its roles if a row names several of its keys.
+fn choose<'n, 'a>(
+    namings: &'n [Naming<'a>],
+    column: ColumnIndex,
+    whose: &str,
+) -> Result<&'n Naming<'a>, String> {
+    let mut fitting: Vec<&Naming> = namings.iter().collect();
+    fitting.retain(|naming| **naming.name == *whose || *naming.hub.name == *whose);
+
+    // A part of a key belongs to the one whom that key names.
+    if fitting.iter().any(|naming| naming.key.contains(&column)) {
+        fitting.retain(|naming| naming.key.contains(&column));
+    } else if fitting.iter().any(|naming| **naming.name == *whose) {
+        fitting.retain(|naming| **naming.name == *whose);
+    }
+
+    match fitting[..] {
+        [] => {
+            let advice = suggest(
+                whose,
+                namings
+                    .iter()
+                    .filter(|own| *own.name == own.hub.name)
+                    .map(|own| own.name),
+            );
+            Err(format!(
+                "this source's rows name no key of a hub `{whose}`; {advice}"
+            ))
+        }
+        [first, ..] if fitting.iter().all(|naming| naming.key == first.key) => Ok(first),
+        _ => Err(format!(
+            "a row names several keys of `{whose}`; say whose this is by one of the roles {}",
+            list(fitting.iter().map(|naming| naming.name))
+        )),
+    }
+}
+
+fn mark(source: &mut Source, naming: &Naming, column: ColumnIndex) {
+    let is_the_one =
+        |person: &&mut Person| person.hub == naming.hub.name && person.key == naming.key;
+
+    match source.persons.iter_mut().find(is_the_one) {
+        Some(person) if person.marked.contains(&column) => {}
+        Some(person) => person.marked.push(column),
+        None => source.persons.push(Person {
+            hub: naming.hub.name.clone(),
+            ignores_case: naming.hub.ignore_case,
+            key: naming.key.clone(),
+            marked: vec![column],
+            derived: Vec::new(),
+        }),
+    }
+}
+
+/// A personal part of a person's key is so wherever that key is named. Otherwise another source would
+/// keep it, and its rows would lose their person.
+fn mark_keys_everywhere(sources: &mut [Source], elements: &[Arc<Element>]) {
+    let mut personal_parts = Vec::new();
+    for source in sources.iter_mut() {
+        add_derived(source);
+
+        for person in &source.persons {
+            let parts = (0..person.key.len()).filter(|&part| person.owns(person.key[part]));
+            personal_parts.extend(parts.map(|part| (person.hub.clone(), part)));
+        }
+    }
+
+    for source in sources {
+        for naming in namings(source, elements) {
+            for (_, part) in personal_parts
+                .iter()
+                .filter(|(hub, _)| *hub == naming.hub.name)
+            {
+                mark(source, &naming, naming.key[*part]);
+            }
+        }
+    }
+}
+
+fn add_derived(source: &mut Source) {
+    for person in &mut source.persons {
+        person.derived.clear();
+
+        for (column, rule) in &source.derived {
+            if !person.owns(*column) && rule.needs().iter().any(|&needed| person.owns(needed)) {
+                person.derived.push(*column);
+            }
+        }
+    }
+}
+
+fn check_can_be_erased(
+    source: &Source,
+    entry: &Entry<spec::Source>,
+    elements: &[Arc<Element>],
+) -> Result<()> {
+    for column in source.persons.iter().flat_map(Person::columns) {
+        let name = &source.columns[column].name;
+
+        if let Some(duty) = duty_of(source, elements, column) {
+            return Err(entry.error(format!(
+                "`{name}` is personal or is made from a personal column, and it is {duty}; an \
+                 erasure would change the vault's figures, so remove `personal` or use another column"
+            )));
+        }
+
+        let holds_token = matches!(
+            source.columns[column].ty,
+            Type::Text | Type::Uuid | Type::Bigint
+        );
+        if source.needs_token(column) && !holds_token {
+            return Err(entry.error(format!(
+                "`{name}` is personal and part of a key, so an erasure puts a token into it; make \
+                 it text, uuid or bigint"
+            )));
+        }
+    }
+
+    Ok(())
+}
+
+/// What depends on a column's values, so that they must stay.
+fn duty_of(source: &Source, elements: &[Arc<Element>], column: ColumnIndex) -> Option<String> {
+    if source.coverage_columns().any(|own| own == column) {
+        return Some("in the source's `scope` or `window`".into());
+    }
+    if source.delivery_columns().any(|own| own == column) {
+        return Some("the source's `order_by`, `operation`, `ldts` or `rsrc`".into());
+    }
+
+    let name = &source.columns[column].name;
+    for link in elements
+        .iter()
+        .filter(|own| own.sources.contains(&source.name))
+    {
+        let reporting = &link.reporting;
+
+        if reporting
+            .period
+            .is_some_and(|field| link.fields[field].name == *name)
+        {
+            return Some(format!("the `period` of `{}`", link.name));
+        }
+        if let Some(measure) = reporting
+            .measures
+            .iter()
+            .find(|own| names_in(link, &own.text).contains(name))
+        {
+            return Some(format!(
+                "in the measure `{}` of `{}`",
+                measure.name, link.name
+            ));
+        }
+    }
+    None
+}
+
+fn names_in(link: &Element, measure: &str) -> Vec<Ident> {
+    let amount = |name: &str| {
+        let field = link.amount_named(name)?;
+        Ok(Expression::Column(field.name, field.ty))
+    };
+    let language = Language {
+        name: &amount,
+        zone: None,
+        aggregates: Aggregates::Refused,
+    };
+
+    let expression = language
+        .number(measure)
+        .expect("the measure has been checked");
+    expression.columns().into_iter().cloned().collect()
+}

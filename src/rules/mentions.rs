@@ -1,0 +1,58 @@
+//! Finding an erased person in a text that cannot be read as a row.
+
+use aho_corasick::AhoCorasick;
+
+/// Some keys and values to look for.
+pub struct Mentions(AhoCorasick);
+
+/// A message quotes only the start of a long value, and a file may have doubled its quotes.
+const LONGEST_SOUGHT: usize = 30;
+
+impl Mentions {
+    pub fn of<'a>(values: impl IntoIterator<Item = &'a str>) -> Mentions {
+        let sought = values.into_iter().filter_map(sought_part);
+        let searcher = AhoCorasick::new(sought).expect("short texts fit into a searcher");
+
+        Mentions(searcher)
+    }
+
+    /// Whether the text has one of them as a word of its own, in any letter case.
+    pub fn are_in(&self, text: &str) -> bool {
+        let text = text.to_lowercase();
+
+        self.0.find_overlapping_iter(&text).any(|found| {
+            let is_cut_short = text[found.range()].chars().count() == LONGEST_SOUGHT;
+
+            !text[..found.start()].ends_with(char::is_alphanumeric)
+                && (is_cut_short || !text[found.end()..].starts_with(char::is_alphanumeric))
+        })
+    }
+}
+
+/// The start of a value's longest stretch that no format escapes.
+fn sought_part(value: &str) -> Option<String> {
+    let stretches =
+        value.split(|letter: char| letter == '"' || letter == '\\' || letter.is_control());
+    let longest = stretches.max_by_key(|stretch| stretch.len())?.trim();
+
+    let part: String = longest
+        .to_lowercase()
+        .chars()
+        .take(LONGEST_SOUGHT)
+        .collect();
+    (!part.is_empty()).then_some(part)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_counts_only_as_a_word_of_its_own() {
+        let mentions = Mentions::of(["C1", "Zoë \"Z\" Brown-Smith", ""]);
+
+        assert!(mentions.are_in("x;c1;3"));
+        assert!(mentions.are_in(r#""Zoë ""Z"" BROWN-Smith",4"#));
+        assert!(!mentions.are_in("C12,AC1"));
+    }
+}

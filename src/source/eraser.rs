@@ -1,0 +1,148 @@
+//! Taking erased people's values out of lines.
+
+use super::derive::derive_again;
+use crate::hash::Hasher;
+use crate::index::ColumnIndex;
+use crate::model::{HashKeys, Model, Person, Source};
+use crate::rules::erasure::{ErasedKeys, Mark, Owner, without_values};
+use crate::value::{Fault, Line, Unreadable};
+
+/// Each thread has its own.
+pub struct Eraser<'a> {
+    source: &'a Source,
+    hash_keys: Option<HashKeys>,
+    keys: &'a ErasedKeys,
+    /// Those of the source's persons whose hubs have erased keys.
+    pub persons: Vec<&'a Person>,
+    hasher: Hasher,
+}
+
+impl<'a> Eraser<'a> {
+    pub fn new(model: &Model, source: &'a Source, keys: &'a ErasedKeys) -> Self {
+        Eraser {
+            source,
+            hash_keys: model.hash_keys(),
+            keys,
+            persons: source
+                .persons
+                .iter()
+                .filter(|person| keys.concerns(person))
+                .collect(),
+            hasher: Hasher::default(),
+        }
+    }
+
+    pub fn owner(&mut self, person: &Person, line: &Line) -> Owner {
+        self.keys.owner(&mut self.hasher, self.source, person, line)
+    }
+
+    pub fn mark(&mut self, person: &Person, line: &Line) -> Mark {
+        self.keys.mark_in(&mut self.hasher, person, line)
+    }
+
+    /// Those of a line's persons that have this kind of owner.
+    pub fn persons_with(&mut self, owner: Owner, line: &Line) -> Vec<&'a Person> {
+        let Eraser {
+            source,
+            keys,
+            persons,
+            hasher,
+            ..
+        } = self;
+        let persons = persons.iter().copied();
+
+        persons
+            .filter(|person| keys.owner(hasher, source, person, line) == owner)
+            .collect()
+    }
+
+    /// Makes an arriving line what it would be without the erased people's values. Returns whether
+    /// it names any of them.
+    #[inline]
+    pub fn blank(&mut self, line: &mut Line) -> bool {
+        if self.persons.is_empty() {
+            return false;
+        }
+        self.check_says_whose(line);
+
+        let erased = self.persons_with(Owner::Erased, line);
+        for person in &erased {
+            self.erase(person, line);
+
+            // A value that is gone cannot make its row a bad one.
+            line.faults.retain(|fault| match fault.unreadable {
+                Unreadable::Column(column) => {
+                    !person.owns(column) || self.source.needs_token(column)
+                }
+                Unreadable::Nothing | Unreadable::Row => true,
+            });
+        }
+        !erased.is_empty()
+    }
+
+    /// For a bad row, after [`Eraser::blank`]. If it is an erased person's, or could be, its messages
+    /// lose their values. Returns whether so, since its text must not be kept then.
+    pub fn withhold(&mut self, line: &mut Line) -> bool {
+        let unknown = self.persons_with(Owner::Unknown, line);
+        if unknown.is_empty() && self.persons_with(Owner::Erased, line).is_empty() {
+            return false;
+        }
+
+        for person in unknown {
+            self.erase(person, line);
+        }
+        for fault in &mut line.faults {
+            fault.message = without_values(&fault.message);
+        }
+        true
+    }
+
+    /// Takes one person's values out of the line, whoever that is.
+    pub fn erase(&self, person: &Person, line: &mut Line) {
+        for column in person.columns() {
+            if self.source.needs_token(column) {
+                self.put_token(column, line);
+            } else if person.marked.contains(&column) {
+                line.row.set(column, None);
+            } else {
+                derive_again(self.source, self.hash_keys, column, line);
+            }
+        }
+
+        // A row's buffer keeps the text of overwritten cells.
+        line.row = line.row.iter().collect();
+    }
+
+    fn put_token(&self, index: ColumnIndex, line: &mut Line) {
+        let column = &self.source.columns[index];
+
+        if let Some(value) = line.row.get(index)
+            && !line.is_unchanged(index)
+        {
+            let token = self.keys.token(column.ty, value, column.ignores_case);
+            line.row.set(index, Some(&token));
+        }
+    }
+
+    /// An event whose person is "as before" could bring an erased person's values back.
+    fn check_says_whose(&self, line: &mut Line) {
+        for person in &self.persons {
+            let has_value = |&column: &ColumnIndex| {
+                line.row.get(column).is_some() && !line.is_unchanged(column)
+            };
+
+            if let Some(&column) = person.key.iter().find(|&&column| line.is_unchanged(column))
+                && person.marked.iter().any(has_value)
+            {
+                line.faults.push(Fault {
+                    unreadable: Unreadable::Column(column),
+                    message: format!(
+                        "column `{}` is \"as before\", so the row's personal values may be of \
+                         someone who was erased; deliver it with them",
+                        self.source.columns[column].name
+                    ),
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Erasing a person.
+
+use super::open::Vault;
+use crate::engine::{self, Erasure};
+use crate::error::Result;
+
+/// What an erasure has changed, or would change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Erased {
+    /// The number of its entry in the ledger.
+    pub load_id: i64,
+    /// Each table that has changed, with the number of its rows that have.
+    pub rows: Vec<(String, u64)>,
+    /// What it could not reach.
+    pub notes: Vec<String>,
+}
+
+/// Erasing.
+impl Vault {
+    /// Makes the vault what it would be if the sources had always sent NULL in some people's
+    /// `personal` columns. Later batches are treated the same way. This cannot be undone.
+    pub fn erase(&self, erasure: &Erasure) -> Result<Erased> {
+        let report = engine::erase(&self.engine, erasure)?;
+
+        Ok(Erased {
+            load_id: report.entry.load_id.0,
+            rows: Vec::from_iter(report.rows),
+            notes: report.notes,
+        })
+    }
+
+    /// The names of the parts of a hub's key.
+    pub fn key_parts(&self, hub: &str) -> Result<Vec<String>> {
+        let hub = self
+            .engine
+            .model()
+            .element(hub, "hub", crate::model::Element::is_hub)?;
+
+        Ok(hub
+            .fields
+            .iter()
+            .map(|field| field.name.to_string())
+            .collect())
+    }
+}
