@@ -38,14 +38,29 @@ views as (
   group by c.oid, c.relname, c.relnamespace, c.relkind, c.relowner, c.relacl, c.reloptions, c.relispopulated, c.relhastriggers
 )
 select v.name,
-  -- Its triggers would be lost.
-  v.is_own or (pg_has_role(v.relowner, 'usage') and has_schema_privilege(v.relnamespace, 'create') and not v.relhastriggers),
+  -- Why it cannot be made again.
+  case
+    when v.is_own then null
+    when v.kind = 'materialized view' and v.relispopulated then 'its stored rows would be lost'
+    when v.relhastriggers
+      or exists (select from pg_rewrite where ev_class = v.oid and rulename <> '_RETURN')
+      or exists (select from pg_attrdef where adrelid = v.oid)
+      then 'its triggers, rules or defaults would be lost'
+    when not (pg_has_role(v.relowner, 'usage') and has_schema_privilege(v.relnamespace, 'create'))
+      then 'only a role that owns it and may create in its schema can do that'
+  end,
   case when not v.is_own then format('drop %s %s', v.kind, v.name) end,
   concat_ws(E';\n',
     case when not v.is_own then concat(
       format('create %s %s ', v.kind, v.name), 'with (' || array_to_string(v.reloptions, ', ') || ') ',
       E'as\n', rtrim(pg_get_viewdef(v.oid), ';'), case when not v.relispopulated then ' with no data' end,
       format(E';\nalter %s %s owner to %s', v.kind, v.name, v.relowner::regrole)) end,
+    -- Default privileges must not give back a right that was revoked.
+    format('do %L', format($body$declare grantee text; begin
+      for grantee in
+        select distinct case g.grantee when 0 then 'public' else g.grantee::regrole::text end
+        from pg_class c, aclexplode(c.relacl) g where c.oid = to_regclass(%1$L) and g.grantee <> c.relowner
+      loop execute concat('revoke all on ', %1$L, ' from ', grantee); end loop; end$body$, v.name)),
     (select string_agg(pg_get_indexdef(indexrelid), E';\n') from pg_index where indrelid = v.oid),
     (select string_agg(
         format('grant %s %s on %s to %s %s', g.privilege_type, '(' || quote_ident(rights.attname) || ')', v.name,

@@ -20,8 +20,8 @@ join pg_type base on base.oid = coalesce(nullif(t.typbasetype, 0), t.oid)
 where c.relkind in ('r', 'p') and c.relpersistence <> 't'
   and n.nspname !~ '^pg_' and n.nspname <> 'information_schema'
   and has_schema_privilege(n.oid, 'usage') and has_table_privilege(c.oid, 'select')
-  -- The rows of a partition or an heir come with those of its parent.
-  and not exists (select from pg_inherits where inhrelid = c.oid)
+  -- The rows of a partition or an heir come with those of its parent. An heir's own columns do not.
+  and exists (select from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped and attinhcount = 0)
   -- An extension's tables and a vault's are no business data.
   and not exists (select from pg_depend where classid = 'pg_class'::regclass and objid = c.oid and deptype = 'e')
   and not exists (select from pg_class v where v.relnamespace = n.oid and v.relname = 'vault_format')

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use super::names::{free_name, personal_remark, singular, thing};
 use super::text::{Draft, DraftColumn, Sections, constant_key, yaml_list};
-use crate::error::{Error, Result, list, replace_passwords};
+use crate::error::{Error, Result, list, replace_password};
 use crate::source::sample::is_named_as_amount;
 use crate::source::server::{self, CatalogTable, ForeignKey, Snapshots};
 use crate::value::json::yaml_text;
@@ -37,7 +37,7 @@ pub fn from_database(
     }
 
     let mut drafter = Drafter::default();
-    let written = replace_passwords(connection, &format!("${{{PASSWORD_VARIABLE}}}"));
+    let written = replace_password(connection, &format!("${{{PASSWORD_VARIABLE}}}"));
     if written != connection {
         drafter.sections.notes.push(format!(
             "the model has no password; set {PASSWORD_VARIABLE} before you run it"

@@ -30,8 +30,10 @@ pub mod restate;
 mod summary;
 
 pub use batch::{Batch, RunOptions};
-pub use commands::{Erasure, erase};
-pub use commands::{SourceStatus, backfill, close, load, rebuild, run, status, undo, undoable};
+pub use commands::{
+    SourceStatus, backfill, close, erase, load, rebuild, run, status, undo, undoable,
+};
+pub use erasure::Erasure;
 pub use handle::{Engine, Progress, Strategy};
 pub use migration::{migrate, migration_script};
 pub use summary::{Event, Loaded, Status};

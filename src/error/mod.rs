@@ -6,6 +6,6 @@ mod refusal;
 mod wording;
 
 pub use failure::{Error, ErrorKind, Result};
-pub use passwords::{mask_passwords, replace_passwords};
+pub use passwords::{mask_passwords, mask_secrets, replace_password};
 pub use refusal::{BadRow, Refusal};
 pub use wording::{count, list, quoted, suggest};

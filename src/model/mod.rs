@@ -23,6 +23,7 @@ mod stored_field;
 mod stream;
 mod table;
 mod traits;
+mod wanted_indexes;
 mod yaml;
 
 pub use checked::Model;

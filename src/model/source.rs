@@ -341,3 +341,26 @@ impl Source {
         }
     }
 }
+
+/// Its personal columns.
+impl Source {
+    pub fn is_personal(&self, column: ColumnIndex) -> bool {
+        self.persons.iter().any(|person| person.owns(column))
+    }
+
+    /// Whether the column tells rows apart, so that NULL cannot stand for an erased value.
+    pub fn needs_token(&self, column: ColumnIndex) -> bool {
+        self.columns[column].is_key || self.identity().contains(&column)
+    }
+
+    /// The names of the columns that belong to this hub's people.
+    pub fn personal_columns(&self, hub: &str) -> Vec<&Ident> {
+        let is_theirs = |column| {
+            let mut persons = self.persons.iter();
+            persons.any(|person| *person.hub == *hub && person.owns(column))
+        };
+
+        let columns = self.columns.keys().filter(|&column| is_theirs(column));
+        columns.map(|column| &self.columns[column].name).collect()
+    }
+}

@@ -6,6 +6,7 @@ use super::keys::Presence;
 use super::positions;
 use super::quarantine::{self, Obstacle};
 use super::routing::{Feed, Route};
+use super::rows::KeyedRow;
 use super::sizes::SizeLimit;
 use super::window::{self, Side};
 use crate::error::{list, quoted};
@@ -52,15 +53,6 @@ struct LineKey {
     key: Option<HashKey>,
     /// The feed's columns, without those of roles that the line leaves unknown.
     columns: FieldColumns,
-}
-
-/// What a line gives to one table.
-pub struct KeyedRow<'a> {
-    pub target: TargetIndex,
-    pub key: HashKey,
-    pub fields: Fields<'a>,
-    /// The line's value of `order_by`, as bytes that sort. It is empty if there is none.
-    pub order: &'a [u8],
 }
 
 impl<'a> Admission<'a> {

@@ -65,7 +65,7 @@ impl Calendar {
         self.missing_in(current - REPORTED_PERIODS..end)
     }
 
-    /// The last of the periods with no load that lie between an earlier load date and the newest.
+    /// The first few periods with no load that lie between an earlier load date and the newest.
     pub fn skipped_since(&self, earlier: Ldts) -> Vec<Ldts> {
         let end = self.period_of(self.newest);
         let first = self.period_of(earlier);

@@ -9,8 +9,7 @@
 
 use typed_index_collections::{TiSlice, TiVec};
 
-use super::admission::KeyedRow;
-use super::rows::{Operation, StagedRow, StoredRow};
+use super::rows::{KeyedRow, Operation, StagedRow, StoredRow};
 use crate::hash::{HashKey, Hashdiff, Hasher, KeyPart};
 use crate::index::{FieldIndex, Origin, RoleIndex};
 use crate::model::{Element, Storage};

@@ -2,8 +2,26 @@
 
 use aho_corasick::AhoCorasick;
 
-/// Some keys and values to look for.
+/// Some texts to look for.
 pub struct Mentions(AhoCorasick);
+
+/// What shows that a text is about some erased people.
+pub struct Signs {
+    pub keys: Mentions,
+    pub values: Mentions,
+}
+
+impl Signs {
+    /// For a row whose key cannot be read.
+    pub fn any_in(&self, text: &str) -> bool {
+        self.keys.are_in(text) || self.values.are_in(text)
+    }
+
+    /// For a bad row that seems to have another's key. Its cells may have slipped.
+    pub fn both_in(&self, text: &str) -> bool {
+        self.keys.are_in(text) && self.values.are_in(text)
+    }
+}
 
 /// A message quotes only the start of a long value, and a file may have doubled its quotes.
 const LONGEST_SOUGHT: usize = 30;

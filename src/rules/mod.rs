@@ -66,4 +66,4 @@ pub mod mentions;
 pub mod window;
 
 pub use change::{Change, Conflict, Contradiction, Decision, Deletion, Version};
-pub use rows::{BatchFacts, NO_ORDER, Operation, StagedRow, StoredRow};
+pub use rows::{BatchFacts, KeyedRow, NO_ORDER, Operation, StagedRow, StoredRow};

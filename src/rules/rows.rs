@@ -2,9 +2,18 @@
 
 use super::shrink::Placement;
 use crate::hash::{HashKey, Hashdiff};
-use crate::index::Origin;
+use crate::index::{Origin, TargetIndex};
 use crate::model::{Element, Source};
-use crate::value::Ldts;
+use crate::value::{Fields, Ldts};
+
+/// What a line gives to one table.
+pub struct KeyedRow<'a> {
+    pub target: TargetIndex,
+    pub key: HashKey,
+    pub fields: Fields<'a>,
+    /// The line's value of `order_by`, as bytes that sort. It is empty if there is none.
+    pub order: &'a [u8],
+}
 
 /// The `order` of a row that has none. Unlike `&[]`, it points at real memory: on some processors
 /// `memcmp` takes many times as long with a dangling pointer, even for no bytes.

@@ -4,8 +4,9 @@ use super::derive::derive_again;
 use crate::hash::Hasher;
 use crate::index::ColumnIndex;
 use crate::model::{HashKeys, Model, Person, Source};
+use crate::rules::cdc::{self, EventKind};
 use crate::rules::erasure::{ErasedKeys, Mark, Owner, without_values};
-use crate::value::{Fault, Line, Unreadable};
+use crate::value::{Fault, Line, Type, Unreadable};
 
 /// Each thread has its own.
 pub struct Eraser<'a> {
@@ -56,6 +57,20 @@ impl<'a> Eraser<'a> {
             .collect()
     }
 
+    /// A line is an erased person's if any of its persons is erased.
+    pub fn owner_of_line(&mut self, line: &Line) -> Owner {
+        let mut of_line = Owner::Other;
+
+        for person in &self.persons {
+            match self.keys.owner(&mut self.hasher, self.source, person, line) {
+                Owner::Erased => return Owner::Erased,
+                Owner::Unknown => of_line = Owner::Unknown,
+                Owner::Other => {}
+            }
+        }
+        of_line
+    }
+
     /// Makes an arriving line what it would be without the erased people's values. Returns whether
     /// it names any of them.
     #[inline]
@@ -63,9 +78,15 @@ impl<'a> Eraser<'a> {
         if self.persons.is_empty() {
             return false;
         }
-        self.check_says_whose(line);
 
-        let erased = self.persons_with(Owner::Erased, line);
+        // A deletion needs no values, so it loses those that it does not show an owner of.
+        let mut erased = self.persons_with(Owner::Erased, line);
+        if cdc::kind_of_row(self.source, &line.row) == EventKind::Upsert {
+            self.check_key_is_given(line);
+        } else {
+            erased.extend(self.persons_with(Owner::Unknown, line));
+        }
+
         for person in &erased {
             self.erase(person, line);
 
@@ -83,12 +104,11 @@ impl<'a> Eraser<'a> {
     /// For a bad row, after [`Eraser::blank`]. If it is an erased person's, or could be, its messages
     /// lose their values. Returns whether so, since its text must not be kept then.
     pub fn withhold(&mut self, line: &mut Line) -> bool {
-        let unknown = self.persons_with(Owner::Unknown, line);
-        if unknown.is_empty() && self.persons_with(Owner::Erased, line).is_empty() {
+        if self.owner_of_line(line) == Owner::Other {
             return false;
         }
 
-        for person in unknown {
+        for person in self.persons_with(Owner::Unknown, line) {
             self.erase(person, line);
         }
         for fault in &mut line.faults {
@@ -102,7 +122,7 @@ impl<'a> Eraser<'a> {
         for column in person.columns() {
             if self.source.needs_token(column) {
                 self.put_token(column, line);
-            } else if person.marked.contains(&column) {
+            } else if person.declared.contains(&column) {
                 line.row.set(column, None);
             } else {
                 derive_again(self.source, self.hash_keys, column, line);
@@ -111,6 +131,15 @@ impl<'a> Eraser<'a> {
 
         // A row's buffer keeps the text of overwritten cells.
         line.row = line.row.iter().collect();
+    }
+
+    /// Takes a value out of a column that it has slipped into.
+    pub fn erase_cell(&self, column: ColumnIndex, line: &mut Line) {
+        if self.source.needs_token(column) && self.source.columns[column].ty == Type::Text {
+            self.put_token(column, line);
+        } else {
+            line.row.set(column, None);
+        }
     }
 
     fn put_token(&self, index: ColumnIndex, line: &mut Line) {
@@ -125,19 +154,19 @@ impl<'a> Eraser<'a> {
     }
 
     /// An event whose person is "as before" could bring an erased person's values back.
-    fn check_says_whose(&self, line: &mut Line) {
+    fn check_key_is_given(&self, line: &mut Line) {
         for person in &self.persons {
             let has_value = |&column: &ColumnIndex| {
                 line.row.get(column).is_some() && !line.is_unchanged(column)
             };
 
             if let Some(&column) = person.key.iter().find(|&&column| line.is_unchanged(column))
-                && person.marked.iter().any(has_value)
+                && person.declared.iter().any(has_value)
             {
                 line.faults.push(Fault {
                     unreadable: Unreadable::Column(column),
                     message: format!(
-                        "column `{}` is \"as before\", so the row's personal values may be of \
+                        "column `{}` is left as before, so the row's personal values may be of \
                          someone who was erased; deliver it with them",
                         self.source.columns[column].name
                     ),

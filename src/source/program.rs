@@ -2,12 +2,16 @@
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+
 use crate::connect::is_interrupted;
-use crate::error::{Error, Result, mask_passwords};
+use crate::error::{Error, Result, mask_passwords, mask_secrets};
 use crate::spill::{disk_error, temporary_file};
 
 /// How much of the end of its standard error a message has.
@@ -62,6 +66,7 @@ impl Program<'_> {
         Command::new(program)
             .args(&self.words[1..])
             .current_dir(folder)
+            .process_group(0)
             .stdin(Stdio::null())
             .stdout(output.try_clone().map_err(disk_error)?)
             .stderr(messages.try_clone().map_err(disk_error)?)
@@ -88,15 +93,14 @@ impl Program<'_> {
             std::thread::sleep(BETWEEN_LOOKS);
         }
 
-        child.kill()?;
+        // A script's own children must end with it.
+        killpg(Pid::from_raw(child.id() as i32), Signal::SIGKILL)?;
         child.wait()?;
         Ok(None)
     }
 
     fn without_secrets(&self, text: String) -> String {
-        let secrets = self.secrets.iter().filter(|own| !own.is_empty());
-
-        mask_passwords(&secrets.fold(text, |text, secret| text.replace(secret, "***")))
+        mask_passwords(&mask_secrets(&text, self.secrets.clone()))
     }
 }
 

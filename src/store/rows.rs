@@ -2,6 +2,8 @@
 //!
 //! Each function that reads shows a row as its technical columns and its element's fields.
 
+use std::collections::HashSet;
+
 use super::received::Received;
 use super::relation::{Newest, as_bytes, by_keys, column, joins};
 use super::sql::Sql;
@@ -12,6 +14,7 @@ use crate::hash::HashKey;
 use crate::ledger::LoadId;
 use crate::model::{Element, Ident, Place, Slot, StoredField};
 use crate::rules::ghost;
+use crate::spill::KEYS_PER_STATEMENT;
 use crate::value::{Ldts, Row};
 
 /// Every row. A link's rows come with its hubs' business keys, and the rows of a multi-active set
@@ -81,6 +84,23 @@ pub fn of_keys(
         keys = by_keys(element, keys, txn.citus)
     );
     receive(txn, element, &[], &statement, each)
+}
+
+/// Those of these keys that have no row.
+pub fn absent_keys(
+    txn: &Txn,
+    element: &Element,
+    keys: impl IntoIterator<Item = HashKey>,
+) -> Result<HashSet<HashKey>> {
+    let mut absent = HashSet::from_iter(keys);
+
+    for keys in Vec::from_iter(absent.clone()).chunks(KEYS_PER_STATEMENT) {
+        of_keys(txn, element, keys, |row, _| {
+            absent.remove(&row.key);
+            Ok(())
+        })?;
+    }
+    Ok(absent)
 }
 
 /// The rows that one load has given these keys.

@@ -170,6 +170,13 @@ fn a_column_with_no_header_is_taken_by_its_position() {
 }
 
 #[test]
+fn a_wordy_row_far_down_is_not_the_header() {
+    let rows = "Day,Text,,Sum,,Note / 01-12-2022,a,,1,, / ,more,,,, / 15-12-2022,a,b,EUR,c,d / 16-12-2022,a,,2,,";
+
+    assert_eq!(drafted_rows(rows).len(), 4);
+}
+
+#[test]
 fn a_closing_row_is_left_out_and_a_code_that_adds_up_makes_no_total() {
     let rows = "Date,Payee,Memo,Amount / 2024-03-01,Ann,a,1.5 / 2024-03-02,Bob,b,2.5";
     assert_eq!(

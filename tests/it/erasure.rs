@@ -346,6 +346,7 @@ fn what_the_figures_depend_on_cannot_be_personal() {
             "order_by",
         ),
         ("key: k }", "key: [k, price] }", "token"),
+        ("snapshot", "snapshot", "an amount of `sale`"),
         (
             "name: { personal: customer }",
             "name: { personal: client }",
@@ -384,4 +385,86 @@ fn a_draft_suggests_personal_columns() {
         suggested.len() == 1 && suggested[0].contains("email"),
         "{model}"
     );
+}
+
+#[test]
+fn an_event_whose_person_is_as_before_goes_by_its_row() {
+    let world = World::new(
+        "sources:
+  s:
+    delivery: cdc
+    operation: { column: op, delete: D, of: order }
+    unchanged: SAME
+    columns: { op: text, o: text, c: text, address: { personal: customer }, n: integer }
+hubs: { order: { key: o }, customer: { key: c, from: s } }
+satellites: { a: { of: order, from: s, columns: [c, address, n] } }",
+    );
+    world.loads(
+        "s",
+        "op,o,c,address,n",
+        &[
+            "I,O1,7,Mill Lane,1 / I,O2,8,Elm Row,1",
+            "U,O1,SAME,Secret Road,1 / U,O2,SAME,New Road,7",
+        ],
+    );
+
+    world.run("erase customer 7 --reason r --yes").ok();
+
+    assert_gone(&world, &["Mill Lane", "Secret Road"]);
+    assert_eq!(
+        world.q("select address from sat_a_current order by o"),
+        "∅; New Road"
+    );
+    world
+        .load("s", 3, "op,o,c,address,n / U,O1,SAME,Third Road,1")
+        .refused(&["was erased"]);
+}
+
+#[test]
+fn another_persons_equal_value_stays_and_their_key_is_found_behind_its_token() {
+    let world = World::new(
+"sources: { s: { delivery: snapshot, columns: { k: text, email: { personal: customer }, city: { personal: customer }, town: { personal: contact }, n: integer } } }
+hubs: { customer: { key: k }, contact: { key: email } }
+links: { sale: { kind: counter, from: s, hubs: [customer, contact], columns: [city, town, n] } }");
+    world
+        .load("s", 1, "k,email,city,town,n / C1,a@example.com,Bonn,Bonn,3")
+        .ok();
+
+    world.run(ERASE).ok();
+    assert_eq!(
+        world.csv("balance sale --sum n --by city,town --known-at 1"),
+        "city,town,rows,n / ,Bonn,1,3"
+    );
+
+    world
+        .run("erase contact a@example.com --reason r --yes")
+        .ok();
+    assert_gone(&world, &["Bonn", "a@example.com"]);
+}
+
+#[test]
+fn a_token_never_makes_a_streams_row_count_twice() {
+    let world = World::new(
+        "sources:
+  s:
+    delivery: cdc
+    operation: { column: op, delete: D, of: card }
+    columns: { op: text, card: { personal: customer }, c: text, amount: integer }
+hubs: { customer: { key: c }, card: { key: card } }
+links: { paid: { kind: counter, from: s, hubs: [card, customer], columns: [amount] } }",
+    );
+    world.run("check").ends(2, &["operation.of"]);
+
+    world.edit("personal: customer", "personal: card");
+    world
+        .load("s", 1, "op,card,c,amount / I,zed,C1,10 / I,ben,C2,5")
+        .ok();
+    world.run("erase card zed --reason r --yes").ok();
+    world
+        .run("erase card zed --reason r --yes --lift")
+        .ends(2, &["count twice"]);
+    world.load("s", 2, "op,card,c,amount / D,zed,,").ok();
+
+    assert_gone(&world, &["zed"]);
+    assert_eq!(world.q("select sum(counter * amount) from link_paid"), "5");
 }

@@ -194,6 +194,7 @@ fn a_refused_change_stops_only_the_sources_that_feed_its_table() {
     world.write("t_2024-03-02.csv", "k\n2\n");
 
     world.run("run").ends(2, &["sat_a", "rebuild"]);
+    world.run("status s").ends(4, &["sat_a"]);
     assert_eq!(world.q("select source from loads order by load_id"), "s; t");
 }
 
@@ -272,4 +273,28 @@ fn dbt_gets_each_table_and_view_with_its_freshness() {
     ] {
         assert!(sources.contains(part), "{part}\n{sources}");
     }
+}
+
+#[test]
+fn a_migration_gives_no_revoked_right_back_and_drops_no_stored_rows() {
+    let world = Things::default().columns("k: text, v: integer").world();
+    world.load("src", 1, "k,v / A,1").ok();
+    world.q(
+        "alter default privileges in schema public grant select on tables to public;
+         create view public.mart as select k, v from sat_thing_current;
+         revoke all on public.mart from public;
+         create materialized view public.frozen as select * from public.mart",
+    );
+    world.edit("v: integer", "v: numeric");
+
+    world
+        .run("migrate")
+        .ends(2, &["public.frozen", "stored rows"]);
+    world.q("drop materialized view public.frozen");
+    world.run("migrate").ok();
+
+    assert_eq!(
+        world.q("select has_table_privilege('public', 'public.mart', 'select')"),
+        "f"
+    );
 }

@@ -1,69 +1,22 @@
 //! Erasing some people's values, and lifting an erasure.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use crate::engine::effects::Effects;
 use crate::engine::erasure::old_rows::{Scrubbed, Scrubbing};
-use crate::engine::erasure::{Erasing, Traces, bad_rows, batches, tables, unjournaled};
+use crate::engine::erasure::{
+    Erasing, Erasure, People, Traces, bad_rows, batches, tables, unjournaled,
+};
 use crate::engine::handle::Engine;
 use crate::engine::migration;
 use crate::engine::record::{commit, finish_record, new_entry, note_changes};
-use crate::error::{Error, Refusal, Result, count, list};
-use crate::hash::Hasher;
-use crate::ledger::{Action, Entry, ErasureRecord, Ledger};
-use crate::model::{Element, Model, Source};
-use crate::rules::erasure::{ErasedKeys, Mark};
+use crate::error::{Result, list};
+use crate::ledger::{Action, Entry, ErasureRecord, Ledger, LoadId};
+use crate::rules::erasure::ErasedKeys;
 use crate::rules::ghost;
-use crate::rules::keys::parse_hub_key;
-use crate::rules::mentions::Mentions;
-use crate::spill::KEYS_PER_STATEMENT;
+use crate::rules::mentions::{Mentions, Signs};
 use crate::store::{self, Txn, ledger, locks, rows};
-use crate::value::{Fields, Row};
-
-/// What [`Vault::erase`](crate::Vault::erase) is to do.
-///
-/// ```
-/// let request = rawvault::Erasure::of("customer", "request 17").key(["C001"]);
-/// ```
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Erasure {
-    hub: String,
-    reason: String,
-    keys: Vec<Vec<String>>,
-    dry_run: bool,
-    lifts: bool,
-}
-
-impl Erasure {
-    /// An erasure of some of a hub's people. The ledger keeps the reason, so it should name nobody.
-    pub fn of(hub: &str, reason: &str) -> Erasure {
-        Erasure {
-            hub: hub.into(),
-            reason: reason.into(),
-            keys: Vec::new(),
-            dry_run: false,
-            lifts: false,
-        }
-    }
-
-    /// Adds a person, by a value for each part of the hub's key. The empty text is NULL.
-    pub fn key(mut self, parts: impl IntoIterator<Item = impl Into<String>>) -> Erasure {
-        self.keys.push(parts.into_iter().map(Into::into).collect());
-        self
-    }
-
-    /// Does everything, and rolls it back.
-    pub fn dry_run(self, dry_run: bool) -> Erasure {
-        Erasure { dry_run, ..self }
-    }
-
-    /// Ends an erasure of these keys, so that later batches keep their values. Nothing comes back.
-    pub fn lift(self, lifts: bool) -> Erasure {
-        Erasure { lifts, ..self }
-    }
-}
 
 #[derive(Default)]
 pub struct Report {
@@ -71,14 +24,6 @@ pub struct Report {
     /// How many rows of each table have changed.
     pub rows: BTreeMap<String, u64>,
     pub notes: Vec<String>,
-}
-
-/// The people whom a request names.
-struct People<'a> {
-    hub: &'a Element,
-    keys: Vec<Row>,
-    /// The sources that have personal columns of that hub.
-    sources: Vec<&'a Source>,
 }
 
 pub fn erase(engine: &Engine, request: &Erasure) -> Result<Report> {
@@ -106,9 +51,17 @@ pub fn erase(engine: &Engine, request: &Erasure) -> Result<Report> {
     let mut effects = Effects::of_restatement(engine, &ledger);
     let mut scrubbed = Scrubbed::default();
     if request.lifts {
+        people.check_can_be_lifted(model)?;
         lift(&txn, &people)?;
     } else {
-        scrubbed = erase_everywhere(engine, &txn, &ledger, &people, &mut effects, &mut report)?;
+        let keys = add_to_erased_keys(&txn, &people, report.entry.load_id)?;
+        let erasing = Erasing {
+            engine,
+            txn: &txn,
+            ledger: &ledger,
+            keys: &keys,
+        };
+        scrubbed = erase_everywhere(erasing, &people, &mut effects, &mut report)?;
     }
 
     report.entry.erasure = Some(ErasureRecord {
@@ -133,58 +86,6 @@ pub fn erase(engine: &Engine, request: &Erasure) -> Result<Report> {
     Ok(report)
 }
 
-impl<'a> People<'a> {
-    fn of(model: &'a Model, request: &Erasure) -> Result<People<'a>> {
-        let hub = model.element(&request.hub, "hub", Element::is_hub)?;
-        let mut sources: Vec<&Source> = model.sources.iter().collect();
-        sources.retain(|source| !source.personal_columns(&hub.name).is_empty());
-
-        if sources.is_empty() {
-            return Err(Error::usage(format!(
-                "no column is personal to `{0}`, so there is nothing to erase; give those \
-                 columns `personal: {0}` in the model",
-                hub.name
-            )));
-        }
-        if request.keys.is_empty() {
-            return Err(Error::usage("no key is given; name at least one"));
-        }
-        if request.reason.trim().is_empty() {
-            return Err(Error::usage("an erasure needs a --reason, for the ledger"));
-        }
-
-        let mut keys = Vec::new();
-        for parts in BTreeSet::from_iter(&request.keys) {
-            keys.push(parse_hub_key(hub, parts)?);
-        }
-        Ok(People { hub, keys, sources })
-    }
-
-    fn marks(&self, erased: &ErasedKeys) -> Vec<Mark> {
-        self.keys
-            .iter()
-            .flat_map(|key| erased.marks_of(self.hub, key))
-            .collect()
-    }
-
-    /// Refuses the request if any key is not `is_known`. A slip must not pass for a finished erasure.
-    fn check_all(&self, problem: &str, is_known: impl Fn(&Row) -> bool) -> Result<()> {
-        let unknown: Vec<&Row> = self.keys.iter().filter(|key| !is_known(key)).collect();
-        let Some(first) = unknown.first() else {
-            return Ok(());
-        };
-
-        let mut named = self.hub.describe_key(first);
-        if unknown.len() > 1 {
-            named += &format!(" and {}", count(unknown.len() as u64 - 1, "other key"));
-        }
-        Err(Refusal::Unanswerable(format!(
-            "{problem} {named}; check the spelling and the letter case. Nothing was changed"
-        ))
-        .into())
-    }
-}
-
 fn lift(txn: &Txn, people: &People) -> Result<()> {
     let erased = store::erasure::keys(txn)?;
     people.check_all("there is no erasure of", |key| {
@@ -194,51 +95,47 @@ fn lift(txn: &Txn, people: &People) -> Result<()> {
     store::erasure::remove(txn, &people.marks(&erased))
 }
 
-fn erase_everywhere<'a>(
-    engine: &'a Engine,
-    txn: &Txn,
-    ledger: &'a Ledger,
+/// Returns all erased keys.
+fn add_to_erased_keys(txn: &Txn, people: &People, entry: LoadId) -> Result<ErasedKeys> {
+    store::erasure::make_secret(txn)?;
+
+    let marks = people.marks(&store::erasure::keys(txn)?);
+    store::erasure::add(txn, &people.hub.name, &marks, entry)?;
+
+    store::erasure::keys(txn)
+}
+
+fn erase_everywhere(
+    erasing: Erasing,
     people: &People,
-    effects: &mut Effects<'a>,
+    effects: &mut Effects,
     report: &mut Report,
 ) -> Result<Scrubbed> {
     let Report { entry, rows, notes } = report;
 
-    store::erasure::make_secret(txn)?;
-    let marks = people.marks(&store::erasure::keys(txn)?);
-    store::erasure::add(txn, &people.hub.name, &marks, entry.load_id)?;
-    let keys = store::erasure::keys(txn)?;
-    let erasing = Erasing {
-        engine,
-        txn,
-        ledger,
-        keys: &keys,
-    };
-
     // Nothing changes until all of their values are known.
     let mut traces = Traces::default();
     let batches = batches::search(erasing, &mut traces)?;
-    let mut unjournaled = BTreeMap::new();
-    for element in &engine.model().elements {
-        let rewritten = unjournaled::search(erasing, element, &mut traces)?;
-        unjournaled.extend(rewritten.map(|rewritten| (&element.table, rewritten)));
-    }
-    check_all_were_seen(erasing, people, &traces, entry)?;
+    let unjournaled = unjournaled::search_all(erasing, &mut traces)?;
+    check_all_were_seen(erasing, people, &traces, entry.load_id)?;
     notes.extend(out_of_reach(erasing, &batches));
 
-    let key_parts = people
-        .keys
-        .iter()
-        .flat_map(|key| telling_parts(people, key));
-    let mentions = Mentions::of(traces.values.iter().map(String::as_str).chain(key_parts));
-    let (journals, journal_rows) = batches::rewrite(erasing, &batches, &mentions, &mut traces)?;
+    let signs = Signs {
+        keys: people.mentions(),
+        values: Mentions::of(traces.values.keys().map(String::as_str)),
+    };
+    let (journals, journal_rows) = batches::rewrite(erasing, &batches, &signs, &mut traces)?;
     entry.journal = journals;
     rows.insert("journal".into(), journal_rows);
 
-    let mut rewritten_ledger = ledger.clone();
-    rewritten_ledger.extend(vec![entry.clone()], Vec::new());
-    tables::restate(erasing, &rewritten_ledger, &traces, &unjournaled, effects)?;
-    note_changes(engine, txn, effects, entry)?;
+    tables::restate(
+        erasing,
+        &with_entry(erasing.ledger, entry),
+        &traces,
+        &unjournaled,
+        effects,
+    )?;
+    note_changes(erasing.engine, erasing.txn, effects, entry)?;
     rows.extend(
         entry
             .restated
@@ -248,56 +145,28 @@ fn erase_everywhere<'a>(
 
     for source in &people.sources {
         *rows.entry("quarantine".into()).or_default() +=
-            bad_rows::scrub_quarantine(erasing, source, &traces, &mentions)?;
+            bad_rows::scrub_quarantine(erasing, source, &traces, &signs)?;
         *rows.entry("refusals".into()).or_default() +=
-            bad_rows::scrub_refusals(erasing, source, &mentions)?;
+            bad_rows::scrub_refusals(erasing, source, &signs)?;
     }
 
-    let hash_keys = people
-        .keys
-        .iter()
-        .filter_map(|key| Hasher::default().key(people.hub, Fields::of(key)));
     let scrubbing = Scrubbing {
         erasing,
         traces: &traces,
         entry: entry.load_id,
         hub: people.hub,
-        people: hash_keys.collect(),
+        people: people.hash_keys().collect(),
     };
     let mut scrubbed = scrubbing.run()?;
-
-    // The entry must not keep a digest of its own old rows as they were before they were scrubbed.
-    for own in scrubbed
-        .digests
-        .extract_if(.., |digest| digest.load_id == entry.load_id)
-    {
-        for restated in entry
-            .restated
-            .iter_mut()
-            .filter(|restated| restated.table == own.table)
-        {
-            restated.old_rows += own.tally;
-        }
-    }
+    scrubbed.correct(entry);
     Ok(scrubbed)
 }
 
-/// A key's parts without the constant ones, which are everybody's.
-fn telling_parts<'k>(people: &People, key: &'k Row) -> Vec<&'k str> {
-    let is_constant = |part: &str| {
-        let mut sources = people.sources.iter();
-        sources.any(|source| {
-            source
-                .columns
-                .keys()
-                .any(|column| source.constant(column) == Some(part))
-        })
-    };
+fn with_entry(ledger: &Ledger, entry: &Entry) -> Ledger {
+    let mut ledger = ledger.clone();
 
-    key.iter()
-        .flatten()
-        .filter(|part| !is_constant(part))
-        .collect()
+    ledger.extend(vec![entry.clone()], Vec::new());
+    ledger
 }
 
 /// A key was seen if the hub or any batch has it, or if it has been erased before.
@@ -305,25 +174,19 @@ fn check_all_were_seen(
     erasing: Erasing,
     people: &People,
     traces: &Traces,
-    entry: &Entry,
+    entry: LoadId,
 ) -> Result<()> {
-    let hub = people.hub;
-    let hash_key = |key: &Row| Hasher::default().key(hub, Fields::of(key));
-
-    let mut in_hub = BTreeSet::new();
-    for keys in Vec::from_iter(people.keys.iter().filter_map(hash_key)).chunks(KEYS_PER_STATEMENT) {
-        rows::of_keys(erasing.txn, hub, keys, |row, _| {
-            in_hub.insert(row.key);
-            Ok(())
-        })?;
-    }
+    let not_in_hub = rows::absent_keys(erasing.txn, people.hub, people.hash_keys())?;
 
     people.check_all("the vault has never seen", |key| {
-        let [mark, _] = erasing.keys.marks_of(hub, key);
-
-        hash_key(key).is_some_and(|key| in_hub.contains(&key))
-            || traces.marks.contains(&mark)
-            || erasing.keys.erased_by(hub, key) != Some(entry.load_id)
+        people
+            .hash_key(key)
+            .is_some_and(|key| !not_in_hub.contains(&key))
+            || people
+                .marks_of(erasing.keys, key)
+                .iter()
+                .any(|mark| traces.marks.contains(mark))
+            || erasing.keys.erased_by(people.hub, key) != Some(entry)
     })
 }
 

@@ -118,7 +118,52 @@ struct Request<'a> {
     has_failed_to_extract: bool,
 }
 
+/// What a query or program was run for, before the locks were taken.
+#[derive(Clone, Copy)]
+struct EarlyExtract {
+    ldts: Ldts,
+    dating: Dating,
+    /// How many entries the source had in the ledger then.
+    entries: usize,
+}
+
 impl Request<'_> {
+    /// A slow source must hold up no other.
+    fn extract_before_the_locks(&mut self) -> Result<Option<EarlyExtract>> {
+        let Request {
+            session,
+            source,
+            batch,
+            ..
+        } = *self;
+        if Extraction::open_inputs(source, &self.open.files).is_empty() {
+            return Ok(None);
+        }
+
+        let now = session.clock()?;
+        let (early, instants) = session.with_ledger(source, |ledger| {
+            let (ldts, dating) = self.load_date(now, ledger)?;
+            let entries = ledger.entries_of(&source.name);
+
+            Ok((
+                EarlyExtract {
+                    ldts,
+                    dating,
+                    entries,
+                },
+                Instants::of(source, ledger, ldts),
+            ))
+        })?;
+
+        // A snapshot that has begun before the load date would hide rows from the next increment.
+        if early.dating != Dating::Clock || batch.run_date == Some(early.ldts) {
+            self.extract(&session.snapshots, instants)?;
+        } else {
+            self.extract(&session.snapshots.anew(), instants)?;
+        }
+        Ok(Some(early))
+    }
+
     fn load_as_one_batch(&mut self, done: &mut dyn FnMut(Loaded)) -> Result<()> {
         let Request {
             session,
@@ -130,37 +175,16 @@ impl Request<'_> {
         let started = Instant::now();
         let progress = reading_progress(engine, source);
 
-        // A slow source must hold up no other, so it is read before the locks are taken.
         let given_files = self.open.files.len();
-        let mut early = None;
-        if !Extraction::open_inputs(source, &self.open.files).is_empty() {
-            let now = session.clock()?;
-            let (date, instants, entries) = session.with_ledger(source, |ledger| {
-                let (ldts, dating) = self.load_date(now, ledger)?;
-                Ok((
-                    (ldts, dating),
-                    Instants::of(source, ledger, ldts),
-                    ledger.entries_of(&source.name),
-                ))
-            })?;
-
-            // A snapshot that has begun before the load date would hide rows from the next increment.
-            let own_snapshots = session.snapshots.anew();
-            let shares_snapshot = date.1 != Dating::Clock || batch.run_date == Some(date.0);
-            self.extract(
-                if shares_snapshot {
-                    &session.snapshots
-                } else {
-                    &own_snapshots
-                },
-                instants,
-            )?;
-            early = Some((date, entries));
-        }
+        let early = self.extract_before_the_locks()?;
 
         let work = |txn: &Txn, ledger: &Ledger| {
             let (ldts, dating) = match early {
-                Some((date, entries)) if entries == ledger.entries_of(&source.name) => date,
+                Some(EarlyExtract {
+                    ldts,
+                    dating,
+                    entries,
+                }) if entries == ledger.entries_of(&source.name) => (ldts, dating),
                 // The clock is read under the lock, so that a source's dates rise. If another load
                 // has come between, the extract is older than the vault, and is taken again.
                 _ => {

@@ -16,7 +16,7 @@ mod undo;
 
 pub use backfill::backfill;
 pub use close::close;
-pub use erase::{Erasure, erase};
+pub use erase::erase;
 pub use load::load;
 pub use rebuild::rebuild;
 pub use run::run;

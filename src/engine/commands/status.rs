@@ -4,6 +4,7 @@ use crate::engine::batch::RunOptions;
 use crate::engine::delivery::pending;
 use crate::engine::freshness::{calendar, describe_dates, load_dates};
 use crate::engine::handle::Engine;
+use crate::engine::obstacles::Obstacles;
 use crate::engine::summary::Event;
 use crate::error::Result;
 use crate::ledger::Ledger;
@@ -31,6 +32,7 @@ pub struct SourceStatus {
 }
 
 pub fn status(engine: &Engine, options: &RunOptions) -> Result<Vec<SourceStatus>> {
+    let obstacles = Obstacles::find(engine)?;
     let txn = engine.store.open(Access::Read)?;
     let refusals = txn
         .as_ref()
@@ -52,6 +54,13 @@ pub fn status(engine: &Engine, options: &RunOptions) -> Result<Vec<SourceStatus>
             digests = ledger::file_digests(txn, &source.name)?;
             status.add_freshness(source, &ledger, txn.clock()?);
             status.add_failure(&ledger, &refusals);
+        }
+
+        if let Err(error) = obstacles.check(engine, source) {
+            status.concerns.push(error.to_string());
+        }
+        if source.every.is_some() && status.newest_ldts.is_none() {
+            status.concerns.push("it has never been loaded".into());
         }
 
         match pending::of(engine.model(), source, &ledger, &digests, options) {

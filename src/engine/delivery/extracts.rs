@@ -122,6 +122,7 @@ impl Extraction<'_> {
         let reads_vault = connection.is_none()
             && query
                 .sql
+                .to_lowercase()
                 .replace('"', "")
                 .contains(&format!("{}.", self.model.schema));
         let snapshots = if reads_vault {

@@ -6,7 +6,7 @@ use super::traces::{Erasing, QuarantinedLine, Traces};
 use crate::error::Result;
 use crate::model::Source;
 use crate::rules::erasure::{Owner, WITHHELD, without_values};
-use crate::rules::mentions::Mentions;
+use crate::rules::mentions::Signs;
 use crate::store::{ledger, quarantine};
 
 /// Returns how many rows it has scrubbed.
@@ -14,7 +14,7 @@ pub fn scrub_quarantine(
     erasing: Erasing,
     source: &Source,
     traces: &Traces,
-    mentions: &Mentions,
+    signs: &Signs,
 ) -> Result<u64> {
     let mut lines = Vec::new();
 
@@ -26,8 +26,8 @@ pub fn scrub_quarantine(
         };
         let is_theirs = match traces.quarantined.get(&line) {
             Some(Owner::Erased) => true,
-            Some(Owner::Other) => false,
-            Some(Owner::Unknown) | None => mentions.are_in(row.raw),
+            Some(Owner::Other) => signs.both_in(row.raw),
+            Some(Owner::Unknown) | None => signs.any_in(row.raw),
         };
 
         if is_theirs && row.raw != WITHHELD {
@@ -35,22 +35,21 @@ pub fn scrub_quarantine(
         }
     })?;
 
-    for (
-        QuarantinedLine {
-            load_id,
-            file,
-            line,
-        },
-        reason,
-    ) in &lines
-    {
-        quarantine::replace_text(erasing.txn, *load_id, file, *line, reason, WITHHELD)?;
+    for (place, reason) in &lines {
+        quarantine::replace_text(
+            erasing.txn,
+            place.load_id,
+            &place.file,
+            place.line,
+            reason,
+            WITHHELD,
+        )?;
     }
     Ok(lines.len() as u64)
 }
 
 /// Returns how many refusals it has scrubbed.
-pub fn scrub_refusals(erasing: Erasing, source: &Source, mentions: &Mentions) -> Result<u64> {
+pub fn scrub_refusals(erasing: Erasing, source: &Source, signs: &Signs) -> Result<u64> {
     let personal = source
         .columns
         .keys()
@@ -59,9 +58,17 @@ pub fn scrub_refusals(erasing: Erasing, source: &Source, mentions: &Mentions) ->
         .map(|column| format!("`{}`", source.columns[column].name))
         .collect();
 
+    // A short key may well equal a line's number.
+    let quotes_them = |line: &str| {
+        line.split('"')
+            .skip(1)
+            .step_by(2)
+            .any(|quoted| signs.any_in(quoted))
+    };
+
     // A message about one value does not say whose that is.
     let scrub_line = |line: &str| {
-        if personal.iter().any(|name| line.contains(name)) || mentions.are_in(line) {
+        if personal.iter().any(|name| line.contains(name)) || quotes_them(line) {
             without_values(line)
         } else {
             line.into()
@@ -77,7 +84,7 @@ pub fn scrub_refusals(erasing: Erasing, source: &Source, mentions: &Mentions) ->
     let mut rows = 0;
     for reason in reasons {
         let mut scrubbed = Vec::from_iter(reason.split('\n').map(scrub_line)).join("\n");
-        if mentions.are_in(&scrubbed) {
+        if signs.values.are_in(&scrubbed) {
             scrubbed = WITHHELD.into();
         }
 

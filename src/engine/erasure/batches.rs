@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::traces::{Erasing, QuarantinedLine, Traces};
+use super::traces::{Erasing, Identity, QuarantinedLine, Traces};
 use crate::error::{Refusal, Result, list};
 use crate::index::Origin;
 use crate::journal::{self, Conversion, Reader, Replacements, read_header};
 use crate::ledger::{Coverage, Entry, JournalRef};
-use crate::model::{Delivery, Order, Source};
+use crate::model::{Delivery, Ident, Order, Source};
 use crate::rules::admission::Admission;
 use crate::rules::erasure::Owner;
-use crate::rules::mentions::Mentions;
+use crate::rules::mentions::Signs;
 use crate::rules::routing::Route;
 use crate::source::Eraser;
 use crate::value::Line;
@@ -60,7 +60,7 @@ pub fn search<'a>(erasing: Erasing<'a>, traces: &mut Traces) -> Result<Vec<Batch
             conversion: Conversion::new(engine.model(), source, journal, description)?,
             suspects: Vec::new(),
         };
-        batch.check_says_whose(erasing)?;
+        batch.check_has_keys(erasing)?;
         batch.find_suspects(erasing)?;
         batch.note_values(erasing, traces)?;
         batches.push(batch);
@@ -73,7 +73,7 @@ pub fn search<'a>(erasing: Erasing<'a>, traces: &mut Traces) -> Result<Vec<Batch
 pub fn rewrite(
     erasing: Erasing,
     batches: &[Batch],
-    mentions: &Mentions,
+    signs: &Signs,
     traces: &mut Traces,
 ) -> Result<(Vec<JournalRef>, u64)> {
     let _span = tracing::info_span!("rewrite the journal").entered();
@@ -81,7 +81,7 @@ pub fn rewrite(
     let mut rows = 0;
 
     for batch in batches {
-        let replacements = batch.replacements(erasing, mentions, traces)?;
+        let replacements = batch.replacements(erasing, signs, traces)?;
         rows += batch
             .suspects
             .iter()
@@ -118,11 +118,14 @@ pub fn former_columns(batches: &[Batch]) -> BTreeSet<String> {
 }
 
 impl<'a> Batch<'a> {
-    fn check_says_whose(&self, erasing: Erasing<'a>) -> Result<()> {
+    fn check_has_keys(&self, erasing: Erasing<'a>) -> Result<()> {
         let lacking = &self.conversion.lacking;
 
         for person in erasing.eraser(self.source).persons {
-            let has_values = person.marked.iter().any(|column| !lacking.contains(column));
+            let has_values = person
+                .declared
+                .iter()
+                .any(|column| !lacking.contains(column));
 
             if has_values && person.key.iter().any(|column| lacking.contains(column)) {
                 let key = list(
@@ -163,7 +166,15 @@ impl<'a> Batch<'a> {
              bytes| {
                 self.conversion.decode(origin, bytes, line)?;
 
-                if is_doubtful(line) || !eraser.persons_with(Owner::Erased, line).is_empty() {
+                // A bad row or an event may be someone's although it does not show their key.
+                let is_suspect = match eraser.owner_of_line(line) {
+                    Owner::Erased => true,
+                    Owner::Unknown => {
+                        line.was_quarantined || self.conversion.source.stream().is_some()
+                    }
+                    Owner::Other => line.was_quarantined,
+                };
+                if is_suspect {
                     suspects.push((origin, bytes.to_vec()));
                 }
                 Ok(())
@@ -184,20 +195,14 @@ impl<'a> Batch<'a> {
         for (origin, bytes) in &self.suspects {
             self.conversion.decode(*origin, bytes, &mut line)?;
 
-            let erased = eraser.persons_with(Owner::Erased, &line);
-            for person in &erased {
+            for person in eraser.persons_with(Owner::Erased, &line) {
                 traces.marks.insert(eraser.mark(person, &line));
                 traces.add_values(self.source, person, &line);
+                traces.identities.extend(self.identity(&line));
             }
 
             if line.was_quarantined {
-                let owner = if !erased.is_empty() {
-                    Owner::Erased
-                } else if eraser.persons_with(Owner::Unknown, &line).is_empty() {
-                    Owner::Other
-                } else {
-                    Owner::Unknown
-                };
+                let owner = eraser.owner_of_line(&line);
                 let file = self.conversion.file_name(origin.file()).into();
                 traces.quarantined.insert(
                     QuarantinedLine {
@@ -212,11 +217,22 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
+    /// Which of a stream's rows a line is about.
+    fn identity(&self, line: &Line) -> Option<(Ident, Identity)> {
+        let stream = self.source.stream().or(self.conversion.source.stream())?;
+        let values = stream
+            .identity
+            .iter()
+            .map(|&column| line.row.get(column).map(String::from));
+
+        Some((self.source.name.clone(), values.collect()))
+    }
+
     /// Notes in `traces` which rows of the tables they concern.
     fn replacements(
         &self,
         erasing: Erasing<'a>,
-        mentions: &Mentions,
+        signs: &Signs,
         traces: &mut Traces,
     ) -> Result<Replacements> {
         // Each line is to show its keys in all tables, whatever its batch's rules made of it.
@@ -236,53 +252,76 @@ impl<'a> Batch<'a> {
 
         for (origin, bytes) in &self.suspects {
             self.conversion.decode(*origin, bytes, &mut before)?;
+            let after = self.erased(&mut eraser, &before, signs, traces);
 
-            let mut persons = eraser.persons_with(Owner::Erased, &before);
-            if is_doubtful(&before)
-                && before
-                    .row
-                    .iter()
-                    .flatten()
-                    .any(|value| mentions.are_in(value))
-            {
-                persons.extend(eraser.persons_with(Owner::Unknown, &before));
-            }
-
-            let mut after = before.clone();
-            for person in persons {
-                eraser.erase(person, &mut after);
-            }
-            if before.row.iter().eq(after.row.iter()) {
-                continue;
-            }
-
-            replacements.insert(
-                bytes.clone(),
-                self.conversion.recode(bytes, &before.row, &after.row),
-            );
-            traces.sources.insert(self.source.name.clone());
-
-            let has_changed = |&column: &_| before.row.get(column) != after.row.get(column);
-            for mut line in [before.clone(), after.clone()] {
-                admission.admit(&mut line);
-
-                for keyed in admission.keyed_rows(&line.row) {
-                    let mut feeds = route
-                        .feeds
-                        .iter()
-                        .filter(|feed| feed.target == keyed.target);
-                    if feeds.any(|feed| feed.columns.iter().flatten().any(has_changed)) {
-                        traces.add_row(route.targets[keyed.target], keyed.key, keyed.fields);
-                    }
-                }
+            if !before.row.iter().eq(after.row.iter()) {
+                replacements.insert(
+                    bytes.clone(),
+                    self.conversion.recode(bytes, &before.row, &after.row),
+                );
+                traces.sources.insert(self.source.name.clone());
+                note_keys(&route, &mut admission, &before, &after, traces);
             }
         }
 
         Ok(replacements)
     }
+
+    fn erased(
+        &self,
+        eraser: &mut Eraser<'a>,
+        before: &Line,
+        signs: &Signs,
+        traces: &mut Traces,
+    ) -> Line {
+        let text = Vec::from_iter(before.row.iter().flatten()).join(",");
+        let is_of_their_row = self
+            .identity(before)
+            .is_some_and(|own| traces.identities.contains(&own));
+
+        let mut persons = eraser.persons_with(Owner::Erased, before);
+        if is_of_their_row || (before.was_quarantined && signs.any_in(&text)) {
+            persons.extend(eraser.persons_with(Owner::Unknown, before));
+        }
+
+        let mut after = before.clone();
+        for person in persons {
+            traces.add_values(self.source, person, before);
+            eraser.erase(person, &mut after);
+        }
+
+        if before.was_quarantined && signs.both_in(&text) {
+            for column in self.source.columns.keys() {
+                if signs.values.are_in(after.row.text(column)) {
+                    eraser.erase_cell(column, &mut after);
+                }
+            }
+        }
+        after
+    }
 }
 
-/// Whether a line may be someone's although it does not show their key.
-fn is_doubtful(line: &Line) -> bool {
-    line.was_quarantined || line.unchanged_columns().next().is_some()
+/// Notes a line's old and new key in each table that takes one of its changed values.
+fn note_keys(
+    route: &Route,
+    admission: &mut Admission,
+    before: &Line,
+    after: &Line,
+    traces: &mut Traces,
+) {
+    let has_changed = |&column: &_| before.row.get(column) != after.row.get(column);
+
+    for mut line in [before.clone(), after.clone()] {
+        admission.admit(&mut line);
+
+        for keyed in admission.keyed_rows(&line.row) {
+            let mut feeds = route
+                .feeds
+                .iter()
+                .filter(|feed| feed.target == keyed.target);
+            if feeds.any(|feed| feed.columns.iter().flatten().any(has_changed)) {
+                traces.add_row(route.targets[keyed.target], keyed.key, keyed.fields);
+            }
+        }
+    }
 }

@@ -11,7 +11,7 @@ use super::traces::{Erasing, Traces};
 use crate::error::{Error, Result};
 use crate::hash::{HashKey, Tally};
 use crate::index::FieldIndex;
-use crate::ledger::{Digest, LoadId};
+use crate::ledger::{Digest, Entry, LoadId};
 use crate::model::Element;
 use crate::rules::routing::Route;
 use crate::spill::KEYS_PER_STATEMENT;
@@ -34,9 +34,13 @@ pub struct Scrubbing<'a> {
 /// A table that has personal fields, with the keys of its old rows that are to be scrubbed.
 struct Table<'a> {
     element: &'a Element,
-    /// Each with whether it gets a token.
-    personal: BTreeMap<FieldIndex, bool>,
+    personal: BTreeMap<FieldIndex, Replacement>,
     keys: HashSet<HashKey>,
+}
+
+enum Replacement {
+    Null,
+    Token,
 }
 
 #[derive(Default)]
@@ -47,9 +51,28 @@ pub struct Scrubbed {
     pub rows: u64,
 }
 
+impl Scrubbed {
+    /// The erasure's entry must not keep a digest of its own old rows as they were before.
+    pub fn correct(&mut self, entry: &mut Entry) {
+        for own in self
+            .digests
+            .extract_if(.., |digest| digest.load_id == entry.load_id)
+        {
+            for restated in entry
+                .restated
+                .iter_mut()
+                .filter(|restated| restated.table == own.table)
+            {
+                restated.old_rows += own.tally;
+            }
+        }
+    }
+}
+
 impl<'a> Scrubbing<'a> {
     pub fn run(&self) -> Result<Scrubbed> {
         let mut tables = Vec::new();
+        // The hash keys that were made of erased values, and that no table has any more.
         let mut vanished = HashSet::new();
 
         for element in &self.erasing.engine.model().elements {
@@ -68,7 +91,11 @@ impl<'a> Scrubbing<'a> {
                 .keys()
                 .any(|&field| element.identifying_fields().contains(field))
             {
-                vanished.extend(self.absent_from(element.keyed(), &table.keys)?);
+                vanished.extend(rows::absent_keys(
+                    self.erasing.txn,
+                    element.keyed(),
+                    table.keys.clone(),
+                )?);
             }
             tables.push(table);
         }
@@ -80,7 +107,7 @@ impl<'a> Scrubbing<'a> {
         Ok(scrubbed)
     }
 
-    fn personal_fields(&self, element: &Element) -> BTreeMap<FieldIndex, bool> {
+    fn personal_fields(&self, element: &Element) -> BTreeMap<FieldIndex, Replacement> {
         let model = self.erasing.engine.model();
         let mut fields = BTreeMap::new();
 
@@ -90,7 +117,12 @@ impl<'a> Scrubbing<'a> {
                     if let Some(column) = column
                         && source.is_personal(column)
                     {
-                        fields.insert(field, source.needs_token(column));
+                        let replacement = if source.needs_token(column) {
+                            Replacement::Token
+                        } else {
+                            Replacement::Null
+                        };
+                        fields.insert(field, replacement);
                     }
                 }
             }
@@ -117,17 +149,20 @@ impl<'a> Scrubbing<'a> {
             Ok(())
         })?;
 
-        let absent = self.absent_from(element, &strays.iter().map(|(key, _)| *key).collect())?;
-        let named = strays
-            .iter()
-            .flat_map(|(_, people)| people)
-            .copied()
-            .collect();
-        let unknown = self.absent_from(self.hub, &named)?;
+        let txn = self.erasing.txn;
+        let gone_from_table = rows::absent_keys(txn, element, strays.iter().map(|(key, _)| *key))?;
+        let gone_from_hub = rows::absent_keys(
+            txn,
+            self.hub,
+            strays.iter().flat_map(|(_, people)| people).copied(),
+        )?;
 
         for (key, people) in strays {
-            let may_be_erased = |person| self.people.contains(person) || unknown.contains(person);
-            if absent.contains(&key) && (people.is_empty() || people.iter().any(may_be_erased)) {
+            let may_be_erased =
+                |person| self.people.contains(person) || gone_from_hub.contains(person);
+            if gone_from_table.contains(&key)
+                && (people.is_empty() || people.iter().any(may_be_erased))
+            {
                 keys.insert(key);
             }
         }
@@ -161,30 +196,23 @@ impl<'a> Scrubbing<'a> {
                 continue;
             };
 
+            // A hub may have got its key from a column with another name.
+            let is_erased = |value: &String| {
+                self.traces
+                    .values
+                    .get(value)
+                    .is_some_and(|columns| table.element.is_hub() || columns.contains(&own.name))
+            };
+
             // A `jsonb` value is its own JSON, even if that is a string.
             let text = serde_json::from_str(json).unwrap_or_else(|_| json.to_string());
             let spellings = [own.ty.canonical(&text), own.ty.canonical(json)];
-            let value = spellings
-                .into_iter()
-                .flatten()
-                .find(|value| self.traces.values.contains(value));
+            let value = spellings.into_iter().flatten().find(is_erased);
 
             erased.extend(value.map(|value| (field, value)));
         }
 
         erased
-    }
-
-    fn absent_from(&self, element: &Element, keys: &HashSet<HashKey>) -> Result<HashSet<HashKey>> {
-        let mut absent = keys.clone();
-
-        for keys in Vec::from_iter(keys.iter().copied()).chunks(KEYS_PER_STATEMENT) {
-            rows::of_keys(self.erasing.txn, element, keys, |row, _| {
-                absent.remove(&row.key);
-                Ok(())
-            })?;
-        }
-        Ok(absent)
     }
 
     fn scrub_table(
@@ -238,8 +266,10 @@ impl<'a> Scrubbing<'a> {
         let erased = self.erased_fields(table, &columns);
         for (field, value) in &erased {
             let own = &element.fields[*field];
-            let token = table.personal[field]
-                .then(|| keys.token(own.ty, value, element.ignores_case(*field)));
+            let token = match table.personal[field] {
+                Replacement::Null => None,
+                Replacement::Token => Some(keys.token(own.ty, value, element.ignores_case(*field))),
+            };
 
             columns.insert(own.name.to_string(), raw(&token));
         }

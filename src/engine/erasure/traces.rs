@@ -32,14 +32,18 @@ impl<'a> Erasing<'a> {
 pub struct Traces {
     /// The erased keys that some row has had.
     pub marks: HashSet<Mark>,
-    /// Their personal values, as canonical text.
-    pub values: HashSet<String>,
+    /// Their personal values as canonical text, each with the columns that have had it.
+    pub values: HashMap<String, BTreeSet<Ident>>,
+    /// For each change stream, the identities of the rows that have been theirs.
+    pub identities: HashSet<(Ident, Identity)>,
     pub tables: BTreeMap<Ident, TableTraces>,
     /// The sources of the batches that have changed.
     pub sources: BTreeSet<Ident>,
     /// Whose the journal's quarantined rows are.
     pub quarantined: HashMap<QuarantinedLine, Owner>,
 }
+
+pub type Identity = Vec<Option<String>>;
 
 /// The rows of one table that have had erased values, both with and without those.
 #[derive(Default)]
@@ -62,7 +66,10 @@ impl Traces {
                 && !line.is_unchanged(column)
                 && !is_token(source.columns[column].ty, value)
             {
-                self.values.insert(value.into());
+                self.values
+                    .entry(value.into())
+                    .or_default()
+                    .insert(source.columns[column].name.clone());
             }
         }
     }

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::hash::{HashKey, Hasher, Tally};
 use crate::index::ColumnIndex;
 use crate::ledger::{Entry, Ledger, LoadId};
-use crate::model::{Element, Person, Source, Storage};
+use crate::model::{Element, Ident, Person, Source, Storage};
 use crate::rules::erasure::Owner;
 use crate::rules::routing::Route;
 use crate::rules::{ghost, restatement};
@@ -46,12 +46,22 @@ pub fn last_load<'a>(ledger: &'a Ledger, element: &Element) -> Option<&'a Entry>
     loads.rfind(|load| !restatement::can_replay(ledger, load, element))
 }
 
-/// It reads business keys from other tables, so none of those may have changed yet.
-pub fn search(
-    erasing: Erasing,
-    element: &Element,
+/// It reads business keys from each table's parents, so no table may have changed yet.
+pub fn search_all<'a>(
+    erasing: Erasing<'a>,
     traces: &mut Traces,
-) -> Result<Option<Rewritten>> {
+) -> Result<BTreeMap<&'a Ident, Rewritten>> {
+    let mut tables = BTreeMap::new();
+
+    for element in &erasing.engine.model().elements {
+        if let Some(rewritten) = search(erasing, element, traces)? {
+            tables.insert(&element.table, rewritten);
+        }
+    }
+    Ok(tables)
+}
+
+fn search(erasing: Erasing, element: &Element, traces: &mut Traces) -> Result<Option<Rewritten>> {
     let Some(last) = last_load(erasing.ledger, element) else {
         return Ok(None);
     };

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::hash::{HashKey, Hasher, Tally};
 use crate::index::{FieldRange, RoleIndex, TargetIndex};
 use crate::model::{Element, Table};
-use crate::rules::admission::KeyedRow;
+use crate::rules::KeyedRow;
 use crate::rules::grouping::{self, Grouper};
 use crate::rules::{Change, Decision, Deletion, Operation, StagedRow, Version, positions};
 use crate::spill::{Partitions, Writer};

@@ -27,10 +27,10 @@ pub fn add(
     elements: &[Arc<Element>],
 ) -> Result<()> {
     for (source, entry) in sources.iter_mut().zip(entries) {
-        mark_as_written(source, entry, elements)?;
+        declare_as_written(source, entry, elements)?;
     }
 
-    mark_keys_everywhere(sources, elements);
+    declare_keys_everywhere(sources, elements);
 
     for (source, entry) in sources.iter_mut().zip(entries) {
         add_derived(source);
@@ -39,7 +39,7 @@ pub fn add(
     Ok(())
 }
 
-fn mark_as_written(
+fn declare_as_written(
     source: &mut Source,
     entry: &Entry<spec::Source>,
     elements: &[Arc<Element>],
@@ -50,7 +50,7 @@ fn mark_as_written(
         let column = source.column(name).expect("the source has its own columns");
         let naming = choose(&namings, column, whose).map_err(|why| entry.file.error(whose, why))?;
 
-        mark(source, naming, column);
+        declare(source, naming, column);
     }
     Ok(())
 }
@@ -116,18 +116,18 @@ fn choose<'n, 'a>(
     }
 }
 
-fn mark(source: &mut Source, naming: &Naming, column: ColumnIndex) {
+fn declare(source: &mut Source, naming: &Naming, column: ColumnIndex) {
     let is_the_one =
         |person: &&mut Person| person.hub == naming.hub.name && person.key == naming.key;
 
     match source.persons.iter_mut().find(is_the_one) {
-        Some(person) if person.marked.contains(&column) => {}
-        Some(person) => person.marked.push(column),
+        Some(person) if person.declared.contains(&column) => {}
+        Some(person) => person.declared.push(column),
         None => source.persons.push(Person {
             hub: naming.hub.name.clone(),
             ignores_case: naming.hub.ignore_case,
             key: naming.key.clone(),
-            marked: vec![column],
+            declared: vec![column],
             derived: Vec::new(),
         }),
     }
@@ -135,7 +135,7 @@ fn mark(source: &mut Source, naming: &Naming, column: ColumnIndex) {
 
 /// A personal part of a person's key is so wherever that key is named. Otherwise another source would
 /// keep it, and its rows would lose their person.
-fn mark_keys_everywhere(sources: &mut [Source], elements: &[Arc<Element>]) {
+fn declare_keys_everywhere(sources: &mut [Source], elements: &[Arc<Element>]) {
     let mut personal_parts = Vec::new();
     for source in sources.iter_mut() {
         add_derived(source);
@@ -152,7 +152,7 @@ fn mark_keys_everywhere(sources: &mut [Source], elements: &[Arc<Element>]) {
                 .iter()
                 .filter(|(hub, _)| *hub == naming.hub.name)
             {
-                mark(source, &naming, naming.key[*part]);
+                declare(source, &naming, naming.key[*part]);
             }
         }
     }
@@ -175,6 +175,19 @@ fn check_can_be_erased(
     entry: &Entry<spec::Source>,
     elements: &[Arc<Element>],
 ) -> Result<()> {
+    let identity = source.identity();
+    for person in &source.persons {
+        let is_named_by_identity = person.key.iter().all(|own| identity.contains(own));
+
+        if !is_named_by_identity
+            && let Some(&column) = identity.iter().find(|&&own| person.owns(own))
+        {
+            return Err(entry.error(format!(
+"`{}` tells this stream's rows apart, and a deletion does not say which `{}` it is about; make it `personal` to the hub of `operation.of`",
+source.columns[column].name, person.hub)));
+        }
+    }
+
     for column in source.persons.iter().flat_map(Person::columns) {
         let name = &source.columns[column].name;
 
@@ -221,6 +234,16 @@ fn duty_of(source: &Source, elements: &[Arc<Element>], column: ColumnIndex) -> O
             .is_some_and(|field| link.fields[field].name == *name)
         {
             return Some(format!("the `period` of `{}`", link.name));
+        }
+        let is_summed = link.has_facts()
+            && link
+                .amount_named(name)
+                .is_ok_and(|field| link.payload().contains(field.field));
+        if is_summed && reporting.measures.is_empty() {
+            return Some(format!(
+                "an amount of `{}`, unless you give that link other `measures`",
+                link.name
+            ));
         }
         if let Some(measure) = reporting
             .measures

@@ -38,20 +38,23 @@ pub fn likeliest_header(wanted: &WantedColumns, rows: &[FirstRow]) -> Candidate 
     let mut row = first_good.unwrap_or(0);
 
     // A row of data may have more words than the header has. But it is not the table's first row.
-    while wanted.is_anything() && row > 0 && continues_table(&rows[row - 1].cells, &rows[row].cells)
+    while wanted.is_anything() && row > 0 && looks_like_data(&rows[row - 1].cells, &rows[row].cells)
     {
         row -= 1;
     }
 
+    // Nor is a row with dates or numbers the header, if one above it is as wide and has only names.
+    let has_only_names = |own: usize| scores[own] == filled(&rows[own].cells);
+    if wanted.is_anything() && row > 0 && !has_only_names(row) {
+        let is_as_wide = |own: usize| {
+            rows[own].cells.len() == rows[row].cells.len() && scores[own] * 3 >= best * 2
+        };
+        row = (0..row)
+            .rfind(|&own| has_only_names(own) && is_as_wide(own))
+            .unwrap_or(row);
+    }
+
     Candidate { row, score: best }
-}
-
-fn continues_table(above: &[String], row: &[String]) -> bool {
-    let has_values = row.iter().filter(|cell| could_be_name(cell)).count() < filled(row);
-    let is_alike =
-        above.len() == row.len() && filled(above) > 2 && filled(above) * 2 >= filled(row);
-
-    looks_like_data(above, row) || (has_values && is_alike)
 }
 
 fn score(wanted: &WantedColumns, cells: &[String]) -> usize {

@@ -15,7 +15,7 @@ use object_store::{ClientConfigKey, ObjectMeta, ObjectStore, ObjectStoreExt, Ret
 
 use super::contract::{Listed, Location, Wildcards};
 use crate::connect::{install_default_cryptography, runtime};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, mask_secrets};
 use crate::index::InputIndex;
 use crate::source::input_file::{Download, InputFile};
 use crate::spill::{disk_error, temporary_file};
@@ -117,6 +117,7 @@ impl S3 {
             Ok(Err(error)) => {
                 let cause = self.without_secrets(&error);
                 let is_permanent = [
+                    "401 Unauthorized",
                     "403 Forbidden",
                     "404 Not Found",
                     "301 Moved",
@@ -142,11 +143,7 @@ impl S3 {
             .iter()
             .filter_map(|key| self.settings.get_config_value(key));
 
-        secrets
-            .filter(|own| !own.is_empty())
-            .fold(error.to_string(), |text, secret| {
-                text.replace(&secret, "***")
-            })
+        mask_secrets(&error.to_string(), secrets.collect())
     }
 
     fn downloads(&self) -> Result<Arc<File>> {

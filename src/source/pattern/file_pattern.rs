@@ -86,7 +86,13 @@ impl Pattern {
 
     /// Whether [`Pattern::find`] would find this path.
     pub fn covers(&self, path: &Path) -> bool {
-        let glob = &self.wildcards.globs[0];
+        self.wildcards
+            .globs
+            .iter()
+            .any(|glob| Pattern::glob_covers(glob, path))
+    }
+
+    fn glob_covers(glob: &str, path: &Path) -> bool {
         if glob::Pattern::new(glob)
             .is_ok_and(|pattern| pattern.matches_path_with(path, Wildcards::OPTIONS))
         {

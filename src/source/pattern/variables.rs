@@ -63,6 +63,10 @@ fn escape(value: &str, before: &str) -> String {
     }
 
     if !before.contains("://") {
+        // After a bare `key=`, the next setting would be taken for the value.
+        if value.is_empty() && before.trim_end().ends_with('=') {
+            return "''".into();
+        }
         return escape_in_pairs(value);
     }
 

@@ -28,6 +28,10 @@ const GRACE: Duration = Duration::from_secs(5);
 /// <https://dev.mysql.com/doc/mysql-errors/8.0/en/server-error-reference.html>
 const PASSING_ERRORS: [u16; 7] = [1040, 1053, 1205, 1213, 1317, 1412, 1927];
 
+/// It is 0 only in UTC. London's clock equals that in winter.
+const OFFSET_NOW_OR_IN_HALF_A_YEAR: &str = "select abs(timestampdiff(minute, utc_timestamp(), now())) \
+    + abs(timestampdiff(minute, now() + interval 182 day, from_unixtime(unix_timestamp() + 182 * 86400)))";
+
 pub struct MySql {
     runtime: &'static Runtime,
     /// There is none once it has been given up in the middle of a query.
@@ -128,9 +132,7 @@ async fn start_snapshot(
     connection: &mut Conn,
     lock_timeout: Duration,
 ) -> mysql_async::Result<bool> {
-    let offset: Option<i64> = connection
-        .query_first("select timestampdiff(minute, utc_timestamp(), now())")
-        .await?;
+    let offset: Option<i64> = connection.query_first(OFFSET_NOW_OR_IN_HALF_A_YEAR).await?;
 
     // An administrator's limit on rows would cut a snapshot short, with no error.
     let seconds = lock_timeout.as_secs().max(1);
@@ -154,7 +156,7 @@ async fn read(connection: &mut Conn, extract: &Extract<'_>, out: &mut dyn Answer
     let parameters: Vec<_> = extract
         .arguments
         .iter()
-        .map(|own| parameter(own, offset))
+        .map(|own| parameter(own, offset, extract.zone))
         .collect();
     let mut result = connection
         .exec_iter(extract.sql, parameters)

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use jiff::tz::Offset;
+use jiff::tz::{Offset, TimeZone};
 use mysql_async::consts::ColumnType as Wire;
 use mysql_async::{Column, Value};
 
@@ -67,12 +67,16 @@ pub fn zone_text(offset: Offset) -> String {
     format!("{sign}{:02}:{:02}", minutes / 60, minutes % 60)
 }
 
-pub fn parameter(argument: &Argument, offset: Offset) -> Value {
+/// If the clocks have gone forward since the query's earliest instant, a later one takes its own offset.
+/// So two increments may overlap, but leave no gap in a DATETIME or a TIMESTAMP.
+pub fn parameter(argument: &Argument, offset: Offset, zone: Option<&TimeZone>) -> Value {
     match argument {
         Argument::Text(text) => text.into(),
         Argument::Instant(Ldts::GHOST) => EARLIEST.into(),
         Argument::Instant(instant) => {
-            let local = Ldts(instant.0 + i64::from(offset.seconds()) * SECOND);
+            let in_session = Ldts(instant.0 + i64::from(offset.seconds()) * SECOND);
+            let local = zone.map_or(in_session, |zone| instant.local(zone).max(in_session));
+
             local.as_type(Type::Timestamp).replace('T', " ").into()
         }
     }

@@ -20,7 +20,8 @@ pub struct Changed {
 /// A row of `sql/dependent_views.sql`.
 struct Dependent {
     name: String,
-    can_be_made_again: bool,
+    /// Why it cannot be made again.
+    obstacle: Option<String>,
     /// There is none for one of rawvault's own views.
     drop: Option<String>,
     restore: String,
@@ -30,7 +31,7 @@ impl Decode for Dependent {
     fn decode(row: &mut Received) -> Result<Self> {
         Ok(Dependent {
             name: row.take()?,
-            can_be_made_again: row.take()?,
+            obstacle: row.take()?,
             drop: row.take()?,
             restore: row.take()?,
         })
@@ -50,15 +51,11 @@ pub fn keep(txn: &Txn, changed: &Changed, plan: &mut Plan) -> Result<()> {
         columns = Sql::array(Type::Text, changed.columns.iter().map(|(_, column)| column.as_deref().unwrap_or("")))
     ))?;
 
-    let lost: Vec<&str> = dependents
-        .iter()
-        .filter(|own| !own.can_be_made_again)
-        .map(|own| own.name.as_str())
-        .collect();
+    let describe = |own: &Dependent| Some(format!("{} ({})", own.name, own.obstacle.as_ref()?));
+    let lost: Vec<String> = dependents.iter().filter_map(describe).collect();
     if !lost.is_empty() {
         return Err(Error::usage(format!(
-            "the migration must drop {}, and this role cannot make that again; run `rawvault migrate` as \
-             a role that owns it and may create in its schema, or drop it first",
+            "the migration must drop, and cannot make again: {}; drop that first, and make it again afterwards",
             list(lost)
         )));
     }
@@ -75,9 +72,7 @@ pub fn keep(txn: &Txn, changed: &Changed, plan: &mut Plan) -> Result<()> {
             plan.phases.prepare.insert(0, Sql::users(&drop, Vec::new()));
             plan.changes.push(format!("make {name} again"));
         }
-        if !restore.is_empty() {
-            plan.phases.finish.push(Sql::users(&restore, Vec::new()));
-        }
+        plan.phases.finish.push(Sql::users(&restore, Vec::new()));
     }
     Ok(())
 }
