@@ -14,7 +14,8 @@ select concat('`', replace(c.table_name, '`', '``'), '`'), c.table_name, c.colum
     when c.data_type regexp 'blob|binary|geom|point|polygon|linestring' then 'bytea'
     else 'text'
   end,
-  if(c.data_type in ('date', 'datetime', 'timestamp'), '0000-00-00', null)
+  if(c.data_type in ('date', 'datetime', 'timestamp'), '0000-00-00', null),
+  if(right(c.collation_name, 3) = '_ci', 'ignores case', null)
 from information_schema.columns c
 join information_schema.tables t on t.table_schema = c.table_schema and binary t.table_name = binary c.table_name
 where c.table_schema = database() and t.table_schema = database() and t.table_type in ('BASE TABLE', 'SYSTEM VERSIONED')

@@ -10,6 +10,7 @@ use std::path::Path;
 use super::names::{free_name, personal_remark, singular, thing};
 use super::text::{Draft, DraftColumn, Sections, constant_key, yaml_list};
 use crate::error::{Error, Result, list, replace_password};
+use crate::source::pattern::Variables;
 use crate::source::sample::is_named_as_amount;
 use crate::source::server::{self, CatalogTable, ForeignKey, Snapshots};
 use crate::value::json::yaml_text;
@@ -28,8 +29,8 @@ pub fn from_database(
     place: impl AsRef<Path>,
     options: &Options,
 ) -> Result<Draft> {
-    let catalog =
-        Snapshots::new(None, options.lock_timeout).with(Some(connection), server::tables)?;
+    let filled = Variables::default().fill_connection(connection)?;
+    let catalog = Snapshots::new(None, options.lock_timeout).with(Some(&filled), server::tables)?;
     if catalog.is_empty() {
         return Err(Error::usage(
             "this login can read no table there; name the database in --from, and check the grants",
@@ -37,7 +38,14 @@ pub fn from_database(
     }
 
     let mut drafter = Drafter::default();
-    let written = replace_password(connection, &format!("${{{PASSWORD_VARIABLE}}}"));
+    let has_variable = |text: &str| text.contains("${");
+    let password_is_variable =
+        has_variable(connection) && !has_variable(&replace_password(connection, ""));
+    let written = if password_is_variable {
+        connection.into()
+    } else {
+        replace_password(connection, &format!("${{{PASSWORD_VARIABLE}}}"))
+    };
     if written != connection {
         drafter.sections.notes.push(format!(
             "the model has no password; set {PASSWORD_VARIABLE} before you run it"
@@ -184,10 +192,19 @@ impl Drafter {
         }
 
         let name = self.take_name(&singular(&table.name));
-        self.sections.hubs.push(format!(
-            "{name}: {{ key: {} }}",
-            yaml_list(table.primary_key())
-        ));
+        let key = yaml_list(table.primary_key());
+        let mut key_columns = table
+            .catalog
+            .columns
+            .iter()
+            .filter(|own| table.catalog.primary_key.contains(&own.name));
+
+        // There, a foreign key may spell its parent's key in another case.
+        self.sections.hubs.push(if key_columns.any(|own| own.ignores_case) {
+format!("{name}: {{ key: {key}, ignore_case: true }}  # as its collation does; but accents count here")
+} else {
+format!("{name}: {{ key: {key} }}")
+});
         self.hubs.insert(
             table.catalog.quoted.clone(),
             Hub {

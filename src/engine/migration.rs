@@ -4,6 +4,7 @@ use super::handle::Engine;
 use super::{derived, restate};
 use crate::error::{Error, Result};
 use crate::rules::restatement::incompleteness;
+use crate::store::schema::REMADE_VIEW;
 use crate::store::{Access, Txn, ledger, locks};
 
 /// How often a command migrates before it takes it that another process keeps migrating back.
@@ -27,7 +28,16 @@ impl Migrated {
 
     /// What a load or a run should pass on.
     pub fn notes(self) -> Vec<String> {
-        [self.fills.done, self.fills.failures, self.incomplete].concat()
+        let mut remade_views = self.changes;
+        remade_views.retain(|change| change.ends_with(REMADE_VIEW));
+
+        [
+            remade_views,
+            self.fills.done,
+            self.fills.failures,
+            self.incomplete,
+        ]
+        .concat()
     }
 }
 

@@ -17,6 +17,9 @@ use crate::spill::{disk_error, temporary_file};
 /// How much of the end of its standard error a message has.
 const QUOTED_BYTES: u64 = 2000;
 
+/// A shorter text stands in any data by chance.
+const SHORTEST_PASSWORD: usize = 6;
+
 const BETWEEN_LOOKS: Duration = Duration::from_millis(10);
 
 pub struct Program<'a> {
@@ -24,6 +27,8 @@ pub struct Program<'a> {
     pub words: Vec<String>,
     /// The values of its variables, any of which may be a password.
     pub secrets: Vec<String>,
+    /// Those of them whose variables are named as passwords are.
+    pub passwords: Vec<String>,
     /// It runs in the model's folder.
     pub folder: &'a Path,
     pub timeout: Option<Duration>,
@@ -37,7 +42,10 @@ impl Program<'_> {
 
         let mut child = self.start(&output, &messages)?;
         let ending = match self.wait(&mut child).map_err(disk_error)? {
-            Some(status) if status.success() => return Ok(output),
+            Some(status) if status.success() && !self.starts_with_a_password(&output)? => {
+                return Ok(output);
+            }
+            Some(status) if status.success() => "has repeated a password in its output".into(),
             Some(status) => format!("has failed ({status})"),
             None if is_interrupted() => "was interrupted".into(),
             None => "has not ended within its `timeout`".into(),
@@ -97,6 +105,18 @@ impl Program<'_> {
         killpg(Pid::from_raw(child.id() as i32), Signal::SIGKILL)?;
         child.wait()?;
         Ok(None)
+    }
+
+    /// A program may print its usage, and exit with 0. A message about that output would quote it.
+    fn starts_with_a_password(&self, output: &File) -> Result<bool> {
+        let mut start = vec![0; QUOTED_BYTES as usize];
+        let length = output.read_at(&mut start, 0).map_err(disk_error)?;
+        let start = String::from_utf8_lossy(&start[..length]);
+
+        Ok(self
+            .passwords
+            .iter()
+            .any(|own| own.len() >= SHORTEST_PASSWORD && start.contains(own)))
     }
 
     fn without_secrets(&self, text: String) -> String {

@@ -134,3 +134,29 @@ hubs: {{ rental: {{ key: k, from: a_rental }}, payment: {{ key: k, from: b_payme
     assert_eq!(counts, ["0"; 3]);
     assert_eq!(world.q("select count(*) > 2 from hub_payment"), "t");
 }
+
+#[test]
+fn a_drafted_link_finds_its_parent_in_any_letter_case() {
+    let Some(server) = MariaDb::start(&[]) else {
+        return;
+    };
+    server.execute(
+"use shop; create table parent (k varchar(9) primary key);
+         create table child (id int primary key, k varchar(9), foreign key (k) references parent (k));
+         insert into parent values ('ABC'); insert into child values (1, 'abc')");
+    let world = World::without_model();
+
+    Run::of(
+        world
+            .command("init --from")
+            .arg(server.url("${PW}"))
+            .env("PW", "s3cret"),
+    )
+    .ok();
+    Run::of(world.command("run").env("PW", "s3cret")).ok();
+
+    assert_eq!(
+        world.q("select count(*) from hub_parent where k is not null"),
+        "1"
+    );
+}

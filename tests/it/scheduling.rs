@@ -98,6 +98,7 @@ fn a_programs_output_is_a_batch_only_if_the_program_succeeds() {
 
     run("echo A,1; echo disk full at $1 >&2; exit 1").ends(3, &["disk full at ***"]);
     run("echo A,1; exec sleep 60").ends(3, &["timeout"]);
+    run("echo usage: $1").ends(3, &["repeated a password"]);
     run("echo B,2").ok();
 
     assert_eq!(world.q("select k from sat_thing_current"), "B");
@@ -297,4 +298,19 @@ fn a_migration_gives_no_revoked_right_back_and_drops_no_stored_rows() {
         world.q("select has_table_privilege('public', 'public.mart', 'select')"),
         "f"
     );
+}
+
+#[test]
+fn a_table_that_has_always_been_empty_is_no_failed_extract() {
+    let world = Things::default()
+        .setting("query: select * from public.t")
+        .world();
+    world.q("create table public.t (k text, v text)");
+
+    world.run("run").ok();
+    world.q("insert into public.t values ('A', 'x')");
+    world.run("run").ok();
+
+    world.q("delete from public.t");
+    world.run("run").refused(&["--allow-shrink"]);
 }

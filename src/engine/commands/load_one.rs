@@ -133,6 +133,7 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
         purpose: Purpose::Arrival {
             guards: Guards {
                 shrink: !batch.allow_shrink,
+                may_be_empty: is_of_an_empty_table(source, ledger),
                 later_in_series: &settlement::later_in_series(&delivery, ledger),
                 tables: &tables,
                 checks: &checks,
@@ -200,6 +201,14 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
         entry,
         notes: reader.take_notes(),
     })
+}
+
+/// A query gives its table's true rows or an error, so only the loss of all rows is suspect.
+fn is_of_an_empty_table(source: &Source, ledger: &Ledger) -> bool {
+    let newest = ledger.standing().max_by_key(|load| load.place_in_history());
+
+    source.inputs.iter().all(|input| input.query.is_some())
+        && newest.is_none_or(|load| load.rows_read == 0)
 }
 
 /// For the ledger. Had any failed, the batch would have been refused.

@@ -162,13 +162,31 @@ impl Extraction<'_> {
             .map(|word| variables.fill(word, str::to_owned, keep_secret));
         let words = words.collect::<Result<_>>()?;
 
+        let names = input
+            .command
+            .iter()
+            .flat_map(|word| word.split("${").skip(1));
+        let names = names.filter_map(|rest| Some(rest.split_once('}')?.0));
+        let passwords = names
+            .filter(|name| names_a_password(name))
+            .map(|name| variables.get(name));
+
         Ok(Program {
             words,
+            passwords: passwords.collect::<Result<_>>()?,
             secrets: secrets.take(),
             folder: &self.model.folder,
             timeout: timeout(input),
         })
     }
+}
+
+fn names_a_password(variable: &str) -> bool {
+    let variable = variable.to_uppercase();
+
+    ["PASS", "PW", "SECRET", "TOKEN", "API_KEY"]
+        .iter()
+        .any(|word| variable.contains(word))
 }
 
 fn timeout(input: &Input) -> Option<Duration> {

@@ -80,6 +80,8 @@ pub enum Lines<'a> {
 pub struct Guards<'a> {
     /// Refuse a snapshot that looks like a failed extract.
     pub shrink: bool,
+    /// It is a query's result, and its table has had no rows so far.
+    pub may_be_empty: bool,
     /// The loads of later files in the batch's series, whose rows it must not overwrite.
     pub later_in_series: &'a [&'a Entry],
     /// The tables that Debezium's events may be of. With none, any will do.

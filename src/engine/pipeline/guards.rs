@@ -11,7 +11,10 @@ use crate::store::rows;
 
 /// An empty snapshot is more often a failed extract than an empty table.
 pub fn check_not_empty(context: &LoadContext, statistics: &BatchStatistics) -> Result<()> {
-    if !guards_shrink(context) || statistics.rows > statistics.rows_before_window {
+    if !guards_shrink(context)
+        || context.guards().may_be_empty
+        || statistics.rows > statistics.rows_before_window
+    {
         return Ok(());
     }
 

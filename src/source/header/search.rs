@@ -46,9 +46,8 @@ pub fn likeliest_header(wanted: &WantedColumns, rows: &[FirstRow]) -> Candidate 
     // Nor is a row with dates or numbers the header, if one above it is as wide and has only names.
     let has_only_names = |own: usize| scores[own] == filled(&rows[own].cells);
     if wanted.is_anything() && row > 0 && !has_only_names(row) {
-        let is_as_wide = |own: usize| {
-            rows[own].cells.len() == rows[row].cells.len() && scores[own] * 3 >= best * 2
-        };
+        let is_as_wide =
+            |own: usize| rows[own].cells.len() == rows[row].cells.len() && scores[own] * 2 > best;
         row = (0..row)
             .rfind(|&own| has_only_names(own) && is_as_wide(own))
             .unwrap_or(row);
@@ -69,7 +68,10 @@ fn could_be_name(cell: &str) -> bool {
     let text = cell.trim();
     let is_a = |ty: Type| ty.canonical(text).is_ok();
 
-    !text.is_empty() && !is_a(Type::Numeric(None)) && !is_a(Type::Timestamp)
+    // Such as a time, or a date that has two readings.
+    let has_only_figures = text.contains(char::is_numeric) && !text.contains(char::is_alphabetic);
+
+    !text.is_empty() && !has_only_figures && !is_a(Type::Numeric(None)) && !is_a(Type::Timestamp)
 }
 
 /// Takes `row` as the header. Where a file has no rows at all, its header has no names and stands

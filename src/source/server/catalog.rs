@@ -19,6 +19,7 @@ pub struct CatalogColumn {
     pub name: String,
     pub ty: Type,
     pub null_value: Option<String>,
+    pub ignores_case: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -83,6 +84,7 @@ struct CatalogRow {
     column: String,
     detail: Option<String>,
     further_detail: Option<String>,
+    ignores_case: bool,
 }
 
 impl CatalogRow {
@@ -94,6 +96,7 @@ impl CatalogRow {
             name: self.column.clone(),
             ty: ty.unwrap_or(Type::Numeric(None)),
             null_value: self.further_detail.clone(),
+            ignores_case: self.ignores_case,
         }
     }
 }
@@ -125,6 +128,7 @@ impl Answer for CatalogRows {
             Some(column),
             detail,
             further_detail,
+            ref rest @ ..,
         ] = Vec::from_iter(row.iter())[..]
         {
             self.0.push(CatalogRow {
@@ -133,6 +137,7 @@ impl Answer for CatalogRows {
                 column: column.into(),
                 detail: detail.map(String::from),
                 further_detail: further_detail.map(String::from),
+                ignores_case: matches!(rest, [Some(_)]),
             });
         }
         Ok(())

@@ -28,7 +28,7 @@ pub struct Extract<'a> {
 /// Both give a table as it is written in a query, with any quotes.
 pub struct CatalogQueries {
     /// In the order of the tables and their columns: table, its bare name, column, the model's type
-    /// for it, and a text that means NULL there.
+    /// for it, a text that means NULL there, and perhaps any text if letter case does not count in it.
     pub columns: &'static str,
     /// In the order of the keys and their columns: table, key, column, and for a foreign key the
     /// table and column that it refers to.

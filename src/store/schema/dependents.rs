@@ -8,6 +8,9 @@ use crate::store::sql::Sql;
 use crate::store::txn::Txn;
 use crate::value::Type;
 
+/// How a migration's note on such a view ends. A text sorts and a decimal divides otherwise than an integer.
+pub const REMADE_VIEW: &str = "again; check that it means the same with the new types";
+
 /// What a migration drops or retypes.
 #[derive(Default)]
 pub struct Changed {
@@ -70,7 +73,7 @@ pub fn keep(txn: &Txn, changed: &Changed, plan: &mut Plan) -> Result<()> {
     {
         if let Some(drop) = drop {
             plan.phases.prepare.insert(0, Sql::users(&drop, Vec::new()));
-            plan.changes.push(format!("make {name} again"));
+            plan.changes.push(format!("make {name} {REMADE_VIEW}"));
         }
         plan.phases.finish.push(Sql::users(&restore, Vec::new()));
     }

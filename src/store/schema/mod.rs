@@ -20,6 +20,7 @@ mod views;
 
 pub use catalog::Catalog;
 pub(super) use create::{create_index, primary_key};
+pub use dependents::REMADE_VIEW;
 pub use plan::GainedColumn;
 pub use recorded::recorded_element;
 pub use store::{Store, mark_left_behind};
