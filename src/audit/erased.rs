@@ -20,7 +20,11 @@ pub fn notes_on_source<'a>(
     let note = |hub| {
         let columns = source.personal_columns(hub);
         (!columns.is_empty()).then(|| {
-            format!("for some keys of {hub}, the values of {} were erased; they are NULL or a token here", list(columns))
+            format!(
+                "for some keys of {hub}, the values of {} were erased; they are NULL or a token \
+                 here",
+                list(columns)
+            )
         })
     };
     hubs.into_iter().filter_map(note).collect()

@@ -86,7 +86,8 @@ impl View {
         };
         if closing.totals.iter().any(differs) {
             out.note(format!(
-                "the close has recorded {}, which its rows no longer give: a measure has changed, or rows were edited by hand",
+                "the close has recorded {}, which its rows no longer give: a measure has changed, \
+                 or rows were edited by hand",
                 closing.describe_totals()
             ));
         }

@@ -200,11 +200,16 @@ impl Drafter {
             .filter(|own| table.catalog.primary_key.contains(&own.name));
 
         // There, a foreign key may spell its parent's key in another case.
-        self.sections.hubs.push(if key_columns.any(|own| own.ignores_case) {
-format!("{name}: {{ key: {key}, ignore_case: true }}  # as its collation does; but accents count here")
-} else {
-format!("{name}: {{ key: {key} }}")
-});
+        self.sections
+            .hubs
+            .push(if key_columns.any(|own| own.ignores_case) {
+                format!(
+                    "{name}: {{ key: {key}, ignore_case: true }}  # as its collation does; but \
+                     accents count here"
+                )
+            } else {
+                format!("{name}: {{ key: {key} }}")
+            });
         self.hubs.insert(
             table.catalog.quoted.clone(),
             Hub {
@@ -306,8 +311,13 @@ format!("{name}: {{ key: {key} }}")
         }
 
         self.sections.links.extend([
-            "# The table has no primary key, so a counter link keeps how often each row stands.".into(),
-            format!("{name}: {{ kind: counter, from: {name}, hubs: {}, columns: {columns}, measures: {{ {measures} }} }}", yaml_list(hubs)),
+            "# The table has no primary key, so a counter link keeps how often each row stands."
+                .into(),
+            format!(
+                "{name}: {{ kind: counter, from: {name}, hubs: {}, columns: {columns}, measures: \
+                 {{ {measures} }} }}",
+                yaml_list(hubs)
+            ),
         ]);
     }
 

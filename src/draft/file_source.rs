@@ -34,7 +34,9 @@ impl FileSource {
             name,
             settings: vec![
                 format!("files: {}", yaml_text(files)),
-                "# snapshot: a file is all that exists, and what it lacks is gone. If it has only changes, write delta.".into(),
+                "# snapshot: a file is all that exists, and what it lacks is gone. If it has only \
+                 changes, write delta."
+                    .into(),
                 "delivery: snapshot".into(),
             ],
             columns: Vec::new(),
@@ -42,6 +44,14 @@ impl FileSource {
             keys: keys.collect(),
             notes: Vec::new(),
         };
+        if !files.contains("{ldts}") && files.contains(char::is_numeric) {
+            source.remark(
+                "only this very file is read; for a series, put {ldts} for a date with the year \
+                 first, or *, into `files`"
+                    .into(),
+            );
+        }
+
         source.add_layout(sample, settings);
         source.add_no_data(&sample.no_data, &names);
         source.add_columns(sample, &names, settings.lacks_header);
@@ -136,6 +146,16 @@ impl FileSource {
                 .push(format!("date_format: {}", yaml_text(format)));
         }
         if let Some(mark) = decimal_mark(sample) {
+            if !sample
+                .columns
+                .iter()
+                .any(|own| own.ty().is_number() && own.shows_convention())
+            {
+                self.remark(
+                    "it takes 1.250 for one and a quarter; if that is 1250, write `decimal: \",\"`"
+                        .into(),
+                );
+            }
             self.settings.push(format!("decimal: \"{mark}\""));
         }
 
@@ -223,7 +243,8 @@ fn spelling_settings(column: &Column, format_of_source: Option<&str>) -> Vec<Str
 
 fn doubt(column: &Column) -> Option<String> {
     let doubt = if column.is_unsettled() {
-        "dates or amounts with two readings: give a type, and the source's `date_format` or `decimal`"
+        "dates or amounts with two readings: give a type, and the source's `date_format` or \
+         `decimal`"
     } else if column.filled == 0 {
         "empty in the sample: give its type"
     } else if column.ty() == Type::Text && column.is_named_as_time() {

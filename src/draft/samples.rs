@@ -10,13 +10,14 @@ use super::file_tables;
 use super::names::free_name;
 use super::settings::{Settings, in_terms_of_flags};
 use super::text::{Draft, folder_and_model_file};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::index::InputIndex;
 use crate::source::input_file::{InputFile, recorded_path};
 use crate::source::sample::Sample;
 use crate::vault::Options;
 
-const INTRODUCTION: &str = "A draft from sample files. Types and keys fit the samples; only you know whether they fit the source.";
+const INTRODUCTION: &str = "A draft from sample files. Types and keys fit the samples; only you \
+                            know whether they fit the source.";
 
 /// A date such as `2024-03-01` or `20240301`, perhaps with a time such as `T18-00Z`.
 static DATE: LazyLock<Regex> = LazyLock::new(|| {
@@ -54,6 +55,8 @@ pub fn from_samples(
 
     let mut sources: Vec<FileSource> = Vec::new();
     for (pattern, sample) in &sampled {
+        check_is_no_stream(pattern, sample)?;
+
         let name = free_name(&stem(pattern), |name| {
             sources.iter().any(|source| source.name == name)
         });
@@ -61,6 +64,19 @@ pub fn from_samples(
     }
 
     file_tables::sections(sources, settings.kind)?.write(place.as_ref(), INTRODUCTION)
+}
+
+/// As a snapshot, each file of events would counter the one before it.
+fn check_is_no_stream(pattern: &str, sample: &Sample) -> Result<()> {
+    let has = |name: &&str| sample.columns.iter().any(|column| column.header == *name);
+
+    if ["op", "after", "source"].iter().all(has) || ["schema", "payload"].iter().all(has) {
+        return Err(Error::usage(format!(
+            "{pattern} has Debezium's events, which `init` does not draft from; start from \
+             `rawvault init --example debezium`"
+        )));
+    }
+    Ok(())
 }
 
 /// The path, with `{ldts}` in place of the last date in the file's name or its folder's name.

@@ -79,7 +79,8 @@ pub fn in_terms_of_flags(error: Error) -> Error {
         message = message.replace(&format!("the source's `{flag}`"), &format!("--{flag}"));
     }
     if !message.contains(" --") {
-        message += ". If the file is sound, say how it is written by --delimiter, --quote, --encoding, --sheet or --no-header";
+        message += ". If the file is sound, say how it is written by --delimiter, --quote, \
+                    --encoding, --sheet or --no-header";
     }
 
     Error::unreadable(message).caused_by(error)

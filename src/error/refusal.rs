@@ -23,7 +23,7 @@ pub enum Refusal {
 
     /// A snapshot looks like a failed extract.
     #[error(
-        "{sign}; nothing was written. If the rows are really gone, load it with --allow-shrink"
+        "{sign}; nothing was written. If the rows are really gone, give `rawvault load` --allow-shrink"
     )]
     Shrunk { sign: String },
 

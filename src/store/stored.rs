@@ -83,7 +83,13 @@ pub fn keys_starting_with(
 ) -> Result<Vec<HashKey>> {
     let (least, greatest): (Vec<_>, Vec<_>) = prefixes.iter().map(|own| own.range()).unzip();
 
-    txn.all(&sql!(file "keys_with_prefixes", table = element.table, hk = element.hk, least = hidden_keys(element, &least), greatest = hidden_keys(element, &greatest)))
+    txn.all(&sql!(
+        file "keys_with_prefixes",
+        table = element.table,
+        hk = element.hk,
+        least = hidden_keys(element, &least),
+        greatest = hidden_keys(element, &greatest)
+    ))
 }
 
 /// Streams the selected rows, without the ghost row. Of a key's versions it may give only the newest.

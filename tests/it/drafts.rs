@@ -192,3 +192,23 @@ fn a_closing_row_is_left_out_and_a_code_that_adds_up_makes_no_total() {
         3
     );
 }
+
+#[test]
+fn a_draft_says_what_it_has_guessed_and_takes_no_events_for_a_snapshot() {
+    let world = World::without_model();
+    world.write(
+        "events.jsonl",
+        "{\"op\": \"c\", \"after\": {\"k\": 1}, \"source\": {}}\n",
+    );
+    world.write(
+        "claims_01.03.2024.csv",
+        "Claim No,Amount\nC1,1.250\nC2,980\n",
+    );
+
+    world
+        .run("init events.jsonl")
+        .ends(2, &["--example debezium"]);
+    world
+        .run("init claims_01.03.2024.csv")
+        .ends(0, &["if that is 1250", "only this very file"]);
+}

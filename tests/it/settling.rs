@@ -239,7 +239,7 @@ fn a_dry_run_says_what_the_run_would_do() {
         real.contains("2,src,2024-01-02T00:00:00Z,sat_thing,1"),
         "{real}"
     );
-    assert_eq!(rehearsed, real);
+    assert_eq!(rehearsed, real.replace(",loaded,", ",pending,"));
 }
 
 #[test]

@@ -29,15 +29,8 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
     let txn = engine.store.read()?;
     let ledger = ledger::all(&txn)?;
 
-    // A whole day stands for its last load.
     let mut batch = batch.clone();
-    if let Some(end) = batch.ldts.filter(|at| at.is_end_of_day()) {
-        let midnight = Ldts(end.0 + 1 - DAY);
-        let of_day = ledger
-            .standing()
-            .filter(|load| load.source == *source.name && (midnight..=end).contains(&load.ldts));
-        batch.ldts = of_day.map(|load| load.ldts).max().or(Some(midnight));
-    }
+    batch.ldts = batch.ldts.map(|at| load_date_for(&ledger, source, at));
     let batch = &batch;
 
     let OpenBatch {
@@ -101,21 +94,32 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
         coverage: &coverage,
         positions_since: positions::counted_since(&ledger, source, just_after),
     };
-    let staged = pipeline::stage(&context)?;
+    compare(&context, &ledger, at, own_load.and(at), out)
+}
+
+/// `own_date` is `at`, if the source has a load of that date.
+fn compare(
+    context: &LoadContext,
+    ledger: &Ledger,
+    at: Option<Ldts>,
+    own_date: Option<Ldts>,
+    out: &mut dyn Answer,
+) -> Result<()> {
+    let staged = pipeline::stage(context)?;
 
     let vault = VaultSide {
-        context: &context,
-        ledger: &ledger,
-        extent: staged.extent(&context),
+        context,
+        ledger,
+        extent: staged.extent(context),
         at,
     };
     let mut findings = Findings::new(out)?;
     for (&element, file_rows) in context.route.targets.iter().zip(&staged.staged) {
-        let mut comparison = Comparison::new(&context, element, own_load.and(at));
+        let mut comparison = Comparison::new(context, element, own_date);
 
         let differences = vault.read(element, file_rows).and_then(|stored_rows| {
             comparison.compare(file_rows, &stored_rows)?;
-            Ok(comparison.differences.lines(&context, "differences"))
+            Ok(comparison.differences.lines(context, "differences"))
         });
         let rows = staged.statistics.rows;
         findings.add_counted(
@@ -124,12 +128,27 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
         )?;
         findings.skipped(
             &element.table,
-            &comparison.stale.lines(&context, "older rows"),
+            &comparison.stale.lines(context, "older rows"),
         )?;
     }
 
-    list_set_aside_lines(&context, &staged, &mut findings)?;
+    list_set_aside_lines(context, &staged, &mut findings)?;
     findings.finish("the file and the vault differ")
+}
+
+/// A whole day stands for its last load.
+fn load_date_for(ledger: &Ledger, source: &Source, at: Ldts) -> Ldts {
+    if !at.is_end_of_day() {
+        return at;
+    }
+
+    let midnight = Ldts(at.0 + 1 - DAY);
+    let loads = ledger.standing().filter(|load| load.source == *source.name);
+    let of_day = loads
+        .map(|load| load.ldts)
+        .filter(|date| (midnight..=at).contains(date));
+
+    of_day.max().unwrap_or(midnight)
 }
 
 /// The source's standing load of this date, or with no date its newest.

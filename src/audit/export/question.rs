@@ -152,11 +152,16 @@ fn check_keys_are_the_same(model: &Model, source: &Source, view: &View) -> Resul
     };
 
     match view.later_entries.iter().rfind(has_rebuilt) {
-Some(Entry { load_id, .. }) if !source.is_full_snapshot() => Err(Refusal::Unanswerable(format!(
-"entry {load_id} has rebuilt the tables of `{}`, perhaps with other keys, so its rows \
-             before that cannot be put together; give --known-at {load_id} or a later one", source.name)).into()),
-_ => Ok(()),
-}
+        Some(Entry { load_id, .. }) if !source.is_full_snapshot() => {
+            Err(Refusal::Unanswerable(format!(
+                "entry {load_id} has rebuilt the tables of `{}`, perhaps with other keys, so its \
+                 rows before that cannot be put together; give --known-at {load_id} or a later one",
+                source.name
+            ))
+            .into())
+        }
+        _ => Ok(()),
+    }
 }
 
 /// The source's standing loads, in the order of history.

@@ -91,7 +91,8 @@ pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Resul
         ),
     )?;
 
-    let advice = "`rawvault rebuild NAME` writes a table of the model and its views anew; restore any other from a backup";
+    let advice = "`rawvault rebuild NAME` writes a table of the model and its views anew; restore \
+                  any other from a backup";
     findings.finish(advice)?;
     Ok(head.into())
 }
@@ -158,7 +159,8 @@ fn check_left_out_tables(
             match checked {
                 Some(Ok(checked)) => findings.add_counted(table, Ok(checked))?,
                 _ => {
-                    let problem = "the model leaves it out, and it cannot be checked without it; put it back, or drop it";
+                    let problem = "the model leaves it out, and it cannot be checked without it; \
+                                   put it back, or drop it";
                     findings.add(table, Ok(vec![problem.into()]), "")?;
                 }
             }

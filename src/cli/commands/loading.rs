@@ -36,7 +36,7 @@ pub struct LoadArgs {
     #[arg(long)]
     dry_run: bool,
 
-    /// Take a snapshot that is empty, or has less than half of the live rows
+    /// Take a snapshot that is empty, or that loses over half of 20 rows or more
     #[arg(long)]
     allow_shrink: bool,
 

@@ -67,7 +67,7 @@ pub struct DiffArgs {
     /// A link, satellite, reference or hub
     name: String,
 
-    /// By this load. Default: the newest
+    /// By this load. Default: the one with the latest load date
     #[arg(long, value_name = "N", conflicts_with_all = ["from", "to"])]
     load: Option<i64>,
 

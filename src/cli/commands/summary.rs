@@ -122,7 +122,8 @@ impl Summary {
 
         for change in &loaded.closed_changes {
             say(format!(
-                "  it has changed {change}; `rawvault diff` and `balance` show the net change with --since-close"
+                "  it has changed {change}; `rawvault diff` and `balance` show the net change \
+                 with --since-close"
             ));
         }
         if loaded.is_all_quarantined() {

@@ -45,6 +45,43 @@ pub enum Outcome {
     },
 }
 
+impl Arrival<'_> {
+    fn asker(&self) -> Asker {
+        if self.batch.is_scheduled {
+            Asker::Schedule
+        } else {
+            Asker::Person
+        }
+    }
+
+    /// A date in a path or a column is believed. One that someone has typed may be a slip.
+    fn may_be_late(&self) -> bool {
+        let batch = self.batch;
+        let has_its_own_date = batch.ldts.is_none() && self.dating != Dating::Clock;
+
+        let was_found_by_run = batch.is_scheduled && !batch.has_date_of_run;
+
+        has_its_own_date || was_found_by_run || batch.is_late || batch.replaces
+    }
+
+    /// Its entry, as far as that does not depend on its rows.
+    fn entry(&self, context: &LoadContext) -> Entry {
+        let source = self.reader.source;
+
+        Entry {
+            load_id: context.load_id,
+            source: source.name.to_string(),
+            ldts: self.ldts,
+            rsrc: context.batch_rsrc().into(),
+            coverage: context.coverage.clone(),
+            reason: self.batch.reason.clone(),
+            habits: self.reader.habits(),
+            checks: passed_checks(source, context.guards().checks),
+            ..Entry::default()
+        }
+    }
+}
+
 impl Outcome {
     pub fn ending(&self) -> Ending<'_> {
         match self {
@@ -70,7 +107,6 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
     let Arrival {
         batch,
         reader,
-        dated,
         ldts,
         ..
     } = *arrival;
@@ -79,24 +115,18 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
 
     let started_at = txn.clock()?;
     let coverage = delivery::coverage(engine.model(), source, batch, ldts)?;
+    let namings = pattern::namings(source)?;
+    let inputs = settle::identified_inputs(reader, ledger)?;
     let delivery = Delivery {
         source,
-        namings: &pattern::namings(source)?,
-        asker: if batch.is_scheduled {
-            Asker::Schedule
-        } else {
-            Asker::Person
-        },
+        namings: &namings,
+        asker: arrival.asker(),
         dating: arrival.dating,
-        may_be_late: may_be_late(arrival),
+        may_be_late: arrival.may_be_late(),
         replaces: batch.replaces,
         ldts,
-        now: if batch.allow_future {
-            None
-        } else {
-            Some(started_at)
-        },
-        inputs: &settle::identified_inputs(reader, ledger)?,
+        now: (!batch.allow_future).then_some(started_at),
+        inputs: &inputs,
         coverage: &coverage,
         content: None,
     };
@@ -108,6 +138,26 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
     {
         return Ok(Outcome::Skipped(skipped));
     }
+
+    read_and_write(engine, txn, ledger, arrival, delivery, started_at)
+}
+
+fn read_and_write(
+    engine: &Engine,
+    txn: &Txn,
+    ledger: &Ledger,
+    arrival: &Arrival,
+    delivery: Delivery,
+    started_at: Ldts,
+) -> Result<Outcome> {
+    let Arrival {
+        batch,
+        reader,
+        dated,
+        ldts,
+        ..
+    } = *arrival;
+    let source = reader.source;
 
     // A batch that changes the past can concern other sources' loads too.
     let changes_the_past = batch.replaces || ledger.standing().any(|other| other.ldts > ldts);
@@ -147,7 +197,7 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
         route: &route,
         ldts,
         load_id: ledger::next_id(txn)?,
-        coverage: &coverage,
+        coverage: delivery.coverage,
         positions_since: positions::counted_since(ledger, source, ldts),
     };
     let staged = pipeline::stage(&context)?;
@@ -166,19 +216,11 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
     };
 
     let mut entry = Box::new(Entry {
-        load_id: context.load_id,
         undoes: replaced.map(|load| load.load_id),
-        source: source.name.to_string(),
-        ldts,
-        rsrc: context.batch_rsrc().into(),
         content: content.digest.clone(),
-        coverage: coverage.clone(),
         scopes: content.scopes.clone(),
         started_at,
-        reason: batch.reason.clone(),
-        habits: reader.habits(),
-        checks: passed_checks(source, &checks),
-        ..Entry::default()
+        ..arrival.entry(&context)
     });
 
     let writing = Writing {
@@ -228,16 +270,6 @@ fn passed_checks(source: &Source, checks: &[Check]) -> Vec<String> {
 
     passed.extend(checks.iter().map(|check| check.text.clone()));
     passed
-}
-
-/// A date in a path or a column is believed. One that someone has typed may be a slip.
-fn may_be_late(arrival: &Arrival) -> bool {
-    let batch = arrival.batch;
-    let has_its_own_date = batch.ldts.is_none() && arrival.dating != Dating::Clock;
-
-    let was_found_by_run = batch.is_scheduled && !batch.has_date_of_run;
-
-    has_its_own_date || was_found_by_run || batch.is_late || batch.replaces
 }
 
 fn check_load_date(ldts: Ldts) -> Result<()> {

@@ -71,8 +71,8 @@ impl<'a> People<'a> {
 
         if sources.is_empty() {
             return Err(Error::usage(format!(
-                "no column is personal to `{0}`, so there is nothing to erase; give those \
-                 columns `personal: {0}` in the model",
+                "no column is personal to `{0}`, so there is nothing to erase; give those columns \
+                 `personal: {0}` in the model",
                 hub.name
             )));
         }
@@ -175,7 +175,8 @@ impl<'a> People<'a> {
 
                 if source.identity().contains(&column) || model.fed_by(source).any(keeps_old_rows) {
                     return Err(Error::usage(format!(
-                        "the erasure cannot be lifted: `{}` of `{}` has tokens, so a row that came again would count twice; give the person a new key at the source",
+                        "the erasure cannot be lifted: `{}` of `{}` has tokens, so a row that \
+                         came again would count twice; give the person a new key at the source",
                         source.columns[column].name, source.name
                     )));
                 }

@@ -113,10 +113,12 @@ fn sign_of_shrinking(
 
             match size.max_shrink {
                 None => format!(
-                    "the snapshot has {rows}, fewer than half of the {live} that are live in {table}"
+                    "the snapshot has {rows}, fewer than half of the {live} that are live in \
+                     {table}"
                 ),
                 Some(_) => format!(
-                    "the snapshot has {rows} where {live} are live in {table}, which is fewer than the source's `max_shrink` allows"
+                    "the snapshot has {rows} where {live} are live in {table}, which is fewer \
+                     than the source's `max_shrink` allows"
                 ),
             }
         }

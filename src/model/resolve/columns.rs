@@ -85,7 +85,10 @@ impl<'a> Columns<'a> {
         if has_start == 0 || (lacks_header && has_start + derived.len() == self.all.len()) {
             return Ok(());
         }
-        Err(entry.error("`start` is for a file with no header and no delimiter; write `header: false`, and give each column its `start`"))
+        Err(entry.error(
+            "`start` is for a file with no header and no delimiter; write `header: false`, and \
+             give each column its `start`",
+        ))
     }
 
     /// A column whose type must fit. `what` says which types do.
@@ -219,8 +222,8 @@ fn check_not_reserved(entry: &Entry<spec::Source>, name: &Text) -> Result<()> {
     };
 
     let message = format!(
-        "`{name}` clashes with the column of that name in {owner}; write \
-         `src_{name}: {{ type: ..., header: {name} }}`"
+        "`{name}` clashes with the column of that name in {owner}; write `src_{name}: {{ type: \
+         ..., header: {name} }}`"
     );
     Err(entry.file.error(name, message))
 }

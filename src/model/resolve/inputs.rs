@@ -14,8 +14,9 @@ use crate::model::yaml::File;
 use crate::model::yaml::forms::{Parsed, Text};
 use crate::value::{Convention, time};
 
-const PLACEHOLDERS: &str = "a path takes {ldts} for its date, ${NAME} for a variable and * for any text; \
-                            `files` also takes each column's name in braces once, and `ready` {file}";
+const PLACEHOLDERS: &str = "a path takes {ldts} for its date, ${NAME} for a variable and * for \
+                            any text; `files` also takes each column's name in braces once, and \
+                            `ready` {file}";
 
 /// An input as it is written. A source without `inputs` is its own only input.
 struct Written<'a> {
@@ -116,7 +117,11 @@ impl Written<'_> {
                 ));
             };
             if has_other_origin {
-                return Err(self.file.error(program, "rows come from `files`, a `query` or a `command`; for several, list them under `inputs`"));
+                return Err(self.file.error(
+                    program,
+                    "rows come from `files`, a `query` or a `command`; for several, list them \
+                     under `inputs`",
+                ));
             }
         }
 
@@ -130,8 +135,8 @@ impl Written<'_> {
         {
             return Err(self.file.error(
                 connection,
-                "`connection` goes with a `query`; add one, such as \
-                 `query: select * from customer`",
+                "`connection` goes with a `query`; add one, such as `query: select * from \
+                 customer`",
             ));
         }
 
@@ -170,7 +175,13 @@ impl Written<'_> {
     fn check_scheme(&self, path: &Text) -> Result<()> {
         match scheme_of(path) {
             None | Some("s3") => Ok(()),
-            Some(other) => Err(self.file.error(path, format!("files cannot be read from {other}://; use a path or s3://, or fetch them by a `command`"))),
+            Some(other) => Err(self.file.error(
+                path,
+                format!(
+                    "files cannot be read from {other}://; use a path or s3://, or fetch them by \
+                     a `command`"
+                ),
+            )),
         }
     }
 

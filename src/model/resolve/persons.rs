@@ -183,8 +183,10 @@ fn check_can_be_erased(
             && let Some(&column) = identity.iter().find(|&&own| person.owns(own))
         {
             return Err(entry.error(format!(
-"`{}` tells this stream's rows apart, and a deletion does not say which `{}` it is about; make it `personal` to the hub of `operation.of`",
-source.columns[column].name, person.hub)));
+                "`{}` tells this stream's rows apart, and a deletion does not say which `{}` it \
+                 is about; make it `personal` to the hub of `operation.of`",
+                source.columns[column].name, person.hub
+            )));
         }
     }
 
@@ -194,7 +196,8 @@ source.columns[column].name, person.hub)));
         if let Some(duty) = duty_of(source, elements, column) {
             return Err(entry.error(format!(
                 "`{name}` is personal or is made from a personal column, and it is {duty}; an \
-                 erasure would change the vault's figures, so remove `personal` or use another column"
+                 erasure would change the vault's figures, so remove `personal` or use another \
+                 column"
             )));
         }
 

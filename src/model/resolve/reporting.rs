@@ -20,7 +20,8 @@ pub fn of_link(entry: &Entry<spec::Link>, link: &Element) -> Result<Reporting> {
     let has_any = !spec.measures.0.is_empty() || spec.matched.is_some() || spec.period.is_some();
     if has_any && spec.kind == LinkKind::Standard {
         return Err(entry.error(
-            "`measures`, `match` and `period` go with `kind: counter` or `kind: transactional`; write that, or remove them",
+            "`measures`, `match` and `period` go with `kind: counter` or `kind: transactional`; \
+             write that, or remove them",
         ));
     }
 

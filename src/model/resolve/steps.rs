@@ -83,7 +83,10 @@ fn check_former_names(sources: &[Source], entries: &[Entry<spec::Source>]) -> Re
             .iter()
             .find(|name| sources.iter().any(|other| has_name(other, name)))
         {
-            return Err(entry.error(format!("`was: {name}` names a source that the model still has, or that another was too; remove one")));
+            return Err(entry.error(format!(
+                "`was: {name}` names a source that the model still has, or that another was too; \
+                 remove one"
+            )));
         }
     }
 
@@ -111,14 +114,24 @@ fn descriptions(files: &[File]) -> BTreeMap<Ident, String> {
     let mut descriptions = BTreeMap::new();
 
     macro_rules! add {
-        ($($section:ident: $prefix:literal),*) => {$(
+        ($section:ident: $prefix:literal) => {
             for (name, spec) in files.iter().flat_map(|file| &file.spec.$section.0) {
                 let table = Ident::stored(name).affixed($prefix, "");
-                descriptions.extend(spec.description.as_ref().map(|text| (table, text.replace('\0', ""))));
+                descriptions.extend(
+                    spec.description
+                        .as_ref()
+                        .map(|text| (table, text.replace('\0', ""))),
+                );
             }
-        )*};
+        };
     }
-    add!(hubs: "hub_", links: "link_", satellites: "sat_", references: "ref_", dimensions: "dim_", pits: "pit_", bridges: "bridge_");
+    add!(hubs: "hub_");
+    add!(links: "link_");
+    add!(satellites: "sat_");
+    add!(references: "ref_");
+    add!(dimensions: "dim_");
+    add!(pits: "pit_");
+    add!(bridges: "bridge_");
 
     descriptions
 }

@@ -92,7 +92,9 @@ fn with_likely_fix(error: &YamlError, line: &str) -> String {
     } else if line.contains(TYPOGRAPHIC) {
         format!("{message}; replace curly quotes and no-break spaces with plain ones")
     } else if message.contains("expected string scalar") {
-        "this takes one name or text, and no list or mapping; remove the brackets, or put the text in quotes".into()
+        "this takes one name or text, and no list or mapping; remove the brackets, or put the text \
+         in quotes"
+            .into()
     } else if message.contains(';') {
         // It is one of rawvault's own, which names its fix.
         message.into()

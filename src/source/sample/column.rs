@@ -172,6 +172,11 @@ impl Column {
         }
     }
 
+    /// Whether a value of its own shows its convention.
+    pub fn shows_convention(&self) -> bool {
+        !self.conventions.is_empty()
+    }
+
     /// The cells that must be declared as NULL.
     pub fn null_values(&self) -> &BTreeSet<String> {
         if self.ty() == Type::Text {

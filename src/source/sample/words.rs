@@ -2,28 +2,34 @@
 
 use crate::model::Ident;
 
-const IDENTIFIERS: &str = "id no nr num number nummer numero numéro code cod codigo código key ref reference referenz sku ean gtin isbn iban uuid guid";
+const IDENTIFIERS: &str = "id no nr num number nummer numero numéro code cod codigo código key \
+                           ref reference referenz sku ean gtin isbn iban uuid guid";
 
 /// German and the Nordic languages join them to the word before.
 const IDENTIFIER_ENDINGS: &str = "nummer nr konto code";
 
 /// Their values are identifiers, unless they are names.
-const THINGS: &str = "account konto compte cuenta doc document beleg voucher invoice order customer kunde client vendor supplier product article artikel item material store";
+const THINGS: &str = "account konto compte cuenta doc document beleg voucher invoice order \
+                      customer kunde client vendor supplier product article artikel item material \
+                      store";
 
 const OTHER_CODES: &str =
     "zip postcode postal plz phone tel telephone telefon mobile fax ip blz bic version";
 
-const AMOUNTS: &str = "amount amt total sum price cost value debit credit quantity qty revenue sales net gross tax vat fee spend \
-                       betrag summe preis wert soll haben menge anzahl umsatz montant débit crédit importe valor importo bedrag \
-                       belopp beløp beløb kwota částka 金额 金額";
+const AMOUNTS: &str = "amount amt total sum price cost value debit credit quantity qty revenue \
+                       sales net gross tax vat fee spend betrag summe preis wert soll haben menge \
+                       anzahl umsatz montant débit crédit importe valor importo bedrag belopp \
+                       beløp beløb kwota částka 金额 金額";
 
 /// Adding these up means nothing.
-const NOT_ADDITIVE: &str = "rate kurs percent pct ratio average avg mean index score unit lat latitude lon lng long longitude year jahr age balance saldo";
+const NOT_ADDITIVE: &str = "rate kurs percent pct ratio average avg mean index score unit lat \
+                            latitude lon lng long longitude year jahr age balance saldo";
 
 const TIMES: &str = "date datum fecha data day tag month period time timestamp";
 
-const PERSONAL: &str = "name firstname lastname surname vorname nachname email mail phone tel telephone telefon mobile \
-                        address address2 street strasse straße birth birthdate birthday dob";
+const PERSONAL: &str = "name firstname lastname surname vorname nachname email mail phone tel \
+                        telephone telefon mobile address address2 street strasse straße birth \
+                        birthdate birthday dob";
 
 /// A header's words, in lower case.
 pub struct Words(Vec<String>);

@@ -29,8 +29,8 @@ const GRACE: Duration = Duration::from_secs(5);
 const PASSING_ERRORS: [u16; 7] = [1040, 1053, 1205, 1213, 1317, 1412, 1927];
 
 /// It is 0 only in UTC. London's clock equals that in winter.
-const OFFSET_NOW_OR_IN_HALF_A_YEAR: &str = "select abs(timestampdiff(minute, utc_timestamp(), now())) \
-    + abs(timestampdiff(minute, now() + interval 182 day, from_unixtime(unix_timestamp() + 182 * 86400)))";
+const OFFSET_NOW_OR_IN_HALF_A_YEAR: &str = "select abs(timestampdiff(minute, utc_timestamp(), now())) + abs(timestampdiff(minute, now() \
+     + interval 182 day, from_unixtime(unix_timestamp() + 182 * 86400)))";
 
 pub struct MySql {
     runtime: &'static Runtime,
@@ -74,8 +74,8 @@ impl MySql {
         }
 
         Err(Error::usage(
-            "`ldts` or `previous_ldts` may meet a time with no zone, and the server's own zone is not \
-             UTC; give the source its `timezone`, or `timezone: UTC` if its times are in UTC",
+            "`ldts` or `previous_ldts` may meet a time with no zone, and the server's own zone is \
+             not UTC; give the source its `timezone`, or `timezone: UTC` if its times are in UTC",
         ))
     }
 }
@@ -136,7 +136,12 @@ async fn start_snapshot(
 
     // An administrator's limit on rows would cut a snapshot short, with no error.
     let seconds = lock_timeout.as_secs().max(1);
-    connection.query_drop(format!("set names utf8mb4, sql_select_limit = 18446744073709551615, lock_wait_timeout = {seconds}")).await?;
+    connection
+        .query_drop(format!(
+            "set names utf8mb4, sql_select_limit = 18446744073709551615, lock_wait_timeout = \
+             {seconds}"
+        ))
+        .await?;
     connection
         .query_drop("set session transaction isolation level repeatable read")
         .await?;
@@ -202,15 +207,25 @@ async fn prepare_session(
 
 fn failure(error: MySqlError) -> Error {
     match &error {
-        MySqlError::Server(own) if !PASSING_ERRORS.contains(&own.code) => {
-            Error::usage(format!("MySQL says: {}; correct the query, the login or the grants", own.message))
-        }
+        MySqlError::Server(own) if !PASSING_ERRORS.contains(&own.code) => Error::usage(format!(
+            "MySQL says: {}; correct the query, the login or the grants",
+            own.message
+        )),
         MySqlError::Driver(DriverError::StmtParamsMismatch { required, supplied }) => {
-            Error::usage(format!("the query has {required} times `?`, and `parameters` lists {supplied}; MySQL takes a `?` for each"))
+            Error::usage(format!(
+                "the query has {required} times `?`, and `parameters` lists {supplied}; MySQL \
+                 takes a `?` for each"
+            ))
         }
-        MySqlError::Driver(DriverError::NoClientSslFlagFromServer) => Error::usage("the MySQL server has no TLS; set it up, or change `ssl-mode`"),
-        _ if error.to_string().contains("certificate") => Error::usage(format!("{error}; check `ssl-ca` and the host's name")),
-        _ => Error::unavailable(format!("the connection to MySQL has failed: {error}; try again")),
+        MySqlError::Driver(DriverError::NoClientSslFlagFromServer) => {
+            Error::usage("the MySQL server has no TLS; set it up, or change `ssl-mode`")
+        }
+        _ if error.to_string().contains("certificate") => {
+            Error::usage(format!("{error}; check `ssl-ca` and the host's name"))
+        }
+        _ => Error::unavailable(format!(
+            "the connection to MySQL has failed: {error}; try again"
+        )),
     }
     .caused_by(error)
 }
@@ -247,7 +262,10 @@ impl Settings {
             others.join("&")
         );
         let options = Opts::from_url(&url).map_err(|_| {
-            Error::usage("the connection is no URL like mysql://user:${PASSWORD}@host:3306/database?ssl-mode=required")
+            Error::usage(
+                "the connection is no URL like \
+                 mysql://user:${PASSWORD}@host:3306/database?ssl-mode=required",
+            )
         })?;
 
         let mode = mode.unwrap_or_else(|| {

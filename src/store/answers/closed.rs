@@ -32,8 +32,8 @@ pub fn look_since(txn: &mut Txn, link: &Element, then: &Ledger, now: &Ledger) {
     hubs.dedup_by_key(|hub| &hub.table);
     for hub in hubs.into_iter().filter(|hub| now.has_restated(&hub.table)) {
         tables.push(sql!(
-            "{table} as (select * from {table} union all \
-             select * from ({then}) s where s.{hk} not in (select {hk} from {table}))",
+            "{table} as (select * from {table} union all select * from ({then}) s where s.{hk} \
+             not in (select {hk} from {table}))",
             table = hub.table,
             then = rows_known_at(hub, then, now),
             hk = hub.hk
@@ -56,7 +56,8 @@ pub fn changed_records(
     let mut is_restated = sql!("false");
     if entry.restated.iter().any(|own| own.table == *link.table) {
         is_restated = sql!(
-            "({key}, s.ldts) in (select hk, ldts from restated_rows where restated_by = {entry} and table_name = {name})",
+            "({key}, s.ldts) in (select hk, ldts from restated_rows where restated_by = {entry} \
+             and table_name = {name})",
             key = as_bytes(sql!("s.{hk}", hk = link.hk), link),
             entry = entry.load_id,
             name

@@ -200,7 +200,12 @@ impl Terms<'_> {
     fn compared(&self, name: &str) -> Result<Formula, String> {
         let value = self.value(name)?;
 
-        let is_folded = matches!(&value, Expression::Column(Term::Field(own), Type::Text) if self.element.ignores_case(own.field));
+        let is_folded = match &value {
+            Expression::Column(Term::Field(own), Type::Text) => {
+                self.element.ignores_case(own.field)
+            }
+            _ => false,
+        };
         Ok(if is_folded {
             Expression::Folded(value.into())
         } else {

@@ -58,7 +58,8 @@ pub fn keep(txn: &Txn, changed: &Changed, plan: &mut Plan) -> Result<()> {
     let lost: Vec<String> = dependents.iter().filter_map(describe).collect();
     if !lost.is_empty() {
         return Err(Error::usage(format!(
-            "the migration must drop, and cannot make again: {}; drop that first, and make it again afterwards",
+            "the migration must drop, and cannot make again: {}; drop that first, and make it \
+             again afterwards",
             list(lost)
         )));
     }

@@ -41,7 +41,8 @@ fn check_range(ty: Type, canonical: &str, digits: DigitCount) -> Result<(), Inva
             Err("is too large for bigint; declare the column as numeric".into())
         }
         Type::Numeric(Some((_, scale))) if fraction > scale.into() => Err(Invalid::from(format!(
-            "has more decimals than {ty} holds, and nothing is rounded; widen the type, or set the column's `round`"
+            "has more decimals than {ty} holds, and nothing is rounded; widen the type, or set \
+             the column's `round`"
         ))),
         Type::Numeric(Some((precision, scale))) if whole > (precision - scale).into() => {
             Err(format!("is too large for {ty}; widen the type").into())

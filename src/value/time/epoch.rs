@@ -82,7 +82,11 @@ impl EpochUnit {
         let nanos = scaled.checked_mul(self.nanos()).ok_or(OUT_OF_RANGE)?;
         let divisor = NANOS_PER_MICRO * 10_i128.pow(fraction.len() as u32);
         if nanos % divisor != 0 {
-            return Err("is finer than a microsecond, which PostgreSQL cannot store; set the column's `round`".into());
+            return Err(
+                "is finer than a microsecond, which PostgreSQL cannot store; set the column's \
+                 `round`"
+                    .into(),
+            );
         }
 
         // Half of the range leaves room to move the origin.

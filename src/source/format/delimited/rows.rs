@@ -95,8 +95,9 @@ impl Layout {
         }
 
         Err(Error::unreadable(format!(
-            "line {}: a quoted cell runs over {lines} lines that look like whole rows; set the source's \
-             `quote` to none if quotes are plain characters here, such as inch marks, or to '\"' if it is one cell",
+            "line {}: a quoted cell runs over {lines} lines that look like whole rows; set the \
+             source's `quote` to none if quotes are plain characters here, such as inch marks, or \
+             to '\"' if it is one cell",
             raw.line
         )))
     }
@@ -125,7 +126,9 @@ impl Layout {
             ""
         };
         if fields == named_fields {
-            return "lacks the separator that the other rows end in, so a field may be missing; complete the row".into();
+            return "lacks the separator that the other rows end in, so a field may be missing; \
+                    complete the row"
+                .into();
         }
 
         let advice = if fields > named_fields {
@@ -149,6 +152,7 @@ fn lines_taken(raw: &RawRow) -> u64 {
 fn unclosed_quote(line: u64) -> Error {
     Error::unreadable(format!(
         "line {line}: a quote opens in this row and is never closed; close it, or if the file is \
-         cut off, have it delivered again; if quotes are plain characters here, set the source's `quote` to none"
+         cut off, have it delivered again; if quotes are plain characters here, set the source's \
+         `quote` to none"
     ))
 }
