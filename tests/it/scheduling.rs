@@ -175,7 +175,14 @@ fn a_wider_type_keeps_the_users_views_grants_and_comments() {
     world.edit("type: integer", "type: numeric");
     world.load("src", 2, "k,v / A,1.5").ok();
 
-    assert_eq!(world.q("select v, obj_description('public.mart'::regclass) from public.mart join public.top using (k)"), "1.5 Ours");
+    assert_eq!(
+        world.q("select v from public.mart join public.top using (k)"),
+        "1.5"
+    );
+    assert_eq!(
+        world.q("select obj_description('public.mart'::regclass)"),
+        "Ours"
+    );
     assert_eq!(world.q("select has_table_privilege('public', 'sat_thing_current', 'select'), has_table_privilege('public', 'public.mart', 'select')"), "t t");
     assert_eq!(
         world.q("select description from pg_description where objoid = 'sat_thing'::regclass"),

@@ -145,6 +145,9 @@ impl Store {
     /// must not be older than those, so each statement takes its own, as a writer's do.
     fn begin_reading_on_citus(&self) -> Result<Txn> {
         let mut txn = self.begin(Access::Write)?;
+
+        // `verify` asks for plans, which Citus refuses once it has read a shard of the coordinator by itself.
+        txn.script(&sql!("set local citus.enable_local_execution = off"))?;
         enter_vault(&mut txn, VaultLock::Shared)?;
 
         let tables = self.model.tables();
