@@ -32,6 +32,8 @@ impl MariaDb {
             "--no-defaults".into(),
             format!("--datadir={}/data", folder.path().display()),
             "--innodb-log-file-size=8M".into(),
+            // A server that starts deletes the temporary tables that it finds, also another's.
+            format!("--tmpdir={}", folder.path().display()),
         ];
         let mut install = Command::new("mariadb-install-db");
         let installed = install
