@@ -2,6 +2,13 @@
 
 use crate::support::World;
 
+/// As CSV, without the header.
+fn exported_rows(world: &World, source: &str) -> Vec<String> {
+    let csv = world.run(&format!("export {source} --format csv")).ok();
+
+    csv.lines().skip(1).map(String::from).collect()
+}
+
 #[test]
 fn a_ledger_gets_a_counter_link_and_its_next_file_loads() {
     let world = World::without_model();
@@ -107,15 +114,7 @@ fn a_workbooks_draft_names_its_sheets_and_survives_odd_cells() {
     world.run("init stock.xlsx").ends(0, &["Stock", "Notes"]);
     world.run("run").ok();
 
-    assert_eq!(
-        world
-            .run("export stock --format csv")
-            .ok()
-            .lines()
-            .skip(1)
-            .collect::<Vec<_>>(),
-        ["A1,x", "A2,"]
-    );
+    assert_eq!(exported_rows(&world, "stock"), ["A1,x", "A2,"]);
 }
 
 #[test]
@@ -134,15 +133,7 @@ fn a_draft_skips_no_row_of_data_and_keeps_codes_apart() {
     world.run("init stock.csv").ok();
     world.run("run").ok();
 
-    assert_eq!(
-        world
-            .run("export stock --format csv")
-            .ok()
-            .lines()
-            .skip(1)
-            .collect::<Vec<_>>(),
-        rows
-    );
+    assert_eq!(exported_rows(&world, "stock"), rows);
 }
 
 /// The rows that a file's draft loads, as `export` gives them.
@@ -153,13 +144,7 @@ fn drafted_rows(file: &str) -> Vec<String> {
     world.run("init bank.csv").ok();
     world.run("run").ok();
 
-    world
-        .run("export bank --format csv")
-        .ok()
-        .lines()
-        .skip(1)
-        .map(String::from)
-        .collect()
+    exported_rows(&world, "bank")
 }
 
 #[test]

@@ -33,10 +33,11 @@ pub fn check_files(engine: &Engine, ledger: &Ledger, findings: &mut Findings) ->
     let mut changed_loads = BTreeSet::new();
     for (&path, &(load, input)) in &newest {
         let full_path = from_folder(&model.folder, path);
-        let source = model.source(&load.source).ok();
-        let index =
-            source.and_then(|source| source.inputs.position(|own| *own.name == input.input));
-        let (Some(source), Some(index)) = (source, index) else {
+        let Ok(source) = model.source(&load.source) else {
+            gone.push(path);
+            continue;
+        };
+        let Some(index) = source.inputs.position(|own| *own.name == input.input) else {
             gone.push(path);
             continue;
         };

@@ -255,13 +255,15 @@ fn reopen(
     source: &Source,
     record: &InputRecord,
 ) -> Result<InputFile> {
-    let input = source.inputs.position(|input| *input.name == record.input);
-    let (Some(input), Some(path)) = (input, &record.file) else {
-        return Err(Error::unreadable(
+    let cannot_be_read_again = || {
+        Error::unreadable(
             "it came from a query, standard input or an input that the model has lost, which \
              cannot be read again; the element starts with the next load",
-        ));
+        )
     };
+    let input = source.inputs.position(|input| *input.name == record.input);
+    let input = input.ok_or_else(cannot_be_read_again)?;
+    let path = record.file.as_ref().ok_or_else(cannot_be_read_again)?;
 
     let file = opener.open(input, &from_folder(&model.folder, path))?;
     if Some(file.sha256()?) != record.sha256 {

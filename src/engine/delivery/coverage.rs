@@ -41,7 +41,9 @@ fn window_of(model: &Model, source: &Source, batch: &Batch, ldts: Ldts) -> Resul
         return given_window(model, source, window.column, from, to);
     }
 
-    if let (None, Some(last)) = (&batch.window, window.last) {
+    if batch.window.is_none()
+        && let Some(last) = window.last
+    {
         let start = window::rolling_start(column.ty, ldts, last, source.timezone.as_ref());
         return Ok(Coverage {
             from: Some(start),
@@ -67,7 +69,8 @@ fn given_window(
     let from = canonical(model, source, column, "--window", from)?;
     let to = canonical(model, source, column, "--window", to)?;
 
-    if let (Some(from), Some(to)) = (&from, &to)
+    if let Some(from) = &from
+        && let Some(to) = &to
         && window::compare(source.columns[column].ty, from, to).is_ge()
     {
         return Err(Error::usage(

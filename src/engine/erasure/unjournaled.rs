@@ -219,7 +219,9 @@ fn as_line(source: &Source, columns: &FieldColumns, fields: &Row) -> Line {
     line.row.reset(source.columns.len());
 
     for (column, value) in columns.iter().zip(fields.iter()) {
-        if let (Some(column), Some(_)) = (column, value) {
+        if let Some(column) = column
+            && value.is_some()
+        {
             line.row.set(*column, value);
         }
     }

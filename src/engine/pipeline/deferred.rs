@@ -127,7 +127,9 @@ fn repeated_row(
     };
 
     let mut fields = newest_fields.clone();
-    if let (Some(field), Some(order)) = (element.order(), &deferred_row.order) {
+    if let Some(field) = element.order()
+        && let Some(order) = &deferred_row.order
+    {
         fields.set(field, Some(order));
     }
 

@@ -58,7 +58,9 @@ pub fn rest(context: &LoadContext, batch: &StagedBatch, target: TargetIndex) -> 
     let known_keys = batch.dirty_keys[target]
         .clone()
         .or_else(|| affected_keys(context, target));
-    if let (Some(fields), Some(keys)) = (&coverage_fields, known_keys) {
+    if let Some(fields) = &coverage_fields
+        && let Some(keys) = known_keys
+    {
         fetch.placed_rows_of_keys(&keys, fields, extent)?;
         return fetch.finish();
     }

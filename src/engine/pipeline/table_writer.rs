@@ -227,7 +227,9 @@ impl<'a> TableWriter<'a> {
         self.row.ledts = ledts;
         self.row.deleted = true;
         self.row.rsrc = rsrc;
-        if let (Some(field), Some(order)) = (self.element.order(), order) {
+        if let Some(field) = self.element.order()
+            && let Some(order) = order
+        {
             self.values.fields.set(field, Some(&order));
         }
 
