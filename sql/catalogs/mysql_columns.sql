@@ -15,7 +15,14 @@ select concat('`', replace(c.table_name, '`', '``'), '`'), c.table_name, c.colum
     else 'text'
   end,
   if(c.data_type in ('date', 'datetime', 'timestamp'), '0000-00-00', null),
-  if(right(c.collation_name, 3) = '_ci', 'ignores case', null)
+  concat('`', replace(c.column_name, '`', '``'), '`'),
+  concat_ws(' ',
+    if(right(c.collation_name, 3) = '_ci', 'ignores_case', null),
+    if(find_in_set('select', c.privileges), null, 'closed'),
+    -- A login that has rights to single columns is not shown the others.
+    if(c.extra like '%invisible%' or exists (
+      select 1 from information_schema.column_privileges p
+      where p.table_schema = c.table_schema and binary p.table_name = binary c.table_name), 'listed', null))
 from information_schema.columns c
 join information_schema.tables t on t.table_schema = c.table_schema and binary t.table_name = binary c.table_name
 where c.table_schema = database() and t.table_schema = database() and t.table_type in ('BASE TABLE', 'SYSTEM VERSIONED')

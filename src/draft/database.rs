@@ -12,7 +12,8 @@ use super::text::{Draft, DraftColumn, Sections, constant_key, yaml_list};
 use crate::error::{Error, Result, list, replace_password};
 use crate::source::pattern::Variables;
 use crate::source::sample::is_named_as_amount;
-use crate::source::server::{self, CatalogTable, ForeignKey, Snapshots};
+use crate::source::server::{self, CatalogColumn, CatalogTable, ForeignKey, Snapshots};
+use crate::value::Type;
 use crate::value::json::yaml_text;
 use crate::vault::Options;
 
@@ -30,7 +31,10 @@ pub fn from_database(
     options: &Options,
 ) -> Result<Draft> {
     let filled = Variables::default().fill_connection(connection)?;
-    let catalog = Snapshots::new(None, options.lock_timeout).with(Some(&filled), server::tables)?;
+    let mut catalog =
+        Snapshots::new(None, options.lock_timeout).with(Some(&filled), server::tables)?;
+    let left_out = Vec::from_iter(catalog.iter().filter_map(what_is_closed));
+    catalog.retain(|table| !table.columns.is_empty());
     if catalog.is_empty() {
         return Err(Error::usage(
             "this login can read no table there; name the database in --from, and check the grants",
@@ -38,6 +42,7 @@ pub fn from_database(
     }
 
     let mut drafter = Drafter::default();
+    drafter.sections.leave_out(left_out);
     let has_variable = |text: &str| text.contains("${");
     let password_is_variable =
         has_variable(connection) && !has_variable(&replace_password(connection, ""));
@@ -53,7 +58,7 @@ pub fn from_database(
     }
 
     let mut tables = drafter.name_tables(&catalog);
-    for table in &tables {
+    for table in &mut tables {
         drafter.add_hub(table);
     }
     for (position, table) in tables.iter_mut().enumerate() {
@@ -66,10 +71,7 @@ pub fn from_database(
         };
         let settings = [
             format!("connection: {connection}"),
-            format!(
-                "query: {}",
-                yaml_text(&format!("select * from {}", table.catalog.quoted))
-            ),
+            format!("query: {}", yaml_text(&query(table.catalog))),
             "delivery: snapshot".into(),
         ];
         drafter
@@ -80,11 +82,31 @@ pub fn from_database(
     drafter.sections.write(place.as_ref(), INTRODUCTION)
 }
 
+fn what_is_closed(table: &CatalogTable) -> Option<String> {
+    let what = match (&table.closed_columns[..], &table.columns[..]) {
+        ([], _) => return None,
+        (_, []) => table.quoted.clone(),
+        (closed, _) => format!("{} of {}", list(closed), table.quoted),
+    };
+    Some(format!(
+        "the draft leaves out {what}, which this login may not read"
+    ))
+}
+
+fn query(table: &CatalogTable) -> String {
+    let columns = if table.needs_column_list {
+        list(table.columns.iter().map(|column| &column.quoted))
+    } else {
+        "*".into()
+    };
+    format!("select {columns} from {}", table.quoted)
+}
+
 /// A table, under the model's names.
 struct Table<'a> {
     catalog: &'a CatalogTable,
     name: String,
-    /// One for each of the catalog's.
+    /// One for each of the catalog's, and then those that are derived.
     columns: Vec<DraftColumn>,
 }
 
@@ -92,6 +114,8 @@ struct Hub {
     name: String,
     /// In the catalog's names.
     key: Vec<String>,
+    /// Those parts of the key that are put in upper case, since letter case counts in the others.
+    folded: Vec<String>,
 }
 
 /// A foreign key that refers to a hub's key.
@@ -121,11 +145,36 @@ impl Table<'_> {
         Some(self.columns[position].name.clone())
     }
 
-    fn primary_key(&self) -> Vec<String> {
-        self.catalog
-            .primary_key
+    /// The model's column for a part of a hub's key, which `catalog_name` holds here.
+    fn key_column(&mut self, catalog_name: &str, is_folded: bool) -> Option<String> {
+        let name = self.column(catalog_name)?;
+        if !is_folded {
+            return Some(name);
+        }
+
+        let settings = vec![format!("upper: {name}")];
+        if let Some(derived) = self
+            .columns
             .iter()
-            .filter_map(|name| self.column(name))
+            .find(|column| column.settings == settings)
+        {
+            return Some(derived.name.clone());
+        }
+        let is_taken = |name: &str| self.columns.iter().any(|column| column.name == name);
+        let derived = free_name(&format!("{name}_upper"), is_taken);
+        self.columns.push(DraftColumn {
+            name: derived.clone(),
+            ty: Type::Text,
+            settings,
+            remark: Some("letter case does not count in this part of the key".into()),
+        });
+        Some(derived)
+    }
+
+    fn key_of(&mut self, hub: &Hub) -> Vec<String> {
+        let parts = hub.key.iter();
+        parts
+            .filter_map(|part| self.key_column(part, hub.folded.contains(part)))
             .collect()
     }
 
@@ -186,37 +235,33 @@ impl Drafter {
         name
     }
 
-    fn add_hub(&mut self, table: &Table) {
+    fn add_hub(&mut self, table: &mut Table) {
         if table.catalog.primary_key.is_empty() || is_relationship(table.catalog) {
             return;
         }
 
         let name = self.take_name(&singular(&table.name));
-        let key = yaml_list(table.primary_key());
-        let mut key_columns = table
-            .catalog
-            .columns
-            .iter()
-            .filter(|own| table.catalog.primary_key.contains(&own.name));
+        let key = table.catalog.primary_key.clone();
+        let is_text_part =
+            |column: &&CatalogColumn| column.ty == Type::Text && key.contains(&column.name);
+        let text_parts = table.catalog.columns.iter().filter(is_text_part);
 
-        // There, a foreign key may spell its parent's key in another case.
-        self.sections
-            .hubs
-            .push(if key_columns.any(|own| own.ignores_case) {
-                format!(
-                    "{name}: {{ key: {key}, ignore_case: true }}  # as its collation does; but \
-                     accents count here"
-                )
-            } else {
-                format!("{name}: {{ key: {key} }}")
-            });
-        self.hubs.insert(
-            table.catalog.quoted.clone(),
-            Hub {
-                name,
-                key: table.catalog.primary_key.clone(),
-            },
-        );
+        // Where letter case does not count, a foreign key may spell its parent's key in another.
+        let caseless = text_parts.clone().filter(|column| column.ignores_case);
+        let mut folded: Vec<String> = caseless.map(|column| column.name.clone()).collect();
+        let ignores_case = !folded.is_empty() && folded.len() == text_parts.count();
+        if ignores_case {
+            folded.clear();
+        }
+
+        let hub = Hub { name, key, folded };
+        let line = format!("{}: {{ key: {}", hub.name, yaml_list(table.key_of(&hub)));
+        self.sections.hubs.push(if ignores_case {
+            format!("{line}, ignore_case: true }}  # as its collation does; but accents count here")
+        } else {
+            format!("{line} }}")
+        });
+        self.hubs.insert(table.catalog.quoted.clone(), hub);
     }
 
     fn add_rows(&mut self, table: &mut Table) {
@@ -224,7 +269,8 @@ impl Drafter {
             .hubs
             .get(&table.catalog.quoted)
             .map(|hub| hub.name.clone());
-        let roles = self.roles(table, own_hub.as_deref().unwrap_or(&table.name));
+        let own_name = own_hub.clone().unwrap_or_else(|| table.name.clone());
+        let roles = self.roles(table, &own_name);
 
         if let Some(hub) = own_hub {
             self.add_details(table, &hub, &roles);
@@ -247,7 +293,7 @@ impl Drafter {
     }
 
     fn add_details(&mut self, table: &mut Table, hub: &str, roles: &[Role]) {
-        let key = table.primary_key();
+        let key = table.key_of(&self.hubs[&table.catalog.quoted]);
         self.add_satellite(
             &format!("{hub}_details"),
             hub,
@@ -322,7 +368,7 @@ impl Drafter {
     }
 
     /// A foreign key to something that is no hub's key stays plain columns. No role gets the `own_name`.
-    fn roles(&self, table: &Table, own_name: &str) -> Vec<Role> {
+    fn roles(&self, table: &mut Table, own_name: &str) -> Vec<Role> {
         let mut roles: Vec<Role> = Vec::new();
 
         for key in &table.catalog.foreign_keys {
@@ -348,11 +394,11 @@ impl Drafter {
     }
 
     /// The hub that a foreign key refers to, and its columns in the order of that hub's key.
-    fn target_of(&self, table: &Table, key: &ForeignKey) -> Option<(&Hub, Vec<String>)> {
+    fn target_of(&self, table: &mut Table, key: &ForeignKey) -> Option<(&Hub, Vec<String>)> {
         let hub = self.hubs.get(&key.target)?;
         let referring = |part: &String| {
-            let (own, _) = key.columns.iter().find(|(_, target)| target == part)?;
-            table.column(own)
+            let (column, _) = key.columns.iter().find(|(_, target)| target == part)?;
+            table.key_column(column, hub.folded.contains(part))
         };
 
         Some((hub, hub.key.iter().map(referring).collect::<Option<_>>()?))

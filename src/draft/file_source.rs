@@ -3,7 +3,7 @@
 use super::names::free_name;
 use super::settings::Settings;
 use super::text::{DraftColumn, yaml_list};
-use crate::error::list;
+use crate::error::{count, list};
 use crate::model::Ident;
 use crate::source::sample::{Column, Meaning, NoDataRule, Sample};
 use crate::value::json::yaml_text;
@@ -11,7 +11,7 @@ use crate::value::{Convention, Type};
 
 pub struct FileSource {
     pub name: String,
-    /// Its lines above the columns.
+    /// Its lines above the columns, but for `delivery`.
     pub settings: Vec<String>,
     pub columns: Vec<DraftColumn>,
     /// One for each column.
@@ -32,13 +32,7 @@ impl FileSource {
 
         let mut source = FileSource {
             name,
-            settings: vec![
-                format!("files: {}", yaml_text(files)),
-                "# snapshot: a file is all that exists, and what it lacks is gone. If it has only \
-                 changes, write delta."
-                    .into(),
-                "delivery: snapshot".into(),
-            ],
+            settings: vec![format!("files: {}", yaml_text(files))],
             columns: Vec::new(),
             meanings: Vec::new(),
             keys: keys.collect(),
@@ -73,6 +67,10 @@ impl FileSource {
             self.settings
                 .push(format!("encoding: {}", yaml_text(encoding)));
         }
+        if sample.title_lines > 0 {
+            let lines = count(sample.title_lines as u64, "line");
+            self.remark(format!("it leaves out {lines} above the header"));
+        }
         if sample.is_postgres_text {
             self.settings.push("format: postgres_text".into());
         }
@@ -83,6 +81,13 @@ impl FileSource {
         if let Some(records) = found.records.as_ref().filter(|own| !own.is_empty()) {
             self.settings
                 .push(format!("records: {}", yaml_text(records)));
+        }
+
+        if !found.other_records.is_empty() {
+            self.remark(format!(
+                "it leaves out the rows at {}; to load those, add a source with that as its `records`",
+                list(found.other_records.iter().map(|pointer| yaml_text(pointer)))
+            ));
         }
 
         // A workbook's only sheet is often named after its day.
@@ -110,14 +115,23 @@ impl FileSource {
             let Some(column) = &names.0[rule.cell] else {
                 continue;
             };
-            self.remark(format!(
-                "{}, so such a row is no data; if it is, remove its setting",
-                rule.reason
-            ));
 
             let test = rule.pattern.as_ref().map_or("empty: true".into(), |own| {
                 format!("matches: {}", yaml_text(own))
             });
+            if !rule.is_sure {
+                self.remark(format!(
+                    "{}, and may be data; if it is none, leave it out by `skip: [{{ column: {column}, {test} }}]`",
+                    rule.reason
+                ));
+                continue;
+            }
+
+            self.remark(format!(
+                "{}, so it leaves out {} like that; if that is data, remove its setting",
+                rule.reason,
+                count(rule.rows, "row")
+            ));
             let sums: Vec<&String> = rule
                 .sums
                 .iter()
@@ -168,7 +182,11 @@ impl FileSource {
             };
 
             let mut settings = spelling_settings(column, date_format.as_deref());
-            if !lacks_header && !is_found_by_name(sample, column, name) {
+            if !lacks_header && let Some(position) = &column.name_by_position {
+                if position != name {
+                    settings.insert(0, format!("header: {position}"));
+                }
+            } else if !lacks_header && !is_found_by_name(sample, column, name) {
                 settings.insert(0, format!("header: {}", yaml_text(column.header.trim())));
             }
 
@@ -223,7 +241,11 @@ fn decimal_mark(sample: &Sample) -> Option<char> {
 fn spelling_settings(column: &Column, format_of_source: Option<&str>) -> Vec<String> {
     let mut settings = Vec::new();
 
-    if let Some(format) = date_format(column).filter(|own| Some(own.as_str()) != format_of_source) {
+    if let Some(format) = column.short_year_format() {
+        settings.push(format!("format: {}", yaml_text(format)));
+    } else if let Some(format) =
+        date_format(column).filter(|own| Some(own.as_str()) != format_of_source)
+    {
         settings.push(format!("format: {}", yaml_text(&format)));
     }
     if let Some(currency) = column.currencies.first()
@@ -242,11 +264,20 @@ fn spelling_settings(column: &Column, format_of_source: Option<&str>) -> Vec<Str
 }
 
 fn doubt(column: &Column) -> Option<String> {
-    let doubt = if column.is_unsettled() {
+    let doubt = if column.ty() == Type::Text && column.has_several_currencies() {
+        return Some(format!(
+            "amounts in the currencies {}, which must not be added up: kept as text",
+            list(&column.currencies)
+        ));
+    } else if column.short_year_format().is_some() {
+        "the years have two digits: check the `format`"
+    } else if column.is_unsettled() {
         "dates or amounts with two readings: give a type, and the source's `date_format` or \
          `decimal`"
     } else if column.filled == 0 {
         "empty in the sample: give its type"
+    } else if column.has_numbers_as_text() {
+        "numbers, kept as text so that codes keep their zeros: to add them up, write numeric"
     } else if column.ty() == Type::Text && column.is_named_as_time() {
         "if these are dates, give the type and a `format`, such as \"%d-%b-%y\""
     } else {
@@ -272,7 +303,8 @@ impl ColumnNames {
 
         for column in &sample.columns {
             let header = column.header.trim();
-            let has_same_header = |other: &&Column| other.header.trim() == header;
+            let has_same_header =
+                |other: &&Column| other.header.trim() == header && other.name_by_position.is_none();
             let is_repeated = sample.columns.iter().filter(has_same_header).count() > 1;
             if !lacks_header && (header.is_empty() || is_repeated || column.is_broken) {
                 names.push(None);

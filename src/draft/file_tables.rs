@@ -63,11 +63,29 @@ pub fn sections(mut sources: Vec<FileSource>, kind: Option<Kind>) -> Result<Sect
     }
 
     let mut sections = tables.sections;
-    for source in sources {
+    for (mut source, kind) in sources.into_iter().zip(kinds) {
+        let delivery = delivery_lines(&source, kind);
+        source.settings.splice(1..1, delivery);
         sections.add_source(&source.name, &source.settings, &source.columns);
         sections.notes.extend(source.notes);
     }
     Ok(sections)
+}
+
+fn delivery_lines(source: &FileSource, kind: Kind) -> [String; 3] {
+    let date = source.columns.iter().find(|column| column.ty.has_date());
+    let other_way = match kind {
+        Kind::Satellite => "# If a file has only changes, write delta.".into(),
+        Kind::Counter => format!(
+            "# If each file has its own month, add `window: {{ column: {}, each: month }}`.",
+            date.map_or("ITS_DATE", |date| &date.name)
+        ),
+    };
+    [
+        "# snapshot: a file is all that exists, and what it lacks is gone.".into(),
+        other_way,
+        "delivery: snapshot".into(),
+    ]
 }
 
 fn suitable_kind(source: &FileSource) -> Kind {

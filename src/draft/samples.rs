@@ -79,16 +79,26 @@ fn check_is_no_stream(pattern: &str, sample: &Sample) -> Result<()> {
     Ok(())
 }
 
-/// The path, with `{ldts}` in place of the last date in the file's name or its folder's name.
+/// The path, with `{ldts}` in place of the last date in the file's name or its folder's name. An
+/// earlier date in that name, such as the start of a range, becomes `*`.
 fn pattern_of(mut path: String) -> String {
     let is_load_date = |date: &Match| {
         let rest = &path[date.end()..];
         let is_part_of_a_number = rest.starts_with(|next: char| next.is_ascii_digit());
         !is_part_of_a_number && rest.matches('/').count() <= 1
     };
+    let mut dates = Vec::from_iter(
+        DATE.find_iter(&path)
+            .filter(is_load_date)
+            .map(|date| date.range()),
+    );
 
-    if let Some(date) = DATE.find_iter(&path).filter(is_load_date).last() {
-        path.replace_range(date.range(), "{ldts}");
+    if let Some(last) = dates.pop() {
+        dates.retain(|date| !path[date.end..last.start].contains('/'));
+        path.replace_range(last, "{ldts}");
+        for date in dates.into_iter().rev() {
+            path.replace_range(date, "*");
+        }
     }
 
     path

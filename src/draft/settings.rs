@@ -5,7 +5,7 @@ use crate::model::Dialect;
 use crate::value::json::yaml_text;
 
 /// The model's keys that `init` has a flag for.
-const FLAGS: [&str; 4] = ["encoding", "delimiter", "sheet", "quote"];
+const FLAGS: [&str; 5] = ["encoding", "delimiter", "sheet", "quote", "escape"];
 
 /// How to read sample files, and what to make of them. The texts are as in a model.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +17,8 @@ pub struct Settings {
     pub delimiter: Option<String>,
     /// `none`, or `"`.
     pub quote: Option<String>,
+    /// The character that escapes a quote, such as a backslash.
+    pub escape: Option<String>,
     /// A worksheet's name.
     pub sheet: Option<String>,
     /// The first row is data.
@@ -44,6 +46,7 @@ impl Settings {
             encoding: read(self.encoding.as_deref(), Dialect::read_encoding)?,
             delimiter: read(self.delimiter.as_deref(), Dialect::read_delimiter)?,
             quoting: read(self.quote.as_deref(), Dialect::read_quote)?.unwrap_or_default(),
+            escape: read(self.escape.as_deref(), Dialect::read_escape)?,
             sheet: self.sheet.clone(),
             lacks_header: self.lacks_header,
             ..Dialect::default()
@@ -56,6 +59,7 @@ impl Settings {
             ("encoding", &self.encoding),
             ("delimiter", &self.delimiter),
             ("quote", &self.quote),
+            ("escape", &self.escape),
         ];
         let lines = given
             .into_iter()

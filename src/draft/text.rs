@@ -73,6 +73,13 @@ pub fn folder_and_model_file(place: &Path) -> (&Path, PathBuf) {
 }
 
 impl Sections {
+    /// Each goes into the model as a comment, and to the user.
+    pub fn leave_out(&mut self, remarks: Vec<String>) {
+        let comment = |remark: &String| format!("# {}", remark.replace(char::is_control, " "));
+        self.sources.extend(remarks.iter().map(comment));
+        self.notes.extend(remarks);
+    }
+
     /// `settings` are its lines above the columns.
     pub fn add_source(&mut self, name: &str, settings: &[String], columns: &[DraftColumn]) {
         self.sources.push(format!("{name}:"));

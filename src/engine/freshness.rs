@@ -1,7 +1,7 @@
 //! What is to be said of a source that should deliver `every` so often.
 
 use crate::error::list;
-use crate::ledger::Ledger;
+use crate::ledger::{InputRecord, Ledger};
 use crate::model::Source;
 use crate::rules::freshness::Calendar;
 use crate::value::{Ldts, Type};
@@ -12,8 +12,14 @@ pub fn load_dates(source: &Source, ledger: &Ledger) -> Vec<Ldts> {
     loads.map(|load| load.ldts).collect()
 }
 
+/// A query or a program that has answered with nothing new has delivered too.
 pub fn calendar(source: &Source, ledger: &Ledger) -> Option<Calendar> {
-    Calendar::new(source.every?, &load_dates(source, ledger))
+    let mut dates = load_dates(source, ledger);
+    let retries = ledger.retries.iter();
+    let quiet_answers = retries.filter(|retry| retry.inputs.iter().any(InputRecord::is_extract));
+    dates.extend(quiet_answers.map(|retry| retry.skipped_at));
+
+    Calendar::new(source.every?, &dates)
 }
 
 /// Midnight is given as its day.
@@ -28,7 +34,7 @@ pub fn describe_dates(dates: &[Ldts]) -> String {
     }))
 }
 
-/// After a run. `newest_before` is the source's newest load date before it.
+/// After a run. `newest_before` is the source's newest delivery before it.
 pub fn concerns(
     source: &Source,
     ledger: &Ledger,

@@ -24,6 +24,7 @@ mod handle;
 mod migration;
 mod obstacles;
 mod old_rows;
+mod outdated_keys;
 pub mod pipeline;
 mod record;
 pub mod restate;

@@ -62,7 +62,8 @@ pub enum Refusal {
     /// A file has other bytes than when it was loaded.
     #[error(
         "{file} has changed since load {load_id} read it; restore it, or if it is a correction, \
-         load it by `rawvault load {source_name} {file} --replace`"
+         load it by `rawvault load {source_name} {} --replace`",
+        shell_word(file)
     )]
     FileChanged {
         source_name: String,
@@ -124,7 +125,7 @@ pub enum Refusal {
     /// A part of the batch was undone before.
     #[error(
         "this batch would bring back load {load_id} ({}), which was undone; move what was wrong \
-         away, or if it was only incomplete, name all files to `rawvault load`",
+         away, or if it is right or was only incomplete, name all files to `rawvault load`",
         list(files)
     )]
     ContainsUndone { load_id: i64, files: Vec<String> },
@@ -155,11 +156,22 @@ pub enum Refusal {
         ldts: String,
     },
 
-    /// A numbered file would overwrite what a later one of its series wrote.
+    /// An earlier release has stored a key that this one spells otherwise.
     #[error(
-        "{} is new or has changed, and would overwrite what the later {} wrote to {table} for \
-         {key}; restore it or move it away, or if its rows are the newer ones, name it to \
-         `rawvault load`",
+        "{table} has the key {key} from an earlier release, and today's loads spell such keys \
+         otherwise, which would split its history; write the table anew by `rawvault rebuild {table}`"
+    )]
+    OutdatedKey {
+        table: String,
+        key: String,
+        respelled_columns: Vec<String>,
+    },
+
+    /// An undated file would overwrite what a later one has said.
+    #[error(
+        "{} is new or has changed, and would overwrite what the later {} said of {key} in {table}; \
+         restore it or move it away, or name it to `rawvault load`: as it is if its rows are the newer \
+         ones, or else with --late and an --ldts before that of the later file",
         list(files),
         list(later_files)
     )]
@@ -206,6 +218,15 @@ pub struct BadRow {
     pub place: String,
     /// What is wrong, and the way out.
     pub message: String,
+}
+
+/// A path as it must be typed in a shell.
+fn shell_word(path: &str) -> String {
+    let is_plain = |character: char| character.is_alphanumeric() || "/._-=:+".contains(character);
+    if path.chars().all(is_plain) {
+        return path.into();
+    }
+    format!("'{}'", path.replace('\'', r"'\''"))
 }
 
 fn bad_row_lines(first: &[BadRow], faults: u64) -> String {

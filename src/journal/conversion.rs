@@ -1,5 +1,6 @@
 //! A journaled batch as lines of today's source, under the rules that it was loaded by.
 
+use jiff::tz::TimeZone;
 use typed_index_collections::TiVec;
 
 use super::batch_rows::BatchRows;
@@ -9,9 +10,10 @@ use crate::error::{Result, quoted};
 use crate::index::{ColumnIndex, FileIndex, Origin};
 use crate::ledger::JournalRef;
 use crate::model::{
-    Column, Delivery, Element, HashKeys, Ident, Model, Order, Rsrc, Source, Stream, Window,
+    Column, Delivery, Element, HashKeys, Ident, Model, OldKeyPart, OperationWords, Order, Rsrc,
+    Source, Stream, Window,
 };
-use crate::source::{Sink, derive_columns, key_part};
+use crate::source::{Sink, derive_columns, key_part, plain_whole_number};
 use crate::value::{Fault, Line, Row, Type, UNCHANGED, Unreadable};
 
 pub struct Conversion {
@@ -30,6 +32,8 @@ struct Cell {
     column: ColumnIndex,
     /// Today's type is another, in which its value may be spelled differently or not fit at all.
     is_retyped: bool,
+    /// It is a key, and may have a scale or a wrapping that today's loads take off.
+    is_respelled: bool,
 }
 
 /// A batch that can be loaded again.
@@ -61,6 +65,7 @@ impl Conversion {
             cells.push(Cell {
                 column: index,
                 is_retyped: !ty.widens_to(source.columns[index].ty),
+                is_respelled: false,
             });
         }
 
@@ -85,6 +90,14 @@ impl Conversion {
             hash_keys: model.hash_keys(),
             cells,
         })
+    }
+
+    /// For a batch of format 2 or older: has its keys in these columns spelled as today's loads do.
+    pub fn respell(&mut self, columns: &[String]) {
+        for cell in &mut self.cells {
+            let name = &self.source.columns[cell.column].name;
+            cell.is_respelled = columns.iter().any(|column| **name == **column);
+        }
     }
 
     /// Those of the [`Conversion::lacking`] columns that an element takes.
@@ -164,6 +177,8 @@ impl Conversion {
                 }),
             }
         } else if column.is_key && column.ty == Type::Text {
+            let respelled = cell.is_respelled.then(|| respelled_key(value)).flatten();
+            let value = respelled.as_deref().unwrap_or(value);
             // It may have become a key since.
             let part = key_part(column, self.hash_keys, value);
             line.row.set(cell.column, part.as_deref());
@@ -213,6 +228,15 @@ fn as_text(bytes: &[u8]) -> String {
     values.join(",")
 }
 
+fn respelled_key(key: &str) -> Option<String> {
+    let unwrapped = key
+        .strip_prefix("=\"")
+        .and_then(|rest| rest.strip_suffix('"'));
+    unwrapped
+        .map(String::from)
+        .or_else(|| plain_whole_number(key))
+}
+
 /// A column that has left the model. The batch's rules may still name it.
 fn former_column(column: &JournalColumn, ty: Type) -> Column {
     Column {
@@ -231,6 +255,13 @@ fn set_rules(source: &mut Source, description: &Description) -> Option<()> {
         None => Some(None),
     };
 
+    let find_part = |[column, old]: &[String; 2]| {
+        Some(OldKeyPart {
+            column: find(column)?,
+            old: find(old)?,
+        })
+    };
+
     source.delivery = match &description.delivery {
         JournalDelivery::Snapshot => Delivery::Snapshot,
         JournalDelivery::Delta => Delivery::Delta,
@@ -241,13 +272,17 @@ fn set_rules(source: &mut Source, description: &Description) -> Option<()> {
             deleted_if_set,
             unchanged,
             pairs_key_changes,
+            unchanged_if_absent,
+            old_key,
         } => Delivery::Cdc(Box::new(Stream {
             identity: find_all(identity)?,
             operation: find_optional(operation)?,
-            words: words.clone(),
+            words: OperationWords::clone(words),
             deleted_if_set: find_optional(deleted_if_set)?,
             pairs_key_changes: *pairs_key_changes,
             unchanged: unchanged.clone(),
+            unchanged_if_absent: *unchanged_if_absent,
+            old_key: old_key.iter().map(find_part).collect::<Option<_>>()?,
             // That is only about reading files.
             debezium: None,
         })),
@@ -259,12 +294,29 @@ fn set_rules(source: &mut Source, description: &Description) -> Option<()> {
     };
 
     source.scope = find_all(&description.scope)?;
-    source.window = find_optional(&description.window)?.map(|column| Window { column, last: None });
+    source.window = find_optional(&description.window)?.map(|column| Window {
+        column,
+        last: None,
+        each: description.periods.as_ref().map(|periods| periods.each),
+    });
+    if let Some(periods) = &description.periods {
+        source.timezone = periods
+            .timezone
+            .as_deref()
+            .map(TimeZone::get)
+            .transpose()
+            .ok()?;
+    }
     source.order = Order {
         columns: find_all(&description.order_by)?,
         by_line: description.by_line,
     };
     source.quarantine = description.quarantine;
     source.as_snapshot = description.coverage.as_snapshot;
+
+    // A row with no operation was accepted or refused when it arrived.
+    for column in source.operation_columns() {
+        source.columns[column].optional = true;
+    }
     Some(())
 }

@@ -10,6 +10,7 @@ use crate::model::{Delivery, OperationWords, Rsrc, Source};
 use crate::rules::stream_traits::StreamTraits;
 use crate::spill::Block;
 use crate::store::{self, Txn};
+use crate::value::time::PeriodLength;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Header {
@@ -42,6 +43,8 @@ pub struct Description {
     pub delivery: JournalDelivery,
     pub scope: Vec<String>,
     pub window: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub periods: Option<JournalPeriods>,
     /// Without `$line`, which `by_line` stands for.
     pub order_by: Vec<String>,
     pub by_line: bool,
@@ -51,6 +54,13 @@ pub struct Description {
     /// The SHA-256 of the ledger's `scopes`.
     pub scopes: Option<String>,
     pub traits: StreamTraits,
+}
+
+/// A window's `each`, and the zone in which its periods start.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct JournalPeriods {
+    pub each: PeriodLength,
+    pub timezone: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,10 +78,15 @@ pub enum JournalDelivery {
     Cdc {
         identity: Vec<String>,
         operation: Option<String>,
-        words: OperationWords,
+        words: Box<OperationWords>,
         deleted_if_set: Option<String>,
         unchanged: Option<String>,
         pairs_key_changes: bool,
+        #[serde(default)]
+        unchanged_if_absent: bool,
+        /// Each column of the identity that may change, and the one with its old value.
+        #[serde(default)]
+        old_key: Vec<[String; 2]>,
     },
 }
 
@@ -132,6 +147,14 @@ impl Description {
             delivery: JournalDelivery::of(source),
             scope: source.scope.iter().copied().map(name).collect(),
             window: source.window_column().map(name),
+            periods: source.period_length().map(|each| JournalPeriods {
+                each,
+                timezone: source
+                    .timezone
+                    .as_ref()
+                    .and_then(|zone| zone.iana_name())
+                    .map(String::from),
+            }),
             order_by: source.order.columns.iter().copied().map(name).collect(),
             by_line: source.order.by_line,
             rsrc,
@@ -170,10 +193,17 @@ impl JournalDelivery {
             Delivery::Cdc(stream) => JournalDelivery::Cdc {
                 identity: stream.identity.iter().copied().map(name).collect(),
                 operation: stream.operation.map(name),
-                words: stream.words.clone(),
+                words: Box::new(stream.words.clone()),
                 deleted_if_set: stream.deleted_if_set.map(name),
                 unchanged: stream.unchanged.clone(),
                 pairs_key_changes: stream.pairs_key_changes,
+                unchanged_if_absent: stream.unchanged_if_absent,
+                old_key: Vec::from_iter(
+                    stream
+                        .old_key
+                        .iter()
+                        .map(|part| [part.column, part.old].map(name)),
+                ),
             },
         }
     }

@@ -45,15 +45,24 @@ pub fn link(entry: &Entry, previous: &str) -> String {
 /// A JSON array. The window and the scopes hold users' values, and so are left out. The header of
 /// the load's journal has them, and `verify` compares the two.
 fn encoding_2(entry: &Entry, previous: &str) -> serde_json::Value {
-    let inputs = entry.inputs.iter().map(|own| {
-        json!([
-            own.input,
-            own.file,
-            own.sha256,
-            own.bytes,
-            own.changed,
-            own.elsewhere
-        ])
+    let inputs = entry.inputs.iter().map(|input| {
+        let mut fields = vec![
+            json!(input.input),
+            json!(input.file),
+            json!(input.sha256),
+            json!(input.bytes),
+            json!(input.changed),
+            json!(input.elsewhere),
+        ];
+        // Encoding 3 has these besides, where an input has any of them.
+        if input.modified.is_some() || input.inode.is_some() || input.since.is_some() {
+            fields.extend([
+                json!(input.modified),
+                json!(input.inode),
+                json!(input.since),
+            ]);
+        }
+        fields
     });
     let digest = |own: &Digest| json!([own.table, own.load_id, own.tally.text()]);
     let digests = entry.digests.iter().map(digest);

@@ -15,6 +15,9 @@ pub struct Coverage {
     pub is_rolling: bool,
     /// The scopes that `--scope` added, each with a value for each of the scope's columns.
     pub added: Vec<Vec<Option<String>>>,
+    /// The calendar periods that `--window` added, each as the first value that lies in it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub periods: Vec<String>,
     /// A batch of a delta or CDC source was loaded as a full snapshot.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub as_snapshot: bool,

@@ -31,12 +31,13 @@ pub enum Action {
 }
 
 /// Which bytes an entry's link in the chain is the hash of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Encoding(u32);
 
 impl Encoding {
     pub const ONE: Encoding = Encoding(1);
-    pub const NEWEST: Encoding = Encoding(2);
+    pub const THREE: Encoding = Encoding(3);
+    pub const NEWEST: Encoding = Encoding::THREE;
 }
 
 /// An entry that names none is from a vault of format 1.
@@ -139,6 +140,11 @@ impl JournalRef {
 }
 
 impl Entry {
+    /// Whether its keys were trimmed and spelled by the rules of format 3.
+    pub fn has_todays_keys(&self) -> bool {
+        self.encoding >= Encoding::THREE
+    }
+
     /// Batches count in this order: by load date, and within a date as they came.
     pub fn place_in_history(&self) -> (Ldts, LoadId) {
         (self.ldts, self.load_id)

@@ -68,6 +68,8 @@ pub struct Dialect {
     /// Its columns stand in the model's order.
     pub lacks_header: bool,
     pub quoting: Quoting,
+    /// Inside quotes, it stands before a quote or itself.
+    pub escape: Option<u8>,
     /// A JSON Pointer to the array of rows.
     pub records: Option<String>,
     pub skip: Vec<(ColumnIndex, SkipTest)>,
@@ -131,6 +133,13 @@ impl Dialect {
         Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
             format!("`{label}` is no known encoding; write one like windows-1252, gbk or utf-16le")
         })
+    }
+
+    pub fn read_escape(text: &str) -> Result<u8, String> {
+        match text.as_bytes() {
+            &[byte] if byte.is_ascii_punctuation() => Ok(byte),
+            _ => Err("`escape` is one sign in single quotes, such as '\\'".into()),
+        }
     }
 
     pub fn read_quote(text: &str) -> Result<Quoting, String> {

@@ -3,6 +3,7 @@
 //! `yaml` reads the files into the structs of `spec`, and `resolve` turns those into a [`Model`].
 
 mod checked;
+mod derive;
 mod element;
 mod hash_keys;
 mod ident;
@@ -27,6 +28,7 @@ mod wanted_indexes;
 mod yaml;
 
 pub use checked::Model;
+pub use derive::Derive;
 pub use element::{Element, Field, History, Kind, Parent, Role, Roles, SetRule};
 pub use hash_keys::{Algorithm, HashKeys, Rules};
 pub use ident::Ident;
@@ -37,8 +39,8 @@ pub use order::Order;
 pub use person::Person;
 pub use reporting::{Check, Totals, Trailer};
 pub use rhythm::Rhythm;
-pub use source::{Characters, Column, Delivery, Derive, Rsrc, Source, Window};
+pub use source::{Characters, Column, Delivery, Rsrc, Source, Window};
 pub use stored_field::{Place, StoredField};
-pub use stream::{Debezium, OperationWords, Stream, Tie};
+pub use stream::{Debezium, OldKeyPart, OperationWords, Stream, Tie};
 pub use table::{Slot, Table, TableColumn};
 pub use traits::Storage;

@@ -2,6 +2,7 @@
 
 use typed_index_collections::TiVec;
 
+use super::derive::Derive;
 use super::element::Element;
 use super::ident::Ident;
 use super::input::{Dialect, Input, Join};
@@ -9,9 +10,9 @@ use super::order::Order;
 use super::person::Person;
 use super::reporting::Controls;
 use super::rhythm::Rhythm;
-use super::stream::{Debezium, Stream, Tie};
+use super::stream::{Debezium, OldKeyPart, Stream, Tie};
 use crate::index::{ColumnIndex, InputIndex};
-use crate::value::time::Span;
+use crate::value::time::{PeriodLength, Span};
 use crate::value::{FieldColumns, Fold, Invalid, Spelling, Type};
 
 #[derive(Clone, Debug)]
@@ -84,6 +85,9 @@ pub struct Column {
     pub ignores_case: bool,
     /// It is part of a key that is hashed by another tool's rules, which also say how to trim it.
     pub has_peer_rules: bool,
+    pub is_constant: bool,
+    /// What it is derived as from constants and NULLs alone. As a key, that text is empty.
+    pub blank: Option<String>,
 }
 
 /// Where a column stands in each line of a text.
@@ -92,25 +96,6 @@ pub struct Characters {
     /// Counted from 1.
     pub start: usize,
     pub length: Option<usize>,
-}
-
-/// How a column is worked out from others.
-#[derive(Clone, Debug)]
-pub enum Derive {
-    Constant(String),
-    Concat {
-        of: Vec<ColumnIndex>,
-        separator: String,
-    },
-    /// `start` counts characters from 1.
-    Substring {
-        of: ColumnIndex,
-        start: usize,
-        length: Option<usize>,
-    },
-    Coalesce(Vec<ColumnIndex>),
-    Upper(ColumnIndex),
-    Lower(ColumnIndex),
 }
 
 impl Column {
@@ -133,6 +118,8 @@ impl Column {
             is_key: false,
             ignores_case: false,
             has_peer_rules: false,
+            is_constant: false,
+            blank: None,
         }
     }
 
@@ -153,23 +140,14 @@ impl Column {
     }
 }
 
-impl Derive {
-    pub fn needs(&self) -> &[ColumnIndex] {
-        match self {
-            Derive::Constant(_) => &[],
-            Derive::Concat { of, .. } | Derive::Coalesce(of) => of,
-            Derive::Substring { of, .. } | Derive::Upper(of) | Derive::Lower(of) => {
-                std::slice::from_ref(of)
-            }
-        }
-    }
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Window {
     pub column: ColumnIndex,
-    /// How far it reaches back from the load date. Without that, each batch names its range.
+    /// How far it reaches back from the load date.
     pub last: Option<Span>,
+    /// It is the periods of this length in which a batch has rows. With neither this nor `last`, each
+    /// batch names its range.
+    pub each: Option<PeriodLength>,
 }
 
 /// Where a row's record source (`rsrc`) comes from.
@@ -228,6 +206,17 @@ impl Source {
         self.is_snapshot() && self.scope.is_empty() && self.window.is_none()
     }
 
+    /// Whether a snapshot's own rows show what it is complete for.
+    #[inline]
+    pub fn has_scopes(&self) -> bool {
+        !self.scope.is_empty() || self.period_length().is_some()
+    }
+
+    #[inline]
+    pub fn period_length(&self) -> Option<PeriodLength> {
+        self.window?.each
+    }
+
     pub fn window_column(&self) -> Option<ColumnIndex> {
         self.window.map(|window| window.column)
     }
@@ -254,7 +243,20 @@ impl Source {
     /// Whether a cell can say "as before".
     pub fn has_placeholders(&self) -> bool {
         self.stream()
-            .is_some_and(|stream| stream.unchanged.is_some())
+            .is_some_and(|stream| stream.unchanged.is_some() || stream.unchanged_if_absent)
+    }
+
+    /// A full copy has whole rows, so there an absent member is NULL.
+    pub fn takes_absent_for_unchanged(&self) -> bool {
+        !self.as_snapshot
+            && self
+                .stream()
+                .is_some_and(|stream| stream.unchanged_if_absent)
+    }
+
+    #[inline]
+    pub fn old_key(&self) -> &[OldKeyPart] {
+        self.stream().map_or(&[], |stream| &stream.old_key)
     }
 
     /// With no identity, every table is [`Tie::Shared`].
@@ -268,7 +270,7 @@ impl Source {
             .collect();
 
         let adds_nothing =
-            |own: &ColumnIndex| identity.contains(own) || self.constant(*own).is_some();
+            |own: &ColumnIndex| identity.contains(own) || self.columns[*own].is_constant;
         if identity.is_empty() || !identity.iter().all(|own| key.contains(own)) {
             Tie::Shared
         } else if key.iter().all(adds_nothing) {
@@ -330,6 +332,7 @@ impl Source {
 
         self.operation_columns()
             .chain(self.order.columns.iter().copied())
+            .chain(self.old_key().iter().map(|part| part.old))
             .chain(single.into_iter().flatten())
     }
 

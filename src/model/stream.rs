@@ -11,13 +11,24 @@ pub struct Stream {
     /// The column that says what has happened to the row.
     pub operation: Option<ColumnIndex>,
     pub words: OperationWords,
-    /// An event with a value in this column is a deletion.
+    /// An event is a deletion if this column is neither empty nor false.
     pub deleted_if_set: Option<ColumnIndex>,
     /// The text of a cell that means "as before".
     pub unchanged: Option<String>,
+    /// A member that a JSON event lacks means "as before".
+    pub unchanged_if_absent: bool,
+    pub old_key: Vec<OldKeyPart>,
     pub debezium: Option<Debezium>,
     /// A deletion and an insert with one position are a row whose key has changed.
     pub pairs_key_changes: bool,
+}
+
+/// A column of the identity that an update may change.
+#[derive(Clone, Copy, Debug)]
+pub struct OldKeyPart {
+    pub column: ColumnIndex,
+    /// It has the value from before the update, or NULL if that is the same.
+    pub old: ColumnIndex,
 }
 
 /// The values of the operation's column that the model lists. The journal stores this as it is.

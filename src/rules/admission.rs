@@ -60,7 +60,10 @@ impl<'a> Admission<'a> {
         let required = required_columns(source);
 
         let required_columns = required.iter().map(|own| own.column);
-        let event_columns = required_columns.chain(source.operation_columns()).collect();
+        let event_columns = required_columns
+            .chain(source.operation_columns())
+            .chain(source.order.columns.iter().copied())
+            .collect();
 
         let line_keys = route.feeds.iter().map(|feed| LineKey {
             key: None,
@@ -93,14 +96,28 @@ impl<'a> Admission<'a> {
         line: &mut Line,
         is_wanted: impl Fn(TargetIndex) -> bool,
     ) -> LineKind {
-        self.is_plain = line.row.is_plain();
+        let event = self.check_event(line);
+        self.admit_as(line, event, is_wanted)
+    }
 
+    /// Takes a line for the deletion of its key, whatever its operation says. An update ends an old key.
+    pub fn admit_as_deletion(&mut self, line: &mut Line) {
+        self.admit_as(line, EventKind::Delete, |_| true);
+    }
+
+    #[inline]
+    fn admit_as(
+        &mut self,
+        line: &mut Line,
+        event: EventKind,
+        is_wanted: impl Fn(TargetIndex) -> bool,
+    ) -> LineKind {
+        self.is_plain = line.row.is_plain();
         self.order.clear();
         positions::put_order(self.source, line, &mut self.order);
 
-        let event = self.check_event(line);
         let is_deletion = event != EventKind::Upsert;
-        self.check_required(line);
+        self.check_required(line, event);
         SizeLimit::check(&self.route.size_limits, self.source, line);
         let is_before_window = self.check_window(line);
 
@@ -169,12 +186,8 @@ impl<'a> Admission<'a> {
         })
     }
 
-    /// Gives the line a fault for each value that a table needs, and that is still "as before".
+    /// Gives an upsert's line a fault for each value that a table needs, and that is still "as before".
     pub fn check_filled(&self, line: &mut Line) {
-        if cdc::kind_of_row(self.source, &line.row) != EventKind::Upsert {
-            return;
-        }
-
         let is_needed = |column: &ColumnIndex| {
             let mut feeds = self.route.feeds.iter();
             feeds.any(|feed| feed.columns.contains(&Some(*column)))
@@ -216,6 +229,17 @@ impl<'a> Admission<'a> {
             return EventKind::Upsert;
         };
 
+        // Some tools name a deleted row only by its old key.
+        for part in &stream.old_key {
+            if kind == EventKind::Delete
+                && line.row.get(part.column).is_none()
+                && line.can_read([part.column])
+            {
+                let old = line.row.get(part.old).map(String::from);
+                line.row.set(part.column, old.as_deref());
+            }
+        }
+
         // The other columns of such an event may hold anything.
         let is_readable = line.can_read(self.event_columns.iter().copied())
             && (kind == EventKind::Truncate || line.can_read(stream.identity.iter().copied()));
@@ -237,8 +261,20 @@ impl<'a> Admission<'a> {
     }
 
     #[inline]
-    fn check_required(&self, line: &mut Line) {
-        for &Required { column, setting } in &self.required {
+    fn check_required(&self, line: &mut Line, event: EventKind) {
+        // A truncate with no position would sort first, and end nothing.
+        let order = self
+            .source
+            .order
+            .columns
+            .first()
+            .filter(|_| event == EventKind::Truncate);
+        let order = order.map(|&column| Required {
+            column,
+            setting: "order_by",
+        });
+
+        for &Required { column, setting } in self.required.iter().chain(&order) {
             if line.row.get(column).is_none() && line.can_read([column]) {
                 let problem =
                     format!(" is empty, and the source's `{setting}` needs it in every row");
@@ -256,6 +292,15 @@ impl<'a> Admission<'a> {
         let Some(value) = line.row.get(column) else {
             return false;
         };
+
+        if self.source.period_length().is_some() && value.ends_with("infinity") {
+            let problem = format!(
+                ": {} lies in no period of the window; correct it",
+                quoted(value)
+            );
+            self.add_fault(line, column, &problem);
+            return false;
+        }
 
         match window::side(self.source.columns[column].ty, value, self.coverage) {
             Side::Inside => false,
@@ -324,18 +369,15 @@ impl<'a> Admission<'a> {
 }
 
 fn required_columns(source: &Source) -> Vec<Required> {
-    let stream = source.stream().filter(|_| !source.as_snapshot);
-
-    let mut settings = vec![(stream.and_then(|stream| stream.operation), "operation")];
-    settings.extend(
-        source
-            .order
-            .columns
-            .iter()
-            .map(|&column| (Some(column), "order_by")),
-    );
-    settings.push((source.rsrc_column(), "rsrc"));
-    settings.push((source.window_column(), "window"));
+    let operation = source.stream().and_then(|stream| stream.operation);
+    let settings = [
+        (
+            operation.filter(|&column| !source.columns[column].optional),
+            "operation",
+        ),
+        (source.rsrc_column(), "rsrc"),
+        (source.window_column(), "window"),
+    ];
 
     let mut required = Vec::new();
     for (column, setting) in settings {

@@ -1,13 +1,13 @@
 //! What kind of event a row of a change stream is.
 
 use crate::model::{Element, OperationWords, Source, Storage, Stream, Tie};
-use crate::value::Row;
+use crate::value::{Row, means_false};
 
-/// What change streams call an insert, an update, or a row of their first full copy.
-const USUAL_UPSERTS: [&str; 14] = [
-    "i", "u", "c", "r", "ins", "upd", "insert", "inserted", "update", "updated", "upsert",
-    "create", "read", "snapshot",
+/// What change streams call an insert, or a row of their first full copy.
+const USUAL_INSERTS: [&str; 9] = [
+    "i", "c", "r", "ins", "insert", "inserted", "create", "read", "snapshot",
 ];
+const USUAL_UPDATES: [&str; 5] = ["u", "upd", "update", "updated", "upsert"];
 
 /// In the order in which events with one position are taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,10 +34,10 @@ impl EventKind {
 /// Returns `None` if the row's operation is not known.
 #[inline]
 pub fn event_kind(stream: &Stream, row: &Row) -> Option<EventKind> {
-    if stream
+    let mark = stream
         .deleted_if_set
-        .is_some_and(|column| row.get(column).is_some())
-    {
+        .map_or("", |column| row.text(column).trim());
+    if !mark.is_empty() && !means_false(mark) {
         return Some(EventKind::Delete);
     }
 
@@ -54,14 +54,24 @@ pub fn kind_of_row(source: &Source, row: &Row) -> EventKind {
     kind.unwrap_or(EventKind::Upsert)
 }
 
+/// Whether a row gives new values to one that may exist. An insert has nothing before it.
+pub fn may_be_update(source: &Source, row: &Row) -> bool {
+    let column = source.stream().and_then(|stream| stream.operation);
+    let word = column.map_or("", |column| row.text(column).trim());
+    kind_of_row(source, row) == EventKind::Upsert && !is_among(word, &USUAL_INSERTS)
+}
+
+#[inline]
+fn is_among(word: &str, words: &[impl AsRef<str>]) -> bool {
+    words
+        .iter()
+        .any(|listed| listed.as_ref().eq_ignore_ascii_case(word))
+}
+
 #[inline]
 fn kind_of_word(word: &str, listed: &OperationWords) -> Option<EventKind> {
-    let is_in = |words: &[String]| words.iter().any(|own| own.eq_ignore_ascii_case(word));
-    let is_usual = || {
-        USUAL_UPSERTS
-            .iter()
-            .any(|own| own.eq_ignore_ascii_case(word))
-    };
+    let is_in = |words: &[String]| is_among(word, words);
+    let is_usual = || is_among(word, &USUAL_UPDATES) || is_among(word, &USUAL_INSERTS);
 
     if is_in(&listed.delete) {
         Some(EventKind::Delete)

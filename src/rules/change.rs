@@ -90,6 +90,8 @@ pub enum Contradiction {
     OtherPayload,
     /// Two business keys have one hash under another tool's rules.
     HashCollision,
+    /// Its `order_by` is empty, and its key has had a position.
+    NoPosition,
     /// Another row of its multi-active set is quarantined.
     IncompleteSet,
 }
@@ -115,6 +117,9 @@ pub struct Decision<'a> {
     pub placement: Placement,
     /// The batch has no row of the key.
     pub is_absent: bool,
+    /// How many of the batch's rows give the key values, and the last of those.
+    pub upserts: u64,
+    pub last_upsert: Option<StagedRow<'a>>,
 }
 
 impl<'a> Decision<'a> {
@@ -131,6 +136,8 @@ impl<'a> Decision<'a> {
         self.covered_rows = 0;
         self.placement = Placement::default();
         self.is_absent = false;
+        self.upserts = 0;
+        self.last_upsert = None;
     }
 
     /// Whether the table's new rows have the `order_by` of [`Decision::last_row`].

@@ -3,7 +3,7 @@
 //! A stored row is *covered* if it lies in one of the snapshot's scopes, and in its window. A full
 //! snapshot covers every row, and a delta none. A covered row whose key the snapshot lacks is gone.
 
-use super::scopes::{ScopeId, Scopes};
+use super::scopes::Scopes;
 use super::shrink::{EarliestValues, Placement};
 use super::window::{self, Side};
 use crate::hash::Hasher;
@@ -64,10 +64,13 @@ impl CoverageFields {
     pub fn place(&self, fields: &Row, extent: Extent, hasher: &mut Hasher) -> Option<Placement> {
         let mut placement = Placement::default();
 
-        if !self.scope.is_empty() {
-            let values = self.scope.iter().map(|own| fields.get(own.field));
-            let scope = ScopeId::of(extent.source, hasher, values);
-            placement.scope = Some(extent.scopes.find(scope)?);
+        if extent.source.has_scopes() {
+            let values = self.scope.iter().map(|column| fields.get(column.field));
+            let date = self
+                .window
+                .as_ref()
+                .and_then(|column| fields.get(column.field));
+            placement.scope = Some(extent.scopes.find(extent.source, hasher, values, date)?);
         }
 
         if let Some(StoredField { field, ty, .. }) = self.window {

@@ -2,7 +2,7 @@
 
 use super::change::Decision;
 use super::partners::Partners;
-use super::rows::{BatchFacts, StagedRow, StoredRow};
+use super::rows::{BatchFacts, Operation, StagedRow, StoredRow};
 use super::{counter, key_set, satellite, transactional};
 use crate::model::{Element, Kind};
 
@@ -39,6 +39,14 @@ impl<'e, 'a> Decider<'e, 'a> {
         // Threads stage rows in any order, and the result must not depend on that.
         if staged.len() > 1 {
             staged.sort_unstable_by_key(|row| (row.order, row.origin, row.values));
+        }
+
+        for row in staged
+            .iter()
+            .filter(|row| row.operation == Operation::Upsert)
+        {
+            decision.upserts += 1;
+            decision.last_upsert = Some(*row);
         }
 
         match self.element.kind {

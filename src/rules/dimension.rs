@@ -50,6 +50,24 @@ pub fn resume<'a>(
     newest: &'a [SatelliteRow],
     rows: &'a mut [SatelliteRow],
 ) -> Option<Vec<Version<'a>>> {
+    // While a satellite's row is deleted, the current version does not show what the earlier ones have.
+    let has_type_1 = |satellite| {
+        let mut attributes = dimension.attributes.iter();
+        attributes.any(|attribute| attribute.scd == Scd::Type1 && attribute.satellite == satellite)
+    };
+    let is_deleted = |row: &SatelliteRow| row.is_deleted && has_type_1(row.satellite);
+    let deleted = newest
+        .iter()
+        .chain(rows.iter())
+        .filter(|row| is_deleted(row));
+    let mut deleted_satellites = deleted.map(|row| row.satellite);
+    if deleted_satellites.any(|satellite| {
+        rows.iter()
+            .any(|row| row.satellite == satellite && !row.is_deleted)
+    }) {
+        return None;
+    }
+
     let values_before = current.as_ref().map(|version| version.values.clone());
     let newest_of = |satellite| newest.iter().find(|row| row.satellite == satellite);
     let newest = dimension.satellites.keys().map(newest_of).collect();
@@ -85,6 +103,7 @@ fn add_steps<'a>(
             close_open_version(&mut versions, last_row.ldts);
         } else {
             let values = live_values(&dimension.attributes, &newest);
+            overwrite_type_1(&dimension.attributes, &newest, &values, &mut versions);
             apply(
                 &dimension.attributes,
                 values,
@@ -105,6 +124,23 @@ fn live_values<'a>(attributes: &[Attribute], newest: &NewestRows<'a>) -> Values<
     };
 
     attributes.iter().map(value).collect()
+}
+
+/// A type 1 value holds for all of a key's versions. A deletion is no new value, and blanks none.
+fn overwrite_type_1<'a>(
+    attributes: &[Attribute],
+    newest: &NewestRows,
+    values: &Values<'a>,
+    versions: &mut [Version<'a>],
+) {
+    for (position, attribute) in attributes.iter().enumerate() {
+        let is_live = newest[attribute.satellite].is_some_and(|row| !row.is_deleted);
+        if attribute.scd == Scd::Type1 && is_live {
+            for version in versions.iter_mut() {
+                version.values[position] = values[position];
+            }
+        }
+    }
 }
 
 /// Gives a live key the values that its satellites now have, each by its attribute's SCD type.
@@ -131,17 +167,12 @@ fn apply<'a>(
             Scd::Type0 if !opens_version && before[attribute.satellite].is_some() => {
                 values[position] = last_values[position];
             }
-            Scd::Type1 => {
-                for version in versions.iter_mut() {
-                    version.values[position] = values[position];
-                }
-            }
             Scd::Previous if versions.is_empty() => values[position] = None,
             Scd::Previous if has_changed(position - 1, &values) => {
                 values[position] = last_values[position - 1];
             }
             Scd::Previous => values[position] = last_values[position],
-            Scd::Type0 | Scd::Type1Current | Scd::Type2 | Scd::Type3 => {}
+            Scd::Type0 | Scd::Type1 | Scd::Type1Current | Scd::Type2 | Scd::Type3 => {}
         }
     }
 

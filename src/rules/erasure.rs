@@ -5,6 +5,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::hash::{HashKey, Hasher, KeyPart};
+use crate::index::ColumnIndex;
 use crate::ledger::LoadId;
 use crate::model::{Element, Person, Source};
 use crate::value::{Line, Row, Type};
@@ -80,7 +81,9 @@ impl ErasedKeys {
         line: &Line,
     ) -> Owner {
         let key = || person.key.iter().copied();
-        let is_empty = |column| line.row.get(column).is_none() || source.constant(column).is_some();
+        let is_empty = |column: ColumnIndex| {
+            line.row.get(column).is_none() || source.columns[column].is_constant
+        };
         if !line.can_read(key())
             || key().all(is_empty)
             || key().any(|column| line.is_unchanged(column))

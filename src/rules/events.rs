@@ -3,7 +3,7 @@
 //! Events come shuffled, twice, and in any batch. What is left of them here is the row's *steps*.
 //! Each step is a snapshot that is scoped to the row, and a deletion is an empty one.
 
-use super::cdc::EventKind;
+use super::cdc::{self, EventKind};
 use super::positions::position;
 use crate::hash::{HashKey, Hasher, KeyPart};
 use crate::index::ColumnIndex;
@@ -18,6 +18,8 @@ pub struct Event {
     pub line: Line,
     /// It is not loaded. Still it has happened, which matters to the events around it.
     pub is_quarantined: bool,
+    /// The row of the source that it was about before, if `old_key` shows that its key has changed.
+    pub former_row: Option<HashKey>,
 }
 
 /// What earlier batches have left of one row of the source.
@@ -72,6 +74,32 @@ pub fn row_key<'a>(
         });
 
     hasher.fingerprint([], parts)
+}
+
+/// The hash of the row of the source that a line is about.
+pub fn row_of(source: &Source, hasher: &mut Hasher, line: &Line) -> HashKey {
+    let identity = source.identity().iter().map(|&column| line.row.get(column));
+    row_key(source, hasher, identity)
+}
+
+/// An update's line with the key that its row had before, if `old_key` shows another.
+#[inline]
+pub fn under_old_key(source: &Source, hasher: &mut Hasher, line: &Line) -> Option<Line> {
+    let mut given = source
+        .old_key()
+        .iter()
+        .filter(|part| line.row.get(part.old).is_some())
+        .peekable();
+    given.peek()?;
+    if cdc::kind_of_row(source, &line.row) != EventKind::Upsert {
+        return None;
+    }
+
+    let mut former = line.clone();
+    for part in given {
+        former.row.set(part.column, line.row.get(part.old));
+    }
+    (row_of(source, hasher, &former) != row_of(source, hasher, line)).then_some(former)
 }
 
 impl Truncates {
@@ -247,6 +275,7 @@ pub(super) mod tests {
             kind,
             order: vec![position],
             is_quarantined: false,
+            former_row: None,
             line: Line {
                 row: values.iter().map(Some).collect(),
                 ..Line::default()

@@ -95,6 +95,22 @@ impl<'a> FileName<'a> {
         parts
     }
 
+    /// Whether the first thing in which the names differ is a number, and this one has the greater.
+    /// Otherwise their order says nothing of which file is the newer.
+    pub fn counts_on_from(self, other: FileName) -> bool {
+        let mut pairs = self.parts().into_iter().zip(other.parts());
+        let difference = pairs.find(|(part, other_part)| part != other_part);
+        matches!(difference, Some((part @ Part::Number { .. }, other_part)) if part > other_part)
+    }
+
+    /// AWS DMS names the files of a table's full copy `LOAD00000001` and so on, and those of its
+    /// changes by their time, which sorts before that.
+    pub fn is_of_full_load(self) -> bool {
+        let name = self.0.rsplit('/').next().unwrap_or(self.0);
+        let number = name.strip_prefix("LOAD").and_then(|rest| rest.get(..8));
+        number.is_some_and(|number| number.bytes().all(|digit| digit.is_ascii_hexdigit()))
+    }
+
     /// Whether the two names differ in just one number or date, and this one has the greater.
     pub fn follows(self, other: FileName) -> bool {
         if !SERIAL.split(self.0).eq(SERIAL.split(other.0)) {

@@ -22,7 +22,7 @@ pub struct Calendar {
     /// Periods count from midnight of the first load, so a week starts on the source's own day.
     origin: Ldts,
     loaded: BTreeSet<i64>,
-    newest: Ldts,
+    pub newest: Ldts,
 }
 
 impl Calendar {

@@ -7,8 +7,8 @@ use crate::error::{Error, Result, list, quoted};
 use crate::index::{ColumnIndex, FieldRange};
 use crate::model::Field;
 use crate::model::{Element, Source};
-use crate::value::nfc;
 use crate::value::{FieldColumns, Row};
+use crate::value::{nfc, trim_key};
 
 /// One business key among an element's fields.
 pub struct KeyColumns {
@@ -52,7 +52,7 @@ impl KeyColumns {
 
         // A constant, such as a tenant's code, is no key by itself unless the key has nothing else.
         let mut varying = all.clone();
-        varying.retain(|&column| source.constant(column).is_none());
+        varying.retain(|&column| !source.columns[column].is_constant);
 
         KeyColumns {
             fields,
@@ -96,7 +96,7 @@ fn parse_key_part(hub: &Element, field: &Field, text: &str) -> Result<Option<Str
     let text = if hub.hash_keys.is_some() {
         text.trim_matches(' ').into()
     } else {
-        nfc(text.trim())
+        nfc(trim_key(text))
     };
     if text.is_empty() {
         return Ok(None);

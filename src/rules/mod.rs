@@ -3,6 +3,7 @@
 //! | Question | Rule |
 //! |---|---|
 //! | Is this delivery loaded, skipped or refused? | [`settlement`], [`file_name`] |
+//! | Where does the next incremental extract start? | [`cursor`] |
 //! | Which tables are its rows compared with? | [`routing`] |
 //! | Is this line a row, a deletion or a bad row? | [`admission`], [`keys`], [`cdc`], [`window`], `sizes` |
 //! | Which of two rows is the later? | [`positions`], [`stream_traits`] |
@@ -12,7 +13,7 @@
 //! | Which rows does a rule see at once? | [`grouping`] |
 //! | Which unchanged rows may a load leave out? | [`shortcut`] |
 //! | What changes for a key? | [`decide`], and the four rules that it chooses from |
-//! | Does the snapshot look like a failed extract? | [`shrink`], [`checks`] |
+//! | Does the snapshot look like a failed extract? | [`shrink`], [`periods`], [`checks`] |
 //! | Which batches count again after a late one, an undo or a change of the model? | [`restatement`] |
 //! | Which delivered rows does the source hold now? | [`source_rows`] |
 //! | What does a derived table hold? | [`dimension`], [`surrogate_keys`], [`instants`] |
@@ -28,6 +29,7 @@ mod change;
 pub mod checks;
 mod counter;
 pub mod coverage;
+pub mod cursor;
 pub mod decide;
 pub mod dimension;
 pub mod event_routing;
@@ -41,6 +43,7 @@ mod key_set;
 pub mod keys;
 mod multi_active;
 mod partners;
+pub mod periods;
 pub mod placeholders;
 pub mod positions;
 pub mod quarantine;

@@ -3,7 +3,7 @@
 //! Such a cell takes the value from its row's event before, or else from what the vault holds. In an
 //! insert that is half of a key change, it takes the value from the row's old key.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::cdc::EventKind;
 use super::events::{Event, Sequence};
@@ -23,8 +23,25 @@ pub struct LastValues {
     pub is_ahead: bool,
 }
 
-/// For each position of a key change, the row's old key.
-pub type OldKeys = HashMap<Vec<u8>, HashKey>;
+/// For each position of one of Debezium's key changes, the rows that were deleted there.
+#[derive(Default)]
+pub struct OldKeys(HashMap<Vec<u8>, HashSet<HashKey>>);
+
+impl OldKeys {
+    pub fn add(&mut self, position: &[u8], row: HashKey) {
+        self.0.entry(position.into()).or_default().insert(row);
+    }
+
+    pub fn has(&self, position: &[u8]) -> bool {
+        self.0.contains_key(position)
+    }
+
+    /// Of several deleted rows, nothing shows which has become the new one.
+    fn only_one_at(&self, position: &[u8]) -> Option<&HashKey> {
+        let rows = self.0.get(position)?;
+        rows.iter().next().filter(|_| rows.len() == 1)
+    }
+}
 
 pub fn has_placeholder(line: &Line) -> bool {
     line.unchanged_columns().next().is_some()
@@ -63,8 +80,12 @@ pub fn fill(
         }
 
         let own = last.get(&row).filter(|own| own.is_live);
-        let of_old_key = || last.get(old_keys.get(position(order_by, &event.order))?);
-        if let Some(before) = own.or_else(of_old_key) {
+        let of_old_key = || last.get(old_keys.only_one_at(position(order_by, &event.order))?);
+        let before = match &event.former_row {
+            Some(former_row) => last.get(former_row),
+            None => own.or_else(of_old_key),
+        };
+        if let Some(before) = before {
             fill_line(&mut event.line, &before.values);
         }
 
@@ -145,7 +166,11 @@ mod tests {
         fill(
             &order_by(),
             &mut sequences,
-            &old_keys.collect(),
+            &OldKeys(
+                old_keys
+                    .map(|(position, row)| (position, [row].into()))
+                    .collect(),
+            ),
             &mut [(key(0), stored)].into(),
         );
 

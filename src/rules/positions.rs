@@ -11,15 +11,29 @@ use crate::ledger::{Entry, Ledger};
 use crate::model::{Delivery, Element, Order, SetRule, Source, Tie};
 use crate::value::{Ldts, Line, Type};
 
+/// The message for a row with an empty `order_by` that comes too late to sort first.
+pub const NO_POSITION: &str = "its `order_by` is empty, and its key has a position from an earlier \
+    batch; deliver it with its position, or load a full copy with --as-snapshot";
+
 /// So many stale rows, if they are also most of their batch, suggest that positions have restarted.
 const SUSPICIOUS_ROWS: u64 = 20;
+
+/// Stands in an order for an empty value. No value's bytes sort before it.
+const EMPTY_VALUE: [u8; 9] = [0; 9];
+
+/// Whether an order or a position has a value in the first column of `order_by`, or is only a line.
+#[inline]
+pub fn is_placed(order: &[u8]) -> bool {
+    !order.is_empty() && !order.starts_with(&EMPTY_VALUE)
+}
 
 /// Appends a line's order.
 #[inline]
 pub fn put_order(source: &Source, line: &Line, out: &mut Vec<u8>) {
     for &column in &source.order.columns {
-        if let Some(value) = line.row.get(column) {
-            source.columns[column].ty.order_key(value, out);
+        match line.row.text(column) {
+            "" => out.extend(EMPTY_VALUE),
+            value => source.columns[column].ty.order_key(value, out),
         }
     }
 

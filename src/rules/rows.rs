@@ -83,6 +83,8 @@ pub struct BatchFacts {
     pub is_snapshot: bool,
     /// Its `order_by` is the column that the table stores, so its rows can be older than stored ones.
     pub shares_order: bool,
+    /// A row with no position is a bad one if its key has one. A stream's rows are judged as events.
+    pub needs_known_positions: bool,
     /// The `order_by` of an older row than this counts for nothing, since positions were reset.
     pub ordered_since: Ldts,
 }
@@ -98,6 +100,9 @@ impl BatchFacts {
             ldts,
             is_snapshot: source.is_snapshot(),
             shares_order: batch_order == table_order,
+            needs_known_positions: source.order.spans_batches()
+                && source.stream().is_none()
+                && !source.as_snapshot,
             ordered_since: Ldts::GHOST,
         }
     }

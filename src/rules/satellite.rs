@@ -6,6 +6,7 @@
 use super::change::{Contradiction, Decision};
 use super::multi_active;
 use super::partners::Partners;
+use super::positions::is_placed;
 use super::rows::{BatchFacts, Operation, StagedRow};
 use crate::model::{Element, SetRule};
 
@@ -45,8 +46,23 @@ fn apply_versions<'a>(
     decision: &mut Decision<'a>,
 ) {
     let lowest_order = lowest_order_to_load(batch, partners, staged);
+    let refuses_unplaced = batch.needs_known_positions && is_placed(partners.highest_order);
 
     for version in staged.chunk_by(|a, b| a.order == b.order) {
+        // A snapshot may repeat a key's first version beside the later ones.
+        if refuses_unplaced
+            && !is_placed(version[0].order)
+            && !(batch.is_snapshot && is_placed(staged[staged.len() - 1].order))
+        {
+            for row in version
+                .iter()
+                .filter(|row| row.operation != Operation::Keep)
+            {
+                decision.conflict(row, None, Contradiction::NoPosition);
+            }
+            continue;
+        }
+
         // Extracts overlap. Replaying an older version would invent history.
         if version[0].order < lowest_order {
             let loadable = version

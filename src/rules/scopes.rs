@@ -1,12 +1,20 @@
 //! The scopes that a snapshot is complete for, such as the stores that it has rows of.
+//!
+//! Under a window with `each`, it is complete for each of those in each of the calendar periods that
+//! it has rows of. Such a pair then counts as a scope.
 
 use std::collections::HashMap;
 
+use xxhash_rust::xxh3::xxh3_128_with_seed;
+
+use super::window;
 use crate::error::{list, quoted};
 use crate::hash::{Hasher, KeyPart};
+use crate::index::ColumnIndex;
 use crate::ledger::Coverage;
 use crate::model::Source;
-use crate::value::Row;
+use crate::value::time::Period;
+use crate::value::{Line, Row};
 
 /// With more scopes than this, reading the whole table is no slower than asking for each.
 const MOST_LISTED: usize = 100_000;
@@ -16,10 +24,10 @@ const RECORDED_DIGITS: usize = 16;
 
 /// Stands for one combination of values of the scope's columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ScopeId(u128);
+struct ScopeId(u128);
 
 impl ScopeId {
-    pub fn of<'a>(
+    fn of<'a>(
         source: &Source,
         hasher: &mut Hasher,
         values: impl Iterator<Item = Option<&'a str>>,
@@ -33,41 +41,54 @@ impl ScopeId {
         let (halves, _) = fingerprint.0.as_chunks();
         ScopeId(u128::from_be_bytes(halves[0]))
     }
+
+    fn in_period(self, period: Period) -> ScopeId {
+        let seed = (self.0 >> 64) as u64;
+        ScopeId(xxh3_128_with_seed(period.to_string().as_bytes(), seed))
+    }
 }
 
 /// A scope's place among the sorted scopes of a batch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ScopeIndex(pub u32);
 
-#[derive(Clone, Copy)]
-struct Scope {
-    id: ScopeId,
-    rows: u64,
-}
-
 /// The scopes of one batch. Call [`Scopes::sort`] after adding, and before asking.
 #[derive(Default)]
 pub struct Scopes {
-    scopes: Vec<Scope>,
+    /// A source with periods and no `scope` has one, of no values.
+    scopes: Vec<ScopeId>,
     /// The values of the scopes, unless there are too many.
     values: HashMap<ScopeId, Row>,
+    periods: Vec<Period>,
 }
 
 impl Scopes {
+    /// Adds what can be read of a line's scope and period.
+    #[inline]
+    pub fn add_line(&mut self, source: &Source, hasher: &mut Hasher, line: &Line) {
+        if !source.scope.is_empty() && line.can_read(source.scope.iter().copied()) {
+            let values = source.scope.iter().map(|&column| line.row.get(column));
+            self.add(source, hasher, values);
+        }
+
+        let date = source
+            .window_column()
+            .and_then(|column| line.row.get(column));
+        if let Some(period) = date.and_then(|date| window::period_of(source, date)) {
+            self.add_period(period);
+        }
+    }
+
     pub fn add<'a>(
         &mut self,
         source: &Source,
         hasher: &mut Hasher,
         values: impl Iterator<Item = Option<&'a str>> + Clone,
-        rows: u64,
     ) {
         let id = ScopeId::of(source, hasher, values.clone());
 
         // A scope's rows mostly come one after the other.
-        if let Some(last) = self.scopes.last_mut()
-            && last.id == id
-        {
-            last.rows += rows;
+        if self.scopes.last() == Some(&id) {
             return;
         }
 
@@ -80,15 +101,30 @@ impl Scopes {
             self.sort();
             self.scopes.reserve(self.scopes.len().max(1024));
         }
-        self.scopes.push(Scope { id, rows });
+        self.scopes.push(id);
     }
 
-    /// Adds the scopes that a batch covers without having rows of them, and sorts all.
+    #[inline]
+    fn add_period(&mut self, period: Period) {
+        if let Err(position) = self.periods.binary_search(&period) {
+            self.periods.insert(position, period);
+        }
+    }
+
+    /// Adds the scopes and periods that a batch covers without having rows of them, and sorts all.
     pub fn add_given(&mut self, source: &Source, coverage: &Coverage) {
         let mut hasher = Hasher::default();
 
         for values in &coverage.added {
-            self.add(source, &mut hasher, values.iter().map(Option::as_deref), 0);
+            self.add(source, &mut hasher, values.iter().map(Option::as_deref));
+        }
+        for date in &coverage.periods {
+            if let Some(period) = window::period_of(source, date) {
+                self.add_period(period);
+            }
+        }
+        if source.has_scopes() && source.scope.is_empty() {
+            self.add(source, &mut hasher, std::iter::empty());
         }
         self.sort();
     }
@@ -96,29 +132,41 @@ impl Scopes {
     pub fn merge(&mut self, other: Scopes) {
         self.scopes.extend(other.scopes);
         self.values.extend(other.values);
+        for period in other.periods {
+            self.add_period(period);
+        }
     }
 
     /// Sorts the scopes, and merges repeats.
     pub fn sort(&mut self) {
-        self.scopes.sort_unstable_by_key(|scope| scope.id);
-
-        self.scopes.dedup_by(|repeat, kept| {
-            if repeat.id == kept.id {
-                kept.rows += repeat.rows;
-            }
-            repeat.id == kept.id
-        });
+        self.scopes.sort_unstable();
+        self.scopes.dedup();
     }
 
-    pub fn find(&self, id: ScopeId) -> Option<ScopeIndex> {
-        let position = self.scopes.binary_search_by_key(&id, |scope| scope.id);
-
-        position.ok().map(|position| ScopeIndex(position as u32))
+    /// The scope of a row with these values in the columns of `scope`, and this one in the window's.
+    #[inline]
+    pub fn find<'a>(
+        &self,
+        source: &Source,
+        hasher: &mut Hasher,
+        values: impl Iterator<Item = Option<&'a str>>,
+        date: Option<&str>,
+    ) -> Option<ScopeIndex> {
+        let mut position = 0;
+        if !source.scope.is_empty() {
+            let id = ScopeId::of(source, hasher, values);
+            position = self.scopes.binary_search(&id).ok()?;
+        }
+        if source.period_length().is_some() {
+            let period = window::period_of(source, date?)?;
+            position = position * self.periods.len() + self.periods.binary_search(&period).ok()?;
+        }
+        Some(ScopeIndex(position as u32))
     }
 
-    /// How many rows the batch has in a scope.
-    pub fn rows(&self, scope: ScopeIndex) -> u64 {
-        self.scopes[scope.0 as usize].rows
+    /// The periods, in ascending order.
+    pub fn periods(&self) -> &[Period] {
+        &self.periods
     }
 
     /// The distinct values of the scope's column at `position`, unless they are too many.
@@ -133,30 +181,42 @@ impl Scopes {
         Some(values)
     }
 
-    /// For a message: `the scope store="a"`.
-    pub fn describe(&self, source: &Source, scope: ScopeIndex) -> String {
-        let Some(values) = self.values.get(&self.scopes[scope.0 as usize].id) else {
-            return "one scope".into();
+    /// For a message: `the scope store="a"`, or `the period 2024-03`.
+    pub fn describe(&self, source: &Source, ScopeIndex(position): ScopeIndex) -> String {
+        let periods = self.periods.len().max(1);
+        let id = self.scopes[position as usize / periods];
+
+        let name_value = |(&column, value): (&ColumnIndex, Option<&str>)| {
+            let value = value.map_or("NULL".into(), quoted);
+            format!("{}={value}", source.columns[column].name)
+        };
+        let scope = match self.values.get(&id) {
+            Some(values) => {
+                let named = source.scope.iter().zip(values.iter()).map(name_value);
+                format!("the scope {}", list(named))
+            }
+            None => "one scope".into(),
         };
 
-        let named = source
-            .scope
-            .iter()
-            .zip(values.iter())
-            .map(|(&column, value)| {
-                let value = value.map_or("NULL".into(), quoted);
-                format!("{}={value}", source.columns[column].name)
-            });
-        format!("the scope {}", list(named))
+        match self.periods.get(position as usize % periods) {
+            Some(period) if source.scope.is_empty() => format!("the period {period}"),
+            Some(period) => format!("the period {period} of {scope}"),
+            None => scope,
+        }
     }
 
     /// As the ledger's `scopes`.
-    pub fn recorded(&self) -> String {
-        let scopes = self.scopes.iter();
+    pub fn recorded(&self, source: &Source) -> String {
+        let mut ids = self.scopes.clone();
+        if source.period_length().is_some() {
+            let in_each_period =
+                |id: ScopeId| self.periods.iter().map(move |&period| id.in_period(period));
+            ids = ids.into_iter().flat_map(in_each_period).collect();
+            ids.sort_unstable();
+        }
 
-        scopes
-            .map(|scope| format!("{:0RECORDED_DIGITS$x}", scope.id.0 >> 64))
-            .collect()
+        let digits = |id: ScopeId| format!("{:0RECORDED_DIGITS$x}", id.0 >> 64);
+        ids.into_iter().map(digits).collect()
     }
 }
 
@@ -179,7 +239,7 @@ mod tests {
     use super::*;
     use crate::model::Model;
 
-    fn scopes_of(stores: &[&str]) -> Scopes {
+    fn recorded(stores: &[&str]) -> String {
         let model = Model::from_yaml(
             "{ sources: { s: { delivery: snapshot, scope: store, columns: { store: text } } },
                hubs: { store: { key: store, from: s, ignore_case: true } } }",
@@ -189,27 +249,26 @@ mod tests {
 
         for &store in stores {
             let values = std::iter::once(Some(store));
-            scopes.add(&model.sources[0], &mut Hasher::default(), values, 1);
+            scopes.add(&model.sources[0], &mut Hasher::default(), values);
         }
 
         scopes.sort();
-        scopes
+        scopes.recorded(&model.sources[0])
     }
 
     #[test]
     fn spellings_of_one_key_are_one_scope() {
-        let scopes = scopes_of(&["north", "south", "NORTH"]);
+        let scopes = recorded(&["north", "south", "NORTH"]);
 
-        let mut rows = [0, 1].map(|position| scopes.rows(ScopeIndex(position)));
-        rows.sort_unstable();
-        assert_eq!(rows, [1, 2]);
+        assert_eq!(scopes, recorded(&["south", "north"]));
+        assert_eq!(scopes.len(), 2 * RECORDED_DIGITS);
     }
 
     #[test]
     fn batches_overlap_if_they_share_a_scope_or_one_covers_all() {
-        let both = scopes_of(&["north", "south"]).recorded();
-        let south = scopes_of(&["south"]).recorded();
-        let east = scopes_of(&["east"]).recorded();
+        let both = recorded(&["north", "south"]);
+        let south = recorded(&["south"]);
+        let east = recorded(&["east"]);
 
         assert!(overlap(Some(&both), Some(&south)));
         assert!(!overlap(Some(&both), Some(&east)));

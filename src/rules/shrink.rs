@@ -1,18 +1,23 @@
 //! The guards against a failed extract, which looks like a mass deletion.
 //!
-//! One guard compares the numbers of rows. The other is for rolling windows. Say that the window
+//! One guard compares the numbers of keys, and of rows where a key has several. The other is for rolling windows. Say that the window
 //! is 90 days, and the extract was cut to 30. All rows of the 60 days between would be deleted, so
 //! the batch is refused. That must hold even if the extract has two old rows, its *strays*: they do
 //! not show that it reaches back, if it lacks 400 stored rows that lie between them and its third.
 
 use std::collections::BTreeMap;
+use std::ops::AddAssign;
 
 use super::scopes::ScopeIndex;
 use super::window;
 use crate::value::Type;
 
-/// Tables and scopes with fewer live rows than this may shrink as they like.
-const SMALLEST_GUARDED: u64 = 20;
+/// A table or scope may lose fewer keys than this, whatever share of it they are.
+const FEWEST_LOST: u64 = 10;
+/// A counter link with fewer rows than this may be replaced by those of another period.
+const FEWEST_REPLACED: u64 = 20;
+/// The whole, in hundredths of a percent.
+const WHOLE: u64 = 10_000;
 
 /// So many of a batch's earliest rows in its window may be strays, and not where the extract starts.
 const STRAYS: usize = 10;
@@ -76,75 +81,131 @@ impl EarliestValues {
     }
 }
 
-/// The rows of one table that were live, and that a snapshot speaks for.
+/// How much a table or a scope holds. A key has several rows in a counter link or a set.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Size {
+    pub keys: u64,
+    pub rows: u64,
+}
+
+impl Size {
+    /// The size of one key with so many rows, which is nothing if it has none.
+    #[inline]
+    pub fn of_key(rows: u64) -> Size {
+        Size {
+            keys: rows.min(1),
+            rows,
+        }
+    }
+}
+
+impl AddAssign for Size {
+    #[inline]
+    fn add_assign(&mut self, other: Size) {
+        self.keys += other.keys;
+        self.rows += other.rows;
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BeforeAndAfter {
+    pub before: Size,
+    pub after: Size,
+}
+
+impl AddAssign for BeforeAndAfter {
+    #[inline]
+    fn add_assign(&mut self, other: BeforeAndAfter) {
+        self.before += other.before;
+        self.after += other.after;
+    }
+}
+
+/// What is live in the part of one table that a snapshot speaks for, before and after it.
 #[derive(Debug, Default)]
 pub struct LiveRows {
-    total: u64,
-    by_scope: BTreeMap<ScopeIndex, u64>,
-    /// Those that the snapshot lacks, by their `rows_before`.
+    pub total: BeforeAndAfter,
+    /// Some key is live both before and after.
+    pub has_kept_key: bool,
+    by_scope: BTreeMap<ScopeIndex, BeforeAndAfter>,
+    /// The rows that the snapshot lacks, by their `rows_before`.
     lost_at_start: [u64; STRAYS],
 }
 
-/// How many rows a snapshot has.
-pub struct SnapshotSize<'a> {
-    /// In its window, if it has one.
-    pub rows: u64,
-    pub rows_before_window: u64,
+/// What the guards must know of the snapshot as a whole.
+#[derive(Clone, Copy, Default)]
+pub struct Tolerance {
     /// The source's `max_shrink`.
     pub max_shrink: Option<u64>,
-    pub rows_of_scope: &'a dyn Fn(ScopeIndex) -> u64,
+    pub rows_before_window: u64,
+    /// One stray row makes a snapshot speak for a whole period, so beside others none is too small.
+    pub has_several_periods: bool,
 }
 
 /// Why a snapshot looks like a failed extract.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Shrinkage {
-    /// It has lost more of the live rows than it may, in all or in one scope.
+    /// It has lost more than it may, in all or in one scope.
     TooFew {
         scope: Option<ScopeIndex>,
-        rows: u64,
-        live: u64,
+        /// What is counted: `row` or `key`.
+        unit: &'static str,
+        before: u64,
+        after: u64,
     },
     /// But for some strays, it starts later than its window.
     StartsLate { strays: usize, lost: u64 },
 }
 
 impl LiveRows {
+    /// Adds one key.
     #[inline]
-    pub fn add(&mut self, rows: u64, placement: Placement, is_lost: bool) {
-        self.total += rows;
+    pub fn add(&mut self, key: BeforeAndAfter, placement: Placement) {
+        self.total += key;
+        self.has_kept_key |= key.before.keys > 0 && key.after.keys > 0;
 
         if let Some(scope) = placement.scope {
-            *self.by_scope.entry(scope).or_default() += rows;
+            *self.by_scope.entry(scope).or_default() += key;
         }
-        if is_lost && let Some(rows_before) = placement.rows_before {
-            self.lost_at_start[usize::from(rows_before)] += rows;
+        if key.after.keys == 0
+            && let Some(rows_before) = placement.rows_before
+        {
+            self.lost_at_start[usize::from(rows_before)] += key.before.rows;
         }
     }
 
     pub fn merge(&mut self, other: LiveRows) {
         self.total += other.total;
+        self.has_kept_key |= other.has_kept_key;
 
-        for (scope, rows) in other.by_scope {
-            *self.by_scope.entry(scope).or_default() += rows;
+        for (scope, sizes) in other.by_scope {
+            *self.by_scope.entry(scope).or_default() += sizes;
         }
-        for (own, other) in self.lost_at_start.iter_mut().zip(other.lost_at_start) {
-            *own += other;
+        for (lost, more) in self.lost_at_start.iter_mut().zip(other.lost_at_start) {
+            *lost += more;
         }
     }
 
-    pub fn shrinkage(&self, snapshot: &SnapshotSize) -> Option<Shrinkage> {
-        if let Some(too_few) = too_few(snapshot, None, snapshot.rows, self.total) {
-            return Some(too_few);
-        }
+    /// Whether a counter link that is not tiny has all of its rows reversed.
+    pub fn are_all_replaced(&self) -> bool {
+        !self.has_kept_key && self.total.before.rows >= FEWEST_REPLACED
+    }
 
-        for (&scope, &live) in &self.by_scope {
-            let rows = (snapshot.rows_of_scope)(scope);
-            if let Some(too_few) = too_few(snapshot, Some(scope), rows, live) {
-                return Some(too_few);
-            }
+    /// How many keys a table must have had, for its loss to be within the tolerance.
+    pub fn keys_needed(&self, tolerance: Tolerance) -> u64 {
+        let lost = self.total.before.keys.saturating_sub(self.total.after.keys);
+        match tolerance.max_shrink.unwrap_or(WHOLE / 2) {
+            _ if lost == 0 => 0,
+            0 => u64::MAX,
+            share => (lost * WHOLE).div_ceil(share),
         }
+    }
 
-        self.late_start(snapshot.rows_before_window)
+    pub fn shrinkage(&self, tolerance: Tolerance) -> Option<Shrinkage> {
+        let mut scopes = self.by_scope.iter();
+        too_few(tolerance, None, self.total)
+            .or_else(|| scopes.find_map(|(&scope, &sizes)| too_few(tolerance, Some(scope), sizes)))
+            .or_else(|| self.late_start(tolerance.rows_before_window))
     }
 
     /// Old rows show that an extract reaches far back only if they outweigh the rows that it lacks.
@@ -168,22 +229,32 @@ impl LiveRows {
 }
 
 fn too_few(
-    snapshot: &SnapshotSize,
+    tolerance: Tolerance,
     scope: Option<ScopeIndex>,
-    rows: u64,
-    live: u64,
+    sizes: BeforeAndAfter,
 ) -> Option<Shrinkage> {
-    let is_guarded = live >= SMALLEST_GUARDED || snapshot.max_shrink.is_some();
-    let are_too_few = is_guarded && has_shrunk(snapshot.max_shrink, rows, live);
+    let counts_any_loss =
+        tolerance.max_shrink.is_some() || (tolerance.has_several_periods && scope.is_some());
+    let BeforeAndAfter { before, after } = sizes;
 
-    are_too_few.then_some(Shrinkage::TooFew { scope, rows, live })
+    let counts = [
+        ("row", before.rows, after.rows),
+        ("key", before.keys, after.keys),
+    ];
+    counts.into_iter().find_map(|(unit, before, after)| {
+        let is_guarded = counts_any_loss || before >= after + FEWEST_LOST;
+        let are_too_few = is_guarded && has_shrunk(tolerance.max_shrink, after, before);
+        are_too_few.then_some(Shrinkage::TooFew {
+            scope,
+            unit,
+            before,
+            after,
+        })
+    })
 }
 
 /// Whether more than the share `max_shrink` of the rows is gone, or with no such setting half.
 pub fn has_shrunk(max_shrink: Option<u64>, rows: u64, before: u64) -> bool {
-    /// In hundredths of a percent.
-    const WHOLE: u64 = 10_000;
-
     before.saturating_sub(rows) * WHOLE > before * max_shrink.unwrap_or(WHOLE / 2)
 }
 
@@ -193,21 +264,30 @@ mod tests {
 
     fn lost_after(rows_before: u8, lost: u64, rows_before_window: u64) -> Option<Shrinkage> {
         let mut live = LiveRows::default();
-        live.add(
-            lost,
-            Placement {
-                scope: None,
-                rows_before: Some(rows_before),
-            },
-            true,
-        );
+        let placement = Placement {
+            scope: None,
+            rows_before: Some(rows_before),
+        };
+        live.add(sizes(1_000, 1_000), Placement::default());
+        live.add(sizes(lost, 0), placement);
 
-        live.shrinkage(&SnapshotSize {
-            max_shrink: None,
-            rows: 1_000,
+        live.shrinkage(Tolerance {
             rows_before_window,
-            rows_of_scope: &|_| 0,
+            ..Tolerance::default()
         })
+    }
+
+    fn sizes(before: u64, after: u64) -> BeforeAndAfter {
+        BeforeAndAfter {
+            before: Size {
+                keys: before,
+                rows: before,
+            },
+            after: Size {
+                keys: after,
+                rows: after,
+            },
+        }
     }
 
     #[test]
@@ -233,34 +313,33 @@ mod tests {
     }
 
     #[test]
-    fn each_scope_of_twenty_rows_must_keep_half_of_them() {
-        let shrinkage = |live_rows, rows| {
+    fn no_scope_may_lose_over_half_of_its_keys_and_ten() {
+        let scope = Some(ScopeIndex(3));
+        let shrinkage = |before, after, has_several_periods| {
             let mut live = LiveRows::default();
+            live.add(sizes(1_000, 1_000), Placement::default());
             live.add(
-                live_rows,
+                sizes(before, after),
                 Placement {
-                    scope: Some(ScopeIndex(3)),
+                    scope,
                     rows_before: None,
                 },
-                false,
             );
-            live.shrinkage(&SnapshotSize {
-                max_shrink: None,
-                rows: 1_000,
-                rows_before_window: 0,
-                rows_of_scope: &|_| rows,
+            live.shrinkage(Tolerance {
+                has_several_periods,
+                ..Tolerance::default()
             })
         };
 
-        assert_eq!(
-            shrinkage(20, 9),
-            Some(Shrinkage::TooFew {
-                scope: Some(ScopeIndex(3)),
-                rows: 9,
-                live: 20
-            })
-        );
-        assert_eq!(shrinkage(20, 10), None);
-        assert_eq!(shrinkage(19, 0), None);
+        let too_few = Shrinkage::TooFew {
+            scope,
+            unit: "row",
+            before: 19,
+            after: 9,
+        };
+        assert_eq!(shrinkage(19, 9, false), Some(too_few));
+        assert_eq!(shrinkage(20, 10, false), None);
+        assert_eq!(shrinkage(9, 0, false), None);
+        assert!(shrinkage(3, 1, true).is_some());
     }
 }

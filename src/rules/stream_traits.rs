@@ -28,7 +28,7 @@ impl OrderLengths {
     #[inline]
     pub fn add(&mut self, source: &Source, line: &Line) {
         for &column in &source.order.columns {
-            if source.columns[column].ty == Type::Text {
+            if source.columns[column].ty == Type::Text && !line.row.text(column).is_empty() {
                 self.add_length(column, line.row.text(column).chars().count());
             }
         }

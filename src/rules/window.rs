@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 
 use crate::ledger::Coverage;
 use crate::model::Source;
-use crate::value::time::Span;
+use crate::value::time::{self, DAY, Period, Span};
 use crate::value::{Ldts, Type};
 
 /// Where a value lies.
@@ -61,6 +61,33 @@ pub fn rolling_start(ty: Type, ldts: Ldts, last: Span, zone: Option<&TimeZone>) 
     }
 
     start.as_type(ty)
+}
+
+/// The calendar period that a value of the window's column lies in, if the window has `each`.
+#[inline]
+pub fn period_of(source: &Source, value: &str) -> Option<Period> {
+    let window = source.window?;
+    let length = window.each?;
+    let ty = source.columns[window.column].ty;
+
+    let mut time = Ldts(time::micros(ty, value)?);
+    if let Some(zone) = &source.timezone
+        && ty == Type::Timestamptz
+        && !value.ends_with("infinity")
+    {
+        time = time.local(zone);
+    }
+    Period::around(time.0, length)
+}
+
+/// Two values between which all of these periods lie, in any zone.
+pub fn bounds(ty: Type, periods: &[Period]) -> Option<[String; 2]> {
+    let start = periods.first()?.start();
+    let end = periods
+        .last()?
+        .next()
+        .map_or(Ldts::OPEN.0 + DAY, Period::start);
+    Some([start - DAY, end + DAY].map(|bound| Ldts(bound).as_type(ty)))
 }
 
 /// Whether the windows of two batches of a source have a value in common.

@@ -1,12 +1,14 @@
 //! The way in: all files of one batch, read as lines.
 
+use std::collections::BTreeSet;
+
 use super::context::ReadContext;
 use super::derive::DerivingSink;
 use super::input_file::InputFiles;
 use super::join::read_joined;
 use super::sink::Sink;
 use crate::error::Result;
-use crate::index::Origin;
+use crate::index::{ColumnIndex, Origin};
 use crate::ledger::Habits;
 use crate::model::{Model, Source};
 use crate::spill::{Workspace, lock};
@@ -46,12 +48,18 @@ impl<'a> BatchReader<'a> {
     /// Takes over what another reader has learnt of the same files.
     pub fn knowing(self, other: &BatchReader) -> Self {
         *lock(&self.context.habits) = other.habits();
+        *lock(&self.context.respelled_keys) = other.respelled_keys();
         self
     }
 
     /// How the files that have been read spell their values.
     pub fn habits(&self) -> Habits {
         lock(&self.context.habits).clone()
+    }
+
+    /// The key columns in which a value has lost its scale or its wrapping.
+    pub fn respelled_keys(&self) -> BTreeSet<ColumnIndex> {
+        lock(&self.context.respelled_keys).clone()
     }
 
     /// How many rows `skip` and `footer` have left out.

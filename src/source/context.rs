@@ -1,11 +1,11 @@
 //! What every step of reading a batch needs.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::input_file::{InputFile, InputFiles};
-use crate::index::{FileIndex, Origin};
+use crate::index::{ColumnIndex, FileIndex, InputIndex, Origin};
 use crate::ledger::Habits;
 use crate::model::{HashKeys, Source};
 use crate::spill::{Workspace, lock};
@@ -24,6 +24,10 @@ pub struct ReadContext<'a> {
     pub habits: Mutex<Habits>,
     /// For each file that has been read, how many of its rows are no data.
     pub skipped_rows: Mutex<BTreeMap<FileIndex, u64>>,
+    /// The key columns in which a value has lost its scale or its wrapping.
+    pub respelled_keys: Mutex<BTreeSet<ColumnIndex>>,
+    /// Whether some file of an input has a column, where that has been asked.
+    pub columns_in_any_file: Mutex<BTreeMap<(InputIndex, ColumnIndex), bool>>,
     notes: Mutex<Notes>,
     total_bytes: u64,
     /// Those of the files that have been read to their ends.
@@ -53,6 +57,8 @@ impl<'a> ReadContext<'a> {
             recorded_habits: Habits::default(),
             habits: Mutex::default(),
             skipped_rows: Mutex::default(),
+            respelled_keys: Mutex::default(),
+            columns_in_any_file: Mutex::default(),
             notes: Mutex::default(),
             total_bytes: files.iter().map(|file| file.length).sum(),
             finished_bytes: AtomicU64::new(0),

@@ -9,7 +9,7 @@ use crate::error::{Result, quoted};
 use crate::index::ColumnIndex;
 use crate::model::{Derive, HashKeys, Source};
 use crate::value::limits::{LONGEST_VALUE, value_too_long};
-use crate::value::{Fault, Invalid, Line, Row, Spelling, Type, UNCHANGED, Unreadable, upper};
+use crate::value::{Fault, Invalid, Line, Row, Spelling, Type, UNCHANGED, Unreadable};
 
 /// Adds the derived columns to each line on its way to another sink.
 pub struct DerivingSink<'a, S> {
@@ -99,7 +99,7 @@ impl Deriver<'_> {
             }
         }
 
-        let Some(text) = evaluate(rule, &line.row) else {
+        let Some(text) = rule.evaluate(&line.row) else {
             return Ok(());
         };
 
@@ -118,7 +118,7 @@ impl Deriver<'_> {
         let source = self.source;
         let is_as_before = |&needed: &ColumnIndex| {
             line.is_unchanged(needed)
-                || source.constant(needed).is_some()
+                || source.columns[needed].is_constant
                 || source.identity().contains(&needed)
         };
 
@@ -139,6 +139,8 @@ impl Deriver<'_> {
 
         let value = if column.is_key && column.ty == Type::Text {
             key_part(column, self.hash_keys, text)
+        } else if column.is_key && column.blank.as_deref() == Some(text) {
+            None
         } else {
             Some(Cow::Borrowed(text))
         };
@@ -154,36 +156,4 @@ impl Deriver<'_> {
         };
         row.write(index, |out| column.parse(&value, spelling, out))
     }
-}
-
-/// The text that a rule gives for a row, or `None` for NULL.
-fn evaluate(rule: &Derive, row: &Row) -> Option<String> {
-    match rule {
-        Derive::Constant(value) => Some(value.clone()),
-        Derive::Concat { of, separator } => concat(of, separator, row),
-        Derive::Substring { of, start, length } => substring(row.get(*of)?, *start, *length),
-        Derive::Coalesce(of) => Some(of.iter().find_map(|&column| row.get(column))?.into()),
-        Derive::Upper(of) => Some(row.get(*of)?.chars().map(upper).collect()),
-        Derive::Lower(of) => Some(row.get(*of)?.to_lowercase()),
-    }
-}
-
-fn concat(columns: &[ColumnIndex], separator: &str, row: &Row) -> Option<String> {
-    if columns.iter().all(|&column| row.get(column).is_none()) {
-        return None;
-    }
-
-    // A NULL keeps its place between the separators, so that (a, NULL) and (NULL, a) stay apart.
-    let parts: Vec<&str> = columns.iter().map(|&column| row.text(column)).collect();
-    Some(parts.join(separator))
-}
-
-fn substring(text: &str, start: usize, length: Option<usize>) -> Option<String> {
-    let from_start = text.chars().skip(start - 1);
-    let part: String = match length {
-        Some(length) => from_start.take(length).collect(),
-        None => from_start.collect(),
-    };
-
-    (!part.is_empty()).then_some(part)
 }

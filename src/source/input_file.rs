@@ -16,6 +16,8 @@ use crate::index::{ColumnIndex, FileIndex, InputIndex};
 use crate::ledger::InputRecord;
 use crate::model::scheme_of;
 use crate::spill::{disk_error, temporary_file};
+use crate::value::Ldts;
+use crate::value::time::SECOND;
 
 const HASHING_BUFFER_BYTES: usize = 128 << 10;
 
@@ -36,6 +38,12 @@ pub struct InputFile {
     pub is_piped: bool,
     /// What its path says of some columns, as text. Without one for a column, its rows must.
     pub path_values: Vec<(ColumnIndex, Option<String>)>,
+    /// A marker says that its writer has finished, so with no bytes it has no rows.
+    pub is_marked_complete: bool,
+    /// For an extract, the `previous_ldts` that it was taken with.
+    pub since: Option<Ldts>,
+    modified: Option<Ldts>,
+    inode: Option<u64>,
     /// A query or a program gave it, so the same bytes again are no sign of the same delivery.
     is_extract: bool,
     place: Place,
@@ -62,6 +70,16 @@ pub struct Download {
     pub offset: u64,
     pub length: u64,
     pub stamp: String,
+    pub modified: Option<Ldts>,
+}
+
+/// When a file's bytes were last written, as far as its copiers have kept that.
+pub fn modified(file: &Metadata) -> Option<Ldts> {
+    let micros = file
+        .mtime()
+        .checked_mul(SECOND)?
+        .checked_add(file.mtime_nsec() / 1000)?;
+    Ldts::from_unix(micros)
 }
 
 /// When a file last changed. Any write changes this, even one that sets the modification time back.
@@ -112,6 +130,8 @@ impl InputFile {
         Ok(InputFile {
             place: Place::Path(path.into()),
             recorded_path: Some(recorded_path(path, folder)),
+            modified: modified(&metadata),
+            inode: Some(metadata.ino()),
             ..InputFile::new(input, name, file)?
         })
     }
@@ -148,6 +168,7 @@ impl InputFile {
 
         InputFile {
             recorded_path: Some(url.clone()),
+            modified: download.modified,
             ..InputFile::at(input, url, place, download.length, download.stamp)
         }
     }
@@ -173,6 +194,10 @@ impl InputFile {
             is_spool: false,
             is_piped: false,
             path_values: Vec::new(),
+            is_marked_complete: false,
+            since: None,
+            modified: None,
+            inode: None,
             is_extract: false,
             place,
             recorded_path: None,
@@ -240,6 +265,9 @@ impl InputFile {
             sha256: None,
             bytes: (!self.is_extract).then_some(self.length),
             changed: has_path.then(|| self.stamp.clone()),
+            modified: self.modified,
+            inode: self.inode,
+            since: self.since,
         }
     }
 

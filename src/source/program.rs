@@ -1,10 +1,14 @@
 //! A program whose standard output is a batch.
 
+use std::collections::BTreeSet;
 use std::fs::File;
+use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, killpg};
@@ -12,15 +16,20 @@ use nix::unistd::Pid;
 
 use crate::connect::is_interrupted;
 use crate::error::{Error, Result, mask_passwords, mask_secrets};
-use crate::spill::{disk_error, temporary_file};
+use crate::spill::{disk_error, lock, temporary_file};
 
 /// How much of the end of its standard error a message has.
-const QUOTED_BYTES: u64 = 2000;
-
+const QUOTED_BYTES: usize = 2000;
+/// More than is quoted is kept, so that a secret is whole when it is masked.
+const KEPT_BYTES: usize = 64 << 10;
 /// A shorter text stands in any data by chance.
 const SHORTEST_PASSWORD: usize = 6;
+const BETWEEN_LOOKS: Duration = Duration::from_millis(5);
+/// A helper that outlives the program, as ssh leaves one, may keep its standard error open.
+const WAIT_FOR_MESSAGES: Duration = Duration::from_millis(500);
 
-const BETWEEN_LOOKS: Duration = Duration::from_millis(10);
+/// The process group of each program that is running.
+static RUNNING: Mutex<BTreeSet<Pid>> = Mutex::new(BTreeSet::new());
 
 pub struct Program<'a> {
     /// The program, and its arguments. No shell reads them.
@@ -34,36 +43,56 @@ pub struct Program<'a> {
     pub timeout: Option<Duration>,
 }
 
+/// Kills the running programs with their children. None starts once the process is interrupted.
+pub fn end_all_programs() {
+    for &group in lock(&RUNNING).iter() {
+        // It fails only for a group that has ended already.
+        let _ = killpg(group, Signal::SIGKILL);
+    }
+}
+
 impl Program<'_> {
     /// Returns its output, if it has ended with status 0.
     pub fn run(&self) -> Result<File> {
-        let output = temporary_file()?;
-        let messages = temporary_file()?;
+        let mut output = temporary_file()?;
+        let mut running = self.start()?;
 
-        let mut child = self.start(&output, &messages)?;
-        let ending = match self.wait(&mut child).map_err(disk_error)? {
-            Some(status) if status.success() && !self.starts_with_a_password(&output)? => {
-                return Ok(output);
+        // Both are pipes. A script that opens /dev/stdout would empty a file.
+        let mut stdout = running.child.stdout.take().expect("it is piped");
+        let copying = thread::spawn(move || io::copy(&mut stdout, &mut output).map(|_| output));
+        let messages = Messages::collect(running.child.stderr.take().expect("it is piped"));
+
+        let status = self.wait(&mut running, &copying).map_err(disk_error)?;
+        let ending = match status {
+            Some(status) => {
+                let copied = copying.join().expect("copying does not panic");
+                let output = copied.map_err(disk_error)?;
+                if !status.success() {
+                    format!("has failed ({status})")
+                } else if self.starts_with_a_password(&output)? {
+                    "has repeated a password in its output".into()
+                } else {
+                    return Ok(output);
+                }
             }
-            Some(status) if status.success() => "has repeated a password in its output".into(),
-            Some(status) => format!("has failed ({status})"),
             None if is_interrupted() => "was interrupted".into(),
             None => "has not ended within its `timeout`".into(),
         };
 
-        let said = match last_lines(&messages)?.trim() {
+        let said = self.without_secrets(&messages.text());
+        let said = &said[said.ceil_char_boundary(said.len().saturating_sub(QUOTED_BYTES))..];
+        let said = match said.trim() {
             "" => String::new(),
             lines => format!(". It said:\n{lines}"),
         };
-        Err(Error::unavailable(self.without_secrets(format!(
+        Err(Error::unavailable(format!(
             "the program {ending}, so nothing was written{said}"
-        ))))
+        )))
     }
 
-    fn start(&self, output: &File, messages: &File) -> Result<Child> {
+    fn start(&self) -> Result<Running> {
         let folder = Path::new(".").join(self.folder);
         let name = &self.words[0];
-
         // A path starts at the model's folder, and a bare name is sought in PATH.
         let program = if name.contains('/') {
             std::path::absolute(folder.join(name)).map_err(disk_error)?
@@ -71,72 +100,113 @@ impl Program<'_> {
             name.into()
         };
 
-        Command::new(program)
+        // Under this lock, an interruption either comes first or finds the new program.
+        let mut groups = lock(&RUNNING);
+        if is_interrupted() {
+            return Err(Error::unavailable("interrupted"));
+        }
+        let child = Command::new(program)
             .args(&self.words[1..])
             .current_dir(folder)
             .process_group(0)
             .stdin(Stdio::null())
-            .stdout(output.try_clone().map_err(disk_error)?)
-            .stderr(messages.try_clone().map_err(disk_error)?)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
             .spawn()
             .map_err(|error| {
-                Error::usage(self.without_secrets(format!(
+                Error::usage(self.without_secrets(&format!(
                     "cannot start {name}: {error}; install it, or correct `command`"
                 )))
-            })
+            })?;
+
+        let group = Pid::from_raw(child.id().cast_signed());
+        groups.insert(group);
+        Ok(Running { child, group })
     }
 
-    /// Returns `None` if it had to be killed.
-    fn wait(&self, child: &mut Child) -> std::io::Result<Option<ExitStatus>> {
+    /// Waits until the output is closed and the program has ended. Returns `None` if it had to be killed.
+    fn wait<T>(
+        &self,
+        running: &mut Running,
+        copying: &JoinHandle<T>,
+    ) -> io::Result<Option<ExitStatus>> {
         let started = Instant::now();
-
-        while self
-            .timeout
-            .is_none_or(|timeout| started.elapsed() < timeout)
-            && !is_interrupted()
-        {
-            if let Some(status) = child.try_wait()? {
+        let has_time = || {
+            self.timeout
+                .is_none_or(|timeout| started.elapsed() < timeout)
+        };
+        while has_time() && !is_interrupted() {
+            if copying.is_finished()
+                && let Some(status) = running.child.try_wait()?
+            {
                 return Ok(Some(status));
             }
-            std::thread::sleep(BETWEEN_LOOKS);
+            thread::sleep(BETWEEN_LOOKS);
         }
 
         // A script's own children must end with it.
-        killpg(Pid::from_raw(child.id() as i32), Signal::SIGKILL)?;
-        child.wait()?;
+        killpg(running.group, Signal::SIGKILL)?;
+        running.child.wait()?;
         Ok(None)
     }
 
     /// A program may print its usage, and exit with 0. A message about that output would quote it.
     fn starts_with_a_password(&self, output: &File) -> Result<bool> {
-        let mut start = vec![0; QUOTED_BYTES as usize];
+        let mut start = vec![0; QUOTED_BYTES];
         let length = output.read_at(&mut start, 0).map_err(disk_error)?;
         let start = String::from_utf8_lossy(&start[..length]);
 
-        Ok(self
-            .passwords
-            .iter()
-            .any(|own| own.len() >= SHORTEST_PASSWORD && start.contains(own)))
+        let mut passwords = self.passwords.iter();
+        Ok(passwords
+            .any(|password| password.len() >= SHORTEST_PASSWORD && start.contains(password)))
     }
 
-    fn without_secrets(&self, text: String) -> String {
-        mask_passwords(&mask_secrets(&text, self.secrets.clone()))
+    fn without_secrets(&self, text: &str) -> String {
+        mask_passwords(&mask_secrets(text, self.secrets.clone()))
     }
 }
 
-fn last_lines(file: &File) -> Result<String> {
-    let length = file.metadata().map_err(disk_error)?.len();
-    let start = length.saturating_sub(QUOTED_BYTES);
+struct Running {
+    child: Child,
+    group: Pid,
+}
 
-    let mut bytes = vec![0; (length - start) as usize];
-    file.read_exact_at(&mut bytes, start).map_err(disk_error)?;
+impl Drop for Running {
+    fn drop(&mut self) {
+        lock(&RUNNING).remove(&self.group);
+    }
+}
 
-    // A line that is cut may start in the middle of a secret.
-    let text = String::from_utf8_lossy(&bytes);
-    let whole_lines = if start == 0 {
-        &text
-    } else {
-        text.split_once('\n').map_or("", |(_, rest)| rest)
-    };
-    Ok(whole_lines.into())
+/// The end of a program's standard error.
+struct Messages {
+    last_bytes: Arc<Mutex<Vec<u8>>>,
+    reading: JoinHandle<()>,
+}
+
+impl Messages {
+    fn collect(mut pipe: impl Read + Send + 'static) -> Messages {
+        let last_bytes = Arc::new(Mutex::new(Vec::new()));
+        let shared = last_bytes.clone();
+        let reading = thread::spawn(move || {
+            let mut buffer = vec![0; KEPT_BYTES];
+            while let Ok(length @ 1..) = pipe.read(&mut buffer) {
+                let mut kept = lock(&shared);
+                kept.extend(&buffer[..length]);
+                let surplus = kept.len().saturating_sub(KEPT_BYTES);
+                kept.drain(..surplus);
+            }
+        });
+        Messages {
+            last_bytes,
+            reading,
+        }
+    }
+
+    fn text(&self) -> String {
+        let started = Instant::now();
+        while !self.reading.is_finished() && started.elapsed() < WAIT_FOR_MESSAGES {
+            thread::sleep(BETWEEN_LOOKS);
+        }
+        String::from_utf8_lossy(&lock(&self.last_bytes)).into()
+    }
 }

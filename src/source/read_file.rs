@@ -21,13 +21,14 @@ use crate::value::Line;
 
 const QUEUED_CHUNKS_PER_WORKER: usize = 2;
 
-/// Gives the file's lines to the sinks, in any order. Returns the source's columns that it has.
+/// Gives the file's lines to the sinks, in any order. Returns the source's columns that it has, if it
+/// has a header.
 pub fn read_file<S: Sink>(
     context: &ReadContext,
     index: FileIndex,
     wanted: &WantedColumns,
     sinks: &mut [S],
-) -> Result<Vec<ColumnIndex>> {
+) -> Result<Option<FileColumns>> {
     let file = &context.files[index];
     let reading = Reading {
         context,
@@ -51,6 +52,12 @@ pub fn read_file<S: Sink>(
         Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
         Err(error) => Err(error.at(&file.name)),
     }
+}
+
+pub struct FileColumns {
+    pub columns: Vec<ColumnIndex>,
+    /// The file's format names all of its columns, as JSON does not.
+    pub are_all: bool,
 }
 
 /// What the cutting thread and the workers share.
@@ -112,7 +119,7 @@ impl Reading<'_> {
         }
 
         // A value that was read by the wrong convention would explain a wrong total.
-        parser.conventions.conclude(&mut lock(&context.habits))?;
+        parser.conclude(context)?;
         checks.finish(context, self.file, parser)
     }
 
@@ -146,6 +153,10 @@ impl Reading<'_> {
                 return Ok(());
             }
 
+            if let Some(refusal) = &parser.refusal {
+                return Err(refusal.clone());
+            }
+
             line.origin = Origin::new(self.index, raw.line);
             parser.parse(&raw, line);
             checks.add(parser, &raw, line);
@@ -164,8 +175,12 @@ impl Reading<'_> {
         }
     }
 
-    fn columns(&self) -> Vec<ColumnIndex> {
-        self.parser.get().map_or_else(Vec::new, RowParser::columns)
+    fn columns(&self) -> Option<FileColumns> {
+        let parser = self.parser.get()?;
+        Some(FileColumns {
+            columns: parser.columns(),
+            are_all: !parser.header.is_json,
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::context::ReadContext;
 use super::header::WantedColumns;
-use super::read_file::read_file;
+use super::read_file::{FileColumns, read_file};
 use super::sink::Sink;
 use crate::error::{Error, Result};
 use crate::index::{ColumnIndex, InputIndex};
@@ -17,30 +17,28 @@ pub fn read_input<S: Sink>(
     sinks: &mut [S],
 ) -> Result<Vec<ColumnIndex>> {
     let all_files = context.files.iter_enumerated();
-    let mut files = all_files.filter(|(_, file)| file.input == input);
+    let mut known = Vec::new();
+    let mut first: Option<(&str, Vec<ColumnIndex>)> = None;
+    for (index, file) in all_files.filter(|(_, file)| file.input == input) {
+        let Some(FileColumns { columns, are_all }) = read_file(context, index, wanted, sinks)?
+        else {
+            continue;
+        };
 
-    let Some((first_index, first_file)) = files.next() else {
-        return Ok(Vec::new());
-    };
-    let mut known = read_file(context, first_index, wanted, sinks)?;
-
-    for (index, file) in files {
-        let columns = read_file(context, index, wanted, sinks)?;
-
-        if let Some(column) = required_in_only_one(context.source, &known, &columns) {
-            return Err(Error::unreadable(format!(
-                "only one of {} and {} has `{}`; give an input's files the same columns",
-                first_file.name, file.name, column.name
-            )));
-        }
-
-        for column in columns {
-            if !known.contains(&column) {
-                known.push(column);
+        if are_all {
+            let (first_name, first_columns) = first.get_or_insert((&file.name, columns.clone()));
+            if let Some(column) = required_in_only_one(context.source, first_columns, &columns) {
+                return Err(Error::unreadable(format!(
+                    "only one of {first_name} and {} has `{}`; give an input's files the same columns",
+                    file.name, column.name
+                )));
             }
         }
+        known.extend(columns);
     }
 
+    known.sort_unstable();
+    known.dedup();
     Ok(known)
 }
 

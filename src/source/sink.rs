@@ -8,3 +8,13 @@ pub trait Sink: Send {
     /// `raw` gives the line's text as its input has it, which the quarantine keeps.
     fn take(&mut self, line: &mut Line, raw: &dyn Fn() -> String) -> Result<()>;
 }
+
+/// A sink that only looks at each line.
+pub struct Looker<F>(pub F);
+
+impl<F: FnMut(&Line) + Send> Sink for Looker<F> {
+    fn take(&mut self, line: &mut Line, _: &dyn Fn() -> String) -> Result<()> {
+        self.0(line);
+        Ok(())
+    }
+}

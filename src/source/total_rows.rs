@@ -15,6 +15,9 @@ const TOLERANCE: f64 = 1e-12;
 /// A whole number below this is often the sum of its neighbours by chance.
 const SMALLEST_TELLING_SUM: f64 = 100.0;
 
+/// A row with so many values besides its amounts, such as a time, a number and a kind, is like data.
+const VALUES_OF_DATA: usize = 3;
+
 const LABELS: [&str; 8] = [
     "total",
     "totals",
@@ -45,6 +48,8 @@ pub struct TotalRows {
     pub sums: Vec<usize>,
     /// It is hardly a row of data that equals the sum by chance.
     pub is_certain: bool,
+    /// Each of the rows has as many other values as data has. A payout may equal the sales before it.
+    pub are_like_data: bool,
 }
 
 /// What some of a file's rows add up to.
@@ -66,6 +71,8 @@ struct Group {
     first_line: Option<u64>,
     last_line: u64,
     last_amounts: Vec<f64>,
+    /// Some row has fewer values besides its amounts than data has.
+    has_sparse_row: bool,
 }
 
 impl Mark {
@@ -83,7 +90,7 @@ impl Mark {
     }
 
     #[inline]
-    fn is_in(self, raw: &RawRow) -> bool {
+    pub fn is_in(self, raw: &RawRow) -> bool {
         let mut bytes = raw.text_of(self.cell()).bytes();
 
         match self {
@@ -113,6 +120,7 @@ impl RowSums {
         for (own, group) in Mark::all().zip(&mut self.lacking) {
             if own.cell() < width && !own.is_in(raw) {
                 group.add(raw.line, amounts);
+                group.has_sparse_row = group.has_sparse_row || is_sparse(raw, amounts);
             }
         }
     }
@@ -201,8 +209,9 @@ impl RowSums {
         let is_no_chance = lacked_marks > 1 || sums.iter().any(is_telling);
         // A column of codes may add up by chance, while the row's real amounts do not.
         let stands_apart = lacking.cell() == 0 || (lacked_marks > 1 && totals.rows == 1);
+        let are_like_data = !totals.has_sparse_row;
         let sums_enough = sums.len() >= given_amounts
-            || (is_no_chance && (stands_apart || sums.len() * 2 > given_amounts));
+            || (is_no_chance && !are_like_data && (stands_apart || sums.len() * 2 > given_amounts));
         let is_likely = has_enough_data && sums_enough;
 
         // A row of data may well leave one of its later cells empty.
@@ -214,6 +223,7 @@ impl RowSums {
             last_line: totals.last_line,
             sums,
             is_certain,
+            are_like_data,
         })
     }
 }
@@ -231,6 +241,7 @@ impl Group {
 
     fn merge(&mut self, other: Group) {
         self.rows += other.rows;
+        self.has_sparse_row |= other.has_sparse_row;
         add_each(&mut self.sums, other.sums.into_iter());
 
         self.first_line = self.first_line.into_iter().chain(other.first_line).min();
@@ -239,6 +250,15 @@ impl Group {
             self.last_amounts = other.last_amounts;
         }
     }
+}
+
+/// Whether a row has few values besides its amounts. An amount of 0 is no value either.
+fn is_sparse(raw: &RawRow, amounts: &[f64]) -> bool {
+    let is_value = |text: &&str| {
+        text.contains(|character: char| character.is_alphanumeric() && character != '0')
+    };
+    let given_amounts = amounts.iter().filter(|&&amount| amount != 0.0).count();
+    raw.texts().filter(is_value).count() < given_amounts + VALUES_OF_DATA
 }
 
 #[inline]

@@ -43,24 +43,11 @@ pub fn closings(txn: &Txn) -> Result<Ledger> {
 /// Adds to a source's ledger the entries and retries that it lacks. It gets every backfill and
 /// rebuild too, since one of those can concern several sources.
 pub fn catch_up(txn: &Txn, source: &Ident, ledger: &mut Ledger) -> Result<()> {
-    let name = source;
-    let source = all_names(txn, source);
-
     // Retries are read first, so that the load of each is among the entries.
-    let mut retries = Vec::new();
-    if txn.has_journal() {
-        let known = ledger.retries.last().map_or(0, |retry| retry.retry_id);
-        retries = txn.all(&sql!(file "retries_since", source, known))?;
-    }
-    for input in retries
-        .iter_mut()
-        .flat_map(|retry: &mut Retry| &mut retry.inputs)
-    {
-        if current_name(txn, &input.input) == Some(name) {
-            input.input = name.to_string();
-        }
-    }
+    let known = ledger.retries.last().map_or(0, |retry| retry.retry_id);
+    let retries = retries_after(txn, source, known)?;
 
+    let source = all_names(txn, source);
     let known = ledger.entries.last().map_or(0, |entry| entry.position);
     let entries = entries(
         txn,
@@ -73,6 +60,22 @@ pub fn catch_up(txn: &Txn, source: &Ident, ledger: &mut Ledger) -> Result<()> {
 
     ledger.extend(entries, retries);
     Ok(())
+}
+
+/// A source's retries after the one with this number.
+pub fn retries_after(txn: &Txn, name: &Ident, known: i64) -> Result<Vec<Retry>> {
+    if !txn.has_journal() {
+        return Ok(Vec::new());
+    }
+
+    let source = all_names(txn, name);
+    let mut retries: Vec<Retry> = txn.all(&sql!(file "retries_since", source, known))?;
+    for input in retries.iter_mut().flat_map(|retry| &mut retry.inputs) {
+        if current_name(txn, &input.input) == Some(name) {
+            input.input = name.to_string();
+        }
+    }
+    Ok(retries)
 }
 
 fn entries(txn: &Txn, condition: Sql) -> Result<Vec<Entry>> {

@@ -33,7 +33,7 @@ pub struct Txn {
     /// The database is a Citus coordinator that has workers, or has the vault's tables in shards.
     pub(super) citus: bool,
     /// Only a transaction that has not migrated the vault can meet an old format.
-    pub(super) format: Format,
+    pub format: Format,
     /// Queries that stand in for the tables whose names they have, as in a WITH clause.
     pub(super) stand_ins: Option<Sql>,
     /// A link stands in with a counter for each row, whatever its kind.

@@ -98,12 +98,19 @@ fn parse_text(text: &str, out: &mut String) -> Result<(), Invalid> {
     Ok(())
 }
 
-fn parse_boolean(text: &str, out: &mut String) -> Result<(), Invalid> {
-    let is_among = |words: &[&str]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
+/// Whether a text is one of the words that a boolean column reads as false.
+pub fn means_false(text: &str) -> bool {
+    let mut words = WORDS_FOR_FALSE.iter();
+    words.any(|word| text.eq_ignore_ascii_case(word))
+}
 
-    if is_among(&WORDS_FOR_TRUE) {
+fn parse_boolean(text: &str, out: &mut String) -> Result<(), Invalid> {
+    if WORDS_FOR_TRUE
+        .iter()
+        .any(|word| text.eq_ignore_ascii_case(word))
+    {
         out.push_str("true");
-    } else if is_among(&WORDS_FOR_FALSE) {
+    } else if means_false(text) {
         out.push_str("false");
     } else {
         return Err("is not a boolean; write true or false, yes or no, 1 or 0".into());

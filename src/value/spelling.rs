@@ -38,22 +38,26 @@ pub enum Convention {
     DecimalComma,
     DayFirst,
     MonthFirst,
+    /// A decimal as Debezium encodes it by default. Its text may consist of digits by chance.
+    Base64,
 }
 
 impl Convention {
-    pub const ALL: [Convention; 4] = [
+    pub const ALL: [Convention; 5] = [
         Convention::DecimalPoint,
         Convention::DecimalComma,
         Convention::DayFirst,
         Convention::MonthFirst,
+        Convention::Base64,
     ];
 
-    pub fn opposite(self) -> Convention {
+    /// The conventions that would give the same text another meaning.
+    pub fn rivals(self) -> &'static [Convention] {
         match self {
-            Convention::DecimalPoint => Convention::DecimalComma,
-            Convention::DecimalComma => Convention::DecimalPoint,
-            Convention::DayFirst => Convention::MonthFirst,
-            Convention::MonthFirst => Convention::DayFirst,
+            Convention::DecimalPoint => &[Convention::DecimalComma, Convention::Base64],
+            Convention::DecimalComma | Convention::Base64 => &[Convention::DecimalPoint],
+            Convention::DayFirst => &[Convention::MonthFirst],
+            Convention::MonthFirst => &[Convention::DayFirst],
         }
     }
 
@@ -63,6 +67,7 @@ impl Convention {
             Convention::DecimalComma => "a decimal comma",
             Convention::DayFirst => "the day first",
             Convention::MonthFirst => "the month first",
+            Convention::Base64 => "base64",
         }
     }
 }

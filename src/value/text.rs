@@ -1,6 +1,7 @@
 //! Text as keys and hashes compare it.
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -10,6 +11,33 @@ pub fn nfc(text: &str) -> Cow<'_, str> {
         Cow::Borrowed(text)
     } else {
         Cow::Owned(text.nfc().collect())
+    }
+}
+
+/// What shows nothing at a text's end, besides white space: control characters, the soft hyphen,
+/// zero-width spaces and joiners, marks of direction, and the byte order mark.
+/// The escape character is left out, since it belongs to the characters after it.
+pub const INVISIBLE: [RangeInclusive<char>; 10] = [
+    '\u{1}'..='\u{1a}',
+    '\u{1c}'..='\u{1f}',
+    '\u{7f}'..='\u{9f}',
+    '\u{ad}'..='\u{ad}',
+    '\u{61c}'..='\u{61c}',
+    '\u{180e}'..='\u{180e}',
+    '\u{200b}'..='\u{200f}',
+    '\u{202a}'..='\u{202e}',
+    '\u{2060}'..='\u{206f}',
+    '\u{feff}'..='\u{feff}',
+];
+
+/// A key's text without the white space and the invisible characters at its ends.
+#[inline]
+pub fn trim_key(text: &str) -> &str {
+    match text.as_bytes() {
+        [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] => text,
+        _ => text.trim_matches(|character: char| {
+            character.is_whitespace() || INVISIBLE.iter().any(|range| range.contains(&character))
+        }),
     }
 }
 

@@ -1,7 +1,9 @@
 //! Answers that rest on stored values, and on no setting of the server.
 
 use crate::support::server::Database;
-use crate::support::{Run, SALES, Sales, Things, World, day, is_citus, project, skip};
+use crate::support::{
+    Run, SALES, Sales, Things, World, day, is_citus, is_for_another_server, project,
+};
 
 /// One source that feeds a table of each kind.
 const EVERY_KIND: &str = "
@@ -303,7 +305,7 @@ satellites:
 #[test]
 fn text_sorts_by_code_point_in_any_locale() {
     if is_citus() {
-        return skip("it makes a database with no workers");
+        return is_for_another_server("it makes a database with no workers");
     }
     let world = World::in_database(
         Database::plain("encoding 'UTF8' locale_provider icu icu_locale 'tr'"),

@@ -1,6 +1,6 @@
 //! The auditor's commands.
 
-use crate::support::{Run, SALES, Sales, Things, World, skip};
+use crate::support::{Run, SALES, Sales, Things, World, lacks};
 
 fn sales() -> World {
     let world = World::example("sales");
@@ -345,7 +345,7 @@ fn the_report_renders_in_a_browser_with_no_network() {
         browser.arg("--no-sandbox");
     }
     let Ok(output) = browser.arg(world.path("report.html")).output() else {
-        return skip("chromium is not on the PATH");
+        return lacks("chromium is not on the PATH");
     };
 
     let page = String::from_utf8(output.stdout).unwrap();

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
 use crate::support::mariadb::MariaDb;
-use crate::support::s3::{S3, SECRET_KEY, run_at};
+use crate::support::s3::{S3, SECRET_KEY, command_at, run_at};
 use crate::support::{Run, Things, World};
 
 fn in_bucket(path: &str) -> World {
@@ -139,4 +139,58 @@ fn the_same_rows_give_the_same_hashes_from_every_kind_of_source() {
 
     assert_eq!(hashes[0].split("; ").count(), 2);
     assert!(hashes.iter().all(|own| *own == hashes[0]), "{hashes:#?}");
+}
+
+#[test]
+fn markers_and_odd_keys_are_no_files_and_an_empty_prefix_is_a_slip() {
+    let Some(s3) = S3::start() else { return };
+    let world = in_bucket("in/{ldts}*");
+    s3.run(&world, "run").ends(2, &["no object at all"]);
+
+    s3.put("in/", "");
+    s3.run(&world, "run").ends(0, &["nothing to load"]);
+
+    s3.put("in/2024-01-01/", "");
+    s3.put("in/logs//today.txt", "x");
+    s3.put("in/2024-01-02.csv", "k,v\nA,1\n");
+    s3.run(&world, "run").ok();
+    assert_eq!(world.q("select rows_read from loads"), "1");
+
+    s3.put("in//2024-01-03.csv", "k,v\nA,2\n");
+    s3.run(&world, "run")
+        .refused(&["in//2024-01-03.csv", "rename it"]);
+}
+
+#[test]
+fn the_endpoint_for_s3_comes_before_the_general_one() {
+    let Some(s3) = S3::start() else { return };
+    let world = in_bucket("{ldts}.csv");
+    s3.put("2024-01-01.csv", "k,v\nA,1\n");
+
+    let mut command = command_at(s3.port, &world, "run");
+    command.env("AWS_ENDPOINT_URL", "https://127.0.0.1:1").env(
+        "AWS_ENDPOINT_URL_S3",
+        format!("http://127.0.0.1:{}", s3.port),
+    );
+    Run::of(&mut command).ok();
+    assert_eq!(world.q("select k from sat_thing_current"), "A");
+}
+
+#[test]
+fn a_wrong_region_is_not_worth_another_try() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || {
+        for stream in listener.incoming() {
+            let mut stream = stream.unwrap();
+            let mut lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            lines.find(String::is_empty);
+            let _ = write!(
+                stream,
+                "HTTP/1.1 301 Moved Permanently\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
+            );
+        }
+    });
+
+    run_at(port, &in_bucket("{ldts}.csv"), "run").ends(2, &["region"]);
 }

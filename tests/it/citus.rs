@@ -2,14 +2,14 @@
 
 use crate::faults::{MODEL, Scene};
 use crate::support::server::{Database, WORKERS};
-use crate::support::{Run, THINGS, World, is_citus, skip};
+use crate::support::{Run, THINGS, World, is_citus, is_for_another_server};
 
 const NO_CITUS: &str = "the server has no citus extension with workers";
 
 #[test]
 fn large_tables_are_distributed_beside_their_parents_and_read_on_the_shards() {
     if !is_citus() {
-        return skip(NO_CITUS);
+        return is_for_another_server(NO_CITUS);
     }
 
     let world = World::example("sales");
@@ -47,7 +47,7 @@ fn large_tables_are_distributed_beside_their_parents_and_read_on_the_shards() {
 #[test]
 fn a_large_hub_stops_no_command_and_history_moves_none() {
     if !is_citus() {
-        return skip(NO_CITUS);
+        return is_for_another_server(NO_CITUS);
     }
 
     let world = World::new(
@@ -89,7 +89,7 @@ satellites: { pair: { of: pair, from: pos, columns: [v] } }
 #[test]
 fn a_single_node_vault_is_converted_in_place_and_rebalanced() {
     if WORKERS.len() < 2 {
-        return skip(NO_CITUS);
+        return is_for_another_server(NO_CITUS);
     }
 
     let scene = Scene::new(World::in_database(
@@ -121,7 +121,7 @@ fn a_single_node_vault_is_converted_in_place_and_rebalanced() {
 #[test]
 fn losing_a_worker_during_a_load_leaves_the_state_before_it() {
     if !is_citus() {
-        return skip(NO_CITUS);
+        return is_for_another_server(NO_CITUS);
     }
 
     let scene = Scene::new(World::new(MODEL));
@@ -144,7 +144,7 @@ fn losing_a_worker_during_a_load_leaves_the_state_before_it() {
 #[test]
 fn a_transactions_settings_reach_the_workers() {
     if !is_citus() {
-        return skip(NO_CITUS);
+        return is_for_another_server(NO_CITUS);
     }
     let world = World::new(THINGS);
     let database = world.database.as_ref().unwrap();
@@ -202,7 +202,7 @@ fn a_transactions_settings_reach_the_workers() {
 #[test]
 fn a_users_statements_beside_a_set_local_run_once() {
     if !is_citus() {
-        return skip(NO_CITUS);
+        return is_for_another_server(NO_CITUS);
     }
     let world = World::new(THINGS);
     world.q("create table public.spread (k int)");
@@ -221,7 +221,7 @@ fn a_users_statements_beside_a_set_local_run_once() {
 #[test]
 fn a_cluster_that_was_drained_to_one_node_loads() {
     if !is_citus() {
-        return skip(NO_CITUS);
+        return is_for_another_server(NO_CITUS);
     }
     let scene = Scene::new(World::new(MODEL));
     let world = &scene.world;

@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use crate::support::{Run, World, project, rawvault, skip};
+use crate::support::{Run, World, lacks, project, rawvault};
 
 #[test]
 fn every_command_has_an_example_a_man_page_and_completions() {
@@ -70,7 +70,7 @@ fn there_is_a_progress_bar_on_a_terminal_and_none_under_cron() {
         .stdin(Stdio::null())
         .output()
     else {
-        return skip("`script` is not installed");
+        return lacks("`script` is not installed");
     };
     assert!(Run::from(output).ok().contains("reading "));
 }

@@ -10,7 +10,7 @@ use rcgen::{
 
 use crate::support::own_server::{OwnServer, free_port};
 use crate::support::server::{Database, nodes, with};
-use crate::support::{Run, Session, THINGS, World, is_citus, project, rawvault, skip, wait_until};
+use crate::support::{Run, Session, THINGS, World, is_citus, lacks, project, rawvault, wait_until};
 
 const PASSWORD: &str = "s3cr3t~:c@r/et'";
 /// How every password here starts. No temporary folder's name, digest or port has it.
@@ -425,7 +425,7 @@ fn through_pgbouncer(more: &str) {
                 .is_ok()
         });
     let Some(program) = found else {
-        return skip("pgbouncer is not installed");
+        return lacks("pgbouncer is not installed");
     };
 
     let server = OwnServer::new();

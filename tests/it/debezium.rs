@@ -1,8 +1,8 @@
 //! `format: debezium`: real events against the true tables, and made-up ones for what those lack.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::support::{World, skip};
+use crate::support::{World, real_data};
 
 const REAL_MODEL: &str = "
 sources:
@@ -33,10 +33,6 @@ satellites:
 
 const TABLES: [&str; 2] = ["customers", "orders"];
 const DAYS: [&str; 4] = ["2025-01-01", "2025-01-02", "2025-01-03", "2025-01-04"];
-
-fn data_folder() -> Option<PathBuf> {
-    Some(PathBuf::from(std::env::var_os("DEBEZIUM_DIR")?))
-}
 
 fn events(folder: &Path, variant: &str, table: &str, day: &str) -> String {
     std::fs::read_to_string(folder.join(format!("{variant}/{table}_{day}.jsonl"))).unwrap()
@@ -73,8 +69,8 @@ fn assert_true(world: &World, folder: &Path, table: &str, day: &str) {
 
 #[test]
 fn real_events_give_the_real_tables_with_and_without_schemas() {
-    let Some(folder) = data_folder() else {
-        return skip("DEBEZIUM_DIR is not set");
+    let Some(folder) = real_data("DEBEZIUM_DIR") else {
+        return;
     };
 
     for variant in ["with-schema", "plain"] {
@@ -193,7 +189,7 @@ fn with_no_schema_a_unit_or_scale_is_never_guessed() {
         ("timestamp", "1735927072250", "epoch_ms"),
         ("time", "1000", "epoch_us"),
         ("numeric", r#""FNk=""#, "scale"),
-        ("'numeric(9,0)'", r#""1234""#, "digits or base64"),
+        ("'numeric(9,0)'", r#""1234""#, "`decimal: base64`"),
     ] {
         let world = things(&[("v", ty)]);
 
@@ -284,4 +280,158 @@ fn a_line_that_is_no_whole_event_is_a_bad_row() {
     world
         .load("things", 1, &event("m", 1, r#""id": 1, "v": "x""#))
         .refused(&["\"m\""]);
+}
+
+/// An event of PostgreSQL's connector. `commit` is that of the transaction before, in JSON.
+fn wal_event(op: &str, commit: Option<u32>, change: u32, row: &str) -> String {
+    let commit = commit.map_or("null".into(), |commit| format!(r#"\"{commit}\""#));
+    let place = format!(r#""sequence": "[{commit},\"{change}\"]""#);
+    event(op, 0, row).replace(r#""file": "bin.000001""#, &place)
+}
+
+const CURRENT: &str = "select id, v from sat_a_current order by 1";
+
+#[test]
+fn a_transaction_that_was_open_during_a_snapshot_comes_after_it() {
+    // The first snapshot has no commit before it, and a later, blocking one has.
+    for commit in [None, Some(400)] {
+        let world = things(&[("v", "text")]);
+        let snapshot =
+            [1, 2].map(|id| wal_event("r", commit, 900, &format!(r#""id": {id}, "v": "old""#)));
+        let changes = [
+            wal_event("u", commit, 700, r#""id": 1, "v": "new""#),
+            wal_event("d", commit, 800, r#""id": 2"#),
+        ];
+
+        world.load("things", 1, &snapshot.join(" / ")).ok();
+        world.load("things", 2, &changes.join(" / ")).ok();
+        assert_eq!(world.q(CURRENT), "1 new");
+
+        world
+            .load(
+                "things",
+                3,
+                &wal_event("u", Some(950), 600, r#""id": 1, "v": "last""#),
+            )
+            .ok();
+        assert_eq!(world.q(CURRENT), "1 last");
+    }
+}
+
+#[test]
+fn the_statements_of_a_compressed_transaction_count_in_their_order() {
+    let world = things(&[("v", "text")]);
+    let insert = event("c", 7, r#""id": 1, "v": "draft""#).replace(r#""row": 0"#, r#""row": 5"#);
+    let update = event("u", 7, r#""id": 1, "v": "final""#);
+
+    world
+        .load("things", 1, &format!("{insert} / {update}"))
+        .ok();
+    assert_eq!(world.q(CURRENT), "1 final");
+}
+
+#[test]
+fn a_decimal_that_is_both_digits_and_base64_is_read_as_its_column_shows() {
+    let amounts = |values: &[&str]| {
+        let events = values
+            .iter()
+            .zip(1..)
+            .map(|(value, id)| event("c", id, &format!(r#""id": {id}, "v": "{value}""#)));
+        Vec::from_iter(events).join(" / ")
+    };
+
+    let digits = things(&[("v", "'numeric(12,2)'")]);
+    digits
+        .load("things", 1, &amounts(&["1000"]))
+        .refused(&["`decimal: base64`"]);
+    digits.load("things", 1, &amounts(&["1000", "12.5"])).ok();
+    assert_eq!(digits.q(CURRENT), "1 1000.00; 2 12.50");
+
+    let encoded = things(&[("v", "'numeric(12,2)'")]);
+    encoded
+        .load("things", 1, &amounts(&["AV4="]))
+        .ends(0, &["`v`", "is read as 3.5", "numeric(12,2)"]);
+    let later = encoded.load("things", 2, &amounts(&["1000"]));
+    assert!(!later.err.contains("is read as"), "{}", later.err);
+    assert_eq!(encoded.q(CURRENT), "1 -26672.12");
+
+    let declared = things(&[("v", "'numeric(12,2)'")]);
+    declared.edit("format:", "decimal: '.', format:");
+    declared.load("things", 1, &amounts(&["1000"])).ok();
+    assert_eq!(declared.q(CURRENT), "1 1000.00");
+}
+
+#[test]
+fn an_array_of_bytes_that_an_update_has_left_alone_keeps_its_value() {
+    let world = things(&[("v", "jsonb"), ("n", "integer")]);
+    let placeholder = "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==";
+
+    world
+        .load(
+            "things",
+            1,
+            &event("c", 1, r#""id": 1, "v": ["/w=="], "n": 1"#),
+        )
+        .ok();
+    world
+        .load(
+            "things",
+            2,
+            &event(
+                "u",
+                2,
+                &format!(r#""id": 1, "v": ["{placeholder}"], "n": 2"#),
+            ),
+        )
+        .ok();
+    assert_eq!(world.q("select v ->> 0, n from sat_a_current"), "/w== 2");
+}
+
+#[test]
+fn each_precision_mode_gives_the_same_times() {
+    for (ty, name, value, expected) in [
+        ("date", "Date", "-2147472692", "infinity"),
+        ("date", "Date", "-2147472691", "-infinity"),
+        (
+            "timestamp",
+            "Timestamp",
+            "-2147472692",
+            "1969-12-07 03:28:47.308",
+        ),
+        (
+            "timestamp",
+            "NanoTimestamp",
+            "9223372036854775807",
+            "infinity",
+        ),
+        (
+            "timestamp",
+            "NanoTimestamp",
+            "-9223372036854775808",
+            "-infinity",
+        ),
+        ("date", "IsoDate", r#""2024-02-29Z""#, "2024-02-29"),
+        ("time", "IsoTime", r#""08:00:01Z""#, "08:00:01"),
+        (
+            "timestamp",
+            "IsoTimestamp",
+            r#""2024-02-29T08:00:01Z""#,
+            "2024-02-29 08:00:01",
+        ),
+        ("text", "MicroTime", "3020399000000", "838:59:59"),
+        ("text", "MicroTime", "-1500000", "-00:00:01.500000"),
+    ] {
+        let world = things(&[("v", ty)]);
+        let event = event("c", 1, &format!(r#""id": 1, "v": {value}"#));
+        let schema = format!(r#""name": "io.debezium.time.{name}""#);
+
+        world
+            .load("things", 1, &with_schema(&event, &[("v", &schema)]))
+            .ok();
+        assert_eq!(
+            world.q("select v from sat_a_current"),
+            expected,
+            "{name} {value}"
+        );
+    }
 }

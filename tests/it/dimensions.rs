@@ -194,3 +194,28 @@ fn a_scheduled_pit_is_thinned_by_age_and_joins_by_equality() {
         "t10 2"
     );
 }
+
+#[test]
+fn a_satellites_deletion_blanks_no_type_1_value_in_earlier_versions() {
+    let world = World::new(
+        "sources:
+  crm: { delivery: snapshot, columns: { k: text, name: text } }
+  erp: { delivery: snapshot, columns: { k: text, terms: text } }
+hubs: { k: { key: k } }
+satellites: { a: { of: k, from: crm, columns: [name] }, b: { of: k, from: erp, columns: [terms] } }
+dimensions: { d: { from: [a, b], type1: [name], type2: [terms] } }",
+    );
+    let names = || world.q("select name from dim_d where k = 'A' order by version");
+    world.load("crm", 1, "k,name / A,Ann / B,Bo").ok();
+    world.loads("erp", "k,terms", &["A,1", "A,2"]);
+
+    world.load("crm", 3, "k,name / B,Bo").ok();
+    world.load("erp", 4, "k,terms / A,3").ok();
+    assert_eq!(names(), "Ann; ∅; ∅");
+    world.verify();
+
+    // A NULL that the source really delivers is a new value.
+    world.load("crm", 5, "k,name / A, / B,Bo").ok();
+    assert_eq!(names(), "∅; ∅; ∅");
+    world.verify();
+}

@@ -99,3 +99,14 @@ fn each_guarantee_names_tests_that_exist() {
         assert!(source.contains(&format!("fn {test}(")), "{module}::{test}");
     }
 }
+
+#[test]
+fn the_cron_lines_name_their_database() {
+    let page = std::fs::read_to_string(project().join("docs/scheduling.md")).unwrap();
+    let crontab = page
+        .split("```")
+        .find(|block| block.contains("* * *"))
+        .unwrap();
+
+    assert!(crontab.contains("\nRAWVAULT_DB=postgresql://"), "{crontab}");
+}

@@ -3,7 +3,7 @@
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::support::{Run, Session, World, everything, project, wait_until};
+use crate::support::{Run, Session, Things, World, everything, project, wait_until};
 
 const MODEL: &str = "
 sources:
@@ -467,4 +467,21 @@ links: { paid: { kind: counter, from: s, hubs: [card, customer], columns: [amoun
 
     assert_gone(&world, &["zed"]);
     assert_eq!(world.q("select sum(counter * amount) from link_paid"), "5");
+}
+
+#[test]
+fn a_line_of_spaces_in_a_file_of_keys_is_blank() {
+    let world = Things::default()
+        .columns("k: text, v: { personal: thing }")
+        .world();
+    world.load("src", 1, "k,v / A,Ada / B,Ben / C,Cy").ok();
+
+    world.write("keys", "A\n \t \r\nB\n");
+    world
+        .run("erase thing --keys keys --reason request --yes")
+        .ok();
+    assert_eq!(
+        world.q("select v from sat_thing_current order by k"),
+        "∅; ∅; Cy"
+    );
 }

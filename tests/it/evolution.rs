@@ -225,12 +225,12 @@ fn an_element_of_a_new_column_starts_with_the_next_load_until_it_is_backfilled()
 fn a_newer_format_is_refused() {
     let world = loaded(THINGS);
 
-    world.q("update vault_format set version = 3");
+    world.q("update vault_format set version = 4");
 
     for command in ["migrate", "run", "verify", "loads"] {
         world
             .run(command)
-            .ends(2, &["format version 3", "upgrade rawvault"]);
+            .ends(2, &["format version 4", "upgrade rawvault"]);
     }
 }
 
@@ -244,7 +244,7 @@ fn a_vault_of_format_1_opens_whole() {
     Session::new(&world.url).rows(&fixture("dump.sql"));
     let changes = world.csv("migrate");
     let upgrade = [
-        "upgrade the vault to format 2",
+        "upgrade the vault to format 3",
         "renew the views of link_sale",
         "renew the views of sat_prices",
         "index hub_thing by k",

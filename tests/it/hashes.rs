@@ -4,7 +4,7 @@
 use rawvault::{Batch, Model, Options, Vault};
 use serde_json::Value;
 
-use crate::support::{World, day, skip};
+use crate::support::{World, day, real_data};
 
 #[test]
 fn each_type_has_its_canonical_text() {
@@ -136,8 +136,8 @@ satellites:
 
 #[test]
 fn keys_match_automate_dv_and_datavault4dbt() {
-    let Ok(path) = std::env::var("PEER_HASH_KEYS") else {
-        return skip("PEER_HASH_KEYS is not set");
+    let Some(path) = real_data("PEER_HASH_KEYS") else {
+        return;
     };
 
     let world = World::new("");

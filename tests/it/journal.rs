@@ -78,13 +78,14 @@ fn verify_finds_an_edited_record_of_a_restatement() {
     assert!(world.run("verify").ends(1, &[]).contains("restated_rows"));
 }
 
-fn fixture(format: u32, name: &str) -> String {
+fn fixture(format: &str, name: &str) -> String {
     let folder = project().join(format!("tests/fixtures/format-{format}"));
 
     std::fs::read_to_string(folder.join(name)).unwrap()
 }
 
-fn restored(format: u32) -> World {
+/// `format` names a folder of `tests/fixtures`.
+pub fn restored(format: &str) -> World {
     let world = World::new(&fixture(format, "model.yml"));
 
     Session::new(&world.url).rows(&fixture(format, "dump.sql"));
@@ -93,7 +94,7 @@ fn restored(format: u32) -> World {
 
 #[test]
 fn a_vault_of_format_1_is_read_as_it_is_and_keeps_its_head_when_it_migrates() {
-    let world = restored(1);
+    let world = restored("1");
     let head = world.q("select chain from loads order by position desc limit 1");
     let rows = world.dump();
 
@@ -106,14 +107,14 @@ fn a_vault_of_format_1_is_read_as_it_is_and_keeps_its_head_when_it_migrates() {
     }
     world.run("migrate").ok();
 
-    assert_eq!(world.q("select version from vault_format"), "2");
+    assert_eq!(world.q("select version from vault_format"), "3");
     assert_eq!(world.dump(), rows);
     world.run(&format!("verify --head {head}")).ok();
 }
 
 #[test]
 fn a_restatement_that_needs_a_load_from_before_the_journal_is_refused_by_name() {
-    let world = restored(1);
+    let world = restored("1");
     let rows = world.dump();
 
     world
@@ -125,7 +126,7 @@ fn a_restatement_that_needs_a_load_from_before_the_journal_is_refused_by_name() 
 
 #[test]
 fn a_vault_of_format_2_opens_whole() {
-    let world = restored(2);
+    let world = restored("2");
     world.run("migrate").ok();
     let rows = world.dump();
 

@@ -1,6 +1,6 @@
 //! What a load or a filtered view reads. The tests count buffers and statements, and never time.
 
-use crate::support::{World, is_citus, skip, wait_until};
+use crate::support::{World, is_citus, is_for_another_server, wait_until};
 
 const KEYS: u32 = 30_000;
 
@@ -37,7 +37,7 @@ fn buffers(world: &World, query: &str) -> u64 {
 #[test]
 fn a_filter_on_one_key_reads_few_pages_and_so_does_a_daily_load() {
     if is_citus() {
-        return skip("the coordinator does not count the workers' buffers");
+        return is_for_another_server("the coordinator does not count the workers' buffers");
     }
     let world = World::new(MODEL);
     world.load_bytes("s", 1, snapshot(1)).ok();
@@ -124,7 +124,7 @@ fn a_batch_of_events_does_not_scan_its_counter_link() {
     const UPDATES: u32 = 2_000;
 
     if is_citus() {
-        return skip("the coordinator does not count the workers' scans");
+        return is_for_another_server("the coordinator does not count the workers' scans");
     }
     let world = World::new(
         "

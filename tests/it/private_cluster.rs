@@ -7,7 +7,7 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use crate::support::own_server::open_folder;
-use crate::support::{Run, Session, rawvault, skip, wait_until};
+use crate::support::{Run, Session, lacks, rawvault, wait_until};
 
 struct Home(TempDir);
 
@@ -107,7 +107,7 @@ fn other_users_cannot_reach_it() {
     }
 
     if !nix::unistd::geteuid().is_root() {
-        return skip("only root can try it as another user");
+        return lacks("only root can try it as another user");
     }
 
     // By another process: a file that this one has written may still be open in a child of another

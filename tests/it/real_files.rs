@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use crate::support::files::{ods, ods_text, zipped};
 use crate::support::{Things, World};
 
 fn ledger(settings: &str) -> World {
@@ -19,18 +20,6 @@ fn things(settings: &str, columns: &str, names: &str) -> World {
 hubs: {{ thing: {{ key: k }} }}
 satellites: {{ thing: {{ of: thing, from: src, columns: [{names}] }} }}"
     ))
-}
-
-fn zipped(files: &[(&str, &str)]) -> Vec<u8> {
-    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
-    let stored =
-        zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
-
-    for (name, text) in files {
-        zip.start_file(*name, stored).unwrap();
-        zip.write_all(text.as_bytes()).unwrap();
-    }
-    zip.finish().unwrap().into_inner()
 }
 
 const ROWS: &str = "doc,account,amount / J1,Rent,10.50 / J2,Rent,20.25 / J3,Bank,4.00";
@@ -245,25 +234,12 @@ fn a_json_key_is_reported_wherever_it_first_stands() {
 #[test]
 fn an_opendocument_sheet_is_read() {
     let world = things("", "n: numeric, day: date", "n, day");
-    let text = |text: &str| {
-        format!(
-            r#"<table:table-cell office:value-type="string"><text:p>{text}</text:p></table:table-cell>"#
-        )
-    };
-    let content = format!(
-        r#"<office:document-content><office:body><office:spreadsheet><table:table table:name="S"><table:table-row>{}{}{}</table:table-row><table:table-row>{}<table:table-cell office:value-type="float" office:value="1.25"/><table:table-cell office:value-type="date" office:date-value="2024-03-01"/></table:table-row></table:table></office:spreadsheet></office:body></office:document-content>"#,
-        text("k"),
-        text("n"),
-        text("day"),
-        text("A")
-    );
-    let files = [
-        ("mimetype", "application/vnd.oasis.opendocument.spreadsheet"),
-        ("META-INF/manifest.xml", "<manifest:manifest/>"),
-        ("content.xml", &content),
-    ];
+    let header = ["k", "n", "day"].map(ods_text).concat();
+    let row = ods_text("A")
+        + r#"<table:table-cell office:value-type="float" office:value="1.25"/>"#
+        + r#"<table:table-cell office:value-type="date" office:date-value="2024-03-01"/>"#;
 
-    world.load_bytes("src", 1, zipped(&files)).ok();
+    world.load_bytes("src", 1, ods(&[header, row])).ok();
 
     assert_eq!(
         world.q("select k, n, day from sat_thing_current"),
@@ -379,4 +355,108 @@ fn a_cut_off_line_of_fixed_widths_and_a_path_that_leads_nowhere_are_bad_rows() {
             r#"{"k": "A", "a": {"b": 1}} / {"k": "B", "a": [{"b": 7}]}"#,
         )
         .refused(&["day1.csv:2", "`path`"]);
+}
+
+/// A sheet with the columns `k` and `v`, and one row with this cell for `v`.
+fn ods_with(cell: &str) -> Vec<u8> {
+    ods(&[ods_text("k") + &ods_text("v"), ods_text("A") + cell])
+}
+
+#[test]
+fn an_opendocument_time_is_a_duration_whose_parts_may_be_missing() {
+    let world = things("", "v: time", "v");
+
+    for ((duration, time), day) in [("PT45M", "00:45:00"), ("PT7H3M0.5S", "07:03:00.5")]
+        .into_iter()
+        .zip(1..)
+    {
+        let cell = format!(
+            r#"<table:table-cell office:value-type="time" office:time-value="{duration}"/>"#
+        );
+        world.load_bytes("src", day, ods_with(&cell)).ok();
+        assert_eq!(world.q("select v from sat_thing_current"), time);
+    }
+}
+
+#[test]
+fn an_opendocument_formula_with_no_result_or_an_error_is_a_bad_row() {
+    let world = things("", "v: numeric", "v");
+    let formula = r#"<table:table-cell table:formula="of:=[.A2]""#;
+    let error = r##"office:value-type="string" office:string-value="" calcext:value-type="error"><text:p>#DIV/0!</text:p></table:table-cell>"##;
+
+    world
+        .load_bytes("src", 1, ods_with(&format!("{formula}/>")))
+        .refused(&["formula"]);
+    world
+        .load_bytes("src", 1, ods_with(&format!("{formula} {error}")))
+        .refused(&["#DIV/0!"]);
+
+    // This is how a formula is stored that has given the empty text.
+    world
+        .load_bytes(
+            "src",
+            1,
+            ods_with(&format!("{formula}><text:p/></table:table-cell>")),
+        )
+        .ok();
+    assert_eq!(world.q("select k, v from sat_thing_current"), "A ∅");
+}
+
+#[test]
+fn quotes_may_be_escaped_by_a_backslash() {
+    let world = things("", "v: text", "v");
+    let rows = r#"k,v / A,"a \"b\", c" / B,"C:\\" / C,x\y / D,"\d""#;
+
+    world.load("src", 1, rows).refused(&["`escape`"]);
+    world.edit("delivery:", r"escape: '\', delivery:");
+    world.load("src", 1, rows).ok();
+    assert_eq!(
+        world.q("select v from sat_thing_current order by k"),
+        r#"a "b", c; C:\; x\y; \d"#
+    );
+}
+
+#[test]
+fn cells_that_are_wrapped_for_excel_give_what_they_hold() {
+    let world = things(
+        "",
+        "n: numeric, day: date, raw: { verbatim: true }",
+        "n, day, raw",
+    );
+    let rows = r#"="k",n,day,raw / ="007",="1,200.50",="20240229",="x" / "=""008""",="",,=A1"#;
+
+    world.load("src", 1, rows).ok();
+    assert_eq!(
+        world.q("select k, n, day, raw from sat_thing_current order by k"),
+        r#"007 1200.5 2024-02-29 ="x"; 008 ∅ ∅ =A1"#
+    );
+}
+
+#[test]
+fn the_calendars_ends_load_in_any_zone() {
+    for (zone, time, expected) in [
+        (
+            "America/Los_Angeles",
+            "9999-12-31 23:59:59",
+            "9999-12-31 23:59:59.999999",
+        ),
+        ("Asia/Tokyo", "0001-01-01 00:00:00", "0001-01-01 00:00:00"),
+    ] {
+        let world = things(&format!("timezone: {zone},"), "at: timestamptz", "at");
+
+        world.load("src", 1, &format!("k,at / A,{time}")).ok();
+        assert_eq!(
+            world.q("select at at time zone 'UTC' from sat_thing_current"),
+            expected
+        );
+    }
+}
+
+#[test]
+fn a_web_page_is_named_as_one() {
+    let world = things("", "v: text", "v");
+
+    world
+        .load("src", 1, "<HTML><table><tr><td>k,v</td></tr></table>")
+        .refused(&["HTML"]);
 }

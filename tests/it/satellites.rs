@@ -150,10 +150,10 @@ fn order_by_keeps_both_versions() {
 
     world
         .load("src", 2, "k,v,n / k,c,11 / k,d,11")
-        .refused(&["different values of `order_by`"]);
+        .refused(&["add a column to `order_by` that tells them apart"]);
     world
         .load("src", 2, "k,v,n / k,c,")
-        .refused(&["`n` is empty"]);
+        .refused(&["`order_by` is empty", "has a position"]);
     world.verify();
 }
 

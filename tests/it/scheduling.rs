@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::support::{Run, Things, World, is_citus, skip, wait_until};
+use crate::support::{Run, Things, World, is_citus, is_for_another_server, wait_until};
 
 const TWO_SOURCES: &str = "
 sources:
@@ -61,7 +61,7 @@ fn a_database_goes_from_init_to_a_loaded_vault() {
 #[test]
 fn the_queries_of_one_run_share_a_snapshot_and_hold_no_lock_of_the_vault() {
     if is_citus() {
-        return skip("it watches the server's own locks");
+        return is_for_another_server("it watches the server's own locks");
     }
     let world = World::new(
         "sources:

@@ -24,13 +24,13 @@ fn vault_of_format_1(server: &OwnServer) -> World {
 }
 
 #[test]
-fn a_new_vault_has_format_2() {
+fn a_new_vault_has_format_3() {
     let world = World::new(THINGS);
     world.run("migrate").ok();
 
     assert_eq!(
         world.q("select version, (select count(*) from retries) from vault_format"),
-        "2 0"
+        "3 0"
     );
 }
 
@@ -68,7 +68,7 @@ fn format_1_is_read_as_it_is_and_upgraded_by_the_first_write() {
     world.run("load src same.jsonl --ldts 2024-01-09").ok();
     assert_eq!(
         world.q("select version, to_regclass('retries') from vault_format"),
-        "2 retries"
+        "3 retries"
     );
     assert_eq!(
         world.q(&format!(

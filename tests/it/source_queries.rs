@@ -1,6 +1,6 @@
 //! A query gives the source's true rows, or an error.
 
-use crate::support::{Run, Session, Things, World, is_citus, skip, wait_until};
+use crate::support::{Run, Session, Things, World, is_citus, is_for_another_server, wait_until};
 
 fn reading(query: &str) -> World {
     Things::default()
@@ -119,7 +119,7 @@ fn the_lock_timeout_covers_the_source() {
 #[test]
 fn row_level_security_is_an_error() {
     if is_citus() {
-        return skip("it changes roles, which all nodes share");
+        return is_for_another_server("it changes roles, which all nodes share");
     }
     let world = reading("table public.seen");
     // A view reads as its owner, and this built-in role is subject to policies.

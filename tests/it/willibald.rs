@@ -1,8 +1,8 @@
 //! Three real deliveries, against figures that were computed from the files with no loader.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::support::{Run, World, skip};
+use crate::support::{Run, World, real_data};
 
 const DAYS: [&str; 3] = ["2022-03-14", "2022-03-21", "2022-03-28"];
 
@@ -12,16 +12,10 @@ fn each_day(world: &World, query: &str) -> [String; 3] {
     DAYS.map(|day| world.q(&query.replace("$T", &format!("'{day}Z'::timestamptz"))))
 }
 
-fn data_folder() -> Option<PathBuf> {
-    let folder = std::env::var_os("WILLIBALD_DIR")?;
-
-    Some(PathBuf::from(folder).canonicalize().unwrap())
-}
-
 #[test]
 fn three_deliveries_give_the_figures_of_their_files() {
-    let Some(folder) = data_folder() else {
-        return skip("WILLIBALD_DIR is not set");
+    let Some(folder) = real_data("WILLIBALD_DIR") else {
+        return;
     };
     let world = World::example("willibald");
     for _ in 0..2 {
@@ -43,8 +37,8 @@ fn three_deliveries_give_the_figures_of_their_files() {
 
 /// Each delivery lands whole, and is loaded before the next one comes.
 fn check_order(order: [usize; 3]) {
-    let Some(folder) = data_folder() else {
-        return skip("WILLIBALD_DIR is not set");
+    let Some(folder) = real_data("WILLIBALD_DIR") else {
+        return;
     };
     let world = World::example("willibald");
     let landing = world.path("landing");

@@ -15,10 +15,10 @@ use crate::journal::{Conversion, JournaledBatch, Reader};
 use crate::ledger::{Entry, Ledger};
 use crate::model::Source;
 use crate::rules::cdc::{self, EventKind};
-use crate::rules::positions;
-use crate::rules::scopes::{ScopeId, Scopes};
+use crate::rules::scopes::Scopes;
 use crate::rules::source_rows::{self, Identity, Mention};
 use crate::rules::window::{self, Side};
+use crate::rules::{events, positions};
 use crate::source::Sink;
 use crate::spill::{Sorter, lock};
 use crate::store::Txn;
@@ -186,8 +186,8 @@ impl LaterSnapshot {
         });
         let scope = own.scope.iter().map(|&column| value(column));
 
-        is_in_window
-            && (own.scope.is_empty() || self.scopes.find(ScopeId::of(own, hasher, scope)).is_some())
+        let date = own.window_column().and_then(value);
+        is_in_window && self.scopes.find(own, hasher, scope, date).is_some()
     }
 }
 
@@ -196,16 +196,9 @@ impl Sink for Collector<'_> {
         let source = &self.conversion.source;
         let row = &line.row;
 
-        if !source.scope.is_empty() && line.can_read(source.scope.iter().copied()) {
-            let values = source.scope.iter().map(|&column| row.get(column));
-            self.scopes.add(source, &mut self.hasher, values, 1);
-        }
+        self.scopes.add_line(source, &mut self.hasher, line);
 
-        let parts = self.export.identity.columns.iter().map(|&column| KeyPart {
-            value: row.get(column),
-            ignores_case: source.columns[column].ignores_case,
-        });
-        let identity = self.hasher.fingerprint([], parts);
+        let identity = self.identity_of(line);
 
         if line.was_quarantined {
             self.kept.insert(identity);
@@ -214,9 +207,14 @@ impl Sink for Collector<'_> {
         if self.is_before_window(row) {
             return Ok(());
         }
-        if cdc::kind_of_row(source, row) == EventKind::Truncate {
-            lock(self.truncates).push(self.mention(line, false));
+        let kind = cdc::kind_of_row(source, row);
+        if kind == EventKind::Truncate {
+            lock(self.truncates).push(self.mention(line, kind, false));
             return Ok(());
+        }
+        if let Some(former) = events::under_old_key(source, &mut self.hasher, line) {
+            let deletion = self.mention(&former, EventKind::Delete, false);
+            lock(self.mentions).push(self.identity_of(&former).0.into(), deletion)?;
         }
 
         let is_covered = |snapshot: &LaterSnapshot| {
@@ -234,18 +232,28 @@ impl Sink for Collector<'_> {
         {
             return Ok(());
         }
-        lock(self.mentions).push(identity.0.into(), self.mention(line, is_gone))
+        lock(self.mentions).push(identity.0.into(), self.mention(line, kind, is_gone))
     }
 }
 
 impl Collector<'_> {
+    fn identity_of(&mut self, line: &Line) -> HashKey {
+        let columns = &self.conversion.source.columns;
+        let parts = self.export.identity.columns.iter().map(|&column| KeyPart {
+            value: line.row.get(column),
+            ignores_case: columns[column].ignores_case,
+        });
+        self.hasher.fingerprint([], parts)
+    }
+
     /// An event in quarantine still matters to those around it.
     fn note_quarantined(&self, line: &Line, identity: HashKey) -> Result<()> {
         if self.conversion.source.stream().is_none() {
             return Ok(());
         }
 
-        lock(self.mentions).push(identity.0.into(), self.mention(line, false))
+        let kind = cdc::kind_of_row(&self.conversion.source, &line.row);
+        lock(self.mentions).push(identity.0.into(), self.mention(line, kind, false))
     }
 
     fn is_before_window(&self, row: &Row) -> bool {
@@ -258,11 +266,9 @@ impl Collector<'_> {
     }
 
     /// The record that [`read_mention`] reads.
-    fn mention(&self, line: &Line, is_gone: bool) -> Vec<u8> {
+    fn mention(&self, line: &Line, kind: EventKind, is_gone: bool) -> Vec<u8> {
         let source = &self.conversion.source;
         let row = &line.row;
-        let kind = cdc::kind_of_row(source, row);
-
         let mut order = Vec::new();
         positions::put_order(source, line, &mut order);
 

@@ -9,7 +9,7 @@ use crate::engine::delivery::Opener;
 use crate::engine::{Batch, Engine};
 use crate::error::{Result, count};
 
-use crate::ledger::{Entry, InputRecord, Ledger};
+use crate::ledger::{Entry, InputRecord, Ledger, Settlement};
 use crate::source::location::from_folder;
 use crate::source::pattern::Variables;
 use crate::value::Row;
@@ -21,8 +21,9 @@ pub fn check_files(engine: &Engine, ledger: &Ledger, findings: &mut Findings) ->
 
     // A path that was loaded again and again can only have its last bytes.
     let mut newest: BTreeMap<&str, (&Entry, &InputRecord)> = BTreeMap::new();
-    for load in ledger.standing() {
-        for input in &load.inputs {
+    for Settlement { load, inputs, .. } in ledger.settlements().filter(|settled| !settled.is_undone)
+    {
+        for input in inputs {
             newest.extend(input.file.as_deref().map(|path| (path, (load, input))));
         }
     }
@@ -56,7 +57,10 @@ pub fn check_files(engine: &Engine, ledger: &Ledger, findings: &mut Findings) ->
             .and_then(|file| file.record(&input.input))
         {
             Err(error) => problems.push(error.to_string()),
-            Ok(now) if now.has_bytes_of(input) => {}
+            // A retry has had other bytes for the same rows.
+            Ok(now)
+                if now.has_bytes_of(input)
+                    || load.inputs.iter().any(|first| now.has_bytes_of(first)) => {}
             Ok(_) => {
                 problems.push(format!(
                     "{path} has changed since {} read it; restore the file, or load it with --replace",

@@ -51,7 +51,7 @@ impl Verify {
 pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Result<String> {
     let model = &engine.store.model;
     let txn = engine.store.read()?;
-    let ledger = store::ledger::all(&txn)?;
+    let mut ledger = store::ledger::all(&txn)?;
     let mut findings = Findings::new(out)?;
 
     let catalog = Catalog::read(&txn, true)?;
@@ -77,6 +77,12 @@ pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Resul
     check_control_tables(&txn, &ledger, &mut findings)?;
 
     if question.with_files {
+        for source in &model.sources {
+            ledger.extend(
+                Vec::new(),
+                store::ledger::retries_after(&txn, &source.name, 0)?,
+            );
+        }
         check_files(engine, &ledger, &mut findings)?;
     }
 

@@ -89,6 +89,13 @@ fn read_keys(path: &Path) -> Result<Vec<csv::StringRecord>> {
 
     let bytes = std::fs::read(path).map_err(|error| unreadable(&error))?;
     let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
+    // A line of spaces is blank, and not the key NULL.
+    let lines: Vec<&str> = text
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .collect();
+    let text = lines.join("\n");
+
     let reader = csv::ReaderBuilder::new()
         .has_headers(false)
         .from_reader(text.as_bytes());

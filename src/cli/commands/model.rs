@@ -36,6 +36,10 @@ pub struct InitArgs {
     #[arg(long, value_name = "QUOTE")]
     quote: Option<String>,
 
+    /// The character that escapes a quote inside a quoted cell, such as '\'
+    #[arg(long, value_name = "CHARACTER")]
+    escape: Option<String>,
+
     /// The worksheet to read. Default: the one with the widest header
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
@@ -62,6 +66,7 @@ impl InitArgs {
         settings.encoding.clone_from(&self.encoding);
         settings.delimiter.clone_from(&self.delimiter);
         settings.quote.clone_from(&self.quote);
+        settings.escape.clone_from(&self.escape);
         settings.sheet.clone_from(&self.sheet);
         settings.lacks_header = self.no_header;
         settings.kind = self.kind.map(|kind| match kind {

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::time::Instant;
 
+use typed_index_collections::TiVec;
+
 use super::load_one::{Arrival, Outcome, load_one};
 use crate::engine::batch::Batch;
 use crate::engine::delivery::{self, Extraction, Instants, OpenBatch, Session};
@@ -10,15 +12,15 @@ use crate::engine::handle::{Engine, Progress};
 use crate::engine::obstacles::Obstacles;
 
 use crate::engine::summary::Loaded;
-use crate::error::{Error, ErrorKind, Result, list};
-use crate::index::ColumnIndex;
+use crate::error::{Error, ErrorKind, Refusal, Result, list};
+use crate::index::{ColumnIndex, InputIndex};
 use crate::ledger::Habits;
 use crate::ledger::Ledger;
 use crate::model::{Model, Source};
 use crate::rules::settlement::{self, Dating};
 use crate::source::server::Snapshots;
 use crate::source::{BatchReader, DatedBatches, InputFiles};
-use crate::store::Txn;
+use crate::store::{Txn, respelled_keys};
 use crate::value::Ldts;
 
 /// `done` hears of each batch as it commits.
@@ -236,7 +238,11 @@ impl Request<'_> {
         })
     }
 
-    fn extract(&mut self, snapshots: &Snapshots, instants: Instants) -> Result<()> {
+    fn extract(
+        &mut self,
+        snapshots: &Snapshots,
+        instants: TiVec<InputIndex, Instants>,
+    ) -> Result<()> {
         let extraction = Extraction {
             model: self.session.engine.model(),
             source: self.source,
@@ -318,6 +324,15 @@ impl Request<'_> {
 
     /// Records a failure of the source's own, and says in the error which batch it is about.
     fn failed(&self, error: Error) -> Error {
+        // The rebuild that the refusal asks for cannot tell this from the journal.
+        if let Some(Refusal::OutdatedKey {
+            respelled_columns, ..
+        }) = error.refusal()
+        {
+            let source = self.source.first_name();
+            self.session
+                .keep_aside(|txn| respelled_keys::add(txn, source, respelled_columns));
+        }
         if error.kind() == ErrorKind::Refused || self.has_failed_to_extract {
             let files = list(self.open.files.iter().map(|file| &file.name));
             self.session

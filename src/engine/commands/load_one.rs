@@ -13,13 +13,14 @@ use crate::engine::handle::Engine;
 use crate::engine::pipeline::{self, Guards, Lines, LoadContext, Purpose};
 use crate::engine::record::record;
 use crate::engine::summary::{Loaded, Status};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
+use crate::engine::outdated_keys;
 use crate::ledger::{Entry, Ledger};
 use crate::model::{Check, Element, Source};
 use crate::rules::restatement::feeds;
 use crate::rules::routing::Route;
-use crate::rules::settlement::{self, Asker, Dating, Delivery};
+use crate::rules::settlement::{Asker, Dating, Delivery};
 use crate::rules::{ghost, positions};
 use crate::source::{BatchReader, DatedBatch, pattern};
 use crate::store::{Txn, ledger};
@@ -177,6 +178,7 @@ fn read_and_write(
     let mut traits = load_stream::traits(txn, ledger, reader, ldts)?;
     let tables = traits.tables.clone();
     let checks = batch.checks(source)?;
+    let later_files = load_stream::later_files(engine, txn, ledger, &delivery, &route)?;
     let context = LoadContext {
         engine,
         txn,
@@ -184,7 +186,7 @@ fn read_and_write(
             guards: Guards {
                 shrink: !batch.allow_shrink,
                 may_be_empty: is_of_an_empty_table(source, ledger),
-                later_in_series: &settlement::later_in_series(&delivery, ledger),
+                later_files: later_files.as_ref(),
                 tables: &tables,
                 checks: &checks,
             },
@@ -214,6 +216,14 @@ fn read_and_write(
         Settled::Skipped(skipped) => return Ok(Outcome::Skipped(skipped)),
         Settled::ToLoad { replaced } => replaced,
     };
+
+    // A correction may be what it takes for the rebuild to succeed.
+    match outdated_keys::check(engine, txn, ledger, source, &reader.respelled_keys()) {
+        Err(error) if batch.replaces && error.kind() == ErrorKind::Refused => {
+            reader.note(error.to_string())
+        }
+        outcome => outcome?,
+    }
 
     let mut entry = Box::new(Entry {
         undoes: replaced.map(|load| load.load_id),

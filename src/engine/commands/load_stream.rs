@@ -1,9 +1,11 @@
-//! Holding an arriving batch against its source's earlier ones: their table, and their positions.
+//! Holding an arriving batch against its source's earlier ones: their table, their positions, and
+//! their place in a series of files.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Mutex;
 
-use crate::engine::pipeline::{Accepted, LoadContext};
+use crate::engine::handle::Engine;
+use crate::engine::pipeline::{Accepted, LaterFiles, LoadContext};
 use crate::engine::restate::conversion;
 use crate::error::{Refusal, Result};
 use crate::index::{ColumnIndex, Origin};
@@ -11,8 +13,10 @@ use crate::journal::{JournaledBatch, Reader, read_header};
 use crate::ledger::{Entry, JournalRef, Ledger};
 use crate::model::Source;
 use crate::rules::positions;
+use crate::rules::routing::Route;
+use crate::rules::settlement::{self, Delivery};
 use crate::rules::stream_traits::{self, StreamTraits};
-use crate::source::{BatchReader, Sink};
+use crate::source::{BatchReader, Looker};
 use crate::spill::lock;
 use crate::store::Txn;
 use crate::value::{Ldts, Line, Row, Type};
@@ -137,12 +141,29 @@ fn content(source: &Source, row: &Row) -> u128 {
     Row::from_iter(columns.map(|column| row.get(column))).fingerprint()
 }
 
-/// A sink that only looks at each line.
-struct Looker<F>(F);
+/// What the loads that come after the delivery have said, if there are any. `ledger` is its source's.
+pub fn later_files<'a>(
+    engine: &Engine,
+    txn: &Txn,
+    ledger: &'a Ledger,
+    delivery: &Delivery,
+    route: &Route,
+) -> Result<Option<LaterFiles<'a>>> {
+    let mut later_files = None;
+    let mut reader = Reader::new(txn, &engine.workspace);
+    for load in settlement::later_loads(delivery, ledger) {
+        let later_files: &mut LaterFiles = later_files.get_or_insert_default();
+        if ledger.journal(load.load_id).is_none() {
+            later_files.add(load, None, route)?;
+            continue;
+        }
 
-impl<F: FnMut(&Line) + Send> Sink for Looker<F> {
-    fn take(&mut self, line: &mut Line, _: &dyn Fn() -> String) -> Result<()> {
-        self.0(line);
-        Ok(())
+        let conversion = conversion(engine, txn, ledger, load)?;
+        let batch = JournaledBatch {
+            rows: reader.batch(&conversion.journal)?,
+            conversion: &conversion,
+        };
+        later_files.add(load, Some(&batch), route)?;
     }
+    Ok(later_files)
 }

@@ -82,10 +82,10 @@ fn run_sources(
 
     let mut watched = Vec::new();
     for &source in sources.iter().filter(|source| source.every.is_some()) {
-        let dates = run
+        let calendar = run
             .session
-            .with_ledger(source, |ledger| Ok(freshness::load_dates(source, ledger)))?;
-        watched.push((source, dates.into_iter().max()));
+            .with_ledger(source, |ledger| Ok(freshness::calendar(source, ledger)))?;
+        watched.push((source, calendar.map(|calendar| calendar.newest)));
     }
 
     run.load_pending(sources, options)?;

@@ -1,11 +1,12 @@
 //! Taking a load back.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use crate::engine::handle::Engine;
-use crate::engine::migration;
 use crate::engine::record::{commit, new_entry, record};
 use crate::engine::restate::Revising;
+use crate::engine::{migration, outdated_keys};
 use crate::error::{Error, Result};
 use crate::ledger::{Action, Entry, Ledger, LoadId};
 use crate::model::{Element, Model};
@@ -41,6 +42,10 @@ pub fn undo(engine: &Engine, load_id: LoadId, reason: Option<&str>) -> Result<En
         return Err(Error::unavailable(
             "a backfill has just changed this load; try again",
         ));
+    }
+
+    if let Ok(source) = model.source(&load.source) {
+        outdated_keys::check(engine, &txn, &ledger, source, &BTreeSet::new())?;
     }
 
     let mut entry = Entry {

@@ -6,10 +6,11 @@ use crate::engine::batch::Batch;
 use crate::error::{Error, Result, list, quoted, suggest};
 use crate::index::ColumnIndex;
 use crate::ledger::Coverage;
-use crate::model::{Model, Source};
+use crate::model::{Column, Model, Source};
 use crate::rules::window;
 use crate::source::key_part;
-use crate::value::{Ldts, Spelling};
+use crate::value::time::Period;
+use crate::value::{Ldts, Spelling, Type};
 
 pub fn coverage(model: &Model, source: &Source, batch: &Batch, ldts: Ldts) -> Result<Coverage> {
     let window = window_of(model, source, batch, ldts)?;
@@ -38,7 +39,14 @@ fn window_of(model: &Model, source: &Source, batch: &Batch, ldts: Ldts) -> Resul
         .as_deref()
         .and_then(|range| range.split_once(".."))
     {
-        return given_window(model, source, window.column, from, to);
+        let given = given_window(model, source, window.column, from, to)?;
+        return match window.each {
+            Some(_) => given_periods(source, column, &given),
+            None => Ok(given),
+        };
+    }
+    if batch.window.is_none() && window.each.is_some() {
+        return Ok(Coverage::default());
     }
 
     if batch.window.is_none()
@@ -54,7 +62,7 @@ fn window_of(model: &Model, source: &Source, batch: &Batch, ldts: Ldts) -> Resul
 
     Err(Error::usage(format!(
         "source `{name}` is complete only for a range of `{}`; give it as --window FROM..TO, or \
-         set the window's `last`",
+         set the window's `last` or `each`",
         column.name
     )))
 }
@@ -84,6 +92,48 @@ fn given_window(
         to,
         ..Coverage::default()
     })
+}
+
+/// Under `each`, `--window` adds the periods of its range to those of the batch's rows.
+fn given_periods(source: &Source, column: &Column, range: &Coverage) -> Result<Coverage> {
+    let period_starting_at = |value: &Option<String>| {
+        let value = value.as_deref()?;
+        let period = window::period_of(source, value)?;
+        (first_value(source, column, period)? == value).then_some(period)
+    };
+    let (Some(first), Some(end)) = (
+        period_starting_at(&range.from),
+        period_starting_at(&range.to),
+    ) else {
+        return Err(Error::usage(
+            "--window adds whole periods to a window with `each`; give the first day of the first, \
+             and the day after the last, as in 2024-01-01..2024-04-01",
+        ));
+    };
+
+    let periods = std::iter::successors(Some(first), |period| period.next());
+    let values = periods
+        .take_while(|&period| period < end)
+        .filter_map(|period| first_value(source, column, period));
+    Ok(Coverage {
+        periods: values.collect(),
+        ..Coverage::default()
+    })
+}
+
+/// Where the clocks skip a period's first midnight, it starts when they have gone forward.
+fn first_value(source: &Source, column: &Column, period: Period) -> Option<String> {
+    let midnight = Ldts(period.start());
+    let Some(zone) = source
+        .timezone
+        .as_ref()
+        .filter(|_| column.ty == Type::Timestamptz)
+    else {
+        return Some(midnight.as_type(column.ty));
+    };
+    let day: jiff::civil::Date = midnight.as_type(Type::Date).parse().ok()?;
+    let start = day.to_zoned_datetime(zone.clone()).ok()?.timestamp();
+    Some(Ldts::from_unix(start.as_microsecond())?.as_type(column.ty))
 }
 
 /// The first value that is given for each column forms the first scope, and so on.

@@ -3,11 +3,14 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
+use typed_index_collections::TiVec;
+
 use crate::engine::batch::Batch;
 use crate::error::Result;
 use crate::index::InputIndex;
 use crate::ledger::Ledger;
 use crate::model::{Input, Model, Query, Source};
+use crate::rules::cursor;
 use crate::source::pattern::Variables;
 use crate::source::server::{Extract, Snapshots};
 use crate::source::{InputFile, InputFiles, Program, Spool};
@@ -17,25 +20,23 @@ use crate::value::Ldts;
 /// The instants that a query or program may ask for.
 #[derive(Clone, Copy)]
 pub struct Instants {
-    pub ldts: Ldts,
-    pub previous_ldts: Ldts,
+    ldts: Ldts,
+    previous_ldts: Ldts,
 }
 
 impl Instants {
-    pub fn of(source: &Source, ledger: &Ledger, ldts: Ldts) -> Instants {
-        let earlier = ledger
-            .standing()
-            .filter(|load| load.source == *source.name && load.ldts < ldts);
-
-        // NULL would make a comparison false, and the first load empty.
-        let previous_ldts = match earlier.map(|load| load.ldts).max() {
-            Some(previous) if !source.as_snapshot => previous,
-            _ => Ldts::GHOST,
-        };
-        Instants {
+    /// Those of each of the source's inputs.
+    pub fn of(source: &Source, ledger: &Ledger, ldts: Ldts) -> TiVec<InputIndex, Instants> {
+        let of_input = |input: &Input| Instants {
             ldts,
-            previous_ldts,
-        }
+            // NULL would make a comparison false, and the extract empty.
+            previous_ldts: if source.as_snapshot || !input.is_extracted() {
+                Ldts::GHOST
+            } else {
+                cursor::previous_ldts(ledger, &source.name, &input.name, ldts)
+            },
+        };
+        source.inputs.iter().map(of_input).collect()
     }
 
     fn named(self, name: &str) -> Option<Ldts> {
@@ -52,7 +53,7 @@ pub struct Extraction<'a> {
     pub source: &'a Source,
     pub batch: &'a Batch,
     pub snapshots: &'a Snapshots<'a>,
-    pub instants: Instants,
+    pub instants: TiVec<InputIndex, Instants>,
 }
 
 impl Extraction<'_> {
@@ -70,16 +71,19 @@ impl Extraction<'_> {
         for index in Extraction::open_inputs(self.source, files) {
             let input = &self.source.inputs[index];
 
-            let file = match &input.query {
+            let instants = self.instants[index];
+            let mut file = match &input.query {
                 Some(query) => {
                     let name = format!("query {}", input.name);
-                    self.query(input, query)
+                    self.query(input, query, instants)
                         .map_err(|error| error.at(&name))?
                         .finish(index, name)?
                 }
                 None => {
                     let name = format!("command {}", input.name);
-                    let output = self.program(input).and_then(|program| program.run());
+                    let output = self
+                        .program(input, instants)
+                        .and_then(|program| program.run());
                     InputFile::extracted(
                         index,
                         name.clone(),
@@ -87,17 +91,18 @@ impl Extraction<'_> {
                     )?
                 }
             };
+            file.since = Some(instants.previous_ldts);
             files.push(file);
         }
 
         Ok(())
     }
 
-    fn query(&self, input: &Input, query: &Query) -> Result<Spool> {
+    fn query(&self, input: &Input, query: &Query, instants: Instants) -> Result<Spool> {
         let _span = tracing::info_span!("query").entered();
         let variables = &self.batch.variables;
 
-        let argument = |name: &String| match self.instants.named(name) {
+        let argument = |name: &String| match instants.named(name) {
             Some(instant) => Ok(Argument::Instant(instant)),
             None => variables.get(name).map(Argument::Text),
         };
@@ -138,11 +143,11 @@ impl Extraction<'_> {
         Ok(spool)
     }
 
-    fn program(&self, input: &Input) -> Result<Program<'_>> {
+    fn program(&self, input: &Input, instants: Instants) -> Result<Program<'_>> {
         let Instants {
             ldts,
             previous_ldts,
-        } = self.instants;
+        } = instants;
         let instants = [("ldts", ldts), ("previous_ldts", previous_ldts)]
             .map(|(name, own)| (name.into(), own.to_string()));
 

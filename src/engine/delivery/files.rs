@@ -10,9 +10,10 @@ use crate::engine::batch::{Batch, RowsInMemory};
 use crate::error::{Error, Result, list, suggest};
 use crate::index::InputIndex;
 use crate::model::{Model, Source};
+use crate::source::input_file::recorded_path;
 use crate::source::location::Locations;
-use crate::source::pattern::{Found, Pattern, Variables};
-use crate::source::{InputFile, InputFiles, Spool};
+use crate::source::pattern::{Found, Pattern, Variables, marker_path};
+use crate::source::{InputFile, InputFiles, Spool, TableFolders};
 use crate::value::{Ldts, Type};
 
 pub struct OpenBatch {
@@ -32,12 +33,16 @@ struct Request<'a> {
     opener: Opener<'a>,
 }
 
+/// A file with no rows has no more bytes than this, even if it is compressed.
+const LONGEST_EMPTY_FILE: u64 = 64;
+
 /// Opens a source's files, wherever they are.
 pub struct Opener<'a> {
     model: &'a Model,
     source: &'a Source,
     variables: &'a Variables,
     locations: TiVec<InputIndex, Locations<'a>>,
+    table_folders: TableFolders,
 }
 
 impl<'a> Opener<'a> {
@@ -47,6 +52,7 @@ impl<'a> Opener<'a> {
             source,
             variables,
             locations: source.inputs.iter().map(Locations::of).collect(),
+            table_folders: TableFolders::default(),
         }
     }
 
@@ -55,9 +61,13 @@ impl<'a> Opener<'a> {
     }
 
     pub fn open(&self, input: InputIndex, path: &Path) -> Result<InputFile> {
-        let mut file = self.locations[input]
-            .at(path)?
-            .open(input, path, &self.model.folder)?;
+        let location = self.locations[input].at(path)?;
+        let mut file = location.open(input, path, &self.model.folder)?;
+        if !file.is_piped {
+            self.table_folders.check(location, path, &file)?;
+            file.is_marked_complete =
+                file.length <= LONGEST_EMPTY_FILE && self.is_marked_complete(input, path)?;
+        }
 
         let columns = &self.source.inputs[input].path_columns;
         if !columns.is_empty()
@@ -70,12 +80,54 @@ impl<'a> Opener<'a> {
         Ok(file)
     }
 
-    /// All that an input's `files` finds.
+    /// All that an input's `files` finds, but for the markers of `ready`.
     pub fn find(&self, input: InputIndex) -> Result<Vec<Found>> {
-        match self.pattern(input)? {
-            Some(pattern) => pattern.find(&self.locations[input]),
-            None => Ok(Vec::new()),
+        let Some(pattern) = self.pattern(input)? else {
+            return Ok(Vec::new());
+        };
+        let mut files = pattern.find(&self.locations[input])?;
+
+        let mut markers = HashSet::new();
+        for found in &files {
+            let marker = self.marker(input, &found.file.path, found.date.as_ref())?;
+            markers.extend(marker.map(|marker| recorded_path(&marker, &self.model.folder)));
         }
+        files.retain(|found| {
+            !markers.contains(&recorded_path(&found.file.path, &self.model.folder))
+        });
+        Ok(files)
+    }
+
+    /// The file that says that this one is complete, if the input has `ready`.
+    pub fn marker(
+        &self,
+        input: InputIndex,
+        path: &Path,
+        date: Option<&(Ldts, String)>,
+    ) -> Result<Option<PathBuf>> {
+        let Some(ready) = &self.source.inputs[input].ready else {
+            return Ok(None);
+        };
+        let spelled_date = date.map_or("", |(_, spelled)| spelled);
+        marker_path(
+            ready,
+            path,
+            spelled_date,
+            &self.model.folder,
+            self.variables,
+        )
+        .map(Some)
+    }
+
+    fn is_marked_complete(&self, input: InputIndex, path: &Path) -> Result<bool> {
+        // Someone who names a file need not set the variables of its input's patterns.
+        let pattern = self.pattern(input).ok().flatten();
+        let date = pattern.and_then(|pattern| pattern.date(path).ok().flatten());
+        let marker = self.marker(input, path, date.as_ref()).ok().flatten();
+        self.has(
+            input,
+            &marker.unwrap_or_else(|| path.with_file_name("_SUCCESS")),
+        )
     }
 
     fn pattern(&self, input: InputIndex) -> Result<Option<Pattern>> {

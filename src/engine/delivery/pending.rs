@@ -13,7 +13,7 @@ use crate::error::{Refusal, Result, list};
 use crate::index::InputIndex;
 use crate::ledger::{Coverage, InputRecord, Ledger, LoadId};
 use crate::model::{Input, Model, Source};
-use crate::rules::file_name::Naming;
+use crate::rules::file_name::{FileName, Naming};
 use crate::rules::settlement::{self, Asker, Dating, Delivery, Objection, Verdict};
 use crate::source::location::Listed;
 
@@ -118,14 +118,15 @@ impl<'a> Survey<'a> {
     }
 
     fn record_of(&mut self, input: InputIndex, found: &Found) -> Result<InputRecord> {
-        let Listed { path, bytes, stamp } = found.file.clone();
+        let Listed {
+            path, bytes, stamp, ..
+        } = found.file.clone();
         let record = InputRecord {
             input: self.source.inputs[input].name.to_string(),
             file: Some(recorded_path(&path, &self.model.folder)),
-            sha256: None,
-            elsewhere: false,
             bytes,
             changed: stamp,
+            ..InputRecord::default()
         };
 
         self.known_files.identify(record, || {
@@ -193,7 +194,7 @@ impl<'a> Survey<'a> {
 
     /// With `scope`, a date may have several batches, and a file stays with the one that it came in.
     fn batch_of(&self, file: &LandedFile, ldts: Ldts) -> Option<LoadId> {
-        if self.source.scope.is_empty() || self.source.inputs.len() > 1 {
+        if !self.source.has_scopes() || self.source.inputs.len() > 1 {
             return None;
         }
 
@@ -213,9 +214,13 @@ impl<'a> Survey<'a> {
         Some(newest.load.load_id)
     }
 
-    fn undated(&mut self, files: Vec<LandedFile<'a>>) -> Result<()> {
+    fn undated(&mut self, mut files: Vec<LandedFile<'a>>) -> Result<()> {
         let has_query = self.source.inputs.iter().any(Input::is_extracted);
         let deliveries = if settlement::loads_each_file_alone(self.source) {
+            settlement::put_full_load_first(&mut files, |file| {
+                let path = file.record.file.as_deref().unwrap_or("");
+                (FileName(path), file.found.file.modified)
+            });
             files.into_iter().map(|file| vec![file]).collect()
         } else if files.is_empty() && !has_query {
             Vec::new()
@@ -287,14 +292,12 @@ impl<'a> Survey<'a> {
         }
 
         for file in files {
-            let Some(ready) = &file.input.ready else {
-                continue;
-            };
-
-            let marker = file
-                .found
-                .marker(ready, &self.model.folder, &self.options.variables)?;
-            if !self.opener.has(file.index, &marker)? {
+            let Found { file: listed, date } = &file.found;
+            if let Some(marker) = self
+                .opener
+                .marker(file.index, &listed.path, date.as_ref())?
+                && !self.opener.has(file.index, &marker)?
+            {
                 return Ok(Some(marker.display().to_string()));
             }
         }

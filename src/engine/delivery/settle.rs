@@ -98,8 +98,8 @@ pub fn content(reader: &BatchReader, batch: &StagedBatch) -> Content {
             .by_file
             .push((digest(sum), reader.files[file].name.clone()));
     }
-    if !reader.source.scope.is_empty() {
-        content.scopes = Some(statistics.scopes.recorded());
+    if reader.source.has_scopes() {
+        content.scopes = Some(statistics.scopes.recorded(reader.source));
     }
 
     content

@@ -13,6 +13,7 @@ use crate::rules::ghost;
 use crate::rules::surrogate_keys::{NewVersions, SurrogateKey};
 use crate::spill::{Partitions, Record, Workspace, Writer, groups, in_order};
 use crate::store::dimension::{self, Correction, DimensionRow, NumberedRow, numbering_digest};
+use crate::store::format::Format;
 use crate::store::{BulkLoad, Copy, Txn, rows};
 use crate::value::Ldts;
 
@@ -66,8 +67,13 @@ pub fn drifted_keys(
     }
     .all()?;
     let mut work = Work::new(workspace);
+    let awaits_upgrade = txn.format < Format::Three;
     work.add(workspace, &histories, |key, history| {
-        Some(Differences::of_history(dimension, key, history))
+        let mut differences = Differences::of_history(dimension, key, history);
+        if awaits_upgrade {
+            differences.pass_over_blanked_values(dimension);
+        }
+        Some(differences)
     })?;
 
     let mut drifted = Vec::new();

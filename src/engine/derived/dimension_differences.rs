@@ -71,6 +71,22 @@ impl Differences {
         Some(Differences::between(dimension, recent.stored, wanted))
     }
 
+    /// Before format 3, a satellite's deletion blanked its type 1 values. The upgrade restores them.
+    pub fn pass_over_blanked_values(&mut self, dimension: &Dimension) {
+        self.wrong.retain(|Correction { stored, wanted }| {
+            let values = stored.row.attributes.iter().zip(wanted.attributes.iter());
+            let attributes = dimension.attributes.iter().zip(values);
+            let blanked = attributes.map(|(attribute, (stored, wanted))| {
+                wanted.filter(|_| attribute.scd != Scd::Type1 || stored.is_some())
+            });
+            let as_written_then = DimensionRow {
+                attributes: blanked.collect(),
+                ..wanted.clone()
+            };
+            stored.row != as_written_then
+        });
+    }
+
     /// Pairs one key's wanted rows with the stored ones whose surrogate keys they take.
     fn between(
         dimension: &Dimension,

@@ -139,7 +139,7 @@ fn copy_changes(
         1
     };
     let mut writers: Vec<TableWriter> = (0..threads)
-        .map(|_| TableWriter::new(context, element, sent, &batch.staged, follow_ups))
+        .map(|_| TableWriter::new(context, batch, target, sent, follow_ups))
         .collect();
 
     let mut copy = Copy::new(txn, sent);

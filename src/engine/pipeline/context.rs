@@ -2,11 +2,12 @@
 
 use typed_index_collections::TiSlice;
 
+use super::later_files::LaterFiles;
 use crate::engine::handle::Engine;
 use crate::error::Result;
 use crate::index::{FileIndex, Origin, TargetIndex};
 use crate::journal::{Fingerprinting, JournaledBatch, Previous};
-use crate::ledger::{Coverage, Entry, LoadId};
+use crate::ledger::{Coverage, LoadId};
 use crate::model::{Check, Element, Rsrc, Source};
 use crate::rules::restatement::Affected;
 use crate::rules::routing::Route;
@@ -82,8 +83,8 @@ pub struct Guards<'a> {
     pub shrink: bool,
     /// It is a query's result, and its table has had no rows so far.
     pub may_be_empty: bool,
-    /// The loads of later files in the batch's series, whose rows it must not overwrite.
-    pub later_in_series: &'a [&'a Entry],
+    /// The files that come after the batch's own, and have been loaded.
+    pub later_files: Option<&'a LaterFiles<'a>>,
     /// The tables that Debezium's events may be of. With none, any will do.
     pub tables: &'a [String],
     /// The source's checks, and those of this load.
@@ -137,6 +138,11 @@ impl<'a> LoadContext<'a> {
             Purpose::Arrival { guards, .. } => guards,
             Purpose::Replay { .. } | Purpose::Compare => Guards::default(),
         }
+    }
+
+    /// Whether the batch is a snapshot that is refused if it looks like a failed extract.
+    pub fn guards_shrink(&self) -> bool {
+        self.guards().shrink && self.source().is_snapshot()
     }
 
     pub fn shortcut(&self) -> Option<Shortcut<'a>> {

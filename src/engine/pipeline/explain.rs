@@ -3,6 +3,7 @@
 use super::context::LoadContext;
 use super::records::StagedValues;
 use crate::model::Element;
+use crate::rules::positions::NO_POSITION;
 use crate::rules::{Conflict, Contradiction};
 
 pub fn explain(context: &LoadContext, element: &Element, conflict: &Conflict) -> String {
@@ -16,7 +17,8 @@ pub fn explain(context: &LoadContext, element: &Element, conflict: &Conflict) ->
     let order_them = if context.source().order.is_empty() {
         "keep one, or give the source an `order_by`"
     } else {
-        "give them different values of `order_by`, or add `$line` to it"
+        "add a column to `order_by` that tells them apart, or `$line` if the input has its rows in \
+         the order in which they happened"
     };
 
     match conflict.contradiction {
@@ -38,6 +40,7 @@ pub fn explain(context: &LoadContext, element: &Element, conflict: &Conflict) ->
             "{key} and {other} are different keys of `{name}` with one hash under the model's \
              `hash_keys`; correct one at the source"
         ),
+        Contradiction::NoPosition => format!("{key}: {NO_POSITION}"),
         Contradiction::IncompleteSet => format!(
             "{key} is one set of `{name}` with {other}, which is quarantined; correct that row"
         ),

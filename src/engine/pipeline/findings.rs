@@ -1,12 +1,15 @@
 //! What the comparison with one table has shown, besides the changes themselves.
 
+use super::census::Census;
 use super::context::{LoadContext, Purpose};
 use super::explain::explain;
 use super::rejected::RejectedRows;
 use crate::error::Result;
 use crate::hash::HashKey;
 use crate::index::Origin;
+use crate::ledger::LoadId;
 use crate::model::{Element, Storage};
+use crate::rules::periods::RowsByDay;
 use crate::rules::shrink::LiveRows;
 use crate::rules::{Conflict, Decision};
 use crate::source::Faults;
@@ -15,6 +18,8 @@ use crate::value::Ldts;
 #[derive(Default)]
 pub struct Findings {
     pub live_rows: LiveRows,
+    /// See [`Census::dates`].
+    pub dates: RowsByDay,
     /// Rows that were older by `order_by` than the stored version.
     pub stale_rows: Vec<Origin>,
     /// Rows that only repeat another of the batch.
@@ -23,8 +28,10 @@ pub struct Findings {
     pub lacking_rows: u64,
     /// A stored row that is newer than the batch, and that a change would have to come before.
     pub behind: Option<RowOfKey>,
-    /// A stored row from a later file of the batch's series, which a change would overwrite.
-    pub overwritten: Option<RowOfKey>,
+    /// A later file's load, and a key that it has spoken of and that would change.
+    pub overwritten: Option<(LoadId, HashKey)>,
+    /// A later file's load, and an event for a row that it has deleted.
+    pub revived: Option<(LoadId, Origin)>,
     /// The rows that contradict others, if they refuse the batch.
     pub faults: Faults,
     /// The same, if they are to be quarantined.
@@ -44,20 +51,13 @@ impl Findings {
         &mut self,
         context: &LoadContext,
         element: &Element,
+        group: HashKey,
         decision: &Decision,
     ) -> Result<()> {
         self.stale_rows.extend(&decision.stale_rows);
         self.repeated_rows += decision.repeated_rows;
 
-        if element.storage() != Storage::Transactions {
-            let Decision {
-                covered_rows,
-                placement,
-                is_absent,
-                ..
-            } = *decision;
-            self.live_rows.add(covered_rows, placement, is_absent);
-        } else if decision.is_absent {
+        if element.storage() == Storage::Transactions && decision.is_absent {
             self.lacking_rows += decision.covered_rows;
         }
 
@@ -78,17 +78,27 @@ impl Findings {
             };
 
             self.behind = self.behind.max(decision.behind.map(row_of_key));
-            if is_overwriting(context, element, decision) {
-                self.overwritten = self.overwritten.max(decision.follows.map(row_of_key));
+            // A new key or another sighting takes nothing away from what was said before.
+            if let Some(later_files) = context.guards().later_files
+                && element.traits().notices_absence
+                && let Some(load) = later_files.word_on(&group, decision.follows)
+            {
+                self.overwritten = self.overwritten.max(Some((load, change.key())));
             }
         }
 
         Ok(())
     }
 
+    pub fn add_census(&mut self, census: Option<Census>) {
+        if let Some(census) = census {
+            self.live_rows.merge(census.live_rows);
+            self.dates.merge(census.dates);
+        }
+    }
+
     /// Adds what another thread has found.
     pub fn merge(&mut self, other: Findings) {
-        self.live_rows.merge(other.live_rows);
         self.stale_rows.extend(other.stale_rows);
         self.repeated_rows += other.repeated_rows;
         self.lacking_rows += other.lacking_rows;
@@ -97,15 +107,6 @@ impl Findings {
         self.faults.merge(other.faults);
         self.rejected.merge(other.rejected);
     }
-}
-
-#[inline]
-fn is_overwriting(context: &LoadContext, element: &Element, decision: &Decision) -> bool {
-    let mut later_loads = context.guards().later_in_series.iter();
-
-    // Another sighting takes nothing away from the one before.
-    !element.traits().records_sightings
-        && later_loads.any(|load| decision.follows == Some(load.ldts))
 }
 
 /// A batch that was accepted never loses a row because another batch has changed.

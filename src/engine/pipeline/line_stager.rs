@@ -98,16 +98,14 @@ impl<'a> LineStager<'a> {
 
     /// Even a bad row shows that the snapshot has its scope, and how far back the extract reaches.
     #[inline]
-    fn note_extent(&mut self, line: &Line, kind: LineKind) {
+    fn note_extent(&mut self, line: &Line) {
         let source = self.context.source();
         let coverage = self.context.coverage;
 
-        if !source.scope.is_empty() && line.can_read(source.scope.iter().copied()) {
-            let values = source.scope.iter().map(|&column| line.row.get(column));
-            let rows = u64::from(kind != LineKind::BeforeWindow);
+        if source.has_scopes() {
             self.statistics
                 .scopes
-                .add(source, &mut self.hasher, values, rows);
+                .add_line(source, &mut self.hasher, line);
         }
 
         if coverage.is_rolling
@@ -265,7 +263,7 @@ impl Sink for LineStager<'_> {
         }
 
         let kind = self.rows.admission.admit(line);
-        self.note_extent(line, kind);
+        self.note_extent(line);
 
         let source = self.context.source();
         stream_traits::check_table(source, self.context.guards().tables, line);

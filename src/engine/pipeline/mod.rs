@@ -17,6 +17,7 @@
 //! All of it happens inside a transaction that the caller ends.
 
 mod apply;
+mod census;
 mod compare;
 mod context;
 mod deferred;
@@ -25,14 +26,16 @@ mod explain;
 mod fetch;
 mod findings;
 mod guards;
+mod later_files;
 mod line_stager;
 mod narrowing;
 mod records;
 mod rejected;
 mod row_stager;
-mod scope_test;
+mod scope_filter;
 mod set_aside;
 mod shortcut;
+mod shrink_guard;
 mod stage;
 mod staged_batch;
 mod stale_rows;
@@ -44,6 +47,7 @@ mod trial;
 mod write;
 
 pub use context::{Guards, Lines, LoadContext, Purpose, Shortcut, without_folder};
+pub use later_files::LaterFiles;
 pub(super) use narrowing::Narrowing;
 pub use records::{RecordForm, StagedValues};
 pub use set_aside::{Ground, SetAsideLine};

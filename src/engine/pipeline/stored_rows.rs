@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::context::{LoadContext, Purpose};
 use super::records::{RecordForm, StagedValues};
-use super::scope_test::ScopeTest;
+use super::scope_filter::ScopeFilter;
 use super::staged_batch::StagedBatch;
 use super::touched::{Touched, Truncation};
 use crate::error::Result;
@@ -15,7 +15,7 @@ use crate::rules::coverage::{CoverageFields, Extent};
 use crate::rules::grouping::{self, Grouper};
 use crate::rules::restatement::Affected;
 use crate::rules::shrink::Placement;
-use crate::rules::{StoredRow, cdc, events};
+use crate::rules::{StoredRow, cdc, events, window};
 use crate::spill::{KEYS_PER_STATEMENT, Partitions, Record, Writer};
 use crate::store::Bound;
 use crate::store::stored::{self, Filter, Selection};
@@ -165,10 +165,17 @@ impl<'a> Fetch<'a> {
     /// The rows in the snapshot's scopes and window. SQL only narrows them down. The exact test is
     /// made here, by the rules that the batch was read by.
     pub fn covered_rows(&mut self, fields: &CoverageFields, extent: Extent) -> Result<()> {
-        let scope_tests = ScopeTest::all(self.element, fields, extent.source, extent.scopes);
+        let scope_filters = ScopeFilter::all(self.element, fields, extent.source, extent.scopes);
 
-        let mut filters: Vec<Filter> = scope_tests.iter().map(ScopeTest::filter).collect();
+        let mut filters: Vec<Filter> = scope_filters.iter().map(ScopeFilter::filter).collect();
+        let bounds = fields
+            .window
+            .as_ref()
+            .and_then(|field| window::bounds(field.ty, extent.scopes.periods()));
         if let Some(field) = &fields.window {
+            if let Some([from, to]) = &bounds {
+                filters.extend([Filter::From(field, from), Filter::Below(field, to)]);
+            }
             let window = extent.window;
             filters.extend(window.from.as_deref().map(|from| Filter::From(field, from)));
             filters.extend(window.to.as_deref().map(|to| Filter::Below(field, to)));

@@ -2,11 +2,13 @@
 
 use typed_index_collections::TiSlice;
 
+use super::census::Census;
 use super::compare::ChangeSink;
 use super::context::LoadContext;
 use super::deferred::DeferredRow;
 use super::findings::Findings;
 use super::records::{StagedValues, StagedWriter};
+use super::staged_batch::StagedBatch;
 use crate::error::Result;
 use crate::hash::{HashKey, Hasher, Tally};
 use crate::index::{FieldRange, RoleIndex, TargetIndex};
@@ -50,6 +52,7 @@ pub struct TableWriter<'a> {
     changed_keys: Option<Writer<'a>>,
     tally: Tally,
     findings: Findings,
+    census: Option<Census<'a>>,
 }
 
 /// Stages the table's new keys for its hub or link, which may lack them.
@@ -67,14 +70,16 @@ struct Cause {
 }
 
 impl<'a> TableWriter<'a> {
-    /// `sent` has the columns of the COPY, and `staged` the staged rows of all tables.
+    /// `sent` has the columns of the COPY.
     pub fn new(
         context: &'a LoadContext<'a>,
-        element: &'a Element,
+        batch: &'a StagedBatch,
+        target: TargetIndex,
         sent: &Table,
-        staged: &'a TiSlice<TargetIndex, Partitions>,
         follow_ups: &'a FollowUps,
     ) -> Self {
+        let element = context.route.targets[target];
+
         TableWriter {
             context,
             element,
@@ -87,7 +92,7 @@ impl<'a> TableWriter<'a> {
                 ..TechnicalColumns::ghost(element)
             },
             values: StagedValues::default(),
-            parents: parent_writers(context, element, staged),
+            parents: parent_writers(context, element, &batch.staged),
             deferred: follow_ups.deferred.writer(),
             redated: follow_ups.redated.writer(),
             ended_keys: follow_ups.ended_keys.writer(),
@@ -96,6 +101,7 @@ impl<'a> TableWriter<'a> {
             changed_keys: follow_ups.changed_keys.map(Partitions::writer),
             tally: Tally::default(),
             findings: Findings::default(),
+            census: Census::new(context, batch, target),
         }
     }
 
@@ -116,6 +122,7 @@ impl<'a> TableWriter<'a> {
 
         *tally += self.tally;
         findings.merge(self.findings);
+        findings.add_census(self.census);
         Ok(())
     }
 
@@ -321,7 +328,11 @@ impl<'a> TableWriter<'a> {
 impl ChangeSink for TableWriter<'_> {
     #[inline]
     fn take(&mut self, group: HashKey, decision: &Decision, out: &mut Vec<u8>) -> Result<()> {
-        self.findings.add(self.context, self.element, decision)?;
+        self.findings
+            .add(self.context, self.element, group, decision)?;
+        if let Some(census) = &mut self.census {
+            census.add(decision);
+        }
 
         // The batch will be refused, and these rows might break the primary key first.
         if decision.behind.is_some() {

@@ -84,7 +84,7 @@ impl<'a> Touched<'a> {
         let mut left = self.rows.len();
 
         self.rows.peek_all(|record| {
-            scopes.add(scoped, &mut hasher, Row::unpacked(record.body).iter(), 1);
+            scopes.add(scoped, &mut hasher, Row::unpacked(record.body).iter());
             left -= 1;
 
             if left.is_multiple_of(KEYS_PER_STATEMENT as u64) {

@@ -1,5 +1,6 @@
 //! Comparing a batch with a table without writing, to find the keys that it would change.
 
+use super::census::Census;
 use super::compare::{ChangeSink, compare};
 use super::context::LoadContext;
 use super::findings::Findings;
@@ -16,12 +17,17 @@ struct Observer<'a> {
     element: &'a Element,
     affected: Affected,
     findings: Findings,
+    census: Option<Census<'a>>,
 }
 
 impl ChangeSink for Observer<'_> {
     #[inline]
     fn take(&mut self, group: HashKey, decision: &Decision, _: &mut Vec<u8>) -> Result<()> {
-        self.findings.add(self.context, self.element, decision)?;
+        self.findings
+            .add(self.context, self.element, group, decision)?;
+        if let Some(census) = &mut self.census {
+            census.add(decision);
+        }
 
         if !decision.changes.is_empty() {
             let engine = self.context.engine;
@@ -48,6 +54,7 @@ pub fn compare_only(
         element,
         affected: Affected::default(),
         findings: Findings::default(),
+        census: Census::new(context, batch, target),
     };
     let mut observers: Vec<Observer> = (0..engine.workspace.threads).map(new_observer).collect();
 
@@ -65,6 +72,7 @@ pub fn compare_only(
     let mut findings = Findings::default();
     for observer in observers {
         findings.merge(observer.findings);
+        findings.add_census(observer.census);
         affected.merge(observer.affected, engine.most_affected());
     }
     Ok(findings)

@@ -13,7 +13,7 @@ use super::set_aside::SetAsideLine;
 use super::stage::{stage, stage_without};
 use super::staged_batch::StagedBatch;
 use super::stale_rows::StaleRows;
-use super::{fetch, guards, trial};
+use super::{fetch, guards, shrink_guard, trial};
 use crate::engine::effects::Effects;
 use crate::engine::handle::Progress;
 use crate::error::{Result, count};
@@ -158,7 +158,7 @@ fn each_table(
     batch: &StagedBatch,
     mut with_table: impl FnMut(TargetIndex) -> Result<Findings>,
 ) -> Result<Round> {
-    guards::check_not_empty(context, &batch.statistics)?;
+    guards::check_batch(context, batch)?;
 
     let mut round = Round::default();
     let mut faults = Faults::default();
@@ -170,8 +170,9 @@ fn each_table(
         });
 
         fetch::rest(context, batch, target)?;
-        let findings = with_table(target)?;
-        guards::check_table(context, element, &batch.statistics, &findings)?;
+        let mut findings = with_table(target)?;
+        guards::check_table(context, element, &findings)?;
+        shrink_guard::check_table(context, batch, target, &mut findings)?;
 
         // An event that is news for its own row is not skipped, whatever other rows have said since.
         let source = context.source();

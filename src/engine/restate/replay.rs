@@ -18,7 +18,7 @@ use crate::rules::grouping::Grouper;
 use crate::rules::positions;
 use crate::rules::restatement::Affected;
 use crate::rules::routing::Route;
-use crate::store::Txn;
+use crate::store::{Txn, respelled_keys};
 use crate::value::Line;
 
 /// One table's share of a restatement. Its affected rows have been removed.
@@ -153,7 +153,7 @@ impl<'a> Replay<'a> {
         };
 
         // Only all of a snapshot's rows show which scopes it covers, and only all events which count.
-        let needs_all = !source.scope.is_empty() || source.stream().is_some();
+        let needs_all = source.has_scopes() || source.stream().is_some();
         let mut tables = self.engine.model().fed_by(source).filter_map(restated);
         if needs_all || tables.any(|table| matches!(table.affected, Affected::All)) {
             return readers.of_all_rows.batch(journal);
@@ -218,7 +218,12 @@ pub fn conversion(engine: &Engine, txn: &Txn, ledger: &Ledger, load: &Entry) -> 
         .expect("the caller has checked for a journal");
     let description = read_header(txn, journal)?.description;
 
-    Conversion::new(model, model.source(&load.source)?, journal, description)
+    let source = model.source(&load.source)?;
+    let mut conversion = Conversion::new(model, source, journal, description)?;
+    if !load.has_todays_keys() {
+        conversion.respell(&respelled_keys::of_source(txn, source.first_name())?);
+    }
+    Ok(conversion)
 }
 
 /// A snapshot may have had a scope or window that an element of today's model has no columns for.

@@ -6,8 +6,9 @@ use super::entry::Entry;
 use super::objects::SYSTEM_COLUMNS;
 use crate::error::Result;
 use crate::index::{ColumnIndex, InputIndex};
+use crate::model::derive::Derive;
 use crate::model::ident::Ident;
-use crate::model::source::{Characters, Column, Derive};
+use crate::model::source::{Characters, Column};
 use crate::model::spec;
 use crate::model::stream::Debezium;
 use crate::model::yaml::File;
@@ -168,6 +169,9 @@ fn column(
         is_key: false,
         ignores_case: false,
         has_peer_rules: false,
+        // These depend on the other columns: see `derived`.
+        is_constant: false,
+        blank: None,
     })
 }
 

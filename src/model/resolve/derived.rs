@@ -1,14 +1,17 @@
 //! The columns that a source works out from its other columns.
 
+use typed_index_collections::TiSlice;
+
 use super::columns::Columns;
 use super::entry::Entry;
 use crate::error::Result;
 use crate::index::ColumnIndex;
-use crate::model::source::Derive;
+use crate::model::derive::Derive;
+use crate::model::source::Column;
 use crate::model::spec;
 use crate::model::yaml::File;
 use crate::model::yaml::forms::{Either, Text};
-use crate::value::Type;
+use crate::value::{Row, Type, nfc, trim_key};
 
 /// The derived columns, each after those that it needs.
 pub fn resolve(
@@ -31,6 +34,33 @@ pub fn resolve(
     }
 
     in_order_of_need(entry, derived)
+}
+
+/// Notes in each derived column whether it is a constant, and what it is in a row with no values.
+pub fn describe(columns: &mut TiSlice<ColumnIndex, Column>, derived: &[(ColumnIndex, Derive)]) {
+    let mut empty_row = Row::default();
+    empty_row.reset(columns.len());
+    // These are the columns whose value in the empty row is meant: constants, and defaults.
+    let mut deliberate = Vec::new();
+    let mut with_default = Vec::new();
+
+    for (index, rule) in derived {
+        let value = rule.evaluate(&empty_row);
+        empty_row.set(*index, value.as_deref());
+
+        let needs = rule.needs();
+        let is_default = matches!(rule, Derive::Coalesce(_))
+            && needs.iter().any(|needed| deliberate.contains(needed));
+        if is_default || needs.iter().any(|needed| with_default.contains(needed)) {
+            with_default.push(*index);
+            deliberate.push(*index);
+        } else if needs.iter().all(|needed| deliberate.contains(needed)) {
+            deliberate.push(*index);
+        } else {
+            columns[*index].blank = value.map(|value| nfc(trim_key(&value)).into());
+        }
+        columns[*index].is_constant = matches!(rule, Derive::Constant(_));
+    }
 }
 
 /// Every rule that is written for a column.

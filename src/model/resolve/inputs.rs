@@ -49,10 +49,11 @@ pub fn resolve(entry: &Entry<spec::Source>, columns: &Columns) -> Result<TiVec<I
         return Ok(inputs);
     }
 
-    if let Some(misplaced) = source.files.as_ref().or(source.query.as_ref()) {
+    let program = source.command.iter().flat_map(|words| words.iter()).next();
+    if let Some(misplaced) = source.files.as_ref().or(source.query.as_ref()).or(program) {
         return Err(file.error(
             misplaced,
-            "a source with `inputs` has no `files` or `query` of its own; move this into an input",
+            "a source with `inputs` has no `files`, `query` or `command` of its own; move this into an input",
         ));
     }
 
@@ -123,6 +124,26 @@ impl Written<'_> {
                      under `inputs`",
                 ));
             }
+        }
+
+        if let Some(query) = query
+            && self.source.format.is_some()
+            && (self.own.is_none() || self.source.is_debezium())
+        {
+            return Err(self.file.error(
+                query,
+                "`format` says how a text is written, and a query gives columns; remove it, or \
+                 deliver the text by `files` or a `command`",
+            ));
+        }
+        if let Some(files) = inherited!(self.files)
+            && matches!(files.as_str(), "-" | "/dev/stdin")
+        {
+            return Err(self.file.error(
+                files,
+                "`run` does not read standard input; remove `files` and use `rawvault load SOURCE -`, \
+                 or have it start the program by `command`",
+            ));
         }
 
         // The source's `connection` may be meant for another of its inputs.
@@ -206,8 +227,9 @@ impl Written<'_> {
         let mut dialect = Dialect {
             delimiter: self.read(inherited!(self.delimiter), Dialect::read_delimiter)?,
             encoding: self.read(inherited!(self.encoding), Dialect::read_encoding)?,
+            escape: self.read(inherited!(self.escape), Dialect::read_escape)?,
             decimal: inherited!(self.decimal)
-                .map(|mark| decimal(file, mark))
+                .map(|mark| self.decimal(mark))
                 .transpose()?,
             date_format: inherited!(self.date_format).map(Text::to_string),
             null_values: texts(inherited!(self.null_values)),
@@ -230,6 +252,18 @@ impl Written<'_> {
             dialect.delimiter = Some(b'\t');
         }
         Ok(dialect)
+    }
+
+    fn decimal(&self, mark: &Text) -> Result<Convention> {
+        match mark.as_str() {
+            "." | "point" => Ok(Convention::DecimalPoint),
+            "," | "comma" => Ok(Convention::DecimalComma),
+            "base64" if self.source.is_debezium() => Ok(Convention::Base64),
+            _ => Err(self.file.error(
+                mark,
+                "`decimal` is \".\" or \",\", or with `format: debezium` base64",
+            )),
+        }
     }
 
     fn read<T>(
@@ -273,12 +307,4 @@ pub fn whole_cell(file: &File, pattern: &Text) -> Result<Regex> {
             format!("`matches` is a regular expression, such as TRAILER or 'Total.*': {error}"),
         )
     })
-}
-
-fn decimal(file: &File, mark: &Text) -> Result<Convention> {
-    match mark.as_str() {
-        "." | "point" => Ok(Convention::DecimalPoint),
-        "," | "comma" => Ok(Convention::DecimalComma),
-        _ => Err(file.error(mark, "`decimal` is \".\" or \",\"")),
-    }
 }

@@ -4,8 +4,8 @@ use super::columns::{Columns, ONE_OF_THE_INPUTS};
 use super::entry::Entry;
 use crate::error::Result;
 use crate::index::{ColumnIndex, InputIndex};
+use crate::model::derive::Derive;
 use crate::model::input::{Input, Join};
-use crate::model::source::Derive;
 use crate::model::spec;
 use crate::model::yaml::forms::Text;
 

@@ -7,17 +7,18 @@ use super::entry::Entry;
 use super::{derived, inputs, joins, reporting, stream};
 use crate::error::Result;
 use crate::index::ColumnIndex;
+use crate::model::derive::Derive;
 use crate::model::order::Order;
-use crate::model::source::{Derive, Rsrc, Source, Window};
+use crate::model::source::{Rsrc, Source, Window};
 use crate::model::spec;
 use crate::model::stream::Debezium;
 use crate::model::yaml::forms::{Either, Parsed};
 use crate::value::Type;
 
 pub fn resolve(entry: &Entry<spec::Source>) -> Result<Source> {
-    let columns = Columns::resolve(entry)?;
-
+    let mut columns = Columns::resolve(entry)?;
     let derived = derived::resolve(entry, &columns)?;
+    derived::describe(&mut columns.all, &derived);
     if derived.len() == columns.all.len() {
         let message = "this source reads nothing; list its `columns`, such as { id: text }";
         return Err(entry.error(message));
@@ -34,7 +35,7 @@ pub fn resolve(entry: &Entry<spec::Source>) -> Result<Source> {
         name: entry.name.clone(),
         delivery: stream::delivery(entry, &columns, &order)?,
         joins: joins::resolve(entry, &columns, &inputs.raw, &derived)?,
-        window: window(entry.spec, &columns)?,
+        window: window(entry, &columns)?,
         order,
         ldts: ldts(entry.spec, &columns)?,
         rsrc: rsrc(entry, &columns)?,
@@ -82,19 +83,24 @@ fn scope(
     Ok(scope)
 }
 
-fn window(spec: &spec::Source, columns: &Columns) -> Result<Option<Window>> {
-    let Some(window) = &spec.window else {
+fn window(entry: &Entry<spec::Source>, columns: &Columns) -> Result<Option<Window>> {
+    let Some(window) = &entry.spec.window else {
         return Ok(None);
     };
 
     let name = &window.column;
     let last = window.last.map(|Parsed(span)| span);
-    let column = match last {
-        Some(_) => columns.find_typed(name, "a date or timestamp", Type::has_date)?,
-        None => columns.find_typed(name, "a date, timestamp or number", has_ranges)?,
+    let each = window.each;
+    let column = match (last, each) {
+        (Some(_), Some(_)) => {
+            return Err(entry
+                .file
+                .error(window, "a window has `last` or `each`; remove one"));
+        }
+        (None, None) => columns.find_typed(name, "a date, timestamp or number", has_ranges)?,
+        _ => columns.find_typed(name, "a date or timestamp", Type::has_date)?,
     };
-
-    Ok(Some(Window { column, last }))
+    Ok(Some(Window { column, last, each }))
 }
 
 fn has_ranges(ty: Type) -> bool {

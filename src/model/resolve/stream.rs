@@ -9,10 +9,10 @@ use crate::index::ColumnIndex;
 use crate::model::element::Element;
 use crate::model::order::Order;
 use crate::model::source::{Delivery, Source};
-use crate::model::spec;
 use crate::model::stream::{Debezium, OperationWords, Stream, Tie};
 use crate::model::traits::Storage;
 use crate::model::yaml::forms::{At, Names, Text};
+use crate::model::{OldKeyPart, spec};
 
 /// A stream's identity depends on the elements, and is left to [`complete`].
 pub fn delivery(entry: &Entry<spec::Source>, columns: &Columns, order: &Order) -> Result<Delivery> {
@@ -51,6 +51,9 @@ pub fn delivery(entry: &Entry<spec::Source>, columns: &Columns, order: &Order) -
     if let Some(unchanged) = &spec.unchanged {
         return Err(file.error(unchanged, needs_cdc("unchanged")));
     }
+    if let Some(setting) = &spec.unchanged_if_absent {
+        return Err(file.error(setting, needs_cdc("unchanged_if_absent")));
+    }
     if let Some(format) = &spec.format
         && spec.is_debezium()
     {
@@ -71,6 +74,8 @@ fn stream(
         operation: find(&operation.column)?,
         deleted_if_set: find(&operation.deleted_if_set)?,
         unchanged: entry.spec.unchanged.as_ref().map(Text::to_string),
+        unchanged_if_absent: entry.spec.unchanged_if_absent.as_deref() == Some(&true),
+        old_key: old_key(operation, columns)?,
         ..Stream::default()
     };
     if let Some(column) = stream.operation {
@@ -86,6 +91,18 @@ fn stream(
     Ok(stream)
 }
 
+fn old_key(operation: &spec::Operation, columns: &Columns) -> Result<Vec<OldKeyPart>> {
+    let mut parts = Vec::new();
+    for (name, old_name) in &operation.old_key.0 {
+        let column = columns.find(name)?;
+        let ty = columns.all[column].ty;
+        let what = format!("the type of `{name}`, which is {ty}");
+        let old = columns.find_typed(old_name, &what, |old_type| old_type == ty)?;
+        parts.push(OldKeyPart { column, old });
+    }
+    Ok(parts)
+}
+
 fn problem(
     spec: &spec::Source,
     operation: &spec::Operation,
@@ -94,6 +111,11 @@ fn problem(
     let depends_on_order = operation.truncate.is_some() || operation.before.is_some();
     let has_words = depends_on_order || operation.delete.is_some() || operation.upsert.is_some();
 
+    if spec.unchanged_if_absent.is_some() && spec.join.is_some() {
+        return Some(
+            "`unchanged_if_absent` cannot tell which of the joined inputs lacks a member; remove one",
+        );
+    }
     if spec.is_debezium() {
         return (has_words || operation.column.is_some()).then_some(
             "`format: debezium` knows its operations; remove `column` and the lists of its values",
@@ -180,6 +202,8 @@ pub fn complete(
         stream.identity = identity;
     }
 
+    complete_old_key(source, entry, operation)?;
+
     let mut counter_links = fed.iter().filter(|own| own.storage() == Storage::Counters);
     match counter_links.find(|link| source.tie(link) == Tie::Shared) {
         Some(link) => Err(entry.error(format!(
@@ -196,6 +220,42 @@ pub fn complete(
         ))),
         None => Ok(()),
     }
+}
+
+/// An old key is read as the key itself is.
+fn complete_old_key(
+    source: &mut Source,
+    entry: &Entry<spec::Source>,
+    operation: &spec::Operation,
+) -> Result<()> {
+    let parts = source.old_key().to_vec();
+    for (OldKeyPart { column, old }, (name, old_name)) in
+        parts.into_iter().zip(&operation.old_key.0)
+    {
+        if !source.identity().contains(&column) || source.identity().contains(&old) {
+            let message = format!(
+                "`old_key` leads from a column of the key of `{}` to one outside it; write \
+                 {{ KEY_COLUMN: COLUMN_WITH_ITS_OLD_VALUE }}",
+                operation.of
+            );
+            return Err(entry.file.error(name, message));
+        }
+
+        let is_personal = |name: &Text| {
+            let mut personal = entry.spec.personal_columns();
+            personal.any(|(personal, _)| personal.value == name.value)
+        };
+        if is_personal(name) != is_personal(old_name) {
+            let message =
+                format!("`{name}` and `{old_name}` hold the same values; make both `personal`");
+            return Err(entry.file.error(name, message));
+        }
+
+        source.columns[old].is_key = source.columns[column].is_key;
+        source.columns[old].ignores_case = source.columns[column].ignores_case;
+        source.columns[old].has_peer_rules = source.columns[column].has_peer_rules;
+    }
+    Ok(())
 }
 
 fn identity(

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::model::rhythm::Rhythm;
 use crate::model::yaml::forms::{At, Either, Entries, List, Names, Parsed, Scalar, Text};
-use crate::value::time::Span;
+use crate::value::time::{PeriodLength, Span};
 use crate::value::{Fold, Type};
 
 /// Declares a struct that also has the keys which say where rows are and how they are spelled.
@@ -39,7 +39,7 @@ macro_rules! with_input_keys {
             pub delimiter: Option<Text>,
             /// The text encoding, such as windows-1252. Default: UTF-8, or what a BOM says.
             pub encoding: Option<Text>,
-            /// The decimal mark: "." or ",".
+            /// The decimal mark: "." or ",". With `format: debezium`, base64 says that decimals are encoded.
             pub decimal: Option<Text>,
             /// A strftime pattern for all dates, such as "%d/%m/%Y".
             pub date_format: Option<Text>,
@@ -51,6 +51,8 @@ macro_rules! with_input_keys {
             pub header: Option<bool>,
             /// With none, a quote is a character like any other. With '"', a cell may hold whole rows.
             pub quote: Option<Text>,
+            /// The character that escapes a quote inside a quoted cell, such as '\'. Default: quotes are doubled.
+            pub escape: Option<Text>,
             /// Where a JSON document has its array of rows, as a JSON Pointer such as /data/orders.
             pub records: Option<Text>,
             /// Rows that are no data, such as subtotals.
@@ -71,6 +73,8 @@ with_input_keys! {
         pub operation: Option<At<Operation>>,
         /// For `delivery: cdc`: the text of a cell that means "as before".
         pub unchanged: Option<Text>,
+        /// For `delivery: cdc`: a member that a JSON event lacks means "as before".
+        pub unchanged_if_absent: Option<At<bool>>,
         /// How the rows are wrapped. Default: they are not.
         pub format: Option<At<Format>>,
         #[doc = "For `format: debezium`: the tables whose events the source takes. Default: that \
@@ -90,7 +94,7 @@ with_input_keys! {
         pub totals: Option<At<Either<Scalar, Totals>>>,
         /// Conditions that each batch must meet, such as "sum(debit) = sum(credit)".
         pub checks: Option<Names>,
-        /// The share of its rows that a snapshot may lose, such as 5%. Default: half.
+        /// The share of its keys that a snapshot may lose, such as 5%. Default: half.
         pub max_shrink: Option<Text>,
         pub on_bad_row: Option<OnBadRow>,
         pub on_late: Option<OnLate>,
@@ -252,8 +256,11 @@ pub struct Operation {
     pub truncate: Option<Names>,
     /// Its values that mark a row as it was before an update.
     pub before: Option<Names>,
-    /// A column that has a value only in a deletion.
+    /// A column that is empty or false, except in a deletion.
     pub deleted_if_set: Option<Text>,
+    /// For columns of the key: the column that has their value from before an update.
+    #[serde(default)]
+    pub old_key: Entries<Text>,
     /// The hub, link or reference whose key tells the source's rows apart.
     pub of: Text,
 }
@@ -286,8 +293,10 @@ pub struct Skip {
 #[serde(deny_unknown_fields)]
 pub struct Window {
     pub column: Text,
-    /// From this long before the load date, such as 90d. Without it, each load needs --window.
+    /// From this long before the load date, such as 90d. With neither this nor `each`, a load needs --window.
     pub last: Option<Parsed<Span>>,
+    /// The calendar periods in which the snapshot has rows.
+    pub each: Option<PeriodLength>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::delivery::{Asker, Delivery, File, loads_each_file_alone};
 use super::verdict::{Objection, Verdict};
-use crate::ledger::{Entry, Ledger, Settlement};
+use crate::ledger::{Entry, InputRecord, Ledger, Settlement};
 
 pub(super) fn repeat<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verdict<'a>> {
     if delivery.asker == Asker::Schedule
@@ -42,6 +42,10 @@ fn found_again<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verdict<'a
         return Some(Verdict::Settled(settled.load));
     }
 
+    if let Some(settled) = moved(delivery, ledger) {
+        return Some(delivery.retry_of(settled.load, ledger));
+    }
+
     // The same rows were sent again in another order or spelling.
     for settled in [newest, landed].into_iter().flatten() {
         let is_no_news = settled.is_undone || loads_each_file_alone(delivery.source);
@@ -59,10 +63,41 @@ fn found_again<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verdict<'a
             || (loads_each_file_alone(delivery.source) && is_again(delivery, settled.load))
     });
 
-    let repeated = restored
-        .map(|settled| settled.load)
-        .or_else(|| undone_before(delivery, ledger))?;
-    Some(delivery.retry_of(repeated, ledger))
+    let repeated = restored.map(|settled| settled.load);
+    match repeated.or_else(|| undone_before(delivery, ledger)) {
+        Some(load) => Some(delivery.retry_of(load, ledger)),
+        None => undone_under_another_name(delivery, ledger)
+            .map(|undone| Verdict::Refuse(Objection::ContainsUndone(undone))),
+    }
+}
+
+/// The settlement of these very files, from before they were renamed or moved.
+fn moved<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Settlement<'a>> {
+    if ledger
+        .settlements()
+        .any(|settled| delivery.shares_a_path(settled.inputs))
+    {
+        return None;
+    }
+    ledger.settlements().rfind(|settled| {
+        let was_among = |file: &InputRecord| {
+            settled
+                .inputs
+                .iter()
+                .any(|earlier| file.is_same_file(earlier))
+        };
+        settled.inputs.len() == delivery.inputs.len() && delivery.inputs.iter().all(was_among)
+    })
+}
+
+/// An undone load with the delivery's rows. Those may be a copy of it or be true again, so a person
+/// must decide.
+fn undone_under_another_name<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<&'a Entry> {
+    delivery.files(delivery.inputs).next()?;
+    let stands = |undone: &Entry| ledger.standing().any(|load| load.content == undone.content);
+    ledger
+        .undone()
+        .rfind(|undone| undone.rows_read > 0 && delivery.repeats(undone) && !stands(undone))
 }
 
 /// Whether a load was undone, an earlier file of its series has been loaded since, and no later one.

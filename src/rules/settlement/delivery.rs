@@ -61,7 +61,7 @@ pub struct Content {
 
 /// Whether each undated file of a source is a batch by itself. Otherwise all of them form one.
 pub fn loads_each_file_alone(source: &Source) -> bool {
-    let has_one_file_input = matches!(&source.inputs.raw[..], [input] if input.query.is_none());
+    let has_one_file_input = matches!(&source.inputs.raw[..], [input] if !input.is_extracted());
 
     has_one_file_input && !source.is_snapshot() && source.ldts.is_none()
 }
@@ -212,18 +212,20 @@ impl<'d> Delivery<'d> {
         first.is_empty() || second.is_empty() || first == second
     }
 
-    /// The verdict on a delivery that repeats a load. Only files are recorded as retries: nothing
-    /// else is found again.
+    /// The verdict on a delivery that repeats a load. Files are recorded as retries, since they are
+    /// found again. So is an extract, since it shows that its source has answered.
     pub(super) fn retry_of<'a>(&self, load: &'a Entry, ledger: &'a Ledger) -> Verdict<'a> {
         let is_recorded = ledger.settlements().any(|settlement| {
             settlement.load.load_id == load.load_id && self.is_files_of(&settlement)
         });
         let has_only_files = self.files(self.inputs).count() == self.inputs.len();
 
+        let is_extract = self.inputs.iter().any(|input| input.since.is_some());
+
         match self.dating {
             Dating::Given if has_only_files && !is_recorded => Verdict::Retry(load),
             // Under the clock a name's newest settlement counts, so an older record is not enough.
-            Dating::Clock if has_only_files => Verdict::Retry(load),
+            Dating::Clock if has_only_files || is_extract => Verdict::Retry(load),
             _ => Verdict::Settled(load),
         }
     }

@@ -7,11 +7,13 @@
 mod by_clock;
 mod by_date;
 mod delivery;
+mod series;
 mod settle;
 #[cfg(test)]
 mod tests;
 mod verdict;
 
 pub use delivery::{Asker, Content, Dating, Delivery, loads_each_file_alone};
-pub use settle::{clock_date, later_in_series, objection_to_lateness, settle};
+pub use series::{later_loads, put_full_load_first};
+pub use settle::{clock_date, objection_to_lateness, settle};
 pub use verdict::{Objection, Verdict};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::delivery::{Asker, Content, Dating, Delivery, File, loads_each_file_alone};
+use super::delivery::{Asker, Content, Dating, Delivery};
 use super::verdict::{Objection, Verdict};
 use super::{by_clock, by_date};
 use crate::ledger::{Entry, Ledger, Settlement};
@@ -48,25 +48,6 @@ pub fn objection_to_lateness<'a>(delivery: &Delivery, newer: &'a Entry) -> Optio
     } else {
         None
     }
-}
-
-/// The standing loads of files that come after the delivery in its series of undated files.
-/// What they wrote is newer than the delivery, whatever the clock says.
-pub fn later_in_series<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Vec<&'a Entry> {
-    let is_of_series = delivery.asker == Asker::Schedule
-        && delivery.dating == Dating::Clock
-        && loads_each_file_alone(delivery.source);
-    if !is_of_series {
-        return Vec::new();
-    }
-
-    let follows = |file: File| {
-        delivery
-            .files(delivery.inputs)
-            .any(|own| file.name.follows(own.name))
-    };
-    let is_later = |load: &&Entry| delivery.files(&load.inputs).any(follows);
-    ledger.standing().filter(is_later).collect()
 }
 
 /// The load date of a batch that the clock dates. The sources of one run share `run_date`, but

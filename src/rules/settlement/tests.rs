@@ -168,6 +168,7 @@ impl World {
             bytes: Some(1),
             elsewhere: false,
             changed: Some(file.written_at.to_string()),
+            ..InputRecord::default()
         }
     }
 

@@ -220,7 +220,7 @@ impl Load<'_> {
             let kind = admission.admit(&mut line);
 
             let scope = source.scope.iter().map(|&column| line.row.get(column));
-            self.scopes.add(source, &mut Hasher::default(), scope, 1);
+            self.scopes.add(source, &mut Hasher::default(), scope);
 
             if let Some(message) = line.messages().next()
                 && (!source.quarantine || admission.quarantine_obstacle().is_some())

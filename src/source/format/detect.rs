@@ -86,6 +86,11 @@ fn read_text(
     let mut text = Text::new(bytes, encoding);
     text.read_more()?;
 
+    // Spark writes a part with no bytes for a partition that has no rows.
+    if file.is_marked_complete && text.is_at_end() && text.ahead().is_empty() {
+        return Ok(());
+    }
+
     // Only the model can say that a file's objects are envelopes, and not the rows themselves.
     if let Some(unchanged) = wanted.debezium_placeholder() {
         return debezium::read(text, wanted, unchanged, consumer);

@@ -21,10 +21,10 @@ mod text;
 mod zipped;
 
 pub use contract::{Chunk, Consumer};
+pub use debezium::{decimal_clue, decode_decimal};
 pub use delimited::POSTGRES_NULL;
 pub use detect::read;
 #[cfg(test)]
 pub use raw_row::CellBuffer;
 pub use raw_row::{CellKind, RawRow};
 pub use spool::Spool;
-pub use text::BYTE_ORDER_MARK;

@@ -7,11 +7,15 @@ use crate::value::limits::{LONGEST_ROW, LONGEST_ROW_MB, LONGEST_VALUE, value_too
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CellKind {
     Null,
+    /// The JSON object lacks the member.
+    Absent,
     /// As a person or a spreadsheet wrote it. It is trimmed, and NULL if that leaves nothing.
     Written,
     /// Written, with a carriage return in it. Those come and go with the file's line ends, so they
     /// are not kept.
     WrittenLines,
+    /// Written as `="007"`, so that a spreadsheet keeps it as text. Its text is what the quotes hold.
+    Wrapped,
     /// A string that a text column keeps exactly.
     Text,
     /// A string from JSON. It is like `Text`, but a `jsonb` column takes it as a JSON string, and
@@ -19,6 +23,8 @@ pub enum CellKind {
     JsonString,
     /// A number, date or the like, in a machine's spelling.
     Value,
+    /// One of Debezium's decimals with no schema, which may be digits or base64.
+    DebeziumDecimal,
     /// A timestamp that is in UTC, though its text does not say so.
     UtcTimestamp,
     /// Bytes in hex, after `\x`. Old Parquet writers store text as bytes.
@@ -48,7 +54,11 @@ impl CellKind {
     pub fn is_text(self) -> bool {
         matches!(
             self,
-            CellKind::Written | CellKind::WrittenLines | CellKind::Text | CellKind::JsonString
+            CellKind::Written
+                | CellKind::WrittenLines
+                | CellKind::Wrapped
+                | CellKind::Text
+                | CellKind::JsonString
         )
     }
 }

@@ -6,6 +6,7 @@ mod wanted;
 
 pub use names::{FileSetting, Header, normalize};
 pub use search::{
-    Candidate, FirstRow, SEARCHED_ROWS, header_at, header_by_position, likeliest_header,
+    Candidate, FirstRow, SEARCHED_ROWS, header_at, header_by_position, lacks_own_name,
+    likeliest_header,
 };
 pub use wanted::{ColumnCell, Located, Need, WantedColumns};

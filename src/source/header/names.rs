@@ -5,6 +5,8 @@ use crate::value::{Type, nfc};
 #[derive(Clone, Default)]
 pub struct Header {
     pub names: Vec<String>,
+    /// The names as a table's file has them, before any was replaced by its position.
+    pub written: Vec<String>,
     /// The line that it stands on, if the format has lines.
     pub line: Option<u64>,
     /// How many cells it has, with the nameless ones at its end.
@@ -15,6 +17,10 @@ pub struct Header {
     pub point_is_decimal: bool,
     /// It is delimited text or a sheet, which may have rows that are no data.
     pub is_table: bool,
+    /// Its rows are JSON objects, each of which may lack some of the names.
+    pub is_json: bool,
+    /// There is no object to take names from, so the wanted ones stand in.
+    pub has_no_rows: bool,
     /// The JSON Pointers of the cells that follow those of the names.
     pub paths: Vec<String>,
     /// For each name, the type that the file declares, if its format has types.
@@ -30,6 +36,8 @@ pub struct FileSetting {
     pub other_sheets: Vec<String>,
     /// A JSON Pointer. It is empty for a document that is the array itself.
     pub records: Option<String>,
+    /// The pointers to the document's other arrays of objects.
+    pub other_records: Vec<String>,
 }
 
 impl Header {
@@ -40,6 +48,18 @@ impl Header {
             point_is_decimal: true,
             ..Header::default()
         }
+    }
+
+    /// Whether a row has the header's own cells, as in files that were joined with `cat`.
+    #[inline]
+    pub fn is_repeated_by<'t>(&self, texts: impl Iterator<Item = &'t str>) -> bool {
+        let names = if self.written.is_empty() {
+            &self.names
+        } else {
+            &self.written
+        };
+        let mut pairs = names.iter().zip(texts);
+        self.is_table && pairs.all(|(name, text)| name == text.trim_start_matches('\u{feff}'))
     }
 
     /// For a table whose columns are known by their order.

@@ -25,6 +25,66 @@ pub struct Candidate {
 
 /// The first row with the best score, or the first of all if every row is blank.
 pub fn likeliest_header(wanted: &WantedColumns, rows: &[FirstRow]) -> Candidate {
+    let first = best_scoring_row(wanted, rows);
+    if wanted.is_anything()
+        && let Some(real) = header_below_placeholders(wanted, rows, first.row)
+    {
+        return Candidate { row: real, ..first };
+    }
+    first
+}
+
+/// Power Query and pandas put names such as `Column1` above a file whose header they have not found.
+fn header_below_placeholders(
+    wanted: &WantedColumns,
+    rows: &[FirstRow],
+    row: usize,
+) -> Option<usize> {
+    let placeholders = &rows.get(row)?.cells;
+    if !are_placeholders(placeholders) {
+        return None;
+    }
+
+    let below = &rows[row + 1..];
+    let found = best_scoring_row(wanted, below).row;
+    let has_only_names = |row: &FirstRow| score(wanted, &row.cells) == filled(&row.cells);
+    let header = below.get(found)?;
+    let is_whole = has_only_names(header) && filled(&header.cells) * 2 > placeholders.len();
+
+    // Rows of data may be all words too. A header has titles above it, or other values below it.
+    let has_titles = found > 0
+        && below[..found]
+            .iter()
+            .all(|title| !looks_like_data(&title.cells, &header.cells));
+    let has_values_below = below.len() > found + 1
+        && !below[found + 1..]
+            .iter()
+            .any(|row| filled(&row.cells) > 1 && has_only_names(row));
+    (is_whole && (has_titles || has_values_below)).then_some(row + 1 + found)
+}
+
+/// Whether the cells after the first are one word with rising numbers. The first may be a title.
+fn are_placeholders(cells: &[String]) -> bool {
+    let split = |cell: &String| {
+        let word = cell.trim_end_matches(|last: char| last.is_ascii_digit());
+        let number: usize = cell[word.len()..].parse().ok()?;
+        Some((word.to_owned(), number))
+    };
+    let Some(numbered) = cells.iter().skip(1).map(split).collect::<Option<Vec<_>>>() else {
+        return false;
+    };
+    let Some((word, first_number)) = numbered.first() else {
+        return false;
+    };
+
+    let mut counted = numbered.iter().zip(*first_number..);
+    (1..=2).contains(first_number)
+        && word.contains(char::is_alphabetic)
+        && (numbered.len() > 1 || cells[0].starts_with(word))
+        && counted.all(|((other_word, number), expected)| other_word == word && *number == expected)
+}
+
+fn best_scoring_row(wanted: &WantedColumns, rows: &[FirstRow]) -> Candidate {
     let scores: Vec<usize> = rows.iter().map(|row| score(wanted, &row.cells)).collect();
     let best = scores.iter().copied().fold(0, usize::max);
 
@@ -92,7 +152,7 @@ pub fn header_at(
 
     let mut names = cells.clone();
     for (cell, name) in names.iter_mut().enumerate() {
-        if name.trim().is_empty() && wanted.wants_nameless(cell) {
+        if lacks_own_name(cells, cell) && wanted.wants_nameless(cell) {
             *name = name_by_position(cell);
         }
     }
@@ -104,6 +164,7 @@ pub fn header_at(
     let titles = &rows[..row];
     if let Some(above) = titles.last()
         && looks_like_data(&above.cells, &names)
+        && !are_placeholders(&above.cells)
         && wanted.are_all_in(&names)
     {
         return Err(Error::unreadable(format!(
@@ -115,12 +176,19 @@ pub fn header_at(
 
     Ok(Header {
         names,
+        written: cells.clone(),
         width: cells.len(),
         line: Some(*line),
         title_lines: titles.iter().filter(|row| filled(&row.cells) > 0).count(),
         is_table: true,
         ..Header::default()
     })
+}
+
+/// Whether a cell of a header is empty, or repeats an earlier one. Its column is known by its position.
+pub fn lacks_own_name(cells: &[String], cell: usize) -> bool {
+    let name = cells.get(cell).map_or("", |name| name.trim());
+    name.is_empty() || cells[..cell].iter().any(|earlier| earlier.trim() == name)
 }
 
 /// The header of a table that has none. With no model, its names are `column_1` and so on.

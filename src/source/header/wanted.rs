@@ -16,8 +16,10 @@ pub struct WantedColumns<'a> {
     pub dialect: &'a Dialect,
     /// The memory that the load may use, in bytes.
     pub memory: usize,
-    /// When any header will do: the nameless cells that count as columns.
+    /// When any header will do: the cells that count as columns, and are known by their position.
     pub nameless_cells: BTreeSet<usize>,
+    /// A member that a JSON object lacks must be told from a null.
+    pub marks_absent: bool,
     stream: Option<&'a Stream>,
     columns: Vec<WantedColumn<'a>>,
 }
@@ -45,6 +47,8 @@ pub struct Located {
     pub cells: Vec<ColumnCell>,
     /// What is wrong with each row that needs the columns which the header lacks.
     pub lacking: Vec<Fault>,
+    /// Why the file can give no row, if it lacks a column that every row needs.
+    pub refusal: Option<Error>,
 }
 
 impl Located {
@@ -108,6 +112,7 @@ impl<'a> WantedColumns<'a> {
             dialect: &input.dialect,
             memory,
             nameless_cells: BTreeSet::new(),
+            marks_absent: source.takes_absent_for_unchanged(),
             stream: source.stream(),
             columns,
         }
@@ -119,6 +124,7 @@ impl<'a> WantedColumns<'a> {
             dialect,
             memory,
             nameless_cells: BTreeSet::new(),
+            marks_absent: false,
             stream: None,
             columns: Vec::new(),
         }
@@ -195,8 +201,13 @@ impl<'a> WantedColumns<'a> {
         !self.is_anything() && self.count_in(names) == self.columns.len()
     }
 
-    /// The cell of each wanted column that the header has. It must have every required one.
-    pub fn locate(&self, header: &Header) -> Result<Located> {
+    /// The cell of each wanted column that the header has. `may_lack` is asked about each column that
+    /// is needed and not found.
+    pub fn locate(
+        &self,
+        header: &Header,
+        may_lack: impl Fn(ColumnIndex) -> bool,
+    ) -> Result<Located> {
         let normalized: Vec<String> = header.names.iter().map(|name| normalize(name)).collect();
         let mut found = Vec::new();
         let mut missing = Vec::new();
@@ -204,15 +215,15 @@ impl<'a> WantedColumns<'a> {
 
         for column in &self.columns {
             match column.matching_cells(header, &normalized)[..] {
+                [] if column.need == Need::Optional || may_lack(column.index) => {}
                 [] if column.need == Need::Required => missing.push(format!(
                     "`{}`",
                     column.column.path.as_ref().unwrap_or(&column.name)
                 )),
-                [] if column.need == Need::UnlessDeleted => faults.push(Fault {
+                [] => faults.push(Fault {
                     unreadable: Unreadable::Column(column.index),
                     message: lacking(header, &format!("`{}`", column.name)),
                 }),
-                [] => {}
                 [cell] => found.push(ColumnCell {
                     column: column.index,
                     cell,
@@ -221,16 +232,12 @@ impl<'a> WantedColumns<'a> {
             }
         }
 
-        if !missing.is_empty() {
-            return Err(Error::unreadable(lacking(header, &list(missing))));
+        if missing.is_empty() && found.is_empty() {
+            missing.push("all of the source's columns".into());
         }
-        if found.is_empty() {
-            return Err(Error::unreadable(lacking(
-                header,
-                "all of the source's columns",
-            )));
-        }
+        let refusal = || Error::unreadable(lacking(header, &list(&missing)));
         Ok(Located {
+            refusal: (!missing.is_empty()).then(refusal),
             cells: found,
             lacking: faults,
         })
@@ -270,10 +277,11 @@ fn named_twice(column: &WantedColumn, header: &Header, first: usize, second: usi
 
     Error::unreadable(format!(
         "the header has `{}` twice, as {} and {}; rename one, or spell one out in the column's \
-         `header`",
+         `header`, or declare the second too, with `header: {}`",
         column.name,
         describe(first),
-        describe(second)
+        describe(second),
+        name_by_position(second)
     ))
 }
 

@@ -5,12 +5,16 @@ use std::path::{Path, PathBuf};
 use crate::error::Result;
 use crate::index::InputIndex;
 use crate::source::input_file::InputFile;
+use crate::value::Ldts;
 
 pub trait Location {
     /// The files that fit, in any order. A listing that is not whole is an error.
     fn list(&self, wildcards: &Wildcards) -> Result<Vec<Listed>>;
 
     fn has(&self, path: &Path) -> Result<bool>;
+
+    /// Whether the name of some entry of a folder fits. A folder that is missing or closed has none.
+    fn has_entry(&self, folder: &Path, fits: &dyn Fn(&str) -> bool) -> Result<bool>;
 
     /// `folder` is the model's.
     fn open(&self, input: InputIndex, path: &Path, folder: &Path) -> Result<InputFile>;
@@ -30,6 +34,7 @@ pub struct Listed {
     pub bytes: Option<u64>,
     /// Any write changes it.
     pub stamp: Option<String>,
+    pub modified: Option<Ldts>,
 }
 
 impl Wildcards {

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::contract::{Listed, Location, Wildcards};
 use crate::error::{Error, Result};
 use crate::index::InputIndex;
-use crate::source::input_file::{InputFile, stamp};
+use crate::source::input_file::{InputFile, modified, stamp};
 
 pub struct Local;
 
@@ -32,6 +32,7 @@ impl Location for Local {
                         path,
                         bytes: metadata.as_ref().map(|own| own.len()),
                         stamp: metadata.as_ref().map(stamp),
+                        modified: metadata.as_ref().and_then(modified),
                     });
                 }
             }
@@ -41,6 +42,11 @@ impl Location for Local {
 
     fn has(&self, path: &Path) -> Result<bool> {
         Ok(path.exists())
+    }
+
+    fn has_entry(&self, folder: &Path, fits: &dyn Fn(&str) -> bool) -> Result<bool> {
+        let mut entries = folder.read_dir().into_iter().flatten().flatten();
+        Ok(entries.any(|entry| fits(&entry.file_name().to_string_lossy())))
     }
 
     fn open(&self, input: InputIndex, path: &Path, folder: &Path) -> Result<InputFile> {

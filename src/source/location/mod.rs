@@ -6,6 +6,7 @@ mod choice;
 mod contract;
 mod local;
 mod s3;
+mod s3_listing;
 
 pub use choice::{Locations, from_folder};
-pub use contract::{Listed, Wildcards};
+pub use contract::{Listed, Location, Wildcards};

@@ -14,11 +14,13 @@ use object_store::path::Path as ObjectPath;
 use object_store::{ClientConfigKey, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig};
 
 use super::contract::{Listed, Location, Wildcards};
+use super::s3_listing::{OddKeys, is_folder_marker};
 use crate::connect::{install_default_cryptography, runtime};
-use crate::error::{Error, Result, mask_secrets};
+use crate::error::{Error, ErrorKind, Result, mask_secrets, quoted};
 use crate::index::InputIndex;
 use crate::source::input_file::{Download, InputFile};
 use crate::spill::{disk_error, temporary_file};
+use crate::value::Ldts;
 
 const SCHEME: &str = "s3://";
 const RETRIES: usize = 4;
@@ -28,7 +30,18 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 const SECRET_KEYS: [Key; 3] = [Key::AccessKeyId, Key::SecretAccessKey, Key::Token];
 
+/// What a failure says if trying again cannot mend it. A store answers a wrong region with a redirect.
+const LASTING_FAILURES: [&str; 6] = [
+    "400 Bad Request",
+    "401 Unauthorized",
+    "403 Forbidden",
+    "404 Not Found",
+    "301 Moved",
+    "redirect without LOCATION",
+];
+
 pub struct S3 {
+    odd_keys: OddKeys,
     settings: AmazonS3Builder,
     uses_instance_role: bool,
     buckets: RefCell<HashMap<String, AmazonS3>>,
@@ -39,6 +52,7 @@ pub struct S3 {
 impl S3 {
     pub fn new(uses_instance_role: bool) -> S3 {
         S3 {
+            odd_keys: OddKeys::default(),
             settings: AmazonS3Builder::from_env(),
             uses_instance_role,
             buckets: RefCell::default(),
@@ -78,7 +92,8 @@ impl S3 {
         }
 
         let mut settings = self.settings.clone();
-        if setting(Key::Endpoint).is_some_and(|own| own.starts_with("http://")) {
+        let endpoint = setting(Key::S3Endpoint).or(setting(Key::Endpoint));
+        if endpoint.is_some_and(|url| url.starts_with("http://")) {
             settings = settings.with_allow_http(true);
         }
 
@@ -86,6 +101,7 @@ impl S3 {
         let _inside_runtime = runtime()?.enter();
         settings
             .with_bucket_name(bucket)
+            .with_http_connector(self.odd_keys.clone())
             .with_config(Key::Client(ClientConfigKey::Timeout), "1day")
             .with_retry(RetryConfig {
                 max_retries: RETRIES,
@@ -116,15 +132,9 @@ impl S3 {
             ))),
             Ok(Err(error)) => {
                 let cause = self.without_secrets(&error);
-                let is_permanent = [
-                    "401 Unauthorized",
-                    "403 Forbidden",
-                    "404 Not Found",
-                    "301 Moved",
-                    "400 Bad Request",
-                ]
-                .iter()
-                .any(|own| cause.contains(own));
+                let is_permanent = LASTING_FAILURES
+                    .iter()
+                    .any(|failure| cause.contains(failure));
 
                 Err(if is_permanent {
                     Error::usage(format!(
@@ -171,24 +181,64 @@ impl Location for S3 {
             .collect::<Result<_, _>>()
             .map_err(|error| Error::usage(format!("{root}: {error}")))?;
 
-        // The stream asks for page after page.
-        let mut objects = client.list(Some(&prefix));
-        let mut files = Vec::new();
-        while let Some(object) = self.wait(&wildcards.root, objects.try_next())? {
-            let url = format!("{SCHEME}{bucket}/{}", object.location);
-
-            if globs
+        let fits = |key: &str| {
+            let url = format!("{SCHEME}{bucket}/{key}");
+            globs
                 .iter()
                 .any(|glob| glob.matches_with(&url, Wildcards::OPTIONS))
-            {
+        };
+
+        // The stream asks for page after page.
+        self.odd_keys.take();
+        let mut objects = client.list(Some(&prefix));
+        let mut files = Vec::new();
+        let mut has_objects = false;
+        while let Some(object) = self.wait(&wildcards.root, objects.try_next())? {
+            has_objects = true;
+            if fits(object.location.as_ref()) {
                 files.push(Listed {
-                    path: url.into(),
+                    path: format!("{SCHEME}{bucket}/{}", object.location).into(),
                     bytes: Some(object.size),
                     stamp: Some(stamp(&object)),
+                    modified: modified(&object),
                 });
             }
         }
+
+        let odd_keys = self.odd_keys.take();
+        if let Some(key) = odd_keys
+            .iter()
+            .find(|key| meant_key(key).is_some_and(|meant| fits(&meant)))
+        {
+            return Err(Error::unreadable(format!(
+                "the key {} looks like a delivery, and cannot be read, since it has an empty part or \
+                 a control character; rename it",
+                quoted(key)
+            )));
+        }
+        // A slip in the model must not pass for a night with no delivery.
+        if !has_objects && odd_keys.is_empty() {
+            return Err(Error::usage(format!(
+                "{root} has no object at all; correct `files`, or if nothing has been delivered yet, \
+                 put any object or a folder's marker there"
+            )));
+        }
         Ok(files)
+    }
+
+    fn has_entry(&self, folder: &Path, fits: &dyn Fn(&str) -> bool) -> Result<bool> {
+        let (client, prefix) = self.find(folder)?;
+        let mut objects = client.list(Some(&prefix));
+        loop {
+            match self.wait(folder, objects.try_next()) {
+                Ok(Some(object)) if object.location.filename().is_some_and(fits) => {
+                    return Ok(true);
+                }
+                Ok(Some(_)) => {}
+                Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
+                Ok(None) | Err(_) => return Ok(false),
+            }
+        }
     }
 
     fn has(&self, url: &Path) -> Result<bool> {
@@ -231,6 +281,7 @@ impl Location for S3 {
             offset,
             length,
             stamp: stamp(&object),
+            modified: modified(&object),
         };
         Ok(InputFile::downloaded(
             input,
@@ -246,4 +297,17 @@ fn stamp(object: &ObjectMeta) -> String {
         Some(tag) => tag.trim_matches('"').into(),
         None => object.last_modified.timestamp().to_string(),
     }
+}
+
+fn modified(object: &ObjectMeta) -> Option<Ldts> {
+    Ldts::from_unix(object.last_modified.timestamp_micros())
+}
+
+/// The key that the writer of an odd one has meant. A folder's marker stands for no file.
+fn meant_key(key: &str) -> Option<String> {
+    if is_folder_marker(key) {
+        return None;
+    }
+    let parts = key.split('/').filter(|part| !matches!(*part, "" | "."));
+    Some(Vec::from_iter(parts).join("/"))
 }

@@ -7,8 +7,8 @@ use regex_lite::Regex;
 
 use super::found::Found;
 use super::syntax::{
-    LDTS, Replacements, collapse_stars, date_globs, first_column, name_start, part_start, to_glob,
-    translate, unusable,
+    LDTS, Replacements, collapse_stars, date_globs, first_column, is_only_wildcard_of_its_part,
+    name_start, part_start, to_glob, translate, unusable,
 };
 use super::variables::Variables;
 use crate::error::{Error, Result};
@@ -17,7 +17,14 @@ use crate::source::location::{Locations, Wildcards, from_folder};
 use crate::value::{Invalid, Ldts};
 
 /// What `{ldts}` matches: a date with the year first, and perhaps a time of day. Its parts may be folders.
-const DATE_REGEX: &str = r"\d{4}[-_.]?\d\d[-_.]?\d\d(?:[T_ -]?\d\d(?:[-:._]?\d\d){0,2}Z?)?|\d{4}/\d\d/\d\d(?:[T_/]\d\d(?:[-:._]?\d\d){0,2}Z?)?";
+/// In a folder's name, Spark and others write a space as `%20` and a colon as `%3A`.
+const DATE_REGEX: &str = concat!(
+    r"\d{4}-\d\d-\d\d(?:[T ]|%20)\d\d%3[Aa]\d\d(?:%3[Aa]\d\d(?:\.\d+)?)?Z?|",
+    r"\d{4}[-_.]?\d\d[-_.]?\d\d(?:[T_ -]?\d\d(?:[-:._]?\d\d){0,2}Z?)?|",
+    r"\d{4}/\d\d/\d\d(?:[T_/]\d\d(?:[-:._]?\d\d){0,2}Z?)?"
+);
+/// What is meant as a date, though it may be none that can be read.
+const NUMBER_REGEX: &str = r"\d[^/]*\d";
 
 /// What Hive and Spark call the folder of the rows with NULL.
 const NULL_FOLDER: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -30,6 +37,8 @@ pub struct Pattern {
     wildcards: Wildcards,
     /// Matches the end of a path, from the part that holds the date, and captures the date.
     date_regex: Option<Regex>,
+    /// The same for any number in the date's place. Beside another wildcard, that place is not known.
+    number_regex: Option<Regex>,
     /// The same for the columns.
     columns_regex: Option<Regex>,
 }
@@ -65,7 +74,16 @@ impl Pattern {
             date: &format!("(?:{DATE_REGEX})"),
             column: "([^/]*?)",
         };
+        let of_number = Replacements {
+            date: NUMBER_REGEX,
+            ..of_date
+        };
         Ok(Pattern {
+            number_regex: text
+                .find(LDTS)
+                .filter(|&start| is_only_wildcard_of_its_part(text, start))
+                .map(|start| tail_regex(text, start, variables, &of_number))
+                .transpose()?,
             wildcards: Wildcards {
                 root: from_folder(folder, &root),
                 globs,
@@ -159,7 +177,7 @@ impl Pattern {
 
         for file in locations.at(&self.wildcards.root)?.list(&self.wildcards)? {
             let path = file.path.clone();
-            if is_excel_lock_file(&path) {
+            if is_bookkeeping(&path) {
                 continue;
             }
 
@@ -182,16 +200,10 @@ impl Pattern {
         Ok(found)
     }
 
-    /// Whether digits stand where the date belongs, as in `sales_31.01.2024.csv`. With another
-    /// wildcard beside the date, that place is not known.
+    /// Whether digits stand where the date belongs, as in `sales_31.01.2024.csv`.
     fn has_number_for_date(&self, path: &Path) -> bool {
-        let glob = &self.wildcards.globs[0];
-        if glob.matches('*').count() != 1 {
-            return false;
-        }
-
-        let with_digits = glob::Pattern::new(&glob.replace('*', "[0-9]*[0-9]"));
-        with_digits.is_ok_and(|pattern| pattern.matches_path(path))
+        let regex = self.number_regex.as_ref();
+        regex.is_some_and(|regex| regex.is_match(&whole(path)))
     }
 }
 
@@ -220,16 +232,25 @@ fn tail_regex(
 
 /// Reads what [`DATE_REGEX`] has matched. What it lacks of the time of day is zero.
 fn parse_date(spelled: &str) -> Result<Ldts, Invalid> {
+    let spelled = percent_decode_str(spelled).decode_utf8_lossy();
     let digits: String = spelled.chars().filter(char::is_ascii_digit).collect();
-    let digits = format!("{digits:0<14}");
+    let digits = format!("{digits:0<20}");
 
     let date = format!("{}-{}-{}", &digits[..4], &digits[4..6], &digits[6..8]);
-    let time = format!("{}:{}:{}", &digits[8..10], &digits[10..12], &digits[12..]);
-    Ldts::parse(&format!("{date}T{time}"))
+    let time = format!("{}:{}:{}", &digits[8..10], &digits[10..12], &digits[12..14]);
+    Ldts::parse(&format!("{date}T{time}.{}", &digits[14..20]))
 }
 
-/// Excel puts such a file beside a workbook that is open.
-fn is_excel_lock_file(path: &Path) -> bool {
-    path.file_name()
-        .is_some_and(|name| name.as_encoded_bytes().starts_with(b"~$"))
+/// Excel puts such a file beside a workbook that is open, and Spark beside the parts that it writes.
+fn is_bookkeeping(path: &Path) -> bool {
+    const STARTS: [&str; 6] = [
+        "~$",
+        "_SUCCESS",
+        "_started_",
+        "_committed_",
+        "_metadata",
+        "_common_metadata",
+    ];
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    STARTS.iter().any(|start| name.starts_with(start))
 }

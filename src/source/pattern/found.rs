@@ -16,28 +16,25 @@ pub struct Found {
     pub date: Option<(Ldts, String)>,
 }
 
-impl Found {
-    /// The path of the marker file that says that this one is complete. `ready` is its pattern.
-    pub fn marker(&self, ready: &str, folder: &Path, variables: &Variables) -> Result<PathBuf> {
-        let path = &self.file.path;
-        let file = match scheme_of(&path.to_string_lossy()) {
-            Some(_) => path.clone(),
-            None => std::path::absolute(path).map_err(|error| {
-                Error::usage(format!("cannot look for {}: {error}", path.display()))
-                    .caused_by(error)
-            })?,
-        };
-        let date = match &self.date {
-            Some((_, spelled)) => spelled.as_str(),
-            None => "",
-        };
+/// The path of the marker file that says that the file at `path` is complete. `ready` is its pattern.
+pub fn marker_path(
+    ready: &str,
+    path: &Path,
+    spelled_date: &str,
+    folder: &Path,
+    variables: &Variables,
+) -> Result<PathBuf> {
+    let file = match scheme_of(&path.to_string_lossy()) {
+        Some(_) => path.into(),
+        None => std::path::absolute(path).map_err(|error| {
+            Error::usage(format!("cannot look for {}: {error}", path.display())).caused_by(error)
+        })?,
+    };
 
-        let fill_placeholders = |text: &str| {
-            text.replace(LDTS, date)
-                .replace("{file}", &file.to_string_lossy())
-        };
-        let marker = variables.fill(ready, fill_placeholders, |value, _| value.into())?;
-
-        Ok(from_folder(folder, &marker))
-    }
+    let fill_placeholders = |text: &str| {
+        text.replace(LDTS, spelled_date)
+            .replace("{file}", &file.to_string_lossy())
+    };
+    let marker = variables.fill(ready, fill_placeholders, |value, _| value.into())?;
+    Ok(from_folder(folder, &marker))
 }

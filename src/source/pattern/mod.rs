@@ -7,6 +7,6 @@ mod syntax;
 mod variables;
 
 pub use file_pattern::Pattern;
-pub use found::Found;
+pub use found::{Found, marker_path};
 pub use naming::namings;
 pub use variables::Variables;

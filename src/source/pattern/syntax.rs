@@ -64,6 +64,13 @@ pub fn part_start(pattern: &str, position: usize) -> usize {
     }
 }
 
+/// Whether no other wildcard is in the folder's or file's name that `position` lies in.
+pub fn is_only_wildcard_of_its_part(pattern: &str, position: usize) -> bool {
+    let part = &pattern[part_start(pattern, position)..];
+    let (part, _) = part.split_once('/').unwrap_or((part, ""));
+    wildcards(part).count() == 1
+}
+
 /// A pattern with no variables, in the syntax of the `glob` crate.
 pub fn to_glob(pattern: &str, date: &str) -> String {
     translate(

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::short_years::ShortYears;
 use super::words::Words;
 use crate::source::format::{CellKind, POSTGRES_NULL};
 use crate::source::typing::is_shortened_key;
@@ -61,6 +62,10 @@ pub enum Meaning {
 
 pub struct Column {
     pub header: String,
+    /// Such as `column_4`, if its header is empty or repeats another's.
+    pub name_by_position: Option<String>,
+    words: Words,
+    short_years: ShortYears,
     /// Some cell has no value that any type could take.
     pub is_broken: bool,
     /// How many of its cells have a value.
@@ -88,6 +93,12 @@ struct ValueTraits {
     any_typed: bool,
     any_with_decimals: bool,
     any_with_comma: bool,
+    any_negative: bool,
+    /// As `10.200.300` has, and `1.5` has not.
+    any_with_several_points: bool,
+    /// The numbers of digits after a value's only point, and whether such a value ends in a zero.
+    scales: BTreeSet<usize>,
+    any_with_last_zero: bool,
     any_shortened: bool,
     any_with_space_or_no_digit: bool,
     /// Unlike `K17` and `0400`.
@@ -98,7 +109,10 @@ struct ValueTraits {
 impl Column {
     pub(super) fn new(header: String, declared: Option<Type>) -> Column {
         Column {
+            words: Words::of(&header),
             header,
+            name_by_position: None,
+            short_years: ShortYears::new(),
             is_broken: false,
             filled: 0,
             currencies: BTreeSet::new(),
@@ -120,7 +134,7 @@ impl Column {
             return declared;
         }
 
-        let words = Words::of(&self.header);
+        let words = &self.words;
         let has_letters = self
             .currencies
             .iter()
@@ -130,7 +144,8 @@ impl Column {
             || words.name_another_code()
             || (!words.name_an_amount() && (words.name_an_identifier() || is_lettered_number));
         match self.likeliest_type() {
-            _ if self.is_unsettled() => Type::Text,
+            _ if self.short_year_format().is_some() => Type::Date,
+            _ if self.is_unsettled() || self.has_numbers_as_text() => Type::Text,
             Type::Bigint if self.values.any_typed && !words.name_an_amount() => Type::Bigint,
             ty if ty.is_number() && is_code && !self.values.any_typed => Type::Text,
             // Tomorrow's amount may have decimals.
@@ -139,8 +154,39 @@ impl Column {
         }
     }
 
+    /// Its numbers may be codes, which a number's type would spoil: `0480`, `9.0.1`, or `1.10` beside `1.1`.
+    pub fn has_numbers_as_text(&self) -> bool {
+        let values = &self.values;
+        let is_quantity =
+            self.words.name_a_quantity() || !self.currencies.is_empty() || values.any_negative;
+        if is_quantity || values.any_typed || self.declared.is_some() || self.is_identifier() {
+            return false;
+        }
+
+        let are_versions = values.scales.len() > 1 && values.any_with_last_zero;
+        match self.likeliest_type() {
+            Type::Bigint => true,
+            Type::Numeric(_) => {
+                !values.any_with_comma && (values.any_with_several_points || are_versions)
+            }
+            _ => false,
+        }
+    }
+
+    pub fn has_several_currencies(&self) -> bool {
+        self.likeliest_type().is_number() && self.currencies.len() > 1
+    }
+
+    /// The format of a column that is named as a date, and whose years have two digits.
+    pub fn short_year_format(&self) -> Option<&'static str> {
+        let is_candidate = self.is_named_as_time()
+            && self.declared.is_none()
+            && self.likeliest_type() == Type::Text;
+        self.short_years.format().filter(|_| is_candidate)
+    }
+
     pub fn meaning(&self) -> Meaning {
-        let words = Words::of(&self.header);
+        let words = &self.words;
         let looks_like_money = self.values.any_with_decimals || !self.currencies.is_empty();
 
         if self.is_identifier() {
@@ -187,7 +233,7 @@ impl Column {
     }
 
     pub fn is_named_as_time(&self) -> bool {
-        Words::of(&self.header).name_a_time()
+        self.words.name_a_time()
     }
 
     pub(super) fn has_only_codes(&self) -> bool {
@@ -200,7 +246,7 @@ impl Column {
 
     pub(super) fn likeliest_type(&self) -> Type {
         // `20240131` is a number too.
-        let is_date = self.types.contains(&Type::Date) && Words::of(&self.header).name_a_time();
+        let is_date = self.types.contains(&Type::Date) && self.words.name_a_time();
 
         match self.types.first() {
             _ if self.filled == 0 => Type::Text,
@@ -212,12 +258,13 @@ impl Column {
 
     /// Being unique in a sample is no sign of it: dates, names and amounts often are.
     fn is_identifier(&self) -> bool {
-        let words = Words::of(&self.header);
+        let words = &self.words;
         let values = &self.values;
 
         let ty = self.declared.unwrap_or(self.likeliest_type());
         let could_be_key = matches!(ty, Type::Text | Type::Integer | Type::Bigint | Type::Uuid)
             && self.filled > 0
+            && self.short_year_format().is_none()
             && !(self.is_broken || values.any_shortened || values.any_long);
         let is_named_otherwise =
             words.name_a_time() || words.name_an_amount() || words.name_another_code();
@@ -246,6 +293,7 @@ impl Column {
         self.filled += 1;
         self.is_broken |= kind == CellKind::Broken;
         self.values.see(kind, text);
+        self.short_years.see(text);
 
         let mut types = std::mem::take(&mut self.types);
         types.retain(|&ty| self.try_type(ty, kind, text));
@@ -275,7 +323,11 @@ impl Column {
         } else if clue == Clue::Ambiguous {
             spelling.convention = Some(Convention::DayFirst);
         }
-        if !is_likely(ty, kind, text) || ty.parse(text, spelling, &mut String::new()).is_err() {
+        let is_amount =
+            amount.is_some() || (self.words.name_a_quantity() && !self.words.name_an_identifier());
+        if !is_likely(ty, kind, text, is_amount)
+            || ty.parse(text, spelling, &mut String::new()).is_err()
+        {
             return false;
         }
 
@@ -298,10 +350,26 @@ impl ValueTraits {
             has_digit && !text.contains(|own: char| own.is_whitespace() || own == '@');
         let has_leading_zero =
             text.starts_with('0') && text.len() > 1 && text.bytes().all(|own| own.is_ascii_digit());
+        // An amount may end in a currency's three letters, and a code has more of a mix.
+        let is_capital = |character: char| character.is_ascii_uppercase();
+        let has_inner_capital = text.trim_end_matches(is_capital).contains(is_capital)
+            && text
+                .chars()
+                .all(|character| character.is_ascii_alphanumeric());
         let is_code = is_one_word
-            && (text.starts_with(|own: char| own.is_ascii_uppercase())
+            && ((text.starts_with(is_capital) || has_inner_capital)
                 && !text.contains(char::is_lowercase)
                 || has_leading_zero);
+
+        match text.split_once('.') {
+            Some((_, rest)) if rest.contains('.') => self.any_with_several_points = true,
+            Some((_, fraction)) => {
+                self.scales.insert(fraction.len());
+                self.any_with_last_zero |= fraction.len() > 1 && fraction.ends_with('0');
+            }
+            None => {}
+        }
+        self.any_negative |= text.starts_with(['-', '(']) || text.ends_with('-');
 
         self.any_typed |= kind == CellKind::Value;
         self.any_with_decimals |= text.contains(['.', ',']);
@@ -314,10 +382,11 @@ impl ValueTraits {
 }
 
 /// A type reads more spellings than suggest it: `NO` is a boolean, but more likely a country.
-fn is_likely(ty: Type, kind: CellKind, text: &str) -> bool {
-    // JSON has numbers and booleans of its own, so its strings are none.
+fn is_likely(ty: Type, kind: CellKind, text: &str, is_amount: bool) -> bool {
+    // JSON has numbers and booleans of its own, so its strings are none. But money often comes as one.
     let could_be_typed = kind != CellKind::JsonString;
-    let is_number = could_be_typed && !(kind.is_text() && looks_like_code(text));
+    let is_code = kind.is_text() && looks_like_code(text, is_amount);
+    let is_number = (could_be_typed || is_amount) && !is_code;
 
     match ty {
         Type::Integer | Type::Bigint => is_number && !text.contains(['.', ',']),
@@ -340,16 +409,15 @@ fn is_likely(ty: Type, kind: CellKind, text: &str) -> bool {
 }
 
 /// `007`, `+49 30 1`, `12E3` and `4.00638E+12` are codes, which a number would spoil.
-fn looks_like_code(text: &str) -> bool {
+fn looks_like_code(text: &str, is_amount: bool) -> bool {
     if text.contains(['.', ',']) {
         return is_shortened_key(Type::Text, text);
     }
 
     let has_leading_zero = matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]);
-    has_leading_zero
-        || text.starts_with(['+', '('])
-        || text.contains([' ', 'e', 'E'])
-        || text.len() >= DIGITS_OF_A_CODE
+    let may_be_an_amount =
+        text.starts_with(['+', '(']) || text.contains(' ') || text.len() >= DIGITS_OF_A_CODE;
+    has_leading_zero || text.contains(['e', 'E']) || (may_be_an_amount && !is_amount)
 }
 
 #[cfg(test)]

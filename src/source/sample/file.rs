@@ -21,8 +21,10 @@ pub struct Sample {
     pub columns: Vec<Column>,
     pub setting: FileSetting,
     pub is_postgres_text: bool,
+    /// How many lines with text stand above the header.
+    pub title_lines: usize,
     pub no_data: Vec<NoDataRule>,
-    /// The columns that are known by their position, since their header is empty.
+    /// The columns that are known by their position, since their header is empty or repeats another.
     nameless_cells: BTreeSet<usize>,
     /// The candidates that have been filled and unique in every row so far.
     key_candidates: Vec<KeyCandidate>,
@@ -111,17 +113,19 @@ impl Sample {
 
     fn take_header(&mut self, header: &Header) -> Result<()> {
         if self.columns.is_empty() {
-            let names = header.names.iter().enumerate();
-            self.columns = names
-                .map(|(cell, name)| Column::new(name.clone(), header.types.get(cell).copied()))
-                .collect();
+            let cells = 0..header.names.len();
+            self.columns = cells.map(|cell| self.new_column(header, cell)).collect();
+            self.title_lines = header.title_lines;
             self.key_candidates = KeyCandidate::all(header.names.len());
             self.setting = header.setting.clone();
             return Ok(());
         }
 
         let comparable = |name: &String| name.trim().to_lowercase();
-        let known = self.columns.iter().map(|own| comparable(&own.header));
+        let name = |column: &Column| {
+            comparable(column.name_by_position.as_ref().unwrap_or(&column.header))
+        };
+        let known = self.columns.iter().map(name);
         if !known.eq(header.names.iter().map(comparable)) {
             return Err(Error::usage(
                 "it has other columns than an earlier file of its source; draft from one of them",
@@ -132,6 +136,22 @@ impl Sample {
             candidate.forget_values();
         }
         Ok(())
+    }
+
+    fn new_column(&self, header: &Header, cell: usize) -> Column {
+        let name = &header.names[cell];
+        let written = header
+            .written
+            .get(cell)
+            .filter(|written| !written.trim().is_empty());
+        let mut column = Column::new(
+            written.unwrap_or(name).clone(),
+            header.types.get(cell).copied(),
+        );
+        if self.nameless_cells.contains(&cell) {
+            column.name_by_position = Some(name.clone());
+        }
+        column
     }
 
     fn see_row(

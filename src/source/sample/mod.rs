@@ -9,9 +9,10 @@ mod first_row;
 mod key_candidate;
 mod no_data;
 mod outline;
+mod short_years;
 mod words;
 
 pub use column::{Column, Meaning};
 pub use file::Sample;
 pub use no_data::NoDataRule;
-pub use words::{is_identifier_word, is_named_as_amount, looks_personal};
+pub use words::{Words, is_identifier_word, is_named_as_amount, looks_personal};

@@ -1,9 +1,11 @@
 //! The second reading of a sample: which rows are totals or notes, and how a model can tell them.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use regex_lite::escape;
 
 use super::outline::{LastRow, Outline, read_rows};
-use super::words::Words;
+use super::words::{Words, is_closing_label, is_total_word};
 use crate::error::Result;
 use crate::model::SkipTest;
 use crate::source::format::RawRow;
@@ -25,6 +27,10 @@ pub struct NoDataRule {
     pub sums: Vec<usize>,
     /// What was seen, for a comment.
     pub reason: String,
+    /// Only a sure rule goes into the model. The rows of another may be data, so the user decides.
+    pub is_sure: bool,
+    /// How many of the sample's rows it takes.
+    pub rows: u64,
     test: SkipTest,
     /// A row with more values than this is data.
     most_values: usize,
@@ -42,6 +48,8 @@ impl NoDataRule {
             pattern,
             sums: Vec::new(),
             reason,
+            is_sure: true,
+            rows: 0,
             test,
             most_values: usize::MAX,
         })
@@ -56,7 +64,11 @@ impl NoDataRule {
 
         let reason = format!("line {} of the sample is {what}", row.line);
         let rule = NoDataRule::new(*cell, Some(pattern_for(text)), reason)?;
+        let has_figures = row.values[1..]
+            .iter()
+            .any(|(_, text)| text.contains(char::is_numeric));
         Some(NoDataRule {
+            is_sure: !has_figures || is_closing_label(text),
             most_values: row.values.len(),
             ..rule
         })
@@ -90,7 +102,8 @@ pub fn find_rules(
     }
 
     if let Some(totals) = total_rows(file, wanted, outline, &rules)? {
-        rules.extend(rule_for_totals(outline, totals));
+        let labels = labels_of_totals(file, wanted, &totals, &rules)?;
+        rules.extend(rule_for_totals(outline, totals, labels));
     } else if let Some(last) = outline.last_rows.iter().rev().nth(notes(outline).count()) {
         if last.has_total_label {
             rules.extend(NoDataRule::like(last, "called a total"));
@@ -104,8 +117,10 @@ pub fn find_rules(
         let values = (0..raw.spans.len())
             .filter(|&cell| !raw.text_of(cell).trim().is_empty())
             .count();
-        rules.retain(|rule| {
-            values <= rule.most_values || !is_no_data(std::slice::from_ref(rule), &raw)
+        rules.retain_mut(|rule| {
+            let takes_row = is_no_data(std::slice::from_ref(rule), &raw);
+            rule.rows += u64::from(takes_row);
+            values <= rule.most_values || !takes_row
         });
         Ok(())
     })?;
@@ -183,7 +198,55 @@ fn total_rows(
     Ok(sums.total_rows().filter(|found| found.is_certain))
 }
 
-fn rule_for_totals(outline: &Outline, totals: TotalRows) -> Option<NoDataRule> {
+/// The cell in which all total rows are called so, and a pattern for those labels. No other row may fit it.
+fn labels_of_totals(
+    file: &InputFile,
+    wanted: &WantedColumns,
+    totals: &TotalRows,
+    rules: &[NoDataRule],
+) -> Result<Option<(usize, String)>> {
+    let mut patterns_by_cell: BTreeMap<usize, (u64, BTreeSet<String>)> = BTreeMap::new();
+    let mut cells_of_data = BTreeSet::new();
+    read_rows(file, wanted, |_, raw| {
+        for (cell, text) in raw.texts().enumerate() {
+            let Some(pattern) = label_pattern(text.trim()).filter(|_| !is_no_data(rules, &raw))
+            else {
+                continue;
+            };
+            if totals.lacking.is_in(&raw) {
+                cells_of_data.insert(cell);
+            }
+            let (rows, patterns) = patterns_by_cell.entry(cell).or_default();
+            *rows += 1;
+            patterns.insert(pattern);
+        }
+        Ok(())
+    })?;
+
+    patterns_by_cell
+        .retain(|cell, (rows, _)| *rows >= totals.rows && !cells_of_data.contains(cell));
+    let first = patterns_by_cell.into_iter().next();
+    Ok(first.map(|(cell, (_, patterns))| (cell, Vec::from_iter(patterns).join("|"))))
+}
+
+/// A pattern for the cells that start or end with the same word for a total as this one.
+fn label_pattern(text: &str) -> Option<String> {
+    let first = text.split([' ', ':']).next()?;
+    let last = text.trim_end_matches(':').rsplit(' ').next()?;
+    if is_total_word(first) {
+        Some(format!("{first}([ :].*)?"))
+    } else {
+        is_total_word(last).then(|| format!(".* {last}:?"))
+    }
+}
+
+/// Arithmetic shows today's totals. But tomorrow's data may lack a value too, so a rule is sure only if
+/// it goes by a label, or is a trailer, which each load checks.
+fn rule_for_totals(
+    outline: &Outline,
+    totals: TotalRows,
+    labels: Option<(usize, String)>,
+) -> Option<NoDataRule> {
     let last = outline
         .last_rows
         .iter()
@@ -193,6 +256,7 @@ fn rule_for_totals(outline: &Outline, totals: TotalRows) -> Option<NoDataRule> {
         && let Some(mut rule) =
             last.and_then(|row| NoDataRule::like(row, "the total of the other rows"))
     {
+        rule.is_sure |= !totals.are_like_data;
         // A spreadsheet's own sum may be off in its last digit.
         if !outline.is_sheet {
             rule.sums = totals.sums;
@@ -200,7 +264,11 @@ fn rule_for_totals(outline: &Outline, totals: TotalRows) -> Option<NoDataRule> {
         return Some(rule);
     }
 
-    // A trailer is checked against its file, so it cannot take tomorrow's row of data with it.
+    let reason = format!("line {} of the sample adds up other rows", totals.last_line);
+    if let Some((cell, pattern)) = labels {
+        return NoDataRule::new(cell, Some(pattern), reason);
+    }
+
     let ends_table = outline
         .last_rows
         .iter()
@@ -215,11 +283,8 @@ fn rule_for_totals(outline: &Outline, totals: TotalRows) -> Option<NoDataRule> {
         Mark::DigitInFirstCell => Some(r"\D*".into()),
         Mark::DigitAtStart => Some(r"\D.*".into()),
     };
-    let reason = format!(
-        "such rows of the sample, as on line {}, are totals of the others",
-        totals.last_line
-    );
     let mut rule = NoDataRule::new(totals.lacking.cell(), pattern, reason)?;
+    rule.is_sure = is_trailer && !totals.are_like_data;
     if is_trailer {
         rule.sums = totals.sums;
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use crate::error::Result;
 use crate::source::format::{self, CellKind, Chunk, Consumer, POSTGRES_NULL, RawRow};
-use crate::source::header::{Header, WantedColumns};
+use crate::source::header::{Header, WantedColumns, lacks_own_name};
 use crate::source::input_file::InputFile;
 use crate::source::total_rows::total_label;
 use crate::value::number::split_currency;
@@ -19,7 +19,7 @@ pub struct Outline {
     pub last_rows: VecDeque<LastRow>,
     /// How many rows have a value in only one cell.
     pub rows_of_one_value: usize,
-    /// The header's nameless cells that have values below them.
+    /// The header's cells that repeat another, and its empty ones that have values below them.
     pub nameless_cells: BTreeSet<usize>,
     /// What the rows above `last_rows` have in common.
     body: Body,
@@ -83,6 +83,13 @@ impl Outline {
             outline.see(header, &raw);
             Ok(())
         })?;
+        let written = &outline.header.written;
+        let is_repeat =
+            |&cell: &usize| !written[cell].trim().is_empty() && lacks_own_name(written, cell);
+        outline
+            .nameless_cells
+            .extend((0..written.len()).filter(is_repeat));
+
         outline.is_sheet = outline.header.setting.sheet.is_some();
         Ok(outline)
     }
@@ -95,11 +102,8 @@ impl Outline {
             .collect();
 
         self.rows_of_one_value += usize::from(values.len() == 1);
-        self.repeats_header |= header
-            .names
-            .iter()
-            .map(String::as_str)
-            .eq(raw.texts().take(header.names.len()));
+        self.repeats_header |=
+            raw.spans.len() >= header.names.len() && header.is_repeated_by(raw.texts());
         self.has_postgres_null |= raw.texts().any(|text| text == POSTGRES_NULL);
 
         for (cell, text) in &values {

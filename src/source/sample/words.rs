@@ -11,7 +11,9 @@ const IDENTIFIER_ENDINGS: &str = "nummer nr konto code";
 /// Their values are identifiers, unless they are names.
 const THINGS: &str = "account konto compte cuenta doc document beleg voucher invoice order \
                       customer kunde client vendor supplier product article artikel item material \
-                      store";
+                      store transaction";
+/// These start a header such as `N° de transaction`. In English, `No of items` is a count.
+const LEADING_IDENTIFIERS: &str = "id code cod codigo código n nº nr num numero numéro número";
 
 const OTHER_CODES: &str =
     "zip postcode postal plz phone tel telephone telefon mobile fax ip blz bic version";
@@ -21,9 +23,15 @@ const AMOUNTS: &str = "amount amt total sum price cost value debit credit quanti
                        anzahl umsatz montant débit crédit importe valor importo bedrag belopp \
                        beløp beløb kwota částka 金额 金額";
 
+const COUNTS: &str = "count stock units volume weight hours days bestand gewicht cantidad quantité";
 /// Adding these up means nothing.
 const NOT_ADDITIVE: &str = "rate kurs percent pct ratio average avg mean index score unit lat \
                             latitude lon lng long longitude year jahr age balance saldo";
+
+/// What the label of a row that is no data has.
+const TOTALS: &str = "total totals subtotal sum summe zwischensumme gesamt gesamtsumme gesamtergebnis \
+                      totaal totale totalt summa yhteensä razem celkem итого 合计 合計 小计 小計 总计";
+const BALANCES: [&str; 4] = ["balance", "saldo", "solde", "kontostand"];
 
 const TIMES: &str = "date datum fecha data day tag month period time timestamp";
 
@@ -55,6 +63,18 @@ pub fn is_named_as_amount(header: &str) -> bool {
     words.name_an_amount() && !words.name_no_sum() && !words.name_an_identifier()
 }
 
+pub fn is_total_word(word: &str) -> bool {
+    is_among(TOTALS, &word.to_lowercase())
+}
+
+/// Whether a cell calls its row a total or a balance.
+pub fn is_closing_label(text: &str) -> bool {
+    let text = text.to_lowercase();
+    text.split(|character: char| !character.is_alphabetic())
+        .any(is_total_word)
+        || BALANCES.iter().any(|word| text.contains(word))
+}
+
 impl Words {
     pub fn of(header: &str) -> Words {
         Words(Ident::like(header).split('_').map(String::from).collect())
@@ -76,7 +96,7 @@ impl Words {
         let starts_with_id = self
             .0
             .first()
-            .is_some_and(|first| is_among("id code cod codigo código", first));
+            .is_some_and(|first| is_among(LEADING_IDENTIFIERS, first) && !self.has("of"));
 
         (is_identifier_word(self.last()) || has_ending || starts_with_id)
             && !self.name_another_code()
@@ -92,6 +112,11 @@ impl Words {
 
     pub fn name_an_amount(&self) -> bool {
         self.has(AMOUNTS) || self.last().ends_with("betrag")
+    }
+
+    /// A number of such a column is a quantity of some kind, and no code.
+    pub fn name_a_quantity(&self) -> bool {
+        self.name_an_amount() || self.name_no_sum() || self.has(COUNTS)
     }
 
     pub fn name_no_sum(&self) -> bool {

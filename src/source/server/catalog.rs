@@ -10,12 +10,19 @@ pub struct CatalogTable {
     /// As a query writes it.
     pub quoted: String,
     pub name: String,
+    /// Those that the login may read.
     pub columns: Vec<CatalogColumn>,
+    /// The names of the others.
+    pub closed_columns: Vec<String>,
+    /// `select *` would fail, or would leave a column out.
+    pub needs_column_list: bool,
     pub primary_key: Vec<String>,
     pub foreign_keys: Vec<ForeignKey>,
 }
 
 pub struct CatalogColumn {
+    /// As a query writes it.
+    pub quoted: String,
     pub name: String,
     pub ty: Type,
     pub null_value: Option<String>,
@@ -37,10 +44,15 @@ pub fn tables(server: &mut dyn Server) -> Result<Vec<CatalogTable>> {
 
     let mut tables = Vec::new();
     for columns in columns.chunk_by(|one, other| one.owner == other.owner) {
+        let (closed, readable): (Vec<_>, Vec<_>) =
+            columns.iter().partition(|row| row.has_trait("closed"));
         let mut table = CatalogTable {
+            closed_columns: closed.iter().map(|row| row.column.clone()).collect(),
+            needs_column_list: !closed.is_empty()
+                || readable.iter().any(|row| row.has_trait("listed")),
             quoted: columns[0].owner.clone(),
             name: columns[0].group.clone(),
-            columns: columns.iter().map(CatalogRow::as_column).collect(),
+            columns: readable.into_iter().map(CatalogRow::as_column).collect(),
             ..CatalogTable::default()
         };
 
@@ -58,6 +70,13 @@ pub fn tables(server: &mut dyn Server) -> Result<Vec<CatalogTable>> {
 
 impl CatalogTable {
     fn add_key(&mut self, rows: &[CatalogRow]) {
+        // A part of a key does not tell rows apart.
+        let is_readable =
+            |row: &CatalogRow| self.columns.iter().any(|column| column.name == row.column);
+        if !rows.iter().all(is_readable) {
+            return;
+        }
+
         let Some(target) = rows[0].detail.clone() else {
             self.primary_key = rows.iter().map(|row| row.column.clone()).collect();
             return;
@@ -84,10 +103,15 @@ struct CatalogRow {
     column: String,
     detail: Option<String>,
     further_detail: Option<String>,
-    ignores_case: bool,
+    quoted: String,
+    traits: String,
 }
 
 impl CatalogRow {
+    fn has_trait(&self, word: &str) -> bool {
+        self.traits.split(' ').any(|listed| listed == word)
+    }
+
     fn as_column(&self) -> CatalogColumn {
         // Of the types that the queries give, only a numeric of an odd size is none of the model's.
         let ty = self.detail.as_deref().and_then(|name| name.parse().ok());
@@ -96,7 +120,8 @@ impl CatalogRow {
             name: self.column.clone(),
             ty: ty.unwrap_or(Type::Numeric(None)),
             null_value: self.further_detail.clone(),
-            ignores_case: self.ignores_case,
+            quoted: self.quoted.clone(),
+            ignores_case: self.has_trait("ignores_case"),
         }
     }
 }
@@ -137,7 +162,8 @@ impl Answer for CatalogRows {
                 column: column.into(),
                 detail: detail.map(String::from),
                 further_detail: further_detail.map(String::from),
-                ignores_case: matches!(rest, [Some(_)]),
+                quoted: rest.first().copied().flatten().unwrap_or("").into(),
+                traits: rest.get(1).copied().flatten().unwrap_or("").into(),
             });
         }
         Ok(())

@@ -28,7 +28,9 @@ pub struct Extract<'a> {
 /// Both give a table as it is written in a query, with any quotes.
 pub struct CatalogQueries {
     /// In the order of the tables and their columns: table, its bare name, column, the model's type
-    /// for it, a text that means NULL there, and perhaps any text if letter case does not count in it.
+    /// for it, a text that means NULL there, the column as a query writes it, and its traits. Those are
+    /// words: `ignores_case`, `closed` if the login may not read it, and `listed` if `select *` would
+    /// not give it.
     pub columns: &'static str,
     /// In the order of the keys and their columns: table, key, column, and for a foreign key the
     /// table and column that it refers to.

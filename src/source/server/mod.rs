@@ -6,9 +6,8 @@ mod catalog;
 mod choice;
 mod contract;
 mod mysql;
-mod mysql_values;
 mod postgres;
 
-pub use catalog::{CatalogTable, ForeignKey, tables};
+pub use catalog::{CatalogColumn, CatalogTable, ForeignKey, tables};
 pub use choice::Snapshots;
 pub use contract::Extract;

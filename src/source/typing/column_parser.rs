@@ -1,17 +1,21 @@
 //! From one cell to the canonical value of its column.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::conventions::{RowConventions, WatchedColumn};
-use super::trimming::{key_part, trim};
+use super::trimming::{key_part, plain_whole_number, trim};
+use crate::error::quoted;
 use crate::index::ColumnIndex;
 use crate::model::{Column, Dialect, HashKeys};
 use crate::source::context::ReadContext;
-use crate::source::format::{CellKind, POSTGRES_NULL};
+use crate::source::format::{CellKind, POSTGRES_NULL, decimal_clue, decode_decimal};
 use crate::source::header::{ColumnCell, Header};
 use crate::value::number::split_currency;
 use crate::value::time::{UTC, is_count, with_day_and_month_swapped};
-use crate::value::{Invalid, Row, Spelling, Type, UNCHANGED, json};
+use crate::value::{Convention, Invalid, Row, Spelling, Type, UNCHANGED, json, trim_key};
 
 /// Excel keeps 15 digits of a number that is typed in, and turns the others into zeros.
 const EXACT_SPREADSHEET_INTEGERS: f64 = 1e15;
@@ -35,7 +39,11 @@ pub struct ColumnParser<'a> {
     unchanged: Option<&'a str>,
     is_payload: bool,
     hash_keys: Option<HashKeys>,
-    watched: WatchedColumn,
+    pub watched: WatchedColumn,
+    /// A key has lost its scale or its wrapping, which rawvault 0.2.0 kept.
+    pub has_respelled_key: AtomicBool,
+    /// One value that was decoded from base64 by the column's declared scale.
+    pub decoded_example: OnceLock<String>,
     /// Its file is parted by tabs, as a database's dump is.
     may_be_a_dump: bool,
     /// No setting gives its cells another meaning than the usual one.
@@ -76,6 +84,8 @@ impl<'a> ColumnParser<'a> {
             is_payload: context.source.is_payload(located.column),
             hash_keys: context.hash_keys,
             watched,
+            has_respelled_key: AtomicBool::new(false),
+            decoded_example: OnceLock::new(),
             may_be_a_dump: header.setting.delimiter == Some(b'\t'),
 
             has_shortcut: dialect.null_values.is_empty()
@@ -114,7 +124,15 @@ impl<'a> ColumnParser<'a> {
         let ty = self.column.ty;
 
         match kind {
-            CellKind::Null | CellKind::UnknownKey => Ok(()),
+            CellKind::Null | CellKind::Absent | CellKind::UnknownKey => Ok(()),
+            CellKind::Wrapped if self.is_verbatim_text() => {
+                self.keep_exact(&format!("=\"{text}\""), row)
+            }
+            CellKind::Wrapped => {
+                self.note_respelled();
+                self.parse(CellKind::Written, text, conventions, row)
+            }
+            CellKind::DebeziumDecimal => self.parse_debezium_decimal(text, conventions, row),
             CellKind::Broken => Err(text.to_owned().into()),
             CellKind::SpreadsheetError if self.means_null(text) => Ok(()),
             CellKind::SpreadsheetError => Err(
@@ -237,6 +255,38 @@ impl<'a> ColumnParser<'a> {
         text.into()
     }
 
+    fn note_respelled(&self) {
+        if self.column.is_key && !self.has_respelled_key.load(Relaxed) {
+            self.has_respelled_key.store(true, Relaxed);
+        }
+    }
+
+    fn parse_debezium_decimal(
+        &self,
+        text: &str,
+        conventions: RowConventions,
+        row: &mut Row,
+    ) -> Result<(), Invalid> {
+        let convention = conventions.by_clue(self.watched, decimal_clue(text), text);
+        if convention != Some(Convention::Base64) {
+            // If nothing settles the value, its whole file is refused.
+            return self.parse_value(text, self.spelling, row);
+        }
+
+        let Type::Numeric(Some((_, scale))) = self.column.ty else {
+            return Err(Invalid::from(
+                "is a decimal whose scale the event does not say; declare the column with the scale \
+                 that it has in the source, as in numeric(12,2)",
+            ));
+        };
+        let number = decode_decimal(text, scale.into())?;
+        if number != "0" {
+            self.decoded_example
+                .get_or_init(|| format!("{} is read as {number}", quoted(text)));
+        }
+        self.parse_value(&number, self.spelling, row)
+    }
+
     /// The reader has taken the string out of its quotes. Without them, `"123"` would become a
     /// number.
     fn parse_json_string(&self, text: &str, row: &mut Row) -> Result<(), Invalid> {
@@ -324,6 +374,14 @@ impl<'a> ColumnParser<'a> {
         mut spelling: Spelling,
         row: &mut Row,
     ) -> Result<(), Invalid> {
+        if self.column.is_key
+            && self.column.ty == Type::Text
+            && let Some(digits) = plain_whole_number(text)
+        {
+            self.note_respelled();
+            return self.set(&digits, spelling, row);
+        }
+
         spelling.convention = None;
 
         // A real date needs no format. A number such as 31012024 may.
@@ -341,6 +399,11 @@ impl<'a> ColumnParser<'a> {
             return Err(SHORTENED_KEY.into());
         }
         if ty != Type::Text || !self.column.is_key {
+            let text = if self.column.is_key {
+                trim_key(text)
+            } else {
+                text
+            };
             return row.write(self.index, |out| self.column.parse(text, spelling, out));
         }
 

@@ -11,7 +11,7 @@ use super::evidence::{Evidence, Expectation, Settlement};
 use crate::error::{Error, Result};
 use crate::ledger::Habits;
 use crate::model::{Column, Dialect};
-use crate::source::format::{Chunk, Consumer, RawRow};
+use crate::source::format::{CellKind, Chunk, Consumer, RawRow, decimal_clue};
 use crate::source::header::{Header, WantedColumns};
 use crate::source::input_file::InputFile;
 use crate::source::no_data::{SkippedRows, read_above_footer};
@@ -111,6 +111,12 @@ impl<'a> Conventions<'a> {
         }
     }
 
+    /// Whether earlier loads have had this column in base64.
+    pub fn had_base64(&self, column: WatchedColumn, recorded: &Habits) -> bool {
+        let habits = recorded.0.get(&self.columns[column].key);
+        habits.is_some_and(|habits| habits.conventions.contains(&Convention::Base64))
+    }
+
     /// Once the whole file is read: adds its habits, or refuses it.
     pub fn conclude(&self, habits: &mut Habits) -> Result<()> {
         for Watched {
@@ -120,7 +126,9 @@ impl<'a> Conventions<'a> {
             ..
         } in &self.columns
         {
-            let setting = if column.ty.is_number() {
+            let setting = if column.ty.is_number() && self.wanted.debezium_placeholder().is_some() {
+                r#"`decimal: base64`, or under decimal.handling.mode=string `decimal: "."`"#
+            } else if column.ty.is_number() {
                 r#"`decimal: ","` or `decimal: "."`"#
             } else {
                 r#"`date_format: "%d/%m/%Y"` or "%m/%d/%Y""#
@@ -165,7 +173,7 @@ impl<'a> Conventions<'a> {
         let shown: BTreeSet<Convention> = alike.flat_map(|own| own.evidence.shown()).collect();
 
         match shown.len() {
-            0 if is_number && self.point_is_decimal && !text.contains(',') => {
+            0 if is_number && self.point_is_decimal && text.contains('.') => {
                 Some(Convention::DecimalPoint)
             }
             1 => shown.first().copied(),
@@ -186,6 +194,12 @@ impl<'a> Conventions<'a> {
         } in &self.columns
         {
             let (kind, text) = raw.cell(*cell);
+            if kind == CellKind::DebeziumDecimal
+                && let Clue::Shows(convention) = decimal_clue(text)
+            {
+                evidence.note(convention, raw.line);
+            }
+
             let text = text.trim();
             if !kind.is_text() || column.means_null(self.wanted.dialect, text) {
                 continue;
@@ -208,9 +222,15 @@ impl RowConventions<'_> {
     /// The convention to read a value by, or `None` if it reads the same under any.
     #[inline]
     pub fn for_value(self, column: WatchedColumn, text: &str) -> Option<Convention> {
-        let watched = &self.all.columns[column];
+        let clue = self.all.columns[column].column.ty.clue(text);
+        self.by_clue(column, clue, text)
+    }
 
-        match watched.column.ty.clue(text) {
+    /// The same for a value whose clue is known.
+    #[inline]
+    pub fn by_clue(self, column: WatchedColumn, clue: Clue, text: &str) -> Option<Convention> {
+        let watched = &self.all.columns[column];
+        match clue {
             Clue::Nothing => None,
             Clue::Shows(convention) => {
                 watched.evidence.note(convention, self.line);

@@ -53,7 +53,7 @@ pub struct Evidence {
     expected: Expectation<Convention>,
     expected_currency: Expectation<String>,
     /// For each of [`Convention::ALL`].
-    shown: [FirstLine; 4],
+    shown: [FirstLine; Convention::ALL.len()],
     pub settlement: OnceLock<Settlement>,
     /// The first two currencies that differ, each with a line that has it.
     currencies: [OnceLock<(String, u64)>; 2],
@@ -163,15 +163,18 @@ impl Evidence {
         };
 
         let expected = self.expected.all();
-        if expected.contains(&&taken) && expected.contains(&&taken.opposite()) {
+        let mut rivals = taken.rivals().iter().copied();
+        if expected.contains(&&taken)
+            && let Some(rival) = rivals.clone().find(|rival| expected.contains(&rival))
+        {
             return Some(format!(
                 "earlier files had {} and {}",
-                taken.opposite().describe(),
+                rival.describe(),
                 taken.describe()
             ));
         }
 
-        let against = is_shown_or_expected(taken.opposite())?;
+        let against = rivals.find_map(is_shown_or_expected)?;
         Some(format!("{against}, where {}", is_shown_or_expected(taken)?))
     }
 

@@ -1,5 +1,7 @@
 //! From one of a file's rows to a line.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::column_parser::ColumnParser;
 use super::conventions::Conventions;
 
@@ -7,15 +9,19 @@ use crate::error::{Error, Result, quoted};
 use crate::index::ColumnIndex;
 use crate::ledger::Habits;
 use crate::model::{Column, Source, Totals};
+use crate::rules::cdc;
 use crate::source::context::ReadContext;
-use crate::source::format::{BYTE_ORDER_MARK, CellKind, RawRow};
+use crate::source::format::{CellKind, RawRow};
 use crate::source::header::{Header, Located, WantedColumns};
 use crate::source::input_file::InputFile;
 use crate::source::no_data::SkippedRows;
+use crate::source::other_files::is_in_any_file;
 use crate::source::total_rows::total_label;
 use crate::source::trailer::{FoundTrailer, stated_columns};
 use crate::spill::lock;
-use crate::value::{Fault, Invalid, Line, Spelling, Unreadable, any_byte, nfc};
+use crate::value::{
+    Fault, Invalid, Line, Spelling, UNCHANGED, Unreadable, any_byte, nfc, trim_key,
+};
 
 /// Parses the rows of one file. All threads share it.
 pub struct RowParser<'a> {
@@ -25,7 +31,12 @@ pub struct RowParser<'a> {
     parsers: Vec<ColumnParser<'a>>,
     /// Every row starts with these, for the columns that the file lacks.
     lacking: Vec<Fault>,
-    /// And with these canonical values.
+    /// The columns that are "as before" in an update which lacks them, each with its cell if it has one.
+    unchanged_if_absent: Vec<(ColumnIndex, Option<usize>)>,
+    source: &'a Source,
+    /// The file lacks a column. It is refused at its first row of data.
+    pub refusal: Option<Error>,
+    /// Every row starts with these canonical values.
     from_path: Vec<(ColumnIndex, Option<String>)>,
     pub conventions: Conventions<'a>,
     pub header: Header,
@@ -46,7 +57,15 @@ impl<'a> RowParser<'a> {
         header: Header,
     ) -> Result<Self> {
         let source = context.source;
-        let mut located = wanted.locate(&header)?;
+        let is_in_other_file =
+            |column| header.is_json && is_in_any_file(context, file.input, wanted, column);
+        let mut located = wanted.locate(&header, is_in_other_file)?;
+        // An object has only the members that it needs, and one that is skipped needs none.
+        if !header.is_json
+            && let Some(refusal) = located.refusal
+        {
+            return Err(refusal);
+        }
         located.cells.retain(|own| {
             file.path_values
                 .iter()
@@ -92,6 +111,9 @@ impl<'a> RowParser<'a> {
             amount_columns: amounts.map(|own| own.index).collect(),
             nameless_cells: (0..header.names.len()).filter(is_nameless).collect(),
             totals: totals_of_file(source, &header, &located),
+            unchanged_if_absent: unchanged_if_absent(source, file, &header, &located),
+            source,
+            refusal: located.refusal,
             parsers,
             lacking: located.lacking,
             from_path,
@@ -110,6 +132,29 @@ impl<'a> RowParser<'a> {
             .map(|parser| parser.index)
             .chain(from_path)
             .collect()
+    }
+
+    /// Once the whole file is read: passes on what its values have shown.
+    pub fn conclude(&self, context: &ReadContext) -> Result<()> {
+        for parser in &self.parsers {
+            if parser.has_respelled_key.load(Relaxed) {
+                lock(&context.respelled_keys).insert(parser.index);
+            }
+
+            // No event shows a wrong scale, so a person must see one value once.
+            let is_known = |habits: &Habits| self.conventions.had_base64(parser.watched, habits);
+            if let Some(example) = parser.decoded_example.get()
+                && !is_known(&context.recorded_habits)
+                && !is_known(&lock(&context.habits))
+            {
+                context.note(format!(
+                    "column `{}`: {example}, by the scale of {}; if that is off by a power of ten, \
+                     undo the load and declare the scale that the source has",
+                    parser.column.name, parser.column.ty
+                ));
+            }
+        }
+        self.conventions.conclude(&mut lock(&context.habits))
     }
 
     /// The header's names that no column takes.
@@ -228,12 +273,26 @@ impl<'a> RowParser<'a> {
                 line.faults.push(cell_fault(parser, kind, text, &why));
             }
         }
+
+        if !self.unchanged_if_absent.is_empty() && cdc::may_be_update(self.source, &line.row) {
+            self.mark_absent_as_unchanged(raw, line);
+        }
+    }
+
+    fn mark_absent_as_unchanged(&self, raw: &RawRow, line: &mut Line) {
+        for &(column, cell) in &self.unchanged_if_absent {
+            if cell.is_none_or(|cell| raw.cell(cell).0 == CellKind::Absent) {
+                line.row.set(column, Some(UNCHANGED));
+                line.faults
+                    .retain(|fault| fault.unreadable != Unreadable::Column(column));
+            }
+        }
     }
 
     /// Why none of a row's cells can be trusted.
     #[inline]
     fn flaw<'r>(&self, raw: &RawRow<'r>) -> Option<&'r str> {
-        if raw.flaw.is_none() && self.repeats_header(raw) {
+        if raw.flaw.is_none() && !raw.spans.is_empty() && self.header.is_repeated_by(raw.texts()) {
             return Some(
                 "repeats the header; remove it, or give the files one by one, or leave it out by `skip`",
             );
@@ -241,16 +300,27 @@ impl<'a> RowParser<'a> {
 
         raw.flaw
     }
+}
 
-    /// Files that were joined with `cat` keep their headers, and their byte order marks.
-    #[inline]
-    fn repeats_header(&self, raw: &RawRow) -> bool {
-        let mut pairs = self.header.names.iter().zip(raw.texts());
-
-        self.header.is_table
-            && !raw.spans.is_empty()
-            && pairs.all(|(name, text)| name == text.trim_start_matches(BYTE_ORDER_MARK))
+fn unchanged_if_absent(
+    source: &Source,
+    file: &InputFile,
+    header: &Header,
+    located: &Located,
+) -> Vec<(ColumnIndex, Option<usize>)> {
+    if !header.is_json || !source.takes_absent_for_unchanged() {
+        return Vec::new();
     }
+
+    let is_read_from_rows = |&column: &ColumnIndex| {
+        source.is_payload(column)
+            && source.derivation(column).is_none()
+            && !source.inputs[file.input].path_columns.contains(&column)
+    };
+    let columns = source.columns.keys().filter(is_read_from_rows);
+    columns
+        .map(|column| (column, located.cell_of(column)))
+        .collect()
 }
 
 /// The canonical values that a file's path gives. Those that it does not give, the file must have.
@@ -281,7 +351,7 @@ fn path_values(
             };
             let mut canonical = String::new();
 
-            let outcome = column.parse(&nfc(text.trim()), spelling, &mut canonical);
+            let outcome = column.parse(&nfc(trim_key(text)), spelling, &mut canonical);
             outcome.map_err(|why| {
                 Error::unreadable(format!(
                     "column `{}`: {} in its path {why}",
@@ -291,7 +361,7 @@ fn path_values(
             })?;
             Result::<_>::Ok(canonical)
         };
-        let text = text.as_deref().filter(|text| !text.trim().is_empty());
+        let text = text.as_deref().filter(|text| !trim_key(text).is_empty());
         values.push((index, text.map(parse).transpose()?));
     }
 

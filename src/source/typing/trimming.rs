@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use crate::model::{Column, HashKeys};
-use crate::value::nfc;
+use crate::value::time::is_count;
+use crate::value::{Type, nfc, trim_key};
 
 /// `str::trim`, but quick to see that there is nothing to do.
 #[inline]
@@ -14,7 +15,8 @@ pub fn trim(text: &str) -> &str {
     }
 }
 
-/// A text as part of a key: trimmed, in Unicode normal form C, and NULL if it is empty.
+/// A text as part of a key: trimmed, in Unicode normal form C, and NULL if it is empty or derived
+/// from nothing.
 ///
 /// A key that is hashed by another tool's rules is trimmed as that tool does it.
 #[inline]
@@ -23,6 +25,13 @@ pub fn key_part<'t>(
     hash_keys: Option<HashKeys>,
     text: &'t str,
 ) -> Option<Cow<'t, str>> {
+    if column
+        .blank
+        .as_deref()
+        .is_some_and(|blank| blank == trim_key(text))
+    {
+        return None;
+    }
     if let Some(hash_keys) = hash_keys
         && column.has_peer_rules
     {
@@ -31,6 +40,17 @@ pub fn key_part<'t>(
         return (!is_null).then_some(Cow::Borrowed(part));
     }
 
-    let part = nfc(trim(text));
+    let part = nfc(trim_key(text));
     (!part.is_empty()).then_some(part)
+}
+
+/// A whole number as its plain digits, if it is written with a scale or an exponent.
+#[inline]
+pub fn plain_whole_number(text: &str) -> Option<String> {
+    let is_number = text.starts_with(|first: char| first.is_ascii_digit() || first == '-');
+    if !is_number || !text.contains(['.', 'e', 'E']) || text.parse::<f64>().is_err() {
+        return None;
+    }
+    let number = Type::Numeric(None).canonical(text).ok()?;
+    is_count(&number).then_some(number)
 }

@@ -11,7 +11,7 @@ use super::shape::{Column, Shape};
 use super::upgrade::{control_tables, upgrade_from};
 use super::views::{Views, drop_views};
 use crate::error::{Error, ErrorKind, Result, list};
-use crate::model::{Element, Ident, Model, Parent, Storage, Table};
+use crate::model::{Element, Ident, Model, Parent, Scd, Storage, Table};
 use crate::rules::ghost;
 use crate::store::format::Format;
 use crate::store::sql::Sql;
@@ -71,6 +71,8 @@ struct Wanted<'a> {
     beside: Option<&'a Element>,
     /// Loads change its rows, and do not only insert.
     is_updated: bool,
+    /// Before format 3, one satellite's deletion blanked its type 1 values in all versions.
+    may_have_blanked_values: bool,
 }
 
 impl<'a> Wanted<'a> {
@@ -81,6 +83,7 @@ impl<'a> Wanted<'a> {
             element: None,
             beside: Some(beside),
             is_updated: false,
+            may_have_blanked_values: false,
         }
     }
 }
@@ -96,12 +99,18 @@ fn wanted_tables(model: &Model) -> Vec<Wanted<'_>> {
             element: Some(element),
             beside: element.parent().map(AsRef::as_ref),
             is_updated: element.has_end_dates(),
+            may_have_blanked_values: false,
         });
     }
     for dimension in &model.dimensions {
         let shape = Shape::of_dimension(dimension);
         wanted.push(Wanted {
             is_updated: true,
+            may_have_blanked_values: dimension.satellites.len() > 1
+                && dimension
+                    .attributes
+                    .iter()
+                    .any(|attribute| attribute.scd == Scd::Type1),
             ..Wanted::derived(dimension.layout(), shape, &dimension.hub)
         });
     }
@@ -156,10 +165,10 @@ impl<'a> Planner<'a> {
             }
             phases.prepare.extend(control_tables());
             changes.push(format!("create the vault in schema {schema}"));
-        } else if let Some(upgrade) = upgrade_from(self.txn.format) {
+        } else if self.txn.format < Format::NEWEST {
             // `alters_tables` stays as it is: a reader can use the older format.
             let version = Format::NEWEST.version();
-            phases.prepare.push(upgrade);
+            phases.prepare.extend(upgrade_from(self.txn.format));
             changes.push(format!("upgrade the vault to format {version}"));
         }
     }
@@ -209,6 +218,9 @@ impl<'a> Planner<'a> {
         if shape.is_derived() && (is_new || old.is_some_and(is_outdated)) {
             self.plan.rebuilds.push(name.clone());
             self.plan.alters_tables = true;
+        } else if self.txn.format < Format::Three && wanted.may_have_blanked_values {
+            self.plan.rebuilds.push(name.clone());
+            self.plan.changes.push(format!("refresh {name}"));
         }
 
         if old != Some(shape) {

@@ -12,6 +12,7 @@ pub fn read_format(txn: &Txn) -> Result<Format> {
     match version {
         Some(1) => Ok(Format::One),
         Some(2) => Ok(Format::Two),
+        Some(3) => Ok(Format::Three),
         None | Some(..=0) => Err(Error::damaged(
             "vault_format was changed by hand; restore its row from a backup",
         )),
@@ -23,13 +24,15 @@ pub fn read_format(txn: &Txn) -> Result<Format> {
     }
 }
 
-/// The script that takes a vault from this format to the newest. It changes no ledger entry, so
+/// The scripts that take a vault from this format to the newest. They change no ledger entry, so
 /// chain heads that were noted elsewhere still hold.
-pub fn upgrade_from(format: Format) -> Option<Sql> {
-    match format {
-        Format::One => Some(sql!(file "format_2")),
-        Format::Two => None,
-    }
+pub fn upgrade_from(format: Format) -> Vec<Sql> {
+    let scripts = [
+        (Format::Two, sql!(file "format_2")),
+        (Format::Three, sql!(file "format_3")),
+    ];
+    let needed = scripts.into_iter().filter(|&(result, _)| result > format);
+    needed.map(|(_, script)| script).collect()
 }
 
 /// The statements that make the control tables of a new vault.

@@ -47,6 +47,24 @@ pub fn write(ty: Type, micros: i64, out: &mut String) -> Result<(), Invalid> {
     Ok(())
 }
 
+/// Writes a time that may be negative or longer than a day, as MySQL spells those: `-838:59:59`.
+pub fn write_duration(micros: i64) -> String {
+    let sign = if micros < 0 { "-" } else { "" };
+    let seconds = (micros / SECOND).abs();
+    let hours = seconds / 3600;
+    let mut text = format!(
+        "{sign}{hours:02}:{:02}:{:02}",
+        seconds / 60 % 60,
+        seconds % 60
+    );
+
+    let fraction = (micros % SECOND).abs();
+    if fraction != 0 {
+        text += &format!(".{fraction:06}");
+    }
+    text
+}
+
 #[inline]
 fn put_date(text: &mut [u8; TEMPLATE.len()], micros: i64) -> Result<(), Invalid> {
     let date = date_of(micros).ok_or(OUT_OF_RANGE)?;

@@ -46,6 +46,12 @@ impl Ldts {
         Ok(Ldts(micros))
     }
 
+    /// From microseconds since 1970, if they lie in the years 1 to 9999.
+    pub(crate) fn from_unix(micros: i64) -> Option<Ldts> {
+        let micros = micros.checked_sub(UNIX_DAYS * DAY)?;
+        date_of(micros).map(|_| Ldts(micros))
+    }
+
     /// Reads an instant to ask about. A bare date means the end of that day, in UTC.
     pub fn as_of(text: &str) -> Result<Ldts, Error> {
         let instant: Ldts = text.parse()?;

@@ -4,8 +4,9 @@ use jiff::SignedDuration;
 use jiff::civil::{DateTime, datetime};
 use jiff::tz::{AmbiguousOffset, TimeZone};
 
-use super::calendar::{OUT_OF_RANGE, SECOND};
+use super::calendar::{DAY, OUT_OF_RANGE, SECOND};
 use super::canonical::write;
+use super::ldts::Ldts;
 use super::moment::Moment;
 use super::read::read_moment;
 use crate::value::spelling::{Fold, Invalid, Spelling};
@@ -23,13 +24,25 @@ pub fn parse(ty: Type, text: &str, spelling: Spelling, out: &mut String) -> Resu
 
     let moment = read_moment(ty, text, spelling)?;
     let micros = if ty == Type::Timestamptz {
-        instant(moment, spelling)?
+        within_calendar(instant(moment, spelling)?, moment)
     } else {
         check_nothing_is_lost(ty, moment)?;
         moment.local()
     };
 
     write(ty, micros, out)
+}
+
+/// Programs write the calendar's last day for "no end", and its first for "no start". Where the
+/// offset would push such a time out of the calendar, it becomes the calendar's last or first instant.
+#[inline]
+fn within_calendar(instant: i64, moment: Moment) -> i64 {
+    let calendar = Ldts::GHOST.0..Ldts::OPEN.0 + DAY;
+    if calendar.contains(&moment.local()) {
+        instant.clamp(calendar.start, calendar.end - 1)
+    } else {
+        instant
+    }
 }
 
 /// For the types that have no time zone.

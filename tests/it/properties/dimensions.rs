@@ -127,8 +127,11 @@ fn naive_versions(days: &[Snapshot], key: u8) -> Vec<Version> {
                 was,
             };
 
-            for version in &mut versions {
-                version.values.t1 = t1;
+            // A deletion is no new value, so the earlier versions keep theirs.
+            if in_a.is_some() {
+                for version in &mut versions {
+                    version.values.t1 = t1;
+                }
             }
         }
 

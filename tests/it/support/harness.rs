@@ -1,7 +1,7 @@
 //! What a test needs of its surroundings.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::server::WORKERS;
@@ -14,8 +14,32 @@ pub fn project() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
+/// For a test that lacks a program or a right. In CI that is a failure.
+#[track_caller]
+pub fn lacks(what: &str) {
+    assert!(
+        std::env::var("CI").as_deref() != Ok("true"),
+        "this test cannot run: {what}"
+    );
+    skip(what);
+}
+
+/// The real data that a variable names, if it is there. The repository does not have it.
+pub fn real_data(variable: &str) -> Option<PathBuf> {
+    let path = std::env::var_os(variable).and_then(|path| Path::new(&path).canonicalize().ok());
+    if path.is_none() {
+        skip(&format!("{variable} names no real data"));
+    }
+    path
+}
+
+/// For a test that is only for Citus, or only for a single server.
+pub fn is_for_another_server(why: &str) {
+    skip(why);
+}
+
 /// Says so past the harness, which would hide it.
-pub fn skip(why: &str) {
+fn skip(why: &str) {
     let _ = writeln!(
         std::io::stderr(),
         "SKIPPED {}: {why}",

@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
-use super::harness::{skip, wait_until};
+use super::harness::{lacks, wait_until};
 use super::own_server::free_port;
 
 pub struct MariaDb {
@@ -23,7 +23,7 @@ impl MariaDb {
             "/usr/libexec/mariadbd",
         ];
         let Some(program) = programs.into_iter().find(|own| Path::new(own).exists()) else {
-            skip("MariaDB's server is not installed");
+            lacks("MariaDB's server is not installed");
             return None;
         };
 

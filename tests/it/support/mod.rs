@@ -1,5 +1,6 @@
 //! What the tests share. Most begin with a [`World`].
 
+pub mod files;
 mod harness;
 pub mod mariadb;
 mod models;
@@ -9,7 +10,7 @@ pub mod s3;
 pub mod server;
 mod world;
 
-pub use harness::{day, is_citus, project, skip, wait_until};
+pub use harness::{day, is_citus, is_for_another_server, lacks, project, real_data, wait_until};
 pub use models::{SALES, Sales, THINGS, Things};
 pub use run::{Run, rawvault};
 pub use server::Session;

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 
-use super::harness::{skip, wait_until};
+use super::harness::{lacks, wait_until};
 use super::own_server::free_port;
 use super::run::Run;
 use super::world::World;
@@ -13,7 +13,7 @@ pub const SECRET_KEY: &str = "very-secret-key";
 
 pub struct S3 {
     server: Child,
-    port: u16,
+    pub port: u16,
 }
 
 impl S3 {
@@ -27,7 +27,7 @@ impl S3 {
             .stderr(Stdio::null());
 
         let Ok(server) = command.spawn() else {
-            skip("moto_server is not in PATH");
+            lacks("moto_server is not in PATH");
             return None;
         };
 
@@ -40,18 +40,22 @@ impl S3 {
     }
 
     /// The empty key makes the bucket.
-    pub fn put(&self, key: &str, body: &str) {
-        let path = format!("/lake/{key}");
-        let request = format!(
-            "PUT {} HTTP/1.0\r\nHost: 127.0.0.1:{}\r\nContent-Length: {}\r\n\
-             Authorization: AWS4-HMAC-SHA256 Credential=test/20240101/us-east-1/s3/aws4_request\r\n\r\n{body}",
-            path.trim_end_matches('/'),
+    pub fn put(&self, key: &str, body: impl AsRef<[u8]>) {
+        let body = body.as_ref();
+        let path = if key.is_empty() {
+            "/lake".into()
+        } else {
+            format!("/lake/{key}")
+        };
+        let head = format!(
+            "PUT {path} HTTP/1.0\r\nHost: 127.0.0.1:{}\r\nContent-Length: {}\r\n\
+             Authorization: AWS4-HMAC-SHA256 Credential=test/20240101/us-east-1/s3/aws4_request\r\n\r\n",
             self.port,
             body.len()
         );
 
         let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
-        stream.write_all(request.as_bytes()).unwrap();
+        stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
         let mut answer = String::new();
         stream.read_to_string(&mut answer).unwrap();
         assert!(answer.contains(" 200 "), "{answer}");
@@ -62,11 +66,14 @@ impl S3 {
     }
 }
 
-/// With static keys, and an endpoint on loopback.
 pub fn run_at(port: u16, world: &World, arguments: &str) -> Run {
-    let mut command = world.command(arguments);
+    Run::of(&mut command_at(port, world, arguments))
+}
 
-    Run::of(command.envs([
+/// With static keys, and an endpoint on loopback.
+pub fn command_at(port: u16, world: &World, arguments: &str) -> Command {
+    let mut command = world.command(arguments);
+    command.envs([
         (
             "AWS_ENDPOINT_URL",
             format!("http://127.0.0.1:{port}").as_str(),
@@ -75,7 +82,8 @@ pub fn run_at(port: u16, world: &World, arguments: &str) -> Run {
         ("AWS_SECRET_ACCESS_KEY", SECRET_KEY),
         ("AWS_REGION", "us-east-1"),
         ("NO_PROXY", "127.0.0.1"),
-    ]))
+    ]);
+    command
 }
 
 impl Drop for S3 {

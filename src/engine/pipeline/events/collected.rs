@@ -8,18 +8,28 @@ use crate::hash::Hasher;
 use crate::model::Source;
 use crate::rules::cdc::{self, EventKind};
 use crate::rules::events::{self, Event};
+use crate::rules::placeholders::has_placeholder;
 use crate::rules::{placeholders, positions};
 use crate::spill::{Partitions, Record, Workspace, Writer, lock};
 use crate::value::Line;
 use crate::value::packing::Unpacker;
 
 pub struct CollectedEvents<'a> {
-    /// Each record says whether its line is in quarantine, and has the packed line.
+    /// Each record has a [`Filed`], and then the packed line.
     pub by_row: Partitions<'a>,
     /// They are about all rows.
     pub truncates: Mutex<Vec<Event>>,
     /// The positions of the key changes that need values from their old key.
     pub key_changes: Mutex<HashSet<Vec<u8>>>,
+}
+
+/// Why a line is among the events of a row.
+#[derive(Clone, Copy)]
+enum Filed {
+    Loaded,
+    Quarantined,
+    /// Its update has given the row another key, which ends this one.
+    OldKey,
 }
 
 /// One thread's way to add events.
@@ -56,7 +66,7 @@ impl EventCollector<'_> {
         let names_its_row = line.can_read(source.identity().iter().copied());
 
         if names_its_row && cdc::kind_of_row(source, &line.row) != EventKind::Truncate {
-            self.file(line, true)?;
+            self.file(line, Filed::Quarantined)?;
         }
         Ok(())
     }
@@ -69,22 +79,25 @@ impl EventCollector<'_> {
             return Ok(());
         }
 
-        if placeholders::needs_old_key(source, line) {
+        let former = events::under_old_key(source, &mut self.hasher, line);
+        if let Some(former) = &former {
+            self.file(former, Filed::OldKey)?;
+        }
+        if placeholders::needs_old_key(source, line) || (former.is_some() && has_placeholder(line))
+        {
             let order = event(source, line.clone()).order;
             let position = positions::position(&source.order, &order);
             lock(&self.collected.key_changes).insert(position.into());
         }
 
-        self.file(line, false)
+        self.file(line, Filed::Loaded)
     }
 
-    fn file(&mut self, line: &Line, is_quarantined: bool) -> Result<()> {
-        let source = self.source;
-        let identity = source.identity().iter().map(|&column| line.row.get(column));
-        let row = events::row_key(source, &mut self.hasher, identity);
+    fn file(&mut self, line: &Line, filed: Filed) -> Result<()> {
+        let row = events::row_of(self.source, &mut self.hasher, line);
 
         self.writer.push(&row, |out| {
-            out.push(is_quarantined.into());
+            out.push(filed as u8);
             line.pack("", out)
         })
     }
@@ -97,19 +110,23 @@ impl EventCollector<'_> {
 pub fn read_event(source: &Source, record: &Record) -> Event {
     let mut line = Line::default();
     let mut body = Unpacker::new(record.body);
-    let is_quarantined = body.byte() != 0;
+    let filed = body.byte();
     line.unpack(body.rest());
 
     // With an operation that is not known, it may have done anything to its row.
     let is_understood = line.can_read(source.operation_columns());
+    let mut hasher = Hasher::default();
+    let former = events::under_old_key(source, &mut hasher, &line);
+
     let event = event(source, line);
     Event {
-        kind: if is_understood {
+        former_row: former.map(|former| events::row_of(source, &mut hasher, &former)),
+        kind: if is_understood && filed != Filed::OldKey as u8 {
             event.kind
         } else {
             EventKind::Delete
         },
-        is_quarantined,
+        is_quarantined: filed == Filed::Quarantined as u8,
         ..event
     }
 }
@@ -123,5 +140,6 @@ fn event(source: &Source, line: Line) -> Event {
         order,
         line,
         is_quarantined: false,
+        former_row: None,
     }
 }

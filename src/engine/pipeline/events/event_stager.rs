@@ -15,7 +15,7 @@ use crate::rules::Operation;
 use crate::rules::cdc::EventKind;
 use crate::rules::event_routing::{EventRouting, Taken, takes_stale_events};
 use crate::rules::events::{self, Event, Sequence, Truncates};
-use crate::rules::positions::position;
+use crate::rules::positions::{NO_POSITION, is_placed, position};
 use crate::spill::Writer;
 use crate::store::positions::KeyPosition;
 use crate::value::Line;
@@ -55,8 +55,13 @@ impl<'a> EventStager<'a> {
 
     pub fn stage(&mut self, sequence: &Sequence) -> Result<()> {
         for event in &sequence.stale {
-            self.stage_stale(event)?;
+            if self.context.source().order.spans_batches() && !is_placed(&event.order) {
+                self.note_bad(event.line.origin, NO_POSITION)?;
+            } else {
+                self.stage_stale(event)?;
+            }
         }
+        self.note_overwriting(sequence);
 
         let mut steps = sequence.steps().peekable();
         let mut before: &[Event] = &[];
@@ -90,8 +95,7 @@ impl<'a> EventStager<'a> {
         let is_truncated = self.is_truncated(event);
 
         if let Some(operation) = operation(event) {
-            let mut line = event.line.clone();
-            self.rows.admission.admit(&mut line);
+            let line = admitted(&mut self.rows, event);
             self.rows.stage_where(&line, operation, |target, _| {
                 takes_stale_events(targets[target], taken[target], is_truncated)
             })?;
@@ -151,9 +155,10 @@ impl<'a> EventStager<'a> {
 
     /// The event's line was admitted when it was read, but has had values filled in since.
     fn admit(&mut self, event: &Event) -> Result<Line> {
-        let mut line = event.line.clone();
-        self.rows.admission.admit(&mut line);
-        self.rows.admission.check_filled(&mut line);
+        let mut line = admitted(&mut self.rows, event);
+        if event.kind == EventKind::Upsert {
+            self.rows.admission.check_filled(&mut line);
+        }
 
         // A line with older faults has been reported for those.
         if event.line.faults.is_empty() && !line.faults.is_empty() {
@@ -217,13 +222,25 @@ impl<'a> EventStager<'a> {
 
             let reason = format!(
                 "it is one of several events for one row at once, as is {}; give the source an \
-                 `order_by` that tells them apart, such as one that ends in `$line`, or if they \
-                 are different rows, name what identifies those in the operation's `of`",
+                 `order_by` with their places in the log, and end it in `$line` only if the input has \
+                 the log's order; if they are different rows, name what identifies those in the \
+                 operation's `of`",
                 self.context.place(other.line.origin)
             );
             self.note_bad(event.line.origin, &reason)?;
         }
         Ok(())
+    }
+
+    /// A table need have no row for a deletion, so only the events show that a later file had one.
+    fn note_overwriting(&mut self, sequence: &Sequence) {
+        let last_event = sequence.last_event();
+        if let Some(event) = last_event.filter(|event| event.kind == EventKind::Upsert)
+            && let Some(later_files) = self.context.guards().later_files
+            && let Some(load) = later_files.deletion_of(&sequence.row)
+        {
+            self.findings.revived = Some((load, event.line.origin));
+        }
     }
 
     fn note_touched(&mut self, sequence: &Sequence) -> Result<()> {
@@ -285,6 +302,16 @@ impl<'a> EventStager<'a> {
         };
         line.put(&mut self.set_aside)
     }
+}
+
+fn admitted(rows: &mut RowStager, event: &Event) -> Line {
+    let mut line = event.line.clone();
+    if event.kind == EventKind::Delete {
+        rows.admission.admit_as_deletion(&mut line);
+    } else {
+        rows.admission.admit(&mut line);
+    }
+    line
 }
 
 /// A truncate and a before-image name no key to stage.

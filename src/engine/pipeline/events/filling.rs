@@ -79,8 +79,8 @@ impl<'a> Filling<'a> {
                 let position = position(&source.order, &event.order);
                 let is_old_key = event.kind == EventKind::Delete && key_changes.contains(position);
 
-                if is_old_key {
-                    sources.old_keys.insert(position.into(), sequence.row);
+                if is_old_key && self.pairs_by_position() {
+                    sources.old_keys.add(position, sequence.row);
                 }
                 if is_old_key || (event.kind == EventKind::Upsert && has_placeholder(&event.line)) {
                     needing_values = Some(&event.line);
@@ -104,12 +104,12 @@ impl<'a> Filling<'a> {
 
         let unpaired = key_changes
             .iter()
-            .filter(|own| !sources.old_keys.contains_key(*own));
+            .filter(|position| !sources.old_keys.has(position));
         let unpaired: Vec<&[u8]> = unpaired.map(Vec::as_slice).collect();
         let Some(positions) = self.positions else {
             return Ok(());
         };
-        if unpaired.is_empty() {
+        if unpaired.is_empty() || !self.pairs_by_position() {
             return Ok(());
         }
 
@@ -122,7 +122,7 @@ impl<'a> Filling<'a> {
             // Only a deletion carries its identity.
             let identity = carried.identity(source);
             if events::row_key(source, &mut hasher, identity.iter()) == stored.key {
-                sources.old_keys.insert(stored.position.into(), stored.key);
+                sources.old_keys.add(stored.position, stored.key);
                 sources.identities.push(identity);
                 sources.carried.push((stored.key, carried));
             }
@@ -130,13 +130,16 @@ impl<'a> Filling<'a> {
         })
     }
 
+    fn pairs_by_position(&self) -> bool {
+        let stream = self.context.source().stream();
+        stream.is_some_and(|stream| stream.pairs_key_changes)
+    }
+
     fn carried(&self, sequence: &Sequence, last: &HashMap<HashKey, LastValues>) -> Carried {
         let source = self.context.source();
         let mut carried = Carried::new(source, &self.carried_columns, last.get(&sequence.row));
 
-        if source
-            .stream()
-            .is_some_and(|stream| stream.pairs_key_changes)
+        if self.pairs_by_position()
             && let Some(event) = sequence.last_event()
             && event.kind == EventKind::Delete
         {

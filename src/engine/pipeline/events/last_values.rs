@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::engine::pipeline::context::LoadContext;
-use crate::engine::pipeline::scope_test::ScopeTest;
+use crate::engine::pipeline::scope_filter::ScopeFilter;
 use crate::error::Result;
 use crate::hash::{HashKey, Hasher};
 use crate::index::ColumnIndex;
@@ -42,7 +42,7 @@ pub fn read(
     let mut hasher = Hasher::default();
     let mut scopes = Scopes::default();
     for identity in identities {
-        scopes.add(&scoped, &mut hasher, identity.iter(), 1);
+        scopes.add(&scoped, &mut hasher, identity.iter());
     }
     scopes.sort();
 
@@ -109,13 +109,13 @@ fn last_rows(
     mut fields: Vec<StoredField>,
 ) -> Result<HashMap<HashKey, KeyState>> {
     let coverage = CoverageFields::of(scoped, element).expect("the table has the identity");
-    let tests = ScopeTest::all(element, &coverage, scoped, scopes);
+    let tests = ScopeFilter::all(element, &coverage, scoped, scopes);
     fields.extend(coverage.scope.iter().cloned());
 
     let selection = Selection {
         element,
         bound: Bound::At(Ldts(context.ldts.0 - 1)),
-        filters: &Vec::from_iter(tests.iter().map(ScopeTest::filter)),
+        filters: &Vec::from_iter(tests.iter().map(ScopeFilter::filter)),
         fields,
         with_role_keys: false,
     };

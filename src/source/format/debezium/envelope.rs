@@ -129,20 +129,31 @@ impl<'a> Event<'a> {
         let sequence: String = self.source_value("sequence")?;
         let [commit, change]: [Option<String>; 2] = serde_json::from_str(&sequence).ok()?;
 
-        let number = |text: Option<String>| text.map_or(Some(0), |text| text.parse().ok());
-        Some([number(commit)?, number(change)?, 0])
+        let change = change.map_or(Some(0), |text| text.parse().ok())?;
+
+        // A transaction that was open during a snapshot is sent after it, though it may have written
+        // its rows before the snapshot's own place in the log. Before the first commit that the
+        // connector has seen, snapshots get the commit 0 and changes the commit 1.
+        Some(match (commit, self.is_of_snapshot()) {
+            (None, true) => [0, change, 0],
+            (None, false) => [1, change, 0],
+            (Some(commit), true) => [commit.parse().ok()?, 0, 0],
+            (Some(commit), false) => [commit.parse().ok()?, change, 0],
+        })
     }
 
-    /// MySQL and MariaDB name a file such as `mysql-bin.000003`, a place in it, and a row there.
+    /// The rows of an incremental snapshot have their places among the changes.
+    fn is_of_snapshot(&self) -> bool {
+        let snapshot: Option<String> = self.source_value("snapshot");
+        self.operation == "r" && snapshot.as_deref() != Some("incremental")
+    }
+
+    /// MySQL and MariaDB name a file such as `mysql-bin.000003`, and a place in it. Their `row` does
+    /// not count: a compressed transaction has one place, and `row` starts again in each statement.
     fn binlog_position(&self) -> Option<[u64; 3]> {
         let file: String = self.source_value("file")?;
         let (_, file_number) = file.rsplit_once('.')?;
-
-        Some([
-            file_number.parse().ok()?,
-            self.source_value("pos")?,
-            self.source_value("row")?,
-        ])
+        Some([file_number.parse().ok()?, self.source_value("pos")?, 0])
     }
 }
 

@@ -8,3 +8,4 @@ mod reader;
 mod values;
 
 pub use reader::read;
+pub use values::{decimal_clue, decode_decimal};

@@ -22,6 +22,8 @@ struct Layout {
     /// One for each cell.
     columns: Vec<EventColumn>,
     placeholders: Placeholders,
+    /// A member that an event lacks may mean "as before".
+    marks_absent: bool,
 }
 
 struct EventColumn {
@@ -48,7 +50,10 @@ pub fn read(
     if let Some(lines) = &lines {
         names.extend(unwanted_columns(lines, wanted));
     }
-    consumer.header(Header::of_machine_format(names))?;
+    consumer.header(Header {
+        is_json: true,
+        ..Header::of_machine_format(names)
+    })?;
 
     while let Some(next) = lines {
         consumer.chunk(Box::new(Events {
@@ -90,6 +95,7 @@ impl Layout {
         Layout {
             columns,
             placeholders: Placeholders::new(unchanged),
+            marks_absent: wanted.marks_absent,
         }
     }
 
@@ -111,8 +117,8 @@ impl Layout {
             Debezium::TABLE => text_or(event.table(), "is missing: `source` names no table"),
             Debezium::POSITION => text_or(
                 event.position(),
-                "is missing: `source` has neither PostgreSQL's `sequence` nor MySQL's `file`, \
-                 `pos` and `row`; give the source an `order_by`",
+                "is missing: `source` has neither PostgreSQL's `sequence` nor MySQL's `file` \
+                 and `pos`; give the source an `order_by`",
             ),
             _ => match wanted.value_in(event, member) {
                 Some((name, value)) => decode(
@@ -121,6 +127,7 @@ impl Layout {
                     schemas.get(name),
                     &self.placeholders,
                 ),
+                None if self.marks_absent => (CellKind::Absent, String::new()),
                 None if wanted.column.optional => (CellKind::Null, String::new()),
                 None => text_or(
                     None,

@@ -10,12 +10,20 @@ use super::envelope::Schema;
 use crate::model::Column;
 use crate::source::format::json::LONE_SURROGATE;
 use crate::source::format::raw_row::CellKind;
-use crate::value::time::{EpochUnit, is_count};
-use crate::value::{Invalid, Spelling, Type};
+use crate::value::time::{DAY, EpochUnit, is_count, write_duration};
+use crate::value::{Clue, Convention, Invalid, Spelling, Type};
 
-/// How PostgreSQL's connector writes the timestamps `infinity` and `-infinity`.
-const INFINITY: &str = "9223372036825200000";
-const NEGATIVE_INFINITY: &str = "-9223372036832400000";
+/// How PostgreSQL's connector writes `infinity` and `-infinity`: in microseconds, milliseconds and
+/// nanoseconds, and as a timestamp's and a date's text. Its class `PostgresValueConverter` has them.
+const INFINITIES: [[&str; 2]; 5] = [
+    ["9223372036825200000", "-9223372036832400000"],
+    ["9223372036825200", "-9223372036832400"],
+    ["9223372036854775807", "-9223372036854775808"],
+    ["+294247-01-10T04:00:25.2Z", "-290308-12-21T19:59:27.6Z"],
+    ["-5877611-06-21Z", "-5877611-06-22Z"],
+];
+/// The same for a date, in days. As milliseconds, these are real times.
+const INFINITE_DAYS: [&str; 2] = ["-2147472692", "-2147472691"];
 
 /// No exact number has more bytes than this.
 const LONGEST_DECIMAL: usize = 1 << 16;
@@ -41,17 +49,20 @@ impl Placeholders {
         let uuid = uuid::Builder::from_md5_bytes(Md5::digest(text).into()).into_uuid();
         let hstore = serde_json::json!({ text: text });
 
+        let mut spellings = vec![
+            hstore.to_string().into(),
+            hstore,
+            vec![uuid.to_string()].into(),
+            text.as_bytes().into(),
+        ];
+        // These are a text and bytes in each `binary.handling.mode`, alone and in an array.
+        for value in [text.into(), BASE64.encode(text), hex::encode(text)] {
+            spellings.push(vec![value.clone()].into());
+            spellings.push(value.into());
+        }
         Placeholders {
             text: text.into(),
-            spellings: vec![
-                text.into(),
-                BASE64.encode(text).into(),
-                hstore.to_string().into(),
-                hstore,
-                vec![text].into(),
-                vec![uuid.to_string()].into(),
-                text.as_bytes().into(),
-            ],
+            spellings,
         }
     }
 
@@ -77,6 +88,12 @@ pub fn decode(
         return (CellKind::Text, unchanged.text.clone());
     }
 
+    if column.ty.has_date()
+        && let Some(infinity) = infinity(json.trim_matches('"'), column, schema)
+    {
+        return (CellKind::Value, infinity.into());
+    }
+
     let cell = if json.starts_with('"') {
         match serde_json::from_str(json) {
             Ok(text) => string(text, column, schema),
@@ -95,7 +112,32 @@ pub fn decode(
     cell.unwrap_or_else(|why| (CellKind::Broken, why.into()))
 }
 
-fn string(text: String, column: &Column, schema: Option<&Schema>) -> Result<Cell, Invalid> {
+fn infinity(text: &str, column: &Column, schema: Option<&Schema>) -> Option<&'static str> {
+    let counts_days = match schema.and_then(time_format) {
+        Some((ty, _)) => ty == Type::Date,
+        None => column.ty == Type::Date,
+    };
+    let mut spellings = INFINITIES
+        .iter()
+        .chain(counts_days.then_some(&INFINITE_DAYS));
+    let [positive, _] = spellings.find(|pair| pair.contains(&text))?;
+    Some(if text == *positive {
+        "infinity"
+    } else {
+        "-infinity"
+    })
+}
+
+fn string(mut text: String, column: &Column, schema: Option<&Schema>) -> Result<Cell, Invalid> {
+    // Under `time.precision.mode=isostring`, dates and local times end in a Z that means nothing.
+    let is_local = match schema {
+        Some(schema) => schema.name.starts_with("io.debezium.time.Iso") && column.ty != Type::Text,
+        None => matches!(column.ty, Type::Date | Type::Time | Type::Timestamp),
+    };
+    if is_local && text.ends_with('Z') {
+        text.pop();
+    }
+
     match schema {
         Some(schema) if schema.literal_type != "bytes" => Ok((CellKind::Text, text)),
         Some(schema) => match schema.parameters.get("scale") {
@@ -105,7 +147,7 @@ fn string(text: String, column: &Column, schema: Option<&Schema>) -> Result<Cell
         },
         None => match column.ty {
             Type::Bytea => bytes(&text),
-            Type::Numeric(size) => decimal_with_no_schema(text, size.map(|(_, scale)| scale)),
+            Type::Numeric(_) => Ok((CellKind::DebeziumDecimal, text)),
             _ => Ok((CellKind::Text, text)),
         },
     }
@@ -124,27 +166,24 @@ fn from_base64(text: &str) -> Result<Vec<u8>, Invalid> {
         .map_err(|_| "is not base64; leave the connector's `binary.handling.mode` at bytes".into())
 }
 
-/// It is base64 by default, and digits under `decimal.handling.mode=string`.
-fn decimal_with_no_schema(text: String, scale: Option<u16>) -> Result<Cell, Invalid> {
-    if BASE64.decode(&text).is_err() {
-        return Ok((CellKind::Value, text));
-    }
-
-    match scale {
-        // With a scale, digits would have a point, which base64 has not.
-        Some(0) | None if is_count(&text) => Err(Invalid::from(
-            "may be digits or base64; deliver the events with their schemas",
-        )),
-        Some(scale) => decimal(&text, scale.into()),
-        None => Err(Invalid::from(
-            "is a decimal whose scale the event does not say; declare the column with the scale \
-             that it has in the source, as in numeric(12,2)",
-        )),
+/// A decimal is base64 by default, and digits under `decimal.handling.mode=string`. `1000` is both.
+pub fn decimal_clue(text: &str) -> Clue {
+    let is_base64 = BASE64.decode(text).is_ok();
+    // The connector writes a number with no plus sign and no exponent.
+    let is_digits = is_count(text) && !text.starts_with(['+', '0']) || text == "Infinity";
+    match (is_base64, is_digits) {
+        (true, true) => Clue::Ambiguous,
+        (true, false) => Clue::Shows(Convention::Base64),
+        (false, _) => Clue::Shows(Convention::DecimalPoint),
     }
 }
 
-/// The bytes are the digits as one big-endian integer, in two's complement.
 fn decimal(base64: &str, scale: i32) -> Result<Cell, Invalid> {
+    Ok((CellKind::Value, decode_decimal(base64, scale)?))
+}
+
+/// The bytes are the digits as one big-endian integer, in two's complement.
+pub fn decode_decimal(base64: &str, scale: i32) -> Result<String, Invalid> {
     let bytes = from_base64(base64)?;
     if bytes.is_empty() || bytes.len() > LONGEST_DECIMAL {
         return Err("is not a decimal as Debezium writes them".into());
@@ -152,17 +191,11 @@ fn decimal(base64: &str, scale: i32) -> Result<Cell, Invalid> {
 
     let unscaled = BigInt::from_signed_bytes_be(&bytes);
     let number = format!("{unscaled}e{}", -i64::from(scale));
-    Ok((CellKind::Value, Type::Numeric(None).canonical(&number)?))
+    Type::Numeric(None).canonical(&number)
 }
 
 fn number(count: &str, column: &Column, schema: Option<&Schema>) -> Result<Cell, Invalid> {
     let is_temporal = column.ty.has_date() || column.ty == Type::Time;
-    if column.ty.has_date() && count == INFINITY {
-        return Ok((CellKind::Value, "infinity".into()));
-    }
-    if column.ty.has_date() && count == NEGATIVE_INFINITY {
-        return Ok((CellKind::Value, "-infinity".into()));
-    }
 
     let (ty, format) = match schema.and_then(time_format) {
         Some(known) if !column.ty.is_number() => known,
@@ -171,11 +204,20 @@ fn number(count: &str, column: &Column, schema: Option<&Schema>) -> Result<Cell,
         _ => {
             return Err(format!(
                 "is the number {count}, in a unit that the event does not say; give the column \
-                 `format: epoch_us`, or `epoch_ms` if the source's precision is 3 or less"
+                 `format: epoch_us`, or `epoch_ms` if the source's precision is 3 or less and it is no TIME \
+                 of MySQL"
             )
             .into());
         }
     };
+
+    // MySQL's TIME may be a duration, which only a text column holds.
+    if (ty, format) == (Type::Time, "epoch_us")
+        && let Ok(micros) = count.parse()
+        && !(0..=DAY).contains(&micros)
+    {
+        return Ok((CellKind::Value, write_duration(micros)));
+    }
 
     let spelling = Spelling {
         format: Some(format),

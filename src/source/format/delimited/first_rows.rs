@@ -46,7 +46,8 @@ impl FirstRows {
     /// A row is read from the start of each line, even inside quotes. So a stray quote in a title
     /// spoils only that title.
     fn split_at(text: &Text, wanted: &WantedColumns, delimiter: u8) -> FirstRows {
-        let mut tokenizer = Tokenizer::new(delimiter, wanted.dialect.quoting);
+        let mut tokenizer =
+            Tokenizer::new(delimiter, wanted.dialect.quoting, wanted.dialect.escape);
         let mut rows = Vec::new();
         let mut row_ends = Vec::new();
 
@@ -160,6 +161,7 @@ impl FirstRows {
         Layout {
             delimiter: self.delimiter,
             quoting: wanted.dialect.quoting,
+            escape: wanted.dialect.escape,
             named_fields,
             width: usual_width.unwrap_or(header_width),
         }

@@ -18,6 +18,12 @@ pub fn read(
     wanted: &WantedColumns,
     consumer: &mut dyn Consumer,
 ) -> Result<()> {
+    if is_markup(text.ahead()) {
+        return Err(Error::unreadable(
+            "this is HTML or XML, whatever its name says; open it in a spreadsheet, and save it as \
+             .xlsx or CSV",
+        ));
+    }
     if !wanted.dialect.lacks_header && text.is_at_end() && text.ahead().trim_start().is_empty() {
         return Err(Error::unreadable(
             "the file is empty, with not even a header; have it delivered again",
@@ -34,13 +40,31 @@ pub fn read(
     check_last_line_end(file, &header_lines)?;
     consumer.header(header)?;
 
-    while let Some(lines) =
-        text.next_rows(|text| whole_rows_length(text, layout.delimiter, layout.quoting))?
-    {
+    while let Some(lines) = text.next_rows(|text| {
+        whole_rows_length(text, layout.delimiter, layout.quoting, layout.escape)
+    })? {
         check_last_line_end(file, &lines)?;
         consumer.chunk(Box::new(DelimitedRows { lines, layout }))?;
     }
     Ok(())
+}
+
+/// Banks give a web page the ending `.xls`, and a failed download is often one.
+fn is_markup(text: &str) -> bool {
+    const FIRST_TAGS: [&str; 7] = [
+        "<!doctype",
+        "<?xml",
+        "<html",
+        "<head",
+        "<meta",
+        "<table",
+        "<style",
+    ];
+    let start = text.trim_start().as_bytes();
+    FIRST_TAGS.iter().any(|tag| {
+        let first_bytes = start.get(..tag.len());
+        first_bytes.is_some_and(|bytes| bytes.eq_ignore_ascii_case(tag.as_bytes()))
+    })
 }
 
 /// Reads on until all rows that could be the header are ahead.

@@ -14,6 +14,7 @@ use crate::source::format::text::{Lines, count_line_ends};
 pub struct Layout {
     pub delimiter: u8,
     pub quoting: Quoting,
+    pub escape: Option<u8>,
     /// The header's fields, up to the last that has a name.
     pub named_fields: usize,
     /// The fields of a row. Those past the named ones are empty.
@@ -28,7 +29,7 @@ pub struct DelimitedRows {
 impl Chunk for DelimitedRows {
     fn rows(&self, each: &mut dyn FnMut(RawRow) -> Result<()>) -> Result<()> {
         let layout = self.layout;
-        let mut tokenizer = Tokenizer::new(layout.delimiter, layout.quoting);
+        let mut tokenizer = Tokenizer::new(layout.delimiter, layout.quoting, layout.escape);
         let mut unescaped = CellBuffer::default();
         let mut unread = self.lines.text.as_str();
         let mut line = self.lines.first_line;
@@ -153,6 +154,6 @@ fn unclosed_quote(line: u64) -> Error {
     Error::unreadable(format!(
         "line {line}: a quote opens in this row and is never closed; close it, or if the file is \
          cut off, have it delivered again; if quotes are plain characters here, set the source's \
-         `quote` to none"
+         `quote` to none, and if a backslash escapes them, set the source's `escape`"
     ))
 }

@@ -1,5 +1,7 @@
 //! Splitting a delimited row into its fields.
 
+use std::borrow::Cow;
+
 use crate::model::Quoting;
 use crate::source::format::raw_row::{CellBuffer, CellKind, CellSpan, RawRow};
 use crate::source::format::text::{skip_line_end, whole_lines_length};
@@ -12,13 +14,14 @@ pub const DOS_END_OF_FILE: char = '\x1A';
 const BLOCK_BYTES: usize = 64;
 
 const TEXT_AFTER_QUOTE: &str = "has text after a closing quote; put the whole field in quotes, \
-                                and double each quote inside it";
+                                and double each quote inside it; if a backslash stands before those, set the source's `escape`";
 
 const TOO_MANY_FIELDS: &str = "has more than the limit of 100,000 fields; remove it";
 
 pub struct Tokenizer {
     delimiter: u8,
     has_quotes: bool,
+    escape: Option<u8>,
     /// The fields of a row with no quotes, which are read where they stand.
     spans: Vec<CellSpan>,
     /// The fields of a row with quotes, which are copied without them.
@@ -26,10 +29,11 @@ pub struct Tokenizer {
 }
 
 impl Tokenizer {
-    pub fn new(delimiter: u8, quoting: Quoting) -> Tokenizer {
+    pub fn new(delimiter: u8, quoting: Quoting, escape: Option<u8>) -> Tokenizer {
         Tokenizer {
             delimiter,
             has_quotes: has_quotes(quoting),
+            escape,
             spans: Vec::new(),
             cells: CellBuffer::default(),
         }
@@ -117,6 +121,9 @@ impl Tokenizer {
                     flaw = Some(TEXT_AFTER_QUOTE);
                 }
                 rest = after_field;
+            } else if let Some((value, after_field)) = self.split_wrapped_field(rest) {
+                self.cells.push(CellKind::Wrapped, value);
+                rest = after_field;
             } else {
                 let (value, after_field) = self.split_field(rest);
                 self.cells.push(unquoted_kind(value.len()), value);
@@ -152,17 +159,22 @@ impl Tokenizer {
     /// Takes a field from after its opening quote, and returns what follows its closing one.
     #[inline]
     fn push_quoted_field<'t>(&mut self, inside: &'t str) -> Option<&'t str> {
-        let end = closing_quote(inside.as_bytes())?;
-        let value = &inside[..end];
-        let kind = CellKind::of_written(value);
+        let end = closing_quote(inside.as_bytes(), self.escape)?;
+        let value = unescape(&inside[..end], self.escape);
 
-        if value.contains('"') {
-            self.cells.push(kind, &value.replace("\"\"", "\""));
-        } else {
-            self.cells.push(kind, value);
+        match strip_wrapping(&value) {
+            Some((wrapped, "")) => self.cells.push(CellKind::Wrapped, wrapped),
+            _ => self.cells.push(CellKind::of_written(&value), &value),
         }
-
         Some(&inside[end + 1..])
+    }
+
+    /// Takes a field such as `="007"`, and returns its value and what follows the field.
+    #[inline]
+    fn split_wrapped_field<'t>(&self, field: &'t str) -> Option<(&'t str, &'t str)> {
+        let (value, after_quote) = strip_wrapping(field).filter(|_| self.has_quotes)?;
+        let (stray, after_field) = self.split_field(after_quote);
+        stray.trim().is_empty().then_some((value, after_field))
     }
 
     /// Splits a text before its first delimiter or line end.
@@ -212,21 +224,50 @@ fn unquoted_kind(length: usize) -> CellKind {
     }
 }
 
-/// Where a field ends, given the text after its opening quote. A doubled quote does not end it.
-fn closing_quote(inside: &[u8]) -> Option<usize> {
-    let mut from = 0;
+/// Splits a text that starts as `="007"` does into what the quotes hold, and what follows them.
+#[inline]
+fn strip_wrapping(text: &str) -> Option<(&str, &str)> {
+    let inside = text.strip_prefix("=\"")?;
+    let end = inside.find(['"', '\n', '\r'])?;
+    Some((&inside[..end], inside[end..].strip_prefix('"')?))
+}
 
+/// Where a field ends, given the text after its opening quote. A doubled or escaped quote does not
+/// end it.
+fn closing_quote(inside: &[u8], escape: Option<u8>) -> Option<usize> {
+    let mut from = 0;
     loop {
-        let quote = from + memchr::memchr(b'"', &inside[from..])?;
-        if inside.get(quote + 1) != Some(&b'"') {
-            return Some(quote);
+        let rest = inside.get(from..)?;
+        let special = from + memchr::memchr2(b'"', escape.unwrap_or(b'"'), rest)?;
+        if inside[special] == b'"' && inside.get(special + 1) != Some(&b'"') {
+            return Some(special);
         }
-        from = quote + 2;
+        from = special + 2;
     }
 }
 
+/// A quoted field's value. An escape before anything but a quote or itself is a plain character.
+#[inline]
+fn unescape(quoted: &str, escape: Option<u8>) -> Cow<'_, str> {
+    let escape = escape.map_or('"', char::from);
+    if memchr::memchr2(b'"', escape as u8, quoted.as_bytes()).is_none() {
+        return quoted.into();
+    }
+
+    let mut value = String::with_capacity(quoted.len());
+    let mut characters = quoted.chars().peekable();
+    while let Some(character) = characters.next() {
+        let is_escaped = |&next: &char| {
+            (character == escape && next == escape)
+                || ([escape, '"'].contains(&character) && next == '"')
+        };
+        value.push(characters.next_if(is_escaped).unwrap_or(character));
+    }
+    value.into()
+}
+
 /// How many bytes of a text are whole rows: up to its last line end outside of quotes.
-pub fn whole_rows_length(text: &str, delimiter: u8, quoting: Quoting) -> usize {
+pub fn whole_rows_length(text: &str, delimiter: u8, quoting: Quoting, escape: Option<u8>) -> usize {
     if !has_quotes(quoting) {
         return whole_lines_length(text);
     }
@@ -251,7 +292,7 @@ pub fn whole_rows_length(text: &str, delimiter: u8, quoting: Quoting) -> usize {
 
         // A quote inside a field, as in `5" disk`, is a character like any other.
         if ends_at_field_start(&bytes[..quote], delimiter) {
-            match closing_quote(&bytes[from..]) {
+            match closing_quote(&bytes[from..], escape) {
                 Some(distance) => from += distance + 1,
                 None => return whole_length,
             }
@@ -289,9 +330,10 @@ mod tests {
     /// It cuts the text into chunks as a reader does, first at `cut`. Blank lines are no rows.
     fn own_rows(text: &str, delimiter: u8, cut: usize) -> Vec<Vec<String>> {
         let start = &text[..text.floor_char_boundary(cut)];
-        let (first, second) = text.split_at(whole_rows_length(start, delimiter, Quoting::Usual));
+        let (first, second) =
+            text.split_at(whole_rows_length(start, delimiter, Quoting::Usual, None));
 
-        let mut tokenizer = Tokenizer::new(delimiter, Quoting::Usual);
+        let mut tokenizer = Tokenizer::new(delimiter, Quoting::Usual, None);
         let mut rows = Vec::new();
         for mut unread in [first, second] {
             while !unread.is_empty() {

@@ -9,7 +9,11 @@ use crate::source::format::raw_row::CellKind;
 /// The serial number of the day after 9999-12-31.
 const END_OF_CALENDAR: f64 = 2_958_466.0;
 
-const NOT_A_DATE: &str =
+pub const NO_STORED_RESULT: &str =
+    "is a formula with no stored result; open the workbook in a spreadsheet, and save it";
+/// A sheet ends at column XFD.
+pub const COLUMNS_OF_A_SHEET: u32 = 16_384;
+pub const NOT_A_DATE: &str =
     "is formatted as a date or time, and is none; correct the cell or its format";
 
 /// A cell's kind and text, unless it is empty.
@@ -35,9 +39,7 @@ pub fn interpret<'a>(value: &'a DataRef) -> Option<(CellKind, Cow<'a, str>)> {
 /// Why the stored result of a formula is not its value.
 pub fn formula_fault(result: &DataRef, awaits_calculation: bool) -> Option<&'static str> {
     if matches!(result, DataRef::Empty) {
-        return Some(
-            "is a formula with no stored result; open the workbook in a spreadsheet, and save it",
-        );
+        return Some(NO_STORED_RESULT);
     }
 
     // Libraries that write formulas without computing them store 0 for each result.

@@ -2,6 +2,7 @@
 //! <https://ecma-international.org/publications-and-standards/standards/ecma-376/>
 
 mod cell;
+mod open_document;
 mod package;
 mod reader;
 mod whole;

@@ -111,11 +111,15 @@ impl Package {
         Err(damaged_file("it names no workbook"))
     }
 
-    /// The start tags of that name in one part.
-    fn start_tags(&mut self, part: &str, name: &str) -> Result<Vec<BytesStart<'static>>> {
+    pub fn read(&mut self, part: &str) -> Result<impl BufRead> {
         let index = self.index_of(part)?;
         let content = self.archive.by_index(index).map_err(damaged_file)?;
-        let mut xml = quick_xml::Reader::from_reader(BufReader::new(content));
+        Ok(BufReader::new(content))
+    }
+
+    /// The start tags of that name in one part.
+    fn start_tags(&mut self, part: &str, name: &str) -> Result<Vec<BytesStart<'static>>> {
+        let mut xml = quick_xml::Reader::from_reader(self.read(part)?);
 
         let mut tags = Vec::new();
         let mut buffer = Vec::new();
@@ -142,8 +146,12 @@ impl Package {
     }
 }
 
-fn attribute(tag: &BytesStart, name: &str) -> Result<Option<String>> {
+pub fn attribute(tag: &BytesStart, name: &str) -> Result<Option<String>> {
     let attribute = tag.try_get_attribute(name).map_err(damaged_file)?;
 
-    Ok(attribute.map(|attribute| attribute.value.trim().into()))
+    let Some(attribute) = attribute else {
+        return Ok(None);
+    };
+    let value = quick_xml::escape::unescape(&attribute.value).map_err(damaged_file)?;
+    Ok(Some(value.trim().into()))
 }

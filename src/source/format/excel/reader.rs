@@ -103,7 +103,8 @@ fn choose_sheet<'a>(
     } else {
         header_at(wanted, &best.rows, best.header.row, 1)?
     };
-    if searched.len() > 1 && wanted.locate(&header).is_ok() {
+    let located = wanted.locate(&header, |_| false);
+    if searched.len() > 1 && located.is_ok_and(|located| located.refusal.is_none()) {
         return Err(Error::unreadable(format!(
             "the sheets {} all have the columns; name one by `sheet`, or list each under `inputs`",
             list(searched.iter().map(|sheet| sheet.name))

@@ -5,14 +5,21 @@ use std::io::BufReader;
 use std::ops::ControlFlow;
 
 use calamine::{Data, DataRef, Reader, Sheet, Sheets};
+use jiff::SpanRelativeTo;
 
-use super::cell::interpret;
+use super::cell::{COLUMNS_OF_A_SHEET, NOT_A_DATE, interpret};
+use super::open_document::FaultyCells;
 use crate::error::{Error, Result};
 use crate::source::file_reader::FileReader;
 use crate::source::format::damage::damaged_file;
 use crate::source::format::raw_row::{CellBuffer, CellKind, RawRow};
+use crate::value::time::write_duration;
 
-pub struct WholeWorkbook(Sheets<BufReader<FileReader>>);
+pub struct WholeWorkbook {
+    sheets: Sheets<BufReader<FileReader>>,
+    /// They take the place of what calamine has read there.
+    pub faulty_cells: Vec<FaultyCells>,
+}
 
 impl WholeWorkbook {
     pub fn open<R, E>(
@@ -23,13 +30,16 @@ impl WholeWorkbook {
         E: std::error::Error + Send + Sync + 'static,
     {
         match opened {
-            Ok(workbook) => Ok(WholeWorkbook(kind(workbook))),
+            Ok(workbook) => Ok(WholeWorkbook {
+                sheets: kind(workbook),
+                faulty_cells: Vec::new(),
+            }),
             Err(error) => Err(not_a_workbook(error)),
         }
     }
 
     pub fn sheets(&self) -> &[Sheet] {
-        self.0.sheets_metadata()
+        self.sheets.sheets_metadata()
     }
 
     pub fn rows(
@@ -37,8 +47,12 @@ impl WholeWorkbook {
         sheet: &str,
         mut each: impl FnMut(RawRow) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let range = self.0.worksheet_range(sheet).map_err(damaged_file)?;
+        let range = self.sheets.worksheet_range(sheet).map_err(damaged_file)?;
         let (first_row, first_column) = range.start().unwrap_or((0, 0));
+        // The cells are in the order of their rows.
+        let mut faulty: Vec<&FaultyCells> = self.faulty_cells.iter().collect();
+        faulty.retain(|cells| cells.sheet == sheet.trim());
+
         let mut cells = CellBuffer::default();
 
         for (row, line) in range.rows().zip(u64::from(first_row) + 1..) {
@@ -46,6 +60,17 @@ impl WholeWorkbook {
             for (value, cell) in row.iter().zip(first_column as usize..) {
                 if let Some((kind, text)) = interpret_owned(value) {
                     cells.set_shared(cell, kind, &text, line)?;
+                }
+            }
+
+            let row = (line - 1) as u32;
+            let from_row = &faulty[faulty.partition_point(|cells| cells.rows.end <= row)..];
+            for fault in from_row
+                .iter()
+                .take_while(|cells| cells.rows.contains(&row))
+            {
+                for column in fault.columns.start..fault.columns.end.min(COLUMNS_OF_A_SHEET) {
+                    cells.set_shared(column as usize, fault.kind, &fault.text, line)?;
                 }
             }
 
@@ -72,11 +97,10 @@ fn interpret_owned(value: &Data) -> Option<(CellKind, Cow<'_, str>)> {
         Data::DateTimeIso(text) => return Some((CellKind::Value, text.into())),
         // OpenDocument writes a time of day as a duration, such as `PT10H05M34S`.
         Data::DurationIso(text) => {
-            let time = text
-                .trim_start_matches("PT")
-                .trim_end_matches('S')
-                .replace(['H', 'M'], ":");
-            return Some((CellKind::Value, time.into()));
+            return Some(match time_of_duration(text) {
+                Some(time) => (CellKind::Value, time.into()),
+                None => (CellKind::Broken, NOT_A_DATE.into()),
+            });
         }
         Data::Int(number) => DataRef::Int(*number),
         Data::Float(number) => DataRef::Float(*number),
@@ -86,4 +110,11 @@ fn interpret_owned(value: &Data) -> Option<(CellKind, Cow<'_, str>)> {
     };
 
     interpret(&borrowed).map(|(kind, text)| (kind, text.into_owned().into()))
+}
+
+fn time_of_duration(text: &str) -> Option<String> {
+    let span: jiff::Span = text.parse().ok()?;
+    let duration = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+    let duration = duration.round(jiff::Unit::Microsecond).ok()?;
+    Some(write_duration(duration.as_micros().try_into().ok()?))
 }

@@ -5,16 +5,13 @@ use std::ops::ControlFlow;
 
 use calamine::{Reader, Sheet, Xlsx};
 
-use super::cell::{formula_fault, interpret};
+use super::cell::{COLUMNS_OF_A_SHEET, formula_fault, interpret};
 use super::package::Package;
 use super::whole::not_a_workbook;
 use crate::error::Result;
 use crate::source::file_reader::FileReader;
 use crate::source::format::damage::damaged_file;
 use crate::source::format::raw_row::{CellBuffer, CellKind, RawRow};
-
-/// A sheet ends at column XFD.
-const COLUMNS_OF_A_SHEET: u32 = 16_384;
 
 pub struct StreamedWorkbook {
     xlsx: Xlsx<BufReader<FileReader>>,

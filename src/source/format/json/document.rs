@@ -40,13 +40,15 @@ pub fn read_object(
     }
 
     let document = serde_json::from_str(text.ahead()).ok();
-    match document.as_ref().and_then(pointer::to_longest_array) {
-        Some((records, _)) if wanted.is_anything() => {
-            read_records(text, &records, wanted, consumer)
+    let arrays = document.as_ref().map_or_else(Vec::new, pointer::to_arrays);
+    match arrays.split_first() {
+        Some((longest, others)) if wanted.is_anything() => {
+            let objects = ObjectReader::new(wanted, consumer).of_records(longest, others.to_vec());
+            gather_records(text, longest, objects)
         }
-        Some((records, _)) => Err(Error::unreadable(format!(
+        Some((longest, _)) => Err(Error::unreadable(format!(
             "this is one JSON document; say where its rows are, as in `records: {}`",
-            quoted(&records)
+            quoted(longest)
         ))),
         None if document.is_some() => {
             let mut objects = ObjectReader::new(wanted, consumer);
@@ -70,9 +72,14 @@ pub fn read_records(
     wanted: &WantedColumns,
     consumer: &mut dyn Consumer,
 ) -> Result<()> {
+    let objects = ObjectReader::new(wanted, consumer).of_records(records, Vec::new());
+    gather_records(text, records, objects)
+}
+
+fn gather_records(text: Text, records: &str, objects: ObjectReader) -> Result<()> {
     let progress = Progress::default();
     let mut gatherer = Gatherer {
-        objects: ObjectReader::new(wanted, consumer).of_records(records),
+        objects,
         chunk: String::new(),
         first_of_chunk: 1,
         count: 0,

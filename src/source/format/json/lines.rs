@@ -1,5 +1,8 @@
 //! JSON Lines (<https://jsonlines.org>): an object on each line.
 
+use serde::de::IgnoredAny;
+use serde_json::Deserializer;
+
 use super::document;
 use super::objects::ObjectReader;
 use crate::error::Result;
@@ -32,8 +35,8 @@ fn read(
     }
 
     let (first_line, rest) = split_line(text.ahead().trim_start());
-    let is_spread_over_lines =
-        first_line.trim_end().ends_with(['{', '[']) && !rest.trim().is_empty();
+    let is_spread_over_lines = !rest.trim().is_empty()
+        && (first_line.trim_end().ends_with(['{', '[']) || goes_on_below(first_line, &text));
     if is_spread_over_lines
         || (wanted.is_anything() && rest.trim().is_empty() && !is_named_so(file))
     {
@@ -45,4 +48,21 @@ fn read(
         objects.add(lines)?;
     }
     objects.finish()
+}
+
+/// Whether the first line is the start of a value that the next lines go on with. After a line that is
+/// only cut off, the next object would be out of place.
+fn goes_on_below(first_line: &str, text: &Text) -> bool {
+    let first_value = |json| {
+        Deserializer::from_str(json)
+            .into_iter::<IgnoredAny>()
+            .next()
+    };
+    if !matches!(first_value(first_line), Some(Err(error)) if error.is_eof()) {
+        return false;
+    }
+    match first_value(text.ahead()) {
+        Some(Err(error)) => error.is_eof() && !text.is_at_end(),
+        _ => true,
+    }
 }

@@ -13,7 +13,7 @@ use crate::source::format::contract::{Chunk, Consumer};
 use crate::source::format::piece_file::{PieceReader, PieceWriter};
 use crate::source::format::raw_row::{CellBuffer, CellKind, RawRow};
 use crate::source::format::text::Lines;
-use crate::source::header::{Header, WantedColumns};
+use crate::source::header::{FileSetting, Header, WantedColumns};
 use crate::value::json::Members;
 use crate::value::packing::{Unpacker, put_bytes};
 
@@ -24,7 +24,8 @@ pub const LONE_SURROGATE: &str = "holds half of a Unicode character; correct it 
 pub struct ObjectReader<'a> {
     wanted: &'a WantedColumns<'a>,
     consumer: &'a mut dyn Consumer,
-    records: Option<String>,
+    setting: FileSetting,
+    has_no_rows: bool,
     keys: Keys,
     waiting: PieceWriter,
     /// The keys, once they are the header.
@@ -38,8 +39,10 @@ impl<'a> ObjectReader<'a> {
         ObjectReader {
             wanted,
             consumer,
-            records: None,
+            setting: FileSetting::default(),
+            has_no_rows: false,
             keys: Keys {
+                marks_absent: wanted.marks_absent,
                 unseen_paths,
                 ..Keys::default()
             },
@@ -48,9 +51,10 @@ impl<'a> ObjectReader<'a> {
         }
     }
 
-    /// Says where in their document the objects stood.
-    pub fn of_records(mut self, pointer: &str) -> Self {
-        self.records = Some(pointer.into());
+    /// Says where in their document the objects stood, and where others stand.
+    pub fn of_records(mut self, pointer: &str, others: Vec<String>) -> Self {
+        self.setting.records = Some(pointer.into());
+        self.setting.other_records = others;
         self
     }
 
@@ -75,6 +79,7 @@ impl<'a> ObjectReader<'a> {
 
         // With no object, no column can be missing. The rows, if any, are refused one by one.
         if self.keys.names.is_empty() {
+            self.has_no_rows = true;
             self.keys.names = self.wanted.names();
             self.keys.paths.append(&mut self.keys.unseen_paths);
         }
@@ -87,7 +92,9 @@ impl<'a> ObjectReader<'a> {
 
         let mut header = Header::of_machine_format(keys.names.clone());
         header.paths = keys.paths.iter().map(|path| path.pointer.clone()).collect();
-        header.setting.records = self.records.take();
+        header.setting = std::mem::take(&mut self.setting);
+        header.is_json = true;
+        header.has_no_rows = self.has_no_rows;
         self.consumer.header(header)?;
         self.header_keys = Some(Arc::new(keys));
 
@@ -148,6 +155,8 @@ struct Keys {
     /// Those that some object has. Their cells follow those of the names.
     paths: Vec<Path>,
     unseen_paths: Vec<Path>,
+    /// A member that an object lacks must be told from a null.
+    marks_absent: bool,
 }
 
 impl Keys {
@@ -229,10 +238,17 @@ impl Objects {
         let Members(members) = serde_json::from_str(object).map_err(not_an_object)?;
         let Keys { names, paths, .. } = &*self.keys;
 
+        if self.keys.marks_absent {
+            for _ in 0..names.len() + paths.len() {
+                cells.push(CellKind::Absent, "");
+            }
+        }
+
         for (path, cell) in paths.iter().zip(names.len()..) {
             match path.follow(&members) {
                 Found::Value(value) => set_cell(cells, cell, value.get()),
-                Found::Null | Found::Nothing => {}
+                Found::Null => cells.set(cell, CellKind::Null, ""),
+                Found::Nothing => {}
                 Found::Obstacle(value) => {
                     return Err(format!(
                         "has {} where a column's `path` leads on to one value; correct the path or the record",
@@ -270,7 +286,9 @@ fn set_cell(cells: &mut CellBuffer, cell: usize, json: &str) {
             Ok(text) => cells.set(cell, CellKind::JsonString, &text),
             Err(_) => cells.set(cell, CellKind::Broken, LONE_SURROGATE),
         }
-    } else if json != "null" {
+    } else if json == "null" {
+        cells.set(cell, CellKind::Null, "");
+    } else {
         cells.set(cell, CellKind::Value, json);
     }
 }

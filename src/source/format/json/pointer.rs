@@ -56,20 +56,29 @@ pub fn follow<'a>(value: &'a RawValue, steps: &[String]) -> Found<'a> {
     }
 }
 
-/// The pointer to an object's longest array of objects, with that length.
-pub fn to_longest_array(value: &Value) -> Option<(String, usize)> {
-    let object = match value {
-        Value::Array(items) if items.first().is_some_and(Value::is_object) => {
-            return Some((String::new(), items.len()));
-        }
-        Value::Object(object) => object,
-        _ => return None,
-    };
+/// The pointers to a document's arrays of objects, the longest first.
+pub fn to_arrays(document: &Value) -> Vec<String> {
+    let mut arrays = Vec::new();
+    find_arrays(document, String::new(), &mut arrays);
+    arrays.sort_by_key(|&(length, _)| length);
+    arrays
+        .into_iter()
+        .rev()
+        .map(|(_, pointer)| pointer)
+        .collect()
+}
 
-    let arrays = object.iter().filter_map(|(key, value)| {
-        let (rest, length) = to_longest_array(value)?;
-        let step = key.replace('~', "~0").replace('/', "~1");
-        Some((format!("/{step}{rest}"), length))
-    });
-    arrays.max_by_key(|(_, length)| *length)
+fn find_arrays(value: &Value, pointer: String, found: &mut Vec<(usize, String)>) {
+    match value {
+        Value::Array(items) if items.first().is_some_and(Value::is_object) => {
+            found.push((items.len(), pointer));
+        }
+        Value::Object(members) => {
+            for (key, member) in members {
+                let step = key.replace('~', "~0").replace('/', "~1");
+                find_arrays(member, format!("{pointer}/{step}"), found);
+            }
+        }
+        _ => {}
+    }
 }

@@ -8,13 +8,13 @@ use crate::store::stored::Filter;
 use crate::value::{Fields, Row};
 
 /// How SQL finds the rows that have the batch's values in one of the scope's columns.
-pub enum ScopeTest<'a> {
+pub enum ScopeFilter<'a> {
     /// The column is a hub's whole key, so the values' hash keys find its rows with no join.
     HashKeys(Place, Vec<HashKey>),
     Values(&'a StoredField, Vec<Option<&'a str>>),
 }
 
-impl<'a> ScopeTest<'a> {
+impl<'a> ScopeFilter<'a> {
     /// A row that passes all may still lie in none of the scopes.
     pub fn all(
         element: &Element,
@@ -25,7 +25,7 @@ impl<'a> ScopeTest<'a> {
         let positions = 0..fields.scope.len();
 
         positions
-            .filter_map(|position| ScopeTest::new(element, fields, source, scopes, position))
+            .filter_map(|position| ScopeFilter::new(element, fields, source, scopes, position))
             .collect()
     }
 
@@ -44,21 +44,21 @@ impl<'a> ScopeTest<'a> {
         let hub = element.holder(field.place);
         if hub.is_keyed_by_one() && hub.ignore_case == ignores_case {
             let keys = values.into_iter().map(|value| hub_key(hub, value));
-            return Some(ScopeTest::HashKeys(field.place, keys.collect()));
+            return Some(ScopeFilter::HashKeys(field.place, keys.collect()));
         }
 
         // The server's upper() depends on its locale.
         if ignores_case {
             return None;
         }
-        Some(ScopeTest::Values(field, values))
+        Some(ScopeFilter::Values(field, values))
     }
 
     pub fn filter(&self) -> Filter<'_> {
         match self {
-            ScopeTest::HashKeys(Place::Hub(role), keys) => Filter::Role(*role, keys),
-            ScopeTest::HashKeys(Place::Own | Place::Parent, keys) => Filter::Keys(keys),
-            ScopeTest::Values(field, values) => Filter::Values(field, values),
+            ScopeFilter::HashKeys(Place::Hub(role), keys) => Filter::Role(*role, keys),
+            ScopeFilter::HashKeys(Place::Own | Place::Parent, keys) => Filter::Keys(keys),
+            ScopeFilter::Values(field, values) => Filter::Values(field, values),
         }
     }
 }

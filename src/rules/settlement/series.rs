@@ -1,0 +1,80 @@
+//! The order of a source's undated files, each of which is a batch.
+
+use super::delivery::{Asker, Dating, Delivery, File, loads_each_file_alone};
+use crate::ledger::{Entry, Ledger};
+use crate::rules::file_name::FileName;
+use crate::value::Ldts;
+use crate::value::time::SECOND;
+
+/// Some file systems and archives keep a file's time only to two seconds.
+const COARSEST_TIME: i64 = 2 * SECOND;
+
+/// The standing loads of files that come after the delivery's own. What they say is newer than the
+/// delivery, whatever the clock says.
+pub fn later_loads<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Vec<&'a Entry> {
+    let is_of_series = delivery.asker == Asker::Schedule
+        && delivery.dating == Dating::Clock
+        && loads_each_file_alone(delivery.source);
+    let Some(file) = delivery
+        .files(delivery.inputs)
+        .next()
+        .filter(|_| is_of_series)
+    else {
+        return Vec::new();
+    };
+
+    let original = original_of(delivery, file, ledger);
+    let is_later = |load: &&Entry| {
+        original.is_some_and(|original| load.place_in_history() > original.place_in_history())
+            || delivery
+                .files(&load.inputs)
+                .any(|other| comes_after(other, file))
+    };
+    ledger.standing().filter(is_later).collect()
+}
+
+/// The names decide where they are numbered. Elsewhere the files' times do.
+fn comes_after(other: File, file: File) -> bool {
+    if other.name.follows(file.name) {
+        return true;
+    }
+    other.name != file.name
+        && !file.name.counts_on_from(other.name)
+        && is_clearly_older(file.record.modified, other.record.modified)
+}
+
+/// The load that a file in a new place is a copy of, unless its name counts on from that one's.
+fn original_of<'a>(delivery: &Delivery, file: File, ledger: &'a Ledger) -> Option<&'a Entry> {
+    if ledger.loads().any(|load| delivery.has_file_of(load)) {
+        return None;
+    }
+    let is_original = |other: File| {
+        other.record.has_bytes_of(file.record) && !file.name.counts_on_from(other.name)
+    };
+    ledger
+        .standing()
+        .rfind(|load| delivery.files(&load.inputs).any(is_original))
+}
+
+fn is_clearly_older(one: Option<Ldts>, other: Option<Ldts>) -> bool {
+    matches!((one, other), (Some(one), Some(other)) if one.0 + COARSEST_TIME < other.0)
+}
+
+/// Takes files in the order of their names, and puts a full load before the changes that are not
+/// older than it. `describe` gives a file's name and time.
+pub fn put_full_load_first<T>(files: &mut [T], describe: impl Fn(&T) -> (FileName, Option<Ldts>)) {
+    let full_load = files
+        .iter()
+        .map(&describe)
+        .filter(|(name, _)| name.is_of_full_load());
+    let Some(started) = full_load.map(|(_, modified)| modified).min() else {
+        return;
+    };
+
+    // The sort is stable, so each of the three runs of files keeps its order.
+    files.sort_by_key(|file| match describe(file) {
+        (name, _) if name.is_of_full_load() => 1,
+        (_, modified) if is_clearly_older(modified, started) => 0,
+        _ => 2,
+    });
+}

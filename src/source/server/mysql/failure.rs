@@ -1,0 +1,76 @@
+//! What MySQL's errors and warnings mean for a load.
+
+use mysql_async::prelude::Queryable;
+use mysql_async::{Conn, DriverError, Error as MySqlError};
+
+use crate::error::{Error, Result};
+
+/// What trying again may mend: too many connections, a shutdown, a lock's time-out, a deadlock, a killed
+/// query, a table that was altered after the snapshot began, and a killed connection.
+/// <https://dev.mysql.com/doc/mysql-errors/8.0/en/server-error-reference.html>
+const PASSING_ERRORS: [u16; 7] = [1040, 1053, 1205, 1213, 1317, 1412, 1927];
+
+/// The warnings that a result is not whole: `group_concat` was cut, a value was larger than a packet
+/// and became NULL, and MariaDB's recursion or `limit rows examined` has ended the query early.
+const CUT_RESULT_WARNINGS: [u16; 3] = [1260, 1301, 1931];
+
+/// A server lists no more warnings than this, and the session asks for as many.
+pub const MOST_WARNINGS: u16 = u16::MAX;
+
+/// Fails if the server has only warned that the result of the last query was cut.
+pub async fn check_warnings(connection: &mut Conn) -> Result<()> {
+    if connection.get_warnings() == 0 {
+        return Ok(());
+    }
+
+    let warnings: Vec<(String, u16, String)> =
+        connection.query("show warnings").await.map_err(failure)?;
+    let mut cuts = warnings
+        .iter()
+        .filter(|(_, code, _)| CUT_RESULT_WARNINGS.contains(code));
+    match (cuts.next(), warnings.first()) {
+        (Some((_, _, message)), _) => Err(Error::usage(format!(
+            "MySQL has cut the result: {message}; raise that limit on the server, or change the query"
+        ))),
+        (None, Some((_, _, message))) if warnings.len() >= MOST_WARNINGS.into() => {
+            Err(Error::usage(format!(
+                "the query gives more warnings than MySQL lists, and one may say that the result was \
+             cut; change the query so that this goes away: {message}"
+            )))
+        }
+        (None, _) => Ok(()),
+    }
+}
+
+pub fn failure(error: MySqlError) -> Error {
+    match &error {
+        MySqlError::Server(own) if !PASSING_ERRORS.contains(&own.code) => Error::usage(format!(
+            "MySQL says: {}; correct the query, the login or the grants",
+            own.message
+        )),
+        MySqlError::Driver(DriverError::StmtParamsMismatch { required, supplied }) => {
+            Error::usage(format!(
+                "the query has {required} times `?`, and `parameters` lists {supplied}; MySQL \
+                 takes a `?` for each"
+            ))
+        }
+        MySqlError::Driver(DriverError::NoClientSslFlagFromServer) => {
+            Error::usage("the MySQL server has no TLS; set it up, or change `ssl-mode`")
+        }
+        MySqlError::Driver(
+            DriverError::UnknownAuthPlugin { .. }
+            | DriverError::MysqlOldPasswordDisabled
+            | DriverError::CleartextPluginDisabled,
+        ) => Error::usage(format!(
+            "this login's method is not supported ({error}); give it caching_sha2_password, \
+             mysql_native_password, ed25519 or parsec"
+        )),
+        _ if error.to_string().contains("certificate") => {
+            Error::usage(format!("{error}; check `ssl-ca` and the host's name"))
+        }
+        _ => Error::unavailable(format!(
+            "the connection to MySQL has failed: {error}; try again"
+        )),
+    }
+    .caused_by(error)
+}

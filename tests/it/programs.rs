@@ -1,0 +1,127 @@
+//! Programs as sources, and where the next incremental extract starts.
+
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::support::{Run, Things, World, wait_until};
+
+const CURRENT: &str = "select k from sat_thing_current order by 1";
+
+fn scripted(script: &str) -> World {
+    let world = Things::default()
+        .setting("command: [bash, export.sh]")
+        .world();
+    world.write("export.sh", script);
+    world
+}
+
+#[test]
+fn a_programs_output_is_what_a_pipe_would_get() {
+    for script in [
+        "echo k,v > /dev/stdout; echo A,1 > /dev/stdout; echo B,2 > /dev/stdout",
+        "echo k,v; echo A,1; exec > >(sleep 0.3; cat); echo B,2",
+    ] {
+        let world = scripted(script);
+
+        world.run("run").ok();
+        assert_eq!(world.q(CURRENT), "A; B", "{script}");
+    }
+}
+
+#[test]
+fn a_signal_ends_the_program_too() {
+    let world = scripted("echo $$ > pid.new; mv pid.new pid; exec sleep 60");
+    let child = world.command("run").spawn().unwrap();
+    wait_until("the program runs", || world.path("pid").exists());
+
+    kill(Pid::from_raw(child.id() as i32), Signal::SIGTERM).unwrap();
+    Run::wait(child).ends(143, &[]);
+
+    // A process that has ended, and that nobody has waited for, has no command line.
+    let command_line = format!("/proc/{}/cmdline", world.read("pid").trim());
+    let has_ended = || std::fs::read(&command_line).map_or(true, |bytes| bytes.is_empty());
+    assert!((0..500).any(|_| {
+        std::thread::sleep(Duration::from_millis(10));
+        has_ended()
+    }));
+}
+
+#[test]
+fn a_failure_is_quoted_with_its_end_however_long_its_line() {
+    let world = scripted("echo \"$(seq -s ' ' 50000) the token $1 has expired\" >&2; exit 1");
+    world.edit("export.sh]", "export.sh, '${TOKEN}']");
+
+    let run = world.run("run --var TOKEN=hunter2hunter2");
+    assert!(
+        !run.err.contains("hunter2") && run.err.len() < 3_000,
+        "{}",
+        run.err
+    );
+    run.ends(3, &["has expired"]);
+}
+
+/// A delta of the rows that were added since the last extract. Each row has its day.
+fn incremental() -> World {
+    let world = Things::default()
+        .delivery("delta")
+        .setting("query: 'select k, v from public.t where at >= $1::timestamptz', parameters: previous_ldts")
+        .world();
+    world.q("create table public.t (k text, v text, at timestamptz)");
+    world
+}
+
+fn add_and_run(world: &World, key: &str, day: u32) {
+    world.q(&format!(
+        "insert into public.t values ('{key}', 'x', '2024-01-0{day} 06:00Z')"
+    ));
+    world.run(&format!("run --ldts 2024-01-0{day}T12:00")).ok();
+}
+
+#[test]
+fn the_next_extract_makes_up_for_one_that_was_undone() {
+    let world = incremental();
+    for (key, day) in [("A", 1), ("B", 2), ("C", 3)] {
+        add_and_run(&world, key, day);
+    }
+
+    world.run("undo 2 --yes").ok();
+    add_and_run(&world, "D", 4);
+    assert_eq!(world.q(CURRENT), "A; B; C; D");
+
+    add_and_run(&world, "E", 5);
+    assert_eq!(
+        world.q("select rows_read from loads where action = 'load' order by load_id"),
+        "1; 1; 1; 3; 1"
+    );
+    world.verify();
+}
+
+#[test]
+fn a_file_that_is_loaded_by_hand_does_not_move_the_cursor() {
+    let world = incremental();
+    add_and_run(&world, "A", 1);
+
+    world.q("insert into public.t values ('B', 'x', '2024-01-02Z')");
+    world.load("src", 3, "k,v / Z,x").ok();
+    add_and_run(&world, "C", 4);
+    assert_eq!(world.q(CURRENT), "A; B; C; Z");
+}
+
+#[test]
+fn an_extract_with_nothing_new_is_a_delivery() {
+    let world = Things::default()
+        .delivery("delta")
+        .setting("query: \"select 'A' as k, 'x' as v\", every: 1h")
+        .world();
+    world.load("src", 1, "k,v / A,x").ok();
+    world.run("status").ends(4, &["overdue"]);
+
+    // The hours in between stay missing, but the source has answered.
+    let run = world.run("run");
+    assert!(!run.err.contains("overdue"), "{}", run.err);
+    world.run("run").ok();
+    assert!(!world.run("status").err.contains("overdue"));
+    assert_eq!(world.q("select count(*) from loads"), "1");
+}
