@@ -1,11 +1,14 @@
 -- From format 2 to format 3. No ledger entry changes its hash, so chain heads stay valid.
 
--- The key columns in which a source delivers numbers with a scale, or cells that are wrapped for Excel.
+-- The columns in which a source delivers whole numbers with a scale, or cells that are wrapped for Excel.
 -- Its batches of format 2 have those as they came, and lose the scale or the wrapping when they are read.
 create table respelled_keys (
   source text not null,
   column_name text not null,
-  primary key (source, column_name));
+  respelling text not null,
+  -- The ledger's position when a load was refused for this. It is NULL once the tables are in line.
+  refused_after bigint,
+  primary key (source, column_name, respelling));
 
 -- The new table gets the owner and the grants of `loads`, whichever role migrates.
 do $body$

@@ -7,58 +7,177 @@ use std::collections::BTreeSet;
 
 use super::handle::Engine;
 use crate::error::{Refusal, Result, quoted};
-use crate::index::ColumnIndex;
+use crate::index::{ColumnIndex, FieldIndex};
 use crate::ledger::{Entry, Ledger};
-use crate::model::Source;
-use crate::store::Txn;
-use crate::store::respelled_keys::{self, OldSpellings};
-use crate::value::Type;
+use crate::model::{Element, Source, Storage};
+use crate::rules::ghost;
+use crate::store::respelled_keys::{self, OldSpellings, RespelledColumn};
+use crate::store::{Txn, erasure, rows};
+use crate::value::{Respelling, Row, Type, trim_key};
 
-/// `respelled` are the key columns in which the arriving batch had a scale or a wrapping. Only that
-/// shows whether a stored `1.0` was a number or a text.
-pub fn check(
+/// A respelling that the tables have not been searched for, or that one of them had.
+struct Suspicion {
+    column: RespelledColumn,
+    /// A table that was rebuilt after this position in the ledger is in line.
+    position: i64,
+}
+
+/// Refuses a source whose tables have such a key. It writes nothing.
+pub fn check(engine: &Engine, txn: &Txn, ledger: &Ledger, source: &Source) -> Result<()> {
+    check_with(engine, txn, ledger, source, &BTreeSet::new())?;
+    Ok(())
+}
+
+/// The same for an arriving batch, and what its values have lost. Only that shows whether a stored
+/// `1.0` was a number or a text.
+pub fn check_arrival(
     engine: &Engine,
     txn: &Txn,
     ledger: &Ledger,
     source: &Source,
-    respelled: &BTreeSet<ColumnIndex>,
+    respelled: &BTreeSet<(ColumnIndex, Respelling)>,
 ) -> Result<()> {
-    let mut loads = ledger.loads().filter(|load| load.source == *source.name);
+    let passed = check_with(engine, txn, ledger, source, respelled)?;
+    if passed.is_empty() {
+        return Ok(());
+    }
+    respelled_keys::add_passed(txn, source.first_name(), &passed)
+}
+
+/// Returns the columns that it has searched for a respelling.
+fn check_with(
+    engine: &Engine,
+    txn: &Txn,
+    ledger: &Ledger,
+    source: &Source,
+    respelled: &BTreeSet<(ColumnIndex, Respelling)>,
+) -> Result<Vec<(String, &'static str)>> {
+    let loads = || ledger.loads().filter(|load| load.source == *source.name);
+    if loads().all(Entry::has_todays_keys) {
+        return Ok(Vec::new());
+    }
+
     let has_passed =
         |load: &Entry| load.has_todays_keys() && load.undoes.is_none() && load.rows_read > 0;
-    if loads.clone().all(Entry::has_todays_keys) || loads.any(has_passed) {
+    let is_first_check = !loads().any(has_passed);
+    let suspicions = suspicions(txn, source, respelled)?;
+    let mut searched = BTreeSet::new();
+    let mut found = None;
+
+    for element in engine.model().fed_by(source) {
+        for (field, index) in fields_that_identify(source, element) {
+            let column = &source.columns[index];
+            let stored = element.locate(field);
+            let table = &element.holder(stored.place).table;
+            let rebuild = ledger.last_rebuild_of(table);
+
+            let mut spellings = OldSpellings::default();
+            if is_first_check && column.is_key && !rebuild.is_some_and(Entry::has_todays_keys) {
+                spellings.has_invisible_ends = !column.has_peer_rules;
+                spellings.blank = column.blank.as_deref();
+            }
+            for suspicion in &suspicions {
+                let (name, respelling) = &suspicion.column;
+                if **name == *column.name {
+                    searched.insert((name.clone(), respelling.name()));
+                    let is_open = rebuild.is_none_or(|entry| entry.position <= suspicion.position);
+                    spellings.respellings.extend(is_open.then_some(respelling));
+                }
+            }
+
+            if found.is_none() {
+                let key = respelled_keys::find(txn, table, &stored.column, &spellings)?;
+                found = key.map(|key| (table, key));
+            }
+        }
+    }
+
+    let searched = Vec::from_iter(searched);
+    match found {
+        None => Ok(searched),
+        Some((table, key)) => Err(Refusal::OutdatedKey {
+            table: table.to_string(),
+            key: quoted(&key),
+            respelled_columns: searched,
+        }
+        .into()),
+    }
+}
+
+fn suspicions(
+    txn: &Txn,
+    source: &Source,
+    respelled: &BTreeSet<(ColumnIndex, Respelling)>,
+) -> Result<Vec<Suspicion>> {
+    let recorded = respelled_keys::of_source(txn, source.first_name())?;
+    let mut suspicions = Vec::new();
+
+    for &(index, respelling) in respelled {
+        let column = (source.columns[index].name.to_string(), respelling);
+        if recorded.iter().all(|record| record.column != column) {
+            suspicions.push(Suspicion {
+                column,
+                position: i64::MAX,
+            });
+        }
+    }
+    for record in recorded {
+        suspicions.extend(record.refused_after.map(|position| Suspicion {
+            column: record.column,
+            position,
+        }));
+    }
+    Ok(suspicions)
+}
+
+/// The text fields by which a load finds a stored row again. A transaction's values must all agree.
+fn fields_that_identify(source: &Source, element: &Element) -> Vec<(FieldIndex, ColumnIndex)> {
+    let columns = source.columns_of(element).into_iter_enumerated();
+    let fields = columns.filter_map(|(field, column)| Some((field, column?)));
+    let identifies = |&(field, column): &(FieldIndex, ColumnIndex)| {
+        let is_compared = element.business_key().contains(field)
+            || source.scope.contains(&column)
+            || element.storage() == Storage::Transactions;
+        is_compared && source.columns[column].ty == Type::Text
+    };
+    fields.filter(identifies).collect()
+}
+
+/// Before a hub is rebuilt: a person who was erased under an old spelling stays erased under today's.
+pub fn carry_erasures_over(
+    engine: &Engine,
+    txn: &Txn,
+    ledger: &Ledger,
+    hub: &Element,
+) -> Result<()> {
+    let is_old_erasure = |entry: &Entry| entry.erasure.is_some() && !entry.has_todays_keys();
+    if !ledger.entries.iter().any(is_old_erasure) {
         return Ok(());
     }
 
-    for element in engine.model().fed_by(source) {
-        let columns = source.columns_of(element);
-        for field in element.business_key().iter() {
-            let Some(index) =
-                columns[field].filter(|&index| source.columns[index].ty == Type::Text)
-            else {
-                continue;
-            };
-            let column = &source.columns[index];
-            let spellings = OldSpellings {
-                has_invisible_ends: !column.has_peer_rules,
-                has_scale_or_wrapping: respelled.contains(&index),
-                blank: column.blank.as_deref(),
-            };
+    let mut respellings = BTreeSet::new();
+    for source in &engine.model().sources {
+        let recorded = respelled_keys::of_source(txn, source.first_name())?;
+        respellings.extend(recorded.into_iter().map(|record| record.column.1));
+    }
+    let respell = |part: &str| {
+        let respelled = respellings.iter().find_map(|kind| kind.apply(part));
+        trim_key(respelled.as_deref().unwrap_or(part)).to_owned()
+    };
 
-            let stored = element.locate(field);
-            let table = &element.holder(stored.place).table;
-            if let Some(key) = respelled_keys::find(txn, table, &stored.column, &spellings)? {
-                let names = respelled
-                    .iter()
-                    .map(|&index| source.columns[index].name.to_string());
-                return Err(Refusal::OutdatedKey {
-                    table: table.to_string(),
-                    key: quoted(&key),
-                    respelled_columns: names.collect(),
-                }
-                .into());
-            }
+    let erased = erasure::keys(txn)?;
+    let mut carried = Vec::new();
+    rows::all(txn, hub, |row, old_key| {
+        let key: Row = old_key.iter().map(|part| part.map(respell)).collect();
+        if row.load_id != ghost::LOAD_ID && key != *old_key {
+            let entry = erased.erased_by(hub, old_key);
+            carried.extend(entry.map(|entry| (erased.marks_of(hub, &key), entry)));
         }
+        Ok(())
+    })?;
+
+    for (marks, entry) in carried {
+        erasure::add(txn, &hub.name, &marks, entry)?;
     }
     Ok(())
 }

@@ -159,12 +159,14 @@ pub enum Refusal {
     /// An earlier release has stored a key that this one spells otherwise.
     #[error(
         "{table} has the key {key} from an earlier release, and today's loads spell such keys \
-         otherwise, which would split its history; write the table anew by `rawvault rebuild {table}`"
+         otherwise, which would split its history; write the table anew by `rawvault rebuild {table}`, \
+         and if that is refused for a batch, first correct the batch by `rawvault load --replace`"
     )]
     OutdatedKey {
         table: String,
         key: String,
-        respelled_columns: Vec<String>,
+        /// The columns whose old values the rebuild must respell, and what each loses.
+        respelled_columns: Vec<(String, &'static str)>,
     },
 
     /// An undated file would overwrite what a later one has said.

@@ -13,8 +13,9 @@ use crate::model::{
     Column, Delivery, Element, HashKeys, Ident, Model, OldKeyPart, OperationWords, Order, Rsrc,
     Source, Stream, Window,
 };
-use crate::source::{Sink, derive_columns, key_part, plain_whole_number};
-use crate::value::{Fault, Line, Row, Type, UNCHANGED, Unreadable};
+use crate::source::{Sink, derive_columns, key_part};
+use crate::store::respelled_keys::RespelledColumn;
+use crate::value::{Fault, Line, Respelling, Row, Type, UNCHANGED, Unreadable};
 
 pub struct Conversion {
     /// Today's columns, then those that only the journal has, with the batch's own rules.
@@ -32,8 +33,8 @@ struct Cell {
     column: ColumnIndex,
     /// Today's type is another, in which its value may be spelled differently or not fit at all.
     is_retyped: bool,
-    /// It is a key, and may have a scale or a wrapping that today's loads take off.
-    is_respelled: bool,
+    /// What today's loads would have taken off its value.
+    respellings: Vec<Respelling>,
 }
 
 /// A batch that can be loaded again.
@@ -65,7 +66,7 @@ impl Conversion {
             cells.push(Cell {
                 column: index,
                 is_retyped: !ty.widens_to(source.columns[index].ty),
-                is_respelled: false,
+                respellings: Vec::new(),
             });
         }
 
@@ -93,10 +94,11 @@ impl Conversion {
     }
 
     /// For a batch of format 2 or older: has its keys in these columns spelled as today's loads do.
-    pub fn respell(&mut self, columns: &[String]) {
+    pub fn respell(&mut self, columns: &[RespelledColumn]) {
         for cell in &mut self.cells {
             let name = &self.source.columns[cell.column].name;
-            cell.is_respelled = columns.iter().any(|column| **name == **column);
+            let of_cell = columns.iter().filter(|(column, _)| **name == **column);
+            cell.respellings = of_cell.map(|&(_, respelling)| respelling).collect();
         }
     }
 
@@ -166,6 +168,10 @@ impl Conversion {
     fn set_cell(&self, cell: &Cell, value: &str, line: &mut Line) {
         let column = &self.source.columns[cell.column];
 
+        let mut respellings = cell.respellings.iter();
+        let respelled = respellings.find_map(|respelling| respelling.apply(value));
+        let value = respelled.as_deref().unwrap_or(value);
+
         if value == UNCHANGED {
             line.row.set(cell.column, Some(value));
         } else if cell.is_retyped {
@@ -177,8 +183,6 @@ impl Conversion {
                 }),
             }
         } else if column.is_key && column.ty == Type::Text {
-            let respelled = cell.is_respelled.then(|| respelled_key(value)).flatten();
-            let value = respelled.as_deref().unwrap_or(value);
             // It may have become a key since.
             let part = key_part(column, self.hash_keys, value);
             line.row.set(cell.column, part.as_deref());
@@ -226,15 +230,6 @@ fn as_text(bytes: &[u8]) -> String {
     // The same bytes have just been decoded.
     let _ = row::decode(bytes, |_, value| values.push(value.unwrap_or("")));
     values.join(",")
-}
-
-fn respelled_key(key: &str) -> Option<String> {
-    let unwrapped = key
-        .strip_prefix("=\"")
-        .and_then(|rest| rest.strip_suffix('"'));
-    unwrapped
-        .map(String::from)
-        .or_else(|| plain_whole_number(key))
 }
 
 /// A column that has left the model. The batch's rules may still name it.

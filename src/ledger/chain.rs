@@ -60,6 +60,7 @@ fn encoding_2(entry: &Entry, previous: &str) -> serde_json::Value {
                 json!(input.modified),
                 json!(input.inode),
                 json!(input.since),
+                json!(input.variables),
             ]);
         }
         fields

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::closing::Closing;
+use super::digest::Digest;
 use super::entry::{Action, Entry, JournalRef, Retry};
 use super::habits::Habits;
 use super::id::LoadId;
@@ -215,6 +216,13 @@ impl Ledger {
             .filter_map(|entry| Some((entry, entry.closing.as_ref()?)));
 
         closings.rfind(|(_, closing)| closing.table == table)
+    }
+
+    /// The newest entry that has emptied a table and written it anew.
+    pub fn last_rebuild_of(&self, table: &str) -> Option<&Entry> {
+        let empties = |digest: &Digest| digest.is_of_emptying() && digest.table == table;
+        let mut entries = self.entries.iter();
+        entries.rfind(|entry| entry.digests.iter().any(empties))
     }
 
     pub fn has_restated(&self, table: &str) -> bool {

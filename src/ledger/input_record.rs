@@ -25,6 +25,9 @@ pub struct InputRecord {
     /// For a query or a program, the `previous_ldts` that it was run with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub since: Option<Ldts>,
+    /// For a query or a program, a digest of the values that `--var` gave it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variables: Option<String>,
 }
 
 impl InputRecord {

@@ -229,17 +229,6 @@ impl<'a> Admission<'a> {
             return EventKind::Upsert;
         };
 
-        // Some tools name a deleted row only by its old key.
-        for part in &stream.old_key {
-            if kind == EventKind::Delete
-                && line.row.get(part.column).is_none()
-                && line.can_read([part.column])
-            {
-                let old = line.row.get(part.old).map(String::from);
-                line.row.set(part.column, old.as_deref());
-            }
-        }
-
         // The other columns of such an event may hold anything.
         let is_readable = line.can_read(self.event_columns.iter().copied())
             && (kind == EventKind::Truncate || line.can_read(stream.identity.iter().copied()));

@@ -1,7 +1,7 @@
 //! What kind of event a row of a change stream is.
 
 use crate::model::{Element, OperationWords, Source, Storage, Stream, Tie};
-use crate::value::{Row, means_false};
+use crate::value::{Line, Row, means_false};
 
 /// What change streams call an insert, or a row of their first full copy.
 const USUAL_INSERTS: [&str; 9] = [
@@ -37,7 +37,7 @@ pub fn event_kind(stream: &Stream, row: &Row) -> Option<EventKind> {
     let mark = stream
         .deleted_if_set
         .map_or("", |column| row.text(column).trim());
-    if !mark.is_empty() && !means_false(mark) {
+    if marks_deletion(mark) {
         return Some(EventKind::Delete);
     }
 
@@ -47,7 +47,25 @@ pub fn event_kind(stream: &Stream, row: &Row) -> Option<EventKind> {
     }
 }
 
-/// The same for a row of any source that a load has accepted.
+/// Tools write "not deleted" as false, as a zero such as `0.0` or `0000-00-00`, or as a word for NULL.
+fn marks_deletion(mark: &str) -> bool {
+    let is_zero = mark.bytes().all(|byte| b"0.,-: ".contains(&byte));
+    !is_zero && !means_false(mark) && !is_among(mark, &["null", "none", "nan", "nat"])
+}
+
+/// Some tools name a deleted row only by its old key. This gives such a line its key.
+#[inline]
+pub fn take_old_key(source: &Source, line: &mut Line) {
+    for part in source.old_key() {
+        let lacks_part = line.row.get(part.column).is_none() && line.can_read([part.column]);
+        if lacks_part && kind_of_row(source, &line.row) == EventKind::Delete {
+            let old = line.row.get(part.old).map(String::from);
+            line.row.set(part.column, old.as_deref());
+        }
+    }
+}
+
+/// The kind of a row of any source that a load has accepted.
 pub fn kind_of_row(source: &Source, row: &Row) -> EventKind {
     let kind = source.stream().and_then(|stream| event_kind(stream, row));
 
@@ -59,6 +77,13 @@ pub fn may_be_update(source: &Source, row: &Row) -> bool {
     let column = source.stream().and_then(|stream| stream.operation);
     let word = column.map_or("", |column| row.text(column).trim());
     kind_of_row(source, row) == EventKind::Upsert && !is_among(word, &USUAL_INSERTS)
+}
+
+/// Whether a row's operation is a usual word for an update. Any other upsert may be an insert.
+pub fn is_surely_update(source: &Source, row: &Row) -> bool {
+    let column = source.stream().and_then(|stream| stream.operation);
+    let word = column.map_or("", |column| row.text(column).trim());
+    is_among(word, &USUAL_UPDATES) && !word.eq_ignore_ascii_case("upsert")
 }
 
 #[inline]

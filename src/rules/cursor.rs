@@ -4,11 +4,23 @@
 //! where the first gap does, so it makes up for one that was undone. A file that was loaded by hand
 //! says nothing of the source's other rows, and does not count.
 
-use crate::ledger::Ledger;
+use crate::ledger::{InputRecord, Ledger};
 use crate::value::Ldts;
 
 /// The `previous_ldts` for an extract of this input at `ldts`. At first it is the earliest date.
-pub fn previous_ldts(ledger: &Ledger, source: &str, input: &str, ldts: Ldts) -> Ldts {
+/// Extracts with other `variables` may be of other rows, such as another region's, and do not count.
+pub fn previous_ldts(
+    ledger: &Ledger,
+    source: &str,
+    input: &str,
+    variables: Option<&str>,
+    ldts: Ldts,
+) -> Ldts {
+    // An entry of format 2 does not say which variables it had.
+    let is_alike = |record: &&InputRecord| {
+        let has_same_variables = record.since.is_none() || record.variables.as_deref() == variables;
+        record.input == input && record.is_extract() && has_same_variables
+    };
     let mut loads = Vec::from_iter(
         ledger
             .loads()
@@ -19,9 +31,7 @@ pub fn previous_ldts(ledger: &Ledger, source: &str, input: &str, ldts: Ldts) -> 
     let mut reached = Ldts::GHOST;
     let mut extract_before = Ldts::GHOST;
     for load in loads {
-        let mut records = load.inputs.iter();
-        let Some(record) = records.find(|record| record.input == input && record.is_extract())
-        else {
+        let Some(record) = load.inputs.iter().find(is_alike) else {
             continue;
         };
 
@@ -55,7 +65,7 @@ mod tests {
     }
 
     fn cursor(entries: &[Entry]) -> Ldts {
-        previous_ldts(&Ledger::new(entries.to_vec()), "", "", Ldts::OPEN)
+        previous_ldts(&Ledger::new(entries.to_vec()), "", "", None, Ldts::OPEN)
     }
 
     #[test]

@@ -50,21 +50,7 @@ pub fn resume<'a>(
     newest: &'a [SatelliteRow],
     rows: &'a mut [SatelliteRow],
 ) -> Option<Vec<Version<'a>>> {
-    // While a satellite's row is deleted, the current version does not show what the earlier ones have.
-    let has_type_1 = |satellite| {
-        let mut attributes = dimension.attributes.iter();
-        attributes.any(|attribute| attribute.scd == Scd::Type1 && attribute.satellite == satellite)
-    };
-    let is_deleted = |row: &SatelliteRow| row.is_deleted && has_type_1(row.satellite);
-    let deleted = newest
-        .iter()
-        .chain(rows.iter())
-        .filter(|row| is_deleted(row));
-    let mut deleted_satellites = deleted.map(|row| row.satellite);
-    if deleted_satellites.any(|satellite| {
-        rows.iter()
-            .any(|row| row.satellite == satellite && !row.is_deleted)
-    }) {
+    if revives_type_1_values(dimension, newest, rows) {
         return None;
     }
 
@@ -124,6 +110,26 @@ fn live_values<'a>(attributes: &[Attribute], newest: &NewestRows<'a>) -> Values<
     };
 
     attributes.iter().map(value).collect()
+}
+
+/// Whether a satellite with type 1 values returns from a deletion. The current version then does not
+/// show what the earlier ones have, so the whole history is needed.
+fn revives_type_1_values(
+    dimension: &Dimension,
+    newest: &[SatelliteRow],
+    rows: &[SatelliteRow],
+) -> bool {
+    let attributes = dimension.attributes.iter();
+    let mut type_1 = attributes.filter(|attribute| attribute.scd == Scd::Type1);
+    type_1.any(|attribute| {
+        let is_its = |row: &&SatelliteRow| row.satellite == attribute.satellite;
+        let was_deleted = newest
+            .iter()
+            .chain(rows)
+            .filter(is_its)
+            .any(|row| row.is_deleted);
+        was_deleted && rows.iter().filter(is_its).any(|row| !row.is_deleted)
+    })
 }
 
 /// A type 1 value holds for all of a key's versions. A deletion is no new value, and blanks none.

@@ -17,6 +17,12 @@ static SERIAL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?:{date})(?:[T_ :.-]\d+)*|\d+")).expect("the expression is valid")
 });
 
+/// A date that does not sort as its numbers do, such as `31-01-2024`.
+static YEAR_LAST: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?:^|\D)\d\d?[-_./]\d\d?[-_./](?:19|20)\d\d(?:\D|$)")
+        .expect("the expression is valid")
+});
+
 /// How the files of one input are named.
 #[derive(Clone, Debug)]
 pub struct Naming {
@@ -95,12 +101,12 @@ impl<'a> FileName<'a> {
         parts
     }
 
-    /// Whether the first thing in which the names differ is a number, and this one has the greater.
-    /// Otherwise their order says nothing of which file is the newer.
+    /// Whether the names differ only in numbers, and this one has the greater where they first do. Any
+    /// other order of names says nothing of which file is the newer.
     pub fn counts_on_from(self, other: FileName) -> bool {
-        let mut pairs = self.parts().into_iter().zip(other.parts());
-        let difference = pairs.find(|(part, other_part)| part != other_part);
-        matches!(difference, Some((part @ Part::Number { .. }, other_part)) if part > other_part)
+        NUMBER.split(self.0).eq(NUMBER.split(other.0))
+            && !YEAR_LAST.is_match(self.0)
+            && self.parts() > other.parts()
     }
 
     /// AWS DMS names the files of a table's full copy `LOAD00000001` and so on, and those of its

@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-/// Two periods are different ones if fewer than one in so many rows lie on a shared day.
-const ROWS_FOR_A_SHARED_ONE: i64 = 10;
+/// A batch is of the same period if at least this share of its rows lies on days that the link has.
+const SHARED_PERCENT: i64 = 10;
 
 /// How many rows lie on each day.
 #[derive(Clone, Debug, Default)]
@@ -16,7 +16,7 @@ pub struct RowsByDay(BTreeMap<String, i64>);
 impl RowsByDay {
     /// `date` is a date or a time. A reversal adds a negative number of rows.
     pub fn add(&mut self, date: &str, rows: i64) {
-        let day = date.split(['T', ' ']).next().unwrap_or(date);
+        let day = without_time(date);
         match self.0.get_mut(day) {
             Some(sum) => *sum += rows,
             None => drop(self.0.insert(day.into(), rows)),
@@ -43,11 +43,11 @@ impl RowsByDay {
 
         let all_rows: i64 = batch.0.values().sum();
         let on_shared_days: i64 = self.days().filter_map(|day| batch.0.get(day)).sum();
-        on_shared_days * ROWS_FOR_A_SHARED_ONE < all_rows
+        on_shared_days * 100 < all_rows * SHARED_PERCENT
     }
 
-    /// The longer of month and day that these canonical dates and the batch's do not share.
-    pub fn period_that_parts(&self, batch: &RowsByDay) -> Option<&'static str> {
+    /// Returns `month` if the batch shares no month with these rows, and else `day` if it shares no day.
+    pub fn separating_period(&self, batch: &RowsByDay) -> Option<&'static str> {
         let are_apart = |length: usize| {
             let periods = BTreeSet::from_iter(self.days().map(|day| day.get(..length)));
             !batch.days().any(|day| periods.contains(&day.get(..length)))
@@ -56,6 +56,16 @@ impl RowsByDay {
         let parting = periods.find(|(_, example)| are_apart(example.len()));
         parting.map(|(name, _)| name)
     }
+}
+
+/// A date that was left as text may have spaces, so the time is found by its colon.
+fn without_time(date: &str) -> &str {
+    let Some((date_and_hour, _)) = date.split_once(':') else {
+        return date;
+    };
+    date_and_hour
+        .rsplit_once(['T', ' '])
+        .map_or(date, |(day, _)| day)
 }
 
 impl fmt::Display for RowsByDay {
@@ -90,9 +100,17 @@ mod tests {
     }
 
     #[test]
+    fn a_date_that_is_text_may_have_spaces() {
+        let september = rows(&[("3 Sep 2024", 5), ("4 Sep 2024 18:00", 5)]);
+
+        assert!(september.is_other_period(&rows(&[("3 Oct 2024", 5)])));
+        assert!(!september.is_other_period(&rows(&[("4 Sep 2024 19:00", 5)])));
+    }
+
+    #[test]
     fn the_advised_period_keeps_both_statements_whole() {
         let held = rows(&[("2024-09-15", 1), ("2024-10-14", 1)]);
-        let advice = |date| held.period_that_parts(&rows(&[(date, 1)]));
+        let advice = |date| held.separating_period(&rows(&[(date, 1)]));
 
         assert_eq!(advice("2024-11-01"), Some("month"));
         assert_eq!(advice("2024-10-15"), Some("day"));

@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::cdc;
 use super::cdc::EventKind;
 use super::events::{Event, Sequence};
 use super::positions::position;
@@ -58,14 +59,24 @@ pub fn needs_old_key(source: &Source, line: &Line) -> bool {
 
 /// Fills what it can. `last` has the rows' values from before the batch, and is brought up to date.
 pub fn fill(
-    order_by: &Order,
+    source: &Source,
     sequences: &mut [Sequence],
     old_keys: &OldKeys,
     last: &mut HashMap<HashKey, LastValues>,
 ) {
+    let order_by = &source.order;
     let mut events: Vec<(HashKey, &mut Event)> = Vec::new();
     for sequence in sequences {
         let row = sequence.row;
+
+        // A key change that comes again finds its values under the new key. The old one may be in use again.
+        let known = &sequence.known.position;
+        for event in &mut sequence.events {
+            if !known.is_empty() && position(order_by, &event.order) == known {
+                event.former_row = None;
+            }
+        }
+
         let all = sequence.events.iter_mut().chain(&mut sequence.quarantined);
         events.extend(all.map(|event| (row, event)));
     }
@@ -85,12 +96,24 @@ pub fn fill(
             Some(former_row) => last.get(former_row),
             None => own.or_else(of_old_key),
         };
-        if let Some(before) = before {
-            fill_line(&mut event.line, &before.values);
+        match before {
+            Some(before) => fill_line(&mut event.line, &before.values),
+            None if may_insert(source, event) => fill_line(&mut event.line, &Row::default()),
+            None => {}
         }
 
         last.insert(row, LastValues::after(order_by, event));
     }
+}
+
+/// Whether an event for an unknown row may be its insert, in which an absent member is NULL.
+fn may_insert(source: &Source, event: &Event) -> bool {
+    let has_only_absent_members = source
+        .stream()
+        .is_some_and(|stream| stream.unchanged.is_none());
+    has_only_absent_members
+        && event.former_row.is_none()
+        && !cdc::is_surely_update(source, &event.line.row)
 }
 
 fn fill_line(line: &mut Line, before: &Row) {
@@ -139,6 +162,8 @@ mod tests {
     use crate::rules::cdc::EventKind::{Delete, Upsert};
     use crate::rules::events::tests::{event, order_by};
 
+    use crate::model::Model;
+
     /// The value of each row's last event. The vault has "stored" for the first row.
     fn filled(rows: Vec<Vec<Event>>, key_changes: &[(u8, u8)]) -> Vec<String> {
         let key = |number: u8| HashKey([number; 32]);
@@ -163,8 +188,12 @@ mod tests {
         let old_keys = key_changes
             .iter()
             .map(|&(position, old)| (vec![position], key(old)));
+        let model = Model::from_yaml(
+            "sources: { s: { delivery: delta, order_by: k, columns: { k: integer } } }
+hubs: { k: { key: k, from: s } }",
+        );
         fill(
-            &order_by(),
+            &model.unwrap().sources[0],
             &mut sequences,
             &OldKeys(
                 old_keys

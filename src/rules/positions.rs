@@ -23,7 +23,7 @@ const EMPTY_VALUE: [u8; 9] = [0; 9];
 
 /// Whether an order or a position has a value in the first column of `order_by`, or is only a line.
 #[inline]
-pub fn is_placed(order: &[u8]) -> bool {
+pub fn has_position(order: &[u8]) -> bool {
     !order.is_empty() && !order.starts_with(&EMPTY_VALUE)
 }
 

@@ -6,7 +6,7 @@
 use super::change::{Contradiction, Decision};
 use super::multi_active;
 use super::partners::Partners;
-use super::positions::is_placed;
+use super::positions::has_position;
 use super::rows::{BatchFacts, Operation, StagedRow};
 use crate::model::{Element, SetRule};
 
@@ -46,14 +46,20 @@ fn apply_versions<'a>(
     decision: &mut Decision<'a>,
 ) {
     let lowest_order = lowest_order_to_load(batch, partners, staged);
-    let refuses_unplaced = batch.needs_known_positions && is_placed(partners.highest_order);
+    let needs_position = batch.needs_known_positions && has_position(partners.highest_order);
 
-    for version in staged.chunk_by(|a, b| a.order == b.order) {
+    let versions = || staged.chunk_by(|a, b| a.order == b.order);
+    let ends_with_position = has_position(staged[staged.len() - 1].order);
+    let only_repeats = batch.is_snapshot && repeats_stored_version(element, partners, staged);
+
+    for version in versions().skip(if only_repeats {
+        versions().count() - 1
+    } else {
+        0
+    }) {
         // A snapshot may repeat a key's first version beside the later ones.
-        if refuses_unplaced
-            && !is_placed(version[0].order)
-            && !(batch.is_snapshot && is_placed(staged[staged.len() - 1].order))
-        {
+        let is_repeated_beside_later = batch.is_snapshot && ends_with_position;
+        if needs_position && !has_position(version[0].order) && !is_repeated_beside_later {
             for row in version
                 .iter()
                 .filter(|row| row.operation != Operation::Keep)
@@ -79,6 +85,33 @@ fn apply_versions<'a>(
             decision.last_row = Some(version[0]);
         }
     }
+}
+
+/// Whether a snapshot's several versions of a key end in the stored one, at its position. Those that only
+/// `$line` puts before it have then been seen, and must not be written again with each snapshot.
+#[inline]
+fn repeats_stored_version(element: &Element, partners: &Partners, staged: &[StagedRow]) -> bool {
+    let Some(last) = staged.chunk_by(|a, b| a.order == b.order).next_back() else {
+        return false;
+    };
+    let stored_order = partners.highest_order;
+    let shares_position =
+        |row: &StagedRow| row.operation == Operation::Upsert && row.order.starts_with(stored_order);
+    let earlier = &staged[..staged.len() - last.len()];
+    let has_comparable_order = element.order().is_none() || !stored_order.is_empty();
+    if !has_comparable_order
+        || !earlier.last().is_some_and(shares_position)
+        || !last.iter().all(shares_position)
+    {
+        return false;
+    }
+
+    let hashdiff = if element.traits().has_members {
+        multi_active::members(last).0
+    } else {
+        last[0].digest
+    };
+    partners.has(last[0].key, hashdiff)
 }
 
 /// Versions whose `order_by` is below this are older than what the vault holds.

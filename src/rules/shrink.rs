@@ -138,7 +138,7 @@ pub struct Tolerance {
     /// The source's `max_shrink`.
     pub max_shrink: Option<u64>,
     pub rows_before_window: u64,
-    /// One stray row makes a snapshot speak for a whole period, so beside others none is too small.
+    /// Each of several periods is guarded however few rows it has, since one stray row would wipe it.
     pub has_several_periods: bool,
 }
 

@@ -12,6 +12,7 @@ use crate::index::{ColumnIndex, Origin};
 use crate::ledger::Habits;
 use crate::model::{Model, Source};
 use crate::spill::{Workspace, lock};
+use crate::value::Respelling;
 
 pub struct BatchReader<'a> {
     pub source: &'a Source,
@@ -58,7 +59,7 @@ impl<'a> BatchReader<'a> {
     }
 
     /// The key columns in which a value has lost its scale or its wrapping.
-    pub fn respelled_keys(&self) -> BTreeSet<ColumnIndex> {
+    pub fn respelled_keys(&self) -> BTreeSet<(ColumnIndex, Respelling)> {
         lock(&self.context.respelled_keys).clone()
     }
 

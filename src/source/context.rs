@@ -9,6 +9,7 @@ use crate::index::{ColumnIndex, FileIndex, InputIndex, Origin};
 use crate::ledger::Habits;
 use crate::model::{HashKeys, Source};
 use crate::spill::{Workspace, lock};
+use crate::value::Respelling;
 
 pub struct ReadContext<'a> {
     pub source: &'a Source,
@@ -25,7 +26,7 @@ pub struct ReadContext<'a> {
     /// For each file that has been read, how many of its rows are no data.
     pub skipped_rows: Mutex<BTreeMap<FileIndex, u64>>,
     /// The key columns in which a value has lost its scale or its wrapping.
-    pub respelled_keys: Mutex<BTreeSet<ColumnIndex>>,
+    pub respelled_keys: Mutex<BTreeSet<(ColumnIndex, Respelling)>>,
     /// Whether some file of an input has a column, where that has been asked.
     pub columns_in_any_file: Mutex<BTreeMap<(InputIndex, ColumnIndex), bool>>,
     notes: Mutex<Notes>,

@@ -42,6 +42,8 @@ pub struct InputFile {
     pub is_marked_complete: bool,
     /// For an extract, the `previous_ldts` that it was taken with.
     pub since: Option<Ldts>,
+    /// For an extract, a digest of the values that `--var` gave it.
+    pub variables: Option<String>,
     modified: Option<Ldts>,
     inode: Option<u64>,
     /// A query or a program gave it, so the same bytes again are no sign of the same delivery.
@@ -196,6 +198,7 @@ impl InputFile {
             path_values: Vec::new(),
             is_marked_complete: false,
             since: None,
+            variables: None,
             modified: None,
             inode: None,
             is_extract: false,
@@ -268,6 +271,7 @@ impl InputFile {
             modified: self.modified,
             inode: self.inode,
             since: self.since,
+            variables: self.variables.clone(),
         }
     }
 

@@ -50,4 +50,4 @@ pub use input_file::{InputFile, InputFiles};
 pub use program::{Program, end_all_programs};
 pub use sink::{Looker, Sink};
 pub use table_folders::TableFolders;
-pub use typing::{key_part, plain_whole_number};
+pub use typing::key_part;

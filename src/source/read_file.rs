@@ -16,6 +16,7 @@ use super::typing::RowParser;
 use crate::error::{Error, ErrorKind, Result, count, list, quoted};
 use crate::index::{ColumnIndex, FileIndex, Origin};
 
+use super::trailer::FileTotals;
 use crate::spill::lock;
 use crate::value::Line;
 
@@ -97,9 +98,11 @@ impl Reading<'_> {
         self.check_workers()?;
         cutting?;
 
-        match self.parser.get() {
-            Some(parser) => self.finish(parser),
-            None => Ok(()),
+        let source = self.context.source;
+        match (self.parser.get(), source.controls.trailer()) {
+            (Some(parser), _) => self.finish(parser),
+            (None, Some(trailer)) => FileTotals::default().check(source, trailer),
+            (None, None) => Ok(()),
         }
     }
 

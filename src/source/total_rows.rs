@@ -48,8 +48,8 @@ pub struct TotalRows {
     pub sums: Vec<usize>,
     /// It is hardly a row of data that equals the sum by chance.
     pub is_certain: bool,
-    /// Each of the rows has as many other values as data has. A payout may equal the sales before it.
-    pub are_like_data: bool,
+    /// The sum may be chance, or the rows have as many other values as data has, as a payout does.
+    pub may_be_data: bool,
 }
 
 /// What some of a file's rows add up to.
@@ -223,7 +223,7 @@ impl RowSums {
             last_line: totals.last_line,
             sums,
             is_certain,
-            are_like_data,
+            may_be_data: are_like_data || !is_no_chance,
         })
     }
 }

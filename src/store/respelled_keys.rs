@@ -5,13 +5,22 @@ use super::sql::Sql;
 use super::txn::Txn;
 use crate::error::Result;
 use crate::model::Ident;
-use crate::value::{INVISIBLE, Type};
+use crate::value::{INVISIBLE, Respelling, Type};
+
+/// A column's name, and what today's loads take off its values.
+pub type RespelledColumn = (String, Respelling);
+
+pub struct Recorded {
+    pub column: RespelledColumn,
+    /// The ledger's position when a load was refused for it, unless one has passed since.
+    pub refused_after: Option<i64>,
+}
 
 /// Which keys to look for.
+#[derive(Default)]
 pub struct OldSpellings<'a> {
     pub has_invisible_ends: bool,
-    /// As `1001.00` and `="007"` have.
-    pub has_scale_or_wrapping: bool,
+    pub respellings: Vec<Respelling>,
     /// The text that the column is derived as from nothing.
     pub blank: Option<&'a str>,
 }
@@ -23,13 +32,14 @@ pub fn find(
     column: &Ident,
     spellings: &OldSpellings,
 ) -> Result<Option<String>> {
-    let mut patterns = Vec::new();
+    let respellings = spellings.respellings.iter();
+    let mut patterns = Vec::from_iter(respellings.map(|kind| kind.pattern().to_owned()));
     if spellings.has_invisible_ends {
         let ranges = INVISIBLE.map(|range| format!("{}-{}", range.start(), range.end()));
         patterns.push(format!("^[{0}]|[{0}]$", ranges.concat()));
     }
-    if spellings.has_scale_or_wrapping {
-        patterns.push(r#"^-?[0-9]+\.0+$|^=".*"$"#.into());
+    if patterns.is_empty() && spellings.blank.is_none() {
+        return Ok(None);
     }
 
     txn.first(&sql!(
@@ -41,22 +51,53 @@ pub fn find(
     ))
 }
 
-/// The columns whose keys lose their scale or wrapping in the source's old batches.
-pub fn of_source(txn: &Txn, source: &Ident) -> Result<Vec<String>> {
+pub fn of_source(txn: &Txn, source: &Ident) -> Result<Vec<Recorded>> {
+    let mut recorded = Vec::new();
     if txn.format < Format::Three {
-        return Ok(Vec::new());
+        return Ok(recorded);
     }
-    txn.all(&sql!(
-        "select column_name from respelled_keys where source = {source}",
+
+    let statement = sql!(
+        "select column_name, respelling, refused_after from respelled_keys where source = {source}",
         source = Sql::text(source)
-    ))
+    );
+    txn.stream(&statement, |row| {
+        let name: String = row.take()?;
+        let respelling: String = row.take()?;
+        let refused_after = row.take()?;
+        let mut known = Respelling::ALL.into_iter();
+        if let Some(respelling) = known.find(|kind| kind.name() == respelling) {
+            recorded.push(Recorded {
+                column: (name, respelling),
+                refused_after,
+            });
+        }
+        Ok(())
+    })?;
+    Ok(recorded)
 }
 
-pub fn add(txn: &Txn, source: &Ident, columns: &[String]) -> Result<()> {
+/// Notes that a load was refused for these columns, unless that is known.
+pub fn add_refused(txn: &Txn, source: &Ident, columns: &[(String, &str)]) -> Result<()> {
+    let names = columns.iter().map(|(name, _)| name);
+    let respellings = columns.iter().map(|(_, respelling)| respelling);
     txn.execute(&sql!(
-        "insert into respelled_keys select {source}, unnest({columns}) on conflict do nothing",
+        "insert into respelled_keys \
+         select {source}, unnest({names}), unnest({respellings}), (select max(position) from loads) \
+         on conflict do nothing",
         source = Sql::text(source),
-        columns = Sql::array(Type::Text, columns)
+        names = Sql::array(Type::Text, names),
+        respellings = Sql::array(Type::Text, respellings)
+    ))?;
+    Ok(())
+}
+
+/// Notes that the source's tables have no old spelling in these columns.
+pub fn add_passed(txn: &Txn, source: &Ident, columns: &[(String, &str)]) -> Result<()> {
+    add_refused(txn, source, columns)?;
+    txn.execute(&sql!(
+        "update respelled_keys set refused_after = null where source = {source}",
+        source = Sql::text(source)
     ))?;
     Ok(())
 }

@@ -171,3 +171,56 @@ fn an_absent_member_is_as_before_in_an_update_and_null_in_an_insert() {
         .load("s", 4, r#"{"op": "U", "k": "unknown"}"#)
         .refused(&["no earlier value"]);
 }
+
+const KEY_CHANGES: &str = "
+sources:
+  src:
+    delivery: cdc
+    operation: { column: op, delete: D, upsert: [N], of: thing, old_key: { k: old_k } }
+    unchanged_if_absent: true
+    order_by: [lsn, $line]
+    columns:
+      op: text
+      lsn: integer
+      k: text
+      old_k: { optional: true }
+      v: { optional: true }
+hubs: { thing: { key: k } }
+satellites: { thing: { of: thing, from: src, columns: [v] } }";
+
+#[test]
+fn a_key_change_that_comes_again_keeps_its_own_values() {
+    for reused_at in [2, 3] {
+        let world = World::new(KEY_CHANGES);
+        let change = format!(
+            r#"{{"op":"U","lsn":2,"k":"9","old_k":"1"}} / {{"op":"I","lsn":{reused_at},"k":"1","v":"other"}}"#
+        );
+        world
+            .load("src", 1, r#"{"op":"I","lsn":1,"k":"1","v":"one"}"#)
+            .ok();
+        world.load("src", 2, &change).ok();
+        world
+            .load("src", 3, &(change + r#" / {"op":"N","lsn":4,"k":"5"}"#))
+            .ok();
+
+        assert_eq!(
+            world.q("select k, v from sat_thing_current order by k"),
+            "1 other; 5 ∅; 9 one"
+        );
+        world.verify();
+    }
+}
+
+#[test]
+fn a_deletion_may_have_only_its_old_key_unless_that_is_personal() {
+    let world = World::new(KEY_CHANGES);
+    world
+        .load("src", 1, "op,lsn,k,v / I,1,ann,x / I,2,bob,y")
+        .ok();
+    world.load("src", 2, "op,lsn,k,old_k / D,3,,bob").ok();
+    assert_eq!(world.q("select v from sat_thing_current"), "x");
+    world.verify();
+
+    world.edit(" k: text", " k: { personal: thing }");
+    world.run("check").ends(2, &["a deletion and an insert"]);
+}

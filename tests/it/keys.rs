@@ -142,3 +142,44 @@ fn the_upgrade_gives_earlier_versions_their_type_1_values_back() {
     assert_eq!(world.q(versions), "1 30 Ann; 3 60 ∅");
     world.verify();
 }
+
+#[test]
+fn a_wrapped_scope_or_transaction_is_rebuilt_before_it_could_count_twice() {
+    let world = restored("2-wrapped");
+
+    for (source, batch) in [
+        ("stock", r#"store,k,units / ="01",a,7"#),
+        ("payment", r#"k,account / a,="01""#),
+    ] {
+        let rebuild = format!("rebuild link_{source}");
+        world.load(source, 2, batch).refused(&[&rebuild]);
+        world.run(&rebuild).ok();
+        world.load(source, 2, batch).ok();
+    }
+    assert_eq!(
+        world.q("select store, units from link_stock_current"),
+        "01 7"
+    );
+    assert_eq!(world.q("select account from link_payment"), "01");
+}
+
+#[test]
+fn a_wrapped_key_is_found_in_any_later_batch_and_its_erasure_holds() {
+    let world = restored("2-wrapped");
+    let batch = r#"k,name / ="007",Bond / 10.0,Ten"#;
+
+    world.load("people", 2, "k,name / plain,Ann").ok();
+    world
+        .load("people", 3, batch)
+        .refused(&["rebuild hub_person"]);
+    world
+        .run("erase person plain --reason asked --yes")
+        .refused(&["rebuild hub_person"]);
+
+    world.run("rebuild person").ok();
+    world.load("people", 3, batch).ok();
+    assert_eq!(
+        world.q("select k, name from sat_person_current order by k"),
+        "007 ∅; 10.0 Ten; plain Ann"
+    );
+}

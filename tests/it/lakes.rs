@@ -118,3 +118,15 @@ fn objects_that_are_all_skipped_lack_no_column() {
         .load("src", 2, r#"{"type": "STATE"} / {"type": "RECORD"}"#)
         .refused(&["/record/id"]);
 }
+
+#[test]
+fn an_empty_file_with_its_marker_still_needs_its_trailer() {
+    let world = Things::default()
+        .delivery("delta")
+        .setting("files: 'in_*.csv', ready: '{file}.done', totals: { column: k, matches: Total }")
+        .world();
+    world.write("in_1.csv", "");
+    world.write("in_1.csv.done", "");
+
+    world.run("run").refused(&["no trailer"]);
+}

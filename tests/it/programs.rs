@@ -125,3 +125,23 @@ fn an_extract_with_nothing_new_is_a_delivery() {
     assert!(!world.run("status").err.contains("overdue"));
     assert_eq!(world.q("select count(*) from loads"), "1");
 }
+
+#[test]
+fn each_value_of_a_variable_has_its_own_cursor() {
+    let world = Things::default()
+        .delivery("delta")
+        .setting(
+            "query: \"select k, v from public.t where at >= $1::timestamptz and v = $2\", \
+             parameters: [previous_ldts, region]",
+        )
+        .world();
+    world.q("create table public.t as
+             values ('A', 'north', timestamptz '2024-01-01Z'), ('B', 'south', '2024-01-01Z');
+             alter table public.t rename column1 to k;
+             alter table public.t rename column2 to v;
+             alter table public.t rename column3 to at");
+
+    world.run("run --var region=north").ok();
+    world.run("run --var region=south").ok();
+    assert_eq!(world.q(CURRENT), "A; B");
+}

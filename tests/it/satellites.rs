@@ -416,3 +416,18 @@ links: { reports: { from: src, hubs: [person, { hub: person, as: boss, key: [cod
         .refused(&["`k` is empty"]);
     world.verify();
 }
+
+#[test]
+fn a_snapshot_that_repeats_versions_in_line_order_adds_none() {
+    let world = Things::default().setting("order_by: [$line]").world();
+    world.load("src", 1, "k,v / k,a / k,b").ok();
+    world.load("src", 2, "k,v / k,a / k,b").ok();
+    assert_eq!(
+        world.q("select v from sat_thing_history order by ldts, seq"),
+        "a; b"
+    );
+
+    world.load("src", 3, "k,v / k,b / k,a").ok();
+    assert_eq!(world.q("select v from sat_thing_current"), "a");
+    world.verify();
+}

@@ -136,3 +136,20 @@ fn a_file_that_was_only_sorted_verifies_once_it_has_been_named_to_load() {
     world.run("load src d_2024-01-01.csv --replace").ok();
     world.run("verify --files").ok();
 }
+
+#[test]
+fn names_that_do_not_sort_by_time_leave_the_order_to_the_files_times() {
+    for [older, newer] in [["7f3a", "2b1c"], ["31-01-2024", "01-02-2024"]] {
+        let world = Things::default()
+            .delivery("delta")
+            .setting("files: 'in_*.csv'")
+            .world();
+        world.write(&format!("in_{newer}.csv"), "k,v\nA,new\n");
+        world.write(&format!("in_{older}.csv"), "k,v\nA,old\n");
+        let older = std::fs::File::open(world.path(&format!("in_{older}.csv"))).unwrap();
+        older.set_modified(std::time::UNIX_EPOCH).unwrap();
+
+        world.run("run").refused(&["would overwrite"]);
+        assert_eq!(world.q("select v from sat_thing_current"), "new");
+    }
+}

@@ -42,7 +42,7 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
         source,
         batch,
         snapshots: &engine.snapshots(),
-        instants: Instants::of(source, &ledger, date(&ledger, source, at)),
+        instants: Instants::of(source, batch, &ledger, date(&ledger, source, at)),
     };
     extraction.run(&mut files)?;
 

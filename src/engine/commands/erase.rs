@@ -9,8 +9,8 @@ use crate::engine::erasure::{
     Erasing, Erasure, People, Traces, bad_rows, batches, tables, unjournaled,
 };
 use crate::engine::handle::Engine;
-use crate::engine::migration;
 use crate::engine::record::{commit, finish_record, new_entry, note_changes};
+use crate::engine::{migration, outdated_keys};
 use crate::error::{Result, list};
 use crate::ledger::{Action, Entry, ErasureRecord, Ledger, LoadId};
 use crate::rules::erasure::ErasedKeys;
@@ -38,6 +38,9 @@ pub fn erase(engine: &Engine, request: &Erasure) -> Result<Report> {
     locks::write(&txn, tables.iter().copied())?;
 
     let ledger = ledger::all(&txn)?;
+    for source in &people.sources {
+        outdated_keys::check(engine, &txn, &ledger, source)?;
+    }
     let sources = list(people.sources.iter().map(|source| &source.name));
     let newest = ledger
         .standing()

@@ -153,7 +153,7 @@ impl Request<'_> {
                     dating,
                     entries,
                 },
-                Instants::of(source, ledger, ldts),
+                Instants::of(source, batch, ledger, ldts),
             ))
         })?;
 
@@ -194,7 +194,7 @@ impl Request<'_> {
                     self.open.files.truncate(given_files);
                     self.extract(
                         &session.snapshots.anew(),
-                        Instants::of(source, ledger, ldts),
+                        Instants::of(source, batch, ledger, ldts),
                     )?;
                     (ldts, dating)
                 }
@@ -270,7 +270,7 @@ impl Request<'_> {
         let now = session.clock()?;
         let (instants, habits) = session.with_ledger(source, |ledger| {
             Ok((
-                Instants::of(source, ledger, now),
+                Instants::of(source, batch, ledger, now),
                 habits(ledger, source, batch, None),
             ))
         })?;
@@ -324,14 +324,14 @@ impl Request<'_> {
 
     /// Records a failure of the source's own, and says in the error which batch it is about.
     fn failed(&self, error: Error) -> Error {
-        // The rebuild that the refusal asks for cannot tell this from the journal.
+        // The journal does not show whether `1.0` was a number or a text, and the rebuild must know.
         if let Some(Refusal::OutdatedKey {
             respelled_columns, ..
         }) = error.refusal()
         {
             let source = self.source.first_name();
             self.session
-                .keep_aside(|txn| respelled_keys::add(txn, source, respelled_columns));
+                .keep_aside(|txn| respelled_keys::add_refused(txn, source, respelled_columns));
         }
         if error.kind() == ErrorKind::Refused || self.has_failed_to_extract {
             let files = list(self.open.files.iter().map(|file| &file.name));

@@ -19,6 +19,16 @@ pub fn add_notes(context: &LoadContext, ledger: &Ledger, entry: &Entry) -> Resul
             newest.describe()
         ));
     }
+    let mut later = ledger.standing().filter(|load| load.ldts > entry.ldts);
+    if entry.scopes.is_some()
+        && let Some(full) = later.find(|load| load.scopes.is_none())
+    {
+        context.note(format!(
+            "{} had no `scope` or `window`, so it ends the rows of this batch that it lacks; if it \
+             should not, undo it and load its file again",
+            full.describe()
+        ));
+    }
     if let Some(restated) = entry.describe_restated() {
         context.note(format!("it has restated {restated}"));
     }

@@ -217,8 +217,8 @@ fn read_and_write(
         Settled::ToLoad { replaced } => replaced,
     };
 
-    // A correction may be what it takes for the rebuild to succeed.
-    match outdated_keys::check(engine, txn, ledger, source, &reader.respelled_keys()) {
+    // A correction is only warned, since the rebuild may fail until the batch is corrected.
+    match outdated_keys::check_arrival(engine, txn, ledger, source, &reader.respelled_keys()) {
         Err(error) if batch.replaces && error.kind() == ErrorKind::Refused => {
             reader.note(error.to_string())
         }

@@ -59,6 +59,8 @@ impl Snapshot {
             snapshot.allows_shortcut = can_look_up
                 && source.is_full_snapshot()
                 && !source.as_snapshot
+                // Under `$line`, the same rows in another order are news.
+                && !source.order.by_line
                 && shortcut::has_left_all_tables(ledger, load, route, ldts);
         }
 

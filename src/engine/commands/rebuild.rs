@@ -7,7 +7,7 @@ use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
 use crate::engine::record::{commit, record};
 use crate::engine::restate::{self, Fill};
-use crate::engine::{derived, migration};
+use crate::engine::{derived, migration, outdated_keys};
 use crate::error::{Error, Refusal, Result, count, suggest};
 use crate::ledger::{Action, Entry, Ledger};
 use crate::model::{Element, Ident, Model, PitOrBridge};
@@ -34,8 +34,7 @@ pub fn rebuild(engine: &Engine, name: &str, reason: Option<&str>) -> Result<Vec<
     }
 
     // A dimension often has its hub's name. The hub is then meant only if it must be rebuilt.
-    let fits_the_model = || engine.store.preview().is_ok();
-    if raw.is_empty() || (!derived.is_empty() && fits_the_model()) {
+    if raw.is_empty() || (!derived.is_empty() && !must_be_rebuilt(engine, &raw)) {
         return rebuild_derived(engine, &derived);
     }
 
@@ -43,6 +42,22 @@ pub fn rebuild(engine: &Engine, name: &str, reason: Option<&str>) -> Result<Vec<
         migration::migrate(engine)?;
     }
     rebuild_raw(engine, &raw, reason)
+}
+
+fn must_be_rebuilt(engine: &Engine, tables: &[&Ident]) -> bool {
+    let Ok((txn, _)) = engine.store.preview() else {
+        return true;
+    };
+    let Ok(ledger) = ledger::all(&txn) else {
+        return false;
+    };
+
+    let mut checks = engine.model().sources.iter();
+    checks.any(|source| {
+        let error = outdated_keys::check(engine, &txn, &ledger, source).err();
+        matches!(error.as_ref().and_then(Error::refusal),
+            Some(Refusal::OutdatedKey { table, .. }) if tables.iter().any(|name| ***name == **table))
+    })
 }
 
 fn derived_tables(model: &Model) -> impl Iterator<Item = &Ident> {
@@ -92,6 +107,9 @@ fn rebuild_raw(engine: &Engine, named: &[&Ident], reason: Option<&str>) -> Resul
     for element in &model.elements {
         if let Some(emptied) = plan.emptied.iter().find(|own| own.table == element.table) {
             check_is_journaled(&ledger, element)?;
+            if element.is_hub() && emptied.has_same_columns {
+                outdated_keys::carry_erasures_over(engine, &txn, &ledger, element)?;
+            }
             effects.empty(&txn, element, emptied.old_hk.as_ref())?;
 
             let mut loads: Vec<&Entry> = ledger.loads_for(element).collect();

@@ -1,6 +1,5 @@
 //! Taking a load back.
 
-use std::collections::BTreeSet;
 use std::time::Instant;
 
 use crate::engine::handle::Engine;
@@ -45,7 +44,7 @@ pub fn undo(engine: &Engine, load_id: LoadId, reason: Option<&str>) -> Result<En
     }
 
     if let Ok(source) = model.source(&load.source) {
-        outdated_keys::check(engine, &txn, &ledger, source, &BTreeSet::new())?;
+        outdated_keys::check(engine, &txn, &ledger, source)?;
     }
 
     let mut entry = Entry {

@@ -7,6 +7,7 @@ use typed_index_collections::TiVec;
 
 use crate::engine::batch::Batch;
 use crate::error::Result;
+use crate::hash::sha256;
 use crate::index::InputIndex;
 use crate::ledger::Ledger;
 use crate::model::{Input, Model, Query, Source};
@@ -26,14 +27,26 @@ pub struct Instants {
 
 impl Instants {
     /// Those of each of the source's inputs.
-    pub fn of(source: &Source, ledger: &Ledger, ldts: Ldts) -> TiVec<InputIndex, Instants> {
+    pub fn of(
+        source: &Source,
+        batch: &Batch,
+        ledger: &Ledger,
+        ldts: Ldts,
+    ) -> TiVec<InputIndex, Instants> {
         let of_input = |input: &Input| Instants {
             ldts,
             // NULL would make a comparison false, and the extract empty.
             previous_ldts: if source.as_snapshot || !input.is_extracted() {
                 Ldts::GHOST
             } else {
-                cursor::previous_ldts(ledger, &source.name, &input.name, ldts)
+                let variables = digest_of_variables(input, batch);
+                cursor::previous_ldts(
+                    ledger,
+                    &source.name,
+                    &input.name,
+                    variables.as_deref(),
+                    ldts,
+                )
             },
         };
         source.inputs.iter().map(of_input).collect()
@@ -92,6 +105,7 @@ impl Extraction<'_> {
                 }
             };
             file.since = Some(instants.previous_ldts);
+            file.variables = digest_of_variables(input, self.batch);
             files.push(file);
         }
 
@@ -184,6 +198,26 @@ impl Extraction<'_> {
             timeout: timeout(input),
         })
     }
+}
+
+/// Stands for the values that `--var` gives to an input's query or program, without its passwords.
+fn digest_of_variables(input: &Input, batch: &Batch) -> Option<String> {
+    let is_used = |name: &String| {
+        let is_parameter = input
+            .query
+            .iter()
+            .any(|query| query.parameters.contains(name));
+        is_parameter
+            || input
+                .command
+                .iter()
+                .any(|word| word.contains(&format!("${{{name}}}")))
+    };
+    let mut variables = Vec::from_iter(&batch.variables.0);
+    variables.retain(|(name, _)| is_used(name) && !names_a_password(name));
+
+    let text = serde_json::json!(variables).to_string();
+    (!variables.is_empty()).then(|| hex::encode(sha256(text.as_bytes())))
 }
 
 fn names_a_password(variable: &str) -> bool {

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::traces::{Erasing, Identity, QuarantinedLine, Traces};
+use crate::engine::restate::conversion_of;
 use crate::error::{Refusal, Result, list};
 use crate::index::Origin;
-use crate::journal::{self, Conversion, Reader, Replacements, read_header};
+use crate::journal::{self, Conversion, Reader, Replacements};
 use crate::ledger::{Coverage, Entry, JournalRef};
 use crate::model::{Delivery, Ident, Order, Source};
 use crate::rules::admission::Admission;
@@ -53,11 +54,10 @@ pub fn search<'a>(erasing: Erasing<'a>, traces: &mut Traces) -> Result<Vec<Batch
             continue;
         }
 
-        let description = read_header(txn, journal)?.description;
         let mut batch = Batch {
             load,
             source,
-            conversion: Conversion::new(engine.model(), source, journal, description)?,
+            conversion: conversion_of(engine, txn, load, journal)?,
             suspects: Vec::new(),
         };
         batch.check_has_keys(erasing)?;

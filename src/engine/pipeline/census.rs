@@ -37,14 +37,14 @@ pub fn business_date(element: &Element) -> Option<FieldIndex> {
 /// Each thread has its own.
 pub struct Census<'a> {
     element: &'a Element,
-    /// They say which scope a new key lies in. Without scopes, there are none.
+    /// The fields that give a new key's scope, if the source has scopes.
     scope_fields: Option<CoverageFields>,
     extent: Extent<'a>,
     date_field: Option<FieldIndex>,
     values: StagedValues,
     hasher: Hasher,
     pub live_rows: LiveRows,
-    /// Those of the batch's rows. They are whole only if no key has been kept.
+    /// The dates of the new keys. Collecting them stops once a stored key survives.
     pub dates: RowsByDay,
 }
 

@@ -81,7 +81,8 @@ impl Findings {
             // A new key or another sighting takes nothing away from what was said before.
             if let Some(later_files) = context.guards().later_files
                 && element.traits().notices_absence
-                && let Some(load) = later_files.word_on(&group, decision.follows)
+                && let Some(load) =
+                    later_files.load_that_names(&element.table, &group, decision.follows)
             {
                 self.overwritten = self.overwritten.max(Some((load, change.key())));
             }

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::hash::{HashKey, Hasher};
 use crate::journal::JournaledBatch;
 use crate::ledger::{Entry, LoadId};
+use crate::model::Ident;
 use crate::rules::admission::Admission;
 use crate::rules::cdc::{self, EventKind};
 use crate::rules::events;
@@ -17,8 +18,8 @@ use crate::value::{Ldts, Line};
 #[derive(Default)]
 pub struct LaterFiles<'a> {
     loads: Vec<&'a Entry>,
-    /// The groups that they name in any table, whether or not they have changed them.
-    groups: HashMap<HashKey, LoadId>,
+    /// The groups that they name in each table, whether or not they have changed them.
+    groups: HashMap<Ident, HashMap<HashKey, LoadId>>,
     /// The rows of a stream that they delete.
     deleted_rows: HashMap<HashKey, LoadId>,
 }
@@ -47,8 +48,10 @@ impl<'a> LaterFiles<'a> {
             let mut line = line.clone();
             admission.admit(&mut line);
             for keyed in admission.keyed_rows(&line.row) {
-                let group = grouper.group_of(route.targets[keyed.target], keyed.key, keyed.fields);
-                self.groups.insert(group, load.load_id);
+                let element = route.targets[keyed.target];
+                let group = grouper.group_of(element, keyed.key, keyed.fields);
+                let groups = self.groups.entry(element.table.clone()).or_default();
+                groups.insert(group, load.load_id);
             }
 
             let is_deletion = cdc::kind_of_row(source, &line.row) == EventKind::Delete;
@@ -60,14 +63,18 @@ impl<'a> LaterFiles<'a> {
         })])
     }
 
-    /// The load that has spoken of a group. `stored_at` is the date of the group's newest row.
+    /// The later load that names a group. One with no journal is known by `stored_at`, the date of the
+    /// group's newest row.
     #[inline]
-    pub fn word_on(&self, group: &HashKey, stored_at: Option<Ldts>) -> Option<LoadId> {
+    pub fn load_that_names(
+        &self,
+        table: &Ident,
+        group: &HashKey,
+        stored_at: Option<Ldts>,
+    ) -> Option<LoadId> {
+        let named = self.groups.get(table).and_then(|groups| groups.get(group));
         let has_written = || self.loads.iter().find(|load| Some(load.ldts) == stored_at);
-        self.groups
-            .get(group)
-            .copied()
-            .or_else(|| Some(has_written()?.load_id))
+        named.copied().or_else(|| Some(has_written()?.load_id))
     }
 
     pub fn deletion_of(&self, row: &HashKey) -> Option<LoadId> {

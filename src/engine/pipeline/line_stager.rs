@@ -13,13 +13,13 @@ use crate::error::{Result, quoted};
 use crate::hash::Hasher;
 use crate::index::TargetIndex;
 use crate::journal::{Fingerprint, Recorder, Recording};
-use crate::rules::Operation;
 use crate::rules::admission::LineKind;
 use crate::rules::checks::Adder;
 use crate::rules::erasure::{ErasedKeys, WITHHELD};
 use crate::rules::shortcut::{KeyPrefix, UnchangedRows, tables_with_prefixes, unchanged_rows};
 use crate::rules::stream_traits;
 use crate::rules::window::{self, Side};
+use crate::rules::{Operation, cdc};
 use crate::source::{Eraser, Faults, Sink};
 use crate::spill::Writer;
 use crate::value::{Fault, Line, Unreadable};
@@ -251,6 +251,7 @@ impl Sink for LineStager<'_> {
 
         // A batch's content is what was delivered, so that a repeat is known as one after an erasure.
         let content = line.row.fingerprint();
+        cdc::take_old_key(self.context.source(), line);
         let fingerprint = if self.eraser.blank(line) {
             Fingerprint::new(line.row.fingerprint())
         } else {

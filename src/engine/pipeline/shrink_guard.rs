@@ -156,7 +156,7 @@ fn sign_of_another_period(
         )));
     }
 
-    let remedy = match held.period_that_parts(&findings.dates) {
+    let remedy = match held.separating_period(&findings.dates) {
         Some(period) => format!("give the source `window: {{ column: {column}, each: {period} }}`"),
         None => "a `window` would lose rows of the days that they share, so give the source a \
                  `scope` column that names the statement, or load deltas into a transactional link"

@@ -19,6 +19,6 @@ mod rewind;
 
 pub use fill::{CaughtUp, Fill, catch_up, entry_for, fill, has_tables_to_catch_up};
 pub use journal_files::{Journaled, OldLoad};
-pub use replay::{Replay, TableReplay, conversion};
+pub use replay::{Replay, TableReplay, conversion, conversion_of};
 pub use revise::{Revising, chained_sources, must_restate_all};
 pub use rewind::rewind;

@@ -10,7 +10,7 @@ use crate::engine::pipeline::{self, Lines, LoadContext, Narrowing, Purpose};
 use crate::error::{Error, Refusal, Result, list};
 use crate::index::{ColumnIndex, Origin, TargetIndex};
 use crate::journal::{BatchRows, Conversion, JournaledBatch, Reader, RowTest, read_header};
-use crate::ledger::{Coverage, Entry, Ledger};
+use crate::ledger::{Coverage, Entry, JournalRef, Ledger};
 use crate::model::{Delivery, Element, Order, Source, Storage, Tie};
 use crate::rules::admission::Admission;
 use crate::rules::coverage::CoverageFields;
@@ -212,16 +212,27 @@ impl<'a> Replay<'a> {
 
 /// How the journal of a load becomes lines of today's source. The load must have a journal.
 pub fn conversion(engine: &Engine, txn: &Txn, ledger: &Ledger, load: &Entry) -> Result<Conversion> {
-    let model = engine.model();
     let journal = ledger
         .journal(load.load_id)
         .expect("the caller has checked for a journal");
+    conversion_of(engine, txn, load, journal)
+}
+
+/// The same for one version of a load's journal.
+pub fn conversion_of(
+    engine: &Engine,
+    txn: &Txn,
+    load: &Entry,
+    journal: &JournalRef,
+) -> Result<Conversion> {
+    let model = engine.model();
     let description = read_header(txn, journal)?.description;
 
     let source = model.source(&load.source)?;
     let mut conversion = Conversion::new(model, source, journal, description)?;
     if !load.has_todays_keys() {
-        conversion.respell(&respelled_keys::of_source(txn, source.first_name())?);
+        let recorded = respelled_keys::of_source(txn, source.first_name())?.into_iter();
+        conversion.respell(&Vec::from_iter(recorded.map(|record| record.column)));
     }
     Ok(conversion)
 }

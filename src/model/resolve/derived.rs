@@ -40,7 +40,8 @@ pub fn resolve(
 pub fn describe(columns: &mut TiSlice<ColumnIndex, Column>, derived: &[(ColumnIndex, Derive)]) {
     let mut empty_row = Row::default();
     empty_row.reset(columns.len());
-    // These are the columns whose value in the empty row is meant: constants, and defaults.
+    // `concat: [prefix, id]` gives `P-` when `id` is NULL, and such a key counts as empty. But a
+    // constant, or a default in a `coalesce`, is a deliberate value.
     let mut deliberate = Vec::new();
     let mut with_default = Vec::new();
 

@@ -245,9 +245,11 @@ fn complete_old_key(
             let mut personal = entry.spec.personal_columns();
             personal.any(|(personal, _)| personal.value == name.value)
         };
-        if is_personal(name) != is_personal(old_name) {
-            let message =
-                format!("`{name}` and `{old_name}` hold the same values; make both `personal`");
+        if is_personal(name) || is_personal(old_name) {
+            let message = format!(
+                "an erasure could not follow the personal key `{name}` from one value to the next; \
+                 remove `old_key`, and deliver a change of the key as a deletion and an insert"
+            );
             return Err(entry.file.error(name, message));
         }
 

@@ -9,6 +9,17 @@ use crate::value::time::SECOND;
 /// Some file systems and archives keep a file's time only to two seconds.
 const COARSEST_TIME: i64 = 2 * SECOND;
 
+/// Files that are copied together get times that lie about this close, in any order.
+const TIME_OF_A_COPY: i64 = SECOND * 9 / 10;
+
+/// Where a file stands beside a full load.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Phase {
+    OlderChanges,
+    FullLoad,
+    NewerChanges,
+}
+
 /// The standing loads of files that come after the delivery's own. What they say is newer than the
 /// delivery, whatever the clock says.
 pub fn later_loads<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Vec<&'a Entry> {
@@ -57,7 +68,16 @@ fn original_of<'a>(delivery: &Delivery, file: File, ledger: &'a Ledger) -> Optio
 }
 
 fn is_clearly_older(one: Option<Ldts>, other: Option<Ldts>) -> bool {
-    matches!((one, other), (Some(one), Some(other)) if one.0 + COARSEST_TIME < other.0)
+    let (Some(Ldts(one)), Some(Ldts(other))) = (one, other) else {
+        return false;
+    };
+    let is_coarse = one % SECOND == 0 || other % SECOND == 0;
+    let tolerance = if is_coarse {
+        COARSEST_TIME
+    } else {
+        TIME_OF_A_COPY
+    };
+    one + tolerance < other
 }
 
 /// Takes files in the order of their names, and puts a full load before the changes that are not
@@ -73,8 +93,8 @@ pub fn put_full_load_first<T>(files: &mut [T], describe: impl Fn(&T) -> (FileNam
 
     // The sort is stable, so each of the three runs of files keeps its order.
     files.sort_by_key(|file| match describe(file) {
-        (name, _) if name.is_of_full_load() => 1,
-        (_, modified) if is_clearly_older(modified, started) => 0,
-        _ => 2,
+        (name, _) if name.is_of_full_load() => Phase::FullLoad,
+        (_, modified) if is_clearly_older(modified, started) => Phase::OlderChanges,
+        _ => Phase::NewerChanges,
     });
 }

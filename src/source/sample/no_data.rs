@@ -256,7 +256,7 @@ fn rule_for_totals(
         && let Some(mut rule) =
             last.and_then(|row| NoDataRule::like(row, "the total of the other rows"))
     {
-        rule.is_sure |= !totals.are_like_data;
+        rule.is_sure |= !totals.may_be_data;
         // A spreadsheet's own sum may be off in its last digit.
         if !outline.is_sheet {
             rule.sums = totals.sums;
@@ -284,7 +284,7 @@ fn rule_for_totals(
         Mark::DigitAtStart => Some(r"\D.*".into()),
     };
     let mut rule = NoDataRule::new(totals.lacking.cell(), pattern, reason)?;
-    rule.is_sure = is_trailer && !totals.are_like_data;
+    rule.is_sure = is_trailer && !totals.may_be_data;
     if is_trailer {
         rule.sums = totals.sums;
     }

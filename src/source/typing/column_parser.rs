@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::conventions::{RowConventions, WatchedColumn};
-use super::trimming::{key_part, plain_whole_number, trim};
+use super::trimming::{key_part, trim};
 use crate::error::quoted;
 use crate::index::ColumnIndex;
 use crate::model::{Column, Dialect, HashKeys};
@@ -15,7 +15,10 @@ use crate::source::format::{CellKind, POSTGRES_NULL, decimal_clue, decode_decima
 use crate::source::header::{ColumnCell, Header};
 use crate::value::number::split_currency;
 use crate::value::time::{UTC, is_count, with_day_and_month_swapped};
-use crate::value::{Convention, Invalid, Row, Spelling, Type, UNCHANGED, json, trim_key};
+use crate::value::{
+    Convention, Invalid, Respelling, Row, Spelling, Type, UNCHANGED, json, plain_whole_number,
+    trim_key,
+};
 
 /// Excel keeps 15 digits of a number that is typed in, and turns the others into zeros.
 const EXACT_SPREADSHEET_INTEGERS: f64 = 1e15;
@@ -40,8 +43,8 @@ pub struct ColumnParser<'a> {
     is_payload: bool,
     hash_keys: Option<HashKeys>,
     pub watched: WatchedColumn,
-    /// A key has lost its scale or its wrapping, which rawvault 0.2.0 kept.
-    pub has_respelled_key: AtomicBool,
+    /// For each [`Respelling`], whether some value has had it.
+    pub was_respelled: [AtomicBool; Respelling::ALL.len()],
     /// One value that was decoded from base64 by the column's declared scale.
     pub decoded_example: OnceLock<String>,
     /// Its file is parted by tabs, as a database's dump is.
@@ -84,7 +87,7 @@ impl<'a> ColumnParser<'a> {
             is_payload: context.source.is_payload(located.column),
             hash_keys: context.hash_keys,
             watched,
-            has_respelled_key: AtomicBool::new(false),
+            was_respelled: Default::default(),
             decoded_example: OnceLock::new(),
             may_be_a_dump: header.setting.delimiter == Some(b'\t'),
 
@@ -129,7 +132,7 @@ impl<'a> ColumnParser<'a> {
                 self.keep_exact(&format!("=\"{text}\""), row)
             }
             CellKind::Wrapped => {
-                self.note_respelled();
+                self.note_respelled(Respelling::Wrapping);
                 self.parse(CellKind::Written, text, conventions, row)
             }
             CellKind::DebeziumDecimal => self.parse_debezium_decimal(text, conventions, row),
@@ -255,9 +258,10 @@ impl<'a> ColumnParser<'a> {
         text.into()
     }
 
-    fn note_respelled(&self) {
-        if self.column.is_key && !self.has_respelled_key.load(Relaxed) {
-            self.has_respelled_key.store(true, Relaxed);
+    fn note_respelled(&self, respelling: Respelling) {
+        let flag = &self.was_respelled[respelling as usize];
+        if !flag.load(Relaxed) {
+            flag.store(true, Relaxed);
         }
     }
 
@@ -378,7 +382,7 @@ impl<'a> ColumnParser<'a> {
             && self.column.ty == Type::Text
             && let Some(digits) = plain_whole_number(text)
         {
-            self.note_respelled();
+            self.note_respelled(Respelling::Scale);
             return self.set(&digits, spelling, row);
         }
 

@@ -9,4 +9,4 @@ mod trimming;
 
 pub use column_parser::is_shortened_key;
 pub use row_parser::RowParser;
-pub use trimming::{key_part, plain_whole_number};
+pub use trimming::key_part;

@@ -20,7 +20,7 @@ use crate::source::total_rows::total_label;
 use crate::source::trailer::{FoundTrailer, stated_columns};
 use crate::spill::lock;
 use crate::value::{
-    Fault, Invalid, Line, Spelling, UNCHANGED, Unreadable, any_byte, nfc, trim_key,
+    Fault, Invalid, Line, Respelling, Spelling, UNCHANGED, Unreadable, any_byte, nfc, trim_key,
 };
 
 /// Parses the rows of one file. All threads share it.
@@ -137,8 +137,10 @@ impl<'a> RowParser<'a> {
     /// Once the whole file is read: passes on what its values have shown.
     pub fn conclude(&self, context: &ReadContext) -> Result<()> {
         for parser in &self.parsers {
-            if parser.has_respelled_key.load(Relaxed) {
-                lock(&context.respelled_keys).insert(parser.index);
+            for respelling in Respelling::ALL {
+                if parser.was_respelled[respelling as usize].load(Relaxed) {
+                    lock(&context.respelled_keys).insert((parser.index, respelling));
+                }
             }
 
             // No event shows a wrong scale, so a person must see one value once.

@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 
 use crate::model::{Column, HashKeys};
-use crate::value::time::is_count;
-use crate::value::{Type, nfc, trim_key};
+use crate::value::{nfc, trim_key};
 
 /// `str::trim`, but quick to see that there is nothing to do.
 #[inline]
@@ -42,15 +41,4 @@ pub fn key_part<'t>(
 
     let part = nfc(trim_key(text));
     (!part.is_empty()).then_some(part)
-}
-
-/// A whole number as its plain digits, if it is written with a scale or an exponent.
-#[inline]
-pub fn plain_whole_number(text: &str) -> Option<String> {
-    let is_number = text.starts_with(|first: char| first.is_ascii_digit() || first == '-');
-    if !is_number || !text.contains(['.', 'e', 'E']) || text.parse::<f64>().is_err() {
-        return None;
-    }
-    let number = Type::Numeric(None).canonical(text).ok()?;
-    is_count(&number).then_some(number)
 }

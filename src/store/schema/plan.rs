@@ -29,6 +29,8 @@ pub struct EmptiedTable {
     pub table: Ident,
     /// The column of its hash key until now, unless the table is too damaged to read.
     pub old_hk: Option<Ident>,
+    /// Its rows can be read as those of today's element.
+    pub has_same_columns: bool,
 }
 
 /// The statements, in the order in which they run.

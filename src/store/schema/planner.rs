@@ -349,6 +349,7 @@ impl<'a> Planner<'a> {
         self.plan.emptied.push(EmptiedTable {
             table: table.clone(),
             old_hk: if is_sound { old_hk } else { None },
+            has_same_columns: is_sound && old.columns == Shape::of_element(element).columns,
         });
     }
 

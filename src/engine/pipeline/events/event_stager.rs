@@ -15,7 +15,7 @@ use crate::rules::Operation;
 use crate::rules::cdc::EventKind;
 use crate::rules::event_routing::{EventRouting, Taken, takes_stale_events};
 use crate::rules::events::{self, Event, Sequence, Truncates};
-use crate::rules::positions::{NO_POSITION, is_placed, position};
+use crate::rules::positions::{NO_POSITION, has_position, position};
 use crate::spill::Writer;
 use crate::store::positions::KeyPosition;
 use crate::value::Line;
@@ -55,7 +55,7 @@ impl<'a> EventStager<'a> {
 
     pub fn stage(&mut self, sequence: &Sequence) -> Result<()> {
         for event in &sequence.stale {
-            if self.context.source().order.spans_batches() && !is_placed(&event.order) {
+            if self.context.source().order.spans_batches() && !has_position(&event.order) {
                 self.note_bad(event.line.origin, NO_POSITION)?;
             } else {
                 self.stage_stale(event)?;

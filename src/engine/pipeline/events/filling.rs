@@ -57,7 +57,7 @@ impl<'a> Filling<'a> {
             );
         }
 
-        placeholders::fill(&source.order, sequences, &sources.old_keys, &mut last);
+        placeholders::fill(source, sequences, &sources.old_keys, &mut last);
         for sequence in sequences {
             sequence.known.carried = self.carried(sequence, &last).text();
         }

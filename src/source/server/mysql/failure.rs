@@ -14,12 +14,10 @@ const PASSING_ERRORS: [u16; 7] = [1040, 1053, 1205, 1213, 1317, 1412, 1927];
 /// and became NULL, and MariaDB's recursion or `limit rows examined` has ended the query early.
 const CUT_RESULT_WARNINGS: [u16; 3] = [1260, 1301, 1931];
 
-/// A server lists no more warnings than this, and the session asks for as many.
-pub const MOST_WARNINGS: u16 = u16::MAX;
-
 /// Fails if the server has only warned that the result of the last query was cut.
 pub async fn check_warnings(connection: &mut Conn) -> Result<()> {
-    if connection.get_warnings() == 0 {
+    let warning_count = connection.get_warnings();
+    if warning_count == 0 {
         return Ok(());
     }
 
@@ -28,18 +26,21 @@ pub async fn check_warnings(connection: &mut Conn) -> Result<()> {
     let mut cuts = warnings
         .iter()
         .filter(|(_, code, _)| CUT_RESULT_WARNINGS.contains(code));
-    match (cuts.next(), warnings.first()) {
-        (Some((_, _, message)), _) => Err(Error::usage(format!(
+    if let Some((_, _, message)) = cuts.next() {
+        return Err(Error::usage(format!(
             "MySQL has cut the result: {message}; raise that limit on the server, or change the query"
-        ))),
-        (None, Some((_, _, message))) if warnings.len() >= MOST_WARNINGS.into() => {
-            Err(Error::usage(format!(
-                "the query gives more warnings than MySQL lists, and one may say that the result was \
-             cut; change the query so that this goes away: {message}"
-            )))
-        }
-        (None, _) => Ok(()),
+        )));
     }
+
+    let are_all_listed = warnings.len() >= warning_count.into() && warning_count < u16::MAX;
+    if are_all_listed {
+        return Ok(());
+    }
+    let first = warnings.first().map_or("", |(_, _, message)| message);
+    Err(Error::usage(format!(
+        "the query gives more warnings than MySQL lists, and one may say that the result was cut; \
+         raise the server's max_error_count, or change the query so that they go away: {first}"
+    )))
 }
 
 pub fn failure(error: MySqlError) -> Error {

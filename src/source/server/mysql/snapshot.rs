@@ -7,7 +7,7 @@ use mysql_async::Conn;
 use mysql_async::prelude::Queryable;
 use tokio::runtime::Runtime;
 
-use super::failure::{MOST_WARNINGS, check_warnings, failure};
+use super::failure::{check_warnings, failure};
 use super::login::Settings;
 use super::values::{CellWriter, RepeatedHours, heading, parameter};
 use super::zone::{self, SessionZone};
@@ -23,7 +23,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// The server ends a query that takes too long. It gets this much more time to say so.
 const GRACE: Duration = Duration::from_secs(5);
 
-/// It is 0 only in UTC. London's clock equals that in winter.
+/// It is 0 only in UTC. It also tests half a year ahead, since London's clock is UTC's in winter.
 const OFFSET_NOW_OR_IN_HALF_A_YEAR: &str = "select abs(timestampdiff(minute, utc_timestamp(), now())) + abs(timestampdiff(minute, now() \
      + interval 182 day, from_unixtime(unix_timestamp() + 182 * 86400)))";
 
@@ -82,9 +82,12 @@ impl MySql {
         connection
             .query_drop(format!(
                 "set names utf8mb4, sql_select_limit = 18446744073709551615, lock_wait_timeout = \
-                 {seconds}, group_concat_max_len = {LONGEST_ROW}, max_error_count = {MOST_WARNINGS}, \
-                 sql_notes = 0"
+                 {seconds}, group_concat_max_len = {LONGEST_ROW}"
             ))
+            .await?;
+        // MariaDB lists only 64 warnings. MySQL lists 1,024, and lets only administrators ask for more.
+        connection
+            .query_drop("set sql_notes = 0 /*M! , max_error_count = 65535 */")
             .await?;
         self.swaps_before = connection.query(SWAPS_SO_FAR).await?;
 
@@ -267,9 +270,15 @@ fn has_instant(extract: &Extract) -> bool {
 
 fn reads_the_clock(sql: &str) -> bool {
     let sql = sql.to_lowercase();
-    ["now(", "curdate(", "sysdate(", "current_"]
-        .iter()
-        .any(|function| sql.contains(function))
+    [
+        "now(",
+        "curdate(",
+        "sysdate(",
+        "current_date",
+        "current_time",
+    ]
+    .iter()
+    .any(|function| sql.contains(function))
 }
 
 /// What shows of a query before it runs.
@@ -290,13 +299,16 @@ impl Form {
             .exec_first(views, (sql,))
             .await
             .map_err(failure)?;
+        let mut numbers = sql.split(|character: char| !character.is_ascii_digit());
+        let has_number_like_a_date = numbers.any(|number| number.len() >= "20240101".len());
         let are_stored = columns
             .iter()
             .all(|column| !column.org_table_ref().is_empty());
         Ok(Form {
             only_selects_columns: are_stored
                 && named_views == Some(0)
-                && !sql.contains(['(', '\'', '"']),
+                && !sql.contains(['(', '\'', '"'])
+                && !has_number_like_a_date,
             has_timestamps: columns.iter().any(super::values::is_timestamp),
         })
     }
