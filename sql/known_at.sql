@@ -9,12 +9,12 @@ with restated_rows as materialized (
   where restated_by = any({restatements}) and table_name = {name}
 )
 -- The rows that no restatement has touched since.
-select s.* from {table} s
+select {columns} from {table} s
 where s.load_id = any({loads})
   and not exists (select from restated_rows r where r.hk = {key} and r.ldts = s.ldts)
 union all
 -- For each other key and load date, the rows that the first of those restatements found there.
-select s.*
+select {old_columns}
 from (
   select r.old_row,
     rank() over (partition by r.hk, r.ldts order by array_position({restatements}, r.restated_by))

@@ -145,3 +145,6 @@ impl Origin {
         self.0 & ((1 << Self::LINE_BITS) - 1)
     }
 }
+
+/// A batch's place among those that a history is made of.
+pub type BatchIndex = usize;

@@ -9,6 +9,7 @@ use crate::process::output;
 use crate::rig::Rig;
 
 const LARGE_FACTOR: u64 = 10;
+const CORRECTED_ROWS: u64 = 100;
 const EVENTS: u64 = 20_000;
 const EVENTS_PER_DELETION: u64 = 10;
 const ORDERS_PER_CUSTOMER: u64 = 10;
@@ -19,7 +20,7 @@ sources:
     delivery: cdc
     order_by: lsn
     operation: { column: op, delete: D, of: order }
-    columns: { op: text, lsn: bigint, order_no: text, customer_no: text, amount: integer }
+    columns: { op: text, lsn: bigint, order_no: text, customer_no: text, amount: { type: integer, personal: order } }
 hubs: { order: { key: order_no }, customer: { key: customer_no } }
 links: { sale: { kind: counter, from: s, hubs: [order, customer], columns: [amount] } }
 satellites: { order: { of: order, from: s, columns: [amount] } }
@@ -45,11 +46,62 @@ pub fn events(bench: &mut Bench) {
     );
 }
 
-/// Each batch is about other orders, from all over the vault. Each order's amount is 1 at first.
-fn time_batches(rig: &mut Rig, name: &str, orders: u64, runs: u64) {
+/// Whether changing the past of 100 rows costs the same in a small stream and in a large one.
+pub fn corrections(bench: &mut Bench) {
+    let rig = &mut bench.rig;
+
+    for orders in [bench.shape.lines / LARGE_FACTOR, bench.shape.lines] {
+        rig.start_anew(&bench.days[0]);
+        rig.use_model(MODEL);
+        load_inserts(rig, orders);
+
+        let updates = |day: u64, amount: u64| {
+            let update = move |event| {
+                let order = event * (orders / CORRECTED_ROWS);
+                format!("U,{day},O{order},C{},{amount}", order / ORDERS_PER_CUSTOMER)
+            };
+            (0..CORRECTED_ROWS).map(update)
+        };
+        for day in [2, 3] {
+            output(&mut rig.rawvault(&load(rig, day, updates(day, day))));
+        }
+
+        for run in 1..=bench.runs {
+            let correction = load(rig, 2, updates(2, 10 + run)) + " --replace";
+            rig.rest();
+            rig.time(
+                &format!("correcting 100 of {orders} rows of a stream"),
+                &mut rig.rawvault(&correction),
+            );
+
+            let keys = (0..CORRECTED_ROWS)
+                .map(|event| format!("O{}", event * (orders / CORRECTED_ROWS) + run));
+            let erasure = format!(
+                "erase order {} --reason asked --yes",
+                Vec::from_iter(keys).join(" ")
+            );
+            rig.rest();
+            rig.time(
+                &format!("erasing 100 of {orders} rows of a stream"),
+                &mut rig.rawvault(&erasure),
+            );
+        }
+        rig.time(
+            &format!("verify of a stream of {orders} rows"),
+            &mut rig.rawvault("verify"),
+        );
+    }
+}
+
+fn load_inserts(rig: &Rig, orders: u64) {
     let inserts =
         (0..orders).map(|order| format!("I,1,O{order},C{},1", order / ORDERS_PER_CUSTOMER));
     output(&mut rig.rawvault(&load(rig, 1, inserts)));
+}
+
+/// Each batch is about other orders, from all over the vault. Each order's amount is 1 at first.
+fn time_batches(rig: &mut Rig, name: &str, orders: u64, runs: u64) {
+    load_inserts(rig, orders);
 
     for run in 1..=runs {
         let day = run + 1;

@@ -7,7 +7,7 @@ use crate::process::output;
 use crate::rig::Rig;
 
 const DAYS_OF_MONTH: u64 = 30;
-const CORRECTED_DAY: u64 = 10;
+const CORRECTED_DAYS: [u64; 2] = [10, 29];
 const LARGE_FACTOR: u64 = 10;
 const SMALL_BATCH_LINES: u64 = 1_000;
 
@@ -85,17 +85,29 @@ pub fn month(bench: &mut Bench) {
             &format!("{}: the journal's share of the vault in %", case.name()),
             share,
         );
-        time_corrections(rig, case, bench.shape, bench.runs);
+        let [early, late] =
+            CORRECTED_DAYS.map(|day| time_corrections(rig, case, bench.shape, day, bench.runs));
+        rig.record_ratio(
+            &format!("{}: correcting the early day to the late one", case.name()),
+            &early,
+            &late,
+        );
+
+        for _ in 0..bench.runs {
+            rig.rest();
+            rig.time(
+                &format!("{}, verify after the month", case.name()),
+                &mut rig.rawvault("verify"),
+            );
+        }
         time_erasures(rig, case, bench.runs);
     }
 }
 
-/// Each correction has other prices in 1% of the lines, which is as many as a day changes.
-fn time_corrections(rig: &mut Rig, case: Case, shape: Shape, runs: u64) {
-    let name = format!(
-        "{}, correcting day {CORRECTED_DAY} of {DAYS_OF_MONTH}",
-        case.name()
-    );
+/// Each correction has other prices in 1% of the lines, which is as many as a day changes. Returns
+/// the name of their series.
+fn time_corrections(rig: &mut Rig, case: Case, shape: Shape, day: u64, runs: u64) -> String {
+    let name = format!("{}, correcting day {day} of {DAYS_OF_MONTH}", case.name());
     let totals = rig.sql(case.totals());
 
     for run in 1..=runs {
@@ -103,7 +115,7 @@ fn time_corrections(rig: &mut Rig, case: Case, shape: Shape, runs: u64) {
             correction: run,
             ..shape
         };
-        let snapshot = corrected.write(rig.path("month.csv"), CORRECTED_DAY);
+        let snapshot = corrected.write(rig.path("month.csv"), day);
         rig.rest();
 
         let measurement = rig.time(&name, rig.load(&snapshot).arg("--replace"));
@@ -119,6 +131,7 @@ fn time_corrections(rig: &mut Rig, case: Case, shape: Shape, runs: u64) {
         )));
         assert_eq!(rig.sql(case.totals()), totals, "a later day has changed");
     }
+    name
 }
 
 fn time_erasures(rig: &mut Rig, case: Case, runs: u64) {

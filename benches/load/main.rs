@@ -20,7 +20,7 @@ const DEFAULT_RUNS: u64 = 3;
 
 type Part = fn(&mut Bench);
 
-const PARTS: [(&str, Part); 11] = [
+const PARTS: [(&str, Part); 12] = [
     ("core", loads::core),
     ("sql", contenders::sql),
     ("python", contenders::python),
@@ -31,6 +31,7 @@ const PARTS: [(&str, Part); 11] = [
     ("growth", growth::growth),
     ("large", loads::large),
     ("events", events::events),
+    ("corrections", events::corrections),
     ("remote", remote::remote),
 ];
 

@@ -37,14 +37,6 @@ impl Engine {
     pub fn snapshots(&self) -> Snapshots<'_> {
         Snapshots::new(Some(&self.store.database), self.store.lock_timeout)
     }
-
-    /// How many affected keys of one table a restatement lists, before it takes all as affected.
-    pub fn most_affected(&self) -> usize {
-        // A key takes up to 80 bytes in a hash set, and several tables have a set at once.
-        const BYTES_PER_KEY: usize = 256;
-
-        self.workspace.memory / 8 / BYTES_PER_KEY
-    }
 }
 
 /// How the stored rows of a batch's keys are found. All give the same vault.

@@ -6,7 +6,9 @@
 //! | `commands` | One file for each thing that a caller can ask: load, run, undo and so on. |
 //! | [`delivery`] | Finds and opens a batch's inputs, and asks whether it is to be loaded. |
 //! | [`pipeline`] | Takes a batch's rows to the tables: stage, fetch, compare, apply. |
-//! | `restate` | Works history out again from the journal, through the same pipeline. |
+//! | [`history`] | Works out from the journal which rows some groups should have. |
+//! | [`restate`] | Makes the tables equal to that, after a change to the batches or the model. |
+//! | [`rows`] | The forms of a row that the pipeline and history share. |
 //! | `erasure` | Takes a person's values out of the journal, and restates. |
 //! | `effects` | What a command has written and removed so far. |
 //! | `record` | How every command ends: derived tables, the ledger's entry, the commit. |
@@ -21,13 +23,14 @@ mod effects;
 mod erasure;
 pub mod freshness;
 mod handle;
+pub mod history;
 mod migration;
 mod obstacles;
-mod old_rows;
-mod outdated_keys;
+pub mod outdated_keys;
 pub mod pipeline;
 mod record;
 pub mod restate;
+pub mod rows;
 mod summary;
 
 pub use batch::{Batch, RunOptions};

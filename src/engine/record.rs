@@ -8,12 +8,12 @@ use nix::unistd::{Uid, User};
 
 use super::effects::Effects;
 use super::handle::Engine;
-use super::{closed_periods, derived, old_rows};
+use super::{closed_periods, derived};
 use crate::connect::is_interrupted;
 use crate::error::{ErrorKind, Result};
 use crate::hash::Tally;
 use crate::ledger::{Action, Digest, Encoding, Entry};
-use crate::model::Ident;
+use crate::model::{Ident, Model};
 use crate::store::{Access, Txn, ledger, locks, schema};
 use crate::value::Ldts;
 
@@ -34,30 +34,23 @@ pub fn record(
 ) -> Result<()> {
     let _span = tracing::info_span!("record").entered();
 
-    note_changes(engine, txn, effects, entry)?;
+    note_changes(engine.model(), effects, entry);
     closed_periods::check(txn, engine.model(), effects, entry)?;
     finish_record(engine, txn, effects, entry, started)?;
     Ok(())
 }
 
-/// Puts what has changed in the raw tables into the entry, and keeps their old rows.
-pub fn note_changes(
-    engine: &Engine,
-    txn: &Txn,
-    effects: &Effects,
-    entry: &mut Entry,
-) -> Result<()> {
+/// Puts what has changed in the raw tables into the entry.
+pub fn note_changes(model: &Model, effects: &Effects, entry: &mut Entry) {
     add_digests(effects, entry);
 
-    for element in &engine.model().elements {
-        if effects.tables.contains_key(&element.table) {
-            let restated =
-                old_rows::record(txn, &engine.workspace, effects, element, entry.load_id)?;
-            entry.restated.extend(restated);
-        }
-    }
-
-    Ok(())
+    let tables = model
+        .elements
+        .iter()
+        .filter_map(|element| effects.tables.get(&element.table));
+    entry
+        .restated
+        .extend(tables.filter_map(|table| table.restated.clone()));
 }
 
 /// Lets the derived tables follow, and appends the entry. Returns the rows written to each of those.

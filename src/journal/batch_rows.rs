@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::block::{self, Undecodable};
-use super::header::{Header, damage};
+use super::block::{self};
+use super::header::Header;
 use super::moves::Moves;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::index::Origin;
 use crate::ledger::JournalRef;
 use crate::spill::{Block, share_out};
@@ -22,12 +22,6 @@ pub struct Part {
 pub struct BatchRows {
     /// The full copy first, and the batch's own part last.
     chain: Vec<Arc<Part>>,
-}
-
-impl Part {
-    pub fn undecodable(&self, _: Undecodable) -> Error {
-        damage(&self.journal, "a block cannot be decoded")
-    }
 }
 
 impl BatchRows {
@@ -48,8 +42,8 @@ impl BatchRows {
 
         share_out(workers, &blocks, |worker, &(position, block)| {
             let part = &self.chain[position];
-            let bytes = block::decompress(&block.read()?).map_err(|why| part.undecodable(why))?;
-            let rows = block::rows(&bytes).map_err(|why| part.undecodable(why))?;
+            let bytes = block::decompress(&block.read()?).map_err(|why| why.of(&part.journal))?;
+            let rows = block::rows(&bytes).map_err(|why| why.of(&part.journal))?;
 
             let mut origins: Vec<_> = rows.iter().map(|&(origin, _)| Some(origin)).collect();
             for later in &self.chain[position + 1..] {

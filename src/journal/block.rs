@@ -1,7 +1,7 @@
 //! A block of rows: one Zstandard frame, in which each row follows its origin.
 
-use super::row::append;
 use crate::index::Origin;
+use crate::value::packing::put_serialized;
 
 /// Large enough to compress well, and small enough for each thread to hold one.
 const FULL_BYTES: usize = 512 << 10;
@@ -50,7 +50,7 @@ impl BlockWriter {
         let step = origin.0.wrapping_sub(self.last_origin.0) as i64;
         self.last_origin = origin;
 
-        append(&(step, Framed(row)), &mut self.bytes);
+        put_serialized(&(step, Framed(row)), &mut self.bytes);
     }
 
     pub fn is_full(&self) -> bool {

@@ -224,7 +224,7 @@ impl JournaledBatch<'_> {
 }
 
 /// The journal does not have a line's own text, so its values stand for that.
-fn as_text(bytes: &[u8]) -> String {
+pub fn as_text(bytes: &[u8]) -> String {
     let mut values = Vec::new();
 
     // The same bytes have just been decoded.

@@ -1,7 +1,10 @@
 //! What the journal says of a batch besides its rows. Its JSON is part of the vault's format.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
+use super::block::Undecodable;
 use crate::error::{Error, Result};
 use crate::hash::sha256;
 use crate::index::ColumnIndex;
@@ -9,7 +12,7 @@ use crate::ledger::{Coverage, JournalRef, LoadId};
 use crate::model::{Delivery, OperationWords, Rsrc, Source};
 use crate::rules::stream_traits::StreamTraits;
 use crate::spill::Block;
-use crate::store::{self, Txn};
+use crate::store::journal::JournalStore;
 use crate::value::time::PeriodLength;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -111,6 +114,12 @@ pub struct Base {
 }
 
 impl Header {
+    /// The number of the block of moves. The range is empty for a full copy.
+    pub fn moves_block(&self) -> Range<usize> {
+        let count = self.block_digests().count();
+        count - usize::from(self.base.is_some())..count
+    }
+
     /// The digest of each block, in the order of their numbers.
     pub fn block_digests(&self) -> impl Iterator<Item = &str> {
         let moves = self.base.iter().map(|base| &base.moves);
@@ -173,6 +182,21 @@ impl Description {
         }
     }
 
+    /// Equal for batches that have the same columns, and were loaded by the same rules.
+    pub fn rules(&self) -> String {
+        let without_extent = Description {
+            files: Vec::new(),
+            coverage: Coverage {
+                as_snapshot: self.coverage.as_snapshot,
+                ..Coverage::default()
+            },
+            scopes: None,
+            traits: StreamTraits::default(),
+            ..self.clone()
+        };
+        serde_json::to_string(&without_extent).expect("a description is valid JSON")
+    }
+
     pub fn has_column(&self, name: &str) -> bool {
         self.columns.iter().any(|column| column.name == name)
     }
@@ -208,13 +232,19 @@ impl JournalDelivery {
         }
     }
 
-    /// Whether what a batch does to a key can depend on more than that key's stored rows.
-    pub fn chains_batches(&self, has_positions: bool) -> bool {
+    pub fn has_placeholders(&self) -> bool {
         match self {
-            JournalDelivery::Snapshot => false,
-            JournalDelivery::Delta => has_positions,
-            JournalDelivery::Cdc { .. } => true,
+            JournalDelivery::Snapshot | JournalDelivery::Delta => false,
+            JournalDelivery::Cdc {
+                unchanged,
+                unchanged_if_absent,
+                ..
+            } => unchanged.is_some() || *unchanged_if_absent,
         }
+    }
+
+    pub fn is_stream(&self) -> bool {
+        matches!(self, JournalDelivery::Cdc { .. })
     }
 }
 
@@ -231,7 +261,7 @@ impl JournalColumn {
 
 /// Stores a batch. The blocks are in the order of [`Header::block_digests`].
 pub fn save(
-    txn: &Txn,
+    store: &dyn JournalStore,
     load_id: LoadId,
     written_by: LoadId,
     header: &Header,
@@ -244,7 +274,7 @@ pub fn save(
         sha256: digest(text.as_bytes()),
     };
 
-    store::journal::add(txn, &journal, &text, blocks.iter().map(Block::read))?;
+    store.add_batch(&journal, &text, blocks)?;
     Ok(journal)
 }
 
@@ -254,6 +284,12 @@ fn digest_of_scopes(scopes: &str) -> String {
 
 pub fn digest(bytes: &[u8]) -> String {
     hex::encode(sha256(bytes))
+}
+
+impl Undecodable {
+    pub fn of(self, journal: &JournalRef) -> Error {
+        damage(journal, "a block cannot be decoded")
+    }
 }
 
 /// The error for a part of the journal that is not as it was written.

@@ -5,8 +5,8 @@
 //! counts, because a key gets the spelling and the record source of its first row.
 
 use super::block::{Undecodable, compress, decompress};
-use super::row::append;
 use crate::index::Origin;
+use crate::value::packing::put_serialized;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Moves {
@@ -77,7 +77,7 @@ impl Moves {
 
         for run in &self.runs {
             let change = run.shift.map(|shift| shift.wrapping_sub(last_shift));
-            append(&(run.from.0 - last_from, change), &mut bytes);
+            put_serialized(&(run.from.0 - last_from, change), &mut bytes);
 
             last_from = run.from.0;
             last_shift = run.shift.unwrap_or(last_shift);

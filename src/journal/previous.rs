@@ -18,7 +18,7 @@ use crate::index::Origin;
 use crate::ledger::JournalRef;
 use crate::rules::shortcut::KeyPrefix;
 use crate::spill::{Reservation, Workspace, lock};
-use crate::store::Txn;
+use crate::store::journal::JournalStore;
 
 /// After so many differences, a snapshot is stored in full again.
 const LONGEST_CHAIN: u32 = 100;
@@ -77,14 +77,14 @@ impl Previous {
     /// Returns `None` if the batch has no fingerprints under this `signature`, or if they do not fit
     /// into memory.
     pub fn read(
-        txn: &Txn,
+        store: &dyn JournalStore,
         workspace: &Workspace,
         journal: &JournalRef,
         signature: &str,
     ) -> Result<Option<Previous>> {
         let _span = tracing::info_span!("read the fingerprints").entered();
 
-        let header = read_header(txn, journal)?;
+        let header = read_header(store, journal)?;
         let prefixes_per_row = match &header.fingerprints {
             Some(stored) if stored.signature == signature => stored.prefixes,
             Some(_) | None => return Ok(None),
@@ -99,7 +99,7 @@ impl Previous {
         };
 
         let OldRows { mut rows, prefixes } =
-            read_rows(txn, workspace, journal, count as usize, prefixes_per_row)?;
+            read_rows(store, workspace, journal, count as usize, prefixes_per_row)?;
         sort_by_origin(&mut rows, workspace);
 
         // A join that multiplies rows gives several one origin, and moves could not tell them apart.
@@ -283,13 +283,13 @@ fn sort_by_origin(rows: &mut [OldRow], workspace: &Workspace) {
 }
 
 fn read_rows(
-    txn: &Txn,
+    store: &dyn JournalStore,
     workspace: &Workspace,
     journal: &JournalRef,
     count: usize,
     prefixes_per_row: usize,
 ) -> Result<OldRows> {
-    let batch = Reader::of_fingerprints(txn, workspace).batch(journal)?;
+    let batch = Reader::of_fingerprints(store, workspace).batch(journal)?;
     let all = Mutex::new(OldRows {
         rows: Vec::with_capacity(count),
         prefixes: Vec::with_capacity(count * prefixes_per_row),

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::ledger::{JournalRef, LoadId};
 use crate::rules::shortcut::KeyPrefix;
 use crate::spill::{Block, BlockStore, Workspace, lock};
-use crate::store::Txn;
+use crate::store::journal::JournalStore;
 use crate::value::Line;
 
 /// How a snapshot's fingerprints are made and used. Other batches have none.
@@ -85,7 +85,7 @@ impl<'a> Recording<'a> {
     /// Stores the batch of a load. `written_by` is the ledger's entry that will vouch for it.
     pub fn save(
         &self,
-        txn: &Txn,
+        store: &dyn JournalStore,
         load_id: LoadId,
         written_by: LoadId,
         description: Description,
@@ -114,7 +114,7 @@ impl<'a> Recording<'a> {
             blocks.push(self.store.put(moves)?);
         }
 
-        save(txn, load_id, written_by, &header, &blocks)
+        save(store, load_id, written_by, &header, &blocks)
     }
 
     #[inline]

@@ -74,9 +74,9 @@ fn replace_rows(
         .collect();
 
     share_out(&mut writers, &part.blocks, |writer, block| {
-        let bytes = block::decompress(&block.read()?).map_err(|why| part.undecodable(why))?;
+        let bytes = block::decompress(&block.read()?).map_err(|why| why.of(&part.journal))?;
 
-        for (origin, row) in block::rows(&bytes).map_err(|why| part.undecodable(why))? {
+        for (origin, row) in block::rows(&bytes).map_err(|why| why.of(&part.journal))? {
             writer.push(origin, replacements.get(row).map_or(row, Vec::as_slice));
         }
 

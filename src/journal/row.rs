@@ -4,6 +4,7 @@
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use crate::value::packing::put_serialized;
 use crate::value::{Line, Row, Unreadable};
 
 /// What became of a line when its batch arrived.
@@ -45,17 +46,9 @@ impl Fate {
     }
 }
 
-/// Appends a value to a buffer.
-#[inline]
-pub fn append(value: &impl Serialize, out: &mut Vec<u8>) {
-    let extended = postcard::to_extend(value, std::mem::take(out));
-
-    *out = extended.expect("a vector takes any number of bytes");
-}
-
 #[inline]
 pub fn encode(fate: &Fate, row: &Row, out: &mut Vec<u8>) {
-    append(&(fate, Cells(row)), out);
+    put_serialized(&(fate, Cells(row)), out);
 }
 
 /// Gives each cell to `each`, with its position.

@@ -173,6 +173,15 @@ impl Ledger {
             .is_some_and(|tables| tables.contains_key(table))
     }
 
+    /// How many rows of a load a table has.
+    pub fn rows_of(&self, load: LoadId, table: &str) -> i64 {
+        let tally = self
+            .expected
+            .get(&load)
+            .and_then(|tables| tables.get(table));
+        tally.map_or(0, |tally| tally.rows)
+    }
+
     /// The entries that have changed the past.
     pub fn restatements(&self) -> impl DoubleEndedIterator<Item = &Entry> {
         let entries = self.entries.iter();

@@ -132,6 +132,18 @@ pub struct Retry {
     pub skipped_at: Ldts,
 }
 
+impl Restated {
+    pub fn nothing(table: &str) -> Restated {
+        Restated {
+            table: table.into(),
+            from: Ldts::OPEN,
+            removed: 0,
+            added: 0,
+            old_rows: Tally::default(),
+        }
+    }
+}
+
 impl JournalRef {
     /// Whether both stand in the same place in the journal. An erasure changes only a batch's digest.
     pub fn is_version_of(&self, other: &JournalRef) -> bool {

@@ -164,6 +164,10 @@ impl Model {
         pits.chain(bridges)
     }
 
+    pub(crate) fn has_derived_table(&self, element: &Element) -> bool {
+        self.tables_behind([element]).len() > 1
+    }
+
     /// The tables of these elements, and the derived tables that are computed from any of them.
     pub(crate) fn tables_behind<'a>(
         &'a self,

@@ -24,6 +24,8 @@ pub struct Source {
     pub derived: Vec<(ColumnIndex, Derive)>,
     pub inputs: TiVec<InputIndex, Input>,
     pub joins: Vec<Join>,
+    /// The columns that tell its rows apart, if the model names them.
+    pub key: Vec<ColumnIndex>,
     /// A snapshot is complete only for the values that it has in these columns.
     pub scope: Vec<ColumnIndex>,
     /// A snapshot is complete only for a range of this column.

@@ -149,6 +149,14 @@ impl<'a> Admission<'a> {
         }
     }
 
+    /// Finds the line's key in each table, whatever kind of event it is and whichever values it lacks.
+    pub fn find_all_keys(&mut self, line: &mut Line) {
+        self.is_plain = line.row.is_plain();
+        for position in 0..self.line_keys.len() {
+            self.line_keys[position].key = self.find_key(position, line);
+        }
+    }
+
     /// What the last line gives to each table. `row` is that line's.
     #[inline]
     pub fn keyed_rows<'r>(&'r self, row: &'r Row) -> impl Iterator<Item = KeyedRow<'r>> {

@@ -3,12 +3,17 @@
 //! Those are the values of untracked and shared columns, all values after an event that went into
 //! quarantine, and the key of a deleted row if an insert may yet complete a key change.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::placeholders::LastValues;
-use crate::index::ColumnIndex;
+use super::cdc::EventKind;
+use super::events::{Event, Sequence};
+use super::placeholders;
+use super::placeholders::{LastValues, OldKeys};
+use super::positions::position;
+use crate::hash::HashKey;
+use crate::index::{ColumnIndex, Origin};
 use crate::model::{Element, Model, Source, Tie};
 use crate::value::{Row, UNCHANGED};
 
@@ -18,6 +23,122 @@ pub struct Carried {
     is_live: bool,
     is_ahead: bool,
     values: BTreeMap<String, Option<String>>,
+    /// For each column that the row's last event left as before, the position of the last event that
+    /// gave it, in hex. It is empty if no event has.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    given_at: BTreeMap<String, String>,
+}
+
+/// The message for one of the [`overtaken_events`].
+pub const OVERTAKEN: &str = "a later event has left one of its values \"as before\", and has taken an \
+    older value than this; load its batch with --late and an --ldts before that of the later event, \
+    or load a full copy with --as-snapshot";
+
+/// Fills the sequences' cells as [`placeholders::fill`] does, and sets what each carries on to later
+/// batches. `columns` are those that are [`always_carried`].
+pub fn fill(
+    source: &Source,
+    columns: &[ColumnIndex],
+    sequences: &mut [Sequence],
+    old_keys: &OldKeys,
+    last: &mut HashMap<HashKey, LastValues>,
+) {
+    let given_at = Vec::from_iter(sequences.iter().map(|sequence| given_at(source, sequence)));
+    placeholders::fill(source, sequences, old_keys, last);
+
+    let pairs_by_position = source
+        .stream()
+        .is_some_and(|stream| stream.pairs_key_changes);
+    for (sequence, given_at) in sequences.iter_mut().zip(given_at) {
+        let mut carried = Carried::new(source, columns, last.get(&sequence.row));
+        carried.given_at = given_at;
+
+        let deletion = sequence
+            .last_event()
+            .filter(|event| event.kind == EventKind::Delete);
+        if let Some(event) = deletion.filter(|_| pairs_by_position) {
+            for &column in source.identity() {
+                carried.set(source, column, event.line.row.get(column));
+            }
+        }
+        sequence.known.carried = carried.text();
+    }
+}
+
+/// [`Carried::given_at`] after the sequence's events, which are not filled yet.
+fn given_at(source: &Source, sequence: &Sequence) -> BTreeMap<String, String> {
+    let mut given_at = Carried::read(&sequence.known.carried)
+        .unwrap_or_default()
+        .given_at;
+    if !source.order.spans_batches() {
+        return given_at;
+    }
+
+    let mut position_before = &sequence.known.position[..];
+    for event in &sequence.events {
+        let columns = event
+            .line
+            .unchanged_columns()
+            .filter(|_| event.kind == EventKind::Upsert);
+        let still_given_at = columns.map(|column| {
+            let name = source.columns[column].name.to_string();
+            let earlier = given_at.remove(&name);
+            (
+                name,
+                earlier.unwrap_or_else(|| hex::encode(position_before)),
+            )
+        });
+        given_at = still_given_at.collect();
+        position_before = position(&source.order, &event.order);
+    }
+    given_at
+}
+
+/// The stale events that give a column which the row has since left as before, and that are newer than
+/// the event which that column was taken from.
+pub fn suspect_events<'s>(
+    source: &Source,
+    sequence: &'s Sequence,
+) -> Vec<(&'s Event, ColumnIndex)> {
+    let mut suspects = Vec::new();
+    for event in sequence
+        .stale
+        .iter()
+        .filter(|event| event.kind == EventKind::Upsert)
+    {
+        let position = hex::encode(position(&source.order, &event.order));
+        for (name, given_at) in Carried::read(&sequence.known.carried)
+            .unwrap_or_default()
+            .given_at
+        {
+            let column = source
+                .column(&name)
+                .filter(|&column| !event.line.is_unchanged(column));
+            suspects.extend(
+                column
+                    .filter(|_| position > given_at)
+                    .map(|column| (event, column)),
+            );
+        }
+    }
+    suspects
+}
+
+/// Those of the [`suspect_events`] whose value is not the one that the row has.
+pub fn overtaken_events(
+    source: &Source,
+    sequence: &Sequence,
+    last: Option<&LastValues>,
+) -> BTreeSet<Origin> {
+    let differs = |(event, column): &(&Event, ColumnIndex)| {
+        let held = last.map_or(Some(UNCHANGED), |last| last.values.get(*column));
+        held != Some(UNCHANGED) && held != event.line.row.get(*column)
+    };
+    let suspects = suspect_events(source, sequence).into_iter();
+    suspects
+        .filter(differs)
+        .map(|(event, _)| event.line.origin)
+        .collect()
 }
 
 /// Whether a table has one row for each row of the source.
@@ -52,8 +173,7 @@ pub fn always_carried(model: &Model, source: &Source) -> Vec<ColumnIndex> {
 }
 
 impl Carried {
-    /// `columns` are those that are [`always_carried`].
-    pub fn new(source: &Source, columns: &[ColumnIndex], last: Option<&LastValues>) -> Carried {
+    fn new(source: &Source, columns: &[ColumnIndex], last: Option<&LastValues>) -> Carried {
         let Some(last) = last else {
             return Carried::default();
         };
@@ -69,7 +189,7 @@ impl Carried {
         let mut carried = Carried {
             is_live: last.is_live,
             is_ahead: last.is_ahead,
-            values: BTreeMap::new(),
+            ..Carried::default()
         };
         for column in source.columns.keys().filter(is_carried) {
             carried.set(source, column, last.values.get(column));
@@ -77,7 +197,7 @@ impl Carried {
         carried
     }
 
-    pub fn set(&mut self, source: &Source, column: ColumnIndex, value: Option<&str>) {
+    fn set(&mut self, source: &Source, column: ColumnIndex, value: Option<&str>) {
         let name = source.columns[column].name.to_string();
 
         self.values.insert(name, value.map(String::from));
@@ -88,8 +208,13 @@ impl Carried {
         serde_json::from_str(text).ok()
     }
 
-    pub fn text(&self) -> String {
-        if self.values.is_empty() {
+    /// Whether it has values of its own. Otherwise only the tables say what the row is like.
+    pub fn has_values(&self) -> bool {
+        !self.values.is_empty()
+    }
+
+    fn text(&self) -> String {
+        if self.values.is_empty() && self.given_at.is_empty() {
             return String::new();
         }
 
@@ -105,7 +230,7 @@ impl Carried {
 
     /// Its values are newer than those that the tables have given.
     pub fn add_to(&self, source: &Source, last: &mut LastValues) {
-        last.is_live |= self.is_live;
+        last.is_live |= self.is_live && self.has_values();
         last.is_ahead = self.is_ahead;
 
         for (index, column) in source.columns.iter_enumerated() {

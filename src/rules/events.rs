@@ -3,8 +3,11 @@
 //! Events come shuffled, twice, and in any batch. What is left of them here is the row's *steps*.
 //! Each step is a snapshot that is scoped to the row, and a deletion is an empty one.
 
+use serde::{Deserialize, Serialize};
+
 use super::cdc::{self, EventKind};
-use super::positions::position;
+use super::positions::{position, put_order};
+use crate::error::Result;
 use crate::hash::{HashKey, Hasher, KeyPart};
 use crate::index::ColumnIndex;
 use crate::model::{Order, Source};
@@ -23,7 +26,7 @@ pub struct Event {
 }
 
 /// What earlier batches have left of one row of the source.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Known {
     /// Its highest position. It is empty if there is none.
     pub position: Vec<u8>,
@@ -38,6 +41,22 @@ pub struct Truncates {
     pub stale: Vec<Event>,
     /// The position of the last one in earlier batches. It is empty if there was none.
     earlier: Vec<u8>,
+}
+
+/// A batch's last truncate. It speaks for all rows that have had no later event.
+pub struct Truncation {
+    pub position: Vec<u8>,
+    /// Unless `$line` says otherwise, a truncate comes before the other events of its position.
+    spares_ties: bool,
+}
+
+/// Why a line is among the events of a row.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Filed {
+    Loaded,
+    Quarantined,
+    /// Its update has given the row another key, which ends this one.
+    OldKey,
 }
 
 /// What a batch says of one row of the source.
@@ -66,20 +85,39 @@ pub fn row_key<'a>(
     hasher: &mut Hasher,
     identity: impl Iterator<Item = Option<&'a str>>,
 ) -> HashKey {
-    let parts = identity
-        .zip(source.identity())
-        .map(|(value, &column)| KeyPart {
-            value,
-            ignores_case: source.columns[column].ignores_case,
-        });
-
-    hasher.fingerprint([], parts)
+    row_with(source, source.identity(), hasher, identity)
 }
 
 /// The hash of the row of the source that a line is about.
+#[inline]
 pub fn row_of(source: &Source, hasher: &mut Hasher, line: &Line) -> HashKey {
-    let identity = source.identity().iter().map(|&column| line.row.get(column));
-    row_key(source, hasher, identity)
+    row_by(source, source.identity(), hasher, line)
+}
+
+/// The same if these columns tell the rows apart, as they may have done in another batch.
+#[inline]
+pub fn row_by(
+    source: &Source,
+    identity: &[ColumnIndex],
+    hasher: &mut Hasher,
+    line: &Line,
+) -> HashKey {
+    let values = identity.iter().map(|&column| line.row.get(column));
+    row_with(source, identity, hasher, values)
+}
+
+#[inline]
+fn row_with<'a>(
+    source: &Source,
+    identity: &[ColumnIndex],
+    hasher: &mut Hasher,
+    values: impl Iterator<Item = Option<&'a str>>,
+) -> HashKey {
+    let parts = values.zip(identity).map(|(value, &column)| KeyPart {
+        value,
+        ignores_case: source.columns[column].ignores_case,
+    });
+    hasher.fingerprint([], parts)
 }
 
 /// An update's line with the key that its row had before, if `old_key` shows another.
@@ -102,7 +140,58 @@ pub fn under_old_key(source: &Source, hasher: &mut Hasher, line: &Line) -> Optio
     (row_of(source, hasher, &former) != row_of(source, hasher, line)).then_some(former)
 }
 
+/// Gives a line that is no truncate to `each`, for each row of the source that it is an event of.
+#[inline]
+pub fn file(
+    source: &Source,
+    hasher: &mut Hasher,
+    line: &Line,
+    is_quarantined: bool,
+    mut each: impl FnMut(HashKey, Filed, &Line) -> Result<()>,
+) -> Result<()> {
+    if is_quarantined {
+        // A row that is not loaded still has a place among its row's events, if it says which that is.
+        let names_its_row = line.can_read(source.identity().iter().copied());
+        if names_its_row && cdc::kind_of_row(source, &line.row) != EventKind::Truncate {
+            each(row_of(source, hasher, line), Filed::Quarantined, line)?;
+        }
+        return Ok(());
+    }
+
+    if let Some(former) = under_old_key(source, hasher, line) {
+        each(row_of(source, hasher, &former), Filed::OldKey, &former)?;
+    }
+    each(row_of(source, hasher, line), Filed::Loaded, line)
+}
+
+impl Truncation {
+    /// Its position is stored as that of this row.
+    pub const KEY: HashKey = HashKey::UNKNOWN;
+
+    /// A key that has had this position or a higher one outlives it. With no positions, none does.
+    pub fn lowest_spared(&self) -> Option<Vec<u8>> {
+        let mut lowest = self.position.clone();
+        // No position lies between one and the same with a zero after it.
+        if !self.spares_ties {
+            lowest.push(0);
+        }
+        (!self.position.is_empty()).then_some(lowest)
+    }
+
+    pub fn spares(&self, position: &[u8]) -> bool {
+        self.lowest_spared()
+            .is_some_and(|lowest| *position >= *lowest)
+    }
+}
+
 impl Truncates {
+    pub fn last(&self, order_by: &Order) -> Option<Truncation> {
+        Some(Truncation {
+            position: position(order_by, &self.counting.last()?.order).into(),
+            spares_ties: !order_by.by_line,
+        })
+    }
+
     pub fn new(order_by: &Order, mut events: Vec<Event>, earlier: Vec<u8>) -> Truncates {
         events.sort_by(|a, b| a.rank().cmp(&b.rank()));
 
@@ -193,6 +282,15 @@ impl Sequence {
         self.events.chunk_by(is_one_step)
     }
 
+    /// What later batches must know of the row, unless this one has changed nothing of that.
+    pub fn new_position(&self, order_by: &Order) -> Option<&[u8]> {
+        match self.last_event() {
+            Some(last) => Some(position(order_by, &last.order)),
+            None if self.quarantined.is_empty() || self.known.carried.is_empty() => None,
+            None => Some(&self.known.position),
+        }
+    }
+
     /// The row's own last event. A truncate has a position of its own, which holds for all rows.
     pub fn last_event(&self) -> Option<&Event> {
         self.events
@@ -202,6 +300,28 @@ impl Sequence {
 }
 
 impl Event {
+    pub fn new(source: &Source, line: Line, filed: Filed) -> Event {
+        let mut order = Vec::new();
+        put_order(source, &line, &mut order);
+
+        let mut hasher = Hasher::default();
+        let former = under_old_key(source, &mut hasher, &line);
+
+        // With an operation that is not known, it may have done anything to its row.
+        let is_understood = line.can_read(source.operation_columns());
+        Event {
+            kind: if is_understood && filed != Filed::OldKey {
+                cdc::kind_of_row(source, &line.row)
+            } else {
+                EventKind::Delete
+            },
+            order,
+            is_quarantined: filed == Filed::Quarantined,
+            former_row: former.map(|former| row_of(source, &mut hasher, &former)),
+            line,
+        }
+    }
+
     pub fn has_readable_order(&self, order_by: &Order) -> bool {
         self.line.can_read(order_by.columns.iter().copied())
     }

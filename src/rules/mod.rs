@@ -7,9 +7,10 @@
 //! | Which tables are its rows compared with? | [`routing`] |
 //! | Is this line a row, a deletion or a bad row? | [`admission`], [`keys`], [`cdc`], [`window`], `sizes` |
 //! | Which of two rows is the later? | [`positions`], [`stream_traits`] |
-//! | Which events count, with which values, and for which tables? | [`events`], [`placeholders`], [`carried`], [`event_routing`] |
+//! | Which events count, with which values, and for which tables? | [`events`], [`placeholders`], [`carried`], [`event_routing`], [`steps`] |
 //! | May a bad row be set aside? | [`quarantine`] |
 //! | Which stored rows does a snapshot speak for? | [`coverage`], [`scopes`], [`window`] |
+//! | Which stored rows must a batch be compared with? | [`fetch_plan`] |
 //! | Which rows does a rule see at once? | [`grouping`] |
 //! | Which unchanged rows may a load leave out? | [`shortcut`] |
 //! | What changes for a key? | [`decide`], and the four rules that it chooses from |
@@ -34,6 +35,7 @@ pub mod decide;
 pub mod dimension;
 pub mod event_routing;
 pub mod events;
+pub mod fetch_plan;
 pub mod file_name;
 pub mod freshness;
 pub mod ghost;
@@ -58,10 +60,11 @@ pub mod shortcut;
 pub mod shrink;
 mod sizes;
 pub mod source_rows;
+pub mod steps;
 pub mod stream_traits;
 pub mod surrogate_keys;
 #[cfg(test)]
-mod testing;
+pub mod testing;
 mod transactional;
 
 pub mod erasure;

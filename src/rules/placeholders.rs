@@ -7,9 +7,9 @@ use std::collections::{HashMap, HashSet};
 
 use super::cdc;
 use super::cdc::EventKind;
-use super::events::{Event, Sequence};
-use super::positions::position;
-use crate::hash::HashKey;
+use super::events::{Event, Sequence, under_old_key};
+use super::positions::{position, put_order};
+use crate::hash::{HashKey, Hasher};
 use crate::index::ColumnIndex;
 use crate::model::{Debezium, Order, Source};
 use crate::value::{Line, Row, UNCHANGED};
@@ -48,13 +48,20 @@ pub fn has_placeholder(line: &Line) -> bool {
     line.unchanged_columns().next().is_some()
 }
 
-/// Whether a line is the insert of a key change, and needs values from the old key.
-pub fn needs_old_key(source: &Source, line: &Line) -> bool {
-    source.stream().is_some_and(|stream| {
-        let operation = stream.operation.and_then(|column| line.row.get(column));
+/// The position of a line that gives its row a new key, and needs values from the old one.
+#[inline]
+pub fn key_change(source: &Source, hasher: &mut Hasher, line: &Line) -> Option<Vec<u8>> {
+    let stream = source.stream()?;
+    let operation = stream.operation.and_then(|column| line.row.get(column));
+    let is_paired = stream.pairs_key_changes && operation == Some(Debezium::CREATE);
+    let changes_key = is_paired || under_old_key(source, hasher, line).is_some();
+    if !changes_key || !has_placeholder(line) {
+        return None;
+    }
 
-        stream.pairs_key_changes && operation == Some(Debezium::CREATE) && has_placeholder(line)
-    })
+    let mut order = Vec::new();
+    put_order(source, line, &mut order);
+    Some(position(&source.order, &order).into())
 }
 
 /// Fills what it can. `last` has the rows' values from before the batch, and is brought up to date.

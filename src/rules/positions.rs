@@ -134,21 +134,6 @@ pub fn counted_since(ledger: &Ledger, source: &Source, ldts: Ldts) -> Ldts {
     resets.map(|load| load.ldts).max().unwrap_or(Ldts::GHOST)
 }
 
-/// The load date from which the `order_by` in a table's rows counts, given [`counted_since`].
-pub fn stored_orders_since(source: &Source, positions_since: Ldts) -> Ldts {
-    let was_reset = positions_since != Ldts::GHOST;
-
-    if source.is_snapshot() {
-        // A snapshot has its own rule for stored rows that claim to be newer.
-        Ldts::GHOST
-    } else if was_reset && source.stream().is_some() {
-        // A deletion row may copy an order from before the reset. The table `positions` has them all.
-        Ldts::OPEN
-    } else {
-        positions_since
-    }
-}
-
 /// Whether so many stale rows that were never delivered before suggest that the source's positions
 /// have started again, as they do after a failover.
 pub fn seem_restarted(stale_rows: u64, rows: u64) -> bool {

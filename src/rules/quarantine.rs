@@ -25,6 +25,15 @@ impl fmt::Display for Obstacle {
     }
 }
 
+impl Obstacle {
+    /// The message for a bad row that refuses its batch because of this.
+    pub fn explain(self, reason: &str) -> String {
+        format!(
+            "{reason} (it cannot be quarantined: {self}, so leaving it out could look like a deletion)"
+        )
+    }
+}
+
 /// What speaks against leaving a row out of this element. `has_key` says if its key can be read.
 pub fn obstacle(source: &Source, element: &Element, has_key: bool) -> Option<Obstacle> {
     let traits = element.traits();

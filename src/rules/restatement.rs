@@ -1,9 +1,8 @@
-//! Which batches must count again when history changes.
+//! Which groups and which loads a change of the past concerns.
 //!
-//! Every table is a function of the standing batches, in the order of their load dates. When a
-//! batch comes late or is taken back, only the keys that it touches can change, and only from its
-//! date on. A *restatement* removes those rows, and loads the batches from that date on again, for
-//! those keys alone. A table that is new, or that has missed loads, is restated for all keys.
+//! Every table is a function of the standing batches, in the order of their load dates. When a batch
+//! comes late or is taken back, only the groups that it touches can change. A *restatement* makes those
+//! equal to their history. A table that is new, or that has missed loads, is restated for all groups.
 
 use std::collections::HashSet;
 
@@ -58,19 +57,19 @@ impl Affected {
         }
     }
 
+    /// The groups in ascending order, unless all are affected.
+    pub fn listed(&self) -> Option<Vec<HashKey>> {
+        let Affected::Groups(groups) = self else {
+            return None;
+        };
+        let mut groups = Vec::from_iter(groups.iter().copied());
+        groups.sort_unstable();
+        Some(groups)
+    }
+
     pub fn is_empty(&self) -> bool {
         matches!(self, Affected::Groups(groups) if groups.is_empty())
     }
-}
-
-/// A change to the standing batches, at one load date.
-#[derive(Clone, Copy)]
-pub struct Revision<'a> {
-    pub ldts: Ldts,
-    /// A late batch, or a correction.
-    pub arriving: Option<&'a Entry>,
-    /// A load that is undone or replaced.
-    pub withdrawn: Option<&'a Entry>,
 }
 
 /// The entry of a load that may be undone or replaced.
@@ -162,39 +161,6 @@ pub fn keeps_keys(ledger: &Ledger, withdrawn: &Entry, element: &Element) -> bool
         })
 }
 
-/// The loads to replay for an element's affected keys, in their order. `ledger` has the revision
-/// already. `has_lost_rows` says whether removing those keys' rows has taken any of a load.
-pub fn loads_to_replay<'a>(
-    model: &Model,
-    ledger: &'a Ledger,
-    element: &Element,
-    revision: Revision,
-    has_lost_rows: impl Fn(LoadId) -> bool,
-) -> Result<Vec<&'a Entry>> {
-    let mut loads = loads_from(ledger, element, revision.ldts);
-
-    // If no key was withdrawn, only the arriving batch can change a hub or link.
-    let has_withdrawn_keys = revision
-        .withdrawn
-        .is_some_and(|load| has_lost_rows(load.load_id));
-    if element.stores_only_keys() && !has_withdrawn_keys {
-        let arriving = revision.arriving.map(|load| load.load_id);
-        loads.retain(|load| Some(load.load_id) == arriving);
-    }
-
-    for &load in &loads {
-        let is_needed = has_lost_rows(load.load_id)
-            || (!element.stores_only_keys() && overlaps(model, revision, load));
-
-        if is_needed && !can_replay(ledger, load, element) {
-            return Err(not_in_journal(ledger, load, element));
-        }
-    }
-
-    loads.retain(|load| can_replay(ledger, load, element));
-    Ok(loads)
-}
-
 /// The missed loads to fill an element with, unasked.
 ///
 /// If the element has once started after loads that it could not be filled with, those are not
@@ -245,17 +211,54 @@ fn is_of_its_sources(load: &Entry, element: &Element) -> bool {
     element.sources.iter().any(|source| **source == load.source)
 }
 
-/// Whether a load may speak for rows that the revised batch speaks for.
-fn overlaps(model: &Model, revision: Revision, load: &Entry) -> bool {
-    let mut revised = revision.arriving.into_iter().chain(revision.withdrawn);
+/// The loads from the date of the `revised` ones on, whose rows in a table cannot be worked out again.
+/// No row of a hub or link depends on another, so those have none.
+pub fn later_given_loads<'a>(
+    ledger: &'a Ledger,
+    element: &Element,
+    revised: &[&Entry],
+) -> Vec<&'a Entry> {
+    let Some(first) = revised.first().filter(|_| !element.stores_only_keys()) else {
+        return Vec::new();
+    };
+    let mut loads = loads_from(ledger, element, first.ldts);
+    loads.retain(|load| {
+        !can_replay(ledger, load, element)
+            && revised.iter().all(|other| other.load_id != load.load_id)
+    });
+    loads
+}
 
-    revised.any(|own| match model.source(&own.source) {
-        Ok(source) if own.source == load.source => {
-            scopes::overlap(own.scopes.as_deref(), load.scopes.as_deref())
-                && window::overlap(source, &own.coverage, &load.coverage)
+/// Refuses a revision that may change what one of the [`later_given_loads`] should have given.
+/// `has_rows` says whether a load has rows in the affected groups.
+pub fn check_given_loads_stay(
+    model: &Model,
+    ledger: &Ledger,
+    element: &Element,
+    revised: &[&Entry],
+    has_rows: impl Fn(LoadId) -> bool,
+) -> Result<()> {
+    let may_change = |load: &&Entry| {
+        has_rows(load.load_id) || revised.iter().any(|other| overlap(model, other, load))
+    };
+    match later_given_loads(ledger, element, revised)
+        .into_iter()
+        .find(may_change)
+    {
+        Some(load) => Err(not_in_journal(ledger, load, element)),
+        None => Ok(()),
+    }
+}
+
+/// Whether two loads may speak for the same rows.
+fn overlap(model: &Model, one: &Entry, other: &Entry) -> bool {
+    match model.source(&one.source) {
+        Ok(source) if one.source == other.source => {
+            scopes::overlap(one.scopes.as_deref(), other.scopes.as_deref())
+                && window::overlap(source, &one.coverage, &other.coverage)
         }
         _ => true,
-    })
+    }
 }
 
 #[cfg(test)]
@@ -305,26 +308,17 @@ mod tests {
             ldts: Ldts(1),
             ..load(4, &both, true)
         };
-        let revision = Revision {
-            ldts: late.ldts,
-            arriving: Some(&late),
-            withdrawn: None,
-        };
 
-        let replayed = |is_journaled, table| {
-            let ledger = Ledger::new(vec![
-                load(2, &both, is_journaled),
-                load(3, &both, true),
-                late.clone(),
-            ]);
+        let check = |is_journaled, table| {
+            let ledger = Ledger::new(vec![load(2, &both, is_journaled), load(3, &both, true)]);
             let element = model.element_of_table(table).unwrap();
-            loads_to_replay(&model, &ledger, element, revision, |_| false).map(numbers)
+            check_given_loads_stay(&model, &ledger, element, &[&late], |_| false)
         };
 
-        assert_eq!(replayed(true, "sat_a").unwrap(), [4, 2, 3]);
-        assert_eq!(replayed(false, "hub_k").unwrap(), [4]);
+        assert!(check(true, "sat_a").is_ok());
+        assert!(check(false, "hub_k").is_ok());
         assert!(
-            replayed(false, "sat_a")
+            check(false, "sat_a")
                 .unwrap_err()
                 .to_string()
                 .contains("without load 2")

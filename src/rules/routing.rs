@@ -69,47 +69,24 @@ impl<'a> Route<'a> {
 
     /// Every line goes to each of the chosen tables, and to no others.
     pub fn direct(model: &'a Model, source: &Source, is_chosen: impl Fn(&Element) -> bool) -> Self {
-        let chosen: Vec<&Element> = model.fed_by(source).filter(|own| is_chosen(own)).collect();
-        let mut route = Route::to(chosen.clone());
-
-        let fed: Vec<&Element> = model.fed_by(source).collect();
-        for element in chosen {
-            route.add_all_feeds(source, &fed, element);
-        }
-
-        route
+        Route::among(source, &Vec::from_iter(model.fed_by(source)), is_chosen)
     }
 
-    /// Every line goes to each of the chosen tables, and their new keys go on to their parents.
-    /// `is_fed` says which other tables have had the batch, whose keys are then in the hubs too.
-    pub fn with_parents(
-        model: &'a Model,
+    /// The same for a batch that has `fed` only some of its source's tables. A link that has not had
+    /// the batch gives its hubs no keys from it.
+    pub fn among(
         source: &Source,
-        chosen: &[&Element],
-        is_fed: impl Fn(&Element) -> bool,
+        fed: &[&'a Element],
+        is_chosen: impl Fn(&Element) -> bool,
     ) -> Self {
-        let is_needed = |element: &&Element| {
-            let is_it = |other: &Element| other.table == element.table;
-            chosen
-                .iter()
-                .any(|own| is_it(own) || own.ancestors().into_iter().any(is_it))
-        };
-        let mut route = Route::to(model.fed_by(source).filter(is_needed).collect());
+        let mut chosen = fed.to_vec();
+        chosen.retain(|element| is_chosen(element));
 
-        let fed: Vec<&Element> = model
-            .fed_by(source)
-            .filter(|own| is_needed(own) || is_fed(own))
-            .collect();
+        let mut route = Route::to(chosen.clone());
         for element in chosen {
-            route.add_all_feeds(source, &fed, element);
+            route.add_all_feeds(source, fed, element);
         }
-
-        route.passes_keys_on = true;
         route
-    }
-
-    pub fn has_feed_for(&self, target: TargetIndex) -> bool {
-        self.feeds.iter().any(|feed| feed.target == target)
     }
 
     pub fn target_of(&self, element: &Element) -> Option<TargetIndex> {

@@ -90,7 +90,13 @@ pub struct BatchFacts {
 }
 
 impl BatchFacts {
-    pub fn new(source: &Source, element: &Element, ldts: Ldts) -> BatchFacts {
+    /// The positions of loads before `positions_since` have been reset.
+    pub fn new(
+        source: &Source,
+        element: &Element,
+        ldts: Ldts,
+        positions_since: Ldts,
+    ) -> BatchFacts {
         let batch_order = source
             .stored_order()
             .map(|column| &source.columns[column].name);
@@ -103,7 +109,22 @@ impl BatchFacts {
             needs_known_positions: source.order.spans_batches()
                 && source.stream().is_none()
                 && !source.as_snapshot,
-            ordered_since: Ldts::GHOST,
+            ordered_since: ordered_since(source, positions_since),
         }
+    }
+}
+
+/// The load date from which the `order_by` in a table's rows counts.
+fn ordered_since(source: &Source, positions_since: Ldts) -> Ldts {
+    let was_reset = positions_since != Ldts::GHOST;
+
+    if source.is_snapshot() {
+        // A snapshot has its own rule for stored rows that claim to be newer.
+        Ldts::GHOST
+    } else if was_reset && source.stream().is_some() {
+        // A deletion row may copy an order from before the reset. The table `positions` has them all.
+        Ldts::OPEN
+    } else {
+        positions_since
     }
 }

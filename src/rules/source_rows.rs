@@ -31,8 +31,14 @@ pub struct Mention<'a> {
     pub values: &'a [u8],
 }
 
+pub struct StandingRows {
+    pub rows: Vec<Row>,
+    /// The place in history of the batch that has given them.
+    pub batch: u32,
+}
+
 /// The rows that stand, of those with one identity.
-pub fn standing(identity: &Identity, mut mentions: Vec<Mention>) -> Vec<Row> {
+pub fn standing(identity: &Identity, mut mentions: Vec<Mention>) -> StandingRows {
     mentions.sort_by_key(|own| (own.batch, own.order, own.kind, own.values));
 
     let (quarantined, mut mentions): (Vec<_>, Vec<_>) =
@@ -64,6 +70,7 @@ pub fn standing(identity: &Identity, mut mentions: Vec<Mention>) -> Vec<Row> {
 
     // Only a snapshot says how often a row occurs. A delta may just repeat itself.
     let is_counted = current.first().is_some_and(|own| own.is_of_snapshot);
+    let batch = current.first().map_or(0, |mention| mention.batch);
     let mut rows: Vec<Row> = current
         .into_iter()
         .map(|own| filled(own, earlier))
@@ -72,7 +79,7 @@ pub fn standing(identity: &Identity, mut mentions: Vec<Mention>) -> Vec<Row> {
         rows.sort_by(|a, b| a.iter().cmp(b.iter()));
         rows.dedup();
     }
-    rows
+    StandingRows { rows, batch }
 }
 
 /// Extracts overlap, so a delta's row may be older than the one that stands.
@@ -151,7 +158,7 @@ mod tests {
     }
 
     fn values(mentions: &[Mention]) -> Vec<String> {
-        let rows = standing(&BY_VERSION, mentions.to_vec());
+        let rows = standing(&BY_VERSION, mentions.to_vec()).rows;
 
         rows.iter()
             .map(|row| row.text(ColumnIndex(0)).into())

@@ -96,6 +96,10 @@ impl<'a> BatchReader<'a> {
         self.context.note(note);
     }
 
+    pub fn file_names(&self) -> Vec<String> {
+        self.files.iter().map(|file| file.name.clone()).collect()
+    }
+
     pub fn take_notes(&self) -> Vec<String> {
         self.context.take_notes()
     }

@@ -6,6 +6,7 @@ use super::block::Block;
 use super::partitions::Partitions;
 use super::record::{Key, Record};
 use super::sort::{compare_keys, sorted_records};
+use super::threads::share_out;
 use crate::error::Result;
 
 /// Partitions by a key's first byte have the depth 0, and each split goes by one more byte. Three
@@ -28,6 +29,26 @@ pub fn groups(
             each(left_records, right_records)?;
         }
         Ok(())
+    })
+}
+
+/// Gives each key's records of both sides to one of the workers, in no order, and uses them up. Each
+/// worker gets a thread.
+pub fn each_key<W: Send>(
+    left: &Partitions,
+    right: Option<&Partitions>,
+    workers: &mut [W],
+    each: impl Fn(&mut W, &[Record], &[Record]) -> Result<()> + Sync,
+) -> Result<()> {
+    let empty_side = Partitions::new(left.workspace, 1);
+    let right = right.unwrap_or(&empty_side);
+
+    let mut partitions = Vec::from_iter(0..Partitions::COUNT);
+    partitions.retain(|&partition| left.bytes(partition) + right.bytes(partition) > 0);
+    share_out(workers, &partitions, |worker, &partition| {
+        groups(left, right, partition, &mut |left, right| {
+            each(worker, left, right)
+        })
     })
 }
 

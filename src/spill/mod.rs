@@ -23,7 +23,7 @@ pub use block::{Block, SpillFile};
 pub use block_store::BlockStore;
 pub use budget::Reservation;
 pub use chunks::KEYS_PER_STATEMENT;
-pub use merge::{Groups, groups, sorted_parts};
+pub use merge::{Groups, each_key, groups, sorted_parts};
 pub use ordered_work::in_order;
 pub use partitions::{Partitions, Writer};
 pub use record::Record;

@@ -27,6 +27,13 @@ impl Workspace {
         self.memory / 8 / self.threads
     }
 
+    /// How many keys of one table may be listed in memory. Past that, all count as wanted.
+    pub fn most_listed_keys(&self) -> usize {
+        // A key takes up to 80 bytes in a hash set, and several tables have a set at once.
+        const BYTES_PER_KEY: usize = 256;
+        self.memory / 8 / BYTES_PER_KEY
+    }
+
     /// Sets memory aside from what blocks may use, if there is that much.
     pub fn reserve(&self, bytes: usize) -> Option<Reservation> {
         Reservation::new(&self.budget, bytes)

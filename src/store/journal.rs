@@ -1,6 +1,5 @@
 //! The tables `journal` and `journal_blocks`.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use super::copy::Copy;
@@ -10,22 +9,69 @@ use super::wire::put_value;
 use crate::error::Result;
 use crate::ledger::JournalRef;
 use crate::model::Table;
+use crate::spill::Block;
 use crate::value::Type;
 
-/// Stores a header, and its blocks under the numbers from 0.
-pub fn add<'b>(
-    txn: &Txn,
-    journal: &JournalRef,
-    header: &str,
-    blocks: impl Iterator<Item = Result<Cow<'b, [u8]>>>,
-) -> Result<()> {
-    txn.execute(&sql!(
-        "insert into journal (load_id, written_by, header) values ({load}, {written_by}, {header}::json)",
-        load = journal.load_id,
-        written_by = journal.written_by,
-        header = Sql::text(header)
-    ))?;
+/// Where the journal is kept. The tests of history keep one in memory.
+pub trait JournalStore: Sync {
+    /// Stores a header, and its blocks under the numbers from 0.
+    fn add_batch(&self, journal: &JournalRef, header: &str, blocks: &[Block]) -> Result<()>;
 
+    /// The header's text, exactly as it was stored.
+    fn header(&self, journal: &JournalRef) -> Result<Option<String>>;
+
+    /// Shows the blocks that have these numbers, in any order.
+    fn blocks(
+        &self,
+        journal: &JournalRef,
+        numbers: Range<usize>,
+        each: &mut dyn FnMut(usize, &[u8]) -> Result<()>,
+    ) -> Result<()>;
+}
+
+impl JournalStore for Txn {
+    fn add_batch(&self, journal: &JournalRef, header: &str, blocks: &[Block]) -> Result<()> {
+        self.execute(&sql!(
+            "insert into journal (load_id, written_by, header) values ({load}, {written_by}, {header}::json)",
+            load = journal.load_id,
+            written_by = journal.written_by,
+            header = Sql::text(header)
+        ))?;
+        add_blocks(self, journal, blocks)
+    }
+
+    fn header(&self, journal: &JournalRef) -> Result<Option<String>> {
+        self.first(&sql!(
+            "select header::text from journal where {is_its}",
+            is_its = is_its(journal)
+        ))
+    }
+
+    fn blocks(
+        &self,
+        journal: &JournalRef,
+        numbers: Range<usize>,
+        each: &mut dyn FnMut(usize, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        if numbers.is_empty() {
+            return Ok(());
+        }
+
+        let statement = sql!(
+            "select block, data from journal_blocks where {is_its} and block >= {first} and block < {end}",
+            is_its = is_its(journal),
+            first = numbers.start,
+            end = numbers.end
+        );
+        self.stream(&statement, |row| {
+            let number: u64 = row.take()?;
+            each(number as usize, row.bytes()?)
+        })?;
+        Ok(())
+    }
+}
+
+fn add_blocks(txn: &Txn, journal: &JournalRef, blocks: &[Block]) -> Result<()> {
     let table = Table::control(
         "journal_blocks",
         &[
@@ -43,7 +89,7 @@ pub fn add<'b>(
         put_value(&journal.load_id.0.to_be_bytes(), &mut row);
         put_value(&journal.written_by.0.to_be_bytes(), &mut row);
         put_value(&number.to_be_bytes(), &mut row);
-        put_value(&block?, &mut row);
+        put_value(&block.read()?, &mut row);
 
         copy.send(row)?;
         number += 1;
@@ -62,39 +108,6 @@ pub fn remove(txn: &Txn, journal: &JournalRef) -> Result<()> {
         is_its = is_its(journal)
     ))?;
 
-    Ok(())
-}
-
-/// The header's text, exactly as it was stored.
-pub fn header(txn: &Txn, journal: &JournalRef) -> Result<Option<String>> {
-    txn.first(&sql!(
-        "select header::text from journal where {is_its}",
-        is_its = is_its(journal)
-    ))
-}
-
-/// Shows the blocks that have these numbers, in any order.
-pub fn blocks(
-    txn: &Txn,
-    journal: &JournalRef,
-    numbers: Range<usize>,
-    mut each: impl FnMut(usize, &[u8]) -> Result<()>,
-) -> Result<()> {
-    if numbers.is_empty() {
-        return Ok(());
-    }
-
-    let statement = sql!(
-        "select block, data from journal_blocks where {is_its} and block >= {first} and block < {end}",
-        is_its = is_its(journal),
-        first = numbers.start,
-        end = numbers.end
-    );
-
-    txn.stream(&statement, |row| {
-        let number: u64 = row.take()?;
-        each(number as usize, row.bytes()?)
-    })?;
     Ok(())
 }
 

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::copy::Copy;
 use super::sql::Sql;
 use super::txn::Txn;
@@ -23,6 +25,19 @@ pub struct Positions<'a> {
     pub since: Ldts,
     /// The batch's load date. Only those before it count.
     pub ldts: Ldts,
+}
+
+/// A row of the table, without its key.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct PositionRow<'a> {
+    pub source: &'a str,
+    /// It is empty for a stream's rows.
+    pub table: &'a str,
+    pub ordered_by: &'a str,
+    /// The load date, in microseconds.
+    pub ldts: i64,
+    pub position: &'a [u8],
+    pub carried: &'a str,
 }
 
 /// One key's position in a batch.
@@ -114,55 +129,23 @@ impl Positions<'_> {
     }
 
     /// Stores the positions that `each_position` gives to its argument as those of the batch.
-    pub fn replace(
+    pub fn add(
         &self,
         each_position: impl FnOnce(&mut dyn FnMut(KeyPosition) -> Result<()>) -> Result<()>,
     ) -> Result<()> {
-        self.txn.execute(&sql!(
-            "delete from positions where {are_own} and ldts = {ldts}",
-            are_own = self.are_own(),
-            ldts = self.ldts
-        ))?;
-
-        let table = Table::control(
-            "positions",
-            &[
-                ("source", Type::Text),
-                ("table_name", Type::Text),
-                ("ordered_by", Type::Text),
-                ("ldts", Type::Timestamptz),
-                ("hk", Type::Bytea),
-                ("position", Type::Bytea),
-                ("carried", Type::Text),
-            ],
-        );
-
-        let mut common = (table.columns.len() as u16).to_be_bytes().to_vec();
-        for text in [self.source, self.table_name(), &self.ordered_by] {
-            put_value(text.as_bytes(), &mut common);
-        }
-        put_value(&self.ldts.0.to_be_bytes(), &mut common);
-
-        let mut copy = Copy::new(self.txn, &table);
-        let mut chunk = Vec::new();
-        let mut rows = 0;
-        each_position(&mut |new| {
-            chunk.extend(&common);
-            put_value(&new.key.0, &mut chunk);
-            put_value(new.position, &mut chunk);
-            put_value(new.carried.as_bytes(), &mut chunk);
-            rows += 1;
-
-            if chunk.len() < Copy::CHUNK {
-                return Ok(());
-            }
-            copy.send(std::mem::take(&mut chunk))
-        })?;
-
-        if !chunk.is_empty() {
-            copy.send(chunk)?;
-        }
-        copy.finish(rows)
+        add(self.txn, |add_row| {
+            each_position(&mut |new| {
+                let row = PositionRow {
+                    source: self.source,
+                    table: self.table_name(),
+                    ordered_by: &self.ordered_by,
+                    ldts: self.ldts.0,
+                    position: new.position,
+                    carried: new.carried,
+                };
+                add_row(new.key, row)
+            })
+        })
     }
 
     fn table_name(&self) -> &str {
@@ -171,11 +154,7 @@ impl Positions<'_> {
 
     /// The condition for the rows of this source and table.
     fn are_own(&self) -> Sql {
-        sql!(
-            "source = {source} and table_name = {table}",
-            source = Sql::text(self.source),
-            table = Sql::text(self.table_name())
-        )
+        are_of(self.source, self.table_name())
     }
 
     /// The condition for the rows that the batch sees.
@@ -190,13 +169,96 @@ impl Positions<'_> {
     }
 }
 
-/// Removes the positions of a load that is taken back.
-pub fn remove(txn: &Txn, source: &str, ldts: Ldts) -> Result<()> {
-    txn.execute(&sql!(
-        "delete from positions where source = {source} and ldts = {ldts}",
+fn are_of(source: &str, table: &str) -> Sql {
+    sql!(
+        "source = {source} and table_name = {table}",
         source = Sql::text(source),
-        ldts
-    ))?;
+        table = Sql::text(table)
+    )
+}
 
+/// Stores the rows that `each_row` gives to its argument.
+pub fn add(
+    txn: &Txn,
+    each_row: impl FnOnce(&mut dyn FnMut(HashKey, PositionRow) -> Result<()>) -> Result<()>,
+) -> Result<()> {
+    let table = Table::control(
+        "positions",
+        &[
+            ("source", Type::Text),
+            ("table_name", Type::Text),
+            ("ordered_by", Type::Text),
+            ("ldts", Type::Timestamptz),
+            ("hk", Type::Bytea),
+            ("position", Type::Bytea),
+            ("carried", Type::Text),
+        ],
+    );
+    let mut copy = Copy::new(txn, &table);
+    let mut chunk = Vec::new();
+    let mut rows = 0;
+
+    each_row(&mut |key, row| {
+        chunk.extend((table.columns.len() as u16).to_be_bytes());
+        for text in [row.source, row.table, row.ordered_by] {
+            put_value(text.as_bytes(), &mut chunk);
+        }
+        put_value(&row.ldts.to_be_bytes(), &mut chunk);
+        put_value(&key.0, &mut chunk);
+        put_value(row.position, &mut chunk);
+        put_value(row.carried.as_bytes(), &mut chunk);
+        rows += 1;
+
+        if chunk.len() < Copy::CHUNK {
+            return Ok(());
+        }
+        copy.send(std::mem::take(&mut chunk))
+    })?;
+
+    if !chunk.is_empty() {
+        copy.send(chunk)?;
+    }
+    copy.finish(rows)
+}
+
+/// Shows the rows of a source and table.
+pub fn read(
+    txn: &Txn,
+    source: &str,
+    table: &str,
+    mut each: impl FnMut(HashKey, PositionRow) -> Result<()>,
+) -> Result<()> {
+    let statement = sql!(
+        "select hk, ordered_by, ldts, position from positions where {are_wanted}",
+        are_wanted = are_of(source, table)
+    );
+    txn.stream(&statement, |received| {
+        let key = received.take()?;
+        let ordered_by: String = received.take()?;
+        let ldts: Ldts = received.take()?;
+        let row = PositionRow {
+            source,
+            table,
+            ordered_by: &ordered_by,
+            ldts: ldts.0,
+            position: received.bytes()?,
+            carried: "",
+        };
+        each(key, row)
+    })?;
+    Ok(())
+}
+
+/// Removes the rows that some keys, or all, have for a source and table.
+pub fn remove(txn: &Txn, source: &str, table: &str, keys: Option<&[HashKey]>) -> Result<()> {
+    let of_keys = keys.map(|keys| {
+        let keys = Sql::byte_strings(keys.iter().map(|key| &key.0[..]));
+        sql!("hk = any({keys})", keys)
+    });
+    txn.execute(&sql!(
+        "delete from positions where {are_wanted} and {of_keys}",
+        are_wanted = are_of(source, table),
+        of_keys = Sql::all(of_keys)
+    ))?;
     Ok(())
 }

@@ -17,6 +17,8 @@ const MOST_KEYS_TO_WEIGH: usize = 100;
 pub enum Bound {
     Now,
     At(Ldts),
+    /// Up to this load date, without the rows of a load that is being replaced.
+    Without(Ldts, LoadId),
     /// Up to this load date, and of that date up to and with this load.
     Load(Ldts, LoadId),
     /// Up to the argument of an as-of function.
@@ -29,6 +31,14 @@ impl Bound {
         match self {
             Bound::Now => sql!("true"),
             Bound::At(ldts) => sql!("{alias}.ldts <= {ldts}", alias, ldts),
+            Bound::Without(ldts, load) => {
+                sql!(
+                    "{alias}.ldts <= {ldts} and {alias}.load_id <> {load}",
+                    alias,
+                    ldts,
+                    load
+                )
+            }
             Bound::Load(ldts, load) => sql!(
                 "({alias}.ldts, {alias}.load_id) <= ({ldts}, {load})",
                 alias,

@@ -14,7 +14,7 @@ use super::wire::put_value;
 use crate::error::Result;
 use crate::hash::{HashKey, Tally, sha256};
 use crate::ledger::{Ledger, LoadId};
-use crate::model::{Element, Ident, Model, Role, Table};
+use crate::model::{Element, Ident, Model, Role, Table, TableColumn};
 use crate::rules::ghost;
 use crate::value::{Ldts, Type, encode};
 
@@ -31,6 +31,16 @@ pub struct OldRow {
     pub key: HashKey,
     pub ldts: Ldts,
     pub json: Option<String>,
+}
+
+impl From<Image> for OldRow {
+    fn from(image: Image) -> OldRow {
+        OldRow {
+            key: image.key,
+            ldts: image.ldts,
+            json: Some(image.json),
+        }
+    }
 }
 
 impl Decode for OldRow {
@@ -54,19 +64,53 @@ impl OldRow {
     }
 }
 
-/// The rows of some keys, or of all, from a load date on.
+/// Shows the rows that some keys have at one load date, and deletes them if it `removes`.
 pub fn images(
     txn: &Txn,
     element: &Element,
-    keys: Option<&[HashKey]>,
-    from: Ldts,
+    keys: &[HashKey],
+    ldts: Ldts,
+    removes: bool,
     each: impl FnMut(Image) -> Result<()>,
 ) -> Result<()> {
-    let key = as_bytes(sql!("s.{hk}", hk = element.hk), element);
-    let of_keys = Sql::all(keys.map(|keys| by_keys(element, keys, txn.citus)));
-    let condition = sql!("{of_keys} and s.ldts >= {from}", of_keys, from);
+    let marks = json_columns(element).map(|column| {
+        sql!(
+            " || case when s.{column} = 'null' then jsonb_build_object({mark}::text, true) else jsonb_build_object() end",
+            column,
+            mark = json_null_mark(&column)
+        )
+    });
+    let columns = sql!(
+        "{key}, s.ldts, ((to_jsonb(s.*) - 'ledts'){marks})::text",
+        key = as_bytes(sql!("s.{hk}", hk = element.hk), element),
+        marks = Sql::join(marks, "")
+    );
+    let rows = sql!(
+        "from {table} s where {keys} and s.ldts = {ldts} and s.load_id <> {ghost}",
+        table = element.table,
+        keys = by_keys(element, keys, txn.citus),
+        ldts,
+        ghost = ghost::LOAD_ID
+    );
 
-    stream_images(txn, &element.table, key, condition, each)
+    let statement = if removes {
+        sql!("delete {rows} returning {columns}", rows, columns)
+    } else {
+        sql!("select {columns} {rows}", columns, rows)
+    };
+    stream_images(txn, &statement, each)
+}
+
+fn json_columns(element: &Element) -> impl Iterator<Item = Ident> {
+    let columns = element.layout().columns.into_iter();
+    columns
+        .filter(|column| column.ty == Type::Jsonb)
+        .map(|column| column.name)
+}
+
+/// In an image, SQL's NULL and a `jsonb` null look alike. So the second also gets a member of this name.
+fn json_null_mark(column: &Ident) -> Sql {
+    Sql::text(&format!("{column} is json null"))
 }
 
 /// All rows of a table that has another shape than the model says. `hk` is its hash key's column.
@@ -77,31 +121,22 @@ pub fn images_of_old_table(
     each: impl FnMut(Image) -> Result<()>,
 ) -> Result<()> {
     // The text of a `bytea` is hex digits after `\x`, and other tools' keys are just the digits.
-    let key = sql!(
-        r"decode(ltrim(to_jsonb(s.{hk}) #>> array[]::text[], E'\\x'), 'hex')",
-        hk
+    let statement = sql!(
+        r"select decode(ltrim(to_jsonb(s.{hk}) #>> array[]::text[], E'\\x'), 'hex'), s.ldts,
+          (to_jsonb(s.*) - 'ledts')::text from {table} s where s.load_id <> {ghost}",
+        hk,
+        table,
+        ghost = ghost::LOAD_ID
     );
-
-    stream_images(txn, table, key, sql!("true"), each)
+    stream_images(txn, &statement, each)
 }
 
 fn stream_images(
     txn: &Txn,
-    table: &Ident,
-    key: Sql,
-    condition: Sql,
+    statement: &Sql,
     mut each: impl FnMut(Image) -> Result<()>,
 ) -> Result<()> {
-    let statement = sql!(
-        "select {key}, s.ldts, (to_jsonb(s.*) - 'ledts')::text from {table} s \
-         where s.load_id <> {ghost} and {condition}",
-        key,
-        table,
-        ghost = ghost::LOAD_ID,
-        condition
-    );
-
-    txn.stream(&statement, |row| {
+    txn.stream(statement, |row| {
         each(Image {
             key: row.take()?,
             ldts: row.take()?,
@@ -253,9 +288,20 @@ pub(super) fn rows_known_at(element: &Element, then: &Ledger, now: &Ledger) -> S
             loads
         );
     }
+    let columns = Vec::from_iter(element.layout().columns);
+    let old_value = |column: &TableColumn| match column.ty {
+        Type::Jsonb => sql!(
+            "case when r.old_row -> {mark}::text is null then s.{name} else 'null' end",
+            mark = json_null_mark(&column.name),
+            name = column.name
+        ),
+        _ => sql!("s.{name}", name = column.name),
+    };
     sql!(
         file "known_at",
         table,
+        columns = Sql::list(columns.iter().map(|column| sql!("s.{name}", name = column.name))),
+        old_columns = Sql::list(columns.iter().map(old_value)),
         name = Sql::text(table),
         key = as_bytes(sql!("s.{hk}", hk = element.hk), element),
         loads,

@@ -17,6 +17,9 @@ use crate::rules::ghost;
 use crate::spill::KEYS_PER_STATEMENT;
 use crate::value::{Ldts, Row};
 
+/// From this many rows on, threads, a bulk load and fresh statistics pay.
+pub const MANY_ROWS: u64 = 20_000;
+
 /// Every row. A link's rows come with its hubs' business keys, and the rows of a multi-active set
 /// one after the other.
 pub fn all(
@@ -64,6 +67,23 @@ pub fn with_business_keys(
         ghost = ghost::LOAD_ID
     );
     receive(txn, element, &joined, &statement, each)
+}
+
+/// The rows of some keys, or of all, without the ghost row. They have only the table's own fields.
+pub fn loaded(
+    txn: &Txn,
+    element: &Element,
+    keys: Option<&[HashKey]>,
+    each: impl FnMut(&TechnicalColumns, &Row) -> Result<()>,
+) -> Result<()> {
+    let statement = sql!(
+        "select {columns} from {table} s where {of_keys} and s.load_id <> {ghost}",
+        columns = columns(element, &[]),
+        table = element.table,
+        of_keys = Sql::all(keys.map(|keys| by_keys(element, keys, txn.citus))),
+        ghost = ghost::LOAD_ID
+    );
+    receive(txn, element, &[], &statement, each)
 }
 
 /// Every row of these keys.
@@ -145,28 +165,14 @@ pub fn newest(
     receive(txn, element, &[], &statement, each)
 }
 
-/// Deletes the rows of some keys, or of all, from a load date on, and shows each.
-pub fn remove(
-    txn: &Txn,
-    element: &Element,
-    keys: Option<&[HashKey]>,
-    from: Ldts,
-    each: impl FnMut(&TechnicalColumns, &Row) -> Result<()>,
-) -> Result<()> {
-    let condition = sql!(
-        "{of_keys} and s.ldts >= {from} and s.load_id <> {ghost}",
-        of_keys = Sql::all(keys.map(|keys| by_keys(element, keys, txn.citus))),
-        from,
+/// Deletes all rows but the ghost row. Unlike TRUNCATE, that lets a reader with an older snapshot see them.
+pub fn clear(txn: &Txn, table: &Ident) -> Result<()> {
+    txn.execute(&sql!(
+        "delete from {table} where load_id <> {ghost}",
+        table,
         ghost = ghost::LOAD_ID
-    );
-
-    let statement = sql!(
-        "delete from {table} s where {condition} returning {columns}",
-        table = element.table,
-        condition,
-        columns = columns(element, &[])
-    );
-    receive(txn, element, &[], &statement, each)
+    ))?;
+    Ok(())
 }
 
 /// Ends the open rows of these keys that other loads wrote.
@@ -184,16 +190,14 @@ fn newest_before_load(txn: &Txn, element: &Element, keys: &[HashKey], load: Load
     Newest::of(element, sql!("s.load_id <> {load}", load)).of_keys(keys, txn.citus)
 }
 
-/// Opens the newest row of each of these keys again.
-pub fn reopen(txn: &Txn, element: &Element, keys: &[HashKey]) -> Result<()> {
+/// Makes each version of these keys end where the next one starts.
+pub fn mend_end_dates(txn: &Txn, element: &Element, keys: &[HashKey]) -> Result<()> {
     txn.execute(&sql!(
-        file "reopen",
+        file "mend_end_dates",
         table = element.table,
-        hk = element.hk,
         keys = by_keys(element, keys, txn.citus),
-        open = Ldts::OPEN
+        next_start = next_start(element)
     ))?;
-
     Ok(())
 }
 
@@ -238,6 +242,14 @@ pub fn estimate(txn: &Txn, table: &Ident) -> Result<u64> {
         "select greatest(reltuples, 0)::bigint from pg_class where oid = {table}",
         table = Sql::regclass(table)
     ))
+}
+
+/// Autovacuum would analyze a table that has grown too, but not before this transaction's next statement.
+pub fn analyze_if_grown(txn: &Txn, table: &Ident, added_rows: u64) -> Result<()> {
+    if added_rows >= MANY_ROWS && added_rows >= estimate(txn, table)? / 10 {
+        analyze(txn, table)?;
+    }
+    Ok(())
 }
 
 /// Gathers fresh statistics. The server passes over a table that this role does not own, or that

@@ -73,6 +73,11 @@ impl Line {
         messages.filter(|message| !message.is_empty())
     }
 
+    /// All of its messages in one text.
+    pub fn reason(&self) -> String {
+        Vec::from_iter(self.messages()).join("; ")
+    }
+
     /// Appends the line and its raw text, for a temporary file.
     pub fn pack(&self, raw: &str, out: &mut Vec<u8>) {
         out.extend(self.origin.0.to_ne_bytes());

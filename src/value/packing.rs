@@ -22,6 +22,13 @@ pub fn put_bytes(bytes: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(bytes);
 }
 
+/// Appends any value, for records that are too few to be worth a form of their own.
+#[inline]
+pub fn put_serialized(value: &impl serde::Serialize, out: &mut Vec<u8>) {
+    let extended = postcard::to_extend(value, std::mem::take(out));
+    *out = extended.expect("a vector takes any number of bytes");
+}
+
 /// Reads a packed record from its start.
 #[derive(Clone, Copy)]
 pub struct Unpacker<'a> {
@@ -51,6 +58,13 @@ impl<'a> Unpacker<'a> {
     pub fn byte(&mut self) -> u8 {
         let [byte] = self.array();
         byte
+    }
+
+    /// What [`put_serialized`] wrote.
+    pub fn deserialized<T: serde::Deserialize<'a>>(&mut self) -> T {
+        let (value, rest) = postcard::take_from_bytes(self.rest).expect(CUT_SHORT);
+        self.rest = rest;
+        value
     }
 
     /// What [`put_length`] wrote.

@@ -4,7 +4,7 @@ use super::Type;
 use super::time::is_count;
 
 /// What a load takes off a value that rawvault 0.2.0 kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Respelling {
     /// A typed whole number loses its scale, as `1001.00` does.
     Scale,

@@ -125,10 +125,16 @@ impl Row {
     /// Becomes the packed row at the start of `bytes`, and returns what follows it.
     #[inline]
     pub fn unpack<'a>(&mut self, bytes: &'a [u8]) -> &'a [u8] {
-        let mut packed = Unpacker::new(bytes);
         self.reset(0);
+        self.append_packed(bytes)
+    }
 
-        let mut end = 0;
+    /// Adds the cells of the packed row at the start of `bytes`, and returns what follows it.
+    #[inline]
+    pub fn append_packed<'a>(&mut self, bytes: &'a [u8]) -> &'a [u8] {
+        let mut packed = Unpacker::new(bytes);
+
+        let mut end = self.text.len();
         for _ in 0..packed.length() {
             let length = packed.length().checked_sub(1);
             self.cells.push(length.map(|length| {
@@ -138,7 +144,7 @@ impl Row {
             }));
         }
 
-        let text = std::str::from_utf8(packed.take(end));
+        let text = std::str::from_utf8(packed.take(end - self.text.len()));
         self.text
             .push_str(text.expect("a packed row holds the text that it was packed from"));
         packed.rest()

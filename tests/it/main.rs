@@ -23,6 +23,7 @@ mod faults;
 mod formats;
 mod guards;
 mod hashes;
+mod history;
 mod inputs;
 mod journal;
 mod keys;

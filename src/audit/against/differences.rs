@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::listing::{Listing, Subject};
 use super::sides::{FileRow, VaultRow};
-use crate::engine::pipeline::{LoadContext, RecordForm};
+use crate::engine::pipeline::LoadContext;
+use crate::engine::rows::RecordForm;
 use crate::error::{Result, list, quoted};
 use crate::index::FieldIndex;
 use crate::model::{Element, SetRule, Storage};

@@ -3,7 +3,6 @@
 //! The engine stages the file as it would for a load. Only the comparison differs.
 
 mod differences;
-pub mod from_journal;
 mod listing;
 mod reconcile;
 mod sides;

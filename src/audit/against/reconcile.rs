@@ -8,9 +8,7 @@ use crate::audit::started::check_started;
 use crate::audit::verify::{Checked, Findings};
 use crate::engine::delivery::{self, OpenBatch};
 use crate::engine::delivery::{Extraction, Instants};
-use crate::engine::pipeline::{
-    self, Ground, Lines, LoadContext, Purpose, SetAsideLine, StagedBatch,
-};
+use crate::engine::pipeline::{self, Ground, LoadContext, Purpose, SetAsideLine, StagedBatch};
 use crate::engine::{Batch, Engine};
 use crate::error::Result;
 use crate::ledger::{Entry, Ledger};
@@ -84,10 +82,9 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
         engine,
         txn: &txn,
         purpose: Purpose::Compare,
-        lines: Lines::Files {
-            reader: &reader,
-            dated: dated.as_ref(),
-        },
+        reader: &reader,
+        dated: dated.as_ref(),
+        files: &reader.file_names(),
         route: &route(model, source, &ledger, at)?,
         ldts,
         load_id: ghost::LOAD_ID,

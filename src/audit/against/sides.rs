@@ -1,6 +1,6 @@
 //! The rows of the two sides, with all of their values.
 
-use crate::engine::pipeline::{RecordForm, StagedValues};
+use crate::engine::rows::{RecordForm, StagedValues};
 use crate::hash::HashKey;
 use crate::index::Origin;
 use crate::rules::Operation;

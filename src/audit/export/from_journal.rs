@@ -6,6 +6,9 @@
 use std::collections::HashSet;
 use std::sync::Mutex;
 
+use typed_index_collections::TiVec;
+
+use super::ended_versions::VersionCheck;
 use crate::engine::Engine;
 use crate::engine::restate::conversion;
 use crate::error::Result;
@@ -29,8 +32,11 @@ pub struct JournalExport<'a> {
     pub engine: &'a Engine,
     pub txn: &'a Txn,
     pub ledger: &'a Ledger,
+    pub source: &'a Source,
     pub identity: Identity,
     pub columns: &'a [ColumnIndex],
+    /// For each column, whether it is a part of the row itself.
+    pub is_data: TiVec<ColumnIndex, bool>,
 }
 
 /// A snapshot that has been read. Older rows that it covers are gone, unless it has kept them.
@@ -94,6 +100,7 @@ impl JournalExport<'_> {
         let mentions = std::mem::replace(&mut *lock(&mentions), Sorter::new(workspace));
         let truncates = lock(&truncates);
         let mut is_whole = true;
+        let mut versions = VersionCheck::new(self.engine.model(), self.source, &self.identity);
         mentions.groups(|records| {
             let bodies = records
                 .iter()
@@ -101,7 +108,14 @@ impl JournalExport<'_> {
                 .chain(truncates.iter());
             let mentions = bodies.map(|body| read_mention(body)).collect();
 
-            for row in source_rows::standing(&self.identity, mentions) {
+            let standing = source_rows::standing(&self.identity, mentions);
+            for whole_row in standing.rows {
+                versions.add(&whole_row, standing.batch)?;
+                let row: Row = self
+                    .columns
+                    .iter()
+                    .map(|&column| whole_row.get(column))
+                    .collect();
                 is_whole &= row.iter().all(|value| value != Some(UNCHANGED));
                 each(row)?;
             }
@@ -282,7 +296,16 @@ impl Collector<'_> {
         put_bytes(self.ordered_by.as_bytes(), &mut body);
         put_bytes(positions::position(&source.order, &order), &mut body);
         put_bytes(&order, &mut body);
-        Row::from_iter(self.export.columns.iter().map(|&column| row.get(column))).pack(&mut body);
+
+        // Rows that differ only in how they were delivered are repeats, unless the question shows that.
+        let export = self.export;
+        let is_kept = |column| export.columns.contains(&column) || export.is_data[column];
+        let cells = export
+            .source
+            .columns
+            .keys()
+            .map(|column| row.get(column).filter(|_| is_kept(column)));
+        Row::from_iter(cells).pack(&mut body);
         body
     }
 }

@@ -1,5 +1,4 @@
-//! What tells one row of a source from another. A model does not say so outright, but its tables
-//! show it.
+//! What tells one row of a source from another. Unless the source has a `key`, its tables must show it.
 
 use super::tables::{self, Untracked};
 use crate::index::{ColumnIndex, FieldIndex};
@@ -18,6 +17,13 @@ pub fn identity(model: &Model, source: &Source) -> Identity {
         };
     }
 
+    if !source.key.is_empty() {
+        return Identity {
+            columns: source.key.clone(),
+            is_set_of_batch: false,
+        };
+    }
+
     let Some(grain) = grain(model, source) else {
         return Identity {
             columns: all_key_columns(model, source),
@@ -25,20 +31,23 @@ pub fn identity(model: &Model, source: &Source) -> Identity {
         };
     };
 
-    // A driving key has one partner at a time, so a new partner is a change of the same row.
-    let fields: Vec<FieldIndex> = match grain.driving_key() {
-        [] => grain.identifying_fields().iter().collect(),
-        driving_key => driving_key.to_vec(),
-    };
-    let columns = source.columns_of(grain);
-
     Identity {
-        columns: fields
-            .into_iter()
-            .filter_map(|field| columns[field])
-            .collect(),
+        columns: group_columns(source, grain),
         is_set_of_batch: grain.set_rule() == Some(SetRule::Batch),
     }
+}
+
+/// The columns for which a table has one version at a time. A driving key's new partner ends the old one.
+pub fn group_columns(source: &Source, element: &Element) -> Vec<ColumnIndex> {
+    let fields: Vec<FieldIndex> = match element.driving_key() {
+        [] => element.identifying_fields().iter().collect(),
+        driving_key => driving_key.to_vec(),
+    };
+    let columns = source.columns_of(element);
+    fields
+        .into_iter()
+        .filter_map(|field| columns[field])
+        .collect()
 }
 
 /// The table that has a row for each row of the source.

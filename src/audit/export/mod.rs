@@ -3,6 +3,7 @@
 //! They come from the journal. Only if that lacks a load that counts are they put together from
 //! the tables, which `tables` chooses.
 
+mod ended_versions;
 mod filter;
 mod from_journal;
 mod from_tables;

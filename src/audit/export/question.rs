@@ -1,5 +1,7 @@
 //! Which rows and columns to export, and in which order.
 
+use typed_index_collections::TiVec;
+
 use super::filter::Filter;
 use super::from_journal::JournalExport;
 use super::from_tables;
@@ -93,6 +95,8 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
         engine,
         txn: &view.txn,
         ledger: &view.ledger,
+        source,
+        is_data: is_data(model, source),
         identity: identity(model, source),
         columns: &columns,
     };
@@ -256,6 +260,15 @@ fn named_columns(source: &Source, names: &[String]) -> Result<Vec<ColumnIndex>> 
     }
 
     Ok(columns)
+}
+
+fn is_data(model: &Model, source: &Source) -> TiVec<ColumnIndex, bool> {
+    let data = default_columns(model, source);
+    source
+        .columns
+        .keys()
+        .map(|column| data.contains(&column) || source.columns[column].is_key)
+        .collect()
 }
 
 /// The data that is read from the input. A derived column, or one that only tells how a row was

@@ -4,14 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::findings::{Checked, MOST_NAMED};
 use super::hashes::HashCheck;
-use crate::audit::against::from_journal;
-use crate::engine::Engine;
 use crate::error::Result;
 use crate::hash::{HashKey, Tally};
-use crate::ledger::{Entry, Ledger, LoadId};
+use crate::ledger::{Ledger, LoadId};
 use crate::model::{Element, Storage};
 use crate::rules::ghost;
-use crate::rules::restatement::can_replay;
 use crate::store::answers::checks;
 use crate::store::{Encoder, TechnicalColumns, Txn, rows};
 use crate::value::{Fields, Row};
@@ -19,82 +16,40 @@ use crate::value::{Fields, Row};
 /// The digest of a table's rows from each load.
 type Digests = BTreeMap<LoadId, Tally>;
 
-/// How many of a table's damaged loads are compared with the journal.
-const MOST_COMPARED_LOADS: usize = 3;
-
-pub fn element_problems(
-    engine: &Engine,
-    txn: &Txn,
-    ledger: &Ledger,
-    element: &Element,
-) -> Result<Checked> {
+pub fn element_problems(txn: &Txn, ledger: &Ledger, element: &Element) -> Result<Checked> {
     let mut hashes = HashCheck::new(element);
     let mut encoder = Encoder::new(element);
     let mut found = Digests::new();
+    let mut has_ghost_values = false;
 
     // One pass over the table serves both the hashes and the digests.
     rows::all(txn, element, |row, fields| {
         *found.entry(row.load_id).or_default() += encoder.digest(row, fields);
-        if row.load_id != ghost::LOAD_ID {
+        if row.load_id == ghost::LOAD_ID {
+            has_ghost_values |= fields.iter().any(|value| value.is_some());
+        } else {
             hashes.row(row, Fields::of(fields));
         }
         Ok(())
     })?;
 
     let mut problems = Vec::new();
-    let mut damaged_loads = BTreeSet::new();
     for mismatch in hashes.finish() {
-        damaged_loads.insert(mismatch.load_id);
         let key = rows::describe(txn, element, mismatch.key)?;
         let load = mismatch.load_id;
         problems.push(format!("{key}, load {load}: {}", mismatch.problem));
     }
+    if has_ghost_values {
+        problems.push("the ghost row has values, where it should have NULLs".into());
+    }
     problems.extend(broken_rules(txn, element)?);
     for (load, problem) in digest_problems(&expected_digests(ledger, element), &found) {
-        damaged_loads.insert(load);
         problems.push(format!("load {load}: {problem}"));
     }
-    problems.extend(against_journal(
-        engine,
-        txn,
-        ledger,
-        element,
-        &damaged_loads,
-    )?);
 
     found.remove(&ghost::LOAD_ID);
     let rows = found.values().map(|tally| tally.rows as u64).sum();
     Ok(Checked { problems, rows })
-}
-
-/// Names the rows and columns in which a table differs from the batches of some loads.
-fn against_journal(
-    engine: &Engine,
-    txn: &Txn,
-    ledger: &Ledger,
-    element: &Element,
-    loads: &BTreeSet<LoadId>,
-) -> Result<Vec<String>> {
-    let mut comparable: Vec<&Entry> = ledger
-        .standing()
-        .filter(|load| loads.contains(&load.load_id))
-        .collect();
-    comparable.retain(|load| can_replay(ledger, load, element));
-
-    let mut problems = Vec::new();
-    for load in comparable.into_iter().take(MOST_COMPARED_LOADS) {
-        // What keeps it from comparing, such as a damaged journal, is reported by another check.
-        let differences =
-            txn.isolated(|| from_journal::differences(engine, txn, ledger, element, load));
-
-        for difference in differences.unwrap_or_default() {
-            problems.push(format!(
-                "load {}, by the journal: {difference}",
-                load.load_id
-            ));
-        }
-    }
-    Ok(problems)
 }
 
 /// What no load leaves behind: orphans, negative balances, and gaps or overlaps between versions.

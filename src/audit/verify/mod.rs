@@ -7,6 +7,7 @@ mod element;
 mod files;
 mod findings;
 mod hashes;
+mod history;
 mod journal;
 mod ledger;
 mod question;

@@ -6,6 +6,7 @@ use super::derived::{dimension_problems, pit_or_bridge_problems};
 use super::element::element_problems;
 use super::files::check_files;
 use super::findings::{Checked, Findings};
+use super::history::{HistoryProblems, history_problems};
 use super::journal::{journal_problems, restated_rows_problems};
 use super::ledger::{chain_problems, quarantine_problems};
 use crate::answer::Answer;
@@ -56,8 +57,17 @@ pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Resul
 
     let catalog = Catalog::read(&txn, true)?;
 
+    let mut history = history_problems(engine, &txn, &ledger)?;
+
     for element in &model.elements {
-        check_element(engine, &txn, &ledger, &catalog, element, &mut findings)?;
+        let differences = history.of_tables.remove(&element.table).unwrap_or_default();
+        check_element(&txn, &ledger, &catalog, element, differences, &mut findings)?;
+        if let Some(reason) = history.not_compared.get(&element.table) {
+            findings.skipped(
+                &element.table,
+                &[format!("it was not compared with the journal: {reason}")],
+            )?;
+        }
 
         if let Some(gap) = incompleteness(&ledger, element) {
             findings.incomplete(&element.table, &gap)?;
@@ -74,7 +84,7 @@ pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Resul
     for derived in model.pits_and_bridges() {
         findings.add_counted(derived.table(), pit_or_bridge_problems(&txn, derived))?;
     }
-    check_control_tables(&txn, &ledger, &mut findings)?;
+    check_control_tables(&txn, &ledger, history, &mut findings)?;
 
     if question.with_files {
         for source in &model.sources {
@@ -104,17 +114,18 @@ pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Resul
 }
 
 fn check_element(
-    engine: &Engine,
     txn: &Txn,
     ledger: &Ledger,
     catalog: &Catalog,
     element: &Element,
+    differences: Vec<String>,
     findings: &mut Findings,
 ) -> Result<()> {
-    findings.add_counted(
-        &element.table,
-        element_problems(engine, txn, ledger, element),
-    )?;
+    let mut checked = element_problems(txn, ledger, element);
+    if let Ok(checked) = &mut checked {
+        checked.problems.extend(differences);
+    }
+    findings.add_counted(&element.table, checked)?;
 
     for name in definitions::altered(txn, catalog, element)?.unwrap_or_default() {
         let problem = "it is gone, or is not what rawvault made";
@@ -159,8 +170,8 @@ fn check_left_out_tables(
             )?;
         } else {
             let element = recorded_element(model, catalog, table);
-            let checked = element
-                .map(|element| txn.isolated(|| element_problems(engine, txn, ledger, &element)));
+            let checked =
+                element.map(|element| txn.isolated(|| element_problems(txn, ledger, &element)));
 
             match checked {
                 Some(Ok(checked)) => findings.add_counted(table, Ok(checked))?,
@@ -176,7 +187,12 @@ fn check_left_out_tables(
     Ok(())
 }
 
-fn check_control_tables(txn: &Txn, ledger: &Ledger, findings: &mut Findings) -> Result<()> {
+fn check_control_tables(
+    txn: &Txn,
+    ledger: &Ledger,
+    history: HistoryProblems,
+    findings: &mut Findings,
+) -> Result<()> {
     let mut add = |table: &'static str, problems: Result<Vec<String>>| {
         let rows = checks::rows(txn, &Ident::own(table))?;
         findings.add_counted(table, problems.map(|problems| Checked { problems, rows }))
@@ -184,7 +200,14 @@ fn check_control_tables(txn: &Txn, ledger: &Ledger, findings: &mut Findings) -> 
 
     add("quarantine", quarantine_problems(txn, ledger))?;
     if txn.has_journal() {
-        add("journal", journal_problems(txn, ledger))?;
+        let damage = journal_problems(txn, ledger);
+        add(
+            "journal",
+            damage.map(|damage| [damage, history.of_journal].concat()),
+        )?;
+        if !history.of_positions.is_empty() {
+            add("positions", Ok(history.of_positions))?;
+        }
         add("restated_rows", restated_rows_problems(txn, ledger))?;
     }
     Ok(())

@@ -96,7 +96,7 @@ pub fn backfill(engine: &Engine, name: &str, reason: Option<&str>) -> Result<Bac
         return Ok(Backfilled { entry: None, notes });
     }
 
-    let mut effects = Effects::of_restatement(engine, &before);
+    let mut effects = Effects::of_restatement(engine, &before, entry.load_id);
     let deletions = deletions_by_load(&txn, &fills)?;
     restate::fill(engine, &txn, &ledger, &fills, &mut effects)?;
     check_rules_were_the_same(

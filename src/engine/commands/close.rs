@@ -65,7 +65,13 @@ pub fn close(engine: &Engine, link: &str, through: &str, reason: Option<&str>) -
             reason,
         )?
     };
-    record(engine, &txn, &Effects::new(engine), &mut entry, started)?;
+    record(
+        engine,
+        &txn,
+        &Effects::new(engine, entry.load_id),
+        &mut entry,
+        started,
+    )?;
 
     commit(engine, txn, &entry, &tables)?;
     Ok(entry)

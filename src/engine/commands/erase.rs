@@ -12,7 +12,7 @@ use crate::engine::handle::Engine;
 use crate::engine::record::{commit, finish_record, new_entry, note_changes};
 use crate::engine::{migration, outdated_keys};
 use crate::error::{Result, list};
-use crate::ledger::{Action, Entry, ErasureRecord, Ledger, LoadId};
+use crate::ledger::{Action, Entry, ErasureRecord, LoadId};
 use crate::rules::erasure::ErasedKeys;
 use crate::rules::ghost;
 use crate::rules::mentions::{Mentions, Signs};
@@ -51,13 +51,14 @@ pub fn erase(engine: &Engine, request: &Erasure) -> Result<Report> {
         ..Report::default()
     };
 
-    let mut effects = Effects::of_restatement(engine, &ledger);
+    let keys;
+    let mut effects = Effects::of_restatement(engine, &ledger, report.entry.load_id);
     let mut scrubbed = Scrubbed::default();
     if request.lifts {
         people.check_can_be_lifted(model)?;
         lift(&txn, &people)?;
     } else {
-        let keys = add_to_erased_keys(&txn, &people, report.entry.load_id)?;
+        keys = add_to_erased_keys(&txn, &people, report.entry.load_id)?;
         let erasing = Erasing {
             engine,
             txn: &txn,
@@ -108,10 +109,10 @@ fn add_to_erased_keys(txn: &Txn, people: &People, entry: LoadId) -> Result<Erase
     store::erasure::keys(txn)
 }
 
-fn erase_everywhere(
-    erasing: Erasing,
+fn erase_everywhere<'a>(
+    erasing: Erasing<'a>,
     people: &People,
-    effects: &mut Effects,
+    effects: &mut Effects<'a>,
     report: &mut Report,
 ) -> Result<Scrubbed> {
     let Report { entry, rows, notes } = report;
@@ -131,14 +132,8 @@ fn erase_everywhere(
     entry.journal = journals;
     rows.insert("journal".into(), journal_rows);
 
-    tables::restate(
-        erasing,
-        &with_entry(erasing.ledger, entry),
-        &traces,
-        &unjournaled,
-        effects,
-    )?;
-    note_changes(erasing.engine, erasing.txn, effects, entry)?;
+    tables::restate(erasing, entry, &traces, unjournaled, effects)?;
+    note_changes(erasing.engine.model(), effects, entry);
     rows.extend(
         entry
             .restated
@@ -163,13 +158,6 @@ fn erase_everywhere(
     let mut scrubbed = scrubbing.run()?;
     scrubbed.correct(entry);
     Ok(scrubbed)
-}
-
-fn with_entry(ledger: &Ledger, entry: &Entry) -> Ledger {
-    let mut ledger = ledger.clone();
-
-    ledger.extend(vec![entry.clone()], Vec::new());
-    ledger
 }
 
 /// A key was seen if the hub or any batch has it, or if it has been erased before.

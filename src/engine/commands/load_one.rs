@@ -10,7 +10,7 @@ use crate::engine::batch::Batch;
 use crate::engine::delivery::settle::{self, Settled, Skipped};
 use crate::engine::delivery::{self, Ending};
 use crate::engine::handle::Engine;
-use crate::engine::pipeline::{self, Guards, Lines, LoadContext, Purpose};
+use crate::engine::pipeline::{self, Guards, LoadContext, Purpose};
 use crate::engine::record::record;
 use crate::engine::summary::{Loaded, Status};
 use crate::error::{Error, ErrorKind, Result};
@@ -18,6 +18,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::engine::outdated_keys;
 use crate::ledger::{Entry, Ledger};
 use crate::model::{Check, Element, Source};
+use crate::rules::fetch_plan::Timing;
 use crate::rules::restatement::feeds;
 use crate::rules::routing::Route;
 use crate::rules::settlement::{Asker, Dating, Delivery};
@@ -73,7 +74,7 @@ impl Arrival<'_> {
             load_id: context.load_id,
             source: source.name.to_string(),
             ldts: self.ldts,
-            rsrc: context.batch_rsrc().into(),
+            rsrc: context.stamp().batch_rsrc().into(),
             coverage: context.coverage.clone(),
             reason: self.batch.reason.clone(),
             habits: self.reader.habits(),
@@ -161,8 +162,15 @@ fn read_and_write(
     let source = reader.source;
 
     // A batch that changes the past can concern other sources' loads too.
-    let changes_the_past = batch.replaces || ledger.standing().any(|other| other.ldts > ldts);
-    let whole_ledger = if changes_the_past {
+    let newest_ldts = ledger.standing().map(|load| load.ldts).max();
+    let timing = if batch.replaces || newest_ldts > Some(ldts) {
+        Timing::Past { replaced: None }
+    } else if newest_ldts == Some(ldts) {
+        Timing::BesideNewest
+    } else {
+        Timing::Newest
+    };
+    let whole_ledger = if matches!(timing, Timing::Past { .. }) {
         Some(ledger::all(txn)?)
     } else {
         None
@@ -192,10 +200,11 @@ fn read_and_write(
             },
             fingerprinting: snapshot.as_ref().map(Snapshot::fingerprinting),
             shortcut: snapshot.as_ref().and_then(Snapshot::shortcut),
-            is_newest: ledger.standing().all(|other| other.ldts < ldts),
-            is_trial: changes_the_past,
+            timing,
         },
-        lines: Lines::Files { reader, dated },
+        reader,
+        dated,
+        files: &reader.file_names(),
         route: &route,
         ldts,
         load_id: ledger::next_id(txn)?,

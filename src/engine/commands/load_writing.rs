@@ -5,7 +5,7 @@ use crate::engine::delivery::settle;
 use crate::engine::effects::Effects;
 
 use crate::engine::pipeline::{self, Accepted, LoadContext, StagedBatch};
-use crate::engine::restate::Revising;
+use crate::engine::restate::{self, Revision};
 use crate::error::{Error, Refusal, Result, count, list};
 use crate::journal::Description;
 use crate::ledger::{Entry, Ledger};
@@ -33,11 +33,8 @@ impl<'a> Writing<'_, 'a> {
         let Writing {
             context, reader, ..
         } = self;
-        let mut effects = Effects::new(context.engine);
-
-        let accepted = while_hashing_files(reader, entry, || {
-            pipeline::write(context, staged, &mut effects)
-        })?;
+        let (accepted, effects) =
+            while_hashing_files(reader, entry, || pipeline::write(context, staged))?;
         self.keep(accepted, entry)?;
         Ok(effects)
     }
@@ -57,38 +54,44 @@ impl<'a> Writing<'_, 'a> {
         let LoadContext {
             engine, txn, route, ..
         } = *context;
-        let mut revising = Revising::new(engine, txn, ledger, context.ldts)?;
-        revising.expect_batch_of(context.source());
-
-        if let Some(replaced) = entry.undoes {
-            let replaced = withdrawable(engine.model(), ledger, replaced)?;
+        let replaced = entry
+            .undoes
+            .map(|load| withdrawable(engine.model(), ledger, load))
+            .transpose()?;
+        if let Some(replaced) = replaced {
             check_feeds_the_same(context, ledger, replaced)?;
-            revising.withdraw(replaced)?;
         }
 
-        let (accepted, affected) =
-            while_hashing_files(reader, entry, || pipeline::try_out(context, staged))?;
+        let trial = context.replacing(entry.undoes);
+        let (accepted, changed_groups) =
+            while_hashing_files(reader, entry, || pipeline::try_out(&trial, staged))?;
         self.keep(accepted, entry)?;
 
-        for (&element, affected) in route.targets.iter().zip(affected).rev() {
-            revising.add_affected(element, affected)?;
-        }
-        revising.replay(
+        let revision = Revision {
             entry,
-            &format!("this batch ({})", list(context.file_names())),
-        )?;
+            withdrawn: replaced,
+            changed_groups: route.targets.iter().copied().zip(changed_groups).collect(),
+        };
+        let cause = format!("this batch ({})", list(context.files));
+        let effects = restate::revise(engine, txn, ledger, revision, &cause)?;
+        let mut histories = route
+            .targets
+            .iter()
+            .filter(|element| !element.stores_only_keys());
+        let has_touched_later_history =
+            histories.any(|element| effects.has_restated_after(element, entry.ldts));
 
         // An older batch of another scope or window is not late, unless it proves to share keys.
         let of_source = ledger.standing().filter(|load| load.source == entry.source);
         if entry.undoes.is_none()
-            && revising.has_touched_later_history()
+            && has_touched_later_history
             && let Some(newest) = of_source.max_by_key(|load| load.ldts)
             && let Some(objection) = objection_to_lateness(delivery, newest)
         {
             return Err(Refusal::from(objection).into());
         }
 
-        Ok(revising.effects)
+        Ok(effects)
     }
 
     /// Puts an accepted batch into the journal, and its numbers into its entry.
@@ -129,7 +132,7 @@ impl<'a> Writing<'_, 'a> {
             traits: self.traits,
             ..Description::new(
                 context.source(),
-                context.file_names(),
+                context.files.to_vec(),
                 context.coverage,
                 scopes,
             )
@@ -153,7 +156,7 @@ fn check_feeds_the_same(context: &LoadContext, ledger: &Ledger, replaced: &Entry
 
     match ledger
         .fed(load_id)
-        .find(|table| locked.iter().all(|own| ***own != **table))
+        .find(|table| !locked.iter().any(|name| name.as_ref() == *table))
     {
         Some(table) => Err(Error::usage(format!(
             "load {load_id} fed {table}, which its source no longer feeds; first take it back by \

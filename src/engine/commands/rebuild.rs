@@ -101,7 +101,6 @@ fn rebuild_raw(engine: &Engine, named: &[&Ident], reason: Option<&str>) -> Resul
 
     let (txn, plan) = engine.store.alone(Some(named))?;
     let ledger = ledger::all(&txn)?;
-    let mut effects = Effects::of_restatement(engine, &ledger);
 
     let mut fills = Vec::new();
     for element in &model.elements {
@@ -110,14 +109,12 @@ fn rebuild_raw(engine: &Engine, named: &[&Ident], reason: Option<&str>) -> Resul
             if element.is_hub() && emptied.has_same_columns {
                 outdated_keys::carry_erasures_over(engine, &txn, &ledger, element)?;
             }
-            effects.empty(&txn, element, emptied.old_hk.as_ref())?;
 
             let mut loads: Vec<&Entry> = ledger.loads_for(element).collect();
             loads.sort_by_key(|load| load.place_in_history());
             fills.push(Fill { element, loads });
         }
     }
-    plan.apply(&txn)?;
 
     let mut rebuilt = Vec::new();
     for fill in &fills {
@@ -130,7 +127,8 @@ fn rebuild_raw(engine: &Engine, named: &[&Ident], reason: Option<&str>) -> Resul
     }
 
     let mut entry = restate::entry_for(&txn, Action::Rebuild, &fills, reason)?;
-    restate::fill(engine, &txn, &ledger, &fills, &mut effects)?;
+    let mut effects = Effects::of_restatement(engine, &ledger, entry.load_id);
+    restate::rebuild(engine, &txn, &ledger, &plan, &fills, &mut effects)?;
     record(engine, &txn, &effects, &mut entry, started)?;
 
     restate::catch_up(engine, &txn, &plan.gained_columns)?;

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use crate::engine::handle::Engine;
 use crate::engine::record::{commit, new_entry, record};
-use crate::engine::restate::Revising;
+use crate::engine::restate::{self, Revision};
 use crate::engine::{migration, outdated_keys};
 use crate::error::{Error, Result};
 use crate::ledger::{Action, Entry, Ledger, LoadId};
@@ -53,12 +53,19 @@ pub fn undo(engine: &Engine, load_id: LoadId, reason: Option<&str>) -> Result<En
         ..new_entry(&txn, Action::Undo, load.source.clone(), load.ldts, reason)?
     };
 
-    let mut revising = Revising::new(engine, &txn, &ledger, load.ldts)?;
-    revising.withdraw(load)?;
-    revising.replay(&entry, &format!("undoing {}", load.describe()))?;
-    record(engine, &txn, &revising.effects, &mut entry, started)?;
-
-    drop(revising);
+    let revision = Revision {
+        entry: &entry,
+        withdrawn: Some(load),
+        changed_groups: Vec::new(),
+    };
+    let effects = restate::revise(
+        engine,
+        &txn,
+        &ledger,
+        revision,
+        &format!("undoing {}", load.describe()),
+    )?;
+    record(engine, &txn, &effects, &mut entry, started)?;
     commit(engine, txn, &entry, &tables)?;
     Ok(entry)
 }

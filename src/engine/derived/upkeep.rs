@@ -82,6 +82,10 @@ fn follow_in_dimension(
     let _span = tracing::info_span!("dimension", %table).entered();
     (engine.progress)(Progress::Writing { table });
 
+    if satellites.iter().any(|(_, satellite)| satellite.is_emptied) {
+        return dimension::reconcile(engine, txn, dimension, Outdated::All).map(Some);
+    }
+
     let mut changed = Vec::new();
     for (_, satellite) in satellites {
         changed.extend(satellite.added.iter().chain(&satellite.removed));

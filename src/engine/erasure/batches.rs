@@ -1,16 +1,18 @@
 //! Erasing in the journal. That includes the batches that were undone or replaced.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::traces::{Erasing, Identity, QuarantinedLine, Traces};
 use crate::engine::restate::conversion_of;
 use crate::error::{Refusal, Result, list};
+use crate::hash::Hasher;
 use crate::index::Origin;
 use crate::journal::{self, Conversion, Reader, Replacements};
 use crate::ledger::{Coverage, Entry, JournalRef};
-use crate::model::{Delivery, Ident, Order, Source};
+use crate::model::{Ident, Source};
 use crate::rules::admission::Admission;
 use crate::rules::erasure::Owner;
+use crate::rules::events::row_by;
 use crate::rules::mentions::Signs;
 use crate::rules::routing::Route;
 use crate::source::Eraser;
@@ -77,11 +79,22 @@ pub fn rewrite(
     traces: &mut Traces,
 ) -> Result<(Vec<JournalRef>, u64)> {
     let _span = tracing::info_span!("rewrite the journal").entered();
+    let mut identities: BTreeMap<&Ident, BTreeSet<Vec<&Ident>>> = BTreeMap::new();
+    for source in batches.iter().map(|batch| &batch.conversion.source) {
+        let names = source
+            .identity()
+            .iter()
+            .map(|&column| &source.columns[column].name);
+        let of_source = identities.entry(&source.name).or_default();
+        of_source.extend(source.stream().map(|_| names.collect()));
+    }
+
     let mut rewritten = Vec::new();
     let mut rows = 0;
 
     for batch in batches {
-        let replacements = batch.replacements(erasing, signs, traces)?;
+        let replacements =
+            batch.replacements(erasing, &identities[&batch.source.name], signs, traces)?;
         rows += batch
             .suspects
             .iter()
@@ -228,23 +241,20 @@ impl<'a> Batch<'a> {
         Some((self.source.name.clone(), values.collect()))
     }
 
-    /// Notes in `traces` which rows of the tables they concern.
+    /// Notes in `traces` which rows of the tables they concern, and which rows of the source by each of
+    /// the `identities` that its streams have had.
     fn replacements(
         &self,
         erasing: Erasing<'a>,
+        identities: &BTreeSet<Vec<&Ident>>,
         signs: &Signs,
         traces: &mut Traces,
     ) -> Result<Replacements> {
         // Each line is to show its keys in all tables, whatever its batch's rules made of it.
-        let plain = Source {
-            delivery: Delivery::Delta,
-            window: None,
-            order: Order::default(),
-            ..self.conversion.source.clone()
-        };
-        let route = Route::direct(erasing.engine.model(), &plain, |_| true);
+        let source = &self.conversion.source;
+        let route = Route::direct(erasing.engine.model(), source, |_| true);
         let no_coverage = Coverage::default();
-        let mut admission = Admission::new(&plain, &route, &no_coverage);
+        let mut admission = Admission::new(source, &route, &no_coverage);
 
         let mut eraser = erasing.eraser(self.source);
         let mut replacements = Replacements::new();
@@ -259,7 +269,19 @@ impl<'a> Batch<'a> {
                     bytes.clone(),
                     self.conversion.recode(bytes, &before.row, &after.row),
                 );
-                traces.sources.insert(self.source.name.clone());
+                for identity in identities {
+                    let columns = identity.iter().map(|name| source.column(name));
+                    let Some(columns) = columns.collect::<Option<Vec<_>>>() else {
+                        continue;
+                    };
+                    let rows = [&before, &after]
+                        .map(|line| row_by(source, &columns, &mut Hasher::default(), line));
+                    traces
+                        .stream_rows
+                        .entry(source.name.clone())
+                        .or_default()
+                        .extend(rows);
+                }
                 note_keys(&route, &mut admission, &before, &after, traces);
             }
         }
@@ -312,7 +334,7 @@ fn note_keys(
     let has_changed = |&column: &_| before.row.get(column) != after.row.get(column);
 
     for mut line in [before.clone(), after.clone()] {
-        admission.admit(&mut line);
+        admission.find_all_keys(&mut line);
 
         for keyed in admission.keyed_rows(&line.row) {
             let mut feeds = route

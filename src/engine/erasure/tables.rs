@@ -3,71 +3,89 @@
 use std::collections::BTreeMap;
 
 use super::traces::{Erasing, Traces};
-use super::unjournaled::{self, Rewritten};
 use crate::engine::effects::Effects;
-use crate::engine::restate::{Replay, TableReplay, chained_sources, must_restate_all, rewind};
+use crate::engine::restate::{
+    RestatedTable, Restatement, Rewritten, Standing, groups_of_stream_rows,
+};
 use crate::error::Result;
-use crate::ledger::{Entry, Ledger};
-use crate::model::Ident;
-use crate::rules::ghost;
-use crate::rules::restatement::{self, Affected};
-use crate::value::Ldts;
+use crate::ledger::Entry;
+use crate::model::{Element, Ident};
+use crate::rules::restatement::Affected;
 
-/// `ledger` has the rewritten journal.
-pub fn restate(
-    erasing: Erasing,
-    ledger: &Ledger,
+/// `entry` is the erasure's own, and has the rewritten batches.
+pub fn restate<'a>(
+    erasing: Erasing<'a>,
+    entry: &Entry,
     traces: &Traces,
-    unjournaled: &BTreeMap<&Ident, Rewritten>,
-    effects: &mut Effects,
+    mut rewritten: BTreeMap<&'a Ident, Rewritten>,
+    effects: &mut Effects<'a>,
 ) -> Result<()> {
-    let Erasing { engine, txn, .. } = erasing;
-    let chained = chained_sources(txn, ledger, ghost::LDTS)?;
-    let mut tables = Vec::new();
-
-    // A satellite's groups are found through its link, so children go first.
-    for element in engine.model().elements.iter().rev() {
-        let mut affected = match traces.tables.get(&element.table) {
-            Some(table) => Affected::Groups(table.groups.clone()),
-            None => Affected::default(),
-        };
-
-        // A stream carries values from event to event, in `positions` too.
-        let has_changed_stream =
-            |source| traces.sources.contains(source) && chained.contains(&**source);
-        let is_concerned = !affected.is_empty() || element.sources.iter().any(has_changed_stream);
-        if is_concerned && must_restate_all(element, &chained) {
-            affected = Affected::All;
-        }
-        if affected.is_empty() {
-            continue;
-        }
-
-        let from = match unjournaled::last_load(ledger, element) {
-            Some(Entry {
-                ldts: Ldts(last), ..
-            }) => Ldts(last + 1),
-            None => ghost::LDTS,
-        };
-        rewind(txn, element, &affected, from, effects)?;
-        if let Some(rewritten) = unjournaled.get(&element.table) {
-            rewritten.write(erasing, element, effects)?;
-        }
-
-        tables.push(TableReplay {
-            element,
-            affected,
-            loads: restatement::loads_from(ledger, element, from),
-        });
-    }
-    tables.reverse();
-
-    Replay {
+    let Erasing {
         engine,
         txn,
         ledger,
-        tables: &tables,
-        cause: "the erasure",
+        ..
+    } = erasing;
+    let standing = Standing::of(ledger, Some(entry));
+    let most = engine.workspace.most_listed_keys();
+
+    // A hub keeps a key that no batch names, but not one that was made of an erased value.
+    for (table, table_traces) in &traces.tables {
+        if let Some(element) = engine
+            .model()
+            .element_of_table(table)
+            .filter(|element| element.stores_only_keys())
+        {
+            let keys = &mut rewritten.entry(&element.table).or_default().keys;
+            keys.extend(&table_traces.keys);
+            keys.sort_unstable();
+        }
     }
-    .run(effects)
+
+    let mut tables = Vec::new();
+    for element in &engine.model().elements {
+        let traces = traces.tables.get(&element.table);
+        let groups = traces.map(|traces| Affected::Groups(traces.groups.clone()));
+        tables.push(RestatedTable {
+            rewritten: rewritten.get(&element.table),
+            ..RestatedTable::new(&standing, element, groups.unwrap_or_default())
+        });
+    }
+
+    // A stream carries values from event to event, in `positions` too.
+    let mut stream_rows = BTreeMap::new();
+    for (source, rows) in &traces.stream_rows {
+        let is_fed = |table: &&mut RestatedTable| table.element.sources.contains(source);
+        let fed = Vec::from_iter(tables.iter_mut().filter(is_fed));
+        let elements: Vec<&Element> = fed.iter().map(|table| table.element).collect();
+
+        let mut rows = Affected::Groups(rows.clone());
+        let named = groups_of_stream_rows(engine, txn, &standing, &elements, source, &rows)?;
+        for (table, groups) in fed.into_iter().zip(named.groups) {
+            if !table.element.stores_only_keys() || named.has_unknown_keys {
+                table.groups.merge(groups, most);
+            }
+        }
+        rows.merge(named.rows, most);
+        stream_rows.insert(source.to_string(), rows);
+    }
+
+    let keeps_positions = |element: &Element| {
+        !element.stores_only_keys()
+            && element
+                .sources
+                .iter()
+                .any(|source| traces.stream_rows.contains_key(source))
+    };
+    tables.retain(|table| !table.groups.is_empty() || keeps_positions(table.element));
+
+    let restatement = Restatement {
+        engine,
+        txn,
+        standing: &standing,
+        tables,
+        stream_rows,
+        cause: "the erasure",
+    };
+    restatement.run(effects)
 }

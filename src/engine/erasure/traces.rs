@@ -37,8 +37,8 @@ pub struct Traces {
     /// For each change stream, the identities of the rows that have been theirs.
     pub identities: HashSet<(Ident, Identity)>,
     pub tables: BTreeMap<Ident, TableTraces>,
-    /// The sources of the batches that have changed.
-    pub sources: BTreeSet<Ident>,
+    /// For each change stream, the rows of the source whose lines have changed, before and after that.
+    pub stream_rows: BTreeMap<Ident, HashSet<HashKey>>,
     /// Whose the journal's quarantined rows are.
     pub quarantined: HashMap<QuarantinedLine, Owner>,
 }

@@ -6,29 +6,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::traces::{Erasing, Traces};
-use crate::engine::effects::{Addition, Effects};
+use crate::engine::restate::{Rewritten, Standing};
+use crate::engine::rows::TableRow;
 use crate::error::Result;
-use crate::hash::{HashKey, Hasher, Tally};
+use crate::hash::{HashKey, Hasher};
 use crate::index::ColumnIndex;
-use crate::ledger::{Entry, Ledger, LoadId};
+use crate::ledger::{Entry, Ledger};
 use crate::model::{Element, Ident, Person, Source, Storage};
 use crate::rules::erasure::Owner;
 use crate::rules::routing::Route;
 use crate::rules::{ghost, restatement};
 use crate::spill::KEYS_PER_STATEMENT;
-use crate::store::{Copy, Encoder, TechnicalColumns, rows};
+use crate::store::{TechnicalColumns, rows};
 use crate::value::{FieldColumns, Fields, Ldts, Line, Row};
-
-/// What one table is to have for some keys, up to its last load with no journal.
-pub struct Rewritten {
-    keys: Vec<HashKey>,
-    rows: Vec<StoredRow>,
-}
-
-struct StoredRow {
-    technical: TechnicalColumns,
-    fields: Row,
-}
 
 /// One way in which a table takes a person's columns.
 struct Exposure<'a> {
@@ -40,7 +30,7 @@ struct Exposure<'a> {
 }
 
 /// The last load that has fed a table, and cannot be replayed.
-pub fn last_load<'a>(ledger: &'a Ledger, element: &Element) -> Option<&'a Entry> {
+fn last_load<'a>(ledger: &'a Ledger, element: &Element) -> Option<&'a Entry> {
     let mut loads = restatement::loads_from(ledger, element, ghost::LDTS).into_iter();
 
     loads.rfind(|load| !restatement::can_replay(ledger, load, element))
@@ -79,6 +69,7 @@ fn search(erasing: Erasing, element: &Element, traces: &mut Traces) -> Result<Op
         return Ok(None);
     }
 
+    let given_loads = Standing::of(erasing.ledger, None).given_loads(element);
     let mut stored = Vec::new();
     for keys in Vec::from_iter(keys.iter().copied()).chunks(KEYS_PER_STATEMENT) {
         rows::with_business_keys(
@@ -87,10 +78,10 @@ fn search(erasing: Erasing, element: &Element, traces: &mut Traces) -> Result<Op
             Some(keys),
             last.ldts,
             |technical, fields| {
-                stored.push(StoredRow {
+                stored.extend(given_loads.contains(&technical.load_id).then(|| TableRow {
                     technical: technical.clone(),
                     fields: fields.clone(),
-                });
+                }));
                 Ok(())
             },
         )?;
@@ -101,7 +92,7 @@ fn search(erasing: Erasing, element: &Element, traces: &mut Traces) -> Result<Op
         for exposure in &exposures {
             exposure.erase(erasing, row, traces);
         }
-        row.hash_anew(element);
+        hash_anew(element, row);
         traces.add_row(element, row.technical.key, Fields::of(&row.fields));
 
         keys.insert(row.technical.key);
@@ -188,7 +179,7 @@ impl<'a> Exposure<'a> {
         Ok(())
     }
 
-    fn erase(&self, erasing: Erasing<'a>, row: &mut StoredRow, traces: &mut Traces) {
+    fn erase(&self, erasing: Erasing<'a>, row: &mut TableRow, traces: &mut Traces) {
         let mut eraser = erasing.eraser(self.source);
         let mut line = as_line(self.source, &self.columns, &row.fields);
 
@@ -228,24 +219,23 @@ fn as_line(source: &Source, columns: &FieldColumns, fields: &Row) -> Line {
     line
 }
 
-impl StoredRow {
-    fn hash_anew(&mut self, element: &Element) {
-        let StoredRow { technical, fields } = self;
-        let fields = Fields::of(fields);
-        let mut hasher = Hasher::default();
+fn hash_anew(element: &Element, TableRow { technical, fields }: &mut TableRow) {
+    let fields = Fields::of(fields);
+    let mut hasher = Hasher::default();
 
-        // Another tool's rules give no key only for parts that they take as empty, which no token is.
-        technical.key = hasher.key(element.keyed(), fields).unwrap_or(technical.key);
-        for (key, role) in technical.roles.iter_mut().zip(element.roles()) {
-            *key = hasher.role(role, fields).unwrap_or(*key);
-        }
+    // Another tool's rules give no key only for parts that they take as empty, which no token is.
+    technical.key = hasher.key(element.keyed(), fields).unwrap_or(technical.key);
+    for (key, role) in technical.roles.iter_mut().zip(element.roles()) {
+        *key = hasher.role(role, fields).unwrap_or(*key);
+    }
+    if element.storage().has_hashdiff() {
         technical.hashdiff = hasher.hashdiff(element, fields);
     }
 }
 
 /// Rows that only their personal values told apart become one.
-fn merged(element: &Element, rows: Vec<StoredRow>) -> Vec<StoredRow> {
-    let mut versions: BTreeMap<_, Vec<StoredRow>> = BTreeMap::new();
+fn merged(element: &Element, rows: Vec<TableRow>) -> Vec<TableRow> {
+    let mut versions: BTreeMap<_, Vec<TableRow>> = BTreeMap::new();
     for row in rows {
         let TechnicalColumns {
             key,
@@ -274,7 +264,7 @@ fn merged(element: &Element, rows: Vec<StoredRow>) -> Vec<StoredRow> {
 }
 
 /// Each row has its own hashdiff so far, and gets that of the set.
-fn form_set(members: &mut Vec<StoredRow>) {
+fn form_set(members: &mut Vec<TableRow>) {
     members.sort_by_key(|row| row.technical.hashdiff);
     members.dedup_by_key(|row| row.technical.hashdiff);
 
@@ -282,61 +272,5 @@ fn form_set(members: &mut Vec<StoredRow>) {
     for (row, member) in members.iter_mut().zip(1..) {
         row.technical.hashdiff = hashdiff;
         row.technical.member = member;
-    }
-}
-
-impl Rewritten {
-    /// Replaces the keys' rows. Those of later loads must have been removed.
-    pub fn write(&self, erasing: Erasing, element: &Element, effects: &mut Effects) -> Result<()> {
-        let txn = erasing.txn;
-        for keys in self.keys.chunks(KEYS_PER_STATEMENT) {
-            effects.remove(txn, element, Some(keys), ghost::LDTS)?;
-        }
-
-        let mut by_load: BTreeMap<(LoadId, Ldts), Vec<&StoredRow>> = BTreeMap::new();
-        for row in &self.rows {
-            by_load
-                .entry((row.technical.load_id, row.technical.ldts))
-                .or_default()
-                .push(row);
-        }
-
-        let table = element.layout();
-        let mut copy = Copy::new(txn, &table);
-        let mut encoder = Encoder::new(element);
-        for ((load_id, ldts), rows) in by_load {
-            let mut tally = Tally::default();
-            let mut bytes = Vec::new();
-            for row in &rows {
-                tally += encoder.row(&row.technical, Fields::of(&row.fields), &mut bytes);
-            }
-            copy.send(bytes)?;
-
-            let keys = effects.new_key_set(element);
-            if let Some(keys) = &keys {
-                let mut writer = keys.writer();
-                for row in &rows {
-                    writer.push(&row.technical.key, |_| ())?;
-                }
-                writer.finish()?;
-            }
-            effects.add(
-                element,
-                Addition {
-                    load_id,
-                    ldts,
-                    tally,
-                    keys,
-                },
-            );
-        }
-        copy.finish(self.rows.len() as u64)?;
-
-        if element.has_end_dates() {
-            for keys in self.keys.chunks(KEYS_PER_STATEMENT) {
-                rows::reopen(txn, element, keys)?;
-            }
-        }
-        Ok(())
     }
 }

@@ -1,8 +1,8 @@
 //! Counting what a snapshot leaves of a table, for the guards against a failed extract.
 
 use super::context::LoadContext;
-use super::records::StagedValues;
 use super::staged_batch::StagedBatch;
+use crate::engine::rows::StagedValues;
 use crate::hash::Hasher;
 use crate::index::{FieldIndex, TargetIndex};
 use crate::model::{Element, Storage};

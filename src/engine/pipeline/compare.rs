@@ -1,6 +1,6 @@
 //! Step 3: running the rules over a table's staged and stored rows, on all threads.
 
-use super::records::RecordForm;
+use crate::engine::rows::RecordForm;
 use crate::error::Result;
 use crate::hash::HashKey;
 use crate::model::Element;

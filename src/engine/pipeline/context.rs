@@ -1,15 +1,14 @@
 //! All that the steps know of the batch at hand.
 
-use typed_index_collections::TiSlice;
-
 use super::later_files::LaterFiles;
 use crate::engine::handle::Engine;
+use crate::engine::rows::Stamp;
 use crate::error::Result;
-use crate::index::{FileIndex, Origin, TargetIndex};
-use crate::journal::{Fingerprinting, JournaledBatch, Previous};
+use crate::index::Origin;
+use crate::journal::{Fingerprinting, Previous};
 use crate::ledger::{Coverage, LoadId};
-use crate::model::{Check, Element, Rsrc, Source};
-use crate::rules::restatement::Affected;
+use crate::model::{Check, Element, Source};
+use crate::rules::fetch_plan::Timing;
 use crate::rules::routing::Route;
 use crate::rules::{BatchFacts, positions};
 use crate::source::{BatchReader, DatedBatch, Sink};
@@ -22,7 +21,11 @@ pub struct LoadContext<'a> {
     pub engine: &'a Engine,
     pub txn: &'a Txn,
     pub purpose: Purpose<'a>,
-    pub lines: Lines<'a>,
+    pub reader: &'a BatchReader<'a>,
+    /// The batch's lines, if its files hold others too.
+    pub dated: Option<&'a DatedBatch<'a>>,
+    /// The names of the reader's files.
+    pub files: &'a [String],
     pub route: &'a Route<'a>,
     pub ldts: Ldts,
     pub load_id: LoadId,
@@ -40,18 +43,9 @@ pub enum Purpose<'a> {
         /// Only a snapshot has fingerprints.
         fingerprinting: Option<Fingerprinting<'a>>,
         shortcut: Option<Shortcut<'a>>,
-        /// No load of the source has this date or a later one.
-        is_newest: bool,
-        /// It changes the past, so it is only tried out. A restatement will write it.
-        is_trial: bool,
+        timing: Timing,
     },
-    /// The batch was accepted before, and counts again for some keys.
-    Replay {
-        /// For each target.
-        affected: &'a TiSlice<TargetIndex, &'a Affected>,
-        /// A target has never had the batch, and may be the first to find fault with some rows.
-        is_new_to_a_table: bool,
-    },
+
     /// The batch is only staged, for `verify --against`. No line refuses it: each one that a load
     /// would not take is set aside.
     Compare,
@@ -63,17 +57,6 @@ pub struct Shortcut<'a> {
     pub previous: &'a Previous,
     /// Those of the newest load of an earlier date.
     pub rows_before: u64,
-}
-
-/// Where the batch's lines come from.
-#[derive(Clone, Copy)]
-pub enum Lines<'a> {
-    Files {
-        reader: &'a BatchReader<'a>,
-        /// The batch's lines, if its files hold others too.
-        dated: Option<&'a DatedBatch<'a>>,
-    },
-    Journal(&'a JournaledBatch<'a>),
 }
 
 /// The checks that a batch must pass when it arrives.
@@ -94,17 +77,37 @@ pub struct Guards<'a> {
 impl<'a> LoadContext<'a> {
     #[inline]
     pub fn source(&self) -> &'a Source {
-        match self.lines {
-            Lines::Files { reader, .. } => reader.source,
-            Lines::Journal(batch) => &batch.conversion.source,
+        self.reader.source
+    }
+
+    #[inline]
+    pub fn stamp(&self) -> Stamp<'a> {
+        Stamp {
+            source: self.source(),
+            ldts: self.ldts,
+            load_id: self.load_id,
+            files: self.files,
         }
     }
 
-    pub fn facts(&self, element: &Element) -> BatchFacts {
-        BatchFacts {
-            ordered_since: positions::stored_orders_since(self.source(), self.positions_since),
-            ..BatchFacts::new(self.source(), element, self.ldts)
+    /// Returns `None` if the batch is only compared.
+    pub fn timing(&self) -> Option<Timing> {
+        match self.purpose {
+            Purpose::Arrival { timing, .. } => Some(timing),
+            Purpose::Compare => None,
         }
+    }
+
+    /// Which load a batch replaces is known only once its rows have been read.
+    pub fn replacing(mut self, replaced: Option<LoadId>) -> Self {
+        if let Purpose::Arrival { timing, .. } = &mut self.purpose {
+            *timing = Timing::Past { replaced };
+        }
+        self
+    }
+
+    pub fn facts(&self, element: &Element) -> BatchFacts {
+        BatchFacts::new(self.source(), element, self.ldts, self.positions_since)
     }
 
     /// The positions of a table's groups, or with no table those of a stream's rows.
@@ -136,7 +139,7 @@ impl<'a> LoadContext<'a> {
     pub fn guards(&self) -> Guards<'a> {
         match self.purpose {
             Purpose::Arrival { guards, .. } => guards,
-            Purpose::Replay { .. } | Purpose::Compare => Guards::default(),
+            Purpose::Compare => Guards::default(),
         }
     }
 
@@ -148,7 +151,7 @@ impl<'a> LoadContext<'a> {
     pub fn shortcut(&self) -> Option<Shortcut<'a>> {
         match self.purpose {
             Purpose::Arrival { shortcut, .. } => shortcut,
-            Purpose::Replay { .. } | Purpose::Compare => None,
+            Purpose::Compare => None,
         }
     }
 
@@ -160,86 +163,21 @@ impl<'a> LoadContext<'a> {
         self
     }
 
-    /// The groups of a table that the batch is compared for.
-    #[inline]
-    pub fn affected(&self, target: TargetIndex) -> &'a Affected {
-        match self.purpose {
-            Purpose::Replay { affected, .. } => affected[target],
-            Purpose::Arrival { .. } | Purpose::Compare => &Affected::All,
-        }
-    }
-
     /// Gives every line of the batch to one of the sinks. Each sink gets a thread.
     pub fn read_lines<S: Sink>(&self, sinks: &mut [S]) -> Result<()> {
-        match self.lines {
-            Lines::Files {
-                dated: Some(dated), ..
-            } => dated.read(sinks),
-            Lines::Files { reader, .. } => reader.read(sinks),
-            Lines::Journal(batch) => batch.read(sinks),
-        }
-    }
-
-    /// The name of each of the batch's files.
-    pub fn file_names(&self) -> Vec<String> {
-        match self.lines {
-            Lines::Files { reader, .. } => {
-                reader.files.iter().map(|file| file.name.clone()).collect()
-            }
-            Lines::Journal(batch) => batch.conversion.description.files.clone(),
-        }
-    }
-
-    #[inline]
-    pub fn file_name(&self, file: FileIndex) -> &'a str {
-        match self.lines {
-            Lines::Files { reader, .. } => &reader.files[file].name,
-            Lines::Journal(batch) => batch.conversion.file_name(file),
+        match self.dated {
+            Some(dated) => dated.read(sinks),
+            None => self.reader.read(sinks),
         }
     }
 
     /// A line for a message: `orders.csv:12`.
     pub fn place(&self, origin: Origin) -> String {
-        format!("{}:{}", self.file_name(origin.file()), origin.line())
+        self.stamp().place(origin)
     }
 
-    /// Something that the user should hear, and that stops nothing. A replay would only repeat it.
+    /// Something that the user should hear, and that stops nothing.
     pub fn note(&self, note: String) {
-        if let Lines::Files { reader, .. } = self.lines {
-            reader.note(note);
-        }
+        self.reader.note(note);
     }
-
-    /// The record source of what the batch as a whole says, such as that a row is gone.
-    pub fn batch_rsrc(&self) -> &'a str {
-        let source = self.source();
-        let files = match self.lines {
-            Lines::Files { reader, .. } => reader.files.len(),
-            Lines::Journal(batch) => batch.conversion.description.files.len(),
-        };
-
-        match &source.rsrc {
-            Rsrc::Constant(text) => text,
-            Rsrc::File if files == 1 => without_folder(self.file_name(FileIndex(0))),
-            Rsrc::File | Rsrc::Column(_) => &source.name,
-        }
-    }
-
-    /// The record source of one row. `column_value` is its value in the source's `rsrc` column.
-    #[inline]
-    pub fn row_rsrc<'r>(&self, origin: Origin, column_value: &'r str) -> &'r str
-    where
-        'a: 'r,
-    {
-        match &self.source().rsrc {
-            Rsrc::Constant(text) => text,
-            Rsrc::Column(_) => column_value,
-            Rsrc::File => without_folder(self.file_name(origin.file())),
-        }
-    }
-}
-
-#[inline]
-pub fn without_folder(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
 }

@@ -4,53 +4,36 @@
 //! hashes, so the values are read from the vault afterwards.
 
 use super::context::LoadContext;
+use crate::engine::rows::Repeat;
 use crate::error::{Error, Result};
 use crate::hash::{HashKey, Tally};
 use crate::model::Element;
 use crate::spill::{Partitions, Record, Writer};
-use crate::store::{Copy, Encoder, TechnicalColumns, rows};
-use crate::value::packing::{Unpacker, put_bytes};
-use crate::value::{Fields, Ldts, Row};
+use crate::store::{Copy, Encoder, rows};
+use crate::value::packing::Unpacker;
+use crate::value::packing::put_serialized;
+use crate::value::{Fields, Ldts};
 
-/// What such a row has of its own.
-pub struct DeferredRow {
-    pub key: HashKey,
-    pub seq: i32,
-    pub counter: i32,
-    pub ledts: Ldts,
-    pub rsrc: String,
-    /// The `order_by` of the row that caused the deletion.
-    pub order: Option<String>,
+pub fn put(repeat: &Repeat, writer: &mut Writer) -> Result<()> {
+    let own_columns = (
+        repeat.seq,
+        repeat.counter,
+        repeat.ledts.0,
+        &repeat.rsrc,
+        &repeat.order,
+    );
+    writer.push(&repeat.key, |out| put_serialized(&own_columns, out))
 }
 
-impl DeferredRow {
-    pub fn put(&self, writer: &mut Writer) -> Result<()> {
-        writer.push(&self.key, |out| {
-            out.extend(self.seq.to_ne_bytes());
-            out.extend(self.counter.to_ne_bytes());
-            out.extend(self.ledts.0.to_ne_bytes());
-            put_bytes(self.rsrc.as_bytes(), out);
-
-            if let Some(order) = &self.order {
-                put_bytes(order.as_bytes(), out);
-            }
-        })
-    }
-
-    fn read(record: &Record) -> DeferredRow {
-        let mut body = Unpacker::new(record.body);
-
-        DeferredRow {
-            key: record.hash_key(),
-            seq: i32::from_ne_bytes(body.array()),
-            counter: i32::from_ne_bytes(body.array()),
-            ledts: Ldts(i64::from_ne_bytes(body.array())),
-            rsrc: body.text().into(),
-            order: match body.rest() {
-                [] => None,
-                _ => Some(body.text().into()),
-            },
-        }
+fn read(record: &Record) -> Repeat {
+    let (seq, counter, ledts, rsrc, order) = Unpacker::new(record.body).deserialized();
+    Repeat {
+        key: record.hash_key(),
+        seq,
+        counter,
+        ledts: Ldts(ledts),
+        rsrc,
+        order,
     }
 }
 
@@ -58,10 +41,9 @@ impl DeferredRow {
 pub fn write(context: &LoadContext, element: &Element, deferred: &Partitions) -> Result<Tally> {
     let mut total = Tally::default();
 
-    let read = |records: &[Record], chunk: &mut Vec<DeferredRow>| {
-        chunk.extend(records.iter().map(DeferredRow::read));
-    };
-    deferred.chunks(read, |chunk| {
+    let read_key =
+        |records: &[Record], chunk: &mut Vec<Repeat>| chunk.extend(records.iter().map(read));
+    deferred.chunks(read_key, |chunk| {
         total += write_chunk(context, element, &chunk)?;
         Ok(())
     })?;
@@ -70,11 +52,7 @@ pub fn write(context: &LoadContext, element: &Element, deferred: &Partitions) ->
 }
 
 /// `deferred` is sorted by key.
-fn write_chunk(
-    context: &LoadContext,
-    element: &Element,
-    deferred: &[DeferredRow],
-) -> Result<Tally> {
+fn write_chunk(context: &LoadContext, element: &Element, deferred: &[Repeat]) -> Result<Tally> {
     let LoadContext { txn, load_id, .. } = *context;
     let keys: Vec<HashKey> = deferred
         .iter()
@@ -86,7 +64,9 @@ fn write_chunk(
     let mut tally = Tally::default();
     rows::newest(txn, element, &keys, load_id, |newest, fields| {
         if let Ok(position) = keys.binary_search(&newest.key) {
-            let (row, fields) = repeated_row(context, element, &deferred[position], newest, fields);
+            let mut row = newest.clone();
+            let mut fields = fields.clone();
+            deferred[position].apply(element, context.stamp(), &mut row, &mut fields);
             tally += encoder.row(&row, Fields::of(&fields), &mut encoded);
         }
         Ok(())
@@ -105,33 +85,4 @@ fn write_chunk(
     copy.finish(tally.rows as u64)?;
 
     Ok(tally)
-}
-
-fn repeated_row(
-    context: &LoadContext,
-    element: &Element,
-    deferred_row: &DeferredRow,
-    newest: &TechnicalColumns,
-    newest_fields: &Row,
-) -> (TechnicalColumns, Row) {
-    let row = TechnicalColumns {
-        ldts: context.ldts,
-        load_id: context.load_id,
-        rsrc: deferred_row.rsrc.clone(),
-        ledts: deferred_row.ledts,
-        seq: deferred_row.seq,
-        member: 1,
-        deleted: true,
-        counter: deferred_row.counter,
-        ..newest.clone()
-    };
-
-    let mut fields = newest_fields.clone();
-    if let Some(field) = element.order()
-        && let Some(order) = &deferred_row.order
-    {
-        fields.set(field, Some(order));
-    }
-
-    (row, fields)
 }

@@ -1,17 +1,17 @@
 //! What the comparison with one table has shown, besides the changes themselves.
 
 use super::census::Census;
-use super::context::{LoadContext, Purpose};
-use super::explain::explain;
+use super::context::LoadContext;
 use super::rejected::RejectedRows;
+use crate::engine::rows::explain;
 use crate::error::Result;
 use crate::hash::HashKey;
 use crate::index::Origin;
 use crate::ledger::LoadId;
 use crate::model::{Element, Storage};
+use crate::rules::Decision;
 use crate::rules::periods::RowsByDay;
 use crate::rules::shrink::LiveRows;
-use crate::rules::{Conflict, Decision};
 use crate::source::Faults;
 use crate::value::Ldts;
 
@@ -62,9 +62,9 @@ impl Findings {
         }
 
         for conflict in &decision.conflicts {
-            let reason = || explain(context, element, conflict);
+            let reason = || explain(context.stamp(), element, conflict);
 
-            if may_quarantine(context, conflict) {
+            if context.source().quarantine {
                 self.rejected.add(conflict.row.origin, &reason())?;
             } else {
                 self.faults.add(conflict.row.origin, reason);
@@ -108,12 +108,4 @@ impl Findings {
         self.faults.merge(other.faults);
         self.rejected.merge(other.rejected);
     }
-}
-
-/// A batch that was accepted never loses a row because another batch has changed.
-fn may_quarantine(context: &LoadContext, conflict: &Conflict) -> bool {
-    let is_replay = matches!(context.purpose, Purpose::Replay { .. });
-    let contradicts_the_vault = conflict.other.is_none();
-
-    context.source().quarantine && !(is_replay && contradicts_the_vault)
 }

@@ -58,7 +58,7 @@ fn out_of_series(context: &LoadContext, later_load: LoadId, table: String, key: 
     let later_files = context.guards().later_files;
 
     Refusal::OutOfSeries {
-        files: context.file_names(),
+        files: context.files.to_vec(),
         later_files: later_files.map_or_else(Vec::new, |later| later.files_of(later_load)),
         table,
         key,

@@ -189,13 +189,10 @@ impl<'a> LineStager<'a> {
     }
 
     #[cold]
-    fn take_bad_row(&mut self, line: &Line, kind: LineKind, raw: &str) -> Result<()> {
-        let reason = line.messages().collect::<Vec<_>>().join("; ");
+    fn take_bad_row(&mut self, line: &Line, raw: &str) -> Result<()> {
+        let reason = line.reason();
         if !matches!(self.context.purpose, Purpose::Compare) && self.refuses_batch(line, &reason) {
             return Ok(());
-        }
-        if line.was_quarantined {
-            return self.keep_keys(line);
         }
 
         self.statistics.rows_quarantined += 1;
@@ -207,15 +204,7 @@ impl<'a> LineStager<'a> {
         };
         bad_row.put(&mut self.set_aside)?;
 
-        match self.context.purpose {
-            // A row that was accepted stays so. It is left out only where its key is faulty.
-            Purpose::Replay { .. } => self.take_row(line, kind),
-            Purpose::Arrival { .. } | Purpose::Compare => self.keep_keys(line),
-        }
-    }
-
-    /// For a line in quarantine, which must not look like a deletion.
-    fn keep_keys(&mut self, line: &Line) -> Result<()> {
+        // A line in quarantine must not look like a deletion.
         if let Some(events) = &mut self.events {
             events.add_quarantined(line)?;
         }
@@ -233,12 +222,7 @@ impl<'a> LineStager<'a> {
         let Some(obstacle) = self.rows.admission.quarantine_obstacle() else {
             return false;
         };
-        self.faults.add(line.origin, || {
-            format!(
-                "{reason} (it cannot be quarantined: {obstacle}, so leaving it out could look \
-                 like a deletion)"
-            )
-        });
+        self.faults.add(line.origin, || obstacle.explain(reason));
         true
     }
 }
@@ -279,7 +263,7 @@ impl Sink for LineStager<'_> {
             });
         }
 
-        if !line.faults.is_empty() || line.was_quarantined {
+        if !line.faults.is_empty() {
             // Its values may be unreadable, so its text stands for it in the batch's content.
             let mut raw = raw();
             self.statistics
@@ -289,7 +273,7 @@ impl Sink for LineStager<'_> {
                 raw = WITHHELD.into();
             }
             self.record(line, fingerprint)?;
-            return self.take_bad_row(line, kind, &raw);
+            return self.take_bad_row(line, &raw);
         }
 
         self.record(line, fingerprint)?;

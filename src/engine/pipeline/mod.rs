@@ -10,9 +10,9 @@
 //!
 //! A change stream's `events` are put into order between reading and hashing.
 //!
-//! `shortcut` and `narrowing` leave out the keys that are as they were in the snapshot before.
+//! `shortcut` leaves out the keys that are as they were in the snapshot before.
 //!
-//! Between the steps, rows wait in [`Partitions`](crate::spill::Partitions), in the form that `records` gives them.
+//! Between the steps, rows wait in [`Partitions`](crate::spill::Partitions), in the form of [`rows`](super::rows).
 //!
 //! All of it happens inside a transaction that the caller ends.
 
@@ -22,14 +22,11 @@ mod compare;
 mod context;
 mod deferred;
 mod events;
-mod explain;
 mod fetch;
 mod findings;
 mod guards;
 mod later_files;
 mod line_stager;
-mod narrowing;
-mod records;
 mod rejected;
 mod row_stager;
 mod scope_filter;
@@ -46,11 +43,9 @@ mod touched;
 mod trial;
 mod write;
 
-pub use context::{Guards, Lines, LoadContext, Purpose, Shortcut, without_folder};
+pub use context::{Guards, LoadContext, Purpose, Shortcut};
 pub use later_files::LaterFiles;
-pub(super) use narrowing::Narrowing;
-pub use records::{RecordForm, StagedValues};
 pub use set_aside::{Ground, SetAsideLine};
 pub use stage::stage;
 pub use staged_batch::StagedBatch;
-pub(super) use write::{Accepted, replay, try_out, write};
+pub(super) use write::{Accepted, try_out, write};

@@ -94,7 +94,7 @@ fn is_worthwhile(context: &LoadContext, shortcut: Shortcut, batch: &StagedBatch)
     for target in tables_with_prefixes(context.route) {
         let added = batch.staged[target].len();
 
-        let fits_in_memory = added + removed <= context.engine.most_affected() as u64;
+        let fits_in_memory = added + removed <= context.engine.workspace.most_listed_keys() as u64;
         if !fits_in_memory || !is_lookup_cheaper(context, target, added.max(removed))? {
             return Ok(false);
         }

@@ -2,7 +2,7 @@
 
 use typed_index_collections::TiVec;
 
-use super::context::{Lines, LoadContext, Purpose};
+use super::context::{LoadContext, Purpose};
 use super::events::{CollectedEvents, stage_events};
 use super::findings::Findings;
 use super::line_stager::LineStager;
@@ -67,7 +67,7 @@ fn read<'a>(context: &LoadContext<'a>, rejected: &RejectedRows) -> Result<Staged
             Purpose::Arrival { fingerprinting, .. } => {
                 Some(Recording::new(workspace, fingerprinting))
             }
-            Purpose::Replay { .. } | Purpose::Compare => None,
+            Purpose::Compare => None,
         },
     };
 
@@ -76,11 +76,7 @@ fn read<'a>(context: &LoadContext<'a>, rejected: &RejectedRows) -> Result<Staged
         .stream()
         .map(|_| CollectedEvents::new(workspace));
 
-    // The journal has no erased values any more.
-    let erased_keys = match context.lines {
-        Lines::Files { reader, .. } => erasure::keys_for(context.txn, reader.source)?,
-        Lines::Journal(_) => ErasedKeys::default(),
-    };
+    let erased_keys = erasure::keys_for(context.txn, context.source())?;
 
     // A full snapshot needs all stored rows whatever it holds, so they can come while it is read.
     batch.statistics = std::thread::scope(|scope| {

@@ -2,20 +2,19 @@
 
 use std::collections::HashSet;
 
-use super::context::{LoadContext, Purpose};
-use super::records::{RecordForm, StagedValues};
+use super::context::LoadContext;
 use super::scope_filter::ScopeFilter;
-use super::staged_batch::StagedBatch;
-use super::touched::{Touched, Truncation};
+use super::touched::{Touched, spared_keys};
+use crate::engine::rows::{RecordForm, StagedValues};
 use crate::error::Result;
 use crate::hash::{HashKey, Hasher};
 use crate::index::TargetIndex;
-use crate::model::{Element, Source, Storage, StoredField, Tie};
+use crate::model::{Element, StoredField, Tie};
 use crate::rules::coverage::{CoverageFields, Extent};
+use crate::rules::fetch_plan::Timing;
 use crate::rules::grouping::{self, Grouper};
-use crate::rules::restatement::Affected;
 use crate::rules::shrink::Placement;
-use crate::rules::{StoredRow, cdc, events, window};
+use crate::rules::{StoredRow, events, window};
 use crate::spill::{KEYS_PER_STATEMENT, Partitions, Record, Writer};
 use crate::store::Bound;
 use crate::store::stored::{self, Filter, Selection};
@@ -24,7 +23,6 @@ use crate::value::{Fields, Row};
 pub struct Fetch<'a> {
     context: &'a LoadContext<'a>,
     element: &'a Element,
-    affected: &'a Affected,
     /// Groups that are not covered, whatever their rows' fields say.
     spared_groups: HashSet<HashKey>,
     /// Rows that are not covered are dropped. Each key's rows are then read once, as counters need.
@@ -32,28 +30,11 @@ pub struct Fetch<'a> {
     writer: Writer<'a>,
 }
 
-/// How many of the rows that a batch needs have been read.
-#[derive(PartialEq, Eq)]
-pub enum Fetched {
-    All,
-    NotAll,
-}
-
 impl<'a> Fetch<'a> {
     pub fn new(context: &'a LoadContext<'a>, target: TargetIndex, into: &'a Partitions) -> Self {
-        let element = context.route.targets[target];
-
-        // A hub or link also gets keys from its children, which need not be among its affected ones.
-        let affected = if element.stores_only_keys() {
-            &Affected::All
-        } else {
-            context.affected(target)
-        };
-
         Fetch {
             context,
-            element,
-            affected,
+            element: context.route.targets[target],
             spared_groups: HashSet::new(),
             takes_only_covered: false,
             writer: into.writer(),
@@ -86,43 +67,9 @@ impl<'a> Fetch<'a> {
         })
     }
 
-    /// The rows that a batch of events covers. A batch that is loaded as a snapshot covers all anyway.
-    pub fn rows_of_events(&mut self, batch: &StagedBatch) -> Result<Fetched> {
-        let source = self.context.source();
-        let element = self.element;
-        if source.is_snapshot() || !element.traits().notices_absence {
-            return Ok(Fetched::NotAll);
-        }
-
-        if let Some(truncation) = &batch.touched.truncation {
-            self.truncated_rows(truncation)?;
-            return Ok(Fetched::All);
-        }
-        if !cdc::is_covered_by_events(source, element) {
-            return Ok(Fetched::NotAll);
-        }
-
-        self.touched_rows(
-            &source.scoped_to_rows(),
-            &batch.touched,
-            batch.extent(self.context),
-        )?;
-
-        // Most staged keys have the identity of a touched row, and so have been read.
-        let has_partners_elsewhere = !element.driving_key().is_empty();
-        let may_take_stale_events = element.traits().has_members;
-        let keeps_quarantined_keys = source.quarantine && element.storage() != Storage::Counters;
-
-        let may_have_other_keys =
-            has_partners_elsewhere || may_take_stale_events || keeps_quarantined_keys;
-        Ok(if may_have_other_keys {
-            Fetched::NotAll
-        } else {
-            Fetched::All
-        })
-    }
-
-    fn touched_rows(&mut self, scoped: &Source, touched: &Touched, extent: Extent) -> Result<()> {
+    /// The rows that came from the source's rows which have events.
+    pub fn touched_rows(&mut self, touched: &Touched, extent: Extent) -> Result<()> {
+        let scoped = &self.context.source().scoped_to_rows();
         let fields = CoverageFields::of(scoped, self.element).expect("the table has the identity");
 
         self.takes_only_covered = true;
@@ -140,13 +87,14 @@ impl<'a> Fetch<'a> {
         Ok(())
     }
 
-    /// All rows. Those are covered that no later event than the truncate has given.
-    fn truncated_rows(&mut self, truncation: &Truncation) -> Result<()> {
+    /// All rows. A truncate covers each, except those with a later event.
+    pub fn truncated_rows(&mut self, touched: &Touched) -> Result<()> {
         let source = self.context.source();
 
         if source.tie(self.element) == Tie::Shared {
-            if let Some(positions) = self.context.earlier_positions(Some(self.element))? {
-                self.spared_groups = truncation.spared_keys(&positions)?;
+            if let Some(truncation) = &touched.truncation {
+                let positions = self.context.earlier_positions(Some(self.element))?;
+                self.spared_groups = spared_keys(truncation, positions.as_ref())?;
             }
             return self.all_rows();
         }
@@ -158,7 +106,7 @@ impl<'a> Fetch<'a> {
         self.read(&[], identity.clone(), |row| {
             let values = identity.iter().map(|own| row.get(own.field));
             let key = events::row_key(source, &mut hasher, values);
-            (!truncation.spared_rows.contains(&key)).then_some(Placement::IN_FULL_SNAPSHOT)
+            (!touched.spared_rows.contains(&key)).then_some(Placement::IN_FULL_SNAPSHOT)
         })
     }
 
@@ -266,8 +214,7 @@ impl<'a> Fetch<'a> {
 
             let fields = Fields::of(&details.fields);
             let mut grouped = grouper.stored(element, row, fields, &details.role_keys);
-            let is_dropped = self.takes_only_covered && row.covered.is_none();
-            if is_dropped || !self.affected.includes(&grouped.group) {
+            if self.takes_only_covered && row.covered.is_none() {
                 return Ok(());
             }
 
@@ -282,12 +229,15 @@ impl<'a> Fetch<'a> {
 
     /// A batch that is only tried out sees the table as it was at the batch's own date.
     fn bound(&self) -> Bound {
-        match self.context.purpose {
+        let ldts = self.context.ldts;
+        match self.context.timing() {
             // A key's row in a hub or link counts whatever its date, since it may have to move.
-            Purpose::Arrival { is_trial: true, .. } if !self.element.stores_only_keys() => {
-                Bound::At(self.context.ldts)
-            }
-            _ => Bound::Now,
+            _ if self.element.stores_only_keys() => Bound::Now,
+            Some(Timing::Past {
+                replaced: Some(load),
+            }) => Bound::Without(ldts, load),
+            Some(Timing::Past { replaced: None }) => Bound::At(ldts),
+            Some(Timing::Newest | Timing::BesideNewest) | None => Bound::Now,
         }
     }
 }

@@ -5,26 +5,27 @@ use typed_index_collections::TiSlice;
 use super::census::Census;
 use super::compare::ChangeSink;
 use super::context::LoadContext;
-use super::deferred::DeferredRow;
+use super::deferred;
 use super::findings::Findings;
-use super::records::{StagedValues, StagedWriter};
 use super::staged_batch::StagedBatch;
+use crate::engine::rows::StagedWriter;
+use crate::engine::rows::{Made, PackedRow, RowMaker};
 use crate::error::Result;
-use crate::hash::{HashKey, Hasher, Tally};
-use crate::index::{FieldRange, RoleIndex, TargetIndex};
+use crate::hash::{HashKey, Tally};
+use crate::index::{FieldRange, Origin, RoleIndex, TargetIndex};
 use crate::model::{Element, Table};
 use crate::rules::KeyedRow;
-use crate::rules::grouping::{self, Grouper};
-use crate::rules::{Change, Decision, Deletion, Operation, StagedRow, Version, positions};
-use crate::spill::{Partitions, Writer};
-use crate::store::{Encoder, TechnicalColumns};
-use crate::value::{Fields, Ldts, nfc};
+use crate::rules::grouping::Grouper;
+use crate::rules::{Change, Decision, Operation, positions};
+use crate::spill::{Partitions, Workspace, Writer};
+use crate::store::Encoder;
+use crate::value::Fields;
 
 /// The work that a table's changes leave for after its COPY.
 pub struct FollowUps<'a> {
-    /// The [`DeferredRow`]s.
+    /// The [`Repeat`](crate::engine::rows::Repeat)s.
     pub deferred: Partitions<'a>,
-    /// The encoded rows that replace a hub's or link's stored ones.
+    /// The packed rows that replace a hub's or link's stored ones.
     pub redated: Partitions<'a>,
     /// The keys whose stored version gets its end date.
     pub ended_keys: Partitions<'a>,
@@ -34,15 +35,24 @@ pub struct FollowUps<'a> {
     pub changed_keys: Option<&'a Partitions<'a>>,
 }
 
+impl<'a> FollowUps<'a> {
+    pub fn new(workspace: &'a Workspace, changed_keys: Option<&'a Partitions<'a>>) -> Self {
+        FollowUps {
+            deferred: Partitions::for_few_records(workspace),
+            redated: Partitions::for_few_records(workspace),
+            ended_keys: Partitions::for_few_records(workspace),
+            positions: Partitions::for_few_records(workspace),
+            changed_keys,
+        }
+    }
+}
+
 pub struct TableWriter<'a> {
     context: &'a LoadContext<'a>,
     element: &'a Element,
+    maker: RowMaker<'a>,
     encoder: Encoder<'a>,
-    hasher: Hasher,
     grouper: Grouper,
-    /// The row at hand.
-    row: TechnicalColumns,
-    values: StagedValues,
     parents: Vec<ParentWriter<'a>>,
     deferred: Writer<'a>,
     redated: Writer<'a>,
@@ -63,12 +73,6 @@ struct ParentWriter<'a> {
     role: Option<RoleIndex>,
 }
 
-/// What a deletion takes from the row that caused it.
-struct Cause {
-    rsrc: String,
-    order: Option<String>,
-}
-
 impl<'a> TableWriter<'a> {
     /// `sent` has the columns of the COPY.
     pub fn new(
@@ -84,14 +88,8 @@ impl<'a> TableWriter<'a> {
             context,
             element,
             encoder: Encoder::sending(element, sent),
-            hasher: Hasher::default(),
+            maker: RowMaker::new(element),
             grouper: Grouper::default(),
-            row: TechnicalColumns {
-                ldts: context.ldts,
-                load_id: context.load_id,
-                ..TechnicalColumns::ghost(element)
-            },
-            values: StagedValues::default(),
             parents: parent_writers(context, element, &batch.staged),
             deferred: follow_ups.deferred.writer(),
             redated: follow_ups.redated.writer(),
@@ -128,182 +126,39 @@ impl<'a> TableWriter<'a> {
 
     #[inline]
     fn apply(&mut self, change: &Change, out: &mut Vec<u8>) -> Result<()> {
-        match change {
-            Change::Insert(row) => self.insert(row, out),
-            Change::Redate(row) => self.redate(row),
-            Change::Counter {
-                row,
-                counter,
-                is_new_key,
-            } => self.count(row, *counter, *is_new_key, out),
-            Change::Reversal { key, counter } => self.reverse(*key, *counter),
-            Change::Version(version) => self.add_version(version, out),
-            Change::Deletion(deletion) => self.delete(deletion, out),
-            Change::EndStored(key) if self.element.has_end_dates() => {
-                self.ended_keys.push(key, |_| ())
+        let (origin, is_new_key) = match self.maker.make(self.context.stamp(), change) {
+            Made::Row { origin, is_new_key } => (origin, is_new_key),
+            Made::Repeat(repeat) => return deferred::put(&repeat, &mut self.deferred),
+            Made::End(key) if self.element.has_end_dates() => {
+                return self.ended_keys.push(&key, |_| ());
             }
-            Change::EndStored(_) => Ok(()),
-        }
-    }
+            Made::End(_) => return Ok(()),
+        };
 
-    fn insert(&mut self, row: &StagedRow, out: &mut Vec<u8>) -> Result<()> {
-        self.start_row(row);
-
-        // Where hash keys can collide, the row's digest is more than its hashdiff.
-        self.row.hashdiff = if grouping::may_collide(self.element) {
-            self.hasher
-                .hashdiff(self.element, Fields::of(&self.values.fields))
+        let RowMaker { row, values, .. } = &self.maker;
+        if matches!(change, Change::Redate(_)) {
+            // The stored row has the same primary key, and cannot be deleted while the COPY runs.
+            self.redated.push(&row.key, |out| {
+                PackedRow::put(self.element, row, &values.fields, out)
+            })?;
         } else {
-            row.digest
-        };
-
-        self.finish_row(row, true, out)
-    }
-
-    /// The stored row has the same primary key, and cannot be deleted while the COPY runs.
-    fn redate(&mut self, row: &StagedRow) -> Result<()> {
-        let mut encoded = Vec::new();
-        self.insert(row, &mut encoded)?;
-
-        self.redated.push(&row.key, |out| out.extend(encoded))
-    }
-
-    fn count(
-        &mut self,
-        row: &StagedRow,
-        counter: i32,
-        is_new_key: bool,
-        out: &mut Vec<u8>,
-    ) -> Result<()> {
-        self.start_row(row);
-        self.row.counter = counter;
-
-        // Spellings that hash alike must be stored alike, or a group's counters would not cancel.
-        let fields = &mut self.values.fields;
-        if !fields.is_plain() {
-            *fields = fields.iter().map(|value| value.map(nfc)).collect();
+            self.tally += self.encoder.row(row, Fields::of(&values.fields), out);
         }
 
-        self.finish_row(row, is_new_key, out)
-    }
-
-    fn reverse(&mut self, key: HashKey, counter: i32) -> Result<()> {
-        let reversal = DeferredRow {
-            key,
-            seq: 0,
-            counter,
-            ledts: Ldts::OPEN,
-            rsrc: self.context.batch_rsrc().into(),
-            order: None,
-        };
-
-        reversal.put(&mut self.deferred)
-    }
-
-    fn add_version(&mut self, version: &Version, out: &mut Vec<u8>) -> Result<()> {
-        self.start_row(&version.row);
-        self.row.hashdiff = version.hashdiff;
-        self.row.seq = version.seq;
-        self.row.member = version.member;
-        self.row.ledts = self.end_date(version.is_superseded);
-        self.row.deleted = false;
-
-        self.finish_row(&version.row, version.is_new_key, out)
-    }
-
-    fn delete(&mut self, deletion: &Deletion, out: &mut Vec<u8>) -> Result<()> {
-        let Cause { rsrc, order } = self.cause(deletion);
-        let ledts = self.end_date(deletion.is_superseded);
-
-        let Some(last_values) = &deletion.last_values else {
-            let deferred_row = DeferredRow {
-                key: deletion.key,
-                seq: deletion.seq,
-                counter: 0,
-                ledts,
-                rsrc,
-                order,
-            };
-            return deferred_row.put(&mut self.deferred);
-        };
-
-        self.start_row(last_values);
-        self.row.hashdiff = deletion.hashdiff;
-        self.row.seq = deletion.seq;
-        self.row.member = 1;
-        self.row.ledts = ledts;
-        self.row.deleted = true;
-        self.row.rsrc = rsrc;
-        if let Some(field) = self.element.order()
-            && let Some(order) = order
-        {
-            self.values.fields.set(field, Some(&order));
+        if is_new_key {
+            self.pass_key_on(origin)?;
         }
-
-        self.finish_row(last_values, false, out)
+        Ok(())
     }
 
-    fn cause(&self, deletion: &Deletion) -> Cause {
-        let Some(row) = &deletion.cause else {
-            return Cause {
-                rsrc: self.context.batch_rsrc().into(),
-                order: None,
-            };
-        };
-
-        let values = StagedValues::of(row);
-        let order = self
-            .element
-            .order()
-            .and_then(|field| values.fields.get(field));
-        Cause {
-            rsrc: self.context.row_rsrc(row.origin, &values.rsrc).into(),
-            order: order.map(String::from),
-        }
-    }
-
-    /// A row that the same batch supersedes ends when it starts.
-    fn end_date(&self, is_superseded: bool) -> Ldts {
-        if is_superseded {
-            self.context.ldts
-        } else {
-            Ldts::OPEN
-        }
-    }
-
-    /// Makes a staged row the row at hand.
+    /// Stages the key of the row that was made last for the table's parents.
     #[inline]
-    fn start_row(&mut self, staged: &StagedRow) {
-        self.values.unpack(staged);
-        self.row.key = staged.key;
+    fn pass_key_on(&mut self, origin: Origin) -> Result<()> {
+        let RowMaker { row, values, .. } = &self.maker;
+        let fields = Fields::of(&values.fields);
 
-        let rsrc = self.context.row_rsrc(staged.origin, &self.values.rsrc);
-        rsrc.clone_into(&mut self.row.rsrc);
-    }
-
-    /// Encodes the row at hand, and passes a new key on to the parents.
-    #[inline]
-    fn finish_row(
-        &mut self,
-        staged: &StagedRow,
-        is_new_key: bool,
-        out: &mut Vec<u8>,
-    ) -> Result<()> {
-        let fields = Fields::of(&self.values.fields);
-
-        for (index, role) in self.element.roles().iter_enumerated() {
-            // A key with no hash has made its line a bad row.
-            self.row.roles[index] = self.hasher.role(role, fields).unwrap_or(HashKey::UNKNOWN);
-        }
-        self.tally += self.encoder.row(&self.row, fields, out);
-
-        if !is_new_key {
-            return Ok(());
-        }
         for parent in &mut self.parents {
-            let key = parent
-                .role
-                .map_or(self.row.key, |role| self.row.roles[role]);
+            let key = parent.role.map_or(row.key, |role| row.roles[role]);
 
             // The ghost row stands for the unknown key.
             if key != HashKey::UNKNOWN {
@@ -317,8 +172,8 @@ impl<'a> TableWriter<'a> {
 
                 let row = self
                     .grouper
-                    .staged(element, &keyed, Operation::Upsert, staged.origin);
-                parent.writer.put(&row, keyed.fields, &self.values.rsrc)?;
+                    .staged(element, &keyed, Operation::Upsert, origin);
+                parent.writer.put(&row, keyed.fields, &values.rsrc)?;
             }
         }
         Ok(())

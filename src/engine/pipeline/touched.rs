@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use crate::error::Result;
 use crate::hash::{HashKey, Hasher};
 use crate::model::Source;
+use crate::rules::events::Truncation;
 use crate::rules::scopes::Scopes;
 use crate::spill::{KEYS_PER_STATEMENT, Partitions, Workspace, Writer};
 use crate::store::positions::{KeyPosition, Positions};
@@ -17,31 +18,8 @@ pub struct Touched<'a> {
     /// What [`put_position`] has written.
     pub positions: Partitions<'a>,
     pub truncation: Option<Truncation>,
-}
-
-/// The batch's last truncate. It speaks for all rows that have had no later event.
-pub struct Truncation {
-    pub position: Vec<u8>,
-    /// Unless `$line` says otherwise, a truncate comes before the other events of its position.
-    pub spares_ties: bool,
-    /// The rows that an earlier batch had a later event for, and this batch has none.
+    /// The rows that an earlier batch had a later event for than the truncate, and this batch has none.
     pub spared_rows: HashSet<HashKey>,
-}
-
-impl Truncation {
-    /// Its position is stored as that of this row.
-    pub const KEY: HashKey = HashKey::UNKNOWN;
-
-    /// The keys that earlier batches had a later event for.
-    pub fn spared_keys(&self, positions: &Positions) -> Result<HashSet<HashKey>> {
-        let mut lowest = self.position.clone();
-
-        // No position lies between one and the same with a zero after it.
-        if !self.spares_ties {
-            lowest.push(0);
-        }
-        positions.keys_from(&lowest)
-    }
 }
 
 impl<'a> Touched<'a> {
@@ -50,12 +28,13 @@ impl<'a> Touched<'a> {
             rows: Partitions::for_few_records(workspace),
             positions: Partitions::for_few_records(workspace),
             truncation: None,
+            spared_rows: HashSet::new(),
         }
     }
 
     /// Stores the position of each row, and that of the truncate.
     pub fn save(&self, positions: &Positions) -> Result<()> {
-        positions.replace(|add| {
+        positions.add(|add| {
             if let Some(truncation) = &self.truncation {
                 add(KeyPosition::new(Truncation::KEY, &truncation.position))?;
             }
@@ -101,4 +80,15 @@ pub fn put_position(new: KeyPosition, writer: &mut Writer) -> Result<()> {
         put_bytes(new.position, out);
         put_bytes(new.carried.as_bytes(), out);
     })
+}
+
+/// The keys that earlier batches had a later event for than the truncate.
+pub fn spared_keys(
+    truncation: &Truncation,
+    positions: Option<&Positions>,
+) -> Result<HashSet<HashKey>> {
+    match (positions, truncation.lowest_spared()) {
+        (Some(positions), Some(lowest)) => positions.keys_from(&lowest),
+        _ => Ok(HashSet::new()),
+    }
 }

@@ -1,38 +1,31 @@
-//! Comparing a batch with a table without writing, to find the keys that it would change.
+//! Comparing a batch with a table without writing, to find the groups that it would change.
 
-use super::census::Census;
 use super::compare::{ChangeSink, compare};
 use super::context::LoadContext;
 use super::findings::Findings;
 use super::staged_batch::StagedBatch;
+use super::table_writer::{FollowUps, TableWriter};
 use crate::error::Result;
-use crate::hash::HashKey;
+use crate::hash::{HashKey, Tally};
 use crate::index::TargetIndex;
-use crate::model::Element;
 use crate::rules::Decision;
 use crate::rules::restatement::Affected;
 
+/// It has a real writer, so that new keys go on to the table's parents. The rows are thrown away.
 struct Observer<'a> {
-    context: &'a LoadContext<'a>,
-    element: &'a Element,
+    writer: TableWriter<'a>,
     affected: Affected,
-    findings: Findings,
-    census: Option<Census<'a>>,
+    most_affected: usize,
 }
 
 impl ChangeSink for Observer<'_> {
     #[inline]
-    fn take(&mut self, group: HashKey, decision: &Decision, _: &mut Vec<u8>) -> Result<()> {
-        self.findings
-            .add(self.context, self.element, group, decision)?;
-        if let Some(census) = &mut self.census {
-            census.add(decision);
-        }
+    fn take(&mut self, group: HashKey, decision: &Decision, out: &mut Vec<u8>) -> Result<()> {
+        self.writer.take(group, decision, out)?;
+        out.clear();
 
         if !decision.changes.is_empty() {
-            let engine = self.context.engine;
-            self.affected
-                .add(group, engine.most_affected() / engine.workspace.threads);
+            self.affected.add(group, self.most_affected);
         }
         Ok(())
     }
@@ -45,18 +38,18 @@ pub fn compare_only(
     target: TargetIndex,
     affected: &mut Affected,
 ) -> Result<Findings> {
-    let engine = context.engine;
+    let workspace = &context.engine.workspace;
     let element = context.route.targets[target];
     let _span = tracing::info_span!("compare", table = %element.table).entered();
 
+    let layout = element.layout();
+    let follow_ups = FollowUps::new(workspace, None);
     let new_observer = |_| Observer {
-        context,
-        element,
+        writer: TableWriter::new(context, batch, target, &layout, &follow_ups),
         affected: Affected::default(),
-        findings: Findings::default(),
-        census: Census::new(context, batch, target),
+        most_affected: workspace.most_listed_keys() / workspace.threads,
     };
-    let mut observers: Vec<Observer> = (0..engine.workspace.threads).map(new_observer).collect();
+    let mut observers: Vec<Observer> = (0..workspace.threads).map(new_observer).collect();
 
     let staged = &batch.staged[target];
     let stored = &batch.stored[target];
@@ -71,9 +64,10 @@ pub fn compare_only(
 
     let mut findings = Findings::default();
     for observer in observers {
-        findings.merge(observer.findings);
-        findings.add_census(observer.census);
-        affected.merge(observer.affected, engine.most_affected());
+        observer
+            .writer
+            .finish(&mut Tally::default(), &mut findings)?;
+        affected.merge(observer.affected, workspace.most_listed_keys());
     }
     Ok(findings)
 }

@@ -5,24 +5,23 @@ use std::sync::atomic::Ordering::Relaxed;
 use typed_index_collections::TiVec;
 
 use super::apply::compare_and_apply;
-use super::context::{LoadContext, Purpose};
+use super::context::LoadContext;
 use super::findings::Findings;
-use super::narrowing::Narrowing;
 use super::rejected::RejectedRows;
 use super::set_aside::SetAsideLine;
-use super::stage::{stage, stage_without};
+use super::stage::stage_without;
 use super::staged_batch::StagedBatch;
 use super::stale_rows::StaleRows;
 use super::{fetch, guards, shrink_guard, trial};
 use crate::engine::effects::Effects;
 use crate::engine::handle::Progress;
 use crate::error::{Result, count};
-use crate::index::{Origin, TargetIndex};
+use crate::index::TargetIndex;
 use crate::model::{Ident, Storage, Tie};
 use crate::rules::positions;
 use crate::rules::restatement::Affected;
 use crate::source::Faults;
-use crate::store::quarantine::{self, QuarantinedRow};
+use crate::store::quarantine::{self};
 
 /// An arriving batch that has passed the guards, and whose bad rows are in quarantine.
 pub struct Accepted<'a> {
@@ -39,22 +38,20 @@ struct Round {
     rejected: RejectedRows,
 }
 
-/// Writes an arriving batch, and adds what it wrote to `effects`.
+/// Writes an arriving batch, and returns what it wrote too.
 pub fn write<'a>(
     context: &LoadContext<'a>,
     batch: StagedBatch<'a>,
-    effects: &mut Effects,
-) -> Result<Accepted<'a>> {
-    let (accepted, written) = accept(
+) -> Result<(Accepted<'a>, Effects<'a>)> {
+    let (accepted, effects) = accept(
         context,
         batch,
-        || effects.fork(),
-        |batch, target, written| compare_and_apply(context, batch, target, written),
+        || Effects::new(context.engine, context.load_id),
+        |batch, target, effects| compare_and_apply(context, batch, target, effects),
     )?;
 
     save_positions(context, &accepted.batch)?;
-    effects.merge(written);
-    Ok(accepted)
+    Ok((accepted, effects))
 }
 
 /// Decides on an arriving batch as [`write`] does, but only finds the groups that it would change
@@ -71,42 +68,6 @@ pub fn try_out<'a>(
             trial::compare_only(context, batch, target, &mut affected[target])
         },
     )
-}
-
-/// Stages and writes a batch from the journal.
-pub fn replay(
-    context: &LoadContext,
-    narrowing: &mut Narrowing,
-    effects: &mut Effects,
-) -> Result<()> {
-    let mut batch = stage(context)?;
-    narrowing.narrow(context, &mut batch)?;
-
-    // A row that contradicts another is left out of just the table that cannot take it. Tables
-    // that have had it keep it, so there is no starting over.
-    let round = each_table(context, &batch, |target| {
-        compare_and_apply(context, &batch, target, effects)
-    })?;
-
-    // Hubs and links do not depend on positions, and may be restated without the other tables.
-    if context
-        .route
-        .targets
-        .iter()
-        .any(|element| !element.stores_only_keys())
-    {
-        save_positions(context, &batch)?;
-    }
-
-    if let Purpose::Replay {
-        is_new_to_a_table: true,
-        ..
-    } = context.purpose
-    {
-        store_quarantined_rows(context, &batch, &round.rejected)?;
-        effects.rows_quarantined += batch.set_aside.len() + round.rejected.origins().len() as u64;
-    }
-    Ok(())
 }
 
 /// Takes an arriving batch through the tables, and returns what `with_table` has collected.
@@ -134,7 +95,7 @@ fn accept<'a, T>(
             .merge(std::mem::take(&mut batch.findings.rejected));
 
         if round.rejected.are_all_in(&rejected) {
-            store_quarantined_rows(context, &batch, &RejectedRows::default())?;
+            store_quarantined_rows(context, &batch)?;
             note_repeats(context, &round);
             return Ok((
                 Accepted {
@@ -224,33 +185,16 @@ fn save_positions(context: &LoadContext, batch: &StagedBatch) -> Result<()> {
     batch.touched.save(&context.positions(None))
 }
 
-/// Stores the lines that staging has set aside, and some more whose text is not at hand.
-fn store_quarantined_rows(
-    context: &LoadContext,
-    batch: &StagedBatch,
-    more: &RejectedRows,
-) -> Result<()> {
+/// Stores the lines that staging has set aside.
+fn store_quarantined_rows(context: &LoadContext, batch: &StagedBatch) -> Result<()> {
     quarantine::add(context.txn, |store_row| {
-        let mut store = |origin: Origin, reason: &str, raw: &str| {
-            store_row(QuarantinedRow {
-                load_id: context.load_id,
-                ldts: context.ldts,
-                source: &context.source().name,
-                input: context.file_name(origin.file()),
-                line: origin.line(),
-                reason,
-                raw,
-            })
-        };
-
-        for origin in more.origins() {
-            if let Some(reason) = more.reason(origin)? {
-                store(origin, &reason, "")?;
-            }
-        }
         batch.set_aside.peek_all(|record| {
             let line = SetAsideLine::read(record);
-            store(line.origin, line.reason, line.raw)
+            store_row(
+                context
+                    .stamp()
+                    .quarantined(line.origin, line.reason, line.raw),
+            )
         })
     })
 }

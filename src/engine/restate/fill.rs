@@ -1,18 +1,19 @@
 //! Restating whole tables, after the model has changed.
 
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Instant;
 
-use super::replay::{Replay, TableReplay, conversion};
-use super::rewind::rewind;
+use super::restatement::{RestatedTable, Restatement};
+use super::standing::{Standing, conversion};
 use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
 use crate::engine::record::{new_entry, record};
 use crate::error::{ErrorKind, Result, count, list};
-use crate::ledger::{Action, Entry, Ledger};
-use crate::model::{Element, Ident};
+use crate::ledger::{Action, Entry, Ledger, LoadId};
+use crate::model::{Element, Ident, Model};
 use crate::rules::restatement::{self, Affected};
-use crate::store::schema::GainedColumn;
-use crate::store::{Txn, ledger};
+use crate::store::schema::{GainedColumn, Plan};
+use crate::store::{Txn, ledger, rows};
 use crate::value::Ldts;
 
 /// A table, and the loads from which its history is written anew.
@@ -47,45 +48,177 @@ impl<'a> Fill<'a> {
     }
 }
 
-pub fn fill(
-    engine: &Engine,
+/// Gives the tables their loads, and their new keys to their parents.
+pub fn fill<'a>(
+    engine: &'a Engine,
     txn: &Txn,
     ledger: &Ledger,
     fills: &[Fill],
-    effects: &mut Effects,
+    effects: &mut Effects<'a>,
 ) -> Result<()> {
-    let mut tables = Vec::new();
+    let fills = with_parents(engine.model(), ledger, fills);
+    let standing = standing_with(ledger, &fills)?;
+    restatement_of(engine, txn, &standing, &fills, &cause(&fills), effects).run(effects)
+}
 
-    for fill in fills {
-        let Fill { element, ref loads } = *fill;
-        if let Some(load) = fill.unreadable_load(ledger) {
-            return Err(restatement::not_in_journal(ledger, load, element));
-        }
+/// Writes the tables that a plan empties anew, and carries the plan out on the way.
+pub fn rebuild<'a>(
+    engine: &'a Engine,
+    txn: &Txn,
+    ledger: &Ledger,
+    plan: &Plan,
+    fills: &[Fill],
+    effects: &mut Effects<'a>,
+) -> Result<()> {
+    let mut parents = with_parents(engine.model(), ledger, fills);
+    let standing = standing_with(ledger, &parents)?;
+    let cause = cause(fills);
 
-        if let Some(first) = loads.first()
-            && !element.stores_only_keys()
-        {
-            rewind(txn, element, &Affected::All, first.ldts, effects)?;
+    let loads_of_left_out_tables = loads_of_left_out_tables(engine.model(), txn, ledger)?;
+    let mut restatement = restatement_of(engine, txn, &standing, fills, &cause, effects);
+    for table in &mut restatement.tables {
+        let emptied = plan
+            .emptied
+            .iter()
+            .find(|emptied| emptied.table == table.element.table);
+        table.emptied = emptied;
+        table.given_loads.clear();
+
+        // A table that has left the model must find its keys when it is back.
+        table.keeping_loads.clear();
+        if emptied.is_some_and(|emptied| !emptied.is_recreated) {
+            table.keeping_loads.clone_from(&loads_of_left_out_tables);
         }
-        tables.push(TableReplay {
-            element,
-            affected: Affected::All,
-            loads: loads.clone(),
-        });
     }
+    restatement.run_around(effects, || plan.apply(txn))?;
 
-    let cause = format!(
+    // The plan may have made or altered these.
+    parents.retain(|parent| {
+        fills
+            .iter()
+            .all(|fill| fill.element.table != parent.element.table)
+    });
+    restatement_of(engine, txn, &standing, &parents, &cause, effects).run(effects)
+}
+
+fn cause(fills: &[Fill]) -> String {
+    format!(
         "the model's {}",
         list(fills.iter().map(|fill| &fill.element.table))
-    );
-    Replay {
+    )
+}
+
+/// Adds a fill for each hub or link that may get new keys, in the order of the model.
+fn with_parents<'f>(model: &'f Model, ledger: &Ledger, fills: &[Fill<'f>]) -> Vec<Fill<'f>> {
+    let mut all = fills.to_vec();
+
+    for element in model.elements.iter().rev() {
+        let Some(Fill { loads, .. }) = all
+            .iter()
+            .find(|fill| fill.element.table == element.table)
+            .cloned()
+        else {
+            continue;
+        };
+        let is_new = |load: &&Entry| !ledger.has_fed(load.load_id, &element.table);
+        if !element.is_link() && !loads.iter().any(is_new) {
+            continue;
+        }
+
+        for parent in element.parents().into_iter().map(|parent| parent.element) {
+            match all
+                .iter_mut()
+                .find(|fill| fill.element.table == parent.table)
+            {
+                Some(fill) => fill.loads.extend(&loads),
+                None if parent.stores_only_keys() => all.push(Fill {
+                    element: parent,
+                    loads: loads.clone(),
+                }),
+                None => {}
+            }
+        }
+    }
+
+    all.sort_by_key(|fill| {
+        model
+            .elements
+            .iter()
+            .position(|element| element.table == fill.element.table)
+    });
+    all
+}
+
+fn standing_with<'f>(ledger: &'f Ledger, fills: &[Fill<'f>]) -> Result<Standing<'f>> {
+    let mut standing = Standing::of(ledger, None);
+    for fill in fills {
+        if let Some(load) = fill.unreadable_load(ledger) {
+            return Err(restatement::not_in_journal(ledger, load, fill.element));
+        }
+        let fed = fill
+            .loads
+            .iter()
+            .map(|load| (load.load_id, &fill.element.table));
+        standing.newly_fed.extend(fed);
+    }
+    Ok(standing)
+}
+
+/// The restatement of all groups of these tables. It notes in `effects` that they have their loads.
+fn restatement_of<'r, 'a>(
+    engine: &'a Engine,
+    txn: &'r Txn,
+    standing: &'r Standing<'r>,
+    fills: &[Fill],
+    cause: &'r str,
+    effects: &mut Effects,
+) -> Restatement<'r, 'a> {
+    let mut restatement = Restatement {
         engine,
         txn,
-        ledger,
-        tables: &tables,
-        cause: &cause,
+        standing,
+        tables: Vec::new(),
+        stream_rows: BTreeMap::new(),
+        cause,
+    };
+
+    for element in &engine.model().elements {
+        let Some(fill) = fills
+            .iter()
+            .find(|fill| fill.element.table == element.table)
+        else {
+            continue;
+        };
+        for load in &fill.loads {
+            effects.note_fed(element, load);
+        }
+
+        restatement
+            .tables
+            .push(RestatedTable::new(standing, element, Affected::All));
+        if !element.stores_only_keys() {
+            let sources = element
+                .sources
+                .iter()
+                .map(|source| (source.to_string(), Affected::All));
+            restatement.stream_rows.extend(sources);
+        }
     }
-    .run(effects)
+    restatement
+}
+
+/// The standing loads that have fed a table which the vault has and the model lacks.
+fn loads_of_left_out_tables(model: &Model, txn: &Txn, ledger: &Ledger) -> Result<HashSet<LoadId>> {
+    let fed = BTreeSet::from_iter(ledger.standing().flat_map(|load| ledger.fed(load.load_id)));
+    let mut loads = HashSet::new();
+
+    for table in fed {
+        if model.element_of_table(table).is_none() && rows::table_exists(txn, table)? {
+            let standing = ledger.standing().map(|load| load.load_id);
+            loads.extend(standing.filter(|&load| ledger.has_fed(load, table)));
+        }
+    }
+    Ok(loads)
 }
 
 /// The entry of a command that fills these tables.
@@ -162,7 +295,7 @@ fn fill_and_record(
 ) -> Result<Vec<String>> {
     let started = Instant::now();
     let mut entry = entry_for(txn, Action::Backfill, fills, None)?;
-    let mut effects = Effects::of_restatement(engine, ledger);
+    let mut effects = Effects::of_restatement(engine, ledger, entry.load_id);
 
     fill(engine, txn, ledger, fills, &mut effects)?;
     record(engine, txn, &effects, &mut entry, started)?;

@@ -7,9 +7,9 @@
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-use super::replay::conversion;
+use super::standing::conversion;
 use crate::engine::handle::Engine;
-use crate::engine::pipeline::without_folder;
+use crate::engine::rows::without_folder;
 use crate::error::{Error, Result};
 use crate::index::{ColumnIndex, Origin};
 use crate::journal::{
@@ -347,7 +347,7 @@ impl Outcome<'_> {
                 message: String::new(),
             });
         } else if !line.faults.is_empty() {
-            let reason = line.messages().collect::<Vec<_>>().join("; ");
+            let reason = line.reason();
             self.bad_values.push(BadValue {
                 origin: line.origin,
                 reason,

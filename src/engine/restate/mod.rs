@@ -1,24 +1,33 @@
-//! Restating: the one way in which history changes.
+//! Restating: the one way in which the tables' past changes.
 //!
-//! A late batch, a correction, an undo, a table that has missed loads, a rebuild and an erasure all come to the
-//! same three steps:
+//! A late batch, a correction, an undo, a table that has missed loads, a rebuild and an erasure all come
+//! to the same: some groups of some tables must be made equal to their [`history`](super::history).
 //!
-//! 1. Find the affected keys of each table: `revise` for a change to the batches, and `fill` for a
-//!    change to the model.
-//! 2. `rewind`: remove those keys' rows from a load date on.
-//! 3. `replay`: take the journal's batches from that date on through the ordinary pipeline, for
-//!    those keys alone.
-//!
-//! [`rules::restatement`](crate::rules::restatement) says which batches those are.
+//! | Part | Job |
+//! |---|---|
+//! | `revise` | Finds the groups that a change to the batches affects. |
+//! | `fill` | Finds the tables that a change to the model affects. |
+//! | `restatement` | Asks for the history of those, and has each table brought in line. |
+//! | `standing` | The batches that history is made of. |
+//! | `stored` | Reads the rows that a table has. |
+//! | `difference` | Compares them with those that it should have. `verify` reports the result. |
+//! | `write` | Writes the differences, and keeps the old rows. |
+//! | `journal_files` | Reads old files into the journal, for a backfill. |
 
+mod difference;
 mod fill;
 mod journal_files;
-mod replay;
+mod restatement;
 mod revise;
-mod rewind;
+mod standing;
+mod stored;
+mod write;
 
-pub use fill::{CaughtUp, Fill, catch_up, entry_for, fill, has_tables_to_catch_up};
+pub use difference::{Comparison, DateRows};
+pub use fill::{CaughtUp, Fill, catch_up, entry_for, fill, has_tables_to_catch_up, rebuild};
 pub use journal_files::{Journaled, OldLoad};
-pub use replay::{Replay, TableReplay, conversion, conversion_of};
-pub use revise::{Revising, chained_sources, must_restate_all};
-pub use rewind::rewind;
+pub use restatement::{RestatedTable, Restatement, Rewritten};
+pub use revise::{Revision, groups_of_stream_rows, revise};
+pub use standing::{Standing, conversion, conversion_of};
+pub use stored::{given_rows, stored_rows};
+pub use write::replace_rows;

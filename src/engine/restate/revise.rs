@@ -1,241 +1,300 @@
 //! Restating after a batch has come late, or a load has been replaced or undone.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashSet};
 
-use super::replay::{Replay, TableReplay};
-use super::rewind::{groups_of_load, remove_rows_of_load, rewind};
+use super::restatement::{RestatedTable, Restatement};
+use super::standing::Standing;
+use super::stored::{groups_of_load, in_statements, keys_of_groups};
 use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
-use crate::error::{Refusal, Result};
-use crate::hash::Tally;
-use crate::journal::{JournalDelivery, read_header};
-use crate::ledger::{Action, Digest, Entry, JournalRef, Ledger};
-use crate::model::{Element, Ident, Source};
-use crate::rules::restatement::{self, Affected, Revision};
-use crate::store::{Txn, positions, quarantine};
-use crate::value::Ldts;
+use crate::engine::history::{Lines, Named, Request, StandingBatch, WantedTable, named_by};
+use crate::error::{Error, Refusal, Result};
+use crate::journal::{Description, JournalDelivery, read_header};
+use crate::ledger::{Action, Entry, Ledger};
+use crate::model::Element;
+use crate::rules::restatement::{self, Affected};
+use crate::store::{Txn, quarantine, rows};
 
-/// A change to the batches of one load date, while it is under way.
-pub struct Revising<'a> {
+/// A change to one source's batches, at one load date.
+pub struct Revision<'r, 'a> {
+    /// The change's own entry, which is not recorded yet. It is a load if a batch arrives.
+    pub entry: &'r Entry,
+    /// The load that is undone or replaced.
+    pub withdrawn: Option<&'r Entry>,
+    /// For each table that the arriving batch feeds, the groups that it changes at its own date.
+    pub changed_groups: Vec<(&'a Element, Affected)>,
+}
+
+/// How far a revision can reach, beyond the groups whose rows it changes at its own date.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reach {
+    /// What a later batch does to a group depends only on that group's rows.
+    ChangedGroups,
+    /// A row that changes nothing still leaves a position, by which later ones are skipped.
+    NamedGroups,
+    /// An event changes what the later events of its row of the source do, in any group.
+    NamedRows,
+    Everything,
+}
+
+/// `ledger` is the whole ledger, before the change.
+pub fn revise<'a>(
     engine: &'a Engine,
-    txn: &'a Txn,
-    /// The whole ledger, before the change.
+    txn: &Txn,
     ledger: &'a Ledger,
-    ldts: Ldts,
-    withdrawn: Option<&'a Entry>,
-    /// The tables that the arriving batch feeds.
-    fed: Vec<&'a Element>,
-    /// All keys of these sources are restated.
-    chained_sources: BTreeSet<String>,
-    affected: BTreeMap<&'a Ident, Affected>,
-    pub effects: Effects<'a>,
+    revision: Revision<'_, 'a>,
+    cause: &str,
+) -> Result<Effects<'a>> {
+    let entry = revision.entry;
+    let mut effects = Effects::of_restatement(engine, ledger, entry.load_id);
+    let mut standing = Standing::of(ledger, Some(entry));
+    for &(element, _) in &revision.changed_groups {
+        standing.newly_fed.insert((entry.load_id, &element.table));
+        effects.note_fed(element, entry);
+    }
+
+    let mut tables = Vec::new();
+    for element in engine.model().elements.iter().map(AsRef::as_ref) {
+        if let Some(table) = changed_in(engine, txn, &standing, &revision, element)? {
+            effects.touch(element);
+            tables.push(table);
+        }
+    }
+    if let Some(withdrawn) = revision.withdrawn {
+        quarantine::remove(txn, withdrawn.load_id)?;
+    }
+
+    let stream_rows = widen(engine, txn, &standing, &revision, &mut tables)?;
+    let keeps_positions = !stream_rows.is_empty();
+    tables.retain(|table| {
+        !table.groups.is_empty() || (keeps_positions && !table.element.stores_only_keys())
+    });
+    for table in &tables {
+        check_given_loads_stay(engine, txn, &standing, &revision, table)?;
+    }
+
+    let restatement = Restatement {
+        engine,
+        txn,
+        standing: &standing,
+        tables,
+        stream_rows,
+        cause,
+    };
+    restatement.run(&mut effects)?;
+    Ok(effects)
 }
 
-impl<'a> Revising<'a> {
-    pub fn new(engine: &'a Engine, txn: &'a Txn, ledger: &'a Ledger, ldts: Ldts) -> Result<Self> {
-        Ok(Revising {
-            chained_sources: chained_sources(txn, ledger, ldts)?,
-            engine,
-            txn,
-            ledger,
-            ldts,
-            withdrawn: None,
-            fed: Vec::new(),
-            affected: BTreeMap::new(),
-            effects: Effects::of_restatement(engine, ledger),
-        })
+/// The groups of a table whose rows change at the revision's own date, if either batch feeds it.
+fn changed_in<'r, 'a>(
+    engine: &Engine,
+    txn: &Txn,
+    standing: &Standing,
+    revision: &Revision,
+    element: &'a Element,
+) -> Result<Option<RestatedTable<'r, 'a>>> {
+    let ledger = standing.ledger;
+    let mut changed = revision.changed_groups.iter();
+    let arriving = changed.find(|(fed, _)| fed.table == element.table);
+    let withdrawn = revision
+        .withdrawn
+        .filter(|load| ledger.has_fed(load.load_id, &element.table));
+    if arriving.is_none() && withdrawn.is_none() {
+        return Ok(None);
     }
 
-    /// Says which source the arriving batch is of.
-    pub fn expect_batch_of(&mut self, source: &Source) {
-        if JournalDelivery::of(source).chains_batches(source.order.spans_batches()) {
-            self.chained_sources.insert(source.name.to_string());
+    let groups = arriving
+        .map(|(_, groups)| groups.clone())
+        .unwrap_or_default();
+    let mut table = RestatedTable::new(standing, element, groups);
+    match withdrawn {
+        Some(load) if restatement::keeps_keys(ledger, load, element) => {
+            table.keeping_loads.insert(load.load_id);
         }
+        // The ledger knows if the load has no rows there, which spares a scan.
+        Some(load) if ledger.rows_of(load.load_id, &element.table) > 0 => {
+            let groups = groups_of_load(txn, &engine.workspace, element, load.load_id)?;
+            table
+                .groups
+                .merge(groups, engine.workspace.most_listed_keys());
+        }
+        Some(_) | None => {}
     }
-
-    /// Takes a load out, with all that its keys have had since.
-    pub fn withdraw(&mut self, load: &'a Entry) -> Result<()> {
-        self.withdrawn = Some(load);
-        quarantine::remove(self.txn, load.load_id)?;
-        if self.chained_sources.contains(&load.source) {
-            let source = self.engine.model().source(&load.source);
-            let name = source.map_or(load.source.as_str(), |source| source.first_name());
-            positions::remove(self.txn, name, load.ldts)?;
-        }
-
-        // A satellite's groups are found through its link, so children go first.
-        for element in self.engine.model().elements.iter().rev() {
-            if !self.ledger.has_fed(load.load_id, &element.table) {
-                continue;
-            }
-            self.effects.touch(element);
-
-            if !restatement::keeps_keys(self.ledger, load, element) {
-                let groups = groups_of_load(self.engine, self.txn, element, load.load_id)?;
-                self.affect(element, groups)?;
-            }
-        }
-
-        Ok(())
-    }
-
-    /// Adds the groups that an arriving batch would change in a table that it feeds.
-    pub fn add_affected(&mut self, element: &'a Element, affected: Affected) -> Result<()> {
-        self.fed.push(element);
-
-        self.affect(element, affected)
-    }
-
-    /// Takes more groups of a table back to before the load date.
-    fn affect(&mut self, element: &'a Element, mut groups: Affected) -> Result<()> {
-        if must_restate_all(element, &self.chained_sources) {
-            groups = Affected::All;
-        }
-
-        let all = self.affected.entry(&element.table).or_default();
-        all.merge(groups.clone(), self.engine.most_affected());
-
-        // A hub's or link's row is replaced when an earlier batch names its key.
-        if element.stores_only_keys() || groups.is_empty() {
-            return Ok(());
-        }
-
-        // Two sets may together be too many to list, and then all other keys must go back too.
-        if matches!(all, Affected::All) {
-            groups = Affected::All;
-        }
-        rewind(self.txn, element, &groups, self.ldts, &mut self.effects)
-    }
-
-    /// Removes the withdrawn load's rows from hubs and links. Until now, their satellites have needed
-    /// them to find business keys.
-    fn remove_withdrawn_keys(&mut self) -> Result<()> {
-        let Some(load) = self.withdrawn else {
-            return Ok(());
-        };
-
-        for element in &self.engine.model().elements {
-            let is_removed = element.stores_only_keys()
-                && self.ledger.has_fed(load.load_id, &element.table)
-                && !restatement::keeps_keys(self.ledger, load, element);
-            if is_removed {
-                remove_rows_of_load(self.engine, self.txn, element, load, &mut self.effects)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Writes the affected keys' history anew. `entry` is the change's own, and is not recorded yet.
-    pub fn replay(&mut self, entry: &Entry, cause: &str) -> Result<()> {
-        self.remove_withdrawn_keys()?;
-
-        let model = self.engine.model();
-        let ledger = self.ledger_with(entry);
-        let revision = Revision {
-            ldts: self.ldts,
-            arriving: (entry.action == Action::Load).then_some(entry),
-            withdrawn: self.withdrawn,
-        };
-
-        let mut tables = Vec::new();
-        for element in &model.elements {
-            let Some(affected) = self.affected.remove(&element.table) else {
-                continue;
-            };
-            if affected.is_empty() {
-                continue;
-            }
-
-            let has_lost_rows = |load| self.effects.has_lost_rows(element, load);
-            let loads =
-                restatement::loads_to_replay(model, &ledger, element, revision, has_lost_rows)?;
-            tables.push(TableReplay {
-                element,
-                affected,
-                loads,
-            });
-        }
-
-        let replay = Replay {
-            engine: self.engine,
-            txn: self.txn,
-            ledger: &ledger,
-            tables: &tables,
-            cause,
-        };
-        replay.run(&mut self.effects)?;
-
-        for element in &self.fed {
-            self.effects.note_fed(element, entry);
-        }
-        Ok(())
-    }
-
-    /// Whether a load after the arriving one has had rows in a history that was restated, or has now.
-    pub fn has_touched_later_history(&self) -> bool {
-        let mut histories = self
-            .fed
-            .iter()
-            .filter(|element| !element.stores_only_keys());
-
-        histories.any(|element| self.effects.has_changed_after(element, self.ldts))
-    }
-
-    /// The ledger as it will be, as far as the rules must know it.
-    fn ledger_with(&self, entry: &Entry) -> Ledger {
-        let digest = |element: &&Element| Digest {
-            table: element.table.to_string(),
-            load_id: entry.load_id,
-            tally: Tally::default(),
-        };
-        let provisional = Entry {
-            digests: self.fed.iter().map(digest).collect(),
-            ..entry.clone()
-        };
-
-        let mut ledger = self.ledger.clone();
-        ledger.extend(vec![provisional], Vec::new());
-        ledger
-    }
+    Ok(Some(table))
 }
 
-/// The sources with a batch at or after `ldts` whose result depends on their earlier batches.
-pub fn chained_sources(txn: &Txn, ledger: &Ledger, ldts: Ldts) -> Result<BTreeSet<String>> {
-    let mut chained_sources = BTreeSet::new();
-    for load in ledger.standing().filter(|load| load.ldts >= ldts) {
-        if !chained_sources.contains(&load.source)
-            && let Some(journal) = ledger.journal(load.load_id)
-            && is_chained(txn, journal)?
+/// Adds the groups that may change only at later dates. Returns the rows of a stream that may change.
+fn widen(
+    engine: &Engine,
+    txn: &Txn,
+    standing: &Standing,
+    revision: &Revision,
+    tables: &mut [RestatedTable],
+) -> Result<BTreeMap<String, Affected>> {
+    let source = &revision.entry.source;
+    let elements = Vec::from_iter(tables.iter().map(|table| table.element));
+    let batches = standing.batches(engine, txn, &elements)?;
+    let revised = standing.batches_of(engine, txn, &elements, revision.loads())?;
+
+    let reach = reach(txn, revision, &revised, &batches)?;
+    if reach == Reach::ChangedGroups || engine.model().source(source).is_err() {
+        return Ok(BTreeMap::new());
+    }
+
+    let mut named = Named::everything(tables.len());
+    if reach != Reach::Everything {
+        // A damaged batch may be the very one that is taken back.
+        match search(engine, txn, &revised, &elements, source, Lines::All) {
+            Err(error) if is_damage(&error) => {}
+            outcome => named = outcome?,
+        }
+    }
+    if reach == Reach::NamedRows {
+        let later = groups_of_stream_rows(engine, txn, standing, &elements, source, &named.rows)?;
+        named.merge(later, engine.workspace.most_listed_keys());
+    }
+
+    for (table, groups) in tables.iter_mut().zip(named.groups) {
+        // A hub or link takes every event, stale or not. Only a key that is "as before" can change there.
+        let is_settled = table.element.stores_only_keys() && !named.has_unknown_keys;
+        if !is_settled {
+            table
+                .groups
+                .merge(groups, engine.workspace.most_listed_keys());
+        }
+    }
+    Ok(BTreeMap::from([(source.clone(), named.rows)]))
+}
+
+/// All groups that some rows of a change stream have had in these tables.
+pub fn groups_of_stream_rows(
+    engine: &Engine,
+    txn: &Txn,
+    standing: &Standing,
+    elements: &[&Element],
+    source: &str,
+    rows: &Affected,
+) -> Result<Named> {
+    let mut batches = standing.batches(engine, txn, elements)?;
+    batches.retain(|batch| batch.load.source == source);
+
+    // The journal does not show which groups a row's given rows are in.
+    let is_given = |element: &&Element| {
+        !element.stores_only_keys() && !standing.given_loads(element).is_empty()
+    };
+    if elements.iter().any(is_given) {
+        return Ok(Named::everything(elements.len()));
+    }
+    search(engine, txn, &batches, elements, source, Lines::OfRows(rows))
+}
+
+fn search(
+    engine: &Engine,
+    txn: &Txn,
+    batches: &[StandingBatch],
+    elements: &[&Element],
+    source: &str,
+    lines: Lines,
+) -> Result<Named> {
+    let tables = elements
+        .iter()
+        .map(|element| WantedTable::new(element, Affected::All));
+    let request = Request {
+        model: engine.model(),
+        workspace: &engine.workspace,
+        journal: txn,
+        batches,
+        tables: &Vec::from_iter(tables),
+        stream_rows: &BTreeMap::new(),
+    };
+    named_by(request, source, lines)
+}
+
+fn reach(
+    txn: &Txn,
+    revision: &Revision,
+    revised: &[StandingBatch],
+    standing: &[StandingBatch],
+) -> Result<Reach> {
+    let Entry { source, ldts, .. } = revision.entry;
+    let mut reach = Reach::ChangedGroups;
+    let mut has_only_events = revised.len() == revision.loads().count();
+
+    for batch in revised {
+        let description = match read_header(txn, batch.journal) {
+            Err(error) if is_damage(&error) => return Ok(Reach::Everything),
+            header => header?.description,
+        };
+        reach = reach.max(reach_of(batch.load, &description));
+        has_only_events &= description.delivery.is_stream();
+    }
+
+    // Any value of a snapshot or a delta may be taken by a later "as before".
+    let later = standing
+        .iter()
+        .filter(|batch| batch.load.source == *source && batch.load.ldts > *ldts);
+    for batch in later.filter(|_| !has_only_events) {
+        if read_header(txn, batch.journal)?
+            .description
+            .delivery
+            .has_placeholders()
         {
-            chained_sources.insert(load.source.clone());
+            return Ok(Reach::Everything);
         }
     }
-
-    Ok(chained_sources)
+    Ok(reach)
 }
 
-pub fn must_restate_all(element: &Element, chained_sources: &BTreeSet<String>) -> bool {
-    // A transactional link is rewound too, and then no longer shows its keys' driving keys.
-    let has_rewound_link = element
-        .parent()
-        .is_some_and(|link| !link.stores_only_keys());
-    let has_lost_groups = has_rewound_link && !element.driving_key().is_empty();
-
-    let mut sources = element.sources.iter();
-    let is_chained = sources.any(|own| chained_sources.contains(&**own));
-    has_lost_groups || (is_chained && !element.stores_only_keys())
+fn is_damage(error: &Error) -> bool {
+    matches!(error.refusal(), Some(Refusal::Damaged(_)))
 }
 
-/// A damaged batch may be the very one that is taken back, so that must not fail here.
-fn is_chained(txn: &Txn, journal: &JournalRef) -> Result<bool> {
-    match read_header(txn, journal) {
-        Ok(header) => {
-            let description = header.description;
-            Ok(description
-                .delivery
-                .chains_batches(!description.order_by.is_empty()))
-        }
-        Err(error) if matches!(error.refusal(), Some(Refusal::Damaged(_))) => Ok(true),
-        Err(error) => Err(error),
+fn reach_of(load: &Entry, description: &Description) -> Reach {
+    match description.delivery {
+        // A full copy resets all positions.
+        _ if load.coverage.as_snapshot => Reach::Everything,
+        JournalDelivery::Snapshot => Reach::ChangedGroups,
+        JournalDelivery::Delta if description.order_by.is_empty() => Reach::ChangedGroups,
+        JournalDelivery::Delta => Reach::NamedGroups,
+        JournalDelivery::Cdc { .. } => Reach::NamedRows,
+    }
+}
+
+/// Refuses a revision that may change what a later load has given, since that cannot be worked out again.
+fn check_given_loads_stay(
+    engine: &Engine,
+    txn: &Txn,
+    standing: &Standing,
+    revision: &Revision,
+    table: &RestatedTable,
+) -> Result<()> {
+    let element = table.element;
+    let ledger = standing.ledger;
+    let revised = Vec::from_iter(revision.loads());
+    if table.groups.is_empty()
+        || restatement::later_given_loads(ledger, element, &revised).is_empty()
+    {
+        return Ok(());
+    }
+
+    let mut loads_with_rows = HashSet::new();
+    let keys = keys_of_groups(txn, element, &table.groups)?;
+    for keys in in_statements(keys.as_deref()) {
+        rows::loaded(txn, element, keys, |row, _| {
+            loads_with_rows.insert(row.load_id);
+            Ok(())
+        })?;
+    }
+
+    restatement::check_given_loads_stay(engine.model(), ledger, element, &revised, |load| {
+        loads_with_rows.contains(&load)
+    })
+}
+
+impl Revision<'_, '_> {
+    /// The withdrawn load and the arriving one.
+    fn loads(&self) -> impl Iterator<Item = &Entry> {
+        let arriving = Some(self.entry).filter(|entry| entry.action == Action::Load);
+        self.withdrawn.into_iter().chain(arriving)
     }
 }

@@ -35,6 +35,7 @@ pub fn resolve(entry: &Entry<spec::Source>) -> Result<Source> {
         name: entry.name.clone(),
         delivery: stream::delivery(entry, &columns, &order)?,
         joins: joins::resolve(entry, &columns, &inputs.raw, &derived)?,
+        key: key(entry, &columns)?,
         window: window(entry, &columns)?,
         order,
         ldts: ldts(entry.spec, &columns)?,
@@ -55,6 +56,15 @@ pub fn resolve(entry: &Entry<spec::Source>) -> Result<Source> {
         derived,
         columns: columns.all,
     })
+}
+
+fn key(entry: &Entry<spec::Source>, columns: &Columns) -> Result<Vec<ColumnIndex>> {
+    let Entry { file, spec, .. } = *entry;
+    if spec.key.is_some() && *spec.delivery == spec::Delivery::Cdc {
+        let message = "a change stream's key is that of `operation.of`; remove `key`";
+        return Err(file.error(&spec.delivery, message));
+    }
+    columns.find_all(file.distinct(spec.key.as_ref())?)
 }
 
 fn scope(

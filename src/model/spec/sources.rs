@@ -80,6 +80,8 @@ with_input_keys! {
         #[doc = "For `format: debezium`: the tables whose events the source takes. Default: that \
                  of its first batch."]
         pub table: Option<Names>,
+        /// The columns that tell the source's rows apart. `export` needs them if the tables leave that open.
+        pub key: Option<Names>,
         /// The snapshot is complete only for the values of these columns that it contains.
         pub scope: Option<Names>,
         /// The snapshot is complete only for a range of one column.

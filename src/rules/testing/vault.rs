@@ -1,6 +1,7 @@
 //! A vault in memory. It takes a batch through the same rules as the engine does, with lists in
 //! place of files, threads and tables.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use typed_index_collections::TiVec;
@@ -153,11 +154,6 @@ pub fn all_groups(model: &Model) -> Groups {
     tables.map(|table| (table, Affected::All)).collect()
 }
 
-/// The group that a stored row belongs to.
-pub fn group_of(element: &Element, row: &TableRow) -> HashKey {
-    Grouper::default().group_of(element, row.key, Fields::of(&row.fields))
-}
-
 impl Batch {
     /// Loads it as it arrives, and returns the groups that it has changed. An error is the first fault.
     pub fn accept(
@@ -300,7 +296,7 @@ impl Load<'_> {
 
                 let mut decider = Decider::new(
                     element,
-                    BatchFacts::new(self.source, element, Ldts(self.day)),
+                    BatchFacts::new(self.source, element, Ldts(self.day), Ldts::GHOST),
                 );
                 let decision = decider.decide(&mut stored, &mut staged);
 
@@ -398,7 +394,7 @@ fn without_bytes(conflict: &Conflict) -> Conflict<'static> {
     }
 }
 
-fn typed_line(text: &str, number: u64) -> Line {
+pub fn typed_line(text: &str, number: u64) -> Line {
     let mut line = Line {
         origin: Origin::new(FileIndex(0), number),
         ..Line::default()
@@ -433,7 +429,13 @@ fn apply(element: &Element, day: i64, change: &Change, table: &mut Vec<TableRow>
         counter: 0,
         fields: Row::unpacked(row.values),
     };
-    let newest = |key| table.iter().rfind(|row| row.key == key).unwrap().clone();
+    // Of a set, that is the first member.
+    let newest = |key| {
+        let rows = table.iter().filter(|row| row.key == key);
+        rows.min_by_key(|row| Reverse((row.day, row.seq)))
+            .unwrap()
+            .clone()
+    };
 
     let row = match *change {
         Change::Insert(row) => new(&row),

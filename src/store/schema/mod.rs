@@ -21,7 +21,7 @@ mod views;
 pub use catalog::Catalog;
 pub(super) use create::{create_index, primary_key};
 pub use dependents::REMADE_VIEW;
-pub use plan::GainedColumn;
+pub use plan::{EmptiedTable, GainedColumn, Plan};
 pub use recorded::recorded_element;
 pub use store::{Store, mark_left_behind};
 pub(super) use views::{Definition, Views};

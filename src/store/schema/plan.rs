@@ -31,6 +31,8 @@ pub struct EmptiedTable {
     pub old_hk: Option<Ident>,
     /// Its rows can be read as those of today's element.
     pub has_same_columns: bool,
+    /// The plan drops it and makes it anew. Any other keeps its rows.
+    pub is_recreated: bool,
 }
 
 /// The statements, in the order in which they run.

@@ -330,12 +330,12 @@ impl<'a> Planner<'a> {
             return;
         }
 
-        // DELETE, unlike TRUNCATE, lets a reader with an older snapshot see the old rows.
+        // The ghost row may have been edited too. The rebuild itself sees to all other rows.
         if !is_recreated {
             self.plan
                 .phases
                 .tables
-                .push(sql!("delete from {table}", table));
+                .push(sql!("delete from {table} where load_id = 0", table));
             if element.traits().has_ghost {
                 insert_ghost_row(&mut self.plan, element);
             }
@@ -349,7 +349,8 @@ impl<'a> Planner<'a> {
         self.plan.emptied.push(EmptiedTable {
             table: table.clone(),
             old_hk: if is_sound { old_hk } else { None },
-            has_same_columns: is_sound && old.columns == Shape::of_element(element).columns,
+            is_recreated,
+            has_same_columns: is_sound && old.has_same_columns(&Shape::of_element(element)),
         });
     }
 

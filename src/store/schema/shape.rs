@@ -152,6 +152,12 @@ impl Shape {
         }
     }
 
+    /// Whether both store the same columns, with hash keys of the same length.
+    pub fn has_same_columns(&self, other: &Shape) -> bool {
+        self.columns == other.columns
+            && self.identity.get("hash_keys") == other.identity.get("hash_keys")
+    }
+
     pub fn column(&self, name: &str) -> Option<&Column> {
         self.columns.iter().find(|column| column.name == name)
     }

@@ -7,12 +7,12 @@ use crate::error::Result;
 use crate::hash::Hasher;
 use crate::model::Source;
 use crate::rules::cdc::{self, EventKind};
-use crate::rules::events::{self, Event};
-use crate::rules::placeholders::has_placeholder;
-use crate::rules::{placeholders, positions};
+use crate::rules::events::{self, Event, Filed};
+use crate::rules::placeholders;
 use crate::spill::{Partitions, Record, Workspace, Writer, lock};
 use crate::value::Line;
 use crate::value::packing::Unpacker;
+use crate::value::packing::put_serialized;
 
 pub struct CollectedEvents<'a> {
     /// Each record has a [`Filed`], and then the packed line.
@@ -21,15 +21,6 @@ pub struct CollectedEvents<'a> {
     pub truncates: Mutex<Vec<Event>>,
     /// The positions of the key changes that need values from their old key.
     pub key_changes: Mutex<HashSet<Vec<u8>>>,
-}
-
-/// Why a line is among the events of a row.
-#[derive(Clone, Copy)]
-enum Filed {
-    Loaded,
-    Quarantined,
-    /// Its update has given the row another key, which ends this one.
-    OldKey,
 }
 
 /// One thread's way to add events.
@@ -60,46 +51,36 @@ impl<'a> CollectedEvents<'a> {
 }
 
 impl EventCollector<'_> {
-    /// A row that is not loaded still has a place among its row's events, if it says which that is.
     pub fn add_quarantined(&mut self, line: &Line) -> Result<()> {
-        let source = self.source;
-        let names_its_row = line.can_read(source.identity().iter().copied());
-
-        if names_its_row && cdc::kind_of_row(source, &line.row) != EventKind::Truncate {
-            self.file(line, Filed::Quarantined)?;
-        }
-        Ok(())
+        self.file(line, true)
     }
 
     pub fn add(&mut self, line: &Line) -> Result<()> {
         let source = self.source;
-
         if cdc::kind_of_row(source, &line.row) == EventKind::Truncate {
-            lock(&self.collected.truncates).push(event(source, line.clone()));
+            lock(&self.collected.truncates).push(Event::new(source, line.clone(), Filed::Loaded));
             return Ok(());
         }
 
-        let former = events::under_old_key(source, &mut self.hasher, line);
-        if let Some(former) = &former {
-            self.file(former, Filed::OldKey)?;
+        if let Some(position) = placeholders::key_change(source, &mut self.hasher, line) {
+            lock(&self.collected.key_changes).insert(position);
         }
-        if placeholders::needs_old_key(source, line) || (former.is_some() && has_placeholder(line))
-        {
-            let order = event(source, line.clone()).order;
-            let position = positions::position(&source.order, &order);
-            lock(&self.collected.key_changes).insert(position.into());
-        }
-
-        self.file(line, Filed::Loaded)
+        self.file(line, false)
     }
 
-    fn file(&mut self, line: &Line, filed: Filed) -> Result<()> {
-        let row = events::row_of(self.source, &mut self.hasher, line);
-
-        self.writer.push(&row, |out| {
-            out.push(filed as u8);
-            line.pack("", out)
-        })
+    fn file(&mut self, line: &Line, is_quarantined: bool) -> Result<()> {
+        events::file(
+            self.source,
+            &mut self.hasher,
+            line,
+            is_quarantined,
+            |row, filed, line| {
+                self.writer.push(&row, |out| {
+                    put_serialized(&filed, out);
+                    line.pack("", out)
+                })
+            },
+        )
     }
 
     pub fn finish(self) -> Result<()> {
@@ -110,36 +91,7 @@ impl EventCollector<'_> {
 pub fn read_event(source: &Source, record: &Record) -> Event {
     let mut line = Line::default();
     let mut body = Unpacker::new(record.body);
-    let filed = body.byte();
+    let filed = body.deserialized();
     line.unpack(body.rest());
-
-    // With an operation that is not known, it may have done anything to its row.
-    let is_understood = line.can_read(source.operation_columns());
-    let mut hasher = Hasher::default();
-    let former = events::under_old_key(source, &mut hasher, &line);
-
-    let event = event(source, line);
-    Event {
-        former_row: former.map(|former| events::row_of(source, &mut hasher, &former)),
-        kind: if is_understood && filed != Filed::OldKey as u8 {
-            event.kind
-        } else {
-            EventKind::Delete
-        },
-        is_quarantined: filed == Filed::Quarantined as u8,
-        ..event
-    }
-}
-
-fn event(source: &Source, line: Line) -> Event {
-    let mut order = Vec::new();
-    positions::put_order(source, &line, &mut order);
-
-    Event {
-        kind: cdc::kind_of_row(source, &line.row),
-        order,
-        line,
-        is_quarantined: false,
-        former_row: None,
-    }
+    Event::new(source, line, filed)
 }

@@ -1,16 +1,17 @@
 //! Gathering the values for the cells that say "as before".
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::last_values;
 use crate::engine::pipeline::context::LoadContext;
 use crate::error::Result;
 use crate::hash::{HashKey, Hasher};
-use crate::index::ColumnIndex;
+use crate::index::{ColumnIndex, Origin};
+use crate::rules::carried;
 use crate::rules::carried::{Carried, always_carried};
 use crate::rules::cdc::EventKind;
 use crate::rules::events::{self, Sequence};
-use crate::rules::placeholders::{self, LastValues, OldKeys, has_placeholder};
+use crate::rules::placeholders::{LastValues, OldKeys, has_placeholder};
 use crate::rules::positions::position;
 use crate::store::positions::Positions;
 use crate::value::Row;
@@ -42,7 +43,12 @@ impl<'a> Filling<'a> {
     }
 
     /// Fills the sequences' cells, and sets what each of them carries on to later batches.
-    pub fn fill(&self, sequences: &mut [Sequence], key_changes: &HashSet<Vec<u8>>) -> Result<()> {
+    /// Returns the stale events that have a value which a later event should have taken.
+    pub fn fill(
+        &self,
+        sequences: &mut [Sequence],
+        key_changes: &HashSet<Vec<u8>>,
+    ) -> Result<Vec<Origin>> {
         let source = self.context.source();
 
         let mut sources = self.sources_in_batch(sequences, key_changes);
@@ -57,11 +63,23 @@ impl<'a> Filling<'a> {
             );
         }
 
-        placeholders::fill(source, sequences, &sources.old_keys, &mut last);
-        for sequence in sequences {
-            sequence.known.carried = self.carried(sequence, &last).text();
+        let mut overtaken = Vec::new();
+        for sequence in sequences.iter() {
+            overtaken.extend(carried::overtaken_events(
+                source,
+                sequence,
+                last.get(&sequence.row),
+            ));
         }
-        Ok(())
+
+        carried::fill(
+            source,
+            &self.carried_columns,
+            sequences,
+            &sources.old_keys,
+            &mut last,
+        );
+        Ok(overtaken)
     }
 
     fn sources_in_batch(&self, sequences: &[Sequence], key_changes: &HashSet<Vec<u8>>) -> Sources {
@@ -74,7 +92,9 @@ impl<'a> Filling<'a> {
                 .carried
                 .extend(carried.map(|own| (sequence.row, own)));
 
-            let mut needing_values = None;
+            let mut needing_values = carried::suspect_events(source, sequence)
+                .first()
+                .map(|(event, _)| &event.line);
             for event in sequence.events.iter().chain(&sequence.quarantined) {
                 let position = position(&source.order, &event.order);
                 let is_old_key = event.kind == EventKind::Delete && key_changes.contains(position);
@@ -133,20 +153,5 @@ impl<'a> Filling<'a> {
     fn pairs_by_position(&self) -> bool {
         let stream = self.context.source().stream();
         stream.is_some_and(|stream| stream.pairs_key_changes)
-    }
-
-    fn carried(&self, sequence: &Sequence, last: &HashMap<HashKey, LastValues>) -> Carried {
-        let source = self.context.source();
-        let mut carried = Carried::new(source, &self.carried_columns, last.get(&sequence.row));
-
-        if self.pairs_by_position()
-            && let Some(event) = sequence.last_event()
-            && event.kind == EventKind::Delete
-        {
-            for &column in source.identity() {
-                carried.set(source, column, event.line.row.get(column));
-            }
-        }
-        carried
     }
 }

@@ -9,7 +9,7 @@ use crate::hash::{HashKey, Hasher};
 use crate::index::ColumnIndex;
 use crate::model::{Element, Source, Storage, StoredField};
 use crate::rules::StoredRow;
-use crate::rules::carried::has_row_values;
+use crate::rules::carried::{has_row_values, suspect_events};
 use crate::rules::coverage::CoverageFields;
 use crate::rules::events::{self, Sequence};
 use crate::rules::placeholders::LastValues;
@@ -49,9 +49,13 @@ pub fn read(
     let events = sequences
         .iter()
         .flat_map(|own| own.events.iter().chain(&own.quarantined));
-    let wanted: BTreeSet<ColumnIndex> = events
+    let mut wanted: BTreeSet<ColumnIndex> = events
         .flat_map(|event| event.line.unchanged_columns())
         .collect();
+    let suspects = sequences
+        .iter()
+        .flat_map(|sequence| suspect_events(source, sequence));
+    wanted.extend(suspects.map(|(_, column)| column));
 
     let mut last: HashMap<HashKey, LastValues> = HashMap::new();
     for element in tables_with_row_values(context, source) {

@@ -7,11 +7,13 @@ use super::event_stager::EventStager;
 use super::filling::Filling;
 use crate::engine::pipeline::context::LoadContext;
 use crate::engine::pipeline::staged_batch::StagedBatch;
-use crate::engine::pipeline::touched::Truncation;
+use crate::engine::pipeline::touched::spared_keys;
 use crate::error::Result;
 use crate::hash::HashKey;
-use crate::rules::events::{Event, Known, Sequence, Truncates};
+use crate::rules::carried::OVERTAKEN;
+use crate::rules::events::{Event, Known, Sequence, Truncates, Truncation};
 use crate::rules::positions::position;
+use crate::rules::steps::{StepSink, Steps};
 use crate::spill::{Record, lock};
 use crate::store::positions::Positions;
 
@@ -28,13 +30,24 @@ pub fn stage_events(
 
     let positions = context.earlier_positions(None)?;
     let truncates = truncates(context, positions.as_ref(), collected)?;
+    let source = context.source();
+    let truncation = truncates.last(&source.order);
     let mut sequencer = Sequencer {
         context,
-        truncation: truncation(context, positions.as_ref(), &truncates)?,
         positions: positions.as_ref(),
         truncates: &truncates,
+        spared_rows: match &truncation {
+            Some(truncation) => spared_keys(truncation, positions.as_ref())?,
+            None => HashSet::new(),
+        },
         filling: Filling::new(context, positions.as_ref()),
-        stager: EventStager::new(context, batch, &truncates),
+        steps: Steps::new(
+            context.engine.model(),
+            source,
+            context.route,
+            context.coverage,
+        ),
+        stager: EventStager::new(context, batch),
     };
 
     let key_changes = lock(&collected.key_changes);
@@ -42,10 +55,16 @@ pub fn stage_events(
     sequencer.stage(with_key_changes, &key_changes)?;
 
     let Sequencer {
-        stager, truncation, ..
+        mut stager,
+        spared_rows,
+        ..
     } = sequencer;
+    for truncate in &truncates.stale {
+        stager.note_stale(truncate.line.origin)?;
+    }
     batch.findings = stager.finish()?;
     batch.touched.truncation = truncation;
+    batch.touched.spared_rows = spared_rows;
     Ok(())
 }
 
@@ -63,26 +82,6 @@ fn truncates(
         own,
         earlier.position,
     ))
-}
-
-fn truncation(
-    context: &LoadContext,
-    positions: Option<&Positions>,
-    truncates: &Truncates,
-) -> Result<Option<Truncation>> {
-    let Some(last) = truncates.counting.last() else {
-        return Ok(None);
-    };
-
-    let mut truncation = Truncation {
-        position: position(&context.source().order, &last.order).into(),
-        spares_ties: !context.source().order.by_line,
-        spared_rows: HashSet::new(),
-    };
-    if let Some(positions) = positions {
-        truncation.spared_rows = truncation.spared_keys(positions)?;
-    }
-    Ok(Some(truncation))
 }
 
 fn known(positions: Option<&Positions>, rows: &[HashKey]) -> Result<HashMap<HashKey, Known>> {
@@ -106,7 +105,9 @@ struct Sequencer<'a> {
     /// There are none if no earlier batch has left any.
     positions: Option<&'a Positions<'a>>,
     truncates: &'a Truncates,
-    truncation: Option<Truncation>,
+    /// The rows that outlive the batch's truncate.
+    spared_rows: HashSet<HashKey>,
+    steps: Steps<'a>,
     /// There is none if no cell can say "as before".
     filling: Option<Filling<'a>>,
     stager: EventStager<'a>,
@@ -158,16 +159,18 @@ impl Sequencer<'_> {
         }
 
         if let Some(filling) = &self.filling {
-            filling.fill(&mut sequences, key_changes)?;
+            for origin in filling.fill(&mut sequences, key_changes)? {
+                self.stager.note_bad(origin, OVERTAKEN)?;
+            }
         }
 
         for sequence in &sequences {
-            if let Some(truncation) = &mut self.truncation
-                && !sequence.events.is_empty()
-            {
-                truncation.spared_rows.remove(&sequence.row);
+            if !sequence.events.is_empty() {
+                self.spared_rows.remove(&sequence.row);
             }
-            self.stager.stage(sequence)?;
+            self.steps
+                .stage(sequence, self.truncates, &mut self.stager)?;
+            self.stager.note_touched(sequence)?;
         }
         Ok(())
     }

@@ -90,7 +90,7 @@ impl RecordForm {
     }
 
     #[inline]
-    fn put_staged(self, row: &StagedRow, fields: Fields, rsrc: &str, out: &mut Vec<u8>) {
+    pub fn put_staged(self, row: &StagedRow, fields: Fields, rsrc: &str, out: &mut Vec<u8>) {
         self.put_identity(&row.key, &row.digest, row.order, out);
 
         out.push(match row.operation {

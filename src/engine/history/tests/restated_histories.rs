@@ -5,11 +5,14 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 
-use super::deliveries::{Delivery, SourceBatch, SourceRow, Style, batch, style};
-use super::histories::config;
-use super::restating::RestatingVault;
-use super::vault::{Batch, Tables, all_groups};
+use super::memory_journal::MemoryJournal;
+use super::restating_vault::RestatingVault;
 use crate::model::Model;
+use crate::rules::testing::deliveries::{Delivery, SourceBatch, SourceRow, Style, batch, style};
+use crate::rules::testing::histories::config;
+use crate::rules::testing::vault::{Batch, Tables};
+use crate::spill::Workspace;
+use crate::value::Ldts;
 
 const HUB: &str = "hubs: { k: { key: k }, p: { key: p } }";
 const PAYLOAD: &str = "from: s, columns: [store, week, v]";
@@ -46,7 +49,7 @@ impl Structure {
     fn satellite(settings: &str) -> Structure {
         Structure {
             links: "kp: { from: s, hubs: [k, p] }".into(),
-            satellite: format!("a: {{ {settings} }},"),
+            satellite: format!("a: {{ {settings}, end_date: true }},"),
             deleted: "k",
             deliveries: ANY_DELIVERY,
         }
@@ -111,8 +114,9 @@ fn check(structure: &Structure, first_style: Style, steps: &[Step]) {
     let mut style = structure.adapt(first_style, first_style.delivery);
     let model = structure.model(style);
     let mut source = model.sources[0].clone();
-    let mut vault = RestatingVault::without(&model, ADDED_TABLE);
-    let mut has_added_table = false;
+    let workspace = Workspace::new(1, 64 << 20);
+    let journal = MemoryJournal::default();
+    let mut vault = RestatingVault::without(&model, &workspace, &journal, ADDED_TABLE);
 
     for step in steps {
         let changed = match step {
@@ -127,11 +131,7 @@ fn check(structure: &Structure, first_style: Style, steps: &[Step]) {
                 vault.clone().revised(*day, Some(batch))
             }
             Step::Undo { day } => vault.clone().revised(*day, None),
-            Step::AddSatellite => {
-                let filled = vault.clone().with_table(ADDED_TABLE);
-                has_added_table |= filled.is_some();
-                filled
-            }
+            Step::AddSatellite => vault.clone().with_table(ADDED_TABLE),
             Step::ChangeDelivery(delivery) => {
                 style = structure.adapt(first_style, *delivery);
                 source = structure.model(style).sources[0].clone();
@@ -141,53 +141,76 @@ fn check(structure: &Structure, first_style: Style, steps: &[Step]) {
 
         if let Some(changed) = changed {
             vault = changed;
-            let expected = loaded_in_order(&model, &vault.standing(), has_added_table);
-            assert_eq!(
-                sorted_rows(&vault.tables),
-                sorted_rows(&expected),
-                "after {step:?}"
-            );
+            let rows = restated_rows(&vault);
+            let anew = vault.anew().expect("the standing batches have a meaning");
+            assert_eq!(rows, restated_rows(&anew), "after {step:?}");
+
+            // The plain loader takes every batch whole, but has no table of positions and orders no events.
+            let is_plain = |batch: &&Batch| {
+                batch.source.stream().is_none()
+                    && (batch.source.is_snapshot() || batch.source.order.is_empty())
+            };
+            if vault.standing().iter().all(is_plain) {
+                assert_eq!(rows, loaded_in_order(&model, &vault), "after {step:?}");
+            }
         }
     }
 }
 
-fn loaded_in_order(model: &Model, batches: &[&Batch], has_added_table: bool) -> Tables {
-    let mut groups = all_groups(model);
-    if !has_added_table {
-        groups.remove(ADDED_TABLE);
-    }
-
+fn loaded_in_order(model: &Model, vault: &RestatingVault) -> Vec<String> {
     let mut tables = Tables::new();
-    for batch in batches {
-        let outcome = batch.write(model, &mut tables, &groups).unwrap();
+    for batch in vault.standing() {
+        let outcome = batch
+            .write(model, &mut tables, &vault.all_groups())
+            .unwrap();
         assert!(
             outcome.conflicts.is_empty(),
             "day {} has no meaning",
             batch.day
         );
     }
-    tables
-}
 
-fn sorted_rows(tables: &Tables) -> Vec<String> {
     let mut lines = Vec::new();
-
-    for (table, rows) in tables {
+    for (table, rows) in &tables {
+        let has_end_dates = model.element_of_table(table).unwrap().has_end_dates();
         for row in rows {
-            let values: Vec<_> = row.fields.iter().collect();
-            lines.push(format!(
-                "{table} {values:?} day {} seq {} counter {} deleted {} ended {}",
-                row.day, row.seq, row.counter, row.is_deleted, row.is_ended
-            ));
+            let values = Vec::from_iter(row.fields.iter());
+            let technical = (
+                row.day,
+                row.seq,
+                row.counter,
+                row.is_deleted,
+                row.is_ended && has_end_dates,
+            );
+            lines.push(format!("{table} {values:?} {technical:?}"));
         }
     }
+    lines.sort();
+    lines
+}
 
+fn restated_rows(vault: &RestatingVault) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (table, rows) in &vault.tables {
+        for row in rows {
+            let values = Vec::from_iter(row.fields.iter());
+            let row = &row.technical;
+            let technical = (
+                row.ldts.0,
+                row.seq,
+                row.counter,
+                row.deleted,
+                row.ledts != Ldts::OPEN,
+            );
+            lines.push(format!("{table} {values:?} {technical:?}"));
+        }
+    }
     lines.sort();
     lines
 }
 
 proptest! {
-    #![proptest_config(config())]
+    #![proptest_config(ProptestConfig { cases: 300, max_shrink_time: 10_000, ..config() })]
 
     #[test]
     fn a_satellite_is_restated(style in style(), steps in steps()) {

@@ -1,20 +1,20 @@
 //! The words for a row that contradicts another.
 
-use super::context::LoadContext;
 use super::records::StagedValues;
+use super::stamp::Stamp;
 use crate::model::Element;
 use crate::rules::positions::NO_POSITION;
 use crate::rules::{Conflict, Contradiction};
 
-pub fn explain(context: &LoadContext, element: &Element, conflict: &Conflict) -> String {
+pub fn explain(stamp: Stamp, element: &Element, conflict: &Conflict) -> String {
     let name = &element.name;
     let key = element.describe_key(&StagedValues::of(&conflict.row).fields);
     let other = match conflict.other {
-        Some(origin) => context.place(origin),
+        Some(origin) => stamp.place(origin),
         None => "a row in the vault".into(),
     };
 
-    let order_them = if context.source().order.is_empty() {
+    let order_them = if stamp.source.order.is_empty() {
         "keep one, or give the source an `order_by`"
     } else {
         "add a column to `order_by` that tells them apart, or `$line` if the input has its rows in \

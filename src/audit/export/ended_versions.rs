@@ -1,0 +1,106 @@
+//! Making sure that the rows of a delta have no version that a satellite has ended.
+//!
+//! Say that an order's satellite has its status, and a link has its customer. If the order comes again
+//! with another customer and status, the tables do not say whether that row replaces the first.
+
+use std::collections::HashMap;
+
+use super::identity::group_columns;
+use crate::error::{Error, Result, list};
+use crate::hash::{HashKey, Hasher, KeyPart, sha256};
+use crate::index::ColumnIndex;
+use crate::model::{Delivery, Element, Model, Source, Storage};
+use crate::rules::source_rows::Identity;
+use crate::value::Row;
+
+pub struct VersionCheck<'a> {
+    source: &'a Source,
+    identity: &'a Identity,
+    tables: Vec<CheckedTable<'a>>,
+    hasher: Hasher,
+}
+
+/// A table in which several rows of the source may share a key.
+struct CheckedTable<'a> {
+    element: &'a Element,
+    key: Vec<ColumnIndex>,
+    values: Vec<ColumnIndex>,
+    /// For each key, a fingerprint of the version that the rows so far have.
+    versions: HashMap<HashKey, HashKey>,
+}
+
+impl<'a> VersionCheck<'a> {
+    pub fn new(model: &'a Model, source: &'a Source, identity: &'a Identity) -> Self {
+        let is_open = matches!(source.delivery, Delivery::Delta) && source.key.is_empty();
+        let ends_versions = |element: &&Element| {
+            element.storage() == Storage::Versions && element.traits().notices_absence
+        };
+
+        let mut tables = Vec::new();
+        for element in model
+            .fed_by(source)
+            .filter(ends_versions)
+            .filter(|_| is_open)
+        {
+            let key = group_columns(source, element);
+            let columns = source.columns_of(element);
+            let fields = element
+                .business_key()
+                .iter()
+                .chain(element.tracked.iter().copied());
+
+            if !identity.columns.iter().all(|column| key.contains(column)) {
+                tables.push(CheckedTable {
+                    element,
+                    key,
+                    values: fields.filter_map(|field| columns[field]).collect(),
+                    versions: HashMap::new(),
+                });
+            }
+        }
+        VersionCheck {
+            source,
+            identity,
+            tables,
+            hasher: Hasher::default(),
+        }
+    }
+
+    /// Takes a row that has all of the source's columns. `batch` is the place of its batch in history.
+    pub fn add(&mut self, row: &Row, batch: u32) -> Result<()> {
+        let part = |&column: &ColumnIndex| KeyPart {
+            value: row.get(column),
+            ignores_case: self.source.columns[column].ignores_case,
+        };
+
+        for table in &mut self.tables {
+            let key = self.hasher.fingerprint([], table.key.iter().map(part));
+            // A set's members differ, and all come with one batch.
+            let version = if table.element.traits().has_members {
+                HashKey(sha256(&batch.to_be_bytes()))
+            } else {
+                self.hasher.fingerprint([], table.values.iter().map(part))
+            };
+
+            if *table.versions.entry(key).or_insert(version) != version {
+                let names = |columns: &[ColumnIndex]| {
+                    list(
+                        columns
+                            .iter()
+                            .map(|&column| &self.source.columns[column].name),
+                    )
+                };
+                return Err(Error::usage(format!(
+                    "a row of `{}` has a version that {} has ended, and the tables leave open whether a later \
+                     row has replaced it; give the source `key: [columns]` with what tells its rows apart, \
+                     such as [{}] or [{}]",
+                    self.source.name,
+                    table.element.table,
+                    names(&table.key),
+                    names(&self.identity.columns)
+                )));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,368 @@
+//! Holding the tables against the history that the journal gives them.
+//!
+//! The ledger's digests show that a table is as it was written. This shows that it was written rightly.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::findings::MOST_NAMED;
+use crate::engine::history::{History, Request, WantedTable, history};
+use crate::engine::restate::{Comparison, DateRows, Standing, given_rows, stored_rows};
+use crate::engine::rows::{PackedRow, TableRow};
+use crate::engine::{Engine, outdated_keys};
+use crate::error::{ErrorKind, Refusal, Result, count, quoted};
+use crate::hash::HashKey;
+use crate::ledger::Ledger;
+use crate::model::{Element, Ident, Slot};
+use crate::rules::restatement::{Affected, can_replay};
+use crate::spill::{Partitions, Record, each_key};
+use crate::store::positions::{self, PositionRow};
+use crate::store::{Txn, rows};
+use crate::value::Ldts;
+use crate::value::packing::{Unpacker, put_serialized};
+
+#[derive(Default)]
+pub struct HistoryProblems {
+    pub of_tables: BTreeMap<Ident, Vec<String>>,
+    pub of_journal: Vec<String>,
+    pub of_positions: Vec<String>,
+    /// Why some tables were not compared.
+    pub not_compared: BTreeMap<Ident, String>,
+}
+
+/// The first differences that one thread has found in a table, and the number of all.
+#[derive(Default)]
+struct Differences {
+    first: BTreeSet<Difference>,
+    count: u64,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Difference {
+    ldts: Ldts,
+    key: HashKey,
+    /// The business key, if history has the key. Otherwise it must be looked up.
+    business_key: Option<String>,
+    problem: String,
+}
+
+pub fn history_problems(engine: &Engine, txn: &Txn, ledger: &Ledger) -> Result<HistoryProblems> {
+    let mut problems = HistoryProblems::default();
+    let elements = comparable_elements(engine, txn, ledger, &mut problems)?;
+    if elements.is_empty() {
+        return Ok(problems);
+    }
+
+    match txn.isolated(|| compare_all(engine, txn, ledger, &elements, &mut problems)) {
+        // The checks of the journal and of each table name such damage themselves.
+        Err(error) if error.kind() == ErrorKind::Refused => {
+            let reasons = elements
+                .iter()
+                .map(|element| (element.table.clone(), error.to_string()));
+            problems.not_compared.extend(reasons);
+        }
+        outcome => outcome?,
+    }
+    Ok(problems)
+}
+
+/// The tables that have had a batch of the journal, and whose keys are spelled as today's.
+fn comparable_elements<'a>(
+    engine: &'a Engine,
+    txn: &Txn,
+    ledger: &Ledger,
+    problems: &mut HistoryProblems,
+) -> Result<Vec<&'a Element>> {
+    let model = engine.model();
+    for source in &model.sources {
+        match outdated_keys::check(engine, txn, ledger, source) {
+            Err(error) if matches!(error.refusal(), Some(Refusal::OutdatedKey { .. })) => {
+                let reasons = model
+                    .fed_by(source)
+                    .map(|element| (element.table.clone(), error.to_string()));
+                problems.not_compared.extend(reasons);
+            }
+            outcome => outcome?,
+        }
+    }
+
+    let has_had_a_batch = |element: &Element| {
+        let mut loads = ledger.loads();
+        loads.any(|load| {
+            ledger.has_fed(load.load_id, &element.table) && can_replay(ledger, load, element)
+        })
+    };
+    let mut elements = Vec::from_iter(model.elements.iter().map(AsRef::as_ref));
+    elements.retain(|element| {
+        has_had_a_batch(element) && !problems.not_compared.contains_key(&element.table)
+    });
+    Ok(elements)
+}
+
+fn compare_all(
+    engine: &Engine,
+    txn: &Txn,
+    ledger: &Ledger,
+    elements: &[&Element],
+    problems: &mut HistoryProblems,
+) -> Result<()> {
+    let workspace = &engine.workspace;
+    let standing = Standing::of(ledger, None);
+
+    let mut tables = Vec::new();
+    let mut stream_rows = BTreeMap::new();
+    for &element in elements {
+        let given = given_rows(
+            txn,
+            workspace,
+            element,
+            None,
+            &standing.given_loads(element),
+            &[],
+        )?;
+        tables.push(WantedTable {
+            given: Some(given),
+            ..WantedTable::new(element, Affected::All)
+        });
+        if !element.stores_only_keys() {
+            stream_rows.extend(
+                element
+                    .sources
+                    .iter()
+                    .map(|source| (source.to_string(), Affected::All)),
+            );
+        }
+    }
+
+    let batches = standing.batches(engine, txn, elements)?;
+    let history = history(Request {
+        model: engine.model(),
+        workspace,
+        journal: txn,
+        batches: &batches,
+        tables: &tables,
+        stream_rows: &stream_rows,
+    })?;
+    if let Some((load, error)) = history.contradiction() {
+        let problem = format!("by today's model, {} would be {error}", load.describe());
+        problems.of_journal.push(problem);
+    }
+
+    for (element, wanted) in elements.iter().zip(&history.rows) {
+        match txn.isolated(|| table_problems(engine, txn, &standing, element, wanted)) {
+            // The table's own check names a value that cannot be read.
+            Err(error) if error.kind() == ErrorKind::Refused => {}
+            outcome => {
+                problems.of_tables.insert(element.table.clone(), outcome?);
+            }
+        }
+    }
+    problems.of_positions = position_problems(engine, txn, elements, &history)?;
+    Ok(())
+}
+
+fn table_problems(
+    engine: &Engine,
+    txn: &Txn,
+    standing: &Standing,
+    element: &Element,
+    wanted: &Partitions,
+) -> Result<Vec<String>> {
+    let stored = stored_rows(txn, &engine.workspace, element, None)?;
+    let keeping_loads = standing.keeping_loads(element);
+    let comparison = Comparison {
+        element,
+        may_stay: &|load, _| keeping_loads.contains(&load),
+        compares_load_ids: false,
+    };
+
+    let mut workers = Vec::from_iter((0..engine.workspace.threads).map(|_| Differences::default()));
+    each_key(
+        wanted,
+        Some(&stored),
+        &mut workers,
+        |differences, wanted, stored| {
+            comparison.each_date(wanted, stored, |rows| {
+                if !rows.are_same {
+                    differences.add(element, &rows, wanted.first());
+                }
+                Ok(())
+            })
+        },
+    )?;
+
+    let all: u64 = workers.iter().map(|differences| differences.count).sum();
+    let first = BTreeSet::from_iter(
+        workers
+            .into_iter()
+            .flat_map(|differences| differences.first),
+    );
+    let mut problems = Vec::new();
+    for difference in first.into_iter().take(MOST_NAMED) {
+        let key = match difference.business_key {
+            Some(key) => key,
+            None => rows::describe(txn, element, difference.key)?,
+        };
+        problems.push(format!(
+            "{key} at {}, by the journal: {}",
+            difference.ldts, difference.problem
+        ));
+    }
+    if all > problems.len() as u64 {
+        problems.push(format!(
+            "{} from the journal",
+            count(all - problems.len() as u64, "more difference")
+        ));
+    }
+    Ok(problems)
+}
+
+impl Differences {
+    /// `any_wanted` is a row that the key should have at any date.
+    fn add(&mut self, element: &Element, rows: &DateRows, any_wanted: Option<&Record>) {
+        self.count += 1;
+        let is_late = |last: &Difference| (rows.ldts, rows.key) > (last.ldts, last.key);
+        if self.first.len() == MOST_NAMED && self.first.last().is_some_and(is_late) {
+            return;
+        }
+
+        let business_key = any_wanted.map(|record| {
+            element
+                .keyed()
+                .describe_key(&TableRow::read(element, record).fields)
+        });
+        self.first.insert(Difference {
+            ldts: rows.ldts,
+            key: rows.key,
+            business_key,
+            problem: describe(element, rows),
+        });
+        if self.first.len() > MOST_NAMED {
+            self.first.pop_last();
+        }
+    }
+}
+
+fn describe(element: &Element, rows: &DateRows) -> String {
+    match (rows.stored.len(), rows.wanted.len()) {
+        (0, _) => return "its row is not in the vault".into(),
+        (_, 0) => return "no batch gives this row".into(),
+        (stored, wanted) if stored != wanted => {
+            return format!(
+                "it has {}, and should have {wanted}",
+                count(stored as u64, "row")
+            );
+        }
+        _ => {}
+    }
+
+    let unpack = |packed: &PackedRow| {
+        let mut row = TableRow::ghost(element);
+        row.unpack(rows.key, packed);
+        row
+    };
+    let mut columns = element.layout().columns;
+    // A hashdiff only follows from the values, so it is named last.
+    columns.sort_by_key(|column| column.slot == Slot::Hashdiff);
+
+    let mut wrong = Vec::new();
+    for (stored, wanted) in rows
+        .stored
+        .iter()
+        .map(unpack)
+        .zip(rows.wanted.iter().map(unpack))
+    {
+        for column in &columns {
+            let [stored, wanted] = [&stored, &wanted].map(|row| text_of(element, row, column.slot));
+            if stored != wanted && (column.slot != Slot::Hashdiff || wrong.is_empty()) {
+                wrong.push(format!(
+                    "`{}` is {stored}, and should be {wanted}",
+                    column.name
+                ));
+            }
+        }
+    }
+    wrong.join("; ")
+}
+
+/// It is empty for a column that is not compared.
+fn text_of(element: &Element, row: &TableRow, slot: Slot) -> String {
+    let technical = &row.technical;
+    match slot {
+        Slot::Field(field) => row.fields.get(field).map_or("NULL".into(), quoted),
+        Slot::RoleHk(role) => technical.roles[role].text(&element.roles()[role].hub),
+        Slot::Rsrc => quoted(&technical.rsrc),
+        Slot::Seq => technical.seq.to_string(),
+        Slot::Member => technical.member.to_string(),
+        Slot::Counter => technical.counter.to_string(),
+        Slot::Deleted => technical.deleted.to_string(),
+        Slot::Hashdiff => hex::encode(technical.hashdiff.0),
+        Slot::Hk | Slot::Ldts | Slot::LoadId | Slot::Ledts | Slot::Other { .. } => String::new(),
+    }
+}
+
+/// A key whose newest position is lost or changed would take an old event for a new one, or the reverse.
+fn position_problems(
+    engine: &Engine,
+    txn: &Txn,
+    elements: &[&Element],
+    history: &History,
+) -> Result<Vec<String>> {
+    let mut places = BTreeSet::new();
+    for element in elements
+        .iter()
+        .filter(|element| !element.stores_only_keys())
+    {
+        for source in &element.sources {
+            let source = engine.model().source(source)?.first_name();
+            places.extend([(source, ""), (source, &*element.table)]);
+        }
+    }
+
+    let stored = Partitions::new(&engine.workspace, 1);
+    let mut writer = stored.writer();
+    for (source, table) in places {
+        positions::read(txn, source, table, |key, row| {
+            writer.push(&key, |out| put_serialized(&row, out))
+        })?;
+    }
+    writer.finish()?;
+
+    let mut wrong_keys = [BTreeMap::<String, u64>::new()];
+    each_key(
+        &history.positions,
+        Some(&stored),
+        &mut wrong_keys,
+        |wrong_keys, wanted, stored| {
+            let [wanted, stored] = [wanted, stored].map(newest_positions);
+            let mut places = wanted.keys().chain(stored.keys());
+            if let Some([source, ..]) =
+                places.find(|place| wanted.get(*place) != stored.get(*place))
+            {
+                *wrong_keys.entry(source.to_string()).or_default() += 1;
+            }
+            Ok(())
+        },
+    )?;
+
+    let [wrong_keys] = wrong_keys;
+    let problem = |(source, keys)| {
+        format!(
+            "the position of {} of source `{source}` is not the one that the journal gives; rebuild the tables of that source",
+            count(keys, "key")
+        )
+    };
+    Ok(wrong_keys.into_iter().map(problem).collect())
+}
+
+/// One key's newest position for each source, table and order.
+fn newest_positions<'r>(records: &[Record<'r>]) -> BTreeMap<[&'r str; 3], &'r [u8]> {
+    let rows = records
+        .iter()
+        .map(|record| Unpacker::new(record.body).deserialized());
+    let mut rows: Vec<PositionRow> = rows.collect();
+    rows.retain(|row| !row.position.is_empty());
+    rows.sort_unstable();
+    rows.into_iter()
+        .map(|row| ([row.source, row.table, row.ordered_by], row.position))
+        .collect()
+}

@@ -1,0 +1,339 @@
+//! Leading through the steps of history, each on all threads.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::batches::Batches;
+use super::findings::{BatchFaults, Findings, SetAside};
+use super::group::{GroupHistory, Timeline};
+use super::mention::MentionWriter;
+use super::naming::{self, Lines};
+use super::request::{Request, TableIndex};
+use super::stage::Stager;
+use super::streams::{CollectedRows, Follower, truncates_by_batch};
+use crate::engine::rows::TableRow;
+use crate::error::{Error, Result};
+use crate::index::{BatchIndex, Origin};
+use crate::ledger::Entry;
+use crate::model::Tie;
+use crate::rules::events::Truncation;
+use crate::rules::grouping::Grouper;
+use crate::rules::restatement::Affected;
+use crate::rules::scopes::Scopes;
+use crate::spill::{Partitions, Record, each_key};
+use crate::store::quarantine::QuarantinedRow;
+use crate::value::Fields;
+use crate::value::packing::Unpacker;
+
+pub struct History<'a> {
+    batches: Batches<'a>,
+    /// For each table of the request, the packed rows of the wanted groups, by their hash keys. A hub or
+    /// link may have several for a key, which are equally right. The first is that of a new vault.
+    pub rows: Vec<Partitions<'a>>,
+    /// What the table `positions` should have for the wanted groups and rows of streams.
+    pub positions: Partitions<'a>,
+    set_aside: Partitions<'a>,
+    faults: BatchFaults,
+}
+
+/// What the steps hand on to one another.
+struct Work<'w, 'a> {
+    batches: &'w Batches<'a>,
+    /// For each table.
+    mentions: Vec<Partitions<'a>>,
+    scopes: BTreeMap<BatchIndex, Scopes>,
+    truncations: BTreeMap<BatchIndex, Truncation>,
+    positions: &'w Partitions<'a>,
+    set_aside: &'w Partitions<'a>,
+    faults: BatchFaults,
+}
+
+/// Every row that the wanted groups should have.
+pub fn history(request: Request) -> Result<History> {
+    let _span = tracing::info_span!("history").entered();
+    let Request {
+        workspace, tables, ..
+    } = request;
+
+    let batches = Batches::new(request)?;
+    let positions = Partitions::for_few_records(workspace);
+    let set_aside = Partitions::for_few_records(workspace);
+    let mut work = Work {
+        batches: &batches,
+        mentions: tables
+            .iter()
+            .map(|_| Partitions::new(workspace, tables.len() + 1))
+            .collect(),
+        scopes: BTreeMap::new(),
+        truncations: BTreeMap::new(),
+        positions: &positions,
+        set_aside: &set_aside,
+        faults: BatchFaults::default(),
+    };
+
+    for source in BTreeSet::from_iter(request.batches.iter().map(|batch| &batch.load.source)) {
+        work.stage_source(source)?;
+    }
+    work.complete_scopes();
+    let rows = (0..tables.len())
+        .map(|table| work.rows_of(table))
+        .collect::<Result<_>>()?;
+
+    let faults = work.faults;
+    Ok(History {
+        batches,
+        rows,
+        positions,
+        set_aside,
+        faults,
+    })
+}
+
+impl<'a> History<'a> {
+    /// The earliest batch that a table cannot take, and its bad rows. The rows then mean nothing.
+    pub fn contradiction(&self) -> Option<(&'a Entry, Error)> {
+        let (batch, error) = self.faults.first(&self.batches)?;
+        Some((self.batches.list[batch].load, error))
+    }
+
+    /// Shows the rows that a table has left out when it first had their batch.
+    pub fn set_aside_rows(
+        &self,
+        each: &mut dyn FnMut(QuarantinedRow) -> Result<()>,
+    ) -> Result<u64> {
+        self.set_aside.peek_all(|record| {
+            let (batch, origin, reason, raw): SetAside = Unpacker::new(record.body).deserialized();
+            each(
+                self.batches
+                    .stamp(batch)
+                    .quarantined(Origin(origin), reason, raw),
+            )
+        })?;
+        Ok(self.set_aside.len())
+    }
+}
+
+impl<'a> Work<'_, 'a> {
+    fn stage_source(&mut self, source: &str) -> Result<()> {
+        let batches = self.batches;
+        let is_of_events = |&batch: &BatchIndex| {
+            batches.list[batch].load.source == source && batches.source_at(batch).stream().is_some()
+        };
+        let event_batches = Vec::from_iter((0..batches.list.len()).filter(is_of_events));
+        let collected = if event_batches.is_empty() {
+            None
+        } else {
+            Some(CollectedRows::new(
+                batches,
+                event_batches,
+                rows_to_follow(batches, source)?,
+            ))
+        };
+
+        let new_stager = |_| {
+            let collector = collected
+                .as_ref()
+                .map(|collected| collected.collector(batches));
+            let findings = Findings::new(batches, self.set_aside);
+            Stager::new(
+                batches,
+                mention_writers(batches, &self.mentions),
+                collector,
+                findings,
+            )
+        };
+        let mut stagers = Vec::from_iter((0..batches.request.workspace.threads).map(new_stager));
+        batches.read(source, &mut stagers, Stager::take)?;
+
+        for stager in stagers {
+            stager
+                .mentions
+                .into_iter()
+                .try_for_each(MentionWriter::finish)?;
+            stager.findings.finish(&mut self.faults)?;
+            if let Some(collector) = stager.collector {
+                collector.finish()?;
+            }
+            for (batch, scopes) in stager.scopes.by_batch {
+                self.scopes.entry(batch).or_default().merge(scopes);
+            }
+        }
+
+        match &collected {
+            Some(collected) => self.follow_rows(source, collected),
+            None => Ok(()),
+        }
+    }
+
+    fn follow_rows(&mut self, source: &str, collected: &CollectedRows) -> Result<()> {
+        let _span = tracing::info_span!("order the events").entered();
+        let batches = self.batches;
+        collect_given_rows(batches, source, collected)?;
+
+        let mut positions = self.positions.writer();
+        let truncates = truncates_by_batch(batches, collected, &mut positions)?;
+        positions.finish()?;
+
+        let new_follower = |_| {
+            let mentions = mention_writers(batches, &self.mentions);
+            let findings = Findings::new(batches, self.set_aside);
+            Follower::new(
+                batches,
+                collected,
+                &truncates,
+                mentions,
+                self.positions.writer(),
+                findings,
+            )
+        };
+        let mut followers =
+            Vec::from_iter((0..batches.request.workspace.threads).map(new_follower));
+        each_key(
+            &collected.by_row,
+            None,
+            &mut followers,
+            |follower, facts, _| follower.take(facts),
+        )?;
+
+        let tied_rows = followers
+            .iter_mut()
+            .flat_map(|follower| std::mem::take(&mut follower.tied_rows));
+        let tied_rows = Vec::from_iter(tied_rows);
+        followers[0].follow_together(&tied_rows)?;
+
+        for follower in followers {
+            follower
+                .mentions
+                .into_iter()
+                .try_for_each(MentionWriter::finish)?;
+            follower.positions.finish()?;
+            follower.findings.finish(&mut self.faults)?;
+        }
+        self.truncations.extend(truncates.last);
+        Ok(())
+    }
+
+    /// Adds the scopes that each snapshot covers without having rows of them.
+    fn complete_scopes(&mut self) {
+        for batch in 0..self.batches.list.len() {
+            let source = self.batches.source_at(batch);
+            if source.has_scopes() {
+                let scopes = self.scopes.entry(batch).or_default();
+                scopes.add_given(source, self.batches.coverage(batch));
+            }
+        }
+    }
+
+    fn rows_of(&mut self, table: TableIndex) -> Result<Partitions<'a>> {
+        let Request {
+            workspace, tables, ..
+        } = self.batches.request;
+        let element = tables[table].element;
+        let _span = tracing::info_span!("work out", table = %element.table).entered();
+
+        let given = Partitions::new(workspace, 1);
+        let mut writer = given.writer();
+        let mut grouper = Grouper::default();
+        each_given_row(self.batches, table, |record, row| {
+            let group = grouper.group_of(element, row.technical.key, Fields::of(&row.fields));
+            writer.push(&group, |out| {
+                out.extend(record.key.iter().chain(record.body))
+            })
+        })?;
+        writer.finish()?;
+
+        let rows = Partitions::new(workspace, 2);
+        let timeline = Timeline::new(self.batches, table, &self.scopes, &self.truncations);
+        let new_worker = |_| {
+            let findings = Findings::new(self.batches, self.set_aside);
+            GroupHistory::new(&timeline, rows.writer(), self.positions.writer(), findings)
+        };
+        let mut workers = Vec::from_iter((0..workspace.threads).map(new_worker));
+        each_key(
+            &self.mentions[table],
+            Some(&given),
+            &mut workers,
+            GroupHistory::take,
+        )?;
+
+        for worker in workers {
+            worker.row_writer.finish()?;
+            worker.position_writer.finish()?;
+            worker.findings.finish(&mut self.faults)?;
+        }
+        Ok(rows)
+    }
+}
+
+fn mention_writers<'w>(batches: &'w Batches, mentions: &'w [Partitions]) -> Vec<MentionWriter<'w>> {
+    let tables = batches.request.tables.iter().zip(mentions);
+    tables
+        .map(|(table, mentions)| MentionWriter::new(table.element, &table.groups, mentions))
+        .collect()
+}
+
+/// The rows of a stream whose positions are wanted, and those that may name a wanted group.
+fn rows_to_follow(batches: &Batches, source: &str) -> Result<Affected> {
+    let Request {
+        tables,
+        stream_rows,
+        workspace,
+        ..
+    } = batches.request;
+    let wanted_rows = stream_rows.get(source);
+
+    // The caller has found such a table's groups from the wanted rows, and no other row names those.
+    let mut has_shared_groups = wanted_rows.is_none();
+    for rules in batches
+        .rules
+        .iter()
+        .filter(|rules| *rules.source().name == *source)
+    {
+        for feed in &rules.route.feeds {
+            let element = rules.route.targets[feed.target];
+            let target = &rules.targets[feed.target];
+            let groups = &tables[target.table].groups;
+            if matches!(groups, Affected::All) {
+                return Ok(Affected::All);
+            }
+
+            let is_of_one_row = target.tie != Tie::Shared
+                && rules.identities.len() == 1
+                && element.driving_key().is_empty()
+                && feed.columns == rules.source().columns_of(element);
+            has_shared_groups |= !is_of_one_row && !groups.is_empty();
+        }
+    }
+
+    let mut rows = wanted_rows.cloned().unwrap_or_default();
+    if has_shared_groups && !matches!(rows, Affected::All) {
+        let named = naming::search(batches, source, Lines::InWantedGroups)?;
+        rows.merge(named.rows, workspace.most_listed_keys());
+    }
+    Ok(rows)
+}
+
+fn collect_given_rows(batches: &Batches, source: &str, collected: &CollectedRows) -> Result<()> {
+    let mut collector = collected.collector(batches);
+    for (table, wanted) in batches.request.tables.iter().enumerate() {
+        if wanted.element.sources.iter().any(|name| **name == *source) {
+            each_given_row(batches, table, |_, row| {
+                collector.take_given(table, row, batches.first_after(row.place_in_history()))
+            })?;
+        }
+    }
+    collector.finish()
+}
+
+fn each_given_row(
+    batches: &Batches,
+    table: TableIndex,
+    mut each: impl FnMut(Record, &TableRow) -> Result<()>,
+) -> Result<()> {
+    let wanted = &batches.request.tables[table];
+    match &wanted.given {
+        Some(given) => {
+            given.peek_all(|record| each(record, &TableRow::read(wanted.element, &record)))
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,613 @@
+//! Step 3: the rows of one group, from all that the batches say of it.
+//!
+//! The rules are asked at the batches that add or remove one of the group's rows, and at the first later
+//! one that covers a live key. Any other batch repeats the one before it, or has no word on the group.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use super::batches::{Batches, TableRules};
+use super::findings::Findings;
+use super::mention::{Mention, Run};
+use super::request::TableIndex;
+use crate::engine::rows::{Made, PackedRow, RecordForm, RowMaker, TableRow, explain};
+use crate::error::{Refusal, Result};
+use crate::hash::{HashKey, Hashdiff, Hasher};
+use crate::index::{BatchIndex, FieldIndex, TargetIndex};
+use crate::model::{Element, Rsrc, Storage, Tie};
+use crate::rules::coverage::Extent;
+use crate::rules::decide::Decider;
+use crate::rules::events::Truncation;
+use crate::rules::grouping::{self, Grouper};
+use crate::rules::scopes::Scopes;
+use crate::rules::shrink::{EarliestValues, Placement};
+use crate::rules::{
+    BatchFacts, Change, Decision, KeyedRow, Operation, StagedRow, StoredRow, positions,
+};
+use crate::spill::{Record, Writer};
+use crate::store::positions::PositionRow;
+use crate::value::packing::put_serialized;
+use crate::value::{Fields, Ldts, Row};
+
+/// So many places in scopes and windows are remembered with the batches that cover them.
+const REMEMBERED_PLACES: usize = 1 << 12;
+
+/// So many different lines of one date are candidates for a hub's or link's row.
+const MOST_TIES: usize = 64;
+
+/// What the groups of one table have in common.
+pub struct Timeline<'a> {
+    batches: &'a Batches<'a>,
+    table: TableIndex,
+    element: &'a Element,
+    scopes: &'a BTreeMap<BatchIndex, Scopes>,
+    truncations: &'a BTreeMap<BatchIndex, Truncation>,
+    /// The batches that feed the table, in ascending order.
+    feeding: Vec<BatchIndex>,
+    /// Those of them that may speak for a key which they do not name.
+    covering: Vec<BatchIndex>,
+    /// The fields that say whether those do.
+    coverage_fields: Vec<FieldIndex>,
+}
+
+/// Works out one group after the other, on one thread.
+pub struct GroupHistory<'a> {
+    timeline: &'a Timeline<'a>,
+    maker: RowMaker<'a>,
+    grouper: Grouper,
+    hasher: Hasher,
+    /// For a fingerprint of a row's coverage fields, the batches that cover it.
+    covering: HashMap<u128, Arc<[BatchIndex]>>,
+    /// The rows of the group at hand, and where each of its keys stands.
+    rows: Vec<TableRow>,
+    keys: BTreeMap<HashKey, KeyState>,
+    positions: Vec<(BatchIndex, Vec<u8>)>,
+    pub row_writer: Writer<'a>,
+    pub position_writer: Writer<'a>,
+    pub findings: Findings<'a>,
+}
+
+struct KeyState {
+    /// Its newest row, among the group's.
+    newest: usize,
+    digest: Hashdiff,
+    order: Vec<u8>,
+    balance: i64,
+    is_live: bool,
+    /// The batches that cover its newest row, in ascending order.
+    covering: Arc<[BatchIndex]>,
+}
+
+impl<'a> Timeline<'a> {
+    pub fn new(
+        batches: &'a Batches<'a>,
+        table: TableIndex,
+        scopes: &'a BTreeMap<BatchIndex, Scopes>,
+        truncations: &'a BTreeMap<BatchIndex, Truncation>,
+    ) -> Self {
+        let element = batches.request.tables[table].element;
+        let mut timeline = Timeline {
+            batches,
+            table,
+            element,
+            scopes,
+            truncations,
+            feeding: Vec::new(),
+            covering: Vec::new(),
+            coverage_fields: Vec::new(),
+        };
+
+        for batch in 0..batches.list.len() {
+            let Some(rules) = batches.rules_at(batch).of_table(table) else {
+                continue;
+            };
+            timeline.feeding.push(batch);
+
+            // Which keys a truncate covers in any other table, each row of the source has said.
+            let is_truncated = truncations.contains_key(&batch) && rules.tie == Tie::Shared;
+            if rules.coverage_fields.is_some() || (is_truncated && element.traits().notices_absence)
+            {
+                timeline.covering.push(batch);
+            }
+            let fields = rules.coverage_fields.iter().flat_map(|fields| fields.all());
+            timeline
+                .coverage_fields
+                .extend(fields.map(|field| field.field));
+        }
+
+        timeline.coverage_fields.sort_unstable();
+        timeline.coverage_fields.dedup();
+        timeline
+    }
+
+    fn rules(&self, batch: BatchIndex) -> &'a TableRules {
+        let rules = self.batches.rules_at(batch).of_table(self.table);
+        rules.expect("only a batch that feeds the table has a word on it")
+    }
+
+    fn covers(&self, batch: BatchIndex, fields: &Row, hasher: &mut Hasher) -> bool {
+        let Some(coverage_fields) = &self.rules(batch).coverage_fields else {
+            return true;
+        };
+        let no_scopes = Scopes::default();
+        let extent = Extent {
+            source: self.batches.source_at(batch),
+            scopes: self.scopes.get(&batch).unwrap_or(&no_scopes),
+            window: self.batches.coverage(batch),
+            earliest: &EarliestValues::default(),
+        };
+        coverage_fields.place(fields, extent, hasher).is_some()
+    }
+}
+
+/// The first of some sorted batches from this one on.
+#[inline]
+fn first_from(batches: &[BatchIndex], from: BatchIndex) -> Option<BatchIndex> {
+    batches
+        .get(batches.partition_point(|&batch| batch < from))
+        .copied()
+}
+
+impl<'a> GroupHistory<'a> {
+    pub fn new(
+        timeline: &'a Timeline<'a>,
+        row_writer: Writer<'a>,
+        position_writer: Writer<'a>,
+        findings: Findings<'a>,
+    ) -> Self {
+        GroupHistory {
+            timeline,
+            maker: RowMaker::new(timeline.element),
+            grouper: Grouper::default(),
+            hasher: Hasher::default(),
+            covering: HashMap::new(),
+            rows: Vec::new(),
+            keys: BTreeMap::new(),
+            positions: Vec::new(),
+            row_writer,
+            position_writer,
+            findings,
+        }
+    }
+
+    /// Files the rows and the positions of one group. `given` has its packed rows that come from no batch,
+    /// each after its hash key.
+    pub fn take(&mut self, mentions: &[Record], given: &[Record]) -> Result<()> {
+        let element = self.timeline.element;
+        let group = mentions
+            .iter()
+            .chain(given)
+            .next()
+            .map(Record::hash_key)
+            .unwrap_or_default();
+        self.rows.clear();
+        self.keys.clear();
+        self.positions.clear();
+
+        let mut runs = Vec::with_capacity(mentions.len());
+        let mut covers = Vec::new();
+        for record in mentions {
+            match Mention::read(RecordForm::of(element), record) {
+                Mention::Row(run, row) => runs.push((run, row)),
+                Mention::Cover(batch, key) => covers.push((batch, key)),
+            }
+        }
+        runs.sort_unstable_by_key(|(run, _)| run.first);
+        covers.sort_unstable();
+
+        self.walk(group, &runs, &covers, read_given(element, given))?;
+        if element.stores_only_keys() {
+            self.add_ties(&runs);
+        }
+        if element.has_end_dates() {
+            set_end_dates(&mut self.rows);
+        } else {
+            self.rows
+                .iter_mut()
+                .for_each(|row| row.technical.ledts = Ldts::OPEN);
+        }
+
+        for TableRow { technical, fields } in &self.rows {
+            self.row_writer.push(&technical.key, |out| {
+                PackedRow::put(element, technical, fields, out)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Goes from each batch that can change the group to the next.
+    fn walk(
+        &mut self,
+        group: HashKey,
+        runs: &[(Run, StagedRow)],
+        covers: &[(BatchIndex, HashKey)],
+        given: Vec<TableRow>,
+    ) -> Result<()> {
+        let Timeline {
+            batches, feeding, ..
+        } = self.timeline;
+        let mut given = given.into_iter().peekable();
+        let mut upcoming = runs.iter().peekable();
+        let mut present: Vec<&(Run, StagedRow)> = Vec::new();
+        let mut from = 0;
+        let mut is_settled = true;
+
+        loop {
+            let next_run = upcoming.peek().map(|(run, _)| run.first);
+            let next_cover = covers
+                .get(covers.partition_point(|&(batch, _)| batch < from))
+                .map(|&(batch, _)| batch);
+            let next_without_new_rows = match present.iter().map(|(run, _)| run.last).min() {
+                Some(last) if is_settled => first_from(feeding, from.max(last + 1)),
+                Some(_) => first_from(feeding, from),
+                None => self.next_covering_batch(from),
+            };
+            let next = [next_run, next_cover, next_without_new_rows]
+                .into_iter()
+                .flatten()
+                .min();
+
+            let comes_first = |row: &TableRow| {
+                next.is_none_or(|batch| {
+                    row.place_in_history() < batches.list[batch].load.place_in_history()
+                })
+            };
+            if let Some(row) = given.next_if(comes_first) {
+                from = from.max(batches.first_after(row.place_in_history()));
+                is_settled = false;
+                self.add_given(row);
+                continue;
+            }
+            let Some(batch) = next else {
+                return Ok(());
+            };
+
+            present.retain(|(run, _)| run.last >= batch);
+            while let Some(starting) = upcoming.next_if(|(run, _)| run.first == batch) {
+                present.push(starting);
+            }
+            is_settled = self.ask_rules(group, batch, &present, covers)?;
+            from = batch + 1;
+        }
+    }
+
+    fn next_covering_batch(&self, from: BatchIndex) -> Option<BatchIndex> {
+        let live = self.keys.values().filter(|key| key.is_live);
+        live.filter_map(|key| first_from(&key.covering, from)).min()
+    }
+
+    /// Does for the group what a load of the batch does. Returns whether the same rows would change
+    /// nothing in the next batch.
+    fn ask_rules(
+        &mut self,
+        group: HashKey,
+        batch: BatchIndex,
+        present: &[&(Run, StagedRow)],
+        covers: &[(BatchIndex, HashKey)],
+    ) -> Result<bool> {
+        let Timeline {
+            batches, element, ..
+        } = *self.timeline;
+        let stamp = batches.stamp(batch);
+        let mut staged = self.staged_rows(batch, present)?;
+
+        // The rules borrow these, while the rows that they decide on are added.
+        let keys = std::mem::take(&mut self.keys);
+        let positions = std::mem::take(&mut self.positions);
+        let mut visible = positions
+            .iter()
+            .filter(|&&(earlier, _)| batches.sees_positions_of(batch, earlier));
+        let position = visible
+            .next_back()
+            .filter(|_| self.timeline.rules(batch).keeps_positions);
+        let position = position.map(|(_, position)| &position[..]);
+
+        let truncation = self
+            .timeline
+            .truncations
+            .get(&batch)
+            .filter(|_| !stamp.source.is_snapshot());
+        let is_spared = truncation
+            .zip(position)
+            .is_some_and(|(truncation, position)| truncation.spares(position));
+        let stored_row = |(&key, state)| {
+            let is_covered =
+                staged.is_empty() && !is_spared && KeyState::is_covered(state, batch, key, covers);
+            KeyState::stored_row(state, &self.rows, is_covered)
+        };
+        let mut stored = Vec::from_iter(keys.iter().map(stored_row));
+        stored.extend(position.map(|position| StoredRow::position(group, position)));
+
+        let facts = BatchFacts::new(
+            stamp.source,
+            element,
+            stamp.ldts,
+            batches.list[batch].positions_since,
+        );
+        let mut decider = Decider::new(element, facts);
+        let decision = decider.decide(&mut stored, &mut staged);
+        self.note_conflicts(batch, decision, &keys)?;
+        let new_position = self.file_position(group, batch, decision)?;
+
+        let first_new = self.rows.len();
+        for change in &decision.changes {
+            self.make_row(batch, change, &keys);
+        }
+        let has_nothing_left = decision.changes.is_empty()
+            || (present.len() == 1 && !element.traits().records_sightings);
+        let is_settled = has_nothing_left && decision.conflicts.is_empty();
+
+        self.keys = keys;
+        self.positions = positions;
+        self.positions
+            .extend(new_position.map(|position| (batch, position)));
+        for newest in first_new..self.rows.len() {
+            self.note_newest(newest);
+        }
+        Ok(is_settled)
+    }
+
+    /// The rows that a batch has. Where it matters on which line each stands, that is looked up.
+    fn staged_rows<'r>(
+        &self,
+        batch: BatchIndex,
+        present: &[&(Run, StagedRow<'r>)],
+    ) -> Result<Vec<StagedRow<'r>>> {
+        let batches = self.timeline.batches;
+        let needs_origins =
+            present.len() > 1 || matches!(batches.source_at(batch).rsrc, Rsrc::File);
+
+        let mut staged = Vec::with_capacity(present.len());
+        for &&(run, mut row) in present {
+            if needs_origins && run.first != batch {
+                row.origin = batches
+                    .lineage
+                    .origin_in(batch, run.part, run.origin_in_part)?;
+            }
+            staged.push(row);
+        }
+        Ok(staged)
+    }
+
+    fn note_conflicts(
+        &mut self,
+        batch: BatchIndex,
+        decision: &Decision,
+        keys: &BTreeMap<HashKey, KeyState>,
+    ) -> Result<()> {
+        let Timeline {
+            batches, element, ..
+        } = *self.timeline;
+        let stamp = batches.stamp(batch);
+
+        for conflict in &decision.conflicts {
+            let origin = conflict.row.origin;
+            let reason = explain(stamp, element, conflict);
+
+            // A batch that was accepted never loses a row because another batch has changed.
+            let contradicts_the_vault = conflict.other.is_none();
+            if stamp.source.quarantine && !contradicts_the_vault {
+                self.findings.set_aside(batch, origin, &reason, "")?;
+            } else {
+                self.findings.add_fault(batch, origin, &reason);
+            }
+        }
+
+        match decision.behind.zip(keys.values().next()) {
+            None => Ok(()),
+            Some((stored_ldts, key)) => Err(Refusal::BehindKey {
+                table: element.table.to_string(),
+                key: element.keyed().describe_key(&self.rows[key.newest].fields),
+                stored_ldts: stored_ldts.to_string(),
+                ldts: stamp.ldts.to_string(),
+            }
+            .into()),
+        }
+    }
+
+    /// Returns the group's new position, if the table `positions` must have one.
+    fn file_position(
+        &mut self,
+        group: HashKey,
+        batch: BatchIndex,
+        decision: &Decision,
+    ) -> Result<Option<Vec<u8>>> {
+        let Timeline {
+            batches, element, ..
+        } = *self.timeline;
+        let rules = batches.rules_at(batch);
+        let position = positions::position_to_store(rules.source(), element, decision);
+        let Some(position) = position.filter(|_| self.timeline.rules(batch).keeps_positions) else {
+            return Ok(None);
+        };
+
+        let row = PositionRow {
+            source: rules.source().first_name(),
+            table: &element.table,
+            ordered_by: &rules.ordered_by,
+            ldts: batches.list[batch].load.ldts.0,
+            position,
+            carried: "",
+        };
+        self.position_writer
+            .push(&group, |out| put_serialized(&row, out))?;
+        Ok(Some(position.into()))
+    }
+
+    fn make_row(&mut self, batch: BatchIndex, change: &Change, keys: &BTreeMap<HashKey, KeyState>) {
+        let stamp = self.timeline.batches.stamp(batch);
+        match self.maker.make(stamp, change) {
+            Made::Row { .. } => self.rows.push(self.maker.table_row()),
+            Made::Repeat(repeat) => {
+                let mut row = self.rows[keys[&repeat.key].newest].clone();
+                repeat.apply(
+                    self.timeline.element,
+                    stamp,
+                    &mut row.technical,
+                    &mut row.fields,
+                );
+                self.rows.push(row);
+            }
+            // End dates are set once all of the group's rows are known.
+            Made::End(_) => {}
+        }
+    }
+
+    fn add_given(&mut self, row: TableRow) {
+        let has_its_only_row = self.timeline.element.stores_only_keys() && !self.rows.is_empty();
+        if !has_its_only_row {
+            self.rows.push(row);
+            self.note_newest(self.rows.len() - 1);
+        }
+    }
+
+    /// Makes one of the group's rows the newest of its key. Of a set, that is the first member.
+    fn note_newest(&mut self, newest: usize) {
+        let element = self.timeline.element;
+        let TableRow { technical, fields } = &self.rows[newest];
+        if technical.member != 1 {
+            return;
+        }
+
+        let mut digest = technical.hashdiff;
+        if grouping::may_collide(element) {
+            let keyed = KeyedRow {
+                target: TargetIndex(0),
+                key: technical.key,
+                fields: Fields::of(fields),
+                order: &[],
+            };
+            digest = self
+                .grouper
+                .staged(element, &keyed, Operation::Upsert, Default::default())
+                .row
+                .digest;
+        }
+        let mut order = Vec::new();
+        grouping::put_order(element, Fields::of(fields), &mut order);
+
+        let key = technical.key;
+        let balance =
+            self.keys.get(&key).map_or(0, |state| state.balance) + i64::from(technical.counter);
+        let state = KeyState {
+            newest,
+            digest,
+            order,
+            balance,
+            is_live: match element.storage() {
+                Storage::Counters => balance != 0,
+                _ => !technical.deleted,
+            },
+            covering: self.batches_that_cover(newest),
+        };
+        self.keys.insert(key, state);
+    }
+
+    fn batches_that_cover(&mut self, row: usize) -> Arc<[BatchIndex]> {
+        let timeline = self.timeline;
+        let fields = &self.rows[row].fields;
+        let place = Row::from_iter(
+            timeline
+                .coverage_fields
+                .iter()
+                .map(|&field| fields.get(field)),
+        );
+
+        if self.covering.len() >= REMEMBERED_PLACES {
+            self.covering.clear();
+        }
+        let covering = self.covering.entry(place.fingerprint()).or_insert_with(|| {
+            let batches = timeline.covering.iter().copied();
+            batches
+                .filter(|&batch| timeline.covers(batch, fields, &mut self.hasher))
+                .collect()
+        });
+        covering.clone()
+    }
+
+    /// A hub's or link's row may come from any line that names its key at the earliest date. The other
+    /// candidates stand after the first.
+    fn add_ties(&mut self, runs: &[(Run, StagedRow)]) {
+        let batches = self.timeline.batches;
+        let Some(earliest) = self
+            .rows
+            .first()
+            .map(|row| row.technical.ldts)
+            .filter(|_| runs.len() > 1)
+        else {
+            return;
+        };
+
+        let mut known = Vec::new();
+        for (run, row) in runs
+            .iter()
+            .filter(|(run, _)| batches.list[run.first].load.ldts == earliest)
+        {
+            let candidate = (run.first, run.origin.file(), row.values);
+            if known.len() < MOST_TIES && !known.contains(&candidate) {
+                known.push(candidate);
+                self.make_row(run.first, &Change::Insert(*row), &BTreeMap::new());
+            }
+        }
+    }
+}
+
+impl KeyState {
+    fn is_covered(
+        &self,
+        batch: BatchIndex,
+        key: HashKey,
+        covers: &[(BatchIndex, HashKey)],
+    ) -> bool {
+        self.covering.binary_search(&batch).is_ok() || covers.binary_search(&(batch, key)).is_ok()
+    }
+
+    /// One row stands for all of a key's counter records.
+    fn stored_row(&self, rows: &[TableRow], is_covered: bool) -> StoredRow<'_> {
+        let newest = &rows[self.newest].technical;
+        StoredRow {
+            key: newest.key,
+            digest: self.digest,
+            ldts: newest.ldts,
+            seq: newest.seq,
+            is_deleted: newest.deleted,
+            counter: self.balance as i32,
+            covered: is_covered.then(Placement::default),
+            order: &self.order,
+            is_position: false,
+        }
+    }
+}
+
+/// In the order of history.
+fn read_given(element: &Element, records: &[Record]) -> Vec<TableRow> {
+    let read = |record: &Record| {
+        let (key, body) = record.body.split_first_chunk()?;
+        Some(TableRow::read(element, &Record { key, body }))
+    };
+    let mut rows = Vec::from_iter(records.iter().filter_map(read));
+    rows.sort_by_key(|row| {
+        (
+            row.place_in_history(),
+            row.technical.seq,
+            row.technical.member,
+        )
+    });
+    rows
+}
+
+/// Each version ends where its key's next one starts. `rows` are in the order of history.
+fn set_end_dates(rows: &mut [TableRow]) {
+    // For each key, the start and `seq` of the version after the row at hand, and that version's end.
+    let mut later: BTreeMap<HashKey, ((Ldts, i32), Ldts)> = BTreeMap::new();
+
+    for row in rows.iter_mut().rev().map(|row| &mut row.technical) {
+        let version = (row.ldts, row.seq);
+        row.ledts = match later.get(&row.key) {
+            None => Ldts::OPEN,
+            Some(&(same, end)) if same == version => end,
+            Some(&((start, _), _)) => start,
+        };
+        later.insert(row.key, (version, row.ledts));
+    }
+}

@@ -1,0 +1,53 @@
+//! What history is asked for, and what it is made of.
+
+use std::collections::BTreeMap;
+
+use crate::ledger::{Entry, JournalRef};
+use crate::model::{Element, Model};
+use crate::rules::restatement::Affected;
+use crate::spill::{Partitions, Workspace};
+use crate::store::journal::JournalStore;
+use crate::store::respelled_keys::RespelledColumn;
+
+/// A table's place in [`Request::tables`].
+pub type TableIndex = usize;
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub model: &'a Model,
+    pub workspace: &'a Workspace,
+    pub journal: &'a dyn JournalStore,
+    /// All standing batches of the tables' sources, in the order of history.
+    pub batches: &'a [StandingBatch<'a>],
+    pub tables: &'a [WantedTable<'a>],
+    /// For some change streams, by their names: the rows of the source whose positions are wanted.
+    pub stream_rows: &'a BTreeMap<String, Affected>,
+}
+
+pub struct StandingBatch<'a> {
+    pub load: &'a Entry,
+    pub journal: &'a JournalRef,
+    /// The model's tables that have had it, or are about to.
+    pub tables: Vec<&'a Element>,
+    /// One of those has never had it, and may be the first to find fault with some of its rows.
+    pub is_new_to_a_table: bool,
+    pub respelled_columns: Vec<RespelledColumn>,
+}
+
+pub struct WantedTable<'a> {
+    pub element: &'a Element,
+    pub groups: Affected,
+    /// The groups' packed rows that come from no batch, such as those of format 1. History takes them as
+    /// they are, each at its own load date.
+    pub given: Option<Partitions<'a>>,
+}
+
+impl<'a> WantedTable<'a> {
+    pub fn new(element: &'a Element, groups: Affected) -> Self {
+        WantedTable {
+            element,
+            groups,
+            given: None,
+        }
+    }
+}

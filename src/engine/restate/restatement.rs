@@ -1,0 +1,269 @@
+//! Making some groups of some tables equal to their history.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::difference::Comparison;
+use super::standing::Standing;
+use super::stored::{given_rows, in_statements, keys_of_groups, rows_of_old_table, stored_rows};
+use super::write::{Mode, TableWrite};
+use crate::engine::effects::Effects;
+use crate::engine::handle::Engine;
+use crate::engine::history::{History, Request, WantedTable, history};
+use crate::engine::rows::{PackedRow, TableRow};
+use crate::error::{ErrorKind, Refusal, Result};
+use crate::hash::HashKey;
+use crate::ledger::LoadId;
+use crate::model::Element;
+use crate::rules::positions::is_subject_to_order;
+use crate::rules::restatement::Affected;
+use crate::spill::{Partitions, Record};
+use crate::store::schema::EmptiedTable;
+use crate::store::{Txn, positions, quarantine, rows};
+use crate::value::packing::Unpacker;
+
+pub struct Restatement<'r, 'a> {
+    pub engine: &'a Engine,
+    pub txn: &'r Txn,
+    pub standing: &'r Standing<'r>,
+    /// Parents stand before their children.
+    pub tables: Vec<RestatedTable<'r, 'a>>,
+    /// For some change streams, by their names: the rows of the source whose positions may change.
+    pub stream_rows: BTreeMap<String, Affected>,
+    /// What has led to the restatement, as the subject of a sentence.
+    pub cause: &'r str,
+}
+
+pub struct RestatedTable<'r, 'a> {
+    pub element: &'a Element,
+    pub groups: Affected,
+    /// The loads whose rows stay as they are, since they come from no batch.
+    pub given_loads: HashSet<LoadId>,
+    /// See [`Standing::keeping_loads`].
+    pub keeping_loads: HashSet<LoadId>,
+    pub rewritten: Option<&'r Rewritten>,
+    /// How it is written anew, if the command is a rebuild.
+    pub emptied: Option<&'r EmptiedTable>,
+}
+
+/// What an erasure has made of a table's given rows.
+#[derive(Default)]
+pub struct Rewritten {
+    /// The keys whose stored rows count for nothing, in ascending order.
+    pub keys: Vec<HashKey>,
+    pub rows: Vec<TableRow>,
+}
+
+impl<'a> RestatedTable<'_, 'a> {
+    pub fn new(standing: &Standing, element: &'a Element, groups: Affected) -> Self {
+        RestatedTable {
+            element,
+            groups,
+            given_loads: standing.given_loads(element),
+            keeping_loads: standing.keeping_loads(element),
+            rewritten: None,
+            emptied: None,
+        }
+    }
+
+    fn rewritten_keys(&self) -> &[HashKey] {
+        self.rewritten.map_or(&[], |rewritten| &rewritten.keys)
+    }
+}
+
+impl<'a> Restatement<'_, 'a> {
+    pub fn run(&self, effects: &mut Effects<'a>) -> Result<()> {
+        self.run_around(effects, || Ok(()))
+    }
+
+    /// `make_tables_anew` is called once the old rows have been kept, and before the new ones come.
+    pub fn run_around(
+        &self,
+        effects: &mut Effects<'a>,
+        make_tables_anew: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let Restatement { engine, txn, .. } = *self;
+
+        let mut stored_keys = Vec::new();
+        let mut wanted = Vec::new();
+        for table in &self.tables {
+            let keys = keys_of_groups(txn, table.element, &table.groups)?;
+            wanted.push(WantedTable {
+                given: Some(self.given_rows(table, keys.as_deref())?),
+                ..WantedTable::new(table.element, table.groups.clone())
+            });
+            stored_keys.push(keys);
+        }
+
+        let elements = Vec::from_iter(self.tables.iter().map(|table| table.element));
+        let batches = self.standing.batches(engine, txn, &elements)?;
+        let history = history(Request {
+            model: engine.model(),
+            workspace: &engine.workspace,
+            journal: txn,
+            batches: &batches,
+            tables: &wanted,
+            stream_rows: &self.stream_rows,
+        })?;
+        self.check_has_meaning(&history)?;
+
+        let mut writes = Vec::new();
+        for ((table, keys), wanted) in self
+            .tables
+            .iter()
+            .zip(&stored_keys)
+            .zip(&history.rows)
+            .rev()
+        {
+            writes.push(self.remove_old_rows(table, keys.as_deref(), wanted, effects)?);
+        }
+        make_tables_anew()?;
+        for write in writes.into_iter().rev() {
+            write.add_new_rows(txn, effects)?;
+        }
+
+        self.replace_positions(&history)?;
+        quarantine::add(txn, |store_row| {
+            effects.rows_quarantined += history.set_aside_rows(store_row)?;
+            Ok(())
+        })
+    }
+
+    fn given_rows(
+        &self,
+        table: &RestatedTable,
+        keys: Option<&[HashKey]>,
+    ) -> Result<Partitions<'a>> {
+        let element = table.element;
+        let given = given_rows(
+            self.txn,
+            &self.engine.workspace,
+            element,
+            keys,
+            &table.given_loads,
+            table.rewritten_keys(),
+        )?;
+
+        let mut writer = given.writer();
+        for TableRow { technical, fields } in
+            table.rewritten.iter().flat_map(|rewritten| &rewritten.rows)
+        {
+            writer.push(&technical.key, |out| {
+                PackedRow::put(element, technical, fields, out)
+            })?;
+        }
+        writer.finish()?;
+        Ok(given)
+    }
+
+    /// An old batch is not the user's input, so its bad rows are a contradiction of the cause.
+    fn check_has_meaning(&self, history: &History) -> Result<()> {
+        let Some((load, error)) = history.contradiction() else {
+            return Ok(());
+        };
+        Err(Refusal::Contradiction {
+            change: self.cause.into(),
+            other: load.describe(),
+            why: format!("would be {error}"),
+        }
+        .into())
+    }
+
+    /// Returns what is left to do for the table.
+    fn remove_old_rows(
+        &self,
+        table: &RestatedTable<'_, 'a>,
+        keys: Option<&[HashKey]>,
+        wanted: &Partitions,
+        effects: &Effects,
+    ) -> Result<TableWrite<'a>> {
+        let Restatement { engine, txn, .. } = *self;
+        let element = table.element;
+        let (stored, mode) = match table.emptied {
+            None => (
+                stored_rows(txn, &engine.workspace, element, keys)?,
+                Mode::Differences,
+            ),
+            Some(emptied) => self.rows_before_rebuild(element, emptied)?,
+        };
+
+        let may_stay = |load, key: &HashKey| {
+            table.keeping_loads.contains(&load)
+                && table.rewritten_keys().binary_search(key).is_err()
+        };
+        let comparison = Comparison {
+            element,
+            may_stay: &may_stay,
+            compares_load_ids: true,
+        };
+        let mut write = TableWrite::plan(
+            engine,
+            element,
+            comparison,
+            [wanted, &stored],
+            mode,
+            effects.restates(element),
+        )?;
+        write.remove_old_rows(txn, effects.entry)?;
+
+        if mode == Mode::Anew && table.emptied.is_some_and(|emptied| !emptied.is_recreated) {
+            rows::clear(txn, &element.table)?;
+        }
+        Ok(write)
+    }
+
+    /// A rebuild mends a table in place, unless its columns change or its rows are too damaged to read.
+    fn rows_before_rebuild(
+        &self,
+        element: &Element,
+        emptied: &EmptiedTable,
+    ) -> Result<(Partitions<'a>, Mode)> {
+        let txn = self.txn;
+        let workspace = &self.engine.workspace;
+
+        if emptied.has_same_columns {
+            match txn.isolated(|| stored_rows(txn, workspace, element, None)) {
+                Ok(stored) if emptied.is_recreated => return Ok((stored, Mode::Anew)),
+                Ok(stored) => return Ok((stored, Mode::Rebuild)),
+                Err(error) if error.kind() == ErrorKind::Refused => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok((
+            rows_of_old_table(txn, workspace, &element.table, emptied.old_hk.as_ref())?,
+            Mode::Anew,
+        ))
+    }
+
+    fn replace_positions(&self, history: &History) -> Result<()> {
+        let model = self.engine.model();
+        let remove = |source: &str, table: &str, affected: &Affected| {
+            let source = model.source(source)?.first_name();
+            let keys = affected.listed();
+            in_statements(keys.as_deref())
+                .into_iter()
+                .try_for_each(|keys| positions::remove(self.txn, source, table, keys))
+        };
+
+        for RestatedTable {
+            element, groups, ..
+        } in self
+            .tables
+            .iter()
+            .filter(|table| is_subject_to_order(table.element))
+        {
+            for source in &element.sources {
+                remove(source, &element.table, groups)?;
+            }
+        }
+        for (source, rows) in &self.stream_rows {
+            remove(source, "", rows)?;
+        }
+
+        positions::add(self.txn, |add_row| {
+            let each_row = |record: Record| {
+                add_row(record.hash_key(), Unpacker::new(record.body).deserialized())
+            };
+            history.positions.peek_all(each_row)
+        })
+    }
+}
