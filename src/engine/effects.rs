@@ -26,7 +26,7 @@ pub struct TableEffects<'a> {
     /// The rows that were added, less those that were removed, by the load whose number they have.
     pub tallies: BTreeMap<LoadId, Tally>,
     /// The table was rebuilt, and `tallies` has all of its rows.
-    pub is_emptied: bool,
+    pub was_rebuilt: bool,
     /// The dates of the batches that the table has got.
     pub load_dates: BTreeSet<Ldts>,
     /// The earliest load date of a row that was added or removed.
@@ -130,7 +130,7 @@ impl<'a> TableEffects<'a> {
             self.note_change(ldts);
         }
 
-        self.is_emptied |= other.is_emptied;
+        self.was_rebuilt |= other.was_rebuilt;
         self.load_dates.extend(other.load_dates);
         self.restated_until = self.restated_until.max(other.restated_until);
         self.added.extend(other.added);

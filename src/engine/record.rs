@@ -99,7 +99,7 @@ pub fn new_entry(
 
 fn add_digests(effects: &Effects, entry: &mut Entry) {
     for (table, table_effects) in &effects.tables {
-        if table_effects.is_emptied {
+        if table_effects.was_rebuilt {
             entry.digests.push(Digest::of_emptying(table));
         }
 
@@ -110,7 +110,7 @@ fn add_digests(effects: &Effects, entry: &mut Entry) {
             let had_fed = effects
                 .before
                 .is_some_and(|ledger| ledger.has_fed(load_id, table));
-            if tally != Tally::default() || !had_fed || table_effects.is_emptied {
+            if tally != Tally::default() || !had_fed || table_effects.was_rebuilt {
                 entry.digests.push(Digest {
                     table: table.to_string(),
                     load_id,

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::OnceLock;
 
 use super::block;
-use super::header::{Description, Header};
+use super::header::{Description, Header, damage};
 use super::moves::Moves;
 use super::reader::{decode_moves, fetch_blocks, read_header};
 use crate::error::Result;
@@ -183,7 +183,8 @@ impl<'a> Lineage<'a> {
             };
             moves.apply(&mut origins);
         }
-        Ok(origins[0].unwrap_or(origin))
+        let journal = &self.parts[self.part_of_batch[batch]].journal;
+        origins[0].ok_or_else(|| damage(journal, "its moves lose a row that it has"))
     }
 
     /// A part and all parts below it. Each stands after its base.

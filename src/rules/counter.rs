@@ -22,7 +22,7 @@ pub fn decide<'a>(
         return;
     }
 
-    // The key fixes that too, so each record was fetched just once.
+    // A counter link's hash key covers the scope's columns, so each record was fetched once.
     let balance: i64 = stored.iter().map(|row| i64::from(row.counter)).sum();
     decision.covered_rows = balance.max(0) as u64;
     if let Some(placement) = covered {

@@ -227,3 +227,43 @@ satellites: { a: { of: o, from: s, columns: [status] } }",
     world.edit("delivery: delta", "delivery: delta, key: [ord]");
     assert_eq!(world.csv("export s"), "ord,cust,status / O1,C2,paid");
 }
+
+#[test]
+fn a_correction_keeps_the_positions_of_a_stream_that_feeds_only_keys() {
+    let world = World::new(
+        "sources:
+  s:
+    delivery: cdc
+    unchanged: '~'
+    operation: { column: op, delete: D, of: o }
+    order_by: lsn
+    columns: { op: text, lsn: integer, ord: text, status: text, note: text }
+hubs: { o: { key: ord, from: s }, n: { key: [status, note], from: s } }",
+    );
+    event(&world, "s", 1, "I,1,O1,new,x").ok();
+    event(&world, "s", 2, "U,2,O1,new,x").ok();
+    event(&world, "s --replace", 2, "U,3,O1,new,x").ok();
+
+    event(&world, "s", 3, "U,4,O1,paid,~").ok();
+    let keys = "select status, note from hub_n where load_id > 0 order by 1, 2";
+    assert_eq!(world.q(keys), "new x; paid x");
+
+    event(&world, "s --replace", 2, "U,3,O1,new,y").ok();
+    assert_eq!(world.q(keys), "new x; new y; paid y");
+    world.verify();
+}
+
+#[test]
+fn a_backfill_refuses_lines_that_now_have_other_keys() {
+    let model = "sources:
+  s: { delivery: snapshot, files: 's_{ldts}.csv', columns: { k: { type: text, header: a } } }
+hubs: { c: { key: k, from: s } }";
+    let world = World::new(model);
+    world.write("s_2024-01-01.csv", "a,b,v\nA,B,1\n");
+    world.run("run").ok();
+
+    let with_value = model.replace("header: a }", "header: b }, v: text");
+    let satellite = "\nsatellites: { a: { of: c, from: s, columns: [v] } }";
+    world.write("model.yml", with_value + satellite);
+    world.run("run --backfill a").refused(&["no longer give"]);
+}

@@ -145,12 +145,17 @@ fn compare_all(
     if let Some((load, error)) = history.contradiction() {
         let problem = format!("by today's model, {} would be {error}", load.describe());
         problems.of_journal.push(problem);
+        return Ok(());
     }
 
     for (element, wanted) in elements.iter().zip(&history.rows) {
         match txn.isolated(|| table_problems(engine, txn, &standing, element, wanted)) {
             // The table's own check names a value that cannot be read.
-            Err(error) if error.kind() == ErrorKind::Refused => {}
+            Err(error) if error.kind() == ErrorKind::Refused => {
+                problems
+                    .not_compared
+                    .insert(element.table.clone(), error.to_string());
+            }
             outcome => {
                 problems.of_tables.insert(element.table.clone(), outcome?);
             }

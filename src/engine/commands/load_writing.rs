@@ -18,7 +18,7 @@ use crate::spill::join;
 pub struct Writing<'w, 'a> {
     pub context: &'w LoadContext<'a>,
     pub reader: &'w BatchReader<'w>,
-    /// The source's.
+    /// The entries of the batch's source.
     pub ledger: &'w Ledger,
     pub traits: StreamTraits,
     pub allows_stale: bool,

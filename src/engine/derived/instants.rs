@@ -42,7 +42,7 @@ impl Upkeep<'_> {
     /// the rows written.
     pub fn move_to(&self, after: &BTreeSet<Ldts>) -> Result<u64> {
         let Upkeep { txn, table, .. } = *self;
-        if self.inputs.iter().any(|(_, effects)| effects.is_emptied) {
+        if self.inputs.iter().any(|(_, effects)| effects.was_rebuilt) {
             return build_all(txn, table, after);
         }
 

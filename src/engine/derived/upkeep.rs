@@ -82,7 +82,10 @@ fn follow_in_dimension(
     let _span = tracing::info_span!("dimension", %table).entered();
     (engine.progress)(Progress::Writing { table });
 
-    if satellites.iter().any(|(_, satellite)| satellite.is_emptied) {
+    if satellites
+        .iter()
+        .any(|(_, satellite)| satellite.was_rebuilt)
+    {
         return dimension::reconcile(engine, txn, dimension, Outdated::All).map(Some);
     }
 

@@ -71,11 +71,8 @@ pub fn restate<'a>(
     }
 
     let keeps_positions = |element: &Element| {
-        !element.stores_only_keys()
-            && element
-                .sources
-                .iter()
-                .any(|source| traces.stream_rows.contains_key(source))
+        let mut sources = element.sources.iter();
+        sources.any(|source| traces.stream_rows.contains_key(source))
     };
     tables.retain(|table| !table.groups.is_empty() || keeps_positions(table.element));
 

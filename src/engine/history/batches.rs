@@ -25,7 +25,7 @@ pub struct Batches<'a> {
     pub lineage: Lineage<'a>,
     pub list: Vec<Batch<'a>>,
     pub rules: Vec<Rules<'a>>,
-    /// A journaled row lies in its batch's window, or is in quarantine. So admission needs none.
+    /// The load has already checked each row against its window, so admission needs none.
     pub no_window: Coverage,
 }
 

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::batches::Batches;
 use super::findings::{BatchFaults, Findings, SetAside};
-use super::group::{GroupHistory, Timeline};
+use super::group::GroupHistory;
 use super::mention::MentionWriter;
 use super::naming::{self, Lines};
 use super::request::{Request, TableIndex};
 use super::stage::Stager;
 use super::streams::{CollectedRows, Follower, truncates_by_batch};
+use super::timeline::Timeline;
 use crate::engine::rows::TableRow;
 use crate::error::{Error, Result};
 use crate::index::{BatchIndex, Origin};
@@ -281,7 +282,7 @@ fn rows_to_follow(batches: &Batches, source: &str) -> Result<Affected> {
     } = batches.request;
     let wanted_rows = stream_rows.get(source);
 
-    // The caller has found such a table's groups from the wanted rows, and no other row names those.
+    // If each group comes from one row of the source, the wanted rows include every row that names it.
     let mut has_shared_groups = wanted_rows.is_none();
     for rules in batches
         .rules

@@ -13,7 +13,7 @@ use crate::value::packing::put_serialized;
 /// Each thread has its own.
 pub struct Findings<'a> {
     batches: &'a Batches<'a>,
-    /// They leave their batches without meaning.
+    /// A batch with one of these faults cannot be replayed.
     pub faults: BatchFaults,
     set_aside: Writer<'a>,
 }

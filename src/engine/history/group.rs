@@ -6,21 +6,17 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::batches::{Batches, TableRules};
 use super::findings::Findings;
 use super::mention::{Mention, Run};
-use super::request::TableIndex;
+use super::timeline::Timeline;
 use crate::engine::rows::{Made, PackedRow, RecordForm, RowMaker, TableRow, explain};
 use crate::error::{Refusal, Result};
 use crate::hash::{HashKey, Hashdiff, Hasher};
-use crate::index::{BatchIndex, FieldIndex, TargetIndex};
-use crate::model::{Element, Rsrc, Storage, Tie};
-use crate::rules::coverage::Extent;
+use crate::index::{BatchIndex, TargetIndex};
+use crate::model::{Element, Rsrc, Storage};
 use crate::rules::decide::Decider;
-use crate::rules::events::Truncation;
 use crate::rules::grouping::{self, Grouper};
-use crate::rules::scopes::Scopes;
-use crate::rules::shrink::{EarliestValues, Placement};
+use crate::rules::shrink::Placement;
 use crate::rules::{
     BatchFacts, Change, Decision, KeyedRow, Operation, StagedRow, StoredRow, positions,
 };
@@ -35,21 +31,6 @@ const REMEMBERED_PLACES: usize = 1 << 12;
 /// So many different lines of one date are candidates for a hub's or link's row.
 const MOST_TIES: usize = 64;
 
-/// What the groups of one table have in common.
-pub struct Timeline<'a> {
-    batches: &'a Batches<'a>,
-    table: TableIndex,
-    element: &'a Element,
-    scopes: &'a BTreeMap<BatchIndex, Scopes>,
-    truncations: &'a BTreeMap<BatchIndex, Truncation>,
-    /// The batches that feed the table, in ascending order.
-    feeding: Vec<BatchIndex>,
-    /// Those of them that may speak for a key which they do not name.
-    covering: Vec<BatchIndex>,
-    /// The fields that say whether those do.
-    coverage_fields: Vec<FieldIndex>,
-}
-
 /// Works out one group after the other, on one thread.
 pub struct GroupHistory<'a> {
     timeline: &'a Timeline<'a>,
@@ -57,7 +38,7 @@ pub struct GroupHistory<'a> {
     grouper: Grouper,
     hasher: Hasher,
     /// For a fingerprint of a row's coverage fields, the batches that cover it.
-    covering: HashMap<u128, Arc<[BatchIndex]>>,
+    covering_by_place: HashMap<u128, Arc<[BatchIndex]>>,
     /// The rows of the group at hand, and where each of its keys stands.
     rows: Vec<TableRow>,
     keys: BTreeMap<HashKey, KeyState>,
@@ -75,69 +56,7 @@ struct KeyState {
     balance: i64,
     is_live: bool,
     /// The batches that cover its newest row, in ascending order.
-    covering: Arc<[BatchIndex]>,
-}
-
-impl<'a> Timeline<'a> {
-    pub fn new(
-        batches: &'a Batches<'a>,
-        table: TableIndex,
-        scopes: &'a BTreeMap<BatchIndex, Scopes>,
-        truncations: &'a BTreeMap<BatchIndex, Truncation>,
-    ) -> Self {
-        let element = batches.request.tables[table].element;
-        let mut timeline = Timeline {
-            batches,
-            table,
-            element,
-            scopes,
-            truncations,
-            feeding: Vec::new(),
-            covering: Vec::new(),
-            coverage_fields: Vec::new(),
-        };
-
-        for batch in 0..batches.list.len() {
-            let Some(rules) = batches.rules_at(batch).of_table(table) else {
-                continue;
-            };
-            timeline.feeding.push(batch);
-
-            // Which keys a truncate covers in any other table, each row of the source has said.
-            let is_truncated = truncations.contains_key(&batch) && rules.tie == Tie::Shared;
-            if rules.coverage_fields.is_some() || (is_truncated && element.traits().notices_absence)
-            {
-                timeline.covering.push(batch);
-            }
-            let fields = rules.coverage_fields.iter().flat_map(|fields| fields.all());
-            timeline
-                .coverage_fields
-                .extend(fields.map(|field| field.field));
-        }
-
-        timeline.coverage_fields.sort_unstable();
-        timeline.coverage_fields.dedup();
-        timeline
-    }
-
-    fn rules(&self, batch: BatchIndex) -> &'a TableRules {
-        let rules = self.batches.rules_at(batch).of_table(self.table);
-        rules.expect("only a batch that feeds the table has a word on it")
-    }
-
-    fn covers(&self, batch: BatchIndex, fields: &Row, hasher: &mut Hasher) -> bool {
-        let Some(coverage_fields) = &self.rules(batch).coverage_fields else {
-            return true;
-        };
-        let no_scopes = Scopes::default();
-        let extent = Extent {
-            source: self.batches.source_at(batch),
-            scopes: self.scopes.get(&batch).unwrap_or(&no_scopes),
-            window: self.batches.coverage(batch),
-            earliest: &EarliestValues::default(),
-        };
-        coverage_fields.place(fields, extent, hasher).is_some()
-    }
+    covered_by: Arc<[BatchIndex]>,
 }
 
 /// The first of some sorted batches from this one on.
@@ -160,7 +79,7 @@ impl<'a> GroupHistory<'a> {
             maker: RowMaker::new(timeline.element),
             grouper: Grouper::default(),
             hasher: Hasher::default(),
-            covering: HashMap::new(),
+            covering_by_place: HashMap::new(),
             rows: Vec::new(),
             keys: BTreeMap::new(),
             positions: Vec::new(),
@@ -230,7 +149,7 @@ impl<'a> GroupHistory<'a> {
         let mut upcoming = runs.iter().peekable();
         let mut present: Vec<&(Run, StagedRow)> = Vec::new();
         let mut from = 0;
-        let mut is_settled = true;
+        let mut repeat_changes_nothing = true;
 
         loop {
             let next_run = upcoming.peek().map(|(run, _)| run.first);
@@ -238,8 +157,11 @@ impl<'a> GroupHistory<'a> {
                 .get(covers.partition_point(|&(batch, _)| batch < from))
                 .map(|&(batch, _)| batch);
             let next_without_new_rows = match present.iter().map(|(run, _)| run.last).min() {
-                Some(last) if is_settled => first_from(feeding, from.max(last + 1)),
+                // The same rows again would change nothing, so go on to where one of them is gone.
+                Some(last) if repeat_changes_nothing => first_from(feeding, from.max(last + 1)),
+                // The same rows may be decided differently at the very next batch.
                 Some(_) => first_from(feeding, from),
+                // With no rows, only a batch that covers a live key can change the group.
                 None => self.next_covering_batch(from),
             };
             let next = [next_run, next_cover, next_without_new_rows]
@@ -254,7 +176,7 @@ impl<'a> GroupHistory<'a> {
             };
             if let Some(row) = given.next_if(comes_first) {
                 from = from.max(batches.first_after(row.place_in_history()));
-                is_settled = false;
+                repeat_changes_nothing = false;
                 self.add_given(row);
                 continue;
             }
@@ -266,14 +188,15 @@ impl<'a> GroupHistory<'a> {
             while let Some(starting) = upcoming.next_if(|(run, _)| run.first == batch) {
                 present.push(starting);
             }
-            is_settled = self.ask_rules(group, batch, &present, covers)?;
+            repeat_changes_nothing = self.ask_rules(group, batch, &present, covers)?;
             from = batch + 1;
         }
     }
 
     fn next_covering_batch(&self, from: BatchIndex) -> Option<BatchIndex> {
         let live = self.keys.values().filter(|key| key.is_live);
-        live.filter_map(|key| first_from(&key.covering, from)).min()
+        live.filter_map(|key| first_from(&key.covered_by, from))
+            .min()
     }
 
     /// Does for the group what a load of the batch does. Returns whether the same rows would change
@@ -335,7 +258,7 @@ impl<'a> GroupHistory<'a> {
         }
         let has_nothing_left = decision.changes.is_empty()
             || (present.len() == 1 && !element.traits().records_sightings);
-        let is_settled = has_nothing_left && decision.conflicts.is_empty();
+        let repeat_changes_nothing = has_nothing_left && decision.conflicts.is_empty();
 
         self.keys = keys;
         self.positions = positions;
@@ -344,7 +267,7 @@ impl<'a> GroupHistory<'a> {
         for newest in first_new..self.rows.len() {
             self.note_newest(newest);
         }
-        Ok(is_settled)
+        Ok(repeat_changes_nothing)
     }
 
     /// The rows that a batch has. Where it matters on which line each stands, that is looked up.
@@ -498,7 +421,7 @@ impl<'a> GroupHistory<'a> {
                 Storage::Counters => balance != 0,
                 _ => !technical.deleted,
             },
-            covering: self.batches_that_cover(newest),
+            covered_by: self.batches_that_cover(newest),
         };
         self.keys.insert(key, state);
     }
@@ -513,15 +436,18 @@ impl<'a> GroupHistory<'a> {
                 .map(|&field| fields.get(field)),
         );
 
-        if self.covering.len() >= REMEMBERED_PLACES {
-            self.covering.clear();
+        if self.covering_by_place.len() >= REMEMBERED_PLACES {
+            self.covering_by_place.clear();
         }
-        let covering = self.covering.entry(place.fingerprint()).or_insert_with(|| {
-            let batches = timeline.covering.iter().copied();
-            batches
-                .filter(|&batch| timeline.covers(batch, fields, &mut self.hasher))
-                .collect()
-        });
+        let covering = self
+            .covering_by_place
+            .entry(place.fingerprint())
+            .or_insert_with(|| {
+                let batches = timeline.covering_batches.iter().copied();
+                batches
+                    .filter(|&batch| timeline.covers(batch, fields, &mut self.hasher))
+                    .collect()
+            });
         covering.clone()
     }
 
@@ -559,7 +485,7 @@ impl KeyState {
         key: HashKey,
         covers: &[(BatchIndex, HashKey)],
     ) -> bool {
-        self.covering.binary_search(&batch).is_ok() || covers.binary_search(&(batch, key)).is_ok()
+        self.covered_by.binary_search(&batch).is_ok() || covers.binary_search(&(batch, key)).is_ok()
     }
 
     /// One row stands for all of a key's counter records.

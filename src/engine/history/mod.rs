@@ -1,5 +1,5 @@
 //! The function that the tables must equal: every row that some groups should have, worked out from
-//! the journal with no look at the tables.
+//! the journal. From the tables it takes only the given rows, which come from no batch.
 //!
 //! It takes three steps, and [`history`] leads through them:
 //!
@@ -23,6 +23,7 @@ mod stage;
 mod streams;
 #[cfg(test)]
 mod tests;
+mod timeline;
 
 pub use compute::{History, history};
 pub use naming::{Lines, Named, named_by};

@@ -1,6 +1,6 @@
 //! Restating whole tables, after the model has changed.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::restatement::{RestatedTable, Restatement};
@@ -9,11 +9,11 @@ use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
 use crate::engine::record::{new_entry, record};
 use crate::error::{ErrorKind, Result, count, list};
-use crate::ledger::{Action, Entry, Ledger, LoadId};
+use crate::ledger::{Action, Entry, Ledger};
 use crate::model::{Element, Ident, Model};
 use crate::rules::restatement::{self, Affected};
 use crate::store::schema::{GainedColumn, Plan};
-use crate::store::{Txn, ledger, rows};
+use crate::store::{Txn, ledger};
 use crate::value::Ldts;
 
 /// A table, and the loads from which its history is written anew.
@@ -74,7 +74,7 @@ pub fn rebuild<'a>(
     let standing = standing_with(ledger, &parents)?;
     let cause = cause(fills);
 
-    let loads_of_left_out_tables = loads_of_left_out_tables(engine.model(), txn, ledger)?;
+    let loads_of_left_out_tables = standing.loads_of_left_out_tables(engine.model(), txn)?;
     let mut restatement = restatement_of(engine, txn, &standing, fills, &cause, effects);
     for table in &mut restatement.tables {
         let emptied = plan
@@ -92,7 +92,7 @@ pub fn rebuild<'a>(
     }
     restatement.run_around(effects, || plan.apply(txn))?;
 
-    // The plan may have made or altered these.
+    // Parents are filled last, because the plan may create or alter them.
     parents.retain(|parent| {
         fills
             .iter()
@@ -205,20 +205,6 @@ fn restatement_of<'r, 'a>(
         }
     }
     restatement
-}
-
-/// The standing loads that have fed a table which the vault has and the model lacks.
-fn loads_of_left_out_tables(model: &Model, txn: &Txn, ledger: &Ledger) -> Result<HashSet<LoadId>> {
-    let fed = BTreeSet::from_iter(ledger.standing().flat_map(|load| ledger.fed(load.load_id)));
-    let mut loads = HashSet::new();
-
-    for table in fed {
-        if model.element_of_table(table).is_none() && rows::table_exists(txn, table)? {
-            let standing = ledger.standing().map(|load| load.load_id);
-            loads.extend(standing.filter(|&load| ledger.has_fed(load, table)));
-        }
-    }
-    Ok(loads)
 }
 
 /// The entry of a command that fills these tables.

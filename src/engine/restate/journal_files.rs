@@ -9,7 +9,6 @@ use std::sync::Mutex;
 
 use super::standing::conversion;
 use crate::engine::handle::Engine;
-use crate::engine::rows::without_folder;
 use crate::error::{Error, Result};
 use crate::index::{ColumnIndex, Origin};
 use crate::journal::{
@@ -17,7 +16,7 @@ use crate::journal::{
     Recorder, Recording,
 };
 use crate::ledger::{Entry, JournalRef, Ledger, LoadId};
-use crate::model::{Rsrc, Source};
+use crate::model::{Element, Rsrc, Source};
 use crate::rules::admission::Admission;
 use crate::rules::cdc;
 use crate::rules::erasure::WITHHELD;
@@ -136,7 +135,11 @@ impl OldLoad<'_> {
         };
 
         match &old {
-            Some(old) => lines.groups(|lines| self.add_new_columns(old, lines, &mut outcome))?,
+            Some(old) => {
+                let key_columns = self.key_columns(old);
+                lines
+                    .groups(|lines| self.add_new_columns(old, &key_columns, lines, &mut outcome))?
+            }
             None => self.take_as_loaded(lines, &mut outcome)?,
         }
         outcome.recorder.finish()?;
@@ -187,11 +190,24 @@ impl OldLoad<'_> {
         ))
     }
 
+    /// The columns of business keys in which a file's line must equal the journal's.
+    fn key_columns(&self, old: &Conversion) -> Vec<ColumnIndex> {
+        let source = self.reader.source;
+        let has_had_it = |element: &Element| self.ledger.has_fed(self.load.load_id, &element.table);
+        let route = Route::direct(self.engine.model(), source, has_had_it);
+
+        let keys = route.feeds.iter().flat_map(|feed| &feed.keys);
+        keys.flat_map(|key| key.telling_columns.iter().copied())
+            .filter(|column| !old.lacking.contains(column) && !source.is_personal(*column))
+            .collect()
+    }
+
     /// Gives the journal's lines of one origin their values in the columns that the journal lacks.
     /// There are several only if a join has multiplied the row.
     fn add_new_columns(
         &self,
         old: &Conversion,
+        key_columns: &[ColumnIndex],
         lines: &[SortedRecord],
         outcome: &mut Outcome,
     ) -> Result<()> {
@@ -213,11 +229,15 @@ impl OldLoad<'_> {
             .collect();
 
         for (mut line, _) in of_side(FROM_JOURNAL) {
-            let is_its = |(other, _): &(Line, String)| {
-                file_lines.len() == 1
-                    || shared
-                        .iter()
-                        .all(|&own| other.row.get(own) == line.row.get(own))
+            // The model may read other values in another way by now, so they only tell joined lines apart.
+            let compared = match file_lines.len() {
+                1 if line.was_quarantined => &[],
+                1 => key_columns,
+                _ => &shared,
+            };
+            let is_its = |(file_line, _): &(Line, String)| {
+                let is_same = |&column| file_line.row.get(column) == line.row.get(column);
+                compared.iter().all(is_same)
             };
             let position = file_lines
                 .iter()
@@ -258,14 +278,15 @@ impl OldLoad<'_> {
         let recorded = quarantine::lines(self.txn, load.load_id)?;
         let quarantined: HashSet<(&str, u64)> = recorded
             .iter()
-            .map(|(file, line)| (without_folder(file), *line))
+            .map(|(file, line)| (file.as_str(), *line))
             .collect();
+        let files = load.files();
 
         // People clear out quarantined rows that they have dealt with. Then the faults must tell.
         let is_record_whole = recorded.len() as u64 == load.rows_quarantined;
 
-        let route = Route::direct(engine.model(), source, |own| {
-            ledger.has_fed(load.load_id, &own.table)
+        let route = Route::direct(engine.model(), source, |element| {
+            ledger.has_fed(load.load_id, &element.table)
         });
         let mut admission = Admission::new(source, &route, &load.coverage);
 
@@ -273,7 +294,7 @@ impl OldLoad<'_> {
             for (mut line, raw) in lines.iter().map(unpack) {
                 admission.admit(&mut line);
 
-                let file = without_folder(&self.reader.files[line.origin.file()].name);
+                let file = files.get(line.origin.file().0).map_or("", String::as_str);
                 line.was_quarantined = quarantined.contains(&(file, line.origin.line()))
                     || (!is_record_whole && !line.faults.is_empty());
                 outcome.add(line, raw)?;

@@ -65,10 +65,10 @@ pub fn revise<'a>(
     }
 
     let stream_rows = widen(engine, txn, &standing, &revision, &mut tables)?;
-    let keeps_positions = !stream_rows.is_empty();
-    tables.retain(|table| {
-        !table.groups.is_empty() || (keeps_positions && !table.element.stores_only_keys())
-    });
+    // A stream's positions are worked out with its tables, even if no row of those changes.
+    if stream_rows.is_empty() {
+        tables.retain(|table| !table.groups.is_empty());
+    }
     for table in &tables {
         check_given_loads_stay(engine, txn, &standing, &revision, table)?;
     }
@@ -156,11 +156,21 @@ fn widen(
 
     for (table, groups) in tables.iter_mut().zip(named.groups) {
         // A hub or link takes every event, stale or not. Only a key that is "as before" can change there.
-        let is_settled = table.element.stores_only_keys() && !named.has_unknown_keys;
-        if !is_settled {
-            table
-                .groups
-                .merge(groups, engine.workspace.most_listed_keys());
+        if table.element.stores_only_keys() && !named.has_unknown_keys {
+            continue;
+        }
+        table
+            .groups
+            .merge(groups, engine.workspace.most_listed_keys());
+
+        // A later load may have filled such a key with a value that is no longer true.
+        let left_out = standing.loads_of_left_out_tables(engine.model(), txn)?;
+        for batch in batches.iter().filter(|batch| batch.load.source == *source) {
+            if !left_out.contains(&batch.load.load_id)
+                && !table.given_loads.contains(&batch.load.load_id)
+            {
+                table.keeping_loads.remove(&batch.load.load_id);
+            }
         }
     }
     Ok(BTreeMap::from([(source.clone(), named.rows)]))

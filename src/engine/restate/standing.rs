@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use crate::Model;
 use crate::engine::handle::Engine;
 use crate::engine::history::StandingBatch;
 use crate::error::Result;
@@ -9,8 +10,8 @@ use crate::journal::{Conversion, read_header};
 use crate::ledger::{Action, Entry, JournalRef, Ledger, LoadId};
 use crate::model::{Element, Ident};
 use crate::rules::restatement::can_replay;
-use crate::store::Txn;
 use crate::store::respelled_keys::{self, RespelledColumn};
+use crate::store::{Txn, rows};
 
 /// The loads that stand, as they will once a command has recorded its entry.
 pub struct Standing<'a> {
@@ -137,6 +138,21 @@ impl<'a> Standing<'a> {
             loads.extend(self.loads().map(|load| load.load_id));
         }
         loads
+    }
+
+    /// The standing loads that have fed a table which the vault has and the model lacks.
+    pub fn loads_of_left_out_tables(&self, model: &Model, txn: &Txn) -> Result<HashSet<LoadId>> {
+        let ledger = self.ledger;
+        let fed = BTreeSet::from_iter(ledger.standing().flat_map(|load| ledger.fed(load.load_id)));
+        let mut loads = HashSet::new();
+
+        for table in fed {
+            if model.element_of_table(table).is_none() && rows::table_exists(txn, table)? {
+                let standing = ledger.standing().map(|load| load.load_id);
+                loads.extend(standing.filter(|&load| ledger.has_fed(load, table)));
+            }
+        }
+        Ok(loads)
     }
 }
 

@@ -106,7 +106,7 @@ pub fn given_rows<'w>(
     let given = Partitions::new(workspace, 1);
     let mut writer = given.writer();
 
-    // No other row of a hub or link depends on a given one, so there those are only left where they are.
+    // History needs no given rows of a hub or link. `Comparison::may_stay` keeps those in place.
     if !loads.is_empty() && !element.stores_only_keys() {
         for keys in in_statements(keys) {
             rows::with_business_keys(txn, element, keys, Ldts::OPEN, |row, fields| {

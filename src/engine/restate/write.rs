@@ -163,7 +163,7 @@ impl<'a> TableWrite<'a> {
         })?;
 
         let mut effects = TableEffects {
-            is_emptied: mode != Mode::Differences,
+            was_rebuilt: mode != Mode::Differences,
             ..TableEffects::default()
         };
         let mut new_row_count = 0;

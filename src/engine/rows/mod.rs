@@ -17,5 +17,5 @@ mod table_row;
 pub use explain::explain;
 pub use maker::{Made, Repeat, RowMaker};
 pub use records::{RecordForm, StagedValues, StagedWriter};
-pub use stamp::{Stamp, without_folder};
+pub use stamp::Stamp;
 pub use table_row::{PackedRow, TableRow};

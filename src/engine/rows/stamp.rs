@@ -64,6 +64,6 @@ impl<'a> Stamp<'a> {
 }
 
 #[inline]
-pub fn without_folder(path: &str) -> &str {
+fn without_folder(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }

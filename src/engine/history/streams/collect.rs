@@ -50,7 +50,7 @@ pub enum Fact<'r> {
         order: &'r [u8],
         is_live: bool,
     },
-    /// One of those has given a key to a table.
+    /// A snapshot, a delta or a given row has given a key to a table.
     Holds {
         table: TableIndex,
         group: [u8; 32],

@@ -3,26 +3,24 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
-use super::collect::{CollectedRows, Fact};
+use super::collect::CollectedRows;
+use super::row_state::{FiledFact, RowState};
 use crate::engine::history::batches::{Batches, Rules};
 use crate::engine::history::findings::Findings;
 use crate::engine::history::mention::{MentionWriter, Run};
-use crate::engine::history::request::TableIndex;
 use crate::error::Result;
 use crate::hash::HashKey;
 use crate::index::{BatchIndex, ColumnIndex, Origin};
 use crate::model::Tie;
 use crate::rules::carried::{self, Carried, always_carried};
 use crate::rules::cdc::EventKind;
-use crate::rules::events::{Event, Known, Sequence, Truncates, Truncation};
+use crate::rules::events::{Known, Sequence, Truncates, Truncation};
 use crate::rules::placeholders::{LastValues, OldKeys};
-use crate::rules::positions::{self, position};
+use crate::rules::positions::position;
 use crate::rules::steps::{StepSink, Steps};
 use crate::rules::{KeyedRow, Operation};
 use crate::spill::{Record, Writer, lock};
-use crate::store::positions::PositionRow;
-use crate::value::packing::{Unpacker, put_serialized};
-use crate::value::{Line, UNCHANGED};
+use crate::value::Line;
 
 /// What is the same for all rows of a source.
 pub struct StreamTruncates {
@@ -46,38 +44,6 @@ pub struct Follower<'a> {
     pub mentions: Vec<MentionWriter<'a>>,
     pub positions: Writer<'a>,
     pub findings: Findings<'a>,
-}
-
-/// A fact as it was filed.
-struct FiledFact<'r> {
-    batch: BatchIndex,
-    /// Its row's place among those that are followed together.
-    row: usize,
-    fact: Fact<'r>,
-    packed_line: &'r [u8],
-}
-
-/// What the batches so far have left of one row of the source.
-#[derive(Default)]
-struct RowState {
-    row: HashKey,
-    /// What each batch has left for later ones to know.
-    known: Vec<(BatchIndex, Known)>,
-    /// The last batch that has named the row.
-    seen_in: BatchIndex,
-    /// The last batch in which an event of it has counted.
-    touched_in: Option<BatchIndex>,
-    /// The positions at which a batch has left it deleted.
-    deleted_at: Vec<Vec<u8>>,
-    held: Vec<HeldKey>,
-}
-
-/// A key that the row has given to a table, and that may still be live there.
-struct HeldKey {
-    table: TableIndex,
-    group: HashKey,
-    key: HashKey,
-    staged_in: Option<BatchIndex>,
 }
 
 /// Takes what one row's events in one batch come to.
@@ -390,133 +356,6 @@ impl<'a> Follower<'a> {
         }
         state.held = still_held;
         Ok(())
-    }
-}
-
-impl<'r> FiledFact<'r> {
-    fn read(row: usize, body: &'r [u8]) -> Self {
-        let mut body = Unpacker::new(body);
-        let (batch, fact) = body.deserialized();
-        FiledFact {
-            batch,
-            row,
-            fact,
-            packed_line: body.rest(),
-        }
-    }
-
-    fn line(&self) -> Line {
-        let mut line = Line::default();
-        line.unpack(self.packed_line);
-        line
-    }
-
-    fn event(&self, batches: &Batches) -> Option<Event> {
-        let Fact::Event(filed) = self.fact else {
-            return None;
-        };
-        Some(Event::new(
-            batches.source_at(self.batch),
-            self.line(),
-            filed,
-        ))
-    }
-}
-
-impl RowState {
-    fn known_in(&self, batches: &Batches, batch: BatchIndex) -> Known {
-        let mut known = self.known.iter();
-        let newest = known.rfind(|&&(earlier, _)| batches.sees_positions_of(batch, earlier));
-        newest.map_or_else(Known::default, |(_, known)| known.clone())
-    }
-
-    /// Remembers the row's position, and files it for the table `positions` if it is wanted there.
-    fn add_known(
-        &mut self,
-        batches: &Batches,
-        batch: BatchIndex,
-        position: &[u8],
-        carried: &str,
-        positions: &mut Writer,
-    ) -> Result<()> {
-        let rules = batches.rules_at(batch);
-        let source = rules.source();
-        if !positions::are_kept_for_rows(source) {
-            return Ok(());
-        }
-
-        let known = Known {
-            position: position.into(),
-            carried: carried.into(),
-        };
-        self.known.push((batch, known));
-
-        let wanted_rows = batches.request.stream_rows.get(&*source.name);
-        if !wanted_rows.is_some_and(|rows| rows.includes(&self.row)) {
-            return Ok(());
-        }
-        let row = PositionRow {
-            source: source.first_name(),
-            table: "",
-            ordered_by: &rules.ordered_by,
-            ldts: batches.list[batch].load.ldts.0,
-            position,
-            carried,
-        };
-        positions.push(&self.row, |out| put_serialized(&row, out))
-    }
-
-    /// Takes in what snapshots, deltas and given rows have said of the row since its last events.
-    fn take_earlier_facts(
-        &mut self,
-        batches: &Batches,
-        facts: &[FiledFact],
-        last_values: &mut HashMap<HashKey, LastValues>,
-    ) {
-        for filed in facts {
-            match filed.fact {
-                Fact::Holds { table, group, key } => {
-                    self.hold(table, HashKey(group), HashKey(key), None)
-                }
-                Fact::Values {
-                    seen_in, is_live, ..
-                } => {
-                    let source = batches.source_at(filed.batch);
-                    let last = last_values
-                        .entry(self.row)
-                        .or_insert_with(|| LastValues::unknown(source));
-                    let line = filed.line();
-                    let values = line.row.iter().zip(last.values.iter());
-                    let newest =
-                        values.map(|(new, old)| if new == Some(UNCHANGED) { old } else { new });
-
-                    *last = LastValues {
-                        values: newest.collect(),
-                        is_live,
-                        is_ahead: false,
-                    };
-                    self.seen_in = seen_in;
-                }
-                Fact::Event(_) => {}
-            }
-        }
-    }
-
-    fn hold(
-        &mut self,
-        table: TableIndex,
-        group: HashKey,
-        key: HashKey,
-        staged_in: Option<BatchIndex>,
-    ) {
-        self.held
-            .retain(|held| (held.table, held.key) != (table, key));
-        self.held.push(HeldKey {
-            table,
-            group,
-            key,
-            staged_in,
-        });
     }
 }
 

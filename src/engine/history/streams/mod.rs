@@ -5,6 +5,7 @@
 
 mod collect;
 mod follow;
+mod row_state;
 
 pub use collect::{CollectedRows, RowCollector};
 pub use follow::{Follower, truncates_by_batch};
