@@ -267,3 +267,49 @@ hubs: { c: { key: k, from: s } }";
     world.write("model.yml", with_value + satellite);
     world.run("run --backfill a").refused(&["no longer give"]);
 }
+
+#[test]
+fn an_export_does_not_take_a_quarantined_row_with_a_new_partner_for_a_deletion() {
+    let world = World::new(
+        "sources:
+  s: { delivery: snapshot, on_bad_row: quarantine, columns: { ord: text, cust: text, v: integer } }
+hubs: { o: { key: ord }, c: { key: cust } }
+links: { placed: { from: s, hubs: [o, c] } }
+satellites: { a: { of: o, from: s, columns: [v] }, e: { of: placed, from: s } }",
+    );
+    world.loads(
+        "s",
+        "ord,cust,v",
+        &["1,C1,1 / 2,C1,2", "1,C1,bad / 2,C1,2 / 3,C3,bad"],
+    );
+    assert_eq!(world.csv("export s"), "ord,cust,v / 1,C1,1 / 2,C1,2");
+
+    world.load("s", 3, "ord,cust,v / 1,C2,bad / 2,C1,2").ok();
+    world
+        .run("export s")
+        .ends(2, &["sat_a", "quarantine", "[ord]"]);
+
+    world.edit("delivery: snapshot", "delivery: snapshot, key: [ord]");
+    assert_eq!(world.csv("export s"), "ord,cust,v / 1,C1,1 / 2,C1,2");
+}
+
+#[test]
+fn a_newer_table_does_not_change_an_export_that_is_known_at_an_older_entry() {
+    let world = World::new(
+        "sources: { s: { delivery: delta, columns: { ord: text, cust: text, v: integer } } }
+hubs: { o: { key: ord }, c: { key: cust, from: s } }
+satellites: { a: { of: o, from: s, columns: [v] } }",
+    );
+    world.loads("s", "ord,cust,v", &["1,C1,1 / 2,C1,2", "2,C1,5"]);
+    let then = world.csv("export s --known-at 2");
+
+    let sets = "satellites: { m: { of: c, from: s, kind: multi_active, columns: [ord, v] }, ";
+    world.edit("satellites: { ", sets);
+    world.run("migrate").ok();
+    world
+        .run("export s --known-at 2")
+        .ends(2, &["sat_m", "`key: [columns]`"]);
+
+    world.edit("delivery: delta", "delivery: delta, key: [ord]");
+    assert_eq!(world.csv("export s --known-at 2"), then);
+}

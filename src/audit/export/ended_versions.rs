@@ -5,8 +5,8 @@
 
 use std::collections::HashMap;
 
-use super::identity::group_columns;
-use crate::error::{Error, Result, list};
+use super::identity::{ask_for_key, group_columns};
+use crate::error::Result;
 use crate::hash::{HashKey, Hasher, KeyPart, sha256};
 use crate::index::ColumnIndex;
 use crate::model::{Delivery, Element, Model, Source, Storage};
@@ -83,22 +83,16 @@ impl<'a> VersionCheck<'a> {
             };
 
             if *table.versions.entry(key).or_insert(version) != version {
-                let names = |columns: &[ColumnIndex]| {
-                    list(
-                        columns
-                            .iter()
-                            .map(|&column| &self.source.columns[column].name),
-                    )
-                };
-                return Err(Error::usage(format!(
+                let doubt = format!(
                     "a row of `{}` has a version that {} has ended, and the tables leave open whether a later \
-                     row has replaced it; give the source `key: [columns]` with what tells its rows apart, \
-                     such as [{}] or [{}]",
-                    self.source.name,
-                    table.element.table,
-                    names(&table.key),
-                    names(&self.identity.columns)
-                )));
+                     row has replaced it",
+                    self.source.name, table.element.table
+                );
+                return Err(ask_for_key(
+                    self.source,
+                    &doubt,
+                    &[&table.key, &self.identity.columns],
+                ));
             }
         }
         Ok(())

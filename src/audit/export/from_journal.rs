@@ -9,6 +9,7 @@ use std::sync::Mutex;
 use typed_index_collections::TiVec;
 
 use super::ended_versions::VersionCheck;
+use super::quarantined_keys::QuarantineCheck;
 use crate::engine::Engine;
 use crate::engine::restate::conversion;
 use crate::error::Result;
@@ -43,21 +44,27 @@ pub struct JournalExport<'a> {
 struct LaterSnapshot {
     conversion: Conversion,
     scopes: Scopes,
-    /// The rows of the source that it has put into quarantine.
+    /// The rows of the source that it has put into quarantine, and their keys in the tables.
     kept: HashSet<HashKey>,
 }
 
+/// What the batches say, from all threads.
+struct Collected<'a> {
+    mentions: Mutex<Sorter>,
+    /// They mention every row.
+    truncates: Mutex<Vec<Vec<u8>>>,
+    quarantine: QuarantineCheck<'a>,
+}
+
 /// One thread's share of one batch.
-struct Collector<'a> {
+struct Collector<'a, 'e> {
     export: &'a JournalExport<'a>,
     conversion: &'a Conversion,
     /// The batch's place, counted from the oldest.
     batch: u32,
     ordered_by: String,
     later: &'a [LaterSnapshot],
-    mentions: &'a Mutex<Sorter>,
-    /// They mention every row.
-    truncates: &'a Mutex<Vec<Vec<u8>>>,
+    collected: &'a Collected<'e>,
     hasher: Hasher,
     scopes: Scopes,
     kept: HashSet<HashKey>,
@@ -69,8 +76,11 @@ impl JournalExport<'_> {
     /// "as before" since a key change or an event in quarantine. What it has shown by then is to be dropped.
     pub fn read(&self, loads: &[&Entry], mut each: impl FnMut(Row) -> Result<()>) -> Result<bool> {
         let workspace = &self.engine.workspace;
-        let mentions = Mutex::new(Sorter::new(workspace));
-        let truncates = Mutex::new(Vec::new());
+        let collected = Collected {
+            mentions: Mutex::new(Sorter::new(workspace)),
+            truncates: Mutex::default(),
+            quarantine: QuarantineCheck::new(self.engine.model(), self.source, &self.identity),
+        };
         let mut reader = Reader::new(self.txn, workspace);
         let mut later: Vec<LaterSnapshot> = Vec::new();
 
@@ -80,14 +90,8 @@ impl JournalExport<'_> {
             }
 
             let conversion = conversion(self.engine, self.txn, self.ledger, load)?;
-            let snapshot = self.read_batch(
-                conversion,
-                batch as u32,
-                &later,
-                &mut reader,
-                &mentions,
-                &truncates,
-            )?;
+            let snapshot =
+                self.read_batch(conversion, batch as u32, &later, &mut reader, &collected)?;
             if snapshot.conversion.source.is_snapshot() {
                 later.push(snapshot);
             }
@@ -97,8 +101,9 @@ impl JournalExport<'_> {
             }
         }
 
-        let mentions = std::mem::replace(&mut *lock(&mentions), Sorter::new(workspace));
-        let truncates = lock(&truncates);
+        let mentions = std::mem::replace(&mut *lock(&collected.mentions), Sorter::new(workspace));
+        let truncates = lock(&collected.truncates);
+        let mut hasher = Hasher::default();
         let mut is_whole = true;
         let mut versions = VersionCheck::new(self.engine.model(), self.source, &self.identity);
         mentions.groups(|records| {
@@ -111,6 +116,7 @@ impl JournalExport<'_> {
             let standing = source_rows::standing(&self.identity, mentions);
             for whole_row in standing.rows {
                 versions.add(&whole_row, standing.batch)?;
+                collected.quarantine.add(&whole_row, &mut hasher);
                 let row: Row = self
                     .columns
                     .iter()
@@ -121,6 +127,7 @@ impl JournalExport<'_> {
             }
             Ok(())
         })?;
+        collected.quarantine.finish()?;
         Ok(is_whole)
     }
 
@@ -130,8 +137,7 @@ impl JournalExport<'_> {
         batch: u32,
         later: &[LaterSnapshot],
         reader: &mut Reader,
-        mentions: &Mutex<Sorter>,
-        truncates: &Mutex<Vec<Vec<u8>>>,
+        collected: &Collected,
     ) -> Result<LaterSnapshot> {
         let new_collector = |_| Collector {
             export: self,
@@ -139,8 +145,7 @@ impl JournalExport<'_> {
             batch,
             ordered_by: positions::signature(&conversion.source),
             later,
-            mentions,
-            truncates,
+            collected,
             hasher: Hasher::default(),
             scopes: Scopes::default(),
             kept: HashSet::new(),
@@ -205,7 +210,7 @@ impl LaterSnapshot {
     }
 }
 
-impl Sink for Collector<'_> {
+impl Sink for Collector<'_, '_> {
     fn take(&mut self, line: &mut Line, _: &dyn Fn() -> String) -> Result<()> {
         let source = &self.conversion.source;
         let row = &line.row;
@@ -215,6 +220,8 @@ impl Sink for Collector<'_> {
         let identity = self.identity_of(line);
 
         if line.was_quarantined {
+            let keys = self.collected.quarantine.keys_of(row, &mut self.hasher);
+            self.kept.extend(keys.into_iter().map(|(key, _)| key));
             self.kept.insert(identity);
             return self.note_quarantined(line, identity);
         }
@@ -223,14 +230,15 @@ impl Sink for Collector<'_> {
         }
         let kind = cdc::kind_of_row(source, row);
         if kind == EventKind::Truncate {
-            lock(self.truncates).push(self.mention(line, kind, false));
+            lock(&self.collected.truncates).push(self.mention(line, kind, false));
             return Ok(());
         }
         if let Some(former) = events::under_old_key(source, &mut self.hasher, line) {
             let deletion = self.mention(&former, EventKind::Delete, false);
-            lock(self.mentions).push(self.identity_of(&former).0.into(), deletion)?;
+            lock(&self.collected.mentions).push(self.identity_of(&former).0.into(), deletion)?;
         }
 
+        self.await_kept_keys(row);
         let is_covered = |snapshot: &LaterSnapshot| {
             !snapshot.kept.contains(&identity) && snapshot.covers(source, row, &mut self.hasher)
         };
@@ -246,11 +254,11 @@ impl Sink for Collector<'_> {
         {
             return Ok(());
         }
-        lock(self.mentions).push(identity.0.into(), self.mention(line, kind, is_gone))
+        lock(&self.collected.mentions).push(identity.0.into(), self.mention(line, kind, is_gone))
     }
 }
 
-impl Collector<'_> {
+impl Collector<'_, '_> {
     fn identity_of(&mut self, line: &Line) -> HashKey {
         let columns = &self.conversion.source.columns;
         let parts = self.export.identity.columns.iter().map(|&column| KeyPart {
@@ -260,6 +268,25 @@ impl Collector<'_> {
         self.hasher.fingerprint([], parts)
     }
 
+    /// Notes the keys of an older row that a table still holds only because of a quarantined row.
+    fn await_kept_keys(&mut self, row: &Row) {
+        if self.later.iter().all(|snapshot| snapshot.kept.is_empty()) {
+            return;
+        }
+
+        let quarantine = &self.collected.quarantine;
+        for (key, element) in quarantine.keys_of(row, &mut self.hasher) {
+            let keeps_it = |snapshot: &LaterSnapshot| snapshot.kept.contains(&key);
+            let ends_it = |snapshot: &LaterSnapshot| {
+                !keeps_it(snapshot)
+                    && snapshot.covers(&self.conversion.source, row, &mut self.hasher)
+            };
+            if self.later.iter().any(keeps_it) && !self.later.iter().any(ends_it) {
+                quarantine.await_key(key, element);
+            }
+        }
+    }
+
     /// An event in quarantine still matters to those around it.
     fn note_quarantined(&self, line: &Line, identity: HashKey) -> Result<()> {
         if self.conversion.source.stream().is_none() {
@@ -267,7 +294,7 @@ impl Collector<'_> {
         }
 
         let kind = cdc::kind_of_row(&self.conversion.source, &line.row);
-        lock(self.mentions).push(identity.0.into(), self.mention(line, kind, false))
+        lock(&self.collected.mentions).push(identity.0.into(), self.mention(line, kind, false))
     }
 
     fn is_before_window(&self, row: &Row) -> bool {

@@ -1,7 +1,9 @@
 //! What tells one row of a source from another. Unless the source has a `key`, its tables must show it.
 
 use super::tables::{self, Untracked};
+use crate::error::{Error, Result, list};
 use crate::index::{ColumnIndex, FieldIndex};
+use crate::ledger::Ledger;
 use crate::model::{Element, Model, SetRule, Source};
 use crate::rules::cdc::deletes_from;
 use crate::rules::source_rows::Identity;
@@ -35,6 +37,54 @@ pub fn identity(model: &Model, source: &Source) -> Identity {
         columns: group_columns(source, grain),
         is_set_of_batch: grain.set_rule() == Some(SetRule::Batch),
     }
+}
+
+/// For `--known-at`. A table that came after that entry must not change which rows replaced which.
+pub fn check_was_the_same(model: &Model, source: &Source, ledger: &Ledger) -> Result<()> {
+    if source.stream().is_some() || source.is_full_snapshot() || !source.key.is_empty() {
+        return Ok(());
+    }
+    let Some(grain) = grain(model, source) else {
+        return Ok(());
+    };
+
+    let loads = Vec::from_iter(ledger.standing().filter(|load| load.source == *source.name));
+    let was_there = |element: &Element| {
+        loads
+            .iter()
+            .any(|load| ledger.has_fed(load.load_id, &element.table))
+    };
+    let key = group_columns(source, grain);
+    let is_alike = |element: &Element| {
+        group_columns(source, element) == key && element.set_rule() == grain.set_rule()
+    };
+    if loads.is_empty()
+        || model
+            .fed_by(source)
+            .any(|element| was_there(element) && is_alike(element))
+    {
+        return Ok(());
+    }
+
+    let doubt = format!(
+        "{} tells the rows of `{}` apart in a way that no table did at that entry",
+        grain.table, source.name
+    );
+    Err(ask_for_key(source, &doubt, &[&key]))
+}
+
+/// The refusal of an export whose rows depend on what the source's key is.
+pub fn ask_for_key(source: &Source, doubt: &str, candidates: &[&[ColumnIndex]]) -> Error {
+    let example = |columns: &&[ColumnIndex]| {
+        let names = columns.iter().map(|&column| &source.columns[column].name);
+        format!("[{}]", list(names))
+    };
+    let examples = Vec::from_iter(candidates.iter().map(example));
+
+    Error::usage(format!(
+        "{doubt}; give the source `key: [columns]` with what tells its rows apart, such as {}",
+        examples.join(" or ")
+    ))
 }
 
 /// The columns for which a table has one version at a time. A driving key's new partner ends the old one.

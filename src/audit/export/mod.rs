@@ -8,6 +8,7 @@ mod filter;
 mod from_journal;
 mod from_tables;
 mod identity;
+mod quarantined_keys;
 mod question;
 mod tables;
 

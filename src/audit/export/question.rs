@@ -5,7 +5,7 @@ use typed_index_collections::TiVec;
 use super::filter::Filter;
 use super::from_journal::JournalExport;
 use super::from_tables;
-use super::identity::identity;
+use super::identity::{check_was_the_same, identity};
 use super::tables::{Untracked, stored_columns};
 use crate::answer::{Answer, Heading};
 use crate::audit::basis::Basis;
@@ -87,6 +87,9 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
 
     let view = View::open(&engine.store, question.known_at)?;
     check_keys_are_the_same(model, source, &view)?;
+    if !view.later_entries.is_empty() {
+        check_was_the_same(model, source, &view.ledger)?;
+    }
     let loads = loads_up_to(&view, source, question.as_of);
 
     out.note(Basis::of_source(&view.ledger, &source.name).note(question.as_of));
