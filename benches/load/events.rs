@@ -20,7 +20,7 @@ sources:
     delivery: cdc
     order_by: lsn
     operation: { column: op, delete: D, of: order }
-    columns: { op: text, lsn: bigint, order_no: text, customer_no: text, amount: { type: integer, personal: order } }
+    columns: { op: text, lsn: bigint, order_no: text, customer_no: text, amount: integer }
 hubs: { order: { key: order_no }, customer: { key: customer_no } }
 links: { sale: { kind: counter, from: s, hubs: [order, customer], columns: [amount] } }
 satellites: { order: { of: order, from: s, columns: [amount] } }
@@ -49,10 +49,17 @@ pub fn events(bench: &mut Bench) {
 /// Whether changing the past of 100 rows costs the same in a small stream and in a large one.
 pub fn corrections(bench: &mut Bench) {
     let rig = &mut bench.rig;
+    // A counter link must not sum a personal column, so only the satellite has the amount here.
+    let model = MODEL
+        .replace(
+            "amount: integer",
+            "amount: { type: integer, personal: order }",
+        )
+        .replace("customer], columns: [amount]", "customer]");
 
     for orders in [bench.shape.lines / LARGE_FACTOR, bench.shape.lines] {
         rig.start_anew(&bench.days[0]);
-        rig.use_model(MODEL);
+        rig.use_model(&model);
         load_inserts(rig, orders);
 
         let updates = |day: u64, amount: u64| {
