@@ -244,7 +244,7 @@ fn spelling_settings(column: &Column, format_of_source: Option<&str>) -> Vec<Str
     if let Some(format) = column.short_year_format() {
         settings.push(format!("format: {}", yaml_text(format)));
     } else if let Some(format) =
-        date_format(column).filter(|own| Some(own.as_str()) != format_of_source)
+        date_format(column).filter(|format| Some(format.as_str()) != format_of_source)
     {
         settings.push(format!("format: {}", yaml_text(&format)));
     }

@@ -308,7 +308,7 @@ satellites: { a: { of: o, from: s, columns: [v] } }",
     world.run("migrate").ok();
     world
         .run("export s --known-at 2")
-        .ends(2, &["sat_m", "`key: [columns]`"]);
+        .ends(2, &["sat_m", "`key: [columns]`", "[ord]"]);
 
     world.edit("delivery: delta", "delivery: delta, key: [ord]");
     assert_eq!(world.csv("export s --known-at 2"), then);

@@ -37,11 +37,7 @@ impl<'a> VersionCheck<'a> {
         };
 
         let mut tables = Vec::new();
-        for element in model
-            .fed_by(source)
-            .filter(ends_versions)
-            .filter(|_| is_open)
-        {
+        for element in model.fed_by(source).filter(ends_versions) {
             let key = group_columns(source, element);
             let columns = source.columns_of(element);
             let fields = element
@@ -49,7 +45,7 @@ impl<'a> VersionCheck<'a> {
                 .iter()
                 .chain(element.tracked.iter().copied());
 
-            if !identity.columns.iter().all(|column| key.contains(column)) {
+            if is_open && !identity.columns.iter().all(|column| key.contains(column)) {
                 tables.push(CheckedTable {
                     element,
                     key,

@@ -70,7 +70,12 @@ pub fn check_was_the_same(model: &Model, source: &Source, ledger: &Ledger) -> Re
         "{} tells the rows of `{}` apart in a way that no table did at that entry",
         grain.table, source.name
     );
-    Err(ask_for_key(source, &doubt, &[&key]))
+    let older_keys = model
+        .fed_by(source)
+        .filter(|element| was_there(element) && !element.is_hub())
+        .map(|element| group_columns(source, element));
+    let longest_older_key = older_keys.max_by_key(Vec::len).unwrap_or(key);
+    Err(ask_for_key(source, &doubt, &[&longest_older_key]))
 }
 
 /// The refusal of an export whose rows depend on what the source's key is.

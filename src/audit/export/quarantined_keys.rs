@@ -34,11 +34,11 @@ impl<'a> QuarantineCheck<'a> {
         let has_known_identity = source.stream().is_some() || !source.key.is_empty();
         let mut tables = Vec::new();
 
-        for element in model.fed_by(source).filter(|_| !has_known_identity) {
+        for element in model.fed_by(source) {
             let key = group_columns(source, element);
             let keeps_versions =
                 element.storage() == Storage::Versions && element.traits().notices_absence;
-            if keeps_versions && key != identity.columns {
+            if !has_known_identity && keeps_versions && key != identity.columns {
                 tables.push(KeyedTable { element, key });
             }
         }

@@ -26,7 +26,10 @@ impl Settings {
         let mut roots = Vec::new();
         let mut others = Vec::new();
 
-        for parameter in parameters.split('&').filter(|own| !own.is_empty()) {
+        for parameter in parameters
+            .split('&')
+            .filter(|parameter| !parameter.is_empty())
+        {
             match parameter.split_once('=') {
                 Some(("ssl-mode", value)) => mode = Some(value.to_lowercase()),
                 Some(("ssl-ca", path)) => {
