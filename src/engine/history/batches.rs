@@ -135,16 +135,18 @@ impl<'a> Batches<'a> {
         let mut targets = TiVec::new();
         for element in &route.targets {
             check_can_tell_coverage(source, element, standing.load)?;
-            targets.extend(
-                index_of(element).map(|table| TableRules {
-                    table,
-                    tie: source.tie(element),
-                    coverage_fields: CoverageFields::of(source, element)
-                        .filter(|_| element.traits().notices_absence),
-                    is_covered_by_events: cdc::is_covered_by_events(source, element),
-                    keeps_positions: positions::are_kept_for(source, element),
-                }),
-            );
+            let coverage_fields = if element.traits().notices_absence {
+                CoverageFields::of(source, element)
+            } else {
+                None
+            };
+            targets.extend(index_of(element).map(|table| TableRules {
+                table,
+                tie: source.tie(element),
+                coverage_fields,
+                is_covered_by_events: cdc::is_covered_by_events(source, element),
+                keeps_positions: positions::are_kept_for(source, element),
+            }));
         }
 
         let fed_columns = route

@@ -217,19 +217,16 @@ impl<'a> GroupHistory<'a> {
         // The rules borrow these, while the rows that they decide on are added.
         let keys = std::mem::take(&mut self.keys);
         let positions = std::mem::take(&mut self.positions);
-        let mut visible = positions
-            .iter()
-            .filter(|&&(earlier, _)| batches.sees_positions_of(batch, earlier));
-        let position = visible
-            .next_back()
-            .filter(|_| self.timeline.rules(batch).keeps_positions);
-        let position = position.map(|(_, position)| &position[..]);
+        let keeps_positions = self.timeline.rules(batch).keeps_positions;
+        let is_visible = |earlier| keeps_positions && batches.sees_positions_of(batch, earlier);
+        let newest_visible = positions.iter().rfind(|&&(earlier, _)| is_visible(earlier));
+        let position = newest_visible.map(|(_, position)| &position[..]);
 
-        let truncation = self
-            .timeline
-            .truncations
-            .get(&batch)
-            .filter(|_| !stamp.source.is_snapshot());
+        let truncation = if stamp.source.is_snapshot() {
+            None
+        } else {
+            self.timeline.truncations.get(&batch)
+        };
         let is_spared = truncation
             .zip(position)
             .is_some_and(|(truncation, position)| truncation.spares(position));
@@ -338,9 +335,11 @@ impl<'a> GroupHistory<'a> {
         let Timeline {
             batches, element, ..
         } = *self.timeline;
+        if !self.timeline.rules(batch).keeps_positions {
+            return Ok(None);
+        }
         let rules = batches.rules_at(batch);
-        let position = positions::position_to_store(rules.source(), element, decision);
-        let Some(position) = position.filter(|_| self.timeline.rules(batch).keeps_positions) else {
+        let Some(position) = positions::position_to_store(rules.source(), element, decision) else {
             return Ok(None);
         };
 
