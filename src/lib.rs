@@ -41,6 +41,10 @@
 //!
 //! The `rawvault` command is built on this API alone, so a program can do all that it does.
 
+// It comes first, because other modules use its `sql!`.
+#[macro_use]
+mod store;
+
 mod answer;
 mod audit;
 mod connect;
@@ -59,7 +63,6 @@ mod model;
 mod rules;
 mod source;
 mod spill;
-mod store;
 mod value;
 mod vault;
 mod workbook;

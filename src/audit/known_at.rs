@@ -4,8 +4,8 @@ use crate::answer::Answer;
 use crate::engine::closed_periods;
 use crate::error::{Error, Refusal, Result};
 use crate::ledger::{Action, Encoding, Entry, Ledger, LoadId};
-use crate::store::answers::closed;
 use crate::store::answers::terms::{Formula, Terms};
+use crate::store::answers::{Sight, StandIns, closed};
 use crate::store::schema::Store;
 use crate::store::{Bound, Txn, ledger, restated};
 use crate::value::Ldts;
@@ -14,6 +14,7 @@ use crate::value::Ldts;
 pub struct View {
     pub txn: Txn,
     pub ledger: Ledger,
+    stand_ins: StandIns,
     is_of_the_past: bool,
     /// The entries that the view does not see.
     pub later_entries: Vec<Entry>,
@@ -21,12 +22,13 @@ pub struct View {
 
 impl View {
     pub fn open(store: &Store, known_at: Option<LoadId>) -> Result<View> {
-        let mut txn = store.read()?;
+        let txn = store.read()?;
         let now = ledger::all(&txn)?;
         let Some(entry) = known_at else {
             return Ok(View {
                 txn,
                 ledger: now,
+                stand_ins: StandIns::default(),
                 is_of_the_past: false,
                 later_entries: Vec::new(),
             });
@@ -50,8 +52,8 @@ impl View {
             .into());
         }
 
-        restated::look_back(&mut txn, &store.model, &then, &now);
         Ok(View {
+            stand_ins: restated::tables_known_at(&store.model, &then, &now),
             txn,
             later_entries: now.entries[then.entries.len()..].to_vec(),
             ledger: then,
@@ -59,7 +61,7 @@ impl View {
         })
     }
 
-    /// From now on, the link is seen against its close: see [`closed::look_since`]. Returns the
+    /// From now on, the link is seen against its close: see [`closed::since_close`]. Returns the
     /// condition that a row lies in the closed period.
     pub fn look_since_close(&mut self, terms: &Terms, out: &mut dyn Answer) -> Result<Formula> {
         let link = terms.element;
@@ -74,13 +76,14 @@ impl View {
             .ledger
             .up_to(entry.load_id)
             .expect("the ledger has its own entry");
-        closed::look_since(&mut self.txn, link, &then, &self.ledger);
+        self.stand_ins = closed::since_close(&self.txn, link, &then, &self.ledger);
 
         out.note(format!(
             "{} was closed through {} by entry {}",
             link.table, closing.through, entry.load_id
         ));
-        let at_close = closed_periods::totals(&self.txn, terms, closing, Bound::At(Ldts::GHOST))?;
+        let at_close =
+            closed_periods::totals(self.sight(), terms, closing, Bound::At(Ldts::GHOST))?;
         let differs = |(name, total): &(String, String)| {
             at_close.iter().any(|own| own.0 == *name && own.1 != *total)
         };
@@ -93,6 +96,13 @@ impl View {
         }
 
         Ok(terms.period_test(closing)?.condition)
+    }
+
+    pub fn sight(&self) -> Sight<'_> {
+        Sight {
+            txn: &self.txn,
+            stand_ins: &self.stand_ins,
+        }
     }
 
     /// The rows up to an instant, or else all.

@@ -5,6 +5,7 @@ use crate::error::{Refusal, Result, count};
 use crate::hash::Tally;
 use crate::ledger::{Action, ClosedChange, Closing, Entry};
 use crate::model::{Element, Model};
+use crate::store::answers::Sight;
 use crate::store::answers::balance::Query;
 use crate::store::answers::closed::changed_records;
 use crate::store::answers::terms::Terms;
@@ -12,7 +13,7 @@ use crate::store::{Bound, Txn, ledger};
 
 /// The number of a period's rows and the sum of each measure, with their names.
 pub fn totals(
-    txn: &Txn,
+    sight: Sight,
     terms: &Terms,
     period: &Closing,
     until: Bound,
@@ -20,7 +21,7 @@ pub fn totals(
     let query = Query::of_measures(terms, vec![terms.period_test(period)?.condition])?;
 
     let mut totals = Vec::new();
-    query.totals(txn, until, |all| {
+    query.totals(sight, until, |all| {
         totals.extend(query.names().map(String::from).zip(all.amounts));
         Ok(())
     })?;
@@ -99,7 +100,7 @@ fn change(
     }
 
     // A measure may divide by zero. The load must land all the same.
-    match txn.isolated(|| totals(txn, terms, closing, Bound::Now)) {
+    match txn.isolated(|| totals(Sight::plain(txn), terms, closing, Bound::Now)) {
         Err(error) if error.is_division_by_zero() => {}
         outcome => period.totals = outcome?,
     }

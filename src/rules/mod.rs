@@ -20,7 +20,7 @@
 //! | What does a derived table hold? | [`dimension`], [`surrogate_keys`], [`instants`] |
 //! | Which deliveries are missing, and is a source overdue? | [`freshness`] |
 //! | Which instants does a series of balances have? | [`series`] |
-//! | Whose values are erased, and what takes their place? | [`erasure`], [`mentions`] |
+//! | Whose values are erased, and what takes their place? | [`erasure`], [`sought_texts`] |
 //! | What stands for an unknown key? | [`ghost`] |
 
 pub mod admission;
@@ -68,7 +68,7 @@ pub mod testing;
 mod transactional;
 
 pub mod erasure;
-pub mod mentions;
+pub mod sought_texts;
 pub mod window;
 
 pub use change::{Change, Conflict, Contradiction, Decision, Deletion, Version};

@@ -148,7 +148,7 @@ pub fn rows(
     keys: Option<&[HashKey]>,
     each: impl FnMut(NumberedRow) -> Result<()>,
 ) -> Result<()> {
-    let of_keys = Sql::all(keys.map(|keys| by_keys(&dimension.hub, keys, txn.citus)));
+    let of_keys = Sql::all(keys.map(|keys| by_keys(&dimension.hub, keys, txn.topology)));
 
     read_rows(
         txn,
@@ -180,7 +180,7 @@ pub fn last_rows(
     read_rows(
         txn,
         dimension,
-        sql!("{rows} s", rows = last.of_keys(keys, txn.citus)),
+        sql!("{rows} s", rows = last.of_keys(keys, txn.topology)),
         each,
     )
 }

@@ -5,6 +5,7 @@ mod sql;
 
 pub mod answers;
 mod bulk;
+mod citus;
 mod copy;
 pub mod dimension;
 mod encoder;
@@ -17,22 +18,26 @@ pub mod ledger;
 pub mod locks;
 pub mod positions;
 pub mod quarantine;
-pub mod query;
+
 mod received;
 mod relation;
 pub mod respelled_keys;
 pub mod restated;
 pub mod rows;
 pub mod schema;
+pub mod script;
 pub mod stored;
 mod technical;
 mod txn;
+pub mod user_sql;
 mod wire;
 
 pub use bulk::{BulkLoad, CommonValue};
 pub use copy::Copy;
 pub use encoder::Encoder;
 
+pub use received::{Decode, Received};
 pub use relation::Bound;
+pub use sql::Sql;
 pub use technical::TechnicalColumns;
 pub use txn::{Access, Txn};

@@ -7,6 +7,7 @@ use super::sql::Sql;
 use crate::hash::HashKey;
 use crate::ledger::LoadId;
 use crate::model::{Element, Ident, Place, Role, Slot, Storage, StoredField};
+use crate::store::citus::Topology;
 use crate::value::{Ldts, Type};
 
 /// Up to so many of a role's keys, the planner's statistics tell best how to find their rows.
@@ -78,11 +79,10 @@ pub fn as_bytes(column: Sql, element: &Element) -> Sql {
 }
 
 /// The condition that finds these keys in `s` by its primary key.
-pub fn by_keys(element: &Element, keys: &[HashKey], citus: bool) -> Sql {
+pub fn by_keys(element: &Element, keys: &[HashKey], topology: Topology) -> Sql {
     let column = sql!("s.{hk}", hk = element.hk);
 
-    // Citus must see the keys, to choose shards.
-    if citus {
+    if topology.must_see_keys() {
         return Sql::among(column, element, keys);
     }
 
@@ -94,10 +94,10 @@ pub fn by_keys(element: &Element, keys: &[HashKey], citus: bool) -> Sql {
 }
 
 /// The condition that finds the rows that have one of these keys in a role.
-pub fn by_role_keys(element: &Element, role: &Role, keys: &[HashKey], citus: bool) -> Sql {
+pub fn by_role_keys(element: &Element, role: &Role, keys: &[HashKey], topology: Topology) -> Sql {
     let column = role_hk(element, role);
 
-    if citus || keys.len() <= MOST_KEYS_TO_WEIGH {
+    if topology.must_see_keys() || keys.len() <= MOST_KEYS_TO_WEIGH {
         return Sql::among(column, &role.hub, keys);
     }
 
@@ -147,7 +147,7 @@ impl<'a> Newest<'a> {
     }
 
     /// As a subquery with the table's columns.
-    pub fn of_keys(&self, keys: &[HashKey], citus: bool) -> Sql {
+    pub fn of_keys(&self, keys: &[HashKey], topology: Topology) -> Sql {
         let Newest {
             table,
             keyed,
@@ -157,8 +157,8 @@ impl<'a> Newest<'a> {
         } = self;
         let hk = &keyed.hk;
 
-        if citus {
-            let keys = by_keys(keyed, keys, citus);
+        if topology.must_see_keys() {
+            let keys = by_keys(keyed, keys, topology);
             return sql!(file "newest_of_keys_citus", table, hk, keys, condition, newest_first);
         }
 
@@ -172,26 +172,15 @@ pub fn unknown_key(element: &Element) -> Sql {
     Sql::value(element.hk_type(), Some(&HashKey::UNKNOWN.text(element)))
 }
 
-/// Rows to be joined by something other than the hash key that they are distributed by.
-///
-/// Citus takes such a join only if it must compute one side first, and `offset 0` sees to that.
-pub fn apart(rows: Sql, citus: bool) -> Sql {
-    if citus {
-        sql!("(select * from {rows} apart offset 0)", rows)
-    } else {
-        rows
-    }
-}
-
 /// What follows `from … s` to reach these fields and, with `roles`, the hash keys of a link's hubs.
 pub fn joins<'a>(
     element: &Element,
     fields: impl IntoIterator<Item = &'a StoredField>,
     roles: bool,
-    citus: bool,
+    topology: Topology,
 ) -> Sql {
     let parent = sql!("{table}", table = element.keyed().table);
-    let hub = |role: &Role| apart(sql!("{table}", table = role.hub.table), citus);
+    let hub = |role: &Role| topology.apart(sql!("{table}", table = role.hub.table));
 
     joins_to(element, fields, roles, parent, hub)
 }

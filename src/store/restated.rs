@@ -16,6 +16,7 @@ use crate::hash::{HashKey, Tally, sha256};
 use crate::ledger::{Ledger, LoadId};
 use crate::model::{Element, Ident, Model, Role, Table, TableColumn};
 use crate::rules::ghost;
+use crate::store::answers::StandIns;
 use crate::value::{Ldts, Type, encode};
 
 /// A row of a raw table as JSON. Its end date is left out, since that follows from the other rows.
@@ -88,7 +89,7 @@ pub fn images(
     let rows = sql!(
         "from {table} s where {keys} and s.ldts = {ldts} and s.load_id <> {ghost}",
         table = element.table,
-        keys = by_keys(element, keys, txn.citus),
+        keys = by_keys(element, keys, txn.topology),
         ldts,
         ghost = ghost::LOAD_ID
     );
@@ -249,8 +250,8 @@ pub fn former_link_keys(
     ))
 }
 
-/// Makes the transaction's queries see the raw tables as they were when the ledger was `then`.
-pub fn look_back(txn: &mut Txn, model: &Model, then: &Ledger, now: &Ledger) {
+/// Stands in for the raw tables as they were when the ledger was `then`.
+pub fn tables_known_at(model: &Model, then: &Ledger, now: &Ledger) -> StandIns {
     let stand_in = |element: &Arc<Element>| {
         sql!(
             "{table} as ({rows})",
@@ -259,7 +260,10 @@ pub fn look_back(txn: &mut Txn, model: &Model, then: &Ledger, now: &Ledger) {
         )
     };
 
-    txn.stand_ins = Some(Sql::list(model.elements.iter().map(stand_in)));
+    StandIns {
+        queries: Some(Sql::list(model.elements.iter().map(stand_in))),
+        have_counters: false,
+    }
 }
 
 /// The query for the rows that a table had when the ledger was `then`.

@@ -39,7 +39,7 @@ pub fn all(
         "select {columns} from {table} s{joins}{order}",
         columns = columns(element, &hub_keys),
         table = element.table,
-        joins = joins(element, &hub_keys, false, txn.citus),
+        joins = joins(element, &hub_keys, false, txn.topology),
         order
     );
     receive(txn, element, &hub_keys, &statement, each)
@@ -61,8 +61,8 @@ pub fn with_business_keys(
          where {of_keys} and s.ldts <= {until} and s.load_id <> {ghost}",
         columns = columns(element, &joined),
         table = element.table,
-        joins = joins(element, &joined, false, txn.citus),
-        of_keys = Sql::all(keys.map(|keys| by_keys(element, keys, txn.citus))),
+        joins = joins(element, &joined, false, txn.topology),
+        of_keys = Sql::all(keys.map(|keys| by_keys(element, keys, txn.topology))),
         until,
         ghost = ghost::LOAD_ID
     );
@@ -80,7 +80,7 @@ pub fn loaded(
         "select {columns} from {table} s where {of_keys} and s.load_id <> {ghost}",
         columns = columns(element, &[]),
         table = element.table,
-        of_keys = Sql::all(keys.map(|keys| by_keys(element, keys, txn.citus))),
+        of_keys = Sql::all(keys.map(|keys| by_keys(element, keys, txn.topology))),
         ghost = ghost::LOAD_ID
     );
     receive(txn, element, &[], &statement, each)
@@ -101,7 +101,7 @@ pub fn of_keys(
         "select {columns} from {table} s where {keys}",
         columns = columns(element, &[]),
         table = element.table,
-        keys = by_keys(element, keys, txn.citus)
+        keys = by_keys(element, keys, txn.topology)
     );
     receive(txn, element, &[], &statement, each)
 }
@@ -136,7 +136,7 @@ pub fn of_load(
         "select {columns} from {table} s where {keys} and s.ldts = {ldts} and s.load_id = {load}",
         columns = columns(element, &[]),
         table = element.table,
-        keys = by_keys(element, keys, txn.citus),
+        keys = by_keys(element, keys, txn.topology),
         ldts,
         load
     );
@@ -187,7 +187,7 @@ pub fn end(txn: &Txn, element: &Element, keys: &[HashKey], load: LoadId, ldts: L
 }
 
 fn newest_before_load(txn: &Txn, element: &Element, keys: &[HashKey], load: LoadId) -> Sql {
-    Newest::of(element, sql!("s.load_id <> {load}", load)).of_keys(keys, txn.citus)
+    Newest::of(element, sql!("s.load_id <> {load}", load)).of_keys(keys, txn.topology)
 }
 
 /// Makes each version of these keys end where the next one starts.
@@ -195,7 +195,7 @@ pub fn mend_end_dates(txn: &Txn, element: &Element, keys: &[HashKey]) -> Result<
     txn.execute(&sql!(
         file "mend_end_dates",
         table = element.table,
-        keys = by_keys(element, keys, txn.citus),
+        keys = by_keys(element, keys, txn.topology),
         next_start = next_start(element)
     ))?;
     Ok(())
@@ -215,8 +215,8 @@ pub fn describe(txn: &Txn, element: &Element, key: HashKey) -> Result<String> {
         "select {columns} from {table} s{joins} where {key} limit 1",
         columns = Sql::list(fields.iter().map(column)),
         table = keyed.table,
-        joins = joins(keyed, &fields, false, txn.citus),
-        key = by_keys(keyed, &[key], txn.citus)
+        joins = joins(keyed, &fields, false, txn.topology),
+        key = by_keys(keyed, &[key], txn.topology)
     );
 
     let mut description = format!("{}={}", keyed.hk, key.text(keyed));
@@ -255,7 +255,7 @@ pub fn analyze_if_grown(txn: &Txn, table: &Ident, added_rows: u64) -> Result<()>
 /// Gathers fresh statistics. The server passes over a table that this role does not own, or that
 /// autovacuum is at.
 pub fn analyze(txn: &Txn, table: &Ident) -> Result<()> {
-    if txn.citus {
+    if !txn.topology.has_local_tables() {
         return Ok(());
     }
 

@@ -16,7 +16,7 @@ macro_rules! sql {
     ($template:expr $(, $slot:ident $(= $value:expr)?)* $(,)?) => {{
         // Has the compiler check that slots and arguments match.
         let _ = || format!($template $(, $slot = "")*);
-        $crate::store::sql::Sql::fill($template, &[$((stringify!($slot), &sql!(@value $slot $($value)?))),*])
+        $crate::store::Sql::fill($template, &[$((stringify!($slot), &sql!(@value $slot $($value)?))),*])
     }};
     (@value $slot:ident) => { &$slot };
     (@value $slot:ident $value:expr) => { &$value };

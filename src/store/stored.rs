@@ -15,6 +15,7 @@ use crate::ledger::LoadId;
 use crate::model::{Element, Ident, Role, Storage, StoredField};
 use crate::rules::shortcut::KeyPrefix;
 use crate::rules::{StoredRow, ghost};
+use crate::store::citus::Topology;
 use crate::value::{Ldts, Row};
 
 /// A guess, for when only a table's number of rows is known.
@@ -51,8 +52,8 @@ pub struct Details {
 }
 
 pub fn table_bytes(txn: &Txn, table: &Ident) -> Result<u64> {
-    // Citus cannot tell it once a transaction has written, so there the ledger's rows do.
-    let size = if txn.citus {
+    // Where the server cannot tell it, the ledger's rows do.
+    let size = if !txn.topology.has_local_tables() {
         sql!(
             "select ({row_bytes} * greatest(sum((written ->> {table})::bigint), 0))::bigint from loads",
             row_bytes = BYTES_PER_ROW,
@@ -68,7 +69,7 @@ pub fn table_bytes(txn: &Txn, table: &Ident) -> Result<u64> {
 /// Whether all of a table's rows are in its own pages. They are not if it has shards, partitions,
 /// heirs, or another kind of storage.
 pub(super) fn is_one_heap(txn: &Txn, table: &Ident) -> Result<bool> {
-    if txn.citus {
+    if !txn.topology.has_local_tables() {
         return Ok(false);
     }
 
@@ -187,19 +188,19 @@ fn statement(txn: &Txn, selection: &Selection) -> Result<Sql> {
     let details = Sql::leading(role_keys.chain(selection.fields.iter().map(column)));
 
     let rows = match (selection.filters, element.storage()) {
-        ([Filter::Keys(keys)], Storage::Versions) if !txn.citus => sql!(
+        ([Filter::Keys(keys)], Storage::Versions) if !txn.topology.must_see_keys() => sql!(
             "{newest} s{joins}",
-            newest = Newest::of(element, selection.bound.holds("s")).of_keys(keys, txn.citus),
+            newest = Newest::of(element, selection.bound.holds("s")).of_keys(keys, txn.topology),
             joins = joins(
                 element,
                 &selection.fields,
                 selection.with_role_keys,
-                txn.citus
+                txn.topology
             )
         ),
         _ => sql!(
             "{filtered} and {in_time}",
-            filtered = filtered_rows(selection, txn.citus),
+            filtered = filtered_rows(selection, txn.topology),
             in_time
         ),
     };
@@ -215,7 +216,7 @@ fn statement(txn: &Txn, selection: &Selection) -> Result<Sql> {
 }
 
 /// What follows `from`: the table with its joins, and the filters' condition.
-fn filtered_rows(selection: &Selection, citus: bool) -> Sql {
+fn filtered_rows(selection: &Selection, topology: Topology) -> Sql {
     let Selection {
         element, filters, ..
     } = *selection;
@@ -224,7 +225,7 @@ fn filtered_rows(selection: &Selection, citus: bool) -> Sql {
     let condition = Sql::all(
         filters
             .iter()
-            .map(|filter| filter.condition(element, citus)),
+            .map(|filter| filter.condition(element, topology)),
     );
     let tested_fields = || filters.iter().filter_map(Filter::field);
     let tests_role = filters
@@ -238,10 +239,15 @@ fn filtered_rows(selection: &Selection, citus: bool) -> Sql {
             "select s.{hk} from {table} s{joins} where {condition}",
             hk,
             table,
-            joins = joins(element, tested_fields(), tests_role, citus),
+            joins = joins(element, tested_fields(), tests_role, topology),
             condition
         );
-        let joins = joins(element, &selection.fields, selection.with_role_keys, citus);
+        let joins = joins(
+            element,
+            &selection.fields,
+            selection.with_role_keys,
+            topology,
+        );
         return sql!(
             "{table} s{joins} where s.{hk} in ({passing})",
             table,
@@ -256,7 +262,7 @@ fn filtered_rows(selection: &Selection, citus: bool) -> Sql {
         element,
         fields,
         selection.with_role_keys || tests_role,
-        citus,
+        topology,
     );
     sql!(
         "{table} s{joins} where {condition}",
@@ -278,7 +284,7 @@ impl Selection<'_> {
 }
 
 impl Filter<'_> {
-    fn condition(&self, element: &Element, citus: bool) -> Sql {
+    fn condition(&self, element: &Element, topology: Topology) -> Sql {
         let compared = |field: &StoredField, sign: &'static str, value| {
             let value = Sql::value(field.ty, Some(value));
             sql!(
@@ -290,10 +296,10 @@ impl Filter<'_> {
         };
 
         match *self {
-            Filter::Keys(keys) => by_keys(element, keys, citus),
+            Filter::Keys(keys) => by_keys(element, keys, topology),
             Filter::Load(load) => sql!("s.load_id = {load}", load),
             Filter::Role(role, keys) => {
-                by_role_keys(element, &element.keyed().roles()[role], keys, citus)
+                by_role_keys(element, &element.keyed().roles()[role], keys, topology)
             }
             Filter::Values(field, values) => has_one_of(field, values),
             Filter::From(field, value) => compared(field, ">=", value),

@@ -9,6 +9,7 @@ use futures_util::future::join_all;
 use tokio_postgres::RowStream;
 use tokio_postgres::types::Type as Wire;
 
+use super::citus::{Topology, setting_messages};
 use super::failure::failure;
 use super::format::Format;
 use super::received::{Decode, Received};
@@ -30,14 +31,10 @@ pub enum Access {
 pub struct Txn {
     pub(super) connection: Connection,
     pub(super) schema: Ident,
-    /// The database is a Citus coordinator that has workers, or has the vault's tables in shards.
-    pub(super) citus: bool,
+    pub topology: Topology,
     /// Only a transaction that has not migrated the vault can meet an old format.
     pub format: Format,
-    /// Queries that stand in for the tables whose names they have, as in a WITH clause.
-    pub(super) stand_ins: Option<Sql>,
-    /// A link stands in with a counter for each row, whatever its kind.
-    pub(super) looks_since_close: bool,
+
     /// Each former name of a source, with today's.
     pub(super) renamed_sources: Vec<(Ident, Ident)>,
 }
@@ -68,10 +65,9 @@ impl Txn {
         let txn = Txn {
             connection: database.connection()?,
             schema: Ident::own(""),
-            citus: false,
+            topology: Topology::OneServer,
             format: Format::NEWEST,
-            stand_ins: None,
-            looks_since_close: false,
+
             renamed_sources: Vec::new(),
         };
 
@@ -106,10 +102,6 @@ impl Txn {
     /// Whether the vault has the tables of format 2. Only a reader can meet one that has not.
     pub fn has_journal(&self) -> bool {
         self.format != Format::One
-    }
-
-    pub fn is_citus(&self) -> bool {
-        self.citus
     }
 
     /// The role that has logged in.
@@ -220,9 +212,6 @@ impl Txn {
         sql: &Sql,
         mut each: impl FnMut(&mut Received) -> Result<()>,
     ) -> Result<u64> {
-        let extended = self.stand_ins.as_ref().map(|tables| sql.after_with(tables));
-        let sql = extended.as_ref().unwrap_or(sql);
-
         let _span = tracing::debug_span!("statement", sql = %sql.logged()).entered();
         let mut rows = pin!(self.open_stream(sql, &[])?);
 
@@ -274,28 +263,4 @@ impl Drop for Txn {
             self.connection.mark_clean();
         }
     }
-}
-
-/// A script as messages, so that its SET LOCAL statements hold on Citus's workers too. No value in
-/// the script has a semicolon.
-///
-/// For each SET, Citus sends the workers the whole message that it came in. So each goes alone, and
-/// the passing on ends before anything else runs. A server without Citus takes the `citus.` setting
-/// for a custom one, and ignores it.
-fn setting_messages(script: &Sql) -> Vec<String> {
-    let text = script.numbered();
-    let mut statements = text
-        .split(';')
-        .map(str::trim)
-        .filter(|statement| !statement.is_empty())
-        .peekable();
-
-    let mut messages = vec!["set local citus.propagate_set_commands = 'local'"];
-    while let Some(setting) = statements.next_if(|statement| statement.starts_with("set local ")) {
-        messages.push(setting);
-    }
-    messages.push("set local citus.propagate_set_commands to default");
-    messages.extend(statements);
-
-    messages.into_iter().map(String::from).collect()
 }

@@ -9,7 +9,7 @@ use crate::audit::export::{self, Export};
 use crate::audit::history::{self, History};
 use crate::audit::report;
 use crate::error::Result;
-use crate::store::query;
+use crate::store::script;
 use crate::value::Ldts;
 
 /// Questions. Each reads one snapshot of the vault, and answers in business keys.
@@ -79,7 +79,7 @@ impl Vault {
     pub fn sql_into(&self, statements: &str, out: &mut dyn Answer) -> Result<()> {
         let database = &self.engine.store.database;
 
-        query::run(
+        script::run(
             database,
             &self.model().schema,
             statements,

@@ -134,7 +134,7 @@ impl Writer<'_> {
             }
         }
 
-        let null_rows = query.null_rows(&self.view.txn, self.view.up_to(self.as_of))?;
+        let null_rows = query.null_rows(self.view.sight(), self.view.up_to(self.as_of))?;
         for (amount, rows) in query.amounts.iter().zip(null_rows) {
             if rows > 0 {
                 let rows = count(rows, "row");
@@ -158,7 +158,7 @@ impl Writer<'_> {
     /// A row for each group, which may start with a label.
     fn totals(&mut self, at: Option<Ldts>, label: Option<&str>) -> Result<()> {
         self.query
-            .totals(&self.view.txn, self.view.up_to(at), |group| {
+            .totals(self.view.sight(), self.view.up_to(at), |group| {
                 let amounts = group.amounts.iter().map(|own| Some(own.as_str()));
                 let line: Row = label
                     .map(Some)
@@ -215,7 +215,7 @@ impl Writer<'_> {
 
         let until = self.view.up_to(self.as_of);
         self.query
-            .movements(&self.view.txn, Bound::At(from), until, |group| {
+            .movements(self.view.sight(), Bound::At(from), until, |group| {
                 for (name, movement) in self.query.names().zip(&group.amounts) {
                     let cells = [
                         Some(name),

@@ -3,7 +3,7 @@
 use crate::answer::{Answer, Heading};
 
 use crate::error::Result;
-use crate::store::Txn;
+use crate::store::answers::Sight;
 use crate::store::answers::diff::{DifferingRow, Query, Totals};
 use crate::value::{Row, Type};
 
@@ -17,7 +17,7 @@ enum Change<'a> {
     },
 }
 
-pub fn write(txn: &Txn, query: &Query, out: &mut dyn Answer) -> Result<()> {
+pub fn write(sight: Sight, query: &Query, out: &mut dyn Answer) -> Result<()> {
     let mut writer = Writer {
         query,
         has_sums: query.element.has_facts() || !query.summed.is_empty(),
@@ -29,7 +29,7 @@ pub fn write(txn: &Txn, query: &Query, out: &mut dyn Answer) -> Result<()> {
 
     // The two rows of a pair come one after the other, and the old one first.
     let mut old_of_pair: Option<DifferingRow> = None;
-    let totals = query.read(txn, |row| {
+    let totals = query.read(sight, |row| {
         if let Some(old) = &old_of_pair.take() {
             writer.change(Change::Changed { old, new: row })
         } else if row.is_paired {

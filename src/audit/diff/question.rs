@@ -147,7 +147,7 @@ pub fn diff(store: &Store, question: &Diff, out: &mut dyn Answer) -> Result<()> 
         summed,
         conditions,
     };
-    lines::write(&view.txn, &query, out).map_err(explain_division_by_zero)
+    lines::write(view.sight(), &query, out).map_err(explain_division_by_zero)
 }
 
 /// A satellite often has its hub's name. It is then the one that is meant, since a hub only grows.

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::index::ColumnIndex;
 use crate::ledger::Ledger;
 use crate::model::{Model, Source};
-use crate::store::Txn;
+use crate::store::answers::Sight;
 use crate::store::answers::export::{Query, count_rows};
 use crate::value::Ldts;
 
@@ -30,14 +30,14 @@ pub fn query<'a>(
     for table in &query.tables {
         check_started(&view.ledger, table, at)?;
     }
-    check_no_row_was_lost(&view.txn, &view.ledger, &query, at)?;
+    check_no_row_was_lost(view.sight(), &view.ledger, &query, at)?;
     Ok(query)
 }
 
 /// A hub, a standard link and a transactional link keep a row that a later snapshot lacks. They
 /// can give a snapshot back only if it is a full one, and has at least as many rows as they do.
 fn check_no_row_was_lost(
-    txn: &Txn,
+    sight: Sight,
     ledger: &Ledger,
     query: &Query,
     at: Option<Ldts>,
@@ -53,7 +53,7 @@ fn check_no_row_was_lost(
         .filter(|load| load.source == *source.name && at.is_none_or(|at| load.ldts <= at));
     let newest = of_source.max_by_key(|load| load.place_in_history());
     let delivered = newest.map_or(0, |load| load.rows_read);
-    if source.is_full_snapshot() && count_rows(txn, grain, query.bound)? <= delivered {
+    if source.is_full_snapshot() && count_rows(sight, grain, query.bound)? <= delivered {
         return Ok(());
     }
 

@@ -124,7 +124,7 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
         let query = from_tables::query(model, &view, source, &columns, untracked, question.as_of)?;
         out.begin(&headings)?;
 
-        return query.read(&view.txn, |row| {
+        return query.read(view.sight(), |row| {
             let times = if filter.takes(row.values)? {
                 row.times
             } else {

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use crate::error::Result;
 use crate::model::Model;
 use crate::store::Txn;
+use crate::store::answers::Sight;
 use crate::store::answers::balance::Query;
 use crate::store::answers::terms::Terms;
 use crate::value::{Ldts, Row, Type};
@@ -50,7 +51,7 @@ pub fn read(txn: &Txn, model: &Model) -> Result<Vec<Plot>> {
         };
 
         // `balance` says which measure divides by zero. It must not cost the whole page.
-        match txn.isolated(|| query.totals_by_load_date(txn, add_points)) {
+        match txn.isolated(|| query.totals_by_load_date(Sight::plain(txn), add_points)) {
             Err(error) if error.is_division_by_zero() => continue,
             outcome => outcome?,
         }

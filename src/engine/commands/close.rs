@@ -10,6 +10,7 @@ use crate::error::{Error, Refusal, Result, quoted};
 use crate::ledger::{Action, Entry};
 use crate::model::Element;
 use crate::rules::restatement::incompleteness;
+use crate::store::answers::Sight;
 use crate::store::answers::terms::Terms;
 use crate::store::{Bound, ledger, locks};
 use crate::value::Type;
@@ -54,7 +55,7 @@ pub fn close(engine: &Engine, link: &str, through: &str, reason: Option<&str>) -
         )));
     }
 
-    period.totals = closed_periods::totals(&txn, &terms, &period, Bound::Now)?;
+    period.totals = closed_periods::totals(Sight::plain(&txn), &terms, &period, Bound::Now)?;
     let mut entry = Entry {
         closing: Some(period),
         ..new_entry(

@@ -15,7 +15,7 @@ use crate::error::{Result, list};
 use crate::ledger::{Action, Entry, ErasureRecord, LoadId};
 use crate::rules::erasure::ErasedKeys;
 use crate::rules::ghost;
-use crate::rules::mentions::{Mentions, Signs};
+use crate::rules::sought_texts::{Signs, SoughtTexts};
 use crate::store::{self, Txn, ledger, locks, rows};
 
 #[derive(Default)]
@@ -125,8 +125,8 @@ fn erase_everywhere<'a>(
     notes.extend(out_of_reach(erasing, &batches));
 
     let signs = Signs {
-        keys: people.mentions(),
-        values: Mentions::of(traces.values.keys().map(String::as_str)),
+        keys: people.sought_keys(),
+        values: SoughtTexts::of(traces.values.keys().map(String::as_str)),
     };
     let (journals, journal_rows) = batches::rewrite(erasing, &batches, &signs, &mut traces)?;
     entry.journal = journals;

@@ -21,7 +21,7 @@ use crate::model::{Check, Element, Source};
 use crate::rules::fetch_plan::Timing;
 use crate::rules::restatement::feeds;
 use crate::rules::routing::Route;
-use crate::rules::settlement::{Asker, Dating, Delivery};
+use crate::rules::settlement::{Asker, Dating, Offer};
 use crate::rules::{ghost, positions};
 use crate::source::{BatchReader, DatedBatch, pattern};
 use crate::store::{Txn, ledger};
@@ -119,7 +119,7 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
     let coverage = delivery::coverage(engine.model(), source, batch, ldts)?;
     let namings = pattern::namings(source)?;
     let inputs = settle::identified_inputs(reader, ledger)?;
-    let delivery = Delivery {
+    let delivery = Offer {
         source,
         namings: &namings,
         asker: arrival.asker(),
@@ -149,7 +149,7 @@ fn read_and_write(
     txn: &Txn,
     ledger: &Ledger,
     arrival: &Arrival,
-    delivery: Delivery,
+    delivery: Offer,
     started_at: Ldts,
 ) -> Result<Outcome> {
     let Arrival {
@@ -217,7 +217,7 @@ fn read_and_write(
 
     // Other bytes may still be the same rows.
     let content = settle::content(reader, &staged);
-    let delivery = Delivery {
+    let delivery = Offer {
         content: Some(&content),
         ..delivery
     };

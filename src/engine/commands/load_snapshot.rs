@@ -54,8 +54,8 @@ impl Snapshot {
                 outcome => snapshot.previous = outcome?,
             }
 
-            // Citus would have to ask every shard for every prefix.
-            let can_look_up = !txn.is_citus() && engine.strategy != Strategy::Scan;
+            let can_look_up =
+                txn.topology.finds_key_prefixes() && engine.strategy != Strategy::Scan;
             snapshot.allows_shortcut = can_look_up
                 && source.is_full_snapshot()
                 && !source.as_snapshot

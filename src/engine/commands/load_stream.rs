@@ -14,7 +14,7 @@ use crate::ledger::{Entry, JournalRef, Ledger};
 use crate::model::Source;
 use crate::rules::positions;
 use crate::rules::routing::Route;
-use crate::rules::settlement::{self, Delivery};
+use crate::rules::settlement::{self, Offer};
 use crate::rules::stream_traits::{self, StreamTraits};
 use crate::source::{BatchReader, Looker};
 use crate::spill::lock;
@@ -146,7 +146,7 @@ pub fn later_files<'a>(
     engine: &Engine,
     txn: &Txn,
     ledger: &'a Ledger,
-    delivery: &Delivery,
+    delivery: &Offer,
     route: &Route,
 ) -> Result<Option<LaterFiles<'a>>> {
     let mut later_files = None;

@@ -10,7 +10,7 @@ use crate::error::{Error, Refusal, Result, count, list};
 use crate::journal::Description;
 use crate::ledger::{Entry, Ledger};
 use crate::rules::restatement::withdrawable;
-use crate::rules::settlement::{Delivery, objection_to_lateness};
+use crate::rules::settlement::{Offer, objection_to_lateness};
 use crate::rules::stream_traits::StreamTraits;
 use crate::source::BatchReader;
 use crate::spill::join;
@@ -44,7 +44,7 @@ impl<'a> Writing<'_, 'a> {
     pub fn write_into_the_past(
         self,
         ledger: &'a Ledger,
-        delivery: &Delivery,
+        delivery: &Offer,
         staged: StagedBatch<'a>,
         entry: &mut Entry,
     ) -> Result<Effects<'a>> {

@@ -13,9 +13,9 @@ use crate::ledger::Ledger;
 use crate::model::{Input, Model, Query, Source};
 use crate::rules::cursor;
 use crate::source::pattern::Variables;
+use crate::source::server::Argument;
 use crate::source::server::{Extract, Snapshots};
 use crate::source::{InputFile, InputFiles, Program, Spool};
-use crate::store::query::Argument;
 use crate::value::Ldts;
 
 /// The instants that a query or program may ask for.

@@ -14,7 +14,7 @@ use crate::index::InputIndex;
 use crate::ledger::{Coverage, InputRecord, Ledger, LoadId};
 use crate::model::{Input, Model, Source};
 use crate::rules::file_name::{FileName, Naming};
-use crate::rules::settlement::{self, Asker, Dating, Delivery, Objection, Verdict};
+use crate::rules::settlement::{self, Asker, Dating, Objection, Offer, Verdict};
 use crate::source::location::Listed;
 
 use crate::source::input_file::recorded_path;
@@ -252,7 +252,7 @@ impl<'a> Survey<'a> {
     /// Whether these files must be read. If not, it reports what there is to say of them.
     fn is_pending(&mut self, ldts: Option<Ldts>, files: &[LandedFile]) -> bool {
         let inputs: Vec<InputRecord> = files.iter().map(|file| file.record.clone()).collect();
-        let delivery = Delivery {
+        let delivery = Offer {
             source: self.source,
             namings: &self.namings,
             asker: Asker::Schedule,

@@ -6,7 +6,7 @@ use crate::engine::pipeline::StagedBatch;
 use crate::engine::summary::Loaded;
 use crate::error::{Refusal, Result};
 use crate::ledger::{Entry, InputRecord, Ledger};
-use crate::rules::settlement::{self, Content, Delivery, Verdict};
+use crate::rules::settlement::{self, Content, Offer, Verdict};
 use crate::source::BatchReader;
 use crate::store::{Txn, ledger};
 
@@ -29,7 +29,7 @@ pub fn ask<'a>(
     txn: &Txn,
     ledger: &'a Ledger,
     reader: &BatchReader,
-    delivery: &Delivery,
+    delivery: &Offer,
 ) -> Result<Settled<'a>> {
     let (load, is_recorded_now) = match settlement::settle(delivery, ledger) {
         Verdict::Load => return Ok(Settled::ToLoad { replaced: None }),

@@ -6,7 +6,7 @@ use super::traces::{Erasing, QuarantinedLine, Traces};
 use crate::error::Result;
 use crate::model::Source;
 use crate::rules::erasure::{Owner, WITHHELD, without_values};
-use crate::rules::mentions::Signs;
+use crate::rules::sought_texts::Signs;
 use crate::store::{ledger, quarantine};
 
 /// Returns how many rows it has scrubbed.

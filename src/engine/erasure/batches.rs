@@ -13,8 +13,8 @@ use crate::model::{Ident, Source};
 use crate::rules::admission::Admission;
 use crate::rules::erasure::Owner;
 use crate::rules::events::row_by;
-use crate::rules::mentions::Signs;
 use crate::rules::routing::Route;
+use crate::rules::sought_texts::Signs;
 use crate::source::Eraser;
 use crate::value::Line;
 

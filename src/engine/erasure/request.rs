@@ -8,7 +8,7 @@ use crate::index::ColumnIndex;
 use crate::model::{Element, Model, Person, Source, Storage};
 use crate::rules::erasure::{ErasedKeys, Mark};
 use crate::rules::keys::parse_hub_key;
-use crate::rules::mentions::Mentions;
+use crate::rules::sought_texts::SoughtTexts;
 use crate::value::{Fields, Row};
 
 /// What [`Vault::erase`](crate::Vault::erase) is to do.
@@ -137,7 +137,7 @@ impl<'a> People<'a> {
     }
 
     /// Their keys' parts, without the constant ones, which are everybody's.
-    pub fn mentions(&self) -> Mentions {
+    pub fn sought_keys(&self) -> SoughtTexts {
         let is_constant = |part: &str| {
             let mut sources = self.sources.iter();
             sources.any(|source| {
@@ -148,7 +148,7 @@ impl<'a> People<'a> {
             })
         };
 
-        Mentions::of(
+        SoughtTexts::of(
             self.keys
                 .iter()
                 .flat_map(|key| key.iter().flatten())

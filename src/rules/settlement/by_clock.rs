@@ -3,11 +3,11 @@
 
 use std::collections::HashMap;
 
-use super::delivery::{Asker, Delivery, File, loads_each_file_alone};
+use super::offer::{Asker, File, Offer, loads_each_file_alone};
 use super::verdict::{Objection, Verdict};
 use crate::ledger::{Entry, InputRecord, Ledger, Settlement};
 
-pub(super) fn repeat<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verdict<'a>> {
+pub(super) fn repeat<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Verdict<'a>> {
     if delivery.asker == Asker::Schedule
         && let Some(verdict) = found_again(delivery, ledger)
     {
@@ -29,7 +29,7 @@ pub(super) fn repeat<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verd
 }
 
 /// What `run` has found before.
-fn found_again<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verdict<'a>> {
+fn found_again<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Verdict<'a>> {
     // A correction that was loaded from elsewhere does not make the file that it corrects new.
     let newest = predecessor(delivery, ledger, |_| true);
     let landed = predecessor(delivery, ledger, |settled| !settled.is_from_elsewhere());
@@ -72,7 +72,7 @@ fn found_again<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verdict<'a
 }
 
 /// The settlement of these very files, from before they were renamed or moved.
-fn moved<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Settlement<'a>> {
+fn moved<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Settlement<'a>> {
     if ledger
         .settlements()
         .any(|settled| delivery.shares_a_path(settled.inputs))
@@ -92,7 +92,7 @@ fn moved<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Settlement<'a>> 
 
 /// An undone load with the delivery's rows. Those may be a copy of it or be true again, so a person
 /// must decide.
-fn undone_under_another_name<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<&'a Entry> {
+fn undone_under_another_name<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<&'a Entry> {
     delivery.files(delivery.inputs).next()?;
     let stands = |undone: &Entry| ledger.standing().any(|load| load.content == undone.content);
     ledger
@@ -101,7 +101,7 @@ fn undone_under_another_name<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Opt
 }
 
 /// Whether a load was undone, an earlier file of its series has been loaded since, and no later one.
-fn made_room(delivery: &Delivery, load: &Entry, ledger: &Ledger) -> bool {
+fn made_room(delivery: &Offer, load: &Entry, ledger: &Ledger) -> bool {
     if ledger.undone_by(load).is_none()
         || ledger.is_replaced(load)
         || !loads_each_file_alone(delivery.source)
@@ -124,14 +124,14 @@ fn made_room(delivery: &Delivery, load: &Entry, ledger: &Ledger) -> bool {
 }
 
 /// The same bytes under a new name are a new batch.
-fn is_again(delivery: &Delivery, load: &Entry) -> bool {
+fn is_again(delivery: &Offer, load: &Entry) -> bool {
     delivery.repeats(load) && delivery.share_names(delivery.inputs, &load.inputs)
 }
 
 /// The newest settlement that counts and whose place the delivery takes. A file that was changed
 /// and then changed back differs from it, and so is loaded again.
 fn predecessor<'a>(
-    delivery: &Delivery,
+    delivery: &Offer,
     ledger: &'a Ledger,
     counts: impl Fn(&Settlement) -> bool,
 ) -> Option<Settlement<'a>> {
@@ -155,7 +155,7 @@ fn predecessor<'a>(
 
 /// The settlement that last read from the delivery's paths, if no file has been touched since.
 /// A variable may point `run` at several folders whose files have the same names.
-fn untouched<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Settlement<'a>> {
+fn untouched<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Settlement<'a>> {
     let settlement = ledger
         .settlements()
         .rfind(|own| delivery.shares_a_path(own.inputs))?;
@@ -177,7 +177,7 @@ fn untouched<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Settlement<'
 
 /// An undone load of the same files, however long ago. A query's result is judged by its
 /// predecessor alone, since the source may really return to an earlier state.
-fn undone_before<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<&'a Entry> {
+fn undone_before<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<&'a Entry> {
     delivery.files(delivery.inputs).next()?;
 
     ledger

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::delivery::{Asker, Dating, Delivery, FileSet};
+use super::offer::{Asker, Dating, FileSet, Offer};
 use super::verdict::{Objection, Verdict};
 use crate::ledger::{Entry, Ledger, Settlement};
 
-pub(super) fn repeat<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verdict<'a>> {
+pub(super) fn repeat<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Verdict<'a>> {
     let same_date = ledger
         .settlements()
         .filter(|settlement| settlement.load.ldts == delivery.ldts);
@@ -56,7 +56,7 @@ pub(super) fn repeat<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Option<Verd
 
 /// Goes by the files that carry the date. An undated file beside them, such as a list of products
 /// that is joined to each day's sales, may change as it likes.
-fn known_files<'a>(delivery: &Delivery, standing: &[Settlement<'a>]) -> Option<Verdict<'a>> {
+fn known_files<'a>(delivery: &Offer, standing: &[Settlement<'a>]) -> Option<Verdict<'a>> {
     let mut settled_files = Vec::new();
     let mut load_by_path = HashMap::new();
     for settled in standing {
@@ -93,7 +93,7 @@ fn known_files<'a>(delivery: &Delivery, standing: &[Settlement<'a>]) -> Option<V
 }
 
 /// Whether the files that carry the date are just those of a settlement.
-fn has_dated_files_of(delivery: &Delivery, settlement: &Settlement) -> bool {
+fn has_dated_files_of(delivery: &Offer, settlement: &Settlement) -> bool {
     let dated = |inputs| delivery.files(inputs).filter(|file| file.naming.is_dated);
     let settled = FileSet::of(dated(settlement.inputs));
 

@@ -6,14 +6,14 @@
 
 mod by_clock;
 mod by_date;
-mod delivery;
+mod offer;
 mod series;
 mod settle;
 #[cfg(test)]
 mod tests;
 mod verdict;
 
-pub use delivery::{Asker, Content, Dating, Delivery, loads_each_file_alone};
+pub use offer::{Asker, Content, Dating, Offer, loads_each_file_alone};
 pub use series::{later_loads, put_full_load_first};
 pub use settle::{clock_date, objection_to_lateness, settle};
 pub use verdict::{Objection, Verdict};

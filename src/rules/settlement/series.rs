@@ -1,6 +1,6 @@
 //! The order of a source's undated files, each of which is a batch.
 
-use super::delivery::{Asker, Dating, Delivery, File, loads_each_file_alone};
+use super::offer::{Asker, Dating, File, Offer, loads_each_file_alone};
 use crate::ledger::{Entry, Ledger};
 use crate::rules::file_name::FileName;
 use crate::value::Ldts;
@@ -22,7 +22,7 @@ enum Phase {
 
 /// The standing loads of files that come after the delivery's own. What they say is newer than the
 /// delivery, whatever the clock says.
-pub fn later_loads<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Vec<&'a Entry> {
+pub fn later_loads<'a>(delivery: &Offer, ledger: &'a Ledger) -> Vec<&'a Entry> {
     let is_of_series = delivery.asker == Asker::Schedule
         && delivery.dating == Dating::Clock
         && loads_each_file_alone(delivery.source);
@@ -55,7 +55,7 @@ fn comes_after(other: File, file: File) -> bool {
 }
 
 /// The load that a file in a new place is a copy of, unless its name counts on from that one's.
-fn original_of<'a>(delivery: &Delivery, file: File, ledger: &'a Ledger) -> Option<&'a Entry> {
+fn original_of<'a>(delivery: &Offer, file: File, ledger: &'a Ledger) -> Option<&'a Entry> {
     if ledger.loads().any(|load| delivery.has_file_of(load)) {
         return None;
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::delivery::{Asker, Content, Dating, Delivery};
+use super::offer::{Asker, Content, Dating, Offer};
 use super::verdict::{Objection, Verdict};
 use super::{by_clock, by_date};
 use crate::ledger::{Entry, Ledger, Settlement};
@@ -15,7 +15,7 @@ const LONGEST_LEAD: i64 = 2 * DAY;
 
 /// Decides from what is known, so it is asked again once the rows have been read.
 /// `ledger` has all entries and retries of the source.
-pub fn settle<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Verdict<'a> {
+pub fn settle<'a>(delivery: &Offer, ledger: &'a Ledger) -> Verdict<'a> {
     let repeat = match delivery.dating {
         Dating::Given | Dating::Column => by_date::repeat(delivery, ledger),
         Dating::Clock => by_clock::repeat(delivery, ledger),
@@ -40,7 +40,7 @@ pub fn settle<'a>(delivery: &Delivery, ledger: &'a Ledger) -> Verdict<'a> {
 }
 
 /// Why a delivery may not come before this load, if it may not.
-pub fn objection_to_lateness<'a>(delivery: &Delivery, newer: &'a Entry) -> Option<Objection<'a>> {
+pub fn objection_to_lateness<'a>(delivery: &Offer, newer: &'a Entry) -> Option<Objection<'a>> {
     if delivery.source.refuses_late {
         Some(Objection::LateByModel(newer))
     } else if !delivery.may_be_late {
@@ -71,14 +71,14 @@ fn twins(content: &Content) -> Option<Objection<'static>> {
     None
 }
 
-fn future(delivery: &Delivery) -> Option<Objection<'static>> {
+fn future(delivery: &Offer) -> Option<Objection<'static>> {
     let lead = delivery.ldts.0.saturating_sub(delivery.now?.0);
 
     (lead > LONGEST_LEAD).then_some(Objection::Future)
 }
 
 /// Decides by the standing loads that speak for some of the same rows, at the same date or later.
-fn among_rivals<'a>(delivery: &Delivery, content: &Content, ledger: &'a Ledger) -> Verdict<'a> {
+fn among_rivals<'a>(delivery: &Offer, content: &Content, ledger: &'a Ledger) -> Verdict<'a> {
     let source = delivery.source;
     let overlaps = |load: &Entry| {
         scopes::overlap(content.scopes.as_deref(), load.scopes.as_deref())
@@ -111,7 +111,7 @@ fn among_rivals<'a>(delivery: &Delivery, content: &Content, ledger: &'a Ledger) 
 
 /// An undone load that would come back as a part of the delivery.
 fn contained_undone<'a>(
-    delivery: &Delivery,
+    delivery: &Offer,
     content: &Content,
     ledger: &'a Ledger,
 ) -> Option<Objection<'a>> {

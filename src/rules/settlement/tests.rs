@@ -209,7 +209,7 @@ impl World {
             Style::Deltas | Style::Snapshot => (Dating::Clock, Ldts(self.tick())),
         };
 
-        let unread = Delivery {
+        let unread = Offer {
             source: &self.model.sources[0],
             namings: &self.namings,
             asker: Asker::Schedule,
@@ -224,7 +224,7 @@ impl World {
         };
         let verdict = match settle(&unread, &self.ledger) {
             Verdict::Load => settle(
-                &Delivery {
+                &Offer {
                     content: Some(&content),
                     ..unread
                 },

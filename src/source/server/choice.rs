@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use super::contract::Server;
 use super::mysql::MySql;
+use super::postgres::Snapshot;
 use crate::connect::Database;
 use crate::error::Result;
 use crate::model::scheme_of;
 use crate::spill::lock;
-use crate::store::query::Snapshot;
 
 /// It is empty until the first query. A failure to connect is kept, so that no query waits for it again.
 type Slot = Arc<Mutex<Option<Result<Box<dyn Server>>>>>;

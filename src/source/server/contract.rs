@@ -5,8 +5,8 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 
 use crate::answer::Answer;
-use crate::error::Result;
-use crate::store::query::Argument;
+use crate::error::{Error, Result};
+use crate::value::Ldts;
 
 /// One read-only snapshot of a database.
 pub trait Server: Send {
@@ -35,4 +35,17 @@ pub struct CatalogQueries {
     /// In the order of the keys and their columns: table, key, column, and for a foreign key the
     /// table and column that it refers to.
     pub keys: &'static str,
+}
+
+/// A value for one of a query's parameters.
+pub enum Argument {
+    /// Its type is what the query makes of it.
+    Text(String),
+    Instant(Ldts),
+}
+
+pub fn timed_out(timeout: Duration) -> Error {
+    Error::unavailable(format!(
+        "it has not ended within its `timeout` of {timeout:?}, so nothing was written; try again, or raise that"
+    ))
 }

@@ -10,4 +10,4 @@ mod postgres;
 
 pub use catalog::{CatalogColumn, CatalogTable, ForeignKey, tables};
 pub use choice::Snapshots;
-pub use contract::Extract;
+pub use contract::{Argument, Extract};

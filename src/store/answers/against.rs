@@ -61,7 +61,7 @@ fn statement(txn: &Txn, element: &Element, bound: Bound, keys: Option<&[HashKey]
         times,
         columns = Sql::list(fields.iter().map(column)),
         rows,
-        joins = joins(element, &fields, false, txn.citus),
-        wanted = Sql::all(keys.map(|keys| by_keys(element, keys, txn.citus))),
+        joins = joins(element, &fields, false, txn.topology),
+        wanted = Sql::all(keys.map(|keys| by_keys(element, keys, txn.topology))),
     )
 }

@@ -6,11 +6,12 @@ use super::terms::{Amount, Formula, Term, Terms, joins_for};
 use crate::error::Result;
 use crate::expression::Expression;
 use crate::model::{Element, Storage};
+use crate::store::Bound;
+use crate::store::answers::Sight;
 use crate::store::received::{Decode, Received};
 use crate::store::relation::state;
 use crate::store::rows::next_start;
 use crate::store::sql::Sql;
-use crate::store::{Bound, Txn};
 use crate::value::{Ldts, Row, Type};
 
 pub struct Query<'a> {
@@ -88,22 +89,22 @@ impl<'a> Query<'a> {
     /// Streams the groups, with the total of each amount.
     pub fn totals(
         &self,
-        txn: &Txn,
+        sight: Sight,
         until: Bound,
         each: impl FnMut(GroupRow<String>) -> Result<()>,
     ) -> Result<()> {
-        self.read(txn, &self.standing(txn, until), &[sql!("true")], each)
+        self.read(sight, &self.standing(sight, until), &[sql!("true")], each)
     }
 
     /// Streams the groups, with the movement of each amount between two instants.
     pub fn movements(
         &self,
-        txn: &Txn,
+        sight: Sight,
         from: Bound,
         until: Bound,
         each: impl FnMut(GroupRow<Movement>) -> Result<()>,
     ) -> Result<()> {
-        let records = self.history(txn, until);
+        let records = self.history(sight, until);
         let counter = records.counter;
 
         let opening = from.holds("s");
@@ -113,7 +114,7 @@ impl<'a> Query<'a> {
         let closing = sql!("true");
 
         self.read(
-            txn,
+            sight,
             &records,
             &[opening, added, reversed, closing, net],
             each,
@@ -121,8 +122,8 @@ impl<'a> Query<'a> {
     }
 
     /// Streams each load date that has records, with the totals as of then. It has no groups.
-    pub fn totals_by_load_date(&self, txn: &Txn, mut each: impl FnMut(Ldts, Row)) -> Result<()> {
-        let records = self.history(txn, Bound::Now);
+    pub fn totals_by_load_date(&self, sight: Sight, mut each: impl FnMut(Ldts, Row)) -> Result<()> {
+        let records = self.history(sight, Bound::Now);
         let figures = self.figures(&records, &[sql!("true")]);
         let running = |own: &Figure| {
             sql!(
@@ -137,9 +138,9 @@ impl<'a> Query<'a> {
             shown = Sql::list(figures.iter().map(Figure::shown)),
             running = Sql::list(figures.iter().map(running)),
             sums = Sql::list(figures.iter().map(Figure::summed)),
-            records = self.filtered(txn, &records, Vec::new())
+            records = self.filtered(sight, &records, Vec::new())
         );
-        txn.stream(&statement, |received| {
+        sight.stream(&statement, |received| {
             each(received.take()?, received.values(figures.len())?);
             Ok(())
         })?;
@@ -147,13 +148,13 @@ impl<'a> Query<'a> {
     }
 
     /// For each sum, how many of the rows that stand add nothing to it because of NULLs.
-    pub fn null_rows(&self, txn: &Txn, until: Bound) -> Result<Vec<u64>> {
+    pub fn null_rows(&self, sight: Sight, until: Bound) -> Result<Vec<u64>> {
         let mut rows = Vec::new();
         if self.amounts.is_empty() {
             return Ok(rows);
         }
 
-        let records = self.standing(txn, until);
+        let records = self.standing(sight, until);
         let counts = self.amounts.iter().map(|own| {
             sql!(
                 "greatest(sum({counter}) filter (where {is_null}), 0)::bigint",
@@ -164,10 +165,10 @@ impl<'a> Query<'a> {
         let statement = sql!(
             "select {counts} from {records}",
             counts = Sql::list(counts),
-            records = self.filtered(txn, &records, Vec::new())
+            records = self.filtered(sight, &records, Vec::new())
         );
 
-        txn.stream(&statement, |received| {
+        sight.stream(&statement, |received| {
             for _ in &self.amounts {
                 rows.push(received.take()?);
             }
@@ -179,12 +180,12 @@ impl<'a> Query<'a> {
     /// Sums each amount once for each filter. `Figures` are read from those columns.
     fn read<Figures: Decode>(
         &self,
-        txn: &Txn,
+        sight: Sight,
         records: &Records,
         filters: &[Sql],
         mut each: impl FnMut(GroupRow<Figures>) -> Result<()>,
     ) -> Result<()> {
-        txn.stream(&self.statement(txn, records, filters), |received| {
+        sight.stream(&self.statement(sight, records, filters), |received| {
             let values = received.values(self.groups.len())?;
             let amounts = self
                 .names()
@@ -197,9 +198,9 @@ impl<'a> Query<'a> {
     }
 
     /// Records that add up to the rows in force.
-    fn standing(&self, txn: &Txn, until: Bound) -> Records {
+    fn standing(&self, sight: Sight, until: Bound) -> Records {
         if self.element.storage() != Storage::Versions {
-            return self.history(txn, until);
+            return self.history(sight, until);
         }
 
         Records {
@@ -210,14 +211,14 @@ impl<'a> Query<'a> {
     }
 
     /// Records that add up to the rows in force at each instant.
-    fn history(&self, txn: &Txn, until: Bound) -> Records {
+    fn history(&self, sight: Sight, until: Bound) -> Records {
         let element = self.element;
         let table = &element.table;
 
         if element.storage() != Storage::Versions {
             return Records {
                 relation: sql!("{table}", table),
-                counter: counter(txn, element),
+                counter: counter(sight, element),
                 until,
             };
         }
@@ -234,7 +235,7 @@ impl<'a> Query<'a> {
 
 /// Filling the statement's slots.
 impl Query<'_> {
-    fn statement(&self, txn: &Txn, records: &Records, filters: &[Sql]) -> Sql {
+    fn statement(&self, sight: Sight, records: &Records, filters: &[Sql]) -> Sql {
         let figures = self.figures(records, filters);
         let each_figure = |form: fn(&Figure) -> Sql| Sql::list(figures.iter().map(form));
         let inner_columns = self.inner_columns();
@@ -271,9 +272,9 @@ impl Query<'_> {
             sums_of_sums = each_figure(Figure::summed_again),
             inner_columns = Sql::leading(&inner_columns),
             sums = each_figure(Figure::summed),
-            records = self.filtered(txn, records, inner_groups),
+            records = self.filtered(sight, records, inner_groups),
             group_by_inner_columns = group_by_first(inner_columns.len()),
-            outer_joins = joins_for(self.element, &outer_terms, records.until, txn.citus),
+            outer_joins = joins_for(self.element, &outer_terms, records.until, sight.txn.topology),
             group_by_groups = group_by_first(self.groups.len()),
             is_shown,
             order = Sql::list(order),
@@ -282,14 +283,19 @@ impl Query<'_> {
     }
 
     /// What follows `from`. It reaches the tables of these formulas too.
-    fn filtered<'f>(&'f self, txn: &Txn, records: &Records, mut formulas: Vec<&'f Formula>) -> Sql {
+    fn filtered<'f>(
+        &'f self,
+        sight: Sight,
+        records: &Records,
+        mut formulas: Vec<&'f Formula>,
+    ) -> Sql {
         formulas.extend(&self.conditions);
         let terms: Vec<&Term> = formulas.into_iter().flat_map(Expression::columns).collect();
 
         sql!(
             "{relation} s{joins} where {until} and {conditions}",
             relation = records.relation,
-            joins = joins_for(self.element, &terms, records.until, txn.citus),
+            joins = joins_for(self.element, &terms, records.until, sight.txn.topology),
             until = records.until.holds("s"),
             conditions = all_hold(&self.conditions)
         )

@@ -6,7 +6,7 @@ use crate::ledger::LoadId;
 use crate::model::{Element, Ident, Storage};
 use crate::store::Txn;
 use crate::store::received::{Decode, Received};
-use crate::store::relation::{apart, as_bytes};
+use crate::store::relation::as_bytes;
 use crate::store::sql::Sql;
 use crate::value::Ldts;
 
@@ -33,18 +33,20 @@ pub fn orphans(
     parent: &Element,
     most: usize,
 ) -> Result<Vec<HashKey>> {
-    // On Citus a satellite's shards lie with its parent's. A link's do not lie with its hubs'.
-    let is_on_other_shards = txn.citus && element.is_link();
-    let parent_keys = sql!(
+    let mut parent_keys = sql!(
         "(select {hk} from {table})",
         hk = parent.hk,
         table = parent.table
     );
 
-    let rows = sql!(
-        file "orphans",
+    // A satellite has its parent's hash key. A link does not have its hubs'.
+    if element.is_link() {
+        parent_keys = txn.topology.apart(parent_keys);
+    }
+
+    let rows = sql!( file "orphans",
         table = element.table,
-        parent_keys = apart(parent_keys, is_on_other_shards),
+        parent_keys,
         parent_hk = parent.hk,
         column,
     );

@@ -6,19 +6,20 @@ use super::terms::PeriodTest;
 use crate::error::Result;
 use crate::ledger::{Entry, Ledger};
 use crate::model::Element;
+use crate::store::answers::{Sight, StandIns};
 use crate::store::relation::as_bytes;
 use crate::store::restated::rows_known_at;
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
 use crate::value::Ldts;
 
-/// Makes the transaction's queries see a link as `sql/since_close.sql` describes it.
-pub fn look_since(txn: &mut Txn, link: &Element, then: &Ledger, now: &Ledger) {
+/// Stands in for a link as `sql/since_close.sql` describes it.
+pub fn since_close(txn: &Txn, link: &Element, then: &Ledger, now: &Ledger) -> StandIns {
     let table = &link.table;
     let records = sql!(
         file "since_close",
         columns = stored_columns(link),
-        counter = counter(txn, link),
+        counter = counter(Sight::plain(txn), link),
         table,
         then = rows_known_at(link, then, now),
         ghost = Ldts::GHOST,
@@ -40,8 +41,10 @@ pub fn look_since(txn: &mut Txn, link: &Element, then: &Ledger, now: &Ledger) {
         ));
     }
 
-    txn.stand_ins = Some(Sql::list(tables));
-    txn.looks_since_close = true;
+    StandIns {
+        queries: Some(Sql::list(tables)),
+        have_counters: true,
+    }
 }
 
 /// How many records of the period an entry has added or removed.

@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 
 use crate::error::Result;
 use crate::model::{Element, Slot, Storage, StoredField};
+use crate::store::answers::Sight;
 use crate::store::received::Received;
 use crate::store::relation::column;
 use crate::store::sql::Sql;
-use crate::store::txn::Txn;
 use crate::value::{Row, Type, upper};
 
 /// A field's name inside a statement, such as `f2`. The user's own name for it could clash with
@@ -50,8 +50,8 @@ pub fn shown_sum(sum: &Sql, scale: usize) -> Sql {
 }
 
 /// How often a row of the element's table `s` counts.
-pub fn counter(txn: &Txn, element: &Element) -> &'static str {
-    if element.storage() == Storage::Counters || txn.looks_since_close {
+pub fn counter(sight: Sight, element: &Element) -> &'static str {
+    if element.storage() == Storage::Counters || sight.stand_ins.have_counters {
         "s.counter"
     } else {
         "1"

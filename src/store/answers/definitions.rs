@@ -16,7 +16,7 @@ pub fn altered(txn: &Txn, catalog: &Catalog, element: &Element) -> Result<Option
     let Some(shape) = catalog.shapes.get(&*element.table) else {
         return Ok(None);
     };
-    let views = Views::of(element, &shape.shown, txn.citus);
+    let views = Views::of(element, &shape.shown, txn.topology);
     if views.digest() != shape.views {
         return Ok(None);
     }
@@ -41,8 +41,8 @@ fn agrees(txn: &Txn, definition: &Definition) -> Result<bool> {
         argument,
     } = definition;
 
-    // On Citus a function is PL/pgSQL, which has no plan to show, and whose text is stored as it is.
-    if txn.citus && argument.is_some() {
+    // A function in PL/pgSQL has no plan to show, and its text is stored as it is.
+    if !txn.topology.inlines_functions() && argument.is_some() {
         let body = format!(" begin return query\n{};\nend ", query.shown());
         let statement = sql!(
             "select exists (select from pg_proc where oid = to_regprocedure({signature}) and prosrc = {body})",

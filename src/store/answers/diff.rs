@@ -8,8 +8,9 @@ use super::terms::{Amount, Formula, Term, joins_for};
 use crate::error::Result;
 use crate::model::{Element, Storage, StoredField};
 
+use crate::store::Bound;
+use crate::store::answers::Sight;
 use crate::store::sql::Sql;
-use crate::store::{Bound, Txn};
 use crate::value::Row;
 
 pub struct Query<'a> {
@@ -52,13 +53,13 @@ impl Query<'_> {
     /// Returns the totals, if any row differs.
     pub fn read(
         &self,
-        txn: &Txn,
+        sight: Sight,
         mut each: impl FnMut(&DifferingRow) -> Result<()>,
     ) -> Result<Option<Totals>> {
         let mut row = DifferingRow::default();
         let mut totals: Option<Totals> = None;
 
-        txn.stream(&self.statement(txn), |received| {
+        sight.stream(&self.statement(sight), |received| {
             row.counter = received.take()?;
             row.is_paired = received.take()?;
             read_values(received, self.matched.len(), &mut row.matched)?;
@@ -79,7 +80,7 @@ impl Query<'_> {
         Ok(totals)
     }
 
-    fn statement(&self, txn: &Txn) -> Sql {
+    fn statement(&self, sight: Sight) -> Sql {
         let fields = || self.matched.iter().chain(&self.others);
         let stored_columns = stored_columns(self.element);
 
@@ -105,9 +106,9 @@ impl Query<'_> {
             file "diff",
             fields = aliased(fields()),
             stored_columns,
-            counted_rows = self.counted_rows(txn, &stored_columns),
+            counted_rows = self.counted_rows(sight, &stored_columns),
             effects = Sql::leading(effects),
-            joins = joins_for(self.element, &terms, self.after, txn.citus),
+            joins = joins_for(self.element, &terms, self.after, sight.txn.topology),
             conditions = all_hold(&self.conditions),
             may_pair = if self.pairs { "true" } else { "false" },
             shown_fields = Sql::list(fields().map(|field| shown(value(field), field.ty))),
@@ -120,7 +121,7 @@ impl Query<'_> {
     }
 
     /// Rows with counters that add up to the difference.
-    fn counted_rows(&self, txn: &Txn, stored_columns: &Sql) -> Sql {
+    fn counted_rows(&self, sight: Sight, stored_columns: &Sql) -> Sql {
         let Element { table, hk, .. } = self.element;
         let written_between = sql!(
             "{after} and not {before}",
@@ -132,7 +133,7 @@ impl Query<'_> {
             Storage::Keys | Storage::Transactions | Storage::Counters => sql!(
                 file "diff_records",
                 stored_columns,
-                counter = counter(txn, self.element),
+                counter = counter(sight, self.element),
                 table,
                 written_between,
             ),

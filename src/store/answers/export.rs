@@ -6,9 +6,10 @@ use crate::error::Result;
 use crate::index::ColumnIndex;
 use crate::model::{Column, Element, Source, StoredField};
 use crate::rules::cdc::deletes_from;
+use crate::store::Bound;
+use crate::store::answers::Sight;
 use crate::store::relation::{joins, state};
 use crate::store::sql::Sql;
-use crate::store::{Bound, Txn};
 use crate::value::{Row, Type};
 
 pub struct Query<'a> {
@@ -41,17 +42,26 @@ struct Value {
 }
 
 /// How many rows of an element are in force.
-pub fn count_rows(txn: &Txn, element: &Element, bound: Bound) -> Result<u64> {
+pub fn count_rows(sight: Sight, element: &Element, bound: Bound) -> Result<u64> {
     let rows = state(element, bound);
 
-    txn.one(&sql!("select count(*) from {rows} s", rows))
+    let mut count = 0;
+    sight.stream(&sql!("select count(*) from {rows} s", rows), |row| {
+        count = row.take()?;
+        Ok(())
+    })?;
+    Ok(count)
 }
 
 impl Query<'_> {
-    pub fn read(&self, txn: &Txn, mut each: impl FnMut(ExportedRow) -> Result<()>) -> Result<()> {
+    pub fn read(
+        &self,
+        sight: Sight,
+        mut each: impl FnMut(ExportedRow) -> Result<()>,
+    ) -> Result<()> {
         let mut values = Row::default();
 
-        txn.stream(&self.statement(txn), |received| {
+        sight.stream(&self.statement(sight), |received| {
             let times = received.take()?;
             read_values(received, self.columns.len(), &mut values)?;
 
@@ -63,7 +73,7 @@ impl Query<'_> {
         Ok(())
     }
 
-    fn statement(&self, txn: &Txn) -> Sql {
+    fn statement(&self, sight: Sight) -> Sql {
         let mut parts = Vec::new();
         for (number, &element) in self.tables.iter().enumerate() {
             parts.push(Part {
@@ -73,7 +83,7 @@ impl Query<'_> {
             });
         }
 
-        let states = parts.iter().map(|part| part.state(txn, self.bound));
+        let states = parts.iter().map(|part| part.state(sight, self.bound));
         let lookups = parts.iter().skip(1).map(|part| self.lookup(part, &parts));
         let values = || {
             let columns = self.columns.iter();
@@ -130,15 +140,15 @@ fn first_value(parts: &[Part], column: &Column) -> Option<Value> {
 
 impl Part<'_> {
     /// Its rows in force, with their business keys.
-    fn state(&self, txn: &Txn, bound: Bound) -> Sql {
+    fn state(&self, sight: Sight, bound: Bound) -> Sql {
         sql!(
             "{name} as materialized \
              (select {counter}::bigint as times, {fields} from {rows} s{joins})",
             name = self.name,
-            counter = counter(txn, self.element),
+            counter = counter(sight, self.element),
             fields = aliased(&self.fields),
             rows = state(self.element, bound),
-            joins = joins(self.element, &self.fields, false, txn.citus)
+            joins = joins(self.element, &self.fields, false, sight.txn.topology)
         )
     }
 

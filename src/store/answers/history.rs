@@ -7,6 +7,7 @@ use crate::ledger::{Ledger, LoadId};
 use crate::model::{Element, Role, Storage, StoredField};
 use crate::rules::ghost;
 use crate::store::Txn;
+use crate::store::citus::Topology;
 use crate::store::relation::{as_bytes, column, joins, joins_to};
 use crate::store::restated::{self, OldRow};
 use crate::store::sql::Sql;
@@ -203,13 +204,13 @@ impl Query<'_> {
         let RelatedTable { element, fields } = table;
 
         match self.link_number(element) {
-            // Citus would fetch whole hubs to join them to the few rows found.
-            Some(link) if txn.citus => {
+            // Otherwise whole hubs would be fetched, to be joined to the few rows found.
+            Some(link) if txn.topology.joins_only_by_hash_key() => {
                 let link_rows = sql!("t{link}", link);
                 let hub_rows = |role: &Role| hub_rows_named_in(&link_rows, role);
                 joins_to(element, fields, false, link_rows.clone(), hub_rows)
             }
-            _ => joins(element, fields, false, false),
+            _ => joins(element, fields, false, Topology::OneServer),
         }
     }
 }

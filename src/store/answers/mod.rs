@@ -10,4 +10,7 @@ pub mod diff;
 pub mod export;
 mod expression;
 pub mod history;
+mod sight;
 pub mod terms;
+
+pub use sight::{Sight, StandIns};

@@ -10,7 +10,8 @@ use crate::index::RoleIndex;
 use crate::ledger::Closing;
 use crate::model::{Element, Model, Place, Storage, StoredField};
 use crate::store::Bound;
-use crate::store::relation::{apart, column, joins, role_hk, state};
+use crate::store::citus::Topology;
+use crate::store::relation::{column, joins, role_hk, state};
 use crate::store::sql::Sql;
 use crate::value::Type;
 
@@ -343,7 +344,12 @@ impl Attribute {
 }
 
 /// What follows `from … s` to reach these terms. Attributes are as of `bound`.
-pub(super) fn joins_for(element: &Element, terms: &[&Term], bound: Bound, citus: bool) -> Sql {
+pub(super) fn joins_for(
+    element: &Element,
+    terms: &[&Term],
+    bound: Bound,
+    topology: Topology,
+) -> Sql {
     let mut fields = Vec::new();
     let mut attributes: Vec<&Attribute> = Vec::new();
 
@@ -362,7 +368,7 @@ pub(super) fn joins_for(element: &Element, terms: &[&Term], bound: Bound, citus:
     }
 
     let needs_roles = attributes.iter().any(|own| own.role.is_some());
-    let mut all = vec![joins(element, fields, needs_roles, citus)];
+    let mut all = vec![joins(element, fields, needs_roles, topology)];
     for attribute in attributes {
         let key = match attribute.role {
             Some(role) => role_hk(element, &element.keyed().roles()[role]),
@@ -371,7 +377,7 @@ pub(super) fn joins_for(element: &Element, terms: &[&Term], bound: Bound, citus:
 
         all.push(sql!(
             "\nleft join {rows} {alias} on {alias}.{hk} = {key}",
-            rows = apart(state(&attribute.satellite, bound), citus),
+            rows = topology.apart(state(&attribute.satellite, bound)),
             alias = attribute.alias(),
             hk = attribute.satellite.hk,
             key

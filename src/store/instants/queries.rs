@@ -3,6 +3,7 @@
 use super::template::{Slots, fill};
 use crate::model::{Bridge, Pit, PitOrBridge, Step, Storage};
 use crate::rules::ghost;
+use crate::store::citus::Topology;
 use crate::store::relation::{Bound, state, unknown_key};
 use crate::store::sql::Sql;
 use crate::value::Ldts;
@@ -10,10 +11,10 @@ use crate::value::Ldts;
 const PIT: &str = include_str!("../../../sql/pit.sql");
 const BRIDGE: &str = include_str!("../../../sql/bridge.sql");
 
-pub fn rows(derived: PitOrBridge, at: Ldts, citus: bool) -> Sql {
+pub fn rows(derived: PitOrBridge, at: Ldts, topology: Topology) -> Sql {
     match derived {
         PitOrBridge::Pit(pit) => pit_rows(pit, at),
-        PitOrBridge::Bridge(bridge) => bridge_rows(bridge, at, citus),
+        PitOrBridge::Bridge(bridge) => bridge_rows(bridge, at, topology),
     }
 }
 
@@ -34,7 +35,7 @@ fn pit_rows(pit: &Pit, at: Ldts) -> Sql {
     fill(PIT, &common, &satellites)
 }
 
-fn bridge_rows(bridge: &Bridge, at: Ldts, citus: bool) -> Sql {
+fn bridge_rows(bridge: &Bridge, at: Ldts, topology: Topology) -> Sql {
     let first_step = step_slots(&bridge.steps[0], at).with("at", at);
 
     let mut later_steps = Vec::new();
@@ -43,7 +44,14 @@ fn bridge_rows(bridge: &Bridge, at: Ldts, citus: bool) -> Sql {
             .with("n", position)
             .with("previous", position - 1)
             .with("unknown_key", unknown_key(&step.from.hub))
-            .with("computed_first", if citus { "offset 0" } else { "" });
+            .with(
+                "computed_first",
+                if topology.joins_only_by_hash_key() {
+                    "offset 0"
+                } else {
+                    ""
+                },
+            );
         later_steps.push(slots);
     }
 

@@ -14,7 +14,7 @@ use crate::value::{Ldts, Type};
 /// Inserts the rows of one instant, and returns their number.
 pub fn build(txn: &Txn, derived: PitOrBridge, at: Ldts) -> Result<u64> {
     let table = derived.table();
-    let rows = rows(derived, at, txn.citus);
+    let rows = rows(derived, at, txn.topology);
 
     txn.execute(&sql!("insert into {table}\n{rows}", table, rows))
 }
@@ -33,7 +33,7 @@ pub fn build_keys(
     for (column, keyed) in derived.key_columns(input) {
         written += txn.execute(&sql!(
 "insert into {table} select * from ({rows}) r ({columns}) where {has_key} on conflict do nothing",
-table = layout.name, rows = rows(derived, at, txn.citus),
+table = layout.name, rows = rows(derived, at, txn.topology),
 columns = Sql::list(layout.columns.iter().map(|column| &column.name)),
 has_key = Sql::among(column, keyed, keys)))?;
     }
@@ -115,7 +115,7 @@ pub fn is_right(txn: &Txn, derived: PitOrBridge, at: Ldts) -> Result<bool> {
     let table = &layout.name;
     let columns = Sql::list(layout.columns.iter().map(|column| &column.name));
 
-    let rebuilt = rows(derived, at, txn.citus);
+    let rebuilt = rows(derived, at, txn.topology);
     let stored = sql!(
         "select {columns} from {table} where as_of = {at}",
         columns,

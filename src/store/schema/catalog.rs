@@ -75,7 +75,7 @@ impl Catalog {
         }
 
         let mut distributed = Vec::new();
-        if txn.citus {
+        if txn.topology.distributes_tables() {
             distributed = txn.all(&sql!(file "citus_tables", schema))?;
         }
 

@@ -69,7 +69,7 @@ impl Plan {
             sql!("begin"),
             sql!("set local search_path = {schema}", schema = txn.schema),
         ];
-        statements.extend(preamble(txn));
+        statements.extend(txn.topology.before_migration());
         statements.extend(self.statements().cloned());
         statements.push(sql!("commit"));
 
@@ -99,13 +99,6 @@ impl Plan {
 
         [prepare, tables, views, finish, last].into_iter().flatten()
     }
-}
-
-/// What must run before a plan's statements.
-pub fn preamble(txn: &Txn) -> Option<Sql> {
-    // Citus makes views and schemas on its workers only over one connection to each.
-    txn.citus
-        .then(|| sql!("set local citus.multi_shard_modify_mode = 'sequential'"))
 }
 
 /// A script may hold several statements, but no parameters.

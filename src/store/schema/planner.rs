@@ -182,7 +182,8 @@ impl<'a> Planner<'a> {
             self.empty_if_rebuilt(element, old, is_new);
         }
 
-        if self.txn.citus && (is_new || !self.catalog.is_distributed(name)) {
+        if self.txn.topology.distributes_tables() && (is_new || !self.catalog.is_distributed(name))
+        {
             distribute(&mut self.plan, &wanted.table, wanted.beside);
             if !is_new {
                 self.plan.changes.push(format!("distribute {name}"));
@@ -396,7 +397,7 @@ impl<'a> Planner<'a> {
     /// Plans an element's views, and notes them in its `new` shape.
     fn views(&mut self, element: &Element, old: Option<&Shape>, new: &mut Shape) {
         let shown_before = old.map_or(&[][..], |old| &old.shown);
-        let views = Views::of(element, shown_before, self.txn.citus);
+        let views = Views::of(element, shown_before, self.txn.topology);
         new.views = views.digest();
         new.shown = views.shown;
 

@@ -1,6 +1,7 @@
 //! What a vault needs of its server.
 
 use crate::error::{Error, Result};
+use crate::store::citus::Topology;
 use crate::store::received::{Decode, Received};
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
@@ -42,7 +43,9 @@ pub fn check_server(txn: &mut Txn) -> Result<()> {
 
     if server.has_citus_extension {
         let schema = Sql::text(&txn.schema);
-        txn.citus = txn.one(&sql!(file "uses_citus", schema))?;
+        if txn.one(&sql!(file "uses_citus", schema))? {
+            txn.topology = Topology::Citus;
+        }
     }
 
     Ok(())

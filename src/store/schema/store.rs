@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use super::catalog::Catalog;
-use super::plan::{Plan, preamble};
+use super::plan::Plan;
 use super::planner::{obstacles, plan};
 use super::server::check_server;
 use super::upgrade::read_format;
 use crate::connect::Database;
 use crate::error::{Error, Result};
 use crate::model::{Ident, Model};
+use crate::store::citus::Topology;
 use crate::store::format::Format;
 use crate::store::locks;
 use crate::store::sql::Sql;
@@ -42,9 +43,10 @@ impl Store {
             return Ok(None);
         }
 
-        if txn.citus && access == Access::Read {
+        if access == Access::Read && !txn.topology.has_one_snapshot() {
+            let topology = txn.topology;
             drop(txn);
-            txn = self.begin_reading_on_citus()?;
+            txn = self.begin_reading_under_locks(topology)?;
         }
 
         txn.format = read_format(&txn)?;
@@ -141,13 +143,13 @@ impl Store {
         Ok(txn)
     }
 
-    /// Citus has no snapshot across its nodes, so a reader keeps loads out by locks. A snapshot
-    /// must not be older than those, so each statement takes its own, as a writer's do.
-    fn begin_reading_on_citus(&self) -> Result<Txn> {
+    /// A snapshot must not be older than the locks, so each statement takes its own, as a writer's do.
+    fn begin_reading_under_locks(&self, topology: Topology) -> Result<Txn> {
         let mut txn = self.begin(Access::Write)?;
 
-        // `verify` asks for plans, which Citus refuses once it has read a shard of the coordinator by itself.
-        txn.script(&sql!("set local citus.enable_local_execution = off"))?;
+        if let Some(setting) = topology.before_question() {
+            txn.script(&setting)?;
+        }
         enter_vault(&mut txn, VaultLock::Shared)?;
 
         let tables = self.model.tables();
@@ -166,7 +168,7 @@ impl Store {
             txn.format = read_format(txn)?;
         }
 
-        if let Some(preamble) = preamble(txn) {
+        if let Some(preamble) = txn.topology.before_migration() {
             txn.script(&preamble)?;
         }
 

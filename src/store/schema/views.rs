@@ -3,6 +3,7 @@
 use super::shape::NameAndType;
 use crate::hash::sha256;
 use crate::model::{Element, Ident, Slot, Storage, StoredField};
+use crate::store::citus::Topology;
 use crate::store::relation::{Bound, column, joins, own_columns, role_hk, select_in_force};
 use crate::store::rows::next_start;
 use crate::store::sql::{Fragment, Sql};
@@ -58,7 +59,7 @@ impl ViewColumn {
 
 impl Views {
     /// `shown_before` are the columns that the views have now.
-    pub fn of(element: &Element, shown_before: &[NameAndType], citus: bool) -> Views {
+    pub fn of(element: &Element, shown_before: &[NameAndType], topology: Topology) -> Views {
         if element.view_suffixes().is_empty() {
             return Views::default();
         }
@@ -69,7 +70,7 @@ impl Views {
         let all = || leading.iter().chain(&payload);
 
         let columns = Sql::list(all());
-        let joins = joins(element, &fields, true, citus);
+        let joins = joins(element, &fields, true, topology);
         let view = |suffix, query| Definition {
             name: element.table.affixed("", suffix),
             query,
@@ -101,13 +102,13 @@ impl Views {
             sql!("create or replace view {name} as\n{query}", name, query)
         };
         let mut create: Vec<Sql> = definitions.iter().map(create_view).collect();
-        create.insert(1, as_of_function(element, &columns, &joins, citus));
+        create.insert(1, as_of_function(element, &columns, &joins, topology));
 
         // Any instant will do to compare the function with its query.
-        let bound = if citus {
-            Bound::Argument
-        } else {
+        let bound = if topology.inlines_functions() {
             Bound::At(Ldts::OPEN)
+        } else {
+            Bound::Argument
         };
         definitions.push(Definition {
             argument: Some(Ldts::OPEN),
@@ -181,15 +182,15 @@ fn payload_columns(
     columns
 }
 
-fn as_of_function(element: &Element, columns: &Sql, joins: &Sql, citus: bool) -> Sql {
+fn as_of_function(element: &Element, columns: &Sql, joins: &Sql, topology: Topology) -> Sql {
     let as_of = element.table.affixed("", "_as_of");
     let current = element.table.affixed("", "_current");
     let query = select_in_force(element, Bound::Argument, columns, joins);
 
-    if citus {
-        sql!(file "as_of_citus", as_of, current, query)
-    } else {
+    if topology.inlines_functions() {
         sql!(file "as_of", as_of, current, query)
+    } else {
+        sql!(file "as_of_citus", as_of, current, query)
     }
 }
 

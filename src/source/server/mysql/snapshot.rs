@@ -14,8 +14,8 @@ use super::zone::{self, SessionZone};
 use crate::answer::{Answer, Heading};
 use crate::connect::{install_default_cryptography, runtime};
 use crate::error::{Error, Result};
+use crate::source::server::contract::{Argument, timed_out};
 use crate::source::server::contract::{CatalogQueries, Extract, Server};
-use crate::store::query::{Argument, timed_out};
 use crate::value::Row;
 use crate::value::limits::LONGEST_ROW;
 

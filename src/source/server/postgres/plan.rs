@@ -10,11 +10,11 @@ use serde_json::Value;
 use tokio_postgres::types::{FromSql, Type as Wire};
 
 use super::expression::{INSTANT_CONSTANT, depends_on_zone};
-use super::protocol::run_typed;
+
 use crate::error::{Error, Result};
-use crate::store::received::{Decode, Received};
-use crate::store::sql::Sql;
-use crate::store::txn::Txn;
+use crate::store::Sql;
+use crate::store::user_sql::UserTxn;
+use crate::store::{Decode, Received};
 use crate::value::Type;
 
 #[derive(Default)]
@@ -49,14 +49,14 @@ impl Decode for AbsoluteColumn {
 }
 
 impl Plan {
-    pub fn of(txn: &Txn, query: &Sql, types: &[Wire]) -> Result<Plan> {
+    pub fn of(txn: &UserTxn, query: &Sql, types: &[Wire]) -> Result<Plan> {
         // A partition that is pruned would take its conditions with it.
         txn.script(&sql!(
             "savepoint planned; set local enable_partition_pruning = off; \
              set local constraint_exclusion = off"
         ))?;
         let explain = sql!("explain (verbose, costs off, format json) {query}", query);
-        let rows = run_typed(txn, &explain, types)?;
+        let rows = txn.run_typed(&explain, types)?;
         txn.script(&sql!("rollback to planned; release planned"))?;
 
         let mut plan = Plan::default();
@@ -122,7 +122,7 @@ impl Plan {
     }
 
     /// The first use of an instant that depends on the zone, for a message.
-    pub fn zone_dependent_use(self, txn: &Txn) -> Result<Option<String>> {
+    pub fn zone_dependent_use(self, txn: &UserTxn) -> Result<Option<String>> {
         let absolute = self.absolute_columns(txn)?;
 
         for expression in &self.expressions {
@@ -135,7 +135,7 @@ impl Plan {
     }
 
     /// The columns that mean the same in every zone, under the names that the plan has for them.
-    fn absolute_columns(&self, txn: &Txn) -> Result<HashSet<String>> {
+    fn absolute_columns(&self, txn: &UserTxn) -> Result<HashSet<String>> {
         let names =
             |name: fn(&Scan) -> &String| Sql::array(Type::Text, self.scans.iter().map(name));
         let columns: Vec<AbsoluteColumn> = txn.all(&sql!(

@@ -5,27 +5,20 @@ use std::time::{Duration, Instant};
 use tokio_postgres::types::Type as Wire;
 
 use super::plan::Plan;
-use super::protocol::{describe, headings, run_as_text, run_typed, statement_span};
 use crate::answer::{Answer, Heading};
 use crate::connect::Database;
 use crate::error::{Error, Result, list};
 use crate::model::Ident;
-use crate::store::sql::Sql;
-use crate::store::txn::{Access, Txn};
-use crate::value::{Ldts, Row};
+use crate::source::server::contract::{Argument, CatalogQueries, Extract, Server, timed_out};
+use crate::store::user_sql::{UserTxn, headings, statement_span};
+use crate::store::{Access, Sql};
+use crate::value::Row;
 
 const FETCH_SOME_ROWS: &str = "fetch 20000 from rawvault";
 
-/// A value for one of a query's parameters.
-pub enum Argument {
-    /// Its type is what the query makes of it.
-    Text(String),
-    Instant(Ldts),
-}
-
 /// One read-only snapshot of a database, for any number of queries.
 pub struct Snapshot {
-    txn: Txn,
+    txn: UserTxn,
     /// The database's own zone, if that is not UTC.
     own_zone: Option<String>,
 }
@@ -33,17 +26,14 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn begin(database: &Database, lock_timeout: Duration) -> Result<Snapshot> {
         let settings = sql!(file "source_settings", milliseconds = milliseconds(lock_timeout));
-        let txn = Txn::plain(database, Access::Read, Some(settings))?;
+        let txn = UserTxn::begin(database, Access::Read, settings)?;
 
-        // What the user's statements do to the session must not reach a load.
-        txn.connection.abandon();
-
-        let own_zone = txn.first(&sql!(file "source_zone"))?;
+        let own_zone = txn.all(&sql!(file "source_zone"))?.pop();
         Ok(Snapshot { txn, own_zone })
     }
 
     /// Streams a query's rows, in PostgreSQL's own text. `zone` is that of the source's local times.
-    pub fn read(
+    fn read(
         &self,
         query: &str,
         arguments: &[Argument],
@@ -101,8 +91,8 @@ impl Snapshot {
         // A cursor takes one query and nothing else. It also lets the query have parameters while
         // its rows come as text.
         let declare = sql!("declare rawvault no scroll cursor for {query}", query);
-        run_typed(txn, &declare, types)?;
-        let result = describe(txn, "fetch 0 from rawvault")?;
+        txn.run_typed(&declare, types)?;
+        let result = txn.describe("fetch 0 from rawvault")?;
 
         if !has_zone {
             self.check_zone(query, types)?;
@@ -116,7 +106,7 @@ impl Snapshot {
 
         // The query does its work while its rows are fetched.
         let span = statement_span(query);
-        while run_as_text(txn, FETCH_SOME_ROWS, &mut out, |_, _| Ok(()))? > 0 {
+        while txn.run_as_text(FETCH_SOME_ROWS, &mut out, |_, _| Ok(()))? > 0 {
             clock.limit_next_statement(txn)?;
         }
         span.exit();
@@ -162,6 +152,21 @@ impl Snapshot {
     }
 }
 
+impl Server for Snapshot {
+    fn query(&mut self, extract: &Extract, out: &mut dyn Answer) -> Result<()> {
+        let zone = extract.zone.map(|zone| zone.iana_name().unwrap_or("UTC"));
+
+        self.read(extract.sql, &extract.arguments, zone, extract.timeout, out)
+    }
+
+    fn catalog(&self) -> CatalogQueries {
+        CatalogQueries {
+            columns: include_str!("../../../../sql/catalogs/postgres_columns.sql"),
+            keys: include_str!("../../../../sql/catalogs/postgres_keys.sql"),
+        }
+    }
+}
+
 /// A query's rows come by many statements, which share its time.
 struct Clock {
     started: Instant,
@@ -169,7 +174,7 @@ struct Clock {
 }
 
 impl Clock {
-    fn limit_next_statement(&self, txn: &Txn) -> Result<()> {
+    fn limit_next_statement(&self, txn: &UserTxn) -> Result<()> {
         let Some(timeout) = self.timeout else {
             return Ok(());
         };
@@ -182,12 +187,6 @@ impl Clock {
             left = milliseconds(left) + 1
         ))
     }
-}
-
-pub fn timed_out(timeout: Duration) -> Error {
-    Error::unavailable(format!(
-        "it has not ended within its `timeout` of {timeout:?}, so nothing was written; try again, or raise that"
-    ))
 }
 
 /// To the server, 0 means no limit.

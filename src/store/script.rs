@@ -1,12 +1,12 @@
 //! `rawvault sql`.
 
-use super::protocol::{describe, headings, run_as_text, statement_span};
+use super::user_sql::{UserTxn, headings, statement_span};
 use crate::answer::Answer;
 use crate::connect::Database;
 use crate::error::Result;
 use crate::model::Ident;
 use crate::store::sql::Sql;
-use crate::store::txn::{Access, Txn};
+use crate::store::txn::Access;
 
 /// Runs any statements in one transaction, with the vault's schema first in the path.
 pub fn run(database: &Database, schema: &Ident, text: &str, out: &mut dyn Answer) -> Result<()> {
@@ -14,13 +14,10 @@ pub fn run(database: &Database, schema: &Ident, text: &str, out: &mut dyn Answer
         "set local search_path = {schema}, public;\nsavepoint described",
         schema
     );
-    let txn = Txn::plain(database, Access::Write, Some(settings))?;
-
-    // What the user's statements do to the session must not reach a load.
-    txn.connection.abandon();
+    let txn = UserTxn::begin(database, Access::Write, settings)?;
 
     // Only a single statement can be asked for its types. The results of several are text.
-    let mut typed_headings = describe(&txn, text).ok().map(|single| headings(&single));
+    let mut typed_headings = txn.describe(text).ok().map(|single| headings(&single));
 
     // The driver keeps statements that describe the user's types, and a pooler would hand those on.
     txn.script(&sql!(
@@ -28,7 +25,7 @@ pub fn run(database: &Database, schema: &Ident, text: &str, out: &mut dyn Answer
     ))?;
 
     let span = statement_span(&Sql::users(text, Vec::new()));
-    run_as_text(&txn, text, out, |out, text_headings| {
+    txn.run_as_text(text, out, |out, text_headings| {
         out.begin(&typed_headings.take().unwrap_or(text_headings))
     })?;
     span.exit();

@@ -3,12 +3,12 @@
 use aho_corasick::AhoCorasick;
 
 /// Some texts to look for.
-pub struct Mentions(AhoCorasick);
+pub struct SoughtTexts(AhoCorasick);
 
 /// What shows that a text is about some erased people.
 pub struct Signs {
-    pub keys: Mentions,
-    pub values: Mentions,
+    pub keys: SoughtTexts,
+    pub values: SoughtTexts,
 }
 
 impl Signs {
@@ -26,12 +26,12 @@ impl Signs {
 /// A message quotes only the start of a long value, and a file may have doubled its quotes.
 const LONGEST_SOUGHT: usize = 30;
 
-impl Mentions {
-    pub fn of<'a>(values: impl IntoIterator<Item = &'a str>) -> Mentions {
+impl SoughtTexts {
+    pub fn of<'a>(values: impl IntoIterator<Item = &'a str>) -> SoughtTexts {
         let sought = values.into_iter().filter_map(sought_part);
         let searcher = AhoCorasick::new(sought).expect("short texts fit into a searcher");
 
-        Mentions(searcher)
+        SoughtTexts(searcher)
     }
 
     /// Whether the text has one of them as a word of its own, in any letter case.
@@ -67,7 +67,7 @@ mod tests {
 
     #[test]
     fn a_value_counts_only_as_a_word_of_its_own() {
-        let mentions = Mentions::of(["C1", "Zoë \"Z\" Brown-Smith", ""]);
+        let mentions = SoughtTexts::of(["C1", "Zoë \"Z\" Brown-Smith", ""]);
 
         assert!(mentions.are_in("x;c1;3"));
         assert!(mentions.are_in(r#""Zoë ""Z"" BROWN-Smith",4"#));

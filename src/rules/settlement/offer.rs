@@ -10,7 +10,7 @@ use crate::value::Ldts;
 
 /// All that is known of a delivery so far.
 #[derive(Clone, Copy)]
-pub struct Delivery<'a> {
+pub struct Offer<'a> {
     pub source: &'a Source,
     /// How each input's files are named.
     pub namings: &'a BTreeMap<String, Naming>,
@@ -110,7 +110,7 @@ impl<'a> FileSet<'a> {
     }
 }
 
-impl<'d> Delivery<'d> {
+impl<'d> Offer<'d> {
     /// The files among some inputs of this source, named by today's patterns.
     pub(super) fn files<'a>(
         &self,

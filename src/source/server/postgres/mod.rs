@@ -1,0 +1,7 @@
+//! PostgreSQL as a source.
+
+mod expression;
+mod plan;
+mod snapshot;
+
+pub use snapshot::Snapshot;
