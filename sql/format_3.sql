@@ -10,24 +10,69 @@ create table respelled_keys (
   refused_after bigint,
   primary key (source, column_name, respelling));
 
--- The new table gets the owner and the grants of `loads`, whichever role migrates.
+-- Each source that the vault has seen, with the names that it and its columns have had, and whose
+-- personal values those hold.
+create table vault_sources (
+  first_name text primary key,
+  record jsonb not null);
+
+-- Entries up to `position` in the ledger have the table under its earlier name.
+create table renamed_tables (
+  number bigint primary key,
+  from_name text not null,
+  to_name text not null,
+  position bigint not null);
+
+-- What each table lacks of its history, in words.
+create table incomplete_tables (
+  table_name text primary key,
+  message text not null,
+  -- The journal has more for it, or old batches have contradicted it. Each migration tries to fill it.
+  needs_fill boolean not null,
+  -- The model or the past has changed since the message was written.
+  is_outdated boolean not null);
+
+-- The rows of a table that come from no batch of a source. Their blocks are in `journal_blocks`, with
+-- `load_id` 0 and `written_by` this `number`.
+create table given_batches (
+  name text primary key,
+  number bigint not null unique,
+  header json not null);
+
+-- For a purge: its date, and the loads that stand for all earlier ones.
+alter table loads add purge jsonb;
+
+-- A load reads only the ledger's newest entries, and finds what else it needs by these.
+create index loads_by_position on loads (source, position);
+create index loads_habits on loads (source, md5(habits::text)) where action = 'load';
+create index loads_as_snapshot on loads (source, ldts) where reach ? 'as_snapshot';
+create index loads_others on loads (position) where action not in ('load', 'undo');
+create index retries_by_position on retries (source, position);
+
+-- The new tables get the owner and the grants of `loads`, whichever role migrates.
 do $body$
 declare
   loads_owner oid := (select relowner from pg_class where oid = 'loads'::regclass);
+  new_table regclass;
   granted record;
 begin
-  if loads_owner <> (select relowner from pg_class where oid = 'respelled_keys'::regclass) then
-    execute format('alter table respelled_keys owner to %s', loads_owner::regrole);
-  end if;
-
-  for granted in
-    select a.* from pg_class c, aclexplode(c.relacl) a
-    where c.oid = 'loads'::regclass and a.grantee <> loads_owner
+  foreach new_table in array
+    array['respelled_keys', 'vault_sources', 'renamed_tables', 'incomplete_tables', 'given_batches']::regclass[]
   loop
-    execute format('grant %s on respelled_keys to %s %s',
-      granted.privilege_type,
-      case when granted.grantee = 0 then 'public' else granted.grantee::regrole::text end,
-      case when granted.is_grantable then 'with grant option' end);
+    if loads_owner <> (select relowner from pg_class where oid = new_table) then
+      execute format('alter table %s owner to %s', new_table, loads_owner::regrole);
+    end if;
+
+    for granted in
+      select a.* from pg_class c, aclexplode(c.relacl) a
+      where c.oid = 'loads'::regclass and a.grantee <> loads_owner
+    loop
+      execute format('grant %s on %s to %s %s',
+        granted.privilege_type,
+        new_table,
+        case when granted.grantee = 0 then 'public' else granted.grantee::regrole::text end,
+        case when granted.is_grantable then 'with grant option' end);
+    end loop;
   end loop;
 end $body$;
 

@@ -16,7 +16,7 @@ union all
 -- For each other key and load date, the rows that the first of those restatements found there.
 select {old_columns}
 from (
-  select r.old_row,
+  select {old_row} as old_row,
     rank() over (partition by r.hk, r.ldts order by array_position({restatements}, r.restated_by))
   from restated_rows r
 ) r, jsonb_populate_record(null::{table}, r.old_row) s

@@ -1,3 +1,3 @@
--- Only a derived table has a recipe. No model gives this one, so the table is rebuilt on its return.
-update vault_elements set shape = jsonb_set(shape, array['recipe', 'left behind'], '"yes"')
-where name <> all({names}) and shape -> 'recipe' ? 'from' and not shape -> 'recipe' ? 'left behind'
+-- No model gives a shape this mark, so each of these tables catches up when it returns.
+update vault_elements set shape = jsonb_set(shape, array['is_left_behind'], 'true')
+where name <> all({names}) and shape -> 'is_left_behind' is distinct from 'true'

@@ -75,15 +75,17 @@ pub use audit::history::History;
 pub use audit::verify::Verify;
 pub use connect::Cluster;
 pub use engine::{
-    Batch, Erasure, Event, Loaded, Progress, RunOptions, SourceStatus, Status, Strategy,
+    Batch, Erasure, Event, Loaded, Progress, Purge, Rebuild, RunOptions, SourceStatus, Status,
+    Strategy,
 };
 pub use error::{BadRow, Error, ErrorKind, Refusal, Result, mask_passwords};
 pub use model::Model;
 pub use rules::series::Every;
+pub use store::schema::ModelChange;
 pub use value::Ldts;
 pub use vault::{
     Answer, Backfill, ClosedPeriod, EntryStatus, Erased, LedgerEntry, Loads, Migration, Options,
-    RebuiltTable, RefusedBatch, SourceOutline, TableOutline, Vault, environment_names_database,
-    interrupt, is_interrupted, parse_duration,
+    RebuiltTable, RefusedBatch, Removed, SourceOutline, TableOutline, Vault,
+    environment_names_database, interrupt, is_interrupted, parse_duration,
 };
 pub use workbook::Workbook;

@@ -1,12 +1,15 @@
 //! Work that must not grow faster than its input. Each item is measured at two sizes, the second ten
 //! times the first.
 
+use std::ops::Range;
+
 use crate::bench::Bench;
 use crate::data::date;
 use crate::process::output;
 use crate::rig::Rig;
 
 const FACTOR: u64 = 10;
+const SMALL_LOADS: u64 = 9;
 
 /// Sets a vault of some size up, and measures one thing under the given name.
 type Item = fn(&mut Rig, &str, u64);
@@ -90,6 +93,52 @@ pub fn growth(bench: &mut Bench) {
 
         rig.record_ratio(&format!("{large}, to {size}"), &large, &small);
     }
+}
+
+/// Whether a small load costs the same after few ledger entries and after many.
+pub fn ledger(bench: &mut Bench) {
+    let rig = &mut bench.rig;
+    rig.start_anew(&bench.days[0]);
+    rig.use_model(
+"sources: { s: { delivery: delta, ldts: p, columns: { k: text, p: timestamp, v: integer } } }\n\
+             hubs: { k: { key: k } }\n\
+             satellites: { a: { of: k, from: s, columns: [v] } }");
+
+    // Each row is a batch of its own, a second after the one before.
+    let load_batches = |rig: &Rig, batches: Range<u64>| {
+        let row = |batch| {
+            format!(
+                "{},{} {:02}:{:02}:{:02},{batch}",
+                batch % 1000,
+                date(1),
+                batch / 3600,
+                batch / 60 % 60,
+                batch % 60
+            )
+        };
+        format!(
+            "load s {}",
+            write(rig, &batches.start.to_string(), batches.map(row))
+        )
+    };
+
+    let mut loaded = 0;
+    let [few, many] = [300, 30_000].map(|entries| {
+        let name = format!("a small load after {entries} ledger entries");
+        run(rig, &load_batches(rig, loaded..entries));
+
+        loaded = entries + SMALL_LOADS;
+        for batch in entries..loaded {
+            time(rig, &name, &load_batches(rig, batch..batch + 1));
+        }
+        name
+    });
+
+    rig.record_ratio(
+        "a small load: after 30,000 ledger entries to after 300",
+        &many,
+        &few,
+    );
 }
 
 /// The source `s` has the columns `k`, `p` and `v`.

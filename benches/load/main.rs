@@ -20,7 +20,7 @@ const DEFAULT_RUNS: u64 = 3;
 
 type Part = fn(&mut Bench);
 
-const PARTS: [(&str, Part); 12] = [
+const PARTS: [(&str, Part); 13] = [
     ("core", loads::core),
     ("sql", contenders::sql),
     ("python", contenders::python),
@@ -29,6 +29,7 @@ const PARTS: [(&str, Part); 12] = [
     ("month", loads::month),
     ("aging", aging::aging),
     ("growth", growth::growth),
+    ("ledger", growth::ledger),
     ("large", loads::large),
     ("events", events::events),
     ("corrections", events::corrections),

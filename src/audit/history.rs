@@ -65,7 +65,7 @@ pub fn history(store: &Store, question: &History, out: &mut dyn Answer) -> Resul
     ])?;
 
     // What a restatement has replaced stands after the rows that its load date has now.
-    let restatements = query.restatements(&txn, &ledger::all(&txn)?)?;
+    let restatements = query.restatements(&txn, &ledger::all(&txn, &store.model)?)?;
     let mut restatements = restatements.iter().peekable();
 
     query.read(&txn, |row| {

@@ -23,7 +23,7 @@ pub struct View {
 impl View {
     pub fn open(store: &Store, known_at: Option<LoadId>) -> Result<View> {
         let txn = store.read()?;
-        let now = ledger::all(&txn)?;
+        let now = ledger::all(&txn, &store.model)?;
         let Some(entry) = known_at else {
             return Ok(View {
                 txn,
@@ -52,6 +52,22 @@ impl View {
             .into());
         }
 
+        let is_of_the_model = |entry: &Entry| {
+            store
+                .model
+                .elements
+                .iter()
+                .any(|element| entry.drops(&element.table))
+        };
+        let mut later_entries = now.entries[then.entries.len()..].iter();
+        if let Some(later) =
+            later_entries.rfind(|entry| entry.purge.is_some() || is_of_the_model(entry))
+        {
+            return Err(Refusal::Unanswerable(format!(
+"entry {0} is {1}, which has kept no old rows, so nothing earlier can be shown; give --known-at {0} or a later one",
+later.load_id, later.describe_action())).into());
+        }
+
         Ok(View {
             stand_ins: restated::tables_known_at(&store.model, &then, &now),
             txn,
@@ -72,9 +88,17 @@ impl View {
             )));
         };
 
+        // A purge leaves a closed period as it was, and keeps no old rows.
+        let purge = self
+            .ledger
+            .purge()
+            .and_then(|(purge, _)| self.ledger.entry(purge));
+        let baseline = purge
+            .filter(|purge| purge.position > entry.position)
+            .unwrap_or(entry);
         let then = self
             .ledger
-            .up_to(entry.load_id)
+            .up_to(baseline.load_id)
             .expect("the ledger has its own entry");
         self.stand_ins = closed::since_close(&self.txn, link, &then, &self.ledger);
 
@@ -105,6 +129,14 @@ impl View {
         }
     }
 
+    /// Refuses a question about a time that has been purged.
+    pub fn check_instants<const N: usize>(&self, instants: [Option<Ldts>; N]) -> Result<()> {
+        instants
+            .into_iter()
+            .flatten()
+            .try_for_each(|instant| check_not_purged(&self.ledger, instant))
+    }
+
     /// The rows up to an instant, or else all.
     pub fn up_to(&self, instant: Option<Ldts>) -> Bound {
         match instant {
@@ -114,6 +146,15 @@ impl View {
             None => Bound::Now,
         }
     }
+}
+
+pub fn check_not_purged(ledger: &Ledger, instant: Ldts) -> Result<()> {
+    match ledger.purge() {
+Some((entry, purge)) if instant < purge.before => Err(Refusal::Unanswerable(format!(
+"{} lies before {}, and the purge of entry {entry} has taken all earlier history; ask about a later time",
+instant.as_instant_or_day(), purge.before)).into()),
+_ => Ok(()),
+}
 }
 
 /// An undo or a backfill in a vault of format 1 kept no record of the rows that it removed.

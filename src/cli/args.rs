@@ -12,6 +12,7 @@ use super::commands::loading::{LoadArgs, RunArgs, UndoArgs};
 use super::commands::maintenance::{MigrateArgs, RebuildArgs};
 use super::commands::model::{CheckArgs, InitArgs};
 use super::commands::questions::{BalanceArgs, DiffArgs, ExportArgs, HistoryArgs};
+use super::commands::removal::{DropArgs, PurgeArgs};
 use super::commands::status::StatusArgs;
 use super::commands::verify::VerifyArgs;
 use super::common::Common;
@@ -103,6 +104,14 @@ pub enum Command {
     )]
     Erase(EraseArgs),
 
+    /// Take away all history before a date, and keep every later answer
+    #[command(
+        after_help = "Example:\n  rawvault purge --before 2020-01-01 --reason 'seven years' --dry-run"
+    )]
+    Purge(PurgeArgs),
+    /// Drop a table that has left the model
+    #[command(after_help = "Example:\n  rawvault drop sat_old --yes")]
+    Drop(DropArgs),
     /// Write a table anew, with what depends on it; surrogate keys stay
     #[command(after_help = "Example:\n  rawvault rebuild customer")]
     Rebuild(RebuildArgs),

@@ -7,8 +7,8 @@ use rawvault::ErrorKind;
 
 use super::args::{Cli, Command};
 use super::commands::{
-    closing, database, erase, ledger, loading, maintenance, manual, model, questions, status,
-    verify,
+    closing, database, erase, ledger, loading, maintenance, manual, model, questions, removal,
+    status, verify,
 };
 use super::exit::{Failure, Outcome, Result, exit_code};
 use super::output::{Format, Printer};
@@ -59,10 +59,12 @@ fn execute(Cli { common, command }: Cli, out: &mut Printer) -> Result<Outcome> {
         Command::Load(args) => return loading::load(&common, args, out),
         Command::Run(args) => return loading::run(&common, args, out),
         Command::Status(args) => return status::status(&common, args, out),
+        Command::Erase(args) => return erase::erase(&common, args, out),
         Command::Migrate(args) => return maintenance::migrate(&common, args, out),
 
         Command::Undo(args) => loading::undo(&common, args, out)?,
-        Command::Erase(args) => erase::erase(&common, args, out)?,
+        Command::Purge(args) => removal::purge(&common, args, out)?,
+        Command::Drop(args) => removal::drop_table(&common, args, out)?,
         Command::Init(args) => model::init(&common, args)?,
         Command::Check(args) => model::check(&common, args, out)?,
         Command::Schema => model::schema(out)?,

@@ -36,7 +36,7 @@ pub fn check(txn: &Txn, model: &Model, effects: &Effects, entry: &mut Entry) -> 
         return Ok(());
     }
 
-    let closings = ledger::closings(txn)?;
+    let closings = ledger::closings(txn, model)?;
     for link in links {
         if let Some((_, closing)) = closings.closing_of(&link.table) {
             let change = change(

@@ -19,6 +19,8 @@ pub struct Effects<'a> {
     pub tables: BTreeMap<Ident, TableEffects<'a>>,
     /// Bad rows that the command has found in old batches.
     pub rows_quarantined: u64,
+    /// The rows that it removes go into `restated_rows`. Only a purge keeps none.
+    pub keeps_old_rows: bool,
 }
 
 #[derive(Default)]
@@ -31,6 +33,8 @@ pub struct TableEffects<'a> {
     pub load_dates: BTreeSet<Ldts>,
     /// The earliest load date of a row that was added or removed.
     pub changed_from: Option<Ldts>,
+    /// The latest one.
+    pub changed_until: Option<Ldts>,
     /// The latest load date of a restated group's row, whether or not that row has changed.
     pub restated_until: Option<Ldts>,
     /// The keys that have gained rows, if a derived table must know.
@@ -39,6 +43,24 @@ pub struct TableEffects<'a> {
     pub removed: Vec<Partitions<'a>>,
     /// How the table's past has changed, if it has.
     pub restated: Option<Restated>,
+    pub counts: RowCounts,
+}
+
+/// What a restatement has done to a table's rows. A row has changed if its key and load date have stayed.
+#[derive(Clone, Copy, Default)]
+pub struct RowCounts {
+    pub added: u64,
+    pub removed: u64,
+    pub changed: u64,
+}
+
+impl RowCounts {
+    /// Counts a key and load date whose rows differ.
+    pub fn add(&mut self, stored: usize, wanted: usize) {
+        self.added += wanted.saturating_sub(stored) as u64;
+        self.removed += stored.saturating_sub(wanted) as u64;
+        self.changed += stored.min(wanted) as u64;
+    }
 }
 
 /// What one batch has added to one table.
@@ -58,6 +80,7 @@ impl<'a> Effects<'a> {
             before: None,
             tables: BTreeMap::new(),
             rows_quarantined: 0,
+            keeps_old_rows: true,
         }
     }
 
@@ -119,6 +142,7 @@ impl<'a> Effects<'a> {
 impl<'a> TableEffects<'a> {
     pub fn note_change(&mut self, ldts: Ldts) {
         self.changed_from = Some(self.changed_from.map_or(ldts, |from| from.min(ldts)));
+        self.changed_until = self.changed_until.max(Some(ldts));
     }
 
     /// A command restates a table only once.
@@ -126,10 +150,16 @@ impl<'a> TableEffects<'a> {
         for (load, tally) in other.tallies {
             *self.tallies.entry(load).or_default() += tally;
         }
-        if let Some(ldts) = other.changed_from {
+        for ldts in [other.changed_from, other.changed_until]
+            .into_iter()
+            .flatten()
+        {
             self.note_change(ldts);
         }
 
+        self.counts.added += other.counts.added;
+        self.counts.removed += other.counts.removed;
+        self.counts.changed += other.counts.changed;
         self.was_rebuilt |= other.was_rebuilt;
         self.load_dates.extend(other.load_dates);
         self.restated_until = self.restated_until.max(other.restated_until);

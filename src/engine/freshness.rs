@@ -3,13 +3,24 @@
 use crate::error::list;
 use crate::ledger::{InputRecord, Ledger};
 use crate::model::Source;
-use crate::rules::freshness::Calendar;
+use crate::rules::freshness::{Calendar, reported_since};
 use crate::value::{Ldts, Type};
 
 pub fn load_dates(source: &Source, ledger: &Ledger) -> Vec<Ldts> {
     let loads = ledger.standing().filter(|load| load.source == *source.name);
 
-    loads.map(|load| load.ldts).collect()
+    let first = ledger
+        .excerpt
+        .as_ref()
+        .map(|excerpt| excerpt.first_load_date);
+    loads.map(|load| load.ldts).chain(first).collect()
+}
+
+/// Gaps before this are not reported.
+pub fn needs_ledger_since(source: &Source, now: Ldts) -> Ldts {
+    source
+        .every
+        .map_or(Ldts::OPEN, |rhythm| reported_since(rhythm, now))
 }
 
 /// A query or a program that has answered with nothing new has delivered too.

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::model::Model;
+use crate::error::Result;
+use crate::model::{Model, Source};
 use crate::source::server::Snapshots;
 use crate::spill::Workspace;
 use crate::store::schema::Store;
@@ -17,6 +18,22 @@ pub struct Engine {
 impl Engine {
     pub fn model(&self) -> &Model {
         &self.store.model
+    }
+
+    /// The same vault, with all that it remembers of the model's names.
+    pub fn recalled(&self) -> Result<Engine> {
+        Ok(self.with_model(self.store.recalled_model()?))
+    }
+
+    /// What a reader of this source's files tells how far it is.
+    pub fn reading_progress<'a>(&'a self, source: &'a Source) -> impl Fn(u64, u64) + Sync {
+        |done, total| {
+            (self.progress)(Progress::Reading {
+                source: &source.name,
+                done,
+                total,
+            })
+        }
     }
 
     /// The same vault, by another model.

@@ -3,9 +3,9 @@
 use super::handle::Engine;
 use super::{derived, restate};
 use crate::error::{Error, Result};
-use crate::rules::restatement::incompleteness;
+use crate::store::gaps::Gap;
 use crate::store::schema::REMADE_VIEW;
-use crate::store::{Access, Txn, ledger, locks};
+use crate::store::{Access, Txn, locks};
 
 /// How often a command migrates before it takes it that another process keeps migrating back.
 const ATTEMPTS: usize = 3;
@@ -15,29 +15,27 @@ const ATTEMPTS: usize = 3;
 pub struct Migrated {
     /// To the tables' shapes.
     pub changes: Vec<String>,
-    /// Which tables it has filled from the journal, or has tried to.
-    pub fills: restate::CaughtUp,
-    /// Which tables still lack loads.
+    /// Which tables it has filled from the journal.
+    pub fills: Vec<String>,
+    /// The tables that old batches contradict.
+    pub failures: Vec<Gap>,
+    /// What the other tables still lack.
     pub incomplete: Vec<String>,
+    pub has_written: bool,
 }
 
 impl Migrated {
-    pub fn has_written(&self) -> bool {
-        !self.changes.is_empty() || !self.fills.done.is_empty() || !self.fills.failures.is_empty()
-    }
-
-    /// What a load or a run should pass on.
-    pub fn notes(self) -> Vec<String> {
-        let mut remade_views = self.changes;
-        remade_views.retain(|change| change.ends_with(REMADE_VIEW));
-
-        [
-            remade_views,
-            self.fills.done,
-            self.fills.failures,
-            self.incomplete,
-        ]
-        .concat()
+    /// What a load or a run should pass on, besides the failures.
+    pub fn notes(&self) -> Vec<String> {
+        let remade_views = self
+            .changes
+            .iter()
+            .filter(|change| change.ends_with(REMADE_VIEW));
+        remade_views
+            .chain(&self.fills)
+            .chain(&self.incomplete)
+            .cloned()
+            .collect()
     }
 }
 
@@ -57,30 +55,31 @@ pub fn begin_and_migrate(engine: &Engine) -> Result<(Txn, Migrated)> {
         None => begin_and_change_tables(engine)?,
     };
 
-    let mut ledger = ledger::all(&txn)?;
-    if migrated.changes.is_empty() && restate::has_tables_to_catch_up(engine, &txn, &ledger)? {
+    let mut gaps = restate::recorded_gaps(engine, &txn)?;
+    if !migrated.has_written && gaps.iter().any(|gap| gap.is_outdated || gap.needs_fill) {
         let tables = engine.model().tables();
         locks::write(&txn, tables.iter().map(|table| &table.name))?;
 
-        migrated.fills = restate::catch_up(engine, &txn, &[])?;
-        ledger = ledger::all(&txn)?;
+        migrated.fills = restate::catch_up(engine, &txn)?;
+        migrated.has_written = true;
+        gaps = restate::recorded_gaps(engine, &txn)?;
     }
 
-    let elements = engine.model().elements.iter();
-    migrated.incomplete = elements
-        .filter_map(|element| incompleteness(&ledger, element))
-        .collect();
+    migrated.failures = gaps.extract_if(.., |gap| gap.needs_fill).collect();
+    migrated.incomplete = gaps.into_iter().map(|gap| gap.message).collect();
     Ok((txn, migrated))
 }
 
 /// The SQL that [`migrate`] would run, if there is any.
 pub fn migration_script(engine: &Engine) -> Result<Option<String>> {
-    let (txn, plan) = engine.store.preview()?;
-    if plan.is_empty() {
-        return Ok(None);
-    }
+    let (mut txn, mut plan) = engine.store.preview()?;
 
-    Ok(Some(plan.script(&txn)))
+    // What follows a rename can be planned only once that has run. It is rolled back.
+    if plan.has_renames {
+        drop(txn);
+        (txn, plan) = engine.store.alone(None)?;
+    }
+    Ok((!plan.is_empty()).then(|| plan.script(&txn)))
 }
 
 /// A transaction on tables that fit the model. Any migration has been committed before it.
@@ -108,14 +107,15 @@ fn begin_if_current(engine: &Engine) -> Result<Option<Txn>> {
     Ok(is_current.then_some(txn))
 }
 
-fn begin_and_change_tables(engine: &Engine) -> Result<(Txn, Migrated)> {
+/// The transaction has the vault to itself.
+pub fn begin_and_change_tables(engine: &Engine) -> Result<(Txn, Migrated)> {
     let _span = tracing::info_span!("migrate").entered();
 
     let (txn, plan) = engine.store.alone(None)?;
     plan.apply(&txn)?;
 
     // Raw tables come first, since derived ones are computed from them.
-    let fills = restate::catch_up(engine, &txn, &plan.gained_columns)?;
+    let fills = restate::catch_up(engine, &txn)?;
     for table in &plan.rebuilds {
         derived::rebuild(engine, &txn, table)?;
     }
@@ -125,7 +125,8 @@ fn begin_and_change_tables(engine: &Engine) -> Result<(Txn, Migrated)> {
         Migrated {
             changes: plan.changes,
             fills,
-            incomplete: Vec::new(),
+            has_written: true,
+            ..Migrated::default()
         },
     ))
 }

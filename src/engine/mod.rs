@@ -10,6 +10,8 @@
 //! | [`restate`] | Makes the tables equal to that, after a change to the batches or the model. |
 //! | [`rows`] | The forms of a row that the pipeline and history share. |
 //! | `erasure` | Takes a person's values out of the journal, and restates. |
+//! | `purging` | Makes each source's oldest batches into one, and restates. |
+//! | [`source_state`] | The rows that a source's batches add up to. |
 //! | `effects` | What a command has written and removed so far. |
 //! | `record` | How every command ends: derived tables, the ledger's entry, the commit. |
 //! | [`derived`] | Keeps dimensions, PITs and bridges in step. |
@@ -28,14 +30,17 @@ mod migration;
 mod obstacles;
 pub mod outdated_keys;
 pub mod pipeline;
+mod purging;
 mod record;
 pub mod restate;
 pub mod rows;
+pub mod source_state;
 mod summary;
 
 pub use batch::{Batch, RunOptions};
 pub use commands::{
-    SourceStatus, backfill, close, erase, load, rebuild, run, status, undo, undoable,
+    Purge, Rebuild, SourceStatus, backfill, close, drop_table, erase, load, purge, rebuild, run,
+    status, undo, undoable,
 };
 pub use erasure::Erasure;
 pub use handle::{Engine, Progress, Strategy};

@@ -22,6 +22,10 @@ impl Obstacles {
         }
     }
 
+    pub fn has(&self, table: &Ident) -> bool {
+        self.0.iter().any(|(blocked, _)| blocked == table)
+    }
+
     pub fn errors(&self) -> impl Iterator<Item = &Error> {
         self.0.iter().map(|(_, error)| error)
     }

@@ -6,13 +6,14 @@
 use std::collections::BTreeSet;
 
 use super::handle::Engine;
+use crate::Ldts;
 use crate::error::{Refusal, Result, quoted};
 use crate::index::{ColumnIndex, FieldIndex};
 use crate::ledger::{Entry, Ledger};
 use crate::model::{Element, Source, Storage};
 use crate::rules::ghost;
 use crate::store::respelled_keys::{self, OldSpellings, RespelledColumn};
-use crate::store::{Txn, erasure, rows};
+use crate::store::{self, Txn, erasure, rows};
 use crate::value::{Respelling, Row, Type, trim_key};
 
 /// A respelling that the tables have not been searched for, or that one of them had.
@@ -53,7 +54,11 @@ fn check_with(
     respelled: &BTreeSet<(ColumnIndex, Respelling)>,
 ) -> Result<Vec<(String, &'static str)>> {
     let loads = || ledger.loads().filter(|load| load.source == *source.name);
-    if loads().all(Entry::has_todays_keys) {
+    let has_older_ones = ledger
+        .excerpt
+        .as_ref()
+        .is_some_and(|excerpt| excerpt.has_old_keys);
+    if !has_older_ones && loads().all(Entry::has_todays_keys) {
         return Ok(Vec::new());
     }
 
@@ -61,6 +66,15 @@ fn check_with(
         |load: &Entry| load.has_todays_keys() && load.undoes.is_none() && load.rows_read > 0;
     let is_first_check = !loads().any(has_passed);
     let suspicions = suspicions(txn, source, respelled)?;
+
+    if !is_first_check && suspicions.is_empty() {
+        return Ok(Vec::new());
+    }
+    if ledger.excerpt.is_some() {
+        let whole = store::ledger::of_source(txn, engine.model(), source, Ldts::GHOST)?;
+        return check_with(engine, txn, &whole, source, respelled);
+    }
+
     let mut searched = BTreeSet::new();
     let mut found = None;
 
@@ -78,7 +92,7 @@ fn check_with(
             }
             for suspicion in &suspicions {
                 let (name, respelling) = &suspicion.column;
-                if **name == *column.name {
+                if **name == **column.first_name() {
                     searched.insert((name.clone(), respelling.name()));
                     let is_open = rebuild.is_none_or(|entry| entry.position <= suspicion.position);
                     spellings.respellings.extend(is_open.then_some(respelling));
@@ -113,7 +127,7 @@ fn suspicions(
     let mut suspicions = Vec::new();
 
     for &(index, respelling) in respelled {
-        let column = (source.columns[index].name.to_string(), respelling);
+        let column = (source.columns[index].first_name().to_string(), respelling);
         if recorded.iter().all(|record| record.column != column) {
             suspicions.push(Suspicion {
                 column,
@@ -136,7 +150,7 @@ fn fields_that_identify(source: &Source, element: &Element) -> Vec<(FieldIndex, 
     let fields = columns.filter_map(|(field, column)| Some((field, column?)));
     let identifies = |&(field, column): &(FieldIndex, ColumnIndex)| {
         let is_compared = element.business_key().contains(field)
-            || source.scope.contains(&column)
+            || source.rules.scope.contains(&column)
             || element.storage() == Storage::Transactions;
         is_compared && source.columns[column].ty == Type::Text
     };
@@ -177,7 +191,7 @@ pub fn carry_erasures_over(
     })?;
 
     for (marks, entry) in carried {
-        erasure::add(txn, &hub.name, &marks, entry)?;
+        erasure::add(txn, hub.first_name(), &marks, entry)?;
     }
     Ok(())
 }

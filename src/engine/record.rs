@@ -14,7 +14,7 @@ use crate::error::{ErrorKind, Result};
 use crate::hash::Tally;
 use crate::ledger::{Action, Digest, Encoding, Entry};
 use crate::model::{Ident, Model};
-use crate::store::{Access, Txn, ledger, locks, schema};
+use crate::store::{Access, Txn, gaps, ledger, locks, schema};
 use crate::value::Ldts;
 
 /// How long to wait before each look at the ledger, after a connection broke during COMMIT.
@@ -61,8 +61,11 @@ pub fn finish_record(
     entry: &mut Entry,
     started: Instant,
 ) -> Result<BTreeMap<String, i64>> {
-    // A derived table that has left the model would go stale unseen, until it came back.
+    // A table that has left the model would go stale unseen, until it came back.
     schema::mark_left_behind(txn, engine.model())?;
+    if effects.before.is_some() {
+        gaps::mark_outdated(txn)?;
+    }
 
     let derived_rows = derived::follow(engine, txn, effects, entry)?;
     if entry.action == Action::Load {

@@ -39,6 +39,8 @@ pub struct Loaded {
     pub written: BTreeMap<String, i64>,
     /// What it has changed in periods that were closed, in words.
     pub closed_changes: Vec<String>,
+    /// The tables that old batches contradict, so that they could not be filled, each with the reason.
+    pub unfilled: Vec<String>,
     /// What its reader should know, such as columns that the model does not name.
     pub notes: Vec<String>,
 }
@@ -98,6 +100,7 @@ impl Loaded {
             rows_quarantined: entry.rows_quarantined,
             written: entry.written.clone(),
             closed_changes: entry.describe_closed_changes(),
+            unfilled: Vec::new(),
             notes,
         }
     }
@@ -118,10 +121,10 @@ impl Loaded {
         loaded
     }
 
-    /// Whether it was done, but someone should look at it: it has changed a closed period, or every
-    /// row of it was quarantined.
+    /// Whether it was done, but someone should look at it: it has changed a closed period, every
+    /// row of it was quarantined, or a table could not be filled.
     pub fn needs_attention(&self) -> bool {
-        self.is_all_quarantined() || !self.closed_changes.is_empty()
+        self.is_all_quarantined() || !self.closed_changes.is_empty() || !self.unfilled.is_empty()
     }
 
     /// Whether it was loaded, and not one of its rows was good.

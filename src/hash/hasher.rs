@@ -141,7 +141,7 @@ impl Hasher {
                 continue;
             }
 
-            let name = &element.fields[field].name;
+            let name = element.fields[field].first_name();
             self.text.extend_from_slice(name.as_bytes());
             self.text.push(b'=');
             self.add_field(fields, field, spelling);

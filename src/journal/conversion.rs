@@ -1,7 +1,6 @@
 //! A journaled batch as lines of today's source, under the rules that it was loaded by.
 
 use jiff::tz::TimeZone;
-use typed_index_collections::TiVec;
 
 use super::batch_rows::BatchRows;
 use super::header::{Description, JournalColumn, JournalDelivery, JournalRsrc, damage};
@@ -13,7 +12,8 @@ use crate::model::{
     Column, Delivery, Element, HashKeys, Ident, Model, OldKeyPart, OperationWords, Order, Rsrc,
     Source, Stream, Window,
 };
-use crate::source::{Sink, derive_columns, key_part};
+use crate::rules::erasure::is_token;
+use crate::source::{Sink, derive_anew, key_part, retype};
 use crate::store::respelled_keys::RespelledColumn;
 use crate::value::{Fault, Line, Respelling, Row, Type, UNCHANGED, Unreadable};
 
@@ -22,6 +22,10 @@ pub struct Conversion {
     pub source: Source,
     /// Today's columns that the batch has no values for. They are NULL in its lines.
     pub lacking: Vec<ColumnIndex>,
+    /// Today's columns whose journaled values are not what its files would give now.
+    pub outdated: Vec<ColumnIndex>,
+    /// Those, and the ones of which a batch of format 2 does not show that.
+    pub doubtful: Vec<ColumnIndex>,
     pub journal: JournalRef,
     pub description: Description,
     hash_keys: Option<HashKeys>,
@@ -31,8 +35,8 @@ pub struct Conversion {
 
 struct Cell {
     column: ColumnIndex,
-    /// Today's type is another, in which its value may be spelled differently or not fit at all.
-    is_retyped: bool,
+    /// Its type in the journal, if its value may be spelled differently today or not fit at all.
+    retyped_from: Option<Type>,
     /// What today's loads would have taken off its value.
     respellings: Vec<Respelling>,
 }
@@ -50,64 +54,137 @@ impl Conversion {
         journal: &JournalRef,
         description: Description,
     ) -> Result<Conversion> {
-        let mut source = today.clone();
+        let mut conversion = Conversion {
+            source: today.clone(),
+            lacking: today.columns.keys().collect(),
+            outdated: Vec::new(),
+            doubtful: Vec::new(),
+            journal: journal.clone(),
+            hash_keys: model.hash_keys(),
+            cells: Vec::new(),
+            description,
+        };
 
-        let mut cells = Vec::new();
-        for column in &description.columns {
-            let ty: Type = column
-                .ty
-                .parse()
-                .map_err(|why: String| damage(journal, &why))?;
-            let index = match source.column(&column.name) {
-                Some(index) => index,
-                None => source.columns.push_and_get_key(former_column(column, ty)),
-            };
-
-            cells.push(Cell {
-                column: index,
-                is_retyped: !ty.widens_to(source.columns[index].ty),
-                respellings: Vec::new(),
-            });
+        for column in conversion.description.columns.clone() {
+            conversion.add_cell(&column)?;
         }
+        conversion.choose_derivations();
 
-        // A derived column keeps its journaled value. A new one is worked out, if it can be.
-        let mut lacking: Vec<ColumnIndex> = today.columns.keys().collect();
-        lacking.retain(|&column| !description.has_column(&today.columns[column].name));
-        source.derived.retain(|(column, derive)| {
-            let is_derivable = lacking.contains(column)
-                && !derive.needs().iter().any(|needed| lacking.contains(needed));
-            lacking.retain(|own| !(is_derivable && own == column));
-            is_derivable
+        set_rules(
+            &mut conversion.source,
+            &conversion.description,
+            &conversion.lacking,
+        )
+        .ok_or_else(|| damage(journal, "its rules name a column that it lacks"))?;
+        Ok(conversion)
+    }
+
+    fn add_cell(&mut self, stored: &JournalColumn) -> Result<()> {
+        let was: Type = stored
+            .ty
+            .parse()
+            .map_err(|why: String| damage(&self.journal, &why))?;
+
+        // A batch may have a column under both its name and an earlier one. The first then counts.
+        let known = self
+            .source
+            .column_once_named(&stored.name)
+            .filter(|column| self.lacking.contains(column));
+        let column = known.unwrap_or_else(|| {
+            self.source
+                .columns
+                .push_and_get_key(Column::former(&stored.name, was))
+        });
+        self.lacking.retain(|&lacking| lacking != column);
+
+        let ty = self.source.columns[column].ty;
+        self.cells.push(Cell {
+            column,
+            retyped_from: (!was.widens_to(ty)).then_some(was),
+            respellings: Vec::new(),
         });
 
-        set_rules(&mut source, &description)
-            .ok_or_else(|| damage(journal, "its rules name a column that it lacks"))?;
+        // A derived column is worked out again, and one that has left the model keeps its value.
+        if self.source.derivation(column).is_some() || self.source.columns[column].is_former {
+            return Ok(());
+        }
+        let needs_spelling = needs_spelling(was, ty);
+        match &self.description.reading {
+            Some(reading)
+                if reading.derived.contains(&stored.name)
+                    || (needs_spelling && reading.respelled.contains(&stored.name)) =>
+            {
+                self.note_outdated(column)
+            }
+            None if needs_spelling => self.doubtful.push(column),
+            _ => {}
+        }
+        Ok(())
+    }
 
-        Ok(Conversion {
-            source,
-            lacking,
-            journal: journal.clone(),
-            description,
-            hash_keys: model.hash_keys(),
-            cells,
-        })
+    /// Keeps the derivations whose ingredients the batch has.
+    fn choose_derivations(&mut self) {
+        for (column, derive) in std::mem::take(&mut self.source.derived) {
+            if !derive
+                .needs()
+                .iter()
+                .any(|needed| self.lacking.contains(needed))
+            {
+                self.lacking.retain(|&lacking| lacking != column);
+                self.source.derived.push((column, derive));
+            } else if !self.lacking.contains(&column) {
+                self.note_outdated(column);
+            }
+        }
+    }
+
+    fn note_outdated(&mut self, column: ColumnIndex) {
+        self.outdated.push(column);
+        self.doubtful.push(column);
     }
 
     /// For a batch of format 2 or older: has its keys in these columns spelled as today's loads do.
     pub fn respell(&mut self, columns: &[RespelledColumn]) {
         for cell in &mut self.cells {
-            let name = &self.source.columns[cell.column].name;
+            let name = self.source.columns[cell.column].first_name();
             let of_cell = columns.iter().filter(|(column, _)| **name == **column);
             cell.respellings = of_cell.map(|&(_, respelling)| respelling).collect();
         }
     }
 
-    /// Those of the [`Conversion::lacking`] columns that an element takes.
-    pub fn lacking_in(&self, element: &Element) -> Vec<&Column> {
-        let columns = self.source.columns_of(element).into_iter().flatten();
-        let lacking = columns.filter(|column| self.lacking.contains(column));
+    /// The lacking and the outdated columns that go into an element.
+    pub fn missing_in(&self, element: &Element) -> Vec<&Column> {
+        self.taken_by(element, &[&self.lacking[..], &self.outdated].concat())
+    }
 
-        lacking.map(|column| &self.source.columns[column]).collect()
+    /// Those of these columns that go into an element, themselves or by a derived one.
+    pub fn taken_by(&self, element: &Element, among: &[ColumnIndex]) -> Vec<&Column> {
+        // A link answers for the keys that it gives to a hub.
+        if element.is_hub() && !element.from.contains(&self.source.name) {
+            return Vec::new();
+        }
+
+        let mut columns = self
+            .source
+            .ingredients(self.source.columns_of(element).into_iter().flatten());
+        columns.retain(|column| among.contains(column));
+        columns
+            .into_iter()
+            .map(|column| &self.source.columns[column])
+            .collect()
+    }
+
+    /// The name of a part of an element's business key that the batch has no values for.
+    pub fn lacking_key<'e>(&self, element: &'e Element) -> Option<&'e Ident> {
+        if element.is_hub() && !element.from.contains(&self.source.name) {
+            return None;
+        }
+
+        let columns = self.source.columns_of(element);
+        let mut key = element.business_key().iter();
+        let field =
+            key.find(|&field| columns[field].is_none_or(|column| self.lacking.contains(&column)))?;
+        Some(&element.fields[field].name)
     }
 
     /// Makes `line` the journal's row.
@@ -130,8 +207,34 @@ impl Conversion {
             self.add_old_faults(&unreadable_columns, line);
         }
 
-        derive_columns(&self.source, self.hash_keys, line);
+        if !self.source.derived.is_empty() {
+            self.derive(line);
+        }
         Ok(())
+    }
+
+    /// Works the derived columns out by today's rules, except for those that an erasure has replaced.
+    fn derive(&self, line: &mut Line) {
+        for (column, _) in &self.source.derived {
+            let is_erased = match line.row.get(*column) {
+                Some(value) => {
+                    self.source.is_personal(*column)
+                        && is_token(self.source.columns[*column].ty, value)
+                }
+                None => {
+                    let is_declared = self
+                        .source
+                        .persons
+                        .iter()
+                        .any(|person| person.declared.contains(column));
+                    is_declared && self.cells.iter().any(|cell| cell.column == *column)
+                }
+            };
+
+            if !is_erased {
+                derive_anew(&self.source, self.hash_keys, *column, line);
+            }
+        }
     }
 
     /// A row's bytes, with the values in which `new` differs from `old`, its decoded form.
@@ -141,6 +244,7 @@ impl Conversion {
             // A value that no longer fits its type is missing from `old`, and must go all the same.
             Some(&Cell { column, .. })
                 if old.get(column) != new.get(column)
+                    || self.source.derivation(column).is_some()
                     || (old.get(column).is_none() && self.source.is_personal(column)) =>
             {
                 cells.push(new.get(column))
@@ -174,9 +278,9 @@ impl Conversion {
 
         if value == UNCHANGED {
             line.row.set(cell.column, Some(value));
-        } else if cell.is_retyped {
-            match column.ty.canonical(value) {
-                Ok(value) => line.row.set(cell.column, Some(&value)),
+        } else if let Some(was) = cell.retyped_from {
+            match retype(&self.source, cell.column, was, value) {
+                Ok(value) => line.row.set(cell.column, value.as_deref()),
                 Err(why) => line.faults.push(Fault {
                     unreadable: Unreadable::Column(cell.column),
                     message: format!("column `{}`: {} {why}", column.name, quoted(value)),
@@ -232,18 +336,28 @@ pub fn as_text(bytes: &[u8]) -> String {
     values.join(",")
 }
 
-/// A column that has left the model. The batch's rules may still name it.
-fn former_column(column: &JournalColumn, ty: Type) -> Column {
-    Column {
-        optional: true,
-        ..Column::plain(&column.name, ty)
-    }
+/// Whether a value of the type `was` may read differently as `ty`, depending on how its file has spelled it.
+fn needs_spelling(was: Type, ty: Type) -> bool {
+    let stays_a_number = was.is_number() && was != Type::Double && ty.is_number();
+    let stays_a_local_time = matches!(was, Type::Date | Type::Timestamp) && ty.has_date();
+
+    was != ty && was != Type::Text && !stays_a_number && !stays_a_local_time
 }
 
-fn set_rules(source: &mut Source, description: &Description) -> Option<()> {
-    let columns: TiVec<ColumnIndex, Ident> =
-        source.columns.iter().map(|own| own.name.clone()).collect();
-    let find = |name: &String| columns.position(|own| **own == **name);
+fn set_rules(
+    source: &mut Source,
+    description: &Description,
+    lacking: &[ColumnIndex],
+) -> Option<()> {
+    let today = source.clone();
+    let find = |name: &String| today.column_once_named(name);
+
+    // Today's `operation.of` holds for all batches that have its columns.
+    let has_todays_identity = today.stream().is_some()
+        && !today
+            .identity()
+            .iter()
+            .any(|column| lacking.contains(column));
     let find_all = |names: &[String]| names.iter().map(find).collect::<Option<Vec<_>>>();
     let find_optional = |name: &Option<String>| match name {
         Some(name) => find(name).map(Some),
@@ -257,7 +371,7 @@ fn set_rules(source: &mut Source, description: &Description) -> Option<()> {
         })
     };
 
-    source.delivery = match &description.delivery {
+    source.rules.delivery = match &description.delivery {
         JournalDelivery::Snapshot => Delivery::Snapshot,
         JournalDelivery::Delta => Delivery::Delta,
         JournalDelivery::Cdc {
@@ -270,7 +384,11 @@ fn set_rules(source: &mut Source, description: &Description) -> Option<()> {
             unchanged_if_absent,
             old_key,
         } => Delivery::Cdc(Box::new(Stream {
-            identity: find_all(identity)?,
+            identity: if has_todays_identity {
+                today.identity().to_vec()
+            } else {
+                find_all(identity)?
+            },
             operation: find_optional(operation)?,
             words: OperationWords::clone(words),
             deleted_if_set: find_optional(deleted_if_set)?,
@@ -282,14 +400,14 @@ fn set_rules(source: &mut Source, description: &Description) -> Option<()> {
             debezium: None,
         })),
     };
-    source.rsrc = match &description.rsrc {
+    source.rules.rsrc = match &description.rsrc {
         JournalRsrc::Constant(text) => Rsrc::Constant(text.clone()),
         JournalRsrc::Column(column) => Rsrc::Column(find(column)?),
         JournalRsrc::File => Rsrc::File,
     };
 
-    source.scope = find_all(&description.scope)?;
-    source.window = find_optional(&description.window)?.map(|column| Window {
+    source.rules.scope = find_all(&description.scope)?;
+    source.rules.window = find_optional(&description.window)?.map(|column| Window {
         column,
         last: None,
         each: description.periods.as_ref().map(|periods| periods.each),
@@ -302,12 +420,12 @@ fn set_rules(source: &mut Source, description: &Description) -> Option<()> {
             .transpose()
             .ok()?;
     }
-    source.order = Order {
+    source.rules.order = Order {
         columns: find_all(&description.order_by)?,
         by_line: description.by_line,
     };
-    source.quarantine = description.quarantine;
-    source.as_snapshot = description.coverage.as_snapshot;
+    source.rules.quarantine = description.quarantine;
+    source.rules.as_snapshot = description.coverage.as_snapshot;
 
     // A row with no operation was accepted or refused when it arrived.
     for column in source.operation_columns() {

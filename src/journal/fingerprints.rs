@@ -2,11 +2,15 @@
 //!
 //! They are a cache. By them, the next snapshot finds its unchanged rows without reading this one.
 
-use crate::model::{Element, Source};
+use crate::model::{Element, Model, Source};
 use crate::rules::shortcut::KeyPrefix;
 
+use serde_json::json;
+
 use super::block::Undecodable;
-use super::header::digest;
+use super::header::{Description, digest};
+use crate::ledger::Coverage;
+use crate::store::schema::Shape;
 
 /// 96 bits of a hash of a row's values. Among ten million changed rows and as many old ones, two
 /// are mistaken for each other less than once in 10^14 loads.
@@ -34,18 +38,37 @@ impl Fingerprint {
 }
 
 /// Equal only if the same values give the same fingerprints, the same keys and the same bad rows.
-///
-/// It takes all of the model that a load uses, as it would be printed. That may be more than is
-/// needed, and may differ between releases. Then one load takes the long way.
-pub fn signature<'a>(source: &Source, tables: impl Iterator<Item = &'a Element>) -> String {
-    // The fingerprints are of typed values, wherever those came from. An input may hold a password.
-    let without_inputs = Source {
-        inputs: Default::default(),
-        ..source.clone()
-    };
-    let tables: Vec<&Element> = tables.collect();
+pub fn signature<'a>(
+    model: &Model,
+    source: &Source,
+    tables: impl Iterator<Item = &'a Element>,
+) -> String {
+    let rules = Description::new(source, Vec::new(), &Coverage::default(), None).rules();
+    let columns = source.columns.iter_enumerated().map(|(index, column)| {
+        json!([
+            source.formula(index),
+            column.is_key,
+            column.ignores_case,
+            column.optional
+        ])
+    });
+    let tables = tables.map(|element| {
+        let indexes = model.indexes_of(&element.table);
+        let indexes = Vec::from_iter(indexes.iter().map(|index| index.name().to_string()));
+        json!([
+            &element.table[..],
+            Shape::of_element(model, element),
+            indexes
+        ])
+    });
 
-    digest(format!("{without_inputs:?} {tables:?}").as_bytes())
+    let facts = json!([
+        rules,
+        source.rules.as_snapshot,
+        Vec::from_iter(columns),
+        Vec::from_iter(tables)
+    ]);
+    digest(facts.to_string().as_bytes())
 }
 
 #[inline]

@@ -1,5 +1,6 @@
 //! What the journal says of a batch besides its rows. Its JSON is part of the vault's format.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,7 @@ use crate::index::ColumnIndex;
 use crate::ledger::{Coverage, JournalRef, LoadId};
 use crate::model::{Delivery, OperationWords, Rsrc, Source};
 use crate::rules::stream_traits::StreamTraits;
+use crate::source::BatchReader;
 use crate::spill::Block;
 use crate::store::journal::JournalStore;
 use crate::value::time::PeriodLength;
@@ -57,6 +59,38 @@ pub struct Description {
     /// The SHA-256 of the ledger's `scopes`.
     pub scopes: Option<String>,
     pub traits: StreamTraits,
+    /// Format 2 did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reading: Option<Reading>,
+}
+
+/// How a batch's rows differ from its inputs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Reading {
+    /// The typed columns in which some value was spelled otherwise than its canonical text.
+    pub respelled: BTreeSet<String>,
+    /// The columns that were worked out from others.
+    pub derived: BTreeSet<String>,
+    /// The names in the inputs' headers that no column took.
+    pub unread: BTreeSet<String>,
+}
+
+impl Reading {
+    /// Of a reader that has read its files.
+    pub fn of(reader: &BatchReader) -> Reading {
+        let source = reader.source;
+        let name = |column: ColumnIndex| source.columns[column].name.to_string();
+
+        Reading {
+            respelled: reader.respelled_columns().into_iter().map(name).collect(),
+            derived: source
+                .derived
+                .iter()
+                .map(|&(column, _)| name(column))
+                .collect(),
+            unread: reader.unread_names(),
+        }
+    }
 }
 
 /// A window's `each`, and the zone in which its periods start.
@@ -144,7 +178,7 @@ impl Description {
     ) -> Description {
         let name = |column: ColumnIndex| source.columns[column].name.to_string();
 
-        let rsrc = match &source.rsrc {
+        let rsrc = match &source.rules.rsrc {
             Rsrc::Constant(text) => JournalRsrc::Constant(text.clone()),
             Rsrc::Column(column) => JournalRsrc::Column(name(*column)),
             Rsrc::File => JournalRsrc::File,
@@ -154,7 +188,7 @@ impl Description {
             columns: JournalColumn::all_of(source),
             files,
             delivery: JournalDelivery::of(source),
-            scope: source.scope.iter().copied().map(name).collect(),
+            scope: source.rules.scope.iter().copied().map(name).collect(),
             window: source.window_column().map(name),
             periods: source.period_length().map(|each| JournalPeriods {
                 each,
@@ -164,21 +198,30 @@ impl Description {
                     .and_then(|zone| zone.iana_name())
                     .map(String::from),
             }),
-            order_by: source.order.columns.iter().copied().map(name).collect(),
-            by_line: source.order.by_line,
+            order_by: source
+                .rules
+                .order
+                .columns
+                .iter()
+                .copied()
+                .map(name)
+                .collect(),
+            by_line: source.rules.order.by_line,
             rsrc,
-            quarantine: source.quarantine,
+            quarantine: source.rules.quarantine,
             coverage: coverage.clone(),
             scopes: scopes.map(digest_of_scopes),
             traits: StreamTraits::default(),
+            reading: None,
         }
     }
 
-    /// The same rules, for rows that have this source's columns.
+    /// The description of the same batch, for rows that have the columns and the rules of this source.
     pub fn with_columns_of(&self, source: &Source) -> Description {
         Description {
-            columns: JournalColumn::all_of(source),
-            ..self.clone()
+            scopes: self.scopes.clone(),
+            traits: self.traits.clone(),
+            ..Description::new(source, self.files.clone(), &self.coverage, None)
         }
     }
 
@@ -192,13 +235,10 @@ impl Description {
             },
             scopes: None,
             traits: StreamTraits::default(),
+            reading: None,
             ..self.clone()
         };
         serde_json::to_string(&without_extent).expect("a description is valid JSON")
-    }
-
-    pub fn has_column(&self, name: &str) -> bool {
-        self.columns.iter().any(|column| column.name == name)
     }
 
     /// Whether a ledger's entry has the coverage and the scopes that the batch was loaded with.
@@ -211,7 +251,7 @@ impl JournalDelivery {
     pub fn of(source: &Source) -> JournalDelivery {
         let name = |column: ColumnIndex| source.columns[column].name.to_string();
 
-        match &source.delivery {
+        match &source.rules.delivery {
             Delivery::Snapshot => JournalDelivery::Snapshot,
             Delivery::Delta => JournalDelivery::Delta,
             Delivery::Cdc(stream) => JournalDelivery::Cdc {

@@ -1,11 +1,11 @@
-//! Replacing some rows of a stored batch. Only an erasure does that.
+//! Replacing some rows of a stored batch. Only an erasure and a purge do that.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
 
 use super::batch_rows::Part;
 use super::block::{self, BlockWriter};
-use super::header::{digest, save};
+use super::header::{Header, digest, save};
 use super::reader::{Reader, read_header};
 use crate::error::Result;
 use crate::ledger::JournalRef;
@@ -59,6 +59,66 @@ pub fn rewrite(
 
     store::journal::remove(txn, journal)?;
     save(txn, journal.load_id, journal.written_by, &header, &blocks).map(Some)
+}
+
+/// A batch with all of its rows, so that it needs no base.
+pub struct FullCopy {
+    journal: JournalRef,
+    header: Header,
+    blocks: Vec<Block>,
+}
+
+impl FullCopy {
+    pub fn read(txn: &Txn, workspace: &Workspace, journal: &JournalRef) -> Result<FullCopy> {
+        let store = BlockStore::new(workspace);
+        let mut blocks = Vec::new();
+        let mut header = Header {
+            blocks: Vec::new(),
+            fingerprints: None,
+            base: None,
+            ..read_header(txn, journal)?
+        };
+
+        let mut close = |writer: &mut BlockWriter| -> Result<()> {
+            if let Some(frame) = writer.finish() {
+                header.blocks.push(digest(&frame));
+                blocks.push(store.put(frame)?);
+            }
+            Ok(())
+        };
+        let mut workers = [(BlockWriter::default(), &mut close)];
+        Reader::new(txn, workspace).batch(journal)?.read(
+            &mut workers,
+            |(writer, close), origin, row| {
+                writer.push(origin, row);
+                if writer.is_full() {
+                    close(writer)
+                } else {
+                    Ok(())
+                }
+            },
+        )?;
+        let [(mut writer, close)] = workers;
+        close(&mut writer)?;
+
+        Ok(FullCopy {
+            journal: journal.clone(),
+            header,
+            blocks,
+        })
+    }
+
+    /// Takes the place of the stored batch.
+    pub fn save(&self, txn: &Txn) -> Result<JournalRef> {
+        store::journal::remove(txn, &self.journal)?;
+        save(
+            txn,
+            self.journal.load_id,
+            self.journal.written_by,
+            &self.header,
+            &self.blocks,
+        )
+    }
 }
 
 /// The new blocks, each with its digest.

@@ -30,6 +30,7 @@ pub fn link(entry: &Entry, previous: &str) -> String {
         && entry.habits.0.is_empty()
         && entry.closing.is_none()
         && entry.erasure.is_none()
+        && entry.purge.is_none()
         && entry.closed_changes.is_empty();
 
     // An old entry that someone has added to must not keep its hash.
@@ -95,7 +96,7 @@ fn encoding_2(entry: &Entry, previous: &str) -> serde_json::Value {
         .iter()
         .map(|own| json!([period(&own.period), own.records, own.description]));
 
-    json!([
+    let mut fields = json!([
         entry.encoding,
         previous,
         [entry.load_id.0, entry.position],
@@ -115,7 +116,17 @@ fn encoding_2(entry: &Entry, previous: &str) -> serde_json::Value {
         entry.closing.as_ref().map(period),
         Vec::from_iter(closed_changes),
         entry.erasure.as_ref().map(erasure),
-    ])
+    ]);
+
+    // Encoding 3 has this besides, for a purge.
+    if let (Some(purge), Some(fields)) = (&entry.purge, fields.as_array_mut()) {
+        fields.push(json!([
+            purge.before,
+            purge.kept,
+            Vec::from_iter(purge.old_rows.iter().map(digest))
+        ]));
+    }
+    fields
 }
 
 /// The JSON object that rawvault 0.1.0 hashed.

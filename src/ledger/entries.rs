@@ -1,13 +1,15 @@
 //! What the entries amount to together: which loads stand, and which tables each has fed.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::closing::Closing;
 use super::digest::Digest;
 use super::entry::{Action, Entry, JournalRef, Retry};
+use super::excerpt::Excerpt;
 use super::habits::Habits;
 use super::id::LoadId;
 use super::input_record::InputRecord;
+use super::purge::PurgeRecord;
 use crate::hash::Tally;
 use crate::model::Element;
 use crate::value::Ldts;
@@ -17,6 +19,13 @@ use crate::value::Ldts;
 pub struct Ledger {
     pub entries: Vec<Entry>,
     pub retries: Vec<Retry>,
+    /// There is one if it lacks its source's older entries.
+    pub excerpt: Option<Excerpt>,
+    /// Where each entry stands in `entries`.
+    places: HashMap<LoadId, usize>,
+    loads_by_date: BTreeMap<Ldts, Vec<usize>>,
+    /// The newest purge, and its entry.
+    purge: Option<(LoadId, PurgeRecord)>,
     /// For each load that was undone, the entry that did it.
     undone: HashMap<LoadId, LoadId>,
     /// The journal's batches as they are now, by their load and by the entry that first wrote them.
@@ -48,7 +57,18 @@ impl Ledger {
 
     /// Adds what was recorded after all that it has.
     pub fn extend(&mut self, entries: Vec<Entry>, retries: Vec<Retry>) {
-        for entry in &entries {
+        for entry in entries {
+            self.places.insert(entry.load_id, self.entries.len());
+            if entry.action == Action::Load {
+                self.loads_by_date
+                    .entry(entry.ldts)
+                    .or_default()
+                    .push(self.entries.len());
+            }
+            if let Some(purge) = &entry.purge {
+                self.note_purge(&entry, purge);
+            }
+
             if let Some(load) = entry.undoes {
                 self.undone.insert(load, entry.load_id);
             }
@@ -69,10 +89,41 @@ impl Ledger {
                 let tables = self.expected.entry(digest.load_id).or_default();
                 *tables.entry(digest.table.clone()).or_default() += digest.tally;
             }
+            self.entries.push(entry);
         }
 
-        self.entries.extend(entries);
         self.retries.extend(retries);
+    }
+
+    /// Of the batches before its date, the journal keeps only those that the purge lists.
+    fn note_purge(&mut self, entry: &Entry, purge: &PurgeRecord) {
+        let mut journals = std::mem::take(&mut self.journals);
+
+        journals.retain(|&(load, _), _| {
+            self.load(load)
+                .is_some_and(|load| load.ldts >= purge.before)
+        });
+        self.journals = journals;
+        self.purge = Some((entry.load_id, purge.clone()));
+    }
+
+    /// The newest purge, and its entry.
+    pub fn purge(&self) -> Option<(LoadId, &PurgeRecord)> {
+        self.purge.as_ref().map(|(entry, purge)| (*entry, purge))
+    }
+
+    /// Whether a purge has put a load's rows together with others, or has taken them away.
+    pub fn is_before_purge(&self, load: &Entry) -> bool {
+        self.purge()
+            .is_some_and(|(_, purge)| load.ldts < purge.before)
+    }
+
+    /// Whether a later load of its source stands for it, since a purge.
+    pub fn is_purged(&self, load: &Entry) -> bool {
+        self.is_before_purge(load)
+            && self
+                .purge()
+                .is_some_and(|(_, purge)| !purge.kept.contains(&load.load_id))
     }
 
     /// The ledger as it was right after this entry.
@@ -83,29 +134,77 @@ impl Ledger {
 
         // What an erasure has rewritten exists only in its new form.
         for (place, journal) in &mut then.journals {
-            journal.clone_from(&self.journals[place]);
+            if let Some(rewritten) = self.journals.get(place) {
+                journal.clone_from(rewritten);
+            }
         }
         Some(then)
     }
 
-    /// A load of format 1 has none, unless a backfill has read its files.
+    /// The batch of its source's rows. A load that [is given](Ledger::is_given) has none.
     pub fn journal(&self, load: LoadId) -> Option<&JournalRef> {
         let mut of_load = self.journals.range((load, load)..=(load, LoadId(i64::MAX)));
 
         of_load.next_back().map(|(_, newest)| newest)
     }
 
-    /// Every batch in the journal, each after its base.
-    pub fn all_journals(&self) -> Vec<&JournalRef> {
-        let first_written = self
-            .entries
-            .iter()
-            .filter(|entry| entry.action != Action::Erase)
-            .flat_map(|entry| &entry.journal);
+    /// Whether all that is known of a load is the rows that it has given to the tables.
+    pub fn is_given(&self, load: &Entry) -> bool {
+        self.journal(load.load_id).is_none()
+    }
 
-        first_written
-            .map(|own| &self.journals[&(own.load_id, own.written_by)])
+    /// Whether a load may have given rows. One that a purge has kept can have them beside its batch.
+    pub fn has_given_rows(&self, load: &Entry) -> bool {
+        self.is_given(load) || self.is_before_purge(load)
+    }
+
+    /// Whether a load's batch is the rows of files that can be opened again.
+    pub fn can_be_read_again(&self, load: &Entry) -> bool {
+        let is_by_a_purge = |journal: &JournalRef| {
+            self.entry(journal.written_by)
+                .is_some_and(|entry| entry.purge.is_some())
+        };
+        let is_merged =
+            self.is_before_purge(load) && self.journal(load.load_id).is_none_or(is_by_a_purge);
+
+        !is_merged
+            && load
+                .inputs
+                .iter()
+                .all(|input| input.file.is_some() && !input.is_extract())
+    }
+
+    /// The standing loads that are not given, each with its batch.
+    pub fn batches(&self) -> impl DoubleEndedIterator<Item = (&Entry, &JournalRef)> + Clone {
+        self.standing()
+            .filter_map(|load| Some((load, self.journal(load.load_id)?)))
+    }
+
+    /// Every batch of a source's rows in the journal, each after its base.
+    pub fn all_journals(&self) -> Vec<&JournalRef> {
+        let mut seen = HashSet::new();
+        let written = self.entries.iter().flat_map(|entry| &entry.journal);
+        let places = written.map(|journal| (journal.load_id, journal.written_by));
+
+        places
+            .filter(|&place| seen.insert(place))
+            .filter_map(|place| self.journals.get(&place))
             .collect()
+    }
+
+    pub fn entry(&self, id: LoadId) -> Option<&Entry> {
+        self.places.get(&id).map(|&place| &self.entries[place])
+    }
+
+    pub fn load(&self, load_id: LoadId) -> Option<&Entry> {
+        self.entry(load_id)
+            .filter(|entry| entry.action == Action::Load)
+    }
+
+    /// The loads that were neither undone, replaced nor purged.
+    pub fn standing(&self) -> impl DoubleEndedIterator<Item = &Entry> + Clone {
+        self.loads()
+            .filter(|load| self.undone_by(load).is_none() && !self.is_purged(load))
     }
 
     /// The entries that loaded a batch, whether or not they stand.
@@ -113,15 +212,6 @@ impl Ledger {
         let entries = self.entries.iter();
 
         entries.filter(|entry| entry.action == Action::Load)
-    }
-
-    pub fn load(&self, load_id: LoadId) -> Option<&Entry> {
-        self.loads().rfind(|load| load.load_id == load_id)
-    }
-
-    /// The loads that were neither undone nor replaced.
-    pub fn standing(&self) -> impl DoubleEndedIterator<Item = &Entry> + Clone {
-        self.loads().filter(|load| self.undone_by(load).is_none())
     }
 
     pub fn undone(&self) -> impl DoubleEndedIterator<Item = &Entry> {
@@ -139,18 +229,34 @@ impl Ledger {
 
     /// Every load and retry, in the order in which they happened.
     pub fn settlements(&self) -> impl DoubleEndedIterator<Item = Settlement<'_>> {
+        self.settlements_of(self.loads(), |_| true)
+    }
+
+    /// The same for one load date.
+    pub fn settlements_at(&self, ldts: Ldts) -> impl DoubleEndedIterator<Item = Settlement<'_>> {
+        let places = self.loads_by_date.get(&ldts).into_iter().flatten();
+        self.settlements_of(places.map(|&place| &self.entries[place]), move |load| {
+            load.ldts == ldts
+        })
+    }
+
+    fn settlements_of<'a>(
+        &'a self,
+        loads: impl Iterator<Item = &'a Entry>,
+        is_among_them: impl Fn(&Entry) -> bool,
+    ) -> impl DoubleEndedIterator<Item = Settlement<'a>> {
         let settlement = |load, inputs| Settlement {
             load,
             inputs,
             is_undone: self.undone_by(load).is_some(),
         };
-        let mut by_position = Vec::new();
 
-        for load in self.loads() {
-            by_position.push((load.position, settlement(load, &load.inputs)));
-        }
+        let mut by_position =
+            Vec::from_iter(loads.map(|load| (load.position, settlement(load, &load.inputs))));
         for retry in &self.retries {
-            if let Some(load) = self.load(retry.load_id) {
+            if let Some(load) = self.load(retry.load_id)
+                && is_among_them(load)
+            {
                 by_position.push((retry.position, settlement(load, &retry.inputs)));
             }
         }
@@ -189,12 +295,44 @@ impl Ledger {
         entries.filter(|entry| entry.undoes.is_some() || !entry.restated.is_empty())
     }
 
-    /// How many entries a source has. It changes with each that concerns its loads.
-    pub fn entries_of(&self, source: &str) -> usize {
-        self.entries
+    /// The position of a source's newest entry. It changes with each that concerns its loads.
+    pub fn newest_position_of(&self, source: &str) -> Option<i64> {
+        let newest = self.entries.iter().rfind(|entry| entry.source == source);
+        newest.map(|entry| entry.position)
+    }
+
+    /// How a source's loads have spelled their values, but for the undone ones and those of one date.
+    pub fn habits_without(&self, source: &str, ldts: Option<Ldts>) -> Habits {
+        let counts = |load: &&Entry| {
+            load.source == source && Some(load.ldts) != ldts && self.undone_by(load).is_none()
+        };
+        let habits = self.loads().filter(counts).map(|load| &load.habits);
+
+        habits
+            .chain(self.excerpt.iter().map(|excerpt| &excerpt.habits))
+            .collect()
+    }
+
+    /// The close that holds for a link, with its entry. That is its last, unless the link was dropped since.
+    pub fn closing_of(&self, table: &str) -> Option<(&Entry, &Closing)> {
+        let entries = self
+            .entries
             .iter()
-            .filter(|entry| entry.source == source)
-            .count()
+            .rev()
+            .take_while(|entry| !entry.drops(table));
+        let mut closings = entries.filter_map(|entry| Some((entry, entry.closing.as_ref()?)));
+
+        closings.find(|(_, closing)| closing.table == table)
+    }
+
+    /// Whether it is an excerpt that a correction or a late batch reaches out of.
+    pub fn is_too_short(&self) -> bool {
+        self.excerpt.as_ref().is_some_and(|excerpt| {
+            let is_unusual = |load: &Entry| {
+                load.ldts < excerpt.from || load.inputs.iter().any(|input| input.elsewhere)
+            };
+            !self.undone.is_empty() || self.loads().any(is_unusual)
+        })
     }
 
     /// Whether a batch of a source was loaded, or found to be a repeat, after this time.
@@ -206,25 +344,6 @@ impl Ledger {
             || self.retries.iter().any(|retry| {
                 retry.skipped_at > time && self.load(retry.load_id).is_some_and(is_own)
             })
-    }
-
-    /// How a source's standing loads have spelled their values, but for those of one date.
-    pub fn habits_without(&self, source: &str, ldts: Option<Ldts>) -> Habits {
-        let loads = self
-            .standing()
-            .filter(|load| load.source == source && Some(load.ldts) != ldts);
-
-        loads.map(|load| &load.habits).collect()
-    }
-
-    /// The close that holds for a link, which is its last, with that entry.
-    pub fn closing_of(&self, table: &str) -> Option<(&Entry, &Closing)> {
-        let mut closings = self
-            .entries
-            .iter()
-            .filter_map(|entry| Some((entry, entry.closing.as_ref()?)));
-
-        closings.rfind(|(_, closing)| closing.table == table)
     }
 
     /// The newest entry that has emptied a table and written it anew.

@@ -11,6 +11,7 @@ use super::erasure::ErasureRecord;
 use super::habits::Habits;
 use super::id::LoadId;
 use super::input_record::InputRecord;
+use super::purge::PurgeRecord;
 use crate::error::{count, list};
 use crate::hash::Tally;
 use crate::value::Ldts;
@@ -28,6 +29,10 @@ pub enum Action {
     Close,
     /// It has erased some people's values, or has lifted an erasure.
     Erase,
+    /// It has made each source's batches before some date into one.
+    Purge,
+    /// It has dropped a table that had left the model.
+    Drop,
 }
 
 /// Which bytes an entry's link in the chain is the hash of.
@@ -94,7 +99,8 @@ pub struct Entry {
     #[serde(default)]
     pub closed_changes: Vec<ClosedChange>,
     pub erasure: Option<ErasureRecord>,
-    /// The entry as it is stored, if its source has been renamed since.
+    pub purge: Option<PurgeRecord>,
+    /// The entry as it is stored, if its source or a table has been renamed since.
     #[serde(skip)]
     pub as_stored: Option<Box<Entry>>,
 }
@@ -192,6 +198,11 @@ impl Entry {
                 ),
                 None => "a close".into(),
             },
+            (Action::Purge, None) => match &self.purge {
+                Some(purge) => format!("a purge of all before {}", purge.before),
+                None => "a purge".into(),
+            },
+            (Action::Drop, None) => format!("the drop of {}", list(self.written.keys())),
             (Action::Backfill | Action::Undo, None) => "a backfill".into(),
         }
     }
@@ -216,7 +227,7 @@ impl Entry {
 
     /// Makes it an entry of its source under today's name. A source's only input has that name too.
     pub fn rename_source(&mut self, name: &str) {
-        self.as_stored = Some(self.clone().into());
+        self.keep_as_stored();
 
         for input in self
             .inputs
@@ -226,6 +237,55 @@ impl Entry {
             input.input = name.into();
         }
         self.source = name.into();
+    }
+
+    /// Makes it an entry of a table under its new name.
+    pub fn rename_table(&mut self, from: &str, to: &str) {
+        if self.tables_mut().all(|table| table != from) && !self.written.contains_key(from) {
+            return;
+        }
+
+        self.keep_as_stored();
+        for table in self.tables_mut().filter(|table| *table == from) {
+            to.clone_into(table);
+        }
+        if let Some(rows) = self.written.remove(from) {
+            self.written.insert(to.into(), rows);
+        }
+    }
+
+    /// Each place that names a table, except for `written`.
+    fn tables_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let erased = self
+            .erasure
+            .iter_mut()
+            .flat_map(|erasure| &mut erasure.old_rows);
+        let purged = self.purge.iter_mut().flat_map(|purge| &mut purge.old_rows);
+        let digests = self.digests.iter_mut().chain(erased).chain(purged);
+        let periods = self
+            .closed_changes
+            .iter_mut()
+            .map(|change| &mut change.period);
+
+        digests
+            .map(|digest| &mut digest.table)
+            .chain(self.restated.iter_mut().map(|restated| &mut restated.table))
+            .chain(
+                periods
+                    .chain(&mut self.closing)
+                    .map(|period| &mut period.table),
+            )
+    }
+
+    fn keep_as_stored(&mut self) {
+        if self.as_stored.is_none() {
+            self.as_stored = Some(self.clone().into());
+        }
+    }
+
+    /// Whether it has dropped this table.
+    pub fn drops(&self, table: &str) -> bool {
+        self.action == Action::Drop && self.written.contains_key(table)
     }
 
     pub fn describe_closed_changes(&self) -> Vec<String> {

@@ -1,4 +1,4 @@
-//! The ledger: an entry for each load, undo, backfill, rebuild, close and erasure, with what it read and wrote.
+//! The ledger: an entry for each load, undo, backfill, rebuild, close, erasure, purge and drop, with what it read and wrote.
 //!
 //! Each entry holds a hash of itself and of the one before it, so none can be changed unseen.
 //! `store::ledger` reads and writes the entries.
@@ -10,9 +10,11 @@ mod digest;
 mod entries;
 mod entry;
 mod erasure;
+mod excerpt;
 mod habits;
 mod id;
 mod input_record;
+mod purge;
 
 pub use chain::link;
 pub use closing::{ClosedChange, Closing};
@@ -21,6 +23,8 @@ pub use digest::Digest;
 pub use entries::{Ledger, Settlement};
 pub use entry::{Action, Encoding, Entry, JournalRef, Restated, Retry};
 pub use erasure::ErasureRecord;
+pub use excerpt::Excerpt;
 pub use habits::{ColumnHabits, Habits};
 pub use id::LoadId;
 pub use input_record::InputRecord;
+pub use purge::PurgeRecord;

@@ -1,5 +1,6 @@
 //! A whole model, once it has been checked.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,8 +10,10 @@ use super::hash_keys::HashKeys;
 use super::ident::Ident;
 use super::indexes::Index;
 use super::mart::{Bridge, Dimension, Pit, PitOrBridge};
+use super::memory::{Memory, TableRename};
 use super::source::Source;
 use super::table::Table;
+use super::yaml::File;
 use crate::error::{Error, Result, suggest};
 use crate::index::ColumnIndex;
 
@@ -32,6 +35,13 @@ pub struct Model {
     pub(crate) bridges: Vec<Bridge>,
     /// Those that it asks for itself. [`Model::indexes`] has all.
     pub(super) declared_indexes: Vec<Index>,
+    pub(super) files: Arc<[File]>,
+    /// What the vault remembers. The fields below follow from it.
+    pub(crate) memory: Memory,
+    pub(crate) former_sources: Vec<Source>,
+    /// The names that the vault has had each table under, the first one first.
+    pub(crate) former_tables: BTreeMap<Ident, Vec<Ident>>,
+    pub(crate) pending_renames: Vec<TableRename>,
 }
 
 impl Model {
@@ -44,6 +54,26 @@ impl Model {
         Err(Error::usage(format!(
             "the model has no source `{name}`; {advice}"
         )))
+    }
+
+    /// The source that has or has had this name, in the model or before it.
+    pub(crate) fn source_once_named(&self, name: &str) -> Option<&Source> {
+        let mut sources = self.sources.iter().chain(&self.former_sources);
+        sources.find(|source| {
+            source
+                .was
+                .iter()
+                .chain([&source.name])
+                .any(|known| **known == *name)
+        })
+    }
+
+    /// The source of a ledger's entry, which may have left the model.
+    pub(crate) fn source_of_load(&self, name: &str) -> Cow<'_, Source> {
+        match self.source_once_named(name) {
+            Some(source) => Cow::Borrowed(source),
+            None => Cow::Owned(Source::former(name)),
+        }
     }
 
     /// The element of that name or table, among those that `fit`. `what` says which those are.

@@ -24,6 +24,8 @@ use crate::value::{Row, Type};
 #[derive(Debug)]
 pub struct Element {
     pub name: Ident,
+    /// The names that the vault has had it under, the first one first.
+    pub was: Vec<Ident>,
     pub kind: Kind,
     pub table: Ident,
     /// The column of its hash key.
@@ -40,7 +42,7 @@ pub struct Element {
     pub own_key: FieldRange,
     /// Letter case does not count in `own_key`.
     pub ignore_case: bool,
-    /// The fields in the hashdiff, in the order of their names.
+    /// The fields in the hashdiff, in the order of their first names.
     pub tracked: Vec<FieldIndex>,
     pub reporting: Reporting,
 }
@@ -99,7 +101,28 @@ pub enum SetRule {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Field {
     pub name: Ident,
+    /// The earlier names of its column, the first one first.
+    pub was: Vec<Ident>,
     pub ty: Type,
+}
+
+impl Field {
+    /// The name that goes into hashes, so that a rename changes none.
+    #[inline]
+    pub fn first_name(&self) -> &Ident {
+        self.was.first().unwrap_or(&self.name)
+    }
+}
+
+impl Role {
+    /// A role that is named after its hub is renamed with it.
+    pub fn first_name(&self) -> &Ident {
+        if self.name == self.hub.name || self.hub.was.contains(&self.name) {
+            self.hub.first_name()
+        } else {
+            &self.name
+        }
+    }
 }
 
 pub type Roles = TiVec<RoleIndex, Role>;
@@ -257,6 +280,43 @@ impl Element {
     #[inline]
     pub fn stores_only_keys(&self) -> bool {
         self.storage() == Storage::Keys
+    }
+}
+
+/// Its names.
+impl Element {
+    /// The name by which the vault knows it, whatever it is called today.
+    pub fn first_name(&self) -> &Ident {
+        self.was.first().unwrap_or(&self.name)
+    }
+
+    /// Each earlier name that a column of its table or views may have had, with today's.
+    pub fn renamed_columns(&self) -> Vec<(Ident, Ident)> {
+        let keyed = self.keyed();
+        let mut renamed = keyed.renamed_hash_key();
+
+        for role in keyed.roles() {
+            let names = role.hub.was.iter().chain([&role.hub.name]);
+            if role.first_name() == role.hub.first_name() {
+                renamed.extend(names.map(|name| (name.affixed("", "_hk"), role.hk.clone())));
+            }
+        }
+        for field in &self.fields {
+            renamed.extend(
+                field
+                    .was
+                    .iter()
+                    .map(|name| (name.clone(), field.name.clone())),
+            );
+        }
+
+        renamed.retain(|(former, today)| former != today);
+        renamed
+    }
+
+    pub fn renamed_hash_key(&self) -> Vec<(Ident, Ident)> {
+        let renamed = |name: &Ident| (name.affixed("", "_hk"), self.hk.clone());
+        self.was.iter().map(renamed).collect()
     }
 }
 

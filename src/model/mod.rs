@@ -2,6 +2,7 @@
 //!
 //! `yaml` reads the files into the structs of `spec`, and `resolve` turns those into a [`Model`].
 
+mod batch_rules;
 mod checked;
 mod derive;
 mod element;
@@ -10,7 +11,10 @@ mod ident;
 mod indexes;
 mod input;
 mod json_schema;
+mod leftovers;
 mod mart;
+mod meaning;
+mod memory;
 mod naming;
 mod open;
 mod order;
@@ -27,6 +31,7 @@ mod traits;
 mod wanted_indexes;
 mod yaml;
 
+pub use batch_rules::{BatchRules, Delivery, Rsrc, Window};
 pub use checked::Model;
 pub use derive::Derive;
 pub use element::{Element, Field, History, Kind, Parent, Role, Roles, SetRule};
@@ -35,11 +40,12 @@ pub use ident::Ident;
 pub use indexes::Index;
 pub use input::{Dialect, Input, Join, Query, Quoting, SkipTest, scheme_of};
 pub use mart::{Attribute, Bridge, Dimension, Instants, Pit, PitOrBridge, Scd, Step};
+pub use memory::{ColumnRecord, Memory, SourceRecord, TableRename};
 pub use order::Order;
 pub use person::Person;
 pub use reporting::{Check, Totals, Trailer};
 pub use rhythm::Rhythm;
-pub use source::{Characters, Column, Delivery, Rsrc, Source, Window};
+pub use source::{Characters, Column, Source};
 pub use stored_field::{Place, StoredField};
 pub use stream::{Debezium, OldKeyPart, OperationWords, Stream, Tie};
 pub use table::{Slot, Table, TableColumn};

@@ -7,6 +7,8 @@ use crate::index::ColumnIndex;
 #[derive(Clone, Debug)]
 pub struct Person {
     pub hub: Ident,
+    /// The hub's first name, which goes into the marks of erased keys.
+    pub label: Ident,
     pub ignores_case: bool,
     /// The source's columns for that hub's key.
     pub key: Vec<ColumnIndex>,

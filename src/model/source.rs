@@ -2,23 +2,24 @@
 
 use typed_index_collections::TiVec;
 
+use super::batch_rules::{BatchRules, Delivery, Rsrc};
 use super::derive::Derive;
-use super::element::Element;
+use super::element::{Element, Field};
 use super::ident::Ident;
 use super::input::{Dialect, Input, Join};
-use super::order::Order;
 use super::person::Person;
 use super::reporting::Controls;
 use super::rhythm::Rhythm;
 use super::stream::{Debezium, OldKeyPart, Stream, Tie};
 use crate::index::{ColumnIndex, InputIndex};
-use crate::value::time::{PeriodLength, Span};
+use crate::value::time::PeriodLength;
 use crate::value::{FieldColumns, Fold, Invalid, Spelling, Type};
 
 #[derive(Clone, Debug)]
 pub struct Source {
     pub name: Ident,
-    pub delivery: Delivery,
+    /// Those of the model, or those that some batch was loaded by.
+    pub rules: BatchRules,
     pub columns: TiVec<ColumnIndex, Column>,
     /// The columns that are worked out from others, each after those that it needs.
     pub derived: Vec<(ColumnIndex, Derive)>,
@@ -26,20 +27,13 @@ pub struct Source {
     pub joins: Vec<Join>,
     /// The columns that tell its rows apart, if the model names them.
     pub key: Vec<ColumnIndex>,
-    /// A snapshot is complete only for the values that it has in these columns.
-    pub scope: Vec<ColumnIndex>,
-    /// A snapshot is complete only for a range of this column.
-    pub window: Option<Window>,
-    pub order: Order,
+
     /// The column that splits an input into batches by their load dates.
     pub ldts: Option<ColumnIndex>,
-    pub rsrc: Rsrc,
-    /// A bad row goes to the table `quarantine`. Otherwise it refuses its batch.
-    pub quarantine: bool,
+
     /// A batch that is older than the newest is refused, whatever the caller says.
     pub refuses_late: bool,
-    /// The batch at hand is complete, although the source delivers deltas or changes.
-    pub as_snapshot: bool,
+
     pub controls: Controls,
     /// The people whose personal values its rows have.
     pub persons: Vec<Person>,
@@ -50,22 +44,16 @@ pub struct Source {
     pub ambiguous_time: Option<Fold>,
 }
 
-/// What a batch says of the source's table.
-#[derive(Clone, Debug)]
-pub enum Delivery {
-    /// All of its rows. What the batch lacks is gone.
-    Snapshot,
-    /// Some new or changed rows.
-    Delta,
-    /// What has happened to some of its rows.
-    Cdc(Box<Stream>),
-}
-
 #[derive(Clone, Debug)]
 pub struct Column {
     pub name: Ident,
     pub ty: Type,
-    pub header: Option<String>,
+    /// Its earlier names, the first one first.
+    pub was: Vec<Ident>,
+    /// It has left the model, and only old batches have it.
+    pub is_former: bool,
+    /// Its name in an input is one of these. With none, it is its own name.
+    pub headers: Vec<String>,
     pub format: Option<String>,
     pub description: Option<String>,
     /// A JSON Pointer to it.
@@ -106,7 +94,9 @@ impl Column {
         Column {
             name: Ident::stored(name),
             ty,
-            header: None,
+            was: Vec::new(),
+            is_former: false,
+            headers: Vec::new(),
             format: None,
             description: None,
             path: None,
@@ -123,6 +113,19 @@ impl Column {
             is_constant: false,
             blank: None,
         }
+    }
+
+    pub fn as_field(&self) -> Field {
+        Field {
+            name: self.name.clone(),
+            was: self.was.clone(),
+            ty: self.ty,
+        }
+    }
+
+    /// The name by which the vault knows it, whatever it is called today.
+    pub fn first_name(&self) -> &Ident {
+        self.was.first().unwrap_or(&self.name)
     }
 
     pub fn means_null(&self, dialect: &Dialect, text: &str) -> bool {
@@ -142,34 +145,51 @@ impl Column {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Window {
-    pub column: ColumnIndex,
-    /// How far it reaches back from the load date.
-    pub last: Option<Span>,
-    /// It is the periods of this length in which a batch has rows. With neither this nor `last`, each
-    /// batch names its range.
-    pub each: Option<PeriodLength>,
-}
-
-/// Where a row's record source (`rsrc`) comes from.
-#[derive(Clone, Debug)]
-pub enum Rsrc {
-    Constant(String),
-    Column(ColumnIndex),
-    /// The name of the row's file.
-    File,
-}
-
 impl Source {
     pub fn column(&self, name: &str) -> Option<ColumnIndex> {
         self.columns.position(|column| *column.name == *name)
     }
 
+    /// The column that has or has had this name.
+    pub fn column_once_named(&self, name: &str) -> Option<ColumnIndex> {
+        let had_it = |column: &Column| column.was.iter().any(|former| **former == *name);
+        self.column(name).or_else(|| self.columns.position(had_it))
+    }
+
+    /// Marks the columns that give an element its business key.
+    pub fn mark_key_of(&mut self, element: &Element) {
+        // A link may take a hub's key from columns with other names, and marks those itself.
+        if element.is_hub() && !element.from.contains(&self.name) {
+            return;
+        }
+
+        let columns = self.columns_of(element);
+        for field in element.business_key().iter() {
+            let Some(column) = columns[field] else {
+                continue;
+            };
+
+            let column = &mut self.columns[column];
+            column.is_key = true;
+            column.ignores_case |= element.ignores_case(field);
+            column.has_peer_rules |= element.has_peer_rules(field);
+        }
+    }
+
+    /// The source as it reads a batch that has these rules.
+    pub fn under(&self, rules: BatchRules) -> Source {
+        Source {
+            rules,
+            ..self.clone()
+        }
+    }
+
     /// The source for one batch that is loaded as a full snapshot.
     pub fn for_snapshot(&self) -> Source {
-        let mut source = self.clone();
-        source.as_snapshot = true;
+        let mut source = self.under(BatchRules {
+            as_snapshot: true,
+            ..self.rules.clone()
+        });
 
         // A dump of the whole table has no operations.
         for column in self.operation_columns() {
@@ -193,44 +213,47 @@ impl Source {
 
     /// The source's column for each of an element's fields.
     pub fn columns_of(&self, element: &Element) -> FieldColumns {
-        let fields = element.fields.iter();
-
-        fields.map(|field| self.column(&field.name)).collect()
+        // A source that no longer feeds the element may know a field by an earlier name.
+        let column_of = |field: &Field| {
+            let mut names = [&field.name].into_iter().chain(&field.was);
+            names.find_map(|name| self.column_once_named(name))
+        };
+        element.fields.iter().map(column_of).collect()
     }
 
     #[inline]
     pub fn is_snapshot(&self) -> bool {
-        self.as_snapshot || matches!(self.delivery, Delivery::Snapshot)
+        self.rules.as_snapshot || matches!(self.rules.delivery, Delivery::Snapshot)
     }
 
     /// Whether every batch is everything that exists.
     pub fn is_full_snapshot(&self) -> bool {
-        self.is_snapshot() && self.scope.is_empty() && self.window.is_none()
+        self.is_snapshot() && self.rules.scope.is_empty() && self.rules.window.is_none()
     }
 
     /// Whether a snapshot's own rows show what it is complete for.
     #[inline]
     pub fn has_scopes(&self) -> bool {
-        !self.scope.is_empty() || self.period_length().is_some()
+        !self.rules.scope.is_empty() || self.period_length().is_some()
     }
 
     #[inline]
     pub fn period_length(&self) -> Option<PeriodLength> {
-        self.window?.each
+        self.rules.window?.each
     }
 
     pub fn window_column(&self) -> Option<ColumnIndex> {
-        self.window.map(|window| window.column)
+        self.rules.window.map(|window| window.column)
     }
 
     /// The columns that say which stored rows a partial snapshot speaks for.
     pub fn coverage_columns(&self) -> impl Iterator<Item = ColumnIndex> {
-        self.scope.iter().copied().chain(self.window_column())
+        self.rules.scope.iter().copied().chain(self.window_column())
     }
 
     #[inline]
     pub fn stream(&self) -> Option<&Stream> {
-        match &self.delivery {
+        match &self.rules.delivery {
             Delivery::Cdc(stream) => Some(stream),
             Delivery::Snapshot | Delivery::Delta => None,
         }
@@ -250,7 +273,7 @@ impl Source {
 
     /// A full copy has whole rows, so there an absent member is NULL.
     pub fn takes_absent_for_unchanged(&self) -> bool {
-        !self.as_snapshot
+        !self.rules.as_snapshot
             && self
                 .stream()
                 .is_some_and(|stream| stream.unchanged_if_absent)
@@ -284,11 +307,11 @@ impl Source {
 
     /// The source as a snapshot that is scoped to single rows, which is what a stream's events are.
     pub fn scoped_to_rows(&self) -> Source {
-        Source {
+        self.under(BatchRules {
             delivery: Delivery::Snapshot,
             scope: self.identity().to_vec(),
-            ..self.clone()
-        }
+            ..self.rules.clone()
+        })
     }
 
     /// The columns that say what kind of event a row is.
@@ -300,7 +323,7 @@ impl Source {
 
     /// The column of `order_by` that satellites keep with each version.
     pub fn stored_order(&self) -> Option<ColumnIndex> {
-        let first = *self.order.columns.first()?;
+        let first = *self.rules.order.columns.first()?;
 
         (*self.columns[first].name != *Debezium::POSITION).then_some(first)
     }
@@ -312,7 +335,7 @@ impl Source {
 
     #[inline]
     pub fn rsrc_column(&self) -> Option<ColumnIndex> {
-        match self.rsrc {
+        match self.rules.rsrc {
             Rsrc::Column(column) => Some(column),
             Rsrc::Constant(_) | Rsrc::File => None,
         }
@@ -333,13 +356,13 @@ impl Source {
         ];
 
         self.operation_columns()
-            .chain(self.order.columns.iter().copied())
+            .chain(self.rules.order.columns.iter().copied())
             .chain(self.old_key().iter().map(|part| part.old))
             .chain(single.into_iter().flatten())
     }
 
     pub fn delivery_name(&self) -> &'static str {
-        match self.delivery {
+        match self.rules.delivery {
             Delivery::Snapshot => "snapshot",
             Delivery::Delta => "delta",
             Delivery::Cdc(_) => "cdc",
@@ -362,7 +385,8 @@ impl Source {
     pub fn personal_columns(&self, hub: &str) -> Vec<&Ident> {
         let is_theirs = |column| {
             let mut persons = self.persons.iter();
-            persons.any(|person| *person.hub == *hub && person.owns(column))
+            persons
+                .any(|person| (*person.hub == *hub || *person.label == *hub) && person.owns(column))
         };
 
         let columns = self.columns.keys().filter(|&column| is_theirs(column));

@@ -40,7 +40,7 @@ impl Element {
     }
 
     pub fn locate(&self, field: FieldIndex) -> StoredField {
-        let Field { name, ty } = self.fields[field].clone();
+        let Field { name, ty, .. } = self.fields[field].clone();
 
         let (place, column) = match self.role_of(field) {
             // A role may take the hub's key from columns with other names.

@@ -62,7 +62,7 @@ impl<'a> Admission<'a> {
         let required_columns = required.iter().map(|own| own.column);
         let event_columns = required_columns
             .chain(source.operation_columns())
-            .chain(source.order.columns.iter().copied())
+            .chain(source.rules.order.columns.iter().copied())
             .collect();
 
         let line_keys = route.feeds.iter().map(|feed| LineKey {
@@ -262,6 +262,7 @@ impl<'a> Admission<'a> {
         // A truncate with no position would sort first, and end nothing.
         let order = self
             .source
+            .rules
             .order
             .columns
             .first()

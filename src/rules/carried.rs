@@ -70,7 +70,7 @@ fn given_at(source: &Source, sequence: &Sequence) -> BTreeMap<String, String> {
     let mut given_at = Carried::read(&sequence.known.carried)
         .unwrap_or_default()
         .given_at;
-    if !source.order.spans_batches() {
+    if !source.rules.order.spans_batches() {
         return given_at;
     }
 
@@ -89,7 +89,7 @@ fn given_at(source: &Source, sequence: &Sequence) -> BTreeMap<String, String> {
             )
         });
         given_at = still_given_at.collect();
-        position_before = position(&source.order, &event.order);
+        position_before = position(&source.rules.order, &event.order);
     }
     given_at
 }
@@ -106,7 +106,7 @@ pub fn suspect_events<'s>(
         .iter()
         .filter(|event| event.kind == EventKind::Upsert)
     {
-        let position = hex::encode(position(&source.order, &event.order));
+        let position = hex::encode(position(&source.rules.order, &event.order));
         for (name, given_at) in Carried::read(&sequence.known.carried)
             .unwrap_or_default()
             .given_at

@@ -45,7 +45,7 @@ impl CoverageFields {
             fields.iter().find(|field| field.name == *name).cloned()
         };
 
-        let scope = source.scope.iter().map(|&column| field_of(column));
+        let scope = source.rules.scope.iter().map(|&column| field_of(column));
         Some(CoverageFields {
             scope: scope.collect::<Option<_>>()?,
             window: match source.window_column() {

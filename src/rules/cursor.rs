@@ -9,13 +9,14 @@ use crate::value::Ldts;
 
 /// The `previous_ldts` for an extract of this input at `ldts`. At first it is the earliest date.
 /// Extracts with other `variables` may be of other rows, such as another region's, and do not count.
+/// Returns `None` if the ledger is an excerpt that does not show it.
 pub fn previous_ldts(
     ledger: &Ledger,
     source: &str,
     input: &str,
     variables: Option<&str>,
     ldts: Ldts,
-) -> Ldts {
+) -> Option<Ldts> {
     // An entry of format 2 does not say which variables it had.
     let is_alike = |record: &&InputRecord| {
         let has_same_variables = record.since.is_none() || record.variables.as_deref() == variables;
@@ -28,7 +29,11 @@ pub fn previous_ldts(
     );
     loads.sort_by_key(|load| load.place_in_history());
 
-    let mut reached = Ldts::GHOST;
+    // The first extract of an excerpt has started where the earlier ones had reached.
+    let mut reached = match ledger.excerpt {
+        Some(_) => loads.first()?.inputs.iter().find(is_alike)?.since?,
+        None => Ldts::GHOST,
+    };
     let mut extract_before = Ldts::GHOST;
     for load in loads {
         let Some(record) = load.inputs.iter().find(is_alike) else {
@@ -42,7 +47,7 @@ pub fn previous_ldts(
         }
         extract_before = load.ldts;
     }
-    reached
+    Some(reached)
 }
 
 #[cfg(test)]
@@ -65,7 +70,7 @@ mod tests {
     }
 
     fn cursor(entries: &[Entry]) -> Ldts {
-        previous_ldts(&Ledger::new(entries.to_vec()), "", "", None, Ldts::OPEN)
+        previous_ldts(&Ledger::new(entries.to_vec()), "", "", None, Ldts::OPEN).unwrap()
     }
 
     #[test]

@@ -49,7 +49,7 @@ impl ErasedKeys {
 
     /// Whether any key of the person's hub is erased.
     pub fn concerns(&self, person: &Person) -> bool {
-        self.hubs.contains(&*person.hub)
+        self.hubs.contains(&*person.label)
     }
 
     /// A key has one mark in which letter case counts and one in which it does not, since the hub's
@@ -58,7 +58,7 @@ impl ErasedKeys {
         let mut hasher = Hasher::default();
 
         [hub.ignore_case, !hub.ignore_case]
-            .map(|ignores_case| self.mark(&mut hasher, &hub.name, ignores_case, key.iter()))
+            .map(|ignores_case| self.mark(&mut hasher, hub.first_name(), ignores_case, key.iter()))
     }
 
     pub fn erased_by(&self, hub: &Element, key: &Row) -> Option<LoadId> {
@@ -70,7 +70,7 @@ impl ErasedKeys {
     pub fn mark_in(&self, hasher: &mut Hasher, person: &Person, line: &Line) -> Mark {
         let parts = person.key.iter().map(|&column| line.row.get(column));
 
-        self.mark(hasher, &person.hub, person.ignores_case, parts)
+        self.mark(hasher, &person.label, person.ignores_case, parts)
     }
 
     pub fn owner(

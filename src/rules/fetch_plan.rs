@@ -94,7 +94,8 @@ fn for_changes(source: &Source, element: &Element, occasion: Occasion) -> FetchP
     } else if can_lose_rows && cdc::is_covered_by_events(source, element) {
         // Most staged keys have the identity of a touched row. A stale or quarantined event touches none.
         let takes_stale_events = traits.has_members;
-        let keeps_quarantined_keys = source.quarantine && element.storage() != Storage::Counters;
+        let keeps_quarantined_keys =
+            source.rules.quarantine && element.storage() != Storage::Counters;
         FetchPlan::Touched {
             with_staged_keys: has_partners_elsewhere(element)
                 || takes_stale_events

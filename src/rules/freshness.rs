@@ -16,6 +16,20 @@ const REPORTED_PERIODS: i64 = 30;
 /// Instants count from 2000-01-01, which was a Saturday.
 const FIRST_MONDAY: i64 = 2 * DAY;
 
+/// An instant before all periods that are still reported.
+pub fn reported_since(rhythm: Rhythm, now: Ldts) -> Ldts {
+    let length = match rhythm {
+        Rhythm::Every(Span(length)) => length,
+        Rhythm::Weekday => 2 * DAY,
+    };
+
+    Ldts(
+        now.0
+            .saturating_sub(length.saturating_mul(REPORTED_PERIODS + 1)),
+    )
+    .max(Ldts::GHOST)
+}
+
 /// A source's periods, numbered, with those that it has a load in.
 pub struct Calendar {
     rhythm: Rhythm,

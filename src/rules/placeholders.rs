@@ -61,7 +61,7 @@ pub fn key_change(source: &Source, hasher: &mut Hasher, line: &Line) -> Option<V
 
     let mut order = Vec::new();
     put_order(source, line, &mut order);
-    Some(position(&source.order, &order).into())
+    Some(position(&source.rules.order, &order).into())
 }
 
 /// Fills what it can. `last` has the rows' values from before the batch, and is brought up to date.
@@ -71,7 +71,7 @@ pub fn fill(
     old_keys: &OldKeys,
     last: &mut HashMap<HashKey, LastValues>,
 ) {
-    let order_by = &source.order;
+    let order_by = &source.rules.order;
     let mut events: Vec<(HashKey, &mut Event)> = Vec::new();
     for sequence in sequences {
         let row = sequence.row;

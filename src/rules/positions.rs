@@ -30,14 +30,14 @@ pub fn has_position(order: &[u8]) -> bool {
 /// Appends a line's order.
 #[inline]
 pub fn put_order(source: &Source, line: &Line, out: &mut Vec<u8>) {
-    for &column in &source.order.columns {
+    for &column in &source.rules.order.columns {
         match line.row.text(column) {
             "" => out.extend(EMPTY_VALUE),
             value => source.columns[column].ty.order_key(value, out),
         }
     }
 
-    if source.order.by_line {
+    if source.rules.order.by_line {
         out.extend(line.origin.0.to_be_bytes());
     }
 }
@@ -64,23 +64,23 @@ pub fn signature(source: &Source) -> String {
         } else {
             column.ty
         };
-        format!("{} {ty}", column.name)
+        format!("{} {ty}", column.first_name())
     };
 
-    let columns: Vec<String> = source.order.columns.iter().map(describe).collect();
+    let columns: Vec<String> = source.rules.order.columns.iter().map(describe).collect();
     columns.join(", ")
 }
 
 /// Whether the table `positions` has a row for each row of the source that a batch touches.
 pub fn are_kept_for_rows(source: &Source) -> bool {
-    source.stream().is_some() && (source.order.spans_batches() || source.has_placeholders())
+    source.stream().is_some() && (source.rules.order.spans_batches() || source.has_placeholders())
 }
 
 /// Whether a table must remember the highest position of each of its groups. One whose groups each
 /// come from one row of a stream need not, since that row's position is remembered.
 pub fn are_kept_for(source: &Source, element: &Element) -> bool {
-    let can_be_stale = source.order.spans_batches()
-        && !matches!(source.delivery, Delivery::Snapshot)
+    let can_be_stale = source.rules.order.spans_batches()
+        && !matches!(source.rules.delivery, Delivery::Snapshot)
         && is_subject_to_order(element);
 
     can_be_stale && !has_groups_of_one_row(source, element)
@@ -93,13 +93,13 @@ pub fn position_to_store<'a>(
     element: &Element,
     decision: &Decision<'a>,
 ) -> Option<&'a [u8]> {
-    let stores_whole_position = source.order.columns.len() == 1 && element.order().is_some();
+    let stores_whole_position = source.rules.order.columns.len() == 1 && element.order().is_some();
 
     // A stream's truncate finds the groups that it spares by their positions alone.
     let can_show = stores_whole_position && source.stream().is_none();
 
     let row = decision.last_row?;
-    (!can_show || !decision.shows_last_order()).then(|| position(&source.order, row.order))
+    (!can_show || !decision.shows_last_order()).then(|| position(&source.rules.order, row.order))
 }
 
 /// Whether the table skips a row that is older than what it has.
@@ -123,7 +123,7 @@ fn has_groups_of_one_row(source: &Source, element: &Element) -> bool {
 /// The load date from which earlier positions count for a batch. A batch that was loaded as a
 /// snapshot has reset them.
 pub fn counted_since(ledger: &Ledger, source: &Source, ldts: Ldts) -> Ldts {
-    if source.as_snapshot {
+    if source.rules.as_snapshot {
         return ldts;
     }
 
@@ -131,7 +131,15 @@ pub fn counted_since(ledger: &Ledger, source: &Source, ldts: Ldts) -> Ldts {
         load.source == *source.name && load.coverage.as_snapshot && load.ldts < ldts
     };
     let resets = ledger.standing().filter(is_reset);
-    resets.map(|load| load.ldts).max().unwrap_or(Ldts::GHOST)
+    let earlier_reset = ledger
+        .excerpt
+        .as_ref()
+        .and_then(|excerpt| excerpt.last_reset);
+    resets
+        .map(|load| load.ldts)
+        .chain(earlier_reset)
+        .max()
+        .unwrap_or(Ldts::GHOST)
 }
 
 /// Whether so many stale rows that were never delivered before suggest that the source's positions
@@ -175,8 +183,8 @@ mod tests {
 
         assert!(orders.is_sorted());
         assert_eq!(
-            position(&source.order, &orders[1]),
-            position(&source.order, &orders[2])
+            position(&source.rules.order, &orders[1]),
+            position(&source.rules.order, &orders[2])
         );
     }
 

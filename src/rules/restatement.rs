@@ -88,11 +88,19 @@ pub fn withdrawable<'a>(model: &Model, ledger: &'a Ledger, load_id: LoadId) -> R
         .into());
     }
 
+    if let Some((entry, _)) = ledger.purge()
+        && ledger.is_before_purge(load)
+    {
+        return Err(Error::usage(format!(
+            "load {load_id} is from before the purge of entry {entry}, so it cannot be taken back"
+        )));
+    }
+
     let mut tables = ledger.fed(load_id);
     if let Some(table) = tables.find(|table| model.element_of_table(table).is_none()) {
         return Err(Error::usage(format!(
             "load {load_id} fed {table}, which the model no longer has; take it back with the \
-             model that has"
+             model that has, or `rawvault drop {table}`"
         )));
     }
 
@@ -112,24 +120,48 @@ pub fn feeds(ledger: &Ledger, element: &Element, ldts: Ldts) -> bool {
             .is_none_or(|parent| feeds(ledger, parent, ldts))
 }
 
-/// What an element lacks, and how to complete it.
+/// Which loads an element has missed, and how to complete it.
 pub fn incompleteness(ledger: &Ledger, element: &Element) -> Option<String> {
-    let first = ledger
-        .missed(element)
-        .min_by_key(|load| load.place_in_history())?;
-    let table = &element.table;
+    let missed = Vec::from_iter(ledger.missed(element));
+    let first = missed.iter().min_by_key(|load| load.place_in_history())?;
 
     Some(format!(
-        "{table} is incomplete: it has missed {}, the first being {}; `rawvault run --backfill \
-         {table}` fills it from the old files",
-        count(ledger.missed(element).count() as u64, "load"),
-        first.describe()
+        "{} is incomplete: it has missed {}, the first being {}; {}",
+        element.table,
+        count(missed.len() as u64, "load"),
+        first.describe(),
+        remedy(ledger, element, &missed)
     ))
 }
 
-/// Whether the journal can give a load's rows to an element.
-pub fn can_replay(ledger: &Ledger, load: &Entry, element: &Element) -> bool {
-    ledger.journal(load.load_id).is_some() && is_of_its_sources(load, element)
+/// How an element can get what the journal lacks of these loads.
+pub fn remedy(ledger: &Ledger, element: &Element, loads: &[&Entry]) -> String {
+    let mut unreadable = loads.iter().filter(|load| !ledger.can_be_read_again(load));
+
+    match unreadable.next_back() {
+None => format!("`rawvault run --backfill {}` fills it from the old files", element.table),
+Some(load) if ledger.is_before_purge(load) => "a purge has merged the oldest of those, so nothing can complete it".into(),
+Some(_) => "a query, a program or standard input cannot be read again, so only `rawvault load --replace` of a kept copy completes it, the newest first".into(),
+}
+}
+
+/// For a load that is given.
+pub fn not_in_journal(ledger: &Ledger, load: &Entry, element: &Element) -> Error {
+    let why = if ledger.is_before_purge(load) {
+        "of which a purge has kept only the tables' rows".into()
+    } else {
+        format!(
+            "which is older than the journal; `rawvault run --backfill {}` reads its files in, if they are unchanged and the vault fits the model",
+            element.table
+        )
+    };
+
+    Refusal::NotInJournal {
+        table: element.table.to_string(),
+        load: load.describe(),
+        why,
+    }
+    .into()
 }
 
 /// The standing loads that have fed an element, from a load date on, in their order.
@@ -147,7 +179,7 @@ pub fn loads_from<'a>(ledger: &'a Ledger, element: &Element, from: Ldts) -> Vec<
 /// lacks may name their keys too, since its rows would become orphans.
 pub fn keeps_keys(ledger: &Ledger, withdrawn: &Entry, element: &Element) -> bool {
     // A load of format 1 did not take keys from later ones, so only loads after it can share them.
-    let may_have_taken_keys = ledger.journal(withdrawn.load_id).is_some();
+    let may_have_taken_keys = !ledger.is_given(withdrawn);
     let may_share_keys = |load: &Entry| {
         load.position > withdrawn.position || (may_have_taken_keys && load.ldts >= withdrawn.ldts)
     };
@@ -156,7 +188,7 @@ pub fn keeps_keys(ledger: &Ledger, withdrawn: &Entry, element: &Element) -> bool
         && ledger.standing().any(|load| {
             load.load_id != withdrawn.load_id
                 && ledger.has_fed(load.load_id, &element.table)
-                && !can_replay(ledger, load, element)
+                && ledger.is_given(load)
                 && may_share_keys(load)
         })
 }
@@ -186,31 +218,6 @@ pub fn loads_to_catch_up<'a>(ledger: &'a Ledger, element: &'a Element) -> Vec<&'
     missed
 }
 
-pub fn not_in_journal(ledger: &Ledger, load: &Entry, element: &Element) -> Error {
-    let why = match ledger.journal(load.load_id) {
-        None => format!(
-            "which is older than the journal; `rawvault run --backfill {}` reads its files in, if \
-             they are unchanged and the vault fits the model",
-            element.table
-        ),
-        Some(_) => format!(
-            "whose source `{}` no longer feeds it; use the model in which it does",
-            load.source
-        ),
-    };
-
-    Refusal::NotInJournal {
-        table: element.table.to_string(),
-        load: load.describe(),
-        why,
-    }
-    .into()
-}
-
-fn is_of_its_sources(load: &Entry, element: &Element) -> bool {
-    element.sources.iter().any(|source| **source == load.source)
-}
-
 /// The loads from the date of the `revised` ones on, whose rows in a table cannot be worked out again.
 /// No row of a hub or link depends on another, so those have none.
 pub fn later_given_loads<'a>(
@@ -223,8 +230,7 @@ pub fn later_given_loads<'a>(
     };
     let mut loads = loads_from(ledger, element, first.ldts);
     loads.retain(|load| {
-        !can_replay(ledger, load, element)
-            && revised.iter().all(|other| other.load_id != load.load_id)
+        ledger.is_given(load) && revised.iter().all(|other| other.load_id != load.load_id)
     });
     loads
 }

@@ -171,10 +171,10 @@ fn takes_every_new_key(source: &Source, satellite: &Element) -> bool {
     let may_drop_a_key =
         !satellite.driving_key().is_empty() || satellite.set_rule() == Some(SetRule::Batch);
     let mut key_fields = satellite.business_key().iter();
-    let lines_may_differ = !matches!(source.rsrc, Rsrc::Constant(_))
+    let lines_may_differ = !matches!(source.rules.rsrc, Rsrc::Constant(_))
         || key_fields.any(|field| satellite.ignores_case(field));
 
-    source.order.is_empty() || !(may_drop_a_key || lines_may_differ)
+    source.rules.order.is_empty() || !(may_drop_a_key || lines_may_differ)
 }
 
 /// Whether each line gives a child of the element just the key that it would give the element.

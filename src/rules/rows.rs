@@ -106,9 +106,9 @@ impl BatchFacts {
             ldts,
             is_snapshot: source.is_snapshot(),
             shares_order: batch_order == table_order,
-            needs_known_positions: source.order.spans_batches()
+            needs_known_positions: source.rules.order.spans_batches()
                 && source.stream().is_none()
-                && !source.as_snapshot,
+                && !source.rules.as_snapshot,
             ordered_since: ordered_since(source, positions_since),
         }
     }

@@ -32,10 +32,12 @@ impl ScopeId {
         hasher: &mut Hasher,
         values: impl Iterator<Item = Option<&'a str>>,
     ) -> ScopeId {
-        let parts = values.zip(&source.scope).map(|(value, &column)| KeyPart {
-            value,
-            ignores_case: source.columns[column].ignores_case,
-        });
+        let parts = values
+            .zip(&source.rules.scope)
+            .map(|(value, &column)| KeyPart {
+                value,
+                ignores_case: source.columns[column].ignores_case,
+            });
         let fingerprint = hasher.fingerprint([], parts);
 
         let (halves, _) = fingerprint.0.as_chunks();
@@ -66,8 +68,12 @@ impl Scopes {
     /// Adds what can be read of a line's scope and period.
     #[inline]
     pub fn add_line(&mut self, source: &Source, hasher: &mut Hasher, line: &Line) {
-        if !source.scope.is_empty() && line.can_read(source.scope.iter().copied()) {
-            let values = source.scope.iter().map(|&column| line.row.get(column));
+        if !source.rules.scope.is_empty() && line.can_read(source.rules.scope.iter().copied()) {
+            let values = source
+                .rules
+                .scope
+                .iter()
+                .map(|&column| line.row.get(column));
             self.add(source, hasher, values);
         }
 
@@ -123,7 +129,7 @@ impl Scopes {
                 self.add_period(period);
             }
         }
-        if source.has_scopes() && source.scope.is_empty() {
+        if source.has_scopes() && source.rules.scope.is_empty() {
             self.add(source, &mut hasher, std::iter::empty());
         }
         self.sort();
@@ -153,7 +159,7 @@ impl Scopes {
         date: Option<&str>,
     ) -> Option<ScopeIndex> {
         let mut position = 0;
-        if !source.scope.is_empty() {
+        if !source.rules.scope.is_empty() {
             let id = ScopeId::of(source, hasher, values);
             position = self.scopes.binary_search(&id).ok()?;
         }
@@ -192,14 +198,14 @@ impl Scopes {
         };
         let scope = match self.values.get(&id) {
             Some(values) => {
-                let named = source.scope.iter().zip(values.iter()).map(name_value);
+                let named = source.rules.scope.iter().zip(values.iter()).map(name_value);
                 format!("the scope {}", list(named))
             }
             None => "one scope".into(),
         };
 
         match self.periods.get(position as usize % periods) {
-            Some(period) if source.scope.is_empty() => format!("the period {period}"),
+            Some(period) if source.rules.scope.is_empty() => format!("the period {period}"),
             Some(period) => format!("the period {period} of {scope}"),
             None => scope,
         }

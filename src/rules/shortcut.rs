@@ -6,7 +6,7 @@
 use super::routing::Route;
 use crate::hash::HashKey;
 use crate::index::TargetIndex;
-use crate::ledger::{Entry, Ledger};
+use crate::ledger::{Entry, JournalRef, Ledger};
 use crate::model::{Element, Storage};
 use crate::value::Ldts;
 
@@ -72,17 +72,16 @@ pub fn tables_with_prefixes(route: &Route) -> Vec<TargetIndex> {
 
 /// The load whose batch is most like that of this date: the last one up to the date, or else the
 /// first after it.
-pub fn nearest_load(ledger: &Ledger, ldts: Ldts) -> Option<&Entry> {
-    let journaled = || {
-        ledger
-            .standing()
-            .filter(|load| ledger.journal(load.load_id).is_some())
-    };
-    let earlier = journaled().filter(|load| load.ldts <= ldts);
+pub fn nearest_batch(ledger: &Ledger, ldts: Ldts) -> Option<(&Entry, &JournalRef)> {
+    let earlier = ledger.batches().filter(|(load, _)| load.ldts <= ldts);
 
     earlier
-        .max_by_key(|load| load.place_in_history())
-        .or_else(|| journaled().min_by_key(|load| load.place_in_history()))
+        .max_by_key(|(load, _)| load.place_in_history())
+        .or_else(|| {
+            ledger
+                .batches()
+                .min_by_key(|(load, _)| load.place_in_history())
+        })
 }
 
 /// Whether the route's tables, as of `ldts`, are as this load has left them. It is the nearest load.

@@ -62,7 +62,7 @@ impl<'a> Steps<'a> {
         truncates: &Truncates,
         sink: &mut impl StepSink,
     ) -> Result<()> {
-        let order_by = &self.source.order;
+        let order_by = &self.source.rules.order;
 
         for event in &sequence.stale {
             if order_by.spans_batches() && !has_position(&event.order) {
@@ -150,7 +150,7 @@ impl<'a> Steps<'a> {
 
     /// Under `on_bad_row: quarantine` a repeat shares its row's fate, and so must be staged too.
     fn is_repeat(&self, event: &Event, before: &Event) -> bool {
-        !self.source.quarantine && event.line.row == before.line.row
+        !self.source.rules.quarantine && event.line.row == before.line.row
     }
 
     fn admitted(&mut self, event: &Event) -> Line {
@@ -195,7 +195,7 @@ impl<'a> Steps<'a> {
 
             // A deletion row tells when and whence it came.
             line.origin = cause.line.origin;
-            let order_columns = source.order.columns.iter().copied();
+            let order_columns = source.rules.order.columns.iter().copied();
             for column in order_columns.chain(source.rsrc_column()) {
                 if !source.columns[column].is_key {
                     line.row.set(column, cause.line.row.get(column));

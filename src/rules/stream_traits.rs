@@ -27,7 +27,7 @@ pub struct OrderLengths(BTreeMap<ColumnIndex, [usize; 2]>);
 impl OrderLengths {
     #[inline]
     pub fn add(&mut self, source: &Source, line: &Line) {
-        for &column in &source.order.columns {
+        for &column in &source.rules.order.columns {
             if source.columns[column].ty == Type::Text && !line.row.text(column).is_empty() {
                 self.add_length(column, line.row.text(column).chars().count());
             }

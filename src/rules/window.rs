@@ -66,7 +66,7 @@ pub fn rolling_start(ty: Type, ldts: Ldts, last: Span, zone: Option<&TimeZone>) 
 /// The calendar period that a value of the window's column lies in, if the window has `each`.
 #[inline]
 pub fn period_of(source: &Source, value: &str) -> Option<Period> {
-    let window = source.window?;
+    let window = source.rules.window?;
     let length = window.each?;
     let ty = source.columns[window.column].ty;
 

@@ -50,6 +50,8 @@ impl<'a> BatchReader<'a> {
     pub fn knowing(self, other: &BatchReader) -> Self {
         *lock(&self.context.habits) = other.habits();
         *lock(&self.context.respelled_keys) = other.respelled_keys();
+        *lock(&self.context.respelled_columns) = other.respelled_columns();
+        *lock(&self.context.unread_names) = other.unread_names();
         self
     }
 
@@ -61,6 +63,16 @@ impl<'a> BatchReader<'a> {
     /// The key columns in which a value has lost its scale or its wrapping.
     pub fn respelled_keys(&self) -> BTreeSet<(ColumnIndex, Respelling)> {
         lock(&self.context.respelled_keys).clone()
+    }
+
+    /// The typed columns in which a file has spelled some value otherwise than its canonical text.
+    pub fn respelled_columns(&self) -> BTreeSet<ColumnIndex> {
+        lock(&self.context.respelled_columns).clone()
+    }
+
+    /// The names in the files' headers that no column takes.
+    pub fn unread_names(&self) -> BTreeSet<String> {
+        lock(&self.context.unread_names).clone()
     }
 
     /// How many rows `skip` and `footer` have left out.

@@ -27,6 +27,10 @@ pub struct ReadContext<'a> {
     pub skipped_rows: Mutex<BTreeMap<FileIndex, u64>>,
     /// The key columns in which a value has lost its scale or its wrapping.
     pub respelled_keys: Mutex<BTreeSet<(ColumnIndex, Respelling)>>,
+    /// The typed columns in which a file has spelled some value otherwise than its canonical text.
+    pub respelled_columns: Mutex<BTreeSet<ColumnIndex>>,
+    /// The names in the files' headers that no column takes.
+    pub unread_names: Mutex<BTreeSet<String>>,
     /// Whether some file of an input has a column, where that has been asked.
     pub columns_in_any_file: Mutex<BTreeMap<(InputIndex, ColumnIndex), bool>>,
     notes: Mutex<Notes>,
@@ -59,6 +63,8 @@ impl<'a> ReadContext<'a> {
             habits: Mutex::default(),
             skipped_rows: Mutex::default(),
             respelled_keys: Mutex::default(),
+            respelled_columns: Mutex::default(),
+            unread_names: Mutex::default(),
             columns_in_any_file: Mutex::default(),
             notes: Mutex::default(),
             total_bytes: files.iter().map(|file| file.length).sum(),

@@ -230,7 +230,7 @@ impl<'a> Sorter<'a> {
     }
 
     fn keep(&mut self, ldts: Ldts, line: &Line, raw: &dyn Fn() -> String) -> Result<()> {
-        let raw = if self.reader.source.quarantine {
+        let raw = if self.reader.source.rules.quarantine {
             raw()
         } else {
             String::new()

@@ -39,7 +39,7 @@ impl<'a, S> DerivingSink<'a, S> {
 
 /// Sets the line's derived columns. One that cannot be worked out is a fault.
 #[inline]
-pub fn derive_columns(source: &Source, hash_keys: Option<HashKeys>, line: &mut Line) {
+fn derive_columns(source: &Source, hash_keys: Option<HashKeys>, line: &mut Line) {
     let deriver = Deriver { source, hash_keys };
 
     for (column, rule) in &source.derived {
@@ -52,7 +52,28 @@ pub fn derive_columns(source: &Source, hash_keys: Option<HashKeys>, line: &mut L
     }
 }
 
-/// Works one derived column out anew. If that fails, it is NULL.
+/// Works one derived column out anew, whatever it has held. If that fails, it is a fault.
+pub fn derive_anew(
+    source: &Source,
+    hash_keys: Option<HashKeys>,
+    column: ColumnIndex,
+    line: &mut Line,
+) {
+    let unreadable = Unreadable::Column(column);
+    line.row.set(column, None);
+    line.faults.retain(|fault| fault.unreadable != unreadable);
+
+    if let Some(rule) = source.derivation(column)
+        && let Err(message) = (Deriver { source, hash_keys }).derive(column, rule, line)
+    {
+        line.faults.push(Fault {
+            unreadable,
+            message,
+        });
+    }
+}
+
+/// The same, but if that fails the column is NULL.
 pub fn derive_again(
     source: &Source,
     hash_keys: Option<HashKeys>,

@@ -42,12 +42,13 @@ mod typing;
 
 pub use batch_reader::BatchReader;
 pub use dated_batches::{DatedBatch, DatedBatches};
-pub use derive::derive_columns;
+pub use derive::derive_anew;
 pub use eraser::Eraser;
 pub use faults::Faults;
 pub use format::Spool;
+pub use header::reads_header;
 pub use input_file::{InputFile, InputFiles};
 pub use program::{Program, end_all_programs};
 pub use sink::{Looker, Sink};
 pub use table_folders::TableFolders;
-pub use typing::key_part;
+pub use typing::{key_part, retype};

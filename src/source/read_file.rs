@@ -211,6 +211,7 @@ impl Consumer for Dispatcher<'_, '_> {
         }
 
         let unused = parser.unused_names();
+        lock(&context.unread_names).extend(unused.iter().map(|name| name.to_string()));
         if !unused.is_empty() {
             context.note(format!(
                 "{}: not in the model, and not loaded: {}",

@@ -94,7 +94,7 @@ impl FileTotals {
             let stated = stated.as_deref().unwrap_or("0");
 
             let actual = number_text(&self.sums[place], 0);
-            let is_reported_by_row = self.has_unreadable_amount && !source.quarantine;
+            let is_reported_by_row = self.has_unreadable_amount && !source.rules.quarantine;
             if stated != actual && !is_reported_by_row {
                 let what = if place < trailer.sums.len() {
                     "the rows add up to"

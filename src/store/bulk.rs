@@ -35,7 +35,7 @@ impl CommonValue {
         ];
 
         // With `order_by`, a key can have several versions in one batch.
-        if source.order.is_empty() {
+        if source.rules.order.is_empty() {
             values.push((Slot::Seq, sql!("0")));
             values.push((Slot::Deleted, sql!("false")));
             values.push((Slot::Ledts, sql!("{open}", open = Ldts::OPEN)));

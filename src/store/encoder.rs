@@ -44,7 +44,7 @@ impl<'a> Encoder<'a> {
         if !element.traits().has_members {
             digested_fields.retain(|field| !element.tracked.contains(field));
         }
-        digested_fields.sort_by_key(|&field| &element.fields[field].name);
+        digested_fields.sort_by_key(|&field| element.fields[field].first_name());
 
         Encoder {
             element,

@@ -37,6 +37,14 @@ pub fn keys_for(txn: &Txn, source: &Source) -> Result<ErasedKeys> {
     keys(txn)
 }
 
+/// `hub` is a first name.
+pub fn has_keys_of(txn: &Txn, hub: &str) -> Result<bool> {
+    txn.one(&sql!(
+        "select exists (select from erased_keys where hub = {hub})",
+        hub = Sql::text(hub)
+    ))
+}
+
 /// Gives the vault a random secret, unless it has one.
 pub fn make_secret(txn: &Txn) -> Result<()> {
     txn.execute(&sql!(

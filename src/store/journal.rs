@@ -3,12 +3,14 @@
 use std::ops::Range;
 
 use super::copy::Copy;
+use super::format::Format;
 use super::sql::Sql;
 use super::txn::Txn;
 use super::wire::put_value;
 use crate::error::Result;
-use crate::ledger::JournalRef;
-use crate::model::Table;
+use crate::index::ColumnIndex;
+use crate::ledger::{JournalRef, LoadId};
+use crate::model::{Source, Table};
 use crate::spill::Block;
 use crate::value::Type;
 
@@ -125,4 +127,67 @@ fn is_its(journal: &JournalRef) -> Sql {
         load = journal.load_id,
         written_by = journal.written_by
     )
+}
+
+/// Whether some standing batch may have lost how its files spelled a column.
+pub fn has_respelled(txn: &Txn, source: &Source, column: ColumnIndex) -> Result<bool> {
+    if !txn.has_journal() {
+        return Ok(false);
+    }
+
+    let column = &source.columns[column];
+    txn.one(&sql!(
+        file "has_respelled",
+        sources = super::ledger::all_names(source),
+        names = Sql::array(Type::Text, column.was.iter().chain([&column.name]))
+    ))
+}
+
+/// The blocks of given batches have this `load_id`, which no load has.
+const GIVEN: LoadId = LoadId(0);
+
+fn place_of_given(number: LoadId) -> JournalRef {
+    JournalRef {
+        load_id: GIVEN,
+        written_by: number,
+        sha256: String::new(),
+    }
+}
+
+/// Where a given batch has its blocks, and its header.
+pub fn given(txn: &Txn, name: &str) -> Result<Option<(JournalRef, String)>> {
+    let mut found = None;
+
+    if txn.format >= Format::Three {
+        let statement = sql!(
+            "select number, header::text from given_batches where name = {name}",
+            name = Sql::text(name)
+        );
+        txn.stream(&statement, |row| {
+            found = Some((place_of_given(row.take()?), row.take()?));
+            Ok(())
+        })?;
+    }
+    Ok(found)
+}
+
+pub fn add_given(txn: &Txn, name: &str, header: &str, blocks: &[Block]) -> Result<()> {
+    let number = txn.one(&sql!(
+        "insert into given_batches select {name}, coalesce(max(number), 0) + 1, {header}::json from given_batches returning number",
+        name = Sql::text(name),
+        header = Sql::text(header)
+    ))?;
+
+    add_blocks(txn, &place_of_given(number), blocks)
+}
+
+pub fn remove_given(txn: &Txn, name: &str) -> Result<()> {
+    if let Some((journal, _)) = given(txn, name)? {
+        remove(txn, &journal)?;
+        txn.execute(&sql!(
+            "delete from given_batches where name = {name}",
+            name = Sql::text(name)
+        ))?;
+    }
+    Ok(())
 }

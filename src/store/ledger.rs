@@ -2,14 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use super::format::Format;
 use super::locks;
 use super::quarantine::storable;
 use super::received::{Decode, Received};
 use super::sql::Sql;
 use super::txn::Txn;
+use crate::Model;
 use crate::error::{Error, Refusal, Result};
-use crate::ledger::{Entry, InputRecord, Ledger, LoadId, Retry, link};
-use crate::model::Ident;
+use crate::ledger::{
+    Entry, Excerpt, Habits, InputRecord, Ledger, LoadId, PurgeRecord, Retry, link,
+};
+use crate::model::{Ident, Source, TableRename};
 use crate::value::{Ldts, Type};
 
 const LOCK: &str = "the ledger";
@@ -31,84 +35,187 @@ struct Head {
     chain: String,
 }
 
-pub fn all(txn: &Txn) -> Result<Ledger> {
-    Ok(Ledger::new(entries(txn, sql!("true"))?))
+pub fn all(txn: &Txn, model: &Model) -> Result<Ledger> {
+    Ok(Ledger::new(entries(txn, model, sql!("true"))?))
 }
 
-/// A ledger of just the entries that have closed a period.
-pub fn closings(txn: &Txn) -> Result<Ledger> {
-    Ok(Ledger::new(entries(txn, sql!("l.action = 'close'"))?))
+/// A ledger of just the entries that begin or end a link's close.
+pub fn closings(txn: &Txn, model: &Model) -> Result<Ledger> {
+    Ok(Ledger::new(entries(
+        txn,
+        model,
+        sql!("l.action in ('close', 'drop')"),
+    )?))
 }
 
-/// Adds to a source's ledger the entries and retries that it lacks. It gets every backfill and
-/// rebuild too, since one of those can concern several sources.
-pub fn catch_up(txn: &Txn, source: &Ident, ledger: &mut Ledger) -> Result<()> {
+/// The date of the newest purge.
+pub fn purged_before(txn: &Txn) -> Result<Option<Ldts>> {
+    Ok(newest_purge(txn)?.map(|purge| purge.before))
+}
+
+fn newest_purge(txn: &Txn) -> Result<Option<PurgeRecord>> {
+    if txn.format < Format::Three {
+        return Ok(None);
+    }
+
+    let entry: Option<Entry> = txn.first(&sql!(
+"select l.load_id, (to_jsonb(l) || jsonb_build_object('digests', array[]::text[]))::text from loads l where l.action = 'purge' order by l.position desc limit 1"))?;
+    Ok(entry.and_then(|entry| entry.purge))
+}
+
+/// The condition that the load `l` stands.
+fn stands(txn: &Txn) -> Result<Sql> {
+    let is_not_purged = newest_purge(txn)?.map(|purge| {
+        let kept = Sql::array(Type::Bigint, purge.kept.iter().map(LoadId::to_string));
+        sql!(
+            " and (l.ldts >= {before} or l.load_id = any({kept}))",
+            before = purge.before,
+            kept
+        )
+    });
+
+    Ok(sql!(
+        "l.action = 'load' and not exists (select from loads u where u.undoes = l.load_id){is_not_purged}",
+        is_not_purged
+    ))
+}
+
+/// A source's entries and retries, at least from its last standing load before `since` on. It has the
+/// later backfills, rebuilds and the like too, since one of those can concern several sources.
+pub fn of_source(txn: &Txn, model: &Model, source: &Source, since: Ldts) -> Result<Ledger> {
+    let mut ledger = Ledger::default();
+
+    if since != Ldts::GHOST && txn.format == Format::NEWEST {
+        let statement =
+            sql!(file "ledger_excerpt", names = all_names(source), since, stands = stands(txn)?);
+        ledger.excerpt = txn.first(&statement)?;
+    }
+
+    catch_up(txn, model, source, &mut ledger)?;
+    Ok(ledger)
+}
+
+/// Adds to a source's ledger what has been recorded since it was read.
+pub fn catch_up(txn: &Txn, model: &Model, source: &Source, ledger: &mut Ledger) -> Result<()> {
+    let start = ledger
+        .excerpt
+        .as_ref()
+        .map_or(0, |excerpt| excerpt.position);
+
     // Retries are read first, so that the load of each is among the entries.
     let known = ledger.retries.last().map_or(0, |retry| retry.retry_id);
-    let retries = retries_after(txn, source, known)?;
+    let retries = retries_after(txn, source, start, known)?;
 
-    let source = all_names(txn, source);
-    let known = ledger.entries.last().map_or(0, |entry| entry.position);
-    let entries = entries(
-        txn,
-        sql!(
-            "(l.source = any({source}) or l.action not in ('load', 'undo')) and l.position > {known}",
-            source,
-            known
-        ),
-    )?;
+    let first = ledger
+        .entries
+        .last()
+        .map_or(start, |entry| entry.position + 1);
+    let are_wanted = sql!(
+        "(l.source = any({names}) or l.action not in ('load', 'undo')) and l.position >= {first}",
+        names = all_names(source),
+        first
+    );
+    ledger.extend(entries(txn, model, are_wanted)?, retries);
 
-    ledger.extend(entries, retries);
+    if ledger.is_too_short() {
+        *ledger = of_source(txn, model, source, Ldts::GHOST)?;
+    }
     Ok(())
 }
 
-/// A source's retries after the one with this number.
-pub fn retries_after(txn: &Txn, name: &Ident, known: i64) -> Result<Vec<Retry>> {
+/// A source's retries from a position in the ledger on, and after the one with the number `known`.
+pub fn retries_after(txn: &Txn, source: &Source, position: i64, known: i64) -> Result<Vec<Retry>> {
     if !txn.has_journal() {
         return Ok(Vec::new());
     }
 
-    let source = all_names(txn, name);
-    let mut retries: Vec<Retry> = txn.all(&sql!(file "retries_since", source, known))?;
+    let mut retries: Vec<Retry> =
+        txn.all(&sql!(file "retries_since", source = all_names(source), position, known))?;
     for input in retries.iter_mut().flat_map(|retry| &mut retry.inputs) {
-        if current_name(txn, &input.input) == Some(name) {
-            input.input = name.to_string();
+        if source.was.iter().any(|former| **former == input.input) {
+            input.input = source.name.to_string();
         }
     }
     Ok(retries)
 }
 
-fn entries(txn: &Txn, condition: Sql) -> Result<Vec<Entry>> {
+/// They have today's names of their sources and tables.
+fn entries(txn: &Txn, model: &Model, condition: Sql) -> Result<Vec<Entry>> {
     let mut entries: Vec<Entry> = txn.all(&sql!(
         "select l.load_id, to_json(l)::text from loads l where {condition} order by l.position",
         condition
     ))?;
+    let renames = table_renames(txn)?;
 
     for entry in &mut entries {
-        if let Some(name) = current_name(txn, &entry.source) {
-            entry.rename_source(name);
+        if let Some(source) = model.source_once_named(&entry.source)
+            && *source.name != entry.source
+        {
+            entry.rename_source(&source.name);
+        }
+
+        for (position, TableRename { from, to }) in &renames {
+            if entry.position <= *position {
+                // A table that had the new name before must have been dropped.
+                entry.rename_table(to, &format!("{to} (dropped)"));
+                entry.rename_table(from, to);
+            }
         }
     }
     Ok(entries)
 }
 
-/// Today's name of a source, if this is a former one.
-fn current_name<'t>(txn: &'t Txn, recorded: &str) -> Option<&'t Ident> {
-    let (_, name) = txn
-        .renamed_sources
-        .iter()
-        .find(|(former, _)| **former == *recorded)?;
+/// Oldest first, each with the position of the newest entry before it.
+pub fn table_renames(txn: &Txn) -> Result<Vec<(i64, TableRename)>> {
+    let mut renames = Vec::new();
+    if txn.format < Format::Three {
+        return Ok(renames);
+    }
 
-    Some(name)
+    txn.stream(
+        &sql!("select position, from_name, to_name from renamed_tables order by number"),
+        |row| {
+            let position = row.take()?;
+            let from = Ident::stored(row.text()?);
+            let to = Ident::stored(row.text()?);
+            renames.push((position, TableRename { from, to }));
+            Ok(())
+        },
+    )?;
+    Ok(renames)
 }
 
-fn all_names(txn: &Txn, source: &Ident) -> Sql {
-    let former = txn
-        .renamed_sources
-        .iter()
-        .filter(|(_, name)| name == source);
+pub(super) fn all_names(source: &Source) -> Sql {
+    Sql::array(Type::Text, source.was.iter().chain([&source.name]))
+}
 
-    Sql::array(Type::Text, former.map(|(former, _)| former).chain([source]))
+pub fn newest_position(txn: &Txn) -> Result<i64> {
+    txn.one(&sql!("select coalesce(max(position), 0) from loads"))
+}
+
+/// The dates of the standing loads that have fed one of these tables, leaving one load out.
+pub fn load_dates<'a>(
+    txn: &Txn,
+    model: &'a Model,
+    tables: impl Iterator<Item = &'a Ident>,
+    left_out: Option<LoadId>,
+) -> Result<BTreeSet<Ldts>> {
+    let names = tables.flat_map(|table| {
+        model
+            .former_tables
+            .get(table)
+            .into_iter()
+            .flatten()
+            .chain([table])
+    });
+
+    let dates = txn.all(&sql!(
+    file "ledger_dates",
+    stands = stands(txn)?,
+    tables = Sql::array(Type::Text, names),
+    left_out = Sql::array(Type::Bigint, left_out.map(|load| load.to_string()))
+    ))?;
+    Ok(BTreeSet::from_iter(dates))
 }
 
 /// The files that a run has hashed, because they seemed to have changed.
@@ -134,21 +241,6 @@ pub fn record_file_digests(txn: &Txn, source: &Ident, files: &[InputRecord]) -> 
     )?;
 
     Ok(())
-}
-
-/// The dates of the standing loads that have fed one of these tables, leaving one load out.
-pub fn load_dates<'a>(
-    txn: &Txn,
-    tables: impl Iterator<Item = &'a Ident>,
-    left_out: Option<LoadId>,
-) -> Result<BTreeSet<Ldts>> {
-    let dates = txn.all(&sql!(
-        file "ledger_dates",
-        tables = Sql::array(Type::Text, tables),
-        left_out = Sql::array(Type::Bigint, left_out.map(|load| load.to_string()))
-    ))?;
-
-    Ok(BTreeSet::from_iter(dates))
 }
 
 /// Takes the next number that no other open load has. A sequence would leave gaps, which an
@@ -228,20 +320,35 @@ pub fn record_refusal(
 }
 
 /// Returns how many refusals had the old reason.
-pub fn replace_refusal_reason(txn: &Txn, source: &Ident, old: &str, new: &str) -> Result<u64> {
+pub fn replace_refusal_reason(txn: &Txn, source: &Source, old: &str, new: &str) -> Result<u64> {
     txn.execute(&sql!(
-        "update refusals set reason = {new} where source = {source} and reason = {old}",
+        "update refusals set reason = {new} where source = any({source}) and reason = {old}",
         new = Sql::text(new),
-        source = Sql::text(source),
+        source = all_names(source),
         old = Sql::text(old)
     ))
 }
 
-/// Oldest first.
-pub fn refusals(txn: &Txn) -> Result<Vec<RefusedBatch>> {
-    txn.all(&sql!(
-        "select refused_at, source, ldts, inputs, reason from refusals order by refused_at"
+/// Forgets the refused batches that are dated or were offered before this.
+pub fn remove_refusals_before(txn: &Txn, before: Ldts) -> Result<u64> {
+    txn.execute(&sql!(
+        "delete from refusals where least(ldts, refused_at) < {before}",
+        before
     ))
+}
+
+/// Oldest first, under today's names of their sources.
+pub fn refusals(txn: &Txn, model: &Model) -> Result<Vec<RefusedBatch>> {
+    let mut refusals: Vec<RefusedBatch> = txn.all(&sql!(
+        "select refused_at, source, ldts, inputs, reason from refusals order by refused_at"
+    ))?;
+
+    for refused in &mut refusals {
+        if let Some(source) = model.source_once_named(&refused.source) {
+            refused.source = source.name.to_string();
+        }
+    }
+    Ok(refusals)
 }
 
 impl Decode for Entry {
@@ -263,6 +370,27 @@ impl Decode for Retry {
         serde_json::from_str(row.text()?).map_err(|error| {
             let message = format!("retries: a row was changed by hand ({error}); delete it");
             Error::damaged(message).caused_by(error)
+        })
+    }
+}
+
+impl Decode for Excerpt {
+    fn decode(row: &mut Received) -> Result<Self> {
+        let from = row.take()?;
+        let position = row.take()?;
+        let first_load_date = row.take()?;
+        let habits: Vec<Habits> = serde_json::from_str(row.text()?).map_err(|error| {
+            Error::damaged("loads: an entry was changed by hand; restore it from a backup")
+                .caused_by(error)
+        })?;
+
+        Ok(Excerpt {
+            from,
+            position,
+            first_load_date,
+            habits: habits.iter().collect(),
+            last_reset: row.take()?,
+            has_old_keys: row.take()?,
         })
     }
 }

@@ -228,6 +228,10 @@ pub fn read(
     table: &str,
     mut each: impl FnMut(HashKey, PositionRow) -> Result<()>,
 ) -> Result<()> {
+    if !txn.has_journal() {
+        return Ok(());
+    }
+
     let statement = sql!(
         "select hk, ordered_by, ldts, position from positions where {are_wanted}",
         are_wanted = are_of(source, table)

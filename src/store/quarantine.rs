@@ -1,11 +1,12 @@
 //! The table `quarantine`, which has the bad rows that loads have set aside.
 
 use super::copy::Copy;
+use super::ledger::all_names;
 use super::sql::Sql;
 use super::txn::Txn;
 use crate::error::Result;
 use crate::ledger::LoadId;
-use crate::model::Table;
+use crate::model::{Source, Table};
 use crate::value::{Ldts, Row, Type};
 
 pub struct QuarantinedRow<'a> {
@@ -73,17 +74,17 @@ pub fn lines(txn: &Txn, load: LoadId) -> Result<Vec<(String, u64)>> {
     Ok(lines)
 }
 
-pub fn of_source(txn: &Txn, source: &str, mut each: impl FnMut(QuarantinedRow)) -> Result<()> {
+pub fn of_source(txn: &Txn, source: &Source, mut each: impl FnMut(QuarantinedRow)) -> Result<()> {
     let statement = sql!(
-        "select load_id, ldts, line, input, reason, raw from quarantine where source = {source}",
-        source = Sql::text(source)
+        "select load_id, ldts, line, input, reason, raw from quarantine where source = any({source})",
+        source = all_names(source)
     );
 
     txn.stream(&statement, |row| {
         each(QuarantinedRow {
             load_id: row.take()?,
             ldts: row.take()?,
-            source,
+            source: &source.name,
             line: row.take()?,
             input: &row.take::<String>()?,
             reason: &row.take::<String>()?,
@@ -119,6 +120,13 @@ pub fn remove(txn: &Txn, load: LoadId) -> Result<()> {
     txn.execute(&sql!("delete from quarantine where load_id = {load}", load))?;
 
     Ok(())
+}
+
+pub fn remove_before(txn: &Txn, before: Ldts) -> Result<u64> {
+    txn.execute(&sql!(
+        "delete from quarantine where ldts < {before}",
+        before
+    ))
 }
 
 /// PostgreSQL's text cannot hold a NUL, which a bad row may well have.

@@ -114,6 +114,22 @@ fn json_null_mark(column: &Ident) -> Sql {
     Sql::text(&format!("{column} is json null"))
 }
 
+/// The `old_row` of `r`, with each value under today's name of its column too.
+pub(super) fn old_row_today(element: &Element) -> Sql {
+    let mut members = Vec::new();
+
+    for (former, today) in element.renamed_columns() {
+        members.push([Sql::text(&former), Sql::text(&today)]);
+        if json_columns(element).any(|column| column == today) {
+            members.push([json_null_mark(&former), json_null_mark(&today)]);
+        }
+    }
+
+    let renamed = members.iter().map(|[former, today]| sql!(
+"case when r.old_row ? {former} then jsonb_build_object({today}, r.old_row -> {former}) else jsonb_build_object() end || ", former, today));
+    sql!("({renamed}r.old_row)", renamed = Sql::join(renamed, ""))
+}
+
 /// All rows of a table that has another shape than the model says. `hk` is its hash key's column.
 pub fn images_of_old_table(
     txn: &Txn,
@@ -217,6 +233,23 @@ pub fn of_table(
     Ok(())
 }
 
+/// Removes the rows that are dated before this, and shows each.
+pub fn remove_before(
+    txn: &Txn,
+    before: Ldts,
+    mut each: impl FnMut(LoadId, String, OldRow),
+) -> Result<u64> {
+    let statement = sql!(
+        "delete from restated_rows where ldts < {before} returning restated_by, table_name, hk, ldts, old_row::text",
+        before
+    );
+
+    txn.stream(&statement, |row| {
+        each(row.take()?, row.take()?, row.take()?);
+        Ok(())
+    })
+}
+
 pub fn remove(txn: &Txn, element: &Element, keys: &[HashKey]) -> Result<()> {
     txn.execute(&sql!(
         "delete from restated_rows where {are_wanted}",
@@ -242,8 +275,9 @@ pub fn former_link_keys(
     key: HashKey,
 ) -> Result<Vec<HashKey>> {
     txn.all(&sql!(
-        "select distinct hk from restated_rows \
-         where table_name = {name} and old_row -> {column} = to_jsonb({key})",
+        "select distinct hk from restated_rows r \
+         where table_name = {name} and {old_row} -> {column} = to_jsonb({key})",
+        old_row = old_row_today(link),
         name = Sql::text(&link.table),
         column = Sql::text(&role.hk),
         key = Sql::value(role.hub.hk_type(), Some(&key.text(&role.hub)))
@@ -302,8 +336,7 @@ pub(super) fn rows_known_at(element: &Element, then: &Ledger, now: &Ledger) -> S
         _ => sql!("s.{name}", name = column.name),
     };
     sql!(
-        file "known_at",
-        table,
+        file "known_at", table, old_row = old_row_today(element),
         columns = Sql::list(columns.iter().map(|column| sql!("s.{name}", name = column.name))),
         old_columns = Sql::list(columns.iter().map(old_value)),
         name = Sql::text(table),

@@ -34,9 +34,6 @@ pub struct Txn {
     pub topology: Topology,
     /// Only a transaction that has not migrated the vault can meet an old format.
     pub format: Format,
-
-    /// Each former name of a source, with today's.
-    pub(super) renamed_sources: Vec<(Ident, Ident)>,
 }
 
 /// Beginning and ending.
@@ -67,8 +64,6 @@ impl Txn {
             schema: Ident::own(""),
             topology: Topology::OneServer,
             format: Format::NEWEST,
-
-            renamed_sources: Vec::new(),
         };
 
         let begin = match access {

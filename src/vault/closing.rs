@@ -23,7 +23,7 @@ impl Vault {
     ///
     /// A later load that changes them still lands, but [needs attention](crate::Loaded::needs_attention).
     pub fn close(&self, link: &str, through: &str, reason: Option<&str>) -> Result<ClosedPeriod> {
-        let entry = engine::close(&self.engine, link, through, reason)?;
+        let entry = engine::close(&self.recalled()?, link, through, reason)?;
         let closing = entry.closing.expect("a close records its period");
 
         Ok(ClosedPeriod {

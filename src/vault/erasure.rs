@@ -12,7 +12,7 @@ pub struct Erased {
     pub load_id: i64,
     /// Each table that has changed, with the number of its rows that have.
     pub rows: Vec<(String, u64)>,
-    /// What it could not reach.
+    /// Where personal values may be left, each with a remedy. The erasure is whole only if there are none.
     pub notes: Vec<String>,
 }
 
@@ -21,7 +21,7 @@ impl Vault {
     /// Makes the vault what it would be if the sources had always sent NULL in some people's
     /// `personal` columns. Later batches are treated the same way. This cannot be undone.
     pub fn erase(&self, erasure: &Erasure) -> Result<Erased> {
-        let report = engine::erase(&self.engine, erasure)?;
+        let report = engine::erase(&self.recalled()?, erasure)?;
 
         Ok(Erased {
             load_id: report.entry.load_id.0,

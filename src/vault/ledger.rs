@@ -100,6 +100,12 @@ pub enum EntryStatus {
     Erasure,
     /// It has ended an erasure.
     Lift,
+    /// It was a load, and a later one stands for it since a purge.
+    Purged,
+    /// It has purged the history before some date.
+    Purge,
+    /// It has dropped a table.
+    Drop,
 }
 
 /// As `rawvault loads` shows it.
@@ -114,6 +120,9 @@ impl std::fmt::Display for EntryStatus {
             EntryStatus::Close => f.write_str("close"),
             EntryStatus::Erasure => f.write_str("erasure"),
             EntryStatus::Lift => f.write_str("erasure lifted"),
+            EntryStatus::Purged => f.write_str("purged"),
+            EntryStatus::Purge => f.write_str("purge"),
+            EntryStatus::Drop => f.write_str("drop"),
             EntryStatus::Backfill => f.write_str("backfill"),
         }
     }
@@ -148,6 +157,8 @@ impl LedgerEntry {
             (Action::Load, _) => EntryStatus::Loaded,
             (_, Some(load)) => EntryStatus::UndoOf(load),
             (Action::Rebuild, None) => EntryStatus::Rebuild,
+            (Action::Purge, None) => EntryStatus::Purge,
+            (Action::Drop, None) => EntryStatus::Drop,
             (Action::Close, None) => EntryStatus::Close,
             (Action::Erase, None) if entry.erasure.as_ref().is_some_and(|own| own.is_lifted) => {
                 EntryStatus::Lift
@@ -197,8 +208,9 @@ fn input_name(input: &InputRecord) -> String {
 impl Vault {
     /// The ledger's entries, in the order of their commits.
     pub fn loads(&self, question: &Loads) -> Result<Vec<LedgerEntry>> {
-        let ledger = match self.engine.store.open(Access::Read)? {
-            Some(txn) => store::ledger::all(&txn)?,
+        let engine = self.recalled()?;
+        let ledger = match engine.store.open(Access::Read)? {
+            Some(txn) => store::ledger::all(&txn, engine.model())?,
             None => Ledger::default(),
         };
         self.check_source(question, &ledger)?;
@@ -214,6 +226,8 @@ impl Vault {
                 listed.status = EntryStatus::Replaced;
             } else if ledger.undone_by(entry).is_some() {
                 listed.status = EntryStatus::Undone;
+            } else if entry.action == Action::Load && ledger.is_purged(entry) {
+                listed.status = EntryStatus::Purged;
             }
             entries.push(listed);
         }
@@ -223,14 +237,15 @@ impl Vault {
 
     /// The batches that were refused, oldest first.
     pub fn refusals(&self, question: &Loads) -> Result<Vec<RefusedBatch>> {
-        let Some(txn) = self.engine.store.open(Access::Read)? else {
+        let engine = self.recalled()?;
+        let Some(txn) = engine.store.open(Access::Read)? else {
             self.check_source(question, &Ledger::default())?;
             return Ok(Vec::new());
         };
-        self.check_source(question, &store::ledger::all(&txn)?)?;
+        self.check_source(question, &store::ledger::all(&txn, engine.model())?)?;
 
         let mut batches = Vec::new();
-        for refused in store::ledger::refusals(&txn)? {
+        for refused in store::ledger::refusals(&txn, engine.model())? {
             if question.includes(&refused.source) {
                 batches.push(RefusedBatch {
                     refused_at: refused.refused_at,

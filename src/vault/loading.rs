@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use super::ledger::LedgerEntry;
 use super::open::Vault;
 use crate::engine::{self, Batch, Event, Loaded, RunOptions, SourceStatus};
-use crate::error::{Error, Result};
+use crate::error::{Error, Refusal, Result};
 use crate::ledger::LoadId;
 use crate::spill::lock;
 
@@ -34,15 +34,16 @@ impl Vault {
     }
 
     /// Loads every batch that is not in the ledger yet, oldest first. One that fails holds back
-    /// only its own source.
+    /// only its own source. It is an `Err` in the list, and so is each that it holds back, and each table that
+    /// cannot be filled.
     pub fn run(&self) -> Result<Vec<Result<Loaded, Error>>> {
         let mut results = Vec::new();
 
         self.run_with(&RunOptions::default(), |event| match event {
             Event::Loaded(loaded) => results.push(Ok(loaded)),
             Event::Failed { error, .. } => results.push(Err(error)),
-            Event::Note(_) | Event::Waiting { .. } | Event::Held { .. } | Event::Concern { .. } => {
-            }
+            Event::Held { message, .. } => results.push(Err(Refusal::Unanswerable(message).into())),
+            Event::Note(_) | Event::Waiting { .. } | Event::Concern { .. } => {}
         })?;
 
         Ok(results)
@@ -55,18 +56,19 @@ impl Vault {
         // Sources load side by side, and the caller hears of one at a time.
         let on_event = Mutex::new(on_event);
 
-        engine::run(&self.engine, options, &|event| lock(&on_event)(event))
+        engine::run(&self.recalled()?, options, &|event| lock(&on_event)(event))
     }
 
     /// How each source is doing. Of the `options`, only the sources and the variables count.
     pub fn status(&self, options: &RunOptions) -> Result<Vec<SourceStatus>> {
-        engine::status(&self.engine, options)
+        engine::status(&self.recalled()?, options)
     }
 
     /// Reads the old files of an element's sources into the journal, where it lacks them or some
-    /// of their columns, and fills the element with the loads that it has missed.
+    /// of their columns, and fills the element with the loads that it has missed. If some of those files
+    /// cannot be read, it keeps what the others give, and fails.
     pub fn backfill(&self, element: &str, reason: Option<&str>) -> Result<Backfill> {
-        let done = engine::backfill(&self.engine, element, reason)?;
+        let done = engine::backfill(&self.recalled()?, element, reason)?;
 
         Ok(Backfill {
             entry: done.entry.as_ref().map(LedgerEntry::standing),
@@ -95,7 +97,7 @@ impl Vault {
 
     /// As [`Vault::undo`], with a reason for the ledger. Returns the undo's own entry.
     pub fn undo_with(&self, load_id: i64, reason: Option<&str>) -> Result<LedgerEntry> {
-        let entry = engine::undo(&self.engine, LoadId(load_id), reason)?;
+        let entry = engine::undo(&self.recalled()?, LoadId(load_id), reason)?;
 
         Ok(LedgerEntry::standing(&entry))
     }
@@ -103,7 +105,7 @@ impl Vault {
     /// The entry of a load that could be undone now, or else the reason why it cannot. It changes
     /// nothing, so it suits a question such as "are you sure?".
     pub fn undoable(&self, load_id: i64) -> Result<LedgerEntry> {
-        let entry = engine::undoable(&self.engine, LoadId(load_id))?;
+        let entry = engine::undoable(&self.recalled()?, LoadId(load_id))?;
 
         Ok(LedgerEntry::standing(&entry))
     }

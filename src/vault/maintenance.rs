@@ -1,8 +1,11 @@
 //! Keeping the tables in step with the model.
 
 use super::open::Vault;
-use crate::engine;
+use crate::engine::{self, Rebuild};
+use crate::error::Refusal;
 use crate::error::Result;
+use crate::model::Model;
+use crate::store::schema::{ModelChange, compare_models};
 
 /// A table that was computed anew.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,6 +15,12 @@ pub struct RebuiltTable {
     pub table: String,
     /// How many rows were written to it.
     pub rows_written: i64,
+    /// How many of them have a key or a load date that it lacked.
+    pub rows_added: u64,
+    /// How many rows it has lost.
+    pub rows_removed: u64,
+    /// How many have kept their key and load date, and differ.
+    pub rows_changed: u64,
     /// What its reader should know, such as columns that old batches lack.
     pub notes: Vec<String>,
 }
@@ -30,26 +39,35 @@ pub struct Migration {
 impl Vault {
     /// Creates or extends the tables, and fills those that are new from the journal. It says what
     /// has changed, and what is still incomplete. Loading does this by itself.
+    ///
+    /// It fails if old batches contradict a table. All other changes are made even then.
     pub fn migrate(&self) -> Result<Vec<String>> {
         let migration = self.migrate_in_detail()?;
 
-        Ok([migration.changes, migration.failures].concat())
+        if !migration.failures.is_empty() {
+            return Err(Refusal::Unanswerable(migration.failures.join("\n")).into());
+        }
+        Ok(migration.changes)
     }
 
     /// The same, with its failures apart.
     pub fn migrate_in_detail(&self) -> Result<Migration> {
-        let migrated = engine::migrate(&self.engine)?;
+        let migrated = engine::migrate(&self.recalled()?)?;
 
         Ok(Migration {
-            changes: [migrated.changes, migrated.fills.done, migrated.incomplete].concat(),
-            failures: migrated.fills.failures,
+            changes: [migrated.changes, migrated.fills, migrated.incomplete].concat(),
+            failures: migrated
+                .failures
+                .into_iter()
+                .map(|gap| gap.message)
+                .collect(),
         })
     }
 
     /// The SQL that [`Vault::migrate`] would run, as a script for psql. It is `None` if the vault
     /// fits the model.
     pub fn migration_script(&self) -> Result<Option<String>> {
-        engine::migration_script(&self.engine)
+        engine::migration_script(&self.recalled()?)
     }
 
     /// Computes the table of that name anew. Surrogate keys stay.
@@ -57,13 +75,28 @@ impl Vault {
     /// A hub, link, satellite or reference is written from the journal, with the tables that
     /// depend on it. The ledger records that, with the `reason`.
     pub fn rebuild(&self, name: &str, reason: Option<&str>) -> Result<Vec<RebuiltTable>> {
-        let rebuilt = engine::rebuild(&self.engine, name, reason)?;
+        self.rebuild_with(&Rebuild::of(name).reason(reason))
+    }
 
-        let tables = rebuilt.into_iter().map(|own| RebuiltTable {
-            table: own.table,
-            rows_written: own.rows_written,
-            notes: own.notes,
+    /// As [`Vault::rebuild`], with options.
+    pub fn rebuild_with(&self, rebuild: &Rebuild) -> Result<Vec<RebuiltTable>> {
+        let rebuilt = engine::rebuild(&self.recalled()?, rebuild)?;
+        let tables = rebuilt.into_iter().map(|table| RebuiltTable {
+            table: table.table,
+            rows_written: table.rows_written,
+            rows_added: table.counts.added,
+            rows_removed: table.counts.removed,
+            rows_changed: table.counts.changed,
+            notes: table.notes,
         });
+
         Ok(tables.collect())
+    }
+}
+
+impl Model {
+    /// What a migration from the `old` model to this one would do. It needs no database.
+    pub fn changes_from(&self, old: &Model) -> Result<Vec<ModelChange>> {
+        compare_models(old, self)
     }
 }

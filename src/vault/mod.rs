@@ -14,6 +14,7 @@ mod options;
 mod outline;
 mod process;
 mod questions;
+mod removal;
 mod verify;
 
 pub use answer::Answer;
@@ -26,3 +27,4 @@ pub use open::Vault;
 pub use options::{Options, parse_duration};
 pub use outline::{SourceOutline, TableOutline};
 pub use process::{environment_names_database, interrupt, is_interrupted};
+pub use removal::Removed;

@@ -45,6 +45,11 @@ impl Vault {
         self
     }
 
+    /// The engine for one command. Its model has the earlier names that the vault knows by now.
+    pub(super) fn recalled(&self) -> Result<Engine> {
+        self.engine.recalled()
+    }
+
     /// The model that it was opened with.
     pub fn model(&self) -> &Model {
         &self.engine.store.model

@@ -20,7 +20,7 @@ impl Vault {
     /// A counter or transactional link also has `rows`. Each measure or sum `x` adds `net_x`, and
     /// people get a last row with the totals.
     pub fn diff(&self, question: &Diff, out: &mut dyn Answer) -> Result<()> {
-        diff::diff(&self.engine.store, question, &mut Adapter(out))
+        diff::diff(&self.recalled()?.store, question, &mut Adapter(out))
     }
 
     /// Sums a counter or transactional link, a satellite or a reference.
@@ -28,7 +28,7 @@ impl Vault {
     /// The columns are the groups, `rows` and the sums. With [`Balance::from`] they are the
     /// groups, `sum`, `opening`, `added`, `reversed`, `closing` and `net`, and each sum has its own row.
     pub fn balance(&self, question: &Balance, out: &mut dyn Answer) -> Result<()> {
-        balance::balance(&self.engine.store, question, &mut Adapter(out))
+        balance::balance(&self.recalled()?.store, question, &mut Adapter(out))
     }
 
     /// Everything that the vault knows of one business key, in time order.
@@ -36,7 +36,7 @@ impl Vault {
     /// The columns are `ldts`, `load_id`, `rsrc`, `table`, `change`, `counter` and `values`, which
     /// is a JSON object.
     pub fn history(&self, question: &History, out: &mut dyn Answer) -> Result<()> {
-        history::history(&self.engine.store, question, &mut Adapter(out))
+        history::history(&self.recalled()?.store, question, &mut Adapter(out))
     }
 
     /// A source's rows as they were at an instant, or as they are now.
@@ -49,18 +49,18 @@ impl Vault {
 
     /// As [`Vault::export`], but with options, and row by row.
     pub fn export_into(&self, question: &Export, out: &mut dyn Answer) -> Result<()> {
-        export::export(&self.engine, question, &mut Adapter(out))
+        export::export(&self.recalled()?, question, &mut Adapter(out))
     }
 
     /// One HTML page about the vault, which needs no network. It shows some of the vault's rows.
     pub fn report(&self) -> Result<String> {
-        report::page(&self.engine)
+        report::page(&self.recalled()?)
     }
 
     /// The auditor's workbook, as the bytes of an `.xlsx` file: each link's roll-forward and changed
     /// lines, the ledger, and the result of [`Vault::verify`].
     pub fn report_workbook(&self) -> Result<Vec<u8>> {
-        report::workbook(&self.engine)
+        report::workbook(&self.recalled()?)
     }
 }
 

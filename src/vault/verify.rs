@@ -28,7 +28,7 @@ impl Vault {
     /// Its columns are `table`, `result` and `detail`. A sound table has one row that says `ok`,
     /// and each problem has one that says `FAILED`.
     pub fn verify_into(&self, question: &Verify, out: &mut dyn Answer) -> Result<String> {
-        verify::verify(&self.engine, question, &mut Adapter(out))
+        verify::verify(&self.recalled()?, question, &mut Adapter(out))
     }
 
     /// Compares a batch with the vault, value by value: as of the batch's load date if it has one,
@@ -37,7 +37,7 @@ impl Vault {
     /// The findings are as for [`Vault::verify_into`]. Rows that a load leaves out by the model's
     /// rules say `skipped`.
     pub fn verify_against(&self, source: &str, batch: &Batch, out: &mut dyn Answer) -> Result<()> {
-        against::against(&self.engine, source, batch, &mut Adapter(out))
+        against::against(&self.recalled()?, source, batch, &mut Adapter(out))
     }
 }
 

@@ -56,6 +56,9 @@ fn verify_finds_a_history_that_a_changed_role_key_has_split_and_rebuild_mends_it
     let world = World::new(REPORTS);
     world.load("s", 1, "k,boss,mentor / A,X,Y").ok();
     world.edit("key: boss", "key: mentor");
+
+    // Format 2 did not record what a table's keys are made of, and so took this change.
+    world.q("update vault_elements set shape = shape - 'meaning'");
     world.load("s", 2, "k,boss,mentor / A,X,Y").ok();
 
     verify_finds(

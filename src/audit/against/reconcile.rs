@@ -4,6 +4,7 @@ use super::differences::Comparison;
 use super::listing::{Listing, Subject};
 use super::vault_side::VaultSide;
 use crate::answer::Answer;
+use crate::audit::known_at::check_not_purged;
 use crate::audit::started::check_started;
 use crate::audit::verify::{Checked, Findings};
 use crate::engine::delivery::{self, OpenBatch};
@@ -25,7 +26,7 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
     let model = engine.model();
     let source = model.source(source)?;
     let txn = engine.store.read()?;
-    let ledger = ledger::all(&txn)?;
+    let ledger = ledger::all(&txn, engine.model())?;
 
     let mut batch = batch.clone();
     batch.ldts = batch.ldts.map(|at| load_date_for(&ledger, source, at));
@@ -35,12 +36,23 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
         mut files,
         ldts: mut at,
     } = delivery::open(model, source, batch)?;
+    if let Some(at) = at {
+        check_not_purged(&ledger, at)?;
+    }
+
     let extraction = Extraction {
         model,
         source,
         batch,
         snapshots: &engine.snapshots(),
-        instants: Instants::of(source, batch, &ledger, date(&ledger, source, at)),
+        instants: Instants::of(
+            &txn,
+            model,
+            source,
+            batch,
+            &ledger,
+            date(&ledger, source, at),
+        )?,
     };
     extraction.run(&mut files)?;
 
@@ -72,7 +84,9 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
         .map(|batches| batches.batch_of_all_files(&reader, ldts));
 
     let coverage = match own_load {
-        Some(load) if batch.window.is_none() && source.window.is_some() => load.coverage.clone(),
+        Some(load) if batch.window.is_none() && source.rules.window.is_some() => {
+            load.coverage.clone()
+        }
         _ => delivery::coverage(model, source, batch, ldts)?,
     };
 

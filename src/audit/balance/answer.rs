@@ -38,6 +38,7 @@ pub fn balance(store: &Store, question: &Balance, out: &mut dyn Answer) -> Resul
     };
 
     let mut view = View::open(store, question.known_at)?;
+    view.check_instants([question.from, question.as_of])?;
     if question.since_close {
         query.conditions.push(view.look_since_close(&terms, out)?);
     }

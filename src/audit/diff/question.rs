@@ -111,6 +111,7 @@ pub fn diff(store: &Store, question: &Diff, out: &mut dyn Answer) -> Result<()> 
     let mut conditions = terms.conditions(&question.conditions)?;
 
     let mut view = View::open(store, question.known_at)?;
+    view.check_instants([question.from, question.to])?;
     let has_instants = question.from.is_some() || question.to.is_some();
     let Bounds { before, after } = if question.since_close {
         if has_instants || question.load.is_some() || question.known_at.is_some() {

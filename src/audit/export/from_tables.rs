@@ -1,8 +1,8 @@
 //! A source's rows from the tables that it feeds, for loads that are older than the journal.
 
-use super::tables::{self, Untracked};
 use crate::audit::known_at::View;
 use crate::audit::started::check_started;
+use crate::engine::source_state::tables::{self, Untracked};
 use crate::error::{Error, Result};
 use crate::index::ColumnIndex;
 use crate::ledger::Ledger;

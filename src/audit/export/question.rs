@@ -1,22 +1,19 @@
 //! Which rows and columns to export, and in which order.
 
-use typed_index_collections::TiVec;
-
 use super::filter::Filter;
-use super::from_journal::JournalExport;
 use super::from_tables;
-use super::identity::{check_was_the_same, identity};
-use super::tables::{Untracked, stored_columns};
 use crate::answer::{Answer, Heading};
 use crate::audit::basis::Basis;
 use crate::audit::erased;
 use crate::audit::known_at::View;
 use crate::engine::Engine;
 use crate::engine::restate::conversion;
+use crate::engine::source_state::tables::{Untracked, default_columns};
+use crate::engine::source_state::{SourceState, check_was_the_same};
 use crate::error::{Error, Refusal, Result, list, suggest};
 use crate::index::ColumnIndex;
 use crate::ledger::{Action, Entry, LoadId};
-use crate::model::{Element, Model, Source};
+use crate::model::{Model, Source};
 use crate::rules::restatement::incompleteness;
 use crate::spill::Sorter;
 use crate::value::{Ldts, Row};
@@ -86,6 +83,7 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
     let filter = Filter::new(source, &question.conditions, &mut columns)?;
 
     let view = View::open(&engine.store, question.known_at)?;
+    view.check_instants([question.as_of])?;
     check_keys_are_the_same(model, source, &view)?;
     if !view.later_entries.is_empty() {
         check_was_the_same(model, source, &view.ledger)?;
@@ -94,15 +92,7 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
 
     out.note(Basis::of_source(&view.ledger, &source.name).note(question.as_of));
 
-    let journal = JournalExport {
-        engine,
-        txn: &view.txn,
-        ledger: &view.ledger,
-        source,
-        is_data: is_data(model, source),
-        identity: identity(model, source),
-        columns: &columns,
-    };
+    let journal = SourceState::new(engine, &view.txn, &view.ledger, source, &columns);
     let mut sorter = Sorter::new(&engine.workspace);
     let is_journaled = journal.read(&loads, |row| {
         if !filter.takes(&row)? {
@@ -217,10 +207,11 @@ fn notes(
     columns: &[ColumnIndex],
     loads: &[&Entry],
 ) -> Result<Vec<String>> {
-    let elements = engine.model().fed_by(source);
-    let mut notes: Vec<String> = elements
-        .filter_map(|own| incompleteness(&view.ledger, own))
-        .collect();
+    let mut notes = Vec::new();
+    if view.later_entries.is_empty() {
+        let elements = engine.model().fed_by(source);
+        notes.extend(elements.filter_map(|element| incompleteness(&view.ledger, element)));
+    }
 
     // A full snapshot's rows are all of its newest load. Others may be as old as its first.
     let oldest = if source.is_full_snapshot() {
@@ -228,14 +219,18 @@ fn notes(
     } else {
         loads.first()
     };
-    if let Some(load) = oldest.filter(|load| view.ledger.journal(load.load_id).is_some()) {
+    if let Some(load) = oldest.filter(|load| !view.ledger.is_given(load)) {
         let mut lacking = conversion(engine, &view.txn, &view.ledger, load)?.lacking;
         lacking.retain(|column| columns.contains(column));
 
         if !lacking.is_empty() {
+            let remedy = if view.ledger.can_be_read_again(load) {
+                "; if the old files have more, `rawvault run --backfill NAME` reads it in"
+            } else {
+                ""
+            };
             notes.push(format!(
-                "rows that were loaded before the source had {} are NULL there; if the old files \
-                 have more, `rawvault run --backfill NAME` reads it in",
+                "rows that were loaded before the source had {} are NULL there{remedy}",
                 list(
                     lacking
                         .iter()
@@ -263,28 +258,4 @@ fn named_columns(source: &Source, names: &[String]) -> Result<Vec<ColumnIndex>> 
     }
 
     Ok(columns)
-}
-
-fn is_data(model: &Model, source: &Source) -> TiVec<ColumnIndex, bool> {
-    let data = default_columns(model, source);
-    source
-        .columns
-        .keys()
-        .map(|column| data.contains(&column) || source.columns[column].is_key)
-        .collect()
-}
-
-/// The data that is read from the input. A derived column, or one that only tells how a row was
-/// delivered, is among them only if a link, satellite or reference tracks it. A constant never is.
-fn default_columns(model: &Model, source: &Source) -> Vec<ColumnIndex> {
-    let mut fed: Vec<&Element> = model.fed_by(source).collect();
-    fed.retain(|element| !element.is_hub());
-    let stored = stored_columns(source, &fed, Untracked::Ignored);
-
-    let is_wanted = |&column: &ColumnIndex| {
-        let is_input_data = source.derivation(column).is_none()
-            && source.delivery_columns().all(|other| other != column);
-        source.constant(column).is_none() && (is_input_data || stored.contains(&column))
-    };
-    source.columns.keys().filter(is_wanted).collect()
 }

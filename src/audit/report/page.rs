@@ -35,8 +35,8 @@ struct Page<'a> {
 pub fn page(engine: &Engine) -> Result<String> {
     let model = engine.model();
     let txn = engine.store.read()?;
-    let ledger = ledger::all(&txn)?;
-    let refusals = ledger::refusals(&txn)?;
+    let ledger = ledger::all(&txn, engine.model())?;
+    let refusals = ledger::refusals(&txn, engine.model())?;
     let plots = measures::read(&txn, model)?;
     let load_chart = LoadChart::read(&txn, model, &ledger)?;
 

@@ -16,7 +16,7 @@ use crate::workbook::Workbook;
 const FILES_NAMED: usize = 50;
 
 pub fn workbook(engine: &Engine) -> Result<Vec<u8>> {
-    let ledger = ledger::all(&engine.store.read()?)?;
+    let ledger = ledger::all(&engine.store.read()?, engine.model())?;
     let mut sheets = Sheets::default();
     let mut contents = Vec::new();
 

@@ -1,6 +1,7 @@
 //! Checking that dimensions, PITs and bridges hold what the raw vault gives.
 
 use super::findings::{Checked, MOST_NAMED};
+use crate::Model;
 use crate::engine::derived::{drifted_keys, due_instants};
 use crate::error::Result;
 use crate::model::{Dimension, PitOrBridge};
@@ -38,8 +39,8 @@ pub fn dimension_problems(
     Ok(Checked { problems, rows })
 }
 
-pub fn pit_or_bridge_problems(txn: &Txn, table: PitOrBridge) -> Result<Checked> {
-    let due = due_instants(txn, table)?;
+pub fn pit_or_bridge_problems(txn: &Txn, model: &Model, table: PitOrBridge) -> Result<Checked> {
+    let due = due_instants(txn, model, table)?;
     let stored = instants::stored(txn, table)?;
 
     // An instant is wrong if it should have no rows, or other ones.

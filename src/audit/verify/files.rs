@@ -21,7 +21,9 @@ pub fn check_files(engine: &Engine, ledger: &Ledger, findings: &mut Findings) ->
 
     // A path that was loaded again and again can only have its last bytes.
     let mut newest: BTreeMap<&str, (&Entry, &InputRecord)> = BTreeMap::new();
-    for Settlement { load, inputs, .. } in ledger.settlements().filter(|settled| !settled.is_undone)
+    for Settlement { load, inputs, .. } in ledger
+        .settlements()
+        .filter(|settled| !settled.is_undone && !ledger.is_before_purge(settled.load))
     {
         for input in inputs {
             newest.extend(input.file.as_deref().map(|path| (path, (load, input))));

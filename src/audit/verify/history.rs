@@ -5,15 +5,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::findings::MOST_NAMED;
-use crate::engine::history::{History, Request, WantedTable, history};
-use crate::engine::restate::{Comparison, DateRows, Standing, given_rows, stored_rows};
+use crate::engine::history::{History, Request, history};
+use crate::engine::restate::{Comparison, DateRows, Standing, stored_rows};
 use crate::engine::rows::{PackedRow, TableRow};
 use crate::engine::{Engine, outdated_keys};
 use crate::error::{ErrorKind, Refusal, Result, count, quoted};
 use crate::hash::HashKey;
 use crate::ledger::Ledger;
 use crate::model::{Element, Ident, Slot};
-use crate::rules::restatement::{Affected, can_replay};
+use crate::rules::restatement::Affected;
 use crate::spill::{Partitions, Record, each_key};
 use crate::store::positions::{self, PositionRow};
 use crate::store::{Txn, rows};
@@ -53,8 +53,12 @@ pub fn history_problems(engine: &Engine, txn: &Txn, ledger: &Ledger) -> Result<H
     }
 
     match txn.isolated(|| compare_all(engine, txn, ledger, &elements, &mut problems)) {
-        // The checks of the journal and of each table name such damage themselves.
         Err(error) if error.kind() == ErrorKind::Refused => {
+            // The checks of the journal and of each table name damage themselves.
+            if !matches!(error.refusal(), Some(Refusal::Damaged(_))) {
+                problems.of_journal.push(error.to_string());
+            }
+
             let reasons = elements
                 .iter()
                 .map(|element| (element.table.clone(), error.to_string()));
@@ -65,7 +69,7 @@ pub fn history_problems(engine: &Engine, txn: &Txn, ledger: &Ledger) -> Result<H
     Ok(problems)
 }
 
-/// The tables that have had a batch of the journal, and whose keys are spelled as today's.
+/// The tables that have had a load, and whose keys are spelled as today's.
 fn comparable_elements<'a>(
     engine: &'a Engine,
     txn: &Txn,
@@ -85,15 +89,14 @@ fn comparable_elements<'a>(
         }
     }
 
-    let has_had_a_batch = |element: &Element| {
-        let mut loads = ledger.loads();
-        loads.any(|load| {
-            ledger.has_fed(load.load_id, &element.table) && can_replay(ledger, load, element)
-        })
+    let has_had_a_load = |element: &Element| {
+        ledger
+            .loads()
+            .any(|load| ledger.has_fed(load.load_id, &element.table))
     };
     let mut elements = Vec::from_iter(model.elements.iter().map(AsRef::as_ref));
     elements.retain(|element| {
-        has_had_a_batch(element) && !problems.not_compared.contains_key(&element.table)
+        has_had_a_load(element) && !problems.not_compared.contains_key(&element.table)
     });
     Ok(elements)
 }
@@ -108,30 +111,10 @@ fn compare_all(
     let workspace = &engine.workspace;
     let standing = Standing::of(ledger, None);
 
-    let mut tables = Vec::new();
-    let mut stream_rows = BTreeMap::new();
-    for &element in elements {
-        let given = given_rows(
-            txn,
-            workspace,
-            element,
-            None,
-            &standing.given_loads(element),
-            &[],
-        )?;
-        tables.push(WantedTable {
-            given: Some(given),
-            ..WantedTable::new(element, Affected::All)
-        });
-        if !element.stores_only_keys() {
-            stream_rows.extend(
-                element
-                    .sources
-                    .iter()
-                    .map(|source| (source.to_string(), Affected::All)),
-            );
-        }
-    }
+    let sources = standing.sources_of(elements).into_iter();
+    let stream_rows = BTreeMap::from_iter(sources.map(|source| (source, Affected::All)));
+    let tables = elements.iter().map(|&element| (element, Affected::All));
+    let given = standing.given_history(engine, txn, tables, &stream_rows)?;
 
     let batches = standing.batches(engine, txn, elements)?;
     let history = history(Request {
@@ -139,7 +122,8 @@ fn compare_all(
         workspace,
         journal: txn,
         batches: &batches,
-        tables: &tables,
+        tables: &given.tables,
+        given_positions: Some(&given.positions),
         stream_rows: &stream_rows,
     })?;
     if let Some((load, error)) = history.contradiction() {
@@ -161,7 +145,7 @@ fn compare_all(
             }
         }
     }
-    problems.of_positions = position_problems(engine, txn, elements, &history)?;
+    problems.of_positions = position_problems(engine, txn, &standing, elements, &history)?;
     Ok(())
 }
 
@@ -173,7 +157,7 @@ fn table_problems(
     wanted: &Partitions,
 ) -> Result<Vec<String>> {
     let stored = stored_rows(txn, &engine.workspace, element, None)?;
-    let keeping_loads = standing.keeping_loads(element);
+    let keeping_loads = standing.keeping_loads(engine.model(), txn, element)?;
     let comparison = Comparison {
         element,
         may_stay: &|load, _| keeping_loads.contains(&load),
@@ -309,24 +293,22 @@ fn text_of(element: &Element, row: &TableRow, slot: Slot) -> String {
 fn position_problems(
     engine: &Engine,
     txn: &Txn,
+    standing: &Standing,
     elements: &[&Element],
     history: &History,
 ) -> Result<Vec<String>> {
     let mut places = BTreeSet::new();
-    for element in elements
-        .iter()
-        .filter(|element| !element.stores_only_keys())
-    {
-        for source in &element.sources {
-            let source = engine.model().source(source)?.first_name();
-            places.extend([(source, ""), (source, &*element.table)]);
+    for element in elements {
+        for source in standing.sources_of(&[element]) {
+            let source = engine.model().source_of_load(&source).first_name().clone();
+            places.extend([(source.clone(), ""), (source, &*element.table)]);
         }
     }
 
     let stored = Partitions::new(&engine.workspace, 1);
     let mut writer = stored.writer();
     for (source, table) in places {
-        positions::read(txn, source, table, |key, row| {
+        positions::read(txn, &source, table, |key, row| {
             writer.push(&key, |out| put_serialized(&row, out))
         })?;
     }

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use crate::engine::Engine;
 use crate::error::{Refusal, Result};
 use crate::hash::Tally;
+use crate::journal::given::{GivenBatch, name_of_stream};
 use crate::journal::{damage, read_header};
-use crate::ledger::{JournalRef, Ledger, LoadId};
+use crate::ledger::{Action, JournalRef, Ledger, LoadId};
 use crate::store::{self, Txn};
 
-pub fn journal_problems(txn: &Txn, ledger: &Ledger) -> Result<Vec<String>> {
+pub fn journal_problems(engine: &Engine, txn: &Txn, ledger: &Ledger) -> Result<Vec<String>> {
     let mut problems = Vec::new();
 
     for journal in ledger.all_journals() {
@@ -17,6 +19,28 @@ pub fn journal_problems(txn: &Txn, ledger: &Ledger) -> Result<Vec<String>> {
                 problems.push(error.to_string())
             }
             outcome => problems.extend(outcome?),
+        }
+    }
+
+    let model = engine.model();
+    let streams = model.sources.iter().map(name_of_stream);
+    for name in model
+        .elements
+        .iter()
+        .map(|element| element.table.to_string())
+        .chain(streams)
+    {
+        let blocks = |given: Option<GivenBatch>| {
+            given
+                .map(|given| given.blocks(txn, &engine.workspace))
+                .transpose()
+        };
+
+        match GivenBatch::find(txn, &name).and_then(blocks) {
+            Err(error) if matches!(error.refusal(), Some(Refusal::Damaged(_))) => {
+                problems.push(error.to_string())
+            }
+            outcome => drop(outcome?),
         }
     }
 
@@ -59,17 +83,26 @@ pub fn restated_rows_problems(txn: &Txn, ledger: &Ledger) -> Result<Vec<String>>
     store::restated::all(txn, |entry, table, row| {
         *surplus.entry((entry, table)).or_default() += row.tally();
     })?;
+    let mut expected: BTreeMap<(LoadId, String), Tally> = BTreeMap::new();
     for entry in &ledger.entries {
+        if entry.action == Action::Drop {
+            expected.retain(|(_, table), _| !entry.drops(table));
+        }
         for restated in &entry.restated {
-            *surplus
+            *expected
                 .entry((entry.load_id, restated.table.clone()))
-                .or_default() += -restated.old_rows;
+                .or_default() += restated.old_rows;
         }
-        for scrubbed in entry.erasure.iter().flat_map(|erasure| &erasure.old_rows) {
-            *surplus
+        let erased = entry.erasure.iter().flat_map(|erasure| &erasure.old_rows);
+        for scrubbed in erased.chain(entry.purge.iter().flat_map(|purge| &purge.old_rows)) {
+            *expected
                 .entry((scrubbed.load_id, scrubbed.table.clone()))
-                .or_default() += -scrubbed.tally;
+                .or_default() += scrubbed.tally;
         }
+    }
+
+    for (place, tally) in expected {
+        *surplus.entry(place).or_default() += -tally;
     }
 
     surplus.retain(|_, tally| *tally != Tally::default());

@@ -53,7 +53,14 @@ fn problems_since(ledger: &Ledger, head: &str) -> Vec<String> {
 fn has_restated(entry: &Entry, then: &Ledger) -> bool {
     let has_taken_a_load_back = entry.undoes.is_some_and(|load| then.load(load).is_some());
 
+    let has_dropped_rows = entry.action == Action::Drop
+        && then
+            .standing()
+            .any(|load| then.fed(load.load_id).any(|table| entry.drops(table)));
+
     has_taken_a_load_back
+        || entry.purge.is_some()
+        || has_dropped_rows
         || entry.restated.iter().any(|restated| {
             then.standing().any(|load| {
                 load.ldts >= restated.from && then.has_fed(load.load_id, &restated.table)

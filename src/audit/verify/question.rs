@@ -11,10 +11,10 @@ use super::journal::{journal_problems, restated_rows_problems};
 use super::ledger::{chain_problems, quarantine_problems};
 use crate::answer::Answer;
 use crate::engine::Engine;
-use crate::error::{Result, count};
+use crate::engine::restate::what_is_lacking;
+use crate::error::{Error, Refusal, Result, count};
 use crate::ledger::Ledger;
 use crate::model::{Element, Ident};
-use crate::rules::restatement::incompleteness;
 use crate::store::answers::{checks, definitions};
 use crate::store::schema::{Catalog, recorded_element};
 use crate::store::{self, Txn};
@@ -52,11 +52,12 @@ impl Verify {
 pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Result<String> {
     let model = &engine.store.model;
     let txn = engine.store.read()?;
-    let mut ledger = store::ledger::all(&txn)?;
+    let mut ledger = store::ledger::all(&txn, engine.model())?;
     let mut findings = Findings::new(out)?;
 
     let catalog = Catalog::read(&txn, true)?;
 
+    let gaps = store::gaps::all(&txn)?;
     let mut history = history_problems(engine, &txn, &ledger)?;
 
     for element in &model.elements {
@@ -69,7 +70,15 @@ pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Resul
             )?;
         }
 
-        if let Some(gap) = incompleteness(&ledger, element) {
+        let failure = gaps
+            .iter()
+            .find(|gap| gap.needs_fill && gap.table == *element.table && !gap.message.is_empty());
+        let gap = match failure {
+            Some(failure) => Some(failure.message.clone()),
+            // The check of the journal names a batch that cannot be read.
+            None => what_is_lacking(engine, &txn, &ledger, element).or_else(ignore_damage)?,
+        };
+        if let Some(gap) = gap {
             findings.incomplete(&element.table, &gap)?;
         }
     }
@@ -82,15 +91,18 @@ pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Resul
         )?;
     }
     for derived in model.pits_and_bridges() {
-        findings.add_counted(derived.table(), pit_or_bridge_problems(&txn, derived))?;
+        findings.add_counted(
+            derived.table(),
+            pit_or_bridge_problems(&txn, model, derived),
+        )?;
     }
-    check_control_tables(&txn, &ledger, history, &mut findings)?;
+    check_control_tables(engine, &txn, &ledger, history, &mut findings)?;
 
     if question.with_files {
         for source in &model.sources {
             ledger.extend(
                 Vec::new(),
-                store::ledger::retries_after(&txn, &source.name, 0)?,
+                store::ledger::retries_after(&txn, source, 0, 0)?,
             );
         }
         check_files(engine, &ledger, &mut findings)?;
@@ -111,6 +123,13 @@ pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Resul
                   any other from a backup";
     findings.finish(advice)?;
     Ok(head.into())
+}
+
+fn ignore_damage(error: Error) -> Result<Option<String>> {
+    match error.refusal() {
+        Some(Refusal::Damaged(_)) => Ok(None),
+        _ => Err(error),
+    }
 }
 
 fn check_element(
@@ -188,6 +207,7 @@ fn check_left_out_tables(
 }
 
 fn check_control_tables(
+    engine: &Engine,
     txn: &Txn,
     ledger: &Ledger,
     history: HistoryProblems,
@@ -200,7 +220,7 @@ fn check_control_tables(
 
     add("quarantine", quarantine_problems(txn, ledger))?;
     if txn.has_journal() {
-        let damage = journal_problems(txn, ledger);
+        let damage = journal_problems(engine, txn, ledger);
         add(
             "journal",
             damage.map(|damage| [damage, history.of_journal].concat()),

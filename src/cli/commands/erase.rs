@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use rawvault::{Answer, Erasure, ErrorKind, Heading, Vault};
+use rawvault::{Answer, Erasure, Heading};
 
+use super::removal::{Consent, DRY_RUN};
 use crate::cli::common::Common;
+use crate::cli::exit::Outcome;
 use crate::cli::exit::{Failure, Result};
 use crate::cli::output::Printer;
-use crate::cli::terminal::{can_ask, confirm, count, say};
+use crate::cli::terminal::{count, say};
 
 #[derive(Args)]
 pub struct EraseArgs {
@@ -27,20 +29,15 @@ pub struct EraseArgs {
     #[arg(long, value_name = "TEXT")]
     reason: String,
 
-    /// Do not ask
-    #[arg(long)]
-    yes: bool,
-
-    /// Show what would change, and change nothing
-    #[arg(long)]
-    dry_run: bool,
+    #[command(flatten)]
+    consent: Consent,
 
     /// End the erasure, so that later batches keep these people's values
     #[arg(long)]
     lift: bool,
 }
 
-pub fn erase(common: &Common, args: EraseArgs, out: &mut Printer) -> Result<()> {
+pub fn erase(common: &Common, args: EraseArgs, out: &mut Printer) -> Result<Outcome> {
     let vault = common.open()?;
 
     let mut erasure = Erasure::of(&args.hub, &args.reason).lift(args.lift);
@@ -53,16 +50,26 @@ pub fn erase(common: &Common, args: EraseArgs, out: &mut Printer) -> Result<()> 
         }
     }
 
-    if !args.yes && !args.dry_run {
-        ask(&vault, &erasure, args.lift)?;
-    }
-    let erased = vault.erase(&erasure.dry_run(args.dry_run))?;
+    let question = if args.lift {
+        "Keep their values from now on?"
+    } else {
+        "Erase these values for good?"
+    };
+    args.consent.ask("erase", question, || {
+        let preview = vault.erase(&erasure.clone().dry_run(true))?;
+        let lines = preview
+            .rows
+            .iter()
+            .map(|(table, rows)| format!("{table}: {} would change", count(*rows, "row")));
+        Ok(lines.chain(preview.notes).collect())
+    })?;
+    let erased = vault.erase(&erasure.dry_run(args.consent.dry_run))?;
 
     for note in &erased.notes {
         say(note);
     }
-    if args.dry_run {
-        say("this was a dry run, and nothing has changed");
+    if args.consent.dry_run {
+        say(DRY_RUN);
     } else if args.lift {
         say(format!(
             "the erasure is lifted, by entry {}; later batches keep their values",
@@ -79,7 +86,12 @@ pub fn erase(common: &Common, args: EraseArgs, out: &mut Printer) -> Result<()> 
     for (table, rows) in &erased.rows {
         out.filled_row([table, &rows.to_string()])?;
     }
-    Ok(())
+
+    Ok(if erased.notes.is_empty() {
+        Outcome::Done
+    } else {
+        Outcome::NeedsAttention
+    })
 }
 
 fn read_keys(path: &Path) -> Result<Vec<csv::StringRecord>> {
@@ -104,27 +116,4 @@ fn read_keys(path: &Path) -> Result<Vec<csv::StringRecord>> {
         .into_records()
         .map(|record| record.map_err(|error| unreadable(&error)))
         .collect()
-}
-
-fn ask(vault: &Vault, erasure: &Erasure, lifts: bool) -> Result<()> {
-    let preview = vault.erase(&erasure.clone().dry_run(true))?;
-    for (table, rows) in &preview.rows {
-        say(format!("{table}: {} would change", count(*rows, "row")));
-    }
-
-    if !can_ask() {
-        return Err(Failure::usage(
-            "erase asks first, and this is no terminal; give --yes",
-        ));
-    }
-
-    let question = if lifts {
-        "Keep their values from now on?"
-    } else {
-        "Erase these values for good?"
-    };
-    if !confirm(question) {
-        return Err(Failure::new(ErrorKind::Refused, "nothing was changed"));
-    }
-    Ok(())
 }

@@ -1,7 +1,8 @@
 //! `migrate` and `rebuild`.
 
+use super::removal::DRY_RUN;
 use clap::Args;
-use rawvault::{Answer, Heading, Migration};
+use rawvault::{Answer, Heading, Migration, Rebuild, RebuiltTable};
 
 use crate::cli::common::Common;
 use crate::cli::exit::{Outcome, Result};
@@ -60,15 +61,30 @@ pub struct RebuildArgs {
     /// Why, for the ledger
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
+    /// Show how many rows would come, go and change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Drop what former sources have loaded, and all else that the new tables cannot be given
+    #[arg(long)]
+    allow_loss: bool,
 }
 
 pub fn rebuild(common: &Common, args: RebuildArgs, out: &mut Printer) -> Result<()> {
-    let tables = common.open()?.rebuild(&args.name, args.reason.as_deref())?;
+    let rebuild = Rebuild::of(&args.name)
+        .reason(args.reason.as_deref())
+        .dry_run(args.dry_run)
+        .allow_loss(args.allow_loss);
+    let tables = common.open()?.rebuild_with(&rebuild)?;
 
     for rebuilt in &tables {
         for note in &rebuilt.notes {
-            say(format!("{}: {note}", rebuilt.table));
+            say(note);
         }
+    }
+
+    if args.dry_run {
+        say(DRY_RUN);
+        return show_counts(&tables, out);
     }
 
     out.begin(&[Heading::text("table"), Heading::number("rows_written")])?;
@@ -76,5 +92,18 @@ pub fn rebuild(common: &Common, args: RebuildArgs, out: &mut Printer) -> Result<
         out.filled_row([&rebuilt.table, &rebuilt.rows_written.to_string()])?;
     }
 
+    Ok(())
+}
+
+fn show_counts(tables: &[RebuiltTable], out: &mut Printer) -> Result<()> {
+    let mut headings = vec![Heading::text("table")];
+    headings.extend(["rows_added", "rows_removed", "rows_changed"].map(Heading::number));
+    out.begin(&headings)?;
+
+    for table in tables {
+        let [added, removed, changed] =
+            [table.rows_added, table.rows_removed, table.rows_changed].map(|rows| rows.to_string());
+        out.filled_row([&table.table, &added, &removed, &changed])?;
+    }
     Ok(())
 }

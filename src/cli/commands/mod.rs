@@ -9,6 +9,7 @@ pub mod maintenance;
 pub mod manual;
 pub mod model;
 pub mod questions;
+pub mod removal;
 pub mod status;
 mod summary;
 pub mod verify;

@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use rawvault::{Answer, Heading, Model, draft};
 
 use crate::cli::common::Common;
-use crate::cli::exit::Result;
+use crate::cli::exit::{Failure, Result};
 use crate::cli::output::Printer;
 use crate::cli::terminal::{count, say};
 
@@ -116,10 +116,16 @@ pub struct CheckArgs {
     /// Print a sources.yml for dbt
     #[arg(long, conflicts_with = "diagram")]
     dbt: bool,
+    /// Say what each change from this older model would do; exit status 2 if one needs `rebuild`
+    #[arg(long, value_name = "OLD", conflicts_with_all = ["diagram", "dbt"])]
+    against: Option<PathBuf>,
 }
 
 pub fn check(common: &Common, args: CheckArgs, out: &mut Printer) -> Result<()> {
     let model = common.model()?;
+    if let Some(old) = &args.against {
+        return check_against(&model, &Model::open(old)?, out);
+    }
     if args.dbt {
         out.text(model.dbt_sources())?;
         return Ok(());
@@ -151,6 +157,28 @@ pub fn check(common: &Common, args: CheckArgs, out: &mut Printer) -> Result<()> 
         count(sources.len() as u64, "source"),
         count(tables.len() as u64, "table")
     ));
+    Ok(())
+}
+
+fn check_against(model: &Model, old: &Model, out: &mut Printer) -> Result<()> {
+    let changes = model.changes_from(old)?;
+
+    out.begin(&["subject", "result", "change"].map(Heading::text))?;
+    for change in &changes {
+        let result = if change.is_refused { "refused" } else { "ok" };
+        out.filled_row([&change.subject, result, &change.description])?;
+    }
+
+    match changes.iter().filter(|change| change.is_refused).count() as u64 {
+        0 if changes.is_empty() => say("no table changes"),
+        0 => say("`rawvault migrate` makes these changes"),
+        refused => {
+            return Err(Failure::usage(format!(
+                "`rawvault migrate` would refuse {}, which may need a rebuild",
+                count(refused, "table")
+            )));
+        }
+    }
     Ok(())
 }
 

@@ -39,6 +39,9 @@ pub fn status(common: &Common, args: StatusArgs, out: &mut Printer) -> Result<Ou
 
     let mut outcome = Outcome::Done;
     for status in statuses {
+        for note in &status.notes {
+            say(format!("{}: {note}", status.source));
+        }
         for concern in &status.concerns {
             say(format!("{}: {concern}", status.source));
             outcome = Outcome::NeedsAttention;

@@ -96,12 +96,12 @@ impl Summary {
         let source = &loaded.source;
         say(format!("{source} at {}: {}", loaded.ldts, describe(loaded)));
 
-        for note in &loaded.notes {
+        for note in loaded.notes.iter().chain(&loaded.unfilled) {
             say(format!("  {note}"));
         }
 
         let message = Some(
-            [&loaded.notes[..], &loaded.closed_changes]
+            [&loaded.notes[..], &loaded.unfilled, &loaded.closed_changes]
                 .concat()
                 .join("; "),
         )

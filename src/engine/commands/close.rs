@@ -32,7 +32,7 @@ pub fn close(engine: &Engine, link: &str, through: &str, reason: Option<&str>) -
     let tables = [&link.table];
     locks::write(&txn, tables)?;
 
-    let ledger = ledger::all(&txn)?;
+    let ledger = ledger::all(&txn, engine.model())?;
     let Some(newest) = ledger.loads_for(link).map(|load| load.ldts).max() else {
         return Err(Refusal::Unanswerable(format!(
             "{} has had no load, so there is nothing to close",

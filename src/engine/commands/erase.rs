@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use crate::engine::effects::Effects;
+use crate::engine::erasure::given::GivenTables;
 use crate::engine::erasure::old_rows::{Scrubbed, Scrubbing};
 use crate::engine::erasure::{
-    Erasing, Erasure, People, Traces, bad_rows, batches, tables, unjournaled,
+    Erasing, Erasure, People, Traces, bad_rows, batches, leftovers, tables,
 };
 use crate::engine::handle::Engine;
 use crate::engine::record::{commit, finish_record, new_entry, note_changes};
@@ -16,6 +17,7 @@ use crate::ledger::{Action, Entry, ErasureRecord, LoadId};
 use crate::rules::erasure::ErasedKeys;
 use crate::rules::ghost;
 use crate::rules::sought_texts::{Signs, SoughtTexts};
+use crate::store::schema::Catalog;
 use crate::store::{self, Txn, ledger, locks, rows};
 
 #[derive(Default)]
@@ -23,21 +25,27 @@ pub struct Report {
     pub entry: Entry,
     /// How many rows of each table have changed.
     pub rows: BTreeMap<String, u64>,
+    /// Where personal values may be left.
     pub notes: Vec<String>,
 }
 
 pub fn erase(engine: &Engine, request: &Erasure) -> Result<Report> {
     let _span = tracing::info_span!("erase").entered();
     let started = Instant::now();
+
+    let (txn, _) = migration::begin_and_migrate(engine)?;
+    let catalog = Catalog::read(&txn, true)?;
+
+    // An erasure goes by what the vault stores.
+    let engine = &leftovers::widen(engine, &catalog);
     let model = engine.model();
     let people = People::of(model, request)?;
 
     // Every load reads the erased keys once it has its locks.
-    let txn = migration::begin(engine)?;
     let tables = model.tables_behind(model.elements.iter().map(AsRef::as_ref));
     locks::write(&txn, tables.iter().copied())?;
 
-    let ledger = ledger::all(&txn)?;
+    let ledger = ledger::all(&txn, engine.model())?;
     for source in &people.sources {
         outdated_keys::check(engine, &txn, &ledger, source)?;
     }
@@ -65,11 +73,11 @@ pub fn erase(engine: &Engine, request: &Erasure) -> Result<Report> {
             ledger: &ledger,
             keys: &keys,
         };
-        scrubbed = erase_everywhere(erasing, &people, &mut effects, &mut report)?;
+        scrubbed = erase_everywhere(erasing, &catalog, &people, &mut effects, &mut report)?;
     }
 
     report.entry.erasure = Some(ErasureRecord {
-        hub: people.hub.name.to_string(),
+        hub: people.hub.first_name().to_string(),
         keys: people.keys.len() as u64,
         is_lifted: request.lifts,
         old_rows: scrubbed.digests,
@@ -104,13 +112,14 @@ fn add_to_erased_keys(txn: &Txn, people: &People, entry: LoadId) -> Result<Erase
     store::erasure::make_secret(txn)?;
 
     let marks = people.marks(&store::erasure::keys(txn)?);
-    store::erasure::add(txn, &people.hub.name, &marks, entry)?;
+    store::erasure::add(txn, people.hub.first_name(), &marks, entry)?;
 
     store::erasure::keys(txn)
 }
 
 fn erase_everywhere<'a>(
     erasing: Erasing<'a>,
+    catalog: &Catalog,
     people: &People,
     effects: &mut Effects<'a>,
     report: &mut Report,
@@ -120,9 +129,8 @@ fn erase_everywhere<'a>(
     // Nothing changes until all of their values are known.
     let mut traces = Traces::default();
     let batches = batches::search(erasing, &mut traces)?;
-    let unjournaled = unjournaled::search_all(erasing, &mut traces)?;
+    let given = GivenTables::search(erasing, &mut traces)?;
     check_all_were_seen(erasing, people, &traces, entry.load_id)?;
-    notes.extend(out_of_reach(erasing, &batches));
 
     let signs = Signs {
         keys: people.sought_keys(),
@@ -132,13 +140,23 @@ fn erase_everywhere<'a>(
     entry.journal = journals;
     rows.insert("journal".into(), journal_rows);
 
-    tables::restate(erasing, entry, &traces, unjournaled, effects)?;
+    given.rewrite(erasing, &mut traces)?;
+    tables::restate(erasing, entry, &traces, effects)?;
     note_changes(erasing.engine.model(), effects, entry);
     rows.extend(
         entry
             .restated
             .iter()
             .map(|own| (own.table.clone(), own.removed)),
+    );
+
+    rows.extend(leftovers::erase_in_tables(erasing, catalog, &mut traces)?);
+    leftovers::name_unknown_columns(erasing, &mut traces)?;
+    notes.extend(
+        traces
+            .unreached
+            .iter()
+            .map(|place| format!("personal values may be left in {place}; then erase again")),
     );
 
     for source in &people.sources {
@@ -178,32 +196,5 @@ fn check_all_were_seen(
                 .iter()
                 .any(|mark| traces.marks.contains(mark))
             || erasing.keys.erased_by(people.hub, key) != Some(entry)
-    })
-}
-
-/// What has left the model may hold personal values too.
-fn out_of_reach(erasing: Erasing, batches: &[batches::Batch]) -> Option<String> {
-    let Erasing { engine, ledger, .. } = erasing;
-    let model = engine.model();
-    let mut names = batches::former_columns(batches);
-
-    for load in ledger.loads() {
-        if model.source(&load.source).is_err() {
-            names.insert(load.source.clone());
-        }
-        names.extend(
-            ledger
-                .fed(load.load_id)
-                .filter(|table| model.element_of_table(table).is_none())
-                .map(String::from),
-        );
-    }
-
-    (!names.is_empty()).then(|| {
-        format!(
-            "nothing is erased in what has left the model: {}; if that has personal values, put it \
-             back with `personal`, and erase again",
-            list(names)
-        )
     })
 }

@@ -8,7 +8,7 @@ use typed_index_collections::TiVec;
 use super::load_one::{Arrival, Outcome, load_one};
 use crate::engine::batch::Batch;
 use crate::engine::delivery::{self, Extraction, Instants, OpenBatch, Session};
-use crate::engine::handle::{Engine, Progress};
+use crate::engine::handle::Engine;
 use crate::engine::obstacles::Obstacles;
 
 use crate::engine::summary::Loaded;
@@ -20,7 +20,7 @@ use crate::model::{Model, Source};
 use crate::rules::settlement::{self, Dating};
 use crate::source::server::Snapshots;
 use crate::source::{BatchReader, DatedBatches, InputFiles};
-use crate::store::{Txn, respelled_keys};
+use crate::store::{Txn, ledger, respelled_keys};
 use crate::value::Ldts;
 
 /// `done` hears of each batch as it commits.
@@ -30,25 +30,42 @@ pub fn load(
     batch: &Batch,
     done: &mut dyn FnMut(Loaded),
 ) -> Result<()> {
-    let model = engine.model();
-    let mut source = Cow::Borrowed(model.source(source)?);
-    if batch.as_snapshot && !source.is_snapshot() {
-        source = Cow::Owned(source.for_snapshot());
-    }
-
     // Wrong arguments are reported before any wait for the database.
-    let open = open(model, &source, batch)?;
+    let open = open(
+        engine.model(),
+        &*source_for(engine.model(), source, batch)?,
+        batch,
+    )?;
+
+    let engine = &engine.recalled()?;
+    let source = source_for(engine.model(), source, batch)?;
     let obstacles = Obstacles::find(engine)?;
     obstacles.check(engine, &source)?;
 
     obstacles.go_around(engine, |engine| {
-        let (session, mut notes) = Session::begin(engine, batch.dry_run, [&*source])?;
+        let (session, migrated) = Session::begin(engine, batch.dry_run, [&*source])?;
+        let mut notes = migrated.notes();
         notes.extend(obstacles.errors().map(Error::to_string));
 
         load_open(&session, &source, batch, open, &mut |mut loaded| {
             loaded.notes.splice(..0, notes.drain(..));
+            loaded.unfilled = migrated
+                .failures
+                .iter()
+                .map(|gap| gap.message.clone())
+                .collect();
             done(loaded);
         })
+    })
+}
+
+fn source_for<'a>(model: &'a Model, name: &str, batch: &Batch) -> Result<Cow<'a, Source>> {
+    let source = model.source(name)?;
+
+    Ok(if batch.as_snapshot && !source.is_snapshot() {
+        Cow::Owned(source.for_snapshot())
+    } else {
+        Cow::Borrowed(source)
     })
 }
 
@@ -125,13 +142,13 @@ struct Request<'a> {
 struct EarlyExtract {
     ldts: Ldts,
     dating: Dating,
-    /// How many entries the source had in the ledger then.
-    entries: usize,
+    /// The position of the source's newest entry then.
+    position: Option<i64>,
 }
 
 impl Request<'_> {
     /// A slow source must hold up no other.
-    fn extract_before_the_locks(&mut self) -> Result<Option<EarlyExtract>> {
+    fn extract_before_the_locks(&mut self, since: Ldts) -> Result<Option<EarlyExtract>> {
         let Request {
             session,
             source,
@@ -143,17 +160,17 @@ impl Request<'_> {
         }
 
         let now = session.clock()?;
-        let (early, instants) = session.with_ledger(source, |ledger| {
+        let (early, instants) = session.with_ledger(source, since, |txn, ledger| {
             let (ldts, dating) = self.load_date(now, ledger)?;
-            let entries = ledger.entries_of(&source.name);
+            let position = ledger.newest_position_of(&source.name);
 
             Ok((
                 EarlyExtract {
                     ldts,
                     dating,
-                    entries,
+                    position,
                 },
-                Instants::of(source, batch, ledger, ldts),
+                Instants::of(txn, session.engine.model(), source, batch, ledger, ldts)?,
             ))
         })?;
 
@@ -175,18 +192,19 @@ impl Request<'_> {
         } = *self;
         let engine = session.engine;
         let started = Instant::now();
-        let progress = reading_progress(engine, source);
+        let progress = engine.reading_progress(source);
 
         let given_files = self.open.files.len();
-        let early = self.extract_before_the_locks()?;
+        let since = self.needs_ledger_since();
+        let early = self.extract_before_the_locks(since)?;
 
         let work = |txn: &Txn, ledger: &Ledger| {
             let (ldts, dating) = match early {
                 Some(EarlyExtract {
                     ldts,
                     dating,
-                    entries,
-                }) if entries == ledger.entries_of(&source.name) => (ldts, dating),
+                    position,
+                }) if position == ledger.newest_position_of(&source.name) => (ldts, dating),
                 // The clock is read under the lock, so that a source's dates rise. If another load
                 // has come between, the extract is older than the vault, and is taken again.
                 _ => {
@@ -194,7 +212,7 @@ impl Request<'_> {
                     self.open.files.truncate(given_files);
                     self.extract(
                         &session.snapshots.anew(),
-                        Instants::of(source, batch, ledger, ldts),
+                        Instants::of(txn, session.engine.model(), source, batch, ledger, ldts)?,
                     )?;
                     (ldts, dating)
                 }
@@ -220,9 +238,20 @@ impl Request<'_> {
             )
         };
 
-        let outcome = session.locked(source, work, Outcome::ending)?;
+        let outcome = session.locked(source, since, work, Outcome::ending)?;
         done(outcome.summary(session.is_dry_run()));
         Ok(())
+    }
+
+    /// The earliest load date whose entries decide what becomes of the batch.
+    fn needs_ledger_since(&self) -> Ldts {
+        match self.open.ldts {
+            _ if self.batch.replaces => Ldts::GHOST,
+            Some(ldts) => ldts,
+            // A file with no date may repeat any earlier one.
+            None if self.batch.is_scheduled && !self.open.files.is_empty() => Ldts::GHOST,
+            None => Ldts::OPEN,
+        }
     }
 
     fn load_date(&self, now: Ldts, ledger: &Ledger) -> Result<(Ldts, Dating)> {
@@ -265,12 +294,12 @@ impl Request<'_> {
             ..
         } = *self;
         let engine = session.engine;
-        let progress = reading_progress(engine, source);
+        let progress = engine.reading_progress(source);
 
         let now = session.clock()?;
-        let (instants, habits) = session.with_ledger(source, |ledger| {
+        let (instants, habits) = session.with_ledger(source, now, |txn, ledger| {
             Ok((
-                Instants::of(source, batch, ledger, now),
+                Instants::of(txn, engine.model(), source, batch, ledger, now)?,
                 habits(ledger, source, batch, None),
             ))
         })?;
@@ -283,7 +312,11 @@ impl Request<'_> {
 
         let mut notes = reader.take_notes();
 
-        for ldts in dated.dates() {
+        // `run` reads the whole files each time, and passes over what has been purged.
+        let purged_before = session.look(ledger::purged_before)?;
+        let is_wanted = |ldts: &Ldts| !batch.is_scheduled || Some(*ldts) >= purged_before;
+
+        for ldts in dated.dates().into_iter().filter(is_wanted) {
             self.open.ldts = Some(ldts);
 
             let lines = dated.batch(&reader, ldts);
@@ -310,7 +343,7 @@ impl Request<'_> {
             };
 
             let work = |txn: &Txn, ledger: &Ledger| load_one(engine, txn, ledger, &arrival);
-            let outcome = session.locked(source, work, Outcome::ending)?;
+            let outcome = session.locked(source, ldts, work, Outcome::ending)?;
 
             // What the reading has shown is said once, with the first batch that is loaded.
             if matches!(outcome, Outcome::Loaded { .. }) {
@@ -362,14 +395,4 @@ fn date_of_same_files(files: &InputFiles, ledger: &Ledger) -> Result<Ldts> {
              as --ldts, which `rawvault loads` shows",
         )
     })
-}
-
-pub fn reading_progress(engine: &Engine, source: &Source) -> impl Fn(u64, u64) + Sync {
-    |done, total| {
-        (engine.progress)(Progress::Reading {
-            source: &source.name,
-            done,
-            total,
-        })
-    }
 }

@@ -1,11 +1,9 @@
 //! What the user should hear of a batch that has been loaded.
 
-use std::collections::BTreeSet;
-
 use crate::engine::pipeline::LoadContext;
 use crate::error::{Result, list};
 use crate::ledger::{Entry, Ledger};
-use crate::store::rows;
+use crate::store::schema;
 
 /// `ledger` is the source's, without the batch's own `entry`.
 pub fn add_notes(context: &LoadContext, ledger: &Ledger, entry: &Entry) -> Result<()> {
@@ -39,7 +37,8 @@ pub fn add_notes(context: &LoadContext, ledger: &Ledger, entry: &Entry) -> Resul
         context.note(note.into());
     }
 
-    let passed_over = passed_over_tables(context, ledger)?;
+    let passed_over =
+        schema::left_out_tables(context.txn, context.engine.model(), context.source())?;
     if !passed_over.is_empty() {
         context.note(format!(
             "it has passed over {}, which the model lacks; a table catches up when it is back in \
@@ -48,21 +47,4 @@ pub fn add_notes(context: &LoadContext, ledger: &Ledger, entry: &Entry) -> Resul
         ));
     }
     Ok(())
-}
-
-/// The tables that the source's earlier loads have fed, and that this one could not.
-fn passed_over_tables<'a>(context: &LoadContext, ledger: &'a Ledger) -> Result<Vec<&'a str>> {
-    let model = context.engine.model();
-    let fed: BTreeSet<&str> = ledger
-        .standing()
-        .flat_map(|load| ledger.fed(load.load_id))
-        .collect();
-
-    let mut tables = Vec::new();
-    for table in fed {
-        if model.element_of_table(table).is_none() && rows::table_exists(context.txn, table)? {
-            tables.push(table);
-        }
-    }
-    Ok(tables)
 }

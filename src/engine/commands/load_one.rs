@@ -15,6 +15,7 @@ use crate::engine::record::record;
 use crate::engine::summary::{Loaded, Status};
 use crate::error::{Error, ErrorKind, Result};
 
+use crate::Refusal;
 use crate::engine::outdated_keys;
 use crate::ledger::{Entry, Ledger};
 use crate::model::{Check, Element, Source};
@@ -114,6 +115,7 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
     } = *arrival;
     let source = reader.source;
     check_load_date(ldts)?;
+    check_not_purged(txn, ldts)?;
 
     let started_at = txn.clock()?;
     let coverage = delivery::coverage(engine.model(), source, batch, ldts)?;
@@ -171,7 +173,7 @@ fn read_and_write(
         Timing::Newest
     };
     let whole_ledger = if matches!(timing, Timing::Past { .. }) {
-        Some(ledger::all(txn)?)
+        Some(ledger::all(txn, engine.model())?)
     } else {
         None
     };
@@ -245,7 +247,6 @@ fn read_and_write(
     let writing = Writing {
         context: &context,
         reader,
-        ledger,
         traits,
         allows_stale: batch.allow_stale,
     };
@@ -289,6 +290,16 @@ fn passed_checks(source: &Source, checks: &[Check]) -> Vec<String> {
 
     passed.extend(checks.iter().map(|check| check.text.clone()));
     passed
+}
+
+fn check_not_purged(txn: &Txn, ldts: Ldts) -> Result<()> {
+    match ledger::purged_before(txn)? {
+        Some(before) if ldts < before => Err(Refusal::Unanswerable(format!(
+            "all before {before} has been purged, so the vault takes no batch of an earlier date"
+        ))
+        .into()),
+        _ => Ok(()),
+    }
 }
 
 fn check_load_date(ldts: Ldts) -> Result<()> {

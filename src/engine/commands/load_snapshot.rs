@@ -36,16 +36,14 @@ impl Snapshot {
         }
 
         let mut snapshot = Snapshot {
-            signature: journal::signature(source, route.targets.iter().copied()),
+            signature: journal::signature(engine.model(), source, route.targets.iter().copied()),
             prefixes_per_row: shortcut::tables_with_prefixes(route).len(),
             previous: None,
             rows_before: shortcut::rows_before(ledger, ldts),
             allows_shortcut: false,
         };
 
-        if let Some(load) = shortcut::nearest_load(ledger, ldts)
-            && let Some(journal) = ledger.journal(load.load_id)
-        {
+        if let Some((load, journal)) = shortcut::nearest_batch(ledger, ldts) {
             match Previous::read(txn, &engine.workspace, journal, &snapshot.signature) {
                 // Without the old fingerprints, today's batch is compared and stored in full.
                 Err(error) if matches!(error.refusal(), Some(Refusal::Damaged(_))) => {
@@ -58,9 +56,9 @@ impl Snapshot {
                 txn.topology.finds_key_prefixes() && engine.strategy != Strategy::Scan;
             snapshot.allows_shortcut = can_look_up
                 && source.is_full_snapshot()
-                && !source.as_snapshot
+                && !source.rules.as_snapshot
                 // Under `$line`, the same rows in another order are news.
-                && !source.order.by_line
+                && !source.rules.order.by_line
                 && shortcut::has_left_all_tables(ledger, load, route, ldts);
         }
 

@@ -6,11 +6,11 @@ use std::sync::Mutex;
 
 use crate::engine::handle::Engine;
 use crate::engine::pipeline::{Accepted, LaterFiles, LoadContext};
-use crate::engine::restate::conversion;
+use crate::engine::restate::{conversion, conversion_of};
 use crate::error::{Refusal, Result};
 use crate::index::{ColumnIndex, Origin};
 use crate::journal::{JournaledBatch, Reader, read_header};
-use crate::ledger::{Entry, JournalRef, Ledger};
+use crate::ledger::{JournalRef, Ledger};
 use crate::model::Source;
 use crate::rules::positions;
 use crate::rules::routing::Route;
@@ -18,7 +18,7 @@ use crate::rules::settlement::{self, Offer};
 use crate::rules::stream_traits::{self, StreamTraits};
 use crate::source::{BatchReader, Looker};
 use crate::spill::lock;
-use crate::store::Txn;
+use crate::store::{self, Txn};
 use crate::value::{Ldts, Line, Row, Type};
 
 /// What the batch must agree with. `ledger` is its source's.
@@ -33,7 +33,7 @@ pub fn traits(
     let is_text = |&column: &ColumnIndex| source.columns[column].ty == Type::Text;
 
     let mut traits = StreamTraits::default();
-    if (debezium.is_some() || source.order.columns.iter().any(is_text))
+    if (debezium.is_some() || source.rules.order.columns.iter().any(is_text))
         && let Some(journal) = neighbour(ledger, ldts)
     {
         traits = read_header(txn, journal)?.description.traits;
@@ -57,10 +57,9 @@ pub fn traits(
 
 /// The batch that is nearest in date. One of the same date is about to be replaced.
 fn neighbour(ledger: &Ledger, ldts: Ldts) -> Option<&JournalRef> {
-    let others = ledger.standing().filter(|load| load.ldts != ldts);
-    let journaled = others.filter_map(|load| Some((load.ldts, ledger.journal(load.load_id)?)));
-
-    let (_, journal) = journaled.min_by_key(|(own, _)| (*own > ldts, own.0.abs_diff(ldts.0)))?;
+    let others = ledger.batches().filter(|(load, _)| load.ldts != ldts);
+    let (_, journal) =
+        others.min_by_key(|(load, _)| (load.ldts > ldts, load.ldts.0.abs_diff(ldts.0)))?;
     Some(journal)
 }
 
@@ -75,11 +74,7 @@ fn named_tables(reader: &BatchReader, column: ColumnIndex) -> Result<Vec<String>
 
 /// Refuses a batch whose positions seem to have started again. Its rows would all be skipped, and
 /// so would those of each batch after it.
-pub fn check_not_restarted(
-    context: &LoadContext,
-    ledger: &Ledger,
-    accepted: &Accepted,
-) -> Result<()> {
+pub fn check_not_restarted(context: &LoadContext, accepted: &Accepted) -> Result<()> {
     let rows = accepted.batch.statistics.rows;
     let stale: HashSet<Origin> = accepted
         .stale_rows
@@ -100,15 +95,16 @@ pub fn check_not_restarted(
         }
     })])?;
 
-    let mut loads: Vec<&Entry> = ledger.standing().collect();
-    loads.retain(|load| ledger.journal(load.load_id).is_some());
-    loads.sort_by_key(|load| load.place_in_history());
+    let ledger =
+        store::ledger::of_source(context.txn, context.engine.model(), source, Ldts::GHOST)?;
+    let mut batches = Vec::from_iter(ledger.batches());
+    batches.sort_by_key(|(load, _)| load.place_in_history());
 
     let unseen = Mutex::new(unseen);
     let unseen_rows = || lock(&unseen).values().sum();
     let mut reader = Reader::new(context.txn, &context.engine.workspace);
-    for load in loads.into_iter().rev() {
-        let conversion = conversion(context.engine, context.txn, ledger, load)?;
+    for (load, journal) in batches.into_iter().rev() {
+        let conversion = conversion_of(context.engine, context.txn, load, journal)?;
         let batch = JournaledBatch {
             rows: reader.batch(&conversion.journal)?,
             conversion: &conversion,
@@ -153,7 +149,7 @@ pub fn later_files<'a>(
     let mut reader = Reader::new(txn, &engine.workspace);
     for load in settlement::later_loads(delivery, ledger) {
         let later_files: &mut LaterFiles = later_files.get_or_insert_default();
-        if ledger.journal(load.load_id).is_none() {
+        if ledger.is_given(load) {
             later_files.add(load, None, route)?;
             continue;
         }

@@ -7,7 +7,7 @@ use crate::engine::effects::Effects;
 use crate::engine::pipeline::{self, Accepted, LoadContext, StagedBatch};
 use crate::engine::restate::{self, Revision};
 use crate::error::{Error, Refusal, Result, count, list};
-use crate::journal::Description;
+use crate::journal::{Description, Reading};
 use crate::ledger::{Entry, Ledger};
 use crate::rules::restatement::withdrawable;
 use crate::rules::settlement::{Offer, objection_to_lateness};
@@ -18,8 +18,7 @@ use crate::spill::join;
 pub struct Writing<'w, 'a> {
     pub context: &'w LoadContext<'a>,
     pub reader: &'w BatchReader<'w>,
-    /// The entries of the batch's source.
-    pub ledger: &'w Ledger,
+
     pub traits: StreamTraits,
     pub allows_stale: bool,
 }
@@ -98,7 +97,7 @@ impl<'a> Writing<'_, 'a> {
     fn keep(self, accepted: Accepted, entry: &mut Entry) -> Result<()> {
         let context = self.context;
         if !self.allows_stale {
-            check_not_restarted(context, self.ledger, &accepted)?;
+            check_not_restarted(context, &accepted)?;
         }
 
         let batch = accepted.batch;
@@ -130,6 +129,7 @@ impl<'a> Writing<'_, 'a> {
         let scopes = entry.scopes.as_deref();
         let description = Description {
             traits: self.traits,
+            reading: Some(Reading::of(self.reader)),
             ..Description::new(
                 context.source(),
                 context.files.to_vec(),

@@ -2,6 +2,7 @@
 
 mod backfill;
 mod close;
+mod drop;
 mod erase;
 mod load;
 mod load_notes;
@@ -9,16 +10,20 @@ mod load_one;
 mod load_snapshot;
 mod load_stream;
 mod load_writing;
+mod purge;
 mod rebuild;
+mod rebuild_losses;
 mod run;
 mod status;
 mod undo;
 
 pub use backfill::backfill;
 pub use close::close;
+pub use drop::drop_table;
 pub use erase::erase;
 pub use load::load;
-pub use rebuild::rebuild;
+pub use purge::{Purge, purge};
+pub use rebuild::{Rebuild, rebuild};
 pub use run::run;
 pub use status::{SourceStatus, status};
 pub use undo::{undo, undoable};

@@ -5,14 +5,15 @@ use std::sync::Mutex;
 
 use super::load::load_in;
 use crate::engine::batch::{Batch, RunOptions};
-use crate::engine::delivery::{Session, pending};
+use crate::engine::delivery::Session;
 use crate::engine::freshness;
 use crate::engine::handle::Engine;
 use crate::engine::obstacles::Obstacles;
 use crate::store::ledger;
 
+use crate::engine::delivery::pending::Landing;
 use crate::engine::summary::{Event, Status};
-use crate::error::{Result, list};
+use crate::error::{Refusal, Result, list};
 use crate::model::{Ident, Source};
 use crate::spill::lock;
 use crate::value::Ldts;
@@ -69,9 +70,17 @@ fn run_sources(
     options: &RunOptions,
     hear: &(dyn Fn(Event) + Sync),
 ) -> Result<()> {
-    let (session, notes) = Session::begin(engine, options.dry_run, sources.iter().copied())?;
-    for note in notes {
+    let (session, migrated) = Session::begin(engine, options.dry_run, sources.iter().copied())?;
+    for note in migrated.notes() {
         hear(Event::Note(note));
+    }
+    for gap in migrated.failures {
+        let element = engine.model().element_of_table(&gap.table);
+        hear(Event::Failed {
+            source: list(element.iter().flat_map(|element| &element.sources)),
+            ldts: None,
+            error: Refusal::Unanswerable(gap.message).into(),
+        });
     }
 
     let run = Run {
@@ -82,17 +91,18 @@ fn run_sources(
 
     let mut watched = Vec::new();
     for &source in sources.iter().filter(|source| source.every.is_some()) {
-        let calendar = run
-            .session
-            .with_ledger(source, |ledger| Ok(freshness::calendar(source, ledger)))?;
-        watched.push((source, calendar.map(|calendar| calendar.newest)));
+        let since = freshness::needs_ledger_since(source, run.session.clock()?);
+        let calendar = run.session.with_ledger(source, since, |_, ledger| {
+            Ok(freshness::calendar(source, ledger))
+        })?;
+        watched.push((source, since, calendar.map(|calendar| calendar.newest)));
     }
 
     run.load_pending(sources, options)?;
 
-    for (source, newest_before) in watched {
+    for (source, since, newest_before) in watched {
         let now = run.session.clock()?;
-        let concerns = run.session.with_ledger(source, |ledger| {
+        let concerns = run.session.with_ledger(source, since, |_, ledger| {
             Ok(freshness::concerns(source, ledger, newest_before, now))
         })?;
 
@@ -140,9 +150,10 @@ impl<'a> Run<'a> {
     fn survey(&self, source: &Source, options: &RunOptions) -> Vec<Batch> {
         let session = &self.session;
         let look = || {
-            let hashed = session.look(|txn| ledger::file_digests(txn, &source.name))?;
-            session.with_ledger(source, |ledger| {
-                pending::of(session.engine.model(), source, ledger, &hashed, options)
+            let landing = Landing::find(session.engine.model(), source, options)?;
+            let since = landing.needs_ledger_since();
+            session.with_ledger(source, since, |txn, ledger| {
+                landing.pending(Some(txn), ledger)
             })
         };
 

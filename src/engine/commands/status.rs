@@ -2,15 +2,20 @@
 
 use crate::engine::batch::RunOptions;
 use crate::engine::delivery::pending;
+use crate::engine::delivery::pending::Landing;
 use crate::engine::freshness::{calendar, describe_dates, load_dates};
 use crate::engine::handle::Engine;
 use crate::engine::obstacles::Obstacles;
+use crate::engine::restate;
 use crate::engine::summary::Event;
-use crate::error::Result;
+use crate::error::{Result, list, quoted};
+use crate::journal::read_header;
 use crate::ledger::Ledger;
 use crate::model::Source;
+use crate::source::reads_header;
+use crate::store::gaps::Gap;
 use crate::store::ledger::RefusedBatch;
-use crate::store::{Access, ledger};
+use crate::store::{Access, Txn, ledger};
 use crate::value::Ldts;
 
 /// How a source is doing.
@@ -29,6 +34,8 @@ pub struct SourceStatus {
     pub last_failure: Option<(Ldts, String)>,
     /// What someone should look at, in words. All is well if there is nothing.
     pub concerns: Vec<String>,
+    /// What its reader should know and need not act on, such as a table that lacks old loads.
+    pub notes: Vec<String>,
 }
 
 pub fn status(engine: &Engine, options: &RunOptions) -> Result<Vec<SourceStatus>> {
@@ -36,7 +43,7 @@ pub fn status(engine: &Engine, options: &RunOptions) -> Result<Vec<SourceStatus>
     let txn = engine.store.open(Access::Read)?;
     let refusals = txn
         .as_ref()
-        .map(ledger::refusals)
+        .map(|txn| ledger::refusals(txn, engine.model()))
         .transpose()?
         .unwrap_or_default();
 
@@ -47,11 +54,11 @@ pub fn status(engine: &Engine, options: &RunOptions) -> Result<Vec<SourceStatus>
             ..SourceStatus::default()
         };
         let mut ledger = Ledger::default();
-        let mut digests = Vec::new();
 
         if let Some(txn) = &txn {
-            ledger::catch_up(txn, &source.name, &mut ledger)?;
-            digests = ledger::file_digests(txn, &source.name)?;
+            ledger = ledger::of_source(txn, engine.model(), source, Ldts::GHOST)?;
+            status.add_gaps(engine, txn, source, &ledger)?;
+            status.add_new_columns(txn, source, &ledger)?;
             status.add_freshness(source, &ledger, txn.clock()?);
             status.add_failure(&ledger, &refusals);
         }
@@ -63,7 +70,8 @@ pub fn status(engine: &Engine, options: &RunOptions) -> Result<Vec<SourceStatus>
             status.concerns.push("it has never been loaded".into());
         }
 
-        match pending::of(engine.model(), source, &ledger, &digests, options) {
+        let landing = Landing::find(engine.model(), source, options);
+        match landing.and_then(|landing| landing.pending(txn.as_ref(), &ledger)) {
             Ok(pending) => status.add_pending(source, pending),
             Err(error) => status.concerns.push(error.to_string()),
         }
@@ -91,6 +99,72 @@ impl SourceStatus {
                 describe_dates(&self.missing)
             ));
         }
+    }
+
+    fn add_gaps(
+        &mut self,
+        engine: &Engine,
+        txn: &Txn,
+        source: &Source,
+        ledger: &Ledger,
+    ) -> Result<()> {
+        for gap in restate::recorded_gaps(engine, txn)? {
+            let Some(element) = engine
+                .model()
+                .fed_by(source)
+                .find(|element| *element.table == gap.table)
+            else {
+                continue;
+            };
+
+            match gap {
+                Gap {
+                    needs_fill: true,
+                    message,
+                    ..
+                } if !message.is_empty() => self.concerns.push(message),
+                Gap {
+                    is_outdated: true, ..
+                } => self
+                    .notes
+                    .extend(restate::what_is_lacking(engine, txn, ledger, element)?),
+                Gap { message, .. } => self.notes.push(message),
+            }
+        }
+        Ok(())
+    }
+
+    /// Names the columns that the newest batch's inputs have, that the first's did not, and that the model lacks.
+    fn add_new_columns(&mut self, txn: &Txn, source: &Source, ledger: &Ledger) -> Result<()> {
+        let mut batches =
+            Vec::from_iter(ledger.batches().filter(|(load, _)| load.has_todays_keys()));
+        batches.sort_by_key(|(load, _)| load.place_in_history());
+        let [(_, first), .., (_, newest)] = batches[..] else {
+            return Ok(());
+        };
+
+        let first = read_header(txn, first)?
+            .description
+            .reading
+            .unwrap_or_default();
+        let newest = read_header(txn, newest)?
+            .description
+            .reading
+            .unwrap_or_default();
+        let new = Vec::from_iter(
+            newest
+                .unread
+                .difference(&first.unread)
+                .filter(|name| !reads_header(source, name)),
+        );
+
+        if !new.is_empty() {
+            self.notes.push(format!(
+                "its input has gained {}, which the model lacks, so that is not loaded",
+                list(new.iter().map(|name| quoted(name)))
+            ));
+        }
+        Ok(())
     }
 
     fn add_failure(&mut self, ledger: &Ledger, refusals: &[RefusedBatch]) {

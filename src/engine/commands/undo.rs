@@ -16,7 +16,7 @@ use crate::store::{Access, ledger, locks};
 pub fn undoable(engine: &Engine, load_id: LoadId) -> Result<Entry> {
     // On Citus a reader would wait for the running loads here, and the undo would lose its turn.
     let ledger = match engine.store.open(Access::Write)? {
-        Some(txn) => ledger::all(&txn)?,
+        Some(txn) => ledger::all(&txn, engine.model())?,
         None => Ledger::default(),
     };
 
@@ -31,11 +31,11 @@ pub fn undo(engine: &Engine, load_id: LoadId, reason: Option<&str>) -> Result<En
     let txn = migration::begin(engine)?;
 
     // The ledger says which tables to lock, and may change until they are.
-    let elements = fed_elements(model, &ledger::all(&txn)?, load_id);
+    let elements = fed_elements(model, &ledger::all(&txn, engine.model())?, load_id);
     let tables = model.tables_behind(elements.iter().copied());
     locks::write(&txn, tables.iter().copied())?;
 
-    let ledger = ledger::all(&txn)?;
+    let ledger = ledger::all(&txn, engine.model())?;
     let load = withdrawable(model, &ledger, load_id)?;
     if fed_elements(model, &ledger, load_id).len() != elements.len() {
         return Err(Error::unavailable(

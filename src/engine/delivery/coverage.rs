@@ -17,14 +17,14 @@ pub fn coverage(model: &Model, source: &Source, batch: &Batch, ldts: Ldts) -> Re
 
     Ok(Coverage {
         added: added_scopes(model, source, batch)?,
-        as_snapshot: source.as_snapshot,
+        as_snapshot: source.rules.as_snapshot,
         ..window
     })
 }
 
 fn window_of(model: &Model, source: &Source, batch: &Batch, ldts: Ldts) -> Result<Coverage> {
     let name = &source.name;
-    let Some(window) = source.window else {
+    let Some(window) = source.rules.window else {
         return match batch.window {
             None => Ok(Coverage::default()),
             Some(_) => Err(Error::usage(format!(
@@ -140,12 +140,13 @@ fn first_value(source: &Source, column: &Column, period: Period) -> Option<Strin
 fn added_scopes(model: &Model, source: &Source, batch: &Batch) -> Result<Vec<Vec<Option<String>>>> {
     let names = || {
         source
+            .rules
             .scope
             .iter()
             .map(|&column| &source.columns[column].name)
     };
 
-    let mut values_by_column = vec![Vec::new(); source.scope.len()];
+    let mut values_by_column = vec![Vec::new(); source.rules.scope.len()];
     for (name, text) in &batch.scopes {
         let Some(position) = names().position(|own| **own == **name) else {
             return Err(Error::usage(format!(
@@ -155,7 +156,7 @@ fn added_scopes(model: &Model, source: &Source, batch: &Batch) -> Result<Vec<Vec
             )));
         };
 
-        let value = canonical(model, source, source.scope[position], "--scope", text)?;
+        let value = canonical(model, source, source.rules.scope[position], "--scope", text)?;
         values_by_column[position].push(value);
     }
 

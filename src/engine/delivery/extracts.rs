@@ -16,6 +16,7 @@ use crate::source::pattern::Variables;
 use crate::source::server::Argument;
 use crate::source::server::{Extract, Snapshots};
 use crate::source::{InputFile, InputFiles, Program, Spool};
+use crate::store::{self, Txn};
 use crate::value::Ldts;
 
 /// The instants that a query or program may ask for.
@@ -28,18 +29,18 @@ pub struct Instants {
 impl Instants {
     /// Those of each of the source's inputs.
     pub fn of(
+        txn: &Txn,
+        model: &Model,
         source: &Source,
         batch: &Batch,
         ledger: &Ledger,
         ldts: Ldts,
-    ) -> TiVec<InputIndex, Instants> {
-        let of_input = |input: &Input| Instants {
-            ldts,
-            // NULL would make a comparison false, and the extract empty.
-            previous_ldts: if source.as_snapshot || !input.is_extracted() {
-                Ldts::GHOST
-            } else {
-                let variables = digest_of_variables(input, batch);
+    ) -> Result<TiVec<InputIndex, Instants>> {
+        let mut instants = TiVec::new();
+
+        for input in &source.inputs {
+            let variables = digest_of_variables(input, batch);
+            let reached_in = |ledger: &Ledger| {
                 cursor::previous_ldts(
                     ledger,
                     &source.name,
@@ -47,9 +48,23 @@ impl Instants {
                     variables.as_deref(),
                     ldts,
                 )
-            },
-        };
-        source.inputs.iter().map(of_input).collect()
+            };
+
+            // NULL would make a comparison false, and the extract empty.
+            let mut previous_ldts = Ldts::GHOST;
+            if input.is_extracted() && !source.rules.as_snapshot {
+                let reached = match reached_in(ledger) {
+                    None => reached_in(&store::ledger::of_source(txn, model, source, Ldts::GHOST)?),
+                    reached => reached,
+                };
+                previous_ldts = reached.unwrap_or(Ldts::GHOST);
+            }
+            instants.push(Instants {
+                ldts,
+                previous_ldts,
+            });
+        }
+        Ok(instants)
     }
 
     fn named(self, name: &str) -> Option<Ldts> {

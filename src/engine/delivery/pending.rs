@@ -5,6 +5,8 @@
 
 use std::collections::BTreeMap;
 
+use typed_index_collections::TiVec;
+
 use super::files::Opener;
 use super::identity::KnownFiles;
 use crate::engine::batch::{Batch, RunOptions};
@@ -19,6 +21,7 @@ use crate::source::location::Listed;
 
 use crate::source::input_file::recorded_path;
 use crate::source::pattern::{self, Found};
+use crate::store::{self, Txn};
 use crate::value::Ldts;
 
 #[derive(Default)]
@@ -43,6 +46,7 @@ struct Survey<'a> {
     model: &'a Model,
     source: &'a Source,
     ledger: &'a Ledger,
+    purged_before: Option<Ldts>,
     known_files: KnownFiles<'a>,
     opener: Opener<'a>,
     options: &'a RunOptions,
@@ -50,55 +54,105 @@ struct Survey<'a> {
     pending: Pending,
 }
 
-pub fn of(
-    model: &Model,
-    source: &Source,
-    ledger: &Ledger,
-    hashed: &[InputRecord],
-    options: &RunOptions,
-) -> Result<Pending> {
-    // Only `load` can bring an input that has no files, query or program.
-    if source
-        .inputs
-        .iter()
-        .any(|input| input.files.is_none() && !input.is_extracted())
-    {
-        return Ok(Pending::default());
+/// The files that a source's patterns find.
+pub struct Landing<'a> {
+    model: &'a Model,
+    source: &'a Source,
+    options: &'a RunOptions,
+    opener: Opener<'a>,
+    namings: BTreeMap<String, Naming>,
+    found: TiVec<InputIndex, Vec<Found>>,
+}
+
+impl<'a> Landing<'a> {
+    pub fn find(model: &'a Model, source: &'a Source, options: &'a RunOptions) -> Result<Self> {
+        let mut landing = Landing {
+            model,
+            source,
+            options,
+            opener: Opener::new(model, source, &options.variables),
+            namings: BTreeMap::new(),
+            found: TiVec::new(),
+        };
+
+        if landing.can_be_run() {
+            landing.namings = pattern::namings(source)?;
+            landing.found = source
+                .inputs
+                .keys()
+                .map(|input| landing.opener.find(input))
+                .collect::<Result<_>>()?;
+        }
+        Ok(landing)
     }
 
-    let namings = pattern::namings(source)?;
-    let is_dated = source.ldts.is_none() && namings.values().any(|naming| naming.is_dated);
-    let mut survey = Survey {
-        model,
-        source,
-        ledger,
-        known_files: KnownFiles::of(ledger, hashed),
-        opener: Opener::new(model, source, &options.variables),
-        options,
-        namings,
-        pending: Pending::default(),
-    };
+    /// The earliest load date whose entries decide what becomes of its files.
+    pub fn needs_ledger_since(&self) -> Ldts {
+        let files = self.found.iter().flatten();
 
-    let files = survey.find_files()?;
-    if is_dated {
-        survey.dated(files)?;
-    } else {
-        survey.undated(files)?;
+        if self.is_dated() {
+            files
+                .filter_map(|file| file.date.as_ref())
+                .map(|&(ldts, _)| ldts)
+                .fold(Ldts::OPEN, Ldts::min)
+        } else if self.source.ldts.is_none() && files.count() > 0 {
+            // A file with no date may repeat any earlier one.
+            Ldts::GHOST
+        } else {
+            Ldts::OPEN
+        }
     }
 
-    Ok(survey.pending)
+    /// `ledger` is the source's.
+    pub fn pending(self, txn: Option<&Txn>, ledger: &Ledger) -> Result<Pending> {
+        if !self.can_be_run() {
+            return Ok(Pending::default());
+        }
+
+        let hashed = txn.map(|txn| store::ledger::file_digests(txn, &self.source.name));
+        let hashed = hashed.transpose()?.unwrap_or_default();
+        let is_dated = self.is_dated();
+        let mut survey = Survey {
+            model: self.model,
+            source: self.source,
+            ledger,
+            purged_before: txn.map(store::ledger::purged_before).transpose()?.flatten(),
+            known_files: KnownFiles::of(ledger, &hashed),
+            opener: self.opener,
+            options: self.options,
+            namings: self.namings,
+            pending: Pending::default(),
+        };
+
+        let files = survey.identify(self.found)?;
+        if is_dated {
+            survey.dated(files)?;
+        } else {
+            survey.undated(files)?;
+        }
+        Ok(survey.pending)
+    }
+
+    /// Only `load` can bring an input that has no files, query or program.
+    fn can_be_run(&self) -> bool {
+        let mut inputs = self.source.inputs.iter();
+        inputs.all(|input| input.files.is_some() || input.is_extracted())
+    }
+
+    fn is_dated(&self) -> bool {
+        self.source.ldts.is_none() && self.namings.values().any(|naming| naming.is_dated)
+    }
 }
 
 impl<'a> Survey<'a> {
-    fn find_files(&mut self) -> Result<Vec<LandedFile<'a>>> {
+    fn identify(&mut self, found: TiVec<InputIndex, Vec<Found>>) -> Result<Vec<LandedFile<'a>>> {
         let mut files = Vec::new();
 
-        for (index, input) in self.source.inputs.iter_enumerated() {
+        for ((index, input), all_found) in self.source.inputs.iter_enumerated().zip(found) {
             let Some(pattern) = &input.files else {
                 continue;
             };
 
-            let all_found = self.opener.find(index)?;
             if all_found.is_empty() && self.ledger.standing().next().is_none() {
                 self.note(format!("{}: no file fits `{pattern}`", self.source.name));
             }
@@ -161,6 +215,16 @@ impl<'a> Survey<'a> {
         // A batch that lacks a file holds back those after it, which would make it a late one.
         let mut waiting: Option<(Ldts, String)> = None;
         for ((ldts, _), mut files) in deliveries {
+            if Some(ldts) < self.purged_before {
+                if self.ledger.settlements_at(ldts).next().is_none() {
+                    self.note(format!(
+                        "{}: the batch of {ldts} is from before the purge, and is passed over",
+                        self.source.name
+                    ));
+                }
+                continue;
+            }
+
             files.extend_from_slice(&undated);
             if !self.is_pending(Some(ldts), &files) {
                 continue;
@@ -207,10 +271,8 @@ impl<'a> Survey<'a> {
                 .is_some_and(|path| naming.name(path) == name)
         };
 
-        let mut settlements = self.ledger.settlements();
-        let newest = settlements.rfind(|settled| {
-            settled.load.ldts == ldts && settled.inputs.iter().any(has_its_name)
-        })?;
+        let mut settlements = self.ledger.settlements_at(ldts);
+        let newest = settlements.rfind(|settled| settled.inputs.iter().any(has_its_name))?;
         Some(newest.load.load_id)
     }
 

@@ -5,13 +5,15 @@ use std::sync::Mutex;
 
 use crate::connect::is_interrupted;
 use crate::engine::handle::Engine;
+use crate::engine::migration::Migrated;
 use crate::engine::{migration, record};
 use crate::error::{Error, Result};
 use crate::ledger::{Entry, Ledger};
 use crate::model::{Ident, Source};
+use crate::rules::erasure::without_values;
 use crate::source::server::Snapshots;
 use crate::spill::lock;
-use crate::store::{Access, Txn, ledger, locks};
+use crate::store::{Access, Txn, erasure, ledger, locks};
 use crate::value::Ldts;
 
 pub struct Session<'a> {
@@ -19,7 +21,7 @@ pub struct Session<'a> {
     /// A dry run has one transaction, in which each batch sees those before it. It is never
     /// committed. Otherwise each batch has its own.
     dry_run: Option<Txn>,
-    /// Each source's entries. The ledger only grows, so each entry is read once.
+    /// Each source's entries, as far back as they were needed. The ledger only grows, so each is read once.
     ledgers: Mutex<HashMap<Ident, Ledger>>,
     /// All of its queries on one server read one snapshot.
     pub snapshots: Snapshots<'a>,
@@ -39,7 +41,7 @@ impl<'a> Session<'a> {
         engine: &'a Engine,
         is_dry_run: bool,
         sources: impl IntoIterator<Item = &'a Source>,
-    ) -> Result<(Self, Vec<String>)> {
+    ) -> Result<(Self, Migrated)> {
         let (txn, migrated) = migration::begin_and_migrate(engine)?;
         let mut session = Session {
             engine,
@@ -56,11 +58,11 @@ impl<'a> Session<'a> {
                 sources.flat_map(|source| engine.model().tables_fed_by(source)),
             )?;
             session.dry_run = Some(txn);
-        } else if migrated.has_written() {
+        } else if migrated.has_written {
             txn.commit()?;
         }
 
-        Ok((session, migrated.notes()))
+        Ok((session, migrated))
     }
 
     pub fn is_dry_run(&self) -> bool {
@@ -71,13 +73,14 @@ impl<'a> Session<'a> {
         self.look(Txn::clock)
     }
 
-    /// Shows the source's ledger as it is now. No lock keeps it so.
+    /// Shows the source's ledger as it is now, as far as batches from `since` on need it. No lock keeps it so.
     pub fn with_ledger<T>(
         &self,
         source: &Source,
-        read: impl FnOnce(&Ledger) -> Result<T>,
+        since: Ldts,
+        read: impl FnOnce(&Txn, &Ledger) -> Result<T>,
     ) -> Result<T> {
-        self.look(|txn| self.with_ledger_in(txn, source, read))
+        self.look(|txn| self.with_ledger_in(txn, source, since, |ledger| read(txn, ledger)))
     }
 
     /// Does some work while no one else writes to the source's tables. `ending` says from the
@@ -85,10 +88,11 @@ impl<'a> Session<'a> {
     pub fn locked<T>(
         &self,
         source: &Source,
+        since: Ldts,
         work: impl FnOnce(&Txn, &Ledger) -> Result<T>,
         ending: impl for<'r> FnOnce(&'r T) -> Ending<'r>,
     ) -> Result<T> {
-        let work = |txn: &Txn| self.with_ledger_in(txn, source, |ledger| work(txn, ledger));
+        let work = |txn: &Txn| self.with_ledger_in(txn, source, since, |ledger| work(txn, ledger));
         if let Some(txn) = &self.dry_run {
             return txn.isolated(|| work(txn));
         }
@@ -121,7 +125,14 @@ impl<'a> Session<'a> {
     pub fn record_failure(&self, source: &Source, ldts: Option<Ldts>, inputs: &str, error: &Error) {
         if !is_interrupted() {
             self.keep_aside(|txn| {
-                ledger::record_refusal(txn, &source.name, ldts, inputs, &error.to_string())
+                let mut reason = error.to_string();
+
+                // A message may quote any part of a file, and does not say whose values those are.
+                let erased = erasure::keys_for(txn, source)?;
+                if source.persons.iter().any(|person| erased.concerns(person)) {
+                    reason = Vec::from_iter(reason.split('\n').map(without_values)).join("\n");
+                }
+                ledger::record_refusal(txn, &source.name, ldts, inputs, &reason)
             });
         }
     }
@@ -138,11 +149,25 @@ impl<'a> Session<'a> {
         &self,
         txn: &Txn,
         source: &Source,
+        since: Ldts,
         read: impl FnOnce(&Ledger) -> Result<T>,
     ) -> Result<T> {
         // It is taken out while in use, so that other sources' threads need not wait.
-        let mut known = lock(&self.ledgers).remove(&source.name).unwrap_or_default();
-        ledger::catch_up(txn, &source.name, &mut known)?;
+        let known = lock(&self.ledgers).remove(&source.name);
+        let model = self.engine.model();
+
+        let known = match known {
+            Some(mut known)
+                if known
+                    .excerpt
+                    .as_ref()
+                    .is_none_or(|excerpt| excerpt.from < since) =>
+            {
+                ledger::catch_up(txn, model, source, &mut known)?;
+                known
+            }
+            _ => ledger::of_source(txn, model, source, since)?,
+        };
 
         let result = read(&known);
 

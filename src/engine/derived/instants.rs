@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::Model;
 use crate::engine::effects::TableEffects;
 use crate::error::Result;
 use crate::model::{Ident, PitOrBridge};
@@ -11,8 +12,8 @@ use crate::store::{Txn, instants, ledger};
 use crate::value::Ldts;
 
 /// The instants that the ledger calls for.
-pub fn due_instants(txn: &Txn, table: PitOrBridge) -> Result<BTreeSet<Ldts>> {
-    let load_dates = ledger::load_dates(txn, table.inputs(), None)?;
+pub fn due_instants(txn: &Txn, model: &Model, table: PitOrBridge) -> Result<BTreeSet<Ldts>> {
+    let load_dates = ledger::load_dates(txn, model, table.inputs(), None)?;
 
     Ok(wanted(table.instants(), &load_dates))
 }

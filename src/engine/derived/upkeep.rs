@@ -50,7 +50,7 @@ pub fn rebuild(engine: &Engine, txn: &Txn, name: &Ident) -> Result<u64> {
     }
 
     for table in model.pits_and_bridges().filter(|own| own.table() == name) {
-        written += build_all(txn, table, &due_instants(txn, table)?)?;
+        written += build_all(txn, table, &due_instants(txn, model, table)?)?;
     }
 
     Ok(written)
@@ -131,14 +131,14 @@ fn follow_in_instants(
     let _span = tracing::info_span!("instants", %table).entered();
     (engine.progress)(Progress::Writing { table });
 
-    let mut load_dates = ledger::load_dates(txn, derived.inputs(), undone)?;
+    let mut load_dates = ledger::load_dates(txn, engine.model(), derived.inputs(), undone)?;
     load_dates.extend(inputs.iter().flat_map(|(_, input)| &input.load_dates));
 
     let upkeep = Upkeep {
         txn,
         table: derived,
         inputs,
-        old_load_dates: ledger::load_dates(txn, derived.inputs(), None)?,
+        old_load_dates: ledger::load_dates(txn, engine.model(), derived.inputs(), None)?,
     };
     upkeep
         .move_to(&wanted(derived.instants(), &load_dates))

@@ -18,16 +18,17 @@ pub fn scrub_quarantine(
 ) -> Result<u64> {
     let mut lines = Vec::new();
 
-    quarantine::of_source(erasing.txn, &source.name, |row| {
+    quarantine::of_source(erasing.txn, source, |row| {
         let line = QuarantinedLine {
             load_id: row.load_id,
             file: row.input.into(),
             line: row.line,
         };
+        let text = with_unescaped(row.raw);
         let is_theirs = match traces.quarantined.get(&line) {
             Some(Owner::Erased) => true,
-            Some(Owner::Other) => signs.both_in(row.raw),
-            Some(Owner::Unknown) | None => signs.any_in(row.raw),
+            Some(Owner::Other) => signs.both_in(&text),
+            Some(Owner::Unknown) | None => signs.any_in(&text),
         };
 
         if is_theirs && row.raw != WITHHELD {
@@ -48,15 +49,28 @@ pub fn scrub_quarantine(
     Ok(lines.len() as u64)
 }
 
+/// A row's text, and after it the values that JSON or CSV may have escaped there.
+fn with_unescaped(raw: &str) -> String {
+    let mut texts = vec![raw.to_owned(), raw.replace("\"\"", "\"")];
+
+    // The row may be broken JSON, so each quote is tried as the start of a string.
+    for (start, _) in raw.match_indices('"') {
+        let mut strings = serde_json::Deserializer::from_str(&raw[start..]).into_iter::<String>();
+        texts.extend(strings.next().and_then(Result::ok));
+    }
+    texts.join("\n")
+}
+
 /// Returns how many refusals it has scrubbed.
 pub fn scrub_refusals(erasing: Erasing, source: &Source, signs: &Signs) -> Result<u64> {
     let personal = source
         .columns
         .keys()
         .filter(|&column| source.is_personal(column));
-    let personal: Vec<String> = personal
-        .map(|column| format!("`{}`", source.columns[column].name))
-        .collect();
+    let names = personal
+        .map(|column| &source.columns[column])
+        .flat_map(|column| column.was.iter().chain([&column.name]));
+    let personal = Vec::from_iter(names.map(|name| format!("`{name}`")));
 
     // A short key may well equal a line's number.
     let quotes_them = |line: &str| {
@@ -75,7 +89,7 @@ pub fn scrub_refusals(erasing: Erasing, source: &Source, signs: &Signs) -> Resul
         }
     };
 
-    let refusals = ledger::refusals(erasing.txn)?.into_iter();
+    let refusals = ledger::refusals(erasing.txn, erasing.engine.model())?.into_iter();
     let reasons: BTreeSet<String> = refusals
         .filter(|own| own.source == *source.name)
         .map(|own| own.reason)
@@ -89,7 +103,7 @@ pub fn scrub_refusals(erasing: Erasing, source: &Source, signs: &Signs) -> Resul
         }
 
         if scrubbed != reason {
-            rows += ledger::replace_refusal_reason(erasing.txn, &source.name, &reason, &scrubbed)?;
+            rows += ledger::replace_refusal_reason(erasing.txn, source, &reason, &scrubbed)?;
         }
     }
     Ok(rows)

@@ -9,14 +9,14 @@ use crate::hash::Hasher;
 use crate::index::Origin;
 use crate::journal::{self, Conversion, Reader, Replacements};
 use crate::ledger::{Coverage, Entry, JournalRef};
-use crate::model::{Ident, Source};
+use crate::model::{Element, Ident, Source};
 use crate::rules::admission::Admission;
 use crate::rules::erasure::Owner;
 use crate::rules::events::row_by;
 use crate::rules::routing::Route;
 use crate::rules::sought_texts::Signs;
 use crate::source::Eraser;
-use crate::value::Line;
+use crate::value::{Fields, Line, Row};
 
 /// A stored batch, with those of its rows that may have to change.
 pub struct Batch<'a> {
@@ -113,21 +113,6 @@ pub fn rewrite(
     }
 
     Ok((rewritten, rows))
-}
-
-/// The journal's columns that have left the model, where nothing can mark them as personal.
-pub fn former_columns(batches: &[Batch]) -> BTreeSet<String> {
-    let mut names = BTreeSet::new();
-
-    for Batch {
-        source, conversion, ..
-    } in batches
-    {
-        let former = conversion.source.columns.iter().skip(source.columns.len());
-        names.extend(former.map(|column| format!("{}.{}", source.name, column.name)));
-    }
-
-    names
 }
 
 impl<'a> Batch<'a> {
@@ -252,7 +237,12 @@ impl<'a> Batch<'a> {
     ) -> Result<Replacements> {
         // Each line is to show its keys in all tables, whatever its batch's rules made of it.
         let source = &self.conversion.source;
-        let route = Route::direct(erasing.engine.model(), source, |_| true);
+        let elements = erasing.engine.model().elements.iter().map(AsRef::as_ref);
+        let is_fed = |element: &&Element| {
+            element.sources.contains(&source.name)
+                || erasing.ledger.has_fed(self.load.load_id, &element.table)
+        };
+        let route = Route::among(source, &Vec::from_iter(elements.filter(is_fed)), |_| true);
         let no_coverage = Coverage::default();
         let mut admission = Admission::new(source, &route, &no_coverage);
 
@@ -276,6 +266,7 @@ impl<'a> Batch<'a> {
                     };
                     let rows = [&before, &after]
                         .map(|line| row_by(source, &columns, &mut Hasher::default(), line));
+                    traces.note_vanished(rows);
                     traces
                         .stream_rows
                         .entry(source.name.clone())
@@ -333,17 +324,33 @@ fn note_keys(
 ) {
     let has_changed = |&column: &_| before.row.get(column) != after.row.get(column);
 
-    for mut line in [before.clone(), after.clone()] {
+    let [old_rows, new_rows] = [before, after].map(|line| {
+        let mut line = line.clone();
         admission.find_all_keys(&mut line);
 
-        for keyed in admission.keyed_rows(&line.row) {
-            let mut feeds = route
-                .feeds
-                .iter()
-                .filter(|feed| feed.target == keyed.target);
-            if feeds.any(|feed| feed.columns.iter().flatten().any(has_changed)) {
-                traces.add_row(route.targets[keyed.target], keyed.key, keyed.fields);
-            }
+        let rows = admission.keyed_rows(&line.row);
+        Vec::from_iter(
+            rows.map(|keyed| (keyed.target, keyed.key, Row::from_iter(keyed.fields.iter()))),
+        )
+    });
+
+    // An erased part of a key gets a token, so both lines give the same tables a row.
+    for ((target, old_key, old), (_, new_key, new)) in old_rows.iter().zip(&new_rows) {
+        let element = route.targets[*target];
+        let mut feeds = route.feeds.iter().filter(|feed| feed.target == *target);
+
+        if feeds.any(|feed| feed.columns.iter().flatten().any(has_changed)) {
+            traces.add_change(
+                element,
+                [(*old_key, Fields::of(old)), (*new_key, Fields::of(new))],
+            );
+        }
+        if element.is_hub() {
+            traces
+                .hub_keys
+                .entry(element.table.clone())
+                .or_default()
+                .insert(*old_key);
         }
     }
 }

@@ -4,7 +4,8 @@
 //! |---|---|
 //! | `request` | Whom it is about. |
 //! | `batches` | Finds their rows in the journal, and rewrites those. |
-//! | `unjournaled` | Does the same for the stored rows of loads that have no journal. |
+//! | `given` | Does the same in given history. |
+//! | `leftovers` | Reaches what has left the model, or names it. |
 //! | `tables` | Restates the raw tables from the rewritten journal. |
 //! | `old_rows` | Scrubs what restatements have kept. |
 //! | `bad_rows` | Scrubs `quarantine` and `refusals`. |
@@ -12,11 +13,12 @@
 
 pub mod bad_rows;
 pub mod batches;
+pub mod given;
+pub mod leftovers;
 pub mod old_rows;
 mod request;
 pub mod tables;
 mod traces;
-pub mod unjournaled;
 
 pub use request::{Erasure, People};
 pub use traces::{Erasing, Traces};

@@ -8,15 +8,19 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::traces::{Erasing, Traces};
+use crate::engine::restate::Standing;
 use crate::error::{Error, Result};
 use crate::hash::{HashKey, Tally};
+use crate::index::ColumnIndex;
 use crate::index::FieldIndex;
 use crate::ledger::{Digest, Entry, LoadId};
-use crate::model::Element;
+use crate::model::{Element, Field, Ident, Person, Source};
+use crate::rules::erasure::is_token;
 use crate::rules::routing::Route;
 use crate::spill::KEYS_PER_STATEMENT;
 use crate::store::restated::{self, OldRow};
 use crate::store::rows;
+use crate::value::Type;
 
 /// An old row's columns. Their JSON stays as it is, since a parser would round long numbers.
 type Columns = BTreeMap<String, Box<RawValue>>;
@@ -34,13 +38,22 @@ pub struct Scrubbing<'a> {
 /// A table that has personal fields, with the keys of its old rows that are to be scrubbed.
 struct Table<'a> {
     element: &'a Element,
-    personal: BTreeMap<FieldIndex, Replacement>,
+    /// By each name that they may have in an old row.
+    personal: BTreeMap<String, PersonalColumn>,
     keys: HashSet<HashKey>,
 }
 
-enum Replacement {
-    Null,
-    Token,
+#[derive(Clone)]
+struct PersonalColumn {
+    /// Its name in the source today.
+    name: Ident,
+    ty: Type,
+    needs_token: bool,
+    ignores_case: bool,
+    /// The table has it today.
+    field: Option<FieldIndex>,
+    /// It belongs to the person whose key the row has.
+    is_of_the_key: bool,
 }
 
 #[derive(Default)]
@@ -78,7 +91,7 @@ impl<'a> Scrubbing<'a> {
         for element in &self.erasing.engine.model().elements {
             let mut table = Table {
                 element,
-                personal: self.personal_fields(element),
+                personal: self.personal_columns(element),
                 keys: HashSet::new(),
             };
             if table.personal.is_empty() {
@@ -86,11 +99,12 @@ impl<'a> Scrubbing<'a> {
             }
             table.keys = self.keys_to_scrub(&table)?;
 
-            if table
-                .personal
-                .keys()
-                .any(|&field| element.identifying_fields().contains(field))
-            {
+            let is_identifying = |column: &PersonalColumn| {
+                column
+                    .field
+                    .is_some_and(|field| element.identifying_fields().contains(field))
+            };
+            if table.personal.values().any(is_identifying) {
                 vanished.extend(rows::absent_keys(
                     self.erasing.txn,
                     element.keyed(),
@@ -107,28 +121,120 @@ impl<'a> Scrubbing<'a> {
         Ok(scrubbed)
     }
 
-    fn personal_fields(&self, element: &Element) -> BTreeMap<FieldIndex, Replacement> {
+    /// An old row may have any column that a source of the table has ever had.
+    fn personal_columns(&self, element: &Element) -> BTreeMap<String, PersonalColumn> {
         let model = self.erasing.engine.model();
-        let mut fields = BTreeMap::new();
+        let sources = Standing::of(self.erasing.ledger, None).sources_of(&[element]);
+        let mut columns = BTreeMap::new();
 
         for source in &model.sources {
-            for feed in Route::direct(model, source, |own| own.table == element.table).feeds {
-                for (field, column) in element.fields.keys().zip(feed.columns) {
-                    if let Some(column) = column
-                        && source.is_personal(column)
+            let has_fed = self.erasing.ledger.loads().any(|load| {
+                load.source == *source.name
+                    && self.erasing.ledger.has_fed(load.load_id, &element.table)
+            });
+            let own_columns = source.columns_of(element);
+
+            for index in source
+                .columns
+                .keys()
+                .filter(|&column| source.is_personal(column))
+            {
+                let column = self.describe(source, element, index);
+                let names = source.columns[index].was.iter().chain([&column.name]);
+
+                // A field of that name which another source feeds is not this column.
+                let is_anothers = own_columns.contains(&Some(index))
+                    && !has_fed
+                    && !sources.contains(&source.name[..]);
+                if !is_anothers {
+                    columns.extend(names.map(|name| (name.to_string(), column.clone())));
+                }
+            }
+
+            // A hub may get its key from a column with another name.
+            for feed in Route::direct(model, source, |fed| fed.table == element.table).feeds {
+                for (field, index) in element.fields.keys().zip(feed.columns) {
+                    if let Some(index) = index
+                        && source.is_personal(index)
                     {
-                        let replacement = if source.needs_token(column) {
-                            Replacement::Token
-                        } else {
-                            Replacement::Null
+                        let Field { name, was, ty } = &element.fields[field];
+                        let column = PersonalColumn {
+                            field: Some(field),
+                            ty: *ty,
+                            ignores_case: element.ignores_case(field),
+                            ..self.describe(source, element, index)
                         };
-                        fields.insert(field, replacement);
+                        columns.extend(
+                            was.iter()
+                                .chain([name])
+                                .map(|name| (name.to_string(), column.clone())),
+                        );
                     }
                 }
             }
         }
+        columns
+    }
 
-        fields
+    fn describe(&self, source: &Source, element: &Element, index: ColumnIndex) -> PersonalColumn {
+        let column = &source.columns[index];
+        let key = Vec::from_iter(source.columns_of(self.hub).into_iter().flatten());
+        let is_the_key = |person: &Person| {
+            person.hub == self.hub.name && person.key == key && person.owns(index)
+        };
+
+        PersonalColumn {
+            name: column.name.clone(),
+            ty: column.ty,
+            needs_token: source.needs_token(index),
+            ignores_case: column.ignores_case,
+            field: source
+                .columns_of(element)
+                .position(|taken| *taken == Some(index)),
+            is_of_the_key: element.keyed().table == self.hub.table
+                && source.persons.iter().any(is_the_key),
+        }
+    }
+
+    /// Those of a row's personal columns that have an erased value, each with its name there and that value.
+    fn erased_columns<'t>(
+        &self,
+        table: &'t Table,
+        key: HashKey,
+        columns: &Columns,
+    ) -> Vec<(&'t str, &'t PersonalColumn, String)> {
+        let mut erased = Vec::new();
+
+        for (name, column) in &table.personal {
+            let Some(json) = columns
+                .get(name)
+                .map(|json| json.get())
+                .filter(|&json| json != "null")
+            else {
+                continue;
+            };
+
+            let is_erased = |value: &String| {
+                let columns = self.traces.values.get(value);
+                columns
+                    .is_some_and(|columns| table.element.is_hub() || columns.contains(&column.name))
+            };
+
+            // A `jsonb` value is its own JSON, even if that is a string.
+            let text = serde_json::from_str(json).unwrap_or_else(|_| json.to_string());
+            let spellings = [column.ty.canonical(&text), column.ty.canonical(json)];
+            let value = spellings.into_iter().flatten().find(is_erased);
+
+            // The journal may no longer have the value as an earlier model has read or derived it.
+            let is_theirs =
+                column.is_of_the_key && self.people.contains(&key) && !is_token(column.ty, &text);
+            erased.extend(
+                value
+                    .or(is_theirs.then_some(text))
+                    .map(|value| (name.as_str(), column, value)),
+            );
+        }
+        erased
     }
 
     fn keys_to_scrub(&self, table: &Table) -> Result<HashSet<HashKey>> {
@@ -141,10 +247,21 @@ impl<'a> Scrubbing<'a> {
         restated::of_table(self.erasing.txn, element, |entry, row| {
             let columns = columns_of(&row)?;
 
-            if entry == self.entry {
+            let erased = self.erased_columns(table, row.key, &columns);
+            let people = self.people_in(element, &columns);
+
+            // The journal's rows do not lead to a column that the table has lost.
+            let has_lost_one = erased.iter().any(|(_, column, _)| column.field.is_none());
+            let may_be_theirs =
+                people.is_empty() || people.iter().any(|person| self.people.contains(person));
+
+            if entry == self.entry
+                || (has_lost_one && may_be_theirs)
+                || (!erased.is_empty() && self.people.contains(&row.key))
+            {
                 keys.insert(row.key);
-            } else if !self.erased_fields(table, &columns).is_empty() {
-                strays.push((row.key, self.people_in(element, &columns)));
+            } else if !erased.is_empty() {
+                strays.push((row.key, people));
             }
             Ok(())
         })?;
@@ -175,44 +292,20 @@ impl<'a> Scrubbing<'a> {
             .roles()
             .iter()
             .filter(|role| role.hub.table == self.hub.table);
-        let names = roles.map(|role| &role.hk).chain([&self.hub.hk]);
-
-        names
-            .filter_map(|name| hash_in(columns.get(&**name)?))
-            .collect()
-    }
-
-    /// Those of a row's personal fields that have an erased value.
-    fn erased_fields(&self, table: &Table, columns: &Columns) -> Vec<(FieldIndex, String)> {
-        let mut erased = Vec::new();
-
-        for &field in table.personal.keys() {
-            let own = &table.element.fields[field];
-            let Some(json) = columns
-                .get(&*own.name)
-                .map(|json| json.get())
-                .filter(|&json| json != "null")
-            else {
-                continue;
-            };
-
-            // A hub may have got its key from a column with another name.
-            let is_erased = |value: &String| {
-                self.traces
-                    .values
-                    .get(value)
-                    .is_some_and(|columns| table.element.is_hub() || columns.contains(&own.name))
-            };
-
-            // A `jsonb` value is its own JSON, even if that is a string.
-            let text = serde_json::from_str(json).unwrap_or_else(|_| json.to_string());
-            let spellings = [own.ty.canonical(&text), own.ty.canonical(json)];
-            let value = spellings.into_iter().flatten().find(is_erased);
-
-            erased.extend(value.map(|value| (field, value)));
+        let mut names = Vec::from_iter(
+            roles
+                .map(|role| role.hk.clone())
+                .chain([self.hub.hk.clone()]),
+        );
+        for (former, today) in element.renamed_columns() {
+            if names.contains(&today) {
+                names.push(former);
+            }
         }
-
-        erased
+        names
+            .iter()
+            .filter_map(|name| hash_in(columns.get(&name[..])?))
+            .collect()
     }
 
     fn scrub_table(
@@ -263,15 +356,12 @@ impl<'a> Scrubbing<'a> {
         let element = table.element;
         let mut columns = columns_of(row)?;
 
-        let erased = self.erased_fields(table, &columns);
-        for (field, value) in &erased {
-            let own = &element.fields[*field];
-            let token = match table.personal[field] {
-                Replacement::Null => None,
-                Replacement::Token => Some(keys.token(own.ty, value, element.ignores_case(*field))),
-            };
-
-            columns.insert(own.name.to_string(), raw(&token));
+        let erased = self.erased_columns(table, row.key, &columns);
+        for (name, column, value) in &erased {
+            let token = column
+                .needs_token
+                .then(|| keys.token(column.ty, value, column.ignores_case));
+            columns.insert(name.to_string(), raw(&token));
         }
 
         // A set's hashdiff covers all of its members.

@@ -4,12 +4,10 @@ use std::collections::BTreeMap;
 
 use super::traces::{Erasing, Traces};
 use crate::engine::effects::Effects;
-use crate::engine::restate::{
-    RestatedTable, Restatement, Rewritten, Standing, groups_of_stream_rows,
-};
+use crate::engine::restate::{RestatedTable, Restatement, Standing, groups_of_stream_rows};
 use crate::error::Result;
 use crate::ledger::Entry;
-use crate::model::{Element, Ident};
+use crate::model::Element;
 use crate::rules::restatement::Affected;
 
 /// `entry` is the erasure's own, and has the rewritten batches.
@@ -17,7 +15,7 @@ pub fn restate<'a>(
     erasing: Erasing<'a>,
     entry: &Entry,
     traces: &Traces,
-    mut rewritten: BTreeMap<&'a Ident, Rewritten>,
+
     effects: &mut Effects<'a>,
 ) -> Result<()> {
     let Erasing {
@@ -29,33 +27,22 @@ pub fn restate<'a>(
     let standing = Standing::of(ledger, Some(entry));
     let most = engine.workspace.most_listed_keys();
 
-    // A hub keeps a key that no batch names, but not one that was made of an erased value.
-    for (table, table_traces) in &traces.tables {
-        if let Some(element) = engine
-            .model()
-            .element_of_table(table)
-            .filter(|element| element.stores_only_keys())
-        {
-            let keys = &mut rewritten.entry(&element.table).or_default().keys;
-            keys.extend(&table_traces.keys);
-            keys.sort_unstable();
-        }
-    }
-
     let mut tables = Vec::new();
     for element in &engine.model().elements {
         let traces = traces.tables.get(&element.table);
         let groups = traces.map(|traces| Affected::Groups(traces.groups.clone()));
         tables.push(RestatedTable {
-            rewritten: rewritten.get(&element.table),
-            ..RestatedTable::new(&standing, element, groups.unwrap_or_default())
+            erased_keys: traces.map(|traces| &traces.keys),
+            ..RestatedTable::new(engine, txn, &standing, element, groups.unwrap_or_default())?
         });
     }
 
     // A stream carries values from event to event, in `positions` too.
     let mut stream_rows = BTreeMap::new();
     for (source, rows) in &traces.stream_rows {
-        let is_fed = |table: &&mut RestatedTable| table.element.sources.contains(source);
+        let is_fed = |table: &&mut RestatedTable| {
+            standing.sources_of(&[table.element]).contains(&source[..])
+        };
         let fed = Vec::from_iter(tables.iter_mut().filter(is_fed));
         let elements: Vec<&Element> = fed.iter().map(|table| table.element).collect();
 
@@ -71,8 +58,11 @@ pub fn restate<'a>(
     }
 
     let keeps_positions = |element: &Element| {
-        let mut sources = element.sources.iter();
-        sources.any(|source| traces.stream_rows.contains_key(source))
+        let sources = standing.sources_of(&[element]);
+        traces
+            .stream_rows
+            .keys()
+            .any(|source| sources.contains(&source[..]))
     };
     tables.retain(|table| !table.groups.is_empty() || keeps_positions(table.element));
 

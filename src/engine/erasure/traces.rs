@@ -41,6 +41,12 @@ pub struct Traces {
     pub stream_rows: BTreeMap<Ident, HashSet<HashKey>>,
     /// Whose the journal's quarantined rows are.
     pub quarantined: HashMap<QuarantinedLine, Owner>,
+    /// The hash keys, groups and rows of streams that were made of erased values.
+    pub vanished: HashSet<HashKey>,
+    /// For each hub, the keys that the changed rows name.
+    pub hub_keys: BTreeMap<Ident, HashSet<HashKey>>,
+    /// What may still have personal values, in words.
+    pub unreached: BTreeSet<String>,
 }
 
 pub type Identity = Vec<Option<String>>;
@@ -60,6 +66,32 @@ pub struct QuarantinedLine {
 }
 
 impl Traces {
+    /// Notes a table's row by its key and fields, before and after the erasure.
+    pub fn add_change(&mut self, element: &Element, rows: [(HashKey, Fields); 2]) {
+        let groups = rows.map(|(key, fields)| Grouper::default().group_of(element, key, fields));
+        let keys = rows.map(|(key, _)| key);
+
+        let table = self.tables.entry(element.table.clone()).or_default();
+        table.keys.extend(keys);
+        table.groups.extend(groups);
+        self.note_vanished(keys);
+        self.note_vanished(groups);
+
+        let keyed = element.keyed();
+        if keyed.is_hub() {
+            self.hub_keys
+                .entry(keyed.table.clone())
+                .or_default()
+                .extend(keys);
+        }
+    }
+
+    pub fn note_vanished(&mut self, [before, after]: [HashKey; 2]) {
+        if before != after {
+            self.vanished.insert(before);
+        }
+    }
+
     pub fn add_values(&mut self, source: &Source, person: &Person, line: &Line) {
         for column in person.columns() {
             if let Some(value) = line.row.get(column)
@@ -72,14 +104,5 @@ impl Traces {
                     .insert(source.columns[column].name.clone());
             }
         }
-    }
-
-    pub fn add_row(&mut self, element: &Element, key: HashKey, fields: Fields) {
-        let table = self.tables.entry(element.table.clone()).or_default();
-
-        table.keys.insert(key);
-        table
-            .groups
-            .insert(Grouper::default().group_of(element, key, fields));
     }
 }

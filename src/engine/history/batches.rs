@@ -1,12 +1,14 @@
 //! What the steps of history must know of each batch. Batches that were loaded alike share their rules.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use typed_index_collections::TiVec;
 
 use super::request::{Request, StandingBatch, TableIndex};
 use crate::engine::rows::Stamp;
 use crate::error::{Refusal, Result, list};
+use crate::hash::HashKey;
 use crate::index::{BatchIndex, ColumnIndex, TargetIndex};
 use crate::journal::{Conversion, Lineage, SharedRow};
 use crate::ledger::{Coverage, Entry, LoadId};
@@ -15,6 +17,8 @@ use crate::rules::admission::Admission;
 use crate::rules::coverage::CoverageFields;
 use crate::rules::routing::Route;
 use crate::rules::{cdc, positions};
+use crate::store::positions::PositionRow;
+use crate::value::packing::Unpacker;
 use crate::value::{Ldts, Line, Unreadable};
 
 /// A place in [`Batches::rules`].
@@ -44,7 +48,7 @@ pub struct Rules<'a> {
     pub route: Route<'a>,
     pub targets: TiVec<TargetIndex, TableRules>,
     /// Only positions with the same text here can be compared.
-    pub ordered_by: String,
+    pub ordered_by: Arc<str>,
     /// The columns that tell the source's rows apart, for each way in which its streams have done that.
     pub identities: Vec<Vec<ColumnIndex>>,
     needed_columns: Vec<ColumnIndex>,
@@ -112,8 +116,13 @@ impl<'a> Batches<'a> {
     fn rules_of(&self, index: BatchIndex, standing: &StandingBatch<'a>) -> Result<Rules<'a>> {
         let Request { model, tables, .. } = self.request;
         let description = self.lineage.description(index).clone();
-        let today = model.source(&standing.load.source)?;
-        let mut conversion = Conversion::new(model, today, standing.journal, description)?;
+        let today = model.source_of_load(&standing.load.source);
+        let mut conversion = Conversion::new(model, &today, standing.journal, description)?;
+
+        // The batch may have fed tables that its source no longer does.
+        for element in &standing.tables {
+            conversion.source.mark_key_of(element);
+        }
         conversion.respell(&standing.respelled_columns);
         let source = &conversion.source;
 
@@ -127,9 +136,10 @@ impl<'a> Batches<'a> {
         });
         // A hub may have had the batch by another role than the one whose columns the batch lacks.
         route.feeds.retain(|feed| {
-            let mut key_columns = feed.keys.iter().flat_map(|key| &key.telling_columns);
-            !route.targets[feed.target].is_hub()
-                || !key_columns.any(|column| conversion.lacking.contains(column))
+            let is_lacking = |column: &Option<ColumnIndex>| {
+                column.is_none_or(|column| conversion.lacking.contains(&column))
+            };
+            !route.targets[feed.target].is_hub() || !feed.columns.iter().any(is_lacking)
         });
 
         let mut targets = TiVec::new();
@@ -160,7 +170,7 @@ impl<'a> Batches<'a> {
             .chain(source.delivery_columns())
             .collect();
         Ok(Rules {
-            ordered_by: positions::signature(source),
+            ordered_by: positions::signature(source).into(),
             identities: Vec::new(),
             needed_columns,
             targets,
@@ -223,11 +233,30 @@ impl<'a> Batches<'a> {
             .partition_point(|batch| batch.load.place_in_history() <= place)
     }
 
-    /// Whether a batch sees a position that an earlier one has left.
-    pub fn sees_positions_of(&self, batch: BatchIndex, earlier: BatchIndex) -> bool {
+    /// Whether a batch sees a position that was left at this date, in this order.
+    pub fn sees_position(&self, batch: BatchIndex, ldts: Ldts, ordered_by: &str) -> bool {
         let visible = self.list[batch].positions_since..self.list[batch].load.ldts;
-        visible.contains(&self.list[earlier].load.ldts)
-            && self.rules_at(batch).ordered_by == self.rules_at(earlier).ordered_by
+        visible.contains(&ldts) && *self.rules_at(batch).ordered_by == *ordered_by
+    }
+
+    /// Shows the given positions of a table's groups, or with an empty name those of streams' rows.
+    pub fn each_given_position(
+        &self,
+        table: &str,
+        mut each: impl FnMut(HashKey, PositionRow) -> Result<()>,
+    ) -> Result<()> {
+        let Some(positions) = self.request.given_positions else {
+            return Ok(());
+        };
+
+        positions.peek_all(|record| {
+            let row: PositionRow = Unpacker::new(record.body).deserialized();
+            if row.table == table {
+                each(record.hash_key(), row)
+            } else {
+                Ok(())
+            }
+        })
     }
 
     /// An admission for each of the rules.

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::batches::Batches;
+use super::batches::Rules;
 use super::findings::{BatchFaults, Findings, SetAside};
 use super::group::GroupHistory;
+use super::key_state::GivenToGroup;
 use super::mention::MentionWriter;
 use super::naming::{self, Lines};
 use super::request::{Request, TableIndex};
@@ -23,7 +25,7 @@ use crate::rules::scopes::Scopes;
 use crate::spill::{Partitions, Record, each_key};
 use crate::store::quarantine::QuarantinedRow;
 use crate::value::Fields;
-use crate::value::packing::Unpacker;
+use crate::value::packing::{Unpacker, put_serialized};
 
 pub struct History<'a> {
     batches: Batches<'a>,
@@ -74,6 +76,7 @@ pub fn history(request: Request) -> Result<History> {
     for source in BTreeSet::from_iter(request.batches.iter().map(|batch| &batch.load.source)) {
         work.stage_source(source)?;
     }
+    work.pass_on_idle_positions()?;
     work.complete_scopes();
     let rows = (0..tables.len())
         .map(|table| work.rows_of(table))
@@ -213,6 +216,32 @@ impl<'a> Work<'_, 'a> {
         Ok(())
     }
 
+    /// A stream that has no batch of events keeps the positions that it is given.
+    fn pass_on_idle_positions(&self) -> Result<()> {
+        let batches = self.batches;
+        let mut writer = self.positions.writer();
+
+        for (name, rows) in batches.request.stream_rows {
+            let source = batches.request.model.source_of_load(name);
+            let mut streams = batches
+                .rules
+                .iter()
+                .map(Rules::source)
+                .filter(|batch| batch.stream().is_some());
+            if streams.any(|stream| stream.name == source.name) {
+                continue;
+            }
+
+            batches.each_given_position("", |key, row| {
+                if *row.source != **source.first_name() || !rows.includes(&key) {
+                    return Ok(());
+                }
+                writer.push(&key, |out| put_serialized(&row, out))
+            })?;
+        }
+        writer.finish()
+    }
+
     /// Adds the scopes that each snapshot covers without having rows of them.
     fn complete_scopes(&mut self) {
         for batch in 0..self.batches.list.len() {
@@ -237,9 +266,19 @@ impl<'a> Work<'_, 'a> {
         each_given_row(self.batches, table, |record, row| {
             let group = grouper.group_of(element, row.technical.key, Fields::of(&row.fields));
             writer.push(&group, |out| {
-                out.extend(record.key.iter().chain(record.body))
+                put_serialized(&GivenToGroup::Row { key: *record.key }, out);
+                out.extend(record.body);
             })
         })?;
+        self.batches
+            .each_given_position(&element.table, |group, row| {
+                if !tables[table].groups.includes(&group) {
+                    return Ok(());
+                }
+                writer.push(&group, |out| {
+                    put_serialized(&GivenToGroup::Position(row), out)
+                })
+            })?;
         writer.finish()?;
 
         let rows = Partitions::new(workspace, 2);
@@ -315,9 +354,23 @@ fn rows_to_follow(batches: &Batches, source: &str) -> Result<Affected> {
 
 fn collect_given_rows(batches: &Batches, source: &str, collected: &CollectedRows) -> Result<()> {
     let mut collector = collected.collector(batches);
+
+    let source_now = batches.request.model.source_of_load(source);
+    batches.each_given_position("", |row, position| {
+        if *position.source != **source_now.first_name() {
+            return Ok(());
+        }
+        collector.take_given_position(row, position)
+    })?;
+
     for (table, wanted) in batches.request.tables.iter().enumerate() {
-        if wanted.element.sources.iter().any(|name| **name == *source) {
+        if !wanted.element.stores_only_keys()
+            && wanted.element.sources.iter().any(|name| **name == *source)
+        {
             each_given_row(batches, table, |_, row| {
+                if row.is_placeholder() {
+                    return Ok(());
+                }
                 collector.take_given(table, row, batches.first_after(row.place_in_history()))
             })?;
         }

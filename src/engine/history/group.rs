@@ -7,16 +7,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::findings::Findings;
+use super::key_state::{KeyState, LeftPosition, read_given, set_end_dates};
 use super::mention::{Mention, Run};
 use super::timeline::Timeline;
 use crate::engine::rows::{Made, PackedRow, RecordForm, RowMaker, TableRow, explain};
 use crate::error::{Refusal, Result};
-use crate::hash::{HashKey, Hashdiff, Hasher};
+use crate::hash::{HashKey, Hasher};
 use crate::index::{BatchIndex, TargetIndex};
-use crate::model::{Element, Rsrc, Storage};
+use crate::model::{Rsrc, Storage};
 use crate::rules::decide::Decider;
 use crate::rules::grouping::{self, Grouper};
-use crate::rules::shrink::Placement;
 use crate::rules::{
     BatchFacts, Change, Decision, KeyedRow, Operation, StagedRow, StoredRow, positions,
 };
@@ -42,21 +42,10 @@ pub struct GroupHistory<'a> {
     /// The rows of the group at hand, and where each of its keys stands.
     rows: Vec<TableRow>,
     keys: BTreeMap<HashKey, KeyState>,
-    positions: Vec<(BatchIndex, Vec<u8>)>,
+    positions: Vec<LeftPosition>,
     pub row_writer: Writer<'a>,
     pub position_writer: Writer<'a>,
     pub findings: Findings<'a>,
-}
-
-struct KeyState {
-    /// Its newest row, among the group's.
-    newest: usize,
-    digest: Hashdiff,
-    order: Vec<u8>,
-    balance: i64,
-    is_live: bool,
-    /// The batches that cover its newest row, in ascending order.
-    covered_by: Arc<[BatchIndex]>,
 }
 
 /// The first of some sorted batches from this one on.
@@ -89,8 +78,7 @@ impl<'a> GroupHistory<'a> {
         }
     }
 
-    /// Files the rows and the positions of one group. `given` has its packed rows that come from no batch,
-    /// each after its hash key.
+    /// Files the rows and the positions of one group. Each of `given` is a [`GivenToGroup`](super::key_state::GivenToGroup).
     pub fn take(&mut self, mentions: &[Record], given: &[Record]) -> Result<()> {
         let element = self.timeline.element;
         let group = mentions
@@ -111,10 +99,28 @@ impl<'a> GroupHistory<'a> {
                 Mention::Cover(batch, key) => covers.push((batch, key)),
             }
         }
-        runs.sort_unstable_by_key(|(run, _)| run.first);
         covers.sort_unstable();
 
-        self.walk(group, &runs, &covers, read_given(element, given))?;
+        let (given_rows, given_positions) = read_given(element, given);
+        for row in &given_positions {
+            self.position_writer
+                .push(&group, |out| put_serialized(row, out))?;
+            self.positions.push(LeftPosition::of(row));
+        }
+
+        // A purge has given the group what its merged batch would get wrong. That batch is no other's base, so
+        // its runs end with it.
+        let batches = &self.timeline.batches.list;
+        let is_overruled = |batch: BatchIndex| {
+            given_rows
+                .iter()
+                .any(|row| row.technical.load_id == batches[batch].load.load_id)
+        };
+        runs.retain(|(run, _)| !is_overruled(run.first));
+        covers.retain(|&(batch, _)| !is_overruled(batch));
+        runs.sort_unstable_by_key(|(run, _)| run.first);
+
+        self.walk(group, &runs, &covers, given_rows)?;
         if element.stores_only_keys() {
             self.add_ties(&runs);
         }
@@ -171,7 +177,7 @@ impl<'a> GroupHistory<'a> {
 
             let comes_first = |row: &TableRow| {
                 next.is_none_or(|batch| {
-                    row.place_in_history() < batches.list[batch].load.place_in_history()
+                    row.place_in_history() <= batches.list[batch].load.place_in_history()
                 })
             };
             if let Some(row) = given.next_if(comes_first) {
@@ -218,9 +224,13 @@ impl<'a> GroupHistory<'a> {
         let keys = std::mem::take(&mut self.keys);
         let positions = std::mem::take(&mut self.positions);
         let keeps_positions = self.timeline.rules(batch).keeps_positions;
-        let is_visible = |earlier| keeps_positions && batches.sees_positions_of(batch, earlier);
-        let newest_visible = positions.iter().rfind(|&&(earlier, _)| is_visible(earlier));
-        let position = newest_visible.map(|(_, position)| &position[..]);
+        let is_visible = |left: &&LeftPosition| {
+            keeps_positions && batches.sees_position(batch, left.ldts, &left.ordered_by)
+        };
+        let position = positions
+            .iter()
+            .rfind(is_visible)
+            .map(|left| &left.position[..]);
 
         let truncation = if stamp.source.is_snapshot() {
             None
@@ -247,7 +257,12 @@ impl<'a> GroupHistory<'a> {
         let mut decider = Decider::new(element, facts);
         let decision = decider.decide(&mut stored, &mut staged);
         self.note_conflicts(batch, decision, &keys)?;
-        let new_position = self.file_position(group, batch, decision)?;
+        let is_given = positions.iter().any(|left| left.ldts == stamp.ldts);
+        let new_position = if is_given {
+            None
+        } else {
+            self.file_position(group, batch, decision)?
+        };
 
         let first_new = self.rows.len();
         for change in &decision.changes {
@@ -259,8 +274,7 @@ impl<'a> GroupHistory<'a> {
 
         self.keys = keys;
         self.positions = positions;
-        self.positions
-            .extend(new_position.map(|position| (batch, position)));
+        self.positions.extend(new_position);
         for newest in first_new..self.rows.len() {
             self.note_newest(newest);
         }
@@ -275,7 +289,7 @@ impl<'a> GroupHistory<'a> {
     ) -> Result<Vec<StagedRow<'r>>> {
         let batches = self.timeline.batches;
         let needs_origins =
-            present.len() > 1 || matches!(batches.source_at(batch).rsrc, Rsrc::File);
+            present.len() > 1 || matches!(batches.source_at(batch).rules.rsrc, Rsrc::File);
 
         let mut staged = Vec::with_capacity(present.len());
         for &&(run, mut row) in present {
@@ -306,7 +320,7 @@ impl<'a> GroupHistory<'a> {
 
             // A batch that was accepted never loses a row because another batch has changed.
             let contradicts_the_vault = conflict.other.is_none();
-            if stamp.source.quarantine && !contradicts_the_vault {
+            if stamp.source.rules.quarantine && !contradicts_the_vault {
                 self.findings.set_aside(batch, origin, &reason, "")?;
             } else {
                 self.findings.add_fault(batch, origin, &reason);
@@ -331,7 +345,7 @@ impl<'a> GroupHistory<'a> {
         group: HashKey,
         batch: BatchIndex,
         decision: &Decision,
-    ) -> Result<Option<Vec<u8>>> {
+    ) -> Result<Option<LeftPosition>> {
         let Timeline {
             batches, element, ..
         } = *self.timeline;
@@ -353,7 +367,11 @@ impl<'a> GroupHistory<'a> {
         };
         self.position_writer
             .push(&group, |out| put_serialized(&row, out))?;
-        Ok(Some(position.into()))
+        Ok(Some(LeftPosition {
+            ldts: Ldts(row.ldts),
+            ordered_by: rules.ordered_by.clone(),
+            position: position.into(),
+        }))
     }
 
     fn make_row(&mut self, batch: BatchIndex, change: &Change, keys: &BTreeMap<HashKey, KeyState>) {
@@ -377,7 +395,7 @@ impl<'a> GroupHistory<'a> {
 
     fn add_given(&mut self, row: TableRow) {
         let has_its_only_row = self.timeline.element.stores_only_keys() && !self.rows.is_empty();
-        if !has_its_only_row {
+        if !has_its_only_row && !row.is_placeholder() {
             self.rows.push(row);
             self.note_newest(self.rows.len() - 1);
         }
@@ -474,65 +492,5 @@ impl<'a> GroupHistory<'a> {
                 self.make_row(run.first, &Change::Insert(*row), &BTreeMap::new());
             }
         }
-    }
-}
-
-impl KeyState {
-    fn is_covered(
-        &self,
-        batch: BatchIndex,
-        key: HashKey,
-        covers: &[(BatchIndex, HashKey)],
-    ) -> bool {
-        self.covered_by.binary_search(&batch).is_ok() || covers.binary_search(&(batch, key)).is_ok()
-    }
-
-    /// One row stands for all of a key's counter records.
-    fn stored_row(&self, rows: &[TableRow], is_covered: bool) -> StoredRow<'_> {
-        let newest = &rows[self.newest].technical;
-        StoredRow {
-            key: newest.key,
-            digest: self.digest,
-            ldts: newest.ldts,
-            seq: newest.seq,
-            is_deleted: newest.deleted,
-            counter: self.balance as i32,
-            covered: is_covered.then(Placement::default),
-            order: &self.order,
-            is_position: false,
-        }
-    }
-}
-
-/// In the order of history.
-fn read_given(element: &Element, records: &[Record]) -> Vec<TableRow> {
-    let read = |record: &Record| {
-        let (key, body) = record.body.split_first_chunk()?;
-        Some(TableRow::read(element, &Record { key, body }))
-    };
-    let mut rows = Vec::from_iter(records.iter().filter_map(read));
-    rows.sort_by_key(|row| {
-        (
-            row.place_in_history(),
-            row.technical.seq,
-            row.technical.member,
-        )
-    });
-    rows
-}
-
-/// Each version ends where its key's next one starts. `rows` are in the order of history.
-fn set_end_dates(rows: &mut [TableRow]) {
-    // For each key, the start and `seq` of the version after the row at hand, and that version's end.
-    let mut later: BTreeMap<HashKey, ((Ldts, i32), Ldts)> = BTreeMap::new();
-
-    for row in rows.iter_mut().rev().map(|row| &mut row.technical) {
-        let version = (row.ldts, row.seq);
-        row.ledts = match later.get(&row.key) {
-            None => Ldts::OPEN,
-            Some(&(same, end)) if same == version => end,
-            Some(&((start, _), _)) => start,
-        };
-        later.insert(row.key, (version, row.ledts));
     }
 }

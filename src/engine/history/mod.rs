@@ -1,5 +1,5 @@
 //! The function that the tables must equal: every row that some groups should have, worked out from
-//! the journal. From the tables it takes only the given rows, which come from no batch.
+//! the journal, with no look at the tables.
 //!
 //! It takes three steps, and [`history`] leads through them:
 //!
@@ -16,6 +16,7 @@ mod batches;
 mod compute;
 mod findings;
 mod group;
+mod key_state;
 mod mention;
 mod naming;
 mod request;

@@ -22,6 +22,8 @@ pub struct Request<'a> {
     pub tables: &'a [WantedTable<'a>],
     /// For some change streams, by their names: the rows of the source whose positions are wanted.
     pub stream_rows: &'a BTreeMap<String, Affected>,
+    /// The positions that a purge has left, each as a [`PositionRow`](crate::store::positions::PositionRow).
+    pub given_positions: Option<&'a Partitions<'a>>,
 }
 
 pub struct StandingBatch<'a> {
@@ -37,8 +39,8 @@ pub struct StandingBatch<'a> {
 pub struct WantedTable<'a> {
     pub element: &'a Element,
     pub groups: Affected,
-    /// The groups' packed rows that come from no batch, such as those of format 1. History takes them as
-    /// they are, each at its own load date.
+    /// The groups' packed rows that come from no batch of a source. History takes them as they are, each at its
+    /// own load date. If their load has a batch too, that has no word on their groups.
     pub given: Option<Partitions<'a>>,
 }
 

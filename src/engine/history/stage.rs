@@ -103,7 +103,7 @@ impl<'a> Stager<'a> {
         let line = &self.line;
         let (first_batch, origin) = row.places[0];
 
-        if !source.quarantine {
+        if !source.rules.quarantine {
             for message in line.messages() {
                 self.findings.add_fault(first_batch, origin, message);
             }
@@ -129,7 +129,8 @@ impl<'a> Stager<'a> {
     #[inline]
     fn find_runs(&mut self, source: &Source, row: &SharedRow) {
         // A row's line is part of its order under `$line`, and any other snapshot resets positions.
-        let can_repeat = matches!(source.delivery, Delivery::Snapshot) && !source.order.by_line;
+        let can_repeat =
+            matches!(source.rules.delivery, Delivery::Snapshot) && !source.rules.order.by_line;
         let window_value = source
             .window_column()
             .map(|column| (source.columns[column].ty, self.line.row.text(column)));
@@ -174,7 +175,7 @@ impl<'a> Stager<'a> {
 
         for &(run, operation) in &self.runs {
             let admission = &mut self.admissions[row.class];
-            if source.order.by_line && run.origin != self.line.origin {
+            if source.rules.order.by_line && run.origin != self.line.origin {
                 self.line.origin = run.origin;
                 admission.admit(&mut self.line);
             }
@@ -193,13 +194,22 @@ impl<'a> Stager<'a> {
 impl FoundScopes {
     /// Even a bad row shows that its snapshots have its scope.
     fn add(&mut self, source: &Source, line: &Line, row: &SharedRow) {
-        let mut values = Row::from_iter(source.scope.iter().map(|&column| line.row.get(column)));
+        let mut values = Row::from_iter(
+            source
+                .rules
+                .scope
+                .iter()
+                .map(|&column| line.row.get(column)),
+        );
         let date = source
             .window_column()
             .and_then(|column| line.row.get(column));
         let period = date.and_then(|date| window::period_of(source, date));
         values.push(period.map(|period| period.to_string()).as_deref());
-        values.push(line.can_read(source.scope.iter().copied()).then_some(""));
+        values.push(
+            line.can_read(source.rules.scope.iter().copied())
+                .then_some(""),
+        );
 
         if self.known.len() >= REMEMBERED_SCOPES {
             self.known.clear();

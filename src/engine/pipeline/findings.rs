@@ -64,7 +64,7 @@ impl Findings {
         for conflict in &decision.conflicts {
             let reason = || explain(context.stamp(), element, conflict);
 
-            if context.source().quarantine {
+            if context.source().rules.quarantine {
                 self.rejected.add(conflict.row.origin, &reason())?;
             } else {
                 self.faults.add(conflict.row.origin, reason);

@@ -214,7 +214,7 @@ impl<'a> LineStager<'a> {
 
     /// Notes a bad row that cannot be quarantined, and returns whether this is one.
     fn refuses_batch(&mut self, line: &Line, reason: &str) -> bool {
-        if !self.context.source().quarantine {
+        if !self.context.source().rules.quarantine {
             self.faults.add_line(line);
             return true;
         }

@@ -39,7 +39,7 @@ impl<'a> ScopeFilter<'a> {
     ) -> Option<Self> {
         let field = &fields.scope[position];
         let values = scopes.values_of_column(position)?;
-        let ignores_case = source.columns[source.scope[position]].ignores_case;
+        let ignores_case = source.columns[source.rules.scope[position]].ignores_case;
 
         let hub = element.holder(field.place);
         if hub.is_keyed_by_one() && hub.ignore_case == ignores_case {

@@ -123,8 +123,9 @@ fn sign_of_another_period(
     findings: &Findings,
 ) -> Result<Option<String>> {
     let source = context.source();
-    let is_guarded =
-        element.storage() == Storage::Counters && source.is_full_snapshot() && !source.as_snapshot;
+    let is_guarded = element.storage() == Storage::Counters
+        && source.is_full_snapshot()
+        && !source.rules.as_snapshot;
     if !is_guarded || !findings.live_rows.are_all_replaced() {
         return Ok(None);
     }

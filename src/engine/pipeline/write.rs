@@ -80,7 +80,7 @@ fn accept<'a, T>(
     new_collection: impl Fn() -> T,
     with_table: impl Fn(&StagedBatch, TargetIndex, &mut T) -> Result<Findings>,
 ) -> Result<(Accepted<'a>, T)> {
-    if context.source().quarantine {
+    if context.source().rules.quarantine {
         context.txn.savepoint()?;
     }
 

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::index::{ColumnIndex, Origin};
 use crate::journal::{
     self, Conversion, Description, Fingerprint, Fingerprinting, JournaledBatch, Previous, Reader,
-    Recorder, Recording,
+    Reading, Recorder, Recording,
 };
 use crate::ledger::{Entry, JournalRef, Ledger, LoadId};
 use crate::model::{Element, Rsrc, Source};
@@ -59,6 +59,16 @@ struct Outcome<'a> {
     recorder: Recorder<'a>,
     bad_values: Vec<BadValue>,
     rows: u64,
+}
+
+/// What becomes of the source's columns when a batch is read again.
+struct ColumnRoles {
+    /// They get the files' values.
+    fresh: Vec<ColumnIndex>,
+    /// They keep the journal's.
+    kept: Vec<ColumnIndex>,
+    /// The kept columns of business keys, in which a file's line must equal the journal's.
+    keys: Vec<ColumnIndex>,
 }
 
 /// Sorts lines by their origins.
@@ -112,7 +122,7 @@ impl OldLoad<'_> {
         // These lines are put together in another way than a load's, and so have other fingerprints.
         let signature = format!(
             "backfill {}",
-            journal::signature(source, std::iter::empty())
+            journal::signature(engine.model(), source, std::iter::empty())
         );
         let previous = match base {
             Some(base) => Previous::read(txn, &engine.workspace, base, &signature)?,
@@ -136,9 +146,8 @@ impl OldLoad<'_> {
 
         match &old {
             Some(old) => {
-                let key_columns = self.key_columns(old);
-                lines
-                    .groups(|lines| self.add_new_columns(old, &key_columns, lines, &mut outcome))?
+                let columns = self.column_roles(old);
+                lines.groups(|lines| self.add_new_columns(old, &columns, lines, &mut outcome))?
             }
             None => self.take_as_loaded(lines, &mut outcome)?,
         }
@@ -149,10 +158,11 @@ impl OldLoad<'_> {
         }
         self.set_aside(&outcome.bad_values)?;
 
-        let description = match &old {
+        let mut description = match &old {
             Some(old) => old.description.with_columns_of(source),
             None => self.description_by_the_model(),
         };
+        description.reading = Some(Reading::of(self.reader));
         Ok(Journaled {
             journal: recording.save(txn, load.load_id, written_by, description)?,
             rows_quarantined: outcome.bad_values.len() as u64,
@@ -190,16 +200,25 @@ impl OldLoad<'_> {
         ))
     }
 
-    /// The columns of business keys in which a file's line must equal the journal's.
-    fn key_columns(&self, old: &Conversion) -> Vec<ColumnIndex> {
+    fn column_roles(&self, old: &Conversion) -> ColumnRoles {
         let source = self.reader.source;
+        let is_fresh = |&column: &ColumnIndex| {
+            let mut ingredients = source.ingredients([column].into_iter()).into_iter();
+            ingredients
+                .any(|column| old.lacking.contains(&column) || old.doubtful.contains(&column))
+        };
+        let (fresh, kept): (Vec<_>, Vec<_>) = source.columns.keys().partition(is_fresh);
+
         let has_had_it = |element: &Element| self.ledger.has_fed(self.load.load_id, &element.table);
         let route = Route::direct(self.engine.model(), source, has_had_it);
 
         let keys = route.feeds.iter().flat_map(|feed| &feed.keys);
-        keys.flat_map(|key| key.telling_columns.iter().copied())
-            .filter(|column| !old.lacking.contains(column) && !source.is_personal(*column))
-            .collect()
+        let keys = keys.flat_map(|key| key.telling_columns.iter().copied());
+        let keys = keys
+            .filter(|column| kept.contains(column) && !source.is_personal(*column))
+            .collect();
+
+        ColumnRoles { fresh, kept, keys }
     }
 
     /// Gives the journal's lines of one origin their values in the columns that the journal lacks.
@@ -207,7 +226,7 @@ impl OldLoad<'_> {
     fn add_new_columns(
         &self,
         old: &Conversion,
-        key_columns: &[ColumnIndex],
+        columns: &ColumnRoles,
         lines: &[SortedRecord],
         outcome: &mut Outcome,
     ) -> Result<()> {
@@ -219,21 +238,12 @@ impl OldLoad<'_> {
         };
         let mut file_lines: Vec<(Line, String)> = of_side(FROM_FILE).collect();
 
-        let is_shared = |column: &ColumnIndex| !old.lacking.contains(column);
-        let shared: Vec<ColumnIndex> = self
-            .reader
-            .source
-            .columns
-            .keys()
-            .filter(is_shared)
-            .collect();
-
         for (mut line, _) in of_side(FROM_JOURNAL) {
             // The model may read other values in another way by now, so they only tell joined lines apart.
             let compared = match file_lines.len() {
                 1 if line.was_quarantined => &[],
-                1 => key_columns,
-                _ => &shared,
+                1 => &columns.keys[..],
+                _ => &columns.kept,
             };
             let is_its = |(file_line, _): &(Line, String)| {
                 let is_same = |&column| file_line.row.get(column) == line.row.get(column);
@@ -245,13 +255,19 @@ impl OldLoad<'_> {
                 .ok_or_else(|| self.reads_differently())?;
             let (file_line, raw) = file_lines.swap_remove(position);
 
-            for &column in &old.lacking {
+            line.faults.retain(|fault| {
+                !columns
+                    .fresh
+                    .iter()
+                    .any(|&column| fault.unreadable == Unreadable::Column(column))
+            });
+            for &column in &columns.fresh {
                 line.row.set(column, file_line.row.get(column));
             }
 
             let concerns_new_column = |fault: &Fault| match fault.unreadable {
                 Unreadable::Nothing => false,
-                Unreadable::Column(column) => old.lacking.contains(&column),
+                Unreadable::Column(column) => columns.fresh.contains(&column),
                 Unreadable::Row => true,
             };
             // A deletion needs only its key.
@@ -308,8 +324,8 @@ impl OldLoad<'_> {
         let load = self.load;
         let mut source: Source = self.reader.source.clone();
 
-        source.quarantine |= load.rows_quarantined > 0;
-        if let Rsrc::Constant(text) = &mut source.rsrc {
+        source.rules.quarantine |= load.rows_quarantined > 0;
+        if let Rsrc::Constant(text) = &mut source.rules.rsrc {
             text.clone_from(&load.rsrc);
         }
 
@@ -324,7 +340,7 @@ impl OldLoad<'_> {
     fn set_aside(&self, bad_values: &[BadValue]) -> Result<()> {
         let OldLoad { load, reader, .. } = *self;
 
-        if !reader.source.quarantine {
+        if !reader.source.rules.quarantine {
             let mut faults = Faults::default();
             for bad in bad_values {
                 faults.add(bad.origin, || bad.reason.clone());

@@ -6,28 +6,36 @@
 //! | Part | Job |
 //! |---|---|
 //! | `revise` | Finds the groups that a change to the batches affects. |
-//! | `fill` | Finds the tables that a change to the model affects. |
+//! | `catch_up` | Finds the tables that a change to the model has left behind. |
+//! | `fill` | Restates whole tables. |
 //! | `restatement` | Asks for the history of those, and has each table brought in line. |
 //! | `standing` | The batches that history is made of. |
+//! | `given` | The rows that come from no batch. `upgrade` reads those of format 1 from the tables, once. |
 //! | `stored` | Reads the rows that a table has. |
 //! | `difference` | Compares them with those that it should have. `verify` reports the result. |
 //! | `write` | Writes the differences, and keeps the old rows. |
-//! | `journal_files` | Reads old files into the journal, for a backfill. |
+//! | `old_files` | Opens old loads' files again. `journal_files` reads one load's into the journal. |
 
+mod catch_up;
 mod difference;
 mod fill;
+mod given;
 mod journal_files;
+mod old_files;
 mod restatement;
 mod revise;
 mod standing;
 mod stored;
+pub mod upgrade;
 mod write;
 
+pub use catch_up::{catch_up, recorded_gaps, what_is_lacking};
 pub use difference::{Comparison, DateRows};
-pub use fill::{CaughtUp, Fill, catch_up, entry_for, fill, has_tables_to_catch_up, rebuild};
-pub use journal_files::{Journaled, OldLoad};
-pub use restatement::{RestatedTable, Restatement, Rewritten};
+pub use fill::{Fill, entry_for, fill, rebuild};
+pub use given::Rewriting;
+pub use old_files::read_old_files;
+pub use restatement::{RestatedTable, Restatement};
 pub use revise::{Revision, groups_of_stream_rows, revise};
 pub use standing::{Standing, conversion, conversion_of};
-pub use stored::{given_rows, stored_rows};
+pub use stored::stored_rows;
 pub use write::replace_rows;

@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::difference::Comparison;
 use super::standing::Standing;
-use super::stored::{given_rows, in_statements, keys_of_groups, rows_of_old_table, stored_rows};
+use super::stored::{in_statements, keys_of_groups, rows_of_old_table, stored_rows};
 use super::write::{Mode, TableWrite};
 use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
-use crate::engine::history::{History, Request, WantedTable, history};
-use crate::engine::rows::{PackedRow, TableRow};
+use crate::engine::history::{History, Request, history};
 use crate::error::{ErrorKind, Refusal, Result};
 use crate::hash::HashKey;
 use crate::ledger::LoadId;
@@ -27,6 +26,7 @@ pub struct Restatement<'r, 'a> {
     pub standing: &'r Standing<'r>,
     /// Parents stand before their children.
     pub tables: Vec<RestatedTable<'r, 'a>>,
+
     /// For some change streams, by their names: the rows of the source whose positions may change.
     pub stream_rows: BTreeMap<String, Affected>,
     /// What has led to the restatement, as the subject of a sentence.
@@ -36,37 +36,30 @@ pub struct Restatement<'r, 'a> {
 pub struct RestatedTable<'r, 'a> {
     pub element: &'a Element,
     pub groups: Affected,
-    /// The loads whose rows stay as they are, since they come from no batch.
-    pub given_loads: HashSet<LoadId>,
+
     /// See [`Standing::keeping_loads`].
     pub keeping_loads: HashSet<LoadId>,
-    pub rewritten: Option<&'r Rewritten>,
+    /// The keys that were made of erased values. None of their rows stays unless history gives it.
+    pub erased_keys: Option<&'r HashSet<HashKey>>,
     /// How it is written anew, if the command is a rebuild.
     pub emptied: Option<&'r EmptiedTable>,
 }
 
-/// What an erasure has made of a table's given rows.
-#[derive(Default)]
-pub struct Rewritten {
-    /// The keys whose stored rows count for nothing, in ascending order.
-    pub keys: Vec<HashKey>,
-    pub rows: Vec<TableRow>,
-}
-
 impl<'a> RestatedTable<'_, 'a> {
-    pub fn new(standing: &Standing, element: &'a Element, groups: Affected) -> Self {
-        RestatedTable {
+    pub fn new(
+        engine: &Engine,
+        txn: &Txn,
+        standing: &Standing,
+        element: &'a Element,
+        groups: Affected,
+    ) -> Result<Self> {
+        Ok(RestatedTable {
             element,
             groups,
-            given_loads: standing.given_loads(element),
-            keeping_loads: standing.keeping_loads(element),
-            rewritten: None,
+            keeping_loads: standing.keeping_loads(engine.model(), txn, element)?,
+            erased_keys: None,
             emptied: None,
-        }
-    }
-
-    fn rewritten_keys(&self) -> &[HashKey] {
-        self.rewritten.map_or(&[], |rewritten| &rewritten.keys)
+        })
     }
 }
 
@@ -84,15 +77,17 @@ impl<'a> Restatement<'_, 'a> {
         let Restatement { engine, txn, .. } = *self;
 
         let mut stored_keys = Vec::new();
-        let mut wanted = Vec::new();
         for table in &self.tables {
-            let keys = keys_of_groups(txn, table.element, &table.groups)?;
-            wanted.push(WantedTable {
-                given: Some(self.given_rows(table, keys.as_deref())?),
-                ..WantedTable::new(table.element, table.groups.clone())
-            });
-            stored_keys.push(keys);
+            stored_keys.push(keys_of_groups(txn, table.element, &table.groups)?);
         }
+
+        let tables = self
+            .tables
+            .iter()
+            .map(|table| (table.element, table.groups.clone()));
+        let given = self
+            .standing
+            .given_history(engine, txn, tables, &self.stream_rows)?;
 
         let elements = Vec::from_iter(self.tables.iter().map(|table| table.element));
         let batches = self.standing.batches(engine, txn, &elements)?;
@@ -101,7 +96,8 @@ impl<'a> Restatement<'_, 'a> {
             workspace: &engine.workspace,
             journal: txn,
             batches: &batches,
-            tables: &wanted,
+            tables: &given.tables,
+            given_positions: Some(&given.positions),
             stream_rows: &self.stream_rows,
         })?;
         self.check_has_meaning(&history)?;
@@ -126,33 +122,6 @@ impl<'a> Restatement<'_, 'a> {
             effects.rows_quarantined += history.set_aside_rows(store_row)?;
             Ok(())
         })
-    }
-
-    fn given_rows(
-        &self,
-        table: &RestatedTable,
-        keys: Option<&[HashKey]>,
-    ) -> Result<Partitions<'a>> {
-        let element = table.element;
-        let given = given_rows(
-            self.txn,
-            &self.engine.workspace,
-            element,
-            keys,
-            &table.given_loads,
-            table.rewritten_keys(),
-        )?;
-
-        let mut writer = given.writer();
-        for TableRow { technical, fields } in
-            table.rewritten.iter().flat_map(|rewritten| &rewritten.rows)
-        {
-            writer.push(&technical.key, |out| {
-                PackedRow::put(element, technical, fields, out)
-            })?;
-        }
-        writer.finish()?;
-        Ok(given)
     }
 
     /// An old batch is not the user's input, so its bad rows are a contradiction of the cause.
@@ -188,7 +157,7 @@ impl<'a> Restatement<'_, 'a> {
 
         let may_stay = |load, key: &HashKey| {
             table.keeping_loads.contains(&load)
-                && table.rewritten_keys().binary_search(key).is_err()
+                && table.erased_keys.is_none_or(|keys| !keys.contains(key))
         };
         let comparison = Comparison {
             element,
@@ -203,7 +172,7 @@ impl<'a> Restatement<'_, 'a> {
             mode,
             effects.restates(element),
         )?;
-        write.remove_old_rows(txn, effects.entry)?;
+        write.remove_old_rows(txn, effects.keeps_old_rows.then_some(effects.entry))?;
 
         if mode == Mode::Anew && table.emptied.is_some_and(|emptied| !emptied.is_recreated) {
             rows::clear(txn, &element.table)?;
@@ -237,11 +206,11 @@ impl<'a> Restatement<'_, 'a> {
     fn replace_positions(&self, history: &History) -> Result<()> {
         let model = self.engine.model();
         let remove = |source: &str, table: &str, affected: &Affected| {
-            let source = model.source(source)?.first_name();
+            let source = model.source_of_load(source);
             let keys = affected.listed();
             in_statements(keys.as_deref())
                 .into_iter()
-                .try_for_each(|keys| positions::remove(self.txn, source, table, keys))
+                .try_for_each(|keys| positions::remove(self.txn, source.first_name(), table, keys))
         };
 
         for RestatedTable {
@@ -251,8 +220,8 @@ impl<'a> Restatement<'_, 'a> {
             .iter()
             .filter(|table| is_subject_to_order(table.element))
         {
-            for source in &element.sources {
-                remove(source, &element.table, groups)?;
+            for source in self.standing.sources_of(&[element]) {
+                remove(&source, &element.table, groups)?;
             }
         }
         for (source, rows) in &self.stream_rows {

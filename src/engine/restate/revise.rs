@@ -9,6 +9,7 @@ use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
 use crate::engine::history::{Lines, Named, Request, StandingBatch, WantedTable, named_by};
 use crate::error::{Error, Refusal, Result};
+use crate::journal::given::GivenBatch;
 use crate::journal::{Description, JournalDelivery, read_header};
 use crate::ledger::{Action, Entry, Ledger};
 use crate::model::Element;
@@ -106,7 +107,7 @@ fn changed_in<'r, 'a>(
     let groups = arriving
         .map(|(_, groups)| groups.clone())
         .unwrap_or_default();
-    let mut table = RestatedTable::new(standing, element, groups);
+    let mut table = RestatedTable::new(engine, txn, standing, element, groups)?;
     match withdrawn {
         Some(load) if restatement::keeps_keys(ledger, load, element) => {
             table.keeping_loads.insert(load.load_id);
@@ -137,7 +138,7 @@ fn widen(
     let revised = standing.batches_of(engine, txn, &elements, revision.loads())?;
 
     let reach = reach(txn, revision, &revised, &batches)?;
-    if reach == Reach::ChangedGroups || engine.model().source(source).is_err() {
+    if reach == Reach::ChangedGroups {
         return Ok(BTreeMap::new());
     }
 
@@ -166,9 +167,7 @@ fn widen(
         // A later load may have filled such a key with a value that is no longer true.
         let left_out = standing.loads_of_left_out_tables(engine.model(), txn)?;
         for batch in batches.iter().filter(|batch| batch.load.source == *source) {
-            if !left_out.contains(&batch.load.load_id)
-                && !table.given_loads.contains(&batch.load.load_id)
-            {
+            if !left_out.contains(&batch.load.load_id) {
                 table.keeping_loads.remove(&batch.load.load_id);
             }
         }
@@ -189,11 +188,13 @@ pub fn groups_of_stream_rows(
     batches.retain(|batch| batch.load.source == source);
 
     // The journal does not show which groups a row's given rows are in.
-    let is_given = |element: &&Element| {
-        !element.stores_only_keys() && !standing.given_loads(element).is_empty()
-    };
-    if elements.iter().any(is_given) {
-        return Ok(Named::everything(elements.len()));
+    for element in elements
+        .iter()
+        .filter(|element| !element.stores_only_keys())
+    {
+        if GivenBatch::find(txn, &element.table)?.is_some_and(|given| given.header.rows > 0) {
+            return Ok(Named::everything(elements.len()));
+        }
     }
     search(engine, txn, &batches, elements, source, Lines::OfRows(rows))
 }
@@ -216,6 +217,7 @@ fn search(
         batches,
         tables: &Vec::from_iter(tables),
         stream_rows: &BTreeMap::new(),
+        given_positions: None,
     };
     named_by(request, source, lines)
 }

@@ -1,7 +1,5 @@
 //! Reading the rows that a table has, to hold them against its history.
 
-use std::collections::HashSet;
-
 use crate::engine::rows::PackedRow;
 use crate::error::Result;
 use crate::hash::HashKey;
@@ -91,34 +89,6 @@ pub fn rows_of_old_table<'w>(
     }
     writer.finish()?;
     Ok(stored)
-}
-
-/// The packed rows that some loads have given to some keys or to all, with their business keys. Keys that
-/// are `left_out` have none.
-pub fn given_rows<'w>(
-    txn: &Txn,
-    workspace: &'w Workspace,
-    element: &Element,
-    keys: Option<&[HashKey]>,
-    loads: &HashSet<LoadId>,
-    left_out: &[HashKey],
-) -> Result<Partitions<'w>> {
-    let given = Partitions::new(workspace, 1);
-    let mut writer = given.writer();
-
-    // History needs no given rows of a hub or link. `Comparison::may_stay` keeps those in place.
-    if !loads.is_empty() && !element.stores_only_keys() {
-        for keys in in_statements(keys) {
-            rows::with_business_keys(txn, element, keys, Ldts::OPEN, |row, fields| {
-                if !loads.contains(&row.load_id) || left_out.binary_search(&row.key).is_ok() {
-                    return Ok(());
-                }
-                writer.push(&row.key, |out| PackedRow::put(element, row, fields, out))
-            })?;
-        }
-    }
-    writer.finish()?;
-    Ok(given)
 }
 
 /// The keys for each statement. One statement with no keys is for all.

@@ -104,7 +104,7 @@ pub fn replace_rows<'a>(
         Mode::Differences,
         true,
     )?;
-    write.remove_old_rows(txn, effects.entry)?;
+    write.remove_old_rows(txn, Some(effects.entry))?;
     write.add_new_rows(txn, effects)
 }
 
@@ -197,8 +197,8 @@ impl<'a> TableWrite<'a> {
     }
 
     /// Moves the rows that go into `restated_rows`, as those of this entry. A key and load date that had
-    /// no rows gets a row with none there.
-    pub fn remove_old_rows(&mut self, txn: &Txn, entry: LoadId) -> Result<()> {
+    /// no rows gets a row with none there. With no entry, they are only deleted.
+    pub fn remove_old_rows(&mut self, txn: &Txn, entry: Option<LoadId>) -> Result<()> {
         let element = self.element;
         let _span = tracing::info_span!("keep the old rows", table = %element.table).entered();
         let mut summary = Restated::nothing(&element.table);
@@ -241,6 +241,9 @@ impl<'a> TableWrite<'a> {
                     },
                 )?;
             }
+            let Some(entry) = entry else {
+                return Ok(());
+            };
             for row in &old_rows {
                 summary.old_rows += row.tally();
             }
@@ -319,6 +322,9 @@ impl Planner<'_, '_> {
 
     fn note_change(&mut self, rows: &DateRows) -> Result<()> {
         self.effects.note_change(rows.ldts);
+        self.effects
+            .counts
+            .add(rows.stored.len(), rows.wanted.len());
         if self.mode == Mode::Differences {
             for packed in rows.stored {
                 self.row.unpack(rows.key, packed);

@@ -14,7 +14,7 @@ pub fn explain(stamp: Stamp, element: &Element, conflict: &Conflict) -> String {
         None => "a row in the vault".into(),
     };
 
-    let order_them = if stamp.source.order.is_empty() {
+    let order_them = if stamp.source.rules.order.is_empty() {
         "keep one, or give the source an `order_by`"
     } else {
         "add a column to `order_by` that tells them apart, or `$line` if the input has its rows in \

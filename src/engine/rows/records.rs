@@ -243,8 +243,8 @@ impl<'a> StagedWriter<'a> {
         match element.storage() {
             Storage::Counters | Storage::Transactions => false,
             // The repeat of a row that turns out to be bad must be quarantined with it.
-            Storage::Keys => !(source.quarantine && grouping::may_collide(element)),
-            Storage::Versions => !source.quarantine && source.order.is_empty(),
+            Storage::Keys => !(source.rules.quarantine && grouping::may_collide(element)),
+            Storage::Versions => !source.rules.quarantine && source.rules.order.is_empty(),
         }
     }
 

@@ -42,7 +42,7 @@ impl<'a> Stamp<'a> {
 
     /// The record source of what the batch as a whole says, such as that a row is gone.
     pub fn batch_rsrc(&self) -> &'a str {
-        match (&self.source.rsrc, self.files) {
+        match (&self.source.rules.rsrc, self.files) {
             (Rsrc::Constant(text), _) => text,
             (Rsrc::File, [only_file]) => without_folder(only_file),
             (Rsrc::File | Rsrc::Column(_), _) => &self.source.name,
@@ -55,7 +55,7 @@ impl<'a> Stamp<'a> {
     where
         'a: 'r,
     {
-        match &self.source.rsrc {
+        match &self.source.rules.rsrc {
             Rsrc::Constant(text) => text,
             Rsrc::Column(_) => column_value,
             Rsrc::File => without_folder(self.file_name(origin)),

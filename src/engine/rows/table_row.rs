@@ -1,6 +1,6 @@
 //! A whole row of a raw table, and the packed form in which two of them are compared.
 
-use crate::hash::{HashKey, Hashdiff};
+use crate::hash::{HashKey, Hashdiff, Hasher};
 use crate::index::FieldRange;
 use crate::ledger::LoadId;
 use crate::model::Element;
@@ -45,6 +45,27 @@ impl TableRow {
     /// It sorts as [`Entry::place_in_history`](crate::ledger::Entry::place_in_history) of its load does.
     pub fn place_in_history(&self) -> (Ldts, LoadId) {
         (self.technical.ldts, self.technical.load_id)
+    }
+
+    /// As a given row, it says only that its load has given its group no row.
+    pub fn is_placeholder(&self) -> bool {
+        self.technical.member == 0
+    }
+
+    /// Works its hash keys and its own hashdiff out from its fields.
+    pub fn hash_anew(&mut self, element: &Element) {
+        let technical = &mut self.technical;
+        let fields = Fields::of(&self.fields);
+        let mut hasher = Hasher::default();
+
+        // Another tool's rules give no key only for parts that they take as empty, which no token is.
+        technical.key = hasher.key(element.keyed(), fields).unwrap_or(technical.key);
+        for (key, role) in technical.roles.iter_mut().zip(element.roles()) {
+            *key = hasher.role(role, fields).unwrap_or(*key);
+        }
+        if element.storage().has_hashdiff() {
+            technical.hashdiff = hasher.hashdiff(element, fields);
+        }
     }
 
     /// Becomes the packed row.

@@ -147,7 +147,9 @@ fn column(
     Ok(Column {
         name: file.ident(name)?,
         ty,
-        header: spec.header.as_ref().map(Text::to_string),
+        was: file.idents(spec.was.as_ref())?,
+        is_former: false,
+        headers: texts(spec.header.as_ref()),
         format: spec.format.as_ref().map(Text::to_string),
         path: spec
             .path

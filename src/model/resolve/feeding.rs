@@ -42,25 +42,10 @@ pub fn complete(
 
 fn mark_key_columns(source: &mut Source, fed: &[Arc<Element>]) {
     for element in fed {
-        // A link may take a hub's key from columns with other names, and marks those itself.
-        if element.is_hub() && !element.from.contains(&source.name) {
-            continue;
-        }
-
-        let columns = source.columns_of(element);
-        for field in element.business_key().iter() {
-            let Some(column) = columns[field] else {
-                continue;
-            };
-
-            let column = &mut source.columns[column];
-            column.is_key = true;
-            column.ignores_case |= element.ignores_case(field);
-            column.has_peer_rules |= element.has_peer_rules(field);
-        }
+        source.mark_key_of(element);
     }
 
-    for &column in &source.scope {
+    for &column in &source.rules.scope {
         source.columns[column].is_key = true;
     }
 }

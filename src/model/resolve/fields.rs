@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::index::{FieldIndex, FieldRange};
 use crate::model::element::{Element, Field, Kind};
 use crate::model::ident::Ident;
-use crate::model::source::{Column, Source};
+use crate::model::source::Source;
 use crate::model::yaml::File;
 use crate::model::yaml::forms::{Names, Text};
 use crate::value::Type;
@@ -78,8 +78,24 @@ pub fn common_field(file: &File, name: &Text, columns: &[RequiredColumn]) -> Res
     let ty = widest.map_or(Type::Text, |(ty, _)| ty);
     Ok(Field {
         name: file.ident(name)?,
+        was: former_names(name, columns.iter().map(|column| column.feeder)),
         ty,
     })
+}
+
+/// The earlier names that any of these sources has had for a column.
+pub fn former_names<'a>(name: &str, feeders: impl Iterator<Item = Feeder<'a>>) -> Vec<Ident> {
+    let mut names = Vec::new();
+
+    for Feeder { source, .. } in feeders {
+        let column = source.column(name).map(|column| &source.columns[column]);
+        for former in column.iter().flat_map(|column| &column.was) {
+            if !names.contains(former) {
+                names.push(former.clone());
+            }
+        }
+    }
+    names
 }
 
 fn fits_into(narrow: Type, wide: Type) -> bool {
@@ -153,15 +169,11 @@ impl FieldList {
     /// The field that stores the source's `order_by`. Unless the model lists it, it is added as an
     /// untracked one.
     pub fn add_order(&mut self, source: &Source) -> Option<FieldIndex> {
-        let Column { name, ty, .. } = &source.columns[source.stored_order()?];
-        if let Some(listed) = self.own_field(name) {
+        let field = source.columns[source.stored_order()?].as_field();
+        if let Some(listed) = self.own_field(&field.name) {
             return Some(listed);
         }
 
-        let field = Field {
-            name: name.clone(),
-            ty: *ty,
-        };
         self.untracked.push(field.clone());
         Some(self.fields.push_and_get_key(field))
     }
@@ -185,6 +197,7 @@ impl FieldList {
         Element {
             reporting: Default::default(),
             name: name.clone(),
+            was: Vec::new(),
             table: name.affixed(kind.traits().prefix, ""),
             kind,
             hk: name.affixed("", "_hk"),
@@ -198,13 +211,13 @@ impl FieldList {
         }
     }
 
-    /// By name, so that reordering the model's columns changes no hashdiff.
+    /// By first name, so that reordering or renaming the model's columns changes no hashdiff.
     fn tracked(&self) -> Vec<FieldIndex> {
         let payload = FieldRange::new(self.own_key.end().0..self.fields.len());
         let mut tracked: Vec<FieldIndex> = payload.iter().collect();
 
         tracked.retain(|&field| !self.untracked.contains(&self.fields[field]));
-        tracked.sort_by_key(|&field| &self.fields[field].name);
+        tracked.sort_by_key(|&field| self.fields[field].first_name());
         tracked
     }
 }
@@ -224,7 +237,7 @@ pub fn check_types_for_hash_keys<T>(entry: &Entry<T>, element: &Element) -> Resu
         return Ok(());
     }
 
-    for Field { name, ty } in &element.fields[element.own_key.indexes()] {
+    for Field { name, ty, .. } in &element.fields[element.own_key.indexes()] {
         if matches!(ty, Type::Numeric(None) | Type::Double | Type::Jsonb) {
             return Err(entry.error(format!(
                 "under `hash_keys`, `{name}` cannot be {ty}; declare it as text, or as numeric \

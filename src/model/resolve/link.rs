@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::declarations::Declarations;
 use super::entry::Entry;
-use super::fields::{Feeder, FieldList, check_types_for_hash_keys, named_fields};
+use super::fields::{Feeder, FieldList, check_types_for_hash_keys, former_names, named_fields};
 use super::reporting;
 use crate::error::Result;
 use crate::index::FieldRange;
@@ -21,7 +21,7 @@ pub fn resolve<'a>(
     let Entry { file, spec, .. } = *entry;
     let feeders = declared.feeders(&entry.name, file, &spec.from)?;
 
-    let (roles, hub_keys) = roles(entry, declared, elements)?;
+    let (roles, hub_keys) = roles(entry, declared, elements, &feeders.all)?;
     let key = file.distinct(spec.key.as_ref())?;
     let columns = file.distinct(spec.columns.as_ref())?;
 
@@ -60,6 +60,7 @@ fn roles<'a>(
     entry: &Entry<'a, spec::Link>,
     declared: &Declarations<'a>,
     hubs: &[Arc<Element>],
+    feeders: &[Feeder],
 ) -> Result<(Roles, Vec<Field>)> {
     let file = entry.file;
     let mut roles = Roles::new();
@@ -80,7 +81,12 @@ fn roles<'a>(
         let start = fields.len();
         for (column, part) in role.key.columns.iter().zip(&hub.fields) {
             let name = role.key.file.ident(column)?;
-            fields.push(Field { name, ty: part.ty });
+            let was = former_names(&name, feeders.iter().copied());
+            fields.push(Field {
+                name,
+                was,
+                ty: part.ty,
+            });
         }
 
         let name = file.ident(&role.name)?;
@@ -126,7 +132,7 @@ fn problem(
             "a counter link needs `delivery: snapshot` or `cdc`, to see what is gone; for a delta \
              use a transactional link or a satellite",
         ),
-        LinkKind::Counter if !source.order.is_empty() => Some(
+        LinkKind::Counter if !source.rules.order.is_empty() => Some(
             "a counter link would count every version that `order_by` allows as a row; feed it \
              from a source without that",
         ),

@@ -22,6 +22,7 @@ mod objects;
 mod persons;
 mod pit;
 mod reference;
+mod renames;
 mod reporting;
 mod satellite;
 mod source;

@@ -13,6 +13,11 @@ impl File {
         Ident::parse(name).map_err(|message| self.error(name, message))
     }
 
+    pub(super) fn idents(&self, names: Option<&Names>) -> Result<Vec<Ident>> {
+        let names = self.distinct(names)?.iter();
+        names.map(|name| self.ident(name)).collect()
+    }
+
     /// The position of `name` among `known`. `what` says what those are, such as "a hub".
     pub(super) fn find<S: AsRef<str>>(
         &self,

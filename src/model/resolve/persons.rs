@@ -125,6 +125,7 @@ fn declare(source: &mut Source, naming: &Naming, column: ColumnIndex) {
         Some(person) => person.declared.push(column),
         None => source.persons.push(Person {
             hub: naming.hub.name.clone(),
+            label: naming.hub.first_name().clone(),
             ignores_case: naming.hub.ignore_case,
             key: naming.key.clone(),
             declared: vec![column],

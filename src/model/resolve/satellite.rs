@@ -105,9 +105,9 @@ fn set_rule(entry: &Entry<spec::Satellite>, source: &Source) -> Result<SetRule> 
 
     // With `order_by` or `cdc`, a key's rows may be one set or several versions of it. A wrong
     // guess would lose members.
-    let is_ambiguous = !source.order.is_empty() || source.stream().is_some();
+    let is_ambiguous = !source.rules.order.is_empty() || source.stream().is_some();
     if is_multi_active && is_ambiguous {
-        let cause = if source.order.is_empty() {
+        let cause = if source.rules.order.is_empty() {
             "`delivery: cdc`"
         } else {
             "`order_by`"

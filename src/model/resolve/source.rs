@@ -7,9 +7,10 @@ use super::entry::Entry;
 use super::{derived, inputs, joins, reporting, stream};
 use crate::error::Result;
 use crate::index::ColumnIndex;
+use crate::model::batch_rules::{BatchRules, Rsrc, Window};
 use crate::model::derive::Derive;
 use crate::model::order::Order;
-use crate::model::source::{Rsrc, Source, Window};
+use crate::model::source::Source;
 use crate::model::spec;
 use crate::model::stream::Debezium;
 use crate::model::yaml::forms::{Either, Parsed};
@@ -29,29 +30,30 @@ pub fn resolve(entry: &Entry<spec::Source>) -> Result<Source> {
     let scope = scope(entry, &columns, &derived)?;
     let inputs = inputs::resolve(entry, &columns)?;
     let order = order(entry, &columns)?;
-    let former_names = entry.file.distinct(entry.spec.was.as_ref())?.iter();
+
+    let rules = BatchRules {
+        delivery: stream::delivery(entry, &columns, &order)?,
+        scope,
+        window: window(entry, &columns)?,
+        order,
+        rsrc: rsrc(entry, &columns)?,
+        quarantine: entry.spec.on_bad_row == Some(spec::OnBadRow::Quarantine),
+        as_snapshot: false,
+    };
 
     Ok(Source {
         name: entry.name.clone(),
-        delivery: stream::delivery(entry, &columns, &order)?,
+        rules,
         joins: joins::resolve(entry, &columns, &inputs.raw, &derived)?,
         key: key(entry, &columns)?,
-        window: window(entry, &columns)?,
-        order,
         ldts: ldts(entry.spec, &columns)?,
-        rsrc: rsrc(entry, &columns)?,
-        quarantine: entry.spec.on_bad_row == Some(spec::OnBadRow::Quarantine),
         refuses_late: entry.spec.on_late == Some(spec::OnLate::Refuse),
-        as_snapshot: false,
         persons: Vec::new(),
         every: entry.spec.every.map(|Parsed(rhythm)| rhythm),
-        was: former_names
-            .map(|name| entry.file.ident(name))
-            .collect::<Result<_>>()?,
+        was: entry.file.idents(entry.spec.was.as_ref())?,
         controls: reporting::of_source(entry, &columns)?,
         timezone: timezone(entry)?,
         ambiguous_time: entry.spec.ambiguous_time,
-        scope,
         inputs,
         derived,
         columns: columns.all,

@@ -8,6 +8,7 @@ use super::declarations::Declarations;
 use super::entry::Entry;
 use super::entry::{section, setting};
 use super::objects::Objects;
+use super::renames::{self, TableNames};
 use super::{
     bridge, dimension, feeding, hub, indexes, link, persons, pit, reference, satellite, source,
 };
@@ -17,13 +18,15 @@ use crate::model::element::Element;
 use crate::model::hash_keys::HashKeys;
 use crate::model::ident::Ident;
 use crate::model::indexes::Index;
+use crate::model::memory::Memory;
 use crate::model::source::Source;
 use crate::model::spec;
 use crate::model::yaml::File;
 
 const DEFAULT_SCHEMA: &str = "vault";
 
-pub fn model(folder: PathBuf, files: &[File]) -> Result<Model> {
+pub fn model(folder: PathBuf, shared_files: Arc<[File]>, memory: Memory) -> Result<Model> {
+    let files = &*shared_files;
     let schema = schema(files)?;
     let hash_keys = setting(files, |model| &model.hash_keys)?.map(|(_, rules)| rules.value);
 
@@ -31,12 +34,16 @@ pub fn model(folder: PathBuf, files: &[File]) -> Result<Model> {
     let sources = source_entries.iter().map(source::resolve);
     let mut sources: Vec<Source> = sources.collect::<Result<_>>()?;
 
+    renames::recall(&mut sources, &source_entries, &memory)?;
+    let table_names = renames::table_names(files, &memory)?;
+
     let mut objects = Objects::default();
     let mut declared_indexes = Vec::new();
     let elements = elements(
         files,
         &sources,
         hash_keys,
+        &table_names,
         &mut objects,
         &mut declared_indexes,
     )?;
@@ -49,7 +56,6 @@ pub fn model(folder: PathBuf, files: &[File]) -> Result<Model> {
     for (source, entry) in sources.iter_mut().zip(&source_entries) {
         feeding::complete(source, entry, &elements)?;
     }
-    check_former_names(&sources, &source_entries)?;
 
     persons::add(&mut sources, &source_entries, &elements)?;
 
@@ -64,33 +70,17 @@ pub fn model(folder: PathBuf, files: &[File]) -> Result<Model> {
         pits: Vec::new(),
         bridges: Vec::new(),
         declared_indexes,
+        files: shared_files.clone(),
+        memory,
+        former_sources: Vec::new(),
+        former_tables: table_names.former,
+        pending_renames: table_names.pending,
     };
     add_derived_tables(files, &mut model, &mut objects)?;
     inherit_descriptions(&mut model, &source_entries);
+    model.former_sources = model.find_former_sources();
 
     Ok(model)
-}
-
-/// A name in the ledger must stand for one source.
-fn check_former_names(sources: &[Source], entries: &[Entry<spec::Source>]) -> Result<()> {
-    for (source, entry) in sources.iter().zip(entries) {
-        let has_name = |other: &Source, name: &Ident| {
-            other.name == *name || (other.name != source.name && other.was.contains(name))
-        };
-
-        if let Some(name) = source
-            .was
-            .iter()
-            .find(|name| sources.iter().any(|other| has_name(other, name)))
-        {
-            return Err(entry.error(format!(
-                "`was: {name}` names a source that the model still has, or that another was too; \
-                 remove one"
-            )));
-        }
-    }
-
-    Ok(())
 }
 
 fn inherit_descriptions(model: &mut Model, sources: &[Entry<spec::Source>]) {
@@ -113,26 +103,10 @@ fn inherit_descriptions(model: &mut Model, sources: &[Entry<spec::Source>]) {
 fn descriptions(files: &[File]) -> BTreeMap<Ident, String> {
     let mut descriptions = BTreeMap::new();
 
-    macro_rules! add {
-        ($section:ident: $prefix:literal) => {
-            for (name, spec) in files.iter().flat_map(|file| &file.spec.$section.0) {
-                let table = Ident::stored(name).affixed($prefix, "");
-                descriptions.extend(
-                    spec.description
-                        .as_ref()
-                        .map(|text| (table, text.replace('\0', ""))),
-                );
-            }
-        };
+    for (prefix, name, spec) in files.iter().flat_map(|file| file.spec.tables()) {
+        let table = Ident::stored(name).affixed(prefix, "");
+        descriptions.extend(spec.description.map(|text| (table, text.replace('\0', ""))));
     }
-    add!(hubs: "hub_");
-    add!(links: "link_");
-    add!(satellites: "sat_");
-    add!(references: "ref_");
-    add!(dimensions: "dim_");
-    add!(pits: "pit_");
-    add!(bridges: "bridge_");
-
     descriptions
 }
 
@@ -152,16 +126,23 @@ fn elements(
     files: &[File],
     sources: &[Source],
     hash_keys: Option<HashKeys>,
+    table_names: &TableNames,
     objects: &mut Objects,
     indexes: &mut Vec<Index>,
 ) -> Result<Vec<Arc<Element>>> {
     let declared = Declarations::new(files, sources, hash_keys)?;
     let mut elements = Vec::new();
+    let with_former_names = |element: Element| {
+        Arc::new(Element {
+            was: table_names.of_element(&element.table),
+            ..element
+        })
+    };
 
     for entry in &declared.hubs {
         let hub = hub::resolve(entry, &declared)?;
         objects.add_element(entry, &hub)?;
-        elements.push(Arc::new(hub));
+        elements.push(with_former_names(hub));
     }
 
     for entry in &declared.links {
@@ -172,7 +153,7 @@ fn elements(
             entry.spec.indexes.as_ref(),
             &link.layout(),
         )?);
-        elements.push(Arc::new(link));
+        elements.push(with_former_names(link));
     }
 
     for entry in &declared.satellites {
@@ -183,7 +164,7 @@ fn elements(
             entry.spec.indexes.as_ref(),
             &satellite.layout(),
         )?);
-        elements.push(Arc::new(satellite));
+        elements.push(with_former_names(satellite));
     }
 
     for entry in &section(files, |model| &model.references)? {
@@ -194,7 +175,7 @@ fn elements(
             entry.spec.indexes.as_ref(),
             &reference.layout(),
         )?);
-        elements.push(Arc::new(reference));
+        elements.push(with_former_names(reference));
     }
 
     Ok(elements)

@@ -6,9 +6,10 @@ use super::columns::Columns;
 use super::entry::Entry;
 use crate::error::{Result, list};
 use crate::index::ColumnIndex;
+use crate::model::batch_rules::Delivery;
 use crate::model::element::Element;
 use crate::model::order::Order;
-use crate::model::source::{Delivery, Source};
+use crate::model::source::Source;
 use crate::model::stream::{Debezium, OperationWords, Stream, Tie};
 use crate::model::traits::Storage;
 use crate::model::yaml::forms::{At, Names, Text};
@@ -198,7 +199,7 @@ pub fn complete(
     };
 
     let identity = identity(source, entry, &operation.of, fed)?;
-    if let Delivery::Cdc(stream) = &mut source.delivery {
+    if let Delivery::Cdc(stream) = &mut source.rules.delivery {
         stream.identity = identity;
     }
 

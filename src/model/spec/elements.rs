@@ -10,6 +10,8 @@ use crate::model::yaml::forms::{At, Either, Entries, Group, List, Names, Scalar,
 pub struct Hub {
     /// What it holds. It becomes a comment in the database.
     pub description: Option<Text>,
+    /// Its earlier names, the first one first. The stored table is renamed.
+    pub was: Option<Names>,
     /// The columns of the business key.
     pub key: Names,
     /// Sources that feed it. Needed only for a source that feeds no link or satellite of it.
@@ -23,6 +25,8 @@ pub struct Hub {
 pub struct Link {
     /// What it holds. It becomes a comment in the database.
     pub description: Option<Text>,
+    /// Its earlier names, the first one first. The stored table is renamed.
+    pub was: Option<Names>,
     #[serde(default)]
     pub kind: LinkKind,
     pub from: Option<Names>,
@@ -73,6 +77,8 @@ pub struct Role {
 pub struct Satellite {
     /// What it holds. It becomes a comment in the database.
     pub description: Option<Text>,
+    /// Its earlier names, the first one first. The stored table is renamed.
+    pub was: Option<Names>,
     /// Its hub or link.
     pub of: Text,
     pub from: Text,
@@ -119,6 +125,8 @@ pub enum SatelliteKind {
 pub struct Reference {
     /// What it holds. It becomes a comment in the database.
     pub description: Option<Text>,
+    /// Its earlier names, the first one first. The stored table is renamed.
+    pub was: Option<Names>,
     /// The natural key.
     pub key: Names,
     pub from: Text,

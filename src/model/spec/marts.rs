@@ -10,6 +10,8 @@ use crate::model::yaml::forms::{At, Either, Entries, Group, List, Names, Scalar,
 pub struct Dimension {
     /// What it holds. It becomes a comment in the database.
     pub description: Option<Text>,
+    /// Its earlier names, the first one first. The stored table is renamed.
+    pub was: Option<Names>,
     /// A satellite, or several of one hub.
     pub from: Names,
     /// A change does nothing.
@@ -62,6 +64,8 @@ pub struct TechnicalNames {
 pub struct Pit {
     /// What it holds. It becomes a comment in the database.
     pub description: Option<Text>,
+    /// Its earlier names, the first one first. The stored table is renamed.
+    pub was: Option<Names>,
     /// Its hub or link.
     pub of: Text,
     /// Default: all of them.
@@ -76,6 +80,8 @@ pub struct Pit {
 pub struct Bridge {
     /// What it holds. It becomes a comment in the database.
     pub description: Option<Text>,
+    /// Its earlier names, the first one first. The stored table is renamed.
+    pub was: Option<Names>,
     /// The hub that the path starts from.
     pub from: Text,
     /// The links to follow.

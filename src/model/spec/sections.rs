@@ -7,7 +7,7 @@ use super::elements::{Hub, Link, Reference, Satellite};
 use super::marts::{Bridge, Dimension, Pit};
 use super::sources::Source;
 use crate::model::hash_keys::HashKeys;
-use crate::model::yaml::forms::{At, Entries, Text};
+use crate::model::yaml::forms::{At, Entries, Names, Text};
 
 /// A rawvault model: sources, and the Data Vault tables that they feed.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -27,4 +27,38 @@ pub struct Model {
     pub dimensions: Entries<Dimension>,
     pub pits: Entries<Pit>,
     pub bridges: Entries<Bridge>,
+}
+
+/// The keys that every table has.
+pub struct AnyTable<'a> {
+    pub description: Option<&'a Text>,
+    pub was: Option<&'a Names>,
+}
+
+impl Model {
+    /// Each element and derived table, with its table's prefix and its name.
+    pub fn tables(&self) -> Vec<(&'static str, &Text, AnyTable<'_>)> {
+        let mut tables = Vec::new();
+
+        macro_rules! add {
+            ($section:ident: $prefix:literal) => {
+                for (name, spec) in &self.$section.0 {
+                    let table = AnyTable {
+                        description: spec.description.as_ref(),
+                        was: spec.was.as_ref(),
+                    };
+                    tables.push(($prefix, name, table));
+                }
+            };
+        }
+
+        add!(hubs: "hub_");
+        add!(links: "link_");
+        add!(satellites: "sat_");
+        add!(references: "ref_");
+        add!(dimensions: "dim_");
+        add!(pits: "pit_");
+        add!(bridges: "bridge_");
+        tables
+    }
 }

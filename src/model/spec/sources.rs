@@ -195,8 +195,10 @@ pub struct Column {
     pub ty: Option<Parsed<Type>>,
     /// What it holds. It becomes a comment in the database.
     pub description: Option<Text>,
-    /// The column's name in the input, if it is another.
-    pub header: Option<Text>,
+    /// Its earlier names in the model, the first one first. Its history stays.
+    pub was: Option<Names>,
+    /// The column's name in the input, if it is another. Of a list, the input may have any one.
+    pub header: Option<Names>,
     #[doc = "A strftime pattern, such as \"%d/%m/%Y %H:%M\". For a time that is a number: epoch_days, \
              epoch_s, epoch_ms, epoch_us or epoch_ns."]
     pub format: Option<Text>,

@@ -70,3 +70,10 @@ impl File {
         Some(text)
     }
 }
+
+/// Its text may hold a password.
+impl std::fmt::Debug for File {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("File").finish_non_exhaustive()
+    }
+}

@@ -7,9 +7,7 @@ use super::verdict::{Objection, Verdict};
 use crate::ledger::{Entry, Ledger, Settlement};
 
 pub(super) fn repeat<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Verdict<'a>> {
-    let same_date = ledger
-        .settlements()
-        .filter(|settlement| settlement.load.ldts == delivery.ldts);
+    let same_date = ledger.settlements_at(delivery.ldts);
     let (undone, standing): (Vec<_>, Vec<_>) =
         same_date.partition(|settlement| settlement.is_undone);
     let is_scheduled = delivery.asker == Asker::Schedule;

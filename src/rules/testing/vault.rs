@@ -171,7 +171,7 @@ impl Batch {
                     *tables = written;
                     return Ok(changed);
                 }
-                Some(_) if self.source.quarantine => {
+                Some(_) if self.source.rules.quarantine => {
                     self.rejected
                         .extend(conflicts.iter().map(|conflict| conflict.row.origin));
                 }
@@ -215,11 +215,15 @@ impl Load<'_> {
             let mut line = typed_line(text.as_ref(), number);
             let kind = admission.admit(&mut line);
 
-            let scope = source.scope.iter().map(|&column| line.row.get(column));
+            let scope = source
+                .rules
+                .scope
+                .iter()
+                .map(|&column| line.row.get(column));
             self.scopes.add(source, &mut Hasher::default(), scope);
 
             if let Some(message) = line.messages().next()
-                && (!source.quarantine || admission.quarantine_obstacle().is_some())
+                && (!source.rules.quarantine || admission.quarantine_obstacle().is_some())
             {
                 return Err(message.into());
             }

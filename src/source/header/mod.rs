@@ -9,4 +9,4 @@ pub use search::{
     Candidate, FirstRow, SEARCHED_ROWS, header_at, header_by_position, lacks_own_name,
     likeliest_header,
 };
-pub use wanted::{ColumnCell, Located, Need, WantedColumns};
+pub use wanted::{ColumnCell, Located, Need, WantedColumns, reads_header};

@@ -63,9 +63,11 @@ impl Located {
 struct WantedColumn<'a> {
     index: ColumnIndex,
     column: &'a Column,
-    /// Its header as the model writes it, or else its name.
+    /// Its first header as the model writes it, or else its name.
     name: String,
-    normalized: String,
+    /// Each name that an input may have it under.
+    headers: Vec<String>,
+    normalized: Vec<String>,
     /// The model spells its header out. That settles a choice between two names that differ only in
     /// letter case or punctuation.
     is_spelled_out: bool,
@@ -92,17 +94,21 @@ impl<'a> WantedColumns<'a> {
                 continue;
             }
 
-            let header = match input.headers.iter().find(|(of, _)| *of == index) {
-                Some((_, header_in_input)) => Some(header_in_input),
-                None => column.header.as_ref(),
+            let mut headers = match input.headers.iter().find(|(of, _)| *of == index) {
+                Some((_, header_in_input)) => vec![header_in_input.clone()],
+                None => column.headers.clone(),
             };
-            let name = header.cloned().unwrap_or_else(|| column.name.to_string());
+            let is_spelled_out = !headers.is_empty();
+            if !is_spelled_out {
+                headers.push(column.name.to_string());
+            }
 
             columns.push(WantedColumn {
                 index,
-                normalized: normalize(&name),
-                name,
-                is_spelled_out: header.is_some(),
+                normalized: headers.iter().map(|name| normalize(name)).collect(),
+                name: headers[0].clone(),
+                headers,
+                is_spelled_out,
                 column,
                 need,
             });
@@ -134,11 +140,16 @@ impl<'a> WantedColumns<'a> {
         self.columns.is_empty()
     }
 
-    /// Each with its header.
-    pub fn columns(&self) -> impl Iterator<Item = (&str, &Column)> {
+    /// Each with its headers. It has at least one.
+    pub fn columns(&self) -> impl Iterator<Item = (&[String], &Column)> {
         self.columns
             .iter()
-            .map(|own| (own.name.as_str(), own.column))
+            .map(|wanted| (&wanted.headers[..], wanted.column))
+    }
+
+    /// Whether some column may come under several names.
+    pub fn has_alternatives(&self) -> bool {
+        self.columns.iter().any(|wanted| wanted.headers.len() > 1)
     }
 
     /// If the rows are Debezium's events, the text by which those say "as before".
@@ -184,14 +195,19 @@ impl<'a> WantedColumns<'a> {
     pub fn wants(&self, name: &str) -> bool {
         let name = normalize(name);
 
-        self.is_anything() || self.columns.iter().any(|own| own.normalized == name)
+        self.is_anything()
+            || self
+                .columns
+                .iter()
+                .any(|own| own.normalized.contains(&name))
     }
 
     /// How many of the wanted columns are among these names.
     pub fn count_in(&self, names: &[String]) -> usize {
         let names: Vec<String> = names.iter().map(|name| normalize(name)).collect();
-        let is_named =
-            |own: &&WantedColumn| own.column.path.is_some() || names.contains(&own.normalized);
+        let is_named = |own: &&WantedColumn| {
+            own.column.path.is_some() || own.normalized.iter().any(|name| names.contains(name))
+        };
 
         self.columns.iter().filter(is_named).count()
     }
@@ -260,16 +276,24 @@ impl WantedColumn<'_> {
         }
 
         let mut cells: Vec<usize> = (0..normalized.len())
-            .filter(|&cell| normalized[cell] == self.normalized)
+            .filter(|&cell| self.normalized.contains(&normalized[cell]))
             .collect();
-
-        let is_exact = |cell: &usize| nfc(header.names[*cell].trim()) == nfc(self.name.trim());
+        let is_exact = |cell: &usize| {
+            let written = nfc(header.names[*cell].trim());
+            self.headers.iter().any(|name| written == nfc(name.trim()))
+        };
         if self.is_spelled_out && cells.iter().any(is_exact) {
             cells.retain(is_exact);
         }
 
         cells
     }
+}
+
+/// Whether some input of a source would take a column from under this header.
+pub fn reads_header(source: &Source, name: &str) -> bool {
+    let mut inputs = source.inputs.iter();
+    inputs.any(|input| WantedColumns::new(source, input, 0, |_| Need::Optional).wants(name))
 }
 
 fn named_twice(column: &WantedColumn, header: &Header, first: usize, second: usize) -> Error {

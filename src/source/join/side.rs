@@ -69,7 +69,7 @@ impl Sink for SideWriter<'_> {
         }
 
         // The quarantine keeps the text of the left row alone.
-        let raw = if self.side == Side::Left && self.source.quarantine {
+        let raw = if self.side == Side::Left && self.source.rules.quarantine {
             raw()
         } else {
             String::new()
@@ -83,7 +83,7 @@ impl Sink for SideWriter<'_> {
 impl SideWriter<'_> {
     /// A bad right row is set aside by way of its partners, so it must be known which those are.
     fn can_quarantine_partners(&self, line: &Line) -> bool {
-        self.source.quarantine && line.can_read(self.on.iter().copied())
+        self.source.rules.quarantine && line.can_read(self.on.iter().copied())
     }
 
     fn join_key(&mut self, line: &Line) -> HashKey {

@@ -45,6 +45,8 @@ pub struct ColumnParser<'a> {
     pub watched: WatchedColumn,
     /// For each [`Respelling`], whether some value has had it.
     pub was_respelled: [AtomicBool; Respelling::ALL.len()],
+    /// Some cell has differed from its canonical text, which a text column would have kept.
+    pub has_lost_spelling: AtomicBool,
     /// One value that was decoded from base64 by the column's declared scale.
     pub decoded_example: OnceLock<String>,
     /// Its file is parted by tabs, as a database's dump is.
@@ -88,6 +90,7 @@ impl<'a> ColumnParser<'a> {
             hash_keys: context.hash_keys,
             watched,
             was_respelled: Default::default(),
+            has_lost_spelling: AtomicBool::new(false),
             decoded_example: OnceLock::new(),
             may_be_a_dump: header.setting.delimiter == Some(b'\t'),
 
@@ -182,6 +185,19 @@ impl<'a> ColumnParser<'a> {
             CellKind::Value | CellKind::SpreadsheetNumber | CellKind::Bytes => {
                 self.parse_value(text, self.spelling, row)
             }
+        }
+    }
+
+    /// Takes a cell that has been parsed into the row.
+    #[inline]
+    pub fn watch_spelling(&self, text: &str, row: &Row) {
+        if self.column.ty != Type::Text
+            && !self.has_lost_spelling.load(Relaxed)
+            && row
+                .get(self.index)
+                .is_some_and(|value| value != text && value != trim(text) && value != UNCHANGED)
+        {
+            self.has_lost_spelling.store(true, Relaxed);
         }
     }
 

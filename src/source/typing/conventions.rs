@@ -269,7 +269,7 @@ impl RowConventions<'_> {
     }
 }
 
-fn written_convention(column: &Column, dialect: &Dialect) -> Option<Convention> {
+pub fn written_convention(column: &Column, dialect: &Dialect) -> Option<Convention> {
     if column.ty.is_number() {
         return dialect.decimal;
     }

@@ -72,6 +72,10 @@ impl<'a> RowParser<'a> {
                 .all(|(column, _)| *column != own.column)
         });
         let from_path = path_values(source, file, &located)?;
+        let respelled = from_path
+            .iter()
+            .filter(|&value| !file.path_values.contains(value));
+        lock(&context.respelled_columns).extend(respelled.map(|&(column, _)| column));
 
         let rules = wanted.dialect.skip.iter();
         let skipped = SkippedRows(
@@ -137,6 +141,9 @@ impl<'a> RowParser<'a> {
     /// Once the whole file is read: passes on what its values have shown.
     pub fn conclude(&self, context: &ReadContext) -> Result<()> {
         for parser in &self.parsers {
+            if parser.has_lost_spelling.load(Relaxed) {
+                lock(&context.respelled_columns).insert(parser.index);
+            }
             for respelling in Respelling::ALL {
                 if parser.was_respelled[respelling as usize].load(Relaxed) {
                     lock(&context.respelled_keys).insert((parser.index, respelling));
@@ -264,16 +271,13 @@ impl<'a> RowParser<'a> {
             let (kind, text) = raw.cell(parser.cell);
 
             // Most cells are canonical as they stand.
-            if is_plain_ascii
+            let is_parsed = is_plain_ascii
                 && kind == CellKind::Written
-                && parser.parse_usual(text, conventions, &mut line.row)
-            {
-                continue;
-            }
-
-            if let Err(why) = parser.parse(kind, text, conventions, &mut line.row) {
+                && parser.parse_usual(text, conventions, &mut line.row);
+            if !is_parsed && let Err(why) = parser.parse(kind, text, conventions, &mut line.row) {
                 line.faults.push(cell_fault(parser, kind, text, &why));
             }
+            parser.watch_spelling(text, &line.row);
         }
 
         if !self.unchanged_if_absent.is_empty() && cdc::may_be_update(self.source, &line.row) {
@@ -372,10 +376,10 @@ fn path_values(
 
 fn habits_key(source: &Source, file: &InputFile, column: &Column) -> String {
     if source.inputs.len() == 1 {
-        return column.name.to_string();
+        return column.first_name().to_string();
     }
 
-    format!("{}.{}", source.inputs[file.input].name, column.name)
+    format!("{}.{}", source.inputs[file.input].name, column.first_name())
 }
 
 fn totals_of_file<'a>(source: &'a Source, header: &Header, located: &Located) -> &'a Totals {

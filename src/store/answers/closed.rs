@@ -8,7 +8,7 @@ use crate::ledger::{Entry, Ledger};
 use crate::model::Element;
 use crate::store::answers::{Sight, StandIns};
 use crate::store::relation::as_bytes;
-use crate::store::restated::rows_known_at;
+use crate::store::restated::{old_row_today, rows_known_at};
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
 use crate::value::Ldts;
@@ -73,7 +73,7 @@ pub fn changed_records(
         condition = value(&period.condition),
         entry = entry.load_id,
         is_restated,
-        period = period.date.name,
+        old_row = old_row_today(link), period = period.date.name,
         period_type = period.date.ty,
         name
     ))

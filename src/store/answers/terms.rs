@@ -123,7 +123,13 @@ impl Terms<'_> {
 
     pub fn period_test(&self, period: &Closing) -> Result<PeriodTest> {
         let fields = self.element.distinct_fields();
-        let is_date = |own: &StoredField| *own.name == period.column && own.ty.has_date();
+        let is_date = |field: &StoredField| {
+            let mut names = self.element.fields[field.field]
+                .was
+                .iter()
+                .chain([&field.name]);
+            names.any(|name| **name == period.column) && field.ty.has_date()
+        };
         let Some(date) = fields.into_iter().find(is_date) else {
             return Err(Error::usage(format!(
                 "{} was closed by the date `{}`, which it no longer has; close it again",

@@ -1,6 +1,6 @@
 //! The statements that change a table's columns. `evolution` has allowed the change already.
 
-use super::plan::{GainedColumn, Plan};
+use super::plan::Plan;
 use super::shape::{Column, Shape};
 use crate::model::{Element, Ident, Slot, Table, TableColumn};
 use crate::store::rows::next_start;
@@ -38,7 +38,7 @@ pub fn alter_table(
     if plan.changes.len() > changes_before {
         plan.alters_tables = true;
     }
-    if old.recipe != new.recipe {
+    if old.recipe != new.recipe || (old.is_left_behind && new.is_derived()) {
         plan.changes.push(format!("rebuild {name}"));
     }
 }
@@ -76,13 +76,6 @@ fn add_column(plan: &mut Plan, table: &Ident, column: &TableColumn, element: Opt
     } else {
         let add = sql!("alter table {table} add {name} {ty}", table, name, ty);
         plan.phases.tables.push(add);
-
-        if element.is_some() {
-            plan.gained_columns.push(GainedColumn {
-                table: table.clone(),
-                column: name.clone(),
-            });
-        }
     }
 
     plan.changes.push(format!("add {table}.{name} as {ty}"));

@@ -4,7 +4,10 @@
 use std::collections::BTreeMap;
 
 use super::shape::Shape;
+use crate::Model;
 use crate::error::{Error, Result};
+use crate::model::Ident;
+use crate::store::format::Format;
 use crate::store::received::{Decode, Received};
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
@@ -14,6 +17,8 @@ pub struct Catalog {
     pub has_schema: bool,
     /// Whether the control tables are there.
     pub has_vault: bool,
+    /// The format in which the transaction has found the vault.
+    pub first_format: Format,
     /// What `vault_elements` records, by table.
     pub shapes: BTreeMap<String, Shape>,
     /// Each table, view, index and function of the schema. Only a table has columns here.
@@ -91,6 +96,7 @@ impl Catalog {
             // Even an empty schema gives a row.
             has_schema: !objects.is_empty(),
             has_vault,
+            first_format: txn.format,
             shapes,
             objects,
             distributed,
@@ -99,6 +105,33 @@ impl Catalog {
 
     pub fn has(&self, name: &str) -> bool {
         self.objects.contains_key(name)
+    }
+
+    /// The stored links and satellites that take their keys from this table.
+    pub fn tables_that_need<'a>(
+        &'a self,
+        model: &'a Model,
+        table: &'a Ident,
+    ) -> impl Iterator<Item = &'a String> {
+        let first_table = model
+            .former_tables
+            .get(table)
+            .and_then(|former| former.first())
+            .unwrap_or(table);
+        let needs_it = move |shape: &Shape| match first_table.split_once('_') {
+            Some(("hub", name)) => {
+                shape.hub_names().any(|hub| hub == name)
+                    || shape.identity.get("of").is_some_and(|of| of == name)
+            }
+            Some(("link", name)) => shape.identity.get("of").is_some_and(|of| of == name),
+            _ => false,
+        };
+
+        let children = self
+            .shapes
+            .iter()
+            .filter(move |(name, shape)| self.has(name) && needs_it(shape));
+        children.map(|(name, _)| name)
     }
 
     pub fn is_distributed(&self, table: &str) -> bool {

@@ -41,18 +41,36 @@ impl Decode for Dependent {
     }
 }
 
+/// The names of the users' own objects that use a table or its views.
+pub fn of_table(txn: &Txn, table: &Ident) -> Result<Vec<String>> {
+    let changed = Changed {
+        views: Vec::from(
+            ["_current", "_history", "_as_of"].map(|suffix| table.affixed("", suffix)),
+        ),
+        columns: vec![(table.clone(), None)],
+    };
+
+    let dependents = find(txn, &changed)?.into_iter();
+    let users = dependents.filter(|dependent| dependent.drop.is_some());
+    Ok(users.map(|dependent| dependent.name).collect())
+}
+
+fn find(txn: &Txn, changed: &Changed) -> Result<Vec<Dependent>> {
+    txn.all(&sql!(
+        file "dependent_views",
+        views = Sql::array(Type::Text, &changed.views),
+        tables = Sql::array(Type::Text, changed.columns.iter().map(|(table, _)| table)),
+        columns = Sql::array(Type::Text, changed.columns.iter().map(|(_, column)| column.as_deref().unwrap_or("")))
+    ))
+}
+
 /// Has the plan drop them first, and make them again last.
 pub fn keep(txn: &Txn, changed: &Changed, plan: &mut Plan) -> Result<()> {
     if changed.views.is_empty() && changed.columns.is_empty() {
         return Ok(());
     }
 
-    let dependents: Vec<Dependent> = txn.all(&sql!(
-        file "dependent_views",
-        views = Sql::array(Type::Text, &changed.views),
-        tables = Sql::array(Type::Text, changed.columns.iter().map(|(table, _)| table)),
-        columns = Sql::array(Type::Text, changed.columns.iter().map(|(_, column)| column.as_deref().unwrap_or("")))
-    ))?;
+    let dependents = find(txn, changed)?;
 
     let describe = |own: &Dependent| Some(format!("{} ({})", own.name, own.obstacle.as_ref()?));
     let lost: Vec<String> = dependents.iter().filter_map(describe).collect();

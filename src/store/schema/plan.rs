@@ -8,21 +8,19 @@ use crate::store::txn::Txn;
 #[derive(Default)]
 pub struct Plan {
     pub(super) phases: Phases,
+    /// The upgrade and the renames, which have run already.
+    pub(super) done: Vec<Sql>,
     /// What changes, in words.
     pub changes: Vec<String>,
     /// Some table lacks what the model says, so that the vault cannot be read by this model yet.
     pub alters_tables: bool,
+    /// It is only the renames that come first.
+    pub has_renames: bool,
     /// The derived tables to compute afterwards.
     pub rebuilds: Vec<Ident>,
-    /// The journal may have values for these.
-    pub gained_columns: Vec<GainedColumn>,
+
     /// The raw tables that a rebuild empties, to fill them from the journal.
     pub emptied: Vec<EmptiedTable>,
-}
-
-pub struct GainedColumn {
-    pub table: Ident,
-    pub column: Ident,
 }
 
 pub struct EmptiedTable {
@@ -31,6 +29,10 @@ pub struct EmptiedTable {
     pub old_hk: Option<Ident>,
     /// Its rows can be read as those of today's element.
     pub has_same_columns: bool,
+    /// A row of a source gives it the same keys and values as before.
+    pub has_same_meaning: bool,
+    pub lost_columns: Vec<String>,
+    pub gained_columns: Vec<String>,
     /// The plan drops it and makes it anew. Any other keeps its rows.
     pub is_recreated: bool,
 }
@@ -52,7 +54,7 @@ pub(super) struct Phases {
 
 impl Plan {
     pub fn is_empty(&self) -> bool {
-        self.statements().next().is_none()
+        self.done.is_empty() && self.statements().next().is_none()
     }
 
     pub fn apply(&self, txn: &Txn) -> Result<()> {
@@ -63,6 +65,12 @@ impl Plan {
         Ok(())
     }
 
+    /// Puts a plan that has been applied before this one.
+    pub(super) fn follow(&mut self, earlier: Plan) {
+        self.done = earlier.statements().cloned().collect();
+        self.changes.splice(..0, earlier.changes);
+    }
+
     /// The statements as a script for psql.
     pub fn script(&self, txn: &Txn) -> String {
         let mut statements = vec![
@@ -70,17 +78,14 @@ impl Plan {
             sql!("set local search_path = {schema}", schema = txn.schema),
         ];
         statements.extend(txn.topology.before_migration());
-        statements.extend(self.statements().cloned());
+        statements.extend(self.done.iter().chain(self.statements()).cloned());
         statements.push(sql!("commit"));
 
         let mut script = String::new();
         for statement in statements {
             script += &format!("{};\n", statement.shown());
         }
-        for GainedColumn { table, column } in &self.gained_columns {
-            script +=
-                &format!("-- then, if earlier batches had {column}: rawvault rebuild {table}\n");
-        }
+
         for table in &self.rebuilds {
             script += &format!("-- then: rawvault rebuild {table}\n");
         }

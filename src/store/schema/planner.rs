@@ -5,17 +5,21 @@ use super::catalog::Catalog;
 use super::comments;
 use super::create::{create_index, create_table, distribute, insert_ghost_row};
 use super::dependents::{self, Changed};
-use super::evolution::obstacle;
+use super::evolution::{changed_meaning, dead_end, needs_refill, numbers_become_text, obstacle};
+use super::meaning::find_column;
 use super::plan::{EmptiedTable, Plan};
 use super::shape::{Column, Shape};
-use super::upgrade::{control_tables, upgrade_from};
+use super::sources;
+use super::upgrade::{control_tables, plan_upgrade};
 use super::views::{Views, drop_views};
+use super::wanted::{Wanted, wanted_tables};
 use crate::error::{Error, ErrorKind, Result, list};
-use crate::model::{Element, Ident, Model, Parent, Scd, Storage, Table};
+use crate::model::{Element, Ident, Model, Parent, Storage};
 use crate::rules::ghost;
 use crate::store::format::Format;
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
+use crate::store::{gaps, journal, ledger};
 
 /// A rebuild names some raw tables as `rebuilt`. It empties those and what depends on them, and
 /// makes anew each table that cannot follow the model.
@@ -32,6 +36,7 @@ pub fn plan(
         planner.table(wanted)?;
     }
     planner.indexes(model);
+    sources::record(txn, model, catalog, &mut planner.plan)?;
 
     dependents::keep(txn, &planner.changed, &mut planner.plan)?;
     Ok(planner.plan)
@@ -59,70 +64,6 @@ pub fn obstacles(txn: &Txn, model: &Model, catalog: &Catalog) -> Result<Vec<(Ide
     }
 
     Ok(obstacles)
-}
-
-/// A table as the model wants it.
-struct Wanted<'a> {
-    table: Table,
-    shape: Shape,
-    /// A derived table has none.
-    element: Option<&'a Element>,
-    /// The element whose hash key it shares.
-    beside: Option<&'a Element>,
-    /// Loads change its rows, and do not only insert.
-    is_updated: bool,
-    /// Before format 3, one satellite's deletion blanked its type 1 values in all versions.
-    may_have_blanked_values: bool,
-}
-
-impl<'a> Wanted<'a> {
-    fn derived(table: Table, shape: Shape, beside: &'a Element) -> Self {
-        Wanted {
-            table,
-            shape,
-            element: None,
-            beside: Some(beside),
-            is_updated: false,
-            may_have_blanked_values: false,
-        }
-    }
-}
-
-/// Parents first.
-fn wanted_tables(model: &Model) -> Vec<Wanted<'_>> {
-    let mut wanted = Vec::new();
-
-    for element in &model.elements {
-        wanted.push(Wanted {
-            table: element.layout(),
-            shape: Shape::of_element(element),
-            element: Some(element),
-            beside: element.parent().map(AsRef::as_ref),
-            is_updated: element.has_end_dates(),
-            may_have_blanked_values: false,
-        });
-    }
-    for dimension in &model.dimensions {
-        let shape = Shape::of_dimension(dimension);
-        wanted.push(Wanted {
-            is_updated: true,
-            may_have_blanked_values: dimension.satellites.len() > 1
-                && dimension
-                    .attributes
-                    .iter()
-                    .any(|attribute| attribute.scd == Scd::Type1),
-            ..Wanted::derived(dimension.layout(), shape, &dimension.hub)
-        });
-    }
-    for pit in &model.pits {
-        wanted.push(Wanted::derived(pit.layout(), Shape::of_pit(pit), &pit.of));
-    }
-    for bridge in &model.bridges {
-        let shape = Shape::of_bridge(bridge);
-        wanted.push(Wanted::derived(bridge.layout(), shape, &bridge.start().hub));
-    }
-
-    wanted
 }
 
 struct Planner<'a> {
@@ -166,10 +107,7 @@ impl<'a> Planner<'a> {
             phases.prepare.extend(control_tables());
             changes.push(format!("create the vault in schema {schema}"));
         } else if self.txn.format < Format::NEWEST {
-            // `alters_tables` stays as it is: a reader can use the older format.
-            let version = Format::NEWEST.version();
-            phases.prepare.extend(upgrade_from(self.txn.format));
-            changes.push(format!("upgrade the vault to format {version}"));
+            plan_upgrade(self.txn.format, &mut self.plan);
         }
     }
 
@@ -177,9 +115,14 @@ impl<'a> Planner<'a> {
         let name = &wanted.table.name;
         let old = self.catalog.shapes.get(name.as_ref());
 
+        if let Some(old) = old {
+            wanted.shape.carry_over(old, self.model);
+        }
+
         let is_new = self.create_or_alter(&wanted, old)?;
         if let (Some(element), Some(old)) = (wanted.element, old) {
-            self.empty_if_rebuilt(element, old, is_new);
+            self.empty_if_rebuilt(element, old, &wanted.shape, is_new);
+            self.follow_feeds(old, &mut wanted.shape, name)?;
         }
 
         if self.txn.topology.distributes_tables() && (is_new || !self.catalog.is_distributed(name))
@@ -215,11 +158,13 @@ impl<'a> Planner<'a> {
         }
 
         let shape = &wanted.shape;
-        let is_outdated = |old: &Shape| old.recipe != shape.recipe || old.columns != shape.columns;
+        let is_outdated = |old: &Shape| {
+            old.is_left_behind || old.recipe != shape.recipe || old.columns != shape.columns
+        };
         if shape.is_derived() && (is_new || old.is_some_and(is_outdated)) {
             self.plan.rebuilds.push(name.clone());
             self.plan.alters_tables = true;
-        } else if self.txn.format < Format::Three && wanted.may_have_blanked_values {
+        } else if self.catalog.first_format < Format::Three && wanted.may_have_blanked_values {
             self.plan.rebuilds.push(name.clone());
             self.plan.changes.push(format!("refresh {name}"));
         }
@@ -228,6 +173,14 @@ impl<'a> Planner<'a> {
             let record =
                 sql!(file "record_shape", name = Sql::text(name), shape = Sql::json(shape));
             self.plan.phases.finish.push(record);
+
+            if self.catalog.has_vault && wanted.element.is_some() {
+                let needs_fill = !is_new && old.is_some_and(|old| needs_refill(old, shape));
+                self.plan
+                    .phases
+                    .finish
+                    .push(gaps::check_later(name, needs_fill));
+            }
         }
 
         Ok(())
@@ -300,7 +253,19 @@ impl<'a> Planner<'a> {
             return Ok(old.columns != new.columns);
         }
 
-        let Some(why) = obstacle(old, new) else {
+        if let Some(why) = dead_end(old, new)
+            && self.has_loaded_rows(name)?
+        {
+            return Err(Error::usage(format!(
+                "{name} cannot follow the model: {why}"
+            )));
+        }
+
+        let why = match obstacle(old, new) {
+            None => self.lost_spelling(old, new)?,
+            why => why,
+        };
+        let Some(why) = why else {
             return Ok(false);
         };
         if self.rebuilt.is_none() && self.has_loaded_rows(name)? {
@@ -317,7 +282,49 @@ impl<'a> Planner<'a> {
         Ok(true)
     }
 
-    fn empty_if_rebuilt(&mut self, element: &Element, old: &Shape, is_recreated: bool) {
+    /// A number that becomes text keeps its hashes, unless some file has spelled it otherwise, as in `007`.
+    fn lost_spelling(&self, old: &Shape, new: &Shape) -> Result<Option<String>> {
+        for name in numbers_become_text(old, new) {
+            if let Some((source, column)) = find_column(self.model, name)
+                && journal::has_respelled(self.txn, source, column)?
+            {
+                return Ok(Some(format!(
+                    "`{name}` was read as a number, so the vault lacks the zeros, signs and separators that its files may have"
+                )));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A hub keeps the keys that old batches no longer give it, until it is rebuilt.
+    fn follow_feeds(&mut self, old: &Shape, new: &mut Shape, table: &Ident) -> Result<()> {
+        if self
+            .plan
+            .emptied
+            .iter()
+            .any(|emptied| emptied.table == *table)
+        {
+            new.keeps_keys_until = 0;
+            return Ok(());
+        }
+
+        let meanings = old.meaning.as_ref().zip(new.meaning.as_ref());
+
+        // A rebuild takes the old keys of its links and satellites out of their hubs.
+        let has_lost_a_feed = meanings.is_none_or(|(old, new)| !old.feeds.is_subset(&new.feeds));
+        if has_lost_a_feed && (self.rebuilt.is_none() || meanings.is_none()) {
+            new.keeps_keys_until = ledger::newest_position(self.txn)?;
+        }
+        Ok(())
+    }
+
+    fn empty_if_rebuilt(
+        &mut self,
+        element: &Element,
+        old: &Shape,
+        new: &Shape,
+        is_recreated: bool,
+    ) {
         let Some(named) = self.rebuilt else { return };
         let table = &element.table;
 
@@ -351,7 +358,10 @@ impl<'a> Planner<'a> {
             table: table.clone(),
             old_hk: if is_sound { old_hk } else { None },
             is_recreated,
-            has_same_columns: is_sound && old.has_same_columns(&Shape::of_element(element)),
+            has_same_columns: is_sound && old.has_same_columns(new),
+            has_same_meaning: changed_meaning(old, new).is_none(),
+            lost_columns: old.columns_missing_in(new),
+            gained_columns: new.columns_missing_in(old),
         });
     }
 
@@ -382,7 +392,7 @@ impl<'a> Planner<'a> {
     /// A counter link had no such view in format 1, so one of that name is a user's own.
     fn check_history_name_is_free(&self, element: &Element) -> Result<()> {
         let name = element.table.affixed("", "_history");
-        let is_old = self.catalog.has_vault && !self.txn.has_journal();
+        let is_old = self.catalog.has_vault && self.catalog.first_format == Format::One;
 
         if is_old && element.storage() == Storage::Counters && self.catalog.has(&name) {
             return Err(Error::usage(format!(

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::meaning::{Meaning, find_column};
 use crate::error::list;
 use crate::hash::HashKey;
 use crate::index::FieldIndex;
-use crate::model::{Bridge, Dimension, Element, Field, Ident, Instants, Pit, Slot, Storage, Table};
+use crate::model::Model;
+use crate::model::{Bridge, Dimension, Element, Ident, Instants, Pit, Slot, Storage, Table};
 use crate::value::Type;
 
 /// The fact of a dimension's recipe that lists its technical columns.
@@ -28,6 +30,18 @@ pub struct Shape {
     /// The descriptions that it has been given, by column.
     #[serde(default, skip_serializing_if = "Facts::is_empty")]
     pub comments: Facts,
+    /// The first name of each field that has been renamed, by its name.
+    #[serde(default)]
+    pub first_names: Facts,
+    /// A derived table has none, and neither has one that format 3 has not seen in a model.
+    #[serde(default)]
+    pub meaning: Option<Meaning>,
+    /// The loads up to this position in the ledger may have given a hub keys in a way that the model has lost.
+    #[serde(default)]
+    pub keeps_keys_until: i64,
+    /// The vault has changed while the model lacked the table.
+    #[serde(default)]
+    pub is_left_behind: bool,
 }
 
 /// Parts of the model, each under a name and as text.
@@ -52,9 +66,9 @@ impl Column {
 }
 
 impl Shape {
-    pub fn of_element(element: &Element) -> Shape {
+    pub fn of_element(model: &Model, element: &Element) -> Shape {
         let roles = element.roles().iter();
-        let hubs = roles.map(|role| format!("{} as {}", role.hub.name, role.name));
+        let hubs = roles.map(|role| format!("{} as {}", role.hub.first_name(), role.first_name()));
         let key = element.own_key.iter().map(|own| hashed_as(element, own));
         let hash_keys = match element.hash_keys {
             Some(rules) => rules.to_string(),
@@ -63,7 +77,10 @@ impl Shape {
 
         let mut identity = facts([
             ("kind", element.traits().name.into()),
-            ("of", list(element.parent().map(|parent| &parent.name))),
+            (
+                "of",
+                list(element.parent().map(|parent| parent.first_name())),
+            ),
             ("hubs", list(hubs)),
             ("key", list(key)),
             ("columns", list(fixed_payload(element))),
@@ -74,15 +91,24 @@ impl Shape {
             let driving_key = element
                 .driving_key()
                 .iter()
-                .map(|&own| &element.fields[own].name);
+                .map(|&field| element.fields[field].first_name());
             identity.insert("driving_key".into(), list(driving_key));
         }
         if let Some(set) = element.set_rule() {
             identity.insert("set".into(), format!("{set:?}").to_lowercase());
         }
 
+        let mut first_names = Facts::new();
+        for field in &element.fields[element.own_fields().indexes()] {
+            if *field.first_name() != field.name {
+                first_names.insert(field.name.to_string(), field.first_name().to_string());
+            }
+        }
+
         Shape {
             identity,
+            first_names,
+            meaning: Some(Meaning::of(model, element)),
             columns: columns(&element.layout(), &element.tracked),
             ..Shape::default()
         }
@@ -103,7 +129,7 @@ impl Shape {
         ];
 
         let identity = facts([
-            ("hub", dimension.hub.name.to_string()),
+            ("hub", dimension.hub.first_name().to_string()),
             ("hash key", dimension.hub.hk_type().to_string()),
             (
                 "hash key bytes",
@@ -162,6 +188,104 @@ impl Shape {
         self.columns.iter().find(|column| column.name == name)
     }
 
+    pub fn first_name_of<'a>(&'a self, column: &'a str) -> &'a str {
+        self.first_names.get(column).map_or(column, String::as_str)
+    }
+
+    /// The names of its columns that another shape lacks.
+    pub fn columns_missing_in(&self, other: &Shape) -> Vec<String> {
+        let missing = self
+            .columns
+            .iter()
+            .filter(|column| other.column(&column.name).is_none());
+        missing.map(|column| column.name.clone()).collect()
+    }
+
+    /// Takes over what the vault must go on knowing of the table's past.
+    pub fn carry_over(&mut self, earlier: &Shape, model: &Model) {
+        self.keeps_keys_until = earlier.keeps_keys_until;
+
+        if let (Some(meaning), Some(earlier)) = (&mut self.meaning, &earlier.meaning) {
+            meaning.carry_over(earlier, model);
+        }
+    }
+
+    /// Renames the columns of the table and of its views. Each pair is an earlier name and today's. A name that
+    /// today's table `keeps` is no earlier one. Returns the pairs of the table, and those of its views.
+    pub fn rename_columns<'a>(
+        &mut self,
+        pairs: &'a [(Ident, Ident)],
+        keeps: impl Fn(&Ident) -> bool,
+    ) -> [Vec<&'a (Ident, Ident)>; 2] {
+        let mut of_table = Vec::new();
+        let mut of_views = Vec::new();
+
+        for pair @ (from, to) in pairs.iter().filter(|(from, _)| !keeps(from)) {
+            if rename(
+                self.columns.iter_mut().map(|column| &mut column.name),
+                from,
+                to,
+            ) {
+                let first_name = self
+                    .first_names
+                    .remove(&from[..])
+                    .unwrap_or_else(|| from.to_string());
+                self.first_names.insert(to.to_string(), first_name);
+                of_table.push(pair);
+            }
+            if rename(self.shown.iter_mut().map(|(name, _)| name), from, to) {
+                of_views.push(pair);
+            }
+        }
+        [of_table, of_views]
+    }
+
+    /// Whether it is a satellite or a dimension of this hub or link.
+    pub fn shares_hash_key_of(&self, parent: &Element) -> bool {
+        let recorded = self.identity.get("of").or(self.identity.get("hub"));
+        recorded.is_some_and(|name| **name == **parent.first_name())
+    }
+
+    /// The first names of a link's hubs.
+    pub fn hub_names(&self) -> impl Iterator<Item = &str> {
+        let roles = self
+            .identity
+            .get("hubs")
+            .into_iter()
+            .flat_map(|roles| roles.split(", "));
+        roles.filter_map(|role| Some(role.split_once(" as ")?.0))
+    }
+
+    /// For a raw table. One with no recorded meaning may have any values.
+    pub fn may_have_personal_values(&self, model: &Model) -> bool {
+        let is_personal = |name: &String| {
+            find_column(model, name).is_none_or(|(source, column)| source.is_personal(column))
+        };
+        self.meaning
+            .as_ref()
+            .is_none_or(|meaning| meaning.types.keys().any(is_personal))
+    }
+
+    /// A dimension's personal attributes, and those that keep their previous values.
+    pub fn personal_attributes(&self, is_personal: impl Fn(&str) -> bool) -> Vec<Ident> {
+        let attributes = self
+            .recipe
+            .get("attributes")
+            .into_iter()
+            .flat_map(|attributes| attributes.split(", "));
+        let mut personal = Vec::new();
+        let mut follows_personal = false;
+
+        for (name, rest) in attributes.filter_map(|attribute| attribute.split_once(' ')) {
+            follows_personal =
+                is_personal(name) || (follows_personal && rest.starts_with("Previous"));
+            if follows_personal && self.column(name).is_some() {
+                personal.push(Ident::stored(name));
+            }
+        }
+        personal
+    }
+
     pub fn is_derived(&self) -> bool {
         !self.recipe.is_empty()
     }
@@ -172,6 +296,19 @@ impl Shape {
             Some(names) => names.split(", ").map(Ident::stored).collect(),
             None => Vec::new(),
         }
+    }
+}
+
+/// Returns whether the names had `from`, and not `to` yet.
+fn rename<'a>(names: impl Iterator<Item = &'a mut String>, from: &str, to: &str) -> bool {
+    let mut found = Vec::from_iter(names.filter(|name| *name == from || *name == to));
+
+    match &mut found[..] {
+        [name] if *name == from => {
+            to.clone_into(name);
+            true
+        }
+        _ => false,
     }
 }
 
@@ -205,11 +342,12 @@ fn fixed_payload(element: &Element) -> Vec<String> {
     payload
 }
 
-/// What a field's hash depends on: its name, and under another tool's rules a number's scale.
+/// What a field's hash depends on: its first name, and under another tool's rules a number's scale.
 fn hashed_as(element: &Element, field: FieldIndex) -> String {
-    let Field { name, ty } = &element.fields[field];
+    let field = &element.fields[field];
+    let name = field.first_name();
 
-    match ty {
+    match field.ty {
         Type::Numeric(Some((_, scale @ 1..))) if element.hash_keys.is_some() => {
             format!("{name} with {scale} decimals")
         }

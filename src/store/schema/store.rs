@@ -6,9 +6,11 @@ use super::catalog::Catalog;
 use super::plan::Plan;
 use super::planner::{obstacles, plan};
 use super::server::check_server;
-use super::upgrade::read_format;
+use super::upgrade::{plan_upgrade, read_format};
+use super::{renames, sources};
 use crate::connect::Database;
 use crate::error::{Error, Result};
+use crate::model::Source;
 use crate::model::{Ident, Model};
 use crate::store::citus::Topology;
 use crate::store::format::Format;
@@ -75,15 +77,39 @@ impl Store {
 
     /// What a migration would do now, in a vault that exists.
     pub fn pending(&self, txn: &Txn) -> Result<Plan> {
-        plan(txn, &self.model, &Catalog::read(txn, true)?, None)
+        self.first_plan(txn, &Catalog::read(txn, true)?)
+    }
+
+    /// The model with all that the vault remembers of its names.
+    pub fn recalled_model(&self) -> Result<Model> {
+        match self.open(Access::Write)? {
+            Some(txn) => self.model.remembering(sources::memory(&txn, &self.model)?),
+            None => Ok(self.model.clone()),
+        }
+    }
+
+    /// The renames, or if there are none the whole plan.
+    fn first_plan(&self, txn: &Txn, catalog: &Catalog) -> Result<Plan> {
+        let renames = renames::plan(&self.model, catalog)?;
+        if !renames.is_empty() {
+            return Ok(renames);
+        }
+
+        plan(txn, &self.model, catalog, None)
     }
 
     /// The tables that a migration would refuse, each with the reason.
     pub fn obstacles(&self) -> Result<Vec<(Ident, Error)>> {
-        match self.open(Access::Write)? {
-            Some(txn) => obstacles(&txn, &self.model, &Catalog::read(&txn, true)?),
-            None => Ok(Vec::new()),
+        let Some(txn) = self.open(Access::Write)? else {
+            return Ok(Vec::new());
+        };
+
+        // A migration with renames lands whole or not at all.
+        let catalog = Catalog::read(&txn, true)?;
+        if !renames::plan(&self.model, &catalog)?.is_empty() {
+            return Ok(Vec::new());
         }
+        obstacles(&txn, &self.model, &catalog)
     }
 
     /// For a run that may not migrate.
@@ -111,36 +137,43 @@ impl Store {
         // server drop its cached belief that the schema does not exist.
         txn.script(&sql!("select from pg_namespace limit 0"))?;
 
-        let plan = self.lock_and_plan(&mut txn, VaultLock::Exclusive, rebuilt)?;
-        txn.format = Format::NEWEST;
+        let mut catalog = lock_and_look(&mut txn, VaultLock::Exclusive)?;
+
+        // The upgrade and the renames run at once, since all else is planned and recorded by their result.
+        let mut first = renames::plan(&self.model, &catalog)?;
+        if txn.format < Format::NEWEST {
+            plan_upgrade(txn.format, &mut first);
+            sources::record(&txn, &self.model, &catalog, &mut first)?;
+        }
+        if !first.is_empty() {
+            first.apply(&txn)?;
+            txn.format = Format::NEWEST;
+            let first_format = catalog.first_format;
+            catalog = Catalog::read(&txn, true)?;
+            catalog.first_format = first_format;
+        }
+
+        let mut plan = plan(&txn, &self.model, &catalog, rebuilt)?;
+        plan.follow(first);
         Ok((txn, plan))
     }
 
-    /// The plan that [`Store::alone`] would give, from a transaction that only reads.
+    /// The plan that [`Store::alone`] would begin with, from a transaction that only reads.
     pub fn preview(&self) -> Result<(Txn, Plan)> {
         let mut txn = self.begin(Access::Read)?;
-        let plan = self.lock_and_plan(&mut txn, VaultLock::Shared, None)?;
+        let catalog = lock_and_look(&mut txn, VaultLock::Shared)?;
+        let plan = self.first_plan(&txn, &catalog)?;
 
         Ok((txn, plan))
     }
 
     fn begin(&self, access: Access) -> Result<Txn> {
-        let mut txn = Txn::begin(
+        Txn::begin(
             &self.database,
             &self.model.schema,
             access,
             self.lock_timeout,
-        )?;
-
-        for source in &self.model.sources {
-            txn.renamed_sources.extend(
-                source
-                    .was
-                    .iter()
-                    .map(|former| (former.clone(), source.name.clone())),
-            );
-        }
-        Ok(txn)
+        )
     }
 
     /// A snapshot must not be older than the locks, so each statement takes its own, as a writer's do.
@@ -156,27 +189,37 @@ impl Store {
         locks::read(&txn, tables.iter().map(|table| &table.name))?;
         Ok(txn)
     }
-
-    fn lock_and_plan(
-        &self,
-        txn: &mut Txn,
-        lock: VaultLock,
-        rebuilt: Option<&[&Ident]>,
-    ) -> Result<Plan> {
-        let has_vault = enter_vault(txn, lock)?;
-        if has_vault {
-            txn.format = read_format(txn)?;
-        }
-
-        if let Some(preamble) = txn.topology.before_migration() {
-            txn.script(&preamble)?;
-        }
-
-        plan(txn, &self.model, &Catalog::read(txn, has_vault)?, rebuilt)
-    }
 }
 
-/// Has the derived tables that the model lacks computed anew when they come back to it.
+/// See [`Shape::keeps_keys_until`](super::shape::Shape::keeps_keys_until). A shape with no meaning is of an older
+/// format, which did not record how a hub was fed.
+pub fn keeps_keys_until(txn: &Txn, hub: &Ident) -> Result<i64> {
+    let position = txn.first(&sql!(
+"select (shape ->> 'keeps_keys_until')::bigint from vault_elements where name = {hub} and shape -> 'meaning' <> 'null'", hub = Sql::text(hub)))?;
+    Ok(position.unwrap_or(i64::MAX))
+}
+
+/// The raw tables that the model lacks, and that this source was feeding when they left.
+pub fn left_out_tables(txn: &Txn, model: &Model, source: &Source) -> Result<Vec<String>> {
+    txn.all(&sql!(
+"select name from vault_elements where name <> all({names}) and shape -> 'meaning' -> 'sources' ? {source} and to_regclass(quote_ident(name)) is not null order by name",
+names = Sql::array(Type::Text, model.elements.iter().map(|element| &element.table)),
+source = Sql::text(source.first_name())))
+}
+
+fn lock_and_look(txn: &mut Txn, lock: VaultLock) -> Result<Catalog> {
+    let has_vault = enter_vault(txn, lock)?;
+    if has_vault {
+        txn.format = read_format(txn)?;
+    }
+
+    if let Some(setting) = txn.topology.before_migration() {
+        txn.script(&setting)?;
+    }
+    Catalog::read(txn, has_vault)
+}
+
+/// Has the tables that the model lacks catch up when they come back to it.
 pub fn mark_left_behind(txn: &Txn, model: &Model) -> Result<()> {
     let tables = model.tables();
     let names = Sql::array(Type::Text, tables.iter().map(|table| &table.name));

@@ -1,5 +1,6 @@
 //! A vault's format, and the way from each format to the newest.
 
+use super::plan::Plan;
 use crate::error::{Error, Result};
 use crate::store::format::Format;
 use crate::store::sql::Sql;
@@ -26,13 +27,22 @@ pub fn read_format(txn: &Txn) -> Result<Format> {
 
 /// The scripts that take a vault from this format to the newest. They change no ledger entry, so
 /// chain heads that were noted elsewhere still hold.
-pub fn upgrade_from(format: Format) -> Vec<Sql> {
+fn upgrade_from(format: Format) -> Vec<Sql> {
     let scripts = [
         (Format::Two, sql!(file "format_2")),
         (Format::Three, sql!(file "format_3")),
     ];
     let needed = scripts.into_iter().filter(|&(result, _)| result > format);
     needed.map(|(_, script)| script).collect()
+}
+
+/// It does not set `alters_tables`, since a reader can use the older format.
+pub fn plan_upgrade(format: Format, plan: &mut Plan) {
+    plan.phases.prepare.extend(upgrade_from(format));
+    plan.changes.push(format!(
+        "upgrade the vault to format {}",
+        Format::NEWEST.version()
+    ));
 }
 
 /// The statements that make the control tables of a new vault.

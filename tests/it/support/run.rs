@@ -68,6 +68,14 @@ impl Run {
         self.out
     }
 
+    /// The arguments of the `rebuild` that its refusal names.
+    pub fn advised_rebuild(&self) -> Option<String> {
+        let (_, rest) = self.err.split_once("`rawvault rebuild ")?;
+        let (table, _) = rest.split_once('`')?;
+
+        (self.status != Some(0)).then(|| format!("rebuild {table}"))
+    }
+
     #[track_caller]
     pub fn ok(self) -> String {
         self.ends(0, &[])

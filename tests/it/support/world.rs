@@ -138,6 +138,16 @@ impl World {
         history(&self.session, "vault")
     }
 
+    /// The [`World::history`] of some tables.
+    pub fn history_of(&self, tables: &[String]) -> String {
+        history_of(&self.session, "vault", tables)
+    }
+
+    /// The tables that any model has given the vault.
+    pub fn tables(&self) -> Vec<String> {
+        tables(&self.session, "vault")
+    }
+
     /// The [`World::dump`], and the number of loads.
     pub fn state(&self) -> String {
         self.dump() + &self.q("select count(*) from loads")
@@ -201,10 +211,21 @@ pub fn everything(session: &Session, schema: &str) -> String {
 }
 
 pub fn history(session: &Session, schema: &str) -> String {
-    let tables = format!("select name from {schema}.vault_elements order by 1");
+    history_of(session, schema, &tables(session, schema))
+}
+
+fn tables(session: &Session, schema: &str) -> Vec<String> {
+    session
+        .rows(&format!(
+            "select name from {schema}.vault_elements order by 1"
+        ))
+        .concat()
+}
+
+fn history_of(session: &Session, schema: &str, tables: &[String]) -> String {
     let mut history = String::new();
 
-    for table in session.rows(&tables).concat() {
+    for table in tables {
         let rows = session.rows(&format!(
             "select (to_jsonb(t.*) - 'load_id' - 'sk')::text from {schema}.\"{table}\" t order by 1"
         ));

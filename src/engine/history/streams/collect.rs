@@ -19,12 +19,13 @@ use crate::rules::Operation;
 use crate::rules::admission::Admission;
 use crate::rules::carried::has_row_values;
 use crate::rules::cdc::{self, EventKind};
-use crate::rules::events::{self, Event, Filed};
+use crate::rules::events::{self, Event, Filed, Truncation};
 use crate::rules::grouping::Grouper;
 use crate::rules::placeholders;
 use crate::rules::positions::put_order;
 use crate::rules::restatement::Affected;
 use crate::spill::{Partitions, Writer, lock};
+use crate::store::positions::PositionRow;
 use crate::value::packing::put_serialized;
 use crate::value::{Fields, Line, UNCHANGED};
 
@@ -36,6 +37,8 @@ pub struct CollectedRows<'a> {
     /// Each record has a batch, a [`Fact`], and for some facts a packed line.
     pub by_row: Partitions<'a>,
     pub truncates: Mutex<BTreeMap<BatchIndex, Vec<Event>>>,
+    /// The records of [`Fact::Given`] for the truncates.
+    pub given_truncates: Mutex<Vec<Vec<u8>>>,
     /// The positions of the key changes that need values from their old key.
     pub key_changes: Mutex<HashSet<Vec<u8>>>,
 }
@@ -44,6 +47,8 @@ pub struct CollectedRows<'a> {
 /// The facts of one batch are taken in the order of these variants.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Fact<'r> {
+    /// A purge has left the row this position. It belongs to no batch.
+    Given(#[serde(borrow)] PositionRow<'r>),
     /// A snapshot, a delta or a given row has had the line's values. Those that it lacks are "as before".
     Values {
         seen_in: BatchIndex,
@@ -76,6 +81,7 @@ impl<'a> CollectedRows<'a> {
             event_batches,
             by_row: Partitions::new(batches.request.workspace, 2),
             truncates: Mutex::default(),
+            given_truncates: Mutex::default(),
             key_changes: Mutex::default(),
         }
     }
@@ -212,6 +218,19 @@ impl RowCollector<'_> {
             },
         };
         put(&mut self.writer, source_row, batch, &values, Some(&line))
+    }
+
+    pub fn take_given_position(&mut self, row: HashKey, position: PositionRow) -> Result<()> {
+        let fact = Fact::Given(position);
+
+        if row == Truncation::KEY {
+            let mut record = Vec::new();
+            put_serialized(&(0_usize, fact), &mut record);
+            lock(&self.collected.given_truncates).push(record);
+        } else if self.collected.rows.includes(&row) {
+            put(&mut self.writer, row, 0, &fact, None)?;
+        }
+        Ok(())
     }
 
     pub fn finish(self) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
-use super::collect::CollectedRows;
+use super::collect::{CollectedRows, Fact};
 use super::row_state::{FiledFact, RowState};
 use crate::engine::history::batches::{Batches, Rules};
 use crate::engine::history::findings::Findings;
@@ -11,7 +11,7 @@ use crate::engine::history::mention::{MentionWriter, Run};
 use crate::error::Result;
 use crate::hash::HashKey;
 use crate::index::{BatchIndex, ColumnIndex, Origin};
-use crate::model::Tie;
+use crate::model::{Source, Tie};
 use crate::rules::carried::{self, Carried, always_carried};
 use crate::rules::cdc::EventKind;
 use crate::rules::events::{Known, Sequence, Truncates, Truncation};
@@ -34,6 +34,7 @@ pub struct StreamTruncates {
 /// One thread's share of following a source's rows.
 pub struct Follower<'a> {
     batches: &'a Batches<'a>,
+    source: &'a Source,
     truncates: &'a StreamTruncates,
     key_changes: HashSet<Vec<u8>>,
     /// For each of the rules.
@@ -72,17 +73,29 @@ pub fn truncates_by_batch(
         ..RowState::default()
     };
 
+    for record in lock(&collected.given_truncates).iter() {
+        if let Fact::Given(given) = FiledFact::read(0, record).fact {
+            state.add_given(&given);
+        }
+    }
+
     for &batch in &collected.event_batches {
-        let order_by = &batches.source_at(batch).order;
+        let order_by = &batches.source_at(batch).rules.order;
         let earlier = state.known_in(batches, batch).position;
         let of_batch = Truncates::new(order_by, events.remove(&batch).unwrap_or_default(), earlier);
 
         if let Some(last) = of_batch.last(order_by) {
-            state.add_known(batches, batch, &last.position, "", positions)?;
+            state.add_known(batches, batch, &last.position, "");
             truncates.last.insert(batch, last);
         }
         truncates.by_batch.insert(batch, of_batch);
     }
+
+    state.file_positions(
+        batches,
+        batches.source_at(collected.event_batches[0]),
+        positions,
+    )?;
 
     let to_previous = |&batch: &BatchIndex| batches.list[batch].previous;
     let of_source = std::iter::successors(collected.event_batches.last().copied(), to_previous);
@@ -108,6 +121,7 @@ impl<'a> Follower<'a> {
             |rules: &'a Rules| Steps::new(model, rules.source(), &rules.route, &batches.no_window);
         Follower {
             batches,
+            source: batches.source_at(collected.event_batches[0]),
             truncates,
             key_changes: lock(&collected.key_changes).clone(),
             steps: batches.rules.iter().map(new_steps).collect(),
@@ -148,7 +162,7 @@ impl<'a> Follower<'a> {
     }
 
     fn is_at_key_change(&self, filed: &FiledFact) -> bool {
-        let order_by = &self.batches.source_at(filed.batch).order;
+        let order_by = &self.batches.source_at(filed.batch).rules.order;
         let event = filed.event(self.batches);
         event.is_some_and(|event| self.key_changes.contains(position(order_by, &event.order)))
     }
@@ -160,6 +174,14 @@ impl<'a> Follower<'a> {
             ..RowState::default()
         };
         let mut states = Vec::from_iter(rows.iter().map(new_state));
+        facts.retain(|filed| {
+            let Fact::Given(given) = &filed.fact else {
+                return true;
+            };
+            states[filed.row].add_given(given);
+            false
+        });
+
         let mut last_values = HashMap::new();
 
         let mut passed = 0;
@@ -169,7 +191,12 @@ impl<'a> Follower<'a> {
             self.take_batch(batch, of_batch, &mut states, &mut last_values)?;
             passed = batch;
         }
-        self.pass_truncates(passed..BatchIndex::MAX, &mut states)
+        self.pass_truncates(passed..BatchIndex::MAX, &mut states)?;
+
+        for state in &states {
+            state.file_positions(self.batches, self.source, &mut self.positions)?;
+        }
+        Ok(())
     }
 
     fn take_batch(
@@ -199,7 +226,7 @@ impl<'a> Follower<'a> {
                 last.is_live &= !self.was_cleared(state, batch, &known);
             }
             sequences.push(Sequence::new(
-                &source.order,
+                &source.rules.order,
                 state.row,
                 events,
                 truncates,
@@ -266,7 +293,7 @@ impl<'a> Follower<'a> {
         for sequence in sequences {
             let events = sequence.events.iter().chain(&sequence.quarantined);
             for deletion in events.filter(|event| event.kind == EventKind::Delete) {
-                old_keys.add(position(&source.order, &deletion.order), sequence.row);
+                old_keys.add(position(&source.rules.order, &deletion.order), sequence.row);
             }
         }
 
@@ -289,16 +316,10 @@ impl<'a> Follower<'a> {
         sequence: &Sequence,
         state: &mut RowState,
     ) -> Result<()> {
-        let order_by = &self.batches.source_at(batch).order;
+        let order_by = &self.batches.source_at(batch).rules.order;
         state.seen_in = batch;
         if let Some(position) = sequence.new_position(order_by) {
-            state.add_known(
-                self.batches,
-                batch,
-                position,
-                &sequence.known.carried,
-                &mut self.positions,
-            )?;
+            state.add_known(self.batches, batch, position, &sequence.known.carried);
         }
 
         let Some(last) = sequence.last_event() else {

@@ -1,13 +1,16 @@
 //! What is known of one row of a change stream, as the batches pass.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::collect::Fact;
+use crate::Ldts;
 use crate::engine::history::batches::Batches;
 use crate::engine::history::request::TableIndex;
 use crate::error::Result;
 use crate::hash::HashKey;
 use crate::index::BatchIndex;
+use crate::model::Source;
 use crate::rules::events::{Event, Known};
 use crate::rules::placeholders::LastValues;
 use crate::rules::positions::{self};
@@ -29,8 +32,8 @@ pub struct FiledFact<'r> {
 #[derive(Default)]
 pub struct RowState {
     pub row: HashKey,
-    /// What each batch has left for later ones to know.
-    pub known: Vec<(BatchIndex, Known)>,
+    /// What each batch has left for later ones to know, in the order of history.
+    pub left: Vec<Left>,
     /// The last batch that has named the row.
     pub seen_in: BatchIndex,
     /// The last batch in which an event of it has counted.
@@ -38,6 +41,12 @@ pub struct RowState {
     /// The positions at which a batch has left it deleted.
     pub deleted_at: Vec<Vec<u8>>,
     pub held: Vec<HeldKey>,
+}
+
+pub struct Left {
+    ldts: Ldts,
+    ordered_by: Arc<str>,
+    known: Known,
 }
 
 /// A key that the row has given to a table, and that may still be live there.
@@ -80,45 +89,79 @@ impl<'r> FiledFact<'r> {
 
 impl RowState {
     pub fn known_in(&self, batches: &Batches, batch: BatchIndex) -> Known {
-        let mut known = self.known.iter();
-        let newest = known.rfind(|&&(earlier, _)| batches.sees_positions_of(batch, earlier));
-        newest.map_or_else(Known::default, |(_, known)| known.clone())
+        let mut left = self.left.iter();
+        let newest = left.rfind(|left| batches.sees_position(batch, left.ldts, &left.ordered_by));
+
+        newest.map_or_else(Known::default, |left| left.known.clone())
     }
 
-    /// Remembers the row's position, and files it for the table `positions` if it is wanted there.
+    pub fn add_given(&mut self, given: &PositionRow) {
+        let known = Known {
+            position: given.position.into(),
+            carried: String::new(),
+        };
+        self.left.push(Left {
+            ldts: Ldts(given.ldts),
+            ordered_by: given.ordered_by.into(),
+            known,
+        });
+    }
+
+    /// Remembers the row's position. One that a purge has given for the same batch stays.
     pub fn add_known(
         &mut self,
         batches: &Batches,
         batch: BatchIndex,
         position: &[u8],
         carried: &str,
+    ) {
+        let rules = batches.rules_at(batch);
+        let ldts = batches.list[batch].load.ldts;
+
+        if let Some(given) = self.left.iter_mut().find(|left| left.ldts == ldts) {
+            given.known.carried = carried.into();
+        } else if positions::are_kept_for_rows(rules.source()) {
+            let known = Known {
+                position: position.into(),
+                carried: carried.into(),
+            };
+            self.left.push(Left {
+                ldts,
+                ordered_by: rules.ordered_by.clone(),
+                known,
+            });
+        }
+    }
+
+    /// Files its positions for the table `positions`, if they are wanted there.
+    pub fn file_positions(
+        &self,
+        batches: &Batches,
+        source: &Source,
         positions: &mut Writer,
     ) -> Result<()> {
-        let rules = batches.rules_at(batch);
-        let source = rules.source();
-        if !positions::are_kept_for_rows(source) {
-            return Ok(());
-        }
-
-        let known = Known {
-            position: position.into(),
-            carried: carried.into(),
-        };
-        self.known.push((batch, known));
-
         let wanted_rows = batches.request.stream_rows.get(&*source.name);
         if !wanted_rows.is_some_and(|rows| rows.includes(&self.row)) {
             return Ok(());
         }
-        let row = PositionRow {
-            source: source.first_name(),
-            table: "",
-            ordered_by: &rules.ordered_by,
-            ldts: batches.list[batch].load.ldts.0,
-            position,
-            carried,
-        };
-        positions.push(&self.row, |out| put_serialized(&row, out))
+
+        for Left {
+            ldts,
+            ordered_by,
+            known,
+        } in &self.left
+        {
+            let row = PositionRow {
+                source: source.first_name(),
+                table: "",
+                ordered_by,
+                ldts: ldts.0,
+                position: &known.position,
+                carried: &known.carried,
+            };
+            positions.push(&self.row, |out| put_serialized(&row, out))?;
+        }
+        Ok(())
     }
 
     /// Takes in what snapshots, deltas and given rows have said of the row since its last events.
@@ -152,7 +195,7 @@ impl RowState {
                     };
                     self.seen_in = seen_in;
                 }
-                Fact::Event(_) => {}
+                Fact::Given(_) | Fact::Event(_) => {}
             }
         }
     }

@@ -148,7 +148,7 @@ fn check(structure: &Structure, first_style: Style, steps: &[Step]) {
             // The plain loader takes every batch whole, but has no table of positions and orders no events.
             let is_plain = |batch: &&Batch| {
                 batch.source.stream().is_none()
-                    && (batch.source.is_snapshot() || batch.source.order.is_empty())
+                    && (batch.source.is_snapshot() || batch.source.rules.order.is_empty())
             };
             if vault.standing().iter().all(is_plain) {
                 assert_eq!(rows, loaded_in_order(&model, &vault), "after {step:?}");

@@ -99,7 +99,7 @@ impl<'a> RestatingVault<'a> {
 
         // The plain loader that has found the changed groups knows no positions and no rows of a stream.
         let has_positions = |load: &Load| {
-            load.batch.source.stream().is_some() || !load.batch.source.order.is_empty()
+            load.batch.source.stream().is_some() || !load.batch.source.rules.order.is_empty()
         };
         if self.loads.values().chain(&revised).any(has_positions) {
             self.add_named_groups(&revised, &mut groups);
@@ -220,6 +220,7 @@ impl<'a> RestatingVault<'a> {
         stream_rows: &'b BTreeMap<String, Affected>,
     ) -> Request<'b> {
         Request {
+            given_positions: None,
             model: self.model,
             workspace: self.workspace,
             journal: self.journal,

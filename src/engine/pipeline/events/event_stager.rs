@@ -47,7 +47,7 @@ impl<'a> EventStager<'a> {
             self.touched.push(&sequence.row, |out| identity.pack(out))?;
         }
 
-        let Some(position) = sequence.new_position(&source.order) else {
+        let Some(position) = sequence.new_position(&source.rules.order) else {
             return Ok(());
         };
         let new = KeyPosition {
@@ -107,7 +107,7 @@ impl StepSink for EventStager<'_> {
     fn note_bad(&mut self, origin: Origin, reason: &str) -> Result<()> {
         match self.context.purpose {
             Purpose::Compare => self.set_aside(origin, Ground::BadRow, reason),
-            Purpose::Arrival { .. } if self.context.source().quarantine => {
+            Purpose::Arrival { .. } if self.context.source().rules.quarantine => {
                 self.findings.rejected.add(origin, reason)
             }
             Purpose::Arrival { .. } => {

@@ -96,7 +96,7 @@ impl<'a> Filling<'a> {
                 .first()
                 .map(|(event, _)| &event.line);
             for event in sequence.events.iter().chain(&sequence.quarantined) {
-                let position = position(&source.order, &event.order);
+                let position = position(&source.rules.order, &event.order);
                 let is_old_key = event.kind == EventKind::Delete && key_changes.contains(position);
 
                 if is_old_key && self.pairs_by_position() {

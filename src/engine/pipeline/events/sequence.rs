@@ -31,7 +31,7 @@ pub fn stage_events(
     let positions = context.earlier_positions(None)?;
     let truncates = truncates(context, positions.as_ref(), collected)?;
     let source = context.source();
-    let truncation = truncates.last(&source.order);
+    let truncation = truncates.last(&source.rules.order);
     let mut sequencer = Sequencer {
         context,
         positions: positions.as_ref(),
@@ -78,7 +78,7 @@ fn truncates(
     let own = std::mem::take(&mut *lock(&collected.truncates));
 
     Ok(Truncates::new(
-        &context.source().order,
+        &context.source().rules.order,
         own,
         earlier.position,
     ))
@@ -127,7 +127,7 @@ impl Sequencer<'_> {
             rows.push((records[0].hash_key(), events.collect()));
         };
         let is_of_key_change =
-            |event: &Event| key_changes.contains(position(&source.order, &event.order));
+            |event: &Event| key_changes.contains(position(&source.rules.order, &event.order));
 
         let mut left_out = Vec::new();
         collected.by_row.chunks(read, |mut rows| {
@@ -150,7 +150,7 @@ impl Sequencer<'_> {
         for (row, events) in rows {
             let known = known.remove(&row).unwrap_or_default();
             sequences.push(Sequence::new(
-                &self.context.source().order,
+                &self.context.source().rules.order,
                 row,
                 events,
                 self.truncates,

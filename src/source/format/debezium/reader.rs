@@ -28,7 +28,7 @@ struct Layout {
 
 struct EventColumn {
     header: String,
-    normalized: String,
+    normalized: Vec<String>,
     column: Column,
 }
 
@@ -82,11 +82,11 @@ impl Layout {
     fn new(wanted: &WantedColumns, unchanged: &str) -> Layout {
         let mut columns: Vec<EventColumn> = Vec::new();
 
-        for (header, column) in wanted.columns() {
-            if columns.iter().all(|own| own.header != header) {
+        for (headers, column) in wanted.columns() {
+            if columns.iter().all(|own| own.header != headers[0]) {
                 columns.push(EventColumn {
-                    header: header.into(),
-                    normalized: normalize(header),
+                    header: headers[0].clone(),
+                    normalized: headers.iter().map(|name| normalize(name)).collect(),
                     column: column.clone(),
                 });
             }
@@ -145,7 +145,7 @@ impl EventColumn {
         as_written.or_else(|| {
             names
                 .iter()
-                .position(|name| normalize(name) == self.normalized)
+                .position(|name| self.normalized.contains(&normalize(name)))
         })
     }
 

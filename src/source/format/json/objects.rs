@@ -66,7 +66,11 @@ impl<'a> ObjectReader<'a> {
         self.keys.learn(&lines);
         self.waiting.write(&pack(&lines))?;
 
-        if self.keys.unseen_paths.is_empty() && self.wanted.are_all_in(&self.keys.names) {
+        // A later object may have a column under another of its names.
+        if self.keys.unseen_paths.is_empty()
+            && !self.wanted.has_alternatives()
+            && self.wanted.are_all_in(&self.keys.names)
+        {
             self.begin()?;
         }
         Ok(())

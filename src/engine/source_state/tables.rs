@@ -5,6 +5,8 @@
 
 use std::cmp::Reverse;
 
+use typed_index_collections::TiVec;
+
 use crate::error::{Error, Result, list};
 use crate::index::ColumnIndex;
 use crate::model::{Element, Model, Source, Storage};
@@ -175,4 +177,29 @@ impl<'a> Search<'a, '_> {
     fn stored(&self, tables: &[&Element]) -> Vec<ColumnIndex> {
         stored_columns(self.source, tables, self.untracked)
     }
+}
+
+/// For each column, whether it is a part of the row itself.
+pub fn is_data(model: &Model, source: &Source) -> TiVec<ColumnIndex, bool> {
+    let data = default_columns(model, source);
+    source
+        .columns
+        .keys()
+        .map(|column| data.contains(&column) || source.columns[column].is_key)
+        .collect()
+}
+
+/// The data that is read from the input. A derived column, or one that only tells how a row was
+/// delivered, is among them only if a link, satellite or reference tracks it. A constant never is.
+pub fn default_columns(model: &Model, source: &Source) -> Vec<ColumnIndex> {
+    let mut fed: Vec<&Element> = model.fed_by(source).collect();
+    fed.retain(|element| !element.is_hub());
+    let stored = stored_columns(source, &fed, Untracked::Ignored);
+
+    let is_wanted = |&column: &ColumnIndex| {
+        let is_input_data = source.derivation(column).is_none()
+            && source.delivery_columns().all(|other| other != column);
+        source.constant(column).is_none() && (is_input_data || stored.contains(&column))
+    };
+    source.columns.keys().filter(is_wanted).collect()
 }

@@ -31,7 +31,7 @@ struct CheckedTable<'a> {
 
 impl<'a> VersionCheck<'a> {
     pub fn new(model: &'a Model, source: &'a Source, identity: &'a Identity) -> Self {
-        let is_open = matches!(source.delivery, Delivery::Delta) && source.key.is_empty();
+        let is_open = matches!(source.rules.delivery, Delivery::Delta) && source.key.is_empty();
         let ends_versions = |element: &&Element| {
             element.storage() == Storage::Versions && element.traits().notices_absence
         };

@@ -9,7 +9,9 @@ use std::sync::Mutex;
 use typed_index_collections::TiVec;
 
 use super::ended_versions::VersionCheck;
+use super::identity::identity;
 use super::quarantined_keys::QuarantineCheck;
+use super::tables::is_data;
 use crate::engine::Engine;
 use crate::engine::restate::conversion;
 use crate::error::Result;
@@ -29,15 +31,15 @@ use crate::store::Txn;
 use crate::value::packing::{Unpacker, put_bytes};
 use crate::value::{Line, Row, UNCHANGED};
 
-pub struct JournalExport<'a> {
-    pub engine: &'a Engine,
-    pub txn: &'a Txn,
-    pub ledger: &'a Ledger,
-    pub source: &'a Source,
-    pub identity: Identity,
-    pub columns: &'a [ColumnIndex],
+pub struct SourceState<'a> {
+    engine: &'a Engine,
+    txn: &'a Txn,
+    ledger: &'a Ledger,
+    source: &'a Source,
+    identity: Identity,
+    columns: &'a [ColumnIndex],
     /// For each column, whether it is a part of the row itself.
-    pub is_data: TiVec<ColumnIndex, bool>,
+    is_data: TiVec<ColumnIndex, bool>,
 }
 
 /// A snapshot that has been read. Older rows that it covers are gone, unless it has kept them.
@@ -58,7 +60,7 @@ struct Collected<'a> {
 
 /// One thread's share of one batch.
 struct Collector<'a, 'e> {
-    export: &'a JournalExport<'a>,
+    state: &'a SourceState<'a>,
     conversion: &'a Conversion,
     /// The batch's place, counted from the oldest.
     batch: u32,
@@ -70,9 +72,27 @@ struct Collector<'a, 'e> {
     kept: HashSet<HashKey>,
 }
 
-impl JournalExport<'_> {
+impl<'a> SourceState<'a> {
+    pub fn new(
+        engine: &'a Engine,
+        txn: &'a Txn,
+        ledger: &'a Ledger,
+        source: &'a Source,
+        columns: &'a [ColumnIndex],
+    ) -> Self {
+        SourceState {
+            engine,
+            txn,
+            ledger,
+            source,
+            identity: identity(engine.model(), source),
+            columns,
+            is_data: is_data(engine.model(), source),
+        }
+    }
+
     /// Shows the wanted columns of each row, in no order. `loads` are in the order of history.
-    /// Returns false if the journal is not enough: if a load that counts is not in it, or a value is
+    /// Returns false if the journal is not enough: if a load that counts is given, or a value is
     /// "as before" since a key change or an event in quarantine. What it has shown by then is to be dropped.
     pub fn read(&self, loads: &[&Entry], mut each: impl FnMut(Row) -> Result<()>) -> Result<bool> {
         let workspace = &self.engine.workspace;
@@ -85,7 +105,7 @@ impl JournalExport<'_> {
         let mut later: Vec<LaterSnapshot> = Vec::new();
 
         for (batch, load) in loads.iter().enumerate().rev() {
-            if self.ledger.journal(load.load_id).is_none() {
+            if self.ledger.is_given(load) {
                 return Ok(false);
             }
 
@@ -140,7 +160,7 @@ impl JournalExport<'_> {
         collected: &Collected,
     ) -> Result<LaterSnapshot> {
         let new_collector = |_| Collector {
-            export: self,
+            state: self,
             conversion: &conversion,
             batch,
             ordered_by: positions::signature(&conversion.source),
@@ -203,7 +223,7 @@ impl LaterSnapshot {
                 window::side(own.columns[column].ty, value, coverage) == Side::Inside
             })
         });
-        let scope = own.scope.iter().map(|&column| value(column));
+        let scope = own.rules.scope.iter().map(|&column| value(column));
 
         let date = own.window_column().and_then(value);
         is_in_window && self.scopes.find(own, hasher, scope, date).is_some()
@@ -261,7 +281,7 @@ impl Sink for Collector<'_, '_> {
 impl Collector<'_, '_> {
     fn identity_of(&mut self, line: &Line) -> HashKey {
         let columns = &self.conversion.source.columns;
-        let parts = self.export.identity.columns.iter().map(|&column| KeyPart {
+        let parts = self.state.identity.columns.iter().map(|&column| KeyPart {
             value: line.row.get(column),
             ignores_case: columns[column].ignores_case,
         });
@@ -321,13 +341,13 @@ impl Collector<'_, '_> {
             line.was_quarantined.into(),
         ]);
         put_bytes(self.ordered_by.as_bytes(), &mut body);
-        put_bytes(positions::position(&source.order, &order), &mut body);
+        put_bytes(positions::position(&source.rules.order, &order), &mut body);
         put_bytes(&order, &mut body);
 
         // Rows that differ only in how they were delivered are repeats, unless the question shows that.
-        let export = self.export;
-        let is_kept = |column| export.columns.contains(&column) || export.is_data[column];
-        let cells = export
+        let state = self.state;
+        let is_kept = |column| state.columns.contains(&column) || state.is_data[column];
+        let cells = state
             .source
             .columns
             .keys()

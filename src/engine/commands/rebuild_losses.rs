@@ -1,0 +1,268 @@
+//! Which loads a rebuilt table keeps, and what it may not lose unless the user allows that.
+
+use crate::engine::restate::{self, Fill, Rewriting, conversion, upgrade};
+use crate::engine::{Engine, outdated_keys};
+use crate::error::{Error, Refusal, Result, list};
+use crate::journal::given::GivenBatch;
+use crate::ledger::{Entry, Ledger, LoadId};
+use crate::model::Element;
+use crate::rules::restatement::not_in_journal;
+use crate::store::Txn;
+use crate::store::schema::EmptiedTable;
+
+pub struct Losses<'a> {
+    pub engine: &'a Engine,
+    pub txn: &'a Txn,
+    /// Parents stand before their children.
+    pub tables: &'a [(&'a Element, &'a EmptiedTable)],
+    pub are_allowed: bool,
+}
+
+impl<'a> Losses<'a> {
+    /// Reads the files of the loads whose batches lack a key column, or a spelling that a new type needs.
+    pub fn read_files_again(&self, ledger: &Ledger, entry: &mut Entry) -> Result<()> {
+        let mut loads = Vec::new();
+        let mut needs = Vec::new();
+
+        for (load, _) in ledger.batches() {
+            if let Some(need) = self.need_of(ledger, load)? {
+                loads.push(load);
+                needs.push((load, need));
+            }
+        }
+
+        for (load_id, error) in
+            restate::read_old_files(self.engine, self.txn, ledger, &loads, entry)?
+        {
+            let Some((load, (element, column))) =
+                needs.iter().find(|(load, _)| load.load_id == load_id)
+            else {
+                continue;
+            };
+            let why = format!(
+                "whose journal lacks `{column}` as the model reads it now, and whose files cannot give that: {error}"
+            );
+            self.check_is_allowed(element, load, &why)?;
+        }
+        Ok(())
+    }
+
+    /// A table that is made anew, and a column that it needs from the load's files.
+    fn need_of(&self, ledger: &Ledger, load: &Entry) -> Result<Option<(&'a Element, String)>> {
+        let is_made_anew = |(element, emptied): &&(&Element, &EmptiedTable)| {
+            emptied.is_recreated && is_of_its_sources(load, element)
+        };
+        let mut tables = self.tables.iter().filter(is_made_anew).peekable();
+        if tables.peek().is_none() {
+            return Ok(None);
+        }
+
+        let conversion = conversion(self.engine, self.txn, ledger, load)?;
+        Ok(tables.find_map(|&(element, _)| {
+            let doubtful = conversion.taken_by(element, &conversion.doubtful);
+            let column = conversion
+                .lacking_key(element)
+                .or(doubtful.first().map(|column| &column.name))?;
+            Some((element, column.to_string()))
+        }))
+    }
+
+    /// Each table with the loads that it is written from. Its given history is brought in line with those.
+    pub fn fills(&self, ledger: &'a Ledger) -> Result<Vec<Fill<'a>>> {
+        let mut fills: Vec<Fill> = Vec::new();
+
+        // Children come first, since a parent must keep each load that they keep.
+        for &(element, emptied) in self.tables.iter().rev() {
+            let given = GivenBatch::find(self.txn, &element.table)?;
+            let mut loads = Vec::new();
+
+            for load in ledger.standing() {
+                if self.wants(ledger, load, element, &fills)
+                    && self.can_give(ledger, load, element, emptied, given.as_ref())?
+                {
+                    loads.push(load);
+                }
+            }
+            loads.sort_by_key(|load| load.place_in_history());
+
+            let fill = Fill { element, loads };
+            self.check_is_no_rename(ledger, &fill, emptied)?;
+            self.rewrite_given(ledger, &fill, emptied, given.as_ref())?;
+            fills.insert(0, fill);
+        }
+        Ok(fills)
+    }
+
+    /// A former source's versions stay, and so do the keys that those need.
+    fn wants(
+        &self,
+        ledger: &Ledger,
+        load: &Entry,
+        element: &Element,
+        later_fills: &[Fill],
+    ) -> bool {
+        let has_fed = ledger.has_fed(load.load_id, &element.table);
+        if is_of_its_sources(load, element) {
+            return has_fed || !ledger.is_given(load);
+        }
+
+        let is_needed_by = |child: &Fill| {
+            child
+                .element
+                .ancestors()
+                .iter()
+                .any(|parent| parent.table == element.table)
+                && child.loads.iter().any(|kept| kept.load_id == load.load_id)
+        };
+        has_fed
+            && if element.stores_only_keys() {
+                later_fills.iter().any(is_needed_by)
+            } else {
+                !self.are_allowed
+            }
+    }
+
+    /// Whether the journal can give a load's rows to the table. If not, that is a loss.
+    fn can_give(
+        &self,
+        ledger: &Ledger,
+        load: &Entry,
+        element: &Element,
+        emptied: &EmptiedTable,
+        given: Option<&GivenBatch>,
+    ) -> Result<bool> {
+        if ledger.is_given(load) {
+            let fits = self.keeps_meaning(element, emptied)
+                && upgrade::pending(ledger, given, &[load]).is_empty()
+                && !self.has_old_keys(ledger, load);
+
+            return match fits || self.are_allowed {
+                true => Ok(fits),
+                false => Err(not_in_journal(ledger, load, element)),
+            };
+        }
+
+        let conversion = conversion(self.engine, self.txn, ledger, load)?;
+        let Some(column) = conversion.lacking_key(element) else {
+            return Ok(true);
+        };
+
+        if ledger.has_fed(load.load_id, &element.table) {
+            self.check_is_allowed(
+                element,
+                load,
+                &format!("whose journal lacks the key column `{column}`"),
+            )?;
+        }
+        Ok(false)
+    }
+
+    fn keeps_meaning(&self, element: &Element, emptied: &EmptiedTable) -> bool {
+        let ancestors = element.ancestors();
+        let mut above = self
+            .tables
+            .iter()
+            .filter(|(other, _)| ancestors.iter().any(|parent| parent.table == other.table));
+
+        emptied.has_same_meaning && above.all(|(_, emptied)| emptied.has_same_meaning)
+    }
+
+    /// Given rows cannot be spelled anew.
+    fn has_old_keys(&self, ledger: &Ledger, load: &Entry) -> bool {
+        let source = self.engine.model().source(&load.source);
+        source.is_ok_and(|source| {
+            outdated_keys::check(self.engine, self.txn, ledger, source).is_err()
+        })
+    }
+
+    /// A column that goes, beside a new one that no old batch has, is most likely the same one.
+    fn check_is_no_rename(
+        &self,
+        ledger: &Ledger,
+        Fill { element, loads }: &Fill,
+        emptied: &EmptiedTable,
+    ) -> Result<()> {
+        let Some(oldest) = loads.iter().find(|load| is_of_its_sources(load, element)) else {
+            return Ok(());
+        };
+        if self.are_allowed || emptied.lost_columns.is_empty() {
+            return Ok(());
+        }
+
+        let mut empty = emptied.gained_columns.clone();
+        if !ledger.is_given(oldest) {
+            let conversion = conversion(self.engine, self.txn, ledger, oldest)?;
+            let lacking = conversion.taken_by(element, &conversion.lacking);
+            empty.retain(|name| lacking.iter().any(|column| *column.name == **name));
+        }
+
+        match empty.first() {
+            None => Ok(()),
+            Some(gained) => Err(Error::usage(format!(
+                "{} would lose {}, and `{gained}` would be NULL for old batches. If that is a rename, give the column \
+                 `was: {}`; if not, rebuild with --allow-loss",
+                element.table,
+                list(emptied.lost_columns.iter().map(|name| format!("`{name}`"))),
+                emptied.lost_columns[0]
+            ))),
+        }
+    }
+
+    fn rewrite_given(
+        &self,
+        ledger: &Ledger,
+        Fill { element, loads }: &Fill,
+        emptied: &EmptiedTable,
+        given: Option<&GivenBatch>,
+    ) -> Result<()> {
+        let Some(given) = given else {
+            return Ok(());
+        };
+
+        let keeps_meaning = self.keeps_meaning(element, emptied);
+        if !keeps_meaning
+            && given.header.rows > 0
+            && let Some(load) = loads.iter().find(|load| ledger.is_before_purge(load))
+        {
+            self.check_is_allowed(
+                element,
+                load,
+                "of which a purge has kept some rows only as the table had them",
+            )?;
+        }
+
+        let stays = |id: LoadId| {
+            keeps_meaning
+                && loads
+                    .iter()
+                    .any(|load| load.load_id == id && ledger.has_given_rows(load))
+        };
+        let rewriting = Rewriting {
+            element,
+            keeps_load: &stays,
+            keeps_position: &|_| keeps_meaning,
+        };
+        rewriting.run(self.engine, self.txn, |_| {
+            emptied.is_recreated && !emptied.has_same_columns
+        })
+    }
+
+    fn check_is_allowed(&self, element: &Element, load: &Entry, why: &str) -> Result<()> {
+        if self.are_allowed {
+            return Ok(());
+        }
+
+        let why =
+            format!("{why}; change the model back, or rebuild with --allow-loss to do without");
+        Err(Refusal::NotInJournal {
+            table: element.table.to_string(),
+            load: load.describe(),
+            why,
+        }
+        .into())
+    }
+}
+
+fn is_of_its_sources(load: &Entry, element: &Element) -> bool {
+    element.sources.iter().any(|source| **source == load.source)
+}

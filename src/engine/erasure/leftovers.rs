@@ -1,0 +1,138 @@
+//! Erasing in what has left the model.
+//!
+//! The erasure works with a model that has the former sources, columns and raw tables again, as far as the
+//! vault has recorded them. This file sees to the rest, or names it.
+
+use super::traces::{Erasing, Traces};
+use crate::engine::Engine;
+use crate::engine::restate::conversion_of;
+use crate::error::Result;
+use crate::model::{Ident, Model};
+use crate::store::schema::{self, Catalog, Shape};
+use crate::store::{LeftOutDimension, rows};
+
+/// The engine for all that the vault stores.
+pub fn widen(engine: &Engine, catalog: &Catalog) -> Engine {
+    let mut model = engine.model().with_former_columns();
+
+    let left_out = schema::recorded_elements(&model, catalog);
+    model.elements.extend(left_out);
+    engine.with_model(model)
+}
+
+/// Returns how many rows it has changed in each table. The raw tables must have been restated.
+pub fn erase_in_tables(
+    erasing: Erasing,
+    catalog: &Catalog,
+    traces: &mut Traces,
+) -> Result<Vec<(String, u64)>> {
+    let model = erasing.engine.model();
+    let in_model = model.tables();
+    let mut changed = Vec::new();
+
+    for (table, shape) in &catalog.shapes {
+        if !catalog.has(table) || in_model.iter().any(|known| *known.name == **table) {
+            continue;
+        }
+
+        let is_reached = if !shape.is_derived() {
+            !shape.may_have_personal_values(model)
+        } else if shape.identity.is_empty() {
+            // A PIT or bridge has only hash keys.
+            traces.vanished.is_empty()
+        } else if catalog.alteration(table, shape).is_none()
+            && let Some(rows) = erase_in_dimension(erasing, &Ident::stored(table), shape, traces)?
+        {
+            changed.push((table.clone(), rows));
+            true
+        } else {
+            false
+        };
+
+        if !is_reached {
+            traces.unreached.insert(format!(
+                "the table {table}, which you can put back into the model or `rawvault drop`"
+            ));
+        }
+    }
+    Ok(changed)
+}
+
+/// It is computed anew when it returns, so its values are only blanked. Returns `None` if its keys are not
+/// those of its hub.
+fn erase_in_dimension(
+    erasing: Erasing,
+    table: &Ident,
+    shape: &Shape,
+    traces: &Traces,
+) -> Result<Option<u64>> {
+    let model = erasing.engine.model();
+    let columns = shape.personal_attributes(|name| is_personal(model, name));
+    let mut hubs = model.elements.iter().filter(|element| element.is_hub());
+
+    let Some(hub) = hubs.find(|hub| shape.shares_hash_key_of(hub)) else {
+        return Ok((columns.is_empty() && traces.vanished.is_empty()).then_some(0));
+    };
+    if shape
+        .column(&hub.hk)
+        .is_none_or(|column| column.ty != hub.hk_type().to_string())
+    {
+        return Ok(None);
+    }
+
+    let keys = traces.hub_keys.get(&hub.table).cloned().unwrap_or_default();
+    let gone = rows::absent_keys(erasing.txn, hub, keys.iter().copied())?;
+    let left_out = LeftOutDimension {
+        table,
+        hub,
+        sk: &Ident::stored(&shape.columns[0].name),
+    };
+
+    let rows = left_out.remove(erasing.txn, &Vec::from_iter(gone))?
+        + left_out.blank(erasing.txn, &columns, &Vec::from_iter(keys))?;
+    let is_reached = columns.is_empty() || !left_out.has_orphans(erasing.txn)?;
+    Ok(is_reached.then_some(rows))
+}
+
+fn is_personal(model: &Model, name: &str) -> bool {
+    let mut sources = model.sources.iter();
+    sources.any(|source| {
+        source
+            .column_once_named(name)
+            .is_some_and(|column| source.is_personal(column))
+    })
+}
+
+/// Names the journal's columns that have left the model, unless the vault knows whose values they have.
+pub fn name_unknown_columns(erasing: Erasing, traces: &mut Traces) -> Result<()> {
+    let Erasing {
+        engine,
+        txn,
+        ledger,
+        ..
+    } = erasing;
+    let model = engine.model();
+
+    for journal in ledger.all_journals() {
+        let Some(load) = ledger.load(journal.load_id) else {
+            continue;
+        };
+        let source = model.source_of_load(&load.source);
+        let unknown = model.columns_of_unknown_owners(&source);
+        if unknown.is_empty() {
+            continue;
+        }
+
+        let lacking = conversion_of(engine, txn, load, journal)?.lacking;
+        for column in unknown
+            .into_iter()
+            .filter(|column| !lacking.contains(column))
+        {
+            traces.unreached.insert(format!(
+                "the column {}.{} in the journal, until the model has had it again, with `personal` if it is",
+                source.name, source.columns[column].name
+            ));
+        }
+    }
+    Ok(())
+}

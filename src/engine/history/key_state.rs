@@ -1,0 +1,130 @@
+//! What the walk through a group's batches knows so far, and what it starts from.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::rows::TableRow;
+use crate::hash::{HashKey, Hashdiff};
+use crate::index::BatchIndex;
+use crate::model::Element;
+use crate::rules::StoredRow;
+use crate::rules::shrink::Placement;
+use crate::spill::Record;
+use crate::store::positions::PositionRow;
+use crate::value::Ldts;
+use crate::value::packing::Unpacker;
+
+pub struct KeyState {
+    /// Its newest row, among the group's.
+    pub newest: usize,
+    pub digest: Hashdiff,
+    pub order: Vec<u8>,
+    pub balance: i64,
+    pub is_live: bool,
+    /// The batches that cover its newest row, in ascending order.
+    pub covered_by: Arc<[BatchIndex]>,
+}
+
+impl KeyState {
+    pub fn is_covered(
+        &self,
+        batch: BatchIndex,
+        key: HashKey,
+        covers: &[(BatchIndex, HashKey)],
+    ) -> bool {
+        self.covered_by.binary_search(&batch).is_ok() || covers.binary_search(&(batch, key)).is_ok()
+    }
+
+    /// One row stands for all of a key's counter records.
+    pub fn stored_row(&self, rows: &[TableRow], is_covered: bool) -> StoredRow<'_> {
+        let newest = &rows[self.newest].technical;
+        StoredRow {
+            key: newest.key,
+            digest: self.digest,
+            ldts: newest.ldts,
+            seq: newest.seq,
+            is_deleted: newest.deleted,
+            counter: self.balance as i32,
+            covered: is_covered.then(Placement::default),
+            order: &self.order,
+            is_position: false,
+        }
+    }
+}
+
+/// A position that a batch or a purge has left.
+pub struct LeftPosition {
+    pub ldts: Ldts,
+    pub ordered_by: Arc<str>,
+    pub position: Vec<u8>,
+}
+
+/// One record of what a group is given.
+#[derive(Serialize, Deserialize)]
+pub enum GivenToGroup<'r> {
+    /// The packed row follows it.
+    Row {
+        key: [u8; 32],
+    },
+    Position(#[serde(borrow)] PositionRow<'r>),
+}
+
+/// The rows in the order of history, and the positions.
+pub fn read_given<'r>(
+    element: &Element,
+    records: &[Record<'r>],
+) -> (Vec<TableRow>, Vec<PositionRow<'r>>) {
+    let mut rows = Vec::new();
+    let mut positions = Vec::new();
+
+    for record in records {
+        let mut body = Unpacker::new(record.body);
+        match body.deserialized() {
+            GivenToGroup::Row { key } => rows.push(TableRow::read(
+                element,
+                &Record {
+                    key: &key,
+                    body: body.rest(),
+                },
+            )),
+            GivenToGroup::Position(position) => positions.push(position),
+        }
+    }
+
+    rows.sort_by_key(|row| {
+        (
+            row.place_in_history(),
+            row.technical.seq,
+            row.technical.member,
+        )
+    });
+    (rows, positions)
+}
+
+impl LeftPosition {
+    pub fn of(row: &PositionRow) -> LeftPosition {
+        LeftPosition {
+            ldts: Ldts(row.ldts),
+            ordered_by: row.ordered_by.into(),
+            position: row.position.into(),
+        }
+    }
+}
+
+/// Each version ends where its key's next one starts. `rows` are in the order of history.
+pub fn set_end_dates(rows: &mut [TableRow]) {
+    // For each key, the start and `seq` of the version after the row at hand, and that version's end.
+    let mut later: BTreeMap<HashKey, ((Ldts, i32), Ldts)> = BTreeMap::new();
+
+    for row in rows.iter_mut().rev().map(|row| &mut row.technical) {
+        let version = (row.ldts, row.seq);
+        row.ledts = match later.get(&row.key) {
+            None => Ldts::OPEN,
+            Some(&(same, end)) if same == version => end,
+            Some(&((start, _), _)) => start,
+        };
+        later.insert(row.key, (version, row.ledts));
+    }
+}

@@ -1,0 +1,234 @@
+//! Making each source's oldest batches into one.
+
+use std::collections::BTreeMap;
+
+use crate::engine::Engine;
+use crate::engine::restate::conversion_of;
+use crate::engine::source_state::SourceState;
+use crate::error::Result;
+use crate::index::Origin;
+use crate::index::{ColumnIndex, FileIndex};
+use crate::journal::{
+    self, Conversion, Description, Fingerprint, FullCopy, Reading, Recording, Replacements,
+    read_header,
+};
+use crate::ledger::{Coverage, Entry, JournalRef, Ledger, LoadId};
+use crate::model::{BatchRules, Source};
+use crate::store::{self, Txn};
+use crate::value::{Ldts, Line, Row};
+
+pub struct Merger<'a> {
+    pub engine: &'a Engine,
+    pub txn: &'a Txn,
+    /// The whole ledger, before the purge.
+    pub ledger: &'a Ledger,
+    pub before: Ldts,
+    /// The purge's own entry.
+    pub entry: LoadId,
+}
+
+/// For each source, its standing loads before a date, in the order of history.
+pub fn old_loads(ledger: &Ledger, before: Ldts) -> BTreeMap<&str, Vec<&Entry>> {
+    let mut loads = Vec::from_iter(ledger.standing().filter(|load| load.ldts < before));
+    loads.sort_by_key(|load| load.place_in_history());
+
+    let mut by_source: BTreeMap<&str, Vec<&Entry>> = BTreeMap::new();
+    for load in loads {
+        by_source.entry(&load.source).or_default().push(load);
+    }
+    by_source
+}
+
+impl Merger<'_> {
+    /// Returns the batches that are new or stored anew, and how many are gone.
+    pub fn run(&self) -> Result<(Vec<JournalRef>, u64)> {
+        let Merger {
+            engine,
+            txn,
+            ledger,
+            ..
+        } = *self;
+
+        // Everything is read before anything goes, since one batch may be the base of another.
+        let mut written = Vec::new();
+        let mut copies = Vec::new();
+        for loads in old_loads(ledger, self.before).values() {
+            match self.whole_snapshot(loads)? {
+                Some(journal) => copies.push(FullCopy::read(txn, &engine.workspace, journal)?),
+                None => written.extend(self.merge(loads)?),
+            }
+        }
+
+        let is_old = |journal: &JournalRef| {
+            ledger
+                .load(journal.load_id)
+                .is_some_and(|load| load.ldts < self.before)
+        };
+        let (old, later): (Vec<_>, Vec<_>) = ledger
+            .all_journals()
+            .into_iter()
+            .partition(|journal| is_old(journal));
+        let mut others = Vec::new();
+        for journal in later {
+            match read_header(txn, journal)?.base {
+                Some(base) if is_old(&base.journal) => {
+                    copies.push(FullCopy::read(txn, &engine.workspace, journal)?)
+                }
+                _ => others.push(journal),
+            }
+        }
+
+        for journal in &old {
+            store::journal::remove(txn, journal)?;
+        }
+        for copy in copies {
+            written.push(copy.save(txn)?);
+        }
+        for journal in others {
+            let new = journal::rewrite(
+                txn,
+                &engine.workspace,
+                journal,
+                &Replacements::new(),
+                &written,
+            )?;
+            written.extend(new);
+        }
+
+        let kept = written.iter().filter(|journal| is_old(journal)).count();
+        Ok((written, old.len().saturating_sub(kept) as u64))
+    }
+
+    /// The last batch, if that alone is its source's state. Its files can then still be read again.
+    fn whole_snapshot(&self, loads: &[&Entry]) -> Result<Option<&JournalRef>> {
+        let Some((last, journal)) = self.last_batch(loads) else {
+            return Ok(None);
+        };
+        let source = conversion_of(self.engine, self.txn, last, journal)?.source;
+
+        let is_whole = source.is_full_snapshot()
+            && source.stream().is_none()
+            && source.rules.order.is_empty()
+            && last.rows_quarantined == 0;
+        Ok(is_whole.then_some(journal))
+    }
+
+    fn last_batch<'l>(&self, loads: &[&'l Entry]) -> Option<(&'l Entry, &JournalRef)> {
+        let last = *loads.last()?;
+        Some((last, self.ledger.journal(last.load_id)?))
+    }
+
+    /// Returns `None` if the batches do not show the source's state. Its load is then a given one.
+    fn merge(&self, loads: &[&Entry]) -> Result<Option<JournalRef>> {
+        let Merger {
+            engine,
+            txn,
+            ledger,
+            ..
+        } = *self;
+        let Some((last, journal)) = self.last_batch(loads) else {
+            return Ok(None);
+        };
+        let Ok(today) = engine.model().source(&last.source) else {
+            return Ok(None);
+        };
+
+        let conversion = conversion_of(engine, txn, last, journal)?;
+        let source = merged_source(&conversion);
+        let kept = kept_columns(&conversion);
+        let all = Vec::from_iter(today.columns.keys());
+
+        let recording = Recording::new(&engine.workspace, None);
+        let mut recorder = recording.recorder();
+        let mut line = Line::default();
+        let mut rows = 0;
+        let is_whole = SourceState::new(engine, txn, ledger, today, &all).read(loads, |row| {
+            rows += 1;
+            line.origin = Origin::new(FileIndex(0), rows);
+            line.row = merged_row(&source, &kept, &row);
+            recorder.add(&line, Fingerprint::NONE, &[])
+        })?;
+        recorder.finish()?;
+        if !is_whole {
+            return Ok(None);
+        }
+
+        let mut description = Description::new(
+            &source,
+            conversion.description.files.clone(),
+            &Coverage::default(),
+            None,
+        );
+        description.columns = kept
+            .iter()
+            .map(|column| description.columns[column.0].clone())
+            .collect();
+        description.traits = conversion.description.traits;
+        description.reading = self.reading_of(loads, today)?;
+        recording
+            .save(txn, last.load_id, self.entry, description)
+            .map(Some)
+    }
+
+    /// What any of the loads has lost of its files. It is `None` if one of them does not say.
+    fn reading_of(&self, loads: &[&Entry], source: &Source) -> Result<Option<Reading>> {
+        let name = |column: ColumnIndex| source.columns[column].name.to_string();
+        let mut all = Reading {
+            derived: source
+                .derived
+                .iter()
+                .map(|&(column, _)| name(column))
+                .collect(),
+            ..Reading::default()
+        };
+
+        for journal in loads
+            .iter()
+            .filter_map(|load| self.ledger.journal(load.load_id))
+        {
+            let Some(reading) = read_header(self.txn, journal)?.description.reading else {
+                return Ok(None);
+            };
+
+            let respelled = reading
+                .respelled
+                .iter()
+                .filter_map(|former| source.column_once_named(former));
+            all.respelled.extend(respelled.map(name));
+            all.unread = reading.unread;
+        }
+        Ok(Some(all))
+    }
+}
+
+/// The merged batch has the last one's rules. As the first in history, it need not cover anything.
+fn merged_source(conversion: &Conversion) -> Source {
+    conversion.source.under(BatchRules {
+        scope: Vec::new(),
+        window: None,
+        as_snapshot: false,
+        ..conversion.source.rules.clone()
+    })
+}
+
+/// Those that the last batch has, and that are in the model or in its rules.
+fn kept_columns(conversion: &Conversion) -> Vec<ColumnIndex> {
+    let source = &conversion.source;
+    let is_kept = |column: &ColumnIndex| {
+        let is_used = !source.columns[*column].is_former || !source.is_payload(*column);
+        is_used && !conversion.lacking.contains(column)
+    };
+
+    source.columns.keys().filter(is_kept).collect()
+}
+
+/// A row no longer says which key it had before.
+fn merged_row(source: &Source, kept: &[ColumnIndex], row: &Row) -> Row {
+    let has_value = |column: ColumnIndex| {
+        column.0 < row.width() && source.old_key().iter().all(|part| part.old != column)
+    };
+
+    kept.iter()
+        .map(|&column| has_value(column).then(|| row.get(column)).flatten())
+        .collect()
+}

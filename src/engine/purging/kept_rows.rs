@@ -1,0 +1,523 @@
+//! The rows that a purge must give to the tables, because the merged batches would not.
+//!
+//! Mostly there are none. A transactional link has some if a snapshot has lost its rows, and a satellite if an
+//! untracked value is older than the source's. Such a group is given whole, and the merged batch has no word on it.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::batches::old_loads;
+use super::positions::{self, last_reset};
+use crate::engine::Engine;
+use crate::engine::history::{Request, WantedTable, history};
+use crate::engine::restate::{Fill, Standing};
+use crate::engine::rows::{PackedRow, TableRow};
+use crate::error::Result;
+use crate::hash::HashKey;
+use crate::index::RoleIndex;
+use crate::journal::given::{Given, GivenBatch, GivenWriter};
+use crate::ledger::{Entry, Ledger, LoadId};
+use crate::model::{Element, Ident, Storage};
+use crate::rules::grouping::Grouper;
+use crate::rules::restatement::Affected;
+use crate::spill::{Partitions, Record, Writer, each_key};
+use crate::store::{Txn, rows};
+use crate::value::packing::{Unpacker, put_serialized};
+use crate::value::{Fields, Ldts, Row};
+
+/// The first byte of a record about a hub's or link's key.
+const STORED: u8 = 0;
+const NEEDED: u8 = 1;
+
+/// The `seq` of a key's first version at a load date.
+const FIRST_SEQ: i32 = 0;
+
+pub struct Keeper<'a> {
+    engine: &'a Engine,
+    txn: &'a Txn,
+    /// The ledger with the purge's own entry.
+    ledger: &'a Ledger,
+    before: Ldts,
+    /// The loads that have stood before that date, by source.
+    old_loads: BTreeMap<&'a str, Vec<&'a Entry>>,
+    /// For each hub and standard link: its stored rows, and the keys that given rows of its children need.
+    keys: BTreeMap<&'a Ident, Partitions<'a>>,
+}
+
+impl<'a> Keeper<'a> {
+    /// `earlier` is the ledger before the purge.
+    pub fn new(
+        engine: &'a Engine,
+        txn: &'a Txn,
+        earlier: &'a Ledger,
+        ledger: &'a Ledger,
+        before: Ldts,
+    ) -> Self {
+        let key_tables = engine
+            .model()
+            .elements
+            .iter()
+            .filter(|element| element.stores_only_keys());
+        let keys =
+            key_tables.map(|element| (&element.table, Partitions::new(&engine.workspace, 2)));
+
+        Keeper {
+            engine,
+            txn,
+            ledger,
+            before,
+            old_loads: old_loads(earlier, before),
+            keys: keys.collect(),
+        }
+    }
+
+    /// Each table with the loads that it has after the purge.
+    pub fn fills(&self) -> Vec<Fill<'a>> {
+        let fill = |element: &'a Element| {
+            let has_fed = |load: &Entry| self.ledger.has_fed(load.load_id, &element.table);
+            let later = self
+                .ledger
+                .standing()
+                .filter(|load| load.ldts >= self.before && has_fed(load));
+
+            let mut loads = self.kept_loads(element);
+            loads.extend(later);
+            Fill { element, loads }
+        };
+
+        self.engine
+            .model()
+            .elements
+            .iter()
+            .map(|element| fill(element))
+            .collect()
+    }
+
+    /// The loads that stand for a table's old ones. A table with versions has only that of its last source.
+    fn kept_loads(&self, element: &Element) -> Vec<&'a Entry> {
+        let mut feeders = Vec::new();
+
+        for loads in self.old_loads.values() {
+            let last_feeder = loads
+                .iter()
+                .rfind(|load| self.ledger.has_fed(load.load_id, &element.table));
+            feeders.extend(last_feeder.zip(loads.last()));
+        }
+
+        feeders.sort_by_key(|(feeder, _)| feeder.place_in_history());
+        if !element.stores_only_keys() {
+            feeders.drain(..feeders.len().saturating_sub(1));
+        }
+        feeders.into_iter().map(|(_, &kept)| kept).collect()
+    }
+
+    /// Stores the given history of each table anew.
+    pub fn store_given_history(&self, fills: &[Fill<'a>]) -> Result<()> {
+        let Keeper {
+            engine,
+            txn,
+            ledger,
+            ..
+        } = *self;
+        let mut standing = Standing::of(ledger, None);
+        for Fill { element, loads } in fills {
+            standing.rebuild(element, loads);
+        }
+
+        // This is what the merged batches alone would give.
+        let elements = Vec::from_iter(fills.iter().map(|fill| fill.element));
+        let mut batches = standing.batches(engine, txn, &elements)?;
+        batches.retain(|batch| batch.load.ldts < self.before);
+        let tables = Vec::from_iter(
+            elements
+                .iter()
+                .map(|element| WantedTable::new(element, Affected::All)),
+        );
+        let no_streams = BTreeMap::new();
+        let merged = history(Request {
+            model: engine.model(),
+            workspace: &engine.workspace,
+            journal: txn,
+            batches: &batches,
+            tables: &tables,
+            stream_rows: &no_streams,
+            given_positions: None,
+        })?;
+
+        // Children come first, since their given rows need keys in their parents.
+        for (element, merged_rows) in elements.iter().zip(&merged.rows).rev() {
+            self.store_table(element, merged_rows)?;
+        }
+        Ok(())
+    }
+
+    fn store_table(&self, element: &Element, merged_rows: &Partitions) -> Result<()> {
+        let Keeper { engine, txn, .. } = *self;
+        let parents = element.parents().into_iter().filter_map(|parent| {
+            Some((parent.role, self.keys.get(&parent.element.table)?.writer()))
+        });
+        let mut out = TableOutput {
+            given: GivenWriter::new(&engine.workspace, Some(element)),
+            parents: parents.collect(),
+        };
+
+        self.copy_later_rows(element, &mut out)?;
+        let kept_loads = self.kept_loads(element);
+        out.given
+            .header
+            .loads
+            .extend(kept_loads.iter().map(|load| load.load_id));
+
+        if element.stores_only_keys() {
+            self.keep_keys(element, merged_rows, &mut out)?;
+        } else if let [load] = kept_loads[..] {
+            self.keep_groups(element, load, merged_rows, &mut out)?;
+            positions::keep(
+                engine,
+                txn,
+                &self.old_loads[&load.source[..]],
+                &element.table,
+                &mut out.given,
+            )?;
+        }
+
+        out.parents
+            .into_iter()
+            .try_for_each(|(_, writer)| writer.finish())?;
+        out.given.save(txn, &element.table)
+    }
+
+    /// The given rows from the purge's date on stay as they are.
+    fn copy_later_rows(&self, element: &Element, out: &mut TableOutput) -> Result<()> {
+        let Some(stored) = GivenBatch::find(self.txn, &element.table)? else {
+            return Ok(());
+        };
+
+        let stays = |id: LoadId| {
+            let load = self.ledger.load(id);
+            load.is_some_and(|load| {
+                load.ldts >= self.before
+                    && self.ledger.undone_by(load).is_none()
+                    && self.ledger.is_given(load)
+            })
+        };
+        out.given
+            .header
+            .loads
+            .extend(stored.header.loads.iter().filter(|&&load| stays(load)));
+
+        stored.read(
+            self.txn,
+            &self.engine.workspace,
+            Some(element),
+            |given| match given {
+                Given::Row(technical, fields) if stays(technical.load_id) => out.add(&TableRow {
+                    technical: technical.clone(),
+                    fields: fields.clone(),
+                }),
+                Given::Row(..) | Given::Position(..) => Ok(()),
+            },
+        )
+    }
+
+    /// For a table with versions, counters or transactions.
+    fn keep_groups(
+        &self,
+        element: &Element,
+        load: &Entry,
+        merged_rows: &Partitions,
+        out: &mut TableOutput,
+    ) -> Result<()> {
+        let workspace = &self.engine.workspace;
+        let [stored, merged] = [(); 2].map(|()| Partitions::new(workspace, 2));
+
+        let mut writer = stored.writer();
+        rows::with_business_keys(
+            self.txn,
+            element,
+            None,
+            Ldts(self.before.0 - 1),
+            |technical, fields| {
+                file_by_group(
+                    element,
+                    &TableRow {
+                        technical: technical.clone(),
+                        fields: fields.clone(),
+                    },
+                    &mut writer,
+                )
+            },
+        )?;
+        writer.finish()?;
+
+        let mut writer = merged.writer();
+        merged_rows.peek_all(|record| {
+            file_by_group(element, &TableRow::read(element, &record), &mut writer)
+        })?;
+        writer.finish()?;
+
+        let reset = last_reset(&self.old_loads[&load.source[..]]);
+        each_key(&stored, Some(&merged), &mut [out], |out, stored, merged| {
+            let merged = read_group(element, merged);
+            let mut kept = in_force(element, read_group(element, stored));
+
+            // An order from before a reset counts for nothing, and must not count again under a later date.
+            let untracked_order = element
+                .order()
+                .filter(|field| !element.tracked.contains(field));
+            for (row, place) in kept.iter_mut().zip(0..) {
+                if let Some(field) = untracked_order
+                    && row.technical.ldts < reset
+                {
+                    row.fields.set(
+                        field,
+                        merged
+                            .get(place)
+                            .and_then(|merged: &TableRow| merged.fields.get(field)),
+                    );
+                }
+                move_to(element, row, load);
+            }
+
+            if kept
+                .iter()
+                .map(|row| content(element, row))
+                .eq(merged.iter().map(|row| content(element, row)))
+            {
+                return Ok(());
+            }
+            if kept.is_empty() {
+                return out.add_placeholder(element, &merged[0]);
+            }
+            kept.iter().try_for_each(|row| out.add(row))
+        })
+    }
+
+    /// For a hub or a standard link. It keeps the keys that the merged batches name, as it has spelled them, and
+    /// those that given rows need.
+    fn keep_keys(
+        &self,
+        element: &Element,
+        merged_rows: &Partitions,
+        out: &mut TableOutput,
+    ) -> Result<()> {
+        let keys = &self.keys[&element.table];
+        let only_records = self.loads_with_no_other_record(element);
+
+        let mut writer = keys.writer();
+        rows::with_business_keys(
+            self.txn,
+            element,
+            None,
+            Ldts(self.before.0 - 1),
+            |technical, fields| {
+                if let Some(kept) = only_records.get(&technical.load_id) {
+                    note_need(&mut writer, technical.key, kept.place_in_history())?;
+                }
+                writer.push(&technical.key, |out| {
+                    out.push(STORED);
+                    PackedRow::put(element, technical, fields, out);
+                })
+            },
+        )?;
+        writer.finish()?;
+
+        each_key(
+            keys,
+            Some(merged_rows),
+            &mut [out],
+            |out, records, merged| {
+                let of_kind = |kind| {
+                    records
+                        .iter()
+                        .filter(move |record| record.body[0] == kind)
+                        .map(|record| Record {
+                            key: record.key,
+                            body: &record.body[1..],
+                        })
+                };
+                let Some(mut row) = of_kind(STORED)
+                    .next()
+                    .map(|record| TableRow::read(element, &record))
+                else {
+                    return Ok(());
+                };
+
+                let needs = of_kind(NEEDED)
+                    .map(|record| Unpacker::new(record.body).deserialized::<(i64, i64)>());
+                let needed = needs.min().map(|(ldts, load)| (Ldts(ldts), LoadId(load)));
+                let merged = merged
+                    .iter()
+                    .map(|record| TableRow::read(element, record))
+                    .min_by_key(TableRow::place_in_history);
+
+                let named = merged.as_ref().map(TableRow::place_in_history);
+                let Some(place) = named.into_iter().chain(needed).min() else {
+                    return Ok(());
+                };
+                (row.technical.ldts, row.technical.load_id) = place;
+
+                match merged {
+                    Some(merged) if content(element, &merged) == content(element, &row) => Ok(()),
+                    _ => out.add(&row),
+                }
+            },
+        )
+    }
+
+    /// The old loads that get no merged batch, and have fed no child of the table. Each comes with the load that
+    /// stands for it. Nothing tells which of their keys had ended, so all stay.
+    fn loads_with_no_other_record(&self, element: &Element) -> HashMap<LoadId, &'a Entry> {
+        let elements = self.engine.model().elements.iter();
+        let children = Vec::from_iter(elements.filter(|child| {
+            child
+                .parents()
+                .iter()
+                .any(|parent| parent.element.table == element.table)
+        }));
+        let mut found = HashMap::new();
+
+        for loads in self.old_loads.values() {
+            let Some(&kept) = loads.last().filter(|kept| self.ledger.is_given(kept)) else {
+                continue;
+            };
+
+            let has_fed_a_child = |load: &Entry| {
+                children
+                    .iter()
+                    .any(|child| self.ledger.has_fed(load.load_id, &child.table))
+            };
+            found.extend(
+                loads
+                    .iter()
+                    .filter(|load| !has_fed_a_child(load))
+                    .map(|load| (load.load_id, kept)),
+            );
+        }
+        found
+    }
+}
+
+/// Where one table's given rows go.
+struct TableOutput<'w> {
+    given: GivenWriter,
+    /// For each hub or standard link above it: the role that it has, and where its keys are asked for.
+    parents: Vec<(Option<RoleIndex>, Writer<'w>)>,
+}
+
+impl TableOutput<'_> {
+    fn add(&mut self, row: &TableRow) -> Result<()> {
+        for (role, writer) in &mut self.parents {
+            let key = role.map_or(row.technical.key, |role| row.technical.roles[role]);
+            note_need(writer, key, row.place_in_history())?;
+        }
+        self.given.add(Given::Row(&row.technical, &row.fields))
+    }
+
+    /// Says that the group of a merged row has none.
+    fn add_placeholder(&mut self, element: &Element, merged: &TableRow) -> Result<()> {
+        let mut row = merged.clone();
+
+        row.technical.member = 0;
+        for field in element
+            .payload()
+            .iter()
+            .filter(|&field| !element.identifying_fields().contains(field))
+        {
+            row.fields.set(field, None);
+        }
+        self.given.add(Given::Row(&row.technical, &row.fields))
+    }
+}
+
+fn note_need(writer: &mut Writer, key: HashKey, (ldts, load): (Ldts, LoadId)) -> Result<()> {
+    writer.push(&key, |out| {
+        out.push(NEEDED);
+        put_serialized(&(ldts.0, load.0), out);
+    })
+}
+
+fn file_by_group(
+    element: &Element,
+    TableRow { technical, fields }: &TableRow,
+    writer: &mut Writer,
+) -> Result<()> {
+    let group = Grouper::default().group_of(element, technical.key, Fields::of(fields));
+
+    writer.push(&group, |out| {
+        out.extend(technical.key.0);
+        PackedRow::put(element, technical, fields, out);
+    })
+}
+
+/// By key, and then in the order of history.
+fn read_group(element: &Element, records: &[Record]) -> Vec<TableRow> {
+    let read = |record: &Record| {
+        let (key, body) = record.body.split_first_chunk()?;
+        Some(TableRow::read(element, &Record { key, body }))
+    };
+
+    let mut rows = Vec::from_iter(records.iter().filter_map(read));
+    rows.sort_by_key(|TableRow { technical, .. }| {
+        (
+            technical.key,
+            technical.ldts,
+            technical.seq,
+            technical.member,
+        )
+    });
+    rows
+}
+
+/// The rows that a group shows after all of these. A counter link's has the balance as its counter.
+fn in_force(element: &Element, rows: Vec<TableRow>) -> Vec<TableRow> {
+    let mut shown = Vec::new();
+
+    for of_key in rows.chunk_by(|a, b| a.technical.key == b.technical.key) {
+        let newest = &of_key[of_key.len() - 1].technical;
+        let balance = of_key.iter().map(|row| row.technical.counter).sum();
+        if newest.deleted || (element.storage() == Storage::Counters && balance == 0) {
+            continue;
+        }
+
+        for row in of_key
+            .iter()
+            .filter(|row| (row.technical.ldts, row.technical.seq) == (newest.ldts, newest.seq))
+        {
+            let mut row = row.clone();
+            row.technical.counter = balance;
+            shown.push(row);
+        }
+    }
+    shown
+}
+
+/// Makes a row the first of its key, in the load that stands for its own. A sighting keeps its date.
+fn move_to(element: &Element, row: &mut TableRow, load: &Entry) {
+    row.technical.load_id = load.load_id;
+    row.technical.seq = FIRST_SEQ;
+
+    if !element.traits().records_sightings {
+        row.technical.ldts = load.ldts;
+    }
+}
+
+/// What a reader sees of a row. Its record source starts again with its load date.
+fn content(
+    element: &Element,
+    TableRow { technical, fields }: &TableRow,
+) -> (HashKey, Ldts, i32, i32, Row) {
+    let counter = if element.storage() == Storage::Counters {
+        technical.counter
+    } else {
+        0
+    };
+    let own_fields = element.own_fields().iter().map(|field| fields.get(field));
+
+    (
+        technical.key,
+        technical.ldts,
+        technical.member,
+        counter,
+        own_fields.collect(),
+    )
+}

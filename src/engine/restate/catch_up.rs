@@ -1,0 +1,272 @@
+//! Filling the tables that a change to the model has left behind, and recording what they still lack.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use super::fill::{Fill, entry_for, fill};
+use super::standing::{conversion, conversion_of};
+use super::upgrade;
+use crate::engine::Engine;
+use crate::engine::effects::Effects;
+use crate::engine::record::record;
+use crate::error::{ErrorKind, Result, count, list};
+use crate::journal::given::GivenBatch;
+use crate::ledger::{Action, Entry, Ledger};
+use crate::model::{Element, Ident};
+use crate::rules::restatement;
+use crate::store::gaps::{self, Gap};
+use crate::store::{Txn, ledger};
+
+/// What the model's tables are recorded to lack.
+pub fn recorded_gaps(engine: &Engine, txn: &Txn) -> Result<Vec<Gap>> {
+    let mut gaps = gaps::all(txn)?;
+
+    gaps.retain(|gap| engine.model().element_of_table(&gap.table).is_some());
+    Ok(gaps)
+}
+
+/// Fills each table that is recorded as outdated, if the journal has what it needs. Returns what it has
+/// filled, in words.
+pub fn catch_up(engine: &Engine, txn: &Txn) -> Result<Vec<String>> {
+    let mut recorded = recorded_gaps(engine, txn)?;
+    recorded.retain(|gap| gap.is_outdated || gap.needs_fill);
+    if recorded.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    let is_recorded = |element: &&Element| recorded.iter().any(|gap| gap.table == *element.table);
+    let elements = Vec::from_iter(
+        engine
+            .model()
+            .elements
+            .iter()
+            .map(AsRef::as_ref)
+            .filter(is_recorded),
+    );
+    let catching_up = CatchingUp {
+        engine,
+        txn,
+        recorded: &recorded,
+    };
+
+    let ledger = ledger::all(txn, engine.model())?;
+    for element in &elements {
+        upgrade::store(engine, txn, &ledger, element)?;
+    }
+
+    let mut done = Vec::new();
+    let mut failures = BTreeMap::new();
+    match txn.isolated(|| catching_up.fill_together(&ledger, &elements)) {
+        // Old batches can contradict a new element. That must stop neither the others, nor the loads.
+        Err(error) if error.kind() == ErrorKind::Refused => {
+            for &element in &elements {
+                let ledger = ledger::all(txn, engine.model())?;
+
+                match txn.isolated(|| catching_up.fill_together(&ledger, &[element])) {
+                    Err(error) if error.kind() == ErrorKind::Refused => {
+                        failures.insert(&element.table, error);
+                    }
+                    outcome => done.extend(outcome?),
+                }
+            }
+        }
+        outcome => done = outcome?,
+    }
+
+    let ledger = ledger::all(txn, engine.model())?;
+    let mut found = Vec::new();
+    for element in &elements {
+        let failure = failures.get(&element.table);
+        let message = match failure {
+            Some(error) => Some(format!(
+                "{} cannot be filled from the journal, and is incomplete: {error}",
+                element.table
+            )),
+            None => what_is_lacking(engine, txn, &ledger, element)?,
+        };
+
+        found.extend(message.map(|message| Gap {
+            table: element.table.to_string(),
+            message,
+            needs_fill: failure.is_some(),
+            is_outdated: false,
+        }));
+    }
+
+    gaps::replace(
+        txn,
+        elements.iter().map(|element| &element.table[..]),
+        &found,
+    )?;
+    Ok(done)
+}
+
+/// The loads that a table has missed, or else the columns that it lacks for some, with a remedy.
+pub fn what_is_lacking(
+    engine: &Engine,
+    txn: &Txn,
+    ledger: &Ledger,
+    element: &Element,
+) -> Result<Option<String>> {
+    if let Some(missed) = restatement::incompleteness(ledger, element) {
+        return Ok(Some(missed));
+    }
+
+    let mut columns: Vec<Ident> = Vec::new();
+    let mut loads = Vec::new();
+    let given = GivenBatch::find(txn, &element.table)?
+        .map(|given| given.header)
+        .unwrap_or_default();
+
+    for load in ledger.loads_for(element) {
+        let mut missing = Vec::new();
+
+        if let Some(journal) = ledger.journal(load.load_id) {
+            let conversion = conversion_of(engine, txn, load, journal)?;
+            missing.extend(
+                conversion
+                    .missing_in(element)
+                    .iter()
+                    .map(|column| column.name.clone()),
+            );
+        } else if given.loads.contains(&load.load_id) {
+            let fields = element
+                .fields
+                .iter()
+                .filter(|field| !given.fields.contains(&field.first_name().to_string()));
+            missing.extend(fields.map(|field| field.name.clone()));
+        }
+
+        if !missing.is_empty() {
+            columns.append(&mut missing);
+            loads.push(load);
+        }
+    }
+
+    columns.sort();
+    columns.dedup();
+    Ok(loads.first().map(|first| {
+        format!(
+            "{} is incomplete: {} is NULL for {} whose journal lacks it, the first being {}; {}. \
+             If the source did not have a column then, make it `optional: true` first",
+            element.table,
+            list(columns.iter().map(|column| format!("`{column}`"))),
+            count(loads.len() as u64, "load"),
+            first.describe(),
+            restatement::remedy(ledger, element, &loads)
+        )
+    }))
+}
+
+struct CatchingUp<'a> {
+    engine: &'a Engine,
+    txn: &'a Txn,
+    recorded: &'a [Gap],
+}
+
+impl CatchingUp<'_> {
+    /// Parents stand before their children.
+    fn fill_together(&self, ledger: &Ledger, elements: &[&Element]) -> Result<Vec<String>> {
+        let CatchingUp { engine, txn, .. } = *self;
+        let started = Instant::now();
+
+        let mut fills = Vec::new();
+        for element in elements {
+            let fill = self.possible_fill(ledger, element, &fills)?;
+            fills.extend(fill);
+        }
+        if fills.is_empty() {
+            return Ok(Vec::new());
+        }
+
+        let mut entry = entry_for(txn, Action::Backfill, &fills, None)?;
+        let mut effects = Effects::of_restatement(engine, ledger, entry.load_id);
+        fill(engine, txn, ledger, &fills, &mut effects)?;
+
+        // A table that has had all of its loads may turn out to be right as it is.
+        let has_changed = |Fill { element, loads }: &Fill| {
+            let is_new = |load: &&Entry| !ledger.has_fed(load.load_id, &element.table);
+            loads.iter().any(is_new) || effects.tables[&element.table].changed_from.is_some()
+        };
+        fills.retain(has_changed);
+        if fills.is_empty()
+            && effects
+                .tables
+                .values()
+                .all(|table| table.changed_from.is_none())
+        {
+            return Ok(Vec::new());
+        }
+
+        record(engine, txn, &effects, &mut entry, started)?;
+        let describe = |fill: &Fill| {
+            let loads = count(fill.loads.len() as u64, "load");
+            format!(
+                "fill {} from the journal of {loads}, as entry {}",
+                fill.element.table, entry.load_id
+            )
+        };
+        Ok(fills.iter().map(describe).collect())
+    }
+
+    /// `earlier` are the fills that go with it, its parents' among them.
+    fn possible_fill<'l>(
+        &self,
+        ledger: &'l Ledger,
+        element: &'l Element,
+        earlier: &[Fill],
+    ) -> Result<Option<Fill<'l>>> {
+        let mut fill = Fill::with(
+            ledger,
+            element,
+            restatement::loads_to_catch_up(ledger, element),
+        );
+        if fill.unreadable_load(ledger).is_some()
+            || would_be_orphaned(ledger, &fill, earlier)
+            || !self.has_columns(ledger, &fill)?
+        {
+            fill.loads.clear();
+        }
+
+        if self
+            .recorded
+            .iter()
+            .any(|gap| gap.needs_fill && gap.table == *element.table)
+        {
+            let had = ledger
+                .batches()
+                .filter(|(load, _)| ledger.has_fed(load.load_id, &element.table));
+            fill.loads.extend(had.map(|(load, _)| load));
+            fill.loads.sort_by_key(|load| load.place_in_history());
+            fill.loads.dedup_by_key(|load| load.load_id);
+        }
+        Ok(Some(fill).filter(|fill| !fill.loads.is_empty()))
+    }
+
+    /// Whether the journal has all of a table's columns for each load that it has missed.
+    fn has_columns(&self, ledger: &Ledger, Fill { element, loads }: &Fill) -> Result<bool> {
+        for load in loads
+            .iter()
+            .filter(|load| !ledger.has_fed(load.load_id, &element.table))
+        {
+            if !conversion(self.engine, self.txn, ledger, load)?
+                .missing_in(element)
+                .is_empty()
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// A satellite cannot give a key to a transactional link, as it can to any other parent.
+fn would_be_orphaned(ledger: &Ledger, Fill { element, loads }: &Fill, fills: &[Fill]) -> bool {
+    element.parent().is_some_and(|parent| {
+        !parent.stores_only_keys()
+            && fills.iter().all(|fill| fill.element.table != parent.table)
+            && loads
+                .iter()
+                .any(|load| !ledger.has_fed(load.load_id, &parent.table))
+    })
+}

@@ -1,0 +1,189 @@
+//! What a vault remembers of the models that it has had.
+//!
+//! A name is only a label. The vault knows each source, column and table by its *first name*, and
+//! remembers the later ones. So a `was` can be removed from the model once the vault has seen it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::ident::Ident;
+use super::source::{Column, Source};
+use crate::index::ColumnIndex;
+
+/// A new vault remembers nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Memory {
+    pub sources: Vec<SourceRecord>,
+    /// The tables that it has.
+    pub tables: BTreeSet<String>,
+    /// Oldest first.
+    pub renames: Vec<TableRename>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TableRename {
+    pub from: Ident,
+    pub to: Ident,
+}
+
+/// A row of `vault_sources`. Its JSON is part of the vault's format.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourceRecord {
+    /// From its first name to its newest.
+    pub names: Vec<String>,
+    /// Every column that it has ever had, the oldest first.
+    pub columns: Vec<ColumnRecord>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ColumnRecord {
+    /// From its first name to its newest.
+    pub names: Vec<String>,
+    #[serde(rename = "type")]
+    pub ty: String,
+    pub is_key: bool,
+    /// The people whom its values belong to. It is `None` if the column has left the model before the
+    /// vault recorded that.
+    pub owners: Option<Vec<OwnerRecord>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OwnerRecord {
+    /// The hub's first name.
+    pub hub: String,
+    /// The first names of the columns that have the hub's key.
+    pub key: Vec<String>,
+    /// How that key is worked out.
+    pub formula: String,
+}
+
+impl Memory {
+    /// The record of a source that has or has had one of this source's names.
+    pub fn record_of(&self, source: &Source) -> Option<&SourceRecord> {
+        let mut records = self.sources.iter();
+        records.find(|record| shares_a_name(&record.names, &source.name, &source.was))
+    }
+
+    /// The earlier names of each table that has been renamed, the first one first.
+    pub fn former_tables(&self) -> BTreeMap<Ident, Vec<Ident>> {
+        let mut former: BTreeMap<Ident, Vec<Ident>> = BTreeMap::new();
+
+        for TableRename { from, to } in &self.renames {
+            let mut names = former.remove(from).unwrap_or_default();
+            names.push(from.clone());
+            former.insert(to.clone(), names);
+        }
+        former
+    }
+}
+
+impl SourceRecord {
+    /// What the vault is to remember once it has seen this source.
+    pub fn of(source: &Source, earlier: Option<&SourceRecord>) -> SourceRecord {
+        let mut columns = earlier.map_or_else(Vec::new, |record| record.columns.clone());
+
+        for (index, column) in source.columns.iter_enumerated() {
+            if column.is_former {
+                continue;
+            }
+
+            // A `was` may join two columns that the vault has taken for different ones.
+            let place = columns.iter().position(|record| record.is_of(column));
+            columns.retain(|record| !record.is_of(column));
+            columns.insert(
+                place.unwrap_or(columns.len()),
+                ColumnRecord::of(source, index),
+            );
+        }
+
+        SourceRecord {
+            names: all_names(&source.name, &source.was),
+            columns,
+        }
+    }
+
+    /// Each column that is still personal, but to another hub or key than it was, with the hub that it had.
+    pub fn changed_owners<'a>(&'a self, earlier: &'a SourceRecord) -> Vec<(&'a str, &'a str)> {
+        let mut changed = Vec::new();
+
+        for column in &self.columns {
+            let owners = column.owners.as_deref().unwrap_or_default();
+            let was = earlier
+                .columns
+                .iter()
+                .filter(|was| was.names.first() == column.names.first());
+
+            for owner in was.flat_map(|was| was.owners.iter().flatten()) {
+                if !owners.is_empty() && !owners.contains(owner) {
+                    changed.push((column.name(), owner.hub.as_str()));
+                }
+            }
+        }
+        changed
+    }
+
+    pub fn first_name(&self) -> &str {
+        self.names.first().map_or("", String::as_str)
+    }
+
+    pub fn name(&self) -> &str {
+        self.names.last().map_or("", String::as_str)
+    }
+}
+
+impl ColumnRecord {
+    fn of(source: &Source, index: ColumnIndex) -> ColumnRecord {
+        let column = &source.columns[index];
+        let first_name = |&part: &ColumnIndex| source.columns[part].first_name().to_string();
+
+        let persons = source.persons.iter().filter(|person| person.owns(index));
+        let owners = persons.map(|person| OwnerRecord {
+            hub: person.label.to_string(),
+            key: person.key.iter().map(first_name).collect(),
+            formula: source.typed_formula(&person.key),
+        });
+
+        ColumnRecord {
+            names: all_names(&column.name, &column.was),
+            ty: column.ty.to_string(),
+            is_key: source.needs_token(index),
+            owners: Some(owners.collect()),
+        }
+    }
+
+    pub fn is_of(&self, column: &Column) -> bool {
+        shares_a_name(&self.names, &column.name, &column.was)
+    }
+
+    pub fn name(&self) -> &str {
+        self.names.last().map_or("", String::as_str)
+    }
+}
+
+/// The earlier names of something that is called `name` today, and has had all of these.
+pub(super) fn names_before<'a>(name: &str, all: impl IntoIterator<Item = &'a str>) -> Vec<Ident> {
+    let mut names: Vec<Ident> = Vec::new();
+
+    // The first name keeps its place, even if it is today's again.
+    for former in all {
+        let is_known = names.iter().any(|known| **known == *former);
+        if names.is_empty() || (!is_known && former != name) {
+            names.push(Ident::stored(former));
+        }
+    }
+
+    if names.iter().all(|former| **former == *name) {
+        names.clear();
+    }
+    names
+}
+
+fn all_names(name: &Ident, was: &[Ident]) -> Vec<String> {
+    was.iter().chain([name]).map(Ident::to_string).collect()
+}
+
+fn shares_a_name(names: &[String], name: &Ident, was: &[Ident]) -> bool {
+    let mut own_names = was.iter().chain([name]);
+    own_names.any(|name| names.iter().any(|recorded| **name == **recorded))
+}

@@ -1,0 +1,75 @@
+//! The table `incomplete_tables`.
+
+use super::format::Format;
+use super::received::{Decode, Received};
+use super::sql::Sql;
+use super::txn::Txn;
+use crate::error::Result;
+use crate::value::Type;
+
+/// What a table lacks of its history.
+#[derive(Clone, Debug)]
+pub struct Gap {
+    pub table: String,
+    /// It ends with a remedy.
+    pub message: String,
+    /// The table is yet to be filled. After a migration, that means that old batches contradict it.
+    pub needs_fill: bool,
+    /// The model or the past has changed since it was recorded.
+    pub is_outdated: bool,
+}
+
+pub fn all(txn: &Txn) -> Result<Vec<Gap>> {
+    if txn.format < Format::Three {
+        return Ok(Vec::new());
+    }
+    txn.all(&sql!(
+        "select table_name, message, needs_fill, is_outdated from incomplete_tables order by 1"
+    ))
+}
+
+/// Records all that these tables lack.
+pub fn replace<'a>(txn: &Txn, tables: impl Iterator<Item = &'a str>, gaps: &[Gap]) -> Result<()> {
+    txn.execute(&sql!(
+        "delete from incomplete_tables where table_name = any({tables})",
+        tables = Sql::array(Type::Text, tables)
+    ))?;
+
+    for gap in gaps {
+        txn.execute(&sql!(
+            "insert into incomplete_tables values ({table}, {message}, {needs_fill}, false)",
+            table = Sql::text(&gap.table),
+            message = Sql::text(&super::quarantine::storable(&gap.message)),
+            needs_fill = if gap.needs_fill { "true" } else { "false" }
+        ))?;
+    }
+    Ok(())
+}
+
+/// The statement by which a migration has a table checked, and perhaps filled, once it has run.
+pub(super) fn check_later(table: &str, needs_fill: bool) -> Sql {
+    sql!(
+        "insert into incomplete_tables values ({table}, '', {needs_fill}, true) on conflict (table_name) do update \
+set is_outdated = true, needs_fill = incomplete_tables.needs_fill or excluded.needs_fill",
+        table = Sql::text(table),
+        needs_fill = if needs_fill { "true" } else { "false" }
+    )
+}
+
+/// Has the next migration look at all incomplete tables again.
+pub fn mark_outdated(txn: &Txn) -> Result<()> {
+    // A row that another command has locked is being marked or replaced by that.
+    txn.execute(&sql!("update incomplete_tables set is_outdated = true where table_name in (select table_name from incomplete_tables for update skip locked)"))?;
+    Ok(())
+}
+
+impl Decode for Gap {
+    fn decode(row: &mut Received) -> Result<Self> {
+        Ok(Gap {
+            table: row.take()?,
+            message: row.take()?,
+            needs_fill: row.take()?,
+            is_outdated: row.take()?,
+        })
+    }
+}

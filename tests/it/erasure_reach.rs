@@ -1,0 +1,114 @@
+//! An erasure goes by what the vault stores, whatever today's model names.
+
+use crate::support::{World, everything};
+
+const MODEL: &str = "
+sources:
+  s: { delivery: delta, on_bad_row: quarantine, columns: { k: integer, name: { personal: c }, n: integer } }
+hubs: { c: { key: k } }
+satellites:
+  a: { of: c, from: s, columns: [n] }
+  b: { of: c, from: s, columns: [name] }
+dimensions: { client: { from: b } }
+";
+
+const ROWS: &str = "k,name,n / 1,Adalbert,1 / 2,Ben,2";
+
+fn loaded() -> World {
+    let world = World::new(MODEL);
+
+    world.load("s", 1, ROWS).ok();
+    world
+}
+
+#[track_caller]
+fn erase(world: &World) {
+    world.run("erase c 1 --reason asked --yes").ok();
+    assert_is_forgotten(world);
+}
+
+#[track_caller]
+fn assert_is_forgotten(world: &World) {
+    let stored = everything(&world.session, "vault");
+    assert!(
+        !stored.contains("Adalbert") && stored.contains("Ben"),
+        "{stored}"
+    );
+}
+
+#[test]
+fn it_reaches_a_satellite_a_dimension_and_a_column_that_have_left_the_model() {
+    let leaving = [
+        "dimensions: { client: { from: b } }",
+        "  b: { of: c, from: s, columns: [name] }",
+        "name: { personal: c },",
+    ];
+
+    for count in 1..=leaving.len() {
+        let world = loaded();
+        for part in &leaving[..count] {
+            world.edit(part, "");
+        }
+        erase(&world);
+
+        world.write("model.yml", MODEL);
+        world.load("s", 2, ROWS).ok();
+        assert_is_forgotten(&world);
+        world.verify();
+    }
+}
+
+#[test]
+fn it_reaches_the_old_rows_of_a_column_that_has_moved() {
+    let world = World::new(&MODEL.replace("[n]", "[n, name]"));
+    world.load("s", 1, ROWS).ok();
+
+    world.write("model.yml", MODEL);
+    world.run("rebuild sat_a").ok();
+    erase(&world);
+    world.verify();
+}
+
+#[test]
+fn it_reaches_the_quarantine_of_a_renamed_source() {
+    let world = loaded();
+    world.load("s", 2, "k,name,n / 1,Adalbert,x / 2,Ben,3").ok();
+
+    world.edit("s: { delivery", "t: { was: s, delivery");
+    world.edit("from: s", "from: t");
+    erase(&world);
+}
+
+#[test]
+fn it_finds_a_value_that_json_has_escaped() {
+    let world = World::new(MODEL);
+    let row = |key: &str, name: &str| format!("{{\"k\": {key}, \"name\": \"{name}\", \"n\": 1}}\n");
+    let name = "J\\u00fcrgen Adalbert";
+
+    world.load_bytes("s", 1, row("1", name)).ok();
+    world
+        .load_bytes("s", 2, row("\"n/a\"", name) + &row("2", "Ben"))
+        .ok();
+    erase(&world);
+}
+
+#[test]
+fn a_change_of_the_hubs_key_does_not_end_it() {
+    let world = loaded();
+    erase(&world);
+
+    world.edit("key: k", "key: [system, k]");
+    world.edit("k: integer", "k: integer, system: { constant: erp }");
+    world.run("rebuild hub_c").ends(2, &["erase"]);
+    world.load("s", 2, ROWS).ends(2, &[]);
+    assert_is_forgotten(&world);
+}
+
+#[test]
+fn a_refusal_does_not_store_the_values_again() {
+    let world = loaded();
+    erase(&world);
+
+    world.load("s", 2, "1,Adalbert,1 / 2,Ben,2").refused(&[]);
+    assert_is_forgotten(&world);
+}

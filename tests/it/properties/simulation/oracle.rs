@@ -1,0 +1,105 @@
+//! What a user expects of the vault after any sequence.
+
+use super::batches::{DAYS, name_of};
+use super::design::{Design, SOURCES};
+use super::player::Player;
+use crate::properties::trial::assert_same;
+use crate::support::{World, day, everything};
+
+pub fn check(player: &Player) {
+    let vault = &player.world;
+    let stored = everything(&vault.session, "vault");
+    let anew = new_vault(player);
+
+    vault.verify();
+    for &customer in &player.erased {
+        assert!(
+            !stored.contains(&name_of(customer)),
+            "the name of C{customer} is left"
+        );
+    }
+
+    if let Some(before) = player.purged_before {
+        let shown = shown_from(&anew, &player.design, before);
+        assert_same(&shown_from(vault, &player.design, before), &shown);
+
+        let (old, later): (Vec<_>, Vec<_>) = player
+            .delivered
+            .iter()
+            .partition(|batch| batch.slot.day < before);
+        let later = Vec::from_iter(later.iter().flat_map(|batch| batch.words()));
+        for word in old.iter().flat_map(|batch| batch.words()) {
+            let may_stay = shown.contains(&word) || later.contains(&word);
+            assert!(may_stay || !stored.contains(&word), "{word} is left");
+        }
+
+        anew.run(&format!(
+            "purge --before {} --reason old --yes",
+            day(before)
+        ))
+        .ok();
+    }
+
+    assert_same(&vault.history_of(&anew.tables()), &anew.history());
+}
+
+/// It has today's model, and loads the standing batches in order. Its sources have never sent the erased names.
+fn new_vault(player: &Player) -> World {
+    let mut design = player.design.clone();
+    let anew = World::new(&design.model());
+
+    anew.run("migrate").ok();
+    for (slot, standing) in &player.standing {
+        design.coverage = standing.coverage;
+        anew.write("model.yml", design.model());
+        anew.write(&slot.file(), standing.batch.text(&player.erased));
+
+        let source = design.name_of(slot.source);
+        anew.run(&format!(
+            "load {source} {} --allow-shrink --allow-stale",
+            slot.file()
+        ))
+        .ok();
+    }
+
+    anew.write("model.yml", player.design.model());
+    anew
+}
+
+/// The values that the tables show at the start of each day from `first` on, and each source's rows on that day.
+fn shown_from(vault: &World, design: &Design, first: u32) -> String {
+    let mut shown = String::new();
+    let in_model = vault.csv("check");
+
+    for table in vault.tables() {
+        let has_instants =
+            vault.q(&format!("select to_regproc('{table}_as_of') is not null")) == "t";
+        if !has_instants || !in_model.contains(&format!("{table},")) {
+            continue;
+        }
+
+        for n in first..=DAYS + 1 {
+            let values = "to_jsonb(t.*) - 'ldts' - 'ledts' - 'load_id' - 'seq' - 'rsrc'";
+            let rows = format!(
+                "select ({values})::text from {table}_as_of('{}') t order by 1",
+                day(n)
+            );
+            for row in vault.session.rows(&rows).concat() {
+                shown += &format!("{table} on day {n}: {row}\n");
+            }
+        }
+    }
+
+    for source in SOURCES.map(|source| design.name_of(source)) {
+        let export = vault.run(&format!(
+            "export {source} --as-of {}T00:00:00Z --format csv",
+            day(first)
+        ));
+        let mut lines = Vec::from_iter(export.out.lines().skip(1));
+
+        lines.sort();
+        shown.extend(lines.iter().map(|line| format!("{source}: {line}\n")));
+    }
+
+    shown
+}
