@@ -69,6 +69,14 @@ impl Topology {
         }
     }
 
+    /// What must run after columns were renamed. Citus would send its workers the names that a view was made with.
+    pub fn after_renames(self) -> Option<Sql> {
+        match self {
+            Topology::OneServer => None,
+            Topology::Citus => Some(sql!(file "renew_dependent_views")),
+        }
+    }
+
     /// What must run before a question. `verify` asks for plans, which Citus refuses once it has read a
     /// shard of the coordinator by itself.
     pub fn before_question(self) -> Option<Sql> {

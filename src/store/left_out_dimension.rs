@@ -49,7 +49,7 @@ impl LeftOutDimension<'_> {
 
     pub fn has_orphans(&self, txn: &Txn) -> Result<bool> {
         txn.one(&sql!(
-            "select exists (select from {table} s where not exists (select from {hub} h where h.{hk} = s.{hk}))",
+            "select count(*) > 0 from {table} s where not exists (select 1 from {hub} h where h.{hk} = s.{hk})",
             table = self.table,
             hub = self.hub.table,
             hk = self.hub.hk

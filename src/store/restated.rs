@@ -94,8 +94,13 @@ pub fn images(
         ghost = ghost::LOAD_ID
     );
 
+    // Citus allows no `to_jsonb` in a `returning` clause.
     let statement = if removes {
-        sql!("delete {rows} returning {columns}", rows, columns)
+        sql!(
+            "with s as (delete {rows} returning s.*) select {columns} from s",
+            rows,
+            columns
+        )
     } else {
         sql!("select {columns} {rows}", columns, rows)
     };

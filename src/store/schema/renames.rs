@@ -6,10 +6,11 @@ use super::shape::Shape;
 use super::wanted::{Wanted, wanted_tables};
 use crate::error::{Error, Result};
 use crate::model::{Ident, Model, TableRename};
+use crate::store::citus::Topology;
 use crate::store::sql::Sql;
 
 /// Plans the renames alone. All else is planned once they have run.
-pub fn plan(model: &Model, catalog: &Catalog) -> Result<Plan> {
+pub fn plan(model: &Model, catalog: &Catalog, topology: Topology) -> Result<Plan> {
     let mut plan = Plan::default();
     let wanted = wanted_tables(model);
 
@@ -58,6 +59,9 @@ pub fn plan(model: &Model, catalog: &Catalog) -> Result<Plan> {
 
     plan.has_renames = !plan.is_empty();
     plan.alters_tables = plan.has_renames;
+    if plan.has_renames {
+        plan.phases.finish.extend(topology.after_renames());
+    }
     Ok(plan)
 }
 
@@ -180,9 +184,9 @@ impl Renamer<'_> {
             }
         }
 
+        // The primary key takes the name of its index. Citus cannot rename a constraint itself.
         self.add(sql!(
-            "alter table {from} rename constraint {old_key} to {new_key}",
-            from,
+            "alter index {old_key} rename to {new_key}",
             old_key = from.affixed("pk_", ""),
             new_key = to.affixed("pk_", "")
         ));

@@ -90,7 +90,7 @@ impl Store {
 
     /// The renames, or if there are none the whole plan.
     fn first_plan(&self, txn: &Txn, catalog: &Catalog) -> Result<Plan> {
-        let renames = renames::plan(&self.model, catalog)?;
+        let renames = renames::plan(&self.model, catalog, txn.topology)?;
         if !renames.is_empty() {
             return Ok(renames);
         }
@@ -106,7 +106,7 @@ impl Store {
 
         // A migration with renames lands whole or not at all.
         let catalog = Catalog::read(&txn, true)?;
-        if !renames::plan(&self.model, &catalog)?.is_empty() {
+        if !renames::plan(&self.model, &catalog, txn.topology)?.is_empty() {
             return Ok(Vec::new());
         }
         obstacles(&txn, &self.model, &catalog)
@@ -140,7 +140,7 @@ impl Store {
         let mut catalog = lock_and_look(&mut txn, VaultLock::Exclusive)?;
 
         // The upgrade and the renames run at once, since all else is planned and recorded by their result.
-        let mut first = renames::plan(&self.model, &catalog)?;
+        let mut first = renames::plan(&self.model, &catalog, txn.topology)?;
         if txn.format < Format::NEWEST {
             plan_upgrade(txn.format, &mut first);
             sources::record(&txn, &self.model, &catalog, &mut first)?;
