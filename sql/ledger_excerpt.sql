@@ -23,11 +23,12 @@ oldest as (
   from names,
     lateral (select l.position, l.encoding from loads l where l.source = name order by l.position limit 1) by_position,
     lateral (select l.ldts from loads l where l.source = name and {stands} order by l.ldts limit 1) by_date)
-select start.ldts, first_entry.position, oldest.ldts,
-  (select coalesce(jsonb_agg(habits), '[]') from spellings where habits is not null)::text,
+select start.ldts as start_date, first_entry.position as start_position, oldest.ldts as oldest_date,
+  (select coalesce(jsonb_agg(habits), '[]') from spellings where habits is not null)::text as habits,
   (select max(reset.ldts) from names, lateral (
     select l.ldts from loads l where l.source = name and l.reach ? 'as_snapshot' and l.ldts < start.ldts and {stands}
-    order by l.ldts desc limit 1) reset),
-  oldest.encoding < 3
+    order by l.ldts desc limit 1) reset) as last_reset,
+  -- Loads from before format 3 have spelled some keys otherwise.
+  oldest.encoding < 3 as has_old_keys
 from start, first_entry, oldest
 where oldest.position < first_entry.position

@@ -85,16 +85,10 @@ impl Conversion {
             .parse()
             .map_err(|why: String| damage(&self.journal, &why))?;
 
-        // A batch may have a column under both its name and an earlier one. The first then counts.
-        let known = self
-            .source
-            .column_once_named(&stored.name)
-            .filter(|column| self.lacking.contains(column));
-        let column = known.unwrap_or_else(|| {
-            self.source
-                .columns
-                .push_and_get_key(Column::former(&stored.name, was))
-        });
+        let column = match self.source.column_once_named(&stored.name) {
+            Some(known) if self.lacking.contains(&known) => known,
+            namesake => self.add_former_column(stored, was, namesake),
+        };
         self.lacking.retain(|&lacking| lacking != column);
 
         let ty = self.source.columns[column].ty;
@@ -104,6 +98,12 @@ impl Conversion {
             respellings: Vec::new(),
         });
 
+        if self.description.partial_columns.contains(&stored.name)
+            || self.has_other_personal_formula(stored, column)
+        {
+            self.note_outdated(column);
+        }
+
         // A derived column is worked out again, and one that has left the model keeps its value.
         if self.source.derivation(column).is_some() || self.source.columns[column].is_former {
             return Ok(());
@@ -111,7 +111,7 @@ impl Conversion {
         let needs_spelling = needs_spelling(was, ty);
         match &self.description.reading {
             Some(reading)
-                if reading.derived.contains(&stored.name)
+                if reading.derived.contains_key(&stored.name)
                     || (needs_spelling && reading.respelled.contains(&stored.name)) =>
             {
                 self.note_outdated(column)
@@ -120,6 +120,37 @@ impl Conversion {
             _ => {}
         }
         Ok(())
+    }
+
+    /// If `was` has joined two columns that a batch has both, the first counts as today's column, the `namesake`. The
+    /// second counts as a former one, whose values belong to the same people.
+    fn add_former_column(
+        &mut self,
+        stored: &JournalColumn,
+        ty: Type,
+        namesake: Option<ColumnIndex>,
+    ) -> ColumnIndex {
+        let column = self
+            .source
+            .columns
+            .push_and_get_key(Column::former(&stored.name, ty));
+
+        for person in &mut self.source.persons {
+            if namesake.is_some_and(|namesake| person.owns(namesake)) {
+                person.declared.push(column);
+            }
+        }
+        column
+    }
+
+    /// A NULL in a personal derived column may be an erased value, so only the files can give it by another formula.
+    fn has_other_personal_formula(&self, stored: &JournalColumn, column: ColumnIndex) -> bool {
+        let reading = self.description.reading.as_ref();
+        let recorded = reading.and_then(|reading| reading.derived.get(&stored.name));
+
+        self.source.is_declared_personal(column)
+            && self.source.derivation(column).is_some()
+            && recorded.is_some_and(|formula| *formula != self.source.formula(column))
     }
 
     /// Keeps the derivations whose ingredients the batch has.
@@ -222,12 +253,8 @@ impl Conversion {
                         && is_token(self.source.columns[*column].ty, value)
                 }
                 None => {
-                    let is_declared = self
-                        .source
-                        .persons
-                        .iter()
-                        .any(|person| person.declared.contains(column));
-                    is_declared && self.cells.iter().any(|cell| cell.column == *column)
+                    self.source.is_declared_personal(*column)
+                        && self.cells.iter().any(|cell| cell.column == *column)
                 }
             };
 

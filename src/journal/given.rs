@@ -29,6 +29,9 @@ pub struct GivenHeader {
     /// The loads whose rows in the table it has, even if those are none.
     pub loads: BTreeSet<LoadId>,
     pub rows: u64,
+    pub positions: u64,
+    /// The first names of the untracked fields in which a purge has kept a value that its source no longer had.
+    pub overtaken_fields: BTreeSet<String>,
     /// The SHA-256 of each block.
     blocks: Vec<String>,
 }
@@ -195,16 +198,27 @@ impl GivenWriter {
         }
     }
 
+    /// For a batch that takes the place of an `earlier` one, with rows of the same loads.
+    pub fn continue_from(&mut self, earlier: &GivenHeader) {
+        self.header.loads.clone_from(&earlier.loads);
+        self.header
+            .overtaken_fields
+            .clone_from(&earlier.overtaken_fields);
+    }
+
     pub fn add(&mut self, given: Given) -> Result<()> {
         let item = match given {
-            Given::Position(key, row) => Item::Position(
-                key.0,
-                PositionRow {
-                    table: "",
-                    carried: "",
-                    ..row
-                },
-            ),
+            Given::Position(key, row) => {
+                self.header.positions += 1;
+                Item::Position(
+                    key.0,
+                    PositionRow {
+                        table: "",
+                        carried: "",
+                        ..row
+                    },
+                )
+            }
             Given::Row(row, fields) => {
                 self.header.rows += 1;
                 Item::Row {

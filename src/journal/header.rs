@@ -1,6 +1,6 @@
 //! What the journal says of a batch besides its rows. Its JSON is part of the vault's format.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -62,6 +62,9 @@ pub struct Description {
     /// Format 2 did not record it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reading: Option<Reading>,
+    /// For a purge's merged batch: the columns that some of the batches behind it have lacked.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub partial_columns: BTreeSet<String>,
 }
 
 /// How a batch's rows differ from its inputs.
@@ -69,8 +72,8 @@ pub struct Description {
 pub struct Reading {
     /// The typed columns in which some value was spelled otherwise than its canonical text.
     pub respelled: BTreeSet<String>,
-    /// The columns that were worked out from others.
-    pub derived: BTreeSet<String>,
+    /// The columns that were worked out from others, with their formulas.
+    pub derived: BTreeMap<String, String>,
     /// The names in the inputs' headers that no column took.
     pub unread: BTreeSet<String>,
 }
@@ -83,11 +86,7 @@ impl Reading {
 
         Reading {
             respelled: reader.respelled_columns().into_iter().map(name).collect(),
-            derived: source
-                .derived
-                .iter()
-                .map(|&(column, _)| name(column))
-                .collect(),
+            derived: source.formulas(),
             unread: reader.unread_names(),
         }
     }
@@ -213,6 +212,7 @@ impl Description {
             scopes: scopes.map(digest_of_scopes),
             traits: StreamTraits::default(),
             reading: None,
+            partial_columns: BTreeSet::new(),
         }
     }
 
@@ -236,6 +236,7 @@ impl Description {
             scopes: None,
             traits: StreamTraits::default(),
             reading: None,
+            partial_columns: BTreeSet::new(),
             ..self.clone()
         };
         serde_json::to_string(&without_extent).expect("a description is valid JSON")

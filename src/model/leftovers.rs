@@ -123,9 +123,24 @@ impl Model {
         }
 
         // An owner's key may be among the added columns, so all must be there first.
-        for (index, column) in added {
+        for &(index, column) in &added {
             for owner in column.owners.iter().flatten() {
                 self.declare_personal(source, index, owner);
+            }
+        }
+
+        // What a derived column was worked out from may have become personal since it left.
+        for &(index, column) in &added {
+            let ingredients = Vec::from_iter(
+                column
+                    .ingredients
+                    .iter()
+                    .filter_map(|name| source.column_once_named(name)),
+            );
+            for person in &mut source.persons {
+                if !person.owns(index) && ingredients.iter().any(|&part| person.owns(part)) {
+                    person.declared.push(index);
+                }
             }
         }
     }

@@ -34,6 +34,14 @@ impl Source {
         formula_of(&formulas, column)
     }
 
+    /// The name and the formula of each derived column.
+    pub fn formulas(&self) -> BTreeMap<String, String> {
+        let named_formula = |&(column, _): &(ColumnIndex, Derive)| {
+            (self.columns[column].name.to_string(), self.formula(column))
+        };
+        self.derived.iter().map(named_formula).collect()
+    }
+
     /// The formulas of a key's columns, with the kind of each value that goes into them.
     pub fn typed_formula(&self, key: &[ColumnIndex]) -> String {
         let formulas = list(key.iter().map(|&column| self.formula(column)));

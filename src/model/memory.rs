@@ -43,6 +43,8 @@ pub struct ColumnRecord {
     #[serde(rename = "type")]
     pub ty: String,
     pub is_key: bool,
+    /// The first names of the columns that it is worked out from.
+    pub ingredients: Vec<String>,
     /// The people whom its values belong to. It is `None` if the column has left the model before the
     /// vault recorded that.
     pub owners: Option<Vec<OwnerRecord>>,
@@ -56,6 +58,7 @@ pub struct OwnerRecord {
     pub key: Vec<String>,
     /// How that key is worked out.
     pub formula: String,
+    pub ignores_case: bool,
 }
 
 impl Memory {
@@ -115,7 +118,8 @@ impl SourceRecord {
                 .filter(|was| was.names.first() == column.names.first());
 
             for owner in was.flat_map(|was| was.owners.iter().flatten()) {
-                if !owners.is_empty() && !owners.contains(owner) {
+                if !owners.is_empty() && !owners.iter().any(|today| today.finds_erasures_of(owner))
+                {
                     changed.push((column.name(), owner.hub.as_str()));
                 }
             }
@@ -132,6 +136,15 @@ impl SourceRecord {
     }
 }
 
+impl OwnerRecord {
+    /// Whether it gives an erased key the same mark as the `earlier` one did. Marks can be made anew when letter case
+    /// stops counting, but not when it starts to, since the hub has only one spelling of each key.
+    fn finds_erasures_of(&self, earlier: &OwnerRecord) -> bool {
+        (&self.hub, &self.key, &self.formula) == (&earlier.hub, &earlier.key, &earlier.formula)
+            && (self.ignores_case || !earlier.ignores_case)
+    }
+}
+
 impl ColumnRecord {
     fn of(source: &Source, index: ColumnIndex) -> ColumnRecord {
         let column = &source.columns[index];
@@ -142,12 +155,19 @@ impl ColumnRecord {
             hub: person.label.to_string(),
             key: person.key.iter().map(first_name).collect(),
             formula: source.typed_formula(&person.key),
+            ignores_case: person.ignores_case,
         });
 
         ColumnRecord {
             names: all_names(&column.name, &column.was),
             ty: column.ty.to_string(),
             is_key: source.needs_token(index),
+            ingredients: source
+                .ingredients([index].into_iter())
+                .iter()
+                .filter(|&&part| part != index)
+                .map(first_name)
+                .collect(),
             owners: Some(owners.collect()),
         }
     }

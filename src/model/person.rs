@@ -1,6 +1,7 @@
 //! Which of a source's columns are personal, and whose they are.
 
 use super::ident::Ident;
+use super::source::Source;
 use crate::index::ColumnIndex;
 
 /// Someone whom each row of a source names, with the columns that belong to them.
@@ -25,5 +26,14 @@ impl Person {
 
     pub fn owns(&self, column: ColumnIndex) -> bool {
         self.columns().any(|own| own == column)
+    }
+}
+
+impl Source {
+    /// Whether a column has `personal` itself, and is not just derived from one that has.
+    pub fn is_declared_personal(&self, column: ColumnIndex) -> bool {
+        self.persons
+            .iter()
+            .any(|person| person.declared.contains(&column))
     }
 }

@@ -31,17 +31,19 @@ pub struct Mention<'a> {
     pub values: &'a [u8],
 }
 
-pub struct StandingRows {
+pub struct StandingRows<'a> {
     pub rows: Vec<Row>,
     /// The place in history of the batch that has given them.
     pub batch: u32,
+    /// The events in quarantine that are newer than those rows.
+    pub quarantined: Vec<Mention<'a>>,
 }
 
 /// The rows that stand, of those with one identity.
-pub fn standing(identity: &Identity, mut mentions: Vec<Mention>) -> StandingRows {
+pub fn standing<'a>(identity: &Identity, mut mentions: Vec<Mention<'a>>) -> StandingRows<'a> {
     mentions.sort_by_key(|own| (own.batch, own.order, own.kind, own.values));
 
-    let (quarantined, mut mentions): (Vec<_>, Vec<_>) =
+    let (mut quarantined, mut mentions): (Vec<_>, Vec<_>) =
         mentions.into_iter().partition(|own| own.is_quarantined);
     if !quarantined.is_empty() {
         let is_beside_one =
@@ -79,7 +81,18 @@ pub fn standing(identity: &Identity, mut mentions: Vec<Mention>) -> StandingRows
         rows.sort_by(|a, b| a.iter().cmp(b.iter()));
         rows.dedup();
     }
-    StandingRows { rows, batch }
+    let last = history.last().copied();
+    quarantined.retain(|event| {
+        let is_later =
+            last.is_none_or(|last| (event.batch, event.order) > (last.batch, last.order));
+        is_later && !is_stale(identity, event, last)
+    });
+
+    StandingRows {
+        rows,
+        batch,
+        quarantined,
+    }
 }
 
 /// Extracts overlap, so a delta's row may be older than the one that stands.

@@ -15,7 +15,7 @@ use crate::ledger::LoadId;
 use crate::model::{Element, Ident, Place, Slot, StoredField};
 use crate::rules::ghost;
 use crate::spill::KEYS_PER_STATEMENT;
-use crate::value::{Ldts, Row};
+use crate::value::{Ldts, Row, Type};
 
 /// From this many rows on, threads, a bulk load and fresh statistics pay.
 pub const MANY_ROWS: u64 = 20_000;
@@ -334,4 +334,14 @@ fn read_column(
     }
 
     Ok(())
+}
+
+/// Whether any column of a table has one of these hash keys.
+pub fn has_any_hash_key(txn: &Txn, table: &Ident, keys: &[HashKey]) -> Result<bool> {
+    // The text of a `bytea` is hex digits after `\x`, and other tools' keys are just the digits.
+    txn.one(&sql!(
+r"select count(*) > 0 from {table} s, jsonb_each_text(to_jsonb(s.*)) cell where lower(ltrim(cell.value, E'\\x')) = any({keys})",
+table,
+keys = Sql::array(Type::Text, keys.iter().map(|key| hex::encode(key.significant_bytes())))
+))
 }

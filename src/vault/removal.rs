@@ -25,7 +25,7 @@ impl Vault {
         Ok(Removed {
             load_id: purged.entry.load_id.0,
             rows: Vec::from_iter(purged.rows),
-            notes: Vec::new(),
+            notes: purged.notes,
         })
     }
 

@@ -112,3 +112,50 @@ fn a_refusal_does_not_store_the_values_again() {
     world.load("s", 2, "1,Adalbert,1 / 2,Ben,2").refused(&[]);
     assert_is_forgotten(&world);
 }
+
+#[test]
+fn letter_case_cannot_start_to_count_in_an_erased_key() {
+    let world = World::new(
+        &MODEL
+            .replace("k: integer", "k: text")
+            .replace("key: k", "key: k, ignore_case: true"),
+    );
+    world
+        .load("s", 1, "k,name,n / c1,Adalbert,1 / c2,Ben,2")
+        .ok();
+    world.run("erase c C1 --reason asked --yes").ok();
+
+    world.edit(", ignore_case: true", "");
+    world
+        .run("rebuild hub_c")
+        .ends(2, &["would end the erasures"]);
+}
+
+#[test]
+fn it_reaches_both_of_two_columns_that_was_has_joined() {
+    let world = World::new(&MODEL.replace("n: integer", "n: integer, full: { personal: c }"));
+    world
+        .load(
+            "s",
+            1,
+            "k,name,n,full / 1,Ada,1,Adalbert / 2,Ben,2,Benedict",
+        )
+        .ok();
+
+    world.edit("name: { personal: c }, ", "");
+    world.edit("full: {", "full: { was: name,");
+    world.edit("[name]", "[full]");
+    erase(&world);
+}
+
+#[test]
+fn it_reaches_a_derived_column_that_left_before_its_ingredient_was_marked() {
+    let world = World::new(&MODEL.replace(
+        "name: { personal: c }",
+        "name: text, copy: { coalesce: [name, name] }",
+    ));
+    world.load("s", 1, ROWS).ok();
+
+    world.write("model.yml", MODEL);
+    erase(&world);
+}

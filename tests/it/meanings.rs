@@ -201,3 +201,14 @@ fn check_against_sees_with_no_database_what_needs_a_rebuild() {
     world.edit("upper", "lower");
     assert!(check().ends(2, &[]).contains("rawvault rebuild sat_a"));
 }
+
+#[test]
+fn another_formula_of_a_personal_column_fills_it_from_the_files() {
+    let columns = "k: text, a: text, b: text, c: text, v: { coalesce: [a, b], personal: k }";
+    let world = world("delivery: snapshot", columns);
+    world.load("s", 1, "k,a,b,c / A,,,x").ok();
+
+    world.edit("[a, b]", "[a, b, c]");
+    rebuild_as_advised(&world);
+    assert_eq!(world.q("select v from sat_a_history"), "x");
+}

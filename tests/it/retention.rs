@@ -144,3 +144,126 @@ links: { paid: { kind: transactional, from: s, hubs: [k], key: n, columns: [amou
     world.run("rebuild link_paid").ok();
     assert_eq!(world.csv("balance paid --sum amount"), "rows,amount / 2,15");
 }
+
+/// A stream of orders, with a satellite of their notes.
+fn stream(settings: &str) -> World {
+    World::new(&format!(
+        "sources:
+  s:
+    delivery: cdc
+    order_by: n
+    operation: {{ column: op, delete: D, of: k }}
+    {settings}
+    columns: {{ op: text, n: integer, k: text, note: text, amount: integer }}
+hubs: {{ k: {{ key: k }} }}
+satellites: {{ a: {{ of: k, from: s, columns: [note] }} }}"
+    ))
+}
+
+const EVENT: &str = "op,n,k,note,amount";
+
+#[test]
+fn export_leaves_out_a_stale_event_of_a_purged_key() {
+    let world = stream("");
+    world.loads("s", EVENT, &["I,1,A,a,1 / I,2,B,b,1", "D,4,B,,"]);
+    purge(&world);
+
+    world
+        .load("s", 4, &format!("{EVENT} / I,2,B,b,1 / U,5,A,c,1"))
+        .ok();
+    assert_eq!(world.csv("export s"), "k,note,amount / A,c,1");
+}
+
+#[test]
+fn a_column_that_a_satellite_gains_afterwards_is_filled() {
+    let world = stream("");
+    world.loads("s", EVENT, &["I,1,A,a,1", "U,2,A,a,7"]);
+    purge(&world);
+
+    world.edit("[note]", "[note, amount]");
+    world.run("migrate").ok();
+    assert_eq!(world.q("select note, amount from sat_a_history"), "a 7");
+    world.verify();
+}
+
+#[test]
+fn as_before_still_means_the_value_of_an_event_in_quarantine() {
+    let world = stream("unchanged: same\n    on_bad_row: quarantine");
+    world.load("s", 1, &format!("{EVENT} / I,1,A,old,5")).ok();
+    world
+        .load("s", 2, &format!("{EVENT} / U,3,A,new,bad / I,4,B,b,1"))
+        .ends(0, &["quarantine"]);
+    purge(&world);
+    assert_eq!(
+        world.q("select note from sat_a_current where k = 'A'"),
+        "old"
+    );
+
+    world.load("s", 4, &format!("{EVENT} / U,5,A,same,6")).ok();
+    assert_eq!(
+        world.q("select note from sat_a_current where k = 'A'"),
+        "new"
+    );
+    world.verify();
+}
+
+#[test]
+fn a_rebuild_that_would_lose_a_purged_position_must_be_allowed() {
+    let world = stream("");
+    world.loads("s", EVENT, &["I,1,a,x,1 / I,2,b,y,1", "D,10,a,,"]);
+    purge(&world);
+
+    world.edit("key: k }", "key: k, ignore_case: true }");
+    world
+        .run("rebuild hub_k")
+        .refused(&["stale event", "--allow-loss"]);
+}
+
+#[test]
+fn an_incomplete_table_is_still_known_as_such() {
+    let world = World::new(
+        "sources: { s: { delivery: delta, columns: { k: text, city: text } } }
+hubs: { k: { key: k } }
+satellites: { a: { of: k, from: s, columns: [city] } }",
+    );
+    world.load("s", 1, "k,city,zip / A,York,1").ok();
+    world.edit("city: text", "city: text, zip: text");
+    world.edit("[city]", "[city, zip]");
+    world.load("s", 2, "k,city,zip / B,Hull,2").ok();
+
+    world
+        .run(&format!("{PURGE} --yes"))
+        .ends(0, &["sat_a is incomplete"]);
+    assert!(world.run("verify").ok().contains("incomplete"));
+}
+
+#[test]
+fn no_old_value_stays_whose_person_could_no_longer_be_told() {
+    for is_marked_first in [true, false] {
+        let world = World::new(
+"sources: { s: { delivery: snapshot, columns: { o: text, c: text, name: { personal: c }, note: text } } }
+hubs: { o: { key: o }, c: { key: c } }
+links: { placed: { from: s, hubs: [o, c] } }
+satellites: { a: { of: o, from: s, untracked: [note] } }");
+        let mark = || world.edit("note: text", "note: { personal: c }");
+        let erase = "erase c C1 --reason asked --yes";
+
+        if is_marked_first {
+            mark();
+        }
+        world.loads(
+            "s",
+            "o,c,name,note",
+            &["O1,C1,,Secret / O2,C1,,", "O1,C2,,Ben / O2,C1,,"],
+        );
+        purge(&world);
+
+        if !is_marked_first {
+            mark();
+            world.run(erase).ends(4, &["sat_a.note", "purge again"]);
+            purge(&world);
+        }
+        world.run(erase).ok();
+        assert!(!everything(&world.session, "vault").contains("Secret"));
+    }
+}

@@ -43,7 +43,7 @@ pub fn drop_table(
         )));
     }
     if let Some((_, closing)) = ledger.closing_of(table)
-        && reason.is_none()
+        && reason.is_none_or(|reason| reason.trim().is_empty())
     {
         return Err(Refusal::ClosedPeriod(format!(
             "all of {table}, which is closed through {}",

@@ -48,6 +48,7 @@ pub struct Purged {
     pub entry: Entry,
     /// How many rows each table has lost. Those of `journal` are batches.
     pub rows: BTreeMap<String, u64>,
+    pub notes: Vec<String>,
 }
 
 pub fn purge(engine: &Engine, request: &Purge) -> Result<Purged> {
@@ -63,9 +64,17 @@ pub fn purge(engine: &Engine, request: &Purge) -> Result<Purged> {
     let earlier = ledger::all(&txn, model)?;
     check_is_possible(engine, &txn, &earlier, before)?;
 
+    let incomplete = restate::recorded_gaps(engine, &txn)?.into_iter();
+    let notes = Vec::from_iter(incomplete.map(|gap| {
+        format!(
+            "{} is incomplete, and no backfill reaches the purged time afterwards",
+            gap.table
+        )
+    }));
+
     let old_loads = old_loads(&earlier, before);
-    let kept = Vec::from_iter(old_loads.values().filter_map(|loads| loads.last()));
-    let newest = kept
+    let surviving_loads = Vec::from_iter(old_loads.values().filter_map(|loads| loads.last()));
+    let newest = surviving_loads
         .iter()
         .map(|load| load.ldts)
         .fold(Ldts::GHOST, Ord::max);
@@ -89,7 +98,7 @@ pub fn purge(engine: &Engine, request: &Purge) -> Result<Purged> {
     entry.journal = journal;
     entry.purge = Some(PurgeRecord {
         before,
-        kept: kept.iter().map(|load| load.load_id).collect(),
+        kept: surviving_loads.iter().map(|load| load.load_id).collect(),
         old_rows: remove_old_rows(&txn, before, &mut rows)?,
     });
     rows.insert("journal".into(), removed_batches);
@@ -135,7 +144,7 @@ pub fn purge(engine: &Engine, request: &Purge) -> Result<Purged> {
         );
     }
 
-    // No closed period changes, so none is checked.
+    // The sums from that date on are as they were, so the closed periods are not checked.
     note_changes(model, &effects, &mut entry);
     entry.written = rows
         .iter()
@@ -155,7 +164,7 @@ pub fn purge(engine: &Engine, request: &Purge) -> Result<Purged> {
         commit(engine, txn, &entry, &[])?;
     }
     rows.retain(|_, rows| *rows > 0);
-    Ok(Purged { entry, rows })
+    Ok(Purged { entry, rows, notes })
 }
 
 fn check_is_possible(engine: &Engine, txn: &Txn, ledger: &Ledger, before: Ldts) -> Result<()> {
@@ -176,11 +185,7 @@ fn check_is_possible(engine: &Engine, txn: &Txn, ledger: &Ledger, before: Ldts) 
     }
 
     let catalog = Catalog::read(txn, true)?;
-    let in_model = model.tables();
-    let is_left_out = |table: &&String| {
-        catalog.has(table) && in_model.iter().all(|known| *known.name != ***table)
-    };
-    let left_out = Vec::from_iter(catalog.shapes.keys().filter(is_left_out));
+    let left_out = Vec::from_iter(catalog.left_out(model).map(|(table, _)| table));
     if !left_out.is_empty() {
         return Err(Error::usage(format!(
             "{} has left the model, and would keep its old rows; put it back, or `rawvault drop` it",
@@ -203,7 +208,8 @@ fn check_is_possible(engine: &Engine, txn: &Txn, ledger: &Ledger, before: Ldts) 
         .try_for_each(|link| check_close_is_accepted(ledger, link))
 }
 
-/// The old rows that show a change to a closed period would go.
+/// Refuses the purge while a closed period has a change that no later close has accepted. The purge would remove the
+/// rows that show it.
 fn check_close_is_accepted(ledger: &Ledger, link: &Element) -> Result<()> {
     let Some((close, closing)) = ledger.closing_of(&link.table) else {
         return Ok(());

@@ -172,6 +172,9 @@ fn rebuild_raw(engine: &Engine, named: &[&Ident], request: &Rebuild) -> Result<V
         if emptied.has_same_columns && emptied.has_same_meaning {
             upgrade::store(engine, &txn, &ledger, element)?;
         }
+        if emptied.has_same_meaning {
+            restate::prefer_to_narrower_rows(engine, &txn, &ledger, element)?;
+        }
         if element.is_hub() && emptied.has_same_columns {
             outdated_keys::carry_erasures_over(engine, &txn, &ledger, element)?;
         }

@@ -3,7 +3,7 @@
 use crate::engine::restate::{self, Fill, Rewriting, conversion, upgrade};
 use crate::engine::{Engine, outdated_keys};
 use crate::error::{Error, Refusal, Result, list};
-use crate::journal::given::GivenBatch;
+use crate::journal::given::{GivenBatch, name_of_stream};
 use crate::ledger::{Entry, Ledger, LoadId};
 use crate::model::Element;
 use crate::rules::restatement::not_in_journal;
@@ -215,20 +215,12 @@ impl<'a> Losses<'a> {
         emptied: &EmptiedTable,
         given: Option<&GivenBatch>,
     ) -> Result<()> {
-        let Some(given) = given else {
-            return Ok(());
-        };
-
         let keeps_meaning = self.keeps_meaning(element, emptied);
-        if !keeps_meaning
-            && given.header.rows > 0
-            && let Some(load) = loads.iter().find(|load| ledger.is_before_purge(load))
-        {
-            self.check_is_allowed(
-                element,
-                load,
-                "of which a purge has kept some rows only as the table had them",
-            )?;
+        if !keeps_meaning {
+            self.check_purge_has_kept_nothing(ledger, element, loads, given)?;
+        }
+        if given.is_none() {
+            return Ok(());
         }
 
         let stays = |id: LoadId| {
@@ -245,6 +237,36 @@ impl<'a> Losses<'a> {
         rewriting.run(self.engine, self.txn, |_| {
             emptied.is_recreated && !emptied.has_same_columns
         })
+    }
+
+    /// The rows and positions that a purge has kept cannot be hashed anew.
+    fn check_purge_has_kept_nothing(
+        &self,
+        ledger: &Ledger,
+        element: &Element,
+        loads: &[&Entry],
+        given: Option<&GivenBatch>,
+    ) -> Result<()> {
+        let has_positions = |given: &GivenBatch| given.header.positions > 0;
+
+        for load in loads.iter().filter(|load| ledger.is_before_purge(load)) {
+            let stream = name_of_stream(&self.engine.model().source_of_load(&load.source));
+            let of_stream = GivenBatch::find(self.txn, &stream)?;
+
+            if given.is_some_and(|given| given.header.rows > 0) {
+                self.check_is_allowed(
+                    element,
+                    load,
+                    "of which a purge has kept some rows only as the table had them",
+                )?;
+            }
+            if given.into_iter().chain(&of_stream).any(has_positions) {
+                let why = "of whose deleted keys a purge has kept only hashes, so that a stale event could bring one back";
+                self.check_is_allowed(element, load, why)?;
+            }
+        }
+
+        Ok(())
     }
 
     fn check_is_allowed(&self, element: &Element, load: &Entry, why: &str) -> Result<()> {

@@ -22,7 +22,8 @@ use crate::value::{Fields, Line, Row};
 pub struct Batch<'a> {
     load: &'a Entry,
     /// Today's. Its columns are the first of the conversion's.
-    source: &'a Source,
+    /// Today's source, with the columns that only this batch has.
+    source: Source,
     conversion: Conversion,
     suspects: Vec<(Origin, Vec<u8>)>,
 }
@@ -56,10 +57,15 @@ pub fn search<'a>(erasing: Erasing<'a>, traces: &mut Traces) -> Result<Vec<Batch
             continue;
         }
 
+        let conversion = conversion_of(engine, txn, load, journal)?;
         let mut batch = Batch {
             load,
-            source,
-            conversion: conversion_of(engine, txn, load, journal)?,
+            source: Source {
+                columns: conversion.source.columns.clone(),
+                persons: conversion.source.persons.clone(),
+                ..source.clone()
+            },
+            conversion,
             suspects: Vec::new(),
         };
         batch.check_has_keys(erasing)?;
@@ -119,7 +125,7 @@ impl<'a> Batch<'a> {
     fn check_has_keys(&self, erasing: Erasing<'a>) -> Result<()> {
         let lacking = &self.conversion.lacking;
 
-        for person in erasing.eraser(self.source).persons {
+        for person in erasing.eraser(&self.source).persons {
             let has_values = person
                 .declared
                 .iter()
@@ -146,7 +152,7 @@ impl<'a> Batch<'a> {
     fn find_suspects(&mut self, erasing: Erasing<'a>) -> Result<()> {
         let workspace = &erasing.engine.workspace;
         let new_searcher = |_| Searcher {
-            eraser: erasing.eraser(self.source),
+            eraser: erasing.eraser(&self.source),
             line: Line::default(),
             suspects: Vec::new(),
         };
@@ -187,7 +193,7 @@ impl<'a> Batch<'a> {
     }
 
     fn note_values(&self, erasing: Erasing<'a>, traces: &mut Traces) -> Result<()> {
-        let mut eraser = erasing.eraser(self.source);
+        let mut eraser = erasing.eraser(&self.source);
         let mut line = Line::default();
 
         for (origin, bytes) in &self.suspects {
@@ -195,7 +201,7 @@ impl<'a> Batch<'a> {
 
             for person in eraser.persons_with(Owner::Erased, &line) {
                 traces.marks.insert(eraser.mark(person, &line));
-                traces.add_values(self.source, person, &line);
+                traces.add_values(&self.source, person, &line);
                 traces.identities.extend(self.identity(&line));
             }
 
@@ -246,7 +252,7 @@ impl<'a> Batch<'a> {
         let no_coverage = Coverage::default();
         let mut admission = Admission::new(source, &route, &no_coverage);
 
-        let mut eraser = erasing.eraser(self.source);
+        let mut eraser = erasing.eraser(&self.source);
         let mut replacements = Replacements::new();
         let mut before = Line::default();
 
@@ -299,7 +305,7 @@ impl<'a> Batch<'a> {
 
         let mut after = before.clone();
         for person in persons {
-            traces.add_values(self.source, person, before);
+            traces.add_values(&self.source, person, before);
             eraser.erase(person, &mut after);
         }
 

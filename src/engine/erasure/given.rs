@@ -9,7 +9,7 @@ use crate::engine::rows::TableRow;
 use crate::error::Result;
 use crate::hash::{HashKey, Hasher};
 use crate::index::ColumnIndex;
-use crate::journal::given::{Given, GivenBatch, GivenWriter, name_of_stream};
+use crate::journal::given::{Given, GivenBatch, GivenHeader, GivenWriter, name_of_stream};
 use crate::model::{Element, Ident, Person, Source};
 use crate::rules::erasure::Owner;
 use crate::rules::restatement;
@@ -44,6 +44,7 @@ impl<'a> GivenTables<'a> {
             for exposure in &mut exposures {
                 if !exposure.has_person_key() && given.header.rows > 0 {
                     exposure.find_keys(erasing, element, traces)?;
+                    exposure.name_overtaken_fields(element, &given.header, traces);
                 }
             }
 
@@ -219,6 +220,23 @@ impl<'a> Exposure<'a> {
 
         self.keys = keys;
         Ok(())
+    }
+
+    /// A value that its source no longer had may be that of a person whom no row names any more.
+    fn name_overtaken_fields(&self, element: &Element, given: &GivenHeader, traces: &mut Traces) {
+        for (field, column) in element.fields.iter().zip(&self.columns) {
+            let is_personal = column.is_some_and(|column| self.person.owns(column));
+
+            if is_personal
+                && given
+                    .overtaken_fields
+                    .contains(&field.first_name().to_string())
+            {
+                traces.unreached.insert(format!(
+"old values of {}.{}, which was not personal at the last purge, until you run that purge again",
+element.table, field.name));
+            }
+        }
     }
 
     fn erase(&self, erasing: Erasing<'a>, table: &Ident, row: &mut TableRow, traces: &mut Traces) {

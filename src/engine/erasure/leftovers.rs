@@ -27,19 +27,16 @@ pub fn erase_in_tables(
     traces: &mut Traces,
 ) -> Result<Vec<(String, u64)>> {
     let model = erasing.engine.model();
-    let in_model = model.tables();
+
     let mut changed = Vec::new();
 
-    for (table, shape) in &catalog.shapes {
-        if !catalog.has(table) || in_model.iter().any(|known| *known.name == **table) {
-            continue;
-        }
-
+    for (table, shape) in catalog.left_out(model) {
         let is_reached = if !shape.is_derived() {
             !shape.may_have_personal_values(model)
-        } else if shape.identity.is_empty() {
-            // A PIT or bridge has only hash keys.
-            traces.vanished.is_empty()
+        } else if shape.is_pit_or_bridge() {
+            // It has no values, but may have a hash key that was made from one.
+            let vanished = Vec::from_iter(traces.vanished.iter().copied());
+            !rows::has_any_hash_key(erasing.txn, &Ident::stored(table), &vanished)?
         } else if catalog.alteration(table, shape).is_none()
             && let Some(rows) = erase_in_dimension(erasing, &Ident::stored(table), shape, traces)?
         {
@@ -58,8 +55,8 @@ pub fn erase_in_tables(
     Ok(changed)
 }
 
-/// It is computed anew when it returns, so its values are only blanked. Returns `None` if its keys are not
-/// those of its hub.
+/// Blanks the personal values of a dimension that has left the model. It is computed anew if it returns. Returns
+/// `None` if its keys are no longer those of its hub.
 fn erase_in_dimension(
     erasing: Erasing,
     table: &Ident,

@@ -23,7 +23,10 @@ pub struct Erasing<'a> {
 }
 
 impl<'a> Erasing<'a> {
-    pub fn eraser(&self, source: &'a Source) -> Eraser<'a> {
+    pub fn eraser<'s>(&self, source: &'s Source) -> Eraser<'s>
+    where
+        'a: 's,
+    {
         Eraser::new(self.engine.model(), source, self.keys)
     }
 }

@@ -1,4 +1,4 @@
-//! Step 2: reading the stored rows that a batch must be compared with, by each table's [`FetchPlan`].
+//! Reading the stored rows that a batch must be compared with, by each table's [`FetchPlan`].
 
 use typed_index_collections::TiSlice;
 

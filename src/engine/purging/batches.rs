@@ -1,8 +1,9 @@
 //! Making each source's oldest batches into one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::Engine;
+use crate::engine::restate::conversion;
 use crate::engine::restate::conversion_of;
 use crate::engine::source_state::SourceState;
 use crate::error::Result;
@@ -15,7 +16,7 @@ use crate::journal::{
 use crate::ledger::{Coverage, Entry, JournalRef, Ledger, LoadId};
 use crate::model::{BatchRules, Source};
 use crate::store::{self, Txn};
-use crate::value::{Ldts, Line, Row};
+use crate::value::{Fault, Ldts, Line, Row, Unreadable};
 
 pub struct Merger<'a> {
     pub engine: &'a Engine,
@@ -135,17 +136,20 @@ impl Merger<'_> {
 
         let conversion = conversion_of(engine, txn, last, journal)?;
         let source = merged_source(&conversion);
-        let kept = kept_columns(&conversion);
+        let kept = merged_columns(&conversion);
         let all = Vec::from_iter(today.columns.keys());
 
         let recording = Recording::new(&engine.workspace, None);
         let mut recorder = recording.recorder();
         let mut line = Line::default();
         let mut rows = 0;
-        let is_whole = SourceState::new(engine, txn, ledger, today, &all).read(loads, |row| {
+        let state = SourceState::new(engine, txn, ledger, today, &all);
+        let is_whole = state.read_with_quarantined(loads, |row, unreadable_columns| {
             rows += 1;
             line.origin = Origin::new(FileIndex(0), rows);
             line.row = merged_row(&source, &kept, &row);
+            line.faults =
+                unreadable_columns.map_or_else(Vec::new, |columns| faults_of(&kept, columns));
             recorder.add(&line, Fingerprint::NONE, &[])
         })?;
         recorder.finish()?;
@@ -165,20 +169,43 @@ impl Merger<'_> {
             .collect();
         description.traits = conversion.description.traits;
         description.reading = self.reading_of(loads, today)?;
+        description.partial_columns = self.partial_columns(loads)?;
         recording
             .save(txn, last.load_id, self.entry, description)
             .map(Some)
+    }
+
+    /// The columns that are missing in any batch that may have given a row. A table that takes one stays incomplete.
+    fn partial_columns(&self, loads: &[&Entry]) -> Result<BTreeSet<String>> {
+        let mut names = BTreeSet::new();
+
+        for load in loads
+            .iter()
+            .rev()
+            .take_while(|load| !self.ledger.is_given(load))
+        {
+            let Conversion {
+                source,
+                lacking,
+                outdated,
+                ..
+            } = conversion(self.engine, self.txn, self.ledger, load)?;
+            let missing = lacking.iter().chain(&outdated);
+            names.extend(missing.map(|&column| source.columns[column].name.to_string()));
+
+            if source.is_full_snapshot() && load.rows_quarantined == 0 {
+                break;
+            }
+        }
+
+        Ok(names)
     }
 
     /// What any of the loads has lost of its files. It is `None` if one of them does not say.
     fn reading_of(&self, loads: &[&Entry], source: &Source) -> Result<Option<Reading>> {
         let name = |column: ColumnIndex| source.columns[column].name.to_string();
         let mut all = Reading {
-            derived: source
-                .derived
-                .iter()
-                .map(|&(column, _)| name(column))
-                .collect(),
+            derived: source.formulas(),
             ..Reading::default()
         };
 
@@ -212,7 +239,7 @@ fn merged_source(conversion: &Conversion) -> Source {
 }
 
 /// Those that the last batch has, and that are in the model or in its rules.
-fn kept_columns(conversion: &Conversion) -> Vec<ColumnIndex> {
+fn merged_columns(conversion: &Conversion) -> Vec<ColumnIndex> {
     let source = &conversion.source;
     let is_kept = |column: &ColumnIndex| {
         let is_used = !source.columns[*column].is_former || !source.is_payload(*column);
@@ -220,6 +247,21 @@ fn kept_columns(conversion: &Conversion) -> Vec<ColumnIndex> {
     };
 
     source.columns.keys().filter(is_kept).collect()
+}
+
+/// The faults that put a merged row into quarantine again.
+fn faults_of(kept: &[ColumnIndex], unreadable_columns: &[ColumnIndex]) -> Vec<Fault> {
+    let places = (0..kept.len()).filter(|&place| unreadable_columns.contains(&kept[place]));
+    let parts = places
+        .map(|place| Unreadable::Column(ColumnIndex(place)))
+        .chain([Unreadable::Nothing]);
+
+    parts
+        .map(|unreadable| Fault {
+            unreadable,
+            message: String::new(),
+        })
+        .collect()
 }
 
 /// A row no longer says which key it had before.

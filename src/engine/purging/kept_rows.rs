@@ -7,18 +7,16 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::batches::old_loads;
 use super::positions::{self, last_reset};
-use crate::engine::Engine;
-use crate::engine::history::{Request, WantedTable, history};
 use crate::engine::restate::{Fill, Standing};
 use crate::engine::rows::{PackedRow, TableRow};
+use crate::engine::{Engine, restate};
 use crate::error::Result;
 use crate::hash::HashKey;
-use crate::index::RoleIndex;
+use crate::index::{FieldIndex, RoleIndex};
 use crate::journal::given::{Given, GivenBatch, GivenWriter};
 use crate::ledger::{Entry, Ledger, LoadId};
-use crate::model::{Element, Ident, Storage};
+use crate::model::{Element, Ident, Person, Source, Storage};
 use crate::rules::grouping::Grouper;
-use crate::rules::restatement::Affected;
 use crate::spill::{Partitions, Record, Writer, each_key};
 use crate::store::{Txn, rows};
 use crate::value::packing::{Unpacker, put_serialized};
@@ -123,31 +121,12 @@ impl<'a> Keeper<'a> {
             standing.rebuild(element, loads);
         }
 
-        // This is what the merged batches alone would give.
         let elements = Vec::from_iter(fills.iter().map(|fill| fill.element));
-        let mut batches = standing.batches(engine, txn, &elements)?;
-        batches.retain(|batch| batch.load.ldts < self.before);
-        let tables = Vec::from_iter(
-            elements
-                .iter()
-                .map(|element| WantedTable::new(element, Affected::All)),
-        );
-        let no_streams = BTreeMap::new();
-        let merged = history(Request {
-            model: engine.model(),
-            workspace: &engine.workspace,
-            journal: txn,
-            batches: &batches,
-            tables: &tables,
-            stream_rows: &no_streams,
-            given_positions: None,
-        })?;
 
         // Children come first, since their given rows need keys in their parents.
-        for (element, merged_rows) in elements.iter().zip(&merged.rows).rev() {
-            self.store_table(element, merged_rows)?;
-        }
-        Ok(())
+        restate::merged_rows(engine, txn, &standing, &elements, |element, rows| {
+            self.store_table(element, rows)
+        })
     }
 
     fn store_table(&self, element: &Element, merged_rows: &Partitions) -> Result<()> {
@@ -256,25 +235,33 @@ impl<'a> Keeper<'a> {
         writer.finish()?;
 
         let reset = last_reset(&self.old_loads[&load.source[..]]);
+        let untracked = Vec::from_iter(
+            element
+                .payload()
+                .iter()
+                .filter(|field| !element.tracked.contains(field)),
+        );
+        let ownerless =
+            ownerless_fields(&self.engine.model().source_of_load(&load.source), element);
         each_key(&stored, Some(&merged), &mut [out], |out, stored, merged| {
             let merged = read_group(element, merged);
             let mut kept = in_force(element, read_group(element, stored));
 
-            // An order from before a reset counts for nothing, and must not count again under a later date.
-            let untracked_order = element
-                .order()
-                .filter(|field| !element.tracked.contains(field));
-            for (row, place) in kept.iter_mut().zip(0..) {
-                if let Some(field) = untracked_order
-                    && row.technical.ldts < reset
-                {
-                    row.fields.set(
-                        field,
-                        merged
-                            .get(place)
-                            .and_then(|merged: &TableRow| merged.fields.get(field)),
-                    );
+            for (row, merged) in kept.iter_mut().zip(&merged) {
+                for &field in &untracked {
+                    // An order from before a reset counts for nothing, and must not count again under a later date.
+                    let is_void_order =
+                        element.order() == Some(field) && row.technical.ldts < reset;
+
+                    if is_void_order || ownerless.contains(&field) {
+                        row.fields.set(field, merged.fields.get(field));
+                    } else if row.fields.get(field) != merged.fields.get(field) {
+                        let name = element.fields[field].first_name().to_string();
+                        out.given.header.overtaken_fields.insert(name);
+                    }
                 }
+            }
+            for row in &mut kept {
                 move_to(element, row, load);
             }
 
@@ -413,7 +400,7 @@ impl TableOutput<'_> {
         self.given.add(Given::Row(&row.technical, &row.fields))
     }
 
-    /// Says that the group of a merged row has none.
+    /// Keeps the merged batch from giving a row to a group that had none at the purge's date.
     fn add_placeholder(&mut self, element: &Element, merged: &TableRow) -> Result<()> {
         let mut row = merged.clone();
 
@@ -427,6 +414,31 @@ impl TableOutput<'_> {
         }
         self.given.add(Given::Row(&row.technical, &row.fields))
     }
+}
+
+/// The personal fields of a table that lacks their person's key. Once the old batches are gone, no erasure could tell
+/// whose an old value there is.
+fn ownerless_fields(source: &Source, element: &Element) -> Vec<FieldIndex> {
+    let columns = source.columns_of(element);
+    let lacks_key = |person: &&Person| {
+        person
+            .key
+            .iter()
+            .any(|&part| !columns.contains(&Some(part)))
+    };
+    let is_ownerless = |column| {
+        source
+            .persons
+            .iter()
+            .filter(lacks_key)
+            .any(|person| person.owns(column))
+    };
+
+    element
+        .payload()
+        .iter()
+        .filter(|&field| columns[field].is_some_and(is_ownerless))
+        .collect()
 }
 
 fn note_need(writer: &mut Writer, key: HashKey, (ldts, load): (Ldts, LoadId)) -> Result<()> {
@@ -502,10 +514,16 @@ fn move_to(element: &Element, row: &mut TableRow, load: &Entry) {
 }
 
 /// What a reader sees of a row. Its record source starts again with its load date.
-fn content(
-    element: &Element,
-    TableRow { technical, fields }: &TableRow,
-) -> (HashKey, Ldts, i32, i32, Row) {
+#[derive(PartialEq)]
+struct Content {
+    key: HashKey,
+    ldts: Ldts,
+    member: i32,
+    counter: i32,
+    values: Row,
+}
+
+fn content(element: &Element, TableRow { technical, fields }: &TableRow) -> Content {
     let counter = if element.storage() == Storage::Counters {
         technical.counter
     } else {
@@ -513,11 +531,11 @@ fn content(
     };
     let own_fields = element.own_fields().iter().map(|field| fields.get(field));
 
-    (
-        technical.key,
-        technical.ldts,
-        technical.member,
+    Content {
+        key: technical.key,
+        ldts: technical.ldts,
+        member: technical.member,
         counter,
-        own_fields.collect(),
-    )
+        values: own_fields.collect(),
+    }
 }

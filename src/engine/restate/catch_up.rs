@@ -9,6 +9,7 @@ use super::upgrade;
 use crate::engine::Engine;
 use crate::engine::effects::Effects;
 use crate::engine::record::record;
+use crate::engine::restate::prefer_to_narrower_rows;
 use crate::error::{ErrorKind, Result, count, list};
 use crate::journal::given::GivenBatch;
 use crate::ledger::{Action, Entry, Ledger};
@@ -52,6 +53,7 @@ pub fn catch_up(engine: &Engine, txn: &Txn) -> Result<Vec<String>> {
     let ledger = ledger::all(txn, engine.model())?;
     for element in &elements {
         upgrade::store(engine, txn, &ledger, element)?;
+        prefer_to_narrower_rows(engine, txn, &ledger, element)?;
     }
 
     let mut done = Vec::new();
@@ -114,6 +116,7 @@ pub fn what_is_lacking(
 
     let mut columns: Vec<Ident> = Vec::new();
     let mut loads = Vec::new();
+    let mut has_no_values = false;
     let given = GivenBatch::find(txn, &element.table)?
         .map(|given| given.header)
         .unwrap_or_default();
@@ -123,6 +126,7 @@ pub fn what_is_lacking(
 
         if let Some(journal) = ledger.journal(load.load_id) {
             let conversion = conversion_of(engine, txn, load, journal)?;
+            has_no_values |= !conversion.taken_by(element, &conversion.lacking).is_empty();
             missing.extend(
                 conversion
                     .missing_in(element)
@@ -135,6 +139,7 @@ pub fn what_is_lacking(
                 .iter()
                 .filter(|field| !given.fields.contains(&field.first_name().to_string()));
             missing.extend(fields.map(|field| field.name.clone()));
+            has_no_values |= !missing.is_empty();
         }
 
         if !missing.is_empty() {
@@ -145,9 +150,14 @@ pub fn what_is_lacking(
 
     columns.sort();
     columns.dedup();
+    let state = if has_no_values {
+        "is NULL"
+    } else {
+        "may differ from the files"
+    };
     Ok(loads.first().map(|first| {
         format!(
-            "{} is incomplete: {} is NULL for {} whose journal lacks it, the first being {}; {}. \
+            "{} is incomplete: {} {state} for {}, the first being {}; {}. \
              If the source did not have a column then, make it `optional: true` first",
             element.table,
             list(columns.iter().map(|column| format!("`{column}`"))),

@@ -82,13 +82,8 @@ impl Rewriting<'_> {
         };
 
         let mut new = GivenWriter::new(workspace, Some(element));
-        new.header.loads.extend(
-            stored
-                .header
-                .loads
-                .iter()
-                .filter(|&&load| (self.keeps_load)(load)),
-        );
+        new.continue_from(&stored.header);
+        new.header.loads.retain(|&load| (self.keeps_load)(load));
 
         // Rows whose keys change may meet others, so both kinds are filed by key.
         let [changed, unchanged] = [(); 2].map(|()| Partitions::new(workspace, 2));

@@ -125,7 +125,7 @@ impl OldFiles<'_> {
                 dated: dated.as_ref(),
             };
 
-            // History takes it that no batch has the one that a purge has kept as its base.
+            // A batch that a purge has kept is never a base, since given rows may overrule it and not its successors.
             let mut base = batches
                 .last()
                 .map(|batch| &batch.journal)

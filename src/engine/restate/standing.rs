@@ -7,6 +7,7 @@ use crate::Model;
 use crate::engine::handle::Engine;
 use crate::engine::history::StandingBatch;
 use crate::engine::history::WantedTable;
+
 use crate::error::Result;
 use crate::journal::given::{Given, GivenBatch, name_of_stream};
 use crate::journal::{Conversion, read_header};

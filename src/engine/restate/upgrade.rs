@@ -41,7 +41,7 @@ pub fn store(engine: &Engine, txn: &Txn, ledger: &Ledger, element: &Element) -> 
 
     let mut writer = GivenWriter::new(&engine.workspace, Some(element));
     if let Some(stored) = &stored {
-        writer.header.loads.clone_from(&stored.header.loads);
+        writer.continue_from(&stored.header);
         stored.read(txn, &engine.workspace, Some(element), |given| {
             writer.add(given)
         })?;

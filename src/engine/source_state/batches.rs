@@ -17,10 +17,12 @@ use crate::engine::restate::conversion;
 use crate::error::Result;
 use crate::hash::{HashKey, Hasher, KeyPart};
 use crate::index::ColumnIndex;
+use crate::journal::given::{Given, GivenBatch, name_of_stream};
 use crate::journal::{Conversion, JournaledBatch, Reader};
 use crate::ledger::{Entry, Ledger};
 use crate::model::Source;
 use crate::rules::cdc::{self, EventKind};
+use crate::rules::events::Truncation;
 use crate::rules::scopes::Scopes;
 use crate::rules::source_rows::{self, Identity, Mention};
 use crate::rules::window::{self, Side};
@@ -29,7 +31,10 @@ use crate::source::Sink;
 use crate::spill::{Sorter, lock};
 use crate::store::Txn;
 use crate::value::packing::{Unpacker, put_bytes};
-use crate::value::{Line, Row, UNCHANGED};
+use crate::value::{Line, Row, UNCHANGED, Unreadable};
+
+/// Stands for a cell of a quarantined event that could not be read. No value has a NUL.
+const UNREADABLE: &str = "\0unreadable";
 
 pub struct SourceState<'a> {
     engine: &'a Engine,
@@ -95,6 +100,19 @@ impl<'a> SourceState<'a> {
     /// Returns false if the journal is not enough: if a load that counts is given, or a value is
     /// "as before" since a key change or an event in quarantine. What it has shown by then is to be dropped.
     pub fn read(&self, loads: &[&Entry], mut each: impl FnMut(Row) -> Result<()>) -> Result<bool> {
+        self.read_with_quarantined(loads, |row, unreadable_columns| match unreadable_columns {
+            None => each(row),
+            Some(_) => Ok(()),
+        })
+    }
+
+    /// After each row, this also shows its newer events in quarantine, if a later event may leave their values "as
+    /// before". Those come with their unreadable columns.
+    pub fn read_with_quarantined(
+        &self,
+        loads: &[&Entry],
+        mut each: impl FnMut(Row, Option<&[ColumnIndex]>) -> Result<()>,
+    ) -> Result<bool> {
         let workspace = &self.engine.workspace;
         let collected = Collected {
             mentions: Mutex::new(Sorter::new(workspace)),
@@ -112,6 +130,9 @@ impl<'a> SourceState<'a> {
             let conversion = conversion(self.engine, self.txn, self.ledger, load)?;
             let snapshot =
                 self.read_batch(conversion, batch as u32, &later, &mut reader, &collected)?;
+            if self.ledger.is_before_purge(load) {
+                self.add_purged_positions(batch as u32, &collected)?;
+            }
             if snapshot.conversion.source.is_snapshot() {
                 later.push(snapshot);
             }
@@ -131,24 +152,88 @@ impl<'a> SourceState<'a> {
                 .iter()
                 .map(|record| &record.body)
                 .chain(truncates.iter());
-            let mentions = bodies.map(|body| read_mention(body)).collect();
+            let mut mentions = Vec::from_iter(bodies.map(|body| read_mention(body)));
+
+            // A purged position stands for a deletion, unless the merged batch has the row.
+            let is_purged =
+                |mention: &Mention| mention.kind == EventKind::Delete && mention.values.is_empty();
+            let has_merged_row = mentions.iter().any(|mention| {
+                mention.batch == 0 && mention.kind == EventKind::Upsert && !mention.is_quarantined
+            });
+            mentions.retain(|mention| !(has_merged_row && is_purged(mention)));
 
             let standing = source_rows::standing(&self.identity, mentions);
             for whole_row in standing.rows {
                 versions.add(&whole_row, standing.batch)?;
                 collected.quarantine.add(&whole_row, &mut hasher);
-                let row: Row = self
-                    .columns
-                    .iter()
-                    .map(|&column| whole_row.get(column))
-                    .collect();
+                let row = self.wanted_columns(&whole_row);
                 is_whole &= row.iter().all(|value| value != Some(UNCHANGED));
-                each(row)?;
+                each(row, None)?;
+            }
+
+            for event in standing
+                .quarantined
+                .iter()
+                .filter(|_| self.source.has_placeholders())
+            {
+                let whole_row = Row::unpacked(event.values);
+                let is_unreadable =
+                    |&column: &ColumnIndex| whole_row.get(column) == Some(UNREADABLE);
+                let unreadable_columns =
+                    Vec::from_iter(self.source.columns.keys().filter(is_unreadable));
+                let readable: Row = whole_row
+                    .iter()
+                    .map(|value| value.filter(|&value| value != UNREADABLE))
+                    .collect();
+
+                each(self.wanted_columns(&readable), Some(&unreadable_columns))?;
             }
             Ok(())
         })?;
         collected.quarantine.finish()?;
         Ok(is_whole)
+    }
+
+    fn wanted_columns(&self, whole_row: &Row) -> Row {
+        self.columns
+            .iter()
+            .map(|&column| whole_row.get(column))
+            .collect()
+    }
+
+    /// Mentions each position that a purge has kept of a stream's rows, so that older events stay stale.
+    fn add_purged_positions(&self, batch: u32, collected: &Collected) -> Result<()> {
+        let Some(given) = GivenBatch::find(self.txn, &name_of_stream(self.source))? else {
+            return Ok(());
+        };
+
+        given.read(self.txn, &self.engine.workspace, None, |item| {
+            let Given::Position(key, row) = item else {
+                return Ok(());
+            };
+            let is_truncate = key == Truncation::KEY;
+            let record = write_mention(&Mention {
+                batch,
+                is_of_snapshot: false,
+                kind: if is_truncate {
+                    EventKind::Truncate
+                } else {
+                    EventKind::Delete
+                },
+                is_gone: false,
+                is_quarantined: false,
+                ordered_by: row.ordered_by,
+                position: row.position,
+                order: row.position,
+                values: &[],
+            });
+
+            if is_truncate {
+                lock(&collected.truncates).push(record);
+                return Ok(());
+            }
+            lock(&collected.mentions).push(key.0.into(), record)
+        })
     }
 
     fn read_batch(
@@ -333,28 +418,49 @@ impl Collector<'_, '_> {
         let mut order = Vec::new();
         positions::put_order(source, line, &mut order);
 
-        let mut body = self.batch.to_be_bytes().to_vec();
-        body.extend([
-            source.is_snapshot().into(),
-            kind as u8,
-            is_gone.into(),
-            line.was_quarantined.into(),
-        ]);
-        put_bytes(self.ordered_by.as_bytes(), &mut body);
-        put_bytes(positions::position(&source.rules.order, &order), &mut body);
-        put_bytes(&order, &mut body);
-
         // Rows that differ only in how they were delivered are repeats, unless the question shows that.
         let state = self.state;
         let is_kept = |column| state.columns.contains(&column) || state.is_data[column];
-        let cells = state
-            .source
-            .columns
-            .keys()
-            .map(|column| row.get(column).filter(|_| is_kept(column)));
-        Row::from_iter(cells).pack(&mut body);
-        body
+        let is_unreadable = |column| {
+            line.faults
+                .iter()
+                .any(|fault| fault.unreadable == Unreadable::Column(column))
+        };
+        let cell = |column| match line.was_quarantined && is_unreadable(column) {
+            true => Some(UNREADABLE),
+            false => row.get(column).filter(|_| is_kept(column)),
+        };
+        let mut values = Vec::new();
+        Row::from_iter(state.source.columns.keys().map(cell)).pack(&mut values);
+
+        write_mention(&Mention {
+            batch: self.batch,
+            is_of_snapshot: source.is_snapshot(),
+            kind,
+            is_gone,
+            is_quarantined: line.was_quarantined,
+            ordered_by: &self.ordered_by,
+            position: positions::position(&source.rules.order, &order),
+            order: &order,
+            values: &values,
+        })
     }
+}
+
+fn write_mention(mention: &Mention) -> Vec<u8> {
+    let mut record = mention.batch.to_be_bytes().to_vec();
+
+    record.extend([
+        mention.is_of_snapshot.into(),
+        mention.kind as u8,
+        mention.is_gone.into(),
+        mention.is_quarantined.into(),
+    ]);
+    put_bytes(mention.ordered_by.as_bytes(), &mut record);
+    put_bytes(mention.position, &mut record);
+    put_bytes(mention.order, &mut record);
+    record.extend(mention.values);
+    record
 }
 
 fn read_mention(record: &[u8]) -> Mention<'_> {

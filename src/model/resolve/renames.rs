@@ -107,7 +107,7 @@ fn check_was<'a>(
 
         if let Some(former) = was.iter().find(is_taken) {
             return Err(format!(
-                "`was: {}` names a {kind} that the model still has, or that another was too; remove one",
+                "`was: {}` names a {kind} that the model still has, or that another was too; remove one, or swap two names in three steps",
                 if kind == "table" {
                     bare_name(former)
                 } else {
@@ -141,7 +141,7 @@ pub fn table_names(files: &[File], memory: &Memory) -> Result<TableNames> {
             [name] => name,
             [first, second, ..] => {
                 let why = format!(
-                    "the vault has both {first} and {second}; remove `was`, or `rawvault drop` one of them"
+                    "the vault has both {first} and {second}; remove `was`. To rename {first}, first take {second} out of the model, and `rawvault drop` it"
                 );
                 return Err(file.error(at, why));
             }

@@ -103,6 +103,16 @@ impl Catalog {
         })
     }
 
+    /// The tables that the vault has and the model lacks.
+    pub fn left_out(&self, model: &Model) -> impl Iterator<Item = (&String, &Shape)> {
+        let in_model = model.tables();
+        let is_left_out = move |(table, _): &(&String, &Shape)| {
+            self.has(table) && in_model.iter().all(|known| *known.name != ***table)
+        };
+
+        self.shapes.iter().filter(is_left_out)
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.objects.contains_key(name)
     }

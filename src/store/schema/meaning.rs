@@ -15,7 +15,8 @@ use crate::value::Type;
 /// Its JSON is part of the vault's format.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Meaning {
-    /// How each source works out each key and column. It stays when a source no longer feeds the table.
+    /// How each source works out each key and column. It stays when a source no longer feeds the table. The wording
+    /// of its keys is part of the format too, since stored formulas are found by it.
     pub formulas: BTreeMap<String, String>,
     /// The type of each `source.column` that goes into those, or that has ordered a source's rows.
     pub types: BTreeMap<String, String>,

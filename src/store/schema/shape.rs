@@ -286,6 +286,11 @@ impl Shape {
         personal
     }
 
+    /// Those are the only tables that record no key.
+    pub fn is_pit_or_bridge(&self) -> bool {
+        self.identity.is_empty()
+    }
+
     pub fn is_derived(&self) -> bool {
         !self.recipe.is_empty()
     }

@@ -72,6 +72,7 @@ fn records_of_older_format(txn: &Txn, model: &Model) -> Result<Vec<SourceRecord>
             names: vec![name],
             ty,
             is_key: false,
+            ingredients: Vec::new(),
             owners: None,
         });
         Ok(())

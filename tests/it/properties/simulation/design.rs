@@ -151,9 +151,11 @@ impl Design {
 sources:
   {crm}:
     {crm_was}
+    rsrc: crm
     files: 'Crm_{{ldts}}.csv'
     delivery: {crm_rules}
     on_bad_row: quarantine
+    totals: none
     columns:
       customer_no: text
       region: text
@@ -165,6 +167,7 @@ sources:
     files: 'Pos_{{ldts}}.csv'
     delivery: {pos_rules}
     on_bad_row: quarantine
+    totals: none
     columns:
       customer_no: text
       region: text
@@ -177,6 +180,7 @@ sources:
   feed:
     files: 'Feed_{{ldts}}.csv'
     delivery: cdc
+    totals: none
     order_by: lsn
     operation: {{ column: op, delete: D, of: order }}
     columns:
@@ -184,6 +188,7 @@ sources:
   bank:
     files: 'Bank_{{ldts}}.csv'
     delivery: delta
+    totals: none
     columns: {{ payment_no: text, customer_no: text, name: {{ personal: {customer} }}, amount: {amount} }}
 "
         )

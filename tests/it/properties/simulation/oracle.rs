@@ -74,7 +74,9 @@ fn shown_from(vault: &World, design: &Design, first: u32) -> String {
     for table in vault.tables() {
         let has_instants =
             vault.q(&format!("select to_regproc('{table}_as_of') is not null")) == "t";
-        if !has_instants || !in_model.contains(&format!("{table},")) {
+        // A standard link loses the keys that no remaining row names.
+        let is_standard_link = in_model.contains(&format!("{table},link,"));
+        if !has_instants || is_standard_link || !in_model.contains(&format!("{table},")) {
             continue;
         }
 
