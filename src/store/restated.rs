@@ -238,14 +238,17 @@ pub fn of_table(
     Ok(())
 }
 
-/// Removes the rows that are dated before this, and shows each.
+/// Removes the rows that are dated before this, and shows each. Later deletions and reversals go too, since they
+/// repeat the values of an earlier row.
 pub fn remove_before(
     txn: &Txn,
     before: Ldts,
     mut each: impl FnMut(LoadId, String, OldRow),
 ) -> Result<u64> {
     let statement = sql!(
-        "delete from restated_rows where ldts < {before} returning restated_by, table_name, hk, ldts, old_row::text",
+        "delete from restated_rows \
+         where ldts < {before} or old_row -> 'deleted' = 'true' or (old_row ->> 'counter') like '-%' \
+         returning restated_by, table_name, hk, ldts, old_row::text",
         before
     );
 

@@ -267,3 +267,29 @@ satellites: { a: { of: o, from: s, untracked: [note] } }");
         assert!(!everything(&world.session, "vault").contains("Secret"));
     }
 }
+
+#[test]
+fn a_restated_deletion_from_after_the_date_keeps_no_old_value() {
+    let world = World::new(MODEL);
+    let stays = "k,street,price,sold / A,Mill Lane,1,2023-12-01";
+    world
+        .load("s", 1, &format!("{stays} / B,Quince Lane,98765,2023-12-01"))
+        .ok();
+    world.load("s", 4, stays).ok();
+    world.run("close sale --through 2023-12-31").ok();
+    world.load("s --late", 2, stays).ends(4, &["closed"]);
+    world
+        .run("close sale --through 2023-12-31 --reason checked")
+        .ok();
+
+    purge(&world);
+    let stored = everything(&world.session, "vault");
+    assert!(
+        !stored.contains("Quince") && !stored.contains(": 98765"),
+        "{stored}"
+    );
+    assert_eq!(
+        world.csv("diff sale --since-close").matches(" / ").count(),
+        0
+    );
+}

@@ -9,5 +9,6 @@
 //! The last two become given history. The tables are then rebuilt from the journal, as any other are.
 
 pub mod batches;
+mod groups;
 pub mod kept_rows;
 pub mod positions;
