@@ -293,3 +293,19 @@ fn a_restated_deletion_from_after_the_date_keeps_no_old_value() {
         0
     );
 }
+
+#[test]
+fn the_undo_of_a_closed_links_only_load_can_be_accepted() {
+    let world = World::new(MODEL);
+    let close = "close sale --through 2023-12-31 --reason checked";
+    world
+        .load("s", 1, "k,street,price,sold / A,Mill Lane,1,2023-12-01")
+        .ok();
+    world.run(close).ok();
+    world
+        .run("undo 1 --yes --reason wrong")
+        .ends(4, &["closed"]);
+
+    world.run(close).ok();
+    purge(&world);
+}

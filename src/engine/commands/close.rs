@@ -33,7 +33,11 @@ pub fn close(engine: &Engine, link: &str, through: &str, reason: Option<&str>) -
     locks::write(&txn, tables)?;
 
     let ledger = ledger::all(&txn, engine.model())?;
-    let Some(newest) = ledger.loads_for(link).map(|load| load.ldts).max() else {
+    let newest_load = ledger.loads_for(link).map(|load| load.ldts).max();
+
+    // A closed link whose loads were all undone can be closed again, to accept that.
+    let last_close = ledger.closing_of(&link.table).map(|(close, _)| close.ldts);
+    let Some(newest) = newest_load.or(last_close) else {
         return Err(Refusal::Unanswerable(format!(
             "{} has had no load, so there is nothing to close",
             link.table

@@ -252,7 +252,16 @@ impl Player {
             return;
         }
 
-        let run = self.world.run(command);
+        let mut run = self.world.run(command);
+
+        // A table outside the model can stand in the way of an undo or an erasure. The message then advises a drop.
+        if run.status != Some(0)
+            && run.err.contains("`rawvault drop")
+            && !command.starts_with("drop")
+        {
+            self.drop_left_out_tables();
+            run = self.world.run(command);
+        }
         if run.status != Some(NEEDS_ATTENTION) || !run.err.contains("closed") {
             run.ok();
         }
