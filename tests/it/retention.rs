@@ -302,9 +302,7 @@ fn the_undo_of_a_closed_links_only_load_can_be_accepted() {
         .load("s", 1, "k,street,price,sold / A,Mill Lane,1,2023-12-01")
         .ok();
     world.run(close).ok();
-    world
-        .run("undo 1 --yes --reason wrong")
-        .ends(4, &["closed"]);
+    world.run("undo 1 --yes --reason wrong").ok();
 
     world.run(close).ok();
     purge(&world);
