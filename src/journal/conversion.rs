@@ -156,6 +156,11 @@ impl Conversion {
     /// Keeps the derivations whose ingredients the batch has.
     fn choose_derivations(&mut self) {
         for (column, derive) in std::mem::take(&mut self.source.derived) {
+            // An erasure blanks a personal column in its cell, so one that has no cell must come from the files.
+            if self.lacking.contains(&column) && self.source.is_declared_personal(column) {
+                continue;
+            }
+
             if !derive
                 .needs()
                 .iter()

@@ -159,3 +159,21 @@ fn it_reaches_a_derived_column_that_left_before_its_ingredient_was_marked() {
     world.write("model.yml", MODEL);
     erase(&world);
 }
+
+#[test]
+fn a_new_derived_column_that_is_personal_stays_empty_for_an_erased_key() {
+    let world = loaded();
+    erase(&world);
+
+    world.edit(
+        "n: integer",
+        "n: integer, code: { concat: [k, n], personal: c }",
+    );
+    world.edit("[n]", "[n, code]");
+    assert!(world.run("migrate").ok().contains("--backfill sat_a"));
+    world.run("run --backfill sat_a").ok();
+    assert_eq!(
+        world.q("select string_agg(code, ' ') from sat_a_history"),
+        "22"
+    );
+}
