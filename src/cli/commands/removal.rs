@@ -54,7 +54,9 @@ impl Consent {
         if self.yes || self.dry_run {
             return Ok(());
         }
-        preview()?.into_iter().for_each(say);
+        for line in preview()? {
+            say(line);
+        }
 
         if !can_ask() {
             return Err(Failure::usage(format!(

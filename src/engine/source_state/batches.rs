@@ -355,7 +355,7 @@ impl Sink for Collector<'_, '_> {
             && self
                 .later
                 .iter()
-                .all(|own| own.conversion.source.is_full_snapshot())
+                .all(|snapshot| snapshot.conversion.source.is_full_snapshot())
         {
             return Ok(());
         }

@@ -199,7 +199,7 @@ impl<'a> WantedColumns<'a> {
             || self
                 .columns
                 .iter()
-                .any(|own| own.normalized.contains(&name))
+                .any(|column| column.normalized.contains(&name))
     }
 
     /// How many of the wanted columns are among these names.

@@ -83,7 +83,7 @@ impl Layout {
         let mut columns: Vec<EventColumn> = Vec::new();
 
         for (headers, column) in wanted.columns() {
-            if columns.iter().all(|own| own.header != headers[0]) {
+            if columns.iter().all(|column| column.header != headers[0]) {
                 columns.push(EventColumn {
                     header: headers[0].clone(),
                     normalized: headers.iter().map(|name| normalize(name)).collect(),
