@@ -1,6 +1,6 @@
 //! What all parts of the benchmark share.
 
-use crate::data::{Shape, Snapshot};
+use crate::data::{Layout, Shape, Snapshot};
 use crate::rig::Rig;
 
 pub struct Bench {
@@ -12,13 +12,15 @@ pub struct Bench {
 }
 
 impl Bench {
-    pub fn new(lines: u64, runs: u64) -> Bench {
+    pub fn new(lines: u64, runs: u64, seed: u64) -> Bench {
         let rig = Rig::new();
         let shape = Shape {
             lines,
             has_turnover: true,
             changes_every_line: false,
             correction: 0,
+            seed,
+            layout: Layout::Plain,
         };
 
         Bench {

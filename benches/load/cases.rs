@@ -84,7 +84,11 @@ impl Case {
     }
 
     pub fn model(self, delivery: Delivery) -> String {
-        let settings = delivery.settings();
+        self.model_with(delivery.settings())
+    }
+
+    /// The source has these settings besides its columns.
+    pub fn model_with(self, settings: &str) -> String {
         let tables = self.tables().join("\n");
 
         format!("sources: {{ pos: {{ {settings}, columns: {COLUMNS} }} }}\n{tables}\n")

@@ -156,7 +156,7 @@ pub fn dimension(bench: &mut Bench) {
     contender.measure(rig, bench.runs, &bench.days[0], &days);
 }
 
-fn script(name: &str) -> PathBuf {
+pub fn script(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("benches/load/peers")
         .join(name)
@@ -164,7 +164,7 @@ fn script(name: &str) -> PathBuf {
 
 /// A Python that has the contenders. They are installed from PyPI, unless `RAWVAULT_BENCH_VENV`
 /// names an environment that has them.
-fn python_interpreter() -> PathBuf {
+pub fn python_interpreter() -> PathBuf {
     let environment = match std::env::var_os("RAWVAULT_BENCH_VENV") {
         Some(folder) => PathBuf::from(folder),
         None => Path::new(env!("CARGO_TARGET_TMPDIR")).join("peers"),

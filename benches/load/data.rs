@@ -37,6 +37,7 @@ const DETAILS_SEED: u64 = 1;
 const CUSTOMER_SEED: u64 = 1_000;
 const SOLD_AT_SEED: u64 = 1_001;
 const CORRECTION_SEED: u64 = 1_002;
+const ORDER_SEED: u64 = 2_000;
 
 pub struct Snapshot {
     pub path: PathBuf,
@@ -68,6 +69,19 @@ pub struct Shape {
     pub changes_every_line: bool,
     /// The cents by which a correction changes the prices of 1% of the lines.
     pub correction: u64,
+    /// Another seed gives other values, and changes other lines.
+    pub seed: u64,
+    pub layout: Layout,
+}
+
+/// How a file has its lines.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    Plain,
+    /// In another order on each day.
+    Shuffled,
+    /// With semicolons, quotes around each cell, decimal commas, and dates that start with the day.
+    German,
 }
 
 impl Shape {
@@ -77,15 +91,15 @@ impl Shape {
 
     pub fn write_some(self, path: PathBuf, day: u64, is_picked: impl Fn(u64) -> bool) -> Snapshot {
         let mut file = BufWriter::new(File::create(&path).unwrap());
-        writeln!(file, "{HEADER}").unwrap();
+        writeln!(file, "{}", self.spelled(HEADER.into())).unwrap();
 
         let mut rows = 0;
         let mut total_cents = 0;
-        for line in 0..self.lines_added_by(day) {
+        for line in self.lines_in_order(day) {
             if is_picked(line)
                 && let Some(cents) = self.price(line, day)
             {
-                writeln!(file, "{}", self.row(line, cents)).unwrap();
+                writeln!(file, "{}", self.spelled(self.row(line, cents))).unwrap();
                 rows += 1;
                 total_cents += cents;
             }
@@ -99,6 +113,31 @@ impl Shape {
             day,
             totals: format!("{rows}|{}", money(total_cents)),
         }
+    }
+
+    fn lines_in_order(self, day: u64) -> Vec<u64> {
+        let mut lines = Vec::from_iter(0..self.lines_added_by(day));
+        if self.layout == Layout::Shuffled {
+            lines.sort_by_cached_key(|&line| self.random(line, ORDER_SEED + day));
+        }
+        lines
+    }
+
+    /// A row in its file's layout. None of its cells has a comma.
+    fn spelled(self, row: String) -> String {
+        match self.layout {
+            Layout::Plain | Layout::Shuffled => row,
+            Layout::German => {
+                let cells = row
+                    .split(',')
+                    .map(|cell| format!("\"{}\"", in_german(cell)));
+                Vec::from_iter(cells).join(";")
+            }
+        }
+    }
+
+    fn random(self, number: u64, seed: u64) -> u64 {
+        xxh3_64_with_seed(&number.to_le_bytes(), self.seed << 32 | seed)
     }
 
     fn new_lines_per_day(self) -> u64 {
@@ -123,10 +162,10 @@ impl Shape {
 
     /// A line's price in cents on a day, unless the line is gone by then.
     fn price(self, line: u64, day: u64) -> Option<u64> {
-        let mut cents = 100 + random(line, FIRST_PRICE_SEED) % 99_900;
+        let mut cents = 100 + self.random(line, FIRST_PRICE_SEED) % 99_900;
 
         for later_day in self.first_day(line) + 1..=day {
-            match random(line, later_day) % LINES_PER_DELETION {
+            match self.random(line, later_day) % LINES_PER_DELETION {
                 0 if self.has_turnover => return None,
                 1 | 2 => cents += 1,
                 _ if self.changes_every_line => cents += 1,
@@ -134,7 +173,7 @@ impl Shape {
             }
         }
 
-        if random(line, CORRECTION_SEED).is_multiple_of(100) {
+        if self.random(line, CORRECTION_SEED).is_multiple_of(100) {
             cents += self.correction;
         }
         Some(cents)
@@ -143,12 +182,12 @@ impl Shape {
     fn row(self, line: u64, cents: u64) -> String {
         let order = line / LINES_PER_ORDER;
         let line_no = line % LINES_PER_ORDER + 1;
-        let customer = random(order, CUSTOMER_SEED) % (self.lines / LINES_PER_CUSTOMER);
-        let sold_at = timestamp(random(order, SOLD_AT_SEED));
+        let customer = self.random(order, CUSTOMER_SEED) % (self.lines / LINES_PER_CUSTOMER);
+        let sold_at = timestamp(self.random(order, SOLD_AT_SEED));
         let price = money(cents);
 
         // Each of the details takes other bits of one random number.
-        let bits = random(line, DETAILS_SEED);
+        let bits = self.random(line, DETAILS_SEED);
         let comment = comment(bits);
         let product = (bits >> 24) % (self.lines / LINES_PER_PRODUCT);
         let quantity = (bits >> 48) % 50 + 1;
@@ -162,8 +201,15 @@ impl Shape {
     }
 }
 
-fn random(number: u64, seed: u64) -> u64 {
-    xxh3_64_with_seed(&number.to_le_bytes(), seed)
+fn in_german(cell: &str) -> String {
+    if !cell.starts_with(|first: char| first.is_ascii_digit()) {
+        return cell.into();
+    }
+
+    match cell.split(['-', ' ']).collect::<Vec<_>>()[..] {
+        [year, month, day, time] => format!("{day}.{month}.{year} {time}"),
+        _ => cell.replace('.', ","),
+    }
 }
 
 fn pick(choices: &[&'static str], bits: u64) -> &'static str {

@@ -9,6 +9,7 @@ use crate::rig::Rig;
 const DAYS_OF_MONTH: u64 = 30;
 const CORRECTED_DAYS: [u64; 2] = [10, 29];
 const LARGE_FACTOR: u64 = 10;
+const HUGE_FACTOR: u64 = 50;
 const SMALL_BATCH_LINES: u64 = 1_000;
 
 const JOURNAL_SHARE: &str = "
@@ -35,6 +36,11 @@ pub fn core(bench: &mut Bench) {
                 let mut question = rig.rawvault(&format!("{command} {arguments}"));
                 rig.time(&format!("{}: {command}", case.name()), &mut question);
             }
+
+            rig.rest();
+            let mut rebuild = rig.rawvault("rebuild link_line");
+            rig.time(&format!("{}: rebuild", case.name()), &mut rebuild);
+            rig.check(case.totals(), &bench.days[1]);
         }
     }
 }
@@ -47,7 +53,8 @@ pub fn month(bench: &mut Bench) {
     for case in [Case::Satellite, Case::CounterLink] {
         rig.start_anew(&bench.days[0]);
         let model = case.model(Delivery::Snapshot);
-        rig.use_model(&model.replace("comment: text", "comment: { personal: customer }"));
+        let model = model.replace("comment: text", "comment: { personal: customer }");
+        rig.use_model(&model);
 
         for day in 1..=DAYS_OF_MONTH {
             let snapshot = bench.shape.write(rig.path("month.csv"), day);
@@ -101,6 +108,9 @@ pub fn month(bench: &mut Bench) {
             );
         }
         time_erasures(rig, case, bench.runs);
+        if case == Case::Satellite {
+            time_new_satellites(rig, &model, bench.runs);
+        }
     }
 }
 
@@ -132,6 +142,25 @@ fn time_corrections(rig: &mut Rig, case: Case, shape: Shape, day: u64, runs: u64
         assert_eq!(rig.sql(case.totals()), totals, "a later day has changed");
     }
     name
+}
+
+/// Each run adds one more satellite to the model, which the journal fills.
+fn time_new_satellites(rig: &mut Rig, model: &str, runs: u64) {
+    let mut satellites = String::from("satellites: {");
+
+    for run in 0..runs {
+        satellites +=
+            &format!(" price_{run}: {{ of: line, from: pos, columns: [price, quantity] }},");
+        rig.use_model(&model.replace("satellites: {", &satellites));
+        rig.rest();
+        rig.time(
+            "a new satellite, filled from the month",
+            &mut rig.rawvault("migrate"),
+        );
+
+        let totals = format!("select count(*), sum(price) from vault.sat_price_{run}_current");
+        assert_eq!(rig.sql(&totals), rig.sql(Case::Satellite.totals()));
+    }
 }
 
 fn time_erasures(rig: &mut Rig, case: Case, runs: u64) {
@@ -184,6 +213,31 @@ pub fn large(bench: &mut Bench) {
             time_small_batches(rig, case, delivery, shape, next_day..next_day + bench.runs);
             next_day += bench.runs;
         }
+    }
+}
+
+/// Whether a batch that is far larger than `--memory` loads within it.
+pub fn huge(bench: &mut Bench) {
+    let rig = &mut bench.rig;
+    let case = Case::Satellite;
+    let shape = Shape {
+        lines: HUGE_FACTOR * bench.shape.lines,
+        ..bench.shape
+    };
+    rig.start_anew(&bench.days[0]);
+    rig.use_model(&case.model(Delivery::Snapshot));
+
+    for day in [1, 2] {
+        let snapshot = shape.write(rig.path("huge.csv"), day);
+        let name = format!("{HUGE_FACTOR} times the lines in 512 MB, day {day}");
+
+        rig.rest();
+        let measurement = rig.time(&name, rig.load(&snapshot).args(["--memory", "512MB"]));
+        rig.record_figure(
+            &format!("{name}: peak memory in MB"),
+            measurement.peak_memory_mb,
+        );
+        rig.check(case.totals(), &snapshot);
     }
 }
 

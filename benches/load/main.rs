@@ -1,4 +1,4 @@
-//! `cargo bench --bench load -- [PART...] [lines=N] [runs=N]`. See `docs/performance.md`.
+//! `cargo bench --bench load -- [PART...] [lines=N] [runs=N] [seed=N]`. See `docs/performance.md`.
 
 mod aging;
 mod bench;
@@ -12,6 +12,8 @@ mod process;
 mod remote;
 mod results;
 mod rig;
+mod sources;
+mod ways_in;
 
 use bench::Bench;
 
@@ -20,8 +22,9 @@ const DEFAULT_RUNS: u64 = 3;
 
 type Part = fn(&mut Bench);
 
-const PARTS: [(&str, Part); 13] = [
+const PARTS: [(&str, Part); 16] = [
     ("core", loads::core),
+    ("ways", ways_in::ways),
     ("sql", contenders::sql),
     ("python", contenders::python),
     ("duckdb", contenders::duckdb),
@@ -30,7 +33,9 @@ const PARTS: [(&str, Part); 13] = [
     ("aging", aging::aging),
     ("growth", growth::growth),
     ("ledger", growth::ledger),
+    ("sources", sources::sources),
     ("large", loads::large),
+    ("huge", loads::huge),
     ("events", events::events),
     ("corrections", events::corrections),
     ("remote", remote::remote),
@@ -48,7 +53,8 @@ fn main() {
     let lines = setting(&arguments, "lines=").unwrap_or(DEFAULT_LINES);
     let runs = setting(&arguments, "runs=").unwrap_or(DEFAULT_RUNS);
 
-    let mut bench = Bench::new(lines, runs);
+    let seed = setting(&arguments, "seed=").unwrap_or_default();
+    let mut bench = Bench::new(lines, runs, seed);
     for part in parts {
         part(&mut bench);
     }
