@@ -91,7 +91,7 @@ impl Mark {
 
     #[inline]
     pub fn is_in(self, raw: &RawRow) -> bool {
-        let mut bytes = raw.text_of(self.cell()).bytes();
+        let mut bytes = raw.bytes_of(self.cell()).iter().copied();
 
         match self {
             Mark::ValueIn(_) => bytes.any(|byte| byte != b' '),
@@ -117,10 +117,16 @@ impl RowSums {
             amounts.iter().map(|amount| amount.abs()),
         );
 
-        for (own, group) in Mark::all().zip(&mut self.lacking) {
-            if own.cell() < width && !own.is_in(raw) {
-                group.add(raw.line, amounts);
-                group.has_sparse_row = group.has_sparse_row || is_sparse(raw, amounts);
+        let [by_cell @ .., by_digit, by_first_digit] = &mut self.lacking;
+        for (cell, group) in by_cell.iter_mut().enumerate().take(width) {
+            if !Mark::ValueIn(cell).is_in(raw) {
+                group.add_lacking(raw, amounts);
+            }
+        }
+        if !Mark::DigitAtStart.is_in(raw) {
+            by_first_digit.add_lacking(raw, amounts);
+            if !Mark::DigitInFirstCell.is_in(raw) {
+                by_digit.add_lacking(raw, amounts);
             }
         }
     }
@@ -230,6 +236,12 @@ impl RowSums {
 
 impl Group {
     #[inline]
+    fn add_lacking(&mut self, raw: &RawRow, amounts: &[f64]) {
+        self.add(raw.line, amounts);
+        self.has_sparse_row = self.has_sparse_row || is_sparse(raw, amounts);
+    }
+
+    #[inline]
     fn add(&mut self, line: u64, amounts: &[f64]) {
         self.rows += 1;
         add_each(&mut self.sums, amounts.iter().copied());
@@ -254,16 +266,22 @@ impl Group {
 
 /// Whether a row has few values besides its amounts. An amount of 0 is no value either.
 fn is_sparse(raw: &RawRow, amounts: &[f64]) -> bool {
-    let is_value = |text: &&str| {
-        text.contains(|character: char| character.is_alphanumeric() && character != '0')
+    let is_value = |text: &&str| match text.as_bytes() {
+        [b'1'..=b'9' | b'A'..=b'Z' | b'a'..=b'z', ..] => true,
+        _ => text.contains(|character: char| character.is_alphanumeric() && character != '0'),
     };
     let given_amounts = amounts.iter().filter(|&&amount| amount != 0.0).count();
-    raw.texts().filter(is_value).count() < given_amounts + VALUES_OF_DATA
+    raw.texts()
+        .filter(is_value)
+        .nth(given_amounts + VALUES_OF_DATA - 1)
+        .is_none()
 }
 
 #[inline]
 fn add_each(sums: &mut Vec<f64>, amounts: impl ExactSizeIterator<Item = f64>) {
-    sums.resize(sums.len().max(amounts.len()), 0.0);
+    if sums.len() < amounts.len() {
+        sums.resize(amounts.len(), 0.0);
+    }
 
     for (sum, amount) in sums.iter_mut().zip(amounts) {
         *sum += amount;

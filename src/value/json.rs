@@ -2,6 +2,7 @@
 //!
 //! The canonical text of `jsonb` has no spaces, sorted keys, and exact numbers in plain decimal.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
@@ -16,7 +17,14 @@ const DEEPEST_NESTING: usize = 128;
 
 /// An object's members as they are written: in order, and with repeats. The values are unparsed, so
 /// that numbers stay exact.
-pub struct Members<'a>(pub Vec<(String, &'a RawValue)>);
+pub struct Members<'a>(pub Vec<(Cow<'a, str>, &'a RawValue)>);
+
+/// A string that is copied only if it has escapes.
+#[derive(serde::Deserialize)]
+struct Borrowed<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// So many members are kept with no second allocation.
+const USUAL_MEMBERS: usize = 32;
 
 impl<'de: 'a, 'a> Deserialize<'de> for Members<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -34,10 +42,10 @@ impl<'de> Visitor<'de> for MembersVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut members = Vec::new();
+        let mut members = Vec::with_capacity(USUAL_MEMBERS);
 
-        while let Some(member) = map.next_entry()? {
-            members.push(member);
+        while let Some((Borrowed(key), value)) = map.next_entry()? {
+            members.push((key, value));
         }
 
         Ok(Members(members))

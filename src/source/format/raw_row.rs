@@ -100,6 +100,14 @@ impl<'a> RawRow<'a> {
         text
     }
 
+    /// As [`RawRow::text_of`], with no test for the bounds of characters.
+    #[inline]
+    pub fn bytes_of(&self, cell: usize) -> &'a [u8] {
+        self.spans
+            .get(cell)
+            .map_or(&[], |span| &self.text.as_bytes()[span.start..span.end])
+    }
+
     #[inline]
     pub fn texts(self) -> impl Iterator<Item = &'a str> {
         (0..self.spans.len()).map(move |cell| self.text_of(cell))
@@ -138,6 +146,7 @@ impl CellBuffer {
     }
 
     /// Sets a cell to a value that its file may only point to, and so may give any number of times.
+    #[inline]
     pub fn set_shared(&mut self, cell: usize, kind: CellKind, text: &str, line: u64) -> Result<()> {
         if text.len() > LONGEST_VALUE {
             return Err(Error::unreadable(format!(
@@ -156,6 +165,7 @@ impl CellBuffer {
     }
 
     /// Cells may be set in any order. One that is left out is NULL.
+    #[inline]
     pub fn set(&mut self, cell: usize, kind: CellKind, text: &str) {
         const NULL: CellSpan = CellSpan {
             kind: CellKind::Null,
@@ -163,18 +173,23 @@ impl CellBuffer {
             end: 0,
         };
 
-        if cell >= self.spans.len() {
-            self.spans.resize(cell + 1, NULL);
+        if cell > self.spans.len() {
+            self.spans.resize(cell, NULL);
         }
 
+        self.push(kind, text);
+        if cell + 1 < self.spans.len() {
+            self.spans.swap_remove(cell);
+        }
+    }
+
+    #[inline]
+    pub fn push(&mut self, kind: CellKind, text: &str) {
         let start = self.text.len();
         self.text.push_str(text);
         let end = self.text.len();
-        self.spans[cell] = CellSpan { kind, start, end };
-    }
 
-    pub fn push(&mut self, kind: CellKind, text: &str) {
-        self.set(self.spans.len(), kind, text);
+        self.spans.push(CellSpan { kind, start, end });
     }
 
     pub fn row(&self, line: u64) -> RawRow<'_> {

@@ -1,14 +1,16 @@
 //! Rows from a query or a library's caller, kept in a temporary file and read like any other input.
 //!
-//! The file's first piece holds the columns. Each of the others holds packed rows.
+//! The file's first piece holds the columns. Each of the others holds the number of rows before it, and then packed rows.
 
-use super::block::Block;
+use std::sync::Arc;
+
 use super::contract::Consumer;
 use super::piece_file::{PieceReader, PieceWriter};
 use super::raw_row::{CellBuffer, CellKind};
 use crate::answer::{Answer, Heading};
 use crate::error::Result;
 use crate::index::InputIndex;
+use crate::source::format::{Chunk, RawRow};
 use crate::source::header::Header;
 use crate::source::input_file::InputFile;
 use crate::value::packing::{Unpacker, put_bytes};
@@ -21,6 +23,7 @@ const PIECE_BYTES: usize = 256 << 10;
 pub struct Spool {
     pieces: PieceWriter,
     unwritten_rows: Vec<u8>,
+    rows: u64,
 }
 
 impl Answer for Spool {
@@ -29,7 +32,11 @@ impl Answer for Spool {
     }
 
     fn row(&mut self, row: &Row) -> Result<()> {
+        if self.unwritten_rows.is_empty() {
+            self.unwritten_rows.extend(self.rows.to_ne_bytes());
+        }
         row.pack(&mut self.unwritten_rows);
+        self.rows += 1;
 
         if self.unwritten_rows.len() >= PIECE_BYTES {
             self.flush()?;
@@ -101,23 +108,37 @@ pub fn read(file: &InputFile, consumer: &mut dyn Consumer) -> Result<()> {
     let Columns { names, kinds } = Columns::unpack(&first_piece);
     consumer.header(Header::of_machine_format(names))?;
 
-    let mut row = Row::default();
-    let mut cells = CellBuffer::default();
-    let mut block = Block::default();
-    let mut row_number = 0;
-
+    let kinds: Arc<[CellKind]> = kinds.into();
     while let Some(piece) = pieces.next_piece()? {
-        let mut unread = piece.as_slice();
+        consumer.chunk(Box::new(PackedRows {
+            piece,
+            kinds: kinds.clone(),
+        }))?;
+    }
+    Ok(())
+}
+
+struct PackedRows {
+    piece: Vec<u8>,
+    kinds: Arc<[CellKind]>,
+}
+
+impl Chunk for PackedRows {
+    fn rows(&self, each: &mut dyn FnMut(RawRow) -> Result<()>) -> Result<()> {
+        let mut packed = Unpacker::new(&self.piece);
+        let mut row_number = u64::from_ne_bytes(packed.array());
+        let mut unread = packed.rest();
+        let mut row = Row::default();
+        let mut cells = CellBuffer::default();
+
         while !unread.is_empty() {
             unread = row.unpack(unread);
             row_number += 1;
-
-            fill_cells(&row, &kinds, &mut cells);
-            block.add(cells.row(row_number), consumer)?;
+            fill_cells(&row, &self.kinds, &mut cells);
+            each(cells.row(row_number))?;
         }
+        Ok(())
     }
-
-    block.flush(consumer)
 }
 
 fn fill_cells(row: &Row, kinds: &[CellKind], cells: &mut CellBuffer) {

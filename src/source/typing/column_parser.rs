@@ -104,13 +104,30 @@ impl<'a> ColumnParser<'a> {
     /// The shortcut for a cell of ASCII with no NUL. It sets the column if the cell is in the
     /// commonest spelling of its type, and returns whether it did.
     #[inline]
-    pub fn parse_usual(&self, text: &str, conventions: RowConventions, row: &mut Row) -> bool {
-        if !self.has_shortcut || self.is_shortened_key(text) || text == POSTGRES_NULL {
+    pub fn parse_usual(
+        &self,
+        kind: CellKind,
+        text: &str,
+        conventions: RowConventions,
+        row: &mut Row,
+    ) -> bool {
+        let ty = self.column.ty;
+        let is_usual_kind = match kind {
+            CellKind::Written | CellKind::Text | CellKind::JsonString => true,
+            // A number that becomes a text key loses its scale.
+            CellKind::Value => ty != Type::Text,
+            _ => false,
+        };
+        if !is_usual_kind
+            || !self.has_shortcut
+            || self.is_shortened_key(text)
+            || text == POSTGRES_NULL
+        {
             return false;
         }
 
-        let has_decimal_point = || conventions.has_decimal_point(self.watched, text);
-        let ty = self.column.ty;
+        let has_decimal_point =
+            || kind == CellKind::Value || conventions.has_decimal_point(self.watched, text);
         let written = row.write(self.index, |out| {
             ty.parse_usual(text, has_decimal_point, out).ok_or(())
         });

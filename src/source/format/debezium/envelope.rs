@@ -1,5 +1,6 @@
 //! The parts of one event.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use serde::Deserialize;
@@ -27,9 +28,9 @@ pub struct Event<'a> {
     pub schema: Option<&'a RawValue>,
     pub operation: String,
     /// The row after the change, or else before it. A truncate has none.
-    pub row: Vec<(String, &'a RawValue)>,
+    pub row: Vec<(Cow<'a, str>, &'a RawValue)>,
     /// What the connector says of where the event is from.
-    source: Vec<(String, &'a RawValue)>,
+    source: Vec<(Cow<'a, str>, &'a RawValue)>,
 }
 
 /// The schema of an event, or of a part of it.

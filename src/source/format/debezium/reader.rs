@@ -74,7 +74,7 @@ fn unwanted_columns(lines: &Lines, wanted: &WantedColumns) -> Vec<String> {
         return Vec::new();
     };
 
-    let names = event.row.into_iter().map(|(name, _)| name);
+    let names = event.row.into_iter().map(|(name, _)| name.into_owned());
     names.filter(|name| !wanted.wants(name)).collect()
 }
 
@@ -183,7 +183,7 @@ impl<'a> Form<'a> {
     fn follow(&mut self, event: &Event<'a>, layout: &Layout) -> Result<(), String> {
         let names = || event.row.iter().map(|(name, _)| name);
         if self.members.is_empty() || !names().eq(&self.names) {
-            self.names = names().cloned().collect();
+            self.names = names().map(|name| name.to_string()).collect();
             self.members = layout
                 .columns
                 .iter()

@@ -80,7 +80,7 @@ impl Layout {
 
         let is_dashes = |text: &str| text.trim().bytes().all(|byte| matches!(byte, b'-' | b'+'));
         let is_ruler = self.width > 1
-            && raw.text.starts_with(['-', '|'])
+            && raw.text.trim_start_matches('"').starts_with(['-', '|'])
             && raw.text.contains("----")
             && raw.texts().all(is_dashes);
         raw.flaw.is_none() && (is_ruler || raw.texts().all(is_blank))
@@ -144,7 +144,7 @@ impl Layout {
 #[inline]
 fn lines_taken(raw: &RawRow) -> u64 {
     match raw.original {
-        // Only a row with quotes can hold line ends, and only its cells are copies.
+        // A row that holds line ends has copies for its cells.
         Some(original) if original.as_ptr() != raw.text.as_ptr() => 1 + count_line_ends(original),
         _ => 1,
     }

@@ -22,10 +22,39 @@ pub struct Tokenizer {
     delimiter: u8,
     has_quotes: bool,
     escape: Option<u8>,
-    /// The fields of a row with no quotes, which are read where they stand.
+    /// The fields of a simple row, which are read where they stand.
     spans: Vec<CellSpan>,
-    /// The fields of a row with quotes, which are copied without them.
+    /// The fields of any other row, which are copied without their quotes.
     cells: CellBuffer,
+}
+
+/// What the field at hand has had so far.
+#[derive(Clone, Copy)]
+enum Field {
+    Unquoted,
+    /// Its opening quote.
+    Open,
+    ClosedAt(usize),
+}
+
+impl Field {
+    /// Returns `None` unless it ends with its closing quote, or has no quotes.
+    #[inline]
+    fn span(self, start: usize, end: usize) -> Option<CellSpan> {
+        match self {
+            Field::Unquoted => Some(CellSpan {
+                kind: unquoted_kind(end - start),
+                start,
+                end,
+            }),
+            Field::ClosedAt(quote) if quote + 1 == end => Some(CellSpan {
+                kind: CellKind::Written,
+                start: start + 1,
+                end: quote,
+            }),
+            Field::Open | Field::ClosedAt(_) => None,
+        }
+    }
 }
 
 impl Tokenizer {
@@ -46,7 +75,7 @@ impl Tokenizer {
         text: &'t str,
         line: u64,
     ) -> Option<(RawRow<'a>, &'t str)> {
-        let Some(length) = self.split_unquoted_row(text.as_bytes()) else {
+        let Some(length) = self.split_simple_row(text.as_bytes()) else {
             return self.row_with_quotes(text, line);
         };
 
@@ -61,40 +90,48 @@ impl Tokenizer {
         Some((raw, skip_line_end(rest)))
     }
 
-    /// Finds the first row's fields, and returns its length. It gives up at a quote, or if there are too many.
+    /// Finds the first row's fields, and returns its length. It gives up at a quote that does not simply enclose a
+    /// field of one line, or if there are too many.
     #[inline]
-    fn split_unquoted_row(&mut self, text: &[u8]) -> Option<usize> {
+    fn split_simple_row(&mut self, text: &[u8]) -> Option<usize> {
         self.spans.clear();
         let delimiter = self.delimiter;
+        let mut field = Field::Unquoted;
         let mut field_start = 0;
 
         for (block_number, block) in text.chunks(BLOCK_BYTES).enumerate() {
             if self.spans.len() > MOST_FIELDS {
                 return None;
             }
-            let mut special = special_bytes(block, delimiter);
 
+            let mut special = special_bytes(block, delimiter);
             while special != 0 {
                 let position = block_number * BLOCK_BYTES + special.trailing_zeros() as usize;
-                match text[position] {
-                    b'"' if self.has_quotes => return None,
-                    b'\n' | b'\r' => {
-                        self.spans.push(unquoted_span(field_start, position));
+                // This clears the lowest bit.
+                special &= special - 1;
+
+                match (text[position], field) {
+                    (b'"', _) if !self.has_quotes => {}
+                    (b'"', Field::Unquoted) if position == field_start && self.escape.is_none() => {
+                        field = Field::Open
+                    }
+                    (b'"', Field::Open) => field = Field::ClosedAt(position),
+                    (b'"', _) | (b'\n' | b'\r', Field::Open) => return None,
+                    (b'\n' | b'\r', _) => {
+                        self.spans.push(field.span(field_start, position)?);
                         return Some(position);
                     }
-                    byte if byte == delimiter => {
-                        self.spans.push(unquoted_span(field_start, position));
+                    (byte, Field::Unquoted | Field::ClosedAt(_)) if byte == delimiter => {
+                        self.spans.push(field.span(field_start, position)?);
+                        field = Field::Unquoted;
                         field_start = position + 1;
                     }
                     _ => {}
                 }
-
-                // This clears the lowest bit.
-                special &= special - 1;
             }
         }
 
-        self.spans.push(unquoted_span(field_start, text.len()));
+        self.spans.push(field.span(field_start, text.len())?);
         Some(text.len())
     }
 
@@ -209,13 +246,6 @@ fn special_bytes(block: &[u8], delimiter: u8) -> u64 {
 }
 
 #[inline]
-fn unquoted_span(start: usize, end: usize) -> CellSpan {
-    let kind = unquoted_kind(end - start);
-
-    CellSpan { kind, start, end }
-}
-
-#[inline]
 fn unquoted_kind(length: usize) -> CellKind {
     if length == 0 {
         CellKind::Null
@@ -277,6 +307,14 @@ pub fn whole_rows_length(text: &str, delimiter: u8, quoting: Quoting, escape: Op
     let mut from = 0;
 
     loop {
+        // Where all fields have quotes, one follows the other with only a delimiter between them.
+        while bytes[from..].starts_with(&[delimiter, b'"']) {
+            match closing_quote(&bytes[from + 2..], escape) {
+                Some(distance) => from += distance + 3,
+                None => return whole_length,
+            }
+        }
+
         let next_quote = memchr::memchr(b'"', &bytes[from..]).map(|distance| from + distance);
 
         let outside_quotes = &text[from..next_quote.unwrap_or(text.len())];

@@ -2,6 +2,7 @@
 //!
 //! A key that an object lacks is NULL. Numbers keep their text, and never pass through a float.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ use crate::source::format::piece_file::{PieceReader, PieceWriter};
 use crate::source::format::raw_row::{CellBuffer, CellKind, RawRow};
 use crate::source::format::text::Lines;
 use crate::source::header::{FileSetting, Header, WantedColumns};
+use crate::value::any_byte;
 use crate::value::json::Members;
 use crate::value::packing::{Unpacker, put_bytes};
 
@@ -139,10 +141,10 @@ impl Path {
         }
     }
 
-    fn follow<'j>(&self, members: &[(String, &'j RawValue)]) -> Found<'j> {
+    fn follow<'j>(&self, members: &[(Cow<str>, &'j RawValue)]) -> Found<'j> {
         let member = members
             .iter()
-            .find(|(key, _)| Some(key) == self.steps.first());
+            .find(|(key, _)| Some(&**key) == self.steps.first().map(String::as_str));
 
         member.map_or(Found::Nothing, |(_, value)| {
             pointer::follow(value, &self.steps[1..])
@@ -179,7 +181,7 @@ impl Keys {
 
         let earlier_cells = 0..self.names.len();
 
-        for (key, _) in members {
+        for key in members.into_iter().map(|(key, _)| key.into_owned()) {
             if self.cells.contains_key(&key) {
                 continue;
             }
@@ -199,7 +201,13 @@ impl Keys {
         }
     }
 
-    fn cell_of(&self, key: &str) -> Option<usize> {
+    /// Objects mostly have their keys in the same order, which `position` is a place in.
+    #[inline]
+    fn cell_of(&self, key: &str, position: usize) -> Option<usize> {
+        if self.names.get(position).is_some_and(|name| name == key) {
+            return Some(position);
+        }
+
         let as_written = self.cells.get(key);
 
         as_written
@@ -264,8 +272,8 @@ impl Objects {
 
         let mut filled = Vec::with_capacity(members.len());
 
-        for (key, value) in members {
-            let Some(cell) = self.keys.cell_of(&key) else {
+        for (position, (key, value)) in members.into_iter().enumerate() {
+            let Some(cell) = self.keys.cell_of(&key, position) else {
                 cells.set(
                     cells.width().max(names.len() + paths.len()),
                     CellKind::UnknownKey,
@@ -285,7 +293,14 @@ impl Objects {
 }
 
 fn set_cell(cells: &mut CellBuffer, cell: usize, json: &str) {
-    if json.starts_with('"') {
+    let unescaped = json
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'))
+        .filter(|text| !any_byte(text, |byte| byte == b'\\'));
+
+    if let Some(text) = unescaped {
+        cells.set(cell, CellKind::JsonString, text);
+    } else if json.starts_with('"') {
         match serde_json::from_str::<String>(json) {
             Ok(text) => cells.set(cell, CellKind::JsonString, &text),
             Err(_) => cells.set(cell, CellKind::Broken, LONE_SURROGATE),

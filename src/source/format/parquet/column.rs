@@ -1,5 +1,7 @@
 //! Reading one Parquet column by its physical type.
 
+use parquet::data_type::Int96;
+
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{ByteArray, DataType};
 use parquet::schema::types::ColumnDescPtr;
@@ -19,26 +21,25 @@ pub struct FlatColumn {
 /// A value that has been read. Bytes are not copied yet, since a dictionary may give the same
 /// megabytes to every row.
 pub enum Value {
-    Cell(Cell),
+    Boolean(bool),
+    Float(f32),
+    Double(f64),
+    Int32(i32),
+    Int64(i64),
+    Int96(Int96),
     Bytes(ByteArray),
 }
 
 impl FlatColumn {
     /// The reader's next values, for so many rows.
     pub fn read(&self, reader: &mut ColumnReader, rows: usize) -> Result<Vec<Option<Value>>> {
-        let column = &*self.descriptor;
-
         match reader {
-            ColumnReader::BoolColumnReader(reader) => self.values(reader, rows, Cell::value),
-            ColumnReader::FloatColumnReader(reader) => self.values(reader, rows, Cell::value),
-            ColumnReader::DoubleColumnReader(reader) => self.values(reader, rows, Cell::value),
-            ColumnReader::Int32ColumnReader(reader) => {
-                self.values(reader, rows, |number| from_int32(column, number))
-            }
-            ColumnReader::Int64ColumnReader(reader) => {
-                self.values(reader, rows, |number| from_int64(column, number))
-            }
-            ColumnReader::Int96ColumnReader(reader) => self.values(reader, rows, from_int96),
+            ColumnReader::BoolColumnReader(reader) => self.values(reader, rows, Value::Boolean),
+            ColumnReader::FloatColumnReader(reader) => self.values(reader, rows, Value::Float),
+            ColumnReader::DoubleColumnReader(reader) => self.values(reader, rows, Value::Double),
+            ColumnReader::Int32ColumnReader(reader) => self.values(reader, rows, Value::Int32),
+            ColumnReader::Int64ColumnReader(reader) => self.values(reader, rows, Value::Int64),
+            ColumnReader::Int96ColumnReader(reader) => self.values(reader, rows, Value::Int96),
             ColumnReader::ByteArrayColumnReader(reader) => self.values(reader, rows, Value::Bytes),
             ColumnReader::FixedLenByteArrayColumnReader(reader) => {
                 self.values(reader, rows, |array| Value::Bytes(array.into()))
@@ -46,21 +47,27 @@ impl FlatColumn {
         }
     }
 
-    pub fn cell(&self, value: Value) -> Cell {
+    #[inline]
+    pub fn cell<'v>(&self, value: &'v Value) -> Cell<'v> {
         match value {
-            Value::Cell(cell) => cell,
+            Value::Boolean(truth) => Cell::value(truth),
+            Value::Float(number) => Cell::value(number),
+            Value::Double(number) => Cell::value(number),
+            Value::Int32(number) => from_int32(&self.descriptor, *number),
+            Value::Int64(number) => from_int64(&self.descriptor, *number),
+            Value::Int96(timestamp) => from_int96(*timestamp),
             Value::Bytes(array) => from_bytes(&self.descriptor, array.data()),
         }
     }
 
-    fn values<T: DataType, V: Into<Value>>(
+    fn values<T: DataType>(
         &self,
         reader: &mut ColumnReaderImpl<T>,
         rows: usize,
-        convert: impl Fn(T::T) -> V,
+        convert: impl Fn(T::T) -> Value,
     ) -> Result<Vec<Option<Value>>> {
-        let mut definition_levels = Vec::new();
-        let mut values = Vec::new();
+        let mut definition_levels = Vec::with_capacity(rows);
+        let mut values = Vec::with_capacity(rows);
         let (rows_read, _, _) = reader
             .read_records(rows, Some(&mut definition_levels), None, &mut values)
             .map_err(damaged_file)?;
@@ -70,7 +77,7 @@ impl FlatColumn {
 
         // NULLs are left out of the values. An optional column marks their rows with level 0.
         let is_optional = self.descriptor.max_def_level() > 0;
-        let mut values = values.into_iter().map(|value| convert(value).into());
+        let mut values = values.into_iter().map(convert);
         let value_of_row = |row: usize| {
             if is_optional && definition_levels[row] <= 0 {
                 None
@@ -80,11 +87,5 @@ impl FlatColumn {
         };
 
         Ok((0..rows).map(value_of_row).collect())
-    }
-}
-
-impl From<Cell> for Value {
-    fn from(cell: Cell) -> Self {
-        Value::Cell(cell)
     }
 }

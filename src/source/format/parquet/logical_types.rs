@@ -4,6 +4,8 @@
 //! Old writers give a column only a "converted type". The crate also derives one from each logical
 //! type that has its like.
 
+use std::borrow::Cow;
+
 use num_bigint::BigInt;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type as Physical};
 use parquet::data_type::Int96;
@@ -18,29 +20,29 @@ pub const NANOS_PER_MILLI: i128 = 1000 * NANOS_PER_MICRO;
 pub const NANOS_PER_DAY: i128 = DAY as i128 * NANOS_PER_MICRO;
 const JULIAN_DAY_OF_1970: i128 = 2_440_588;
 
-pub struct Cell {
+pub struct Cell<'a> {
     pub kind: CellKind,
-    pub text: String,
+    pub text: Cow<'a, str>,
 }
 
-impl Cell {
-    fn new(kind: CellKind, text: impl Into<String>) -> Cell {
+impl<'a> Cell<'a> {
+    fn new(kind: CellKind, text: impl Into<Cow<'a, str>>) -> Self {
         Cell {
             kind,
             text: text.into(),
         }
     }
 
-    pub fn value(value: impl ToString) -> Cell {
+    pub fn value(value: impl ToString) -> Self {
         Cell::new(CellKind::Value, value.to_string())
     }
 
-    pub fn broken(why: impl Into<String>) -> Cell {
+    pub fn broken(why: impl Into<Cow<'a, str>>) -> Self {
         Cell::new(CellKind::Broken, why)
     }
 }
 
-pub fn from_int32(column: &ColumnDescriptor, number: i32) -> Cell {
+pub fn from_int32(column: &ColumnDescriptor, number: i32) -> Cell<'static> {
     if is_unsigned(column) {
         from_integer(column, number.cast_unsigned().into())
     } else {
@@ -48,7 +50,7 @@ pub fn from_int32(column: &ColumnDescriptor, number: i32) -> Cell {
     }
 }
 
-pub fn from_int64(column: &ColumnDescriptor, number: i64) -> Cell {
+pub fn from_int64(column: &ColumnDescriptor, number: i64) -> Cell<'static> {
     if is_unsigned(column) {
         from_integer(column, number.cast_unsigned().into())
     } else {
@@ -65,7 +67,7 @@ fn is_unsigned(column: &ColumnDescriptor) -> bool {
     )
 }
 
-fn from_integer(column: &ColumnDescriptor, number: i128) -> Cell {
+fn from_integer(column: &ColumnDescriptor, number: i128) -> Cell<'static> {
     match column.logical_type_ref() {
         Some(LogicalType::Timestamp(timestamp)) => {
             let ty = if timestamp.is_adjusted_to_u_t_c {
@@ -85,8 +87,11 @@ fn from_integer(column: &ColumnDescriptor, number: i128) -> Cell {
         ConvertedType::TIME_MILLIS => moment(Type::Time, number * NANOS_PER_MILLI),
         ConvertedType::TIME_MICROS => moment(Type::Time, number * NANOS_PER_MICRO),
         ConvertedType::DATE => moment(Type::Date, number * NANOS_PER_DAY),
-        ConvertedType::DECIMAL => decimal(column, &number.to_string()),
-        _ => Cell::value(number),
+        ConvertedType::DECIMAL => decimal(column, itoa::Buffer::new().format(number)),
+        _ => Cell::new(
+            CellKind::Value,
+            itoa::Buffer::new().format(number).to_owned(),
+        ),
     }
 }
 
@@ -99,7 +104,7 @@ fn nanos_per(unit: &TimeUnit) -> i128 {
 }
 
 /// The timestamp of Spark and Hive: nanoseconds from midnight, then a Julian day, in UTC.
-pub fn from_int96(timestamp: Int96) -> Cell {
+pub fn from_int96(timestamp: Int96) -> Cell<'static> {
     let words = timestamp.data();
     let nanos_of_day = i128::from(words[1]) << 32 | i128::from(words[0]);
     let days = i128::from(words[2]) - JULIAN_DAY_OF_1970;
@@ -114,7 +119,7 @@ pub fn from_int96(timestamp: Int96) -> Cell {
 }
 
 /// From nanoseconds since 1970, or for a time of day since midnight.
-pub fn moment(ty: Type, nanos: i128) -> Cell {
+pub fn moment(ty: Type, nanos: i128) -> Cell<'static> {
     let mut micros = nanos.div_euclid(NANOS_PER_MICRO);
     if ty != Type::Time {
         micros -= i128::from(UNIX_DAYS * DAY);
@@ -125,7 +130,7 @@ pub fn moment(ty: Type, nanos: i128) -> Cell {
 
     let mut text = String::new();
     match time::write(ty, micros, &mut text) {
-        Ok(()) if nanos % NANOS_PER_MICRO == 0 => Cell::value(text),
+        Ok(()) if nanos % NANOS_PER_MICRO == 0 => Cell::new(CellKind::Value, text),
         Ok(()) => Cell::value(with_nanoseconds(&text, nanos)),
         Err(why) => Cell::broken(why),
     }
@@ -143,8 +148,8 @@ fn with_nanoseconds(time: &str, nanos: i128) -> String {
     )
 }
 
-fn decimal(column: &ColumnDescriptor, unscaled: &str) -> Cell {
-    Cell::value(with_scale(unscaled, column.type_scale()))
+fn decimal(column: &ColumnDescriptor, unscaled: &str) -> Cell<'static> {
+    Cell::new(CellKind::Value, with_scale(unscaled, column.type_scale()))
 }
 
 /// Puts the decimal point into an integer, as far from its end as the scale says.
@@ -158,13 +163,20 @@ pub fn with_scale(unscaled: &str, scale: i32) -> String {
         Some(digits) => ("-", digits),
         None => ("", unscaled),
     };
-    let digits = format!("{digits:0>width$}", width = scale + 1);
-    let (whole, fraction) = digits.split_at(digits.len() - scale);
+    let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale));
+    let whole = if whole.is_empty() { "0" } else { whole };
 
-    [sign, whole, ".", fraction].concat()
+    [
+        sign,
+        whole,
+        ".",
+        &"0".repeat(scale - fraction.len()),
+        fraction,
+    ]
+    .concat()
 }
 
-pub fn from_bytes(column: &ColumnDescriptor, bytes: &[u8]) -> Cell {
+pub fn from_bytes<'a>(column: &ColumnDescriptor, bytes: &'a [u8]) -> Cell<'a> {
     match (column.logical_type_ref(), column.converted_type()) {
         (_, ConvertedType::DECIMAL) => {
             decimal(column, &BigInt::from_signed_bytes_be(bytes).to_string())
@@ -221,7 +233,7 @@ pub fn column_type(column: &ColumnDescriptor) -> Type {
     }
 }
 
-fn from_utf8(kind: CellKind, bytes: &[u8]) -> Cell {
+fn from_utf8(kind: CellKind, bytes: &[u8]) -> Cell<'_> {
     match std::str::from_utf8(bytes) {
         Ok(text) => Cell::new(kind, text),
         Err(_) => Cell::broken("is not UTF-8; correct it at the source"),

@@ -35,7 +35,7 @@ pub fn rows<'g>(
 }
 
 /// Returns `None` for NULL.
-pub fn cell(field: &Field) -> Option<Cell> {
+pub fn cell(field: &Field) -> Option<Cell<'static>> {
     if *field == Field::Null {
         return None;
     }
@@ -108,7 +108,7 @@ fn scalar(field: &Field) -> Result<(Type, String), Invalid> {
         if cell.kind == CellKind::Broken {
             Err(Invalid::from(cell.text))
         } else {
-            Ok((ty, cell.text))
+            Ok((ty, cell.text.into_owned()))
         }
     };
 

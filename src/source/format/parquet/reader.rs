@@ -1,6 +1,8 @@
 //! Turning a Parquet file's columns into rows, a few hundred at a time.
 
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::sync::Arc;
 
 use parquet::errors::Result as ParquetResult;
 use parquet::file::reader::{
@@ -14,10 +16,10 @@ use super::logical_types::column_type;
 use super::nested;
 use crate::error::Result;
 use crate::source::file_reader::FileReader;
-use crate::source::format::block::Block;
 use crate::source::format::contract::{Consumer, Format};
 use crate::source::format::damage::damaged_file;
 use crate::source::format::raw_row::CellBuffer;
+use crate::source::format::{Chunk, RawRow};
 use crate::source::header::{Header, WantedColumns};
 use crate::source::input_file::InputFile;
 use crate::value::Type;
@@ -35,10 +37,10 @@ fn read(file: &InputFile, wanted: &WantedColumns, consumer: &mut dyn Consumer) -
 
     let fields = schema.root_schema().get_fields();
     let names: Vec<String> = fields.iter().map(|field| field.name().into()).collect();
-    let mut assembler = RowAssembler::new(schema, |cell| wanted.wants(&names[cell]));
+    let projection = Arc::new(Projection::new(schema, |cell| wanted.wants(&names[cell])));
 
     let mut types = vec![Type::Jsonb; names.len()];
-    for column in &assembler.flat_columns {
+    for column in &projection.flat_columns {
         types[column.cell] = column_type(&column.descriptor);
     }
     consumer.header(Header {
@@ -46,24 +48,32 @@ fn read(file: &InputFile, wanted: &WantedColumns, consumer: &mut dyn Consumer) -
         ..Header::of_machine_format(names)
     })?;
 
+    let mut next_number = 1;
     for index in 0..parquet.num_row_groups() {
         let group = parquet.get_row_group(index).map_err(damaged_file)?;
-        assembler.read_group(&*group, schema, consumer)?;
+        projection.read_group(&*group, schema, &mut next_number, consumer)?;
     }
-    assembler.block.flush(consumer)
+    Ok(())
 }
 
-struct RowAssembler {
+/// The columns that are read. Each of the schema's top-level fields is a cell.
+struct Projection {
     flat_columns: Vec<FlatColumn>,
     /// The cells of the wanted lists, maps and structs.
     nested_cells: Vec<usize>,
-    row: CellBuffer,
-    rows_read: u64,
-    block: Block,
 }
 
-impl RowAssembler {
-    /// Each of the schema's top-level fields is a cell. Only the wanted ones are read.
+/// Some rows, still column by column.
+struct Columns {
+    projection: Arc<Projection>,
+    /// The rows' numbers, which count from 1.
+    numbers: Range<u64>,
+    /// One list for each flat column.
+    flat: Vec<Vec<Option<Value>>>,
+    nested: Vec<Row>,
+}
+
+impl Projection {
     fn new(schema: &SchemaDescriptor, is_wanted: impl Fn(usize) -> bool) -> Self {
         let mut flat_columns = Vec::new();
         let mut nested_cells = Vec::new();
@@ -87,19 +97,18 @@ impl RowAssembler {
             }
         }
 
-        RowAssembler {
+        Projection {
             flat_columns,
             nested_cells,
-            row: CellBuffer::default(),
-            rows_read: 0,
-            block: Block::default(),
         }
     }
 
+    /// Hands on a row group's rows. `next_number` is that of its first row, and goes on from there.
     fn read_group(
-        &mut self,
+        self: &Arc<Self>,
         group: &dyn RowGroupReader,
         schema: &SchemaDescriptor,
+        next_number: &mut u64,
         consumer: &mut dyn Consumer,
     ) -> Result<()> {
         let mut readers = Vec::new();
@@ -115,57 +124,55 @@ impl RowAssembler {
         let mut rows_left = usize::try_from(group.metadata().num_rows()).map_err(damaged_file)?;
         while rows_left > 0 {
             let rows = rows_left.min(ROWS_AT_A_TIME);
+            let numbers = *next_number..*next_number + rows as u64;
             rows_left -= rows;
+            *next_number = numbers.end;
 
-            let mut values = Vec::new();
-            for (column, reader) in self.flat_columns.iter().zip(&mut readers) {
-                values.push(column.read(reader, rows)?);
-            }
-
-            for position in 0..rows {
-                let flat = values
-                    .iter_mut()
-                    .map(|of_column| of_column[position].take());
-                let nested = nested_rows
-                    .as_mut()
-                    .and_then(Iterator::next)
-                    .transpose()
-                    .map_err(damaged_file)?;
-                self.add_row(flat, nested, consumer)?;
-            }
+            let flat = self
+                .flat_columns
+                .iter()
+                .zip(&mut readers)
+                .map(|(column, reader)| column.read(reader, rows));
+            let nested = nested_rows.iter_mut().flatten().take(rows);
+            consumer.chunk(Box::new(Columns {
+                projection: self.clone(),
+                numbers,
+                flat: flat.collect::<Result<_>>()?,
+                nested: nested.collect::<ParquetResult<_>>().map_err(damaged_file)?,
+            }))?;
         }
         Ok(())
     }
+}
 
-    /// `values` has one for each flat column.
-    fn add_row(
-        &mut self,
-        values: impl Iterator<Item = Option<Value>>,
-        nested: Option<Row>,
-        consumer: &mut dyn Consumer,
-    ) -> Result<()> {
-        self.rows_read += 1;
-        self.row.clear();
+impl Chunk for Columns {
+    fn rows(&self, each: &mut dyn FnMut(RawRow) -> Result<()>) -> Result<()> {
+        let mut cells = CellBuffer::default();
 
-        for (column, value) in self.flat_columns.iter().zip(values) {
-            if let Some(value) = value {
-                let cell = column.cell(value);
-                self.row
-                    .set_shared(column.cell, cell.kind, &cell.text, self.rows_read)?;
+        for (position, number) in self.numbers.clone().enumerate() {
+            cells.clear();
+
+            for (column, values) in self.projection.flat_columns.iter().zip(&self.flat) {
+                if let Some(value) = &values[position] {
+                    let cell = column.cell(value);
+                    cells.set_shared(column.cell, cell.kind, &cell.text, number)?;
+                }
             }
-        }
-        for (&position, (_, field)) in self
-            .nested_cells
-            .iter()
-            .zip(nested.iter().flat_map(Row::get_column_iter))
-        {
-            if let Some(cell) = nested::cell(field) {
-                self.row
-                    .set_shared(position, cell.kind, &cell.text, self.rows_read)?;
-            }
-        }
 
-        self.block.add(self.row.row(self.rows_read), consumer)
+            let fields = self
+                .nested
+                .get(position)
+                .into_iter()
+                .flat_map(Row::get_column_iter);
+            for (&place, (_, field)) in self.projection.nested_cells.iter().zip(fields) {
+                if let Some(cell) = nested::cell(field) {
+                    cells.set_shared(place, cell.kind, &cell.text, number)?;
+                }
+            }
+
+            each(cells.row(number))?;
+        }
+        Ok(())
     }
 }
 
