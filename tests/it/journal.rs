@@ -78,7 +78,7 @@ fn verify_finds_an_edited_record_of_a_restatement() {
     assert!(world.run("verify").ends(1, &[]).contains("restated_rows"));
 }
 
-fn fixture(format: &str, name: &str) -> String {
+pub fn fixture(format: &str, name: &str) -> String {
     let folder = project().join(format!("tests/fixtures/format-{format}"));
 
     std::fs::read_to_string(folder.join(name)).unwrap()
