@@ -2,6 +2,10 @@
 
 mod cli;
 
+/// It takes memory from the system in large pages, which spares a load most of its page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     cli::main()
 }

@@ -1,6 +1,7 @@
 //! A pool of connections to one database.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use deadpool_postgres::{
     Connect, Manager, ManagerConfig, Object, Pool, PoolError, RecyclingMethod,
@@ -116,6 +117,11 @@ impl Connection {
 
     pub fn wait<T>(&self, future: impl Future<Output = T>) -> T {
         self.runtime.block_on(future)
+    }
+
+    /// Returns `None` if the future has not ended in time.
+    pub fn wait_at_most<T>(&self, limit: Duration, future: impl Future<Output = T>) -> Option<T> {
+        self.wait(async { tokio::time::timeout(limit, future).await.ok() })
     }
 
     pub fn mark_clean(&self) {

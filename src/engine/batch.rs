@@ -32,6 +32,8 @@ pub struct Batch {
     pub(crate) run_date: Option<Ldts>,
     /// `run` asks for it, and must not bring back what was undone.
     pub(crate) is_scheduled: bool,
+    /// Its run loads other sources at the same time, which keeps the cores busy.
+    pub(crate) has_neighbours: bool,
 }
 
 #[derive(Clone)]

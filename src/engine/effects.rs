@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::derived::FirstRows;
 use super::handle::Engine;
 use crate::hash::Tally;
 use crate::ledger::{Entry, Ledger, LoadId, Restated};
@@ -21,6 +22,10 @@ pub struct Effects<'a> {
     pub rows_quarantined: u64,
     /// The rows that it removes go into `restated_rows`. Only a purge keeps none.
     pub keeps_old_rows: bool,
+    /// What a first load has kept for its dimensions.
+    pub first_rows: Vec<FirstRows<'a>>,
+    /// The dimensions that have been built from that, with the rows written to each.
+    pub built_dimensions: BTreeMap<Ident, u64>,
 }
 
 #[derive(Default)]
@@ -81,6 +86,8 @@ impl<'a> Effects<'a> {
             tables: BTreeMap::new(),
             rows_quarantined: 0,
             keeps_old_rows: true,
+            first_rows: Vec::new(),
+            built_dimensions: BTreeMap::new(),
         }
     }
 

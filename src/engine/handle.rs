@@ -39,11 +39,7 @@ impl Engine {
     /// The same vault, by another model.
     pub fn with_model(&self, model: Model) -> Engine {
         Engine {
-            store: Store {
-                model,
-                database: self.store.database.clone(),
-                lock_timeout: self.store.lock_timeout,
-            },
+            store: Store::new(model, self.store.database.clone(), self.store.lock_timeout),
             workspace: Workspace::new(self.workspace.threads, self.workspace.memory),
             strategy: self.strategy,
             progress: self.progress.clone(),

@@ -131,10 +131,14 @@ impl<'a> Lineage<'a> {
 
     /// Gives each row to one of the workers, once for each class of the batches that have it. A batch
     /// with no class is not read. Each worker gets a thread.
+    ///
+    /// Following a row through the moves costs more than a look at it. So a row goes no further unless it
+    /// `may_matter` under some class.
     pub fn read<W: Send>(
         &self,
         class_of: impl Fn(BatchIndex) -> Option<usize>,
         workers: &mut [W],
+        may_matter: impl Fn(&mut W, usize, &[u8]) -> bool + Sync,
         each: impl Fn(&mut W, &SharedRow) -> Result<()> + Sync,
     ) -> Result<()> {
         let _span = tracing::info_span!("read the journal").entered();
@@ -159,7 +163,7 @@ impl<'a> Lineage<'a> {
             for part in tree {
                 let subtree = self.subtree(part, &moves, &class_of);
                 if !subtree.classes.is_empty() {
-                    self.read_part(part, &subtree, workers, &each)?;
+                    self.read_part(part, &subtree, workers, &may_matter, &each)?;
                 }
             }
         }
@@ -241,6 +245,7 @@ impl<'a> Lineage<'a> {
         index: PartIndex,
         subtree: &Subtree,
         workers: &mut [W],
+        may_matter: &(impl Fn(&mut W, usize, &[u8]) -> bool + Sync),
         each: &(impl Fn(&mut W, &SharedRow) -> Result<()> + Sync),
     ) -> Result<()> {
         let Part {
@@ -257,7 +262,16 @@ impl<'a> Lineage<'a> {
 
         share_out(workers, &blocks, |worker, block| {
             let bytes = block::decompress(&block.read()?).map_err(|why| why.of(journal))?;
-            let rows = block::rows(&bytes).map_err(|why| why.of(journal))?;
+            let mut rows = block::rows(&bytes).map_err(|why| why.of(journal))?;
+            if !subtree.steps.is_empty() {
+                rows.retain(|(_, bytes)| {
+                    subtree
+                        .classes
+                        .keys()
+                        .any(|&class| may_matter(worker, class, bytes))
+                });
+            }
+
             let mut places = Vec::new();
 
             for rows in rows.chunks(ROWS_AT_ONCE) {

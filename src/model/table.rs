@@ -7,7 +7,7 @@ use super::traits::Storage;
 use crate::index::{FieldIndex, RoleIndex};
 use crate::value::Type;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Table {
     pub name: Ident,
     pub columns: Vec<TableColumn>,

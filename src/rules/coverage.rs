@@ -59,6 +59,13 @@ impl CoverageFields {
         self.scope.iter().chain(&self.window)
     }
 
+    /// Whether a key can move into a scope or window. It cannot if its hash key fixes where it lies.
+    pub fn can_move(&self, element: &Element) -> bool {
+        let identifying = element.identifying_fields();
+
+        self.all().any(|field| !identifying.contains(field.field))
+    }
+
     /// Where a stored row with these fields lies in the snapshot, if it is covered.
     #[inline]
     pub fn place(&self, fields: &Row, extent: Extent, hasher: &mut Hasher) -> Option<Placement> {

@@ -76,11 +76,8 @@ fn for_snapshot(
         return FetchPlan::WholeTable;
     }
 
-    // A key can move into a scope or window only if its hash key does not fix where it lies.
-    let identifying = element.identifying_fields();
-    let can_move = fields.all().any(|field| !identifying.contains(field.field));
     FetchPlan::Covered {
-        with_staged_keys: can_move || has_partners_elsewhere(element),
+        with_staged_keys: fields.can_move(element) || has_partners_elsewhere(element),
         fields,
     }
 }

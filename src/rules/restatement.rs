@@ -4,8 +4,6 @@
 //! comes late or is taken back, only the groups that it touches can change. A *restatement* makes those
 //! equal to their history. A table that is new, or that has missed loads, is restated for all groups.
 
-use std::collections::HashSet;
-
 use super::{scopes, window};
 use crate::error::{Error, Refusal, Result, count};
 use crate::hash::HashKey;
@@ -16,17 +14,21 @@ use crate::value::Ldts;
 /// The [groups](super::grouping) whose history is worked out again.
 #[derive(Clone, Debug)]
 pub enum Affected {
-    Groups(HashSet<HashKey>),
+    Groups(hashbrown::HashSet<HashKey>),
     All,
 }
 
 impl Default for Affected {
     fn default() -> Self {
-        Affected::Groups(HashSet::new())
+        Affected::Groups(Default::default())
     }
 }
 
 impl Affected {
+    pub fn of<'a>(groups: impl IntoIterator<Item = &'a HashKey>) -> Affected {
+        Affected::Groups(groups.into_iter().copied().collect())
+    }
+
     /// Past `most` groups, all count as affected. That takes longer, and gives the same result.
     pub fn add(&mut self, group: HashKey, most: usize) {
         if let Affected::Groups(groups) = self {

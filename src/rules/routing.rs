@@ -170,11 +170,16 @@ fn has_own_columns(source: &Source, fed: &[&Element], element: &Element) -> bool
 fn takes_every_new_key(source: &Source, satellite: &Element) -> bool {
     let may_drop_a_key =
         !satellite.driving_key().is_empty() || satellite.set_rule() == Some(SetRule::Batch);
-    let mut key_fields = satellite.business_key().iter();
-    let lines_may_differ = !matches!(source.rules.rsrc, Rsrc::Constant(_))
-        || key_fields.any(|field| satellite.ignores_case(field));
 
-    source.rules.order.is_empty() || !(may_drop_a_key || lines_may_differ)
+    source.rules.order.is_empty() || !(may_drop_a_key || lines_may_differ(source, satellite))
+}
+
+/// Whether two lines with the same key of an element may differ in its spelling, or in their record source.
+pub fn lines_may_differ(source: &Source, element: &Element) -> bool {
+    let mut key_fields = element.business_key().iter();
+
+    !matches!(source.rules.rsrc, Rsrc::Constant(_))
+        || key_fields.any(|field| element.ignores_case(field))
 }
 
 /// Whether each line gives a child of the element just the key that it would give the element.

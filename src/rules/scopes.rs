@@ -44,6 +44,10 @@ impl ScopeId {
         ScopeId(u128::from_be_bytes(halves[0]))
     }
 
+    fn digits(self) -> String {
+        format!("{:0RECORDED_DIGITS$x}", self.0 >> 64)
+    }
+
     fn in_period(self, period: Period) -> ScopeId {
         let seed = (self.0 >> 64) as u64;
         ScopeId(xxh3_128_with_seed(period.to_string().as_bytes(), seed))
@@ -177,7 +181,7 @@ impl Scopes {
 
     /// The distinct values of the scope's column at `position`, unless they are too many.
     pub fn values_of_column(&self, position: usize) -> Option<Vec<Option<&str>>> {
-        if self.scopes.len() > MOST_LISTED {
+        if self.scopes.len() > MOST_LISTED || self.values.len() < self.scopes.len() {
             return None;
         }
 
@@ -211,6 +215,34 @@ impl Scopes {
         }
     }
 
+    /// The scopes and periods that an earlier batch's [recorded](Scopes::recorded) ones lack, if there are any. It
+    /// has each of those scopes in each of those periods, and so may have more.
+    pub fn beyond(&self, source: &Source, recorded: &str) -> Option<Scopes> {
+        let (recorded, _) = recorded.as_bytes().as_chunks::<RECORDED_DIGITS>();
+        let is_new = |id: ScopeId| {
+            recorded
+                .binary_search_by(|digits| digits[..].cmp(id.digits().as_bytes()))
+                .is_err()
+        };
+        let mut beyond = Scopes::default();
+
+        for &id in &self.scopes {
+            let mut new_periods = self.periods.clone();
+            new_periods.retain(|&period| is_new(id.in_period(period)));
+
+            if !new_periods.is_empty() || (source.period_length().is_none() && is_new(id)) {
+                beyond.scopes.push(id);
+                beyond
+                    .values
+                    .extend(self.values.get(&id).map(|values| (id, values.clone())));
+            }
+            for period in new_periods {
+                beyond.add_period(period);
+            }
+        }
+        (!beyond.scopes.is_empty()).then_some(beyond)
+    }
+
     /// As the ledger's `scopes`.
     pub fn recorded(&self, source: &Source) -> String {
         let mut ids = self.scopes.clone();
@@ -221,8 +253,7 @@ impl Scopes {
             ids.sort_unstable();
         }
 
-        let digits = |id: ScopeId| format!("{:0RECORDED_DIGITS$x}", id.0 >> 64);
-        ids.into_iter().map(digits).collect()
+        ids.into_iter().map(ScopeId::digits).collect()
     }
 }
 

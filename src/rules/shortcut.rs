@@ -3,11 +3,13 @@
 //! A key is *dirty* if a row of it has been added or removed since that snapshot. Any other key
 //! has the rows that it had, and so the rules would change nothing for it.
 
+use super::coverage::CoverageFields;
 use super::routing::Route;
+use super::scopes;
 use crate::hash::HashKey;
 use crate::index::TargetIndex;
-use crate::ledger::{Entry, JournalRef, Ledger};
-use crate::model::{Element, Storage};
+use crate::ledger::{Entry, Ledger};
+use crate::model::{Element, Source, Storage};
 use crate::value::Ldts;
 
 /// Which of a snapshot's unchanged rows a table must still see.
@@ -70,39 +72,56 @@ pub fn tables_with_prefixes(route: &Route) -> Vec<TargetIndex> {
     targets
 }
 
-/// The load whose batch is most like that of this date: the last one up to the date, or else the
-/// first after it.
-pub fn nearest_batch(ledger: &Ledger, ldts: Ldts) -> Option<(&Entry, &JournalRef)> {
-    let earlier = ledger.batches().filter(|(load, _)| load.ldts <= ldts);
-
-    earlier
-        .max_by_key(|(load, _)| load.place_in_history())
-        .or_else(|| {
-            ledger
-                .batches()
-                .min_by_key(|(load, _)| load.place_in_history())
-        })
+/// What the tables owe to the load that a snapshot is compared with, its *base*.
+pub struct Base<'a> {
+    pub load: &'a Entry,
+    /// The loads between the base and the snapshot, all of which have scopes.
+    pub between: Vec<&'a Entry>,
 }
 
-/// Whether the route's tables, as of `ldts`, are as this load has left them. It is the nearest load.
-///
-/// A load of that very date is about to be replaced. Every key that it has changed is restated
-/// anyway, so any other can change only if its rows differ between the two batches.
-pub fn has_left_all_tables(ledger: &Ledger, load: &Entry, route: &Route, ldts: Ldts) -> bool {
-    let is_between =
-        |other: &Entry| other.ldts <= ldts && other.place_in_history() > load.place_in_history();
-    let has_fed = |element: &&Element| ledger.has_fed(load.load_id, &element.table);
+impl<'a> Base<'a> {
+    /// Returns `None` if the route's tables, as of `ldts`, may have the base's keys otherwise than it has left them.
+    ///
+    /// A load of that very date is about to be replaced. Every key that it has changed is restated
+    /// anyway, so any other can change only if its rows differ between the two batches.
+    pub fn new(
+        ledger: &'a Ledger,
+        load: &'a Entry,
+        source: &Source,
+        route: &Route,
+        ldts: Ldts,
+    ) -> Option<Self> {
+        let is_between = |other: &&Entry| {
+            other.ldts <= ldts && other.place_in_history() > load.place_in_history()
+        };
+        let between = Vec::from_iter(ledger.standing().filter(is_between));
 
-    load.ldts <= ldts && !ledger.standing().any(is_between) && route.targets.iter().all(has_fed)
-}
+        // A load of another scope can reach only the keys that are free to move there.
+        let has_left_alone = |other: &&Entry| {
+            let mut tables = tables_with_prefixes(route)
+                .into_iter()
+                .map(|target| route.targets[target]);
+            other.scopes.is_some()
+                && !tables.any(|element| {
+                    let is_fixed = CoverageFields::of(source, element)
+                        .is_some_and(|fields| !fields.can_move(element));
+                    !is_fixed && ledger.rows_of(other.load_id, &element.table) != 0
+                })
+        };
+        let has_fed = |element: &&Element| ledger.has_fed(load.load_id, &element.table);
 
-/// How many rows the shrink guard may find, at most, for a snapshot of this date.
-pub fn rows_before(ledger: &Ledger, ldts: Ldts) -> u64 {
-    let earlier = ledger.standing().filter(|load| load.ldts < ldts);
+        let holds = load.ldts <= ldts
+            && route.targets.iter().all(has_fed)
+            && between.iter().all(has_left_alone);
+        holds.then_some(Base { load, between })
+    }
 
-    earlier
-        .max_by_key(|load| load.place_in_history())
-        .map_or(0, |load| load.rows_read)
+    /// Whether no load since the base has spoken for one of these [recorded](super::scopes::Scopes::recorded) scopes.
+    pub fn is_last_word_on(&self, recorded: Option<&str>) -> bool {
+        let overlaps = |other: &&Entry| scopes::overlap(other.scopes.as_deref(), recorded);
+
+        !self.between.iter().any(overlaps)
+    }
 }
 
 #[cfg(test)]

@@ -191,14 +191,19 @@ impl LiveRows {
         !self.has_kept_key && self.total.before.rows >= FEWEST_REPLACED
     }
 
-    /// How many keys a table must have had, for its loss to be within the tolerance.
-    pub fn keys_needed(&self, tolerance: Tolerance) -> u64 {
-        let lost = self.total.before.keys.saturating_sub(self.total.after.keys);
-        match tolerance.max_shrink.unwrap_or(WHOLE / 2) {
-            _ if lost == 0 => 0,
-            0 => u64::MAX,
-            share => (lost * WHOLE).div_ceil(share),
-        }
+    /// Adds the keys that the shortcut has not compared, or fewer. `lines` are the unchanged ones of a scope, or
+    /// with no scope all. At most `repeats` of them share their key with an earlier one.
+    pub fn add_unchanged(&mut self, scope: Option<ScopeIndex>, lines: u64, repeats: u64) {
+        let sizes = match scope {
+            Some(scope) => self.by_scope.entry(scope).or_default(),
+            None => &mut self.total,
+        };
+
+        // A dirty key has been counted already, and may have unchanged lines too.
+        let keys = lines.saturating_sub(repeats + sizes.before.keys);
+        let unchanged = Size { keys, rows: keys };
+        sizes.before += unchanged;
+        sizes.after += unchanged;
     }
 
     pub fn shrinkage(&self, tolerance: Tolerance) -> Option<Shrinkage> {

@@ -90,6 +90,29 @@ pub fn bounds(ty: Type, periods: &[Period]) -> Option<[String; 2]> {
     Some([start - DAY, end + DAY].map(|bound| Ldts(bound).as_type(ty)))
 }
 
+/// Whether a window starts before an earlier batch's did.
+pub fn starts_before(ty: Type, window: &Coverage, earlier: &Coverage) -> bool {
+    match &window.from {
+        Some(from) => side(ty, from, earlier) == Side::Before,
+        None => earlier.from.is_some(),
+    }
+}
+
+/// The part of a window that lies past the end of an earlier batch's, if there is one.
+pub fn beyond(ty: Type, window: &Coverage, earlier: &Coverage) -> Option<Coverage> {
+    let earlier_end = earlier.to.as_ref()?;
+    let reaches_further = window
+        .to
+        .as_ref()
+        .is_none_or(|end| compare(ty, end, earlier_end).is_gt());
+
+    reaches_further.then(|| Coverage {
+        from: Some(earlier_end.clone()),
+        to: window.to.clone(),
+        ..Coverage::default()
+    })
+}
+
 /// Whether the windows of two batches of a source have a value in common.
 pub fn overlap(source: &Source, first: &Coverage, second: &Coverage) -> bool {
     let ty = source

@@ -11,8 +11,9 @@ use crate::error::Result;
 use crate::index::{ColumnIndex, Origin};
 use crate::ledger::Habits;
 use crate::model::{Model, Source};
+use crate::source::sink::FirstLine;
 use crate::spill::{Workspace, lock};
-use crate::value::Respelling;
+use crate::value::{Line, Respelling};
 
 pub struct BatchReader<'a> {
     pub source: &'a Source,
@@ -96,6 +97,27 @@ impl<'a> BatchReader<'a> {
         }
 
         Ok(())
+    }
+
+    /// The first line that has no fault, unless finding it would take a join. The main reading reports any error.
+    pub fn first_line(&self) -> Option<Line> {
+        if !self.source.joins.is_empty() {
+            return None;
+        }
+
+        let mut context = ReadContext::new(
+            self.source,
+            self.context.hash_keys,
+            self.workspace,
+            self.files,
+            &|_, _| (),
+        );
+        context.recorded_habits = self.context.recorded_habits.clone();
+        let mut first = [FirstLine(None)];
+        let _ = BatchReader { context, ..*self }.read(&mut first);
+
+        let [FirstLine(line)] = first;
+        line
     }
 
     /// A row's file and line, such as `orders.csv:12`.

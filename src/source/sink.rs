@@ -1,5 +1,6 @@
 //! Where a reader's lines go.
 
+use crate::Error;
 use crate::error::Result;
 use crate::value::Line;
 
@@ -16,5 +17,20 @@ impl<F: FnMut(&Line) + Send> Sink for Looker<F> {
     fn take(&mut self, line: &mut Line, _: &dyn Fn() -> String) -> Result<()> {
         self.0(line);
         Ok(())
+    }
+}
+
+/// A sink that keeps the first line with no fault, and stops the reading there.
+pub struct FirstLine(pub Option<Line>);
+
+impl Sink for FirstLine {
+    fn take(&mut self, line: &mut Line, _: &dyn Fn() -> String) -> Result<()> {
+        if !line.faults.is_empty() {
+            return Ok(());
+        }
+
+        self.0 = Some(line.clone());
+        // An error is the only way to stop a format's reader. No user sees this one.
+        Err(Error::unreadable("the first line has been read"))
     }
 }

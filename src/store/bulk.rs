@@ -1,29 +1,21 @@
-//! A large first load. It has the empty table to itself, and so can spare the server a third of
-//! its work.
+//! Many rows for an empty table. It is filled with no indexes, which are built afterwards.
 
+use super::beside::Builder;
+use super::copy::{Copy, SendRows};
+use super::pristine::{can_be_restored, is_as_it_was_made, is_empty};
 use super::schema::{create_index, primary_key};
 use super::sql::Sql;
-use super::stored;
+use super::swap::Swap;
 use super::txn::Txn;
 use crate::error::Result;
 use crate::ledger::LoadId;
-use crate::model::{Index, Slot, Source, Table};
-use crate::value::{Ldts, Type};
-
-/// The size of a table that has a ghost row and little else.
-const EMPTY_BYTES: u64 = 16 << 10;
+use crate::model::{Index, Rsrc, Slot, Source, Table, TableColumn};
+use crate::value::Ldts;
 
 /// A value that every row has in a column, and that COPY therefore need not send.
 pub struct CommonValue {
     slot: Slot,
     value: Sql,
-}
-
-/// While it lasts, the table has no indexes, and what all rows have in common is a default.
-pub struct BulkLoad {
-    /// The columns that COPY must still send.
-    pub sent: Table,
-    restore: Vec<Sql>,
 }
 
 impl CommonValue {
@@ -33,6 +25,10 @@ impl CommonValue {
             (Slot::Ldts, sql!("{ldts}", ldts)),
             (Slot::LoadId, sql!("{load_id}", load_id)),
         ];
+
+        if let Rsrc::Constant(text) = &source.rules.rsrc {
+            values.push((Slot::Rsrc, Sql::literal(text)));
+        }
 
         // With `order_by`, a key can have several versions in one batch.
         if source.rules.order.is_empty() {
@@ -48,91 +44,123 @@ impl CommonValue {
     }
 }
 
-impl BulkLoad {
-    /// Begins only if the table is as good as empty, is this role's, and can be locked with no
-    /// wait. The table must hold no key of the rows that will come.
+/// While it lasts, the table has no indexes, and what all rows have in common is a default.
+pub struct BulkLoad<'a> {
+    /// The table that COPY fills, with the columns that it must still send.
+    sent: Table,
+    place: Place<'a>,
+    /// The statements that take the defaults away, and build the indexes.
+    completion: Vec<Sql>,
+}
+
+enum Place<'a> {
+    InPlace(&'a Txn),
+    /// The rows go into a copy, which this side transaction has.
+    Beside(&'a Builder<'a>, Box<Txn>),
+}
+
+impl<'a> BulkLoad<'a> {
+    /// Begins only if the table is as good as empty, and is this role's. Without a `builder` that takes
+    /// it, it must also be free to be locked. It must hold no key of the rows that will come.
     pub fn begin(
-        txn: &Txn,
-        mut table: Table,
+        txn: &'a Txn,
+        builder: Option<&'a Builder>,
+        table: Table,
         indexes: &[Index],
         common: &[CommonValue],
-    ) -> Result<Option<BulkLoad>> {
-        let name = table.name.clone();
-        let is_possible = stored::is_one_heap(txn, &name)?
-            && stored::table_bytes(txn, &name)? <= EMPTY_BYTES
-            && can_be_restored(txn, &table)?;
-        if !is_possible {
+    ) -> Result<Option<Self>> {
+        if !is_empty(txn, &table.name)? || !can_be_restored(txn, &table)? {
             return Ok(None);
         }
 
-        let mut prepare = vec![sql!("lock table {name} nowait", name)];
-        let mut restore = Vec::new();
-
-        for column in std::mem::take(&mut table.columns) {
-            let Some(CommonValue { value, .. }) = common.iter().find(|own| own.slot == column.slot)
-            else {
-                table.columns.push(column);
-                continue;
-            };
-
-            let column = column.name;
-            prepare.push(sql!(
-                "alter table {name} alter {column} set default {value}",
-                name,
-                column,
-                value
-            ));
-            restore.push(sql!(
-                "alter table {name} alter {column} drop default",
-                name,
-                column
-            ));
+        let swap = Swap::new(&table, indexes);
+        if let Some(builder) = builder
+            && let Some(side) = builder.begin(txn, &swap)?
+        {
+            let copy = swap.copy();
+            side.script(&Sql::join(set_defaults(&copy, common), "; "))?;
+            return Ok(Some(BulkLoad::new(
+                Place::Beside(builder, Box::new(side)),
+                copy,
+                &swap.indexes_of_copy(),
+                common,
+            )));
         }
 
-        let key = table.primary_key_name();
-        prepare.push(sql!("alter table {name} drop constraint {key}", name, key));
-        restore.push(sql!(
+        let name = &table.name;
+        let mut prepare = vec![
+            sql!("lock table {name} nowait", name),
+            sql!(
+                "alter table {name} drop constraint {key}",
+                name,
+                key = table.primary_key_name()
+            ),
+        ];
+        prepare.extend(set_defaults(&table, common));
+
+        let mut dropped = Vec::new();
+        for index in indexes {
+            if is_as_it_was_made(txn, index)? {
+                prepare.push(sql!("drop index {index}", index = index.name()));
+                dropped.push(index.clone());
+            }
+        }
+
+        let is_prepared = txn.attempt(&Sql::join(prepare, "; "))?.is_ok();
+        Ok(is_prepared.then(|| BulkLoad::new(Place::InPlace(txn), table, &dropped, common)))
+    }
+
+    fn new(place: Place<'a>, mut table: Table, indexes: &[Index], common: &[CommonValue]) -> Self {
+        let name = &table.name;
+        let mut completion = vec![sql!(file "room_to_sort")];
+
+        let is_common =
+            |column: &mut TableColumn| common.iter().any(|value| value.slot == column.slot);
+        for column in table.columns.extract_if(.., is_common) {
+            completion.push(sql!(
+                "alter table {name} alter {column} drop default",
+                name,
+                column = column.name
+            ));
+        }
+        completion.push(sql!(
             "alter table {name} add {key}",
             name,
             key = primary_key(&table)
         ));
+        completion.extend(indexes.iter().map(create_index));
+        completion.push(sql!("analyze {name}", name));
 
-        for index in indexes {
-            if is_as_it_was_made(txn, index)? {
-                prepare.push(sql!("drop index {index}", index = index.name()));
-                restore.push(create_index(index));
-            }
-        }
-
-        if txn.attempt(&Sql::join(prepare, "; "))?.is_err() {
-            return Ok(None);
-        }
-        Ok(Some(BulkLoad {
+        BulkLoad {
             sent: table,
-            restore,
-        }))
+            place,
+            completion,
+        }
     }
 
-    pub fn finish(&self, txn: &Txn) -> Result<()> {
-        txn.script(&sql!(file "room_to_sort"))?;
+    pub fn write(self, produce: impl FnOnce(&Table, SendRows) -> Result<u64>) -> Result<()> {
+        let completion = Sql::join(self.completion, "; ");
 
-        txn.script(&Sql::join(&self.restore, "; "))
+        match self.place {
+            Place::InPlace(txn) => {
+                Copy::all(txn, &self.sent, produce)?;
+                txn.script(&completion)
+            }
+            Place::Beside(builder, side) => builder.fill(*side, self.sent, completion, produce),
+        }
     }
 }
 
-/// Whether the primary key and the defaults are as rawvault made them. What an administrator has
-/// added would be lost.
-fn can_be_restored(txn: &Txn, table: &Table) -> Result<bool> {
-    let answer: Option<Option<bool>> = txn.first(&sql!(
-        file "bulk_is_safe",
-        table = Sql::regclass(&table.name),
-        key = Sql::text(&table.primary_key_name()),
-        columns = Sql::array(Type::Text, &table.primary_key)
-    ))?;
+fn set_defaults(table: &Table, common: &[CommonValue]) -> Vec<Sql> {
+    let set_default = |column: &TableColumn| {
+        let CommonValue { value, .. } = common.iter().find(|value| value.slot == column.slot)?;
+        Some(sql!(
+            "alter table {name} alter {column} set default {value}",
+            name = table.name,
+            column = column.name,
+            value
+        ))
+    };
 
-    Ok(answer.flatten() == Some(true))
-}
-
-fn is_as_it_was_made(txn: &Txn, index: &Index) -> Result<bool> {
-    txn.one(&sql!(file "index_is_plain", index = Sql::regclass(&index.name())))
+    table.columns.iter().filter_map(set_default).collect()
 }

@@ -19,6 +19,9 @@ use crate::value::{Row, encode};
 const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
 const TRAILER: &[u8] = &[0xFF, 0xFF];
 
+/// Takes some encoded rows.
+pub type SendRows<'s> = &'s mut dyn FnMut(Vec<u8>) -> Result<()>;
+
 /// The statement starts with the first rows, so that a table with nothing new costs none. From then
 /// until [`Copy::finish`], the transaction can do nothing else.
 pub struct Copy<'a> {
@@ -45,6 +48,19 @@ impl<'a> Copy<'a> {
             statement: None,
             pending: Vec::new(),
         }
+    }
+
+    /// Copies all rows that `produce` sends, and returns their number.
+    pub fn all(
+        txn: &Txn,
+        table: &Table,
+        produce: impl FnOnce(&Table, SendRows) -> Result<u64>,
+    ) -> Result<u64> {
+        let mut copy = Copy::new(txn, table);
+        let count = produce(table, &mut |rows| copy.send(rows))?;
+
+        copy.finish(count)?;
+        Ok(count)
     }
 
     /// Adds a row that has the canonical text of each of the table's columns.

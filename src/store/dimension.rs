@@ -8,11 +8,13 @@ use super::received::Received;
 use super::relation::{Newest, as_bytes, by_keys};
 use super::sql::Sql;
 use super::txn::Txn;
+use super::wire::{put_key, put_value};
 use crate::error::Result;
 use crate::hash::HashKey;
 use crate::ledger::LoadId;
-use crate::model::{Dimension, TableColumn};
+use crate::model::{Dimension, Table, TableColumn};
 use crate::rules::surrogate_keys::SurrogateKey;
+use crate::value::encode;
 use crate::value::packing::{Unpacker, put_bytes};
 use crate::value::{Ldts, Row, Type};
 
@@ -65,6 +67,32 @@ impl DimensionRow {
         cells.push(Some(&self.rsrc));
         cells.push(Some(number.format(self.load_id.0)));
         cells
+    }
+
+    /// Appends the row for a COPY of the dimension's `layout`.
+    pub fn encode(
+        &self,
+        sk: SurrogateKey,
+        dimension: &Dimension,
+        layout: &Table,
+        out: &mut Vec<u8>,
+    ) {
+        out.extend((layout.columns.len() as u16).to_be_bytes());
+        put_value(&sk.0.to_be_bytes(), out);
+        put_key(&self.key, &dimension.hub, out);
+
+        let values = self.business_key.iter().chain(self.attributes.iter());
+        for (value, column) in values.zip(&layout.columns[2..]) {
+            encode(column.ty, value, out);
+        }
+
+        put_value(&self.version.to_be_bytes(), out);
+        encode(dimension.validity, Some(&self.valid_from), out);
+        encode(dimension.validity, self.valid_to.as_deref(), out);
+        put_value(&[self.is_current.into()], out);
+        put_value(&self.ldts.0.to_be_bytes(), out);
+        put_value(self.rsrc.as_bytes(), out);
+        put_value(&self.load_id.0.to_be_bytes(), out);
     }
 
     /// Appends all but its hash key, for a temporary file.

@@ -9,7 +9,7 @@ use super::txn::Txn;
 use super::wire::put_value;
 use crate::error::Result;
 use crate::index::ColumnIndex;
-use crate::ledger::{JournalRef, LoadId};
+use crate::ledger::{Entry, JournalRef, LoadId};
 use crate::model::{Source, Table};
 use crate::spill::Block;
 use crate::value::Type;
@@ -127,6 +127,24 @@ fn is_its(journal: &JournalRef) -> Sql {
         load = journal.load_id,
         written_by = journal.written_by
     )
+}
+
+/// Whether each of these loads has fingerprints that were made under this signature.
+pub fn all_have_signature(txn: &Txn, loads: &[&Entry], signature: &str) -> Result<bool> {
+    if loads.is_empty() {
+        return Ok(true);
+    }
+
+    let matching: u64 = txn.one(&sql!(
+        "select count(*) from journal where load_id = any({loads}) and written_by = load_id \
+         and header -> 'fingerprints' ->> 'signature' = {signature}",
+        loads = Sql::array(
+            Type::Bigint,
+            loads.iter().map(|load| load.load_id.to_string())
+        ),
+        signature = Sql::text(signature)
+    ))?;
+    Ok(matching == loads.len() as u64)
 }
 
 /// Whether some standing batch may have lost how its files spelled a column.

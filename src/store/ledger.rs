@@ -95,6 +95,16 @@ pub fn of_source(txn: &Txn, model: &Model, source: &Source, since: Ldts) -> Resu
     Ok(ledger)
 }
 
+/// The newest load date up to `until` at which a load has had this recorded scope, among the source's recent ones.
+pub fn last_date_of_scope(
+    txn: &Txn,
+    source: &Source,
+    scope: &str,
+    until: Ldts,
+) -> Result<Option<Ldts>> {
+    txn.one(&sql!(file "last_date_of_scope", names = all_names(source), until, stands = stands(txn)?, scope = Sql::text(scope)))
+}
+
 /// Adds to a source's ledger what has been recorded since it was read.
 pub fn catch_up(txn: &Txn, model: &Model, source: &Source, ledger: &mut Ledger) -> Result<()> {
     let start = ledger

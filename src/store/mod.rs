@@ -4,6 +4,7 @@
 mod sql;
 
 pub mod answers;
+mod beside;
 mod bulk;
 mod citus;
 mod copy;
@@ -18,7 +19,9 @@ pub mod journal;
 pub mod ledger;
 mod left_out_dimension;
 pub mod locks;
+mod new_rows;
 pub mod positions;
+mod pristine;
 pub mod quarantine;
 
 mod received;
@@ -29,14 +32,17 @@ pub mod rows;
 pub mod schema;
 pub mod script;
 pub mod stored;
+mod swap;
 mod technical;
 mod txn;
 pub mod user_sql;
 mod wire;
 
-pub use bulk::{BulkLoad, CommonValue};
+pub use beside::{Builder, with_builder};
+pub use bulk::CommonValue;
 pub use copy::Copy;
 pub use encoder::Encoder;
+pub use new_rows::NewRows;
 
 pub use left_out_dimension::LeftOutDimension;
 pub use received::{Decode, Received};

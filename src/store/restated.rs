@@ -34,16 +34,6 @@ pub struct OldRow {
     pub json: Option<String>,
 }
 
-impl From<Image> for OldRow {
-    fn from(image: Image) -> OldRow {
-        OldRow {
-            key: image.key,
-            ldts: image.ldts,
-            json: Some(image.json),
-        }
-    }
-}
-
 impl Decode for OldRow {
     fn decode(row: &mut Received) -> Result<Self> {
         Ok(OldRow {
@@ -65,15 +55,16 @@ impl OldRow {
     }
 }
 
-/// Shows the rows that some keys have at one load date, and deletes them if it `removes`.
-pub fn images(
+/// Copies the rows that some keys have at one load date into `restated_rows`, as those of `entry`, and deletes
+/// them if it `removes`. Returns the tally of the copies.
+pub fn keep(
     txn: &Txn,
+    entry: LoadId,
     element: &Element,
     keys: &[HashKey],
     ldts: Ldts,
     removes: bool,
-    each: impl FnMut(Image) -> Result<()>,
-) -> Result<()> {
+) -> Result<Tally> {
     let marks = json_columns(element).map(|column| {
         sql!(
             " || case when s.{column} = 'null' then jsonb_build_object({mark}::text, true) else jsonb_build_object() end",
@@ -81,30 +72,48 @@ pub fn images(
             mark = json_null_mark(&column)
         )
     });
-    let columns = sql!(
-        "{key}, s.ldts, ((to_jsonb(s.*) - 'ledts'){marks})::text",
+    let without_end_date = if element.has_end_dates() {
+        " - 'ledts'"
+    } else {
+        ""
+    };
+
+    let rows = rows_at(txn, element, keys, ldts);
+    let statement = sql!(
+        file "keep_old_rows",
+        rows = if removes { sql!("delete {rows} returning s.*", rows) } else { sql!("select s.* {rows}", rows) },
+        entry,
+        name = Sql::text(&element.table),
         key = as_bytes(sql!("s.{hk}", hk = element.hk), element),
+        without_end_date,
         marks = Sql::join(marks, "")
     );
-    let rows = sql!(
+
+    let mut tally = Tally::default();
+    txn.stream(&statement, |row| {
+        tally += row.take::<OldRow>()?.tally();
+        Ok(())
+    })?;
+    Ok(tally)
+}
+
+/// Deletes the rows that some keys have at one load date, and keeps no copy.
+pub fn discard(txn: &Txn, element: &Element, keys: &[HashKey], ldts: Ldts) -> Result<()> {
+    txn.execute(&sql!(
+        "delete {rows}",
+        rows = rows_at(txn, element, keys, ldts)
+    ))?;
+    Ok(())
+}
+
+fn rows_at(txn: &Txn, element: &Element, keys: &[HashKey], ldts: Ldts) -> Sql {
+    sql!(
         "from {table} s where {keys} and s.ldts = {ldts} and s.load_id <> {ghost}",
         table = element.table,
         keys = by_keys(element, keys, txn.topology),
         ldts,
         ghost = ghost::LOAD_ID
-    );
-
-    // Citus allows no `to_jsonb` in a `returning` clause.
-    let statement = if removes {
-        sql!(
-            "with s as (delete {rows} returning s.*) select {columns} from s",
-            rows,
-            columns
-        )
-    } else {
-        sql!("select {columns} {rows}", columns, rows)
-    };
-    stream_images(txn, &statement, each)
+    )
 }
 
 fn json_columns(element: &Element) -> impl Iterator<Item = Ident> {
@@ -140,7 +149,7 @@ pub fn images_of_old_table(
     txn: &Txn,
     table: &Ident,
     hk: &Ident,
-    each: impl FnMut(Image) -> Result<()>,
+    mut each: impl FnMut(Image) -> Result<()>,
 ) -> Result<()> {
     // The text of a `bytea` is hex digits after `\x`, and other tools' keys are just the digits.
     let statement = sql!(
@@ -150,15 +159,7 @@ pub fn images_of_old_table(
         table,
         ghost = ghost::LOAD_ID
     );
-    stream_images(txn, &statement, each)
-}
-
-fn stream_images(
-    txn: &Txn,
-    statement: &Sql,
-    mut each: impl FnMut(Image) -> Result<()>,
-) -> Result<()> {
-    txn.stream(statement, |row| {
+    txn.stream(&statement, |row| {
         each(Image {
             key: row.take()?,
             ldts: row.take()?,

@@ -236,6 +236,17 @@ pub fn table_exists(txn: &Txn, table: &str) -> Result<bool> {
     ))
 }
 
+/// Whether a table has any row but its ghost row.
+pub fn has_loaded_rows(txn: &Txn, table: &Ident) -> Result<bool> {
+    let query = sql!(
+        "select true from {table} where load_id <> {ghost} limit 1",
+        table,
+        ghost = ghost::LOAD_ID
+    );
+
+    Ok(txn.first::<bool>(&query)?.is_some())
+}
+
 /// How many rows the server's statistics say that a table has.
 pub fn estimate(txn: &Txn, table: &Ident) -> Result<u64> {
     txn.one(&sql!(

@@ -23,11 +23,7 @@ impl Vault {
     /// `connection` is what psql takes: a URL or key-value pairs, completed by `PG*` variables and
     /// `.pgpass`.
     pub fn open(model: Model, connection: &str, options: Options) -> Result<Vault> {
-        let store = Store {
-            model,
-            database: Database::new(connection)?,
-            lock_timeout: options.lock_timeout,
-        };
+        let store = Store::new(model, Database::new(connection)?, options.lock_timeout);
         let engine = Engine {
             store,
             workspace: Workspace::new(options.threads, options.memory),

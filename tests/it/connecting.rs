@@ -1,6 +1,6 @@
 //! Connecting as psql does, through a pooler, and with few rights.
 
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 
 use rcgen::{
@@ -9,8 +9,9 @@ use rcgen::{
 };
 
 use crate::support::own_server::{OwnServer, free_port};
+use crate::support::pooler::Pooler;
 use crate::support::server::{Database, nodes, with};
-use crate::support::{Run, Session, THINGS, World, is_citus, lacks, project, rawvault, wait_until};
+use crate::support::{Run, Session, THINGS, World, is_citus, project, rawvault};
 
 const PASSWORD: &str = "s3cr3t~:c@r/et'";
 /// How every password here starts. No temporary folder's name, digest or port has it.
@@ -416,40 +417,10 @@ fn everything_works_through_pgbouncer_in_transaction_mode() {
 }
 
 fn through_pgbouncer(more: &str) {
-    let found = ["pgbouncer", "/usr/sbin/pgbouncer"]
-        .into_iter()
-        .find(|program| {
-            std::process::Command::new(program)
-                .arg("--version")
-                .output()
-                .is_ok()
-        });
-    let Some(program) = found else {
-        return lacks("pgbouncer is not installed");
+    let Some(pooler) = Pooler::start(more) else {
+        return;
     };
-
-    let server = OwnServer::new();
-    let port = free_port();
-
-    server.start("");
-    let settings = format!(
-        "[databases]\npostgres = host={} port={} user=rawvault\n[pgbouncer]\n\
-         listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n\
-         pool_mode = transaction\nserver_round_robin = 1\n{more}\n",
-        server.data.display(),
-        server.port
-    );
-    let mut pooler = server
-        .command(program)
-        .arg("-q")
-        .arg(server.write("pgbouncer.ini", &settings))
-        .spawn()
-        .unwrap();
-    wait_until("pgbouncer listens", || {
-        TcpStream::connect(("127.0.0.1", port)).is_ok()
-    });
-    let mut world = World::at(&server.url(), "");
-    world.url = format!("postgresql://any@127.0.0.1:{port}/postgres");
+    let world = pooler.world("");
     world.run("init --example sales").ok();
     world.write(
         "more.yml",
@@ -470,8 +441,6 @@ fn through_pgbouncer(more: &str) {
                 .map(|command| world.run(command)),
         )
         .collect();
-    pooler.kill().unwrap();
-    pooler.wait().unwrap();
 
     for run in runs.into_iter().chain([own_type]) {
         run.ok();

@@ -2,6 +2,7 @@
 
 mod answers;
 mod audit;
+mod beside;
 mod buckets;
 mod changes;
 mod citus;
@@ -35,6 +36,7 @@ mod limits;
 mod meanings;
 mod model_errors;
 mod mysql;
+mod old_vaults;
 mod periods;
 mod plans;
 mod private_cluster;

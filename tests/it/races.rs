@@ -3,7 +3,7 @@
 use std::process::Child;
 
 use crate::faults::{MODEL, Scene};
-use crate::support::{Run, World, is_citus, wait_until};
+use crate::support::{Run, Session, THINGS, World, is_citus, wait_until};
 
 fn together(world: &World, commands: &[&str]) -> Vec<Run> {
     let children: Vec<Child> = commands
@@ -170,5 +170,31 @@ fn migrate_undo_and_verify_wait_their_turn_beside_a_load() {
         world.q("select count(*), min(k), sum(v), min(ldts) from sat_thing_history"),
         "300 20 300 t2"
     );
+    world.verify();
+}
+
+#[test]
+fn a_rebuild_that_keeps_the_columns_waits_for_no_reader_and_blocks_none() {
+    if is_citus() {
+        return;
+    }
+    let world = World::new(THINGS);
+    world.loads("src", "k,v", &["a,1 / b,2", "a,2 / b,2"]);
+
+    let reader = Session::new(&world.url);
+    reader.rows("begin; select * from sat_thing_current, sat_thing_as_of(now()), hub_thing");
+    let (rebuild, holder) = world.stall("loads", &mut world.command("rebuild hub_thing"));
+
+    assert_eq!(
+        world.q("set lock_timeout = '5s'; select count(*) from sat_thing_history"),
+        "3"
+    );
+    world.run("diff sat_thing --lock-timeout 5s").ok();
+    drop(holder);
+    Run::wait(rebuild).ok();
+
+    // Other keys need no other columns.
+    world.edit("key: k", "key: k, ignore_case: true");
+    world.run("rebuild hub_thing --lock-timeout 5s").ok();
     world.verify();
 }

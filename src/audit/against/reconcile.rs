@@ -95,6 +95,7 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
     let context = LoadContext {
         engine,
         txn: &txn,
+        builder: None,
         purpose: Purpose::Compare,
         reader: &reader,
         dated: dated.as_ref(),

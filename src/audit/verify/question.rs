@@ -15,7 +15,8 @@ use crate::engine::restate::what_is_lacking;
 use crate::error::{Error, Refusal, Result, count};
 use crate::ledger::Ledger;
 use crate::model::{Element, Ident};
-use crate::store::answers::{checks, definitions};
+use crate::store::answers::checks;
+use crate::store::schema::definitions;
 use crate::store::schema::{Catalog, recorded_element};
 use crate::store::{self, Txn};
 

@@ -194,6 +194,7 @@ impl Request<'_> {
         let started = Instant::now();
         let progress = engine.reading_progress(source);
 
+        let may_build_beside = self.may_build_beside();
         let given_files = self.open.files.len();
         let since = self.needs_ledger_since();
         let early = self.extract_before_the_locks(since)?;
@@ -234,6 +235,7 @@ impl Request<'_> {
                     ldts,
                     dating,
                     started,
+                    may_build_beside,
                 },
             )
         };
@@ -241,6 +243,10 @@ impl Request<'_> {
         let outcome = session.locked(source, since, work, Outcome::ending)?;
         done(outcome.summary(session.is_dry_run()));
         Ok(())
+    }
+
+    fn may_build_beside(&self) -> bool {
+        !self.session.is_dry_run() && !self.batch.has_neighbours
     }
 
     /// The earliest load date whose entries decide what becomes of the batch.
@@ -340,6 +346,7 @@ impl Request<'_> {
                 ldts,
                 dating: Dating::Column,
                 started: Instant::now(),
+                may_build_beside: self.may_build_beside(),
             };
 
             let work = |txn: &Txn, ledger: &Ledger| load_one(engine, txn, ledger, &arrival);

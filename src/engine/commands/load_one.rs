@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::load_notes::add_notes;
-use super::load_snapshot::Snapshot;
+use super::load_snapshot::{Candidates, Snapshot};
 use super::load_stream;
 use super::load_writing::Writing;
 use crate::engine::batch::Batch;
@@ -25,7 +25,7 @@ use crate::rules::routing::Route;
 use crate::rules::settlement::{Asker, Dating, Offer};
 use crate::rules::{ghost, positions};
 use crate::source::{BatchReader, DatedBatch, pattern};
-use crate::store::{Txn, ledger};
+use crate::store::{Builder, Txn, ledger, with_builder};
 use crate::value::Ldts;
 
 /// A batch whose inputs are open and whose load date is known.
@@ -37,6 +37,8 @@ pub struct Arrival<'a> {
     pub ldts: Ldts,
     pub dating: Dating,
     pub started: Instant,
+    /// A dry run must commit nothing, and a batch with neighbours has no core to spare.
+    pub may_build_beside: bool,
 }
 
 /// What became of a batch that was not refused.
@@ -143,12 +145,20 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
         return Ok(Outcome::Skipped(skipped));
     }
 
-    read_and_write(engine, txn, ledger, arrival, delivery, started_at)
+    let load = |builder: Option<&Builder>| {
+        read_and_write(engine, txn, builder, ledger, arrival, delivery, started_at)
+    };
+    let is_first_load = ledger.standing().next().is_none();
+    if is_first_load && arrival.may_build_beside {
+        return with_builder(&engine.store, txn, &engine.workspace, load);
+    }
+    load(None)
 }
 
 fn read_and_write(
     engine: &Engine,
     txn: &Txn,
+    builder: Option<&Builder>,
     ledger: &Ledger,
     arrival: &Arrival,
     delivery: Offer,
@@ -184,7 +194,11 @@ fn read_and_write(
     };
 
     let route = Route::through_leaves(engine.model(), source, is_fed);
-    let snapshot = Snapshot::prepare(engine, txn, ledger, reader, &route, ldts)?;
+    let mut candidates = Candidates::new(ledger, ldts);
+    if dated.is_none() {
+        candidates.prefer_same_scope(engine, txn, reader)?;
+    }
+    let snapshot = Snapshot::prepare(engine, txn, &candidates, reader, &route, delivery.coverage)?;
     let mut traits = load_stream::traits(txn, ledger, reader, ldts)?;
     let tables = traits.tables.clone();
     let checks = batch.checks(source)?;
@@ -192,6 +206,7 @@ fn read_and_write(
     let context = LoadContext {
         engine,
         txn,
+        builder,
         purpose: Purpose::Arrival {
             guards: Guards {
                 shrink: !batch.allow_shrink,

@@ -2,6 +2,7 @@
 
 use super::load_stream::check_not_restarted;
 use crate::engine::delivery::settle;
+use crate::engine::derived;
 use crate::engine::effects::Effects;
 
 use crate::engine::pipeline::{self, Accepted, LoadContext, StagedBatch};
@@ -32,9 +33,14 @@ impl<'a> Writing<'_, 'a> {
         let Writing {
             context, reader, ..
         } = self;
-        let (accepted, effects) =
+        let (accepted, mut effects) =
             while_hashing_files(reader, entry, || pipeline::write(context, staged))?;
         self.keep(accepted, entry)?;
+        if let Some(builder) = context.builder {
+            derived::build_first(context.engine, context.txn, builder, &mut effects)?;
+            builder.swap_in(context.txn)?;
+        }
+
         Ok(effects)
     }
 

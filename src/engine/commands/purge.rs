@@ -15,7 +15,7 @@ use crate::hash::Tally;
 use crate::journal::given::{GivenWriter, name_of_stream};
 use crate::ledger::{Action, Digest, Entry, Ledger, LoadId, PurgeRecord};
 use crate::model::{Element, Model};
-use crate::store::schema::{Catalog, EmptiedTable, Plan};
+use crate::store::schema::{Catalog, EmptiedTable, Fate, Plan};
 use crate::store::{Txn, ledger, quarantine, restated};
 use crate::value::Ldts;
 
@@ -266,7 +266,7 @@ fn in_place(fills: &[Fill]) -> Plan {
             has_same_meaning: true,
             lost_columns: Vec::new(),
             gained_columns: Vec::new(),
-            is_recreated: false,
+            fate: Fate::Kept,
         });
     }
     plan

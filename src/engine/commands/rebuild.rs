@@ -156,7 +156,7 @@ fn rebuild_raw(engine: &Engine, named: &[&Ident], request: &Rebuild) -> Result<V
     if !has_vault {
         return Ok(Vec::new());
     }
-    let (txn, plan) = engine.store.alone(Some(named))?;
+    let (txn, plan) = engine.store.for_rebuild(named)?;
     let mut ledger = ledger::all(&txn, model)?;
 
     let mut tables = Vec::new();

@@ -8,7 +8,7 @@ use crate::ledger::{Entry, Ledger, LoadId};
 use crate::model::Element;
 use crate::rules::restatement::not_in_journal;
 use crate::store::Txn;
-use crate::store::schema::EmptiedTable;
+use crate::store::schema::{EmptiedTable, Fate};
 
 pub struct Losses<'a> {
     pub engine: &'a Engine,
@@ -47,12 +47,12 @@ impl<'a> Losses<'a> {
         Ok(())
     }
 
-    /// A table that is made anew, and a column that it needs from the load's files.
+    /// A table that cannot follow the model, and a column that it needs from the load's files.
     fn need_of(&self, ledger: &Ledger, load: &Entry) -> Result<Option<(&'a Element, String)>> {
-        let is_made_anew = |(element, emptied): &&(&Element, &EmptiedTable)| {
-            emptied.is_recreated && is_of_its_sources(load, element)
+        let cannot_follow = |(element, emptied): &&(&Element, &EmptiedTable)| {
+            emptied.fate != Fate::Kept && is_of_its_sources(load, element)
         };
-        let mut tables = self.tables.iter().filter(is_made_anew).peekable();
+        let mut tables = self.tables.iter().filter(cannot_follow).peekable();
         if tables.peek().is_none() {
             return Ok(None);
         }
@@ -235,7 +235,7 @@ impl<'a> Losses<'a> {
             keeps_position: &|_| keeps_meaning,
         };
         rewriting.run(self.engine, self.txn, |_| {
-            emptied.is_recreated && !emptied.has_same_columns
+            emptied.fate != Fate::Kept && !emptied.has_same_columns
         })
     }
 

@@ -203,7 +203,8 @@ impl<'a> Run<'a> {
             for _ in 0..threads {
                 scope.spawn(|| {
                     while let Some(lane) = next_lane() {
-                        for job in lane.jobs {
+                        for mut job in lane.jobs {
+                            job.batch.has_neighbours = threads > 1;
                             self.load(job);
                         }
                     }

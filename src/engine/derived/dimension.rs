@@ -1,9 +1,11 @@
 //! Making a dimension's rows right.
 
+use crate::store::{Builder, Copy};
 use std::num::Wrapping;
 
 use super::dimension_differences::Differences;
 use super::dimension_history::{BusinessKeys, HistoryReader, KeyHistory};
+use crate::engine::derived::dimension::rows::MANY_ROWS;
 use crate::engine::handle::Engine;
 use crate::error::Result;
 use crate::hash::HashKey;
@@ -14,13 +16,11 @@ use crate::rules::surrogate_keys::{NewVersions, SurrogateKey};
 use crate::spill::{Partitions, Record, Workspace, Writer, groups, in_order};
 use crate::store::dimension::{self, Correction, DimensionRow, NumberedRow, numbering_digest};
 use crate::store::format::Format;
-use crate::store::{BulkLoad, Copy, Txn, rows};
+use crate::store::{NewRows, Txn, rows};
 use crate::value::Ldts;
 
-/// From so many new rows on, a bulk load and fresh statistics pay.
-const MANY_ROWS: u64 = 50_000;
-
 /// The keys whose rows may be wrong.
+#[derive(Clone, Copy)]
 pub enum Outdated<'a> {
     All,
     /// Anything in their history may have changed.
@@ -30,6 +30,11 @@ pub enum Outdated<'a> {
         keys: &'a Partitions<'a>,
         load: LoadId,
         ldts: Ldts,
+    },
+    /// The dimension is empty, and these are the whole histories of all keys.
+    FirstLoad {
+        histories: &'a Partitions<'a>,
+        builder: &'a Builder<'a>,
     },
 }
 
@@ -108,10 +113,10 @@ pub fn reconcile(
     // A dimension with no rows needs all keys, and a scan reads those faster.
     let is_first_build = highest_sk == SurrogateKey::UNKNOWN_MEMBER;
 
-    let outdated = if is_first_build {
-        Outdated::All
-    } else {
-        outdated
+    let (outdated, builder) = match outdated {
+        Outdated::FirstLoad { builder, .. } => (outdated, Some(builder)),
+        _ if is_first_build => (Outdated::All, None),
+        _ => (outdated, None),
     };
 
     // Working all rows out anew takes their surrogate keys as they stand.
@@ -123,6 +128,7 @@ pub fn reconcile(
     let mut work = Work::new(workspace);
     match outdated {
         Outdated::All => work.add(workspace, &reader.all()?, of_history)?,
+        Outdated::FirstLoad { histories, .. } => work.add(workspace, histories, of_history)?,
         Outdated::Keys(keys, business_keys) => {
             work.add(workspace, &reader.of_keys(keys, business_keys)?, of_history)?
         }
@@ -159,7 +165,7 @@ pub fn reconcile(
     })?;
 
     let written = work.wrong.len() + work.missing.len();
-    digest += insert(engine, txn, dimension, work, highest_sk)?;
+    digest += insert(engine, txn, builder, dimension, work, highest_sk)?;
     dimension::record_numbering(txn, dimension, digest)?;
     Ok(written)
 }
@@ -254,6 +260,7 @@ fn unpack_each<T>(unpack: fn(HashKey, &[u8]) -> T) -> impl Fn(&[Record], &mut Ve
 fn insert(
     engine: &Engine,
     txn: &Txn,
+    builder: Option<&Builder>,
     dimension: &Dimension,
     work: Work,
     highest_sk: SurrogateKey,
@@ -261,34 +268,32 @@ fn insert(
     let mut digest = Wrapping(0);
     let count = work.missing.len();
 
-    let mut bulk_load = None;
+    let mut new_rows = NewRows::new(txn, dimension.layout());
     if count >= MANY_ROWS {
-        let indexes = engine.model().indexes_of(&dimension.table);
-        bulk_load = BulkLoad::begin(txn, dimension.layout(), &indexes, &[])?;
+        new_rows.prefer_bulk(engine.model(), builder, &[])?;
     }
 
-    let table = dimension.layout();
-    let mut copy = Copy::new(txn, &table);
+    let layout = dimension.layout();
     let mut numbering = work.new_versions.number_after(highest_sk);
-    work.missing
-        .chunks(unpack_each(DimensionRow::unpack), |rows| {
-            for row in rows {
-                let sk = match row.key {
-                    ghost::KEY => SurrogateKey::UNKNOWN_MEMBER,
-                    _ => numbering.next(row.load_id),
-                };
-                digest += numbering_digest(sk, row.key, row.version);
-                copy.row(&row.cells(sk, dimension))?;
-            }
-            Ok(())
-        })?;
-    copy.finish(count)?;
+    new_rows.write(|_, send| {
+        work.missing
+            .chunks(unpack_each(DimensionRow::unpack), |rows| {
+                let mut encoded = Vec::with_capacity(Copy::CHUNK);
+                for row in rows {
+                    let sk = match row.key {
+                        ghost::KEY => SurrogateKey::UNKNOWN_MEMBER,
+                        _ => numbering.next(row.load_id),
+                    };
+                    digest += numbering_digest(sk, row.key, row.version);
+                    row.encode(sk, dimension, &layout, &mut encoded);
+                    if encoded.len() >= Copy::CHUNK {
+                        send(std::mem::take(&mut encoded))?;
+                    }
+                }
+                send(encoded)
+            })?;
+        Ok(count)
+    })?;
 
-    if let Some(bulk_load) = bulk_load {
-        bulk_load.finish(txn)?;
-    }
-    if count >= MANY_ROWS {
-        rows::analyze(txn, &dimension.table)?;
-    }
     Ok(digest)
 }

@@ -185,14 +185,14 @@ impl KeyHistory {
     }
 }
 
-fn put_hub_row(row: &TechnicalColumns, fields: &Row, writer: &mut Writer) -> Result<()> {
+pub fn put_hub_row(row: &TechnicalColumns, fields: &Row, writer: &mut Writer) -> Result<()> {
     writer.push(&row.key, |out| {
         out.push(HUB_ROW);
         fields.pack(out);
     })
 }
 
-fn put_satellite_row(
+pub fn put_satellite_row(
     satellite: SatelliteIndex,
     row: &TechnicalColumns,
     fields: &Row,

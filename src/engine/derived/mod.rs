@@ -6,9 +6,12 @@
 mod dimension;
 mod dimension_differences;
 mod dimension_history;
+mod first_rows;
 mod instants;
 mod upkeep;
 
 pub use dimension::drifted_keys;
+pub use first_rows::{FirstRowWriter, FirstRows};
 pub use instants::due_instants;
+pub use upkeep::build_first;
 pub(super) use upkeep::{follow, rebuild};

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::dimension::{self, Outdated};
 use super::dimension_history::BusinessKeys;
+use super::first_rows::FirstRows;
 use super::instants::{Upkeep, build_all, due_instants};
 use crate::engine::effects::{Effects, TableEffects};
 use crate::engine::handle::{Engine, Progress};
@@ -12,7 +13,7 @@ use crate::ledger::{Entry, LoadId};
 use crate::model::{Dimension, Ident, PitOrBridge};
 use crate::rules::instants::wanted;
 use crate::spill::Partitions;
-use crate::store::{Txn, ledger};
+use crate::store::{Builder, Txn, ledger};
 
 /// Brings the derived tables up to a command whose entry is not in the ledger yet. Returns the
 /// rows written to each table that the command concerns.
@@ -36,6 +37,32 @@ pub fn follow(
     }
 
     Ok(written)
+}
+
+/// Builds the dimensions whose rows the load has kept. They read no raw table, so those may still be beside the vault.
+pub fn build_first(
+    engine: &Engine,
+    txn: &Txn,
+    builder: &Builder,
+    effects: &mut Effects,
+) -> Result<()> {
+    for FirstRows {
+        dimension,
+        histories,
+    } in std::mem::take(&mut effects.first_rows)
+    {
+        let _span = tracing::info_span!("dimension", table = %dimension.table).entered();
+        let outdated = Outdated::FirstLoad {
+            histories: &histories,
+            builder,
+        };
+
+        let written = dimension::reconcile(engine, txn, dimension, outdated)?;
+        effects
+            .built_dimensions
+            .insert(dimension.table.clone(), written);
+    }
+    Ok(())
 }
 
 /// Computes a derived table from the vault's whole history. Returns the rows written.
@@ -63,6 +90,10 @@ fn follow_in_dimension(
     effects: &Effects,
     entry: &Entry,
 ) -> Result<Option<u64>> {
+    if let Some(&written) = effects.built_dimensions.get(&dimension.table) {
+        return Ok(Some(written));
+    }
+
     let tables = dimension
         .satellites
         .iter()

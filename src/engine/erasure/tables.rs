@@ -30,7 +30,7 @@ pub fn restate<'a>(
     let mut tables = Vec::new();
     for element in &engine.model().elements {
         let traces = traces.tables.get(&element.table);
-        let groups = traces.map(|traces| Affected::Groups(traces.groups.clone()));
+        let groups = traces.map(|traces| Affected::of(&traces.groups));
         tables.push(RestatedTable {
             erased_keys: traces.map(|traces| &traces.keys),
             ..RestatedTable::new(engine, txn, &standing, element, groups.unwrap_or_default())?
@@ -46,7 +46,7 @@ pub fn restate<'a>(
         let fed = Vec::from_iter(tables.iter_mut().filter(is_fed));
         let elements: Vec<&Element> = fed.iter().map(|table| table.element).collect();
 
-        let mut rows = Affected::Groups(rows.clone());
+        let mut rows = Affected::of(rows);
         let named = groups_of_stream_rows(engine, txn, &standing, &elements, source, &rows)?;
         for (table, groups) in fed.into_iter().zip(named.groups) {
             if !table.element.stores_only_keys() || named.has_unknown_keys {

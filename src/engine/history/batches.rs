@@ -272,6 +272,7 @@ impl<'a> Batches<'a> {
         &self,
         source: &str,
         workers: &mut [W],
+        may_matter: impl Fn(&mut W, RulesIndex, &[u8]) -> bool + Sync,
         each: impl Fn(&mut W, &SharedRow) -> Result<()> + Sync,
     ) -> Result<()> {
         // A stream's positions come from all of its batches, whichever tables have had those.
@@ -280,7 +281,7 @@ impl<'a> Batches<'a> {
             let Batch { load, rules, .. } = self.list[batch];
             (load.source == source && is_needed(&self.rules[rules])).then_some(rules)
         };
-        self.lineage.read(class_of, workers, each)
+        self.lineage.read(class_of, workers, may_matter, each)
     }
 }
 

@@ -146,7 +146,7 @@ impl<'a> Work<'_, 'a> {
             )
         };
         let mut stagers = Vec::from_iter((0..batches.request.workspace.threads).map(new_stager));
-        batches.read(source, &mut stagers, Stager::take)?;
+        batches.read(source, &mut stagers, Stager::may_matter, Stager::take)?;
 
         for stager in stagers {
             stager

@@ -3,7 +3,8 @@
 //! The rules are asked at the batches that add or remove one of the group's rows, and at the first later
 //! one that covers a live key. Any other batch repeats the one before it, or has no word on the group.
 
-use std::collections::{BTreeMap, HashMap};
+use hashbrown::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::findings::Findings;

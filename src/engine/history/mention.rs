@@ -1,7 +1,5 @@
 //! What the batches say of one group of a table, as records in partitions.
 
-use std::collections::HashMap;
-
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::engine::rows::{RecordForm, StagedWriter};
@@ -22,7 +20,7 @@ const ROW: u8 = 0;
 const COVER: u8 = 1;
 
 /// So many remembered rows still fit into a core's cache.
-const REMEMBERED_ROWS: usize = 1 << 15;
+const REMEMBERED_ROWS: usize = 1 << 12;
 
 pub enum Mention<'a> {
     /// Each batch of the run has this row.
@@ -53,7 +51,7 @@ pub struct MentionWriter<'a> {
     packed: Vec<u8>,
     /// Some rows that it has filed, by their digests. All of a group's mentions are held in memory at once, so a hub of
     /// three keys must not get millions.
-    remembered: HashMap<u128, Run>,
+    remembered: Vec<Option<(u128, Run)>>,
 }
 
 impl Run {
@@ -106,7 +104,7 @@ impl<'a> MentionWriter<'a> {
             grouper: Grouper::default(),
             writer: mentions.writer(),
             packed: Vec::new(),
-            remembered: HashMap::new(),
+            remembered: Vec::new(),
         }
     }
 
@@ -175,16 +173,17 @@ impl<'a> MentionWriter<'a> {
     #[inline]
     fn is_duplicate(&mut self, run: Run) -> bool {
         let digest = xxh3_128(&self.packed);
-        let is_duplicate = self.remembered.get(&digest).is_some_and(|earlier| {
+        self.remembered.resize(REMEMBERED_ROWS, None);
+        let slot = &mut self.remembered[digest as usize % REMEMBERED_ROWS];
+
+        let same_row = slot.filter(|&(known, _)| known == digest);
+        let is_duplicate = same_row.is_some_and(|(_, earlier)| {
             let comes_first = (earlier.first, earlier.origin) <= (run.first, run.origin);
             comes_first && (earlier.last >= run.last || self.element.stores_only_keys())
         });
 
         if !is_duplicate {
-            if self.remembered.len() == REMEMBERED_ROWS {
-                self.remembered.clear();
-            }
-            self.remembered.insert(digest, run);
+            *slot = Some((digest, run));
         }
         is_duplicate
     }

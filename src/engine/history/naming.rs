@@ -92,7 +92,7 @@ pub fn search(batches: &Batches, source: &str, lines: Lines) -> Result<Named> {
         named: nothing(),
     };
     let mut searchers = Vec::from_iter((0..workspace.threads).map(new_searcher));
-    batches.read(source, &mut searchers, Searcher::take)?;
+    batches.read(source, &mut searchers, |_, _, _| true, Searcher::take)?;
 
     let mut named = nothing();
     for searcher in searchers {

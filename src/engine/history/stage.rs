@@ -2,17 +2,19 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::batches::{Batches, Rules};
+use super::batches::{Batches, Rules, RulesIndex};
 use super::findings::Findings;
 use super::mention::{MentionWriter, Run};
+use super::request::WantedTable;
 use super::streams::RowCollector;
 use crate::error::Result;
 use crate::hash::Hasher;
-use crate::index::BatchIndex;
+use crate::index::{BatchIndex, Origin};
 use crate::journal::{SharedRow, as_text};
 use crate::model::{Delivery, Source};
 use crate::rules::Operation;
 use crate::rules::admission::Admission;
+use crate::rules::restatement::Affected;
 use crate::rules::scopes::Scopes;
 use crate::rules::window::{self, Side};
 use crate::value::{Line, Row};
@@ -60,6 +62,36 @@ impl<'a> Stager<'a> {
             scopes: FoundScopes::default(),
             findings,
         }
+    }
+
+    /// Whether a row may be a bad one, show a scope, or name a wanted group.
+    #[inline]
+    pub fn may_matter(&mut self, class: RulesIndex, bytes: &[u8]) -> bool {
+        let rules = &self.batches.rules[class];
+        let source = rules.source();
+        let wants_whole_table = |table: &WantedTable| matches!(table.groups, Affected::All);
+        if self.collector.is_some()
+            || source.has_scopes()
+            || self.batches.request.tables.iter().any(wants_whole_table)
+        {
+            return true;
+        }
+        if rules
+            .conversion
+            .decode(Origin::default(), bytes, &mut self.line)
+            .is_err()
+        {
+            return true;
+        }
+
+        let admission = &mut self.admissions[class];
+        admission.admit(&mut self.line);
+
+        !self.line.faults.is_empty()
+            || admission.keyed_rows(&self.line.row).any(|keyed| {
+                let mentions = &mut self.mentions[rules.targets[keyed.target].table];
+                mentions.wanted_group(&keyed).is_some()
+            })
     }
 
     #[inline]

@@ -14,11 +14,12 @@ use crate::error::Result;
 use crate::hash::Tally;
 use crate::index::TargetIndex;
 
+use crate::engine::derived::FirstRows;
 use crate::engine::restate;
 use crate::rules::positions;
 use crate::store::positions::KeyPosition;
 use crate::store::rows::MANY_ROWS;
-use crate::store::{BulkLoad, CommonValue, Copy, rows};
+use crate::store::{CommonValue, NewRows, rows};
 
 /// Compares a table's staged rows with its fetched ones, writes the changes, and adds them to
 /// `effects`.
@@ -35,7 +36,14 @@ pub fn compare_and_apply<'a>(
     let _span = tracing::info_span!("compare and apply", table = %element.table).entered();
 
     let changed_keys = effects.new_key_set(element);
-    let follow_ups = FollowUps::new(&context.engine.workspace, changed_keys.as_ref());
+    let mut first_rows = None;
+    if context.builder.is_some() {
+        first_rows = FirstRows::of(context.engine, txn, element)?;
+    }
+    let follow_ups = FollowUps {
+        first_rows: first_rows.as_ref(),
+        ..FollowUps::new(&context.engine.workspace, changed_keys.as_ref())
+    };
     let mut findings = Findings::default();
     let mut tally = copy_changes(context, batch, target, &follow_ups, &mut findings)?;
 
@@ -55,8 +63,6 @@ pub fn compare_and_apply<'a>(
         })?;
     }
 
-    rows::analyze_if_grown(txn, &element.table, tally.rows as u64)?;
-
     let addition = Addition {
         load_id,
         ldts,
@@ -64,6 +70,7 @@ pub fn compare_and_apply<'a>(
         keys: changed_keys,
     };
     effects.add(element, addition);
+    effects.first_rows.extend(first_rows);
     Ok(findings)
 }
 
@@ -81,16 +88,11 @@ fn copy_changes(
     let stored = &batch.stored[target];
     let is_large = staged.len() + stored.len() >= MANY_ROWS;
 
-    let mut bulk_load = None;
+    let mut new_rows = NewRows::new(txn, element.layout());
     if is_large && stored.is_empty() {
-        let indexes = engine.model().indexes_of(&element.table);
         let common = CommonValue::all_of(context.source(), context.ldts, context.load_id);
-        bulk_load = BulkLoad::begin(txn, element.layout(), &indexes, &common)?;
+        new_rows.prefer_bulk(engine.model(), context.builder, &common)?;
     }
-    let layout = element.layout();
-    let sent = bulk_load
-        .as_ref()
-        .map_or(&layout, |bulk_load| &bulk_load.sent);
 
     // A forced strategy takes the threads too, so that a small batch can go a large one's way.
     let uses_threads = is_large || engine.strategy != Strategy::Auto;
@@ -99,28 +101,25 @@ fn copy_changes(
     } else {
         1
     };
-    let mut writers: Vec<TableWriter> = (0..threads)
-        .map(|_| TableWriter::new(context, batch, target, sent, follow_ups))
-        .collect();
-
-    let mut copy = Copy::new(txn, sent);
-    compare(
-        element,
-        context.facts(element),
-        staged,
-        stored,
-        &mut writers,
-        |rows| copy.send(rows),
-    )?;
 
     let mut tally = Tally::default();
-    for writer in writers {
-        writer.finish(&mut tally, findings)?;
-    }
-    copy.finish(tally.rows as u64)?;
+    new_rows.write(|sent, send| {
+        let new_writer = |_| TableWriter::new(context, batch, target, sent, follow_ups);
+        let mut writers = Vec::from_iter((0..threads).map(new_writer));
 
-    if let Some(bulk_load) = &bulk_load {
-        bulk_load.finish(txn)?;
-    }
+        compare(
+            element,
+            context.facts(element),
+            staged,
+            stored,
+            &mut writers,
+            send,
+        )?;
+        for writer in writers {
+            writer.finish(&mut tally, findings)?;
+        }
+        Ok(tally.rows as u64)
+    })?;
+
     Ok(tally)
 }

@@ -10,16 +10,19 @@ use crate::ledger::{Coverage, LoadId};
 use crate::model::{Check, Element, Source};
 use crate::rules::fetch_plan::Timing;
 use crate::rules::routing::Route;
+use crate::rules::shortcut;
 use crate::rules::{BatchFacts, positions};
 use crate::source::{BatchReader, DatedBatch, Sink};
-use crate::store::Txn;
 use crate::store::positions::Positions;
+use crate::store::{Builder, Txn};
 use crate::value::Ldts;
 
 #[derive(Clone, Copy)]
 pub struct LoadContext<'a> {
     pub engine: &'a Engine,
     pub txn: &'a Txn,
+    /// It builds a first load's large tables beside the vault.
+    pub builder: Option<&'a Builder<'a>>,
     pub purpose: Purpose<'a>,
     pub reader: &'a BatchReader<'a>,
     /// The batch's lines, if its files hold others too.
@@ -55,8 +58,7 @@ pub enum Purpose<'a> {
 #[derive(Clone, Copy)]
 pub struct Shortcut<'a> {
     pub previous: &'a Previous,
-    /// Those of the newest load of an earlier date.
-    pub rows_before: u64,
+    pub base: &'a shortcut::Base<'a>,
 }
 
 /// The checks that a batch must pass when it arrives.

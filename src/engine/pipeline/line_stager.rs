@@ -96,27 +96,36 @@ impl<'a> LineStager<'a> {
         Ok(())
     }
 
-    /// Even a bad row shows that the snapshot has its scope, and how far back the extract reaches.
+    /// Even a bad row shows that the snapshot has its scope.
     #[inline]
-    fn note_extent(&mut self, line: &Line) {
+    fn note_scope(&mut self, line: &Line) {
         let source = self.context.source();
-        let coverage = self.context.coverage;
 
         if source.has_scopes() {
             self.statistics
                 .scopes
                 .add_line(source, &mut self.hasher, line);
         }
+    }
 
-        if coverage.is_rolling
-            && let Some(column) = source.window_column()
-            && let Some(value) = line.row.get(column)
-        {
-            let ty = source.columns[column].ty;
-            if window::side(ty, value, coverage) == Side::Inside {
-                self.statistics.earliest.add(ty, value);
-            }
+    /// Says where a line lies, and notes how far back the extract reaches.
+    #[inline]
+    fn place_in_window(&mut self, line: &Line) -> Side {
+        let source = self.context.source();
+        let coverage = self.context.coverage;
+        let Some(column) = source.window_column() else {
+            return Side::Inside;
+        };
+        let Some(value) = line.row.get(column) else {
+            return Side::Inside;
+        };
+
+        let ty = source.columns[column].ty;
+        let side = window::side(ty, value, coverage);
+        if coverage.is_rolling && side == Side::Inside {
+            self.statistics.earliest.add(ty, value);
         }
+        side
     }
 
     /// Takes a line if the previous snapshot has it too, and returns whether so.
@@ -127,6 +136,10 @@ impl<'a> LineStager<'a> {
         };
         if !line.faults.is_empty() || !recorder.add_if_unchanged(line, fingerprint)? {
             return Ok(false);
+        }
+
+        if self.statistics.unchanged.add(self.context.source(), line) {
+            self.note_scope(line);
         }
 
         if !self.tables_of_all_rows.is_empty() {
@@ -242,13 +255,17 @@ impl Sink for LineStager<'_> {
             Fingerprint::new(content)
         };
 
-        if self.takes_shortcut && self.take_if_unchanged(line, fingerprint)? {
+        let side = self.place_in_window(line);
+        if self.takes_shortcut
+            && side == Side::Inside
+            && self.take_if_unchanged(line, fingerprint)?
+        {
             self.statistics.add_content(line.origin.file(), content);
             return Ok(());
         }
 
         let kind = self.rows.admission.admit(line);
-        self.note_extent(line);
+        self.note_scope(line);
 
         let source = self.context.source();
         stream_traits::check_table(source, self.context.guards().tables, line);

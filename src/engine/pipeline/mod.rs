@@ -41,6 +41,7 @@ mod stored_rows;
 mod table_writer;
 mod touched;
 mod trial;
+mod unchanged_lines;
 mod write;
 
 pub use context::{Guards, LoadContext, Purpose, Shortcut};

@@ -11,24 +11,27 @@ use super::context::{LoadContext, Shortcut};
 use super::fetch::is_lookup_cheaper;
 use super::row_stager::RowStager;
 use super::staged_batch::StagedBatch;
+use super::stored_rows::Fetch;
 use crate::error::Result;
 use crate::hash::HashKey;
 use crate::index::{Origin, TargetIndex};
 use crate::journal::{Conversion, Previous, Reader};
 use crate::rules::Operation;
+use crate::rules::admission::LineKind;
+use crate::rules::coverage::{CoverageFields, Extent};
 use crate::rules::shortcut::{KeyPrefix, tables_with_prefixes};
-use crate::rules::shrink::has_shrunk;
-use crate::spill::KEYS_PER_STATEMENT;
+use crate::rules::window;
+use crate::spill::{KEYS_PER_STATEMENT, Partitions};
 use crate::store::stored;
 use crate::value::Line;
 
 /// The dirty keys of one table.
 struct DirtyTable {
     target: TargetIndex,
-    /// Of the added and the removed rows.
+    /// Of the added and the removed rows, and of the stored ones that the base has not covered.
     prefixes: HashTable<KeyPrefix>,
     /// Those of them that no added row has.
-    only_removed: Vec<KeyPrefix>,
+    unstaged: Vec<KeyPrefix>,
 }
 
 impl DirtyTable {
@@ -37,6 +40,12 @@ impl DirtyTable {
         self.prefixes
             .find(hash(&prefix), |own| *own == prefix)
             .is_some()
+    }
+
+    fn add_unstaged(&mut self, prefix: KeyPrefix) {
+        if self.add(prefix) {
+            self.unstaged.push(prefix);
+        }
     }
 
     /// Returns whether it is new.
@@ -63,13 +72,30 @@ pub fn complete(
     batch: &mut StagedBatch,
 ) -> Result<bool> {
     let _span = tracing::info_span!("find the dirty keys").entered();
-    if !is_worthwhile(context, shortcut, batch)? {
+    let recorded = context
+        .source()
+        .has_scopes()
+        .then(|| batch.statistics.scopes.recorded(context.source()));
+    if !shortcut.base.is_last_word_on(recorded.as_deref())
+        || !is_worthwhile(context, shortcut, batch)?
+    {
         return Ok(false);
     }
 
     let previous = shortcut.previous;
 
-    let tables = dirty_tables(context, previous, batch)?;
+    let mut tables = dirty_tables(context, previous, batch)?;
+    for table in &mut tables {
+        let keys = newly_covered_keys(context, shortcut, batch, table.target)?;
+        if keys.len() > context.engine.workspace.most_listed_keys() as u64 {
+            return Ok(false);
+        }
+        keys.peek_all(|record| {
+            table.add_unstaged(KeyPrefix::of(&record.hash_key()));
+            Ok(())
+        })?;
+    }
+
     stage_unchanged_rows(context, previous, &tables, batch)?;
 
     for table in tables {
@@ -80,12 +106,6 @@ pub fn complete(
 }
 
 fn is_worthwhile(context: &LoadContext, shortcut: Shortcut, batch: &StagedBatch) -> Result<bool> {
-    // A smaller snapshot may trip the shrink guard, which needs all stored rows.
-    let max_shrink = context.source().controls.max_shrink;
-    if has_shrunk(max_shrink, batch.statistics.rows, shortcut.rows_before) {
-        return Ok(false);
-    }
-
     let removed = shortcut
         .previous
         .fates()
@@ -115,7 +135,7 @@ fn dirty_tables(
         let mut table = DirtyTable {
             target,
             prefixes: HashTable::new(),
-            only_removed: Vec::new(),
+            unstaged: Vec::new(),
         };
 
         batch.staged[target].peek_all(|record| {
@@ -127,13 +147,42 @@ fn dirty_tables(
 
     for removed in previous.fates().filter(|fate| fate.new_origin.is_none()) {
         for (table, &prefix) in tables.iter_mut().zip(removed.prefixes) {
-            if table.add(prefix) {
-                table.only_removed.push(prefix);
-            }
+            table.add_unstaged(prefix);
         }
     }
 
     Ok(tables)
+}
+
+/// The stored rows that the batch covers, and its base has not: those of a new scope, or of a later window.
+fn newly_covered_keys<'a>(
+    context: &LoadContext<'a>,
+    shortcut: Shortcut,
+    batch: &StagedBatch,
+    target: TargetIndex,
+) -> Result<Partitions<'a>> {
+    let source = context.source();
+    let base = shortcut.base.load;
+    let extent = batch.extent(context);
+    let keys = Partitions::for_few_records(&context.engine.workspace);
+    let Some(fields) = CoverageFields::of(source, context.route.targets[target]) else {
+        return Ok(keys);
+    };
+
+    let mut fetch = Fetch::new(context, target, &keys).only_covered();
+    if let Some(recorded) = &base.scopes
+        && let Some(scopes) = &extent.scopes.beyond(source, recorded)
+    {
+        fetch.covered_rows(&fields, Extent { scopes, ..extent })?;
+    }
+    if let Some(field) = &fields.window
+        && let Some(window) = &window::beyond(field.ty, context.coverage, &base.coverage)
+    {
+        fetch.covered_rows(&fields, Extent { window, ..extent })?;
+    }
+
+    fetch.finish()?;
+    Ok(keys)
 }
 
 /// Stages the unchanged rows that have a dirty key. They are read from the journal.
@@ -181,7 +230,10 @@ fn stage_unchanged_rows(
         };
 
         conversion.decode(origin, bytes, line)?;
-        stager.admission.admit(line);
+        // A row from before the window has been staged already.
+        if stager.admission.admit(line) == LineKind::BeforeWindow {
+            return Ok(());
+        }
         stager.stage_where(line, Operation::Upsert, is_dirty)
     })?;
 
@@ -191,7 +243,7 @@ fn stage_unchanged_rows(
     Ok(())
 }
 
-/// The staged rows have their keys. Those of the removed rows are found in the table.
+/// The staged rows have their keys. The others are found in the table.
 fn whole_keys(
     context: &LoadContext,
     batch: &StagedBatch,
@@ -205,8 +257,8 @@ fn whole_keys(
         Ok(())
     })?;
 
-    table.only_removed.sort_unstable();
-    for prefixes in table.only_removed.chunks(KEYS_PER_STATEMENT) {
+    table.unstaged.sort_unstable();
+    for prefixes in table.unstaged.chunks(KEYS_PER_STATEMENT) {
         keys.extend(stored::keys_starting_with(context.txn, element, prefixes)?);
     }
 

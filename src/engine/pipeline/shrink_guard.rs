@@ -1,18 +1,18 @@
 //! Refusing a snapshot that looks like a failed extract, or like the file of another period.
 
-use std::collections::HashSet;
-
 use super::census::business_date;
 use super::context::LoadContext;
 use super::findings::Findings;
 use super::staged_batch::StagedBatch;
 use super::statistics::BatchStatistics;
+use crate::engine::pipeline::unchanged_lines::ScopeLines;
 use crate::error::{Refusal, Result, count};
+use crate::hash::Hasher;
 use crate::index::{FieldIndex, TargetIndex};
 use crate::model::{Element, Storage};
 use crate::rules::periods::RowsByDay;
 use crate::rules::shortcut::tables_with_prefixes;
-use crate::rules::shrink::{BeforeAndAfter, LiveRows, Placement, Shrinkage, Size, Tolerance};
+use crate::rules::shrink::{LiveRows, Shrinkage, Tolerance};
 use crate::store::Bound;
 use crate::store::stored::{self, Selection};
 use crate::value::Ldts;
@@ -54,14 +54,12 @@ pub fn check_table(
         rows_before_window: statistics.rows_before_window,
         has_several_periods: statistics.scopes.periods().len() > 1,
     };
+    let live_rows = &mut findings.live_rows;
     if batch.dirty_keys[target].is_some() {
-        add_unchanged_keys(
-            context,
-            statistics,
-            target,
-            tolerance,
-            &mut findings.live_rows,
-        );
+        live_rows.has_kept_key |= statistics.unchanged.count > 0;
+        if live_rows.shrinkage(tolerance).is_some() {
+            add_unchanged_keys(context, statistics, target, live_rows);
+        }
     }
 
     let sign = match sign_of_another_period(context, element, findings)? {
@@ -77,43 +75,46 @@ pub fn check_table(
     }
 }
 
-/// The shortcut has compared only the dirty keys. The others are counted in the previous snapshot's
-/// fingerprints, but no further than it takes to show that the loss is tolerable.
+/// The shortcut has compared only the dirty keys. This adds a lower bound of the others, which mostly shows that the
+/// loss is tolerable. If it does not, the batch is compared again in full.
 fn add_unchanged_keys(
     context: &LoadContext,
     statistics: &BatchStatistics,
     target: TargetIndex,
-    tolerance: Tolerance,
     live_rows: &mut LiveRows,
 ) {
-    let mut tables = tables_with_prefixes(context.route).into_iter();
-    let (Some(shortcut), Some(position)) =
-        (context.shortcut(), tables.position(|table| table == target))
-    else {
+    let source = context.source();
+    let position = tables_with_prefixes(context.route)
+        .into_iter()
+        .position(|table| table == target);
+    let Some((shortcut, position)) = context.shortcut().zip(position) else {
         return;
     };
 
-    let needed = live_rows.keys_needed(tolerance);
-    let mut prefixes = HashSet::new();
-    for fate in shortcut.previous.fates() {
-        if prefixes.len() as u64 >= needed {
-            break;
-        }
-        prefixes.insert(fate.prefixes[position]);
-    }
+    let claimed = shortcut
+        .previous
+        .fates()
+        .filter(|fate| fate.new_origin.is_some());
+    let mut prefixes =
+        Vec::from_iter(claimed.map(|fate| u64::from_ne_bytes(fate.prefixes[position].0)));
+    prefixes.sort_unstable();
+    let repeats = prefixes
+        .array_windows()
+        .filter(|[one, next]| one == next)
+        .count() as u64;
+    live_rows.add_unchanged(None, statistics.unchanged.count, repeats);
 
-    let unchanged = Size {
-        keys: (prefixes.len() as u64).saturating_sub(live_rows.total.before.keys),
-        rows: statistics.rows.saturating_sub(live_rows.total.after.rows),
-    };
-    live_rows.has_kept_key |= unchanged.rows > 0;
-    live_rows.add(
-        BeforeAndAfter {
-            before: unchanged,
-            after: unchanged,
-        },
-        Placement::default(),
-    );
+    let mut hasher = Hasher::default();
+    for ScopeLines { example, count } in statistics.unchanged.scopes() {
+        let values = source.rules.scope.iter().map(|&column| example.get(column));
+        let date = source
+            .window_column()
+            .and_then(|column| example.get(column));
+
+        if let Some(scope) = statistics.scopes.find(source, &mut hasher, values, date) {
+            live_rows.add_unchanged(Some(scope), *count, repeats);
+        }
+    }
 }
 
 /// A monthly statement that is taken for a full snapshot would reverse the month before it.

@@ -32,6 +32,11 @@ pub fn stage<'a>(context: &LoadContext<'a>) -> Result<StagedBatch<'a>> {
         if shortcut::complete(context, shortcut, &mut batch)? {
             return Ok(batch);
         }
+
+        // No line was passed over, and only a full snapshot fetches rows while it is read.
+        if batch.statistics.unchanged.count == 0 && !context.source().is_full_snapshot() {
+            return Ok(batch);
+        }
     }
 
     stage_without(context, &none_rejected)

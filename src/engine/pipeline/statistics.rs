@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::engine::pipeline::unchanged_lines::UnchangedLines;
 use crate::index::FileIndex;
 use crate::model::Source;
 use crate::rules::checks::Totals;
@@ -16,6 +17,7 @@ pub struct BatchStatistics {
     pub rows_quarantined: u64,
     /// For each file, the sum of its rows' fingerprints, so that their order does not count.
     pub content_by_file: BTreeMap<FileIndex, u128>,
+    pub unchanged: UnchangedLines,
     pub scopes: Scopes,
     pub earliest: EarliestValues,
     pub order_lengths: OrderLengths,
@@ -46,6 +48,7 @@ impl BatchStatistics {
             self.add_content(file, content);
         }
 
+        self.unchanged.merge(other.unchanged);
         self.totals.merge(other.totals);
         self.order_lengths.merge(other.order_lengths);
         self.scopes.merge(other.scopes);

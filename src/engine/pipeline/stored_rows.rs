@@ -41,6 +41,13 @@ impl<'a> Fetch<'a> {
         }
     }
 
+    pub fn only_covered(self) -> Self {
+        Fetch {
+            takes_only_covered: true,
+            ..self
+        }
+    }
+
     pub fn finish(self) -> Result<()> {
         self.writer.finish()
     }

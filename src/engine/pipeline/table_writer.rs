@@ -8,6 +8,7 @@ use super::context::LoadContext;
 use super::deferred;
 use super::findings::Findings;
 use super::staged_batch::StagedBatch;
+use crate::engine::derived::{FirstRowWriter, FirstRows};
 use crate::engine::rows::StagedWriter;
 use crate::engine::rows::{Made, PackedRow, RowMaker};
 use crate::error::Result;
@@ -18,7 +19,7 @@ use crate::rules::KeyedRow;
 use crate::rules::grouping::Grouper;
 use crate::rules::{Change, Decision, Operation, positions};
 use crate::spill::{Partitions, Workspace, Writer};
-use crate::store::Encoder;
+use crate::store::{Encoder, TechnicalColumns};
 use crate::value::Fields;
 
 /// The work that a table's changes leave for after its COPY.
@@ -33,6 +34,8 @@ pub struct FollowUps<'a> {
     pub positions: Partitions<'a>,
     /// The keys that got a row, if a dimension needs to know.
     pub changed_keys: Option<&'a Partitions<'a>>,
+    /// The rows themselves, if a dimension is to be built from them. No key has a row for a `Repeat` to copy then.
+    pub first_rows: Option<&'a FirstRows<'a>>,
 }
 
 impl<'a> FollowUps<'a> {
@@ -43,6 +46,7 @@ impl<'a> FollowUps<'a> {
             ended_keys: Partitions::for_few_records(workspace),
             positions: Partitions::for_few_records(workspace),
             changed_keys,
+            first_rows: None,
         }
     }
 }
@@ -60,6 +64,7 @@ pub struct TableWriter<'a> {
     /// There is none if the table keeps no positions.
     positions: Option<Writer<'a>>,
     changed_keys: Option<Writer<'a>>,
+    first_rows: Option<FirstRowWriter<'a>>,
     tally: Tally,
     findings: Findings,
     census: Option<Census<'a>>,
@@ -71,6 +76,13 @@ struct ParentWriter<'a> {
     writer: StagedWriter<'a>,
     fields: FieldRange,
     role: Option<RoleIndex>,
+}
+
+impl ParentWriter<'_> {
+    #[inline]
+    fn key_in(&self, row: &TechnicalColumns) -> HashKey {
+        self.role.map_or(row.key, |role| row.roles[role])
+    }
 }
 
 impl<'a> TableWriter<'a> {
@@ -97,6 +109,7 @@ impl<'a> TableWriter<'a> {
             positions: positions::are_kept_for(context.source(), element)
                 .then(|| follow_ups.positions.writer()),
             changed_keys: follow_ups.changed_keys.map(Partitions::writer),
+            first_rows: follow_ups.first_rows.map(FirstRows::writer),
             tally: Tally::default(),
             findings: Findings::default(),
             census: Census::new(context, batch, target),
@@ -118,6 +131,10 @@ impl<'a> TableWriter<'a> {
             changed_keys.finish()?;
         }
 
+        if let Some(first_rows) = self.first_rows {
+            first_rows.finish()?;
+        }
+
         *tally += self.tally;
         findings.merge(self.findings);
         findings.add_census(self.census);
@@ -136,6 +153,10 @@ impl<'a> TableWriter<'a> {
         };
 
         let RowMaker { row, values, .. } = &self.maker;
+        for parent in &self.parents {
+            parent.writer.prefetch(&parent.key_in(row));
+        }
+
         if matches!(change, Change::Redate(_)) {
             // The stored row has the same primary key, and cannot be deleted while the COPY runs.
             self.redated.push(&row.key, |out| {
@@ -145,6 +166,9 @@ impl<'a> TableWriter<'a> {
             self.tally += self.encoder.row(row, Fields::of(&values.fields), out);
         }
 
+        if let Some(first_rows) = &mut self.first_rows {
+            first_rows.add(row, &values.fields)?;
+        }
         if is_new_key {
             self.pass_key_on(origin)?;
         }
@@ -158,7 +182,7 @@ impl<'a> TableWriter<'a> {
         let fields = Fields::of(&values.fields);
 
         for parent in &mut self.parents {
-            let key = parent.role.map_or(row.key, |role| row.roles[role]);
+            let key = parent.key_in(row);
 
             // The ghost row stands for the unknown key.
             if key != HashKey::UNKNOWN {
@@ -217,12 +241,11 @@ fn parent_writers<'a>(
     element: &Element,
     staged: &'a TiSlice<TargetIndex, Partitions>,
 ) -> Vec<ParentWriter<'a>> {
-    // The rows come in the order of their hash keys, so a parent's repeats lie far apart.
     let own_rows = context
         .route
         .target_of(element)
         .map_or(0, |own| staged[own].len());
-    let remembered = StagedWriter::FEW_REMEMBERED.max(own_rows as usize);
+    let bytes = context.engine.workspace.share() / element.parents().len().max(1) / 2;
 
     let mut writers = Vec::new();
 
@@ -232,9 +255,22 @@ fn parent_writers<'a>(
             && parent.element.stores_only_keys()
             && let Some(target) = context.route.target_of(parent.element)
         {
+            // The rows come in the order of their hash keys. So a hub's repeats lie far apart, and a satellite's parent has none.
+            let rows = if parent.role.is_some() {
+                own_rows as usize / 2
+            } else {
+                0
+            };
+
             writers.push(ParentWriter {
                 target,
-                writer: StagedWriter::new(&staged[target], parent.element, remembered),
+                writer: StagedWriter::for_parent(
+                    &staged[target],
+                    context.source(),
+                    parent.element,
+                    rows,
+                    bytes,
+                ),
                 fields: parent.fields,
                 role: parent.role,
             });

@@ -13,6 +13,7 @@ use super::stage::stage_without;
 use super::staged_batch::StagedBatch;
 use super::stale_rows::StaleRows;
 use super::{fetch, guards, shrink_guard, trial};
+use crate::Refusal;
 use crate::engine::effects::Effects;
 use crate::engine::handle::Progress;
 use crate::error::{Result, count};
@@ -74,22 +75,32 @@ pub fn try_out<'a>(
 ///
 /// Rows that contradict each other show only when they are compared, and by then other tables may
 /// have taken them. To quarantine them, the batch starts over with them as bad rows.
+/// It also starts over before it is refused for having shrunk, since the shortcut can only estimate that.
 fn accept<'a, T>(
     context: &LoadContext<'a>,
     mut batch: StagedBatch<'a>,
     new_collection: impl Fn() -> T,
     with_table: impl Fn(&StagedBatch, TargetIndex, &mut T) -> Result<Findings>,
 ) -> Result<(Accepted<'a>, T)> {
-    if context.source().rules.quarantine {
+    if context.source().rules.quarantine || context.shortcut().is_some() {
         context.txn.savepoint()?;
     }
 
     let mut rejected = RejectedRows::default();
     loop {
         let mut collected = new_collection();
-        let mut round = each_table(context, &batch, |target| {
+        let took_shortcut = batch.dirty_keys.iter().any(Option::is_some);
+        let mut round = match each_table(context, &batch, |target| {
             with_table(&batch, target, &mut collected)
-        })?;
+        }) {
+            Err(error)
+                if took_shortcut && matches!(error.refusal(), Some(Refusal::Shrunk { .. })) =>
+            {
+                batch = start_over(context, batch, &rejected)?;
+                continue;
+            }
+            round => round?,
+        };
         round
             .rejected
             .merge(std::mem::take(&mut batch.findings.rejected));
@@ -107,10 +118,23 @@ fn accept<'a, T>(
         }
 
         rejected.merge(round.rejected);
-        drop(batch);
-        context.txn.back_to_savepoint()?;
-        batch = stage_without(context, &rejected)?;
+        batch = start_over(context, batch, &rejected)?;
     }
+}
+
+/// Takes back what has been written, and stages all of the batch anew.
+fn start_over<'a>(
+    context: &LoadContext<'a>,
+    batch: StagedBatch,
+    rejected: &RejectedRows,
+) -> Result<StagedBatch<'a>> {
+    drop(batch);
+    context.txn.back_to_savepoint()?;
+    if let Some(builder) = context.builder {
+        builder.discard();
+    }
+
+    stage_without(context, rejected)
 }
 
 /// Fetches each table's rows, has `with_table` compare them, and checks what it finds.

@@ -56,10 +56,11 @@ pub fn fill<'a>(
     effects: &mut Effects<'a>,
 ) -> Result<()> {
     let gives_new_keys = |Fill { element, loads }: &Fill| {
-        element.is_link()
-            || loads
-                .iter()
-                .any(|load| !ledger.has_fed(load.load_id, &element.table))
+        let is_new = |load: &&Entry| {
+            !ledger.has_fed(load.load_id, &element.table)
+                && !has_given_keys(engine.model(), ledger, load, element)
+        };
+        element.is_link() || loads.iter().any(is_new)
     };
     let fills = with_parents(engine.model(), ledger, fills, gives_new_keys);
     let standing = standing_with(ledger, &fills)?;
@@ -88,7 +89,13 @@ pub fn rebuild<'a>(
     }
 
     let cause = cause(fills);
-    let mut restatement = restatement_of(engine, txn, &standing, fills, &cause, effects)?;
+    // Parents that the plan may create or alter are filled after it. Any others share the one pass over the journal.
+    let (with_plan, after_plan) = if plan.alters_tables {
+        (fills.to_vec(), parents)
+    } else {
+        ([fills, &parents].concat(), Vec::new())
+    };
+    let mut restatement = restatement_of(engine, txn, &standing, &with_plan, &cause, effects)?;
     for table in &mut restatement.tables {
         table.emptied = plan
             .emptied
@@ -104,8 +111,7 @@ pub fn rebuild<'a>(
     }
     restatement.run_around(effects, || plan.apply(txn))?;
 
-    // Parents are filled last, because the plan may create or alter them.
-    restatement_of(engine, txn, &standing, &parents, &cause, effects)?.run(effects)
+    restatement_of(engine, txn, &standing, &after_plan, &cause, effects)?.run(effects)
 }
 
 fn cause(fills: &[Fill]) -> String {
@@ -156,6 +162,28 @@ fn with_parents<'f>(
             .position(|element| element.table == fill.element.table)
     });
     all
+}
+
+/// Whether a load has given a satellite's parent all keys that it would give the satellite. A hub may have had the
+/// load only by a link's role, which takes other columns.
+fn has_given_keys(model: &Model, ledger: &Ledger, load: &Entry, satellite: &Element) -> bool {
+    let Some(parent) = satellite.parent() else {
+        return false;
+    };
+    let has_had_load = |element: &Element| ledger.has_fed(load.load_id, &element.table);
+    let is_sibling = |element: &Element| {
+        element.table != satellite.table
+            && element
+                .parent()
+                .is_some_and(|other| other.table == parent.table)
+    };
+
+    has_had_load(parent)
+        && (!parent.is_hub()
+            || model
+                .elements
+                .iter()
+                .any(|element| is_sibling(element) && has_had_load(element)))
 }
 
 fn standing_with<'f>(ledger: &'f Ledger, fills: &[Fill<'f>]) -> Result<Standing<'f>> {

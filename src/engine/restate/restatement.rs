@@ -16,7 +16,7 @@ use crate::model::Element;
 use crate::rules::positions::is_subject_to_order;
 use crate::rules::restatement::Affected;
 use crate::spill::{Partitions, Record};
-use crate::store::schema::EmptiedTable;
+use crate::store::schema::{EmptiedTable, Fate};
 use crate::store::{Txn, positions, quarantine, rows};
 use crate::value::packing::Unpacker;
 
@@ -174,7 +174,11 @@ impl<'a> Restatement<'_, 'a> {
         )?;
         write.remove_old_rows(txn, effects.keeps_old_rows.then_some(effects.entry))?;
 
-        if mode == Mode::Anew && table.emptied.is_some_and(|emptied| !emptied.is_recreated) {
+        if mode == Mode::Anew
+            && table
+                .emptied
+                .is_some_and(|emptied| emptied.fate != Fate::Created)
+        {
             rows::clear(txn, &element.table)?;
         }
         Ok(write)
@@ -191,7 +195,7 @@ impl<'a> Restatement<'_, 'a> {
 
         if emptied.has_same_columns {
             match txn.isolated(|| stored_rows(txn, workspace, element, None)) {
-                Ok(stored) if emptied.is_recreated => return Ok((stored, Mode::Anew)),
+                Ok(stored) if emptied.fate == Fate::Created => return Ok((stored, Mode::Anew)),
                 Ok(stored) => return Ok((stored, Mode::Rebuild)),
                 Err(error) if error.kind() == ErrorKind::Refused => {}
                 Err(error) => return Err(error),

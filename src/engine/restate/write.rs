@@ -17,7 +17,7 @@ use crate::model::Element;
 use crate::spill::{Block, BlockStore, Partitions, Record, Writer, groups, in_order};
 use crate::store::restated::{self, OldRow};
 use crate::store::rows::{self, MANY_ROWS};
-use crate::store::{BulkLoad, Copy, Encoder, Txn};
+use crate::store::{Copy, Encoder, NewRows, Txn};
 use crate::value::packing::{Unpacker, put_serialized};
 use crate::value::{Fields, Ldts};
 
@@ -228,19 +228,18 @@ impl<'a> TableWrite<'a> {
                 old_rows.extend(date.images.into_iter().map(Some).map(old_row));
             }
 
+            let removes = self.mode != Mode::Anew;
             for (ldts, keys) in keys_by_date {
-                restated::images(
-                    txn,
-                    element,
-                    &keys,
-                    ldts,
-                    self.mode != Mode::Anew,
-                    |image| {
-                        old_rows.push(image.into());
-                        Ok(())
-                    },
-                )?;
+                match entry {
+                    Some(entry) => {
+                        summary.old_rows +=
+                            restated::keep(txn, entry, element, &keys, ldts, removes)?
+                    }
+                    None if removes => restated::discard(txn, element, &keys, ldts)?,
+                    None => {}
+                }
             }
+
             let Some(entry) = entry else {
                 return Ok(());
             };
@@ -263,25 +262,20 @@ impl<'a> TableWrite<'a> {
             table: &element.table,
         });
 
-        let mut bulk_load = None;
+        let mut new_rows = NewRows::new(txn, element.layout());
         if self.new_row_count >= MANY_ROWS {
-            let indexes = engine.model().indexes_of(&element.table);
-            bulk_load = BulkLoad::begin(txn, element.layout(), &indexes, &[])?;
+            new_rows.prefer_bulk(engine.model(), None, &[])?;
         }
-
-        let table = element.layout();
-        let mut copy = Copy::new(txn, &table);
-        for block in self.new_rows {
-            copy.send(block.read()?.into_owned())?;
-        }
-        copy.finish(self.new_row_count)?;
-        if let Some(bulk_load) = &bulk_load {
-            bulk_load.finish(txn)?;
-        }
+        new_rows.write(|_, send| {
+            for block in self.new_rows {
+                send(block.read()?.into_owned())?;
+            }
+            Ok(self.new_row_count)
+        })?;
 
         self.ended_keys
             .keys(|keys| rows::mend_end_dates(txn, element, &keys))?;
-        rows::analyze_if_grown(txn, &element.table, self.new_row_count)?;
+
         effects.table(element).merge(self.effects);
         Ok(())
     }

@@ -5,6 +5,7 @@ use crate::hash::{HashKey, Hashdiff};
 use crate::index::Origin;
 use crate::model::{Element, Source, Storage};
 use crate::rules::grouping::{self, Grouped};
+use crate::rules::routing::lines_may_differ;
 use crate::rules::scopes::ScopeIndex;
 use crate::rules::shrink::Placement;
 use crate::rules::{NO_ORDER, Operation, StagedRow, StoredRow};
@@ -205,6 +206,8 @@ pub struct StagedWriter<'a> {
     /// Some rows that it has staged, if their repeats can be dropped. All of a key's rows are held
     /// in memory at once, so a hub of three keys must not get millions.
     recent: Vec<RecentRow>,
+    /// A repeat may be dropped even if it is from an earlier line than the row that it repeats.
+    any_line_will_do: bool,
     pub dropped_repeats: u64,
 }
 
@@ -219,9 +222,6 @@ impl<'a> StagedWriter<'a> {
     /// It suits rows that come in the order of a file, where repeats stand close together.
     pub const FEW_REMEMBERED: usize = 1 << 10;
 
-    /// So many still fit into a core's cache.
-    const MOST_REMEMBERED: usize = 1 << 15;
-
     /// It drops the repeats of about `remembered` rows. With 0 it drops none.
     pub fn new(staged: &'a Partitions, element: &Element, remembered: usize) -> Self {
         // No line comes after this origin, so nothing is taken for its repeat.
@@ -233,9 +233,43 @@ impl<'a> StagedWriter<'a> {
         StagedWriter {
             form: RecordForm::of(element),
             writer: staged.writer(),
+            any_line_will_do: false,
             dropped_repeats: 0,
-            recent: vec![nothing; remembered.min(Self::MOST_REMEMBERED)],
+            recent: vec![nothing; remembered],
         }
+    }
+
+    /// For the keys that a table passes on to its hub or link. It remembers up to `rows` of them, if memory allows.
+    pub fn for_parent(
+        staged: &'a Partitions,
+        source: &Source,
+        parent: &Element,
+        rows: usize,
+        bytes: usize,
+    ) -> Self {
+        let remembered = rows
+            .min(bytes / size_of::<RecentRow>())
+            .max(Self::FEW_REMEMBERED);
+
+        StagedWriter {
+            any_line_will_do: !lines_may_differ(source, parent),
+            ..StagedWriter::new(staged, parent, remembered)
+        }
+    }
+
+    /// Starts to read what is remembered of a key. The reads for several keys then overlap.
+    #[inline]
+    pub fn prefetch(&self, key: &HashKey) {
+        std::hint::black_box(self.slot_of(key).map(|slot| self.recent[slot].origin));
+    }
+
+    #[inline]
+    fn slot_of(&self, key: &HashKey) -> Option<usize> {
+        // The first byte is the same throughout a partition.
+        let [_, second, third, fourth, ..] = key.0;
+        let fraction = u32::from_be_bytes([0, second, third, fourth]) as usize;
+
+        (!self.recent.is_empty()).then(|| (fraction * self.recent.len()) >> 24)
     }
 
     /// Whether a load gives the same result if it sees only the first of a key's duplicate rows.
@@ -270,9 +304,7 @@ impl<'a> StagedWriter<'a> {
     /// Whether an equal row from an earlier line is remembered. If not, this one is from now on.
     #[inline]
     fn is_duplicate(&mut self, row: &StagedRow) -> bool {
-        let [_, second, third, ..] = row.key.0;
-        let slot = usize::from(u16::from_ne_bytes([second, third]));
-        let Some(slot) = slot.checked_rem(self.recent.len()) else {
+        let Some(slot) = self.slot_of(&row.key) else {
             return false;
         };
 
@@ -281,7 +313,8 @@ impl<'a> StagedWriter<'a> {
             std::array::from_fn(|byte| row.key.0[byte] ^ row.digest.0[byte].rotate_left(1));
         let earlier = &mut self.recent[slot];
 
-        let is_duplicate = earlier.identity == identity && earlier.origin <= row.origin;
+        let is_duplicate =
+            earlier.identity == identity && (self.any_line_will_do || earlier.origin <= row.origin);
         if !is_duplicate {
             *earlier = RecentRow {
                 identity,

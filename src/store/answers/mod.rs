@@ -5,7 +5,7 @@ pub mod balance;
 pub mod checks;
 pub mod closed;
 mod columns;
-pub mod definitions;
+
 pub mod diff;
 pub mod export;
 mod expression;

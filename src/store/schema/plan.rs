@@ -33,8 +33,18 @@ pub struct EmptiedTable {
     pub has_same_meaning: bool,
     pub lost_columns: Vec<String>,
     pub gained_columns: Vec<String>,
-    /// The plan drops it and makes it anew. Any other keeps its rows.
-    pub is_recreated: bool,
+    pub fate: Fate,
+}
+
+/// What a plan does to a table.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    /// It keeps its rows, and may gain or widen columns.
+    Kept,
+    /// Its rows mean something else now, and a rebuild replaces them under its readers.
+    Refilled,
+    /// It is new, or is dropped and made anew.
+    Created,
 }
 
 /// The statements, in the order in which they run.
@@ -55,6 +65,18 @@ pub(super) struct Phases {
 impl Plan {
     pub fn is_empty(&self) -> bool {
         self.done.is_empty() && self.statements().next().is_none()
+    }
+
+    /// Whether it changes only rows, so that no reader need wait for it.
+    pub(super) fn keeps_the_schema(&self) -> bool {
+        let Phases {
+            prepare,
+            views,
+            last,
+            ..
+        } = &self.phases;
+
+        !self.alters_tables && prepare.is_empty() && views.is_empty() && last.is_empty()
     }
 
     pub fn apply(&self, txn: &Txn) -> Result<()> {

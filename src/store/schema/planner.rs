@@ -4,10 +4,11 @@ use super::alter::alter_table;
 use super::catalog::Catalog;
 use super::comments;
 use super::create::{create_index, create_table, distribute, insert_ghost_row};
+use super::definitions;
 use super::dependents::{self, Changed};
 use super::evolution::{changed_meaning, dead_end, needs_refill, numbers_become_text, obstacle};
 use super::meaning::find_column;
-use super::plan::{EmptiedTable, Plan};
+use super::plan::{EmptiedTable, Fate, Plan};
 use super::shape::{Column, Shape};
 use super::sources;
 use super::upgrade::{control_tables, plan_upgrade};
@@ -15,11 +16,11 @@ use super::views::{Views, drop_views};
 use super::wanted::{Wanted, wanted_tables};
 use crate::error::{Error, ErrorKind, Result, list};
 use crate::model::{Element, Ident, Model, Parent, Storage};
-use crate::rules::ghost;
 use crate::store::format::Format;
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
 use crate::store::{gaps, journal, ledger};
+use crate::store::{rows, swap};
 
 /// A rebuild names some raw tables as `rebuilt`. It empties those and what depends on them, and
 /// makes anew each table that cannot follow the model.
@@ -36,6 +37,13 @@ pub fn plan(
         planner.table(wanted)?;
     }
     planner.indexes(model);
+    if let Some(statement) = swap::drop_leftovers(txn, catalog.names())? {
+        planner.plan.phases.prepare.push(statement);
+        planner
+            .plan
+            .changes
+            .push("drop what a killed load has left".into());
+    }
     sources::record(txn, model, catalog, &mut planner.plan)?;
 
     dependents::keep(txn, &planner.changed, &mut planner.plan)?;
@@ -119,9 +127,10 @@ impl<'a> Planner<'a> {
             wanted.shape.carry_over(old, self.model);
         }
 
-        let is_new = self.create_or_alter(&wanted, old)?;
+        let fate = self.create_or_alter(&wanted, old)?;
+        let is_new = fate == Fate::Created;
         if let (Some(element), Some(old)) = (wanted.element, old) {
-            self.empty_if_rebuilt(element, old, &wanted.shape, is_new);
+            self.empty_if_rebuilt(element, old, &wanted.shape, fate);
             self.follow_feeds(old, &mut wanted.shape, name)?;
         }
 
@@ -136,7 +145,7 @@ impl<'a> Planner<'a> {
         let views_before = self.plan.phases.views.len();
         if let Some(element) = wanted.element {
             self.check_history_name_is_free(element)?;
-            self.views(element, old, &mut wanted.shape);
+            self.views(element, old, &mut wanted.shape)?;
         }
 
         wanted.shape.comments = comments::wanted(self.model, name, wanted.element);
@@ -186,8 +195,7 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// Returns whether the table is made anew.
-    fn create_or_alter(&mut self, wanted: &Wanted, old: Option<&Shape>) -> Result<bool> {
+    fn create_or_alter(&mut self, wanted: &Wanted, old: Option<&Shape>) -> Result<Fate> {
         let Wanted {
             table,
             shape,
@@ -206,7 +214,16 @@ impl<'a> Planner<'a> {
                     .extend(retyped.map(|was| (name.clone(), Some(was.name.clone()))));
 
                 alter_table(&mut self.plan, table, *element, old, shape);
-                return Ok(false);
+                return Ok(Fate::Kept);
+            }
+
+            let is_sound = self.catalog.alteration(name, old).is_none();
+            if self.rebuilt.is_some()
+                && element.is_some()
+                && is_sound
+                && old.columns == shape.columns
+            {
+                return Ok(Fate::Refilled);
             }
 
             self.remember_sk(name, old, element.is_none());
@@ -229,8 +246,7 @@ impl<'a> Planner<'a> {
         {
             insert_ghost_row(&mut self.plan, element);
         }
-
-        Ok(true)
+        Ok(Fate::Created)
     }
 
     /// Refuses a change that the table cannot follow, unless nothing is lost by making it anew.
@@ -254,7 +270,7 @@ impl<'a> Planner<'a> {
         }
 
         if let Some(why) = dead_end(old, new)
-            && self.has_loaded_rows(name)?
+            && rows::has_loaded_rows(self.txn, name)?
         {
             return Err(Error::usage(format!(
                 "{name} cannot follow the model: {why}"
@@ -268,7 +284,7 @@ impl<'a> Planner<'a> {
         let Some(why) = why else {
             return Ok(false);
         };
-        if self.rebuilt.is_none() && self.has_loaded_rows(name)? {
+        if self.rebuilt.is_none() && rows::has_loaded_rows(self.txn, name)? {
             let way_out = if new.is_derived() {
                 "give it a new name".into()
             } else {
@@ -318,13 +334,7 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    fn empty_if_rebuilt(
-        &mut self,
-        element: &Element,
-        old: &Shape,
-        new: &Shape,
-        is_recreated: bool,
-    ) {
+    fn empty_if_rebuilt(&mut self, element: &Element, old: &Shape, new: &Shape, fate: Fate) {
         let Some(named) = self.rebuilt else { return };
         let table = &element.table;
 
@@ -334,12 +344,16 @@ impl<'a> Planner<'a> {
                 .iter()
                 .any(|own| own.table == parent.element.table)
         };
-        if !is_recreated && !named.contains(&table) && !element.parents().iter().any(is_emptied) {
+
+        if fate == Fate::Kept
+            && !named.contains(&table)
+            && !element.parents().iter().any(is_emptied)
+        {
             return;
         }
 
         // The ghost row may have been edited too. The rebuild itself sees to all other rows.
-        if !is_recreated {
+        if fate != Fate::Created {
             self.plan
                 .phases
                 .tables
@@ -357,7 +371,7 @@ impl<'a> Planner<'a> {
         self.plan.emptied.push(EmptiedTable {
             table: table.clone(),
             old_hk: if is_sound { old_hk } else { None },
-            is_recreated,
+            fate,
             has_same_columns: is_sound && old.has_same_columns(new),
             has_same_meaning: changed_meaning(old, new).is_none(),
             lost_columns: old.columns_missing_in(new),
@@ -379,16 +393,6 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn has_loaded_rows(&self, table: &Ident) -> Result<bool> {
-        let query = sql!(
-            "select true from {table} where load_id <> {ghost} limit 1",
-            table,
-            ghost = ghost::LOAD_ID
-        );
-
-        Ok(self.txn.first::<bool>(&query)?.is_some())
-    }
-
     /// A counter link had no such view in format 1, so one of that name is a user's own.
     fn check_history_name_is_free(&self, element: &Element) -> Result<()> {
         let name = element.table.affixed("", "_history");
@@ -405,7 +409,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Plans an element's views, and notes them in its `new` shape.
-    fn views(&mut self, element: &Element, old: Option<&Shape>, new: &mut Shape) {
+    fn views(&mut self, element: &Element, old: Option<&Shape>, new: &mut Shape) -> Result<()> {
         let shown_before = old.map_or(&[][..], |old| &old.shown);
         let views = Views::of(element, shown_before, self.txn.topology);
         new.views = views.digest();
@@ -413,7 +417,7 @@ impl<'a> Planner<'a> {
 
         let Some(old) = old else {
             self.plan.phases.views.extend(views.create);
-            return;
+            return Ok(());
         };
 
         // A view can be replaced only by one that has the same columns, and perhaps more.
@@ -431,13 +435,27 @@ impl<'a> Planner<'a> {
         let is_missing = suffixes.any(|suffix| !self.catalog.has(&table.affixed("", suffix)));
 
         let is_rebuilt = self.rebuilt.is_some_and(|named| named.contains(&table));
-        let must_renew = must_drop || is_missing || is_rebuilt || old.views != new.views;
+        let must_renew = must_drop
+            || is_missing
+            || old.views != new.views
+            || (is_rebuilt && self.may_have_altered_views(element)?);
         if must_renew && !views.create.is_empty() {
             self.plan
                 .changes
                 .push(format!("renew the views of {table}"));
             self.plan.phases.views.extend(views.create);
         }
+        Ok(())
+    }
+
+    /// Replacing a view blocks its readers, so a sound one is left alone. Citus shows no plans in a migration.
+    fn may_have_altered_views(&self, element: &Element) -> Result<bool> {
+        if !self.txn.topology.has_local_tables() || self.plan.alters_tables {
+            return Ok(true);
+        }
+
+        let altered = definitions::altered(self.txn, self.catalog, element)?;
+        Ok(altered.is_none_or(|views| !views.is_empty()))
     }
 
     fn shows_recreated_table(&self, element: &Element) -> bool {

@@ -1,5 +1,7 @@
 //! The ways to begin a transaction in a vault.
 
+use crate::spill::lock;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use super::catalog::Catalog;
@@ -27,6 +29,8 @@ pub struct Store {
     pub model: Model,
     pub database: Database,
     pub lock_timeout: Duration,
+    /// The schema's stamp when it was last found to fit the model. Planning takes long in a large model.
+    fitting_stamp: Mutex<Option<String>>,
 }
 
 /// The lock on `vault_format`, by which a migration and everything else exclude each other.
@@ -37,6 +41,15 @@ enum VaultLock {
 }
 
 impl Store {
+    pub fn new(model: Model, database: Database, lock_timeout: Duration) -> Store {
+        Store {
+            model,
+            database,
+            lock_timeout,
+            fitting_stamp: Mutex::default(),
+        }
+    }
+
     /// A transaction beside which no migration runs, if there is a vault.
     pub fn open(&self, access: Access) -> Result<Option<Txn>> {
         let mut txn = self.begin(access)?;
@@ -77,7 +90,19 @@ impl Store {
 
     /// What a migration would do now, in a vault that exists.
     pub fn pending(&self, txn: &Txn) -> Result<Plan> {
-        self.first_plan(txn, &Catalog::read(txn, true)?)
+        let mut stamp = None;
+        if txn.format == Format::NEWEST {
+            stamp = Some(txn.one(&sql!(file "schema_stamp"))?);
+        }
+        if stamp.is_some() && *lock(&self.fitting_stamp) == stamp {
+            return Ok(Plan::default());
+        }
+
+        let plan = self.first_plan(txn, &Catalog::read(txn, true)?)?;
+        if plan.is_empty() {
+            *lock(&self.fitting_stamp) = stamp;
+        }
+        Ok(plan)
     }
 
     /// The model with all that the vault remembers of its names.
@@ -103,6 +128,10 @@ impl Store {
         let Some(txn) = self.open(Access::Write)? else {
             return Ok(Vec::new());
         };
+
+        if txn.isolated(|| self.pending(&txn)).is_ok() {
+            return Ok(Vec::new());
+        }
 
         // A migration with renames lands whole or not at all.
         let catalog = Catalog::read(&txn, true)?;
@@ -158,6 +187,29 @@ impl Store {
         Ok((txn, plan))
     }
 
+    /// A transaction in which no one else writes, and the plan for a rebuild of these raw tables. It keeps readers out only if
+    /// the schema changes.
+    pub fn for_rebuild(&self, rebuilt: &[&Ident]) -> Result<(Txn, Plan)> {
+        if let Some(txn) = self.open(Access::Write)?
+            && self.pending(&txn).is_ok_and(|plan| plan.is_empty())
+        {
+            let tables = self.model.tables();
+            locks::write(&txn, tables.iter().map(|table| &table.name))?;
+
+            let plan = plan(
+                &txn,
+                &self.model,
+                &Catalog::read(&txn, true)?,
+                Some(rebuilt),
+            )?;
+            if plan.keeps_the_schema() {
+                return Ok((txn, plan));
+            }
+        }
+
+        self.alone(Some(rebuilt))
+    }
+
     /// The plan that [`Store::alone`] would begin with, from a transaction that only reads.
     pub fn preview(&self) -> Result<(Txn, Plan)> {
         let mut txn = self.begin(Access::Read)?;
@@ -165,6 +217,20 @@ impl Store {
         let plan = self.first_plan(&txn, &catalog)?;
 
         Ok((txn, plan))
+    }
+
+    /// A transaction beside one that has entered the vault. It fails if the server takes longer than `patience` to
+    /// answer, as a pooler does whose connections are all in use.
+    pub(in crate::store) fn begin_aside(&self, patience: Duration) -> Result<Txn> {
+        let connection = self.database.connection()?;
+        let first_statement = connection.client().batch_execute("begin; rollback");
+        if connection.wait_at_most(patience, first_statement).is_none() {
+            return Err(Error::unavailable("the server has no connection to spare"));
+        }
+
+        connection.mark_clean();
+        drop(connection);
+        self.begin(Access::Write)
     }
 
     fn begin(&self, access: Access) -> Result<Txn> {

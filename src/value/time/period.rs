@@ -10,7 +10,7 @@ use super::calendar::{DAY, WrittenDate, date_of};
 
 /// The journal stores these names.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, Hash,
 )]
 #[serde(rename_all = "snake_case")]
 pub enum PeriodLength {
@@ -20,7 +20,7 @@ pub enum PeriodLength {
     Year,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Period {
     first_day: NaiveDate,
     length: PeriodLength,

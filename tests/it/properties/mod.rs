@@ -6,6 +6,7 @@ mod dimensions;
 mod erasure;
 mod events;
 mod model_keys;
+mod partial_shortcut;
 mod restating;
 mod shortcut;
 mod simulation;

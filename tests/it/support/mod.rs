@@ -5,6 +5,7 @@ mod harness;
 pub mod mariadb;
 mod models;
 pub mod own_server;
+pub mod pooler;
 mod run;
 pub mod s3;
 pub mod server;

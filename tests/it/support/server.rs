@@ -20,6 +20,16 @@ static SERVER: LazyLock<(String, Option<Child>)> = LazyLock::new(|| {
 
     cluster.start().unwrap();
 
+    // No test crashes this server, and each makes and drops a database.
+    let session = Session::new(&cluster.url());
+    for statement in [
+        "alter system set fsync = off",
+        "alter system set full_page_writes = off",
+        "select pg_reload_conf()",
+    ] {
+        session.rows(statement);
+    }
+
     // A static is never dropped, so a shell waits for this process to close its pipe.
     let script = r#"
         trap '' INT

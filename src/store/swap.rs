@@ -1,0 +1,162 @@
+//! Letting a filled copy of an empty table take that table's place.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::pristine::{can_be_restored, is_as_it_was_made, is_empty};
+use super::received::{Decode, Received};
+use super::sql::Sql;
+use super::txn::Txn;
+use crate::Error;
+use crate::error::Result;
+use crate::model::{Ident, Index, Model, Table};
+use crate::value::Type;
+
+/// No table of a model starts with this.
+const COPY_PREFIX: &str = "rawvault_copy_";
+
+/// An empty table with its indexes, and the copy that is to take its place.
+#[derive(Clone)]
+pub struct Swap {
+    pub table: Table,
+    indexes: Vec<Index>,
+}
+
+/// The row of `sql/swap_tables.sql`.
+struct Scripts {
+    lock: Sql,
+    inherit: Sql,
+    rebind_views: Sql,
+}
+
+impl Decode for Scripts {
+    fn decode(row: &mut Received) -> Result<Self> {
+        // The server has written these statements, from its own catalog.
+        let mut script = || Result::<_>::Ok(Sql::users(row.text()?, Vec::new()));
+
+        Ok(Scripts {
+            lock: script()?,
+            inherit: script()?,
+            rebind_views: script()?,
+        })
+    }
+}
+
+impl Swap {
+    pub fn new(table: &Table, indexes: &[Index]) -> Swap {
+        Swap {
+            table: table.clone(),
+            indexes: indexes.into(),
+        }
+    }
+
+    pub fn copy(&self) -> Table {
+        let digest = xxh3_64(self.table.name.as_bytes());
+
+        Table {
+            name: Ident::stored(&format!("{COPY_PREFIX}{digest:016x}")),
+            ..self.table.clone()
+        }
+    }
+
+    pub fn indexes_of_copy(&self) -> Vec<Index> {
+        let copy = self.copy().name;
+        let on_copy = |index: &Index| Index {
+            table: copy.clone(),
+            ..index.clone()
+        };
+
+        self.indexes.iter().map(on_copy).collect()
+    }
+
+    /// Whether the table is as rawvault made it, and only rawvault's own views depend on it.
+    pub fn loses_nothing(&self, txn: &Txn, model: &Model) -> Result<bool> {
+        let views = model.elements.iter().flat_map(|element| {
+            let suffixes = element.view_suffixes().iter();
+            suffixes.map(|suffix| element.table.affixed("", suffix))
+        });
+
+        let mut plain_indexes = Vec::new();
+        for index in &self.indexes {
+            if is_as_it_was_made(txn, index)? {
+                plain_indexes.push(index.name());
+            }
+        }
+
+        Ok(can_be_restored(txn, &self.table)?
+            && txn.one(&sql!(
+                file "can_be_swapped",
+                table = Sql::regclass(&self.table.name),
+                key = Sql::regclass(&self.table.primary_key_name()),
+                indexes = Sql::array(Type::Text, plain_indexes),
+                views = Sql::array(Type::Text, views)
+            ))?)
+    }
+
+    /// The copy must have been committed. It fails if anyone is using the table, or has changed it meanwhile.
+    pub fn carry_out(&self, txn: &Txn, model: &Model) -> Result<()> {
+        let table = &self.table.name;
+        let copy = self.copy();
+        let read_scripts = || -> Result<Scripts> {
+            txn.one(&sql!(file "swap_tables", table = Sql::regclass(table), copy = Sql::regclass(&copy.name)))
+        };
+
+        // What the scripts say of the table holds only once it is locked.
+        txn.script(&read_scripts()?.lock)?;
+        let scripts = read_scripts()?;
+        if !self.loses_nothing(txn, model)? || !is_empty(txn, table)? {
+            return Err(Error::unavailable(format!(
+                "{table} has changed during the load"
+            )));
+        }
+
+        let old = copy.name.affixed("", "_old");
+        // The table has a ghost row, and perhaps a few of another source.
+        let mut statements = vec![
+            sql!(
+                "insert into {copy} select * from {table}",
+                copy = copy.name,
+                table
+            ),
+            scripts.inherit,
+            sql!("alter table {table} rename to {old}", table, old),
+            sql!(
+                "alter table {copy} rename to {table}",
+                copy = copy.name,
+                table
+            ),
+            scripts.rebind_views,
+            sql!("drop table {old}", old),
+            rename_index(&copy.primary_key_name(), &self.table.primary_key_name()),
+        ];
+        for (on_copy, index) in self.indexes_of_copy().iter().zip(&self.indexes) {
+            statements.push(rename_index(&on_copy.name(), &index.name()));
+        }
+
+        txn.script(&Sql::join(statements, ";\n"))
+    }
+}
+
+/// A primary key is renamed with its index.
+fn rename_index(from: &Ident, to: &Ident) -> Sql {
+    sql!("alter index {from} rename to {to}", from, to)
+}
+
+/// The statement that drops the copies which a killed load has left, if there are any that this role may drop.
+pub fn drop_leftovers<'a>(
+    txn: &Txn,
+    objects: impl Iterator<Item = &'a String>,
+) -> Result<Option<Sql>> {
+    let copies = Vec::from_iter(objects.filter(|name| name.starts_with(COPY_PREFIX)));
+    if copies.is_empty() {
+        return Ok(None);
+    }
+
+    let droppable: Vec<String> = txn.all(&sql!(
+        "select relname::text from pg_class where relnamespace = current_schema()::regnamespace \
+         and relname = any({copies}) and relkind = 'r' and pg_has_role(relowner, 'usage')",
+        copies = Sql::array(Type::Text, copies)
+    ))?;
+    let tables = Sql::list(droppable.iter().map(|name| Ident::stored(name)));
+
+    Ok((!droppable.is_empty()).then(|| sql!("drop table if exists {tables}", tables)))
+}
