@@ -76,9 +76,11 @@ pub fn corrections(bench: &mut Bench) {
         for run in 1..=bench.runs {
             let correction = load(rig, 2, updates(2, 10 + run)) + " --replace";
             rig.rest();
-            rig.time(
+            time_with_one_pass(
+                rig,
                 &format!("correcting 100 of {orders} rows of a stream"),
-                &mut rig.rawvault(&correction),
+                &correction,
+                "read the journal",
             );
 
             let keys = (0..CORRECTED_ROWS)
@@ -88,9 +90,11 @@ pub fn corrections(bench: &mut Bench) {
                 Vec::from_iter(keys).join(" ")
             );
             rig.rest();
-            rig.time(
+            time_with_one_pass(
+                rig,
                 &format!("erasing 100 of {orders} rows of a stream"),
-                &mut rig.rawvault(&erasure),
+                &erasure,
+                "search the journal",
             );
         }
         rig.time(
@@ -98,6 +102,30 @@ pub fn corrections(bench: &mut Bench) {
             &mut rig.rawvault("verify"),
         );
     }
+}
+
+/// Records a command's time, and also its time without its longest pass over the journal. `-v` names that `step`.
+fn time_with_one_pass(rig: &mut Rig, name: &str, arguments: &str, step: &str) {
+    let seconds = rig
+        .time(name, &mut rig.rawvault(&format!("{arguments} -v")))
+        .seconds;
+    let log = std::fs::read_to_string(rig.path("log")).unwrap();
+
+    let ending = format!(":{step}: close time.busy=");
+    let milliseconds = log.lines().filter_map(|line| {
+        line.split_once(&ending)?
+            .1
+            .split_once("ms ")?
+            .0
+            .parse()
+            .ok()
+    });
+    let pass = milliseconds.fold(0.0, f64::max) / 1000.0;
+
+    rig.record_figure(
+        &format!("{name}: seconds apart from one pass"),
+        seconds - pass,
+    );
 }
 
 fn load_inserts(rig: &Rig, orders: u64) {

@@ -129,6 +129,24 @@ impl<'a> Lineage<'a> {
         &self.parts[self.part_of_batch[batch]].header.description
     }
 
+    /// A row of a batch that shares none with another.
+    pub fn unshared_row<'r>(
+        &self,
+        class: usize,
+        place: &'r (BatchIndex, Origin),
+        bytes: &'r [u8],
+    ) -> SharedRow<'r> {
+        let &(batch, origin) = place;
+
+        SharedRow {
+            class,
+            part: self.part_of_batch[batch],
+            origin,
+            bytes,
+            places: std::slice::from_ref(place),
+        }
+    }
+
     /// Gives each row to one of the workers, once for each class of the batches that have it. A batch
     /// with no class is not read. Each worker gets a thread.
     ///

@@ -124,6 +124,7 @@ fn compare_all(
         batches: &batches,
         tables: &given.tables,
         given_positions: Some(&given.positions),
+        found_events: &[],
         stream_rows: &stream_rows,
     })?;
     if let Some((load, error)) = history.contradiction() {

@@ -39,6 +39,7 @@ pub fn restate<'a>(
 
     // A stream carries values from event to event, in `positions` too.
     let mut stream_rows = BTreeMap::new();
+    let mut found_events = Vec::new();
     for (source, rows) in &traces.stream_rows {
         let is_fed = |table: &&mut RestatedTable| {
             standing.sources_of(&[table.element]).contains(&source[..])
@@ -53,6 +54,7 @@ pub fn restate<'a>(
                 table.groups.merge(groups, most);
             }
         }
+        found_events.extend(named.events);
         rows.merge(named.rows, most);
         stream_rows.insert(source.to_string(), rows);
     }
@@ -72,6 +74,7 @@ pub fn restate<'a>(
         standing: &standing,
         tables,
         stream_rows,
+        found_events,
         cause: "the erasure",
     };
     restatement.run(effects)

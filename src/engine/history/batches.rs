@@ -267,10 +267,10 @@ impl<'a> Batches<'a> {
             .collect()
     }
 
-    /// Gives each row of a source's batches to one of the workers. A row's class is its rules.
+    /// Gives each row of some batches to one of the workers. A row's class is its rules.
     pub fn read<W: Send>(
         &self,
-        source: &str,
+        is_wanted: impl Fn(&Batch) -> bool,
         workers: &mut [W],
         may_matter: impl Fn(&mut W, RulesIndex, &[u8]) -> bool + Sync,
         each: impl Fn(&mut W, &SharedRow) -> Result<()> + Sync,
@@ -278,8 +278,8 @@ impl<'a> Batches<'a> {
         // A stream's positions come from all of its batches, whichever tables have had those.
         let is_needed = |rules: &Rules| !rules.targets.is_empty() || !rules.identities.is_empty();
         let class_of = |batch: BatchIndex| {
-            let Batch { load, rules, .. } = self.list[batch];
-            (load.source == source && is_needed(&self.rules[rules])).then_some(rules)
+            let batch = &self.list[batch];
+            (is_wanted(batch) && is_needed(&self.rules[batch.rules])).then_some(batch.rules)
         };
         self.lineage.read(class_of, workers, may_matter, each)
     }

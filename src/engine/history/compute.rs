@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::batches::Batches;
-use super::batches::Rules;
+use super::batches::{Batch, Batches, Rules};
 use super::findings::{BatchFaults, Findings, SetAside};
+use super::found_events::FoundEvents;
 use super::group::GroupHistory;
 use super::key_state::GivenToGroup;
 use super::mention::MentionWriter;
@@ -128,7 +128,7 @@ impl<'a> Work<'_, 'a> {
         } else {
             Some(CollectedRows::new(
                 batches,
-                event_batches,
+                event_batches.clone(),
                 rows_to_follow(batches, source)?,
             ))
         };
@@ -146,7 +146,21 @@ impl<'a> Work<'_, 'a> {
             )
         };
         let mut stagers = Vec::from_iter((0..batches.request.workspace.threads).map(new_stager));
-        batches.read(source, &mut stagers, Stager::may_matter, Stager::take)?;
+        let mut searches = batches.request.found_events.iter();
+        let found = searches.find(|found| {
+            collected
+                .as_ref()
+                .is_some_and(|collected| found.covers(source, &collected.rows))
+        });
+        if let Some(found) = found {
+            stage_found_events(batches, found, &event_batches, &mut stagers[0])?;
+        }
+
+        let is_unread = |batch: &Batch| {
+            let is_of_events = batches.rules[batch.rules].source().stream().is_some();
+            batch.load.source == source && !(is_of_events && found.is_some())
+        };
+        batches.read(is_unread, &mut stagers, Stager::may_matter, Stager::take)?;
 
         for stager in stagers {
             stager
@@ -302,6 +316,26 @@ impl<'a> Work<'_, 'a> {
         }
         Ok(rows)
     }
+}
+
+fn stage_found_events(
+    batches: &Batches,
+    found: &FoundEvents,
+    event_batches: &[BatchIndex],
+    stager: &mut Stager,
+) -> Result<()> {
+    for &index in event_batches {
+        let batch = &batches.list[index];
+
+        for (origin, bytes) in found.of_load(batch.load.load_id) {
+            stager.take(
+                &batches
+                    .lineage
+                    .unshared_row(batch.rules, &(index, *origin), bytes),
+            )?;
+        }
+    }
+    Ok(())
 }
 
 fn mention_writers<'w>(batches: &'w Batches, mentions: &'w [Partitions]) -> Vec<MentionWriter<'w>> {

@@ -3,9 +3,10 @@
 //! The rules are asked at the batches that add or remove one of the group's rows, and at the first later
 //! one that covers a live key. Any other batch repeats the one before it, or has no word on the group.
 
-use hashbrown::HashMap;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use hashbrown::HashMap;
 
 use super::findings::Findings;
 use super::key_state::{KeyState, LeftPosition, read_given, set_end_dates};

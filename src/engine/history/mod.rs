@@ -15,6 +15,7 @@
 mod batches;
 mod compute;
 mod findings;
+mod found_events;
 mod group;
 mod key_state;
 mod mention;
@@ -27,5 +28,6 @@ mod tests;
 mod timeline;
 
 pub use compute::{History, history};
+pub use found_events::FoundEvents;
 pub use naming::{Lines, Named, named_by};
 pub use request::{Request, StandingBatch, WantedTable};

@@ -5,6 +5,7 @@
 //! events are right only among all events of their rows.
 
 use super::batches::{Batches, Rules};
+use super::found_events::FoundEvents;
 use super::request::Request;
 use crate::error::Result;
 use crate::hash::{HashKey, Hasher};
@@ -32,6 +33,8 @@ pub struct Named {
     pub groups: Vec<Affected>,
     /// Some line may have a key that is "as before".
     pub has_unknown_keys: bool,
+    /// Only a search for the lines of some rows keeps any, and only if they are few.
+    pub events: Option<FoundEvents>,
 }
 
 impl Named {
@@ -40,6 +43,7 @@ impl Named {
             rows: Affected::All,
             groups: vec![Affected::All; tables],
             has_unknown_keys: true,
+            events: None,
         }
     }
 
@@ -80,6 +84,10 @@ pub fn search(batches: &Batches, source: &str, lines: Lines) -> Result<Named> {
         rows: Affected::default(),
         groups: vec![Affected::default(); batches.request.tables.len()],
         has_unknown_keys: false,
+        events: match lines {
+            Lines::OfRows(rows @ Affected::Groups(_)) => Some(FoundEvents::new(source, rows)),
+            Lines::OfRows(Affected::All) | Lines::All | Lines::InWantedGroups => None,
+        },
     };
     let new_searcher = |_| Searcher {
         batches,
@@ -92,10 +100,17 @@ pub fn search(batches: &Batches, source: &str, lines: Lines) -> Result<Named> {
         named: nothing(),
     };
     let mut searchers = Vec::from_iter((0..workspace.threads).map(new_searcher));
-    batches.read(source, &mut searchers, |_, _, _| true, Searcher::take)?;
+    batches.read(
+        |batch| batch.load.source == source,
+        &mut searchers,
+        |_, _, _| true,
+        Searcher::take,
+    )?;
 
     let mut named = nothing();
-    for searcher in searchers {
+    for mut searcher in searchers {
+        let events = named.events.take().zip(searcher.named.events.take());
+        named.events = events.map(|(all, found)| all.merged(found));
         named.merge(searcher.named, workspace.most_listed_keys());
     }
     Ok(named)
@@ -121,10 +136,25 @@ impl Searcher<'_> {
             Lines::OfRows(rows) => is_of_rows(rules, &mut self.hasher, &self.line, rows),
             Lines::InWantedGroups => self.may_name_wanted_group(rules, row),
         };
+        if (counts || is_truncate) && source.stream().is_some() {
+            self.keep_event(row);
+        }
         if counts && !is_truncate {
             self.add_line(rules, row);
         }
         Ok(())
+    }
+
+    fn keep_event(&mut self, row: &SharedRow) {
+        let (batch, origin) = row.places[0];
+        let load = self.batches.list[batch].load.load_id;
+        let most_bytes = self.batches.request.workspace.share();
+
+        self.named.events = self
+            .named
+            .events
+            .take()
+            .and_then(|events| events.with(load, origin, row.bytes, most_bytes));
     }
 
     fn may_name_wanted_group(&mut self, rules: &Rules, row: &SharedRow) -> bool {

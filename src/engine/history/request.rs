@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::found_events::FoundEvents;
 use crate::ledger::{Entry, JournalRef};
 use crate::model::{Element, Model};
 use crate::rules::restatement::Affected;
@@ -24,6 +25,8 @@ pub struct Request<'a> {
     pub stream_rows: &'a BTreeMap<String, Affected>,
     /// The positions that a purge has left, each as a [`PositionRow`](crate::store::positions::PositionRow).
     pub given_positions: Option<&'a Partitions<'a>>,
+    /// What searches of these very batches have found.
+    pub found_events: &'a [FoundEvents],
 }
 
 pub struct StandingBatch<'a> {

@@ -216,6 +216,7 @@ fn restatement_of<'r, 'a>(
         standing,
         tables: Vec::new(),
         stream_rows: BTreeMap::new(),
+        found_events: Vec::new(),
         cause,
     };
 

@@ -38,6 +38,7 @@ pub fn merged_rows(
         tables: &tables,
         stream_rows: &no_streams,
         given_positions: None,
+        found_events: &[],
     })?;
 
     elements

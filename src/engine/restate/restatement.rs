@@ -8,7 +8,7 @@ use super::stored::{in_statements, keys_of_groups, rows_of_old_table, stored_row
 use super::write::{Mode, TableWrite};
 use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
-use crate::engine::history::{History, Request, history};
+use crate::engine::history::{FoundEvents, History, Request, history};
 use crate::error::{ErrorKind, Refusal, Result};
 use crate::hash::HashKey;
 use crate::ledger::LoadId;
@@ -29,6 +29,7 @@ pub struct Restatement<'r, 'a> {
 
     /// For some change streams, by their names: the rows of the source whose positions may change.
     pub stream_rows: BTreeMap<String, Affected>,
+    pub found_events: Vec<FoundEvents>,
     /// What has led to the restatement, as the subject of a sentence.
     pub cause: &'r str,
 }
@@ -98,6 +99,7 @@ impl<'a> Restatement<'_, 'a> {
             batches: &batches,
             tables: &given.tables,
             given_positions: Some(&given.positions),
+            found_events: &self.found_events,
             stream_rows: &self.stream_rows,
         })?;
         self.check_has_meaning(&history)?;

@@ -65,7 +65,13 @@ pub fn revise<'a>(
         quarantine::remove(txn, withdrawn.load_id)?;
     }
 
-    let stream_rows = widen(engine, txn, &standing, &revision, &mut tables)?;
+    let mut stream_rows = BTreeMap::new();
+    let mut found_events = Vec::new();
+    if let Some(named) = widen(engine, txn, &standing, &revision, &mut tables)? {
+        stream_rows.insert(entry.source.clone(), named.rows);
+        found_events.extend(named.events);
+    }
+
     // A stream's positions are worked out with its tables, even if no row of those changes.
     if stream_rows.is_empty() {
         tables.retain(|table| !table.groups.is_empty());
@@ -80,6 +86,7 @@ pub fn revise<'a>(
         standing: &standing,
         tables,
         stream_rows,
+        found_events,
         cause,
     };
     restatement.run(&mut effects)?;
@@ -124,14 +131,14 @@ fn changed_in<'r, 'a>(
     Ok(Some(table))
 }
 
-/// Adds the groups that may change only at later dates. Returns the rows of a stream that may change.
+/// Adds the groups that may change only at later dates. Returns the rows of a stream that may change, if it has looked for any.
 fn widen(
     engine: &Engine,
     txn: &Txn,
     standing: &Standing,
     revision: &Revision,
     tables: &mut [RestatedTable],
-) -> Result<BTreeMap<String, Affected>> {
+) -> Result<Option<Named>> {
     let source = &revision.entry.source;
     let elements = Vec::from_iter(tables.iter().map(|table| table.element));
     let batches = standing.batches(engine, txn, &elements)?;
@@ -139,7 +146,7 @@ fn widen(
 
     let reach = reach(txn, revision, &revised, &batches)?;
     if reach == Reach::ChangedGroups {
-        return Ok(BTreeMap::new());
+        return Ok(None);
     }
 
     let mut named = Named::everything(tables.len());
@@ -151,11 +158,13 @@ fn widen(
         }
     }
     if reach == Reach::NamedRows {
-        let later = groups_of_stream_rows(engine, txn, standing, &elements, source, &named.rows)?;
+        let mut later =
+            groups_of_stream_rows(engine, txn, standing, &elements, source, &named.rows)?;
+        named.events = later.events.take();
         named.merge(later, engine.workspace.most_listed_keys());
     }
 
-    for (table, groups) in tables.iter_mut().zip(named.groups) {
+    for (table, groups) in tables.iter_mut().zip(named.groups.drain(..)) {
         // A hub or link takes every event, stale or not. Only a key that is "as before" can change there.
         if table.element.stores_only_keys() && !named.has_unknown_keys {
             continue;
@@ -172,7 +181,7 @@ fn widen(
             }
         }
     }
-    Ok(BTreeMap::from([(source.clone(), named.rows)]))
+    Ok(Some(named))
 }
 
 /// All groups that some rows of a change stream have had in these tables.
@@ -218,6 +227,7 @@ fn search(
         tables: &Vec::from_iter(tables),
         stream_rows: &BTreeMap::new(),
         given_positions: None,
+        found_events: &[],
     };
     named_by(request, source, lines)
 }

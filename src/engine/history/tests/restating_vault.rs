@@ -221,6 +221,7 @@ impl<'a> RestatingVault<'a> {
     ) -> Request<'b> {
         Request {
             given_positions: None,
+            found_events: &[],
             model: self.model,
             workspace: self.workspace,
             journal: self.journal,
