@@ -5,7 +5,7 @@ use super::{derived, restate};
 use crate::error::{Error, Result};
 use crate::store::gaps::Gap;
 use crate::store::schema::REMADE_VIEW;
-use crate::store::{Access, Txn, locks};
+use crate::store::{self, Access, Txn, locks};
 
 /// How often a command migrates before it takes it that another process keeps migrating back.
 const ATTEMPTS: usize = 3;
@@ -65,6 +65,7 @@ pub fn begin_and_migrate(engine: &Engine) -> Result<(Txn, Migrated)> {
         gaps = restate::recorded_gaps(engine, &txn)?;
     }
 
+    migrated.has_written |= store::drop_leftovers(&txn)?;
     migrated.failures = gaps.extract_if(.., |gap| gap.needs_fill).collect();
     migrated.incomplete = gaps.into_iter().map(|gap| gap.message).collect();
     Ok((txn, migrated))
@@ -112,6 +113,7 @@ pub fn begin_and_change_tables(engine: &Engine) -> Result<(Txn, Migrated)> {
     let _span = tracing::info_span!("migrate").entered();
 
     let (txn, plan) = engine.store.alone(None)?;
+    store::drop_leftovers(&txn)?;
     plan.apply(&txn)?;
 
     // Raw tables come first, since derived ones are computed from them.

@@ -19,7 +19,7 @@ use crate::value::{Line, Row};
 /// With more scopes than this, reading the whole table is no slower than asking for each.
 const MOST_LISTED: usize = 100_000;
 
-/// How many hex digits the ledger keeps of a scope. A clash refuses a batch, and loses nothing.
+/// How many hex digits the ledger keeps of a scope. Two of a million scopes clash once in 30 million vaults.
 const RECORDED_DIGITS: usize = 16;
 
 /// Stands for one combination of values of the scope's columns.
@@ -215,8 +215,8 @@ impl Scopes {
         }
     }
 
-    /// The scopes and periods that an earlier batch's [recorded](Scopes::recorded) ones lack, if there are any. It
-    /// has each of those scopes in each of those periods, and so may have more.
+    /// The scopes and periods that an earlier batch's [recorded](Scopes::recorded) ones lack, if there are any.
+    /// The result pairs each new scope with each new period, so it may include some pairs that the earlier batch had.
     pub fn beyond(&self, source: &Source, recorded: &str) -> Option<Scopes> {
         let (recorded, _) = recorded.as_bytes().as_chunks::<RECORDED_DIGITS>();
         let is_new = |id: ScopeId| {

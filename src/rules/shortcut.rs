@@ -72,7 +72,7 @@ pub fn tables_with_prefixes(route: &Route) -> Vec<TargetIndex> {
     targets
 }
 
-/// What the tables owe to the load that a snapshot is compared with, its *base*.
+/// The earlier load that a snapshot is compared with. The tables still have its keys as it has left them.
 pub struct Base<'a> {
     pub load: &'a Entry,
     /// The loads between the base and the snapshot, all of which have scopes.
@@ -80,9 +80,9 @@ pub struct Base<'a> {
 }
 
 impl<'a> Base<'a> {
-    /// Returns `None` if the route's tables, as of `ldts`, may have the base's keys otherwise than it has left them.
+    /// Returns `None` if `load` has missed one of the route's tables, or if a later load up to `ldts` may have changed its keys.
     ///
-    /// A load of that very date is about to be replaced. Every key that it has changed is restated
+    /// `load` may be about to be replaced. Every key that it has changed is then restated
     /// anyway, so any other can change only if its rows differ between the two batches.
     pub fn new(
         ledger: &'a Ledger,
@@ -97,16 +97,17 @@ impl<'a> Base<'a> {
         let between = Vec::from_iter(ledger.standing().filter(is_between));
 
         // A load of another scope can reach only the keys that are free to move there.
+        let can_move = |element: &&Element| {
+            CoverageFields::of(source, element).is_none_or(|fields| fields.can_move(element))
+        };
+        let tables = tables_with_prefixes(route)
+            .into_iter()
+            .map(|target| route.targets[target]);
+        let with_moving_keys = Vec::from_iter(tables.filter(can_move));
         let has_left_alone = |other: &&Entry| {
-            let mut tables = tables_with_prefixes(route)
-                .into_iter()
-                .map(|target| route.targets[target]);
-            other.scopes.is_some()
-                && !tables.any(|element| {
-                    let is_fixed = CoverageFields::of(source, element)
-                        .is_some_and(|fields| !fields.can_move(element));
-                    !is_fixed && ledger.rows_of(other.load_id, &element.table) != 0
-                })
+            let has_written_nothing =
+                |element: &&Element| ledger.rows_of(other.load_id, &element.table) == 0;
+            other.scopes.is_some() && with_moving_keys.iter().all(has_written_nothing)
         };
         let has_fed = |element: &&Element| ledger.has_fed(load.load_id, &element.table);
 

@@ -6,12 +6,11 @@ use super::context::ReadContext;
 use super::derive::DerivingSink;
 use super::input_file::InputFiles;
 use super::join::read_joined;
-use super::sink::Sink;
+use super::sink::{FirstLine, Sink};
 use crate::error::Result;
 use crate::index::{ColumnIndex, Origin};
 use crate::ledger::Habits;
 use crate::model::{Model, Source};
-use crate::source::sink::FirstLine;
 use crate::spill::{Workspace, lock};
 use crate::value::{Line, Respelling};
 

@@ -1,7 +1,6 @@
 //! Where a reader's lines go.
 
-use crate::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::value::Line;
 
 /// Takes lines on one thread.

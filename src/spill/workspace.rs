@@ -2,6 +2,9 @@
 
 use super::budget::{Budget, Reservation};
 
+/// What the allocator holds in pages that are partly used.
+const ALLOCATOR_BYTES: usize = 48 << 20;
+
 /// Loads that run side by side share its memory.
 pub struct Workspace {
     pub threads: usize,
@@ -13,7 +16,7 @@ pub struct Workspace {
 impl Workspace {
     pub fn new(threads: usize, memory: usize) -> Self {
         // The rest is for open blocks, sorting and the connection.
-        let for_finished_blocks = memory / 16 * 9;
+        let for_finished_blocks = memory / 16 * 9 - ALLOCATOR_BYTES.min(memory / 16 * 2);
 
         Workspace {
             threads: threads.max(1),

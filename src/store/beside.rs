@@ -4,58 +4,73 @@
 //! transactions stay open until all copies are ready, so a load that is killed before then leaves
 //! nothing. Then they commit, and the load's own transaction swaps the copies in.
 //!
-//! A snapshot that begins between those two commits would see the copies' rows without the rest of the
-//! load. So the load commits only while there is no such snapshot, and otherwise starts over in place.
+//! A swap is not safe for a snapshot that outlives it. One that begins after the copies' commit would see their
+//! rows without the rest of the load, and an older one would miss the ghost rows. So the load goes on to its commit
+//! only at a moment when no other session has a snapshot, and otherwise starts over in place.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Mutex;
+use std::sync::mpsc::sync_channel;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::copy::{Copy, SendRows};
 use super::schema::Store;
 use super::sql::Sql;
-use super::swap::Swap;
+use super::swap::{self, Swap};
 use super::txn::Txn;
 use crate::connect::is_interrupted;
 use crate::error::{Error, Result};
 use crate::model::Table;
 use crate::spill::{Workspace, lock};
-use std::sync::mpsc::sync_channel;
 
 /// More side connections than this would mostly wait for the client.
 const MOST_CONNECTIONS: usize = 4;
 
-/// All queues together take at most this part of `--memory`.
-const QUEUES_SHARE: usize = 4;
+/// The rows of a copy may be this part of `--memory` ahead of its connection, if so much is free.
+const QUEUE_SHARE: usize = 16;
 
-/// How long a load waits for a side connection from a pooler, and for new readers to end.
+/// How long a load waits for a side connection from a pooler, and at least for readers to end.
 const PATIENCE: Duration = Duration::from_secs(1);
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 pub struct Builder<'a> {
     store: &'a Store,
-    /// How far the rows of one copy may be ahead of its connection.
-    queued_messages: usize,
+    workspace: &'a Workspace,
+    started: Instant,
     state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The one that has been at work the longest stands first.
+    sides: VecDeque<Side>,
+    swaps: Vec<Swap>,
+    phase: Phase,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Phase {
+    #[default]
+    Building,
+    /// The server has no connection to spare, or has other readers. All tables are filled in place.
+    Declined,
+    /// The load's transaction has the copies in their tables' places.
+    Swapped,
+    /// The copies could not be swapped in, so the load must start over.
+    Thwarted,
+}
+
+/// A side connection's transaction.
+enum Side {
+    Idle(Box<Txn>),
+    /// The thread gives it back once its copy is filled and indexed.
+    Busy(JoinHandle<Result<Txn>>),
 }
 
 enum Message {
     Rows(Vec<u8>),
     End { count: u64 },
-}
-
-#[derive(Default)]
-struct State {
-    /// Each side connection's thread, oldest first. It gives the transaction back once its indexes are built.
-    filling: VecDeque<JoinHandle<Result<Txn>>>,
-    swaps: Vec<Swap>,
-    /// The transactions that had their snapshots before any copy was committed.
-    earlier_readers: HashSet<String>,
-    /// The server has no connection to spare, or is busy with other work.
-    has_given_up: bool,
-    has_committed_copies: bool,
-    must_start_over: bool,
 }
 
 /// Does some work that may build tables beside the vault. If those cannot be swapped in, it is taken
@@ -72,23 +87,26 @@ pub fn with_builder<T>(
 
     let builder = Builder {
         store,
-        queued_messages: workspace.memory / QUEUES_SHARE / MOST_CONNECTIONS / Copy::CHUNK,
-        state: Mutex::new(State {
-            earlier_readers: readers(txn)?,
-            ..State::default()
-        }),
+        workspace,
+        started: Instant::now(),
+        state: Mutex::default(),
     };
     let outcome = txn.isolated(|| {
         let result = work(Some(&builder))?;
-        builder.wait_for_new_readers(txn)?;
+        builder.check_has_no_readers(txn)?;
         Ok(result)
     });
-
-    let must_start_over = lock(&builder.state).must_start_over;
-    if outcome.is_err() {
-        builder.discard();
+    if outcome.is_ok() {
+        return outcome;
     }
-    if must_start_over && !is_interrupted() {
+
+    builder.discard();
+    let phase = lock(&builder.state).phase;
+    if matches!(phase, Phase::Swapped | Phase::Thwarted) {
+        // If this fails, the next command drops them.
+        let _ = builder.drop_committed_copies();
+    }
+    if phase == Phase::Thwarted && !is_interrupted() {
         return work(None);
     }
     outcome
@@ -99,18 +117,19 @@ impl Builder<'_> {
     /// table must be filled in place.
     pub(super) fn begin(&self, txn: &Txn, swap: &Swap) -> Result<Option<Txn>> {
         let mut state = lock(&self.state);
-        if state.swaps.is_empty() && !readers(txn)?.is_subset(&state.earlier_readers) {
-            state.has_given_up = true;
+        if state.swaps.is_empty() && may_have_readers(txn)? {
+            state.phase = Phase::Declined;
         }
-        if state.has_given_up || !swap.loses_nothing(txn, &self.store.model)? {
+        if state.phase == Phase::Declined || !swap.loses_nothing(txn, &self.store.model)? {
             return Ok(None);
         }
 
         let Some(side) = self.side_connection(&mut state)? else {
-            state.has_given_up = true;
+            state.phase = Phase::Declined;
             return Ok(None);
         };
 
+        swap.claim_copy(txn)?;
         // A wait for the lock could be one for this very load, which no server would see as a deadlock.
         let create = sql!(
             "lock table {table} in access share mode nowait; \
@@ -119,7 +138,7 @@ impl Builder<'_> {
             copy = swap.copy().name
         );
         if side.attempt(&create)?.is_err() {
-            state.filling.push_back(std::thread::spawn(|| Ok(side)));
+            state.sides.push_front(Side::Idle(Box::new(side)));
             return Ok(None);
         }
 
@@ -136,7 +155,11 @@ impl Builder<'_> {
         completion: Sql,
         produce: impl FnOnce(&Table, SendRows) -> Result<u64>,
     ) -> Result<()> {
-        let (sender, receiver) = sync_channel(self.queued_messages);
+        let queue_bytes = self.workspace.memory / QUEUE_SHARE;
+        let memory = self.workspace.reserve(queue_bytes);
+        let (sender, receiver) =
+            sync_channel(memory.as_ref().map_or(1, |_| queue_bytes / Copy::CHUNK));
+
         let sent = table.clone();
         let thread = std::thread::spawn(move || {
             Copy::all(&side, &table, |_, send| {
@@ -147,7 +170,8 @@ impl Builder<'_> {
                     }
                 }
             })?;
-            side.script(&sql!(file "index_alone"))?;
+            drop(memory);
+
             side.script(&completion)?;
             Ok(side)
         });
@@ -164,10 +188,10 @@ impl Builder<'_> {
         drop(sender);
 
         if outcome.is_ok() {
-            lock(&self.state).filling.push_back(thread);
+            lock(&self.state).sides.push_back(Side::Busy(thread));
             return outcome;
         }
-        match join(thread) {
+        match Side::Busy(thread).wait() {
             Err(cause) if has_server_failed => Err(cause),
             _ => outcome,
         }
@@ -178,88 +202,100 @@ impl Builder<'_> {
         let _span = tracing::info_span!("swap the tables in").entered();
         let mut state = lock(&self.state);
         let mut sides = Vec::new();
-        while let Some(thread) = state.filling.pop_front() {
-            sides.push(join(thread)?);
+        while let Some(side) = state.sides.pop_front() {
+            sides.push(side.wait()?);
         }
         if state.swaps.is_empty() {
             return Ok(());
         }
 
-        state.earlier_readers = readers(txn)?;
-        state.has_committed_copies = true;
+        // Whatever fails from here on, the load can still be done in place.
+        state.phase = Phase::Thwarted;
+        // Starting over would cost more than this wait.
+        wait_for_readers(txn, PATIENCE.max(self.started.elapsed() / 2))?;
         for side in sides {
             side.commit()?;
         }
+        for swap in &state.swaps {
+            swap.carry_out(txn, &self.store.model)?;
+        }
 
-        let outcome = state
-            .swaps
-            .iter()
-            .try_for_each(|swap| swap.carry_out(txn, &self.store.model));
-        state.must_start_over = outcome.is_err();
-        outcome
+        state.phase = Phase::Swapped;
+        Ok(())
     }
 
-    /// Drops all copies.
+    /// Takes back the copies that have not been committed.
     pub fn discard(&self) {
         let mut state = lock(&self.state);
-        for thread in state.filling.drain(..) {
-            drop(join(thread));
-        }
 
-        let copies = Sql::list(state.swaps.drain(..).map(|swap| swap.copy().name));
-        // If this fails, the next command drops them.
-        if std::mem::take(&mut state.has_committed_copies)
-            && let Ok(side) = self.store.begin_aside(PATIENCE)
-        {
-            let _ = side
-                .script(&sql!("drop table if exists {copies}", copies))
-                .and_then(|()| side.commit());
+        state.swaps.clear();
+        for side in state.sides.drain(..) {
+            drop(side.wait());
         }
+    }
+
+    fn drop_committed_copies(&self) -> Result<()> {
+        let side = self.store.begin_aside(PATIENCE)?;
+
+        swap::drop_leftovers(&side)?;
+        side.commit()
     }
 
     /// A new connection, or else the one that has been at work the longest.
     fn side_connection(&self, state: &mut State) -> Result<Option<Txn>> {
-        if state.filling.len() < MOST_CONNECTIONS
+        if state.sides.len() < MOST_CONNECTIONS
             && let Ok(side) = self.store.begin_aside(PATIENCE)
         {
             return Ok(Some(side));
         }
 
-        state.filling.pop_front().map(join).transpose()
+        state.sides.pop_front().map(Side::wait).transpose()
     }
 
-    fn wait_for_new_readers(&self, txn: &Txn) -> Result<()> {
+    /// The wait is short, since a reader of the swapped tables is blocked until the load ends.
+    fn check_has_no_readers(&self, txn: &Txn) -> Result<()> {
         let mut state = lock(&self.state);
-        let started = Instant::now();
-
-        while state.has_committed_copies && !readers(txn)?.is_subset(&state.earlier_readers) {
-            if started.elapsed() > PATIENCE {
-                state.must_start_over = true;
-                return Err(Error::unavailable(
-                    "a reader has begun while the tables were swapped in",
-                ));
-            }
-            std::thread::sleep(POLL_INTERVAL);
+        if state.phase != Phase::Swapped {
+            return Ok(());
         }
-        Ok(())
+
+        wait_for_readers(txn, PATIENCE).inspect_err(|_| state.phase = Phase::Thwarted)
     }
+}
+
+impl Side {
+    fn wait(self) -> Result<Txn> {
+        match self {
+            Side::Idle(txn) => Ok(*txn),
+            Side::Busy(thread) => thread
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        }
+    }
+}
+
+/// Returns at a moment when no other session has a snapshot.
+fn wait_for_readers(txn: &Txn, limit: Duration) -> Result<()> {
+    let started = Instant::now();
+
+    while may_have_readers(txn)? {
+        if started.elapsed() > limit || is_interrupted() {
+            return Err(Error::unavailable(
+                "the tables cannot be swapped while others read",
+            ));
+        }
+        std::thread::sleep(POLL_INTERVAL);
+    }
+    Ok(())
+}
+
+fn may_have_readers(txn: &Txn) -> Result<bool> {
+    // Otherwise the server would give what it first saw in this transaction.
+    txn.script(&sql!("select pg_stat_clear_snapshot()"))?;
+
+    txn.one(&sql!(file "may_have_readers"))
 }
 
 fn stopped() -> Error {
     Error::unavailable("the load was stopped")
-}
-
-fn readers(txn: &Txn) -> Result<HashSet<String>> {
-    // Otherwise the server would give what it first saw in this transaction.
-    txn.script(&sql!("select pg_stat_clear_snapshot()"))?;
-
-    Ok(HashSet::from_iter(
-        txn.all(&sql!(file "reading_transactions"))?,
-    ))
-}
-
-fn join(thread: JoinHandle<Result<Txn>>) -> Result<Txn> {
-    thread
-        .join()
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

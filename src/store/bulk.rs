@@ -19,7 +19,7 @@ pub struct CommonValue {
 }
 
 impl CommonValue {
-    /// Those of a table's first load from this source.
+    /// The values that all rows share in a table's first load from this source.
     pub fn all_of(source: &Source, ldts: Ldts, load_id: LoadId) -> Vec<CommonValue> {
         let mut values = vec![
             (Slot::Ldts, sql!("{ldts}", ldts)),
@@ -60,8 +60,8 @@ enum Place<'a> {
 }
 
 impl<'a> BulkLoad<'a> {
-    /// Begins only if the table is as good as empty, and is this role's. Without a `builder` that takes
-    /// it, it must also be free to be locked. It must hold no key of the rows that will come.
+    /// Returns `None` unless the table is as good as empty, and is this role's. The `builder` may have the rows go into a
+    /// copy. Otherwise the table must be free to be locked. The table must hold no key of the rows that will come.
     pub fn begin(
         txn: &'a Txn,
         builder: Option<&'a Builder>,
@@ -123,11 +123,15 @@ impl<'a> BulkLoad<'a> {
                 column = column.name
             ));
         }
-        completion.push(sql!(
+        let add_key = sql!(
             "alter table {name} add {key}",
             name,
             key = primary_key(&table)
-        ));
+        );
+        completion.push(match place {
+            Place::InPlace(_) => add_key,
+            Place::Beside(..) => sql!(file "without_workers", statement = add_key),
+        });
         completion.extend(indexes.iter().map(create_index));
         completion.push(sql!("analyze {name}", name));
 

@@ -102,7 +102,13 @@ pub fn last_date_of_scope(
     scope: &str,
     until: Ldts,
 ) -> Result<Option<Ldts>> {
-    txn.one(&sql!(file "last_date_of_scope", names = all_names(source), until, stands = stands(txn)?, scope = Sql::text(scope)))
+    txn.one(&sql!(
+        file "last_date_of_scope",
+        names = all_names(source),
+        until,
+        stands = stands(txn)?,
+        scope = Sql::text(scope)
+    ))
 }
 
 /// Adds to a source's ledger what has been recorded since it was read.

@@ -48,5 +48,6 @@ pub use left_out_dimension::LeftOutDimension;
 pub use received::{Decode, Received};
 pub use relation::Bound;
 pub use sql::Sql;
+pub use swap::drop_leftovers;
 pub use technical::TechnicalColumns;
 pub use txn::{Access, Txn};

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use super::answers::StandIns;
 use super::copy::Copy;
 use super::received::{Decode, Received};
 use super::relation::{as_bytes, by_keys};
@@ -16,7 +17,6 @@ use crate::hash::{HashKey, Tally, sha256};
 use crate::ledger::{Ledger, LoadId};
 use crate::model::{Element, Ident, Model, Role, Table, TableColumn};
 use crate::rules::ghost;
-use crate::store::answers::StandIns;
 use crate::value::{Ldts, Type, encode};
 
 /// A row of a raw table as JSON. Its end date is left out, since that follows from the other rows.
@@ -78,10 +78,16 @@ pub fn keep(
         ""
     };
 
-    let rows = rows_at(txn, element, keys, ldts);
+    let place = rows_at(txn, element, keys, ldts);
+    let rows = if removes {
+        sql!("delete {place} returning s.*", place)
+    } else {
+        sql!("select s.* {place}", place)
+    };
+
     let statement = sql!(
         file "keep_old_rows",
-        rows = if removes { sql!("delete {rows} returning s.*", rows) } else { sql!("select s.* {rows}", rows) },
+        rows,
         entry,
         name = Sql::text(&element.table),
         key = as_bytes(sql!("s.{hk}", hk = element.hk), element),

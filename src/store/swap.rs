@@ -2,12 +2,12 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::locks;
 use super::pristine::{can_be_restored, is_as_it_was_made, is_empty};
 use super::received::{Decode, Received};
 use super::sql::Sql;
 use super::txn::Txn;
-use crate::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{Ident, Index, Model, Table};
 use crate::value::Type;
 
@@ -66,6 +66,11 @@ impl Swap {
         };
 
         self.indexes.iter().map(on_copy).collect()
+    }
+
+    /// Keeps others from taking the copy for a leftover, until the load's transaction ends.
+    pub fn claim_copy(&self, txn: &Txn) -> Result<()> {
+        locks::one(txn, &self.copy().name)
     }
 
     /// Whether the table is as rawvault made it, and only rawvault's own views depend on it.
@@ -141,22 +146,23 @@ fn rename_index(from: &Ident, to: &Ident) -> Sql {
     sql!("alter index {from} rename to {to}", from, to)
 }
 
-/// The statement that drops the copies which a killed load has left, if there are any that this role may drop.
-pub fn drop_leftovers<'a>(
-    txn: &Txn,
-    objects: impl Iterator<Item = &'a String>,
-) -> Result<Option<Sql>> {
-    let copies = Vec::from_iter(objects.filter(|name| name.starts_with(COPY_PREFIX)));
-    if copies.is_empty() {
-        return Ok(None);
-    }
-
-    let droppable: Vec<String> = txn.all(&sql!(
+/// Drops the copies that a killed load has left, as far as this role may. Returns whether there were any.
+pub fn drop_leftovers(txn: &Txn) -> Result<bool> {
+    let copies: Vec<String> = txn.all(&sql!(
         "select relname::text from pg_class where relnamespace = current_schema()::regnamespace \
-         and relname = any({copies}) and relkind = 'r' and pg_has_role(relowner, 'usage')",
-        copies = Sql::array(Type::Text, copies)
+         and relname ~ {pattern} and relkind = 'r' and pg_has_role(relowner, 'usage')",
+        pattern = Sql::text(&format!("^{COPY_PREFIX}[0-9a-f]{{16}}$"))
     ))?;
-    let tables = Sql::list(droppable.iter().map(|name| Ident::stored(name)));
 
-    Ok((!droppable.is_empty()).then(|| sql!("drop table if exists {tables}", tables)))
+    let mut has_dropped = false;
+    for copy in copies {
+        if locks::try_one(txn, &copy)? {
+            txn.script(&sql!(
+                "drop table if exists {copy}",
+                copy = Ident::stored(&copy)
+            ))?;
+            has_dropped = true;
+        }
+    }
+    Ok(has_dropped)
 }

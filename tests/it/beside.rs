@@ -157,7 +157,12 @@ fn what_a_killed_load_has_left_goes_with_the_next_command() {
     drop(holder);
     assert_eq!(world.q(COPIES), "3");
 
-    world.run("migrate").ok();
+    world.q("create table rawvault_copy_of_mine ()");
+    wait_until("the killed load's transaction has ended", || {
+        world.q("select count(*) from pg_locks l join pg_database d on d.oid = l.database where locktype = 'advisory' and datname = current_database()") == "0"
+    });
+    world.run("run --no-migrate").ok();
+    world.q("drop table rawvault_copy_of_mine");
     assert_eq!(world.q(COPIES), "0");
     assert_eq!(world.state(), empty);
 }
@@ -168,25 +173,25 @@ fn no_snapshot_sees_a_copys_rows_without_the_load() {
         return;
     }
     let world = prepare(World::new(MODEL));
-    let begin_reading = || {
+    const SEEN: &str = "select (select count(*) from sat_thing_current), (select count(*) from hub_thing), count(*) from loads";
+    let begin_reading = |world: &World| {
         let reader = Session::new(&world.url);
         reader.rows("begin isolation level repeatable read; select 1");
         reader
     };
 
-    let earlier = begin_reading();
     let (load, holder) = world.stall("loads", &mut first_load(&world, ""));
-    let between_the_commits = begin_reading();
+    let reader = begin_reading(&world);
     drop(holder);
     Run::wait(load).ok();
 
-    for reader in [earlier, between_the_commits] {
-        assert_eq!(
-            reader.q("select (select count(*) from sat_thing_current), count(*) from loads"),
-            "0 0"
-        );
-    }
+    assert_eq!(reader.q(SEEN), "0 1 0");
     assert_loaded(&world);
+
+    let world = prepare(World::new(MODEL));
+    let earlier = begin_reading(&world);
+    assert_eq!(load_and_check(&world), [false, false]);
+    assert_eq!(earlier.q(SEEN), "0 1 0");
 }
 
 #[test]

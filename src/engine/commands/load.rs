@@ -10,12 +10,10 @@ use crate::engine::batch::Batch;
 use crate::engine::delivery::{self, Extraction, Instants, OpenBatch, Session};
 use crate::engine::handle::Engine;
 use crate::engine::obstacles::Obstacles;
-
 use crate::engine::summary::Loaded;
 use crate::error::{Error, ErrorKind, Refusal, Result, list};
 use crate::index::{ColumnIndex, InputIndex};
-use crate::ledger::Habits;
-use crate::ledger::Ledger;
+use crate::ledger::{Habits, Ledger};
 use crate::model::{Model, Source};
 use crate::rules::settlement::{self, Dating};
 use crate::source::server::Snapshots;

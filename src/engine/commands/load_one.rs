@@ -3,20 +3,18 @@
 use std::time::Instant;
 
 use super::load_notes::add_notes;
-use super::load_snapshot::{Candidates, Snapshot};
+use super::load_snapshot::{BaseSearch, Snapshot};
 use super::load_stream;
 use super::load_writing::Writing;
 use crate::engine::batch::Batch;
 use crate::engine::delivery::settle::{self, Settled, Skipped};
 use crate::engine::delivery::{self, Ending};
 use crate::engine::handle::Engine;
+use crate::engine::outdated_keys;
 use crate::engine::pipeline::{self, Guards, LoadContext, Purpose};
 use crate::engine::record::record;
 use crate::engine::summary::{Loaded, Status};
-use crate::error::{Error, ErrorKind, Result};
-
-use crate::Refusal;
-use crate::engine::outdated_keys;
+use crate::error::{Error, ErrorKind, Refusal, Result};
 use crate::ledger::{Entry, Ledger};
 use crate::model::{Check, Element, Source};
 use crate::rules::fetch_plan::Timing;
@@ -149,10 +147,17 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
         read_and_write(engine, txn, builder, ledger, arrival, delivery, started_at)
     };
     let is_first_load = ledger.standing().next().is_none();
-    if is_first_load && arrival.may_build_beside {
-        return with_builder(&engine.store, txn, &engine.workspace, load);
+    let mut outcome = if is_first_load && arrival.may_build_beside {
+        with_builder(&engine.store, txn, &engine.workspace, load)?
+    } else {
+        load(None)?
+    };
+
+    // A load that starts over must still have the notes from before its first try.
+    if let Outcome::Loaded { notes, .. } = &mut outcome {
+        *notes = reader.take_notes();
     }
-    load(None)
+    Ok(outcome)
 }
 
 fn read_and_write(
@@ -194,11 +199,11 @@ fn read_and_write(
     };
 
     let route = Route::through_leaves(engine.model(), source, is_fed);
-    let mut candidates = Candidates::new(ledger, ldts);
+    let mut search = BaseSearch::new(ledger, ldts);
     if dated.is_none() {
-        candidates.prefer_same_scope(engine, txn, reader)?;
+        search.prefer_same_scope(engine, txn, reader)?;
     }
-    let snapshot = Snapshot::prepare(engine, txn, &candidates, reader, &route, delivery.coverage)?;
+    let snapshot = Snapshot::prepare(engine, txn, &search, reader, &route, delivery.coverage)?;
     let mut traits = load_stream::traits(txn, ledger, reader, ldts)?;
     let tables = traits.tables.clone();
     let checks = batch.checks(source)?;
@@ -276,7 +281,7 @@ fn read_and_write(
     add_notes(&context, ledger, &entry)?;
     Ok(Outcome::Loaded {
         entry,
-        notes: reader.take_notes(),
+        notes: Vec::new(),
     })
 }
 

@@ -16,8 +16,8 @@ use crate::source::BatchReader;
 use crate::store::{self, Txn, ledger};
 use crate::value::Ldts;
 
-/// Where the search for a snapshot's base looks.
-pub struct Candidates<'a> {
+/// The search for the load that a snapshot is compared with.
+pub struct BaseSearch<'a> {
     ledger: Cow<'a, Ledger>,
     /// The recorded scope of the snapshot's first line, if some load has had it.
     scope: Option<String>,
@@ -32,16 +32,16 @@ pub struct Snapshot<'a> {
     base: Option<Base<'a>>,
 }
 
-impl<'a> Candidates<'a> {
+impl<'a> BaseSearch<'a> {
     pub fn new(ledger: &'a Ledger, ldts: Ldts) -> Self {
-        Candidates {
+        BaseSearch {
             ledger: Cow::Borrowed(ledger),
             scope: None,
             ldts,
         }
     }
 
-    /// Narrows them down to the loads that have had the scope of the reader's first line, if there are any.
+    /// Narrows it down to the loads that have had the scope of the reader's first line, if there are any.
     pub fn prefer_same_scope(
         &mut self,
         engine: &Engine,
@@ -93,7 +93,7 @@ impl<'a> Snapshot<'a> {
     pub fn prepare(
         engine: &Engine,
         txn: &Txn,
-        candidates: &'a Candidates,
+        search: &'a BaseSearch,
         reader: &BatchReader,
         route: &Route,
         coverage: &Coverage,
@@ -109,7 +109,7 @@ impl<'a> Snapshot<'a> {
             previous: None,
             base: None,
         };
-        let Some((load, journal)) = candidates.nearest() else {
+        let Some((load, journal)) = search.nearest() else {
             return Ok(Some(snapshot));
         };
 
@@ -131,10 +131,10 @@ impl<'a> Snapshot<'a> {
             window::starts_before(source.columns[column].ty, coverage, &load.coverage)
         });
         // Under `$line`, the same rows in another order are news.
-        let are_rows_comparable = !source.rules.as_snapshot && !source.rules.order.by_line;
+        let equal_rows_are_no_news = !source.rules.as_snapshot && !source.rules.order.by_line;
 
-        if can_look_up && are_rows_comparable && !reaches_further_back {
-            snapshot.base = Base::new(&candidates.ledger, load, source, route, candidates.ldts);
+        if can_look_up && equal_rows_are_no_news && !reaches_further_back {
+            snapshot.base = Base::new(&search.ledger, load, source, route, search.ldts);
         }
 
         // Under another model, a load's scopes may have meant other rows.

@@ -4,7 +4,6 @@ use super::load_stream::check_not_restarted;
 use crate::engine::delivery::settle;
 use crate::engine::derived;
 use crate::engine::effects::Effects;
-
 use crate::engine::pipeline::{self, Accepted, LoadContext, StagedBatch};
 use crate::engine::restate::{self, Revision};
 use crate::error::{Error, Refusal, Result, count, list};

@@ -6,16 +6,15 @@ use std::sync::Mutex;
 use super::load::load_in;
 use crate::engine::batch::{Batch, RunOptions};
 use crate::engine::delivery::Session;
+use crate::engine::delivery::pending::Landing;
 use crate::engine::freshness;
 use crate::engine::handle::Engine;
 use crate::engine::obstacles::Obstacles;
-use crate::store::ledger;
-
-use crate::engine::delivery::pending::Landing;
 use crate::engine::summary::{Event, Status};
 use crate::error::{Refusal, Result, list};
 use crate::model::{Ident, Source};
 use crate::spill::lock;
+use crate::store::ledger;
 use crate::value::Ldts;
 
 struct Job<'a> {

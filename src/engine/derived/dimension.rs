@@ -1,11 +1,9 @@
 //! Making a dimension's rows right.
 
-use crate::store::{Builder, Copy};
 use std::num::Wrapping;
 
 use super::dimension_differences::Differences;
 use super::dimension_history::{BusinessKeys, HistoryReader, KeyHistory};
-use crate::engine::derived::dimension::rows::MANY_ROWS;
 use crate::engine::handle::Engine;
 use crate::error::Result;
 use crate::hash::HashKey;
@@ -16,7 +14,7 @@ use crate::rules::surrogate_keys::{NewVersions, SurrogateKey};
 use crate::spill::{Partitions, Record, Workspace, Writer, groups, in_order};
 use crate::store::dimension::{self, Correction, DimensionRow, NumberedRow, numbering_digest};
 use crate::store::format::Format;
-use crate::store::{NewRows, Txn, rows};
+use crate::store::{Builder, Copy, NewRows, Txn, rows};
 use crate::value::Ldts;
 
 /// The keys whose rows may be wrong.
@@ -269,7 +267,7 @@ fn insert(
     let count = work.missing.len();
 
     let mut new_rows = NewRows::new(txn, dimension.layout());
-    if count >= MANY_ROWS {
+    if count >= rows::MANY_ROWS {
         new_rows.prefer_bulk(engine.model(), builder, &[])?;
     }
 

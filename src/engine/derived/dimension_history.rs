@@ -9,7 +9,6 @@ use crate::index::SatelliteIndex;
 use crate::ledger::LoadId;
 use crate::model::Dimension;
 use crate::rules::dimension::SatelliteRow;
-
 use crate::spill::{Partitions, Record, Workspace, Writer};
 use crate::store::dimension::{self, NumberedRow};
 use crate::store::{TechnicalColumns, Txn, rows};

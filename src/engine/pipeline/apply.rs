@@ -7,15 +7,13 @@ use super::deferred;
 use super::findings::Findings;
 use super::staged_batch::StagedBatch;
 use super::table_writer::{FollowUps, TableWriter};
-
+use crate::engine::derived::FirstRows;
 use crate::engine::effects::{Addition, Effects};
 use crate::engine::handle::Strategy;
+use crate::engine::restate;
 use crate::error::Result;
 use crate::hash::Tally;
 use crate::index::TargetIndex;
-
-use crate::engine::derived::FirstRows;
-use crate::engine::restate;
 use crate::rules::positions;
 use crate::store::positions::KeyPosition;
 use crate::store::rows::MANY_ROWS;

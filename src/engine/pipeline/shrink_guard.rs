@@ -5,7 +5,7 @@ use super::context::LoadContext;
 use super::findings::Findings;
 use super::staged_batch::StagedBatch;
 use super::statistics::BatchStatistics;
-use crate::engine::pipeline::unchanged_lines::ScopeLines;
+use super::unchanged_lines::ScopeLines;
 use crate::error::{Refusal, Result, count};
 use crate::hash::Hasher;
 use crate::index::{FieldIndex, TargetIndex};

@@ -33,7 +33,8 @@ pub fn stage<'a>(context: &LoadContext<'a>) -> Result<StagedBatch<'a>> {
             return Ok(batch);
         }
 
-        // No line was passed over, and only a full snapshot fetches rows while it is read.
+        // If the shortcut has passed over no line, the batch is staged in full already. A full snapshot must still be
+        // read again, because its stored rows are fetched during the reading.
         if batch.statistics.unchanged.count == 0 && !context.source().is_full_snapshot() {
             return Ok(batch);
         }

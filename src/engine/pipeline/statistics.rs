@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::pipeline::unchanged_lines::UnchangedLines;
+use super::unchanged_lines::UnchangedLines;
 use crate::index::FileIndex;
 use crate::model::Source;
 use crate::rules::checks::Totals;

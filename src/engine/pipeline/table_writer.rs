@@ -9,18 +9,19 @@ use super::deferred;
 use super::findings::Findings;
 use super::staged_batch::StagedBatch;
 use crate::engine::derived::{FirstRowWriter, FirstRows};
-use crate::engine::rows::StagedWriter;
-use crate::engine::rows::{Made, PackedRow, RowMaker};
+use crate::engine::rows::{Made, PackedRow, RowMaker, StagedWriter};
 use crate::error::Result;
 use crate::hash::{HashKey, Tally};
 use crate::index::{FieldRange, Origin, RoleIndex, TargetIndex};
 use crate::model::{Element, Table};
-use crate::rules::KeyedRow;
 use crate::rules::grouping::Grouper;
-use crate::rules::{Change, Decision, Operation, positions};
+use crate::rules::{Change, Decision, KeyedRow, Operation, positions};
 use crate::spill::{Partitions, Workspace, Writer};
 use crate::store::{Encoder, TechnicalColumns};
 use crate::value::Fields;
+
+/// A link mostly has at least so many rows for each key of a hub.
+const USUAL_ROWS_OF_A_KEY: usize = 2;
 
 /// The work that a table's changes leave for after its COPY.
 pub struct FollowUps<'a> {
@@ -34,7 +35,8 @@ pub struct FollowUps<'a> {
     pub positions: Partitions<'a>,
     /// The keys that got a row, if a dimension needs to know.
     pub changed_keys: Option<&'a Partitions<'a>>,
-    /// The rows themselves, if a dimension is to be built from them. No key has a row for a `Repeat` to copy then.
+    /// The rows themselves, if a dimension is to be built from them.
+    /// The table was empty then, so no row is deferred.
     pub first_rows: Option<&'a FirstRows<'a>>,
 }
 
@@ -245,7 +247,8 @@ fn parent_writers<'a>(
         .route
         .target_of(element)
         .map_or(0, |own| staged[own].len());
-    let bytes = context.engine.workspace.share() / element.parents().len().max(1) / 2;
+    // Half of a thread's memory goes to remembering keys, and the other half to sorting.
+    let bytes_for_each = context.engine.workspace.share() / 2 / element.parents().len().max(1);
 
     let mut writers = Vec::new();
 
@@ -257,7 +260,7 @@ fn parent_writers<'a>(
         {
             // The rows come in the order of their hash keys. So a hub's repeats lie far apart, and a satellite's parent has none.
             let rows = if parent.role.is_some() {
-                own_rows as usize / 2
+                own_rows as usize / USUAL_ROWS_OF_A_KEY
             } else {
                 0
             };
@@ -269,7 +272,7 @@ fn parent_writers<'a>(
                     context.source(),
                     parent.element,
                     rows,
-                    bytes,
+                    bytes_for_each,
                 ),
                 fields: parent.fields,
                 role: parent.role,

@@ -13,16 +13,15 @@ use super::stage::stage_without;
 use super::staged_batch::StagedBatch;
 use super::stale_rows::StaleRows;
 use super::{fetch, guards, shrink_guard, trial};
-use crate::Refusal;
 use crate::engine::effects::Effects;
 use crate::engine::handle::Progress;
-use crate::error::{Result, count};
+use crate::error::{Refusal, Result, count};
 use crate::index::TargetIndex;
 use crate::model::{Ident, Storage, Tie};
 use crate::rules::positions;
 use crate::rules::restatement::Affected;
 use crate::source::Faults;
-use crate::store::quarantine::{self};
+use crate::store::quarantine;
 
 /// An arriving batch that has passed the guards, and whose bad rows are in quarantine.
 pub struct Accepted<'a> {

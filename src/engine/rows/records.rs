@@ -207,7 +207,7 @@ pub struct StagedWriter<'a> {
     /// in memory at once, so a hub of three keys must not get millions.
     recent: Vec<RecentRow>,
     /// A repeat may be dropped even if it is from an earlier line than the row that it repeats.
-    any_line_will_do: bool,
+    ignores_line_order: bool,
     pub dropped_repeats: u64,
 }
 
@@ -233,7 +233,7 @@ impl<'a> StagedWriter<'a> {
         StagedWriter {
             form: RecordForm::of(element),
             writer: staged.writer(),
-            any_line_will_do: false,
+            ignores_line_order: false,
             dropped_repeats: 0,
             recent: vec![nothing; remembered],
         }
@@ -252,7 +252,7 @@ impl<'a> StagedWriter<'a> {
             .max(Self::FEW_REMEMBERED);
 
         StagedWriter {
-            any_line_will_do: !lines_may_differ(source, parent),
+            ignores_line_order: !lines_may_differ(source, parent),
             ..StagedWriter::new(staged, parent, remembered)
         }
     }
@@ -313,8 +313,8 @@ impl<'a> StagedWriter<'a> {
             std::array::from_fn(|byte| row.key.0[byte] ^ row.digest.0[byte].rotate_left(1));
         let earlier = &mut self.recent[slot];
 
-        let is_duplicate =
-            earlier.identity == identity && (self.any_line_will_do || earlier.origin <= row.origin);
+        let is_duplicate = earlier.identity == identity
+            && (self.ignores_line_order || earlier.origin <= row.origin);
         if !is_duplicate {
             *earlier = RecentRow {
                 identity,

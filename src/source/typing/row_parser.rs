@@ -4,7 +4,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::column_parser::ColumnParser;
 use super::conventions::Conventions;
-
 use crate::error::{Error, Result, quoted};
 use crate::index::ColumnIndex;
 use crate::ledger::Habits;
@@ -271,9 +270,9 @@ impl<'a> RowParser<'a> {
             let (kind, text) = raw.cell(parser.cell);
 
             // Most cells are canonical as they stand.
-            let is_parsed = ((is_plain_ascii && kind == CellKind::Written)
-                || is_ascii_without_nul(text))
-                && parser.parse_usual(kind, text, conventions, &mut line.row);
+            let is_ascii =
+                (is_plain_ascii && kind == CellKind::Written) || is_ascii_without_nul(text);
+            let is_parsed = is_ascii && parser.parse_usual(kind, text, conventions, &mut line.row);
             if !is_parsed && let Err(why) = parser.parse(kind, text, conventions, &mut line.row) {
                 line.faults.push(cell_fault(parser, kind, text, &why));
             }

@@ -113,10 +113,6 @@ impl Catalog {
         self.shapes.iter().filter(is_left_out)
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &String> {
-        self.objects.keys()
-    }
-
     pub fn has(&self, name: &str) -> bool {
         self.objects.contains_key(name)
     }

@@ -17,10 +17,10 @@ use super::wanted::{Wanted, wanted_tables};
 use crate::error::{Error, ErrorKind, Result, list};
 use crate::model::{Element, Ident, Model, Parent, Storage};
 use crate::store::format::Format;
+use crate::store::rows;
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
 use crate::store::{gaps, journal, ledger};
-use crate::store::{rows, swap};
 
 /// A rebuild names some raw tables as `rebuilt`. It empties those and what depends on them, and
 /// makes anew each table that cannot follow the model.
@@ -37,13 +37,6 @@ pub fn plan(
         planner.table(wanted)?;
     }
     planner.indexes(model);
-    if let Some(statement) = swap::drop_leftovers(txn, catalog.names())? {
-        planner.plan.phases.prepare.push(statement);
-        planner
-            .plan
-            .changes
-            .push("drop what a killed load has left".into());
-    }
     sources::record(txn, model, catalog, &mut planner.plan)?;
 
     dependents::keep(txn, &planner.changed, &mut planner.plan)?;
@@ -217,6 +210,7 @@ impl<'a> Planner<'a> {
                 return Ok(Fate::Kept);
             }
 
+            // The table need only have the same columns. Whether its old rows can be read is decided later.
             let is_sound = self.catalog.alteration(name, old).is_none();
             if self.rebuilt.is_some()
                 && element.is_some()
@@ -438,7 +432,7 @@ impl<'a> Planner<'a> {
         let must_renew = must_drop
             || is_missing
             || old.views != new.views
-            || (is_rebuilt && self.may_have_altered_views(element)?);
+            || (is_rebuilt && self.views_may_be_edited(element)?);
         if must_renew && !views.create.is_empty() {
             self.plan
                 .changes
@@ -449,7 +443,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Replacing a view blocks its readers, so a sound one is left alone. Citus shows no plans in a migration.
-    fn may_have_altered_views(&self, element: &Element) -> Result<bool> {
+    fn views_may_be_edited(&self, element: &Element) -> Result<bool> {
         if !self.txn.topology.has_local_tables() || self.plan.alters_tables {
             return Ok(true);
         }

@@ -1,6 +1,5 @@
 //! The ways to begin a transaction in a vault.
 
-use crate::spill::lock;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -12,8 +11,8 @@ use super::upgrade::{plan_upgrade, read_format};
 use super::{renames, sources};
 use crate::connect::Database;
 use crate::error::{Error, Result};
-use crate::model::Source;
-use crate::model::{Ident, Model};
+use crate::model::{Ident, Model, Source};
+use crate::spill::lock;
 use crate::store::citus::Topology;
 use crate::store::format::Format;
 use crate::store::locks;
@@ -187,8 +186,8 @@ impl Store {
         Ok((txn, plan))
     }
 
-    /// A transaction in which no one else writes, and the plan for a rebuild of these raw tables. It keeps readers out only if
-    /// the schema changes.
+    /// A transaction in which no one else writes, and the plan for a rebuild of these raw tables. It keeps rawvault's readers out
+    /// only if the model has changed, or if a table or view must be made anew.
     pub fn for_rebuild(&self, rebuilt: &[&Ident]) -> Result<(Txn, Plan)> {
         if let Some(txn) = self.open(Access::Write)?
             && self.pending(&txn).is_ok_and(|plan| plan.is_empty())

@@ -1,8 +1,7 @@
 //! Reading one Parquet column by its physical type.
 
-use parquet::data_type::Int96;
-
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
+use parquet::data_type::Int96;
 use parquet::data_type::{ByteArray, DataType};
 use parquet::schema::types::ColumnDescPtr;
 
