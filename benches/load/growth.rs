@@ -99,6 +99,7 @@ pub fn growth(bench: &mut Bench) {
 pub fn ledger(bench: &mut Bench) {
     let rig = &mut bench.rig;
     rig.start_anew(&bench.days[0]);
+    std::fs::create_dir_all(rig.path("in")).unwrap();
     rig.use_model(
 "sources: { s: { delivery: delta, ldts: p, columns: { k: text, p: timestamp, v: integer } } }\n\
              hubs: { k: { key: k } }\n\

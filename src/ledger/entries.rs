@@ -325,13 +325,16 @@ impl Ledger {
         closings.find(|(_, closing)| closing.table == table)
     }
 
-    /// Whether it is an excerpt that a correction or a late batch reaches out of.
-    pub fn is_too_short(&self) -> bool {
+    /// Whether it is an excerpt that a correction or a late batch reaches out of. An extract is also compared with the
+    /// one before it, which a file that was loaded by hand may hide.
+    pub fn is_too_short(&self, has_extracts: bool) -> bool {
         self.excerpt.as_ref().is_some_and(|excerpt| {
-            let is_unusual = |load: &Entry| {
-                load.ldts < excerpt.from || load.inputs.iter().any(|input| input.elsewhere)
-            };
-            !self.undone.is_empty() || self.loads().any(is_unusual)
+            let is_late = |load: &Entry| load.ldts < excerpt.from;
+            let is_by_hand = |load: &Entry| load.inputs.iter().any(|input| input.elsewhere);
+
+            !self.undone.is_empty()
+                || self.loads().any(is_late)
+                || (has_extracts && self.loads().any(is_by_hand))
         })
     }
 

@@ -133,7 +133,8 @@ pub fn catch_up(txn: &Txn, model: &Model, source: &Source, ledger: &mut Ledger) 
     );
     ledger.extend(entries(txn, model, are_wanted)?, retries);
 
-    if ledger.is_too_short() {
+    let has_extracts = source.inputs.iter().any(|input| input.is_extracted());
+    if ledger.is_too_short(has_extracts) {
         *ledger = of_source(txn, model, source, Ldts::GHOST)?;
     }
     Ok(())

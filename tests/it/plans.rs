@@ -1,6 +1,6 @@
 //! What a load or a filtered view reads. The tests count buffers and statements, and never time.
 
-use crate::support::{World, is_citus, is_for_another_server, wait_until};
+use crate::support::{THINGS, World, is_citus, is_for_another_server, wait_until};
 
 const KEYS: u32 = 30_000;
 
@@ -152,4 +152,19 @@ links: { sale: { kind: counter, from: s, hubs: [order, customer], columns: [v] }
         world.q("select sum(counter * v) from link_sale"),
         (KEYS + UPDATES).to_string()
     );
+}
+
+#[test]
+fn a_file_that_is_loaded_by_hand_does_not_read_the_whole_ledger() {
+    let world = World::new(THINGS);
+
+    let logs = ["1", "2", "3"].map(|value| {
+        world.write("by_hand.csv", format!("k,v\na,{value}\n"));
+        world.run("load src by_hand.csv -v").err
+    });
+
+    // A ledger of one entry is its own excerpt.
+    let reads_all = logs.map(|log| log.contains("l.position >= 0"));
+    assert_eq!(reads_all, [true, true, false]);
+    assert_eq!(world.q("select v from sat_thing_current"), "3");
 }
