@@ -77,7 +77,8 @@ impl Differences {
             let values = stored.row.attributes.iter().zip(wanted.attributes.iter());
             let attributes = dimension.attributes.iter().zip(values);
             let blanked = attributes.map(|(attribute, (stored, wanted))| {
-                wanted.filter(|_| attribute.scd != Scd::Type1 || stored.is_some())
+                let was_blanked = attribute.scd == Scd::Type1 && stored.is_none();
+                if was_blanked { None } else { wanted }
             });
             let as_written_then = DimensionRow {
                 attributes: blanked.collect(),

@@ -474,14 +474,13 @@ impl<'a> GroupHistory<'a> {
     /// candidates stand after the first.
     fn add_ties(&mut self, runs: &[(Run, StagedRow)]) {
         let batches = self.timeline.batches;
-        let Some(earliest) = self
-            .rows
-            .first()
-            .map(|row| row.technical.ldts)
-            .filter(|_| runs.len() > 1)
-        else {
+        if runs.len() < 2 {
+            return;
+        }
+        let Some(first_row) = self.rows.first() else {
             return;
         };
+        let earliest = first_row.technical.ldts;
 
         let mut known = Vec::new();
         for (run, row) in runs

@@ -64,9 +64,15 @@ impl<'a> Census<'a> {
             return None;
         }
 
+        let scope_fields = if source.has_scopes() {
+            CoverageFields::of(source, element)
+        } else {
+            None
+        };
+
         Some(Census {
             element,
-            scope_fields: CoverageFields::of(source, element).filter(|_| source.has_scopes()),
+            scope_fields,
             extent: batch.extent(context),
             date_field: business_date(element),
             values: StagedValues::default(),
@@ -101,7 +107,11 @@ impl<'a> Census<'a> {
 
     /// Returns where the key lies.
     fn see_new_key(&mut self, row: &StagedRow) -> Placement {
-        let date_field = self.date_field.filter(|_| !self.live_rows.has_kept_key);
+        let date_field = if self.live_rows.has_kept_key {
+            None
+        } else {
+            self.date_field
+        };
         if date_field.is_none() && self.scope_fields.is_none() {
             return Placement::default();
         }

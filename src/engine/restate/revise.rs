@@ -251,11 +251,15 @@ fn reach(
         has_only_events &= description.delivery.is_stream();
     }
 
+    if has_only_events {
+        return Ok(reach);
+    }
+
     // Any value of a snapshot or a delta may be taken by a later "as before".
     let later = standing
         .iter()
         .filter(|batch| batch.load.source == *source && batch.load.ldts > *ldts);
-    for batch in later.filter(|_| !has_only_events) {
+    for batch in later {
         if read_header(txn, batch.journal)?
             .description
             .delivery
