@@ -29,6 +29,10 @@ impl BatchRows {
         BatchRows { chain }
     }
 
+    pub(super) fn runs_of_moves(&self) -> usize {
+        self.chain.iter().map(|part| part.moves.runs()).sum()
+    }
+
     /// Gives each row to one of the workers, in any order. Each worker gets a thread.
     pub fn read<W: Send>(
         &self,

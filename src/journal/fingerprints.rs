@@ -7,7 +7,6 @@ use crate::rules::shortcut::KeyPrefix;
 
 use serde_json::json;
 
-use super::block::Undecodable;
 use super::header::{Description, digest};
 use crate::ledger::Coverage;
 use crate::store::schema::Shape;
@@ -29,11 +28,19 @@ impl Fingerprint {
         Fingerprint(bytes)
     }
 
+    /// The fingerprint at the start of a row's entry.
     #[inline]
-    pub(super) fn hash(self) -> u64 {
-        let [bytes @ .., _, _, _, _] = self.0;
+    pub(super) fn of_entry(entry: &[u8]) -> Fingerprint {
+        entry
+            .first_chunk()
+            .map_or(Fingerprint::NONE, |&bytes| Fingerprint(bytes))
+    }
 
-        u64::from_le_bytes(bytes)
+    /// Three numbers that are as good as random.
+    #[inline]
+    pub(super) fn words(self) -> [u32; 3] {
+        let (words, _) = self.0.as_chunks();
+        std::array::from_fn(|number| u32::from_le_bytes(words[number]))
     }
 }
 
@@ -71,6 +78,7 @@ pub fn signature<'a>(
     digest(facts.to_string().as_bytes())
 }
 
+/// Appends a row's *entry*: its fingerprint, and then its prefixes.
 #[inline]
 pub(super) fn encode(fingerprint: Fingerprint, prefixes: &[KeyPrefix], out: &mut Vec<u8>) {
     out.extend(fingerprint.0);
@@ -80,15 +88,12 @@ pub(super) fn encode(fingerprint: Fingerprint, prefixes: &[KeyPrefix], out: &mut
     }
 }
 
-#[inline]
-pub(super) fn decode(
-    bytes: &[u8],
-) -> Result<(Fingerprint, impl ExactSizeIterator<Item = KeyPrefix>), Undecodable> {
-    let (fingerprint, rest) = bytes.split_first_chunk().ok_or(Undecodable)?;
-    let (prefixes, _) = rest.as_chunks();
+pub(super) fn entry_bytes(prefixes_per_row: usize) -> usize {
+    size_of::<Fingerprint>() + prefixes_per_row * size_of::<KeyPrefix>()
+}
 
-    Ok((
-        Fingerprint(*fingerprint),
-        prefixes.iter().copied().map(KeyPrefix),
-    ))
+#[inline]
+pub(super) fn prefixes(entry: &[u8]) -> impl Iterator<Item = KeyPrefix> {
+    let (prefixes, _) = entry[size_of::<Fingerprint>()..].as_chunks();
+    prefixes.iter().copied().map(KeyPrefix)
 }

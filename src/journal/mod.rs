@@ -9,18 +9,22 @@
 
 mod batch_rows;
 mod block;
+mod claims;
 mod conversion;
+mod fingerprint_index;
 mod fingerprints;
 pub mod given;
 mod header;
 mod lineage;
 mod moves;
+mod old_rows;
 mod previous;
 mod reader;
 mod recording;
 mod rewrite;
 mod row;
 
+pub use claims::Claims;
 pub use conversion::{Conversion, JournaledBatch, as_text};
 pub use fingerprints::{Fingerprint, signature};
 pub use header::{Description, JournalDelivery, Reading, damage};

@@ -22,19 +22,15 @@ struct Run {
 }
 
 impl Moves {
-    /// From each row's origin in the base, in rising order, and its origin now.
-    pub fn new(rows: impl Iterator<Item = (Origin, Option<Origin>)>) -> Moves {
-        let mut runs: Vec<Run> = Vec::new();
+    pub const BYTES_PER_RUN: usize = size_of::<Run>();
 
-        for (from, now) in rows {
-            let shift = now.map(|now| now.0.wrapping_sub(from.0) as i64);
-
-            if runs.last().is_none_or(|run| run.shift != shift) {
-                runs.push(Run { from, shift });
-            }
+    /// Adds a row by its origin in the base and its origin now. The origins in the base must rise.
+    #[inline]
+    pub fn push(&mut self, from: Origin, now: Option<Origin>) {
+        let shift = now.map(|now| now.0.wrapping_sub(from.0) as i64);
+        if self.runs.last().is_none_or(|run| run.shift != shift) {
+            self.runs.push(Run { from, shift });
         }
-
-        Moves { runs }
     }
 
     pub fn runs(&self) -> usize {
@@ -118,11 +114,19 @@ mod tests {
 
     use super::*;
 
+    fn moves_of(rows: impl Iterator<Item = (Origin, Option<Origin>)>) -> Moves {
+        let mut moves = Moves::default();
+        for (from, now) in rows {
+            moves.push(from, now);
+        }
+        moves
+    }
+
     #[test]
     fn a_removed_line_takes_three_runs_however_long_the_file_is() {
         let now = |line: u64| (line != 500).then(|| Origin(line - u64::from(line > 500)));
 
-        let moves = Moves::new((2..1_000).map(|line| (Origin(line), now(line))));
+        let moves = moves_of((2..1_000).map(|line| (Origin(line), now(line))));
 
         assert_eq!(moves.runs(), 3);
     }
@@ -135,7 +139,7 @@ mod tests {
             lines in prop::collection::btree_map(0..60u64, prop::option::of(0..60u64), 0..40),
         ) {
             let rows = lines.iter().map(|(&old, &new)| (Origin(old), new.map(Origin)));
-            let moves = Moves::decode(&Moves::new(rows.clone()).encode()).unwrap();
+            let moves = Moves::decode(&moves_of(rows.clone()).encode()).unwrap();
 
             let mut origins: Vec<_> = rows.clone().rev().map(|(old, _)| Some(old)).collect();
             moves.apply(&mut origins);

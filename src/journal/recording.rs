@@ -4,6 +4,7 @@
 use std::sync::Mutex;
 
 use super::block::BlockWriter;
+use super::claims::{Claimant, Claims};
 use super::fingerprints::{self, Fingerprint};
 use super::header::{Description, Fingerprints, Header, digest, save};
 use super::previous::Previous;
@@ -26,6 +27,8 @@ pub struct Fingerprinting<'a> {
 
 pub struct Recording<'a> {
     fingerprinting: Option<Fingerprinting<'a>>,
+    /// What has become of the previous snapshot's rows.
+    pub claims: Option<Claims<'a>>,
     store: BlockStore,
     recorded: Mutex<Recorded>,
 }
@@ -51,23 +54,23 @@ pub struct Recorder<'a> {
     row_block: BlockWriter,
     fingerprint_block: BlockWriter,
     encoded: Vec<u8>,
-    expected_position: usize,
+    /// The entry in the fingerprints of the line at hand.
+    entry: Vec<u8>,
+    claimant: Option<Claimant<'a>>,
     rows: u64,
     added_rows: u64,
 }
 
 impl<'a> Recording<'a> {
-    pub fn new(workspace: &Workspace, fingerprinting: Option<Fingerprinting<'a>>) -> Self {
-        let recording = Recording {
+    pub fn new(workspace: &Workspace, fingerprinting: Option<Fingerprinting<'a>>) -> Result<Self> {
+        let previous = fingerprinting.and_then(|fingerprinting| fingerprinting.previous);
+        let claims = previous.map(|previous| Claims::new(previous, workspace));
+        Ok(Recording {
             fingerprinting,
+            claims: claims.transpose()?,
             store: BlockStore::new(workspace),
             recorded: Mutex::default(),
-        };
-
-        if let Some(previous) = recording.previous() {
-            previous.reset();
-        }
-        recording
+        })
     }
 
     pub fn recorder(&self) -> Recorder<'_> {
@@ -76,7 +79,8 @@ impl<'a> Recording<'a> {
             row_block: BlockWriter::default(),
             fingerprint_block: BlockWriter::default(),
             encoded: Vec::new(),
-            expected_position: 0,
+            entry: Vec::new(),
+            claimant: self.claims.as_ref().map(Claims::claimant),
             rows: 0,
             added_rows: 0,
         }
@@ -107,19 +111,16 @@ impl<'a> Recording<'a> {
             base: None,
         };
 
-        if let Some(previous) = self.previous()
-            && let Some((base, moves)) = previous.as_base(recorded.added_rows)
+        if let Some(claims) = &self.claims
+            && let Some((base, moves)) = claims
+                .previous
+                .as_base(&claims.moves()?, recorded.added_rows)
         {
             header.base = Some(base);
             blocks.push(self.store.put(moves)?);
         }
 
         save(store, load_id, written_by, &header, &blocks)
-    }
-
-    #[inline]
-    fn previous(&self) -> Option<&'a Previous> {
-        self.fingerprinting?.previous
     }
 
     /// Compresses a block, and adds it to the list that `pick` chooses.
@@ -142,17 +143,17 @@ impl Recorder<'_> {
     /// Records a line with no faults if the previous snapshot has it too, and returns whether so.
     #[inline]
     pub fn add_if_unchanged(&mut self, line: &Line, fingerprint: Fingerprint) -> Result<bool> {
-        let Some(previous) = self.recording.previous() else {
+        let (Some(claims), Some(claimant)) = (&self.recording.claims, &mut self.claimant) else {
             return Ok(false);
         };
-        let Some(prefixes) = previous.claim(fingerprint, line.origin, &mut self.expected_position)
-        else {
+        let Some(entry) = claimant.claim(fingerprint, line.origin)? else {
             return Ok(false);
         };
 
         self.rows += 1;
-        if !previous.is_base() {
-            self.write(line, fingerprint, prefixes)?;
+        if !claims.previous.is_base {
+            entry.clone_into(&mut self.entry);
+            self.write(line)?;
         }
         Ok(true)
     }
@@ -173,11 +174,16 @@ impl Recorder<'_> {
 
         self.rows += 1;
         self.added_rows += 1;
-        self.write(line, fingerprint, prefixes)
+        self.entry.clear();
+        fingerprints::encode(fingerprint, prefixes, &mut self.entry);
+        self.write(line)
     }
 
     pub fn finish(mut self) -> Result<()> {
         self.close_blocks()?;
+        if let Some(claimant) = self.claimant {
+            claimant.finish();
+        }
 
         let mut recorded = lock(&self.recording.recorded);
         recorded.rows += self.rows;
@@ -186,20 +192,13 @@ impl Recorder<'_> {
     }
 
     #[inline]
-    fn write(
-        &mut self,
-        line: &Line,
-        fingerprint: Fingerprint,
-        prefixes: &[KeyPrefix],
-    ) -> Result<()> {
+    fn write(&mut self, line: &Line) -> Result<()> {
         self.encoded.clear();
         row::encode(&Fate::of(line), &line.row, &mut self.encoded);
         self.row_block.push(line.origin, &self.encoded);
 
         if self.recording.fingerprinting.is_some() {
-            self.encoded.clear();
-            fingerprints::encode(fingerprint, prefixes, &mut self.encoded);
-            self.fingerprint_block.push(line.origin, &self.encoded);
+            self.fingerprint_block.push(line.origin, &self.entry);
         }
 
         if self.row_block.is_full() {

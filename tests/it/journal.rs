@@ -17,14 +17,68 @@ fn a_snapshot_is_stored_as_its_difference_from_the_one_before() {
     world.load_bytes("src", 1, numbered(0..3_000)).ok();
     world.load_bytes("src", 2, numbered(10..3_010)).ok();
 
-    let bytes = |load| -> u32 {
-        let query = format!("select sum(length(data)) from journal_blocks where load_id = {load}");
-        world.q(&query).parse().unwrap()
-    };
+    let bytes = |load| journal_bytes(&world, load);
     assert!(bytes(2) * 50 < bytes(1), "{} and {}", bytes(1), bytes(2));
 
     let exported = world.run("export src --format csv").ok();
     assert_eq!(sorted_lines(&exported), sorted_lines(&numbered(10..3_010)));
+}
+
+#[test]
+fn a_snapshot_whose_fingerprints_exceed_the_memory_is_still_a_difference() {
+    const MODEL: &str = "
+sources: { src: { delivery: snapshot, columns: { k: text, v: text } } }
+hubs: { thing: { key: k } }
+links: { tally: { kind: counter, from: src, hubs: [thing], columns: [v] } }
+satellites: { thing: { of: thing, from: src, columns: [v] } }
+";
+    let first = numbered(0..30_000);
+    let mut lines = Vec::from_iter(first.lines().map(String::from));
+    let mut days = vec![lines.join("\n")];
+
+    // In each of 29 places, a row changes, one goes, and one comes twice. A block of rows moves.
+    for position in (500..29_000).step_by(1_000) {
+        lines[position].push('0');
+        lines.remove(position + 200);
+        lines.insert(position + 400, lines[position + 300].clone());
+    }
+    lines[10_000..20_000].rotate_left(3_000);
+    days.push(lines.join("\n"));
+
+    // One of each pair of repeats goes again. After that, no row keeps its neighbour.
+    lines.retain({
+        let mut seen = std::collections::HashSet::new();
+        move |line| seen.insert(line.clone())
+    });
+    days.push(lines.join("\n"));
+    lines[1..].reverse();
+    days.push(lines.join("\n"));
+
+    let dumps = ["", "--memory 1MB --threads 2"].map(|flags| {
+        let world = World::new(MODEL);
+        for (day, text) in (1..).zip(&days) {
+            world.load_bytes(&format!("src {flags}"), day, text).ok();
+        }
+
+        for difference in [2, 3] {
+            assert!(
+                journal_bytes(&world, difference) * 20 < journal_bytes(&world, 1),
+                "{flags}"
+            );
+        }
+        assert_eq!(
+            world.q("select count(*), sum(counter) from link_tally"),
+            "30145 29971"
+        );
+        world.verify();
+        world.dump()
+    });
+    assert!(dumps[0] == dumps[1]);
+}
+
+fn journal_bytes(world: &World, load: u32) -> u32 {
+    let query = format!("select sum(length(data)) from journal_blocks where load_id = {load}");
+    world.q(&query).parse().unwrap()
 }
 
 fn sorted_lines(text: &str) -> Vec<&str> {

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use crate::engine::handle::{Engine, Strategy};
-use crate::engine::pipeline::Shortcut;
 use crate::error::{Refusal, Result};
 use crate::hash::Hasher;
 use crate::journal::{self, Fingerprinting, Previous};
@@ -147,11 +146,8 @@ impl<'a> Snapshot<'a> {
         Ok(Some(snapshot))
     }
 
-    pub fn shortcut(&self) -> Option<Shortcut<'_>> {
-        Some(Shortcut {
-            previous: self.previous.as_ref()?,
-            base: self.base.as_ref()?,
-        })
+    pub fn shortcut(&self) -> Option<&Base<'a>> {
+        self.base.as_ref()
     }
 
     pub fn fingerprinting(&self) -> Fingerprinting<'_> {

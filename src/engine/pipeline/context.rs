@@ -5,7 +5,7 @@ use crate::engine::handle::Engine;
 use crate::engine::rows::Stamp;
 use crate::error::Result;
 use crate::index::Origin;
-use crate::journal::{Fingerprinting, Previous};
+use crate::journal::Fingerprinting;
 use crate::ledger::{Coverage, LoadId};
 use crate::model::{Check, Element, Source};
 use crate::rules::fetch_plan::Timing;
@@ -45,20 +45,14 @@ pub enum Purpose<'a> {
         guards: Guards<'a>,
         /// Only a snapshot has fingerprints.
         fingerprinting: Option<Fingerprinting<'a>>,
-        shortcut: Option<Shortcut<'a>>,
+        /// The tables are as the previous snapshot has left them, so only what differs from that is compared.
+        shortcut: Option<&'a shortcut::Base<'a>>,
         timing: Timing,
     },
 
     /// The batch is only staged, for `verify --against`. No line refuses it: each one that a load
     /// would not take is set aside.
     Compare,
-}
-
-/// The tables are as the previous snapshot has left them, so only what differs from that is compared.
-#[derive(Clone, Copy)]
-pub struct Shortcut<'a> {
-    pub previous: &'a Previous,
-    pub base: &'a shortcut::Base<'a>,
 }
 
 /// The checks that a batch must pass when it arrives.
@@ -150,7 +144,7 @@ impl<'a> LoadContext<'a> {
         self.guards().shrink && self.source().is_snapshot()
     }
 
-    pub fn shortcut(&self) -> Option<Shortcut<'a>> {
+    pub fn shortcut(&self) -> Option<&'a shortcut::Base<'a>> {
         match self.purpose {
             Purpose::Arrival { shortcut, .. } => shortcut,
             Purpose::Compare => None,

@@ -44,7 +44,7 @@ mod trial;
 mod unchanged_lines;
 mod write;
 
-pub use context::{Guards, LoadContext, Purpose, Shortcut};
+pub use context::{Guards, LoadContext, Purpose};
 pub use later_files::LaterFiles;
 pub use set_aside::{Ground, SetAsideLine};
 pub use stage::stage;

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use hashbrown::HashTable;
 
-use super::context::{LoadContext, Shortcut};
+use super::context::LoadContext;
 use super::fetch::is_lookup_cheaper;
 use super::row_stager::RowStager;
 use super::staged_batch::StagedBatch;
@@ -15,15 +15,20 @@ use super::stored_rows::Fetch;
 use crate::error::Result;
 use crate::hash::HashKey;
 use crate::index::{Origin, TargetIndex};
-use crate::journal::{Conversion, Previous, Reader};
+use crate::journal::{Claims, Conversion, Reader};
 use crate::rules::Operation;
 use crate::rules::admission::LineKind;
 use crate::rules::coverage::{CoverageFields, Extent};
-use crate::rules::shortcut::{KeyPrefix, tables_with_prefixes};
+use crate::rules::shortcut::{Base, KeyPrefix, tables_with_prefixes};
 use crate::rules::window;
 use crate::spill::{KEYS_PER_STATEMENT, Partitions};
 use crate::store::stored;
 use crate::value::Line;
+
+/// The dirty keys of all tables may take this part of `--memory`.
+const SHARE_FOR_DIRTY_KEYS: usize = 8;
+/// What an added or removed row takes for its key and its prefix. A changed row counts as both.
+const BYTES_PER_DIRTY_ROW: usize = 40;
 
 /// The dirty keys of one table.
 struct DirtyTable {
@@ -38,7 +43,7 @@ impl DirtyTable {
     #[inline]
     fn contains(&self, prefix: KeyPrefix) -> bool {
         self.prefixes
-            .find(hash(&prefix), |own| *own == prefix)
+            .find(hash(&prefix), |known| *known == prefix)
             .is_some()
     }
 
@@ -66,27 +71,23 @@ fn hash(prefix: &KeyPrefix) -> u64 {
 }
 
 /// Sets the batch's `dirty_keys`. Returns false if it must be staged in full after all.
-pub fn complete(
-    context: &LoadContext,
-    shortcut: Shortcut,
-    batch: &mut StagedBatch,
-) -> Result<bool> {
+pub fn complete(context: &LoadContext, base: &Base, batch: &mut StagedBatch) -> Result<bool> {
     let _span = tracing::info_span!("find the dirty keys").entered();
+
+    let Some(claims) = batch.claims() else {
+        return Ok(false);
+    };
     let recorded = context
         .source()
         .has_scopes()
         .then(|| batch.statistics.scopes.recorded(context.source()));
-    if !shortcut.base.is_last_word_on(recorded.as_deref())
-        || !is_worthwhile(context, shortcut, batch)?
-    {
+    if !base.is_last_word_on(recorded.as_deref()) || !is_worthwhile(context, claims, batch)? {
         return Ok(false);
     }
 
-    let previous = shortcut.previous;
-
-    let mut tables = dirty_tables(context, previous, batch)?;
+    let mut tables = dirty_tables(context, claims, batch)?;
     for table in &mut tables {
-        let keys = newly_covered_keys(context, shortcut, batch, table.target)?;
+        let keys = newly_covered_keys(context, base, batch, table.target)?;
         if keys.len() > context.engine.workspace.most_listed_keys() as u64 {
             return Ok(false);
         }
@@ -96,7 +97,7 @@ pub fn complete(
         })?;
     }
 
-    stage_unchanged_rows(context, previous, &tables, batch)?;
+    stage_unchanged_rows(context, claims, &tables, batch)?;
 
     for table in tables {
         let target = table.target;
@@ -105,28 +106,23 @@ pub fn complete(
     Ok(true)
 }
 
-fn is_worthwhile(context: &LoadContext, shortcut: Shortcut, batch: &StagedBatch) -> Result<bool> {
-    let removed = shortcut
-        .previous
-        .fates()
-        .filter(|fate| fate.new_origin.is_none())
-        .count() as u64;
+fn is_worthwhile(context: &LoadContext, claims: &Claims, batch: &StagedBatch) -> Result<bool> {
+    let removed = claims.removed_rows();
+    let mut dirty_rows = 0;
     for target in tables_with_prefixes(context.route) {
         let added = batch.staged[target].len();
-
-        let fits_in_memory = added + removed <= context.engine.workspace.most_listed_keys() as u64;
-        if !fits_in_memory || !is_lookup_cheaper(context, target, added.max(removed))? {
+        if !is_lookup_cheaper(context, target, added.max(removed))? {
             return Ok(false);
         }
+        dirty_rows += (added + removed) as usize;
     }
-
-    Ok(true)
+    Ok(dirty_rows * BYTES_PER_DIRTY_ROW <= context.engine.workspace.memory / SHARE_FOR_DIRTY_KEYS)
 }
 
 /// In the order of each row's prefixes.
 fn dirty_tables(
     context: &LoadContext,
-    previous: &Previous,
+    claims: &Claims,
     batch: &StagedBatch,
 ) -> Result<Vec<DirtyTable>> {
     let mut tables = Vec::new();
@@ -145,11 +141,13 @@ fn dirty_tables(
         tables.push(table);
     }
 
-    for removed in previous.fates().filter(|fate| fate.new_origin.is_none()) {
-        for (table, &prefix) in tables.iter_mut().zip(removed.prefixes) {
-            table.add_unstaged(prefix);
+    claims.each_fate(|fate| {
+        if fate.new_origin.is_none() {
+            for (table, prefix) in tables.iter_mut().zip(fate.prefixes()) {
+                table.add_unstaged(prefix);
+            }
         }
-    }
+    })?;
 
     Ok(tables)
 }
@@ -157,12 +155,12 @@ fn dirty_tables(
 /// The stored rows that the batch covers, and its base has not: those of a new scope, or of a later window.
 fn newly_covered_keys<'a>(
     context: &LoadContext<'a>,
-    shortcut: Shortcut,
+    base: &Base,
     batch: &StagedBatch,
     target: TargetIndex,
 ) -> Result<Partitions<'a>> {
     let source = context.source();
-    let base = shortcut.base.load;
+    let base = base.load;
     let extent = batch.extent(context);
     let keys = Partitions::for_few_records(&context.engine.workspace);
     let Some(fields) = CoverageFields::of(source, context.route.targets[target]) else {
@@ -188,26 +186,27 @@ fn newly_covered_keys<'a>(
 /// Stages the unchanged rows that have a dirty key. They are read from the journal.
 fn stage_unchanged_rows(
     context: &LoadContext,
-    previous: &Previous,
+    claims: &Claims,
     tables: &[DirtyTable],
     batch: &StagedBatch,
 ) -> Result<()> {
     let engine = context.engine;
 
     let mut new_origins: HashMap<Origin, Origin> = HashMap::new();
-    for fate in previous.fates() {
-        let mut keys = tables.iter().zip(fate.prefixes);
+    claims.each_fate(|fate| {
+        let mut keys = tables.iter().zip(fate.prefixes());
 
         if let Some(new_origin) = fate.new_origin
-            && keys.any(|(table, &prefix)| table.contains(prefix))
+            && keys.any(|(table, prefix)| table.contains(prefix))
         {
-            new_origins.insert(fate.old_origin, new_origin);
+            new_origins.insert(fate.old_origin(), new_origin);
         }
-    }
+    })?;
     if new_origins.is_empty() {
         return Ok(());
     }
 
+    let previous = claims.previous;
     let description = previous.header.description.clone();
     let conversion = Conversion::new(
         engine.model(),
@@ -250,8 +249,8 @@ fn whole_keys(
     mut table: DirtyTable,
 ) -> Result<Vec<HashKey>> {
     let element = context.route.targets[table.target];
-    let mut keys = Vec::new();
-
+    let staged_rows = batch.staged[table.target].len() as usize;
+    let mut keys = Vec::with_capacity(staged_rows + table.unstaged.len());
     batch.staged[table.target].peek_all(|record| {
         keys.push(record.hash_key());
         Ok(())

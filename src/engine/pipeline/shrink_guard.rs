@@ -58,7 +58,7 @@ pub fn check_table(
     if batch.dirty_keys[target].is_some() {
         live_rows.has_kept_key |= statistics.unchanged.count > 0;
         if live_rows.shrinkage(tolerance).is_some() {
-            add_unchanged_keys(context, statistics, target, live_rows);
+            add_unchanged_keys(context, batch, target, live_rows)?;
         }
     }
 
@@ -79,24 +79,35 @@ pub fn check_table(
 /// loss is tolerable. If it does not, the batch is compared again in full.
 fn add_unchanged_keys(
     context: &LoadContext,
-    statistics: &BatchStatistics,
+    batch: &StagedBatch,
     target: TargetIndex,
     live_rows: &mut LiveRows,
-) {
+) -> Result<()> {
+    let statistics = &batch.statistics;
     let source = context.source();
     let position = tables_with_prefixes(context.route)
         .into_iter()
         .position(|table| table == target);
-    let Some((shortcut, position)) = context.shortcut().zip(position) else {
-        return;
+    let Some((claims, position)) = batch.claims().zip(position) else {
+        return Ok(());
+    };
+    let unchanged_lines = statistics.unchanged.count as usize;
+    let Some(_memory) = context
+        .engine
+        .workspace
+        .reserve(unchanged_lines * size_of::<u64>())
+    else {
+        return Ok(());
     };
 
-    let claimed = shortcut
-        .previous
-        .fates()
-        .filter(|fate| fate.new_origin.is_some());
-    let mut prefixes =
-        Vec::from_iter(claimed.map(|fate| u64::from_ne_bytes(fate.prefixes[position].0)));
+    let mut prefixes = Vec::with_capacity(unchanged_lines);
+    claims.each_fate(|fate| {
+        if fate.new_origin.is_some()
+            && let Some(prefix) = fate.prefixes().nth(position)
+        {
+            prefixes.push(u64::from_ne_bytes(prefix.0));
+        }
+    })?;
     prefixes.sort_unstable();
     let repeats = prefixes
         .array_windows()
@@ -115,6 +126,7 @@ fn add_unchanged_keys(
             live_rows.add_unchanged(Some(scope), *count, repeats);
         }
     }
+    Ok(())
 }
 
 /// A monthly statement that is taken for a full snapshot would reverse the month before it.

@@ -26,10 +26,10 @@ const USUAL_HUBS_OF_A_LINK: usize = 3;
 pub fn stage<'a>(context: &LoadContext<'a>) -> Result<StagedBatch<'a>> {
     let none_rejected = RejectedRows::default();
 
-    if let Some(shortcut) = context.shortcut() {
+    if let Some(base) = context.shortcut() {
         let mut batch = read(context, &none_rejected)?;
 
-        if shortcut::complete(context, shortcut, &mut batch)? {
+        if shortcut::complete(context, base, &mut batch)? {
             return Ok(batch);
         }
 
@@ -71,7 +71,7 @@ fn read<'a>(context: &LoadContext<'a>, rejected: &RejectedRows) -> Result<Staged
         set_aside: Partitions::for_few_records(workspace),
         recording: match context.purpose {
             Purpose::Arrival { fingerprinting, .. } => {
-                Some(Recording::new(workspace, fingerprinting))
+                Some(Recording::new(workspace, fingerprinting)?)
             }
             Purpose::Compare => None,
         },

@@ -10,7 +10,7 @@ use super::statistics::BatchStatistics;
 use super::touched::Touched;
 use crate::hash::HashKey;
 use crate::index::TargetIndex;
-use crate::journal::Recording;
+use crate::journal::{Claims, Recording};
 use crate::rules::coverage::Extent;
 use crate::spill::Partitions;
 
@@ -35,7 +35,12 @@ pub struct StagedBatch<'a> {
     pub recording: Option<Recording<'a>>,
 }
 
-impl StagedBatch<'_> {
+impl<'a> StagedBatch<'a> {
+    /// What has become of the previous snapshot's rows.
+    pub fn claims(&self) -> Option<&Claims<'a>> {
+        self.recording.as_ref()?.claims.as_ref()
+    }
+
     /// What the batch is complete for, if it is a snapshot.
     pub fn extent<'e>(&'e self, context: &LoadContext<'e>) -> Extent<'e> {
         Extent {

@@ -139,7 +139,7 @@ impl Merger<'_> {
         let kept = merged_columns(&conversion);
         let all = Vec::from_iter(today.columns.keys());
 
-        let recording = Recording::new(&engine.workspace, None);
+        let recording = Recording::new(&engine.workspace, None)?;
         let mut recorder = recording.recorder();
         let mut line = Line::default();
         let mut rows = 0;

@@ -137,7 +137,7 @@ impl OldLoad<'_> {
         let recording = Recording::new(
             &engine.workspace,
             source.is_snapshot().then_some(fingerprinting),
-        );
+        )?;
         let mut outcome = Outcome {
             recorder: recording.recorder(),
             bad_values: Vec::new(),

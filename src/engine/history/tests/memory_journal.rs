@@ -41,7 +41,8 @@ impl MemoryJournal {
             prefixes_per_row: 0,
             previous: previous.as_ref(),
         };
-        let recording = Recording::new(workspace, source.is_snapshot().then_some(fingerprinting));
+        let recording =
+            Recording::new(workspace, source.is_snapshot().then_some(fingerprinting)).unwrap();
 
         let route = Route::direct(model, source, |_| true);
         let mut admission = Admission::new(source, &route, &batch.coverage);
