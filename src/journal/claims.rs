@@ -56,6 +56,8 @@ pub struct OldRowFate<'a> {
 pub struct Claimant<'a> {
     claims: &'a Claims<'a>,
     cursor: Cursor<'a>,
+    /// Lines that are all new would otherwise turn one cursor back and forth between two pages.
+    nearby_cursor: Cursor<'a>,
     /// The rows that it has claimed last.
     run: Run,
 }
@@ -88,6 +90,7 @@ impl<'a> Claims<'a> {
         Claimant {
             claims: self,
             cursor: self.previous.rows.cursor(),
+            nearby_cursor: self.previous.rows.cursor(),
             run: Run::default(),
         }
     }
@@ -121,6 +124,24 @@ impl<'a> Claims<'a> {
         Ok(moves)
     }
 
+    /// Whether there is no room for more runs. All further lines then count as added.
+    #[inline]
+    fn is_full(&self) -> bool {
+        self.runs.load(Relaxed) >= self.previous.most_runs
+    }
+
+    #[inline]
+    fn take_if_equal(
+        &self,
+        cursor: &mut Cursor,
+        position: Position,
+        fingerprint: Fingerprint,
+    ) -> Result<bool> {
+        let row = cursor.row(position)?;
+        let is_equal = row.is_some_and(|row| row.fingerprint() == fingerprint);
+        Ok(is_equal && self.take(position))
+    }
+
     /// Returns whether the row was still free.
     #[inline]
     fn take(&self, position: Position) -> bool {
@@ -134,9 +155,16 @@ impl Claimant<'_> {
     /// Pairs a new line with an old row. If there is one, it returns that row's entry in the journal's fingerprints.
     #[inline]
     pub fn claim(&mut self, fingerprint: Fingerprint, origin: Origin) -> Result<Option<&[u8]>> {
+        if self.claims.is_full() {
+            return Ok(None);
+        }
+
         // Rows mostly keep their order, and then the index and its cache misses are not needed.
         let expected = Position(self.run.start.0 + self.run.rows);
-        let position = if self.take_if_equal(expected, fingerprint)? {
+        let position = if self
+            .claims
+            .take_if_equal(&mut self.cursor, expected, fingerprint)?
+        {
             expected
         } else if let Some(found) = self.search(fingerprint, origin)? {
             found
@@ -166,16 +194,13 @@ impl Claimant<'_> {
 
     fn search(&mut self, fingerprint: Fingerprint, origin: Origin) -> Result<Option<Position>> {
         let claims = self.claims;
-        if claims.previous.indexed == Indexed::Anchors {
-            if claims.runs.load(Relaxed) >= claims.previous.most_runs {
-                return Ok(None);
-            }
-            if let Some(position) = self.search_nearby(fingerprint, origin)? {
-                return Ok(Some(position));
-            }
+        if claims.previous.indexed == Indexed::Anchors
+            && let Some(position) = self.search_nearby(fingerprint, origin)?
+        {
+            return Ok(Some(position));
         }
         let twins = claims.index.find(fingerprint, &mut self.cursor)?;
-        Ok(twins.and_then(|twins| twins.take(|position| claims.take(position))))
+        Ok(twins.and_then(|twins| twins.claim_one(|position| claims.take(position))))
     }
 
     /// Looks where the row would be if it had moved as far as the last one.
@@ -188,22 +213,15 @@ impl Claimant<'_> {
         let guess = Origin(origin.0.wrapping_sub(self.run.shift));
         let page = claims.previous.rows.page_near(guess);
 
-        let rows = self.cursor.page(page)?.len();
+        let rows = self.nearby_cursor.page(page)?.len();
         let middle = (guess.0 as usize % LINES_PER_PAGE) * rows / LINES_PER_PAGE;
         for slot in middle.saturating_sub(NEARBY_ROWS)..rows.min(middle + NEARBY_ROWS) {
             let position = Position::new(page, slot);
-            if self.take_if_equal(position, fingerprint)? {
+            if claims.take_if_equal(&mut self.nearby_cursor, position, fingerprint)? {
                 return Ok(Some(position));
             }
         }
         Ok(None)
-    }
-
-    #[inline]
-    fn take_if_equal(&mut self, position: Position, fingerprint: Fingerprint) -> Result<bool> {
-        let row = self.cursor.row(position)?;
-        let is_equal = row.is_some_and(|row| row.fingerprint() == fingerprint);
-        Ok(is_equal && self.claims.take(position))
     }
 }
 

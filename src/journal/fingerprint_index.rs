@@ -158,13 +158,13 @@ impl Shard {
 }
 
 impl Twins<'_> {
-    /// The first twin that `is_taken` takes. Those that it passes over are not offered again, so a
+    /// The first twin that `try_claim` gets. Those that it passes over are not offered again, so a
     /// million equal rows do not cost a million steps each.
     #[inline]
-    pub fn take(&self, is_taken: impl Fn(Position) -> bool) -> Option<Position> {
+    pub fn claim_one(&self, try_claim: impl Fn(Position) -> bool) -> Option<Position> {
         loop {
             let position = Position(self.entry.first.load(Relaxed));
-            if is_taken(position) {
+            if try_claim(position) {
                 return Some(position);
             }
             let next = self.shard.next_twins.get(&position)?;

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use hashbrown::HashMap;
+
 use super::batch_rows::BatchRows;
 use super::fingerprints::{self, Fingerprint};
 use super::header::damage;
@@ -78,21 +80,21 @@ enum Bytes {
     Spilled(Block),
 }
 
-/// Some rows of each page, by the page's first line.
-type Pieces<T> = BTreeMap<Origin, T>;
+/// The unsorted rows of each page, by the page's first line.
+type Pieces = BTreeMap<Origin, Vec<Bytes>>;
 
 /// What the threads share while they sort a snapshot's rows into pages.
 struct Sorting<'a> {
     workspace: &'a Workspace,
     row_bytes: usize,
-    /// With none, all stays in memory.
+    /// The file that pages spill to. Without one, they stay in memory.
     file: Option<Arc<SpillFile>>,
 }
 
 /// The rows that one thread has not handed in yet.
 #[derive(Default)]
 struct OpenPieces {
-    pieces: Pieces<Vec<u8>>,
+    pieces: HashMap<Origin, Vec<u8>>,
     bytes: usize,
 }
 
@@ -196,8 +198,8 @@ impl Bytes {
 }
 
 impl Sorting<'_> {
-    fn scatter(&self, journal: &JournalRef, batch: BatchRows) -> Result<Pieces<Vec<Bytes>>> {
-        let closed: Mutex<Pieces<Vec<Bytes>>> = Mutex::default();
+    fn scatter(&self, journal: &JournalRef, batch: BatchRows) -> Result<Pieces> {
+        let closed: Mutex<Pieces> = Mutex::default();
         let close = |open: &mut OpenPieces| -> Result<()> {
             for (first_line, piece) in std::mem::take(open).pieces {
                 let piece = self.keep(piece)?;
@@ -229,7 +231,7 @@ impl Sorting<'_> {
     }
 
     /// Returns `None` if two rows have one origin.
-    fn assemble(&self, pieces: Pieces<Vec<Bytes>>) -> Result<Option<Vec<Page>>> {
+    fn assemble(&self, pieces: Pieces) -> Result<Option<Vec<Page>>> {
         let with_lock = |(first_line, pieces)| (first_line, Mutex::new(pieces));
         let unsorted = Vec::from_iter(pieces.into_iter().map(with_lock));
         let mut by_worker = Vec::from_iter((0..self.workspace.threads).map(|_| Vec::new()));

@@ -68,15 +68,15 @@ impl Previous {
             header,
             rows,
             indexed,
-            most_runs: bytes_for_runs / BYTES_PER_CLAIMED_RUN,
+            most_runs: bytes_for_runs.div_ceil(BYTES_PER_CLAIMED_RUN),
             _memory: memory,
         }))
     }
 
     /// What makes the new snapshot a difference from this one, with its block of moves. There is
-    /// none if it is stored in full.
+    /// none if they share no row.
     pub(super) fn as_base(&self, moves: &Moves, added_rows: u64) -> Option<(Base, Vec<u8>)> {
-        if !self.is_base || !moves.keeps_any_row() {
+        if !moves.keeps_any_row() {
             return None;
         }
 

@@ -112,6 +112,7 @@ impl<'a> Recording<'a> {
         };
 
         if let Some(claims) = &self.claims
+            && claims.previous.is_base
             && let Some((base, moves)) = claims
                 .previous
                 .as_base(&claims.moves()?, recorded.added_rows)
