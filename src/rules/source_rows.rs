@@ -43,8 +43,7 @@ pub struct StandingRows<'a> {
 pub fn standing<'a>(identity: &Identity, mut mentions: Vec<Mention<'a>>) -> StandingRows<'a> {
     mentions.sort_by_key(|own| (own.batch, own.order, own.kind, own.values));
 
-    let (mut quarantined, mut mentions): (Vec<_>, Vec<_>) =
-        mentions.into_iter().partition(|own| own.is_quarantined);
+    let mut quarantined = Vec::from_iter(mentions.extract_if(.., |mention| mention.is_quarantined));
     if !quarantined.is_empty() {
         let is_beside_one =
             |own: &Mention| quarantined.iter().any(|other| other.batch == own.batch);

@@ -27,7 +27,7 @@ pub use merge::{Groups, each_key, groups, sorted_parts};
 pub use ordered_work::in_order;
 pub use partitions::{Partitions, Writer};
 pub use record::Record;
-pub use sorter::{SortedRecord, Sorter};
+pub use sorter::{RunWriter, SortedRecord, Sorter};
 pub use temporary::{disk_error, temporary_file};
 pub use threads::{join, lock, share_out};
 pub use workspace::Workspace;

@@ -135,7 +135,9 @@ impl Row {
         let mut packed = Unpacker::new(bytes);
 
         let mut end = self.text.len();
-        for _ in 0..packed.length() {
+        let width = packed.length();
+        self.cells.reserve(width);
+        for _ in 0..width {
             let length = packed.length().checked_sub(1);
             self.cells.push(length.map(|length| {
                 let start = end;

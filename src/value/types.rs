@@ -109,6 +109,9 @@ impl Type {
         let sign = if is_negative { "-" } else { "" };
         let width = usize::from(scale);
 
+        if fraction.len() == width {
+            return Cow::Borrowed(canonical);
+        }
         Cow::Owned(format!("{sign}{whole}.{fraction:0<width$}"))
     }
 

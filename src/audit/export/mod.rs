@@ -6,5 +6,6 @@
 mod filter;
 mod from_tables;
 mod question;
+mod row_sorter;
 
 pub use question::{Export, export};

@@ -2,6 +2,7 @@
 
 use super::filter::Filter;
 use super::from_tables;
+use super::row_sorter::RowSorter;
 use crate::answer::{Answer, Heading};
 use crate::audit::basis::Basis;
 use crate::audit::erased;
@@ -93,15 +94,16 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
     out.note(Basis::of_source(&view.ledger, &source.name).note(question.as_of));
 
     let journal = SourceState::new(engine, &view.txn, &view.ledger, source, &columns);
-    let mut sorter = Sorter::new(&engine.workspace);
-    let is_journaled = journal.read(&loads, |row| {
-        if !filter.takes(&row)? {
+    let sorter = Sorter::new(&engine.workspace);
+    let mut writers =
+        Vec::from_iter((0..engine.workspace.threads).map(|_| RowSorter::new(&sorter, &headings)));
+    let is_journaled = journal.read(&loads, &mut writers, |writer, row| {
+        if row.quarantined.is_some() || !filter.takes(row.values)? {
             return Ok(());
         }
-
-        let (key, shown) = sorted_and_shown(&headings, &row);
-        sorter.push(key, shown)
+        writer.push(row.values)
     })?;
+    writers.into_iter().try_for_each(RowSorter::finish)?;
 
     for note in erased::notes_on_source(
         source,
@@ -133,9 +135,11 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
         out.note(note);
     }
     out.begin(&headings)?;
+    let mut row = Row::default();
     sorter.groups(|records| {
         for record in records {
-            out.row(&Row::unpacked(&record.body))?;
+            row.unpack(&record.body);
+            out.row(&row)?;
         }
         Ok(())
     })
@@ -168,35 +172,6 @@ fn loads_up_to<'a>(view: &'a View, source: &Source, at: Option<Ldts>) -> Vec<&'a
     let mut loads: Vec<&Entry> = view.ledger.standing().filter(counts).collect();
     loads.sort_by_key(|load| load.place_in_history());
     loads
-}
-
-/// Bytes that sort rows by their columns with NULLs last, and the packed row as it is shown.
-fn sorted_and_shown(headings: &[Heading], row: &Row) -> (Vec<u8>, Vec<u8>) {
-    let mut key = Vec::new();
-    let mut shown = Row::default();
-
-    for (heading, value) in headings.iter().zip(row.iter()) {
-        key.push(u8::from(value.is_none()));
-        shown.push(value.map(|value| heading.ty.with_scale(value)).as_deref());
-
-        let mut part = Vec::new();
-        if let Some(value) = value {
-            heading.ty.sort_key(value, &mut part);
-        }
-
-        // Two zeros end a part, and sort before whatever a longer part goes on with.
-        for byte in part {
-            key.push(byte);
-            if byte == 0 {
-                key.push(1);
-            }
-        }
-        key.extend([0, 0]);
-    }
-
-    let mut packed = Vec::new();
-    shown.pack(&mut packed);
-    (key, packed)
 }
 
 /// What the rows, or the source's tables, are missing.

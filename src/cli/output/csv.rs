@@ -4,6 +4,8 @@
 
 use rawvault::{Heading, printable};
 
+const USUAL_LINE_BYTES: usize = 256;
+
 #[derive(Clone, Copy)]
 pub struct Csv {
     /// Text that a spreadsheet would take for a formula gets a leading `'`.
@@ -14,43 +16,51 @@ pub struct Csv {
 
 impl Csv {
     pub fn header(self, headings: &[Heading]) -> String {
-        let cells: Vec<String> = headings
-            .iter()
-            .map(|heading| self.cell(&heading.name, true))
-            .collect();
-
-        cells.join(",") + "\n"
+        self.join(
+            headings
+                .iter()
+                .map(|heading| (Some(heading.name.as_str()), true)),
+        )
     }
 
     pub fn line(self, headings: &[Heading], values: &[Option<&str>]) -> String {
-        let mut cells = Vec::with_capacity(values.len());
-
-        for (heading, value) in headings.iter().zip(values) {
-            cells.push(match value {
-                Some(value) => self.cell(value, heading.is_text()),
-                None => String::new(),
-            });
-        }
-
-        cells.join(",") + "\n"
+        self.join(
+            values
+                .iter()
+                .copied()
+                .zip(headings.iter().map(Heading::is_text)),
+        )
     }
 
-    fn cell(self, value: &str, is_text: bool) -> String {
-        let mut cell = String::new();
+    /// Each cell comes with whether it is free text.
+    fn join<'a>(self, cells: impl Iterator<Item = (Option<&'a str>, bool)>) -> String {
+        let mut line = String::with_capacity(USUAL_LINE_BYTES);
+        for (position, (value, is_text)) in cells.enumerate() {
+            if position > 0 {
+                line.push(',');
+            }
+            if let Some(value) = value {
+                self.put_cell(value, is_text, &mut line);
+            }
+        }
+        line.push('\n');
+        line
+    }
 
+    fn put_cell(self, value: &str, is_text: bool, line: &mut String) {
+        let start = line.len();
         if self.defuses_formulas && is_text && looks_like_formula(value) {
-            cell.push('\'');
+            line.push('\'');
         }
         if self.is_on_terminal {
-            cell += &printable(value);
+            line.push_str(&printable(value));
         } else {
-            cell += value;
+            line.push_str(value);
         }
 
-        if needs_quotes(&cell) {
-            format!("\"{}\"", cell.replace('"', "\"\""))
-        } else {
-            cell
+        if needs_quotes(&line[start..]) {
+            let cell = line.split_off(start);
+            line.extend(["\"", &cell.replace('"', "\"\""), "\""]);
         }
     }
 }
@@ -61,5 +71,6 @@ fn looks_like_formula(text: &str) -> bool {
 
 /// A reader may trim a cell, or split lines at a semicolon or a tab.
 fn needs_quotes(text: &str) -> bool {
-    text.is_empty() || text.trim() != text || text.contains([',', ';', '\t', '"', '\n', '\r'])
+    let is_special = |byte| matches!(byte, b',' | b';' | b'\t' | b'"' | b'\n' | b'\r');
+    text.is_empty() || text.trim().len() < text.len() || text.bytes().any(is_special)
 }

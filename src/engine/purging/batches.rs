@@ -10,8 +10,8 @@ use crate::error::Result;
 use crate::index::Origin;
 use crate::index::{ColumnIndex, FileIndex};
 use crate::journal::{
-    self, Conversion, Description, Fingerprint, FullCopy, Reading, Recording, Replacements,
-    read_header,
+    self, Conversion, Description, Fingerprint, FullCopy, Reading, Recorder, Recording,
+    Replacements, read_header,
 };
 use crate::ledger::{Coverage, Entry, JournalRef, Ledger, LoadId};
 use crate::model::{BatchRules, Source};
@@ -38,6 +38,13 @@ pub fn old_loads(ledger: &Ledger, before: Ldts) -> BTreeMap<&str, Vec<&Entry>> {
         by_source.entry(&load.source).or_default().push(load);
     }
     by_source
+}
+
+/// Writes the lines of a merged batch, and numbers them.
+struct MergedLines<'a> {
+    recorder: Recorder<'a>,
+    line: Line,
+    count: u64,
 }
 
 impl Merger<'_> {
@@ -140,19 +147,23 @@ impl Merger<'_> {
         let all = Vec::from_iter(today.columns.keys());
 
         let recording = Recording::new(&engine.workspace, None)?;
-        let mut recorder = recording.recorder();
-        let mut line = Line::default();
-        let mut rows = 0;
         let state = SourceState::new(engine, txn, ledger, today, &all);
-        let is_whole = state.read_with_quarantined(loads, |row, unreadable_columns| {
-            rows += 1;
-            line.origin = Origin::new(FileIndex(0), rows);
-            line.row = merged_row(&source, &kept, &row);
-            line.faults =
-                unreadable_columns.map_or_else(Vec::new, |columns| faults_of(&kept, columns));
-            recorder.add(&line, Fingerprint::NONE, &[])
+        let mut only_writer = [MergedLines {
+            recorder: recording.recorder(),
+            line: Line::default(),
+            count: 0,
+        }];
+        let is_whole = state.read(loads, &mut only_writer, |lines, row| {
+            lines.count += 1;
+            lines.line.origin = Origin::new(FileIndex(0), lines.count);
+            lines.line.row = merged_row(&source, &kept, row.values);
+            lines.line.faults = row
+                .quarantined
+                .map_or_else(Vec::new, |columns| faults_of(&kept, columns));
+            lines.recorder.add(&lines.line, Fingerprint::NONE, &[])
         })?;
-        recorder.finish()?;
+        let [lines] = only_writer;
+        lines.recorder.finish()?;
         if !is_whole {
             return Ok(None);
         }

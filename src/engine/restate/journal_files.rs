@@ -5,7 +5,6 @@
 //! it put into quarantine stays there.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
 
 use super::standing::conversion;
 use crate::engine::handle::Engine;
@@ -22,7 +21,7 @@ use crate::rules::cdc;
 use crate::rules::erasure::WITHHELD;
 use crate::rules::routing::Route;
 use crate::source::{BatchReader, DatedBatches, Eraser, Faults, Sink};
-use crate::spill::{SortedRecord, Sorter, lock};
+use crate::spill::{RunWriter, SortedRecord, Sorter};
 use crate::store::quarantine::{self, QuarantinedRow};
 use crate::store::{Txn, erasure};
 use crate::value::{Fault, Line, Row, Unreadable};
@@ -73,7 +72,7 @@ struct ColumnRoles {
 
 /// Sorts lines by their origins.
 struct LineSorter<'a> {
-    sorter: &'a Mutex<Sorter>,
+    writer: RunWriter<'a>,
     eraser: Eraser<'a>,
     side: u8,
 }
@@ -92,7 +91,7 @@ impl Sink for LineSorter<'_> {
 
         let mut body = vec![self.side, u8::from(line.was_quarantined)];
         line.pack(&raw, &mut body);
-        lock(self.sorter).push(line.origin.0.to_be_bytes().into(), body)
+        self.writer.push(&line.origin.0.to_be_bytes(), &body)
     }
 }
 
@@ -172,32 +171,37 @@ impl OldLoad<'_> {
     /// The lines of the files, and those that the journal has of the load.
     fn sorted_lines(&self, old: Option<&Conversion>) -> Result<Sorter> {
         let workspace = &self.engine.workspace;
-        let sorter = Mutex::new(Sorter::new(workspace));
+        let sorter = Sorter::new(workspace);
         let erased_keys = erasure::keys_for(self.txn, self.reader.source)?;
         let sinks = |side| {
             Vec::from_iter((0..workspace.threads).map(|_| LineSorter {
-                sorter: &sorter,
+                writer: sorter.writer(),
                 eraser: Eraser::new(self.engine.model(), self.reader.source, &erased_keys),
                 side,
             }))
         };
 
+        let mut from_file = sinks(FROM_FILE);
         match self.dated {
             Some(dated) => dated
                 .batch_of_all_files(self.reader, self.load.ldts)
-                .read(&mut sinks(FROM_FILE))?,
-            None => self.reader.read(&mut sinks(FROM_FILE))?,
+                .read(&mut from_file)?,
+            None => self.reader.read(&mut from_file)?,
         }
+        from_file
+            .into_iter()
+            .try_for_each(|sink| sink.writer.finish())?;
 
         if let Some(conversion) = old {
             let rows = Reader::new(self.txn, workspace).batch(&conversion.journal)?;
-            JournaledBatch { conversion, rows }.read(&mut sinks(FROM_JOURNAL))?;
+            let mut from_journal = sinks(FROM_JOURNAL);
+            JournaledBatch { conversion, rows }.read(&mut from_journal)?;
+            from_journal
+                .into_iter()
+                .try_for_each(|sink| sink.writer.finish())?;
         }
 
-        Ok(std::mem::replace(
-            &mut *lock(&sorter),
-            Sorter::new(workspace),
-        ))
+        Ok(sorter)
     }
 
     fn column_roles(&self, old: &Conversion) -> ColumnRoles {

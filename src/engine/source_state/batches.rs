@@ -28,10 +28,12 @@ use crate::rules::source_rows::{self, Identity, Mention};
 use crate::rules::window::{self, Side};
 use crate::rules::{events, positions};
 use crate::source::Sink;
-use crate::spill::{Sorter, lock};
+use crate::spill::{Partitions, Record, Writer, each_key, lock};
 use crate::store::Txn;
 use crate::value::packing::{Unpacker, put_bytes};
 use crate::value::{Line, Row, UNCHANGED, Unreadable};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Stands for a cell of a quarantined event that could not be read. No value has a NUL.
 const UNREADABLE: &str = "\0unreadable";
@@ -47,6 +49,24 @@ pub struct SourceState<'a> {
     is_data: TiVec<ColumnIndex, bool>,
 }
 
+/// One of a source's rows, with the wanted columns.
+pub struct StateRow<'a> {
+    pub values: &'a Row,
+    /// With some, it is no row but an event in quarantine, which has these unreadable columns. Such events follow
+    /// their row, if a later event may leave their values "as before".
+    pub quarantined: Option<&'a [ColumnIndex]>,
+}
+
+/// Works out which rows stand, once all batches have been read.
+struct Standing<'a> {
+    state: &'a SourceState<'a>,
+    truncates: Vec<Vec<u8>>,
+    versions: VersionCheck<'a>,
+    /// There is none if it awaits no row.
+    quarantine: Option<&'a QuarantineCheck<'a>>,
+    is_whole: AtomicBool,
+}
+
 /// A snapshot that has been read. Older rows that it covers are gone, unless it has kept them.
 struct LaterSnapshot {
     conversion: Conversion,
@@ -57,7 +77,8 @@ struct LaterSnapshot {
 
 /// What the batches say, from all threads.
 struct Collected<'a> {
-    mentions: Mutex<Sorter>,
+    /// By the source's rows.
+    mentions: Partitions<'a>,
     /// They mention every row.
     truncates: Mutex<Vec<Vec<u8>>>,
     quarantine: QuarantineCheck<'a>,
@@ -72,9 +93,21 @@ struct Collector<'a, 'e> {
     ordered_by: String,
     later: &'a [LaterSnapshot],
     collected: &'a Collected<'e>,
+    mentions: Writer<'a>,
+    /// Whether it is a full snapshot, and all later batches are too.
+    follows_only_full_snapshots: bool,
     hasher: Hasher,
     scopes: Scopes,
     kept: HashSet<HashKey>,
+    buffers: Buffers,
+}
+
+/// What the mention of the line at hand is made of.
+#[derive(Default)]
+struct Buffers {
+    order: Vec<u8>,
+    values: Row,
+    packed_values: Vec<u8>,
 }
 
 impl<'a> SourceState<'a> {
@@ -96,26 +129,19 @@ impl<'a> SourceState<'a> {
         }
     }
 
-    /// Shows the wanted columns of each row, in no order. `loads` are in the order of history.
+    /// Gives each row to one of the workers, in no order. Each worker gets a thread. `loads` are in the order of history.
+    ///
     /// Returns false if the journal is not enough: if a load that counts is given, or a value is
     /// "as before" since a key change or an event in quarantine. What it has shown by then is to be dropped.
-    pub fn read(&self, loads: &[&Entry], mut each: impl FnMut(Row) -> Result<()>) -> Result<bool> {
-        self.read_with_quarantined(loads, |row, unreadable_columns| match unreadable_columns {
-            None => each(row),
-            Some(_) => Ok(()),
-        })
-    }
-
-    /// After each row, this also shows its newer events in quarantine, if a later event may leave their values "as
-    /// before". Those come with their unreadable columns.
-    pub fn read_with_quarantined(
+    pub fn read<W: Send>(
         &self,
         loads: &[&Entry],
-        mut each: impl FnMut(Row, Option<&[ColumnIndex]>) -> Result<()>,
+        workers: &mut [W],
+        each: impl Fn(&mut W, StateRow) -> Result<()> + Sync,
     ) -> Result<bool> {
         let workspace = &self.engine.workspace;
         let collected = Collected {
-            mentions: Mutex::new(Sorter::new(workspace)),
+            mentions: Partitions::new(workspace, 1),
             truncates: Mutex::default(),
             quarantine: QuarantineCheck::new(self.engine.model(), self.source, &self.identity),
         };
@@ -142,63 +168,25 @@ impl<'a> SourceState<'a> {
             }
         }
 
-        let mentions = std::mem::replace(&mut *lock(&collected.mentions), Sorter::new(workspace));
-        let truncates = lock(&collected.truncates);
-        let mut hasher = Hasher::default();
-        let mut is_whole = true;
-        let mut versions = VersionCheck::new(self.engine.model(), self.source, &self.identity);
-        mentions.groups(|records| {
-            let bodies = records
-                .iter()
-                .map(|record| &record.body)
-                .chain(truncates.iter());
-            let mut mentions = Vec::from_iter(bodies.map(|body| read_mention(body)));
-
-            // A purged position stands for a deletion, unless the merged batch has the row.
-            let is_purged =
-                |mention: &Mention| mention.kind == EventKind::Delete && mention.values.is_empty();
-            let has_merged_row = mentions.iter().any(|mention| {
-                mention.batch == 0 && mention.kind == EventKind::Upsert && !mention.is_quarantined
-            });
-            mentions.retain(|mention| !(has_merged_row && is_purged(mention)));
-
-            let standing = source_rows::standing(&self.identity, mentions);
-            for whole_row in standing.rows {
-                versions.add(&whole_row, standing.batch)?;
-                collected.quarantine.add(&whole_row, &mut hasher);
-                let row = self.wanted_columns(&whole_row);
-                is_whole &= row.iter().all(|value| value != Some(UNCHANGED));
-                each(row, None)?;
-            }
-
-            for event in standing
-                .quarantined
-                .iter()
-                .filter(|_| self.source.has_placeholders())
-            {
-                let whole_row = Row::unpacked(event.values);
-                let is_unreadable =
-                    |&column: &ColumnIndex| whole_row.get(column) == Some(UNREADABLE);
-                let unreadable_columns =
-                    Vec::from_iter(self.source.columns.keys().filter(is_unreadable));
-                let readable: Row = whole_row
-                    .iter()
-                    .map(|value| value.filter(|&value| value != UNREADABLE))
-                    .collect();
-
-                each(self.wanted_columns(&readable), Some(&unreadable_columns))?;
-            }
-            Ok(())
-        })?;
+        let standing = Standing {
+            state: self,
+            truncates: std::mem::take(&mut *lock(&collected.truncates)),
+            versions: VersionCheck::new(self.engine.model(), self.source, &self.identity),
+            quarantine: collected
+                .quarantine
+                .is_awaiting()
+                .then_some(&collected.quarantine),
+            is_whole: AtomicBool::new(true),
+        };
+        let mut workers = Vec::from_iter(workers.iter_mut().map(|worker| (worker, Row::default())));
+        each_key(
+            &collected.mentions,
+            None,
+            &mut workers,
+            |(worker, buffer), records, _| standing.show(records, buffer, |row| each(worker, row)),
+        )?;
         collected.quarantine.finish()?;
-        Ok(is_whole)
-    }
-
-    fn wanted_columns(&self, whole_row: &Row) -> Row {
-        self.columns
-            .iter()
-            .map(|&column| whole_row.get(column))
-            .collect()
+        Ok(standing.is_whole.into_inner())
     }
 
     /// Mentions each position that a purge has kept of a stream's rows, so that older events stay stale.
@@ -207,12 +195,13 @@ impl<'a> SourceState<'a> {
             return Ok(());
         };
 
+        let mut mentions = collected.mentions.writer();
         given.read(self.txn, &self.engine.workspace, None, |item| {
             let Given::Position(key, row) = item else {
                 return Ok(());
             };
             let is_truncate = key == Truncation::KEY;
-            let record = write_mention(&Mention {
+            let mention = Mention {
                 batch,
                 is_of_snapshot: false,
                 kind: if is_truncate {
@@ -226,14 +215,15 @@ impl<'a> SourceState<'a> {
                 position: row.position,
                 order: row.position,
                 values: &[],
-            });
+            };
 
             if is_truncate {
-                lock(&collected.truncates).push(record);
+                collected.add_truncate(&mention);
                 return Ok(());
             }
-            lock(&collected.mentions).push(key.0.into(), record)
-        })
+            mentions.push(&key, |out| put_mention(&mention, out))
+        })?;
+        mentions.finish()
     }
 
     fn read_batch(
@@ -251,6 +241,12 @@ impl<'a> SourceState<'a> {
             ordered_by: positions::signature(&conversion.source),
             later,
             collected,
+            mentions: collected.mentions.writer(),
+            follows_only_full_snapshots: conversion.source.is_full_snapshot()
+                && later
+                    .iter()
+                    .all(|snapshot| snapshot.conversion.source.is_full_snapshot()),
+            buffers: Buffers::default(),
             hasher: Hasher::default(),
             scopes: Scopes::default(),
             kept: HashSet::new(),
@@ -269,6 +265,7 @@ impl<'a> SourceState<'a> {
         let mut scopes = Scopes::default();
         let mut kept = HashSet::new();
         for collector in collectors {
+            collector.mentions.finish()?;
             scopes.merge(collector.scopes);
             kept.extend(collector.kept);
         }
@@ -279,6 +276,70 @@ impl<'a> SourceState<'a> {
             scopes,
             kept,
         })
+    }
+}
+
+impl Standing<'_> {
+    /// Shows what the mentions of one of the source's rows add up to.
+    fn show(
+        &self,
+        records: &[Record],
+        buffer: &mut Row,
+        mut each: impl FnMut(StateRow) -> Result<()>,
+    ) -> Result<()> {
+        let SourceState {
+            source,
+            identity,
+            columns,
+            ..
+        } = self.state;
+        let truncates = self.truncates.iter().map(Vec::as_slice);
+        let bodies = records.iter().map(|record| record.body).chain(truncates);
+        let mut mentions = Vec::from_iter(bodies.map(read_mention));
+
+        // A purged position stands for a deletion, unless the merged batch has the row.
+        let is_purged =
+            |mention: &Mention| mention.kind == EventKind::Delete && mention.values.is_empty();
+        let has_merged_row = mentions.iter().any(|mention| {
+            mention.batch == 0 && mention.kind == EventKind::Upsert && !mention.is_quarantined
+        });
+        mentions.retain(|mention| !(has_merged_row && is_purged(mention)));
+
+        let standing = source_rows::standing(identity, mentions);
+        for whole_row in &standing.rows {
+            self.versions.add(whole_row, standing.batch)?;
+            if let Some(quarantine) = self.quarantine {
+                quarantine.add(whole_row);
+            }
+
+            buffer.reset(0);
+            for &column in *columns {
+                buffer.push(whole_row.get(column));
+            }
+            if buffer.iter().any(|value| value == Some(UNCHANGED)) {
+                self.is_whole.store(false, Relaxed);
+            }
+            each(StateRow {
+                values: buffer,
+                quarantined: None,
+            })?;
+        }
+
+        for event in standing
+            .quarantined
+            .iter()
+            .filter(|_| source.has_placeholders())
+        {
+            let whole_row = Row::unpacked(event.values);
+            let is_unreadable = |&column: &ColumnIndex| whole_row.get(column) == Some(UNREADABLE);
+            let readable =
+                |column: &ColumnIndex| whole_row.get(*column).filter(|_| !is_unreadable(column));
+            each(StateRow {
+                values: &columns.iter().map(readable).collect(),
+                quarantined: Some(&Vec::from_iter(source.columns.keys().filter(is_unreadable))),
+            })?;
+        }
+        Ok(())
     }
 }
 
@@ -335,12 +396,11 @@ impl Sink for Collector<'_, '_> {
         }
         let kind = cdc::kind_of_row(source, row);
         if kind == EventKind::Truncate {
-            lock(&self.collected.truncates).push(self.mention(line, kind, false));
-            return Ok(());
+            return self.mention(None, line, kind, false);
         }
         if let Some(former) = events::under_old_key(source, &mut self.hasher, line) {
-            let deletion = self.mention(&former, EventKind::Delete, false);
-            lock(&self.collected.mentions).push(self.identity_of(&former).0.into(), deletion)?;
+            let former_identity = self.identity_of(&former);
+            self.mention(Some(former_identity), &former, EventKind::Delete, false)?;
         }
 
         self.await_kept_keys(row);
@@ -350,16 +410,10 @@ impl Sink for Collector<'_, '_> {
         let is_gone = self.later.iter().any(is_covered);
 
         // Without scopes and windows, all older rows are gone too, and need not be overruled.
-        if is_gone
-            && source.is_full_snapshot()
-            && self
-                .later
-                .iter()
-                .all(|snapshot| snapshot.conversion.source.is_full_snapshot())
-        {
+        if is_gone && self.follows_only_full_snapshots {
             return Ok(());
         }
-        lock(&self.collected.mentions).push(identity.0.into(), self.mention(line, kind, is_gone))
+        self.mention(Some(identity), line, kind, is_gone)
     }
 }
 
@@ -393,13 +447,13 @@ impl Collector<'_, '_> {
     }
 
     /// An event in quarantine still matters to those around it.
-    fn note_quarantined(&self, line: &Line, identity: HashKey) -> Result<()> {
+    fn note_quarantined(&mut self, line: &Line, identity: HashKey) -> Result<()> {
         if self.conversion.source.stream().is_none() {
             return Ok(());
         }
 
         let kind = cdc::kind_of_row(&self.conversion.source, &line.row);
-        lock(&self.collected.mentions).push(identity.0.into(), self.mention(line, kind, false))
+        self.mention(Some(identity), line, kind, false)
     }
 
     fn is_before_window(&self, row: &Row) -> bool {
@@ -411,12 +465,23 @@ impl Collector<'_, '_> {
         })
     }
 
-    /// The record that [`read_mention`] reads.
-    fn mention(&self, line: &Line, kind: EventKind, is_gone: bool) -> Vec<u8> {
+    /// Notes what a line says of one of the source's rows. With no `identity`, it is about all rows.
+    fn mention(
+        &mut self,
+        identity: Option<HashKey>,
+        line: &Line,
+        kind: EventKind,
+        is_gone: bool,
+    ) -> Result<()> {
+        let Buffers {
+            order,
+            values,
+            packed_values,
+        } = &mut self.buffers;
         let source = &self.conversion.source;
         let row = &line.row;
-        let mut order = Vec::new();
-        positions::put_order(source, line, &mut order);
+        order.clear();
+        positions::put_order(source, line, order);
 
         // Rows that differ only in how they were delivered are repeats, unless the question shows that.
         let state = self.state;
@@ -430,25 +495,43 @@ impl Collector<'_, '_> {
             true => Some(UNREADABLE),
             false => row.get(column).filter(|_| is_kept(column)),
         };
-        let mut values = Vec::new();
-        Row::from_iter(state.source.columns.keys().map(cell)).pack(&mut values);
+        values.reset(0);
+        for column in state.source.columns.keys() {
+            values.push(cell(column));
+        }
+        packed_values.clear();
+        values.pack(packed_values);
 
-        write_mention(&Mention {
+        let mention = Mention {
             batch: self.batch,
             is_of_snapshot: source.is_snapshot(),
             kind,
             is_gone,
             is_quarantined: line.was_quarantined,
             ordered_by: &self.ordered_by,
-            position: positions::position(&source.rules.order, &order),
-            order: &order,
-            values: &values,
-        })
+            position: positions::position(&source.rules.order, order),
+            order,
+            values: packed_values,
+        };
+        let Some(identity) = identity else {
+            self.collected.add_truncate(&mention);
+            return Ok(());
+        };
+        self.mentions
+            .push(&identity, |out| put_mention(&mention, out))
     }
 }
 
-fn write_mention(mention: &Mention) -> Vec<u8> {
-    let mut record = mention.batch.to_be_bytes().to_vec();
+impl Collected<'_> {
+    fn add_truncate(&self, mention: &Mention) {
+        let mut record = Vec::new();
+        put_mention(mention, &mut record);
+        lock(&self.truncates).push(record);
+    }
+}
+
+fn put_mention(mention: &Mention, record: &mut Vec<u8>) {
+    record.extend(mention.batch.to_be_bytes());
 
     record.extend([
         mention.is_of_snapshot.into(),
@@ -456,11 +539,10 @@ fn write_mention(mention: &Mention) -> Vec<u8> {
         mention.is_gone.into(),
         mention.is_quarantined.into(),
     ]);
-    put_bytes(mention.ordered_by.as_bytes(), &mut record);
-    put_bytes(mention.position, &mut record);
-    put_bytes(mention.order, &mut record);
+    put_bytes(mention.ordered_by.as_bytes(), record);
+    put_bytes(mention.position, record);
+    put_bytes(mention.order, record);
     record.extend(mention.values);
-    record
 }
 
 fn read_mention(record: &[u8]) -> Mention<'_> {

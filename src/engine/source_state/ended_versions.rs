@@ -4,6 +4,9 @@
 //! with another customer and status, the tables do not say whether that row replaces the first.
 
 use std::collections::HashMap;
+use std::sync::Mutex;
+
+use crate::spill::lock;
 
 use super::identity::{ask_for_key, group_columns};
 use crate::error::Result;
@@ -17,7 +20,6 @@ pub struct VersionCheck<'a> {
     source: &'a Source,
     identity: &'a Identity,
     tables: Vec<CheckedTable<'a>>,
-    hasher: Hasher,
 }
 
 /// A table in which several rows of the source may share a key.
@@ -26,7 +28,7 @@ struct CheckedTable<'a> {
     key: Vec<ColumnIndex>,
     values: Vec<ColumnIndex>,
     /// For each key, a fingerprint of the version that the rows so far have.
-    versions: HashMap<HashKey, HashKey>,
+    versions: Mutex<HashMap<HashKey, HashKey>>,
 }
 
 impl<'a> VersionCheck<'a> {
@@ -50,7 +52,7 @@ impl<'a> VersionCheck<'a> {
                     element,
                     key,
                     values: fields.filter_map(|field| columns[field]).collect(),
-                    versions: HashMap::new(),
+                    versions: Mutex::default(),
                 });
             }
         }
@@ -58,27 +60,27 @@ impl<'a> VersionCheck<'a> {
             source,
             identity,
             tables,
-            hasher: Hasher::default(),
         }
     }
 
     /// Takes a row that has all of the source's columns. `batch` is the place of its batch in history.
-    pub fn add(&mut self, row: &Row, batch: u32) -> Result<()> {
+    pub fn add(&self, row: &Row, batch: u32) -> Result<()> {
         let part = |&column: &ColumnIndex| KeyPart {
             value: row.get(column),
             ignores_case: self.source.columns[column].ignores_case,
         };
 
-        for table in &mut self.tables {
-            let key = self.hasher.fingerprint([], table.key.iter().map(part));
+        let mut hasher = Hasher::default();
+        for table in &self.tables {
+            let key = hasher.fingerprint([], table.key.iter().map(part));
             // A set's members differ, and all come with one batch.
             let version = if table.element.traits().has_members {
                 HashKey(sha256(&batch.to_be_bytes()))
             } else {
-                self.hasher.fingerprint([], table.values.iter().map(part))
+                hasher.fingerprint([], table.values.iter().map(part))
             };
 
-            if *table.versions.entry(key).or_insert(version) != version {
+            if *lock(&table.versions).entry(key).or_insert(version) != version {
                 let doubt = format!(
                     "a row of `{}` has a version that {} has ended, and the tables leave open whether a later \
                      row has replaced it",

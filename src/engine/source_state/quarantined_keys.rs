@@ -75,14 +75,14 @@ impl<'a> QuarantineCheck<'a> {
     }
 
     /// Takes an exported row that has all of the source's columns.
-    pub fn add(&self, row: &Row, hasher: &mut Hasher) {
-        let mut awaited = lock(&self.awaited);
-        if awaited.is_empty() {
-            return;
+    pub fn add(&self, row: &Row) {
+        for (key, _) in self.keys_of(row, &mut Hasher::default()) {
+            lock(&self.awaited).remove(&key);
         }
-        for (key, _) in self.keys_of(row, hasher) {
-            awaited.remove(&key);
-        }
+    }
+
+    pub fn is_awaiting(&self) -> bool {
+        !lock(&self.awaited).is_empty()
     }
 
     pub fn finish(&self) -> Result<()> {
