@@ -60,11 +60,16 @@ pub enum Meaning {
     Other,
 }
 
+#[derive(Clone)]
 pub struct Column {
     pub header: String,
     /// Such as `column_4`, if its header is empty or repeats another's.
     pub name_by_position: Option<String>,
     words: Words,
+    /// What `words` say of each value, worked out once.
+    is_named_as_quantity: bool,
+    /// A value that has been parsed only to see whether it can be.
+    parsed: String,
     short_years: ShortYears,
     /// Some cell has no value that any type could take.
     pub is_broken: bool,
@@ -87,7 +92,7 @@ pub struct Column {
 }
 
 /// What all of a column's values, or any, have been so far.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct ValueTraits {
     /// It came as a JSON number, whose type is believed.
     any_typed: bool,
@@ -108,8 +113,11 @@ struct ValueTraits {
 
 impl Column {
     pub(super) fn new(header: String, declared: Option<Type>) -> Column {
+        let words = Words::of(&header);
         Column {
-            words: Words::of(&header),
+            is_named_as_quantity: words.name_a_quantity() && !words.name_an_identifier(),
+            words,
+            parsed: String::new(),
             header,
             name_by_position: None,
             short_years: ShortYears::new(),
@@ -323,10 +331,10 @@ impl Column {
         } else if clue == Clue::Ambiguous {
             spelling.convention = Some(Convention::DayFirst);
         }
-        let is_amount =
-            amount.is_some() || (self.words.name_a_quantity() && !self.words.name_an_identifier());
+        let is_amount = amount.is_some() || self.is_named_as_quantity;
+        self.parsed.clear();
         if !is_likely(ty, kind, text, is_amount)
-            || ty.parse(text, spelling, &mut String::new()).is_err()
+            || ty.parse(text, spelling, &mut self.parsed).is_err()
         {
             return false;
         }
@@ -345,21 +353,9 @@ impl Column {
 
 impl ValueTraits {
     fn see(&mut self, kind: CellKind, text: &str) {
-        let has_digit = text.contains(|own: char| own.is_ascii_digit());
-        let is_one_word =
-            has_digit && !text.contains(|own: char| own.is_whitespace() || own == '@');
-        let has_leading_zero =
-            text.starts_with('0') && text.len() > 1 && text.bytes().all(|own| own.is_ascii_digit());
-        // An amount may end in a currency's three letters, and a code has more of a mix.
-        let is_capital = |character: char| character.is_ascii_uppercase();
-        let has_inner_capital = text.trim_end_matches(is_capital).contains(is_capital)
-            && text
-                .chars()
-                .all(|character| character.is_ascii_alphanumeric());
-        let is_code = is_one_word
-            && ((text.starts_with(is_capital) || has_inner_capital)
-                && !text.contains(char::is_lowercase)
-                || has_leading_zero);
+        if !self.any_with_space_or_no_digit {
+            self.see_whether_code(text);
+        }
 
         match text.split_once('.') {
             Some((_, rest)) if rest.contains('.') => self.any_with_several_points = true,
@@ -375,10 +371,32 @@ impl ValueTraits {
         self.any_with_decimals |= text.contains(['.', ',']);
         self.any_with_comma |= text.contains(',');
         self.any_shortened |= is_shortened_key(Type::Text, text);
-        self.any_with_space_or_no_digit |= !is_one_word;
-        self.any_unlike_code |= !is_code;
         self.any_long |= text.len() > LONGEST_CODE;
     }
+
+    fn see_whether_code(&mut self, text: &str) {
+        let has_digit = text.bytes().any(|byte| byte.is_ascii_digit());
+        let is_one_word = has_digit
+            && !text.contains(|character: char| character.is_whitespace() || character == '@');
+        self.any_with_space_or_no_digit |= !is_one_word;
+        self.any_unlike_code = self.any_unlike_code || !(is_one_word && is_spelled_as_code(text));
+    }
+}
+
+/// Whether a word with a digit is like `K17` or `0400`.
+fn is_spelled_as_code(text: &str) -> bool {
+    let has_leading_zero =
+        text.starts_with('0') && text.len() > 1 && text.bytes().all(|byte| byte.is_ascii_digit());
+
+    // An amount may end in a currency's three letters, and a code has more of a mix.
+    let is_capital = |character: char| character.is_ascii_uppercase();
+    let has_inner_capital = || {
+        text.trim_end_matches(is_capital).contains(is_capital)
+            && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    };
+    let has_capitals = text.starts_with(is_capital) || has_inner_capital();
+
+    has_leading_zero || (has_capitals && !text.contains(char::is_lowercase))
 }
 
 /// A type reads more spellings than suggest it: `NO` is a boolean, but more likely a country.

@@ -12,11 +12,12 @@ use crate::model::{Dialect, Quoting};
 use crate::source::format::RawRow;
 use crate::source::header::{FileSetting, Header, WantedColumns};
 use crate::source::input_file::InputFile;
+use crate::spill::join;
 use crate::value::{Convention, Type};
 
 const CELLS_SHOWN: usize = 4;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Sample {
     pub columns: Vec<Column>,
     pub setting: FileSetting,
@@ -89,20 +90,26 @@ impl Sample {
         }
 
         self.take_header(&outline.header)?;
-        for rule in find_rules(file, &wanted, &outline)? {
-            if self
-                .no_data
-                .iter()
-                .all(|own| (own.cell, &own.pattern) != (rule.cell, &rule.pattern))
-            {
-                self.no_data.push(rule);
+        // The rows are read while a second thread looks for those that are no data. If it finds any, they are read again.
+        let mut for_second_pass = self.clone();
+        let (rules, mut repeats_header) = std::thread::scope(|scope| {
+            let finding = scope.spawn(|| find_rules(file, &wanted, &outline));
+            let repeats_header = self.see_rows(file, &wanted);
+            (join(finding), repeats_header)
+        });
+        for rule in rules? {
+            let is_new =
+                |known: &NoDataRule| (known.cell, &known.pattern) != (rule.cell, &rule.pattern);
+            if for_second_pass.no_data.iter().all(is_new) {
+                for_second_pass.no_data.push(rule);
             }
         }
+        if for_second_pass.no_data.len() > self.no_data.len() {
+            *self = for_second_pass;
+            repeats_header = self.see_rows(file, &wanted);
+        }
+        let repeats_header = repeats_header?;
 
-        let mut repeats_header = vec![false; self.columns.len()];
-        read_rows(file, &wanted, |header, raw| {
-            self.see_row(header, &raw, &mut repeats_header)
-        })?;
         self.settle_by_other_columns(&outline.header);
 
         if outline.header.line.is_some() && header_is_data(&self.columns, &repeats_header) {
@@ -152,6 +159,15 @@ impl Sample {
             column.name_by_position = Some(name.clone());
         }
         column
+    }
+
+    /// Returns for each column whether some row repeats its header.
+    fn see_rows(&mut self, file: &InputFile, wanted: &WantedColumns) -> Result<Vec<bool>> {
+        let mut repeats_header = vec![false; self.columns.len()];
+        read_rows(file, wanted, |header, raw| {
+            self.see_row(header, &raw, &mut repeats_header)
+        })?;
+        Ok(repeats_header)
     }
 
     fn see_row(

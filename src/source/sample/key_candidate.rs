@@ -1,6 +1,6 @@
 //! Columns that may turn out to be a sample's key.
 
-use std::collections::HashSet;
+use hashbrown::HashSet;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -10,6 +10,7 @@ use crate::value::nfc;
 /// Keys are sought among this many of the first columns.
 const SEARCHED_COLUMNS: usize = 8;
 
+#[derive(Clone)]
 pub struct KeyCandidate {
     pub cells: Vec<usize>,
     /// A hash of each of its values so far.

@@ -112,6 +112,10 @@ pub fn find_rules(
         }
     }
 
+    if rules.is_empty() {
+        return Ok(rules);
+    }
+
     // A rule that takes a fuller row than the one that it was made for would drop data.
     read_rows(file, wanted, |_, raw| {
         let values = (0..raw.spans.len())

@@ -1,5 +1,6 @@
 //! The first reading of a sample: its header, its last rows, and how it writes numbers.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, VecDeque};
 
 use crate::error::Result;
@@ -107,8 +108,10 @@ impl Outline {
         self.has_postgres_null |= raw.texts().any(|text| text == POSTGRES_NULL);
 
         for (cell, text) in &values {
+            if !raw.cell(*cell).0.is_text() || !text.contains(['.', ',']) {
+                continue;
+            }
             match Type::Numeric(None).clue(&without_currency(text)) {
-                _ if !raw.cell(*cell).0.is_text() => {}
                 Clue::Shows(Convention::DecimalComma) => self.commas_over_points += 1,
                 Clue::Shows(_) => self.commas_over_points -= 1,
                 Clue::Nothing | Clue::Ambiguous => {}
@@ -164,6 +167,9 @@ impl Outline {
 
     /// A cell as an amount, roughly. One that is none is 0.
     pub fn amount(&self, kind: CellKind, text: &str) -> f64 {
+        if !text.contains(char::is_numeric) {
+            return 0.0;
+        }
         let text = without_currency(text.trim());
         let convention = match Type::Numeric(None).clue(&text) {
             _ if !kind.is_text() => None,
@@ -209,6 +215,6 @@ impl LastRow {
     }
 }
 
-fn without_currency(text: &str) -> String {
-    split_currency(text).map_or_else(|| text.into(), |(amount, _)| amount)
+fn without_currency(text: &str) -> Cow<'_, str> {
+    split_currency(text).map_or(text.into(), |(amount, _)| amount.into())
 }

@@ -12,6 +12,7 @@ const FORMATS: [&str; 10] = [
 const LONGEST_LIKELY_SPAN: i32 = 3 * 366;
 
 /// The formats that have read every value so far, each with the first and the last day that it gave.
+#[derive(Clone)]
 pub struct ShortYears(Vec<(&'static str, [i32; 2])>);
 
 impl ShortYears {

@@ -40,6 +40,7 @@ const PERSONAL: &str = "name firstname lastname surname vorname nachname email m
                         birthdate birthday dob";
 
 /// A header's words, in lower case.
+#[derive(Clone)]
 pub struct Words(Vec<String>);
 
 fn is_among(list: &str, word: &str) -> bool {

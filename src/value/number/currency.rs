@@ -15,6 +15,8 @@ const WORDS: [&str; 12] = [
     "kr", "kr.", "zł", "Kč", "Ft", "lei", "Fr.", "Rs", "Rs.", "Rp", "円", "元",
 ];
 
+const CODE_LETTERS: usize = 3;
+
 /// A country's letters may stand before a symbol, as in `US$` and `R$`.
 const MOST_LETTERS_BEFORE_SYMBOL: usize = 3;
 
@@ -32,8 +34,8 @@ pub fn split_currency(text: &str) -> Option<(String, &str)> {
     let currency = &text[start..end];
 
     let has_digit = |part: &str| part.contains(char::is_numeric);
-    let is_beside_amount = has_digit(before) != has_digit(after);
-    (is_beside_amount && is_currency(currency)).then(|| ([before, after].concat(), currency))
+    let is_beside_amount = || has_digit(before) != has_digit(after);
+    (is_currency(currency) && is_beside_amount()).then(|| ([before, after].concat(), currency))
 }
 
 fn is_currency(text: &str) -> bool {
@@ -42,7 +44,8 @@ fn is_currency(text: &str) -> bool {
             && country.bytes().all(|own| own.is_ascii_uppercase());
     }
 
-    WORDS.contains(&text) || CODES.split(' ').any(|code| code == text)
+    // The text has no space, so it cannot match across two codes.
+    WORDS.contains(&text) || (text.len() == CODE_LETTERS && CODES.contains(text))
 }
 
 /// The range is Unicode's block of currency symbols.
