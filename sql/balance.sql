@@ -3,12 +3,13 @@
 -- A counter link never updates or deletes. A row that has gone is cancelled by a copy of it with a
 -- negative counter. So sum(counter * amount) over all records up to an instant is the amount as of
 -- that instant. In a transactional link every counter is 1, and version_records.sql gives a
--- satellite such records.
+-- satellite such records. A summary has them summed already, and stands in for its link where it can.
 --
 -- Groups are named g0, g1 and so on, and figures m0, m1. Read it from the inside out. The examples
 -- are for `balance sale --sum price --by 'customer,month(sold_at)'`.
 
 -- 3. Amounts leave as text, so that they keep their decimals, as in 10.00. A sum of no rows is 0.
+--    Last come n0, n1 and so on: the rows of all groups in which each amount is NULL.
 select {shown_groups}{shown_figures}
 from (
   -- 2. Sum again, by business keys: h0.customer_no as g0, s.g1, sum(s.m0), sum(s.m1).

@@ -32,6 +32,7 @@ links:
     hubs: [customer, product]
     key: [receipt_no]
     columns: [sold_at, quantity, price]
+    measures: { revenue: quantity * price }
   referral:
     hubs:
       - customer
@@ -52,3 +53,7 @@ dimensions:
     type1: [name]
     type2: [city]
     unknown_member: true
+
+summaries:
+  # Its totals are kept up with each load, and `balance` reads them in place of the link.
+  revenue: { of: sale, by: [product, month(sold_at)] }

@@ -24,14 +24,21 @@ pub fn sources_yml(model: &Model) -> String {
         let columns: Vec<&Ident> = table.columns.iter().map(|column| &column.name).collect();
         lines.extend(relation(model, &table.name, &table.name, &columns));
 
+        let mut shown = Vec::new();
         if let Some(element) = element {
             lines.extend(freshness(model, element));
-
-            let fields = element.distinct_fields();
-            let shown: Vec<&Ident> = fields.iter().map(|field| &field.name).collect();
-            for view in element.views() {
-                lines.extend(relation(model, &view, &table.name, &shown));
-            }
+            shown.extend(
+                element
+                    .distinct_fields()
+                    .into_iter()
+                    .map(|field| field.name),
+            );
+        }
+        if let Some(summary) = model.summary_of_table(&table.name) {
+            shown.extend(summary.groups.iter().map(|group| group.name.clone()));
+        }
+        for view in model.plain_views_of(&table.name) {
+            lines.extend(relation(model, &view, &table.name, &Vec::from_iter(&shown)));
         }
     }
 

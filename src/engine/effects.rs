@@ -100,7 +100,7 @@ impl<'a> Effects<'a> {
 
     /// A place for the keys that a batch adds rows of, if a derived table needs them.
     pub fn new_key_set(&self, element: &Element) -> Option<Partitions<'a>> {
-        let is_needed = self.engine.model().has_derived_table(element);
+        let is_needed = self.engine.model().follows_keys_of(element);
         is_needed.then(|| Partitions::for_few_records(&self.engine.workspace))
     }
 

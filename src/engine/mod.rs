@@ -14,7 +14,7 @@
 //! | [`source_state`] | The rows that a source's batches add up to. |
 //! | `effects` | What a command has written and removed so far. |
 //! | `record` | How every command ends: derived tables, the ledger's entry, the commit. |
-//! | [`derived`] | Keeps dimensions, PITs and bridges in step. |
+//! | [`derived`] | Keeps dimensions, PITs, bridges and summaries in step. |
 
 mod batch;
 pub mod closed_periods;

@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use crate::value::Type;
 
 /// `C` says where a column's value is found.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Expression<C> {
     Column(C, Type),
     /// In canonical text.
@@ -49,7 +49,8 @@ pub enum Comparison {
     AtLeast,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// From short to long. A shorter period never straddles a longer one, which summaries rely on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Period {
     Day,
     Month,
@@ -181,6 +182,58 @@ impl<C> Expression<C> {
             Self::Column(column, _) => vec![column],
             _ => self.parts().into_iter().flat_map(Self::columns).collect(),
         }
+    }
+
+    /// Whether it divides by anything but a number that is written out and is not 0.
+    pub fn may_divide_by_zero(&self) -> bool {
+        let is_risky = match self {
+            Self::Arithmetic(_, Operator::Divide, divisor) => {
+                !matches!(&**divisor, Self::Literal(number, _) if number != "0")
+            }
+            _ => false,
+        };
+        is_risky || self.parts().into_iter().any(Self::may_divide_by_zero)
+    }
+
+    /// The same with each outermost part replaced that `replace` knows. There is none if a column is left.
+    pub fn rewritten<D>(
+        &self,
+        replace: &impl Fn(&Self) -> Option<Expression<D>>,
+    ) -> Option<Expression<D>> {
+        if let Some(replacement) = replace(self) {
+            return Some(replacement);
+        }
+
+        let one = |part: &Self| part.rewritten(replace).map(Box::new);
+        let all = |parts: &[Self]| -> Option<Vec<_>> {
+            parts.iter().map(|part| part.rewritten(replace)).collect()
+        };
+        Some(match self {
+            Self::Column(..) => return None,
+            Self::Literal(text, ty) => Expression::Literal(text.clone(), *ty),
+            Self::Arithmetic(left, operator, right) => {
+                Expression::Arithmetic(one(left)?, *operator, one(right)?)
+            }
+            Self::Abs(inner) => Expression::Abs(one(inner)?),
+            Self::Round(inner, decimals) => Expression::Round(one(inner)?, *decimals),
+            Self::Coalesce(options) => Expression::Coalesce(all(options)?),
+            Self::Period(period, inner, zone) => {
+                Expression::Period(*period, one(inner)?, zone.clone())
+            }
+            Self::Folded(inner) => Expression::Folded(one(inner)?),
+            Self::Aggregate(aggregate, None) => Expression::Aggregate(*aggregate, None),
+            Self::Aggregate(aggregate, Some(inner)) => {
+                Expression::Aggregate(*aggregate, Some(one(inner)?))
+            }
+            Self::Compare(left, comparison, right) => {
+                Expression::Compare(one(left)?, *comparison, one(right)?)
+            }
+            Self::Like(inner, pattern) => Expression::Like(one(inner)?, pattern.clone()),
+            Self::IsNull(inner) => Expression::IsNull(one(inner)?),
+            Self::Not(inner) => Expression::Not(one(inner)?),
+            Self::All(parts) => Expression::All(all(parts)?),
+            Self::Any(parts) => Expression::Any(all(parts)?),
+        })
     }
 
     /// Its sums and counts, in the order in which they are written.

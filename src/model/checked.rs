@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use jiff::tz::TimeZone;
+
 use super::element::Element;
 use super::hash_keys::HashKeys;
 use super::ident::Ident;
@@ -12,6 +14,7 @@ use super::indexes::Index;
 use super::mart::{Bridge, Dimension, Pit, PitOrBridge};
 use super::memory::{Memory, TableRename};
 use super::source::Source;
+use super::summary::Summary;
 use super::table::Table;
 use super::yaml::File;
 use crate::error::{Error, Result, suggest};
@@ -33,6 +36,7 @@ pub struct Model {
     pub(crate) dimensions: Vec<Dimension>,
     pub(crate) pits: Vec<Pit>,
     pub(crate) bridges: Vec<Bridge>,
+    pub(crate) summaries: Vec<Summary>,
     /// Those that it asks for itself. [`Model::indexes`] has all.
     pub(super) declared_indexes: Vec<Index>,
     pub(super) files: Arc<[File]>,
@@ -128,6 +132,9 @@ impl Model {
         model.pits.retain(|own| !lost.contains(&&own.table));
         model.bridges.retain(|own| !lost.contains(&&own.table));
         model
+            .summaries
+            .retain(|summary| !lost.contains(&&summary.table));
+        model
             .declared_indexes
             .retain(|own| !lost.contains(&&own.table));
         model
@@ -194,8 +201,58 @@ impl Model {
         pits.chain(bridges)
     }
 
-    pub(crate) fn has_derived_table(&self, element: &Element) -> bool {
-        self.tables_behind([element]).len() > 1
+    /// Whether some derived table follows the element key by key. A summary follows it load by load.
+    pub(crate) fn follows_keys_of(&self, element: &Element) -> bool {
+        let table = &element.table;
+        self.dimensions
+            .iter()
+            .any(|dimension| dimension.is_computed_from(table))
+            || self
+                .pits_and_bridges()
+                .any(|derived| derived.is_computed_from(table))
+    }
+
+    pub(crate) fn summaries_of<'a>(
+        &'a self,
+        link: &'a Element,
+    ) -> impl Iterator<Item = &'a Summary> {
+        self.summaries
+            .iter()
+            .filter(|summary| summary.link.table == link.table)
+    }
+
+    pub(crate) fn summary_of_table(&self, table: &str) -> Option<&Summary> {
+        self.summaries
+            .iter()
+            .find(|summary| *summary.table == *table)
+    }
+
+    /// The names of a table's views, and of its as-of function.
+    pub(crate) fn views_of(&self, table: &Ident) -> Vec<Ident> {
+        let suffixes = match self.element_of_table(table) {
+            Some(element) => element.view_suffixes(),
+            None if self.summary_of_table(table).is_some() => Summary::VIEW_SUFFIXES,
+            None => &[],
+        };
+        suffixes
+            .iter()
+            .map(|suffix| table.affixed("", suffix))
+            .collect()
+    }
+
+    /// The names of a table's views, without its as-of function.
+    pub(crate) fn plain_views_of(&self, table: &Ident) -> Vec<Ident> {
+        let mut views = self.views_of(table);
+        views.retain(|view| !view.ends_with("_as_of"));
+        views
+    }
+
+    /// The zone in which an element's days begin, if that is not UTC.
+    pub(crate) fn zone_of(&self, element: &Element) -> Option<&TimeZone> {
+        self.source(element.sources.first()?)
+            .ok()?
+            .timezone
+            .as_ref()
     }
 
     /// The tables of these elements, and the derived tables that are computed from any of them.
@@ -216,6 +273,11 @@ impl Model {
                 tables.push(derived.table());
             }
         }
+        for summary in &self.summaries {
+            if raw.contains(&&summary.link.table) {
+                tables.push(&summary.table);
+            }
+        }
 
         tables
     }
@@ -232,6 +294,7 @@ impl Model {
         tables.extend(self.elements.iter().map(|element| element.layout()));
         tables.extend(self.dimensions.iter().map(Dimension::layout));
         tables.extend(self.pits_and_bridges().map(PitOrBridge::layout));
+        tables.extend(self.summaries.iter().map(Summary::layout));
 
         tables
     }

@@ -18,8 +18,16 @@ pub const MOST_INDEX_COLUMNS: usize = 32;
 pub struct Index {
     pub table: Ident,
     pub columns: Vec<IndexColumn>,
+    pub kind: IndexKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IndexKind {
+    Plain,
     /// It is that of a business key, and serves only to find equal values.
-    pub is_of_key: bool,
+    OfKey,
+    /// It finds the rows of a load or a load date. Those lie together, so it needs only one entry for many pages.
+    OfLoads,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,7 +50,7 @@ impl Index {
         Index {
             table: table.name.clone(),
             columns: names.into_iter().filter_map(column).collect(),
-            is_of_key: false,
+            kind: IndexKind::Plain,
         }
     }
 
@@ -50,8 +58,15 @@ impl Index {
         let names = key.iter().map(|field| &owner.fields[field].name);
 
         Index {
-            is_of_key: true,
+            kind: IndexKind::OfKey,
             ..Index::new(table, names.take(MOST_INDEX_COLUMNS))
+        }
+    }
+
+    pub(super) fn of_loads(table: &Table) -> Index {
+        Index {
+            kind: IndexKind::OfLoads,
+            ..Index::new(table, &["load_id", "ldts"].map(Ident::own))
         }
     }
 
@@ -59,7 +74,11 @@ impl Index {
     pub fn name(&self) -> Ident {
         let table = &self.table;
         let names: Vec<&str> = self.columns.iter().map(|column| &*column.name).collect();
-        let mark = if self.is_of_key { "=" } else { "" };
+        let mark = match self.kind {
+            IndexKind::Plain => "",
+            IndexKind::OfKey => "=",
+            IndexKind::OfLoads => "~",
+        };
 
         let whole = format!("{table}_{}", names.join("_"));
         let readable = &whole[..whole.floor_char_boundary(READABLE_BYTES)];

@@ -5,6 +5,7 @@ use regex_lite::Regex;
 use super::ident::Ident;
 use crate::expression::Expression;
 use crate::index::{ColumnIndex, FieldIndex};
+use crate::model::StoredField;
 
 /// How a counter or transactional link is read. No stored row depends on it.
 #[derive(Debug, Default)]
@@ -20,8 +21,8 @@ pub struct Reporting {
 #[derive(Debug)]
 pub struct Measure {
     pub name: Ident,
-    /// Its expression, which has been checked.
     pub text: String,
+    pub formula: Expression<StoredField>,
 }
 
 /// What each of a source's batches must fulfil.

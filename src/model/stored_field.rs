@@ -5,6 +5,7 @@
 
 use super::element::{Element, Field};
 use super::ident::Ident;
+use crate::expression::Expression;
 use crate::index::{FieldIndex, RoleIndex};
 use crate::value::Type;
 
@@ -19,7 +20,7 @@ pub enum Place {
 }
 
 /// A field, with where its value is stored.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StoredField {
     pub name: Ident,
     pub ty: Type,
@@ -27,6 +28,13 @@ pub struct StoredField {
     pub place: Place,
     /// Its column in that place.
     pub column: Ident,
+}
+
+impl From<StoredField> for Expression<StoredField> {
+    fn from(field: StoredField) -> Self {
+        let ty = field.ty;
+        Expression::Column(field, ty)
+    }
 }
 
 impl Element {

@@ -3,6 +3,7 @@
 use super::element::Element;
 use super::ident::Ident;
 use super::mart::{Bridge, Dimension, Pit, PitOrBridge};
+use super::summary::Summary;
 use super::traits::Storage;
 use crate::index::{FieldIndex, RoleIndex};
 use crate::value::Type;
@@ -11,7 +12,7 @@ use crate::value::Type;
 pub struct Table {
     pub name: Ident,
     pub columns: Vec<TableColumn>,
-    /// It starts with the hash key, so that a cluster can distribute the table by that.
+    /// It has a hash key, so that a cluster can distribute the table by that.
     pub primary_key: Vec<Ident>,
 }
 
@@ -76,8 +77,11 @@ impl Table {
         self.name.affixed("pk_", "")
     }
 
+    /// The first hash key of its primary key.
     pub fn hk(&self) -> &Ident {
-        &self.primary_key[0]
+        let mut key = self.primary_key.iter();
+        key.find(|name| ***name != *"load_id")
+            .expect("each table of a model has a hash key")
     }
 
     fn new(name: &Ident, primary_key: Vec<Ident>) -> Table {
@@ -242,16 +246,45 @@ impl PitOrBridge<'_> {
     }
 }
 
-impl Element {
-    /// The names of its views, without its function.
-    pub fn views(&self) -> Vec<Ident> {
-        let suffixes = self
-            .view_suffixes()
-            .iter()
-            .filter(|&&suffix| suffix != "_as_of");
+impl Summary {
+    /// Each load's rows lie together in the primary key, so a load costs the same at any age.
+    pub fn layout(&self) -> Table {
+        let mut table = Table::new(&self.table, Vec::new());
+        table.add_to_key("load_id", Type::Bigint, Slot::LoadId);
 
-        suffixes
-            .map(|suffix| self.table.affixed("", suffix))
-            .collect()
+        for index in self.roles() {
+            let role = &self.link.roles()[index];
+            table.add(&role.hk, role.hub.hk_type(), Slot::RoleHk(index));
+        }
+        for group in self.value_groups() {
+            table.add(&group.name, group.stored_type(), NULLABLE);
+        }
+        if let Some(name) = self.values_hash_column() {
+            table.add(&name, Type::Bytea, Slot::Hk);
+        }
+        table.primary_key.extend(self.key_columns());
+        table.add_to_key("ldts", Type::Timestamptz, Slot::Ldts);
+        table.add_to_key("is_reversal", Type::Boolean, REQUIRED);
+
+        table.add_own("rows", Type::Bigint, REQUIRED);
+        for (position, measure) in self.link.reporting.measures.iter().enumerate() {
+            table.add(&measure.name, Type::Numeric(None), REQUIRED);
+            table.add(&Summary::null_rows_column(position), Type::Bigint, REQUIRED);
+        }
+        table
+    }
+
+    /// The columns that tell its groups apart.
+    pub fn key_columns(&self) -> Vec<Ident> {
+        let mut columns = self.role_keys();
+        columns.extend(self.values_hash_column());
+        columns
+    }
+
+    /// A summary by roles alone has none.
+    pub fn values_hash_column(&self) -> Option<Ident> {
+        self.value_groups()
+            .next()
+            .map(|_| Ident::own("values_hash"))
     }
 }

@@ -13,11 +13,12 @@ impl Model {
     pub(crate) fn indexes(&self) -> Vec<Index> {
         let mut wanted = self.declared_indexes.clone();
 
-        // Hubs and references have a business key that is all their own.
         for element in &self.elements {
+            // Hubs and references have a business key that is all their own.
             if element.parents().is_empty() {
                 wanted.push(Index::of_key(&element.layout(), element, element.own_key));
             }
+            wanted.push(Index::of_loads(&element.layout()));
         }
         for source in &self.sources {
             for element in self.fed_by(source) {

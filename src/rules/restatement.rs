@@ -99,7 +99,11 @@ pub fn withdrawable<'a>(model: &Model, ledger: &'a Ledger, load_id: LoadId) -> R
     }
 
     let mut tables = ledger.fed(load_id);
-    if let Some(table) = tables.find(|table| model.element_of_table(table).is_none()) {
+    let is_in_model = |table: &str| {
+        let mut renames = model.pending_renames.iter();
+        model.element_of_table(table).is_some() || renames.any(|rename| *rename.from == *table)
+    };
+    if let Some(table) = tables.find(|table| !is_in_model(table)) {
         return Err(Error::usage(format!(
             "load {load_id} fed {table}, which the model no longer has; take it back with the \
              model that has, or `rawvault drop {table}`"

@@ -19,6 +19,8 @@ pub struct Encoder<'a> {
     hasher: Hasher,
     /// The technical columns' part of the digest.
     digested_bytes: Vec<u8>,
+    /// A row that is encoded only for its digest.
+    unsent: Vec<u8>,
 }
 
 struct EncodedColumn {
@@ -53,6 +55,7 @@ impl<'a> Encoder<'a> {
             digested_fields,
             hasher: Hasher::default(),
             digested_bytes: Vec::new(),
+            unsent: Vec::new(),
         }
     }
 
@@ -87,7 +90,11 @@ impl<'a> Encoder<'a> {
     }
 
     pub fn digest(&mut self, row: &TechnicalColumns, fields: &Row) -> Tally {
-        self.row(row, Fields::of(fields), &mut Vec::new())
+        let mut unsent = std::mem::take(&mut self.unsent);
+        unsent.clear();
+        let tally = self.row(row, Fields::of(fields), &mut unsent);
+        self.unsent = unsent;
+        tally
     }
 }
 

@@ -32,6 +32,7 @@ pub mod rows;
 pub mod schema;
 pub mod script;
 pub mod stored;
+pub mod summary;
 mod swap;
 mod technical;
 mod txn;

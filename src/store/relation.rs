@@ -27,6 +27,15 @@ pub enum Bound {
 }
 
 impl Bound {
+    /// A condition that all rows `s` meet which do not count, in a form that an index by load date can serve.
+    pub(super) fn narrows_later_rows(self) -> Sql {
+        match self {
+            Bound::At(ldts) => sql!("s.ldts > {ldts}", ldts),
+            Bound::Load(ldts, _) => sql!("s.ldts >= {ldts}", ldts),
+            Bound::Now | Bound::Without(..) | Bound::Argument => sql!("true"),
+        }
+    }
+
     /// The condition that the row of this alias counts.
     pub(super) fn holds(self, alias: &'static str) -> Sql {
         match self {

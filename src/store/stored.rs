@@ -93,6 +93,28 @@ pub fn keys_starting_with(
     ))
 }
 
+/// Up to `most` hash keys of rows that pass the filters.
+pub fn keys_that_pass(
+    txn: &Txn,
+    element: &Element,
+    filters: &[Filter],
+    most: usize,
+) -> Result<Vec<HashKey>> {
+    let selection = Selection {
+        element,
+        bound: Bound::Now,
+        filters,
+        fields: Vec::new(),
+        with_role_keys: false,
+    };
+    txn.all(&sql!(
+        "select {key} from {rows} limit {most}",
+        key = as_bytes(sql!("s.{hk}", hk = element.hk), element),
+        rows = filtered_rows(&selection, txn.topology),
+        most
+    ))
+}
+
 /// Streams the selected rows, without the ghost row. Of a key's versions it may give only the newest.
 pub fn read(
     txn: &Txn,

@@ -75,10 +75,8 @@ impl Swap {
 
     /// Whether the table is as rawvault made it, and only rawvault's own views depend on it.
     pub fn loses_nothing(&self, txn: &Txn, model: &Model) -> Result<bool> {
-        let views = model.elements.iter().flat_map(|element| {
-            let suffixes = element.view_suffixes().iter();
-            suffixes.map(|suffix| element.table.affixed("", suffix))
-        });
+        let tables = model.tables();
+        let views = tables.iter().flat_map(|table| model.views_of(&table.name));
 
         let mut plain_indexes = Vec::new();
         for index in &self.indexes {

@@ -69,6 +69,14 @@ impl Model {
             });
         }
 
+        for summary in &self.summaries {
+            tables.push(TableOutline {
+                table: summary.table.to_string(),
+                kind: "summary",
+                from: names([&summary.link.table]),
+            });
+        }
+
         tables
     }
 

@@ -355,7 +355,7 @@ fn the_report_renders_in_a_browser_with_no_network() {
             page.matches("<circle").count(),
             page.matches("<h2>").count()
         ],
-        [7, 6, 6],
+        [8, 6, 6],
         "{page}"
     );
     assert!(page.contains("<td class=\"number\">12.00 → 10.00</td>"));

@@ -245,11 +245,21 @@ fn a_vault_of_format_1_opens_whole() {
     let changes = world.csv("migrate");
     let upgrade = [
         "upgrade the vault to format 3",
+        "renew the views of link_pair",
         "renew the views of link_sale",
         "renew the views of sat_prices",
         "index hub_thing by k",
+        r#""index hub_thing by load_id, ldts""#,
         "index hub_partner by p",
+        r#""index hub_partner by load_id, ldts""#,
+        r#""index link_pair by load_id, ldts""#,
+        r#""index link_sale by load_id, ldts""#,
+        r#""index link_event by load_id, ldts""#,
+        r#""index sat_thing by load_id, ldts""#,
+        r#""index sat_pair by load_id, ldts""#,
+        r#""index sat_prices by load_id, ldts""#,
         "index ref_code by k",
+        r#""index ref_code by load_id, ldts""#,
         "index dim_thing by k",
     ];
     assert!(upgrade.iter().all(|own| changes.contains(own)), "{changes}");

@@ -212,3 +212,19 @@ fn another_formula_of_a_personal_column_fills_it_from_the_files() {
     rebuild_as_advised(&world);
     assert_eq!(world.q("select v from sat_a_history"), "x");
 }
+
+#[test]
+fn keys_that_become_one_are_spelled_as_the_first_of_them() {
+    let world = World::new(
+        "
+sources: { s: { delivery: snapshot, columns: { c: text } } }
+hubs: { customer: { key: c, from: s } }",
+    );
+    world.load("s", 1, "c / a / A").ok();
+
+    world.edit("from: s", "from: s, ignore_case: true");
+    world.run("rebuild customer").ok();
+
+    assert_eq!(world.q("select c from hub_customer where load_id > 0"), "a");
+    world.verify();
+}

@@ -8,16 +8,22 @@ const KEYS: u32 = 30_000;
 const MOST_BUFFERS: u64 = 60;
 
 const MODEL: &str = "
-sources: { s: { delivery: snapshot, columns: { c: text, r: integer, v: integer } } }
+sources:
+  s: { delivery: snapshot, columns: { c: text, r: integer, v: integer } }
+  bookings: { delivery: delta, columns: { c: text, r: integer, v: integer } }
 hubs: { customer: { key: c } }
 links:
   sale: { kind: counter, from: s, hubs: [customer], columns: [r, v], indexes: [customer, [r, v]] }
+  known: { hubs: [customer], key: [r], indexes: [customer] }
+  booked: { kind: transactional, from: bookings, hubs: [customer], key: [r], indexes: [customer] }
 satellites:
   plain: { of: customer, from: s, columns: [v] }
   dated: { of: customer, from: s, columns: [v], end_date: true }
   sets: { of: customer, from: s, kind: multi_active, columns: [v] }
+  known: { of: known, from: s }
 references: { code: { key: c, from: s, columns: [v] } }
 dimensions: { customer: { from: plain } }
+summaries: { sales: { of: sale, by: [customer, v], indexes: [customer] } }
 ";
 
 fn snapshot(changed_key: u32) -> String {
@@ -26,16 +32,22 @@ fn snapshot(changed_key: u32) -> String {
     format!("c,r,v\n{}", rows.collect::<String>())
 }
 
-fn buffers(world: &World, query: &str) -> u64 {
-    let plan = world.q(&format!("explain (analyze, buffers, format json) {query}"));
-    let plan: serde_json::Value = serde_json::from_str(&plan).unwrap();
+fn plan(world: &World, query: &str) -> serde_json::Value {
+    let plans = world.q(&format!("explain (analyze, buffers, format json) {query}"));
+    let mut plans: serde_json::Value = serde_json::from_str(&plans).unwrap();
 
-    let count = |name| plan[0]["Plan"][name].as_u64().unwrap();
+    plans[0]["Plan"].take()
+}
+
+fn buffers(world: &World, query: &str) -> u64 {
+    let plan = plan(world, query);
+
+    let count = |name| plan[name].as_u64().unwrap();
     count("Shared Hit Blocks") + count("Shared Read Blocks")
 }
 
 #[test]
-fn a_filter_on_one_key_reads_few_pages_and_so_does_a_daily_load() {
+fn a_view_reads_few_pages_for_one_key_and_is_well_estimated_as_a_whole() {
     if is_citus() {
         return is_for_another_server("the coordinator does not count the workers' buffers");
     }
@@ -49,7 +61,8 @@ fn a_filter_on_one_key_reads_few_pages_and_so_does_a_daily_load() {
         "it has scanned a table"
     );
     second_load.ok();
-    world.q("analyze");
+    world.load_bytes("bookings", 1, snapshot(1)).ok();
+    world.q("vacuum analyze");
 
     for relation in [
         "hub_customer",
@@ -60,6 +73,13 @@ fn a_filter_on_one_key_reads_few_pages_and_so_does_a_daily_load() {
         "sat_plain_history",
         "sat_dated_current",
         "sat_sets_current",
+        "link_sale_history",
+        "link_known_current",
+        "link_known_as_of('2024-01-01Z')",
+        "link_booked_current",
+        "sat_known_current",
+        "summary_sales_current",
+        "summary_sales_as_of('2024-01-01Z')",
         "ref_code_current",
         "dim_customer",
     ] {
@@ -67,7 +87,18 @@ fn a_filter_on_one_key_reads_few_pages_and_so_does_a_daily_load() {
 
         assert!(!world.q(&query).is_empty(), "{relation}");
         assert!(buffers(&world, &query) < MOST_BUFFERS, "{relation}");
+
+        let plan = plan(&world, &format!("select * from {relation}"));
+        let [expected, found] =
+            ["Plan Rows", "Actual Rows"].map(|name| plan[name].as_f64().unwrap());
+        assert!(
+            (0.2..=5.0).contains(&(expected / found)),
+            "{relation}: {expected} for {found}"
+        );
     }
+
+    // Neither a diff nor a summary scans the link for the rows of a load.
+    assert!(buffers(&world, "select * from link_sale where load_id = 2") < MOST_BUFFERS * 3);
     assert!(buffers(&world, "select * from link_sale_current where r = 7") < MOST_BUFFERS);
     world.verify();
 }
@@ -80,7 +111,7 @@ fn an_index_names_a_column_of_its_table() {
 
     world
         .run("check")
-        .ends(2, &["model.yml:5", "link_sale has no column `price`"]);
+        .ends(2, &["model.yml:7", "link_sale has no column `price`"]);
 }
 
 #[test]

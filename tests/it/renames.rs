@@ -107,3 +107,18 @@ fn a_drop_takes_no_view_of_the_users_and_needs_an_answer() {
     world.run("drop sat_b --yes").ends(2, &["mart"]);
     assert_eq!(world.state(), before);
 }
+
+#[test]
+fn an_undo_first_makes_a_pending_rename() {
+    let world = World::new(
+        "
+sources: { s: { delivery: snapshot, columns: { c: text } } }
+hubs: { customer: { key: c, from: s } }",
+    );
+    world.loads("s", "c", &["a", "a / b"]);
+
+    world.edit("customer: { key", "person: { was: customer, key");
+    world.run("undo 2 --yes").ok();
+
+    assert_eq!(world.q("select c from hub_person where load_id > 0"), "a");
+}

@@ -213,8 +213,12 @@ fn a_driving_key_has_one_partner_at_a_time() {
         "o w2; other w1"
     );
     assert_eq!(
-        world.q("select count(*) from link_ships_current where o = 'o'"),
-        "2"
+        world.q("select w from link_ships_current where o = 'o'"),
+        "w1"
+    );
+    assert_eq!(
+        world.q("select count(*) from link_ships where load_id > 0"),
+        "3"
     );
 
     world

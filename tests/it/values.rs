@@ -234,7 +234,7 @@ fn the_longest_names_that_fit_stay_apart() {
             "select count(*) from pg_indexes where schemaname = 'vault' and indexname like 'ix%' \
              and tablename like 'sat%'"
         ),
-        "4"
+        "6"
     );
     assert_eq!(
         world.q(&format!(

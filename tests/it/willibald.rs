@@ -150,8 +150,13 @@ fn figures(world: &World) {
             ["700", "795", "965"],
         ),
         (
-            "select count(vereins_partner_id) from link_customer_club_as_of($T)",
+            "select count(vereins_partner_id) from link_customer_club join hub_club using (club_hk) \
+             where link_customer_club.ldts <= $T",
             ["138", "167", "223"],
+        ),
+        (
+            "select count(vereins_partner_id) from link_customer_club_as_of($T)",
+            ["138", "161", "191"],
         ),
         (
             "select count(vereins_partner_id) from sat_customer_club_status_as_of($T)",

@@ -7,10 +7,11 @@ use super::sides::{FileRow, VaultRow};
 use crate::engine::pipeline::LoadContext;
 use crate::engine::rows::RecordForm;
 use crate::error::{Result, list, quoted};
+use crate::hash::Hasher;
 use crate::index::FieldIndex;
 use crate::model::{Element, SetRule, Storage};
 use crate::rules::{Operation, grouping};
-use crate::spill::{Partitions, groups};
+use crate::spill::{Partitions, Record, each_key};
 use crate::value::{Fields, Ldts, Row, nfc, upper};
 
 pub struct Comparison<'a> {
@@ -23,6 +24,7 @@ pub struct Comparison<'a> {
     /// The fields that are up to date in every stored row.
     tracked: Vec<FieldIndex>,
     all_fields: Vec<FieldIndex>,
+    hasher: Hasher,
     pub differences: Listing,
     /// Rows that a load skips, because the stored version is newer.
     pub stale: Listing,
@@ -32,11 +34,7 @@ pub struct Comparison<'a> {
 type Values = Vec<Option<String>>;
 
 impl<'a> Comparison<'a> {
-    pub fn new(
-        context: &'a LoadContext<'a>,
-        element: &'a Element,
-        loaded_at: Option<Ldts>,
-    ) -> Self {
+    fn new(context: &'a LoadContext<'a>, element: &'a Element, loaded_at: Option<Ldts>) -> Self {
         let mut tracked: Vec<FieldIndex> = element.identifying_fields().iter().collect();
         if element.storage().has_hashdiff() {
             tracked.extend(&element.tracked);
@@ -49,29 +47,67 @@ impl<'a> Comparison<'a> {
             ordered_since: context.facts(element).ordered_since,
             tracked,
             all_fields: element.all_fields().iter().collect(),
+            hasher: Hasher::default(),
             differences: Listing::default(),
             stale: Listing::default(),
         }
     }
 
-    /// Uses both sides up.
-    pub fn compare(&mut self, file_rows: &Partitions, stored_rows: &Partitions) -> Result<()> {
-        let form = RecordForm::of(self.element);
-
-        for partition in 0..Partitions::COUNT {
-            groups(file_rows, stored_rows, partition, &mut |file, stored| {
-                let mut file: Vec<FileRow> = file
-                    .iter()
-                    .map(|record| FileRow::unpack(form, record))
-                    .collect();
-                file.sort_by_cached_key(|row| (self.order(&row.fields), row.origin));
-                let stored: Vec<VaultRow> = stored.iter().map(VaultRow::unpack).collect();
-
-                self.compare_group(&file, &stored);
+    /// Compares both sides on all threads, and uses them up.
+    pub fn of(
+        context: &'a LoadContext<'a>,
+        element: &'a Element,
+        loaded_at: Option<Ldts>,
+        [file_rows, stored_rows]: [&Partitions; 2],
+    ) -> Result<Self> {
+        let _span = tracing::info_span!("compare", table = %element.table).entered();
+        let new = || Comparison::new(context, element, loaded_at);
+        let mut workers = Vec::from_iter((0..context.engine.workspace.threads).map(|_| new()));
+        each_key(
+            file_rows,
+            Some(stored_rows),
+            &mut workers,
+            |worker, file, stored| {
+                worker.compare_records(file, stored);
                 Ok(())
-            })?;
+            },
+        )?;
+
+        let mut all = new();
+        for worker in workers {
+            all.differences.merge(worker.differences);
+            all.stale.merge(worker.stale);
         }
-        Ok(())
+        Ok(all)
+    }
+
+    fn compare_records(&mut self, file: &[Record], stored: &[Record]) {
+        let form = RecordForm::of(self.element);
+        let mut file = Vec::from_iter(file.iter().map(|record| FileRow::unpack(form, record)));
+        file.sort_by_cached_key(|row| (self.order(&row.fields), row.origin));
+
+        let mut stored = Vec::from_iter(
+            stored
+                .iter()
+                .map(|record| VaultRow::unpack(self.element, record)),
+        );
+        for row in &mut stored {
+            row.take_business_keys(self.element, &file, &mut self.hasher);
+        }
+        if !self.are_plainly_equal(&file, &stored) {
+            self.compare_group(&file, &stored);
+        }
+    }
+
+    /// Most groups have one row on each side, with the very same values.
+    fn are_plainly_equal(&self, file: &[FileRow], stored: &[VaultRow]) -> bool {
+        let ([row], [stored]) = (file, stored) else {
+            return false;
+        };
+        row.operation == Operation::Upsert
+            && stored.times == 1
+            && row.fields == stored.fields
+            && !self.element.traits().records_sightings
     }
 
     /// The rows of one key, or of all partners of one driving key.
@@ -344,12 +380,17 @@ impl<'a> Comparison<'a> {
     }
 
     fn only_in_vault(&mut self, row: &VaultRow) {
-        let key = self.element.describe_key(&row.fields);
         let remark = format!(
-            "{key} {}is in the vault, and not in the file",
+            "{}is in the vault, and not in the file",
             self.member(&row.fields)
         );
-        self.differences.add(Subject::StoredRow, remark);
+        if self.element.parents().is_empty() {
+            let key = self.element.describe_key(&row.fields);
+            self.differences
+                .add(Subject::StoredRow, format!("{key} {remark}"));
+        } else {
+            self.differences.add(Subject::StoredKey(row.key), remark);
+        }
     }
 }
 

@@ -3,7 +3,11 @@
 use std::collections::BTreeSet;
 
 use crate::engine::pipeline::LoadContext;
+use crate::error::Result;
+use crate::hash::HashKey;
 use crate::index::Origin;
+use crate::model::Element;
+use crate::store::{Txn, rows};
 
 const NAMED: usize = 20;
 
@@ -12,6 +16,8 @@ const NAMED: usize = 20;
 pub enum Subject {
     Line(Origin),
     StoredRow,
+    /// A stored row whose business key must still be looked up, to stand before the remark.
+    StoredKey(HashKey),
 }
 
 #[derive(Default)]
@@ -30,6 +36,28 @@ impl Listing {
         }
     }
 
+    pub fn merge(&mut self, mut other: Listing) {
+        self.count += other.count;
+        self.first.append(&mut other.first);
+        while self.first.len() > NAMED {
+            self.first.pop_last();
+        }
+    }
+
+    /// Looks up the business keys that its remarks on this table lack.
+    pub fn name_keys(&mut self, txn: &Txn, element: &Element) -> Result<()> {
+        for (subject, remark) in std::mem::take(&mut self.first) {
+            self.first.insert(match subject {
+                Subject::StoredKey(key) => (
+                    Subject::StoredRow,
+                    format!("{} {remark}", rows::describe(txn, element, key)?),
+                ),
+                Subject::Line(_) | Subject::StoredRow => (subject, remark),
+            });
+        }
+        Ok(())
+    }
+
     pub fn count(&self) -> usize {
         self.count
     }
@@ -38,7 +66,7 @@ impl Listing {
     pub fn lines(&self, context: &LoadContext, things: &str) -> Vec<String> {
         let line = |(subject, remark): &(Subject, String)| match subject {
             Subject::Line(origin) => format!("{}: {remark}", context.place(*origin)),
-            Subject::StoredRow => remark.clone(),
+            Subject::StoredRow | Subject::StoredKey(_) => remark.clone(),
         };
 
         let mut lines: Vec<String> = self.first.iter().map(line).collect();

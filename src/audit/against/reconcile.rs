@@ -126,10 +126,12 @@ fn compare(
     };
     let mut findings = Findings::new(out)?;
     for (&element, file_rows) in context.route.targets.iter().zip(&staged.staged) {
-        let mut comparison = Comparison::new(context, element, own_date);
-
+        let mut stale = Listing::default();
         let differences = vault.read(element, file_rows).and_then(|stored_rows| {
-            comparison.compare(file_rows, &stored_rows)?;
+            let mut comparison =
+                Comparison::of(context, element, own_date, [file_rows, &stored_rows])?;
+            comparison.differences.name_keys(context.txn, element)?;
+            stale = comparison.stale;
             Ok(comparison.differences.lines(context, "differences"))
         });
         let rows = staged.statistics.rows;
@@ -137,10 +139,7 @@ fn compare(
             &element.table,
             differences.map(|problems| Checked { problems, rows }),
         )?;
-        findings.skipped(
-            &element.table,
-            &comparison.stale.lines(context, "older rows"),
-        )?;
+        findings.skipped(&element.table, &stale.lines(context, "older rows"))?;
     }
 
     list_set_aside_lines(context, &staged, &mut findings)?;

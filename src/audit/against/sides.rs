@@ -1,13 +1,14 @@
 //! The rows of the two sides, with all of their values.
 
 use crate::engine::rows::{RecordForm, StagedValues};
-use crate::hash::HashKey;
+use crate::hash::{HashKey, Hasher};
 use crate::index::Origin;
+use crate::model::Element;
 use crate::rules::Operation;
 use crate::spill::Record;
 use crate::store::answers::against::NewestRow;
 use crate::value::packing::Unpacker;
-use crate::value::{Ldts, Row};
+use crate::value::{Fields, Ldts, Row};
 
 pub struct FileRow {
     pub key: HashKey,
@@ -23,6 +24,7 @@ pub struct VaultRow {
     pub times: i64,
     /// The file would have it, if the source still did.
     pub is_covered: bool,
+    roles: Vec<HashKey>,
     pub fields: Row,
 }
 
@@ -45,10 +47,39 @@ impl VaultRow {
         out.extend(row.ldts.0.to_ne_bytes());
         out.extend(row.times.to_ne_bytes());
         out.push(u8::from(is_covered));
+        for role in row.roles {
+            out.extend(role.0);
+        }
         row.fields.pack(out);
     }
 
-    pub fn unpack(record: &Record) -> VaultRow {
+    /// The row was read without most of the business keys that other tables store. A line with the same hash key has
+    /// them. If a link's row names another key in some role, that role's fields get its hash key instead.
+    pub fn take_business_keys(&mut self, element: &Element, file: &[FileRow], hasher: &mut Hasher) {
+        let Some(line) = file.iter().find(|line| line.key == self.key) else {
+            return;
+        };
+
+        for parent in element.parents() {
+            let mut other_key = None;
+            if let Some(role) = parent.role {
+                let of_line = hasher.role(&element.roles()[role], Fields::of(&line.fields));
+                let stored = self.roles[role.0];
+                if of_line.unwrap_or(HashKey::UNKNOWN) != stored {
+                    other_key = Some(format!(
+                        "the key with the hash {}",
+                        stored.text(parent.element)
+                    ));
+                }
+            }
+            for field in parent.fields.iter() {
+                self.fields
+                    .set(field, other_key.as_deref().or(line.fields.get(field)));
+            }
+        }
+    }
+
+    pub fn unpack(element: &Element, record: &Record) -> VaultRow {
         let mut body = Unpacker::new(record.body);
 
         VaultRow {
@@ -56,6 +87,11 @@ impl VaultRow {
             ldts: Ldts(i64::from_ne_bytes(body.array())),
             times: i64::from_ne_bytes(body.array()),
             is_covered: body.byte() != 0,
+            roles: element
+                .roles()
+                .iter()
+                .map(|_| HashKey(body.array()))
+                .collect(),
             fields: Row::unpacked(body.rest()),
         }
     }

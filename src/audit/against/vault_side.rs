@@ -4,19 +4,23 @@ use std::collections::HashSet;
 
 use super::sides::VaultRow;
 use crate::engine::pipeline::LoadContext;
+use crate::engine::pipeline::Narrowing;
+use crate::engine::restate::in_statements;
 use crate::error::Result;
+use crate::hash::HashKey;
 use crate::hash::Hasher;
 use crate::ledger::{Ledger, LoadId};
-use crate::model::{Element, Storage};
+use crate::model::{Element, Place, Storage, StoredField};
 use crate::rules::coverage::{CoverageFields, Extent};
+use crate::rules::grouping;
 use crate::rules::grouping::Grouper;
 use crate::spill::Partitions;
-use crate::store::Bound;
 use crate::store::answers::against::{NewestRow, read};
+use crate::store::{Bound, stored};
 use crate::value::{Fields, Ldts};
 
-/// For a file with more rows than this, the table is scanned.
-const MOST_LOOKUPS: u64 = 200_000;
+/// For more keys than this, the table is scanned.
+const MOST_LOOKUPS: usize = 200_000;
 
 pub struct VaultSide<'a> {
     pub context: &'a LoadContext<'a>,
@@ -24,6 +28,23 @@ pub struct VaultSide<'a> {
     pub extent: Extent<'a>,
     /// The instant to compare with, unless that is now.
     pub at: Option<Ldts>,
+}
+
+/// A business key is compared in the hub or link that stores it. Joining that again would cost more than all else, so only
+/// the parts are read that place or group a row.
+fn fields_to_read(element: &Element, coverage_fields: Option<&CoverageFields>) -> Vec<StoredField> {
+    let mut placing = grouping::needed_fields(element);
+    placing.extend(element.driving_key());
+    placing.extend(
+        coverage_fields
+            .iter()
+            .flat_map(|fields| fields.all())
+            .map(|field| field.field),
+    );
+
+    let mut fields = element.locate_all();
+    fields.retain(|field| field.place == Place::Own || placing.contains(&field.field));
+    fields
 }
 
 impl<'a> VaultSide<'a> {
@@ -47,18 +68,47 @@ impl<'a> VaultSide<'a> {
         };
 
         let bound = self.bound(element);
-        let needs_only_own_keys = coverage_fields.is_none() && element.driving_key().is_empty();
-        if needs_only_own_keys && file_rows.len() <= MOST_LOOKUPS {
-            file_rows.peek_keys(
-                |record| record.hash_key(),
-                |keys| read(txn, element, bound, Some(keys), &mut put),
-            )?;
-        } else {
-            read(txn, element, bound, None, &mut put)?;
+        let fields = fields_to_read(element, coverage_fields.as_ref());
+        let keys = self.keys_to_look_up(element, coverage_fields.as_ref(), file_rows)?;
+        for keys in in_statements(keys.as_deref()) {
+            read(txn, element, bound, keys, &fields, &mut put)?;
         }
 
         writer.finish()?;
         Ok(stored_rows)
+    }
+
+    /// The keys of the file, and those of the stored rows that it may cover. With `None`, the table is scanned.
+    fn keys_to_look_up(
+        &self,
+        element: &Element,
+        coverage_fields: Option<&CoverageFields>,
+        file_rows: &Partitions,
+    ) -> Result<Option<Vec<HashKey>>> {
+        if !element.driving_key().is_empty() || file_rows.len() > MOST_LOOKUPS as u64 {
+            return Ok(None);
+        }
+
+        let mut keys = Vec::new();
+        if let Some(fields) = coverage_fields {
+            let narrowing = Narrowing::new(element, fields, self.extent);
+            let filters = narrowing.filters();
+            if filters.is_empty() {
+                return Ok(None);
+            }
+            keys = stored::keys_that_pass(self.context.txn, element, &filters, MOST_LOOKUPS + 1)?;
+            if keys.len() > MOST_LOOKUPS {
+                return Ok(None);
+            }
+        }
+
+        file_rows.peek_all(|record| {
+            keys.push(record.hash_key());
+            Ok(())
+        })?;
+        keys.sort_unstable();
+        keys.dedup();
+        Ok(Some(keys))
     }
 
     fn bound(&self, element: &Element) -> Bound {

@@ -11,7 +11,7 @@ use crate::expression::Expression;
 use crate::model::Element;
 use crate::rules::series::{self, Every};
 use crate::store::Bound;
-use crate::store::answers::balance::Query;
+use crate::store::answers::balance::{NullRows, Query};
 use crate::store::answers::terms::{Term, Terms};
 use crate::store::schema::Store;
 use crate::value::{Ldts, Row, Type};
@@ -35,6 +35,7 @@ pub fn balance(store: &Store, question: &Balance, out: &mut dyn Answer) -> Resul
         amounts: terms.amounts(&question.sums)?,
         conditions: terms.conditions(&question.conditions)?,
         top: question.top,
+        summary: None,
     };
 
     let mut view = View::open(store, question.known_at)?;
@@ -44,6 +45,7 @@ pub fn balance(store: &Store, question: &Balance, out: &mut dyn Answer) -> Resul
     }
     check_started(&view.ledger, element, question.from.or(question.as_of))?;
 
+    let query = query.by_summary(model, view.sight())?;
     let mut writer = Writer {
         view: &view,
         query: &query,
@@ -101,7 +103,7 @@ impl Writer<'_> {
         self.basis.check_has_load(self.as_of)?;
         self.add_notes(question.every.and(question.from).or(self.as_of))?;
 
-        match (question.every, question.from) {
+        let null_rows = match (question.every, question.from) {
             (Some(every), Some(from)) => self.series(every, from),
             (_, Some(from)) => self.movements(from, self.basis.newest(Some(from)).is_some()),
             _ if question.since_close => self.movements(Ldts::GHOST, true),
@@ -109,7 +111,9 @@ impl Writer<'_> {
                 self.begin(Vec::new())?;
                 self.totals(self.as_of, None)
             }
-        }
+        }?;
+        self.note_null_rows(null_rows);
+        Ok(())
     }
 
     /// `first` is the earliest instant that the satellites are asked about.
@@ -135,8 +139,11 @@ impl Writer<'_> {
             }
         }
 
-        let null_rows = query.null_rows(self.view.sight(), self.view.up_to(self.as_of))?;
-        for (amount, rows) in query.amounts.iter().zip(null_rows) {
+        Ok(())
+    }
+
+    fn note_null_rows(&mut self, null_rows: NullRows) {
+        for (amount, rows) in self.query.amounts.iter().zip(null_rows) {
             if rows > 0 {
                 let rows = count(rows, "row");
                 self.out.note(format!(
@@ -145,7 +152,6 @@ impl Writer<'_> {
                 ));
             }
         }
-        Ok(())
     }
 
     /// Begins a result that has a column for each amount.
@@ -157,7 +163,7 @@ impl Writer<'_> {
     }
 
     /// A row for each group, which may start with a label.
-    fn totals(&mut self, at: Option<Ldts>, label: Option<&str>) -> Result<()> {
+    fn totals(&mut self, at: Option<Ldts>, label: Option<&str>) -> Result<NullRows> {
         self.query
             .totals(self.view.sight(), self.view.up_to(at), |group| {
                 let amounts = group.amounts.iter().map(|own| Some(own.as_str()));
@@ -172,7 +178,7 @@ impl Writer<'_> {
             })
     }
 
-    fn series(&mut self, every: Every, from: Ldts) -> Result<()> {
+    fn series(&mut self, every: Every, from: Ldts) -> Result<NullRows> {
         let newest = self.basis.newest(None).map_or(from, |load| load.ldts);
         let to = self.as_of.unwrap_or(newest.end_of_day().max(from));
 
@@ -197,14 +203,15 @@ impl Writer<'_> {
             Type::Timestamptz
         };
         self.begin(vec![Heading::new("as_of", ty)])?;
+        let mut last_null_rows = NullRows::new();
         for instant in instants {
-            self.totals(Some(instant), Some(&instant.as_type(ty)))?;
+            last_null_rows = self.totals(Some(instant), Some(&instant.as_type(ty)))?;
         }
-        Ok(())
+        Ok(last_null_rows)
     }
 
     /// A row for each group and amount.
-    fn movements(&mut self, from: Ldts, has_opening: bool) -> Result<()> {
+    fn movements(&mut self, from: Ldts, has_opening: bool) -> Result<NullRows> {
         if !has_opening {
             self.out.note(self.basis.note(Some(from)));
         }

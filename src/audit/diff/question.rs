@@ -132,6 +132,13 @@ pub fn diff(store: &Store, question: &Diff, out: &mut dyn Answer) -> Result<()> 
         around_load(&view.ledger, element, question.load, out)?
     };
 
+    for satellite in store.model.effectivity_satellites(element) {
+        out.note(format!(
+            "{} only gains rows; `rawvault diff {}` also shows the relationships that have ended",
+            element.table, satellite.table
+        ));
+    }
+
     // Hubs alone do not tell a counter link's rows apart: any two postings may share an account.
     let pairs = element.storage() != Storage::Counters
         || !question.matched.is_empty()

@@ -86,6 +86,9 @@ pub fn nodes(model: &Model) -> Vec<Node<'_>> {
     for bridge in &model.bridges {
         nodes.push(Node::derived(&bridge.table, "bridge", &bridge.start().hub));
     }
+    for summary in &model.summaries {
+        nodes.push(Node::derived(&summary.table, "summary", &summary.link));
+    }
 
     nodes
 }

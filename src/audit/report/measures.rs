@@ -37,6 +37,7 @@ pub fn read(txn: &Txn, model: &Model) -> Result<Vec<Plot>> {
 
     for element in model.elements.iter().filter(|element| element.has_facts()) {
         let query = Query::of_measures(&Terms { model, element }, Vec::new())?;
+        let query = query.by_summary(model, Sight::plain(txn))?;
 
         let mut series: Vec<Vec<Point>> = query.names().map(|_| Vec::new()).collect();
         let add_points = |ldts, totals: Row| {

@@ -1,14 +1,14 @@
-//! Checking that dimensions, PITs and bridges hold what the raw vault gives.
+//! Checking that dimensions, PITs, bridges and summaries hold what the raw vault gives.
 
 use super::findings::{Checked, MOST_NAMED};
 use crate::Model;
 use crate::engine::derived::{drifted_keys, due_instants};
 use crate::error::Result;
-use crate::model::{Dimension, PitOrBridge};
+use crate::model::{Dimension, PitOrBridge, Summary};
 use crate::spill::Workspace;
 use crate::store::answers::checks;
 use crate::store::dimension::{actual_numbering, recorded_numbering, repeated_sks};
-use crate::store::{Txn, instants, rows};
+use crate::store::{Txn, instants, rows, summary};
 use crate::value::Ldts;
 
 pub fn dimension_problems(
@@ -36,6 +36,15 @@ pub fn dimension_problems(
         ));
     }
 
+    Ok(Checked { problems, rows })
+}
+
+pub fn summary_problems(txn: &Txn, summary: &Summary) -> Result<Checked> {
+    let mut problems = Vec::new();
+    if !summary::is_right(txn, summary)? {
+        problems.push(format!("its rows have drifted from {}", summary.link.table));
+    }
+    let rows = checks::rows(txn, &summary.table)?;
     Ok(Checked { problems, rows })
 }
 

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::findings::{Checked, MOST_NAMED};
 use super::hashes::HashCheck;
+use crate::engine::rows::PackedRow;
 use crate::error::Result;
 use crate::hash::{HashKey, Tally};
 use crate::ledger::{Ledger, LoadId};
 use crate::model::{Element, Storage};
 use crate::rules::ghost;
+use crate::spill::{Partitions, Writer};
 use crate::store::answers::checks;
 use crate::store::{Encoder, TechnicalColumns, Txn, rows};
 use crate::value::{Fields, Row};
@@ -16,22 +18,33 @@ use crate::value::{Fields, Row};
 /// The digest of a table's rows from each load.
 type Digests = BTreeMap<LoadId, Tally>;
 
-pub fn element_problems(txn: &Txn, ledger: &Ledger, element: &Element) -> Result<Checked> {
+/// With a `copy`, the one pass over the table also packs its rows into that.
+pub fn element_problems(
+    txn: &Txn,
+    ledger: &Ledger,
+    element: &Element,
+    copy: Option<&Partitions>,
+) -> Result<Checked> {
+    let _span = tracing::info_span!("check", table = %element.table).entered();
+    let mut copy = copy.map(Partitions::writer);
     let mut hashes = HashCheck::new(element);
     let mut encoder = Encoder::new(element);
     let mut found = Digests::new();
     let mut has_ghost_values = false;
 
-    // One pass over the table serves both the hashes and the digests.
     rows::all(txn, element, |row, fields| {
         *found.entry(row.load_id).or_default() += encoder.digest(row, fields);
         if row.load_id == ghost::LOAD_ID {
             has_ghost_values |= fields.iter().any(|value| value.is_some());
         } else {
             hashes.row(row, Fields::of(fields));
+            if let Some(copy) = &mut copy {
+                copy.push(&row.key, |out| PackedRow::put(element, row, fields, out))?;
+            }
         }
         Ok(())
     })?;
+    copy.map(Writer::finish).transpose()?;
 
     let mut problems = Vec::new();
     for mismatch in hashes.finish() {

@@ -4,9 +4,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::element::element_problems;
+use super::findings::Checked;
 use super::findings::MOST_NAMED;
 use crate::engine::history::{History, Request, history};
-use crate::engine::restate::{Comparison, DateRows, Standing, stored_rows};
+use crate::engine::restate::{Comparison, DateRows, Standing};
 use crate::engine::rows::{PackedRow, TableRow};
 use crate::engine::{Engine, outdated_keys};
 use crate::error::{ErrorKind, Refusal, Result, count, quoted};
@@ -22,7 +24,8 @@ use crate::value::packing::{Unpacker, put_serialized};
 
 #[derive(Default)]
 pub struct HistoryProblems {
-    pub of_tables: BTreeMap<Ident, Vec<String>>,
+    /// For each table that was compared, all that is wrong with it.
+    pub of_tables: BTreeMap<Ident, Checked>,
     pub of_journal: Vec<String>,
     pub of_positions: Vec<String>,
     /// Why some tables were not compared.
@@ -156,13 +159,15 @@ fn table_problems(
     standing: &Standing,
     element: &Element,
     wanted: &Partitions,
-) -> Result<Vec<String>> {
-    let stored = stored_rows(txn, &engine.workspace, element, None)?;
+) -> Result<Checked> {
+    let stored = Partitions::new(&engine.workspace, 1);
+    let mut checked = element_problems(txn, standing.ledger, element, Some(&stored))?;
     let keeping_loads = standing.keeping_loads(engine.model(), txn, element)?;
     let comparison = Comparison {
         element,
         may_stay: &|load, _| keeping_loads.contains(&load),
         compares_load_ids: false,
+        prefers_stored_row: true,
     };
 
     let mut workers = Vec::from_iter((0..engine.workspace.threads).map(|_| Differences::default()));
@@ -203,7 +208,8 @@ fn table_problems(
             count(all - problems.len() as u64, "more difference")
         ));
     }
-    Ok(problems)
+    checked.problems.extend(problems);
+    Ok(checked)
 }
 
 impl Differences {

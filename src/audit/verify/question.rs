@@ -2,19 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use super::derived::{dimension_problems, pit_or_bridge_problems};
+use super::derived::{dimension_problems, pit_or_bridge_problems, summary_problems};
 use super::element::element_problems;
 use super::files::check_files;
 use super::findings::{Checked, Findings};
 use super::history::{HistoryProblems, history_problems};
 use super::journal::{journal_problems, restated_rows_problems};
 use super::ledger::{chain_problems, quarantine_problems};
+use crate::Model;
 use crate::answer::Answer;
 use crate::engine::Engine;
 use crate::engine::restate::what_is_lacking;
 use crate::error::{Error, Refusal, Result, count};
 use crate::ledger::Ledger;
-use crate::model::{Element, Ident};
+use crate::model::Ident;
 use crate::store::answers::checks;
 use crate::store::schema::definitions;
 use crate::store::schema::{Catalog, recorded_element};
@@ -62,8 +63,13 @@ pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Resul
     let mut history = history_problems(engine, &txn, &ledger)?;
 
     for element in &model.elements {
-        let differences = history.of_tables.remove(&element.table).unwrap_or_default();
-        check_element(&txn, &ledger, &catalog, element, differences, &mut findings)?;
+        let checked = match history.of_tables.remove(&element.table) {
+            Some(checked) => Ok(checked),
+            None => element_problems(&txn, &ledger, element, None),
+        };
+        findings.add_counted(&element.table, checked)?;
+        check_views(&txn, model, &catalog, &element.table, &mut findings)?;
+
         if let Some(reason) = history.not_compared.get(&element.table) {
             findings.skipped(
                 &element.table,
@@ -96,6 +102,10 @@ pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Resul
             derived.table(),
             pit_or_bridge_problems(&txn, model, derived),
         )?;
+    }
+    for summary in &model.summaries {
+        findings.add_counted(&summary.table, summary_problems(&txn, summary))?;
+        check_views(&txn, model, &catalog, &summary.table, &mut findings)?;
     }
     check_control_tables(engine, &txn, &ledger, history, &mut findings)?;
 
@@ -133,21 +143,14 @@ fn ignore_damage(error: Error) -> Result<Option<String>> {
     }
 }
 
-fn check_element(
+fn check_views(
     txn: &Txn,
-    ledger: &Ledger,
+    model: &Model,
     catalog: &Catalog,
-    element: &Element,
-    differences: Vec<String>,
+    table: &Ident,
     findings: &mut Findings,
 ) -> Result<()> {
-    let mut checked = element_problems(txn, ledger, element);
-    if let Ok(checked) = &mut checked {
-        checked.problems.extend(differences);
-    }
-    findings.add_counted(&element.table, checked)?;
-
-    for name in definitions::altered(txn, catalog, element)?.unwrap_or_default() {
+    for name in definitions::altered(txn, model, catalog, table)?.unwrap_or_default() {
         let problem = "it is gone, or is not what rawvault made";
         findings.add(&name, Ok(vec![problem.into()]), "")?;
     }
@@ -190,8 +193,8 @@ fn check_left_out_tables(
             )?;
         } else {
             let element = recorded_element(model, catalog, table);
-            let checked =
-                element.map(|element| txn.isolated(|| element_problems(txn, ledger, &element)));
+            let checked = element
+                .map(|element| txn.isolated(|| element_problems(txn, ledger, &element, None)));
 
             match checked {
                 Some(Ok(checked)) => findings.add_counted(table, Ok(checked))?,

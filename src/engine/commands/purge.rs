@@ -188,7 +188,7 @@ fn check_is_possible(engine: &Engine, txn: &Txn, ledger: &Ledger, before: Ldts) 
     let left_out = Vec::from_iter(catalog.left_out(model).map(|(table, _)| table));
     if !left_out.is_empty() {
         return Err(Error::usage(format!(
-            "{} has left the model, and would keep its old rows; put it back, or `rawvault drop` it",
+            "a table that has left the model would keep its old rows: {}; put each back, or `rawvault drop` it",
             list(left_out)
         )));
     }

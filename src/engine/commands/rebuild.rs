@@ -110,7 +110,10 @@ fn must_be_rebuilt(engine: &Engine, tables: &[&Ident]) -> Result<bool> {
 fn derived_tables(model: &Model) -> impl Iterator<Item = &Ident> {
     let dimensions = model.dimensions.iter().map(|dimension| &dimension.table);
 
-    dimensions.chain(model.pits_and_bridges().map(PitOrBridge::table))
+    let by_instant = model.pits_and_bridges().map(PitOrBridge::table);
+    let summaries = model.summaries.iter().map(|summary| &summary.table);
+
+    dimensions.chain(by_instant).chain(summaries)
 }
 
 /// The name may be a table's, with or without its prefix.

@@ -1,7 +1,7 @@
-//! Keeping dimensions, PITs and bridges in step with the raw vault.
+//! Keeping dimensions, PITs, bridges and summaries in step with the raw vault.
 //!
 //! Each is a function of the raw vault. Upkeep computes it anew only where that has changed: a
-//! dimension for the changed keys, and a PIT or bridge from the changed instant on.
+//! dimension for the changed keys, a PIT or bridge from the changed instant on, and a summary for the changed loads.
 
 mod dimension;
 mod dimension_differences;

@@ -1,19 +1,21 @@
 //! Which derived tables must follow a change, and from where.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::dimension::{self, Outdated};
 use super::dimension_history::BusinessKeys;
 use super::first_rows::FirstRows;
 use super::instants::{Upkeep, build_all, due_instants};
+
 use crate::engine::effects::{Effects, TableEffects};
 use crate::engine::handle::{Engine, Progress};
 use crate::error::Result;
+use crate::hash::Tally;
 use crate::ledger::{Entry, LoadId};
-use crate::model::{Dimension, Ident, PitOrBridge};
+use crate::model::{Dimension, Ident, PitOrBridge, Summary};
 use crate::rules::instants::wanted;
 use crate::spill::Partitions;
-use crate::store::{Builder, Txn, ledger};
+use crate::store::{Builder, Txn, ledger, summary};
 
 /// Brings the derived tables up to a command whose entry is not in the ledger yet. Returns the
 /// rows written to each table that the command concerns.
@@ -33,6 +35,13 @@ pub fn follow(
     for table in engine.model().pits_and_bridges() {
         if let Some(rows) = follow_in_instants(engine, txn, table, effects, entry.undoes)? {
             written.insert(table.table().to_string(), rows as i64);
+        }
+    }
+
+    for summary in &engine.model().summaries {
+        if let Some(link) = effects.tables.get(&summary.link.table) {
+            let rows = follow_in_summary(engine, txn, summary, link)?;
+            written.insert(summary.table.to_string(), rows as i64);
         }
     }
 
@@ -78,6 +87,9 @@ pub fn rebuild(engine: &Engine, txn: &Txn, name: &Ident) -> Result<u64> {
 
     for table in model.pits_and_bridges().filter(|own| own.table() == name) {
         written += build_all(txn, table, &due_instants(txn, model, table)?)?;
+    }
+    if let Some(summary) = model.summary_of_table(name) {
+        written += summary::rebuild(txn, summary)?;
     }
 
     Ok(written)
@@ -174,6 +186,30 @@ fn follow_in_instants(
     upkeep
         .move_to(&wanted(derived.instants(), &load_dates))
         .map(Some)
+}
+
+fn follow_in_summary(
+    engine: &Engine,
+    txn: &Txn,
+    summary: &Summary,
+    link: &TableEffects,
+) -> Result<u64> {
+    let table = &summary.table;
+    let _span = tracing::info_span!("summary", %table).entered();
+    (engine.progress)(Progress::Writing { table });
+
+    if link.was_rebuilt {
+        return summary::rebuild(txn, summary);
+    }
+    let changed = link
+        .tallies
+        .iter()
+        .filter(|(_, tally)| **tally != Tally::default());
+    let loads = BTreeSet::from_iter(changed.map(|(&load, _)| load));
+    if loads.is_empty() {
+        return Ok(0);
+    }
+    summary::renew(txn, summary, &loads)
 }
 
 fn effects_on<'e, 'a>(

@@ -9,7 +9,7 @@ use crate::engine::restate::conversion_of;
 use crate::error::Result;
 use crate::model::{Ident, Model};
 use crate::store::schema::{self, Catalog, Shape};
-use crate::store::{LeftOutDimension, rows};
+use crate::store::{LeftOutDimension, rows, summary};
 
 /// The engine for all that the vault stores.
 pub fn widen(engine: &Engine, catalog: &Catalog) -> Engine {
@@ -33,8 +33,15 @@ pub fn erase_in_tables(
     for (table, shape) in catalog.left_out(model) {
         let is_reached = if !shape.is_derived() {
             !shape.may_have_personal_values(model)
-        } else if shape.is_pit_or_bridge() {
-            // It has no values, but may have a hash key that was made from one.
+        } else if shape.is_summary() {
+            // Any group may be a person's. The summary is computed anew if it returns.
+            changed.push((
+                table.clone(),
+                summary::clear(erasing.txn, &Ident::stored(table))?,
+            ));
+            true
+        } else if shape.is_disposable() {
+            // A PIT or bridge has no values, but may have a hash key that was made from one.
             let vanished = Vec::from_iter(traces.vanished.iter().copied());
             !rows::has_any_hash_key(erasing.txn, &Ident::stored(table), &vanished)?
         } else if catalog.alteration(table, shape).is_none()

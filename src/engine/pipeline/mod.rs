@@ -46,6 +46,7 @@ mod write;
 
 pub use context::{Guards, LoadContext, Purpose};
 pub use later_files::LaterFiles;
+pub use scope_filter::Narrowing;
 pub use set_aside::{Ground, SetAsideLine};
 pub use stage::stage;
 pub use staged_batch::StagedBatch;

@@ -1,11 +1,55 @@
-//! Narrowing a table down to the rows of some scopes.
+//! Narrowing a table down to the rows of some scopes and of a window.
 
 use crate::hash::{HashKey, Hasher};
+use crate::ledger::Coverage;
 use crate::model::{Element, Place, Source, StoredField};
 use crate::rules::coverage::CoverageFields;
+use crate::rules::coverage::Extent;
 use crate::rules::scopes::Scopes;
+use crate::rules::window;
 use crate::store::stored::Filter;
 use crate::value::{Fields, Row};
+
+/// How SQL finds the rows that a snapshot may cover. A row that passes may still lie outside of it.
+pub struct Narrowing<'a> {
+    scopes: Vec<ScopeFilter<'a>>,
+    window_field: Option<&'a StoredField>,
+    window: &'a Coverage,
+    /// Where the first of the snapshot's periods begins, and where its last ends.
+    periods: Option<[String; 2]>,
+}
+
+impl<'a> Narrowing<'a> {
+    pub fn new(element: &Element, fields: &'a CoverageFields, extent: Extent<'a>) -> Self {
+        let window_field = fields.window.as_ref();
+        Narrowing {
+            scopes: ScopeFilter::all(element, fields, extent.source, extent.scopes),
+            window_field,
+            window: extent.window,
+            periods: window_field
+                .and_then(|field| window::bounds(field.ty, extent.scopes.periods())),
+        }
+    }
+
+    pub fn filters(&self) -> Vec<Filter<'_>> {
+        let mut filters = Vec::from_iter(self.scopes.iter().map(ScopeFilter::filter));
+        let Some(field) = self.window_field else {
+            return filters;
+        };
+
+        if let Some([from, to]) = &self.periods {
+            filters.extend([Filter::From(field, from), Filter::Below(field, to)]);
+        }
+        filters.extend(
+            self.window
+                .from
+                .as_deref()
+                .map(|from| Filter::From(field, from)),
+        );
+        filters.extend(self.window.to.as_deref().map(|to| Filter::Below(field, to)));
+        filters
+    }
+}
 
 /// How SQL finds the rows that have the batch's values in one of the scope's columns.
 pub enum ScopeFilter<'a> {
@@ -23,7 +67,6 @@ impl<'a> ScopeFilter<'a> {
         scopes: &'a Scopes,
     ) -> Vec<Self> {
         let positions = 0..fields.scope.len();
-
         positions
             .filter_map(|position| ScopeFilter::new(element, fields, source, scopes, position))
             .collect()

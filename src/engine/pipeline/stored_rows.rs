@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::context::LoadContext;
-use super::scope_filter::ScopeFilter;
+use super::scope_filter::Narrowing;
 use super::touched::{Touched, spared_keys};
 use crate::engine::rows::{RecordForm, StagedValues};
 use crate::error::Result;
@@ -14,7 +14,7 @@ use crate::rules::coverage::{CoverageFields, Extent};
 use crate::rules::fetch_plan::Timing;
 use crate::rules::grouping::{self, Grouper};
 use crate::rules::shrink::Placement;
-use crate::rules::{StoredRow, events, window};
+use crate::rules::{StoredRow, events};
 use crate::spill::{KEYS_PER_STATEMENT, Partitions, Record, Writer};
 use crate::store::Bound;
 use crate::store::stored::{self, Filter, Selection};
@@ -120,22 +120,8 @@ impl<'a> Fetch<'a> {
     /// The rows in the snapshot's scopes and window. SQL only narrows them down. The exact test is
     /// made here, by the rules that the batch was read by.
     pub fn covered_rows(&mut self, fields: &CoverageFields, extent: Extent) -> Result<()> {
-        let scope_filters = ScopeFilter::all(self.element, fields, extent.source, extent.scopes);
-
-        let mut filters: Vec<Filter> = scope_filters.iter().map(ScopeFilter::filter).collect();
-        let bounds = fields
-            .window
-            .as_ref()
-            .and_then(|field| window::bounds(field.ty, extent.scopes.periods()));
-        if let Some(field) = &fields.window {
-            if let Some([from, to]) = &bounds {
-                filters.extend([Filter::From(field, from), Filter::Below(field, to)]);
-            }
-            let window = extent.window;
-            filters.extend(window.from.as_deref().map(|from| Filter::From(field, from)));
-            filters.extend(window.to.as_deref().map(|to| Filter::Below(field, to)));
-        }
-
+        let narrowing = Narrowing::new(self.element, fields, extent);
+        let filters = narrowing.filters();
         let mut hasher = Hasher::default();
         let tested = fields.all().cloned().collect();
         self.read(&filters, tested, |row| {

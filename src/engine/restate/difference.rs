@@ -14,6 +14,8 @@ pub struct Comparison<'a> {
     /// Whether a load's row of a key may stay in a hub or link, though history does not give it.
     pub may_stay: &'a (dyn Fn(LoadId, &HashKey) -> bool + Sync),
     pub compares_load_ids: bool,
+    /// Whether a hub or link keeps its stored row where history gives several that are equally right.
+    pub prefers_stored_row: bool,
 }
 
 /// The rows of one key and load date, in the order of `seq` and `member`.
@@ -99,6 +101,7 @@ impl Comparison<'_> {
 
         let chosen = stored
             .iter()
+            .filter(|_| self.prefers_stored_row)
             .find(is_as_good)
             .or(candidates.first())
             .copied();

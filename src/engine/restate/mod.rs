@@ -39,5 +39,5 @@ pub use old_files::read_old_files;
 pub use restatement::{RestatedTable, Restatement};
 pub use revise::{Revision, groups_of_stream_rows, revise};
 pub use standing::{Standing, conversion, conversion_of};
-pub use stored::stored_rows;
+pub use stored::in_statements;
 pub use write::replace_rows;

@@ -165,6 +165,9 @@ impl<'a> Restatement<'_, 'a> {
             element,
             may_stay: &may_stay,
             compares_load_ids: true,
+            // Under new rules, several old keys may become one. It is then spelled as in a new vault.
+            prefers_stored_row: table.emptied.is_none_or(|emptied| emptied.has_same_meaning)
+                || !table.keeping_loads.is_empty(),
         };
         let mut write = TableWrite::plan(
             engine,

@@ -83,6 +83,7 @@ pub fn replace_rows<'a>(
         element,
         may_stay: &|_, _| false,
         compares_load_ids: true,
+        prefers_stored_row: true,
     };
 
     let stored = Partitions::new(&engine.workspace, 1);
@@ -125,7 +126,7 @@ impl<'a> TableWrite<'a> {
         let ended_keys = new_set();
         let keys = engine
             .model()
-            .has_derived_table(element)
+            .follows_keys_of(element)
             .then(|| [new_set(), new_set()]);
 
         let new_planner = |_| Planner {

@@ -28,5 +28,6 @@ mod satellite;
 mod source;
 mod steps;
 mod stream;
+mod summary;
 
 pub use steps::model;

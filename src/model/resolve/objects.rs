@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::entry::Entry;
 use crate::error::Result;
+use crate::model::Summary;
 use crate::model::element::Element;
 use crate::model::ident::{Ident, MAX_NAME_BYTES};
 use crate::model::table::{Slot, Table};
@@ -40,6 +41,17 @@ impl Objects {
         }
 
         check_columns(entry, &table.name, &view_columns(element, &table))
+    }
+
+    pub fn add_summary<T>(&mut self, entry: &Entry<T>, summary: &Summary) -> Result<()> {
+        self.add_table(entry, &summary.layout())?;
+        for suffix in Summary::VIEW_SUFFIXES {
+            self.add(entry, &summary.table.affixed("", suffix))?;
+        }
+
+        let mut shown = Vec::from_iter(summary.groups.iter().map(|group| group.name.clone()));
+        shown.push(Ident::own("rows"));
+        check_columns(entry, &summary.table, &shown)
     }
 
     fn add<T>(&mut self, entry: &Entry<T>, name: &Ident) -> Result<()> {

@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use super::entry::Entry;
 use crate::error::{Result, list, suggest};
-use crate::expression::{Aggregates, Expression, Language};
 use crate::index::ColumnIndex;
 use crate::model::element::Element;
 use crate::model::ident::Ident;
 use crate::model::person::Person;
 use crate::model::source::Source;
-use crate::model::spec;
+use crate::model::{Measure, spec};
 use crate::value::Type;
 
 /// One way in which a source's rows name a hub's key.
@@ -249,11 +248,14 @@ fn duty_of(source: &Source, elements: &[Arc<Element>], column: ColumnIndex) -> O
                 link.name
             ));
         }
-        if let Some(measure) = reporting
-            .measures
-            .iter()
-            .find(|own| names_in(link, &own.text).contains(name))
-        {
+        let uses_it = |measure: &&Measure| {
+            measure
+                .formula
+                .columns()
+                .iter()
+                .any(|field| field.name == *name)
+        };
+        if let Some(measure) = reporting.measures.iter().find(uses_it) {
             return Some(format!(
                 "in the measure `{}` of `{}`",
                 measure.name, link.name
@@ -261,21 +263,4 @@ fn duty_of(source: &Source, elements: &[Arc<Element>], column: ColumnIndex) -> O
         }
     }
     None
-}
-
-fn names_in(link: &Element, measure: &str) -> Vec<Ident> {
-    let amount = |name: &str| {
-        let field = link.amount_named(name)?;
-        Ok(Expression::Column(field.name, field.ty))
-    };
-    let language = Language {
-        name: &amount,
-        zone: None,
-        aggregates: Aggregates::Refused,
-    };
-
-    let expression = language
-        .number(measure)
-        .expect("the measure has been checked");
-    expression.columns().into_iter().cloned().collect()
 }

@@ -54,17 +54,17 @@ fn measure(entry: &Entry<spec::Link>, link: &Element, name: &Text, text: &Text) 
         ));
     }
 
-    let amount = |name: &str| Ok(Expression::Column((), link.amount_named(name)?.ty));
+    let amount = |name: &str| link.amount_named(name).map(Expression::from);
     let language = Language {
         name: &amount,
         zone: None,
         aggregates: Aggregates::Refused,
     };
-    language.number(text).map_err(|why| file.error(text, why))?;
 
     Ok(Measure {
         name: file.ident(name)?,
         text: text.to_string(),
+        formula: language.number(text).map_err(|why| file.error(text, why))?,
     })
 }
 

@@ -11,6 +11,7 @@ use super::objects::Objects;
 use super::renames::{self, TableNames};
 use super::{
     bridge, dimension, feeding, hub, indexes, link, persons, pit, reference, satellite, source,
+    summary,
 };
 use crate::error::{Error, Result};
 use crate::model::checked::Model;
@@ -69,6 +70,7 @@ pub fn model(folder: PathBuf, shared_files: Arc<[File]>, memory: Memory) -> Resu
         dimensions: Vec::new(),
         pits: Vec::new(),
         bridges: Vec::new(),
+        summaries: Vec::new(),
         declared_indexes,
         files: shared_files.clone(),
         memory,
@@ -202,6 +204,14 @@ fn add_derived_tables(files: &[File], model: &mut Model, objects: &mut Objects) 
         let bridge = bridge::resolve(entry, &model.elements)?;
         objects.add_table(entry, &bridge.layout())?;
         model.bridges.push(bridge);
+    }
+
+    for entry in &section(files, |model| &model.summaries)? {
+        let summary = summary::resolve(entry, model)?;
+        objects.add_summary(entry, &summary)?;
+        let indexes = indexes::resolve(entry.file, entry.spec.indexes.as_ref(), &summary.layout())?;
+        model.declared_indexes.extend(indexes);
+        model.summaries.push(summary);
     }
 
     Ok(())

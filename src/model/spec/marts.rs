@@ -1,4 +1,4 @@
-//! The sections `dimensions`, `pits` and `bridges`.
+//! The sections `dimensions`, `pits`, `bridges` and `summaries`.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -101,6 +101,21 @@ pub struct Step {
     pub to: Option<Text>,
     /// The satellite that says when the link holds, if it has several.
     pub effectivity: Option<Text>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Summary {
+    /// What it holds. It becomes a comment in the database.
+    pub description: Option<Text>,
+    /// Its earlier names, the first one first. The stored table is renamed.
+    pub was: Option<Names>,
+    /// The counter or transactional link whose rows and measures it adds up.
+    pub of: Text,
+    /// Roles, columns, and expressions of the link's own columns, such as month(sold_at).
+    pub by: Names,
+    /// Further indexes. Each is a column, or a list of columns.
+    pub indexes: Option<List<Group>>,
 }
 
 /// Midnights in UTC, thinned by age. Each value is an age such as 31d, or `forever`.

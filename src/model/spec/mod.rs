@@ -9,7 +9,7 @@ mod sections;
 mod sources;
 
 pub use elements::{Hub, Link, LinkKind, Reference, Role, Satellite, SatelliteKind, SetRule};
-pub use marts::{Bridge, Dimension, Pit, Schedule, Step, Validity};
+pub use marts::{Bridge, Dimension, Pit, Schedule, Step, Summary, Validity};
 pub use sections::Model;
 pub use sources::{
     Column, Delivery, Format, Input, JoinKind, OnBadRow, OnLate, Operation, Rsrc, Skip, Source,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::elements::{Hub, Link, Reference, Satellite};
-use super::marts::{Bridge, Dimension, Pit};
+use super::marts::{Bridge, Dimension, Pit, Summary};
 use super::sources::Source;
 use crate::model::hash_keys::HashKeys;
 use crate::model::yaml::forms::{At, Entries, Names, Text};
@@ -27,6 +27,7 @@ pub struct Model {
     pub dimensions: Entries<Dimension>,
     pub pits: Entries<Pit>,
     pub bridges: Entries<Bridge>,
+    pub summaries: Entries<Summary>,
 }
 
 /// The keys that every table has.
@@ -59,6 +60,7 @@ impl Model {
         add!(dimensions: "dim_");
         add!(pits: "pit_");
         add!(bridges: "bridge_");
+        add!(summaries: "summary_");
         tables
     }
 }

@@ -3,7 +3,8 @@
 use crate::error::Result;
 use crate::hash::HashKey;
 use crate::ledger::LoadId;
-use crate::model::{Element, Storage};
+use crate::model::{Element, Storage, StoredField};
+use crate::store::relation::role_hk;
 use crate::store::relation::{Bound, as_bytes, by_keys, column, joins, newer_version, state};
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
@@ -14,9 +15,11 @@ pub struct NewestRow<'a> {
     pub key: HashKey,
     pub ldts: Ldts,
     pub load_id: LoadId,
+    /// The hash keys of a link's hubs.
+    pub roles: &'a [HashKey],
     /// How often it stands: a counter link's balance, 0 for a deletion row, and else 1.
     pub times: i64,
-    /// All of the element's fields, with the business keys as its parents hold them.
+    /// The element's fields, with the business keys as its parents hold them. Those that were not asked for are NULL.
     pub fields: &'a Row,
 }
 
@@ -26,24 +29,43 @@ pub fn read(
     element: &Element,
     bound: Bound,
     keys: Option<&[HashKey]>,
+    fields: &[StoredField],
     mut each: impl FnMut(&NewestRow) -> Result<()>,
 ) -> Result<()> {
-    txn.stream(&statement(txn, element, bound, keys), |received| {
+    let mut values = Row::default();
+    let mut roles = Vec::new();
+    txn.stream(&statement(txn, element, bound, keys, fields), |received| {
+        values.reset(element.fields.len());
+        for field in fields {
+            received.value_into(&mut values, field.field)?;
+        }
+
+        roles.clear();
+        for _ in element.roles() {
+            roles.push(received.take()?);
+        }
+
         each(&NewestRow {
+            roles: &roles,
             key: received.take()?,
             ldts: received.take()?,
             load_id: received.take()?,
             times: received.take()?,
-            fields: &received.values(element.fields.len())?,
+            fields: &values,
         })
     })?;
 
     Ok(())
 }
 
-fn statement(txn: &Txn, element: &Element, bound: Bound, keys: Option<&[HashKey]>) -> Sql {
+fn statement(
+    txn: &Txn,
+    element: &Element,
+    bound: Bound,
+    keys: Option<&[HashKey]>,
+    fields: &[StoredField],
+) -> Sql {
     let Element { table, hk, .. } = element;
-    let fields = element.locate_all();
 
     let (rows, times) = match element.storage() {
         Storage::Keys | Storage::Transactions => (state(element, bound), "1"),
@@ -56,12 +78,18 @@ fn statement(txn: &Txn, element: &Element, bound: Bound, keys: Option<&[HashKey]
     };
 
     sql!(
-        "select {key}, s.ldts, s.load_id, {times}, {columns} from {rows} s{joins} where {wanted}",
+        "select {columns}{roles}{key}, s.ldts, s.load_id, {times} from {rows} s{joins} where {wanted}",
         key = as_bytes(sql!("s.{hk}", hk), element),
         times,
-        columns = Sql::list(fields.iter().map(column)),
+        roles = Sql::leading(
+            element
+                .roles()
+                .iter()
+                .map(|role| as_bytes(role_hk(element, role), &role.hub))
+        ),
+        columns = Sql::leading(fields.iter().map(column)),
         rows,
-        joins = joins(element, &fields, false, txn.topology),
+        joins = joins(element, fields, false, txn.topology),
         wanted = Sql::all(keys.map(|keys| by_keys(element, keys, txn.topology))),
     )
 }

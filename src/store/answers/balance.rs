@@ -1,17 +1,21 @@
 //! Sums over a link or a satellite. The statement is `sql/balance.sql`.
 
 use super::columns::{counter, shown, shown_sum, sortable, stored_columns};
-use super::expression::{all_hold, amount, is_null, value};
+use super::expression::in_own_type;
+use super::expression::{all_hold, amount, is_null};
+use super::summarised::{in_summary, measure_of};
 use super::terms::{Amount, Formula, Term, Terms, joins_for};
+use crate::Model;
 use crate::error::Result;
 use crate::expression::Expression;
-use crate::model::{Element, Storage};
+use crate::model::{Element, Storage, Summary};
 use crate::store::Bound;
 use crate::store::answers::Sight;
 use crate::store::received::{Decode, Received};
 use crate::store::relation::state;
 use crate::store::rows::next_start;
 use crate::store::sql::Sql;
+use crate::store::{stored, summary};
 use crate::value::{Ldts, Row, Type};
 
 pub struct Query<'a> {
@@ -21,7 +25,19 @@ pub struct Query<'a> {
     pub conditions: Vec<Formula>,
     /// Only so many groups: those whose first sum, or its net movement, is the largest.
     pub top: Option<usize>,
+    /// With one, the groups and conditions are formulas over its table.
+    pub summary: Option<Summarised<'a>>,
 }
+
+/// The summary that a query reads in place of its link.
+pub struct Summarised<'a> {
+    summary: &'a Summary,
+    /// For each amount, which of the link's measures it is.
+    measures: Vec<usize>,
+}
+
+/// For each sum, how many of the rows that stand add nothing to it because of NULLs.
+pub type NullRows = Vec<u64>;
 
 /// One group of the result.
 pub struct GroupRow<Figures> {
@@ -78,6 +94,47 @@ impl<'a> Query<'a> {
             amounts: terms.amounts(&[])?,
             conditions,
             top: None,
+            summary: None,
+        })
+    }
+
+    /// The same question, put to the smallest summary that gives the same answer, if there is one.
+    pub fn by_summary(self, model: &'a Model, sight: Sight) -> Result<Self> {
+        let mut candidates = Vec::new();
+        for summary in model
+            .summaries_of(self.element)
+            .filter(|_| sight.is_plain())
+        {
+            if let Some(query) = self.put_to(summary) {
+                candidates.push((stored::table_bytes(sight.txn, &summary.table)?, query));
+            }
+        }
+        let smallest = candidates.into_iter().min_by_key(|(bytes, _)| *bytes);
+        Ok(smallest.map_or(self, |(_, query)| query))
+    }
+
+    fn put_to(&self, summary: &'a Summary) -> Option<Self> {
+        let all_in_summary = |formulas: &[Formula]| -> Option<Vec<Formula>> {
+            formulas
+                .iter()
+                .map(|formula| in_summary(summary, formula))
+                .collect()
+        };
+        let measures = self
+            .amounts
+            .iter()
+            .map(|amount| measure_of(summary, &amount.formula));
+
+        Some(Query {
+            element: self.element,
+            groups: all_in_summary(&self.groups)?,
+            amounts: self.amounts.clone(),
+            conditions: all_in_summary(&self.conditions)?,
+            top: self.top,
+            summary: Some(Summarised {
+                summary,
+                measures: measures.collect::<Option<_>>()?,
+            }),
         })
     }
 
@@ -92,7 +149,7 @@ impl<'a> Query<'a> {
         sight: Sight,
         until: Bound,
         each: impl FnMut(GroupRow<String>) -> Result<()>,
-    ) -> Result<()> {
+    ) -> Result<NullRows> {
         self.read(sight, &self.standing(sight, until), &[sql!("true")], each)
     }
 
@@ -103,7 +160,7 @@ impl<'a> Query<'a> {
         from: Bound,
         until: Bound,
         each: impl FnMut(GroupRow<Movement>) -> Result<()>,
-    ) -> Result<()> {
+    ) -> Result<NullRows> {
         let records = self.history(sight, until);
         let counter = records.counter;
 
@@ -147,36 +204,6 @@ impl<'a> Query<'a> {
         Ok(())
     }
 
-    /// For each sum, how many of the rows that stand add nothing to it because of NULLs.
-    pub fn null_rows(&self, sight: Sight, until: Bound) -> Result<Vec<u64>> {
-        let mut rows = Vec::new();
-        if self.amounts.is_empty() {
-            return Ok(rows);
-        }
-
-        let records = self.standing(sight, until);
-        let counts = self.amounts.iter().map(|own| {
-            sql!(
-                "greatest(sum({counter}) filter (where {is_null}), 0)::bigint",
-                counter = records.counter,
-                is_null = is_null(&own.formula)
-            )
-        });
-        let statement = sql!(
-            "select {counts} from {records}",
-            counts = Sql::list(counts),
-            records = self.filtered(sight, &records, Vec::new())
-        );
-
-        sight.stream(&statement, |received| {
-            for _ in &self.amounts {
-                rows.push(received.take()?);
-            }
-            Ok(())
-        })?;
-        Ok(rows)
-    }
-
     /// Sums each amount once for each filter. `Figures` are read from those columns.
     fn read<Figures: Decode>(
         &self,
@@ -184,7 +211,8 @@ impl<'a> Query<'a> {
         records: &Records,
         filters: &[Sql],
         mut each: impl FnMut(GroupRow<Figures>) -> Result<()>,
-    ) -> Result<()> {
+    ) -> Result<NullRows> {
+        let mut null_rows = vec![0; self.amounts.len()];
         sight.stream(&self.statement(sight, records, filters), |received| {
             let values = received.values(self.groups.len())?;
             let amounts = self
@@ -192,13 +220,22 @@ impl<'a> Query<'a> {
                 .map(|_| received.take())
                 .collect::<Result<_>>()?;
 
+            for rows in &mut null_rows {
+                *rows = received.take()?;
+            }
             each(GroupRow { values, amounts })
         })?;
-        Ok(())
+        Ok(null_rows)
     }
 
     /// Records that add up to the rows in force.
     fn standing(&self, sight: Sight, until: Bound) -> Records {
+        if let Some(Summarised { summary, .. }) = self.summary {
+            return Records {
+                relation: summary::standing(summary, until),
+                ..self.history(sight, until)
+            };
+        }
         if self.element.storage() != Storage::Versions {
             return self.history(sight, until);
         }
@@ -214,7 +251,13 @@ impl<'a> Query<'a> {
     fn history(&self, sight: Sight, until: Bound) -> Records {
         let element = self.element;
         let table = &element.table;
-
+        if let Some(Summarised { summary, .. }) = self.summary {
+            return Records {
+                relation: summary::records(summary),
+                counter: "s.rows",
+                until,
+            };
+        }
         if element.storage() != Storage::Versions {
             return Records {
                 relation: sql!("{table}", table),
@@ -237,7 +280,10 @@ impl<'a> Query<'a> {
 impl Query<'_> {
     fn statement(&self, sight: Sight, records: &Records, filters: &[Sql]) -> Sql {
         let figures = self.figures(records, filters);
-        let each_figure = |form: fn(&Figure) -> Sql| Sql::list(figures.iter().map(form));
+        let null_figures = self.null_figures(records);
+        let each_figure =
+            |form: fn(&Figure) -> Sql| Sql::list(figures.iter().chain(&null_figures).map(form));
+        let of_all_groups = null_figures.iter().map(Figure::of_all_groups);
         let inner_columns = self.inner_columns();
 
         let (outer_groups, inner_groups): (Vec<_>, Vec<_>) =
@@ -267,7 +313,7 @@ impl Query<'_> {
         sql!(
             file "balance",
             shown_groups = Sql::leading(self.result_groups(shown)),
-            shown_figures = each_figure(Figure::shown),
+            shown_figures = Sql::list(figures.iter().map(Figure::shown).chain(of_all_groups)),
             groups = Sql::leading(self.joined_groups()),
             sums_of_sums = each_figure(Figure::summed_again),
             inner_columns = Sql::leading(&inner_columns),
@@ -315,14 +361,37 @@ impl Query<'_> {
         };
 
         add(sql!("{counter}", counter), 0);
-        for Amount { formula, .. } in &self.amounts {
-            add(
-                sql!("{counter} * {value}", counter, value = amount(formula)),
-                formula.scale(),
-            );
+        for (position, Amount { formula, .. }) in self.amounts.iter().enumerate() {
+            let weighted = match &self.summary {
+                Some(Summarised { summary, measures }) => sql!(
+                    "s.{name}",
+                    name = summary.link.reporting.measures[measures[position]].name
+                ),
+                None => sql!("{counter} * {value}", counter, value = amount(formula)),
+            };
+            add(weighted, formula.scale());
         }
-
         figures
+    }
+
+    /// For each amount, the rows in which it is NULL.
+    fn null_figures(&self, records: &Records) -> Vec<Figure> {
+        let figure = |(position, Amount { formula, .. }): (usize, &Amount)| Figure {
+            name: sql!("n{position}", position),
+            sum: match &self.summary {
+                Some(Summarised { measures, .. }) => sql!(
+                    "sum(s.{name})",
+                    name = Summary::null_rows_column(measures[position])
+                ),
+                None => sql!(
+                    "sum({counter}) filter (where {is_null})",
+                    counter = records.counter,
+                    is_null = is_null(formula)
+                ),
+            },
+            scale: 0,
+        };
+        self.amounts.iter().enumerate().map(figure).collect()
     }
 
     /// What the table is grouped by before it meets other tables: their hash keys, and its own groups.
@@ -347,7 +416,7 @@ impl Query<'_> {
             if !is_outer(group) {
                 columns.push(sql!(
                     "{value} as g{number}",
-                    value = group_value(group),
+                    value = in_own_type(group),
                     number
                 ));
             }
@@ -359,7 +428,7 @@ impl Query<'_> {
     fn joined_groups(&self) -> impl Iterator<Item = Sql> {
         self.groups.iter().enumerate().map(|(number, group)| {
             let value = if is_outer(group) {
-                group_value(group)
+                in_own_type(group)
             } else {
                 sql!("s.g{number}", number)
             };
@@ -381,14 +450,6 @@ fn is_outer(group: &Formula) -> bool {
     group.columns().into_iter().all(|term| !term.is_own())
 }
 
-/// A plain column keeps its own type.
-fn group_value(group: &Formula) -> Sql {
-    match group {
-        Expression::Column(term, _) => term.column(),
-        _ => value(group),
-    }
-}
-
 impl Figure {
     fn summed(&self) -> Sql {
         sql!("{sum} as {name}", sum = self.sum, name = self.name)
@@ -400,6 +461,10 @@ impl Figure {
 
     fn shown(&self) -> Sql {
         shown_sum(&self.name, self.scale)
+    }
+
+    fn of_all_groups(&self) -> Sql {
+        sql!("greatest(sum({name}) over (), 0)::bigint", name = self.name)
     }
 
     fn is_not_zero(&self) -> Sql {

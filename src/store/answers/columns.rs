@@ -39,14 +39,18 @@ pub fn stored_columns(element: &Element) -> Sql {
     )
 }
 
-/// A sum as text. Trailing zeros are cut, and adding a zero of the right scale puts back those that
-/// belong.
-pub fn shown_sum(sum: &Sql, scale: usize) -> Sql {
+/// A sum with its trailing zeros cut. Adding a zero of the right scale puts back those that belong.
+pub fn scaled_sum(sum: &Sql, scale: usize) -> Sql {
     sql!(
-        "(trim_scale(coalesce({sum}, 0)) + round(0, {scale}))::text",
+        "(trim_scale(coalesce({sum}, 0)) + round(0, {scale}))",
         sum,
         scale
     )
+}
+
+/// The same as text.
+pub fn shown_sum(sum: &Sql, scale: usize) -> Sql {
+    sql!("{sum}::text", sum = scaled_sum(sum, scale))
 }
 
 /// How often a row of the element's table `s` counts.

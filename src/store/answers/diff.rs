@@ -124,7 +124,8 @@ impl Query<'_> {
     fn counted_rows(&self, sight: Sight, stored_columns: &Sql) -> Sql {
         let Element { table, hk, .. } = self.element;
         let written_between = sql!(
-            "{after} and not {before}",
+            "{later} and {after} and not {before}",
+            later = self.before.narrows_later_rows(),
             after = self.after.holds("s"),
             before = self.before.holds("s")
         );

@@ -1,5 +1,7 @@
 //! An expression as SQL. Names enter it only as columns, and values only as parameters.
 
+use jiff::tz::TimeZone;
+
 use super::columns::{exact, sortable, upper_case};
 use super::terms::Formula;
 use crate::expression::{Comparison, Expression, Operator, Period};
@@ -18,7 +20,15 @@ pub fn value(formula: &Formula) -> Sql {
     }
 }
 
-/// The same, but a sum of NULLs alone may be 0. Where it is only added up, that makes no difference.
+/// The same, but a plain column keeps its own type.
+pub fn in_own_type(formula: &Formula) -> Sql {
+    match formula {
+        Expression::Column(term, _) => term.column(),
+        _ => value(formula),
+    }
+}
+
+/// Its value, but a sum of NULLs alone may be 0. Where it is only added up, that makes no difference.
 pub fn amount(formula: &Formula) -> Sql {
     match formula {
         Expression::Column(term, ty) if ty.is_number() => exact(term.column(), *ty),
@@ -39,10 +49,7 @@ pub fn amount(formula: &Formula) -> Sql {
             options = Sql::list(options.iter().map(value))
         ),
 
-        Expression::Period(period, inner, zone) => {
-            let zone = zone.as_ref().and_then(|zone| zone.iana_name());
-            period_text(*period, inner, zone.unwrap_or("UTC"))
-        }
+        Expression::Period(period, inner, zone) => period_text(*period, inner, zone.as_ref()),
         Expression::Folded(inner) => upper_case(value(inner)),
         Expression::Aggregate(..) => unreachable!("only a batch's checks have aggregates"),
 
@@ -124,16 +131,29 @@ fn compare(left: &Formula, comparison: Comparison, right: &Formula) -> Sql {
     )
 }
 
-fn period_text(period: Period, date: &Formula, zone: &str) -> Sql {
-    let local_time = if date.ty() == Type::Timestamptz {
-        sql!(
-            "{date} at time zone {zone}",
-            date = value(date),
-            zone = Sql::text(zone)
-        )
-    } else {
-        sql!("{date}::timestamp", date = value(date))
-    };
+/// The date on which the period of a date or timestamp begins.
+pub fn first_day(period: Period, date: &Formula, zone: Option<&TimeZone>) -> Sql {
+    sql!(
+        "date_trunc('{unit}', {local_time})::date",
+        unit = period.name(),
+        local_time = local_time(date, zone)
+    )
+}
+
+fn local_time(date: &Formula, zone: Option<&TimeZone>) -> Sql {
+    if date.ty() != Type::Timestamptz {
+        return sql!("{date}::timestamp", date = value(date));
+    }
+    let zone = zone.and_then(TimeZone::iana_name).unwrap_or("UTC");
+    sql!(
+        "{date} at time zone {zone}",
+        date = value(date),
+        zone = Sql::text(zone)
+    )
+}
+
+fn period_text(period: Period, date: &Formula, zone: Option<&TimeZone>) -> Sql {
+    let local_time = local_time(date, zone);
 
     let pattern = match period {
         Period::Day => "YYYY-MM-DD",

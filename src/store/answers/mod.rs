@@ -4,13 +4,14 @@ pub mod against;
 pub mod balance;
 pub mod checks;
 pub mod closed;
-mod columns;
+pub(super) mod columns;
 
 pub mod diff;
 pub mod export;
-mod expression;
+pub(super) mod expression;
 pub mod history;
 mod sight;
+pub(super) mod summarised;
 pub mod terms;
 
 pub use sight::{Sight, StandIns};

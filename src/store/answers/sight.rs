@@ -30,6 +30,11 @@ impl<'a> Sight<'a> {
         Sight { txn, stand_ins }
     }
 
+    /// Whether it sees the tables as they are.
+    pub(super) fn is_plain(self) -> bool {
+        self.stand_ins.queries.is_none()
+    }
+
     /// Runs a query on the stand-ins.
     pub(super) fn stream(
         self,

@@ -17,7 +17,7 @@ use crate::value::Type;
 
 pub type Formula = Expression<Term>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Term {
     Field(StoredField),
     Attribute(Attribute),
@@ -33,6 +33,7 @@ pub struct Attribute {
 }
 
 /// A sum, under the name that it is shown by.
+#[derive(Clone)]
 pub struct Amount {
     pub name: String,
     pub formula: Formula,
@@ -112,7 +113,8 @@ impl Terms<'_> {
             table: self.element.table.to_string(),
             column: self.element.fields[period].name.to_string(),
             zone: self
-                .zone()
+                .model
+                .zone_of(self.element)
                 .and_then(TimeZone::iana_name)
                 .unwrap_or("UTC")
                 .into(),
@@ -152,36 +154,22 @@ impl Terms<'_> {
     ) -> Language<'l, Term> {
         Language {
             name,
-            zone: self.zone(),
+            zone: self.model.zone_of(self.element),
             aggregates: Aggregates::Refused,
         }
     }
 
-    fn zone(&self) -> Option<&TimeZone> {
-        self.model
-            .source(self.element.sources.first()?)
-            .ok()?
-            .timezone
-            .as_ref()
-    }
-
     fn amount(&self, name: &str) -> Result<Formula, String> {
-        self.measure(name)
-            .unwrap_or_else(|| self.element.amount_named(name).map(formula))
+        match self.measure(name) {
+            Some(measure) => Ok(measure),
+            None => self.element.amount_named(name).map(formula),
+        }
     }
 
-    fn measure(&self, name: &str) -> Option<Result<Formula, String>> {
-        let measure = self
-            .element
-            .reporting
-            .measures
-            .iter()
-            .find(|own| *own.name == *name)?;
-
-        Some(
-            self.language(&|name| self.element.amount_named(name).map(formula))
-                .number(&measure.text),
-        )
+    fn measure(&self, name: &str) -> Option<Formula> {
+        let mut measures = self.element.reporting.measures.iter();
+        let measure = measures.find(|measure| *measure.name == *name)?;
+        Some(formula_of(&measure.formula))
     }
 
     fn value(&self, name: &str) -> Result<Formula, String> {
@@ -191,7 +179,7 @@ impl Terms<'_> {
             return Ok(Expression::Column(Term::Attribute(attribute), ty));
         }
         if let Some(measure) = self.measure(name) {
-            return measure;
+            return Ok(measure);
         }
 
         match <[StoredField; 1]>::try_from(self.element.fields_named(name)?) {
@@ -297,6 +285,17 @@ fn formula(field: StoredField) -> Formula {
     Expression::Column(Term::Field(field), ty)
 }
 
+/// An expression of the model, for a question.
+pub fn formula_of(expression: &Expression<StoredField>) -> Formula {
+    let as_term = |part: &Expression<StoredField>| match part {
+        Expression::Column(field, _) => Some(formula(field.clone())),
+        _ => None,
+    };
+    expression
+        .rewritten(&as_term)
+        .expect("each column has been replaced")
+}
+
 fn slip(flag: &str, text: &str, why: &str) -> Error {
     Error::usage(format!("{flag} {}: {why}", quoted(text.trim())))
 }
@@ -329,6 +328,14 @@ impl Term {
                 name = own.field.column
             ),
         }
+    }
+}
+
+impl PartialEq for Attribute {
+    fn eq(&self, other: &Self) -> bool {
+        self.satellite.table == other.satellite.table
+            && self.role == other.role
+            && self.field == other.field
     }
 }
 

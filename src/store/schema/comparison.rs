@@ -116,8 +116,7 @@ fn changes_of_source(model: &Model, source: &Source) -> Vec<String> {
 }
 
 fn refusal(old: &Shape, wanted: &Wanted) -> Option<String> {
-    // A PIT or bridge is simply made anew.
-    if wanted.shape.is_pit_or_bridge() {
+    if wanted.shape.is_disposable() {
         return None;
     }
     if let Some(why) = dead_end(old, &wanted.shape) {

@@ -2,7 +2,7 @@
 
 use super::plan::Plan;
 use crate::hash::HashKey;
-use crate::model::{Element, Index, Slot, Table};
+use crate::model::{Element, Index, IndexKind, Slot, Table};
 use crate::store::sql::Sql;
 use crate::store::technical::TechnicalColumns;
 use crate::value::Type;
@@ -53,7 +53,7 @@ pub fn primary_key(table: &Table) -> Sql {
 pub fn create_index(index: &Index) -> Sql {
     // These compare bytes. That finds equal texts under any collation, and sorts much faster.
     let operators = |ty| {
-        if index.is_of_key && ty == Type::Text {
+        if index.kind == IndexKind::OfKey && ty == Type::Text {
             " text_pattern_ops"
         } else {
             ""
@@ -67,8 +67,15 @@ pub fn create_index(index: &Index) -> Sql {
         )
     });
 
+    let (method, options) = match index.kind {
+        IndexKind::Plain | IndexKind::OfKey => ("", ""),
+        // Autovacuum then takes in new pages at once. Until it has, each look-up reads them all.
+        IndexKind::OfLoads => ("using brin ", " with (autosummarize = on)"),
+    };
     sql!(
-        "create index {name} on {table} ({columns})",
+        "create index {name} on {table} {method}({columns}){options}",
+        method,
+        options,
         name = index.name(),
         table = index.table,
         columns = Sql::list(columns)

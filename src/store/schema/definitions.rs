@@ -1,22 +1,28 @@
-//! Whether an element's views and function still ask what rawvault made them ask.
+//! Whether a table's views and function still ask what rawvault made them ask.
 //!
 //! The server stores a view in its own words, which differ between its versions. So the view and the
 //! query that it should have are both planned, and the plans are compared. That needs only a reader's
 //! rights.
 
+use crate::Model;
 use crate::error::Result;
-use crate::model::Element;
+use crate::model::Ident;
 use crate::store::schema::{Catalog, Definition, Views};
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
 
 /// The names of those that differ or are gone. It returns `None` if they are of an older release or
 /// model, which the next migration renews.
-pub fn altered(txn: &Txn, catalog: &Catalog, element: &Element) -> Result<Option<Vec<String>>> {
-    let Some(shape) = catalog.shapes.get(&*element.table) else {
+pub fn altered(
+    txn: &Txn,
+    model: &Model,
+    catalog: &Catalog,
+    table: &Ident,
+) -> Result<Option<Vec<String>>> {
+    let Some(shape) = catalog.shapes.get(&**table) else {
         return Ok(None);
     };
-    let views = Views::of(element, &shape.shown, txn.topology);
+    let views = Views::of(model, table, &shape.shown, txn.topology);
     if views.digest() != shape.views {
         return Ok(None);
     }

@@ -90,11 +90,13 @@ pub fn keep(txn: &Txn, changed: &Changed, plan: &mut Plan) -> Result<()> {
         ..
     } in dependents
     {
+        let restore = Sql::users(&restore, Vec::new());
         if let Some(drop) = drop {
+            plan.users_views.push((name.clone(), restore.clone()));
             plan.phases.prepare.insert(0, Sql::users(&drop, Vec::new()));
             plan.changes.push(format!("make {name} {REMADE_VIEW}"));
         }
-        plan.phases.finish.push(Sql::users(&restore, Vec::new()));
+        plan.phases.finish.push(restore);
     }
     Ok(())
 }

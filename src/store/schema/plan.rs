@@ -10,6 +10,8 @@ pub struct Plan {
     pub(super) phases: Phases,
     /// The upgrade and the renames, which have run already.
     pub(super) done: Vec<Sql>,
+    /// The users' views that it makes again, each with the statement among the phases that does so.
+    pub(super) users_views: Vec<(String, Sql)>,
     /// What changes, in words.
     pub changes: Vec<String>,
     /// Some table lacks what the model says, so that the vault cannot be read by this model yet.
@@ -81,10 +83,19 @@ impl Plan {
 
     pub fn apply(&self, txn: &Txn) -> Result<()> {
         for statement in self.statements() {
-            run(txn, statement).map_err(|error| error.at("cannot migrate"))?;
+            run(txn, statement).map_err(|error| error.at(self.failure_of(statement)))?;
         }
-
         Ok(())
+    }
+
+    fn failure_of(&self, statement: &Sql) -> String {
+        let mut views = self.users_views.iter();
+        match views.find(|(_, restore)| restore == statement) {
+            Some((view, _)) => {
+                format!("cannot migrate until your view {view} is changed or dropped")
+            }
+            None => "cannot migrate".into(),
+        }
     }
 
     /// Puts a plan that has been applied before this one.

@@ -1,5 +1,7 @@
 //! Comparing the model with the vault, table by table.
 
+use std::sync::Arc;
+
 use super::alter::alter_table;
 use super::catalog::Catalog;
 use super::comments;
@@ -33,9 +35,7 @@ pub fn plan(
     let mut planner = Planner::new(txn, model, catalog, rebuilt);
 
     planner.control_tables(&model.schema);
-    for wanted in wanted_tables(model) {
-        planner.table(wanted)?;
-    }
+    planner.tables(wanted_tables(model))?;
     planner.indexes(model);
     sources::record(txn, model, catalog, &mut planner.plan)?;
 
@@ -52,7 +52,7 @@ pub fn obstacles(txn: &Txn, model: &Model, catalog: &Catalog) -> Result<Vec<(Ide
         let mut planner = Planner::new(txn, model, catalog, None);
 
         match planner
-            .table(wanted)
+            .tables(vec![wanted])
             .and_then(|()| dependents::keep(txn, &planner.changed, &mut planner.plan))
         {
             Ok(()) => {}
@@ -112,7 +112,19 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn table(&mut self, mut wanted: Wanted) -> Result<()> {
+    /// A link's views show its satellites, so the views are planned only after all tables.
+    fn tables(&mut self, mut tables: Vec<Wanted>) -> Result<()> {
+        let mut fates = Vec::new();
+        for wanted in &mut tables {
+            fates.push(self.table(wanted)?);
+        }
+        for (wanted, fate) in tables.into_iter().zip(fates) {
+            self.describe(wanted, fate == Fate::Created)?;
+        }
+        Ok(())
+    }
+
+    fn table(&mut self, wanted: &mut Wanted) -> Result<Fate> {
         let name = &wanted.table.name;
         let old = self.catalog.shapes.get(name.as_ref());
 
@@ -120,7 +132,7 @@ impl<'a> Planner<'a> {
             wanted.shape.carry_over(old, self.model);
         }
 
-        let fate = self.create_or_alter(&wanted, old)?;
+        let fate = self.create_or_alter(wanted, old)?;
         let is_new = fate == Fate::Created;
         if let (Some(element), Some(old)) = (wanted.element, old) {
             self.empty_if_rebuilt(element, old, &wanted.shape, fate);
@@ -135,11 +147,19 @@ impl<'a> Planner<'a> {
             }
         }
 
+        Ok(fate)
+    }
+
+    /// Plans a table's views, its comments and its record.
+    fn describe(&mut self, mut wanted: Wanted, is_new: bool) -> Result<()> {
+        let name = &wanted.table.name;
+        let old = self.catalog.shapes.get(name.as_ref());
+
         let views_before = self.plan.phases.views.len();
         if let Some(element) = wanted.element {
             self.check_history_name_is_free(element)?;
-            self.views(element, old, &mut wanted.shape)?;
         }
+        self.views(name, old, &mut wanted.shape)?;
 
         wanted.shape.comments = comments::wanted(self.model, name, wanted.element);
         let old_comments = old.map(|old| old.comments.clone()).unwrap_or_default();
@@ -147,7 +167,7 @@ impl<'a> Planner<'a> {
             || self.plan.phases.views.len() > views_before
             || old_comments != wanted.shape.comments
         {
-            let views = wanted.element.map(Element::views).unwrap_or_default();
+            let views = self.model.plain_views_of(name);
             self.plan.phases.last.extend(comments::statements(
                 name,
                 &views,
@@ -258,8 +278,7 @@ impl<'a> Planner<'a> {
             return Err(Error::damaged(message));
         }
 
-        // A PIT or bridge has no surrogate keys to keep.
-        if new.identity.is_empty() {
+        if new.is_disposable() {
             return Ok(old.columns != new.columns);
         }
 
@@ -402,10 +421,13 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// Plans an element's views, and notes them in its `new` shape.
-    fn views(&mut self, element: &Element, old: Option<&Shape>, new: &mut Shape) -> Result<()> {
+    /// Plans a table's views, and notes them in its `new` shape.
+    fn views(&mut self, table: &Ident, old: Option<&Shape>, new: &mut Shape) -> Result<()> {
         let shown_before = old.map_or(&[][..], |old| &old.shown);
-        let views = Views::of(element, shown_before, self.txn.topology);
+        let views = Views::of(self.model, table, shown_before, self.txn.topology);
+        if views.create.is_empty() && new.is_derived() {
+            return Ok(());
+        }
         new.views = views.digest();
         new.shown = views.shown;
 
@@ -415,24 +437,31 @@ impl<'a> Planner<'a> {
         };
 
         // A view can be replaced only by one that has the same columns, and perhaps more.
-        let must_drop = !new.shown.starts_with(&old.shown) || self.shows_recreated_table(element);
+        let shows_recreated_table = views
+            .tables
+            .iter()
+            .any(|shown| self.recreated.contains(shown));
+        // The old views of a link may read a satellite that no longer says when its relationships end.
+        let is_recreated_child = |element: &Arc<Element>| {
+            element.keyed().table == *table && self.recreated.contains(&element.table)
+        };
+        let may_show_recreated_table =
+            old.views != new.views && self.model.elements.iter().any(is_recreated_child);
+        let must_drop =
+            !new.shown.starts_with(&old.shown) || shows_recreated_table || may_show_recreated_table;
+        let names = self.model.views_of(table);
         if must_drop {
-            self.plan.phases.prepare.extend(drop_views(&element.table));
-            let suffixes = element.view_suffixes().iter();
-            self.changed
-                .views
-                .extend(suffixes.map(|suffix| element.table.affixed("", suffix)));
+            self.plan.phases.prepare.extend(drop_views(table));
+            self.changed.views.extend_from_slice(&names);
         }
 
-        let table = &element.table;
-        let mut suffixes = element.view_suffixes().iter();
-        let is_missing = suffixes.any(|suffix| !self.catalog.has(&table.affixed("", suffix)));
+        let is_missing = names.iter().any(|name| !self.catalog.has(name));
 
         let is_rebuilt = self.rebuilt.is_some_and(|named| named.contains(&table));
         let must_renew = must_drop
             || is_missing
             || old.views != new.views
-            || (is_rebuilt && self.views_may_be_edited(element)?);
+            || (is_rebuilt && self.views_may_be_edited(table)?);
         if must_renew && !views.create.is_empty() {
             self.plan
                 .changes
@@ -443,21 +472,13 @@ impl<'a> Planner<'a> {
     }
 
     /// Replacing a view blocks its readers, so a sound one is left alone. Citus shows no plans in a migration.
-    fn views_may_be_edited(&self, element: &Element) -> Result<bool> {
+    fn views_may_be_edited(&self, table: &Ident) -> Result<bool> {
         if !self.txn.topology.has_local_tables() || self.plan.alters_tables {
             return Ok(true);
         }
 
-        let altered = definitions::altered(self.txn, self.catalog, element)?;
+        let altered = definitions::altered(self.txn, self.model, self.catalog, table)?;
         Ok(altered.is_none_or(|views| !views.is_empty()))
-    }
-
-    fn shows_recreated_table(&self, element: &Element) -> bool {
-        let keyed = element.keyed();
-        let mut tables = vec![&element.table, &keyed.table];
-        tables.extend(keyed.roles().iter().map(|role| &role.hub.table));
-
-        tables.into_iter().any(|own| self.recreated.contains(own))
     }
 
     fn indexes(&mut self, model: &Model) {

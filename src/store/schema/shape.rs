@@ -8,12 +8,15 @@ use super::meaning::{Meaning, find_column};
 use crate::error::list;
 use crate::hash::HashKey;
 use crate::index::FieldIndex;
-use crate::model::Model;
 use crate::model::{Bridge, Dimension, Element, Ident, Instants, Pit, Slot, Storage, Table};
+use crate::model::{Model, Summary};
 use crate::value::Type;
 
 /// The fact of a dimension's recipe that lists its technical columns.
 const TECHNICAL_NAMES: &str = "names";
+
+/// The fact that only a summary's recipe has.
+const MEASURES: &str = "measures";
 
 /// A row of `vault_elements`. Its JSON is part of the vault's format.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -170,6 +173,25 @@ impl Shape {
         Shape::by_instant(&bridge.layout(), list(steps), &bridge.instants)
     }
 
+    pub fn of_summary(model: &Model, summary: &Summary) -> Shape {
+        let link = &summary.link;
+        let measures = link.reporting.measures.iter().map(|measure| &measure.text);
+        let types = link.fields.iter().map(|field| field.ty);
+        let zone = model.zone_of(link).and_then(|zone| zone.iana_name());
+
+        Shape {
+            recipe: facts([
+                ("from", link.table.to_string()),
+                ("by", list(summary.groups.iter().map(|group| &group.text))),
+                (MEASURES, list(measures)),
+                ("types", list(types)),
+                ("timezone", list(zone)),
+            ]),
+            columns: columns(&summary.layout(), &[]),
+            ..Shape::default()
+        }
+    }
+
     fn by_instant(table: &Table, from: String, instants: &Instants) -> Shape {
         Shape {
             recipe: facts([("from", from), ("at", instants.to_string())]),
@@ -286,9 +308,13 @@ impl Shape {
         personal
     }
 
-    /// Those are the only tables that record no key.
-    pub fn is_pit_or_bridge(&self) -> bool {
+    /// Whether the table can be made anew with nothing lost, as a PIT, bridge or summary can. Those record no key.
+    pub fn is_disposable(&self) -> bool {
         self.identity.is_empty()
+    }
+
+    pub fn is_summary(&self) -> bool {
+        self.recipe.contains_key(MEASURES)
     }
 
     pub fn is_derived(&self) -> bool {

@@ -1,12 +1,16 @@
 //! The views `_current` and `_history`, and the function `_as_of`.
 
+use super::ended_relationships::unless_ended;
 use super::shape::NameAndType;
+use super::summary_views;
+use crate::Model;
 use crate::hash::sha256;
 use crate::model::{Element, Ident, Slot, Storage, StoredField};
 use crate::store::citus::Topology;
 use crate::store::relation::{Bound, column, joins, own_columns, role_hk, select_in_force};
 use crate::store::rows::next_start;
 use crate::store::sql::{Fragment, Sql};
+
 use crate::value::{Ldts, Type};
 
 const DIGEST_BYTES: usize = 8;
@@ -17,6 +21,8 @@ pub struct Views {
     pub shown: Vec<NameAndType>,
     pub create: Vec<Sql>,
     pub definitions: Vec<Definition>,
+    /// The tables that they read.
+    pub tables: Vec<Ident>,
 }
 
 /// What one view or function asks.
@@ -27,10 +33,10 @@ pub struct Definition {
     pub argument: Option<Ldts>,
 }
 
-struct ViewColumn {
-    name: Ident,
-    ty: Type,
-    value: Sql,
+pub struct ViewColumn {
+    pub name: Ident,
+    pub ty: Type,
+    pub value: Sql,
 }
 
 impl Fragment for ViewColumn {
@@ -59,50 +65,87 @@ impl ViewColumn {
 
 impl Views {
     /// `shown_before` are the columns that the views have now.
-    pub fn of(element: &Element, shown_before: &[NameAndType], topology: Topology) -> Views {
-        if element.view_suffixes().is_empty() {
-            return Views::default();
+    pub fn of(
+        model: &Model,
+        table: &Ident,
+        shown_before: &[NameAndType],
+        topology: Topology,
+    ) -> Views {
+        match (model.element_of_table(table), model.summary_of_table(table)) {
+            (Some(element), _) if !element.is_hub() => {
+                Views::of_element(model, element, shown_before, topology)
+            }
+            (_, Some(summary)) => summary_views::views_of(summary, topology),
+            _ => Views::default(),
         }
+    }
 
+    fn of_element(
+        model: &Model,
+        element: &Element,
+        shown_before: &[NameAndType],
+        topology: Topology,
+    ) -> Views {
         let fields = element.distinct_fields();
         let leading = leading_columns(element, &fields);
         let payload = payload_columns(element, &fields, shown_before);
-        let all = || leading.iter().chain(&payload);
-
-        let columns = Sql::list(all());
+        let shown = Vec::from_iter(leading.iter().chain(&payload));
+        let columns = Sql::list(&shown);
         let joins = joins(element, &fields, true, topology);
+
+        let history = match element.storage() {
+            Storage::Versions => Some(versions(element, &leading, &payload, &joins)),
+            Storage::Counters => Some(sql!(
+                "select {columns} from {table} s{joins}",
+                columns,
+                table = element.table,
+                joins
+            )),
+            Storage::Keys | Storage::Transactions => None,
+        };
+        let effectivity = model.effectivity_satellites(element);
+        let in_force = |bound| {
+            let rows = select_in_force(element, bound, &columns, &joins);
+            sql!(
+                "{rows}{filter}",
+                rows,
+                filter = unless_ended(&effectivity, bound)
+            )
+        };
+
+        let mut tables = vec![element];
+        tables.extend(element.ancestors());
+        tables.extend(&effectivity);
+        Views {
+            tables: tables.iter().map(|element| element.table.clone()).collect(),
+            ..Views::new(&element.table, &shown, in_force, history, topology)
+        }
+    }
+
+    /// `in_force` gives the query of `_current` and of `_as_of`.
+    pub(super) fn new(
+        table: &Ident,
+        shown: &[&ViewColumn],
+        in_force: impl Fn(Bound) -> Sql,
+        history: Option<Sql>,
+        topology: Topology,
+    ) -> Views {
         let view = |suffix, query| Definition {
-            name: element.table.affixed("", suffix),
+            name: table.affixed("", suffix),
             query,
             argument: None,
         };
-
-        let mut definitions = vec![view(
-            "_current",
-            select_in_force(element, Bound::Now, &columns, &joins),
-        )];
-        match element.storage() {
-            Storage::Versions => definitions.push(view(
-                "_history",
-                versions(element, &leading, &payload, &joins),
-            )),
-            Storage::Counters => {
-                let records = sql!(
-                    "select {columns} from {table} s{joins}",
-                    columns,
-                    table = element.table,
-                    joins
-                );
-                definitions.push(view("_history", records));
-            }
-            Storage::Keys | Storage::Transactions => {}
-        }
+        let mut definitions = vec![view("_current", in_force(Bound::Now))];
+        definitions.extend(history.map(|query| view("_history", query)));
 
         let create_view = |Definition { name, query, .. }: &Definition| {
             sql!("create or replace view {name} as\n{query}", name, query)
         };
         let mut create: Vec<Sql> = definitions.iter().map(create_view).collect();
-        create.insert(1, as_of_function(element, &columns, &joins, topology));
+        create.insert(
+            1,
+            as_of_function(table, in_force(Bound::Argument), topology),
+        );
 
         // Any instant will do to compare the function with its query.
         let bound = if topology.inlines_functions() {
@@ -112,14 +155,17 @@ impl Views {
         };
         definitions.push(Definition {
             argument: Some(Ldts::OPEN),
-            ..view("_as_of", select_in_force(element, bound, &columns, &joins))
+            ..view("_as_of", in_force(bound))
         });
 
-        let shown = all().map(|own| (own.name.to_string(), own.ty.to_string()));
+        let shown = shown
+            .iter()
+            .map(|column| (column.name.to_string(), column.ty.to_string()));
         Views {
             shown: shown.collect(),
             create,
             definitions,
+            tables: Vec::new(),
         }
     }
 
@@ -182,10 +228,9 @@ fn payload_columns(
     columns
 }
 
-fn as_of_function(element: &Element, columns: &Sql, joins: &Sql, topology: Topology) -> Sql {
-    let as_of = element.table.affixed("", "_as_of");
-    let current = element.table.affixed("", "_current");
-    let query = select_in_force(element, Bound::Argument, columns, joins);
+fn as_of_function(table: &Ident, query: Sql, topology: Topology) -> Sql {
+    let as_of = table.affixed("", "_as_of");
+    let current = table.affixed("", "_current");
 
     if topology.inlines_functions() {
         sql!(file "as_of", as_of, current, query)

@@ -11,6 +11,8 @@ pub struct Wanted<'a> {
     pub element: Option<&'a Element>,
     /// The element whose hash key it shares.
     pub beside: Option<&'a Element>,
+    /// A summary's link.
+    pub summed: Option<&'a Element>,
     /// Loads change its rows, and do not only insert.
     pub is_updated: bool,
     /// Before format 3, one satellite's deletion blanked its type 1 values in all versions.
@@ -27,7 +29,7 @@ impl<'a> Wanted<'a> {
             roles.any(|role| role.hk == *name)
                 || element.fields.iter().any(|field| field.name == *name)
         };
-        self.shape.column(name).is_some() || self.element.is_some_and(is_shown)
+        self.shape.column(name).is_some() || self.element.or(self.summed).is_some_and(is_shown)
     }
 
     fn derived(table: Table, shape: Shape, beside: &'a Element) -> Self {
@@ -36,6 +38,7 @@ impl<'a> Wanted<'a> {
             shape,
             element: None,
             beside: Some(beside),
+            summed: None,
             is_updated: false,
             may_have_blanked_values: false,
             renamed_columns: beside.renamed_columns(),
@@ -53,6 +56,7 @@ pub fn wanted_tables(model: &Model) -> Vec<Wanted<'_>> {
             shape: Shape::of_element(model, element),
             element: Some(element),
             beside: element.parent().map(AsRef::as_ref),
+            summed: None,
             is_updated: element.has_end_dates(),
             may_have_blanked_values: false,
             renamed_columns: element.renamed_columns(),
@@ -100,6 +104,19 @@ pub fn wanted_tables(model: &Model) -> Vec<Wanted<'_>> {
         wanted.push(Wanted {
             renamed_columns: steps.flat_map(|step| step.link.renamed_columns()).collect(),
             ..Wanted::derived(bridge.layout(), shape, &bridge.start().hub)
+        });
+    }
+
+    for summary in &model.summaries {
+        wanted.push(Wanted {
+            table: summary.layout(),
+            shape: Shape::of_summary(model, summary),
+            element: None,
+            beside: None,
+            summed: Some(&summary.link),
+            is_updated: true,
+            may_have_blanked_values: false,
+            renamed_columns: summary.renamed_columns(),
         });
     }
 

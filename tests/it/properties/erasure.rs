@@ -29,6 +29,7 @@ references: { code: { key: o, from: s, columns: [name] } }
 dimensions: { order: { from: order, type2: [name], type1: [label] } }
 pits: { order: { of: order, at: [2024-01-02, 2024-01-04] } }
 bridges: { placed: { from: order, path: [placed], at: [2024-01-03] } }
+summaries: { names: { of: sale, by: [customer, name] } }
 ";
 
 #[derive(Clone, Copy, Debug)]

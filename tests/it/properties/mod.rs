@@ -10,5 +10,6 @@ mod partial_shortcut;
 mod restating;
 mod shortcut;
 mod simulation;
+mod summaries;
 mod trial;
 mod values;

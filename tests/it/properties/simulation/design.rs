@@ -246,6 +246,7 @@ satellites:
   placed: {{ of: placed, from: feed, driving_key: order }}
 {has_dimension}dimensions: {{ {dimension} from: {details} }} }}
 {has_pit}pits: {{ order: {{ of: order }} }}
+summaries: {{ sales: {{ of: {sale}, by: [{customer}, name, month(sold_on)] }} }}
 "
         )
     }
