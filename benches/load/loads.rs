@@ -2,13 +2,13 @@
 
 use crate::bench::{Bench, first_two_days};
 use crate::cases::{Case, Delivery};
-use crate::data::{LINES_PER_ORDER, Shape};
+use crate::data::{LINES_PER_ORDER, Shape, Snapshot};
 use crate::process::output;
 use crate::rig::Rig;
 
 const DAYS_OF_MONTH: u64 = 30;
 const CORRECTED_DAYS: [u64; 2] = [10, 29];
-const LARGE_FACTOR: u64 = 10;
+pub const LARGE_FACTOR: u64 = 10;
 const HUGE_FACTOR: u64 = 50;
 const SMALL_BATCH_LINES: u64 = 1_000;
 
@@ -242,6 +242,18 @@ pub fn huge(bench: &mut Bench) {
 }
 
 /// Each day has the same orders from all over the vault, with every line changed.
+pub fn small_batch(rig: &Rig, vault_shape: Shape, day: u64) -> Snapshot {
+    let shape = Shape {
+        has_turnover: false,
+        changes_every_line: true,
+        ..vault_shape
+    };
+    let order_step = shape.lines / SMALL_BATCH_LINES;
+    let is_picked = |line: u64| (line / LINES_PER_ORDER).is_multiple_of(order_step);
+
+    shape.write_some(rig.path("small.csv"), day, is_picked)
+}
+
 fn time_small_batches(
     rig: &mut Rig,
     case: Case,
@@ -253,13 +265,6 @@ fn time_small_batches(
     output(&mut rig.rawvault("migrate"));
     rig.rest();
 
-    let shape = Shape {
-        has_turnover: false,
-        changes_every_line: true,
-        ..vault_shape
-    };
-    let order_step = shape.lines / SMALL_BATCH_LINES;
-    let is_picked = |line: u64| (line / LINES_PER_ORDER).is_multiple_of(order_step);
     let name = format!(
         "{}, 1,000 rows into that vault as a {}",
         case.name(),
@@ -267,7 +272,7 @@ fn time_small_batches(
     );
 
     for day in days {
-        let snapshot = shape.write_some(rig.path("small.csv"), day, is_picked);
+        let snapshot = small_batch(rig, vault_shape, day);
         rig.time(&name, &mut rig.load(&snapshot));
 
         let path = snapshot.path.display();

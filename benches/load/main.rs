@@ -1,6 +1,7 @@
 //! `cargo bench --bench load -- [PART...] [lines=N] [runs=N] [seed=N]`. See `docs/performance.md`.
 
 mod aging;
+mod answers;
 mod bench;
 mod cases;
 mod contenders;
@@ -22,13 +23,15 @@ const DEFAULT_RUNS: u64 = 3;
 
 type Part = fn(&mut Bench);
 
-const PARTS: [(&str, Part); 16] = [
+const PARTS: [(&str, Part); 18] = [
     ("core", loads::core),
     ("ways", ways_in::ways),
     ("sql", contenders::sql),
     ("python", contenders::python),
     ("duckdb", contenders::duckdb),
     ("dimension", contenders::dimension),
+    ("answers", answers::answers),
+    ("summaries", answers::summaries),
     ("month", loads::month),
     ("aging", aging::aging),
     ("growth", growth::growth),
