@@ -4,12 +4,9 @@
 --   payload  , s.name as name, s.city as city
 --   own      the table's own columns
 --   joins    left join hub_customer p on p.customer_hk = s.customer_hk
---   ledts    with `end_date: true` the stored column, and otherwise the start of the next version:
---
---              coalesce((select min(n.ldts) from sat_customer n
---                        where n.customer_hk = s.customer_hk and (n.ldts, n.seq) > (s.ldts, s.seq)),
---                       '9999-12-31')
+--   ledts    with `end_date: true` the stored column, and otherwise `ended.ledts` or the open end
+--   ended    without end dates, the join of ended_versions.sql
 -- The payload comes last, because a view can only be replaced by one that adds columns at its end.
 select {leading}, s.ledts, s.ledts = {open} and not s.deleted as is_current{payload}
 -- Load 0 is the ghost row.
-from (select {own}, {ledts} as ledts from {table} s where s.load_id <> 0) s{joins}
+from (select {own}, {ledts} as ledts from {table} s{ended} where s.load_id <> 0) s{joins}

@@ -8,5 +8,7 @@ from (
   union all
   select {columns}, -{counter} from ({then}) s
 ) s
+-- No other key can differ, and adding them all up would take ten times as long.
+where {key} in (select * from {changed_keys} changed)
 group by {columns}
 having sum(s.counter) <> 0

@@ -70,7 +70,8 @@ impl Rig {
             return;
         };
 
-        self.sql("alter system set shared_buffers = '2GB'");
+        // That holds the indexes of 10,000,000 lines.
+        self.sql("alter system set shared_buffers = '6GB'");
         self.sql("alter system set work_mem = '256MB'");
         cluster.stop().unwrap();
         cluster.start().unwrap();

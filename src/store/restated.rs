@@ -14,7 +14,7 @@ use super::txn::Txn;
 use super::wire::put_value;
 use crate::error::Result;
 use crate::hash::{HashKey, Tally, sha256};
-use crate::ledger::{Ledger, LoadId};
+use crate::ledger::{Entry, Ledger, LoadId};
 use crate::model::{Element, Ident, Model, Role, Table, TableColumn};
 use crate::rules::ghost;
 use crate::value::{Ldts, Type, encode};
@@ -319,21 +319,8 @@ pub fn tables_known_at(model: &Model, then: &Ledger, now: &Ledger) -> StandIns {
 pub(super) fn rows_known_at(element: &Element, then: &Ledger, now: &Ledger) -> Sql {
     let table = &element.table;
 
-    let mut loads = vec![ghost::LOAD_ID];
-    loads.extend(
-        then.expected
-            .keys()
-            .filter(|&&load| then.has_fed(load, table)),
-    );
-    let loads = numbers(loads);
-
-    let mut restatements = Vec::new();
-    for entry in &now.entries[then.entries.len()..] {
-        if entry.restated.iter().any(|own| own.table == **table) {
-            restatements.push(entry.load_id);
-        }
-    }
-
+    let loads = loads_that_had_fed(table, then);
+    let restatements = restatements_since(table, then, now);
     if restatements.is_empty() {
         return sql!(
             "select * from {table} where load_id = any({loads})",
@@ -359,6 +346,47 @@ pub(super) fn rows_known_at(element: &Element, then: &Ledger, now: &Ledger) -> S
         loads,
         restatements = numbers(restatements)
     )
+}
+
+/// The query for the hash keys, as bytes, whose rows may differ from those that [`rows_known_at`] gives.
+pub(super) fn keys_changed_since(element: &Element, then: &Ledger, now: &Ledger) -> Sql {
+    let table = &element.table;
+    sql!(
+        "select {key} from {table} s where s.load_id <> all({loads}) union all \
+         select hk from restated_rows where restated_by = any({restatements}) and table_name = {name}",
+        key = as_bytes(sql!("s.{hk}", hk = element.hk), element),
+        table,
+        loads = loads_that_had_fed(table, then),
+        restatements = numbers(restatements_since(table, then, now)),
+        name = Sql::text(table)
+    )
+}
+
+/// As an array, with the ghost row's number.
+fn loads_that_had_fed(table: &Ident, ledger: &Ledger) -> Sql {
+    let mut loads = vec![ghost::LOAD_ID];
+    loads.extend(
+        ledger
+            .expected
+            .keys()
+            .filter(|&&load| ledger.has_fed(load, table)),
+    );
+    numbers(loads)
+}
+
+/// Oldest first.
+fn restatements_since(table: &Ident, then: &Ledger, now: &Ledger) -> Vec<LoadId> {
+    let has_restated_it = |entry: &&Entry| {
+        entry
+            .restated
+            .iter()
+            .any(|restated| restated.table == **table)
+    };
+    let later_entries = now.entries[then.entries.len()..].iter();
+    later_entries
+        .filter(has_restated_it)
+        .map(|entry| entry.load_id)
+        .collect()
 }
 
 fn numbers(loads: Vec<LoadId>) -> Sql {

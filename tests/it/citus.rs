@@ -21,7 +21,7 @@ fn large_tables_are_distributed_beside_their_parents_and_read_on_the_shards() {
             "select count(*), count(distinct colocationid) from pg_dist_partition \
              where partmethod = 'h'"
         ),
-        "7 1"
+        "8 1"
     );
     assert_eq!(
         world.q("select distribution_column from citus_tables \

@@ -8,7 +8,7 @@ use crate::ledger::{Entry, Ledger};
 use crate::model::Element;
 use crate::store::answers::{Sight, StandIns};
 use crate::store::relation::as_bytes;
-use crate::store::restated::{old_row_today, rows_known_at};
+use crate::store::restated::{keys_changed_since, old_row_today, rows_known_at};
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
 use crate::value::Ldts;
@@ -17,14 +17,16 @@ use crate::value::Ldts;
 pub fn since_close(txn: &Txn, link: &Element, then: &Ledger, now: &Ledger) -> StandIns {
     let table = &link.table;
     let records = sql!(
-        file "since_close",
-        columns = stored_columns(link),
-        counter = counter(Sight::plain(txn), link),
-        table,
-        then = rows_known_at(link, then, now),
-        ghost = Ldts::GHOST,
-        after_ghost = Ldts(Ldts::GHOST.0 + 1)
-    );
+            file "since_close",
+            columns = stored_columns(link),
+            counter = counter(Sight::plain(txn), link),
+            table,
+            then = rows_known_at(link, then, now),
+    key = as_bytes(sql!("s.{hk}", hk = link.hk), link),
+    changed_keys = txn.topology.apart(sql!("({keys})", keys = keys_changed_since(link, then, now))),
+            ghost = Ldts::GHOST,
+            after_ghost = Ldts(Ldts::GHOST.0 + 1)
+        );
     let mut tables = vec![sql!("{table} as ({records})", table, records)];
 
     // A key that was undone since must still be shown by its name.

@@ -8,7 +8,7 @@ use crate::hash::sha256;
 use crate::model::{Element, Ident, Slot, Storage, StoredField};
 use crate::store::citus::Topology;
 use crate::store::relation::{Bound, column, joins, own_columns, role_hk, select_in_force};
-use crate::store::rows::next_start;
+
 use crate::store::sql::{Fragment, Sql};
 
 use crate::value::{Ldts, Type};
@@ -241,11 +241,19 @@ fn as_of_function(table: &Ident, query: Sql, topology: Topology) -> Sql {
 
 fn versions(element: &Element, leading: &[ViewColumn], payload: &[ViewColumn], joins: &Sql) -> Sql {
     let payload = payload.iter().map(|column| sql!(", {column}", column));
-    let ledts = if element.has_end_dates() {
-        sql!("s.ledts")
-    } else {
-        next_start(element)
-    };
+    let mut ledts = sql!("s.ledts");
+    let mut ended = None;
+    if !element.has_end_dates() {
+        let is_first_member = if element.traits().has_members {
+            "s.member = 1"
+        } else {
+            "true"
+        };
+        ledts = sql!("coalesce(ended.ledts, {open})", open = Ldts::OPEN);
+        ended = Some(
+            sql!(file "ended_versions", table = element.table, hk = element.hk, is_first_member),
+        );
+    }
 
     sql!(
         file "history_view",
@@ -253,8 +261,7 @@ fn versions(element: &Element, leading: &[ViewColumn], payload: &[ViewColumn], j
         open = Ldts::OPEN,
         payload = Sql::join(payload, ""),
         own = own_columns(element),
-        ledts,
-        table = element.table,
+        ledts, ended, table = element.table,
         joins
     )
 }
