@@ -221,6 +221,9 @@ fn time_small_batches(rig: &mut Rig, shape: Shape, days: impl Iterator<Item = u6
         let against = format!("verify --against pos {}", snapshot.path.display());
         rig.time(&name("diff"), &mut rig.rawvault("diff line"));
         rig.time(&name("verify --against"), &mut rig.rawvault(&against));
-        rig.time(&name("undo"), &mut rig.rawvault(&format!("undo {load}")));
+        rig.time(
+            &name("undo"),
+            &mut rig.rawvault(&format!("undo {load} --yes")),
+        );
     }
 }
