@@ -2,7 +2,7 @@
 --
 -- A new version does not say what it replaced, so both states are read. The rows in force at the
 -- earlier one count -1, and those at the later one count 1. A deleted key has no row in force.
-select {stored_columns}, counter
+select {stored_columns}, counter, 0 as "its baseline", true as "is asked"
 from (
   select s.*, state.counter,
     -- The rows of a multi-active set share their rank.

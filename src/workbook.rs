@@ -2,6 +2,9 @@
 
 use std::io;
 
+use jiff::SignedDuration;
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::Offset;
 use rust_xlsxwriter::{ExcelDateTime, Format, Worksheet, XlsxError};
 
 use crate::answer::Heading;
@@ -10,6 +13,7 @@ use crate::value::Type;
 /// Excel keeps so many digits of a number. One that has more stays text, so that none is lost.
 const EXACT_DIGITS: usize = 15;
 
+const FIRST_YEAR: u16 = 1900;
 const LONGEST_SHEET_NAME: usize = 28;
 const WIDEST_COLUMN_PIXELS: u32 = 480;
 
@@ -89,20 +93,7 @@ fn write_cell(
     ty: Type,
 ) -> Result<(), XlsxError> {
     if let Some(number) = number(text, ty) {
-        let decimals = text
-            .split_once('.')
-            .map_or(0, |(_, fraction)| fraction.len());
-        let pattern = if decimals == 0 {
-            "0".into()
-        } else {
-            format!("0.{}", "0".repeat(decimals))
-        };
-        sheet.write_number_with_format(
-            row,
-            column,
-            number,
-            &Format::new().set_num_format(pattern),
-        )?;
+        sheet.write_number_with_format(row, column, number, &number_format(text, ty))?;
     } else if let Some((time, pattern)) = time(text, ty) {
         sheet.write_datetime_with_format(
             row,
@@ -130,6 +121,19 @@ fn number(text: &str, ty: Type) -> Option<f64> {
     is_exact.then_some(number)
 }
 
+/// An exact number shows all of its decimals. A double may need an exponent, which the general format gives it.
+fn number_format(text: &str, ty: Type) -> Format {
+    if ty == Type::Double {
+        return Format::new();
+    }
+
+    let pattern = match text.split_once('.') {
+        Some((_, fraction)) => format!("0.{}", "0".repeat(fraction.len())),
+        None => "0".into(),
+    };
+    Format::new().set_num_format(pattern)
+}
+
 /// Excel has no dates before 1900, and no time zones. An instant is given in UTC.
 fn time(text: &str, ty: Type) -> Option<(ExcelDateTime, &'static str)> {
     let pattern = match ty {
@@ -139,10 +143,24 @@ fn time(text: &str, ty: Type) -> Option<(ExcelDateTime, &'static str)> {
         _ => return None,
     };
 
-    let text = text.trim_end_matches('Z');
-    let to_the_millisecond = text.get(.."2024-01-31T23:59:59.999".len()).unwrap_or(text);
-    let time = ExcelDateTime::parse_from_str(to_the_millisecond).ok()?;
-    Some((time, pattern))
+    let pieces = Pieces::parse(text).ok()?;
+    let local = pieces.date().to_datetime(pieces.time().unwrap_or_default());
+    let offset = pieces.to_numeric_offset().unwrap_or(Offset::UTC);
+    let utc = local
+        .checked_sub(SignedDuration::from_secs(offset.seconds().into()))
+        .ok()?;
+
+    let year = u16::try_from(utc.year())
+        .ok()
+        .filter(|&year| year >= FIRST_YEAR)?;
+    let day = ExcelDateTime::from_ymd(year, utc.month() as u8, utc.day() as u8).ok()?;
+    let time = day.and_hms_milli(
+        utc.hour() as u16,
+        utc.minute() as u8,
+        utc.second() as u8,
+        utc.millisecond() as u16,
+    );
+    Some((time.ok()?, pattern))
 }
 
 fn explain(error: XlsxError) -> io::Error {

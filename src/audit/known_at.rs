@@ -1,11 +1,9 @@
 //! Opening the vault for a question: as it is, or as it was right after an earlier entry.
 
-use crate::answer::Answer;
-use crate::engine::closed_periods;
 use crate::error::{Error, Refusal, Result};
 use crate::ledger::{Action, Encoding, Entry, Ledger, LoadId};
-use crate::store::answers::terms::{Formula, Terms};
-use crate::store::answers::{Sight, StandIns, closed};
+
+use crate::store::answers::{Sight, StandIns};
 use crate::store::schema::Store;
 use crate::store::{Bound, Txn, ledger, restated};
 use crate::value::Ldts;
@@ -14,8 +12,9 @@ use crate::value::Ldts;
 pub struct View {
     pub txn: Txn,
     pub ledger: Ledger,
-    stand_ins: StandIns,
-    is_of_the_past: bool,
+    pub(super) stand_ins: StandIns,
+    /// The whole ledger, if the view is of the past.
+    pub(super) today: Option<Ledger>,
     /// The entries that the view does not see.
     pub later_entries: Vec<Entry>,
 }
@@ -29,7 +28,7 @@ impl View {
                 txn,
                 ledger: now,
                 stand_ins: StandIns::default(),
-                is_of_the_past: false,
+                today: None,
                 later_entries: Vec::new(),
             });
         };
@@ -73,53 +72,8 @@ later.load_id, later.describe_action())).into());
             txn,
             later_entries: now.entries[then.entries.len()..].to_vec(),
             ledger: then,
-            is_of_the_past: true,
+            today: Some(now),
         })
-    }
-
-    /// From now on, the link is seen against its close: see [`closed::since_close`]. Returns the
-    /// condition that a row lies in the closed period.
-    pub fn look_since_close(&mut self, terms: &Terms, out: &mut dyn Answer) -> Result<Formula> {
-        let link = terms.element;
-        let Some((entry, closing)) = self.ledger.closing_of(&link.table) else {
-            return Err(Error::usage(format!(
-                "{} was never closed; `rawvault close {} --through DATE` does that",
-                link.table, link.name
-            )));
-        };
-
-        // A purge leaves a closed period as it was, and keeps no old rows.
-        let purge = self
-            .ledger
-            .purge()
-            .and_then(|(purge, _)| self.ledger.entry(purge));
-        let baseline = purge
-            .filter(|purge| purge.position > entry.position)
-            .unwrap_or(entry);
-        let then = self
-            .ledger
-            .up_to(baseline.load_id)
-            .expect("the ledger has its own entry");
-        self.stand_ins = closed::since_close(&self.txn, link, &then, &self.ledger);
-
-        out.note(format!(
-            "{} was closed through {} by entry {}",
-            link.table, closing.through, entry.load_id
-        ));
-        let at_close =
-            closed_periods::totals(self.sight(), terms, closing, Bound::At(Ldts::GHOST))?;
-        let differs = |(name, total): &(String, String)| {
-            at_close.iter().any(|own| own.0 == *name && own.1 != *total)
-        };
-        if closing.totals.iter().any(differs) {
-            out.note(format!(
-                "the close has recorded {}, which its rows no longer give: a measure has changed, \
-                 or rows were edited by hand",
-                closing.describe_totals()
-            ));
-        }
-
-        Ok(terms.period_test(closing)?.condition)
     }
 
     pub fn sight(&self) -> Sight<'_> {
@@ -142,7 +96,7 @@ later.load_id, later.describe_action())).into());
         match instant {
             Some(instant) => Bound::At(instant),
             // `Now` would go by end dates, which are today's.
-            None if self.is_of_the_past => Bound::At(Ldts::OPEN),
+            None if self.today.is_some() => Bound::At(Ldts::OPEN),
             None => Bound::Now,
         }
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use super::commands::closing::CloseArgs;
+use super::commands::closing::{CloseArgs, ClosesArgs};
 use super::commands::database::DbAction;
 use super::commands::erase::EraseArgs;
 use super::commands::ledger::LoadsArgs;
@@ -79,6 +79,10 @@ pub enum Command {
     /// Record a period's totals, and report any later change to it
     #[command(after_help = "Example:\n  rawvault close posting --through 2024-01-31")]
     Close(CloseArgs),
+
+    /// Show each close, reopening and acceptance, and how much has changed since
+    #[command(after_help = "Example:\n  rawvault closes posting")]
+    Closes(ClosesArgs),
 
     /// Show everything that the vault knows of one business key, in time order
     #[command(after_help = "Example:\n  rawvault history customer C001")]

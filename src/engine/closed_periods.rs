@@ -1,13 +1,13 @@
-//! Noticing that a command has changed a closed period.
+//! Noticing that a command has changed a closed period, and whether it still differs from its close.
 
 use super::effects::Effects;
 use crate::error::{Refusal, Result, count};
 use crate::hash::Tally;
-use crate::ledger::{Action, ClosedChange, Closing, Entry};
+use crate::ledger::{Action, ClosedChange, ClosedDays, Closing, Entry, Ledger};
 use crate::model::{Element, Model};
 use crate::store::answers::Sight;
 use crate::store::answers::balance::Query;
-use crate::store::answers::closed::changed_records;
+use crate::store::answers::closed::{SinceClose, changed_records};
 use crate::store::answers::terms::Terms;
 use crate::store::{Bound, Txn, ledger};
 
@@ -38,16 +38,12 @@ pub fn check(txn: &Txn, model: &Model, effects: &Effects, entry: &mut Entry) -> 
 
     let closings = ledger::closings(txn, model)?;
     for link in links {
-        if let Some((_, closing)) = closings.closing_of(&link.table) {
-            let change = change(
-                txn,
-                &Terms {
-                    model,
-                    element: link,
-                },
-                closing,
-                entry,
-            )?;
+        if let Some(days) = ClosedDays::standing(&closings, &link.table) {
+            let terms = Terms {
+                model,
+                element: link,
+            };
+            let change = change(txn, &terms, &days, entry)?;
             entry.closed_changes.extend(change);
         }
     }
@@ -75,19 +71,20 @@ fn has_changed(effects: &Effects, entry: &Entry, link: &Element) -> bool {
 fn change(
     txn: &Txn,
     terms: &Terms,
-    closing: &Closing,
+    days: &ClosedDays,
     entry: &Entry,
 ) -> Result<Option<ClosedChange>> {
+    let closing = days.close.closing;
     let Closing { table, through, .. } = closing;
     let mut period = Closing {
         totals: Vec::new(),
+        accepts: false,
         ..closing.clone()
     };
 
     let Ok(test) = terms.period_test(closing) else {
-        let description = format!(
-            "{table}, which was closed through {through} by a date that it no longer has (close it again)"
-        );
+        let description =
+            format!("{table}, which was closed through {through} by a date that it no longer has");
         return Ok(Some(ClosedChange {
             period,
             records: 0,
@@ -110,8 +107,8 @@ fn change(
         count(records, "record")
     );
     for (name, now) in &period.totals {
-        description += &match closing.totals.iter().find(|(own, _)| own == name) {
-            Some((_, then)) if then != now => format!(", {name} {then} → {now}"),
+        description += &match days.last_totals().iter().find(|(own, _)| own == name) {
+            Some((_, before)) if before != now => format!(", {name} {before} → {now}"),
             Some(_) => format!(", {name} still {now}"),
             None => format!(", {name} now {now}"),
         };
@@ -120,5 +117,43 @@ fn change(
         period,
         records,
         description,
+    }))
+}
+
+/// What differs in a link's closed days from their baselines, in words and with the way to accept it.
+pub fn unaccepted_changes(txn: &Txn, terms: &Terms, ledger: &Ledger) -> Result<Option<String>> {
+    let Element { table, name, .. } = terms.element;
+    let Some(days) = &ClosedDays::standing(ledger, table) else {
+        return Ok(None);
+    };
+    let entries = match days.changes[..] {
+        [] => return Ok(None),
+        [only] => format!("entry {}", only.load_id),
+        [first, .., last] => format!(
+            "{} entries from {} to {}",
+            days.changes.len(),
+            first.load_id,
+            last.load_id
+        ),
+    };
+    if let Err(date_is_gone) = terms.period_test(days.close.closing) {
+        return Ok(Some(date_is_gone.to_string()));
+    }
+
+    let since_close = SinceClose {
+        txn,
+        terms,
+        days,
+        seen: ledger,
+        today: ledger,
+    };
+    let records = since_close.changed_records()?;
+    Ok((records > 0).then(|| {
+        format!(
+            "{table} is closed through {}, and differs there by {} after {entries}; `rawvault diff {name} \
+             --since-close` shows the changes, and `rawvault close {name} --accept --reason TEXT` accepts them",
+            days.close.closing.through,
+            count(records, "record")
+        )
     }))
 }

@@ -1,8 +1,10 @@
 //! Bringing the vault up to the model. Every command that writes does this first.
 
 use super::handle::Engine;
+use super::restate::CatchUp;
 use super::{derived, restate};
 use crate::error::{Error, Result};
+use crate::ledger::Entry;
 use crate::store::gaps::Gap;
 use crate::store::schema::REMADE_VIEW;
 use crate::store::{self, Access, Txn, locks};
@@ -15,8 +17,7 @@ const ATTEMPTS: usize = 3;
 pub struct Migrated {
     /// To the tables' shapes.
     pub changes: Vec<String>,
-    /// Which tables it has filled from the journal.
-    pub fills: Vec<String>,
+    pub catch_ups: Vec<CatchUp>,
     /// The tables that old batches contradict.
     pub failures: Vec<Gap>,
     /// What the other tables still lack.
@@ -25,6 +26,17 @@ pub struct Migrated {
 }
 
 impl Migrated {
+    /// Which tables it has filled from the journal.
+    pub fn fills(&self) -> impl Iterator<Item = &String> {
+        self.catch_ups.iter().flat_map(|catch_up| &catch_up.fills)
+    }
+
+    /// What those fills have changed in closed periods.
+    pub fn closed_changes(&self) -> Vec<String> {
+        let entries = self.catch_ups.iter().map(|catch_up| &catch_up.entry);
+        entries.flat_map(Entry::describe_closed_changes).collect()
+    }
+
     /// What a load or a run should pass on, besides the failures.
     pub fn notes(&self) -> Vec<String> {
         let remade_views = self
@@ -32,7 +44,7 @@ impl Migrated {
             .iter()
             .filter(|change| change.ends_with(REMADE_VIEW));
         remade_views
-            .chain(&self.fills)
+            .chain(self.fills())
             .chain(&self.incomplete)
             .cloned()
             .collect()
@@ -60,7 +72,7 @@ pub fn begin_and_migrate(engine: &Engine) -> Result<(Txn, Migrated)> {
         let tables = engine.model().tables();
         locks::write(&txn, tables.iter().map(|table| &table.name))?;
 
-        migrated.fills = restate::catch_up(engine, &txn)?;
+        migrated.catch_ups = restate::catch_up(engine, &txn)?;
         migrated.has_written = true;
         gaps = restate::recorded_gaps(engine, &txn)?;
     }
@@ -117,7 +129,7 @@ pub fn begin_and_change_tables(engine: &Engine) -> Result<(Txn, Migrated)> {
     plan.apply(&txn)?;
 
     // Raw tables come first, since derived ones are computed from them.
-    let fills = restate::catch_up(engine, &txn)?;
+    let catch_ups = restate::catch_up(engine, &txn)?;
     for table in &plan.rebuilds {
         derived::rebuild(engine, &txn, table)?;
     }
@@ -126,7 +138,7 @@ pub fn begin_and_change_tables(engine: &Engine) -> Result<(Txn, Migrated)> {
         txn,
         Migrated {
             changes: plan.changes,
-            fills,
+            catch_ups,
             has_written: true,
             ..Migrated::default()
         },

@@ -39,8 +39,8 @@ mod summary;
 
 pub use batch::{Batch, RunOptions};
 pub use commands::{
-    Purge, Rebuild, SourceStatus, backfill, close, drop_table, erase, load, purge, rebuild, run,
-    status, undo, undoable,
+    CloseRequest, Closed, Purge, Rebuild, SourceStatus, backfill, close, drop_table, erase, load,
+    purge, rebuild, run, status, undo, undoable,
 };
 pub use erasure::Erasure;
 pub use handle::{Engine, Progress, Strategy};

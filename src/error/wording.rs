@@ -1,5 +1,6 @@
 //! Small parts of messages.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 
 /// How many characters of a user's value a message shows.
@@ -19,7 +20,9 @@ pub fn quoted(text: &str) -> String {
 /// "did you mean …?" when one of `known` is close to `name`, else the list of them.
 pub fn suggest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> String {
     let known: Vec<S> = known.into_iter().collect();
-    let known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
+    let mut known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
+    let mut seen = HashSet::new();
+    known.retain(|name| seen.insert(*name));
 
     let name = name.to_lowercase();
     let likeness = |other: &str| strsim::jaro_winkler(&name, &other.to_lowercase());

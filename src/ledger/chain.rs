@@ -118,6 +118,12 @@ fn encoding_2(entry: &Entry, previous: &str) -> serde_json::Value {
         entry.erasure.as_ref().map(erasure),
     ]);
 
+    // Encoding 3 has this besides, for a close that accepts changes.
+    let accepts = entry.closing.as_ref().is_some_and(|own| own.accepts);
+    if accepts && let Some(fields) = fields.as_array_mut() {
+        fields.push(json!("accepts"));
+    }
+
     // Encoding 3 has this besides, for a purge.
     if let (Some(purge), Some(fields)) = (&entry.purge, fields.as_array_mut()) {
         fields.push(json!([

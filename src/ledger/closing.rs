@@ -17,6 +17,9 @@ pub struct Closing {
     pub through: String,
     /// The number of the period's rows and the sum of each measure, with their names.
     pub totals: Vec<(String, String)>,
+    /// From this close on, all of the period's days are compared with their rows at this close.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub accepts: bool,
 }
 
 /// How an entry has changed a closed period.

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::closing::Closing;
 use super::digest::Digest;
 use super::entry::{Action, Entry, JournalRef, Retry};
 use super::excerpt::Excerpt;
@@ -311,18 +310,6 @@ impl Ledger {
         habits
             .chain(self.excerpt.iter().map(|excerpt| &excerpt.habits))
             .collect()
-    }
-
-    /// The close that holds for a link, with its entry. That is its last, unless the link was dropped since.
-    pub fn closing_of(&self, table: &str) -> Option<(&Entry, &Closing)> {
-        let entries = self
-            .entries
-            .iter()
-            .rev()
-            .take_while(|entry| !entry.drops(table));
-        let mut closings = entries.filter_map(|entry| Some((entry, entry.closing.as_ref()?)));
-
-        closings.find(|(_, closing)| closing.table == table)
     }
 
     /// Whether it is an excerpt that a correction or a late batch reaches out of. An extract is also compared with the

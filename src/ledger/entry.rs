@@ -191,7 +191,12 @@ impl Entry {
                 .map_or("an erasure".into(), ErasureRecord::describe),
             (Action::Close, None) => match &self.closing {
                 Some(own) => format!(
-                    "a close of {} through {} ({})",
+                    "{} of {} through {} ({})",
+                    if own.accepts {
+                        "an acceptance"
+                    } else {
+                        "a close"
+                    },
                     own.table,
                     own.through,
                     own.describe_totals()
@@ -286,6 +291,13 @@ impl Entry {
     /// Whether it has dropped this table.
     pub fn drops(&self, table: &str) -> bool {
         self.action == Action::Drop && self.written.contains_key(table)
+    }
+
+    /// How it has changed this link's closed period, if it has.
+    pub fn closed_change_of(&self, table: &str) -> Option<&ClosedChange> {
+        self.closed_changes
+            .iter()
+            .find(|change| change.period.table == table)
     }
 
     pub fn describe_closed_changes(&self) -> Vec<String> {

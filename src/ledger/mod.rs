@@ -4,6 +4,7 @@
 //! `store::ledger` reads and writes the entries.
 
 mod chain;
+mod closed_days;
 mod closing;
 mod coverage;
 mod digest;
@@ -17,6 +18,7 @@ mod input_record;
 mod purge;
 
 pub use chain::link;
+pub use closed_days::{Baseline, Close, ClosedDays, closes};
 pub use closing::{ClosedChange, Closing};
 pub use coverage::Coverage;
 pub use digest::Digest;

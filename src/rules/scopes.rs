@@ -3,7 +3,8 @@
 //! Under a window with `each`, it is complete for each of those in each of the calendar periods that
 //! it has rows of. Such a pair then counts as a scope.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
@@ -11,7 +12,7 @@ use super::window;
 use crate::error::{list, quoted};
 use crate::hash::{Hasher, KeyPart};
 use crate::index::ColumnIndex;
-use crate::ledger::Coverage;
+use crate::ledger::{Coverage, Entry};
 use crate::model::Source;
 use crate::value::time::Period;
 use crate::value::{Line, Row};
@@ -269,6 +270,35 @@ pub fn overlap(first: Option<&str>, second: Option<&str>) -> bool {
     first
         .iter()
         .any(|scope| second.binary_search(scope).is_ok())
+}
+
+/// Among a source's loads, the newest one of the scope that has gone longest without any.
+pub fn stalest<'a>(source: &Source, mut loads: Vec<&'a Entry>) -> Option<&'a Entry> {
+    loads.sort_by_key(|load| Reverse(load.place_in_history()));
+    let mut stalest = *loads.first()?;
+
+    // A calendar period that has passed is not expected again.
+    if source
+        .rules
+        .window
+        .as_ref()
+        .is_some_and(|window| window.each.is_some())
+    {
+        return Some(stalest);
+    }
+
+    let mut delivered = HashSet::new();
+    for load in loads {
+        let Some(scopes) = &load.scopes else {
+            break;
+        };
+        let known = delivered.len();
+        delivered.extend(scopes.as_bytes().chunks(RECORDED_DIGITS));
+        if delivered.len() > known {
+            stalest = load;
+        }
+    }
+    Some(stalest)
 }
 
 #[cfg(test)]

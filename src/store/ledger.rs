@@ -39,13 +39,14 @@ pub fn all(txn: &Txn, model: &Model) -> Result<Ledger> {
     Ok(Ledger::new(entries(txn, model, sql!("true"))?))
 }
 
-/// A ledger of just the entries that begin or end a link's close.
+/// A ledger of just the entries that close a link's days, change closed days, or drop a table.
 pub fn closings(txn: &Txn, model: &Model) -> Result<Ledger> {
-    Ok(Ledger::new(entries(
-        txn,
-        model,
-        sql!("l.action in ('close', 'drop')"),
-    )?))
+    if txn.format == Format::One {
+        return Ok(Ledger::default());
+    }
+
+    let condition = sql!("(l.action in ('close', 'drop') or l.closed_changes <> '[]')");
+    Ok(Ledger::new(entries(txn, model, condition)?))
 }
 
 /// The date of the newest purge.

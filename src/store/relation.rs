@@ -102,6 +102,17 @@ pub fn by_keys(element: &Element, keys: &[HashKey], topology: Topology) -> Sql {
     )
 }
 
+/// A load date or a load's number for a condition beside [`by_keys`], in a form that the planner cannot weigh.
+///
+/// Its statistics know no rows of a new load. So it would read that load by the index of loads, and compare each of
+/// its rows with every key.
+pub fn beside_keys(value: Sql, topology: Topology) -> Sql {
+    if topology.must_see_keys() {
+        return value;
+    }
+    sql!("(select {value})", value)
+}
+
 /// The condition that finds the rows that have one of these keys in a role.
 pub fn by_role_keys(element: &Element, role: &Role, keys: &[HashKey], topology: Topology) -> Sql {
     let column = role_hk(element, role);

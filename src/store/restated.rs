@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::answers::StandIns;
 use super::copy::Copy;
 use super::received::{Decode, Received};
+use super::relation::beside_keys;
 use super::relation::{as_bytes, by_keys};
 use super::sql::Sql;
 use super::txn::Txn;
@@ -117,7 +118,7 @@ fn rows_at(txn: &Txn, element: &Element, keys: &[HashKey], ldts: Ldts) -> Sql {
         "from {table} s where {keys} and s.ldts = {ldts} and s.load_id <> {ghost}",
         table = element.table,
         keys = by_keys(element, keys, txn.topology),
-        ldts,
+        ldts = beside_keys(sql!("{ldts}", ldts), txn.topology),
         ghost = ghost::LOAD_ID
     )
 }
@@ -311,7 +312,7 @@ pub fn tables_known_at(model: &Model, then: &Ledger, now: &Ledger) -> StandIns {
 
     StandIns {
         queries: Some(Sql::list(model.elements.iter().map(stand_in))),
-        have_counters: false,
+        are_since_close: false,
     }
 }
 

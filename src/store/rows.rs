@@ -5,6 +5,7 @@
 use std::collections::HashSet;
 
 use super::received::Received;
+use super::relation::beside_keys;
 use super::relation::{Newest, as_bytes, by_keys, column, joins};
 use super::sql::Sql;
 use super::technical::TechnicalColumns;
@@ -137,8 +138,8 @@ pub fn of_load(
         columns = columns(element, &[]),
         table = element.table,
         keys = by_keys(element, keys, txn.topology),
-        ldts,
-        load
+        ldts = beside_keys(sql!("{ldts}", ldts), txn.topology),
+        load = beside_keys(sql!("{load}", load), txn.topology)
     );
 
     receive(txn, element, &[], &statement, each)

@@ -23,6 +23,8 @@ pub struct RebuiltTable {
     pub rows_changed: u64,
     /// What its reader should know, such as columns that old batches lack.
     pub notes: Vec<String>,
+    /// What the rebuild has changed in its closed period, in words.
+    pub closed_change: Option<String>,
 }
 
 /// What a migration has done.
@@ -33,6 +35,8 @@ pub struct Migration {
     pub changes: Vec<String>,
     /// The tables that old batches contradict, so that they could not be filled, each with the reason.
     pub failures: Vec<String>,
+    /// What the fills have changed in periods that were closed, in words.
+    pub closed_changes: Vec<String>,
 }
 
 /// Migrating and rebuilding.
@@ -54,8 +58,10 @@ impl Vault {
     pub fn migrate_in_detail(&self) -> Result<Migration> {
         let migrated = engine::migrate(&self.recalled()?)?;
 
+        let fills = Vec::from_iter(migrated.fills().cloned());
         Ok(Migration {
-            changes: [migrated.changes, migrated.fills, migrated.incomplete].concat(),
+            closed_changes: migrated.closed_changes(),
+            changes: [migrated.changes, fills, migrated.incomplete].concat(),
             failures: migrated
                 .failures
                 .into_iter()
@@ -88,6 +94,7 @@ impl Vault {
             rows_removed: table.counts.removed,
             rows_changed: table.counts.changed,
             notes: table.notes,
+            closed_change: table.closed_change,
         });
 
         Ok(tables.collect())

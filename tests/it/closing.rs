@@ -211,7 +211,7 @@ fn a_transactional_links_undone_rows_count_as_gone() {
 
     world
         .run("undo 1 --yes --reason wrong")
-        .ends(0, &["closed through"]);
+        .ends(4, &["closed through"]);
 
     assert!(
         world
@@ -234,4 +234,58 @@ fn a_period_stays_guarded_when_the_model_changes() {
     world
         .load("gl", 3, &with_rent("J2,Rent,2023-12-31,45,0"))
         .ends(4, &["closed through"]);
+}
+
+#[test]
+fn a_satellites_column_can_be_summed_and_says_when_it_may_be_stale() {
+    let world = World::new(
+        "sources:
+           gl: { delivery: snapshot, columns: { account: text, amount: integer } }
+           chart: { delivery: snapshot, columns: { account: text, factor: integer, owner: text } }
+hubs: { account: { key: account } }
+links: { posting: { kind: counter, from: gl, hubs: [account], columns: [amount] } }
+satellites: { chart: { of: account, from: chart, columns: [factor], untracked: [owner] } }",
+    );
+    world.load("gl", 1, "account,amount / Rent,200").ok();
+    world
+        .load("chart", 2, "account,factor,owner / Rent,3,ann")
+        .ok();
+
+    assert!(
+        world
+            .csv("balance posting --sum amount*chart.factor")
+            .ends_with(" / 1,600")
+    );
+    assert!(
+        world
+            .csv("diff posting --from 2023-12-31 --sum amount*chart.factor")
+            .ends_with(",600")
+    );
+    world
+        .run("balance posting --by chart.factor --every day --from 2024-01-01 --to 2024-01-02")
+        .ends(0, &["before the first load of sat_chart"]);
+    world
+        .run("balance posting --by chart.owner")
+        .ends(0, &["`owner` is untracked"]);
+    world
+        .run("balance chart --by owner")
+        .ends(0, &["`owner` is untracked"]);
+    world.run("balance posting --sum chart.owner").ends(2, &[]);
+
+    let choices = world.run("balance posting --by zzzzzz").err;
+    assert_eq!(choices.matches("account").count(), 1, "{choices}");
+}
+
+#[test]
+fn a_recorded_restatement_since_a_head_is_no_damage() {
+    let world = closed_year();
+    let head = world.q("select chain from loads order by position desc limit 1");
+    world.run("undo 1 --yes --reason wrong").ends(4, &[]);
+
+    world
+        .run(&format!("verify --head {head}"))
+        .ends(1, &["nothing is damaged"]);
+    world
+        .run(&format!("verify --head {}", "0".repeat(64)))
+        .ends(1, &["backup"]);
 }

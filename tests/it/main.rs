@@ -7,6 +7,7 @@ mod buckets;
 mod changes;
 mod citus;
 mod cli;
+mod closed_days;
 mod closing;
 mod connecting;
 mod controls;

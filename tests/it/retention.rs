@@ -104,8 +104,11 @@ fn it_waits_until_a_change_to_a_closed_period_is_accepted() {
 
     world
         .run(&format!("{PURGE} --yes"))
-        .refused(&["--since-close"]);
-    world.run(close).ok();
+        .refused(&["--since-close", "--accept"]);
+    world.run(close).ends(4, &["--accept"]);
+    world.run(&format!("{PURGE} --yes")).refused(&["--accept"]);
+
+    world.run("close sale --accept --reason checked").ok();
     purge(&world);
 }
 
@@ -302,8 +305,10 @@ fn the_undo_of_a_closed_links_only_load_can_be_accepted() {
         .load("s", 1, "k,street,price,sold / A,Mill Lane,1,2023-12-01")
         .ok();
     world.run(close).ok();
-    world.run("undo 1 --yes --reason wrong").ok();
+    world
+        .run("undo 1 --yes --reason wrong")
+        .ends(4, &["closed"]);
 
-    world.run(close).ok();
+    world.run("close sale --accept --reason checked").ok();
     purge(&world);
 }

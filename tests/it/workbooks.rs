@@ -2,7 +2,7 @@
 
 use calamine::{Data, Reader, Xlsx};
 
-use crate::support::World;
+use crate::support::{Run, World};
 
 fn sheet(world: &World, file: &str, name: &str) -> Vec<Vec<Data>> {
     let mut workbook: Xlsx<_> = calamine::open_workbook(world.path(file)).unwrap();
@@ -83,4 +83,18 @@ fn the_auditors_workbook_has_what_changed_since_the_close() {
     ]
     .map(|part| page.find(part).expect(part));
     assert!(places.is_sorted());
+}
+
+#[test]
+fn an_instant_keeps_its_seconds_and_a_date_that_excel_lacks_stays_text() {
+    let world = World::example("sales");
+    world.run("migrate").ok();
+    let query =
+        "select timestamptz '2024-01-31 10:00:37+00', date '1899-12-31', date '1950-01-01 BC'";
+    Run::of(world.command("sql --format xlsx -o out.xlsx").arg(query)).ok();
+
+    let row = &sheet(&world, "out.xlsx", "Result 1")[1];
+    let seconds = |day: f64| (day.fract() * 86_400.0).round();
+    assert!(matches!(row[0], Data::DateTime(at) if seconds(at.as_f64()) == 36_037.0));
+    assert_eq!(row[1..], [text("1899-12-31"), text("1950-01-01 BC")]);
 }

@@ -1,5 +1,7 @@
 //! The three shapes of a balance.
 
+use std::collections::BTreeSet;
+
 use super::question::Balance;
 use crate::answer::{Answer, Heading};
 use crate::audit::arguments::{check_order, explain_division_by_zero};
@@ -7,7 +9,8 @@ use crate::audit::basis::Basis;
 use crate::audit::known_at::View;
 use crate::audit::started::check_started;
 use crate::error::{Error, Result, count, quoted};
-use crate::expression::Expression;
+use crate::store::answers::closed::ComparedDays;
+
 use crate::model::Element;
 use crate::rules::series::{self, Every};
 use crate::store::Bound;
@@ -41,9 +44,11 @@ pub fn balance(store: &Store, question: &Balance, out: &mut dyn Answer) -> Resul
     let mut view = View::open(store, question.known_at)?;
     view.check_instants([question.from, question.as_of])?;
     if question.since_close {
-        query.conditions.push(view.look_since_close(&terms, out)?);
+        let is_closed = view.look_since_close(&terms, question.close, ComparedDays::Closed, out)?;
+        query.conditions.push(is_closed);
     }
     check_started(&view.ledger, element, question.from.or(question.as_of))?;
+    note_untracked_columns(&query, out);
 
     let query = query.by_summary(model, view.sight())?;
     let mut writer = Writer {
@@ -73,12 +78,11 @@ fn find_element<'a>(store: &'a Store, name: &str) -> Result<&'a Element> {
 }
 
 fn check_options(question: &Balance) -> Result<()> {
-    let has_instants =
-        question.from.is_some() || question.as_of.is_some() || question.known_at.is_some();
+    let has_instants = question.from.is_some() || question.as_of.is_some();
 
     if question.since_close && (has_instants || question.every.is_some()) {
         return Err(Error::usage(
-            "--since-close compares the close with now; give no other instant",
+            "--since-close starts at the close; give no other instant",
         ));
     }
     if question.every.is_some() && question.from.is_none() {
@@ -87,6 +91,18 @@ fn check_options(question: &Balance) -> Result<()> {
         ));
     }
     check_order(question.from, question.as_of)
+}
+
+fn note_untracked_columns(query: &Query, out: &mut dyn Answer) {
+    let untracked = query
+        .terms()
+        .filter_map(|term| term.untracked_name(query.element));
+
+    for name in BTreeSet::from_iter(untracked) {
+        out.note(format!(
+            "`{name}` is untracked, so it has its value of the last time that a tracked column changed"
+        ));
+    }
 }
 
 struct Writer<'a> {
@@ -122,19 +138,18 @@ impl Writer<'_> {
         self.out.note(self.basis.note(self.as_of));
 
         let mut satellites = Vec::new();
-        for term in query
-            .groups
-            .iter()
-            .chain(&query.conditions)
-            .flat_map(Expression::columns)
-        {
+        for term in query.terms() {
             if let Term::Attribute(attribute) = term
                 && !satellites.contains(&&attribute.satellite().table)
             {
                 let table = &attribute.satellite().table;
                 check_started(&self.view.ledger, attribute.satellite(), first)?;
-                self.out
-                    .note(Basis::of_table(&self.view.ledger, table).note(self.as_of));
+
+                let basis = Basis::of_table(&self.view.ledger, table);
+                self.out.note(basis.note(self.as_of));
+                if basis.newest(first).is_none() && basis.newest(self.as_of).is_some() {
+                    self.out.note(basis.note(first));
+                }
                 satellites.push(table);
             }
         }

@@ -24,6 +24,7 @@ pub struct Balance {
     pub(super) every: Option<Every>,
     pub(super) top: Option<usize>,
     pub(super) since_close: bool,
+    pub(super) close: Option<LoadId>,
     pub(super) known_at: Option<LoadId>,
 }
 
@@ -36,7 +37,7 @@ impl Balance {
         }
     }
 
-    /// Adds a sum: a measure, a column, or arithmetic on those. It takes the place of the measures.
+    /// Adds a sum: a measure, a column, `SATELLITE.COLUMN`, or arithmetic on those. It takes the place of the measures.
     pub fn sum(mut self, expression: &str) -> Balance {
         self.sums.push(expression.into());
         self
@@ -69,6 +70,13 @@ impl Balance {
     /// Shows how each sum of the closed period has moved since it was closed.
     pub fn since_close(mut self, since_close: bool) -> Balance {
         self.since_close = since_close;
+        self
+    }
+
+    /// As [`Balance::since_close`], but all days are compared with the close in this entry of the ledger.
+    pub fn since_close_of(mut self, entry: impl Into<Option<i64>>) -> Balance {
+        self.close = entry.into().map(LoadId);
+        self.since_close |= self.close.is_some();
         self
     }
 

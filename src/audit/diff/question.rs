@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::ledger::{Entry, Ledger, LoadId};
 use crate::model::{Element, Model, Storage, StoredField};
 use crate::store::Bound;
+use crate::store::answers::closed::ComparedDays;
 use crate::store::answers::diff::Query;
 use crate::store::answers::terms::Terms;
 use crate::store::schema::Store;
@@ -31,6 +32,7 @@ pub struct Diff {
     sums: Vec<String>,
     conditions: Vec<String>,
     since_close: bool,
+    close: Option<LoadId>,
     known_at: Option<LoadId>,
 }
 
@@ -87,9 +89,16 @@ impl Diff {
         self
     }
 
-    /// Compares the closed period's rows with what they were when it was closed.
+    /// Compares each closed day's rows with what they were when it was closed, or when its changes were accepted.
     pub fn since_close(mut self, since_close: bool) -> Diff {
         self.since_close = since_close;
+        self
+    }
+
+    /// As [`Diff::since_close`], but all days are compared with the close in this entry of the ledger.
+    pub fn since_close_of(mut self, entry: impl Into<Option<i64>>) -> Diff {
+        self.close = entry.into().map(LoadId);
+        self.since_close |= self.close.is_some();
         self
     }
 }
@@ -108,23 +117,23 @@ pub fn diff(store: &Store, question: &Diff, out: &mut dyn Answer) -> Result<()> 
     };
     let (matched, others) = matched_and_other_fields(element, &question.matched)?;
     let summed = terms.amounts(&question.sums)?;
-    let mut conditions = terms.conditions(&question.conditions)?;
+    let conditions = terms.conditions(&question.conditions)?;
 
     let mut view = View::open(store, question.known_at)?;
     view.check_instants([question.from, question.to])?;
     let has_instants = question.from.is_some() || question.to.is_some();
     let Bounds { before, after } = if question.since_close {
-        if has_instants || question.load.is_some() || question.known_at.is_some() {
+        if has_instants || question.load.is_some() {
             return Err(Error::usage(
-                "--since-close compares the close with now; give no other instant or load",
+                "--since-close starts at the close; give no other instant or load",
             ));
         }
 
-        conditions.push(view.look_since_close(&terms, out)?);
+        view.look_since_close(&terms, question.close, ComparedDays::All, out)?;
         out.note(Basis::of_table(&view.ledger, &element.table).note(None));
         Bounds {
             before: Bound::At(Ldts::GHOST),
-            after: Bound::Now,
+            after: view.up_to(None),
         }
     } else if has_instants {
         between_instants(&view, element, question, out)?

@@ -5,10 +5,12 @@ use super::sources::age;
 use crate::answer::printable;
 use crate::audit::verify::{Verify, verify};
 use crate::engine::Engine;
+use crate::engine::closed_periods::unaccepted_changes;
 use crate::engine::freshness::{calendar, describe_dates};
 use crate::error::{Result, count};
-use crate::ledger::{Entry, Ledger};
-use crate::model::Source;
+use crate::ledger::{Close, ClosedDays, Entry, Ledger, closes};
+use crate::model::{Element, Source};
+use crate::store::answers::terms::Terms;
 use crate::store::ledger::RefusedBatch;
 use crate::value::Ldts;
 
@@ -69,8 +71,9 @@ pub fn items(
         );
     }
     for link in &engine.model().elements {
-        items.extend(closed_period(ledger, &link.table));
+        items.extend(closed_period(engine, ledger, link)?);
     }
+    items.extend(closes(&ledger.entries).iter().filter_map(decision));
 
     if let Some(newest) = ledger.restatements().next_back() {
         let times = count(ledger.restatements().count() as u64, "time");
@@ -178,35 +181,40 @@ fn quarantined(loads: &[&Entry]) -> Option<String> {
     ))
 }
 
-fn closed_period(ledger: &Ledger, table: &str) -> Option<Item> {
-    let (close, closing) = ledger.closing_of(table)?;
-    let later = ledger
-        .entries
-        .iter()
-        .filter(|entry| entry.position > close.position);
-    let mut changes = later.flat_map(|entry| {
-        entry
-            .closed_changes
-            .iter()
-            .map(move |change| (entry, change))
-    });
+fn closed_period(engine: &Engine, ledger: &Ledger, link: &Element) -> Result<Option<Item>> {
+    let Some(days) = ClosedDays::standing(ledger, &link.table) else {
+        return Ok(None);
+    };
+    let terms = Terms {
+        model: engine.model(),
+        element: link,
+    };
+    let through = &days.close.closing.through;
 
-    Some(
-        match changes.rfind(|(_, change)| change.period.table == table) {
-            Some((entry, change)) => Item::problem(
-                table,
-                &format!(
-                    "Entry {} has changed {}.",
-                    entry.load_id, change.description
-                ),
-            ),
+    Ok(Some(
+        match unaccepted_changes(&engine.store.read()?, &terms, ledger)? {
+            Some(changes) => Item::problem(&link.table, &format!("{changes}.")),
             None => Item::fine(
-                table,
-                &format!(
-                    "It is closed through {}, and has not changed there.",
-                    closing.through
-                ),
+                &link.table,
+                &format!("It is closed through {through}, and has no changes there."),
             ),
         },
-    )
+    ))
+}
+
+/// A reopening or an acceptance, with its reason.
+fn decision(close: &Close) -> Option<Item> {
+    let Close { entry, closing, .. } = close;
+    if !close.is_reopening() && !closing.accepts {
+        return None;
+    }
+
+    let text = format!(
+        "The {} in entry {} leaves it closed through {}: {}",
+        close.kind(),
+        entry.load_id,
+        closing.through,
+        entry.reason.as_deref()?
+    );
+    Some(Item::fine(&closing.table, &text))
 }

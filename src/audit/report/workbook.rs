@@ -7,7 +7,7 @@ use crate::audit::diff::{Diff, diff};
 use crate::audit::verify::{Verify, verify};
 use crate::engine::Engine;
 use crate::error::{Error, Refusal, Result, list};
-use crate::ledger::{Entry, Ledger};
+use crate::ledger::{ClosedDays, Entry, Ledger};
 use crate::model::Element;
 use crate::store::ledger;
 use crate::value::{Ldts, Row, Type};
@@ -66,32 +66,34 @@ fn add_link(
     let roll_forward = Balance::of(&link.table).by(&first_role.name);
     let changes = Diff::of(&link.table);
 
-    let (roll_forward, changes, span) =
-        match (ledger.closing_of(&link.table), latest_change(ledger, link)) {
-            (Some((entry, closing)), _) => (
-                roll_forward.since_close(true),
-                changes.since_close(true),
-                format!(
-                    "the period through {}, since entry {} closed it",
-                    closing.through, entry.load_id
-                ),
+    let (roll_forward, changes, span) = match (
+        ClosedDays::standing(ledger, &link.table),
+        latest_change(ledger, link),
+    ) {
+        (Some(days), _) => (
+            roll_forward.since_close(true),
+            changes.since_close(true),
+            format!(
+                "the period through {}, since each day was closed or its changes were accepted",
+                days.close.closing.through
             ),
-            (None, Some(load)) => {
-                let before = Ldts(load.ldts.0 - 1);
-                (
-                    roll_forward.from(before).as_of(load.ldts),
-                    changes.from(before).to(load.ldts),
-                    load.describe(),
-                )
-            }
-            (None, None) => {
-                sheets
-                    .0
-                    .name_next_sheet(&format!("Roll-forward {}", link.name));
-                balance(&engine.store, &roll_forward.from(Ldts::GHOST), sheets)?;
-                return Ok("its first load, which nothing has changed".into());
-            }
-        };
+        ),
+        (None, Some(load)) => {
+            let before = Ldts(load.ldts.0 - 1);
+            (
+                roll_forward.from(before).as_of(load.ldts),
+                changes.from(before).to(load.ldts),
+                load.describe(),
+            )
+        }
+        (None, None) => {
+            sheets
+                .0
+                .name_next_sheet(&format!("Roll-forward {}", link.name));
+            balance(&engine.store, &roll_forward.from(Ldts::GHOST), sheets)?;
+            return Ok("its first load, which nothing has changed".into());
+        }
+    };
 
     sheets
         .0

@@ -81,6 +81,11 @@ impl<'a> Findings<'a> {
         Err(Refusal::CheckFailed(format!("verify found {problems}; {advice}")).into())
     }
 
+    /// Whether nothing has been found so far.
+    pub fn are_none(&self) -> bool {
+        self.problems == 0
+    }
+
     fn write(&mut self, table: &str, result: &str, detail: &str) -> Result<()> {
         let line = Row::from_iter([table, result, detail].map(Some));
 

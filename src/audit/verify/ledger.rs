@@ -29,13 +29,20 @@ pub fn chain_problems(ledger: &Ledger, earlier_head: Option<&str>) -> Vec<String
     problems
 }
 
+/// Whether the chain is unbroken, and passes through the earlier head.
+pub fn is_whole(ledger: &Ledger, earlier_head: Option<&str>) -> bool {
+    let has_head = earlier_head.is_none_or(|head| entry_of_head(ledger, head).is_some());
+
+    has_head && chain_problems(ledger, None).is_empty()
+}
+
+fn entry_of_head<'a>(ledger: &'a Ledger, head: &str) -> Option<&'a Entry> {
+    let mut entries = ledger.entries.iter();
+    entries.find(|entry| entry.chain.eq_ignore_ascii_case(head.trim()))
+}
+
 fn problems_since(ledger: &Ledger, head: &str) -> Vec<String> {
-    let is_head = |entry: &&Entry| entry.chain.eq_ignore_ascii_case(head.trim());
-    let Some(then) = ledger
-        .entries
-        .iter()
-        .find(is_head)
-        .and_then(|entry| ledger.up_to(entry.load_id))
+    let Some(then) = entry_of_head(ledger, head).and_then(|entry| ledger.up_to(entry.load_id))
     else {
         return vec![format!(
             "the chain does not pass through the head {head}: the ledger was cut or rewritten since"

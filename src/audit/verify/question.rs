@@ -8,6 +8,7 @@ use super::files::check_files;
 use super::findings::{Checked, Findings};
 use super::history::{HistoryProblems, history_problems};
 use super::journal::{journal_problems, restated_rows_problems};
+use super::ledger::is_whole;
 use super::ledger::{chain_problems, quarantine_problems};
 use crate::Model;
 use crate::answer::Answer;
@@ -121,6 +122,7 @@ pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Resul
 
     let head = ledger.entries.last().map_or("", |entry| &entry.chain);
     let problems = chain_problems(&ledger, question.earlier_head.as_deref());
+    let is_undamaged = findings.are_none() && is_whole(&ledger, question.earlier_head.as_deref());
     findings.add(
         "loads",
         Ok(problems),
@@ -130,8 +132,11 @@ pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Resul
         ),
     )?;
 
-    let advice = "`rawvault rebuild NAME` writes a table of the model and its views anew; restore \
-                  any other from a backup";
+    let advice = if is_undamaged {
+        "nothing is damaged, since the ledger records each of these entries; check their reasons, and keep today's head"
+    } else {
+        "`rawvault rebuild NAME` writes a table of the model and its views anew; restore any other from a backup"
+    };
     findings.finish(advice)?;
     Ok(head.into())
 }

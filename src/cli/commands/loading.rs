@@ -229,7 +229,7 @@ pub struct UndoArgs {
     reason: Option<String>,
 }
 
-pub fn undo(common: &Common, args: UndoArgs, out: &mut Printer) -> Result<()> {
+pub fn undo(common: &Common, args: UndoArgs, out: &mut Printer) -> Result<Outcome> {
     let vault = common.open()?;
     let load = vault.undoable(args.load)?;
     if !args.yes {
@@ -245,14 +245,10 @@ pub fn undo(common: &Common, args: UndoArgs, out: &mut Printer) -> Result<()> {
     if let Some(restated) = &undo.restated {
         say(format!("  it has restated {restated}"));
     }
-    for change in &undo.closed_changes {
-        say(format!("  it has changed {change}"));
-    }
 
     let mut summary = Summary::default();
     summary.add_entry(&undo);
-    summary.print(out)?;
-    Ok(())
+    summary.print(out)
 }
 
 fn ask_before_undoing(load: &LedgerEntry) -> Result<()> {

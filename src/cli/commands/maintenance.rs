@@ -1,6 +1,7 @@
 //! `migrate` and `rebuild`.
 
 use super::removal::DRY_RUN;
+use super::summary::say_closed_changes;
 use clap::Args;
 use rawvault::{Answer, Heading, Migration, Rebuild, RebuiltTable};
 
@@ -31,7 +32,10 @@ pub fn migrate(common: &Common, args: MigrateArgs, out: &mut Printer) -> Result<
 
     // A program gets a result even if it is empty.
     let Migration {
-        changes, failures, ..
+        changes,
+        failures,
+        closed_changes,
+        ..
     } = vault.migrate_in_detail()?;
     if !changes.is_empty() || !out.is_for_people() {
         out.begin(&[Heading::text("change")])?;
@@ -43,7 +47,8 @@ pub fn migrate(common: &Common, args: MigrateArgs, out: &mut Printer) -> Result<
     for failure in &failures {
         say(failure);
     }
-    if !failures.is_empty() {
+    say_closed_changes(&closed_changes);
+    if !failures.is_empty() || !closed_changes.is_empty() {
         return Ok(Outcome::NeedsAttention);
     }
 
@@ -69,7 +74,7 @@ pub struct RebuildArgs {
     allow_loss: bool,
 }
 
-pub fn rebuild(common: &Common, args: RebuildArgs, out: &mut Printer) -> Result<()> {
+pub fn rebuild(common: &Common, args: RebuildArgs, out: &mut Printer) -> Result<Outcome> {
     let rebuild = Rebuild::of(&args.name)
         .reason(args.reason.as_deref())
         .dry_run(args.dry_run)
@@ -82,9 +87,17 @@ pub fn rebuild(common: &Common, args: RebuildArgs, out: &mut Printer) -> Result<
         }
     }
 
+    let closed_changes = Vec::from_iter(
+        tables
+            .iter()
+            .filter_map(|table| table.closed_change.clone()),
+    );
+    say_closed_changes(&closed_changes);
+
     if args.dry_run {
         say(DRY_RUN);
-        return show_counts(&tables, out);
+        show_counts(&tables, out)?;
+        return Ok(Outcome::Done);
     }
 
     out.begin(&[Heading::text("table"), Heading::number("rows_written")])?;
@@ -92,7 +105,11 @@ pub fn rebuild(common: &Common, args: RebuildArgs, out: &mut Printer) -> Result<
         out.filled_row([&rebuilt.table, &rebuilt.rows_written.to_string()])?;
     }
 
-    Ok(())
+    if closed_changes.is_empty() {
+        Ok(Outcome::Done)
+    } else {
+        Ok(Outcome::NeedsAttention)
+    }
 }
 
 fn show_counts(tables: &[RebuiltTable], out: &mut Printer) -> Result<()> {

@@ -63,6 +63,13 @@ fn items(lists: &[String]) -> impl Iterator<Item = &str> {
 }
 
 #[derive(Args)]
+struct SinceCloseFlag {
+    /// What has changed in closed days since each was closed, or since the close in entry N
+    #[arg(long = "since-close", value_name = "N", num_args = 0..=1, require_equals = true)]
+    close: Option<Option<i64>>,
+}
+
+#[derive(Args)]
 pub struct DiffArgs {
     /// A link, satellite, reference or hub
     name: String,
@@ -84,9 +91,8 @@ pub struct DiffArgs {
     #[arg(long = "match", value_name = "COLUMNS", value_delimiter = ',')]
     matched: Vec<String>,
 
-    /// What has changed in the closed period since it was closed
-    #[arg(long)]
-    since_close: bool,
+    #[command(flatten)]
+    since_close: SinceCloseFlag,
 
     #[command(flatten)]
     sums: Sums,
@@ -103,7 +109,8 @@ pub fn diff(common: &Common, args: DiffArgs, out: &mut Printer) -> Result<()> {
         .load(args.load)
         .from(args.from)
         .to(args.to)
-        .since_close(args.since_close)
+        .since_close(args.since_close.close.is_some())
+        .since_close_of(args.since_close.close.flatten())
         .known_at(args.known_at.entry);
     for column in &args.matched {
         question = question.matching(column);
@@ -146,9 +153,8 @@ pub struct BalanceArgs {
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     top: Option<u32>,
 
-    /// How the closed period has moved since it was closed
-    #[arg(long)]
-    since_close: bool,
+    #[command(flatten)]
+    since_close: SinceCloseFlag,
 
     #[command(flatten)]
     known_at: KnownAt,
@@ -166,7 +172,8 @@ pub fn balance(common: &Common, args: BalanceArgs, out: &mut Printer) -> Result<
         .from(args.from)
         .every(every)
         .top(args.top.map(|groups| groups as usize))
-        .since_close(args.since_close)
+        .since_close(args.since_close.close.is_some())
+        .since_close_of(args.since_close.close.flatten())
         .known_at(args.known_at.entry);
     question = items(&args.sums.lists).fold(question, Balance::sum);
     question = items(&args.by).fold(question, Balance::by);

@@ -120,12 +120,7 @@ impl Summary {
             Status::AlreadyLoaded | Status::Undone => self.add_skipped(loaded),
         }
 
-        for change in &loaded.closed_changes {
-            say(format!(
-                "  it has changed {change}; `rawvault diff` and `balance` show the net change \
-                 with --since-close"
-            ));
-        }
+        say_closed_changes(&loaded.closed_changes);
         if loaded.is_all_quarantined() {
             say("  every row was quarantined; the table `quarantine` says why");
         }
@@ -146,6 +141,11 @@ impl Summary {
         };
 
         self.add(line, &entry.written);
+
+        say_closed_changes(&entry.closed_changes);
+        if !entry.closed_changes.is_empty() {
+            self.outcome = Outcome::NeedsAttention;
+        }
     }
 
     /// Prints the result. The outcome holds even if the reader has gone.
@@ -245,5 +245,14 @@ fn describe(loaded: &Loaded) -> String {
             "skipped, because this content was undone (load {load_id}); correct it, or name it to \
              `rawvault load`"
         ),
+    }
+}
+
+/// Says what a command has changed in closed periods.
+pub fn say_closed_changes(changes: &[String]) {
+    for change in changes {
+        say(format!(
+            "  it has changed {change}; `rawvault diff` and `balance` show the net change with --since-close"
+        ));
     }
 }

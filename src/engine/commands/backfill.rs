@@ -44,7 +44,13 @@ pub fn backfill(engine: &Engine, name: &str, reason: Option<&str>) -> Result<Bac
 
     // What the journal can fill needs no files.
     let migrated = migration::migrate(engine)?;
-    let mut notes = migrated.fills;
+    let mut notes = Vec::from_iter(migrated.fills().cloned());
+    notes.extend(
+        migrated
+            .closed_changes()
+            .iter()
+            .map(|change| format!("a fill has changed {change}")),
+    );
 
     let txn = migration::begin(engine)?;
     locks::write(&txn, tables.iter().copied())?;

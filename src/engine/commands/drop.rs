@@ -8,6 +8,7 @@ use crate::engine::record::{commit, finish_record, new_entry};
 use crate::engine::{Engine, migration};
 use crate::error::{Error, Refusal, Result, count, list, suggest};
 use crate::journal::given::GivenBatch;
+use crate::ledger::ClosedDays;
 use crate::ledger::{Action, Digest, Entry, Ledger};
 use crate::model::{Ident, Model};
 use crate::rules::ghost;
@@ -42,12 +43,12 @@ pub fn drop_table(
             list(children)
         )));
     }
-    if let Some((_, closing)) = ledger.closing_of(table)
+    if let Some(closed) = ClosedDays::standing(&ledger, table)
         && reason.is_none_or(|reason| reason.trim().is_empty())
     {
         return Err(Refusal::ClosedPeriod(format!(
             "all of {table}, which is closed through {}",
-            closing.through
+            closed.close.closing.through
         ))
         .into());
     }

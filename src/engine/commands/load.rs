@@ -42,11 +42,13 @@ pub fn load(
 
     obstacles.go_around(engine, |engine| {
         let (session, migrated) = Session::begin(engine, batch.dry_run, [&*source])?;
+        let mut closed_changes = migrated.closed_changes();
         let mut notes = migrated.notes();
         notes.extend(obstacles.errors().map(Error::to_string));
 
         load_open(&session, &source, batch, open, &mut |mut loaded| {
             loaded.notes.splice(..0, notes.drain(..));
+            loaded.closed_changes.splice(..0, closed_changes.drain(..));
             loaded.unfilled = migrated
                 .failures
                 .iter()

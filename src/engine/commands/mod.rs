@@ -18,7 +18,7 @@ mod status;
 mod undo;
 
 pub use backfill::backfill;
-pub use close::close;
+pub use close::{CloseRequest, Closed, close};
 pub use drop::drop_table;
 pub use erase::erase;
 pub use load::load;

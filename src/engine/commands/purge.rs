@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use crate::engine::closed_periods;
 use crate::engine::effects::Effects;
 use crate::engine::purging::batches::{Merger, old_loads};
 use crate::engine::purging::kept_rows::Keeper;
@@ -14,7 +15,8 @@ use crate::error::{Error, Refusal, Result, list};
 use crate::hash::Tally;
 use crate::journal::given::{GivenWriter, name_of_stream};
 use crate::ledger::{Action, Digest, Entry, Ledger, LoadId, PurgeRecord};
-use crate::model::{Element, Model};
+use crate::model::Model;
+use crate::store::answers::terms::Terms;
 use crate::store::schema::{Catalog, EmptiedTable, Fate, Plan};
 use crate::store::{Txn, ledger, quarantine, restated};
 use crate::value::Ldts;
@@ -202,35 +204,14 @@ fn check_is_possible(engine: &Engine, txn: &Txn, ledger: &Ledger, before: Ldts) 
     {
         return Err(Refusal::Unanswerable(gap.message).into());
     }
-    model
-        .elements
-        .iter()
-        .try_for_each(|link| check_close_is_accepted(ledger, link))
-}
-
-/// Refuses the purge while a closed period has a change that no later close has accepted. The purge would remove the
-/// rows that show it.
-fn check_close_is_accepted(ledger: &Ledger, link: &Element) -> Result<()> {
-    let Some((close, closing)) = ledger.closing_of(&link.table) else {
-        return Ok(());
-    };
-
-    let has_changed_it = |entry: &&Entry| {
-        entry.position > close.position
-            && entry
-                .closed_changes
-                .iter()
-                .any(|change| change.period.table == *link.table)
-    };
-    match ledger.entries.iter().find(has_changed_it) {
-        None => Ok(()),
-        Some(entry) => Err(Refusal::Unanswerable(format!(
-            "entry {} has changed the closed period of {}, and a purge would hide that; look at `rawvault diff {} \
-             --since-close`, and accept it by `rawvault close {2} --through {}`",
-            entry.load_id, link.table, link.name, closing.through
-        ))
-        .into()),
+    for element in &model.elements {
+        let terms = Terms { model, element };
+        if let Some(changes) = closed_periods::unaccepted_changes(txn, &terms, ledger)? {
+            let why = format!("a purge would remove the rows that show a change: {changes}");
+            return Err(Refusal::Unanswerable(why).into());
+        }
     }
+    Ok(())
 }
 
 /// Returns how the digests of the entries' old rows have changed.

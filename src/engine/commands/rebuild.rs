@@ -62,6 +62,7 @@ pub struct Rebuilt {
     pub rows_written: i64,
     pub counts: RowCounts,
     pub notes: Vec<String>,
+    pub closed_change: Option<String>,
 }
 
 pub fn rebuild(engine: &Engine, request: &Rebuild) -> Result<Vec<Rebuilt>> {
@@ -140,6 +141,7 @@ fn rebuild_derived(engine: &Engine, tables: &[&Ident], request: &Rebuild) -> Res
                 ..RowCounts::default()
             },
             notes: Vec::new(),
+            closed_change: None,
         });
     }
 
@@ -232,6 +234,9 @@ fn rebuild_raw(engine: &Engine, named: &[&Ident], request: &Rebuild) -> Result<V
             table: element.table.to_string(),
             rows_written: tallies.map(|tally| tally.rows).sum(),
             counts: table.counts,
+            closed_change: entry
+                .closed_change_of(&element.table)
+                .map(|change| change.description.clone()),
             notes: Vec::from_iter(restate::what_is_lacking(engine, &txn, &after, element)?),
         });
     }

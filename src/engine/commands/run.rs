@@ -73,6 +73,14 @@ fn run_sources(
     for note in migrated.notes() {
         hear(Event::Note(note));
     }
+    for entry in migrated.catch_ups.iter().map(|catch_up| &catch_up.entry) {
+        for change in entry.describe_closed_changes() {
+            hear(Event::Concern {
+                source: entry.source.clone(),
+                message: format!("entry {} has changed {change}", entry.load_id),
+            });
+        }
+    }
     for gap in migrated.failures {
         let element = engine.model().element_of_table(&gap.table);
         hear(Event::Failed {

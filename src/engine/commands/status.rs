@@ -1,6 +1,7 @@
 //! How each source is doing. It changes nothing, and runs no query or program.
 
 use crate::engine::batch::RunOptions;
+use crate::engine::closed_periods;
 use crate::engine::delivery::pending;
 use crate::engine::delivery::pending::Landing;
 use crate::engine::freshness::{calendar, describe_dates, load_dates};
@@ -10,9 +11,11 @@ use crate::engine::restate;
 use crate::engine::summary::Event;
 use crate::error::{Result, list, quoted};
 use crate::journal::read_header;
+use crate::ledger::ClosedDays;
 use crate::ledger::Ledger;
 use crate::model::Source;
 use crate::source::reads_header;
+use crate::store::answers::terms::Terms;
 use crate::store::gaps::Gap;
 use crate::store::ledger::RefusedBatch;
 use crate::store::{Access, Txn, ledger};
@@ -78,7 +81,47 @@ pub fn status(engine: &Engine, options: &RunOptions) -> Result<Vec<SourceStatus>
         statuses.push(status);
     }
 
+    let closings = txn.map(|txn| ledger::closings(&txn, engine.model()));
+    if let Some(closings) = closings.transpose()? {
+        add_closed_changes(engine, &closings, &mut statuses)?;
+    }
     Ok(statuses)
+}
+
+/// `closings` says which links are worth a look at their rows.
+fn add_closed_changes(
+    engine: &Engine,
+    closings: &Ledger,
+    statuses: &mut [SourceStatus],
+) -> Result<()> {
+    let model = engine.model();
+
+    for link in &model.elements {
+        let days = ClosedDays::standing(closings, &link.table);
+        if days.is_none_or(|days| days.changes.is_empty()) {
+            continue;
+        }
+
+        let concern = match engine.store.read() {
+            Ok(txn) => {
+                let terms = Terms {
+                    model,
+                    element: link,
+                };
+                closed_periods::unaccepted_changes(&txn, &terms, &ledger::all(&txn, model)?)?
+            }
+            Err(error) => Some(format!(
+                "the closed period of {} may have changed, but {error}",
+                link.table
+            )),
+        };
+        for status in &mut *statuses {
+            if link.sources.iter().any(|source| **source == status.source) {
+                status.concerns.extend(concern.clone());
+            }
+        }
+    }
+    Ok(())
 }
 
 impl SourceStatus {

@@ -26,9 +26,15 @@ pub fn recorded_gaps(engine: &Engine, txn: &Txn) -> Result<Vec<Gap>> {
     Ok(gaps)
 }
 
-/// Fills each table that is recorded as outdated, if the journal has what it needs. Returns what it has
-/// filled, in words.
-pub fn catch_up(engine: &Engine, txn: &Txn) -> Result<Vec<String>> {
+/// An entry that has filled tables from the journal.
+pub struct CatchUp {
+    pub entry: Entry,
+    /// What it has filled, in words.
+    pub fills: Vec<String>,
+}
+
+/// Fills each table that is recorded as outdated, if the journal has what it needs.
+pub fn catch_up(engine: &Engine, txn: &Txn) -> Result<Vec<CatchUp>> {
     let mut recorded = recorded_gaps(engine, txn)?;
     recorded.retain(|gap| gap.is_outdated || gap.needs_fill);
     if recorded.is_empty() {
@@ -72,7 +78,7 @@ pub fn catch_up(engine: &Engine, txn: &Txn) -> Result<Vec<String>> {
                 }
             }
         }
-        outcome => done = outcome?,
+        outcome => done.extend(outcome?),
     }
 
     let ledger = ledger::all(txn, engine.model())?;
@@ -176,7 +182,7 @@ struct CatchingUp<'a> {
 
 impl CatchingUp<'_> {
     /// Parents stand before their children.
-    fn fill_together(&self, ledger: &Ledger, elements: &[&Element]) -> Result<Vec<String>> {
+    fn fill_together(&self, ledger: &Ledger, elements: &[&Element]) -> Result<Option<CatchUp>> {
         let CatchingUp { engine, txn, .. } = *self;
         let started = Instant::now();
 
@@ -186,7 +192,7 @@ impl CatchingUp<'_> {
             fills.extend(fill);
         }
         if fills.is_empty() {
-            return Ok(Vec::new());
+            return Ok(None);
         }
 
         let mut entry = entry_for(txn, Action::Backfill, &fills, None)?;
@@ -205,7 +211,7 @@ impl CatchingUp<'_> {
                 .values()
                 .all(|table| table.changed_from.is_none())
         {
-            return Ok(Vec::new());
+            return Ok(None);
         }
 
         record(engine, txn, &effects, &mut entry, started)?;
@@ -216,7 +222,8 @@ impl CatchingUp<'_> {
                 fill.element.table, entry.load_id
             )
         };
-        Ok(fills.iter().map(describe).collect())
+        let fills = fills.iter().map(describe).collect();
+        Ok(Some(CatchUp { entry, fills }))
     }
 
     /// `earlier` are the fills that go with it, its parents' among them.

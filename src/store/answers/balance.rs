@@ -138,6 +138,14 @@ impl<'a> Query<'a> {
         })
     }
 
+    /// All that its groups, conditions and amounts name.
+    pub fn terms(&self) -> impl Iterator<Item = &Term> {
+        let amounts = self.amounts.iter().map(|amount| &amount.formula);
+        let formulas = self.groups.iter().chain(&self.conditions).chain(amounts);
+
+        formulas.flat_map(Expression::columns)
+    }
+
     /// The name of each amount. The first is the number of rows.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         std::iter::once("rows").chain(self.amounts.iter().map(|own| own.name.as_str()))
@@ -336,6 +344,9 @@ impl Query<'_> {
         mut formulas: Vec<&'f Formula>,
     ) -> Sql {
         formulas.extend(&self.conditions);
+        if self.summary.is_none() {
+            formulas.extend(self.amounts.iter().map(|amount| &amount.formula));
+        }
         let terms: Vec<&Term> = formulas.into_iter().flat_map(Expression::columns).collect();
 
         sql!(

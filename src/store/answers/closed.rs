@@ -2,50 +2,191 @@
 
 use super::columns::{counter, stored_columns};
 use super::expression::value;
-use super::terms::PeriodTest;
+use super::terms::{PeriodTest, Terms};
 use crate::error::Result;
-use crate::ledger::{Entry, Ledger};
+use crate::ledger::{Baseline, ClosedDays, Closing, Entry, Ledger};
 use crate::model::Element;
 use crate::store::answers::{Sight, StandIns};
-use crate::store::relation::as_bytes;
+use crate::store::relation::{as_bytes, column, joins};
 use crate::store::restated::{keys_changed_since, old_row_today, rows_known_at};
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
 use crate::value::Ldts;
 
-/// Stands in for a link as `sql/since_close.sql` describes it.
-pub fn since_close(txn: &Txn, link: &Element, then: &Ledger, now: &Ledger) -> StandIns {
-    let table = &link.table;
-    let records = sql!(
-            file "since_close",
-            columns = stored_columns(link),
-            counter = counter(Sight::plain(txn), link),
-            table,
-            then = rows_known_at(link, then, now),
-    key = as_bytes(sql!("s.{hk}", hk = link.hk), link),
-    changed_keys = txn.topology.apart(sql!("({keys})", keys = keys_changed_since(link, then, now))),
-            ghost = Ldts::GHOST,
-            after_ghost = Ldts(Ldts::GHOST.0 + 1)
-        );
-    let mut tables = vec![sql!("{table} as ({records})", table, records)];
+/// The days whose changes a comparison has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ComparedDays {
+    Closed,
+    /// Open days too, among which a line that was moved has its other side.
+    All,
+}
 
-    // A key that was undone since must still be shown by its name.
-    let mut hubs: Vec<&Element> = link.roles().iter().map(|role| &*role.hub).collect();
-    hubs.sort_by_key(|hub| &hub.table);
-    hubs.dedup_by_key(|hub| &hub.table);
-    for hub in hubs.into_iter().filter(|hub| now.has_restated(&hub.table)) {
-        tables.push(sql!(
-            "{table} as (select * from {table} union all select * from ({then}) s where s.{hk} \
-             not in (select {hk} from {table}))",
-            table = hub.table,
-            then = rows_known_at(hub, then, now),
-            hk = hub.hk
-        ));
+/// A link's closed days against their baselines.
+pub struct SinceClose<'a> {
+    pub txn: &'a Txn,
+    pub terms: &'a Terms<'a>,
+    pub days: &'a ClosedDays<'a>,
+    /// The ledger of the state that is compared: today's, or that of `--known-at`.
+    pub seen: &'a Ledger,
+    pub today: &'a Ledger,
+}
+
+impl SinceClose<'_> {
+    /// How many records of closed days have come or gone.
+    pub fn changed_records(&self) -> Result<u64> {
+        if self.days.baselines_to_compare().is_empty() {
+            return Ok(0);
+        }
+
+        let stand_ins = &self.stand_ins(ComparedDays::Closed)?;
+        let sight = Sight {
+            txn: self.txn,
+            stand_ins,
+        };
+        let mut records = 0;
+        sight.stream(&sql!("select count(*) from changed_lines"), |row| {
+            records = row.take()?;
+            Ok(())
+        })?;
+        Ok(records)
     }
 
-    StandIns {
-        queries: Some(Sql::list(tables)),
-        have_counters: true,
+    /// Stands in for the link as `sql/since_close.sql` describes it.
+    pub fn stand_ins(&self, compared: ComparedDays) -> Result<StandIns> {
+        let link = self.terms.element;
+        let baselines = self.days.baselines_to_compare();
+        let ledger_of = |baseline: &Baseline| {
+            self.today
+                .up_to(baseline.entry.load_id)
+                .expect("the ledger has its own entry")
+        };
+        let ledgers = Vec::from_iter(baselines.iter().map(ledger_of));
+
+        let mut differences = Vec::new();
+        for (baseline, then) in baselines.iter().zip(&ledgers) {
+            differences.push(self.difference(baseline, then, compared)?);
+        }
+        if differences.is_empty() {
+            differences.push(sql!(
+                r#"select {columns}, 0 as counter, 0 as "its baseline", false as "is asked" from {table} s where false"#,
+                columns = stored_columns(link),
+                table = link.table
+            ));
+        }
+
+        let fields = link.distinct_fields();
+        let mut past = Vec::from_iter(&ledgers);
+        past.extend(self.is_of_the_past().then_some(self.seen));
+        let mut tables = self.other_tables(&past);
+        tables.push(sql!(
+            file "since_close",
+
+            differences = Sql::join(differences, "\nunion all\n"),
+            columns = stored_columns(link),
+            fields = Sql::list(fields.iter().map(column)),
+            joins = joins(link, &fields, false, self.txn.topology),
+            table = link.table,
+            counter = counter(Sight::plain(self.txn), link),
+            seen = self.seen_rows(link),
+            ghost = Ldts::GHOST,
+            after_ghost = Ldts(Ldts::GHOST.0 + 1)
+        ));
+
+        Ok(StandIns {
+            queries: Some(Sql::list(tables)),
+            are_since_close: true,
+        })
+    }
+
+    /// `then` is the ledger of the baseline's entry.
+    fn difference(
+        &self,
+        baseline: &Baseline,
+        then: &Ledger,
+        compared: ComparedDays,
+    ) -> Result<Sql> {
+        let link = self.terms.element;
+        let keys = sql!(
+            "({keys})",
+            keys = keys_changed_since(link, then, self.today)
+        );
+
+        let mut is_closed = self.lies_through(baseline.through)?;
+        if let Some(after) = baseline.after {
+            is_closed = sql!(
+                "{is_closed} and not {is_earlier}",
+                is_closed,
+                is_earlier = self.lies_through(after)?
+            );
+        }
+        let is_wanted = match compared {
+            ComparedDays::Closed => is_closed.clone(),
+            ComparedDays::All => sql!("true"),
+        };
+
+        Ok(sql!(
+            file "since_baseline",
+            columns = stored_columns(link),
+            baseline = baseline.entry.load_id,
+            is_closed,
+            counter = counter(Sight::plain(self.txn), link),
+            seen = self.seen_rows(link),
+            then = rows_known_at(link, then, self.today),
+            is_wanted,
+            key = as_bytes(sql!("s.{hk}", hk = link.hk), link),
+            changed_keys = self.txn.topology.apart(keys)
+        ))
+    }
+
+    /// The condition that the row `s` lies on this day or before it.
+    fn lies_through(&self, day: &str) -> Result<Sql> {
+        let period = Closing {
+            through: day.into(),
+            ..self.days.close.closing.clone()
+        };
+
+        Ok(value(&self.terms.period_test(&period)?.condition))
+    }
+
+    fn is_of_the_past(&self) -> bool {
+        self.seen.entries.len() < self.today.entries.len()
+    }
+
+    fn seen_rows(&self, element: &Element) -> Sql {
+        if self.is_of_the_past() {
+            return rows_known_at(element, self.seen, self.today);
+        }
+        sql!("select * from {table}", table = element.table)
+    }
+
+    /// The stand-ins for the tables that the link is joined to. `ledgers` are those of all past states that are compared.
+    fn other_tables(&self, ledgers: &[&Ledger]) -> Vec<Sql> {
+        let mut tables = Vec::new();
+
+        for element in &self.terms.model.elements {
+            let table = &element.table;
+            if element.is_hub() && self.today.has_restated(table) && !ledgers.is_empty() {
+                // A key that was undone or erased since must still be shown by its name.
+                let old_rows = ledgers.iter().map(|then| {
+                    sql!(
+                        "select * from ({rows}) s",
+                        rows = rows_known_at(element, then, self.today)
+                    )
+                });
+                let old_rows = Sql::join(old_rows, " union all ");
+                let todays_rows = self.txn.topology.apart(sql!("{table}", table));
+                tables.push(
+                    sql!(file "hub_with_old_keys", table, todays_rows, hk = element.hk, old_rows),
+                );
+            } else if element.parent().is_some() && self.is_of_the_past() {
+                tables.push(sql!(
+                    "{table} as ({rows})",
+                    table,
+                    rows = self.seen_rows(element)
+                ));
+            }
+        }
+        tables
     }
 }
 

@@ -55,7 +55,7 @@ pub fn shown_sum(sum: &Sql, scale: usize) -> Sql {
 
 /// How often a row of the element's table `s` counts.
 pub fn counter(sight: Sight, element: &Element) -> &'static str {
-    if element.storage() == Storage::Counters || sight.stand_ins.have_counters {
+    if element.storage() == Storage::Counters || sight.stand_ins.are_since_close {
         "s.counter"
     } else {
         "1"

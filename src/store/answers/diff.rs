@@ -87,11 +87,12 @@ impl Query<'_> {
         let own_terms: Vec<Term> = fields().cloned().map(Term::Field).collect();
         let mut terms: Vec<&Term> = own_terms.iter().collect();
         terms.extend(self.conditions.iter().flat_map(Formula::columns));
+        terms.extend(self.summed.iter().flat_map(|own| own.formula.columns()));
 
         let amounts = || self.summed.iter().enumerate();
         let effects = amounts().map(|(number, own)| {
             sql!(
-                "s.counter * {amount} as e{number}",
+                r#"case when s."is asked" then s.counter * {amount} end as e{number}"#,
                 amount = expression::amount(&own.formula),
                 number
             )
@@ -130,11 +131,19 @@ impl Query<'_> {
             before = self.before.holds("s")
         );
 
+        let [baseline, is_asked] = if sight.stand_ins.are_since_close {
+            [r#"s."its baseline""#, r#"s."is asked""#]
+        } else {
+            ["0", "true"]
+        };
+
         match self.element.storage() {
             Storage::Keys | Storage::Transactions | Storage::Counters => sql!(
                 file "diff_records",
                 stored_columns,
                 counter = counter(sight, self.element),
+                baseline,
+                is_asked,
                 table,
                 written_between,
             ),

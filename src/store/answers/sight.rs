@@ -10,8 +10,8 @@ use crate::store::txn::Txn;
 pub struct StandIns {
     /// As in a WITH clause.
     pub(in crate::store) queries: Option<Sql>,
-    /// A link stands in with a counter for each row, whatever its kind.
-    pub(in crate::store) have_counters: bool,
+    /// A link stands in as `sql/since_close.sql` describes it, and so has counters whatever its kind.
+    pub(in crate::store) are_since_close: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ impl<'a> Sight<'a> {
     pub fn plain(txn: &'a Txn) -> Self {
         let stand_ins = &StandIns {
             queries: None,
-            have_counters: false,
+            are_since_close: false,
         };
         Sight { txn, stand_ins }
     }

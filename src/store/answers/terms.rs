@@ -120,6 +120,7 @@ impl Terms<'_> {
                 .into(),
             through: through.into(),
             totals: Vec::new(),
+            accepts: false,
         })
     }
 
@@ -134,8 +135,9 @@ impl Terms<'_> {
         };
         let Some(date) = fields.into_iter().find(is_date) else {
             return Err(Error::usage(format!(
-                "{} was closed by the date `{}`, which it no longer has; close it again",
-                period.table, period.column
+                "{} was closed by the date `{}`, which it no longer has; close it by its `period` with \
+                 `rawvault close {} --accept --reason TEXT`",
+                period.table, period.column, self.element.name
             )));
         };
 
@@ -160,10 +162,10 @@ impl Terms<'_> {
     }
 
     fn amount(&self, name: &str) -> Result<Formula, String> {
-        match self.measure(name) {
-            Some(measure) => Ok(measure),
-            None => self.element.amount_named(name).map(formula),
+        if name.contains('.') || self.measure(name).is_some() {
+            return self.value(name);
         }
+        self.element.amount_named(name).map(formula)
     }
 
     fn measure(&self, name: &str) -> Option<Formula> {
@@ -304,6 +306,18 @@ impl Term {
     /// Whether the element's own table has it.
     pub fn is_own(&self) -> bool {
         matches!(self, Term::Field(field) if field.place == Place::Own)
+    }
+
+    /// Its name, if a change of its value alone writes no new version. `element` is the one that is asked about.
+    pub fn untracked_name(&self, element: &Element) -> Option<String> {
+        let (owner, field) = match self {
+            Term::Field(field) => (element, field),
+            Term::Attribute(attribute) => (attribute.satellite(), &attribute.field),
+        };
+        let is_versioned =
+            owner.storage() == Storage::Versions && owner.payload().contains(field.field);
+
+        (is_versioned && !owner.tracked.contains(&field.field)).then(|| field.name.to_string())
     }
 
     /// The role whose hub, or whose hub's satellite, has it.

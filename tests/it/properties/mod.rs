@@ -1,6 +1,7 @@
 //! Seeded property tests: random batches against naive models.
 
 mod balances;
+mod closes;
 mod deliveries;
 mod dimensions;
 mod erasure;

@@ -168,7 +168,7 @@ impl Player {
         self.script.push("migrate".into());
 
         match migration.advised_rebuild() {
-            None => drop(migration.ok()),
+            None => assert_has_landed(migration),
             Some(rebuild) => {
                 assert_eq!(self.world.state(), before);
                 self.write(&format!("{rebuild} --reason changed"));
@@ -196,15 +196,15 @@ impl Player {
         let has_sales = self.standing.keys().any(|slot| slot.source == Source::Pos);
 
         if has_sales {
-            self.closed_through = self.closed_through.take().max(Some(through));
-            self.close_again();
+            self.closed_through = Some(through);
+            self.close_again("");
         }
     }
 
-    fn close_again(&mut self) {
+    fn close_again(&mut self, flag: &str) {
         if let Some(through) = &self.closed_through {
             self.write(&format!(
-                "close {} --through {through} --reason checked",
+                "close {} --through {through} --reason checked{flag}",
                 self.design.sale()
             ));
         }
@@ -227,7 +227,7 @@ impl Player {
         let kill_after = self.kill_after.take();
 
         self.drop_left_out_tables();
-        self.close_again();
+        self.close_again(" --accept");
         self.kill_after = kill_after;
 
         if self.purged_before > Some(before_day) {
@@ -262,9 +262,7 @@ impl Player {
             self.drop_left_out_tables();
             run = self.world.run(command);
         }
-        if run.status != Some(NEEDS_ATTENTION) || !run.err.contains("closed") {
-            run.ok();
-        }
+        assert_has_landed(run);
     }
 
     fn lands_though_killed(&mut self, command: &str, delay: Duration) -> bool {
@@ -303,5 +301,12 @@ impl Drop for Player {
         if std::thread::panicking() {
             eprintln!("{}\n", self.script.join("\n"));
         }
+    }
+}
+
+#[track_caller]
+fn assert_has_landed(run: Run) {
+    if run.status != Some(NEEDS_ATTENTION) || !run.err.contains("closed") {
+        run.ok();
     }
 }
