@@ -7,6 +7,7 @@ use std::sync::Mutex;
 
 use super::block::Block;
 use super::block_store::BlockStore;
+use super::budget::Reservation;
 use super::threads::lock;
 use super::workspace::Workspace;
 use crate::error::Result;
@@ -25,6 +26,8 @@ pub struct Sorter {
     store: BlockStore,
     run_bytes: usize,
     runs: Mutex<Vec<Vec<Block>>>,
+    /// The writers' buffers come on top of what the threads hold anyway.
+    _buffers: Option<Reservation>,
 }
 
 /// One thread's way into a sorter. Its records count only once it has finished.
@@ -51,11 +54,14 @@ struct RunReader {
 
 impl Sorter {
     pub fn new(workspace: &Workspace) -> Self {
+        // A buffer that has grown may have as much room again.
+        let run_bytes = workspace.share() / 2;
+
         Sorter {
             store: BlockStore::new(workspace),
-            // A buffer that has grown may have as much room again.
-            run_bytes: workspace.share() / 2,
+            run_bytes,
             runs: Mutex::default(),
+            _buffers: workspace.reserve(run_bytes * workspace.threads),
         }
     }
 
