@@ -199,3 +199,39 @@ fn a_file_that_is_loaded_by_hand_does_not_read_the_whole_ledger() {
     assert_eq!(reads_all, [true, true, false]);
     assert_eq!(world.q("select v from sat_thing_current"), "3");
 }
+
+#[test]
+fn the_undo_of_the_last_load_needs_no_history() {
+    let world = World::new(MODEL);
+    world.loads("s", "c,r,v", &["A,1,1 / B,2,1", "A,1,2 / B,2,1"]);
+    let before = world.history();
+    world.load("s", 3, "c,r,v / A,1,3 / C,3,1").ok();
+
+    let undo = world.run("undo 3 --yes -v");
+
+    assert!(!undo.err.contains(":history:"), "{}", undo.err);
+    undo.ok();
+    assert_eq!(world.history(), before);
+    world.verify();
+    assert!(world.run("undo 1 --yes -v").err.contains(":history:"));
+}
+
+#[test]
+fn a_load_finds_its_own_rows_by_key_and_not_by_the_index_of_loads() {
+    if is_citus() {
+        return is_for_another_server("the coordinator does not count the workers' scans");
+    }
+    let world = World::new(MODEL);
+    world.load_bytes("s", 1, snapshot(1)).ok();
+    world.q("analyze");
+
+    world.load_bytes("s", 2, snapshot(7)).ok();
+
+    let inserts = "select n_tup_ins from pg_stat_user_tables where relname = 'dim_customer'";
+    wait_until("the second load is counted", || {
+        world.q(inserts).parse::<u32>().unwrap() >= KEYS + 2
+    });
+    let scans = world.q("select sum(idx_scan) from pg_stat_user_indexes \
+         where relname = 'sat_plain' and pg_get_indexdef(indexrelid) like '%brin%'");
+    assert_eq!(scans, "0");
+}

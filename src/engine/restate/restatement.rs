@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::difference::Comparison;
 use super::standing::Standing;
-use super::stored::{in_statements, keys_of_groups, rows_of_old_table, stored_rows};
+use super::stored::{
+    in_statements, keys_of_groups, rows_before_load, rows_of_old_table, stored_rows,
+};
 use super::write::{Mode, TableWrite};
 use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
@@ -124,6 +126,28 @@ impl<'a> Restatement<'_, 'a> {
             effects.rows_quarantined += history.set_aside_rows(store_row)?;
             Ok(())
         })
+    }
+
+    /// Removes the rows of a load that was the last to write to these tables, and that changed nothing else.
+    /// The other rows are then their history, so the journal need not be read.
+    pub fn take_back(&self, load: LoadId, effects: &mut Effects<'a>) -> Result<()> {
+        let Restatement { engine, txn, .. } = *self;
+
+        let mut stored_keys = Vec::new();
+        for table in &self.tables {
+            stored_keys.push(keys_of_groups(txn, table.element, &table.groups)?);
+        }
+
+        let mut writes = Vec::new();
+        for (table, keys) in self.tables.iter().zip(&stored_keys).rev() {
+            let wanted =
+                rows_before_load(txn, &engine.workspace, table.element, keys.as_deref(), load)?;
+            writes.push(self.remove_old_rows(table, keys.as_deref(), &wanted, effects)?);
+        }
+        for write in writes.into_iter().rev() {
+            write.add_new_rows(txn, effects)?;
+        }
+        Ok(())
     }
 
     /// An old batch is not the user's input, so its bad rows are a contradiction of the cause.

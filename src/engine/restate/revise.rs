@@ -11,7 +11,7 @@ use crate::engine::history::{Lines, Named, Request, StandingBatch, WantedTable, 
 use crate::error::{Error, Refusal, Result};
 use crate::journal::given::GivenBatch;
 use crate::journal::{Description, JournalDelivery, read_header};
-use crate::ledger::{Action, Entry, Ledger};
+use crate::ledger::{Action, Encoding, Entry, Ledger};
 use crate::model::Element;
 use crate::rules::restatement::{self, Affected};
 use crate::store::{Txn, quarantine, rows};
@@ -89,8 +89,56 @@ pub fn revise<'a>(
         found_events,
         cause,
     };
-    restatement.run(&mut effects)?;
+    match revision.withdrawn {
+        Some(load)
+            if entry.action == Action::Undo && has_only_added_the_last_rows(txn, ledger, load)? =>
+        {
+            restatement.take_back(load.load_id, &mut effects)?
+        }
+        _ => restatement.run(&mut effects)?,
+    }
     Ok(effects)
+}
+
+/// Whether a load's tables would be as they were before it, once its rows are gone.
+fn has_only_added_the_last_rows(txn: &Txn, ledger: &Ledger, load: &Entry) -> Result<bool> {
+    let is_plain_load = |entry: &Entry| {
+        entry.action == Action::Load && entry.undoes.is_none() && entry.restated.is_empty()
+    };
+    let shares_table = |entry: &Entry| {
+        entry
+            .written
+            .keys()
+            .any(|table| load.written.contains_key(table))
+    };
+    let leaves_its_tables = |entry: &Entry| {
+        entry.action == Action::Close || (is_plain_load(entry) && !shares_table(entry))
+    };
+
+    let mut later_entries = ledger
+        .entries
+        .iter()
+        .filter(|entry| entry.position > load.position);
+    if load.encoding < Encoding::THREE
+        || !is_plain_load(load)
+        || !later_entries.all(leaves_its_tables)
+    {
+        return Ok(false);
+    }
+    let Some(journal) = ledger.journal(load.load_id) else {
+        return Ok(false);
+    };
+
+    // A batch that has an order also overwrites positions, and only history gives the old ones.
+    match read_header(txn, journal) {
+        Ok(header) => {
+            let description = header.description;
+            let has_order = !description.order_by.is_empty() || description.by_line;
+            Ok(!has_order && reach_of(load, &description) == Reach::ChangedGroups)
+        }
+        Err(error) if is_damage(&error) => Ok(false),
+        Err(error) => Err(error),
+    }
 }
 
 /// The groups of a table whose rows change at the revision's own date, if either batch feeds it.

@@ -1,6 +1,6 @@
 //! Reading the rows that a table has, to hold them against its history.
 
-use crate::engine::rows::PackedRow;
+use crate::engine::rows::{PackedRow, TableRow};
 use crate::error::Result;
 use crate::hash::HashKey;
 use crate::ledger::LoadId;
@@ -68,6 +68,33 @@ pub fn stored_rows<'w>(
     }
     writer.finish()?;
     Ok(stored)
+}
+
+/// As [`stored_rows`], without those of a load. None has an end date, so that a write works those out anew.
+pub fn rows_before_load<'w>(
+    txn: &Txn,
+    workspace: &'w Workspace,
+    element: &Element,
+    keys: Option<&[HashKey]>,
+    load: LoadId,
+) -> Result<Partitions<'w>> {
+    let earlier = Partitions::new(workspace, 1);
+    let mut writer = earlier.writer();
+
+    stored_rows(txn, workspace, element, keys)?.peek_all(|record| {
+        let mut row = TableRow::read(element, &record);
+        if row.technical.load_id == load {
+            return Ok(());
+        }
+        if element.has_end_dates() {
+            row.technical.ledts = Ldts::OPEN;
+        }
+        writer.push(&row.technical.key, |out| {
+            PackedRow::put(element, &row.technical, &row.fields, out)
+        })
+    })?;
+    writer.finish()?;
+    Ok(earlier)
 }
 
 /// All rows of a table that cannot be read as today's element, as JSON. `hk` is its hash key's column.
