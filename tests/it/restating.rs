@@ -516,3 +516,26 @@ satellites: {}",
         .run("migrate")
         .ends(4, &["sat_a cannot be filled", "k=\"A\""]);
 }
+
+#[test]
+fn an_undo_leaves_a_key_that_another_batch_names_under_a_changed_model() {
+    let world = World::new(
+        "
+sources:
+  a: { delivery: delta, columns: { customer_no: text, referrer_no: text } }
+  b: { delivery: delta, columns: { customer_no: text } }
+hubs: { customer: { key: customer_no, from: b } }
+links: { referral: { from: a, hubs: [{ hub: customer, as: referrer, key: referrer_no }], key: [customer_no] } }",
+    );
+    world.load("a", 5, "customer_no,referrer_no / K,R").ok();
+    world.load("b", 2, "customer_no / K").ok();
+    world.edit("from: b }", "from: [a, b] }");
+
+    world.run("undo 2 --yes").ok();
+
+    assert_eq!(
+        world.q("select ldts from hub_customer where customer_no = 'K'"),
+        "t5"
+    );
+    world.verify();
+}

@@ -106,9 +106,9 @@ fn has_only_added_the_last_rows(txn: &Txn, ledger: &Ledger, load: &Entry) -> Res
         entry.action == Action::Load && entry.undoes.is_none() && entry.restated.is_empty()
     };
     let shares_table = |entry: &Entry| {
-        entry
-            .written
-            .keys()
+        ledger
+            .fed(entry.load_id)
+            .chain(entry.written.keys().map(String::as_str))
             .any(|table| load.written.contains_key(table))
     };
     let leaves_its_tables = |entry: &Entry| {
@@ -123,6 +123,14 @@ fn has_only_added_the_last_rows(txn: &Txn, ledger: &Ledger, load: &Entry) -> Res
         || !is_plain_load(load)
         || !later_entries.all(leaves_its_tables)
     {
+        return Ok(false);
+    }
+
+    // Under a changed model, a batch of the same date or a later one may name a key whose row is this load's.
+    let may_name_its_keys = |other: &Entry| {
+        other.load_id != load.load_id && other.ldts >= load.ldts && shares_table(other)
+    };
+    if ledger.standing().any(may_name_its_keys) {
         return Ok(false);
     }
     let Some(journal) = ledger.journal(load.load_id) else {
