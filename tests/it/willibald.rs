@@ -86,6 +86,9 @@ fn the_deliveries_can_come_in_reverse() {
 }
 
 fn figures(world: &World) {
+    // These tables are too small for a load to analyze them. With old statistics, a join of many can take minutes.
+    world.q("analyze");
+
     let revenue = "with p as materialized (select * from link_position_as_of($T)), \
                    o as materialized (select * from sat_order_as_of($T))
         select round(sum(counter * menge * preis * (1 - coalesce(rabatt, 0) / 100)), 2) from p \
