@@ -119,7 +119,10 @@ fn encoding_2(entry: &Entry, previous: &str) -> serde_json::Value {
     ]);
 
     // Encoding 3 has this besides, for a close that accepts changes.
-    let accepts = entry.closing.as_ref().is_some_and(|own| own.accepts);
+    let accepts = entry
+        .closing
+        .as_ref()
+        .is_some_and(|closing| closing.accepts);
     if accepts && let Some(fields) = fields.as_array_mut() {
         fields.push(json!("accepts"));
     }

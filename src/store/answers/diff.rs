@@ -87,7 +87,11 @@ impl Query<'_> {
         let own_terms: Vec<Term> = fields().cloned().map(Term::Field).collect();
         let mut terms: Vec<&Term> = own_terms.iter().collect();
         terms.extend(self.conditions.iter().flat_map(Formula::columns));
-        terms.extend(self.summed.iter().flat_map(|own| own.formula.columns()));
+        terms.extend(
+            self.summed
+                .iter()
+                .flat_map(|amount| amount.formula.columns()),
+        );
 
         let amounts = || self.summed.iter().enumerate();
         let effects = amounts().map(|(number, own)| {
