@@ -279,3 +279,38 @@ fn a_close_by_another_date_must_be_accepted() {
         .run("close posting --through 2023-12-31 --accept --reason policy")
         .ends(0, &["now closed by `due`"]);
 }
+
+#[test]
+fn baselines_hold_through_run_a_late_file_a_rename_and_a_purge() {
+    let world = closed_through("2023-11-30");
+    let deliver = |day: u32, amount: u32| {
+        let lines = format!("{HEADER}\nJ1,Rent,2023-11-10,cara,{amount}\n{DECEMBER}\n");
+        world.write(&format!("gl_2024-01-0{day}.csv"), lines);
+        world.run("run")
+    };
+    deliver(5, 90).ends(4, &["amount 100 → 90"]);
+    world
+        .run("close posting --through 2023-12-31")
+        .ends(4, &["--accept"]);
+
+    deliver(3, 70).ends(4, &["amount still 120"]);
+    assert_eq!(changes(&world, "--since-close"), ["changed J1 -10"]);
+
+    world.edit("  posting:\n", "  entry:\n    was: posting\n");
+    world.run("migrate").ok();
+    world.run("status").ends(4, &["close entry --accept"]);
+    assert!(
+        world
+            .csv("close entry --accept --reason checked")
+            .ends_with(",-10")
+    );
+
+    world
+        .run("purge --before 2024-01-04 --reason old --yes")
+        .ok();
+    world.run("status").ok();
+    world.run("diff entry --since-close=2").ends(2, &["purge"]);
+    deliver(6, 95).ends(4, &["amount 120 → 125"]);
+    assert!(world.csv("diff entry --since-close").ends_with(",5"));
+    world.verify();
+}

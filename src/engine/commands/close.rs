@@ -87,11 +87,10 @@ pub fn close(engine: &Engine, request: &CloseRequest) -> Result<Closed> {
         ));
     }
     let can_be_compared = closed.is_some_and(|closed| terms.period_test(closed).is_ok());
-    let accepted_as_of = ledger
-        .entries
-        .last()
-        .filter(|_| request.accepts && can_be_compared)
-        .map(|entry| entry.load_id);
+    let mut accepted_as_of = None;
+    if request.accepts && can_be_compared {
+        accepted_as_of = ledger.entries.last().map(|entry| entry.load_id);
+    }
 
     period.totals = closed_periods::totals(Sight::plain(&txn), &terms, &period, Bound::Now)?;
     let source = link.sources[0].to_string();
@@ -172,9 +171,13 @@ fn new_period(
 
 /// Whether two periods put each row on the same day.
 fn have_same_days(terms: &Terms, one: &Closing, other: &Closing) -> bool {
-    let (Ok(first), Ok(second)) = (terms.period_test(one), terms.period_test(other)) else {
+    let Ok(first) = terms.period_test(one) else {
         return false;
     };
+    let Ok(second) = terms.period_test(other) else {
+        return false;
+    };
+
     let zone_counts = first.date.ty == Type::Timestamptz;
 
     first.date == second.date && (one.zone == other.zone || !zone_counts)
