@@ -12,24 +12,14 @@
 --    Last come n0, n1 and so on: the rows of all groups in which each amount is NULL.
 select {shown_groups}{shown_figures}
 from (
-  -- 2. Sum again, by business keys: h0.customer_no as g0, s.g1, sum(s.m0), sum(s.m1).
-  --    One part of a hub's key, or a satellite's column, may join several hash keys into one group.
+  -- 2. Sum again, by business keys. One part of a hub's key, or a satellite's column, may join several
+  --    hash keys into one group.
   select {groups}{sums_of_sums}
   from (
-    -- 1. Sum the table by itself, with hash keys in place of business keys. That mostly needs no
-    --    join, so on Citus it is work for the shards, and only its few result rows meet the hubs:
-    --      s.customer_hk, to_char(s.sold_at, 'YYYY-MM') as g1,
-    --      sum(s.counter) as m0, sum(s.counter * s.price) as m1
-    --    With --from, each amount has five figures, by these filters:
-    --      opening   s.ldts <= FROM
-    --      added     s.ldts > FROM and s.counter > 0
-    --      reversed  s.ldts > FROM and s.counter < 0
-    --      closing   every record
-    --      net       s.ldts > FROM
-    select {inner_columns}{sums}
-    from {records}
-    {group_by_inner_columns}
-  ) s{outer_joins}
+    -- 1. balance_part.sql. A roll-forward that names attributes has further parts for its opening, which
+    --    goes by the attributes of its own instant.
+    {parts}
+  ) s
   {group_by_groups}
 ) g
 -- A group is left out if all of its row counts are 0, as when its rows have all been cancelled.

@@ -9,7 +9,7 @@
 -- It is materialized so that, on Citus, the windows below work on one finished list of rows.
 with differing as materialized (
   -- Only the rows that differ are joined to their parent and hubs, for the business keys.
-  -- Each sum has its effect, counter * amount, as e0, e1 and so on.
+  -- The number of rows and each sum have their effect, counter * amount, as e0, e1 and so on.
   select s.counter, s."its baseline" as baseline, s."is asked" as is_asked, {effects}{fields}
   from (
     -- A row that came and went again, or went and came back, is no difference.
@@ -31,9 +31,6 @@ select
   {shown_fields},
   -- Each effect, over both rows of a pair.
   {net_effects}
-  -- The same over all rows, and the net number of rows.
-  {total_effects}
-  (sum(counter) filter (where is_asked) over ())::bigint as total_rows
 from (
   -- A removed and an added row are one change if they agree on the matched fields, stand equally
   -- often, and no third row agrees with them. With a third, any pairing would be a guess.

@@ -13,6 +13,11 @@ pub trait Answer {
 
     fn row(&mut self, row: &Row) -> Result<()>;
 
+    /// A row that adds up those before it.
+    fn total(&mut self, row: &Row) -> Result<()> {
+        self.row(row)
+    }
+
     /// Something that the reader should know, and that is no part of the result.
     fn note(&mut self, _note: String) {}
 
@@ -28,6 +33,16 @@ pub struct Heading {
     /// Its name. Two columns of a result may have the same one.
     pub name: String,
     pub(crate) ty: Type,
+    /// There is one if its values are amounts, and not numbers that name something.
+    pub(crate) precision: Option<Precision>,
+}
+
+/// Which of an amount's digits mean something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Precision {
+    Exact,
+    /// The last ones come from a division or from a double.
+    Approximate,
 }
 
 impl Heading {
@@ -35,6 +50,14 @@ impl Heading {
         Heading {
             name: name.as_ref().into(),
             ty,
+            precision: None,
+        }
+    }
+
+    pub(crate) fn amount(name: impl AsRef<str>, precision: Precision) -> Heading {
+        Heading {
+            precision: Some(precision),
+            ..Heading::number(name.as_ref())
         }
     }
 
@@ -87,6 +110,11 @@ pub struct Rows {
     pub columns: Vec<String>,
     /// Each value as text, or `None` for NULL.
     pub rows: Vec<Vec<Option<String>>>,
+}
+
+/// Some values that together name a group, such as `DE EUR`.
+pub(crate) fn describe_values(values: &Row) -> String {
+    Vec::from_iter(values.iter().map(|value| value.unwrap_or("NULL"))).join(" ")
 }
 
 /// Spells out each character that a terminal would act on or reorder text by, as in `\u{1b}`.

@@ -69,7 +69,7 @@ mod workbook;
 
 pub use answer::{Heading, Rows, printable};
 pub use audit::balance::Balance;
-pub use audit::diff::Diff;
+pub use audit::diff::{Change, Diff};
 pub use audit::export::Export;
 pub use audit::history::History;
 pub use audit::verify::Verify;
@@ -85,7 +85,7 @@ pub use store::schema::ModelChange;
 pub use value::Ldts;
 pub use vault::{
     Answer, Backfill, ClosedPeriod, EntryStatus, Erased, LedgerEntry, Loads, Migration, Options,
-    RebuiltTable, RefusedBatch, Removed, SourceOutline, TableOutline, Vault,
+    RebuiltTable, RefusedBatch, Removed, Report, ReportForm, SourceOutline, TableOutline, Vault,
     environment_names_database, interrupt, is_interrupted, parse_duration,
 };
 pub use workbook::Workbook;

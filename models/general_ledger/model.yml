@@ -1,6 +1,9 @@
 # A general ledger that sends all of its postings every night. A posting has no id, so two equal
 # lines are two postings. docs/month-end.md walks through it.
 
+description: General ledger and receivables
+fiscal_year_starts: 2
+
 sources:
   gl:
     files: data/gl_{ldts}.csv
@@ -18,9 +21,19 @@ sources:
     files: data/chart_{ldts}.csv
     delivery: snapshot
     columns: { account: text, name: text, class: text }
+  receivables:
+    files: data/receivables_{ldts}.csv
+    delivery: snapshot
+    columns:
+      invoice: text
+      customer: text
+      due: date
+      currency: text
+      amount: numeric(12,2)
 
 hubs:
   account: { key: account }
+  customer: { key: customer }
 
 links:
   posting:
@@ -31,6 +44,13 @@ links:
     measures: { amount: debit - credit }
     match: [doc, account]
     period: posted
+  open_item:
+    kind: counter
+    from: receivables
+    hubs: [customer]
+    key: [invoice]
+    columns: [due, currency, amount]
+    measures: { amount: { sum: amount, unit: currency } }
 
 satellites:
   account: { of: account, from: chart, columns: [name, class] }

@@ -1,6 +1,7 @@
 //! Mistakes in the arguments that several questions take.
 
-use crate::error::{Error, Refusal, Result};
+use crate::answer::Answer;
+use crate::error::{Error, Refusal, Result, count};
 use crate::value::Ldts;
 
 pub fn check_order(from: Option<Ldts>, to: Option<Ldts>) -> Result<()> {
@@ -25,4 +26,14 @@ pub fn explain_division_by_zero(error: Error) -> Error {
 
     let message = "a division by zero in some row; sum the two sides apart, or leave those rows out by --where";
     Error::from(Refusal::Unanswerable(message.into())).caused_by(error)
+}
+
+/// Says how many rows `--where` has left out because it is neither true nor false of them.
+pub fn note_undecided(rows: u64, out: &mut dyn Answer) {
+    if rows > 0 {
+        out.note(format!(
+            "--where: {} left out, because the condition is NULL there; to have those, add `or COLUMN is null`",
+            count(rows, "row")
+        ));
+    }
 }

@@ -31,6 +31,13 @@ impl<'a> Basis<'a> {
         }
     }
 
+    /// In the order of their load dates.
+    pub fn loads(&self) -> impl Iterator<Item = &'a Entry> + use<'a> {
+        let mut loads = self.loads.clone();
+        loads.sort_by_key(|load| load.place_in_history());
+        loads.into_iter()
+    }
+
     /// The newest load up to an instant, or of all.
     pub fn newest(&self, at: Option<Ldts>) -> Option<&'a Entry> {
         let loads = self

@@ -1,19 +1,33 @@
 //! The closes of a vault, and what has happened to their days since.
 
 use super::known_at::View;
-use crate::answer::{Answer, Heading};
+use crate::answer::{Answer, Heading, Precision};
 use crate::engine::closed_periods;
 use crate::error::{Error, Result};
 use crate::ledger::{self, Close, ClosedDays, LoadId};
 use crate::model::{Element, Model};
 use crate::store::Bound;
+use crate::store::answers::StandIns;
 use crate::store::answers::closed::{ComparedDays, SinceClose};
-use crate::store::answers::terms::{Formula, Terms};
+use crate::store::answers::terms::Terms;
 use crate::store::schema::Store;
 use crate::value::{Ldts, Row, Type};
 
+/// Where a close's totals stand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TotalColumns {
+    /// In one phrase, so that the columns are the same for every vault.
+    One,
+    ForEach,
+}
+
 /// A line for each close, reopening and acceptance of one link, or of all.
-pub fn closes(store: &Store, link: Option<&str>, out: &mut dyn Answer) -> Result<()> {
+pub fn closes(
+    store: &Store,
+    link: Option<&str>,
+    columns: TotalColumns,
+    out: &mut dyn Answer,
+) -> Result<()> {
     let find = |name| {
         store
             .model
@@ -22,44 +36,70 @@ pub fn closes(store: &Store, link: Option<&str>, out: &mut dyn Answer) -> Result
     let link = link.map(find).transpose()?;
     let view = View::open(store, None)?;
 
-    out.begin(&[
+    let mut closes = ledger::closes(&view.ledger.entries);
+    closes.retain(|close| link.is_none_or(|link| *link.table == close.closing.table));
+    let names = names_of_totals(&closes);
+
+    let mut headings = vec![
         Heading::number("entry"),
         Heading::text("table"),
         Heading::text("action"),
         Heading::new("was_through", Type::Date),
         Heading::new("through", Type::Date),
-        Heading::number("records_changed"),
-        Heading::text("totals"),
+        Heading::amount("records_changed", Precision::Exact),
+    ];
+    match columns {
+        TotalColumns::One => headings.push(Heading::text("totals")),
+        TotalColumns::ForEach => headings.extend(
+            names
+                .iter()
+                .map(|name| Heading::amount(name, Precision::Exact)),
+        ),
+    }
+    headings.extend([
         Heading::text("reason"),
         Heading::text("run_by"),
         Heading::new("run_at", Type::Timestamptz),
-    ])?;
+    ]);
+    out.begin(&headings)?;
 
-    for close in ledger::closes(&view.ledger.entries) {
+    for close in closes {
         let Close {
             entry,
             closing,
             was_through,
         } = close;
-        if link.is_some_and(|link| *link.table != closing.table) {
-            continue;
-        }
-
         let records = records_changed(&store.model, &view, close)?;
-        out.row(&Row::from_iter([
+
+        let mut line = Row::from_iter([
             Some(entry.load_id.to_string()),
             Some(closing.table.clone()),
             Some(close.kind().into()),
             was_through.map(String::from),
             Some(closing.through.clone()),
             records.map(|records| records.to_string()),
-            Some(closing.describe_totals()),
-            entry.reason.clone(),
-            entry.run_by.clone(),
-            Some(entry.started_at.to_string()),
-        ]))?;
+        ]);
+        match columns {
+            TotalColumns::One => line.push(Some(&closing.describe_totals())),
+            TotalColumns::ForEach => names.iter().for_each(|name| line.push(closing.total(name))),
+        }
+        line.push(entry.reason.as_deref());
+        line.push(entry.run_by.as_deref());
+        line.push(Some(&entry.started_at.to_string()));
+        out.row(&line)?;
     }
     Ok(())
+}
+
+fn names_of_totals<'a>(closes: &[Close<'a>]) -> Vec<&'a str> {
+    let mut names = Vec::new();
+
+    for (name, _) in closes.iter().flat_map(|close| &close.closing.totals) {
+        if !names.contains(&name.as_str()) {
+            names.push(name.as_str());
+        }
+    }
+    names
 }
 
 /// How many records of a close's days have come or gone. There is no number if the link, its date or its old rows are gone.
@@ -77,42 +117,57 @@ fn records_changed(model: &Model, view: &View, close: Close) -> Result<Option<u6
     }
 }
 
+/// What closed days are compared with.
+#[derive(Clone, Copy, Debug)]
+pub enum Baselines {
+    /// Each day with its own close, or with the last acceptance since.
+    Standing,
+    /// All days of the close in this entry with that close.
+    OfClose(LoadId),
+    /// Each day with the first close that closed it.
+    First,
+}
+
 impl View {
-    /// From now on, the link is seen against the close in this entry, or else each day against its own baseline.
-    /// Returns the condition that a row lies in the closed period.
+    pub fn closed_days(&self, link: &Element, baselines: Baselines) -> Result<ClosedDays<'_>> {
+        let Element { table, name, .. } = link;
+        let never_closed = || {
+            format!("{table} was never closed; `rawvault close {name} --through DATE` does that")
+        };
+
+        let days = match baselines {
+            Baselines::Standing => {
+                ClosedDays::standing(&self.ledger, table).ok_or_else(never_closed)
+            }
+            Baselines::OfClose(entry) => ClosedDays::of_close(&self.ledger, table, entry),
+            Baselines::First => ClosedDays::ever(&self.ledger, table).ok_or_else(never_closed),
+        };
+        days.map_err(Error::usage)
+    }
+
+    /// Stands in for a link as its closed days differ from their baselines, and says what that comparison rests on.
     pub fn look_since_close(
-        &mut self,
+        &self,
         terms: &Terms,
-        close: Option<LoadId>,
+        days: &ClosedDays,
         compared: ComparedDays,
         out: &mut dyn Answer,
-    ) -> Result<Formula> {
-        let Element { table, name, .. } = terms.element;
-        let days = match close {
-            Some(entry) => ClosedDays::of_close(&self.ledger, table, entry),
-            None => ClosedDays::standing(&self.ledger, table).ok_or_else(|| {
-                format!(
-                    "{table} was never closed; `rawvault close {name} --through DATE` does that"
-                )
-            }),
-        };
-        let days = days.map_err(Error::usage)?;
-        let Close { entry, closing, .. } = days.close;
-        let period = terms.period_test(closing)?;
-
-        self.stand_ins = self.since_close(terms, &days).stand_ins(compared)?;
-        out.note(format!(
-            "{table} was closed through {} by entry {}",
-            closing.through, entry.load_id
-        ));
+    ) -> Result<StandIns> {
+        let closing = days.close.closing;
+        let stand_ins = self.since_close(terms, days).stand_ins(compared)?;
+        self.note_close(terms, days, out)?;
 
         if days.gives_recorded_totals {
-            let at_close =
-                closed_periods::totals(self.sight(), terms, closing, Bound::At(Ldts::GHOST))?;
+            let at_close = closed_periods::totals(
+                self.sight_of(&stand_ins),
+                terms,
+                closing,
+                Bound::At(Ldts::GHOST),
+            )?;
             let differs = |(name, recorded): &(String, String)| {
                 at_close
                     .iter()
-                    .any(|(own_name, total)| own_name == name && total != recorded)
+                    .any(|(known, total)| known == name && total != recorded)
             };
             if closing.totals.iter().any(differs) {
                 out.note(format!(
@@ -122,10 +177,23 @@ impl View {
                 ));
             }
         }
-        Ok(period.condition)
+        Ok(stand_ins)
     }
 
-    fn since_close<'a>(&'a self, terms: &'a Terms, days: &'a ClosedDays) -> SinceClose<'a> {
+    /// Says which close an answer rests on, and which rows no close covers.
+    pub fn note_close(&self, terms: &Terms, days: &ClosedDays, out: &mut dyn Answer) -> Result<()> {
+        let Close { entry, closing, .. } = days.close;
+        let undated = closed_periods::undated_rows(self.sight(), terms, closing, self.up_to(None))?;
+
+        out.note(format!(
+            "{} was closed through {} by entry {}",
+            closing.table, closing.through, entry.load_id
+        ));
+        undated.into_iter().for_each(|note| out.note(note));
+        Ok(())
+    }
+
+    pub fn since_close<'a>(&'a self, terms: &'a Terms, days: &'a ClosedDays) -> SinceClose<'a> {
         SinceClose {
             txn: &self.txn,
             terms,

@@ -12,7 +12,7 @@ use crate::value::Ldts;
 pub struct View {
     pub txn: Txn,
     pub ledger: Ledger,
-    pub(super) stand_ins: StandIns,
+    stand_ins: StandIns,
     /// The whole ledger, if the view is of the past.
     pub(super) today: Option<Ledger>,
     /// The entries that the view does not see.
@@ -77,9 +77,14 @@ later.load_id, later.describe_action())).into());
     }
 
     pub fn sight(&self) -> Sight<'_> {
+        self.sight_of(&self.stand_ins)
+    }
+
+    /// Other stand-ins in the same transaction.
+    pub fn sight_of<'a>(&'a self, stand_ins: &'a StandIns) -> Sight<'a> {
         Sight {
             txn: &self.txn,
-            stand_ins: &self.stand_ins,
+            stand_ins,
         }
     }
 

@@ -18,4 +18,5 @@ pub mod history;
 mod known_at;
 pub mod report;
 pub mod started;
+mod totals;
 pub mod verify;

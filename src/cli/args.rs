@@ -13,7 +13,7 @@ use super::commands::maintenance::{MigrateArgs, RebuildArgs};
 use super::commands::model::{CheckArgs, InitArgs};
 use super::commands::questions::{BalanceArgs, DiffArgs, ExportArgs, HistoryArgs};
 use super::commands::removal::{DropArgs, PurgeArgs};
-use super::commands::status::StatusArgs;
+use super::commands::status::{StatusArgs, Variables};
 use super::commands::verify::VerifyArgs;
 use super::common::Common;
 
@@ -122,7 +122,7 @@ pub enum Command {
 
     /// Write report.html, a page about the vault; or with -o FILE.xlsx, the auditor's workbook
     #[command(after_help = "Example:\n  rawvault report -o vault.html")]
-    Report,
+    Report(Variables),
 
     /// Run SQL in one transaction, with the vault's schema first in the path
     #[command(after_help = "Example:\n  rawvault sql 'select sum(counter * price) from link_sale'")]

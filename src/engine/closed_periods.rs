@@ -1,30 +1,58 @@
 //! Noticing that a command has changed a closed period, and whether it still differs from its close.
 
 use super::effects::Effects;
+use crate::answer::describe_values;
 use crate::error::{Refusal, Result, count};
+use crate::expression::Expression;
 use crate::hash::Tally;
 use crate::ledger::{Action, ClosedChange, ClosedDays, Closing, Entry, Ledger};
 use crate::model::{Element, Model};
 use crate::store::answers::Sight;
 use crate::store::answers::balance::Query;
 use crate::store::answers::closed::{SinceClose, changed_records};
-use crate::store::answers::terms::Terms;
+use crate::store::answers::terms::{Amount, Group, Terms};
 use crate::store::{Bound, Txn, ledger};
 
-/// The number of a period's rows and the sum of each measure, with their names.
+/// The number of a period's rows and the sum of each measure, with their names. A measure with a unit has a sum for each
+/// unit, such as `amount EUR`.
 pub fn totals(
     sight: Sight,
     terms: &Terms,
     period: &Closing,
     until: Bound,
 ) -> Result<Vec<(String, String)>> {
-    let query = Query::of_measures(terms, vec![terms.period_test(period)?.condition])?;
+    let is_closed = terms.period_test(period)?.condition;
+    let measures = terms.amounts(&[])?;
+    let query = |amounts: Vec<Amount>| Query {
+        element: terms.element,
+        groups: Group::of_units(&amounts)
+            .into_iter()
+            .map(|unit| unit.formula)
+            .collect(),
+        amounts,
+        conditions: vec![is_closed.clone()],
+        top: None,
+        summary: None,
+    };
+    let (unitless, with_units): (Vec<_>, Vec<_>) = measures
+        .into_iter()
+        .partition(|measure| measure.unit.is_empty());
 
     let mut totals = Vec::new();
-    query.totals(sight, until, |all| {
-        totals.extend(query.names().map(String::from).zip(all.amounts));
+    let whole = query(unitless);
+    whole.totals(sight, until, |all| {
+        let figures = all.figures.iter().flatten().map(String::from);
+        totals.extend(whole.names().map(String::from).zip(figures));
         Ok(())
     })?;
+
+    for measure in with_units {
+        query(vec![measure.clone()]).totals(sight, until, |group| {
+            let name = format!("{} {}", measure.name, describe_values(&group.values));
+            totals.push((name, group.figures.text(1).into()));
+            Ok(())
+        })?;
+    }
     Ok(totals)
 }
 
@@ -107,11 +135,17 @@ fn change(
         count(records, "record")
     );
     for (name, now) in &period.totals {
-        description += &match days.last_totals().iter().find(|(own, _)| own == name) {
+        description += &match days.last_totals().iter().find(|(known, _)| known == name) {
             Some((_, before)) if before != now => format!(", {name} {before} → {now}"),
             Some(_) => format!(", {name} still {now}"),
             None => format!(", {name} now {now}"),
         };
+    }
+    // A unit that has lost all of its rows has no total.
+    for (name, before) in days.last_totals() {
+        if !period.totals.is_empty() && period.totals.iter().all(|(known, _)| known != name) {
+            description += &format!(", {name} was {before}");
+        }
     }
     Ok(Some(ClosedChange {
         period,
@@ -154,6 +188,31 @@ pub fn unaccepted_changes(txn: &Txn, terms: &Terms, ledger: &Ledger) -> Result<O
              --since-close` shows the changes, and `rawvault close {name} --accept --reason TEXT` accepts them",
             days.close.closing.through,
             count(records, "record")
+        )
+    }))
+}
+
+/// Names the rows that lie in no period.
+pub fn undated_rows(
+    sight: Sight,
+    terms: &Terms,
+    period: &Closing,
+    until: Bound,
+) -> Result<Option<String>> {
+    let date = Group::of(&terms.period_test(period)?.date);
+    let rows = Query::count(
+        terms,
+        vec![Expression::IsNull(date.formula.into())],
+        sight,
+        until,
+    )?;
+
+    Ok((rows > 0).then(|| {
+        format!(
+            "{} has {} with no date in `{}`, which no close covers",
+            period.table,
+            count(rows, "row"),
+            date.name
         )
     }))
 }

@@ -1,9 +1,10 @@
-//! What is to be said of a source that should deliver `every` so often.
+//! What is to be said of how recently a source has delivered.
 
 use crate::error::list;
 use crate::ledger::{InputRecord, Ledger};
-use crate::model::Source;
+use crate::model::{Element, Model, Source};
 use crate::rules::freshness::{Calendar, reported_since};
+use crate::rules::scopes;
 use crate::value::{Ldts, Type};
 
 pub fn load_dates(source: &Source, ledger: &Ledger) -> Vec<Ldts> {
@@ -74,4 +75,42 @@ pub fn concerns(
     }
 
     concerns
+}
+
+/// Names each of an element's sources that has not delivered, or not for all of its scopes, since some time. Only the
+/// loads up to `until` count.
+pub fn deliveries_before(
+    model: &Model,
+    ledger: &Ledger,
+    element: &Element,
+    time: Ldts,
+    until: Ldts,
+) -> Vec<String> {
+    let mut deliveries = Vec::new();
+
+    for source in model
+        .sources
+        .iter()
+        .filter(|source| element.sources.contains(&source.name))
+    {
+        let loads = ledger
+            .standing()
+            .filter(|load| load.source == *source.name && load.ldts <= until);
+        let Some(load) = scopes::stalest(source, loads.collect()).filter(|load| load.ldts < time)
+        else {
+            continue;
+        };
+
+        let part = if source.rules.scope.is_empty() {
+            ""
+        } else {
+            "a scope of "
+        };
+        deliveries.push(format!(
+            "{part}{} is as of {}",
+            source.name,
+            load.describe()
+        ));
+    }
+    deliveries
 }

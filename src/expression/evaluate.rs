@@ -3,6 +3,8 @@
 use std::cmp::Ordering;
 
 use bigdecimal::{BigDecimal, RoundingMode, Zero};
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
 
 use super::tree::{Comparison, Expression, Operator};
 use crate::value::{Ldts, Type, upper};
@@ -41,6 +43,20 @@ impl Value {
         }
     }
 
+    /// The day of a date or timestamp. An infinite one has none.
+    fn day(&self, ty: Type, zone: Option<&TimeZone>) -> Option<Date> {
+        let Value::Other(text) = self else {
+            return None;
+        };
+        let mut time = Ldts::parse(text).ok()?;
+        if let Some(zone) = zone
+            && ty == Type::Timestamptz
+        {
+            time = time.local(zone);
+        }
+        time.as_type(Type::Date).parse().ok()
+    }
+
     fn map_text(self, function: impl FnOnce(&str) -> Value) -> Value {
         match self {
             Value::Other(text) => function(&text),
@@ -74,6 +90,7 @@ impl<C> Expression<C> {
         Ok(match self {
             Self::Column(..) | Self::Aggregate(..) => leaf(self),
             Self::Literal(text, ty) => Value::of(Some(text), *ty),
+            Self::Null(_) => Value::Null,
 
             Self::Arithmetic(left, operator, right) => {
                 arithmetic(of(left)?, *operator, of(right)?)?
@@ -89,18 +106,30 @@ impl<C> Expression<C> {
                     .unwrap_or(Ok(Value::Null))?
             }
 
-            Self::Period(period, inner, zone) => of(inner)?.map_text(|text| {
-                let mut local = Ldts::parse(text).ok();
-                if let Some(zone) = zone
-                    && inner.ty() == Type::Timestamptz
-                {
-                    local = local.map(|own| own.local(zone));
+            Self::Case(branches, otherwise) => {
+                for branch in branches {
+                    if of(&branch.condition)?.is_true() {
+                        return of(&branch.result);
+                    }
                 }
+                of(otherwise)?
+            }
+
+            Self::Days(left, right, zone) => {
+                let day = |side: &Self| Ok::<_, String>(of(side)?.day(side.ty(), zone.as_ref()));
+                match (day(left)?, day(right)?) {
+                    (Some(left), Some(right)) => Value::Number((left - right).get_days().into()),
+                    _ => Value::Null,
+                }
+            }
+            Self::Period(period, inner, zone) => {
+                let time = of(inner)?;
+                let day = time.day(inner.ty(), zone.as_ref());
 
                 // The infinities stand for themselves. As text too, they sort around all periods.
-                let period = local.and_then(|own| period.of_date(&own.as_type(Type::Date)));
-                Value::Other(period.unwrap_or_else(|| text.into()))
-            }),
+                day.and_then(|day| period.of_date(&day.to_string()))
+                    .map_or(time, Value::Other)
+            }
             Self::Folded(inner) => {
                 of(inner)?.map_text(|text| Value::Other(text.chars().map(upper).collect()))
             }
@@ -208,7 +237,7 @@ fn is_like(text: &str, pattern: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::expression::{Aggregates, Language};
+    use crate::expression::{Aggregates, Calendar, FiscalLag, Language};
 
     const ROW: [(&str, Type, Option<&str>); 4] = [
         ("debit", Type::Integer, Some("10")),
@@ -227,7 +256,10 @@ mod tests {
         };
         let language = Language {
             name: &name,
-            zone: None,
+            calendar: Calendar {
+                zone: None,
+                fiscal_lag: FiscalLag(3),
+            },
             aggregates: Aggregates::Refused,
         };
 
@@ -244,6 +276,10 @@ mod tests {
             "account like '0_%0' and account not like '4%'",
             "at <= '2024-01-31' and at > '2024-01-31 17:00' and quarter(at) = '2024-Q1' and year(at) = 2024",
             "credit > 0 or debit > 0",
+            "fiscal_quarter(at) = 'FY2023-Q4' and fiscal_year(at) = 2023 and fiscal_year(date '2024-04-01') = 'FY2024'",
+            "'2024-03-01' - at = 30 and at - '2024-02-01' = -1 and at - 'infinity' is null",
+            "case when credit > 0 then 1 / 0 when debit > 0 then 2 else 3 end = 2",
+            "case account when '0400' then null else 1 end is null and case when credit > 0 then at end is null",
         ] {
             assert_eq!(outcome(text), Ok(Value::Truth(true)), "{text}");
         }
@@ -264,6 +300,16 @@ mod tests {
             ("sum(debit) > 0", "one row"),
             ("debit / 0 = 1", "division by zero"),
             (&"(".repeat(1000), "deep"),
+            ("at - 30 > '2024-01-01'", "days between"),
+            (
+                "case when debit > 0 then 1 else at end = 1",
+                "do not go together",
+            ),
+            ("case when debit > 0 then true", "`end`"),
+            (
+                &("case when true then ".repeat(20) + "true" + &" end".repeat(20)),
+                "intricate",
+            ),
         ] {
             let error = outcome(text).unwrap_err();
             assert!(error.contains(advice), "{text}: {error}");

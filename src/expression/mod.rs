@@ -6,10 +6,13 @@
 
 mod evaluate;
 mod parser;
+mod period;
 mod tokens;
 mod tree;
 mod typing;
 
 pub use evaluate::{Value, number_text};
 pub use parser::{Aggregates, Language};
-pub use tree::{Aggregate, Comparison, Expression, Operator, Period};
+pub use period::{Calendar, FiscalLag, Period};
+pub use tokens::with_alias;
+pub use tree::{Aggregate, Branch, Comparison, Expression, Operator};

@@ -7,7 +7,9 @@
 //! match   = "between" sum "and" sum | "in" list | "like" text
 //! sum     = product { ("+" | "-") product }
 //! product = operand { ("*" | "/") operand }
-//! operand = "-" operand | "(" any ")" | number | text | "true" | "false" | name [ list ]
+//! operand = "-" operand | "(" any ")" | number | text | "true" | "false" | "date" text | case | name [ list ]
+//! case    = "case" [ any ] "when" any "then" result { "when" any "then" result } [ "else" result ] "end"
+//! result  = "null" | any
 //! list    = "(" any { "," any } ")"
 //! ```
 
@@ -16,6 +18,7 @@ use std::vec::IntoIter;
 
 use jiff::tz::TimeZone;
 
+use super::period::Calendar;
 use super::tokens::{Token, tokens};
 use super::tree::{Aggregate, Comparison, Expression, Operator};
 use super::typing;
@@ -32,8 +35,7 @@ type Parsed<C> = Result<Expression<C>, String>;
 /// What an expression's names mean.
 pub struct Language<'a, C> {
     pub name: &'a dyn Fn(&str) -> Parsed<C>,
-    /// The zone in which days begin. With none, it is UTC.
-    pub zone: Option<&'a TimeZone>,
+    pub calendar: Calendar,
     pub aggregates: Aggregates,
 }
 
@@ -64,7 +66,7 @@ impl<C: Clone> Language<'_, C> {
         }
 
         typing::check_aggregates(&expression, self.aggregates == Aggregates::Required)?;
-        Ok(expression)
+        typing::of_bounded_size(expression)
     }
 
     pub fn number(&self, text: &str) -> Parsed<C> {
@@ -82,7 +84,11 @@ struct Parser<'a, C> {
     depth: usize,
 }
 
-impl<C: Clone> Parser<'_, C> {
+impl<'a, C: Clone> Parser<'a, C> {
+    fn zone(&self) -> Option<&'a TimeZone> {
+        self.language.calendar.zone.as_ref()
+    }
+
     fn any(&mut self) -> Parsed<C> {
         let mut parts = vec![self.all()?];
         while self.take("or") {
@@ -136,7 +142,7 @@ impl<C: Clone> Parser<'_, C> {
     }
 
     fn matching(&mut self, left: &Expression<C>) -> Result<Option<Expression<C>>, String> {
-        let zone = self.language.zone;
+        let zone = self.zone();
 
         let test = if self.take("between") {
             let from = self.compare_with_next(left.clone(), Comparison::AtLeast)?;
@@ -159,7 +165,7 @@ impl<C: Clone> Parser<'_, C> {
     }
 
     fn compare_with_next(&mut self, left: Expression<C>, comparison: Comparison) -> Parsed<C> {
-        typing::compare(left, comparison, self.sum()?, self.language.zone)
+        typing::compare(left, comparison, self.sum()?, self.zone())
     }
 
     fn sum(&mut self) -> Parsed<C> {
@@ -174,7 +180,7 @@ impl<C: Clone> Parser<'_, C> {
         let mut left = part(self)?;
 
         while let Some(operator) = operators.into_iter().find(|own| self.take(own.symbol())) {
-            left = typing::arithmetic(left, operator, part(self)?)?;
+            left = typing::arithmetic(left, operator, part(self)?, self.zone())?;
         }
         Ok(left)
     }
@@ -182,7 +188,8 @@ impl<C: Clone> Parser<'_, C> {
     fn operand(&mut self) -> Parsed<C> {
         if self.take("-") {
             let minus_one = typing::literal("-1", Type::Numeric(None))?;
-            return typing::arithmetic(minus_one, Operator::Multiply, self.nested(Self::operand)?);
+            let negated = self.nested(Self::operand)?;
+            return typing::arithmetic(minus_one, Operator::Multiply, negated, None);
         }
         if self.take("(") {
             let inner = self.nested(Self::any)?;
@@ -196,6 +203,14 @@ impl<C: Clone> Parser<'_, C> {
         {
             Some(Token::Number(digits)) => typing::literal(&digits, Type::Numeric(None)),
             Some(Token::Text(text)) => typing::literal(&text, Type::Text),
+            Some(Token::Word(word)) if word == "case" && self.begins_case() => {
+                self.nested(Self::case)
+            }
+            Some(Token::Word(word))
+                if word == "date" && matches!(self.tokens.peek(), Some(Token::Text(_))) =>
+            {
+                typing::date(self.operand()?)
+            }
             Some(Token::Word(word)) if self.take("(") => self.call(&word),
             Some(Token::Word(word)) if word == "true" || word == "false" => {
                 typing::literal(&word, Type::Boolean)
@@ -210,6 +225,47 @@ impl<C: Clone> Parser<'_, C> {
         }
     }
 
+    /// Whether the word `case` that has just been read is the keyword. A column may have that name too.
+    fn begins_case(&mut self) -> bool {
+        self.tokens.peek() == Some(&Token::Word("when".into()))
+            || (self.language.name)("case").is_err()
+    }
+
+    /// The word `case` has been read.
+    fn case(&mut self) -> Parsed<C> {
+        let mut subject = None;
+        if !self.take("when") {
+            subject = Some(self.any()?);
+            self.expect("when")?;
+        }
+
+        let mut conditions = Vec::new();
+        let mut results = Vec::new();
+        while conditions.is_empty() || self.take("when") {
+            conditions.push(match &subject {
+                Some(subject) => self.compare_with_next(subject.clone(), Comparison::Equal)?,
+                None => typing::condition(self.any()?)?,
+            });
+            self.expect("then")?;
+            results.push(self.result()?);
+        }
+
+        results.push(if self.take("else") {
+            self.result()?
+        } else {
+            Expression::Null(Type::Text)
+        });
+        self.expect("end")?;
+        typing::of_bounded_size(typing::case(conditions, results, self.zone())?)
+    }
+
+    fn result(&mut self) -> Parsed<C> {
+        if self.take("null") {
+            return Ok(Expression::Null(Type::Text));
+        }
+        self.any()
+    }
+
     /// The opening bracket has been read.
     fn call(&mut self, function: &str) -> Parsed<C> {
         if function == "count" && self.take("*") {
@@ -217,7 +273,7 @@ impl<C: Clone> Parser<'_, C> {
             return Ok(Expression::Aggregate(Aggregate::Count, None));
         }
 
-        typing::call(function, self.rest_of_list()?, self.language.zone)
+        typing::call(function, self.rest_of_list()?, &self.language.calendar)
     }
 
     fn rest_of_list(&mut self) -> Result<Vec<Expression<C>>, String> {

@@ -42,6 +42,20 @@ pub fn tokens(text: &str) -> Result<Vec<Token>, String> {
     Ok(tokens)
 }
 
+/// Parts `price * quantity as revenue` into the expression and its alias.
+pub fn with_alias(text: &str) -> (&str, Option<&str>) {
+    let split = || {
+        let (rest, alias) = text.trim().rsplit_once(char::is_whitespace)?;
+        let (expression, keyword) = rest.trim_end().rsplit_once(char::is_whitespace)?;
+        let is_word = alias
+            .chars()
+            .all(|next| next.is_alphanumeric() || next == '_');
+
+        (is_word && keyword.eq_ignore_ascii_case("as")).then_some((expression.trim(), Some(alias)))
+    };
+    split().unwrap_or((text.trim(), None))
+}
+
 /// Returns the token, and the text after it.
 fn first_token(text: &str) -> Result<(Token, &str), String> {
     if let Some(inside) = text.strip_prefix('\'') {

@@ -2,6 +2,7 @@
 
 use jiff::tz::TimeZone;
 
+use super::period::Period;
 use crate::value::Type;
 
 /// `C` says where a column's value is found.
@@ -10,12 +11,18 @@ pub enum Expression<C> {
     Column(C, Type),
     /// In canonical text.
     Literal(String, Type),
+    /// A `case` may give it.
+    Null(Type),
     /// Beside `+` and `-`, NULL counts as 0 unless both sides are NULL.
     Arithmetic(Box<Self>, Operator, Box<Self>),
     Abs(Box<Self>),
     /// To so many decimals. A half goes away from zero.
     Round(Box<Self>, u16),
     Coalesce(Vec<Self>),
+    /// The result of the first branch whose condition is true, or else the other value.
+    Case(Vec<Branch<C>>, Box<Self>),
+    /// The first date minus the second. A timestamp stands for its day, which begins as in that zone.
+    Days(Box<Self>, Box<Self>, Option<TimeZone>),
     /// The period that a date or timestamp lies in, as text. Days begin as in that zone.
     Period(Period, Box<Self>, Option<TimeZone>),
     /// A key whose letter case does not count, in upper case.
@@ -29,6 +36,13 @@ pub enum Expression<C> {
     Not(Box<Self>),
     All(Vec<Self>),
     Any(Vec<Self>),
+}
+
+/// One `when … then …` of a `case`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Branch<C> {
+    pub condition: Expression<C>,
+    pub result: Expression<C>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,15 +61,6 @@ pub enum Comparison {
     AtMost,
     Greater,
     AtLeast,
-}
-
-/// From short to long. A shorter period never straddles a longer one, which summaries rely on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Period {
-    Day,
-    Month,
-    Quarter,
-    Year,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,40 +106,17 @@ impl Comparison {
     }
 }
 
-impl Period {
-    pub const ALL: [Period; 4] = [Period::Day, Period::Month, Period::Quarter, Period::Year];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Period::Day => "day",
-            Period::Month => "month",
-            Period::Quarter => "quarter",
-            Period::Year => "year",
-        }
-    }
-
-    /// The text of the period that a canonical date lies in. An infinite date lies in none.
-    pub fn of_date(self, date: &str) -> Option<String> {
-        let (year, rest) = date.split_once('-')?;
-        let month: u8 = rest.get(..2)?.parse().ok()?;
-
-        Some(match self {
-            Period::Day => date.into(),
-            Period::Month => format!("{year}-{month:02}"),
-            Period::Quarter => format!("{year}-Q{}", month.div_ceil(3)),
-            Period::Year => year.into(),
-        })
-    }
-}
-
 impl<C> Expression<C> {
     pub const NUMBER: Type = Type::Numeric(None);
 
     pub fn ty(&self) -> Type {
         match self {
-            Self::Column(_, ty) | Self::Literal(_, ty) => *ty,
+            Self::Column(_, ty) | Self::Literal(_, ty) | Self::Null(ty) => *ty,
+            Self::Case(_, otherwise) if !otherwise.ty().is_number() => otherwise.ty(),
             Self::Coalesce(options) if !options[0].ty().is_number() => options[0].ty(),
             Self::Coalesce(_)
+            | Self::Case(..)
+            | Self::Days(..)
             | Self::Arithmetic(..)
             | Self::Abs(_)
             | Self::Round(..)
@@ -156,15 +138,33 @@ impl<C> Expression<C> {
                 (*scale).into()
             }
             Self::Arithmetic(left, Operator::Multiply, right) => left.scale() + right.scale(),
+            _ if self.ty() == Type::Boolean => 0,
             _ => self.parts().into_iter().map(Self::scale).max().unwrap_or(0),
+        }
+    }
+
+    /// Whether its last digits may come from a division or from a double, and so be of no meaning.
+    pub fn is_approximate(&self) -> bool {
+        match self {
+            Self::Column(_, Type::Double) | Self::Arithmetic(_, Operator::Divide, _) => true,
+            Self::Round(..) => false,
+            _ => self.ty().is_number() && self.parts().into_iter().any(Self::is_approximate),
         }
     }
 
     /// The expressions that it is made of.
     pub fn parts(&self) -> Vec<&Self> {
         match self {
-            Self::Column(..) | Self::Literal(..) => Vec::new(),
-            Self::Arithmetic(left, _, right) | Self::Compare(left, _, right) => vec![left, right],
+            Self::Column(..) | Self::Literal(..) | Self::Null(_) => Vec::new(),
+            Self::Arithmetic(left, _, right)
+            | Self::Compare(left, _, right)
+            | Self::Days(left, right, _) => vec![left, right],
+            Self::Case(branches, otherwise) => {
+                let parts = branches
+                    .iter()
+                    .flat_map(|branch| [&branch.condition, &branch.result]);
+                parts.chain([&**otherwise]).collect()
+            }
             Self::Abs(inner)
             | Self::Round(inner, _)
             | Self::Period(_, inner, _)
@@ -181,6 +181,19 @@ impl<C> Expression<C> {
         match self {
             Self::Column(column, _) => vec![column],
             _ => self.parts().into_iter().flat_map(Self::columns).collect(),
+        }
+    }
+
+    /// Its parts of which one must be NULL if it is.
+    pub fn causes_of_null(&self) -> Vec<&Self> {
+        match self {
+            Self::Column(..) | Self::Case(..) | Self::Days(..) => vec![self],
+            Self::IsNull(_) => Vec::new(),
+            _ => self
+                .parts()
+                .into_iter()
+                .flat_map(Self::causes_of_null)
+                .collect(),
         }
     }
 
@@ -211,6 +224,20 @@ impl<C> Expression<C> {
         Some(match self {
             Self::Column(..) => return None,
             Self::Literal(text, ty) => Expression::Literal(text.clone(), *ty),
+            Self::Null(ty) => Expression::Null(*ty),
+            Self::Case(branches, otherwise) => {
+                let rewritten = |branch: &Branch<C>| {
+                    Some(Branch {
+                        condition: branch.condition.rewritten(replace)?,
+                        result: branch.result.rewritten(replace)?,
+                    })
+                };
+                let branches = branches.iter().map(rewritten).collect::<Option<_>>()?;
+                Expression::Case(branches, one(otherwise)?)
+            }
+            Self::Days(left, right, zone) => {
+                Expression::Days(one(left)?, one(right)?, zone.clone())
+            }
             Self::Arithmetic(left, operator, right) => {
                 Expression::Arithmetic(one(left)?, *operator, one(right)?)
             }
@@ -234,6 +261,14 @@ impl<C> Expression<C> {
             Self::All(parts) => Expression::All(all(parts)?),
             Self::Any(parts) => Expression::Any(all(parts)?),
         })
+    }
+
+    /// The same with a key as it is spelled, to be shown. A comparison inside it still ignores the key's letter case.
+    pub fn unfolded(self) -> Self {
+        match self {
+            Self::Folded(inner) => *inner,
+            other => other,
+        }
     }
 
     /// Its sums and counts, in the order in which they are written.

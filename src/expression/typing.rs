@@ -2,16 +2,16 @@
 
 use jiff::tz::TimeZone;
 
-use super::tree::{Aggregate, Comparison, Expression, Operator, Period};
+use super::period::{Calendar, Period};
+use super::tree::{Aggregate, Branch, Comparison, Expression, Operator};
 use crate::error::{quoted, suggest};
 use crate::value::{Spelling, Type, time, upper};
 
-const FUNCTIONS: [&str; 9] = [
-    "abs", "round", "coalesce", "day", "month", "quarter", "year", "sum", "count",
-];
+/// Each period has a function too.
+const FUNCTIONS: [&str; 5] = ["abs", "round", "coalesce", "sum", "count"];
 
 /// A tree may have so many nodes. `between` and `in` repeat their left side, and could be nested.
-const MOST_NODES: usize = 1000;
+const MOST_NODES: usize = 5000;
 
 const MOST_DECIMALS: u16 = 100;
 
@@ -61,12 +61,34 @@ pub fn condition<C>(expression: Expression<C>) -> Built<C> {
     }
 }
 
-pub fn arithmetic<C>(left: Expression<C>, operator: Operator, right: Expression<C>) -> Built<C> {
+pub fn arithmetic<C>(
+    left: Expression<C>,
+    operator: Operator,
+    right: Expression<C>,
+    zone: Option<&TimeZone>,
+) -> Built<C> {
+    if operator == Operator::Subtract && (left.ty().has_date() || right.ty().has_date()) {
+        return Ok(Expression::Days(
+            date(left)?.into(),
+            date(right)?.into(),
+            zone.cloned(),
+        ));
+    }
+
     Ok(Expression::Arithmetic(
         number(left)?.into(),
         operator,
         number(right)?.into(),
     ))
+}
+
+/// A date or timestamp, which may be written as a text.
+pub fn date<C>(expression: Expression<C>) -> Built<C> {
+    match expression {
+        Expression::Literal(text, Type::Text) => literal(&text, Type::Date),
+        _ if expression.ty().has_date() => Ok(expression),
+        _ => Err("only a date can be subtracted from a date; compare the days between two, as in '2024-01-31' - due > 30".into()),
+    }
 }
 
 /// Parts with `and` or `or` between them. A single one stays as it is.
@@ -96,11 +118,14 @@ pub fn compare<C>(
         alike(left, right, zone)?
     };
 
-    let comparison = Expression::Compare(left.into(), comparison, right.into());
-    if nodes(&comparison) > MOST_NODES {
+    of_bounded_size(Expression::Compare(left.into(), comparison, right.into()))
+}
+
+pub fn of_bounded_size<C>(expression: Expression<C>) -> Built<C> {
+    if nodes(&expression) > MOST_NODES {
         return Err("it is too intricate; simplify it".into());
     }
-    Ok(comparison)
+    Ok(expression)
 }
 
 /// Makes two sides comparable. If one of them is a literal, it is the second.
@@ -120,7 +145,7 @@ fn alike<C>(
         }
 
         (Expression::Folded(_), other) if other.ty() == Type::Text => {
-            Expression::Folded(other.into())
+            Expression::Folded(other.unfolded().into())
         }
         (_, Expression::Folded(other)) if ty == Type::Text => {
             return Ok((Expression::Folded(value.into()), Expression::Folded(other)));
@@ -156,33 +181,15 @@ fn check_same_type(ty: Type, other: Type) -> Result<(), String> {
 }
 
 fn period_literal<C>(period: Period, text: &str) -> Built<C> {
-    let first_day = match period {
-        Period::Day => text.into(),
-        Period::Month => format!("{text}-01"),
-        Period::Year => format!("{text}-01-01"),
-        Period::Quarter => match text.split_once("-Q") {
-            Some((year, "1")) => format!("{year}-01-01"),
-            Some((year, "2")) => format!("{year}-04-01"),
-            Some((year, "3")) => format!("{year}-07-01"),
-            Some((year, "4")) => format!("{year}-10-01"),
-            _ => String::new(),
-        },
-    };
-
-    let canonical = Type::Date
-        .canonical(&first_day)
-        .ok()
-        .and_then(|date| period.of_date(&date));
-    let example = period.of_date("2024-01-31").unwrap_or_default();
-    canonical
-        .map(|text| Expression::Literal(text, Type::Text))
-        .ok_or_else(|| {
-            format!(
-                "{} is no {}; write one like '{example}'",
-                quoted(text),
-                period.name()
-            )
-        })
+    match period.canonical(text) {
+        Some(canonical) => Ok(Expression::Literal(canonical, Type::Text)),
+        None => Err(format!(
+            "{} is no {}; write one like '{}'",
+            quoted(text),
+            period.name(),
+            period.of_date("2024-01-31").unwrap_or_default()
+        )),
+    }
 }
 
 pub fn like<C>(value: Expression<C>, pattern: Expression<C>) -> Built<C> {
@@ -196,23 +203,24 @@ pub fn like<C>(value: Expression<C>, pattern: Expression<C>) -> Built<C> {
     Ok(Expression::Like(value.into(), pattern))
 }
 
-pub fn call<C>(
-    function: &str,
-    mut arguments: Vec<Expression<C>>,
-    zone: Option<&TimeZone>,
-) -> Built<C> {
-    if !FUNCTIONS.contains(&function) {
+pub fn call<C>(function: &str, mut arguments: Vec<Expression<C>>, calendar: &Calendar) -> Built<C> {
+    let zone = calendar.zone.as_ref();
+    let periods = calendar.periods();
+    let period = periods.into_iter().find(|period| period.name() == function);
+
+    if period.is_none() && !FUNCTIONS.contains(&function) {
+        let known = FUNCTIONS.into_iter().chain(periods.map(Period::name));
         return Err(format!(
             "`{function}` is no function; {}",
-            suggest(function, FUNCTIONS)
+            suggest(function, known)
         ));
+    }
+    if function == "coalesce" {
+        return one_of(arguments, zone, Expression::Coalesce);
     }
 
     let first = arguments.remove(0);
-    let period = Period::ALL.into_iter().find(|own| own.name() == function);
-
     match (function, period, &arguments[..]) {
-        ("coalesce", ..) => coalesce(first, arguments, zone),
         ("abs", _, []) => Ok(Expression::Abs(number(first)?.into())),
         ("round", _, []) => Ok(Expression::Round(number(first)?.into(), 0)),
         ("round", _, [Expression::Literal(decimals, _)]) => match decimals.parse() {
@@ -236,33 +244,62 @@ pub fn call<C>(
     }
 }
 
-fn coalesce<C>(
-    first: Expression<C>,
-    others: Vec<Expression<C>>,
+/// There is a result for each condition, and a last one for when none is true.
+pub fn case<C>(
+    conditions: Vec<Expression<C>>,
+    results: Vec<Expression<C>>,
     zone: Option<&TimeZone>,
 ) -> Built<C> {
-    let ty = first.ty();
-    let mut options = vec![first];
+    one_of(results, zone, |mut results| {
+        let otherwise = results.pop().expect("a case has a last result");
+        let branch = |(condition, result)| Branch { condition, result };
 
-    for option in others {
-        let option = match option {
-            Expression::Literal(text, Type::Text) => literal_in_zone(&text, ty, zone)?,
-            other => other,
-        };
+        Expression::Case(
+            conditions.into_iter().zip(results).map(branch).collect(),
+            otherwise.into(),
+        )
+    })
+}
 
-        check_same_type(ty, option.ty())?;
-        options.push(option);
-    }
+/// Gives some options one type, and builds the expression that chooses among them.
+fn one_of<C>(
+    options: Vec<Expression<C>>,
+    zone: Option<&TimeZone>,
+    build: impl FnOnce(Vec<Expression<C>>) -> Expression<C>,
+) -> Built<C> {
+    let has_type = |option: &&Expression<C>| {
+        !matches!(
+            option,
+            Expression::Literal(_, Type::Text) | Expression::Null(_)
+        )
+    };
+    let ty = options
+        .iter()
+        .find(has_type)
+        .map_or(Type::Text, Expression::ty);
 
     // If letter case does not count in one of them, it does not count in the result.
     let is_folded = options
         .iter()
-        .any(|own| matches!(own, Expression::Folded(_)));
-    let coalesce = Expression::Coalesce(options);
+        .any(|option| matches!(option, Expression::Folded(_)));
+
+    let mut typed = Vec::new();
+    for option in options {
+        let option = match option {
+            Expression::Literal(text, Type::Text) => literal_in_zone(&text, ty, zone)?,
+            Expression::Null(_) if ty.is_number() => Expression::Null(Expression::<C>::NUMBER),
+            Expression::Null(_) => Expression::Null(ty),
+            other => other.unfolded(),
+        };
+        check_same_type(ty, option.ty())?;
+        typed.push(option);
+    }
+
+    let chosen = build(typed);
     Ok(if is_folded {
-        Expression::Folded(coalesce.into())
+        Expression::Folded(chosen.into())
     } else {
-        coalesce
+        chosen
     })
 }
 
@@ -283,6 +320,17 @@ pub fn check_aggregates<C>(expression: &Expression<C>, is_of_batch: bool) -> Res
     }
 }
 
+/// How many nodes it has as SQL, which repeats the parts of some.
 fn nodes<C>(expression: &Expression<C>) -> usize {
-    1 + expression.parts().into_iter().map(nodes).sum::<usize>()
+    let repeats = match expression {
+        Expression::Folded(_) => 4,
+        Expression::Case(..) | Expression::Days(..) | Expression::Period(..) => 2,
+        _ => 1,
+    };
+    let parts = expression.parts().into_iter().map(nodes);
+
+    parts
+        .fold(0, usize::saturating_add)
+        .saturating_mul(repeats)
+        .saturating_add(1)
 }

@@ -108,6 +108,34 @@ impl<'a> ClosedDays<'a> {
         Some(days.after_purge(ledger))
     }
 
+    /// Each day that was ever closed, with the first close that closed it. No acceptance or reopening counts.
+    pub fn ever(ledger: &'a Ledger, table: &str) -> Option<Self> {
+        let closes = closes_of(ledger, table);
+        let mut baselines: Vec<Baseline> = Vec::new();
+
+        for close in &closes {
+            let after = baselines.last().map(|last| last.through);
+            let through = close.closing.through.as_str();
+            if after < Some(through) {
+                baselines.push(Baseline {
+                    after,
+                    through,
+                    entry: close.entry,
+                });
+            }
+        }
+
+        let reopenings = Vec::from_iter(closes.iter().filter(|close| close.is_reopening()));
+        let may_have_changed_it = |entry: &Entry| {
+            entry.closed_change_of(table).is_some()
+                || reopenings
+                    .iter()
+                    .any(|close| close.entry.load_id == entry.load_id)
+        };
+        let days = ClosedDays::new(ledger, *closes.last()?, baselines, may_have_changed_it);
+        Some(days.after_purge(ledger))
+    }
+
     /// All days of one close, with that close as their baseline. The error says why there are none.
     pub fn of_close(ledger: &'a Ledger, table: &str, entry: LoadId) -> Result<Self, String> {
         let mut closes = closes_of(ledger, table).into_iter();
@@ -135,7 +163,7 @@ impl<'a> ClosedDays<'a> {
         let days = ClosedDays::new(ledger, close, vec![baseline], may_have_changed_it);
 
         match newest_purge(ledger) {
-            Some(purge) if days.has_change_between(close.entry, purge) => Err(format!(
+            Some(purge) if has_one_between(&days.changes, close.entry, purge) => Err(format!(
                 "the purge of entry {} has taken the rows that entry {entry} closed; ask about a later close",
                 purge.load_id
             )),
@@ -181,32 +209,73 @@ impl<'a> ClosedDays<'a> {
         self
     }
 
-    /// The baselines from which the rows may differ. Each costs a query, so those with no change between them are one.
+    /// The entry that the earliest days are compared with.
+    pub fn first_baseline(&self) -> &'a Entry {
+        self.baselines[0].entry
+    }
+
+    /// The baselines from which the rows may differ.
     pub fn baselines_to_compare(&self) -> Vec<Baseline<'a>> {
+        let mut baselines = self.baselines_parted_by(&self.changes);
+        let last_change = self.changes.last();
+
+        baselines.retain(|baseline| {
+            last_change.is_some_and(|change| change.position > baseline.entry.position)
+        });
+        baselines
+    }
+
+    /// Each baseline costs a query, so those with none of these entries between them are one.
+    pub fn baselines_parted_by(&self, entries: &[&Entry]) -> Vec<Baseline<'a>> {
         let mut merged: Vec<Baseline> = Vec::new();
 
         for &baseline in &self.baselines {
             match merged.last_mut() {
-                Some(last) if !self.has_change_between(last.entry, baseline.entry) => {
+                Some(last) if !has_one_between(entries, last.entry, baseline.entry) => {
                     last.through = baseline.through;
                     last.entry = baseline.entry;
                 }
                 _ => merged.push(baseline),
             }
         }
-
-        let last_change = self.changes.last();
-        merged.retain(|baseline| {
-            last_change.is_some_and(|change| change.position > baseline.entry.position)
-        });
         merged
     }
 
-    fn has_change_between(&self, earlier: &Entry, later: &Entry) -> bool {
-        let positions = earlier.position..later.position;
-        self.changes
-            .iter()
-            .any(|change| positions.contains(&change.position))
+    /// Each entry that may have changed these days after their baselines. It comes with the days that had a baseline by
+    /// then, which are compared with the entry before it.
+    pub fn by_entry(&self, ledger: &'a Ledger) -> Vec<(&'a Entry, ClosedDays<'a>)> {
+        let table = &self.close.closing.table;
+        let first_reopening = self.changes.iter().find(|change| change.closing.is_some());
+        let mut steps = Vec::new();
+
+        for [previous, entry] in ledger.entries.array_windows() {
+            let Some(newest) = self
+                .baselines
+                .iter()
+                .rfind(|baseline| baseline.entry.position < entry.position)
+            else {
+                continue;
+            };
+
+            // The ledger records no change to a day while that is open again.
+            let may_be_open =
+                first_reopening.is_some_and(|reopening| reopening.position < entry.position);
+            if entry.closed_change_of(table).is_some() || (may_be_open && entry.has_changed(table))
+            {
+                let days = ClosedDays {
+                    close: self.close,
+                    baselines: vec![Baseline {
+                        after: None,
+                        through: newest.through,
+                        entry: previous,
+                    }],
+                    changes: vec![entry],
+                    gives_recorded_totals: false,
+                };
+                steps.push((entry, days));
+            }
+        }
+        steps
     }
 
     /// The period's totals as the ledger last recorded them, at its close or after a change.
@@ -225,8 +294,16 @@ impl<'a> ClosedDays<'a> {
     }
 }
 
+fn has_one_between(entries: &[&Entry], earlier: &Entry, later: &Entry) -> bool {
+    let positions = earlier.position..later.position;
+
+    entries
+        .iter()
+        .any(|entry| positions.contains(&entry.position))
+}
+
 /// A table that was dropped and made again has none of its earlier closes.
-fn closes_of<'a>(ledger: &'a Ledger, table: &str) -> Vec<Close<'a>> {
+pub fn closes_of<'a>(ledger: &'a Ledger, table: &str) -> Vec<Close<'a>> {
     let since_last_drop = ledger.entries.rsplit(|entry| entry.drops(table)).next();
 
     let mut closes = closes(since_last_drop.unwrap_or_default());

@@ -34,6 +34,11 @@ pub struct ClosedChange {
 }
 
 impl Closing {
+    pub fn total(&self, name: &str) -> Option<&str> {
+        let (_, total) = self.totals.iter().find(|(known, _)| known == name)?;
+        Some(total)
+    }
+
     /// Such as "rows 10, amount 0.00".
     pub fn describe_totals(&self) -> String {
         list(

@@ -293,6 +293,14 @@ impl Entry {
         self.action == Action::Drop && self.written.contains_key(table)
     }
 
+    /// Whether it has written rows to a table, or has restated some.
+    pub fn has_changed(&self, table: &str) -> bool {
+        let has_rows = |digest: &Digest| digest.table == table && digest.tally.rows != 0;
+
+        self.digests.iter().any(has_rows)
+            || self.restated.iter().any(|restated| restated.table == table)
+    }
+
     /// How it has changed this link's closed period, if it has.
     pub fn closed_change_of(&self, table: &str) -> Option<&ClosedChange> {
         self.closed_changes

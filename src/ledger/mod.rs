@@ -18,7 +18,7 @@ mod input_record;
 mod purge;
 
 pub use chain::link;
-pub use closed_days::{Baseline, Close, ClosedDays, closes};
+pub use closed_days::{Baseline, Close, ClosedDays, closes, closes_of};
 pub use closing::{ClosedChange, Closing};
 pub use coverage::Coverage;
 pub use digest::Digest;

@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use jiff::tz::TimeZone;
-
 use super::element::Element;
 use super::hash_keys::HashKeys;
 use super::ident::Ident;
@@ -18,6 +16,7 @@ use super::summary::Summary;
 use super::table::Table;
 use super::yaml::File;
 use crate::error::{Error, Result, suggest};
+use crate::expression::Calendar;
 use crate::index::ColumnIndex;
 
 /// A checked model of a vault.
@@ -28,6 +27,7 @@ pub struct Model {
     pub(crate) schema: Ident,
     /// A connection string, with its variables.
     pub(crate) database: Option<String>,
+    pub(crate) description: Option<String>,
     /// By table.
     pub(crate) descriptions: BTreeMap<Ident, String>,
     pub(crate) sources: Vec<Source>,
@@ -247,12 +247,14 @@ impl Model {
         views
     }
 
-    /// The zone in which an element's days begin, if that is not UTC.
-    pub(crate) fn zone_of(&self, element: &Element) -> Option<&TimeZone> {
-        self.source(element.sources.first()?)
-            .ok()?
-            .timezone
-            .as_ref()
+    /// Where an element's days and fiscal years begin.
+    pub(crate) fn calendar_of(&self, element: &Element) -> Calendar {
+        let source = element
+            .sources
+            .first()
+            .and_then(|name| self.source(name).ok());
+
+        source.map(Source::calendar).unwrap_or_default()
     }
 
     /// The tables of these elements, and the derived tables that are computed from any of them.

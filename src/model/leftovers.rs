@@ -7,6 +7,7 @@ use super::memory::{ColumnRecord, OwnerRecord, SourceRecord, names_before};
 use super::order::Order;
 use super::person::Person;
 use super::source::{Column, Source};
+use crate::expression::FiscalLag;
 use crate::index::ColumnIndex;
 use crate::value::Type;
 
@@ -39,6 +40,7 @@ impl Source {
             was: Vec::new(),
             timezone: None,
             ambiguous_time: None,
+            fiscal_lag: FiscalLag::default(),
         }
     }
 }

@@ -6,7 +6,7 @@ use super::reporting::Check;
 use super::source::Source;
 use super::stored_field::{Place, StoredField};
 use crate::error::suggest;
-use crate::expression::{Aggregates, Expression, Language};
+use crate::expression::{Aggregates, Calendar, Expression, Language};
 use crate::index::ColumnIndex;
 use crate::value::Type;
 
@@ -34,12 +34,33 @@ impl Element {
         Err(format!("{} has no column `{name}`; {advice}", self.table))
     }
 
-    /// The column of this name, if it can be summed.
-    pub fn amount_named(&self, name: &str) -> Result<StoredField, String> {
+    /// The value that a name stands for in an expression. A key that ignores letter case is compared so too.
+    pub fn value_named(&self, name: &str) -> Result<Expression<StoredField>, String> {
         if name == "counter" {
             return Err("each sum is multiplied by `counter` anyway; leave it out".into());
         }
 
+        let field = match <[StoredField; 1]>::try_from(self.fields_named(name)?) {
+            Ok([field]) => field,
+            Err(parts) => {
+                return Err(format!(
+                    "the key of `{name}` has several parts; name one, such as `{}`",
+                    parts[0].name
+                ));
+            }
+        };
+        let is_folded = field.ty == Type::Text && self.ignores_case(field.field);
+        let value = Expression::from(field);
+
+        Ok(if is_folded {
+            Expression::Folded(value.into())
+        } else {
+            value
+        })
+    }
+
+    /// The column of this name, if it can be summed.
+    pub fn amount_named(&self, name: &str) -> Result<StoredField, String> {
         match self.fields_named(name)?.pop() {
             Some(field) if field.ty.is_number() && field.place == Place::Own => Ok(field),
             _ => Err(format!(
@@ -54,6 +75,13 @@ impl Source {
     /// The name under which the vault keeps its positions.
     pub fn first_name(&self) -> &Ident {
         self.was.first().unwrap_or(&self.name)
+    }
+
+    pub fn calendar(&self) -> Calendar {
+        Calendar {
+            zone: self.timezone.clone(),
+            fiscal_lag: self.fiscal_lag,
+        }
     }
 
     /// Reads a condition on one of its rows, or with aggregates on a whole batch.
@@ -83,7 +111,7 @@ impl Source {
 
         let language = Language {
             name: &name,
-            zone: self.timezone.as_ref(),
+            calendar: self.calendar(),
             aggregates,
         };
         language.condition(text)

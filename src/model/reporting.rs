@@ -17,12 +17,21 @@ pub struct Reporting {
     pub period: Option<FieldIndex>,
 }
 
+impl Reporting {
+    /// The fields that tell the units of all measures.
+    pub fn units(&self) -> impl Iterator<Item = &StoredField> {
+        self.measures.iter().flat_map(|measure| &measure.unit)
+    }
+}
+
 /// An amount that is summed by default.
 #[derive(Debug)]
 pub struct Measure {
     pub name: Ident,
     pub text: String,
     pub formula: Expression<StoredField>,
+    /// Amounts are added only where these fields agree.
+    pub unit: Vec<StoredField>,
 }
 
 /// What each of a source's batches must fulfil.

@@ -11,6 +11,7 @@ use super::person::Person;
 use super::reporting::Controls;
 use super::rhythm::Rhythm;
 use super::stream::{Debezium, OldKeyPart, Stream, Tie};
+use crate::expression::FiscalLag;
 use crate::index::{ColumnIndex, InputIndex};
 use crate::value::time::PeriodLength;
 use crate::value::{FieldColumns, Fold, Invalid, Spelling, Type};
@@ -42,6 +43,8 @@ pub struct Source {
     pub was: Vec<Ident>,
     pub timezone: Option<jiff::tz::TimeZone>,
     pub ambiguous_time: Option<Fold>,
+    /// That of the whole model.
+    pub fiscal_lag: FiscalLag,
 }
 
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 
 use super::answer::{Adapter, Answer};
 use super::open::Vault;
-use crate::audit::closes::closes;
+use crate::audit::closes::{TotalColumns, closes};
 use crate::audit::diff::Diff;
 use crate::engine::{self, CloseRequest, Closed};
 use crate::error::Result;
@@ -17,7 +17,8 @@ pub struct ClosedPeriod {
     pub table: String,
     /// Its last day.
     pub through: String,
-    /// The number of its rows and the sum of each measure, with their names.
+    /// The number of its rows and the sum of each measure, with their names. A measure with a unit has a sum for each
+    /// unit, such as `amount EUR`.
     pub totals: Vec<(String, String)>,
     /// What its reader should know, such as rows that have no date.
     pub notes: Vec<String>,
@@ -75,7 +76,12 @@ impl Vault {
     /// The columns are `entry`, `table`, `action`, `was_through`, `through`, `records_changed`, `totals`,
     /// `reason`, `run_by` and `run_at`.
     pub fn closes(&self, link: Option<&str>, out: &mut dyn Answer) -> Result<()> {
-        closes(&self.recalled()?.store, link, &mut Adapter(out))
+        closes(
+            &self.recalled()?.store,
+            link,
+            TotalColumns::One,
+            &mut Adapter(out),
+        )
     }
 }
 

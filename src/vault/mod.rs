@@ -15,6 +15,7 @@ mod outline;
 mod process;
 mod questions;
 mod removal;
+mod report;
 mod verify;
 
 pub use answer::Answer;
@@ -28,3 +29,4 @@ pub use options::{Options, parse_duration};
 pub use outline::{SourceOutline, TableOutline};
 pub use process::{environment_names_database, interrupt, is_interrupted};
 pub use removal::Removed;
+pub use report::{Report, ReportForm};

@@ -7,7 +7,6 @@ use crate::audit::balance::{self, Balance};
 use crate::audit::diff::{self, Diff};
 use crate::audit::export::{self, Export};
 use crate::audit::history::{self, History};
-use crate::audit::report;
 use crate::error::Result;
 use crate::store::script;
 use crate::value::Ldts;
@@ -18,14 +17,15 @@ impl Vault {
     ///
     /// The columns are `change`, the matched columns, and `old_x` and `new_x` for each other one.
     /// A counter or transactional link also has `rows`. Each measure or sum `x` adds `net_x`, and
-    /// people get a last row with the totals.
+    /// people get a last row with the totals of each unit.
     pub fn diff(&self, question: &Diff, out: &mut dyn Answer) -> Result<()> {
-        diff::diff(&self.recalled()?.store, question, &mut Adapter(out))
+        diff::diff(&self.recalled()?.store, question, &mut Adapter(out))?;
+        Ok(())
     }
 
     /// Sums a counter or transactional link, a satellite or a reference.
     ///
-    /// The columns are the groups, `rows` and the sums. With [`Balance::from`] they are the
+    /// The columns are the groups, the units of the sums, `rows` and the sums. With [`Balance::from`] they are the
     /// groups, `sum`, `opening`, `added`, `reversed`, `closing` and `net`, and each sum has its own row.
     pub fn balance(&self, question: &Balance, out: &mut dyn Answer) -> Result<()> {
         balance::balance(&self.recalled()?.store, question, &mut Adapter(out))
@@ -50,17 +50,6 @@ impl Vault {
     /// As [`Vault::export`], but with options, and row by row.
     pub fn export_into(&self, question: &Export, out: &mut dyn Answer) -> Result<()> {
         export::export(&self.recalled()?, question, &mut Adapter(out))
-    }
-
-    /// One HTML page about the vault, which needs no network. It shows some of the vault's rows.
-    pub fn report(&self) -> Result<String> {
-        report::page(&self.recalled()?)
-    }
-
-    /// The auditor's workbook, as the bytes of an `.xlsx` file: each link's roll-forward and changed
-    /// lines, the ledger, and the result of [`Vault::verify`].
-    pub fn report_workbook(&self) -> Result<Vec<u8>> {
-        report::workbook(&self.recalled()?)
     }
 }
 

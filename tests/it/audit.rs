@@ -358,7 +358,7 @@ fn the_report_renders_in_a_browser_with_no_network() {
         [8, 6, 6],
         "{page}"
     );
-    assert!(page.contains("<td class=\"number\">12.00 → 10.00</td>"));
+    assert!(page.contains("class=\"number\">12.00 → 10.00</td>"));
 }
 
 #[test]

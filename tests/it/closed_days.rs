@@ -116,7 +116,12 @@ fn a_reopening_clears_only_its_own_days() {
         .run("close posting --through 2023-11-30 --reason ticket-4711")
         .ends(4, &["--accept"]);
     assert_eq!(changes(&world, "--since-close"), ["removed J1 -100"]);
-    assert!(world.run("report -o -").ok().contains("ticket-4711"));
+    assert!(
+        world
+            .run("report -o -")
+            .ends(4, &["--accept"])
+            .contains("ticket-4711")
+    );
 
     world
         .load(

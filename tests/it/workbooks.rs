@@ -4,7 +4,7 @@ use calamine::{Data, Reader, Xlsx};
 
 use crate::support::{Run, World};
 
-fn sheet(world: &World, file: &str, name: &str) -> Vec<Vec<Data>> {
+pub fn sheet(world: &World, file: &str, name: &str) -> Vec<Vec<Data>> {
     let mut workbook: Xlsx<_> = calamine::open_workbook(world.path(file)).unwrap();
 
     assert!(workbook.worksheet_formula(name).unwrap().is_empty());
@@ -61,28 +61,27 @@ fn the_auditors_workbook_has_what_changed_since_the_close() {
     world.run("close posting --through 2024-01-31").ok();
     world.run("run").ends(4, &["closed"]);
 
-    world.run("report -o audit.xlsx").ok();
+    world.run("report -o audit.xlsx").ends(4, &["--accept"]);
 
-    let mut rent = vec![text("6300"), text("amount")];
-    rent.extend([900.0, 950.0, -900.0, 950.0, 50.0].map(Data::Float));
-    assert!(sheet(&world, "audit.xlsx", "Roll-forward posting").contains(&rent));
-    assert_eq!(sheet(&world, "audit.xlsx", "Changes posting").len(), 1 + 4);
-    assert_eq!(sheet(&world, "audit.xlsx", "Loads").len(), 1 + 5);
+    let roll_forward = sheet(&world, "audit.xlsx", "Roll-forward posting");
+    let mut rent = vec![text("6300")];
+    rent.extend([1.0, 1.0, -1.0, 1.0, 0.0, 900.0, 950.0, -900.0, 950.0, 50.0].map(Data::Float));
+    assert!(roll_forward.contains(&rent));
+    assert_eq!(roll_forward[0][6], text("opening_amount"));
+    assert_eq!(
+        roll_forward.last().unwrap()[..2],
+        [text("total"), Data::Float(10.0)]
+    );
+    assert_eq!(
+        sheet(&world, "audit.xlsx", "Changes posting").len(),
+        1 + 4 + 1
+    );
+    assert_eq!(sheet(&world, "audit.xlsx", "Loads").len(), 1 + 6);
     assert!(
         sheet(&world, "audit.xlsx", "Verify")[1..]
             .iter()
             .all(|row| row[1] == text("ok"))
     );
-
-    let page = world.run("report -o -").ok();
-    let places = [
-        "closed through 2024-01-31",
-        "link_posting: amount",
-        "Largest recent",
-        "<h2>Model",
-    ]
-    .map(|part| page.find(part).expect(part));
-    assert!(places.is_sorted());
 }
 
 #[test]
@@ -97,4 +96,42 @@ fn an_instant_keeps_its_seconds_and_a_date_that_excel_lacks_stays_text() {
     let seconds = |day: f64| (day.fract() * 86_400.0).round();
     assert!(matches!(row[0], Data::DateTime(at) if seconds(at.as_f64()) == 36_037.0));
     assert_eq!(row[1..], [text("1899-12-31"), text("1950-01-01 BC")]);
+}
+
+/// One of the XML files in a workbook.
+fn part(world: &World, name: &str) -> String {
+    let mut archive =
+        zip::ZipArchive::new(std::fs::File::open(world.path("out.xlsx")).unwrap()).unwrap();
+
+    std::io::read_to_string(archive.by_name(name).unwrap()).unwrap()
+}
+
+#[test]
+fn quotients_and_tiny_doubles_are_numbers_that_can_be_read() {
+    let world = World::new(
+        "{ sources: { s: { delivery: snapshot, columns: { k: text, n: 'numeric(12,2)', x: double } } },
+           hubs: { k: { key: k } },
+           links: { a: { kind: counter, from: s, hubs: k, columns: [n, x] } } }",
+    );
+    world.load("s", 1, "k,n,x / =1+1,1000,1.5e-20").ok();
+
+    world
+        .run("balance a --sum n,n/3,x --format xlsx -o out.xlsx")
+        .ok();
+    let rows = sheet(&world, "out.xlsx", "Result 1");
+    assert_eq!(
+        rows[1][1..],
+        [1000.0, 1000.0 / 3.0, 1.5e-20].map(Data::Float)
+    );
+    assert!(part(&world, "xl/styles.xml").contains(r##"formatCode="#,##0.0000""##));
+
+    // The tiny one has the general format, which gives it an exponent.
+    let cells = part(&world, "xl/worksheets/sheet1.xml");
+    assert!(cells.contains(r#"<autoFilter ref="A1:D2"/>"#), "{cells}");
+    assert!(!part(&world, "xl/styles.xml").contains("0.00000"));
+
+    world
+        .run("balance a --across k --format xlsx -o out.xlsx")
+        .ok();
+    assert_eq!(sheet(&world, "out.xlsx", "Result 1")[0], [text("=1+1")]);
 }

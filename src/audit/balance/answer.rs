@@ -1,22 +1,26 @@
 //! The three shapes of a balance.
 
-use std::collections::BTreeSet;
-
-use super::question::Balance;
+use super::grouping::{AS_OF, Across, Grouping};
+use super::notes;
+use super::pivot::Pivot;
+use super::question::{Balance, RollForward};
+use super::table::{Figures, Key, Layout, Sum, Table};
 use crate::answer::{Answer, Heading};
-use crate::audit::arguments::{check_order, explain_division_by_zero};
+use crate::audit::arguments::{check_order, explain_division_by_zero, note_undecided};
 use crate::audit::basis::Basis;
 use crate::audit::known_at::View;
 use crate::audit::started::check_started;
-use crate::error::{Error, Result, count, quoted};
-use crate::store::answers::closed::ComparedDays;
-
+use crate::error::{Error, Result};
+use crate::ledger::ClosedDays;
 use crate::model::Element;
-use crate::rules::series::{self, Every};
+use crate::rules::series;
 use crate::store::Bound;
-use crate::store::answers::balance::{NullRows, Query};
-use crate::store::answers::terms::{Term, Terms};
+use crate::store::answers::Sight;
+use crate::store::answers::balance::{Movement, NullRows, Opening, Query};
+use crate::store::answers::closed::ComparedDays;
+use crate::store::answers::terms::{Formula, Terms};
 use crate::store::schema::Store;
+use crate::value::time::DAY;
 use crate::value::{Ldts, Row, Type};
 
 /// Each instant of a series is a query of its own.
@@ -25,44 +29,61 @@ const LONGEST_SERIES: usize = 4000;
 pub fn balance(store: &Store, question: &Balance, out: &mut dyn Answer) -> Result<()> {
     let model = &store.model;
     let element = find_element(store, &question.element)?;
-    let terms = Terms { model, element };
-    check_options(question)?;
+    let terms = &Terms { model, element };
 
-    let mut groups = Vec::new();
-    for text in &question.groups {
-        groups.extend(terms.groups(text)?);
+    let amounts = terms.amounts(&question.sums)?;
+    let grouping = Grouping::of(terms, question, &amounts)?;
+    let is_series = question.every.is_some() || grouping.across == Some(Across::Instants);
+    check_options(question, is_series)?;
+
+    let mut conditions = terms.conditions(&question.conditions)?;
+    let mut undecided = terms.undecided(&conditions);
+
+    let view = &View::open(store, question.known_at)?;
+    view.check_instants([question.from, question.as_of])?;
+    let closed_days = question
+        .baselines
+        .map(|baselines| view.closed_days(element, baselines))
+        .transpose()?;
+    let mut since_close = None;
+    if let Some(days) = &closed_days {
+        let is_closed = terms.period_test(days.close.closing)?.condition;
+        if let Some(undecided) = &mut undecided {
+            undecided.push(is_closed.clone());
+        }
+        conditions.push(is_closed);
+        since_close = Some(view.look_since_close(terms, days, ComparedDays::Closed, out)?);
     }
-    let mut query = Query {
+    let sight = since_close
+        .as_ref()
+        .map_or(view.sight(), |stand_ins| view.sight_of(stand_ins));
+    check_started(&view.ledger, element, question.from.or(question.as_of))?;
+
+    let query = Query {
         element,
-        groups: groups.iter().map(|(_, group)| group.clone()).collect(),
-        amounts: terms.amounts(&question.sums)?,
-        conditions: terms.conditions(&question.conditions)?,
-        top: question.top,
+        groups: grouping.formulas(),
+        amounts,
+        conditions,
+        // A pivot ranks whole lines, and not their cells.
+        top: question.top.filter(|_| grouping.across.is_none()),
         summary: None,
     };
+    notes::untracked_columns(&query, out);
 
-    let mut view = View::open(store, question.known_at)?;
-    view.check_instants([question.from, question.as_of])?;
-    if question.since_close {
-        let is_closed = view.look_since_close(&terms, question.close, ComparedDays::Closed, out)?;
-        query.conditions.push(is_closed);
-    }
-    check_started(&view.ledger, element, question.from.or(question.as_of))?;
-    note_untracked_columns(&query, out);
-
-    let query = query.by_summary(model, view.sight())?;
     let mut writer = Writer {
-        view: &view,
-        query: &query,
+        question,
+        terms,
+        view,
+        sight,
+        query: &query.by_summary(model, sight)?,
+        grouping,
+        undecided,
         basis: Basis::of_table(&view.ledger, &element.table),
-        group_headings: groups
-            .iter()
-            .map(|(name, group)| Heading::new(name, group.ty()))
-            .collect(),
-        as_of: question.as_of,
         out,
     };
-    writer.write(question).map_err(explain_division_by_zero)
+    writer
+        .write(is_series, closed_days.as_ref())
+        .map_err(explain_division_by_zero)
 }
 
 /// Where a link and a satellite share a name, the link is meant.
@@ -77,10 +98,16 @@ fn find_element<'a>(store: &'a Store, name: &str) -> Result<&'a Element> {
     Ok(element)
 }
 
-fn check_options(question: &Balance) -> Result<()> {
+fn check_options(question: &Balance, is_series: bool) -> Result<()> {
     let has_instants = question.from.is_some() || question.as_of.is_some();
+    let is_since_close = question.baselines.is_some();
 
-    if question.since_close && (has_instants || question.every.is_some()) {
+    if question.across.is_some() && (is_since_close || (question.from.is_some() && !is_series)) {
+        return Err(Error::usage(
+            "a roll-forward has its own columns; give --by in place of --across",
+        ));
+    }
+    if is_since_close && (has_instants || is_series) {
         return Err(Error::usage(
             "--since-close starts at the close; give no other instant",
         ));
@@ -93,165 +120,279 @@ fn check_options(question: &Balance) -> Result<()> {
     check_order(question.from, question.as_of)
 }
 
-fn note_untracked_columns(query: &Query, out: &mut dyn Answer) {
-    let untracked = query
-        .terms()
-        .filter_map(|term| term.untracked_name(query.element));
-
-    for name in BTreeSet::from_iter(untracked) {
-        out.note(format!(
-            "`{name}` is untracked, so it has its value of the last time that a tracked column changed"
-        ));
-    }
-}
-
 struct Writer<'a> {
+    question: &'a Balance,
+    terms: &'a Terms<'a>,
     view: &'a View,
+    sight: Sight<'a>,
     query: &'a Query<'a>,
+    grouping: Grouping,
+    /// The conditions for the rows of which `--where` is NULL.
+    undecided: Option<Vec<Formula>>,
     basis: Basis<'a>,
-    group_headings: Vec<Heading>,
-    as_of: Option<Ldts>,
     out: &'a mut dyn Answer,
 }
 
+/// A state whose sums are shown.
+struct State {
+    bound: Bound,
+    /// In a series, its instant.
+    label: Option<String>,
+}
+
 impl Writer<'_> {
-    fn write(&mut self, question: &Balance) -> Result<()> {
-        self.basis.check_has_load(self.as_of)?;
-        self.add_notes(question.every.and(question.from).or(self.as_of))?;
+    fn write(&mut self, is_series: bool, closed_days: Option<&ClosedDays>) -> Result<()> {
+        let Balance { from, as_of, .. } = *self.question;
+        let ledger = &self.view.ledger;
+        self.basis.check_has_load(as_of)?;
 
-        let null_rows = match (question.every, question.from) {
-            (Some(every), Some(from)) => self.series(every, from),
-            (_, Some(from)) => self.movements(from, self.basis.newest(Some(from)).is_some()),
-            _ if question.since_close => self.movements(Ldts::GHOST, true),
-            _ => {
-                self.begin(Vec::new())?;
-                self.totals(self.as_of, None)
-            }
+        let instants = if is_series {
+            self.instants()?
+        } else {
+            Vec::new()
+        };
+        let first = instants.first().copied().or(from).or(as_of);
+        notes::basis(
+            self.terms.model,
+            ledger,
+            self.query.element,
+            as_of,
+            self.out,
+        );
+        for satellite in self.query.satellites() {
+            notes::basis(self.terms.model, ledger, satellite, as_of, self.out);
+            notes::late_satellite(ledger, satellite, first, as_of, self.out)?;
+        }
+
+        let null_rows = match (closed_days, from) {
+            _ if is_series => self.series(&instants),
+            (Some(days), _) => self.since_close(days),
+            (None, Some(from)) => self.since_instant(from),
+            (None, None) => self.at(self.view.up_to(as_of)),
         }?;
-        self.note_null_rows(null_rows);
+        notes::null_amounts(self.query, null_rows, self.out);
+
+        if self.question.has_totals && self.question.top.is_some() {
+            self.out
+                .note("--totals adds up only the lines that --top has left".into());
+        }
         Ok(())
     }
 
-    /// `first` is the earliest instant that the satellites are asked about.
-    fn add_notes(&mut self, first: Option<Ldts>) -> Result<()> {
-        let query = self.query;
-        self.out.note(self.basis.note(self.as_of));
-
-        let mut satellites = Vec::new();
-        for term in query.terms() {
-            if let Term::Attribute(attribute) = term
-                && !satellites.contains(&&attribute.satellite().table)
-            {
-                let table = &attribute.satellite().table;
-                check_started(&self.view.ledger, attribute.satellite(), first)?;
-
-                let basis = Basis::of_table(&self.view.ledger, table);
-                self.out.note(basis.note(self.as_of));
-                if basis.newest(first).is_none() && basis.newest(self.as_of).is_some() {
-                    self.out.note(basis.note(first));
-                }
-                satellites.push(table);
-            }
-        }
-
-        Ok(())
+    fn at(&mut self, bound: Bound) -> Result<NullRows> {
+        self.totals(None, &[State { bound, label: None }])
     }
 
-    fn note_null_rows(&mut self, null_rows: NullRows) {
-        for (amount, rows) in self.query.amounts.iter().zip(null_rows) {
-            if rows > 0 {
-                let rows = count(rows, "row");
-                self.out.note(format!(
-                    "--sum {}: {rows} added nothing, because of NULL",
-                    quoted(&amount.name)
-                ));
-            }
-        }
-    }
-
-    /// Begins a result that has a column for each amount.
-    fn begin(&mut self, mut headings: Vec<Heading>) -> Result<()> {
-        headings.extend_from_slice(&self.group_headings);
-        headings.extend(self.query.names().map(Heading::number));
-
-        self.out.begin(&headings)
-    }
-
-    /// A row for each group, which may start with a label.
-    fn totals(&mut self, at: Option<Ldts>, label: Option<&str>) -> Result<NullRows> {
-        self.query
-            .totals(self.view.sight(), self.view.up_to(at), |group| {
-                let amounts = group.amounts.iter().map(|own| Some(own.as_str()));
-                let line: Row = label
-                    .map(Some)
-                    .into_iter()
-                    .chain(group.values.iter())
-                    .chain(amounts)
-                    .collect();
-
-                self.out.row(&line)
-            })
-    }
-
-    fn series(&mut self, every: Every, from: Ldts) -> Result<NullRows> {
-        let newest = self.basis.newest(None).map_or(from, |load| load.ldts);
-        let to = self.as_of.unwrap_or(newest.end_of_day().max(from));
-
-        let mut instants: Vec<Ldts> = series::instants(every, from, to)
-            .take(LONGEST_SERIES + 1)
-            .collect();
-        if instants.len() > LONGEST_SERIES {
-            return Err(Error::usage(format!(
-                "a series has at most {LONGEST_SERIES} instants; give a later --from, or a longer step"
-            )));
-        }
-
-        if self.basis.newest(Some(from)).is_none() {
-            self.out.note(self.basis.note(Some(from)));
-            instants.retain(|&instant| self.basis.newest(Some(instant)).is_some());
-        }
-
+    fn series(&mut self, instants: &[Ldts]) -> Result<NullRows> {
         let are_days = instants.iter().all(|instant| instant.is_end_of_day());
         let ty = if are_days {
             Type::Date
         } else {
             Type::Timestamptz
         };
-        self.begin(vec![Heading::new("as_of", ty)])?;
-        let mut last_null_rows = NullRows::new();
-        for instant in instants {
-            last_null_rows = self.totals(Some(instant), Some(&instant.as_type(ty)))?;
-        }
-        Ok(last_null_rows)
+        let state = |&instant: &Ldts| State {
+            bound: Bound::At(instant),
+            label: Some(instant.as_type(ty)),
+        };
+        let key = Key {
+            heading: Heading::new(AS_OF, ty),
+            parts_totals: true,
+        };
+
+        self.totals(Some(key), &Vec::from_iter(instants.iter().map(state)))
     }
 
-    /// A row for each group and amount.
-    fn movements(&mut self, from: Ldts, has_opening: bool) -> Result<NullRows> {
+    /// The instants of the series for which the table has had a load.
+    fn instants(&mut self) -> Result<Vec<Ldts>> {
+        let Balance {
+            from, as_of, every, ..
+        } = *self.question;
+
+        let mut instants = match every.zip(from) {
+            Some((every, from)) => {
+                let newest = self.basis.newest(None).map_or(from, |load| load.ldts);
+                let to = as_of.unwrap_or(newest.end_of_day().max(from));
+                series::instants(every, from, to)
+                    .take(LONGEST_SERIES + 1)
+                    .collect()
+            }
+            None => self.load_dates(),
+        };
+        if instants.len() > LONGEST_SERIES {
+            return Err(Error::usage(format!(
+                "a series has at most {LONGEST_SERIES} instants; give a later --from, or a longer step"
+            )));
+        }
+
+        if from.is_some() && self.basis.newest(from).is_none() {
+            self.out.note(self.basis.note(from));
+            instants.retain(|&instant| self.basis.newest(Some(instant)).is_some());
+        }
+        Ok(instants)
+    }
+
+    /// The dates of the loads that the states from `--from` to `--to` rest on. If all are midnights, they stand for their days.
+    fn load_dates(&self) -> Vec<Ldts> {
+        let Balance { from, as_of, .. } = *self.question;
+        let first = from.and_then(|from| self.basis.newest(Some(from)));
+
+        let mut dates = Vec::from_iter(self.basis.loads().map(|load| load.ldts));
+        dates.retain(|&date| {
+            first.is_none_or(|first| date >= first.ldts) && as_of.is_none_or(|to| date <= to)
+        });
+
+        // Nothing is known of the time before a purge's date.
+        if let Some((_, purge)) = self.view.ledger.purge() {
+            dates
+                .iter_mut()
+                .for_each(|date| *date = purge.before.max(*date));
+        }
+        dates.dedup();
+
+        if dates.iter().all(|date| date.0 % DAY == 0) {
+            return dates.into_iter().map(Ldts::end_of_day).collect();
+        }
+        dates
+    }
+
+    /// A line for each state and group. `instant` is the key that tells several states apart.
+    fn totals(&mut self, instant: Option<Key>, states: &[State]) -> Result<NullRows> {
+        self.note_undecided(states.iter().map(|state| state.bound))?;
+
+        let first_group = usize::from(instant.is_some());
+        let layout = Layout {
+            keys: instant.into_iter().chain(self.grouping.keys()).collect(),
+            sums: Sum::all_of(&self.query.amounts),
+            figures: Figures::Total,
+        };
+        let Writer {
+            query,
+            sight,
+            question,
+            ..
+        } = *self;
+        let read = |add: &mut dyn FnMut(&Row, &Row) -> Result<()>| {
+            let mut null_rows = NullRows::new();
+            for State { bound, label } in states {
+                null_rows = query.totals(sight, *bound, |group| {
+                    let keys = label
+                        .as_deref()
+                        .map(Some)
+                        .into_iter()
+                        .chain(group.values.iter());
+                    add(&keys.collect(), &group.figures)
+                })?;
+            }
+            Ok::<_, Error>(null_rows)
+        };
+
+        let mut pivot = match self.grouping.across {
+            None => {
+                let mut table = Table::begin(layout, question.has_totals, self.out)?;
+                let null_rows = read(&mut |keys, figures| table.add(keys, figures))?;
+                table.finish()?;
+                return Ok(null_rows);
+            }
+            Some(Across::Group(place)) => Pivot::new(layout, first_group + place),
+            Some(Across::Instants) => {
+                let mut pivot = Pivot::new(layout, 0);
+                for state in states {
+                    pivot.add_column(state.label.as_deref())?;
+                }
+                pivot
+            }
+        };
+        let null_rows = read(&mut |keys, figures| pivot.add(keys, figures))?;
+        pivot.write(question.top, question.has_totals, self.out)?;
+        Ok(null_rows)
+    }
+
+    fn since_instant(&mut self, from: Ldts) -> Result<NullRows> {
+        let has_opening = self.basis.newest(Some(from)).is_some();
         if !has_opening {
             self.out.note(self.basis.note(Some(from)));
         }
 
-        let mut headings = self.group_headings.clone();
-        headings.push(Heading::text("sum"));
-        headings.extend(["opening", "added", "reversed", "closing", "net"].map(Heading::number));
-        self.out.begin(&headings)?;
+        let from = Bound::At(from);
+        self.note_undecided([from, self.view.up_to(self.question.as_of)])?;
+        self.movements(from, &[Opening::as_of(from)], has_opening)
+    }
 
-        let until = self.view.up_to(self.as_of);
-        self.query
-            .movements(self.view.sight(), Bound::At(from), until, |group| {
-                for (name, movement) in self.query.names().zip(&group.amounts) {
-                    let cells = [
-                        Some(name),
-                        has_opening.then_some(movement.opening.as_str()),
-                        Some(&movement.added),
-                        Some(&movement.reversed),
-                        Some(&movement.closing),
-                        Some(&movement.net),
-                    ];
-                    let line: Row = group.values.iter().chain(cells).collect();
-                    self.out.row(&line)?;
-                }
-                Ok(())
-            })
+    /// The link's stand-in has the baselines' rows before any load date.
+    fn since_close(&mut self, days: &ClosedDays) -> Result<NullRows> {
+        let baselines = Bound::At(Ldts::GHOST);
+        if self.question.roll_forward == RollForward::Opening {
+            return self.at(baselines);
+        }
+
+        let satellites = self.query.satellites();
+        for satellite in &satellites {
+            notes::satellite_after_close(&self.view.ledger, satellite, days, self.out);
+        }
+        let mut openings = Vec::new();
+        if !satellites.is_empty() {
+            openings = self
+                .view
+                .since_close(self.terms, days)
+                .openings(&satellites)?;
+        }
+
+        self.note_undecided([self.view.up_to(None)])?;
+        self.movements(baselines, &openings, true)
+    }
+
+    /// Without an opening, that figure is NULL, since nothing is known of its time.
+    fn movements(
+        &mut self,
+        from: Bound,
+        openings: &[Opening],
+        has_opening: bool,
+    ) -> Result<NullRows> {
+        let movements = self.query.movement_figures();
+        let names = movements
+            .iter()
+            .map(|figure| figure.name().into())
+            .collect();
+        let layout = Layout {
+            keys: self.grouping.keys(),
+            sums: Sum::all_of(&self.query.amounts),
+            figures: match self.question.roll_forward {
+                RollForward::Wide => Figures::Wide(names),
+                RollForward::Stacked | RollForward::Opening => Figures::Stacked(names),
+            },
+        };
+        let mut table = Table::begin(layout, self.question.has_totals, self.out)?;
+
+        let until = self.view.up_to(self.question.as_of);
+        let null_rows = self
+            .query
+            .movements(self.sight, from, until, openings, |group| {
+                let figures = group.figures.iter().zip(movements.iter().cycle());
+                let known = figures.map(|(figure, &movement)| {
+                    figure.filter(|_| has_opening || movement != Movement::Opening)
+                });
+                table.add(&group.values, &known.collect())
+            })?;
+        table.finish()?;
+        Ok(null_rows)
+    }
+
+    /// Counts the rows that a NULL leaves out, in the state that has the most of them.
+    fn note_undecided(&mut self, states: impl IntoIterator<Item = Bound>) -> Result<()> {
+        let Some(conditions) = &self.undecided else {
+            return Ok(());
+        };
+
+        let mut most_rows = 0;
+        for state in states {
+            most_rows = most_rows.max(Query::count(
+                self.terms,
+                conditions.clone(),
+                self.sight,
+                state,
+            )?);
+        }
+        note_undecided(most_rows, self.out);
+        Ok(())
     }
 }

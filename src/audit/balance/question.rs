@@ -1,5 +1,6 @@
 //! What to sum, by what, and as of when.
 
+use crate::audit::closes::Baselines;
 use crate::ledger::LoadId;
 use crate::rules::series::Every;
 use crate::value::Ldts;
@@ -23,9 +24,23 @@ pub struct Balance {
     pub(super) as_of: Option<Ldts>,
     pub(super) every: Option<Every>,
     pub(super) top: Option<usize>,
-    pub(super) since_close: bool,
-    pub(super) close: Option<LoadId>,
+    pub(super) across: Option<String>,
+    pub(super) has_totals: bool,
+    pub(super) baselines: Option<Baselines>,
+    pub(super) roll_forward: RollForward,
     pub(super) known_at: Option<LoadId>,
+}
+
+/// What a roll-forward shows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RollForward {
+    /// A line for each sum of a group.
+    #[default]
+    Stacked,
+    /// One line for a group, with columns of its own for each sum.
+    Wide,
+    /// Only the opening, as a balance.
+    Opening,
 }
 
 impl Balance {
@@ -67,16 +82,35 @@ impl Balance {
         self
     }
 
+    /// Gives a column for each value of this group, at most 1,000. With `as_of`, it is one for each instant of the
+    /// series, or else for each load date. With several sums, each has its own row.
+    pub fn across(mut self, group: &str) -> Balance {
+        self.across = Some(group.into());
+        self
+    }
+
+    /// Adds a last row with the totals of the others. Each unit, and each instant of a series, has its own.
+    pub fn totals(mut self, has_totals: bool) -> Balance {
+        self.has_totals = has_totals;
+        self
+    }
+
+    pub(crate) fn roll_forward(mut self, form: RollForward) -> Balance {
+        self.roll_forward = form;
+        self
+    }
+
     /// Shows how each sum of the closed period has moved since it was closed.
     pub fn since_close(mut self, since_close: bool) -> Balance {
-        self.since_close = since_close;
+        self.baselines = since_close.then_some(Baselines::Standing);
         self
     }
 
     /// As [`Balance::since_close`], but all days are compared with the close in this entry of the ledger.
     pub fn since_close_of(mut self, entry: impl Into<Option<i64>>) -> Balance {
-        self.close = entry.into().map(LoadId);
-        self.since_close |= self.close.is_some();
+        if let Some(entry) = entry.into() {
+            self.baselines = Some(Baselines::OfClose(LoadId(entry)));
+        }
         self
     }
 
@@ -86,7 +120,8 @@ impl Balance {
         self
     }
 
-    /// Shows how each sum has moved since this instant: opening, added, reversed, closing and net.
+    /// Shows how each sum has moved since this instant: opening, added, reversed, closing and net. If the question
+    /// names an attribute, `moved` has what its changes have moved.
     pub fn from(mut self, instant: impl Into<Option<Ldts>>) -> Balance {
         self.from = instant.into();
         self

@@ -1,168 +1,250 @@
-//! The lines of a diff: one for each change, and for people a last one with the totals.
+//! The lines of a diff: one for each change, and for people the totals.
 
-use crate::answer::{Answer, Heading};
-
+use super::question::{Change, Diff};
+use super::selection::{Counts, Line, Selection};
+use crate::answer::{Answer, Heading, Precision};
+use crate::audit::arguments::note_undecided;
+use crate::audit::totals::Totals;
 use crate::error::Result;
+use crate::ledger::Entry;
+use crate::model::StoredField;
 use crate::store::answers::Sight;
-use crate::store::answers::diff::{DifferingRow, Query, Totals};
+use crate::store::answers::diff::{DifferingRow, Query, States};
+use crate::store::answers::term::Term;
+use crate::store::answers::terms::Terms;
 use crate::value::{Row, Type};
 
-#[derive(Clone, Copy)]
-enum Change<'a> {
-    Added(&'a DifferingRow),
-    Removed(&'a DifferingRow),
-    Changed {
-        old: &'a DifferingRow,
-        new: &'a DifferingRow,
-    },
-}
-
-pub fn write(sight: Sight, query: &Query, out: &mut dyn Answer) -> Result<()> {
-    let mut writer = Writer {
-        query,
-        has_sums: query.element.has_facts() || !query.summed.is_empty(),
-        has_phrases: out.is_for_people(),
-        line: Row::default(),
-        out,
-    };
-    writer.begin()?;
-
-    // The two rows of a pair come one after the other, and the old one first.
-    let mut old_of_pair: Option<DifferingRow> = None;
-    let totals = query.read(sight, |row| {
-        if let Some(old) = &old_of_pair.take() {
-            writer.change(Change::Changed { old, new: row })
-        } else if row.is_paired {
-            old_of_pair = Some(row.clone());
-            Ok(())
-        } else if row.counter < 0 {
-            writer.change(Change::Removed(row))
-        } else {
-            writer.change(Change::Added(row))
-        }
-    })?;
-
-    // A program would take the totals for one more change.
-    if writer.has_sums
-        && writer.has_phrases
-        && let Some(totals) = totals
-    {
-        writer.totals(&totals)?;
-    }
-    Ok(())
-}
-
-struct Writer<'a> {
+pub struct Lines<'a> {
     query: &'a Query<'a>,
+    /// The query for the rows of which `--where` is NULL.
+    undecided: Option<Query<'a>>,
+    undecided_rows: u64,
+    has_loads: bool,
     has_sums: bool,
     /// A column that is not matched has one cell, as in `10 → 12`, and not an old and a new one.
     has_phrases: bool,
-    line: Row,
-    out: &'a mut dyn Answer,
+    selection: Selection,
 }
 
-impl Writer<'_> {
-    fn begin(&mut self) -> Result<()> {
-        let mut headings = vec![Heading::text("change")];
-        headings.extend(self.field_headings());
+/// The rows of one line.
+#[derive(Clone, Copy)]
+struct Sides<'a> {
+    old: Option<&'a DifferingRow>,
+    new: Option<&'a DifferingRow>,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(terms: &Terms, query: &'a Query, question: &Diff, is_for_people: bool) -> Self {
+        let has_sums = query.element.has_facts() || !query.summed.is_empty();
+
+        // A program would take the totals for more changes.
+        let has_totals = has_sums && (is_for_people || question.has_totals);
+        let mut scales = vec![0];
+        scales.extend(query.summed.iter().map(|amount| amount.formula.scale()));
+
+        let undecided = terms.undecided(&query.conditions);
+        Lines {
+            query,
+            undecided: undecided.map(|conditions| Query {
+                conditions,
+                summed: Vec::new(),
+                pairs: false,
+                ..query.clone()
+            }),
+            undecided_rows: 0,
+            has_loads: question.each_load,
+            has_sums,
+            has_phrases: is_for_people,
+            selection: Selection::new(question, has_totals.then_some(scales)),
+        }
+    }
+
+    pub fn begin(&self, out: &mut dyn Answer) -> Result<()> {
+        let mut headings = Vec::new();
+        if self.has_loads {
+            headings.push(Heading::new("ldts", Type::Timestamptz));
+            headings.push(Heading::new("load_id", Type::Bigint));
+        }
+        headings.push(Heading::text("change"));
+        headings.extend(
+            self.query
+                .matched
+                .iter()
+                .map(|field| self.heading(field, "")),
+        );
+        headings.extend(self.other_headings());
 
         if self.has_sums {
             headings.push(Heading::new("rows", Type::Bigint));
         }
         for amount in &self.query.summed {
-            headings.push(Heading::number(&format!("net_{}", amount.name)));
+            headings.push(Heading::amount(
+                format!("net_{}", amount.name),
+                amount.precision(),
+            ));
         }
-
-        self.out.begin(&headings)
+        out.begin(&headings)
     }
 
-    fn field_headings(&self) -> Vec<Heading> {
-        let mut headings = Vec::new();
-
-        for field in &self.query.matched {
-            headings.push(Heading::new(&field.name, field.ty));
-        }
-        for field in &self.query.others {
-            if self.has_phrases {
-                headings.push(Heading::new(&field.name, field.ty));
-            } else {
-                headings.push(Heading::new(field.name.affixed("old_", ""), field.ty));
-                headings.push(Heading::new(field.name.affixed("new_", ""), field.ty));
-            }
-        }
-
-        headings
-    }
-
-    fn change(&mut self, change: Change) -> Result<()> {
-        let (word, row) = match change {
-            Change::Added(row) => ("added", row),
-            Change::Removed(row) => ("removed", row),
-            Change::Changed { new, .. } => ("changed", new),
+    fn other_headings(&self) -> Vec<Heading> {
+        let prefixes: &[&str] = if self.has_phrases {
+            &[""]
+        } else {
+            &["old_", "new_"]
+        };
+        let headings_of = |field| {
+            prefixes
+                .iter()
+                .map(move |prefix| self.heading(field, prefix))
         };
 
-        self.line.reset(0);
-        self.line.push(Some(word));
-        self.push_all(row.matched.iter());
+        self.query.others.iter().flat_map(headings_of).collect()
+    }
 
-        if self.has_phrases {
-            self.push_phrases(change);
-        } else {
-            self.push_old_and_new(change);
+    fn heading(&self, field: &StoredField, prefix: &str) -> Heading {
+        let mut terms = self
+            .query
+            .summed
+            .iter()
+            .flat_map(|amount| amount.formula.columns());
+        let is_summed = field.ty.is_number()
+            && terms.any(|term| matches!(term, Term::Field(summed) if summed == field));
+
+        Heading {
+            precision: is_summed.then_some(Precision::Exact),
+            ..Heading::new(format!("{prefix}{}", field.name), field.ty)
+        }
+    }
+
+    /// Compares two states. `load` is the entry that has led from the one to the other.
+    pub fn add(
+        &mut self,
+        sight: Sight,
+        states: States,
+        load: Option<&Entry>,
+        out: &mut dyn Answer,
+    ) -> Result<()> {
+        if let Some(undecided) = &self.undecided {
+            undecided.read(sight, states, |row| {
+                self.undecided_rows += row.counter.unsigned_abs();
+                Ok(())
+            })?;
+        }
+
+        // The two rows of a pair come one after the other, and the old one first.
+        let mut old_of_pair: Option<DifferingRow> = None;
+        self.query.read(sight, states, |row| {
+            let old = old_of_pair.take();
+            let (change, sides) = match &old {
+                Some(old) => (
+                    Change::Changed,
+                    Sides {
+                        old: Some(old),
+                        new: Some(row),
+                    },
+                ),
+                None if row.is_paired => {
+                    old_of_pair = Some(row.clone());
+                    return Ok(());
+                }
+                None if row.counter < 0 => (
+                    Change::Removed,
+                    Sides {
+                        old: Some(row),
+                        new: None,
+                    },
+                ),
+                None => (
+                    Change::Added,
+                    Sides {
+                        old: None,
+                        new: Some(row),
+                    },
+                ),
+            };
+
+            let line = self.line(load, change, row, sides);
+            self.selection.offer(line, out)
+        })
+    }
+
+    /// `row` is the later one of the `sides`.
+    fn line(&self, load: Option<&Entry>, change: Change, row: &DifferingRow, sides: Sides) -> Line {
+        let mut cells = self.start(load, change.word(), &row.matched);
+
+        for field in 0..self.query.others.len() {
+            let old = sides.old.map(|row| row.others.get(field));
+            let new = sides.new.map(|row| row.others.get(field));
+            match (old, new) {
+                _ if !self.has_phrases => {
+                    cells.push(old.flatten());
+                    cells.push(new.flatten());
+                }
+                (Some(old), Some(new)) if old != new => {
+                    cells.push(Some(&format!(
+                        "{} → {}",
+                        old.unwrap_or("NULL"),
+                        new.unwrap_or("NULL")
+                    )));
+                }
+                _ => cells.push(row.others.get(field)),
+            }
         }
 
         if self.has_sums {
-            self.line.push(Some(&row.counter.abs().to_string()));
-            self.push_all(row.net_effects.iter());
+            cells.push(Some(&row.counter.abs().to_string()));
+            row.net_effects
+                .iter()
+                .skip(1)
+                .for_each(|effect| cells.push(effect));
         }
 
-        self.out.row(&self.line)
-    }
-
-    fn push_phrases(&mut self, change: Change) {
-        match change {
-            Change::Added(row) | Change::Removed(row) => self.push_all(row.others.iter()),
-            Change::Changed { old, new } => {
-                for (old, new) in old.others.iter().zip(new.others.iter()) {
-                    if old == new {
-                        self.line.push(new);
-                        continue;
-                    }
-
-                    let old = old.unwrap_or("NULL");
-                    let new = new.unwrap_or("NULL");
-                    self.line.push(Some(&format!("{old} → {new}")));
-                }
-            }
-        }
-    }
-
-    fn push_old_and_new(&mut self, change: Change) {
-        for cell in 0..self.query.others.len() {
-            self.push_all(match change {
-                Change::Added(new) => [None, new.others.get(cell)],
-                Change::Removed(old) => [old.others.get(cell), None],
-                Change::Changed { old, new } => [old.others.get(cell), new.others.get(cell)],
-            });
+        let is_unit = |field| {
+            self.query
+                .summed
+                .iter()
+                .any(|amount| amount.unit.contains(field))
+        };
+        let matched = row.matched.iter().zip(&self.query.matched);
+        Line {
+            change,
+            cells,
+            unit: matched
+                .map(|(value, field)| value.filter(|_| is_unit(field)))
+                .collect(),
+            net_effects: row.net_effects.clone(),
         }
     }
 
-    fn totals(&mut self, totals: &Totals) -> Result<()> {
-        self.line.reset(0);
-        self.line.push(Some("total"));
-
-        for _ in self.field_headings() {
-            self.line.push(None);
+    /// A line's cells up to the matched fields.
+    fn start(&self, load: Option<&Entry>, word: &str, matched: &Row) -> Row {
+        let mut cells = Row::default();
+        if self.has_loads {
+            cells.push(load.map(|load| load.ldts.to_string()).as_deref());
+            cells.push(load.map(|load| load.load_id.to_string()).as_deref());
         }
-        self.line.push(Some(&totals.rows.to_string()));
-        self.push_all(totals.net_effects.iter());
-
-        self.out.row(&self.line)
+        cells.push(Some(word));
+        matched.iter().for_each(|value| cells.push(value));
+        cells
     }
 
-    fn push_all<'a>(&mut self, values: impl IntoIterator<Item = Option<&'a str>>) {
-        for value in values {
-            self.line.push(value);
+    pub fn finish(mut self, out: &mut dyn Answer) -> Result<Counts> {
+        self.selection.finish(out)?;
+
+        for (word, totals) in self.selection.totals() {
+            self.write_totals(word, totals, out)?;
         }
+        note_undecided(self.undecided_rows, out);
+        Ok(self.selection.counts)
+    }
+
+    fn write_totals(&self, word: &str, totals: &Totals, out: &mut dyn Answer) -> Result<()> {
+        for (unit, net_effects) in totals.lines() {
+            let mut cells = self.start(None, word, &unit);
+            self.other_headings().iter().for_each(|_| cells.push(None));
+            net_effects.iter().for_each(|effect| cells.push(effect));
+            out.total(&cells)?;
+        }
+        Ok(())
     }
 }

@@ -1,8 +1,11 @@
 //! What one load, or the time between two instants, added, removed and changed.
 //!
-//! `question` works out which two states to compare, and `lines` words the rows that differ.
+//! `answer` works out which states to compare, `lines` words the rows that differ, and `selection` chooses among those.
 
+mod answer;
 mod lines;
 mod question;
+mod selection;
 
-pub use question::{Diff, diff};
+pub use answer::diff;
+pub use question::{Change, Diff};

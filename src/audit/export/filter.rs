@@ -1,7 +1,9 @@
 //! `export --where`.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use crate::error::{Error, Refusal, Result, quoted};
-use crate::expression::{Aggregates, Expression};
+use crate::expression::{Aggregates, Expression, Value};
 use crate::index::ColumnIndex;
 use crate::model::Source;
 use crate::value::Row;
@@ -10,6 +12,8 @@ pub struct Filter {
     conditions: Vec<Expression<ColumnIndex>>,
     /// Those that the rows have, in their order.
     columns: Vec<ColumnIndex>,
+    /// How many rows it has left out because of a NULL.
+    undecided_rows: AtomicU64,
 }
 
 impl Filter {
@@ -37,22 +41,35 @@ impl Filter {
         Ok(Filter {
             conditions,
             columns: columns.clone(),
+            undecided_rows: AtomicU64::new(0),
         })
     }
 
-    pub fn takes(&self, row: &Row) -> Result<bool> {
+    pub fn undecided_rows(&self) -> u64 {
+        self.undecided_rows.load(Relaxed)
+    }
+
+    /// The row stands so many times.
+    pub fn takes(&self, row: &Row, times: u64) -> Result<bool> {
         let cell =
             |column: &ColumnIndex| row.get(self.columns.iter().position(|own| own == column)?);
 
+        let mut is_undecided = false;
         for condition in &self.conditions {
             let outcome = condition
                 .of_row(&cell)
                 .map_err(|why| Refusal::Unanswerable(format!("--where: {why} in some row")))?;
 
-            if !outcome.is_true() {
-                return Ok(false);
+            match outcome {
+                Value::Null => is_undecided = true,
+                _ if outcome.is_true() => {}
+                _ => return Ok(false),
             }
         }
-        Ok(true)
+
+        if is_undecided {
+            self.undecided_rows.fetch_add(times, Relaxed);
+        }
+        Ok(!is_undecided)
     }
 }

@@ -4,6 +4,7 @@ use super::filter::Filter;
 use super::from_tables;
 use super::row_sorter::RowSorter;
 use crate::answer::{Answer, Heading};
+use crate::audit::arguments::note_undecided;
 use crate::audit::basis::Basis;
 use crate::audit::erased;
 use crate::audit::known_at::View;
@@ -98,7 +99,7 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
     let mut writers =
         Vec::from_iter((0..engine.workspace.threads).map(|_| RowSorter::new(&sorter, &headings)));
     let is_journaled = journal.read(&loads, &mut writers, |writer, row| {
-        if row.quarantined.is_some() || !filter.takes(row.values)? {
+        if row.quarantined.is_some() || !filter.takes(row.values, 1)? {
             return Ok(());
         }
         writer.push(row.values)
@@ -116,8 +117,8 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
         let query = from_tables::query(model, &view, source, &columns, untracked, question.as_of)?;
         out.begin(&headings)?;
 
-        return query.read(view.sight(), |row| {
-            let times = if filter.takes(row.values)? {
+        query.read(view.sight(), |row| {
+            let times = if filter.takes(row.values, row.times.unsigned_abs())? {
                 row.times
             } else {
                 0
@@ -128,12 +129,15 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
                 out.row(&shown)?;
             }
             Ok(())
-        });
+        })?;
+        note_undecided(filter.undecided_rows(), out);
+        return Ok(());
     }
 
     for note in notes(engine, &view, source, &columns, &loads)? {
         out.note(note);
     }
+    note_undecided(filter.undecided_rows(), out);
     out.begin(&headings)?;
     let mut row = Row::default();
     sorter.groups(|records| {

@@ -1,17 +1,14 @@
 //! The first section: what someone should look at.
 
-use super::grid::Grid;
 use super::sources::age;
+use super::verdict::Verdict;
 use crate::answer::printable;
-use crate::audit::verify::{Verify, verify};
 use crate::engine::Engine;
 use crate::engine::closed_periods::unaccepted_changes;
-use crate::engine::freshness::{calendar, describe_dates};
-use crate::error::{Result, count};
-use crate::ledger::{Close, ClosedDays, Entry, Ledger, closes};
-use crate::model::{Element, Source};
+use crate::error::{Result, count, list};
+use crate::ledger::{ClosedDays, Entry, Ledger};
+use crate::model::Element;
 use crate::store::answers::terms::Terms;
-use crate::store::ledger::RefusedBatch;
 use crate::value::Ldts;
 
 /// A source is stale once it has been silent for so many of its usual intervals.
@@ -20,60 +17,84 @@ const MISSED_INTERVALS: i64 = 2;
 /// Of its newest loads, so many say what its usual interval is. It must have had three.
 const RECENT_LOADS: usize = 15;
 
+/// In a line about several subjects, it stands for the name of each.
+const ANY_NAME: &str = "…";
+
+/// One line of the section.
 pub struct Item {
-    pub subject: String,
+    subjects: Vec<String>,
     pub text: String,
-    pub is_fine: bool,
+    pub urgency: Urgency,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Urgency {
+    /// The command does not end with 0.
+    Problem,
+    Notice,
+    Fine,
+}
+
+impl Urgency {
+    /// Its class in the page's style sheet.
+    pub fn class(self) -> &'static str {
+        match self {
+            Urgency::Problem => "problem",
+            Urgency::Notice => "notice",
+            Urgency::Fine => "fine",
+        }
+    }
 }
 
 impl Item {
-    fn problem(subject: &str, text: &str) -> Item {
+    fn new(urgency: Urgency, subject: &str, text: &str) -> Item {
         Item {
-            subject: printable(subject).into(),
+            subjects: vec![printable(subject).into()],
             text: printable(&text.replace('\n', " ")).into(),
-            is_fine: false,
+            urgency,
         }
     }
 
-    fn fine(subject: &str, text: &str) -> Item {
-        Item {
-            is_fine: true,
-            ..Item::problem(subject, text)
+    pub fn subjects(&self) -> String {
+        list(&self.subjects)
+    }
+
+    /// Its text without the name of its subject, wherever that stands as a word or as a part of a path.
+    fn general_text(&self) -> String {
+        let name = &self.subjects[0];
+        let mut text = self.text.clone();
+
+        for (start, _) in self.text.rmatch_indices(name.as_str()) {
+            let end = start + name.len();
+            if !self.text[..start].ends_with(char::is_alphanumeric)
+                && !self.text[end..].starts_with(char::is_alphanumeric)
+            {
+                text.replace_range(start..end, ANY_NAME);
+            }
         }
+        text
     }
 }
 
 /// The problems come first.
-pub fn items(
-    engine: &Engine,
-    ledger: &Ledger,
-    refusals: &[RefusedBatch],
-    now: Ldts,
-) -> Result<Vec<Item>> {
-    let mut items = verification(engine)?;
+pub fn items(engine: &Engine, ledger: &Ledger, verdict: &Verdict, now: Ldts) -> Result<Vec<Item>> {
+    let mut items = verification(verdict);
+    for concern in &verdict.concerns {
+        items.push(Item::new(Urgency::Problem, &concern.source, &concern.text));
+    }
 
     for source in &engine.model().sources {
-        let loads: Vec<&Entry> = ledger
-            .standing()
-            .filter(|load| load.source == *source.name)
-            .collect();
+        let loads = Vec::from_iter(ledger.standing().filter(|load| load.source == *source.name));
 
-        let problems = [
-            silence(source, ledger, &loads, now),
-            failure(&source.name, ledger, refusals),
-            quarantined(&loads),
-        ];
-        items.extend(
-            problems
-                .iter()
-                .flatten()
-                .map(|text| Item::problem(&source.name, text)),
-        );
+        // With `every`, `status` has said whether it is overdue.
+        let silence = staleness(&loads, now).filter(|_| source.every.is_none());
+        for text in [silence, quarantined(&loads)].iter().flatten() {
+            items.push(Item::new(Urgency::Notice, &source.name, text));
+        }
     }
     for link in &engine.model().elements {
-        items.extend(closed_period(engine, ledger, link)?);
+        items.extend(unchanged_period(engine, ledger, link)?);
     }
-    items.extend(closes(&ledger.entries).iter().filter_map(decision));
 
     if let Some(newest) = ledger.restatements().next_back() {
         let times = count(ledger.restatements().count() as u64, "time");
@@ -82,53 +103,58 @@ pub fn items(
             newest.load_id,
             newest.describe_action()
         );
-        items.push(Item::problem("ledger", &text));
+        items.push(Item::new(Urgency::Notice, "ledger", &text));
     }
 
-    items.sort_by_key(|item| item.is_fine);
-    Ok(items)
+    items.sort_by_key(|item| item.urgency);
+    Ok(merged(items))
 }
 
-fn verification(engine: &Engine) -> Result<Vec<Item>> {
-    let mut findings = Grid::default();
-    match verify(engine, &Verify::new(), &mut findings) {
-        Err(error) if !error.is_failed_check() => {
-            return Err(error);
-        }
-        _ => {}
-    }
+/// Subjects with the same complaint share a line.
+fn merged(items: Vec<Item>) -> Vec<Item> {
+    let mut lines: Vec<(String, Item)> = Vec::new();
 
-    let mut items = Vec::new();
-    for finding in &findings.rows {
-        if let [table, result, detail] = &finding[..]
-            && !matches!(result.text.as_str(), "ok" | "skipped")
+    for item in items {
+        let general_text = item.general_text();
+        match lines
+            .iter_mut()
+            .find(|(known, line)| *known == general_text || line.text == item.text)
         {
-            items.push(Item::problem(
-                &table.text,
-                &format!("verify: {}", detail.text),
-            ));
+            Some((_, line)) => {
+                if line.text != item.text {
+                    line.text = general_text;
+                }
+                line.subjects.extend(item.subjects);
+            }
+            None => lines.push((general_text, item)),
         }
     }
-
-    if items.is_empty() {
-        items.push(Item::fine("verify", "Every table agrees with the ledger."));
-    }
-    Ok(items)
+    lines.into_iter().map(|(_, line)| line).collect()
 }
 
-/// By the source's `every`, or else by its own past.
-fn silence(source: &Source, ledger: &Ledger, loads: &[&Entry], now: Ldts) -> Option<String> {
-    let Some(calendar) = calendar(source, ledger) else {
-        return staleness(loads, now);
-    };
+fn verification(verdict: &Verdict) -> Vec<Item> {
+    if verdict.failure.is_none() {
+        return vec![Item::new(
+            Urgency::Fine,
+            "verify",
+            "Every table agrees with the ledger.",
+        )];
+    }
 
-    let missing = calendar.missing(now);
-    let start = if calendar.is_overdue(now) {
-        "It is overdue, and has"
-    } else {
-        "It has"
-    };
-    (!missing.is_empty()).then(|| format!("{start} no batch for {}.", describe_dates(&missing)))
+    let failures = verdict
+        .findings
+        .rows
+        .iter()
+        .filter(|finding| !matches!(finding.text(1), "ok" | "skipped"));
+    failures
+        .map(|finding| {
+            Item::new(
+                Urgency::Problem,
+                finding.text(0),
+                &format!("verify: {}", finding.text(2)),
+            )
+        })
+        .collect()
 }
 
 fn staleness(loads: &[&Entry], now: Ldts) -> Option<String> {
@@ -158,19 +184,6 @@ fn staleness(loads: &[&Entry], now: Ldts) -> Option<String> {
     })
 }
 
-/// A refusal that no load has followed.
-fn failure(source: &str, ledger: &Ledger, refusals: &[RefusedBatch]) -> Option<String> {
-    let refused = refusals.iter().rfind(|batch| batch.source == source)?;
-    let is_open = !ledger.has_had_delivery_since(source, refused.refused_at);
-
-    is_open.then(|| {
-        format!(
-            "Its last batch ({}) has failed: {}",
-            refused.inputs, refused.reason
-        )
-    })
-}
-
 fn quarantined(loads: &[&Entry]) -> Option<String> {
     let newest = loads.iter().rfind(|load| load.rows_quarantined > 0)?;
     let rows = count(loads.iter().map(|load| load.rows_quarantined).sum(), "row");
@@ -181,7 +194,8 @@ fn quarantined(loads: &[&Entry]) -> Option<String> {
     ))
 }
 
-fn closed_period(engine: &Engine, ledger: &Ledger, link: &Element) -> Result<Option<Item>> {
+/// A period that has changed is among the concerns of `status`.
+fn unchanged_period(engine: &Engine, ledger: &Ledger, link: &Element) -> Result<Option<Item>> {
     let Some(days) = ClosedDays::standing(ledger, &link.table) else {
         return Ok(None);
     };
@@ -189,32 +203,13 @@ fn closed_period(engine: &Engine, ledger: &Ledger, link: &Element) -> Result<Opt
         model: engine.model(),
         element: link,
     };
-    let through = &days.close.closing.through;
-
-    Ok(Some(
-        match unaccepted_changes(&engine.store.read()?, &terms, ledger)? {
-            Some(changes) => Item::problem(&link.table, &format!("{changes}.")),
-            None => Item::fine(
-                &link.table,
-                &format!("It is closed through {through}, and has no changes there."),
-            ),
-        },
-    ))
-}
-
-/// A reopening or an acceptance, with its reason.
-fn decision(close: &Close) -> Option<Item> {
-    let Close { entry, closing, .. } = close;
-    if !close.is_reopening() && !closing.accepts {
-        return None;
-    }
+    let changes = unaccepted_changes(&engine.store.read()?, &terms, ledger)?;
 
     let text = format!(
-        "The {} in entry {} leaves it closed through {}: {}",
-        close.kind(),
-        entry.load_id,
-        closing.through,
-        entry.reason.as_deref()?
+        "It is closed through {}, and has no changes there that are not accepted.",
+        days.close.closing.through
     );
-    Some(Item::fine(&closing.table, &text))
+    Ok(changes
+        .is_none()
+        .then(|| Item::new(Urgency::Fine, &link.table, &text)))
 }

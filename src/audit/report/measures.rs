@@ -2,13 +2,19 @@
 
 use std::fmt::Write;
 
+use super::grid::with_thousands;
+use crate::answer::{describe_values, printable};
 use crate::error::Result;
+use crate::expression::{Comparison, Expression};
 use crate::model::Model;
-use crate::store::Txn;
 use crate::store::answers::Sight;
 use crate::store::answers::balance::Query;
-use crate::store::answers::terms::Terms;
+use crate::store::answers::terms::{Amount, Formula, Group, Terms};
+use crate::store::{Bound, Txn};
 use crate::value::{Ldts, Row, Type};
+
+/// A measure is plotted for so many of its units, and for so many keys of a hub: those with the largest balances.
+const MOST_PARTS: usize = 6;
 
 /// The plot is drawn in these units, and stretched to its box.
 const WIDTH: f64 = 1000.0;
@@ -32,42 +38,135 @@ struct Point {
     value: f64,
 }
 
+/// Some of a link's rows, such as those of one currency.
+#[derive(Clone)]
+struct Part {
+    title: String,
+    conditions: Vec<Formula>,
+}
+
+/// Plots one measure of a link, or with none its number of rows.
+struct Plotter<'a> {
+    sight: Sight<'a>,
+    terms: &'a Terms<'a>,
+    measure: Option<Amount>,
+}
+
 pub fn read(txn: &Txn, model: &Model) -> Result<Vec<Plot>> {
     let mut plots = Vec::new();
 
     for element in model.elements.iter().filter(|element| element.has_facts()) {
-        let query = Query::of_measures(&Terms { model, element }, Vec::new())?;
-        let query = query.by_summary(model, Sight::plain(txn))?;
+        let terms = &Terms { model, element };
 
-        let mut series: Vec<Vec<Point>> = query.names().map(|_| Vec::new()).collect();
-        let add_points = |ldts, totals: Row| {
-            for (points, total) in series.iter_mut().zip(totals.iter().flatten()) {
-                let value = total.parse().ok().filter(|own: &f64| own.is_finite());
-                points.extend(value.map(|value| Point {
-                    ldts,
-                    text: total.into(),
-                    value,
-                }));
+        // The number of rows is of the least interest, and comes last.
+        for measure in terms.amounts(&[])?.into_iter().map(Some).chain([None]) {
+            let plotter = Plotter {
+                sight: Sight::plain(txn),
+                terms,
+                measure,
+            };
+
+            // `balance` says which measure divides by zero. It must not cost the whole page.
+            match txn.isolated(|| plotter.plots()) {
+                Err(error) if error.is_division_by_zero() => {}
+                outcome => plots.extend(outcome?),
             }
-        };
-
-        // `balance` says which measure divides by zero. It must not cost the whole page.
-        match txn.isolated(|| query.totals_by_load_date(Sight::plain(txn), add_points)) {
-            Err(error) if error.is_division_by_zero() => continue,
-            outcome => outcome?,
         }
-
-        // The number of rows comes first, and is of the least interest.
-        let mut named: Vec<_> = query.names().zip(series).collect();
-        named.rotate_left(1);
-        plots.extend(
-            named
-                .iter()
-                .filter_map(|(name, points)| plot(format!("{}: {name}", element.table), points)),
-        );
     }
 
     Ok(plots)
+}
+
+impl Plotter<'_> {
+    /// A plot for each unit. Where the measure always nets to zero, as postings do, one for each key of the first hub.
+    fn plots(&self) -> Result<Vec<Plot>> {
+        let link = self.terms.element;
+        let name = self
+            .measure
+            .as_ref()
+            .map_or("rows", |measure| &measure.name);
+        let whole = Part {
+            title: format!("{}: {name}", link.name),
+            conditions: Vec::new(),
+        };
+        let first_role = link.roles().iter().next().expect("a link has a hub");
+        let first_hub = self.terms.groups("--by", &first_role.name)?;
+
+        let mut plots = Vec::new();
+        for unit in self.largest_parts(whole, &Group::of_units(self.measure.as_slice()), "in")? {
+            let points = self.points(&unit)?;
+            if points.iter().any(|point| point.value != 0.0) {
+                plots.extend(plot(unit.title, &points));
+                continue;
+            }
+
+            for key in self.largest_parts(unit, &first_hub, &format!("of {}", first_role.name))? {
+                plots.extend(plot(key.title.clone(), &self.points(&key)?));
+            }
+        }
+        Ok(plots)
+    }
+
+    /// Splits a part by some groups. The `preposition` leads to their values in each title.
+    fn largest_parts(&self, whole: Part, groups: &[Group], preposition: &str) -> Result<Vec<Part>> {
+        if groups.is_empty() {
+            return Ok(vec![whole]);
+        }
+
+        let mut parts = Vec::new();
+        let formulas = groups.iter().map(|group| group.formula.clone()).collect();
+        self.query(&whole, formulas)?
+            .totals(self.sight, Bound::Now, |found| {
+                let mut part = whole.clone();
+                part.title += &format!(
+                    " {preposition} {}",
+                    printable(&describe_values(&found.values))
+                );
+                part.conditions
+                    .extend(groups.iter().zip(found.values.iter()).map(has_value));
+                parts.push(part);
+                Ok(())
+            })?;
+        Ok(parts)
+    }
+
+    fn points(&self, part: &Part) -> Result<Vec<Point>> {
+        let mut points = Vec::new();
+
+        self.query(part, Vec::new())?
+            .totals_by_load_date(self.sight, |ldts, totals: Row| {
+                let total = totals.iter().flatten().last().unwrap_or_default();
+                let value = total.parse().ok().filter(|value: &f64| value.is_finite());
+                points.extend(value.map(|value| Point {
+                    ldts,
+                    text: with_thousands(total),
+                    value,
+                }));
+            })?;
+        Ok(points)
+    }
+
+    fn query(&self, part: &Part, groups: Vec<Formula>) -> Result<Query<'_>> {
+        let query = Query {
+            element: self.terms.element,
+            groups,
+            amounts: Vec::from_iter(self.measure.clone()),
+            conditions: part.conditions.clone(),
+            top: Some(MOST_PARTS),
+            summary: None,
+        };
+        query.by_summary(self.terms.model, self.sight)
+    }
+}
+
+fn has_value((group, value): (&Group, Option<&str>)) -> Formula {
+    let formula = Box::new(group.formula.clone());
+    let Some(value) = value else {
+        return Expression::IsNull(formula);
+    };
+
+    let literal = Expression::Literal(value.into(), formula.ty());
+    Expression::Compare(formula, Comparison::Equal, literal.into())
 }
 
 fn plot(title: String, points: &[Point]) -> Option<Plot> {

@@ -14,9 +14,12 @@ mod measures;
 mod mermaid;
 mod page;
 mod restatements;
+mod sheets;
 mod sources;
+mod verdict;
 mod workbook;
 
 pub use mermaid::mermaid;
 pub use page::page;
+pub use verdict::Verdict;
 pub use workbook::workbook;

@@ -5,25 +5,29 @@ use askama::Template;
 use super::attention::{self, Item};
 use super::changes::{self, Changes};
 use super::diagram::Diagram;
+use super::grid::{Grid, with_thousands};
 use super::loads::LoadChart;
 use super::measures::{self, Plot};
 use super::restatements::{self, RestatementLine};
 use super::sources::Freshness;
+use super::verdict::Verdict;
 use crate::answer::printable;
+use crate::audit::closes::{TotalColumns, closes};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::store::ledger;
-
 use crate::value::Ldts;
 use crate::value::time::SECOND;
 
 #[derive(Template)]
 #[template(path = "report/page.html")]
 struct Page<'a> {
+    title: String,
     schema: &'a str,
     now: Ldts,
     chain_head: &'a str,
     attention: Vec<Item>,
+    closes: Grid,
     plots: Vec<Plot>,
     restatements: Vec<RestatementLine>,
     diagram: Diagram<'a>,
@@ -32,7 +36,7 @@ struct Page<'a> {
     changed_tables: Vec<Changes<'a>>,
 }
 
-pub fn page(engine: &Engine) -> Result<String> {
+pub fn page(engine: &Engine, verdict: &Verdict) -> Result<String> {
     let model = engine.model();
     let txn = engine.store.read()?;
     let ledger = ledger::all(&txn, engine.model())?;
@@ -48,11 +52,24 @@ pub fn page(engine: &Engine) -> Result<String> {
     // between this one and those.
     drop(txn);
 
+    let mut closes_grid = Grid::default();
+    closes(&engine.store, None, TotalColumns::ForEach, &mut closes_grid)?;
+    closes_grid.rows.reverse();
+
     let page = Page {
+        title: printable(
+            model
+                .description
+                .as_deref()
+                .unwrap_or("Vault report")
+                .trim(),
+        )
+        .into(),
+        closes: closes_grid,
         schema: &model.schema,
         now,
         chain_head: &printable(newest_entry.map_or("none yet", |entry| &entry.chain)),
-        attention: attention::items(engine, &ledger, &refusals, now)?,
+        attention: attention::items(engine, &ledger, verdict, now)?,
         plots,
         restatements: restatements::newest(&ledger),
         diagram: Diagram::of(model),

@@ -1,14 +1,11 @@
-//! `diff`, `balance`, `history`, `export`, `report` and `sql`.
-
-use std::path::Path;
+//! `diff`, `balance`, `history`, `export` and `sql`.
 
 use clap::{Args, ValueEnum, value_parser};
-use rawvault::{Balance, Diff, Every, Export, History, Ldts};
+use rawvault::{Balance, Change, Diff, Every, Export, History, Ldts};
 
 use crate::cli::common::Common;
-use crate::cli::exit::{Failure, Result};
-use crate::cli::output::{Format, Printer};
-use crate::cli::terminal::say;
+use crate::cli::exit::Result;
+use crate::cli::output::Printer;
 
 #[derive(Args)]
 struct KnownAt {
@@ -42,6 +39,13 @@ enum Step {
     Day,
     Week,
     Month,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Kind {
+    Added,
+    Removed,
+    Changed,
 }
 
 /// The items of lists such as `price,round(tax, 2)`. A comma in brackets or quotes parts nothing.
@@ -91,6 +95,18 @@ pub struct DiffArgs {
     #[arg(long = "match", value_name = "COLUMNS", value_delimiter = ',')]
     matched: Vec<String>,
 
+    /// Load by load, with `ldts` and `load_id` as the first columns. Default range: all loads
+    #[arg(long)]
+    each_load: bool,
+
+    /// Only lines of these kinds
+    #[arg(long, value_enum, value_name = "KINDS", value_delimiter = ',')]
+    only: Vec<Kind>,
+
+    /// Only the lines whose first net is furthest from zero
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    top: Option<u32>,
+
     #[command(flatten)]
     since_close: SinceCloseFlag,
 
@@ -109,9 +125,18 @@ pub fn diff(common: &Common, args: DiffArgs, out: &mut Printer) -> Result<()> {
         .load(args.load)
         .from(args.from)
         .to(args.to)
+        .each_load(args.each_load)
+        .top(args.top.map(|lines| lines as usize))
         .since_close(args.since_close.close.is_some())
         .since_close_of(args.since_close.close.flatten())
         .known_at(args.known_at.entry);
+    for kind in args.only {
+        question = question.only(match kind {
+            Kind::Added => Change::Added,
+            Kind::Removed => Change::Removed,
+            Kind::Changed => Change::Changed,
+        });
+    }
     for column in &args.matched {
         question = question.matching(column);
     }
@@ -130,9 +155,17 @@ pub struct BalanceArgs {
     #[command(flatten)]
     sums: Sums,
 
-    /// Hubs, columns, SATELLITE.COLUMN, or day(COLUMN), month(COLUMN), quarter(COLUMN), year(COLUMN)
+    /// Hubs, columns, SATELLITE.COLUMN, or expressions such as month(COLUMN) and fiscal_quarter(COLUMN)
     #[arg(long, value_name = "COLUMNS")]
     by: Vec<String>,
+
+    /// A column for each value of this group. With `as_of`, one for each instant of --every, or else for each load date
+    #[arg(long, value_name = "COLUMN")]
+    across: Option<String>,
+
+    /// A last line with the totals, for each unit
+    #[arg(long)]
+    totals: bool,
 
     #[command(flatten)]
     filter: Where,
@@ -171,12 +204,18 @@ pub fn balance(common: &Common, args: BalanceArgs, out: &mut Printer) -> Result<
         .as_of(args.as_of)
         .from(args.from)
         .every(every)
+        .totals(args.totals)
         .top(args.top.map(|groups| groups as usize))
         .since_close(args.since_close.close.is_some())
         .since_close_of(args.since_close.close.flatten())
         .known_at(args.known_at.entry);
     question = items(&args.sums.lists).fold(question, Balance::sum);
     question = items(&args.by).fold(question, Balance::by);
+    question = args
+        .across
+        .as_deref()
+        .into_iter()
+        .fold(question, Balance::across);
     question = args.filter.texts().fold(question, Balance::filter);
 
     common.open()?.balance(&question, out)?;
@@ -229,25 +268,6 @@ pub fn export(common: &Common, args: ExportArgs, out: &mut Printer) -> Result<()
 
     out.keep_values_exact();
     common.open()?.export_into(&question, out)?;
-    Ok(())
-}
-
-pub fn report(common: &Common, out: &mut Printer) -> Result<()> {
-    let path = common.output.as_deref().unwrap_or(Path::new("report.html"));
-    let vault = common.open()?;
-    let bytes = if common.format() == Format::Xlsx {
-        vault.report_workbook()?
-    } else {
-        vault.report()?.into_bytes()
-    };
-
-    if path == Path::new("-") {
-        out.text(bytes)?;
-    } else {
-        std::fs::write(path, bytes).map_err(|error| Failure::unwritable(path, error))?;
-        say(format!("wrote {}", path.display()));
-    }
-
     Ok(())
 }
 

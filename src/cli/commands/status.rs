@@ -1,12 +1,14 @@
-//! `status`.
+//! `status`, and `report`, which ends as that does.
+
+use std::path::Path;
 
 use clap::Args;
-use rawvault::{Answer, Heading, RunOptions};
+use rawvault::{Answer, Heading, ReportForm, RunOptions};
 
 use crate::cli::batch::Assignment;
 use crate::cli::common::Common;
-use crate::cli::exit::{Outcome, Result};
-use crate::cli::output::Printer;
+use crate::cli::exit::{Failure, Outcome, Result};
+use crate::cli::output::{Format, Printer};
 use crate::cli::terminal::say;
 
 #[derive(Args)]
@@ -15,20 +17,31 @@ pub struct StatusArgs {
     #[arg(value_name = "SOURCE")]
     sources: Vec<String>,
 
+    #[command(flatten)]
+    variables: Variables,
+}
+
+#[derive(Args)]
+pub struct Variables {
     /// A variable for paths
     #[arg(long = "var", value_name = "NAME=VALUE", value_parser = Assignment::parse)]
-    variables: Vec<Assignment>,
+    assignments: Vec<Assignment>,
+}
+
+impl Variables {
+    fn options(&self) -> RunOptions {
+        let mut options = RunOptions::default();
+        for variable in &self.assignments {
+            options = options.variable(&variable.name, &variable.value);
+        }
+        options
+    }
 }
 
 pub fn status(common: &Common, args: StatusArgs, out: &mut Printer) -> Result<Outcome> {
-    let mut options = args
-        .sources
-        .iter()
-        .fold(RunOptions::default(), |options, source| {
-            options.source(source)
-        });
-    for variable in &args.variables {
-        options = options.variable(&variable.name, &variable.value);
+    let mut options = args.variables.options();
+    for source in &args.sources {
+        options = options.source(source);
     }
     let statuses = common.open()?.status(&options)?;
 
@@ -72,4 +85,28 @@ pub fn status(common: &Common, args: StatusArgs, out: &mut Printer) -> Result<Ou
     }
 
     Ok(outcome)
+}
+
+pub fn report(common: &Common, variables: Variables, out: &mut Printer) -> Result<Outcome> {
+    let path = common.output.as_deref().unwrap_or(Path::new("report.html"));
+    let form = if common.format() == Format::Xlsx {
+        ReportForm::Workbook
+    } else {
+        ReportForm::Page
+    };
+    let report = common.open()?.report_as(form, &variables.options())?;
+
+    if path == Path::new("-") {
+        out.text(report.bytes)?;
+    } else {
+        std::fs::write(path, report.bytes).map_err(|error| Failure::unwritable(path, error))?;
+        say(format!("wrote {}", path.display()));
+    }
+
+    report.concerns.iter().for_each(say);
+    match report.failure {
+        Some(failure) => Err(failure.into()),
+        None if report.concerns.is_empty() => Ok(Outcome::Done),
+        None => Ok(Outcome::NeedsAttention),
+    }
 }

@@ -3,19 +3,17 @@
 use std::time::Instant;
 
 use crate::engine::effects::Effects;
+use crate::engine::freshness::deliveries_before;
 use crate::engine::handle::Engine;
 use crate::engine::record::{commit, new_entry, record};
 use crate::engine::{closed_periods, migration};
-use crate::error::{Error, Refusal, Result, count, quoted};
-use crate::expression::Expression;
-use crate::ledger::{Action, ClosedDays, Closing, Entry, Ledger, LoadId};
+use crate::error::{Error, Refusal, Result, quoted};
+use crate::ledger::{Action, ClosedDays, Closing, Entry, LoadId};
 use crate::model::Element;
 use crate::rules::restatement::incompleteness;
-use crate::rules::scopes;
 use crate::store::answers::Sight;
-use crate::store::answers::balance::Query;
 use crate::store::answers::terms::Terms;
-use crate::store::{Bound, Txn, ledger, locks};
+use crate::store::{Bound, ledger, locks};
 use crate::value::time::DAY;
 use crate::value::{Ldts, Type};
 
@@ -78,8 +76,15 @@ pub fn close(engine: &Engine, request: &CloseRequest) -> Result<Closed> {
         check_needs_no_reason(&period, closed, newest)?;
     }
 
-    let mut notes = Vec::from_iter(undated_rows(&txn, &terms, &period)?);
-    notes.extend(early_deliveries(&terms, &ledger, &period)?);
+    let mut notes = Vec::from_iter(closed_periods::undated_rows(
+        Sight::plain(&txn),
+        &terms,
+        &period,
+        Bound::Now,
+    )?);
+    for delivery in deliveries_before(model, &ledger, link, period.through.parse()?, Ldts::OPEN) {
+        notes.push(format!("{delivery}, which is before the period ends"));
+    }
     if closed.is_some_and(|closed| !have_same_days(&terms, closed, &period)) {
         notes.push(format!(
             "{} is now closed by `{}` in {}",
@@ -210,53 +215,4 @@ fn check_needs_no_reason(
         .into());
     }
     Ok(())
-}
-
-fn undated_rows(txn: &Txn, terms: &Terms, period: &Closing) -> Result<Option<String>> {
-    let is_undated = Expression::IsNull(terms.period_test(period)?.condition.into());
-    let query = Query {
-        amounts: Vec::new(),
-        ..Query::of_measures(terms, vec![is_undated])?
-    };
-
-    let mut rows = 0;
-    query.totals(Sight::plain(txn), Bound::Now, |all| {
-        rows = all.amounts[0].parse().unwrap_or_default();
-        Ok(())
-    })?;
-    Ok((rows > 0).then(|| {
-        format!(
-            "{} has {} with no date in `{}`, which no close covers",
-            period.table,
-            count(rows, "row"),
-            period.column
-        )
-    }))
-}
-
-/// Names each source that has not delivered, or not for all of its scopes, since the period's last day began.
-fn early_deliveries(terms: &Terms, ledger: &Ledger, period: &Closing) -> Result<Vec<String>> {
-    let last_day: Ldts = period.through.parse()?;
-    let mut notes = Vec::new();
-
-    for name in &terms.element.sources {
-        let source = terms.model.source(name)?;
-        let loads = ledger.standing().filter(|load| load.source == **name);
-        let Some(load) =
-            scopes::stalest(source, loads.collect()).filter(|load| load.ldts < last_day)
-        else {
-            continue;
-        };
-
-        let part = if source.rules.scope.is_empty() {
-            ""
-        } else {
-            "a scope of "
-        };
-        notes.push(format!(
-            "{part}{name} is as of {}, which is before the period ends",
-            load.describe()
-        ));
-    }
-    Ok(notes)
 }

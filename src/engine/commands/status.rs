@@ -217,8 +217,10 @@ impl SourceStatus {
         self.last_failure = Some((last.refused_at, last.reason.clone()));
 
         if !ledger.has_had_delivery_since(&self.source, last.refused_at) {
-            self.concerns
-                .push("nothing has been loaded since its last failure".into());
+            let reason = last.reason.lines().next().unwrap_or_default();
+            self.concerns.push(format!(
+                "nothing has been loaded since its last failure: {reason}"
+            ));
         }
     }
 

@@ -50,7 +50,7 @@ pub fn resolve<'a>(
     check_types_for_hash_keys(entry, &link)?;
 
     Ok(Element {
-        reporting: reporting::of_link(entry, &link)?,
+        reporting: reporting::of_link(entry, &link, feeders.all[0].source)?,
         ..link
     })
 }

@@ -249,11 +249,8 @@ fn duty_of(source: &Source, elements: &[Arc<Element>], column: ColumnIndex) -> O
             ));
         }
         let uses_it = |measure: &&Measure| {
-            measure
-                .formula
-                .columns()
-                .iter()
-                .any(|field| field.name == *name)
+            let mut fields = measure.formula.columns().into_iter().chain(&measure.unit);
+            fields.any(|field| field.name == *name)
         };
         if let Some(measure) = reporting.measures.iter().find(uses_it) {
             return Some(format!(

@@ -4,17 +4,18 @@ use super::columns::Columns;
 use super::entry::Entry;
 use super::inputs::whole_cell;
 use crate::error::Result;
-use crate::expression::{Aggregates, Expression, Language};
+use crate::expression::{Aggregates, Language};
 use crate::index::FieldIndex;
 use crate::model::element::Element;
 use crate::model::reporting::{Controls, Measure, Reporting, Totals, Trailer};
 use crate::model::source::Source;
 use crate::model::spec::{self, LinkKind};
 use crate::model::stored_field::Place;
-use crate::model::yaml::forms::{Either, Text};
+use crate::model::yaml::File;
+use crate::model::yaml::forms::{At, Either, Scalar, Text};
 use crate::value::Type;
 
-pub fn of_link(entry: &Entry<spec::Link>, link: &Element) -> Result<Reporting> {
+pub fn of_link(entry: &Entry<spec::Link>, link: &Element, source: &Source) -> Result<Reporting> {
     let Entry { file, spec, .. } = *entry;
 
     let has_any = !spec.measures.0.is_empty() || spec.matched.is_some() || spec.period.is_some();
@@ -26,8 +27,10 @@ pub fn of_link(entry: &Entry<spec::Link>, link: &Element) -> Result<Reporting> {
     }
 
     let mut reporting = Reporting::default();
-    for (name, text) in &spec.measures.0 {
-        reporting.measures.push(measure(entry, link, name, text)?);
+    for (name, form) in &spec.measures.0 {
+        reporting
+            .measures
+            .push(measure(entry.file, link, source, name, form)?);
     }
     for name in file.distinct(spec.matched.as_ref())? {
         let fields = link
@@ -42,8 +45,17 @@ pub fn of_link(entry: &Entry<spec::Link>, link: &Element) -> Result<Reporting> {
     Ok(reporting)
 }
 
-fn measure(entry: &Entry<spec::Link>, link: &Element, name: &Text, text: &Text) -> Result<Measure> {
-    let file = entry.file;
+fn measure(
+    file: &File,
+    link: &Element,
+    source: &Source,
+    name: &Text,
+    form: &At<Either<Scalar, spec::Measure>>,
+) -> Result<Measure> {
+    let (text, unit) = match &form.value {
+        Either::Short(sum) => (&form.with(sum.clone()), None),
+        Either::Long(measure) => (&measure.sum, measure.unit.as_ref()),
+    };
 
     // A measure may be just the column of its name.
     let is_taken = name.as_str() == "rows" || link.fields_named(name).is_ok();
@@ -54,10 +66,22 @@ fn measure(entry: &Entry<spec::Link>, link: &Element, name: &Text, text: &Text) 
         ));
     }
 
-    let amount = |name: &str| link.amount_named(name).map(Expression::from);
+    let own_value = |name: &str| {
+        let value = link.value_named(name)?;
+        if value
+            .columns()
+            .iter()
+            .any(|field| field.place != Place::Own)
+        {
+            return Err(format!(
+                "`{name}` is stored in a hub, and a measure takes only the link's own columns; give that expression to `--sum`"
+            ));
+        }
+        Ok(value)
+    };
     let language = Language {
-        name: &amount,
-        zone: None,
+        name: &own_value,
+        calendar: source.calendar(),
         aggregates: Aggregates::Refused,
     };
 
@@ -65,6 +89,12 @@ fn measure(entry: &Entry<spec::Link>, link: &Element, name: &Text, text: &Text) 
         name: file.ident(name)?,
         text: text.to_string(),
         formula: language.number(text).map_err(|why| file.error(text, why))?,
+        unit: match unit {
+            Some(unit) => link
+                .fields_named(unit)
+                .map_err(|why| file.error(unit, why))?,
+            None => Vec::new(),
+        },
     })
 }
 

@@ -6,6 +6,7 @@ use super::columns::Columns;
 use super::entry::Entry;
 use super::{derived, inputs, joins, reporting, stream};
 use crate::error::Result;
+use crate::expression::FiscalLag;
 use crate::index::ColumnIndex;
 use crate::model::batch_rules::{BatchRules, Rsrc, Window};
 use crate::model::derive::Derive;
@@ -16,7 +17,7 @@ use crate::model::stream::Debezium;
 use crate::model::yaml::forms::{Either, Parsed};
 use crate::value::Type;
 
-pub fn resolve(entry: &Entry<spec::Source>) -> Result<Source> {
+pub fn resolve(entry: &Entry<spec::Source>, fiscal_lag: FiscalLag) -> Result<Source> {
     let mut columns = Columns::resolve(entry)?;
     let derived = derived::resolve(entry, &columns)?;
     derived::describe(&mut columns.all, &derived);
@@ -54,6 +55,7 @@ pub fn resolve(entry: &Entry<spec::Source>) -> Result<Source> {
         controls: reporting::of_source(entry, &columns)?,
         timezone: timezone(entry)?,
         ambiguous_time: entry.spec.ambiguous_time,
+        fiscal_lag,
         inputs,
         derived,
         columns: columns.all,

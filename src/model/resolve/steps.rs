@@ -14,6 +14,7 @@ use super::{
     summary,
 };
 use crate::error::{Error, Result};
+use crate::expression::FiscalLag;
 use crate::model::checked::Model;
 use crate::model::element::Element;
 use crate::model::hash_keys::HashKeys;
@@ -32,7 +33,10 @@ pub fn model(folder: PathBuf, shared_files: Arc<[File]>, memory: Memory) -> Resu
     let hash_keys = setting(files, |model| &model.hash_keys)?.map(|(_, rules)| rules.value);
 
     let source_entries = section(files, |model| &model.sources)?;
-    let sources = source_entries.iter().map(source::resolve);
+    let fiscal_lag = fiscal_lag(files)?;
+    let sources = source_entries
+        .iter()
+        .map(|entry| source::resolve(entry, fiscal_lag));
     let mut sources: Vec<Source> = sources.collect::<Result<_>>()?;
 
     renames::recall(&mut sources, &source_entries, &memory)?;
@@ -64,6 +68,7 @@ pub fn model(folder: PathBuf, shared_files: Arc<[File]>, memory: Memory) -> Resu
         folder,
         schema,
         database: setting(files, |model| &model.database)?.map(|(_, text)| text.to_string()),
+        description: setting(files, |model| &model.description)?.map(|(_, text)| text.to_string()),
         descriptions: descriptions(files),
         sources,
         elements,
@@ -121,6 +126,16 @@ fn schema(files: &[File]) -> Result<Ident> {
         return Err(file.error(name, "`pg_` is PostgreSQL's own prefix; choose another"));
     }
     file.ident(name)
+}
+
+fn fiscal_lag(files: &[File]) -> Result<FiscalLag> {
+    match setting(files, |model| &model.fiscal_year_starts)? {
+        None => Ok(FiscalLag::default()),
+        Some((_, month)) if (1..=12).contains(&month.value) => Ok(FiscalLag(month.value - 1)),
+        Some((file, month)) => {
+            Err(file.error(month, "`fiscal_year_starts` is a month from 1 to 12"))
+        }
+    }
 }
 
 /// Parents stand before their children.

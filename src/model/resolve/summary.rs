@@ -2,7 +2,7 @@
 
 use super::entry::Entry;
 use crate::error::Result;
-use crate::expression::{Aggregates, Expression, Language};
+use crate::expression::{Aggregates, Expression, Language, with_alias};
 use crate::model::yaml::File;
 use crate::model::yaml::forms::Text;
 use crate::model::{Element, Ident, Model, Place, Role, StoredField, Summary, SummaryGroup, spec};
@@ -35,6 +35,13 @@ pub fn resolve(entry: &Entry<spec::Summary>, model: &Model) -> Result<Summary> {
         )));
     }
 
+    // Amounts are never added across units.
+    for unit in link.reporting.units() {
+        if groups.iter().all(|group| *group.text != *unit.name) {
+            groups.push(group_of_field(unit.clone()));
+        }
+    }
+
     Ok(Summary {
         table: entry.name.affixed("summary_", ""),
         link,
@@ -60,21 +67,20 @@ fn check_measures_add_up(entry: &Entry<spec::Summary>, link: &Element) -> Result
 /// A role gives a group for each part of its key.
 fn groups_of(file: &File, text: &Text, model: &Model, link: &Element) -> Result<Vec<SummaryGroup>> {
     if let Ok(fields) = link.fields_named(text) {
-        let group = |field: StoredField| SummaryGroup {
-            name: field.name.clone(),
-            text: field.name.to_string(),
-            was: Vec::new(),
-            formula: in_named_role(link, text, field).into(),
-        };
+        let group = |field| group_of_field(in_named_role(link, text, field));
         return Ok(fields.into_iter().map(group).collect());
     }
 
     let language = Language {
-        name: &|name| own_column(link, name).map(Expression::from),
-        zone: model.zone_of(link),
+        name: &|name| own_column(link, name),
+        calendar: model.calendar_of(link),
         aggregates: Aggregates::Refused,
     };
-    let formula = language.value(text).map_err(|why| file.error(text, why))?;
+    let (expression, alias) = with_alias(text);
+    let formula = language
+        .value(expression)
+        .map_err(|why| file.error(text, why))?
+        .unfolded();
     if formula.columns().is_empty() {
         return Err(file.error(
             text,
@@ -87,9 +93,9 @@ fn groups_of(file: &File, text: &Text, model: &Model, link: &Element) -> Result<
         return Err(file.error(text, why));
     }
 
-    let name = Ident::like(&text.to_lowercase());
+    let name = Ident::like(&alias.unwrap_or(text).to_lowercase());
     let mut was = Vec::new();
-    for column in formula.columns() {
+    for column in formula.columns().into_iter().filter(|_| alias.is_none()) {
         for former in &link.fields[column.field].was {
             was.push(Ident::stored(&name.replace(&*column.name, former)));
         }
@@ -100,6 +106,15 @@ fn groups_of(file: &File, text: &Text, model: &Model, link: &Element) -> Result<
         was,
         formula,
     }])
+}
+
+fn group_of_field(field: StoredField) -> SummaryGroup {
+    SummaryGroup {
+        name: field.name.clone(),
+        text: field.name.to_string(),
+        was: Vec::new(),
+        formula: field.into(),
+    }
 }
 
 /// A column that several hubs share is usually read from the first of them. A summary by another of those roles reads it
@@ -121,7 +136,7 @@ fn in_named_role(link: &Element, name: &str, field: StoredField) -> StoredField 
     }
 }
 
-fn own_column(link: &Element, name: &str) -> Result<StoredField, String> {
+fn own_column(link: &Element, name: &str) -> Result<Expression<StoredField>, String> {
     if let Some((owner, _)) = name.split_once('.') {
         return Err(format!(
             "`{name}` is an attribute of another table, which can change while the link does not; \
@@ -129,7 +144,7 @@ fn own_column(link: &Element, name: &str) -> Result<StoredField, String> {
         ));
     }
     match link.fields_named(name)?.pop() {
-        Some(field) if field.place == Place::Own => Ok(field),
+        Some(field) if field.place == Place::Own => link.value_named(name),
         _ => Err(format!(
             "`{name}` is stored in a hub, and an expression here takes only the link's own columns; \
              list `{name}` by itself"

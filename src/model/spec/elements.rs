@@ -37,7 +37,7 @@ pub struct Link {
     pub columns: Option<Names>,
     /// The amounts that `balance`, `diff` and the report sum by default, such as debit - credit.
     #[serde(default)]
-    pub measures: Entries<Text>,
+    pub measures: Entries<At<Either<Scalar, Measure>>>,
     /// A removed and an added row that agree in these columns are one change. Default: hubs and key.
     #[serde(rename = "match")]
     pub matched: Option<Names>,
@@ -45,6 +45,15 @@ pub struct Link {
     pub period: Option<Text>,
     /// Further indexes. Each is a role or a column, or a list of those.
     pub indexes: Option<List<Group>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Measure {
+    /// What each row adds, such as debit - credit.
+    pub sum: Text,
+    /// The column or role that tells its unit, such as a currency. Amounts of different units are never added.
+    pub unit: Option<Text>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]

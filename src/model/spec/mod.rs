@@ -8,7 +8,9 @@ mod marts;
 mod sections;
 mod sources;
 
-pub use elements::{Hub, Link, LinkKind, Reference, Role, Satellite, SatelliteKind, SetRule};
+pub use elements::{
+    Hub, Link, LinkKind, Measure, Reference, Role, Satellite, SatelliteKind, SetRule,
+};
 pub use marts::{Bridge, Dimension, Pit, Schedule, Step, Summary, Validity};
 pub use sections::Model;
 pub use sources::{

@@ -13,6 +13,10 @@ use crate::model::yaml::forms::{At, Entries, Names, Text};
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Model {
+    /// What the vault is about. It is the title of the report.
+    pub description: Option<Text>,
+    /// The month in which a fiscal year starts, from 1 to 12. Default: 1.
+    pub fiscal_year_starts: Option<At<u8>>,
     /// The database, as a connection string with ${VARIABLE}. --db and RAWVAULT_DB come before it.
     pub database: Option<Text>,
     /// The PostgreSQL schema. Default: vault.

@@ -1,22 +1,21 @@
-//! Sums over a link or a satellite. The statement is `sql/balance.sql`.
+//! Sums over a link or a satellite. `sums` makes the statements.
 
-use super::columns::{counter, shown, shown_sum, sortable, stored_columns};
-use super::expression::in_own_type;
-use super::expression::{all_hold, amount, is_null};
+use super::columns::{counter, stored_columns};
 use super::summarised::{in_summary, measure_of};
-use super::terms::{Amount, Formula, Term, Terms, joins_for};
+use super::sums::{Part, Records, Share};
+use super::term::Term;
+use super::terms::{Amount, Formula, Terms};
 use crate::Model;
 use crate::error::Result;
 use crate::expression::Expression;
 use crate::model::{Element, Storage, Summary};
 use crate::store::Bound;
 use crate::store::answers::Sight;
-use crate::store::received::{Decode, Received};
 use crate::store::relation::state;
 use crate::store::rows::next_start;
 use crate::store::sql::Sql;
 use crate::store::{stored, summary};
-use crate::value::{Ldts, Row, Type};
+use crate::value::{Ldts, Row};
 
 pub struct Query<'a> {
     pub element: &'a Element,
@@ -31,60 +30,68 @@ pub struct Query<'a> {
 
 /// The summary that a query reads in place of its link.
 pub struct Summarised<'a> {
-    summary: &'a Summary,
+    pub(super) summary: &'a Summary,
     /// For each amount, which of the link's measures it is.
-    measures: Vec<usize>,
+    pub(super) measures: Vec<usize>,
 }
 
 /// For each sum, how many of the rows that stand add nothing to it because of NULLs.
 pub type NullRows = Vec<u64>;
 
 /// One group of the result.
-pub struct GroupRow<Figures> {
+pub struct GroupRow {
     /// Its value for each of the query's groups.
     pub values: Row,
-    /// The number of its rows, and then each sum.
-    pub amounts: Vec<Figures>,
+    /// The figures of its rows, and then those of each sum.
+    pub figures: Row,
 }
 
-/// How an amount has moved between two instants.
-pub struct Movement {
-    pub opening: String,
-    pub added: String,
-    pub reversed: String,
-    pub closing: String,
-    pub net: String,
+/// A figure of a roll-forward.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Movement {
+    Opening,
+    Added,
+    Reversed,
+    /// What has come or gone because an attribute has changed.
+    Moved,
+    Closing,
+    Net,
 }
 
-/// The rows that are summed, as `s`.
-struct Records {
-    relation: Sql,
-    counter: &'static str,
-    until: Bound,
+/// Some rows of a roll-forward's opening, and the satellites that give their attributes.
+pub struct Opening {
+    /// The condition for the rows `s`.
+    pub(super) rows: Sql,
+    /// The satellites are read as of this.
+    pub(super) attributes: Bound,
+    /// As in a WITH clause, the queries that stand in for the satellites.
+    pub(super) satellites: Option<Sql>,
 }
 
-/// A column of numbers in the statement: one amount, summed over some of the rows.
-struct Figure {
-    /// Such as `m0`.
-    name: Sql,
-    sum: Sql,
-    /// The decimals that it always shows.
-    scale: usize,
-}
-
-impl Decode for Movement {
-    fn decode(row: &mut Received) -> Result<Self> {
-        Ok(Movement {
-            opening: row.take()?,
-            added: row.take()?,
-            reversed: row.take()?,
-            closing: row.take()?,
-            net: row.take()?,
-        })
+impl Movement {
+    pub fn name(self) -> &'static str {
+        match self {
+            Movement::Opening => "opening",
+            Movement::Added => "added",
+            Movement::Reversed => "reversed",
+            Movement::Moved => "moved",
+            Movement::Closing => "closing",
+            Movement::Net => "net",
+        }
     }
 }
 
-/// Reading.
+impl Opening {
+    /// All rows, with the attributes of an instant.
+    pub fn as_of(instant: Bound) -> Opening {
+        Opening {
+            rows: sql!("true"),
+            attributes: instant,
+            satellites: None,
+        }
+    }
+}
+
 impl<'a> Query<'a> {
     /// An element's measures, over all rows that meet the conditions.
     pub fn of_measures(terms: &Terms<'a>, conditions: Vec<Formula>) -> Result<Self> {
@@ -96,6 +103,28 @@ impl<'a> Query<'a> {
             top: None,
             summary: None,
         })
+    }
+
+    /// How many rows meet some conditions.
+    pub fn count(
+        terms: &Terms<'a>,
+        conditions: Vec<Formula>,
+        sight: Sight,
+        until: Bound,
+    ) -> Result<u64> {
+        let query = Query {
+            amounts: Vec::new(),
+            ..Query::of_measures(terms, conditions)?
+        };
+
+        let mut rows = 0;
+        query
+            .by_summary(terms.model, sight)?
+            .totals(sight, until, |all| {
+                rows = all.figures.text(0).parse().unwrap_or_default();
+                Ok(())
+            })?;
+        Ok(rows)
     }
 
     /// The same question, put to the smallest summary that gives the same answer, if there is one.
@@ -146,9 +175,35 @@ impl<'a> Query<'a> {
         formulas.flat_map(Expression::columns)
     }
 
+    /// The satellites whose attributes it names.
+    pub fn satellites(&self) -> Vec<&Element> {
+        let mut satellites: Vec<&Element> = Vec::new();
+
+        for term in self.terms() {
+            if let Term::Attribute(attribute) = term
+                && satellites
+                    .iter()
+                    .all(|known| known.table != attribute.satellite.table)
+            {
+                satellites.push(&attribute.satellite);
+            }
+        }
+        satellites
+    }
+
+    /// The figures that [`Query::movements`] gives for each amount. Only an attribute can move a row that has not changed.
+    pub fn movement_figures(&self) -> Vec<Movement> {
+        let mut figures = vec![Movement::Opening, Movement::Added, Movement::Reversed];
+        if !self.satellites().is_empty() {
+            figures.push(Movement::Moved);
+        }
+        figures.extend([Movement::Closing, Movement::Net]);
+        figures
+    }
+
     /// The name of each amount. The first is the number of rows.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        std::iter::once("rows").chain(self.amounts.iter().map(|own| own.name.as_str()))
+        std::iter::once("rows").chain(self.amounts.iter().map(|amount| amount.name.as_str()))
     }
 
     /// Streams the groups, with the total of each amount.
@@ -156,82 +211,87 @@ impl<'a> Query<'a> {
         &self,
         sight: Sight,
         until: Bound,
-        each: impl FnMut(GroupRow<String>) -> Result<()>,
+        each: impl FnMut(GroupRow) -> Result<()>,
     ) -> Result<NullRows> {
-        self.read(sight, &self.standing(sight, until), &[sql!("true")], each)
+        let all = Part::new(self.standing(sight, until), vec![Share::all()]);
+
+        self.read(sight, &[all], each)
     }
 
-    /// Streams the groups, with the movement of each amount between two instants.
+    /// Streams the groups, with the movement of each amount between two instants. The `openings` together have each row
+    /// of the first instant once.
     pub fn movements(
         &self,
         sight: Sight,
         from: Bound,
         until: Bound,
-        each: impl FnMut(GroupRow<Movement>) -> Result<()>,
+        openings: &[Opening],
+        each: impl FnMut(GroupRow) -> Result<()>,
     ) -> Result<NullRows> {
+        let figures = self.movement_figures();
+        let has_attributes = figures.contains(&Movement::Moved);
+
         let records = self.history(sight, until);
         let counter = records.counter;
+        let is_old = from.holds("s");
+        let is_new = sql!("not {is_old}", is_old);
 
-        let opening = from.holds("s");
-        let net = sql!("not {opening}", opening);
-        let added = sql!("{net} and {counter} > 0", net, counter);
-        let reversed = sql!("{net} and {counter} < 0", net, counter);
-        let closing = sql!("true");
+        // These records have the attributes of the end. Without attributes, they give all figures.
+        let share_at_end = |figure: &Movement| match figure {
+            Movement::Opening if has_attributes => Share::none(),
+            Movement::Opening | Movement::Moved => Share::of(is_old.clone()),
+            Movement::Added => Share::of(sql!("{is_new} and {counter} > 0", is_new, counter)),
+            Movement::Reversed => Share::of(sql!("{is_new} and {counter} < 0", is_new, counter)),
+            Movement::Net if !has_attributes => Share::of(is_new.clone()),
+            Movement::Closing | Movement::Net => Share::all(),
+        };
+        let share_at_start = |figure: &Movement| match figure {
+            Movement::Opening => Share::all(),
+            Movement::Moved | Movement::Net => Share::all().negated(),
+            Movement::Added | Movement::Reversed | Movement::Closing => Share::none(),
+        };
 
-        self.read(
-            sight,
-            &records,
-            &[opening, added, reversed, closing, net],
-            each,
-        )
+        let mut parts = vec![Part::new(
+            records,
+            figures.iter().map(share_at_end).collect(),
+        )];
+        for opening in openings.iter().filter(|_| has_attributes) {
+            parts.push(Part {
+                records: self.standing(sight, from),
+                shares: figures.iter().map(share_at_start).collect(),
+                opening: Some(opening),
+            });
+        }
+        self.read(sight, &parts, each)
     }
 
     /// Streams each load date that has records, with the totals as of then. It has no groups.
     pub fn totals_by_load_date(&self, sight: Sight, mut each: impl FnMut(Ldts, Row)) -> Result<()> {
-        let records = self.history(sight, Bound::Now);
-        let figures = self.figures(&records, &[sql!("true")]);
-        let running = |own: &Figure| {
-            sql!(
-                "sum({name}) over (order by ldts) as {name}",
-                name = own.name
-            )
-        };
+        let all = Part::new(self.history(sight, Bound::Now), vec![Share::all()]);
 
-        let statement = sql!(
-            "select ldts, {shown} from (select ldts, {running} from \
-             (select s.ldts, {sums} from {records} group by 1) s) s order by 1",
-            shown = Sql::list(figures.iter().map(Figure::shown)),
-            running = Sql::list(figures.iter().map(running)),
-            sums = Sql::list(figures.iter().map(Figure::summed)),
-            records = self.filtered(sight, &records, Vec::new())
-        );
-        sight.stream(&statement, |received| {
-            each(received.take()?, received.values(figures.len())?);
+        sight.stream(&self.running_totals(sight, &all), |received| {
+            each(received.take()?, received.values(self.names().count())?);
             Ok(())
         })?;
         Ok(())
     }
 
-    /// Sums each amount once for each filter. `Figures` are read from those columns.
-    fn read<Figures: Decode>(
+    fn read(
         &self,
         sight: Sight,
-        records: &Records,
-        filters: &[Sql],
-        mut each: impl FnMut(GroupRow<Figures>) -> Result<()>,
+        parts: &[Part],
+        mut each: impl FnMut(GroupRow) -> Result<()>,
     ) -> Result<NullRows> {
+        let width = self.names().count() * parts[0].shares.len();
         let mut null_rows = vec![0; self.amounts.len()];
-        sight.stream(&self.statement(sight, records, filters), |received| {
-            let values = received.values(self.groups.len())?;
-            let amounts = self
-                .names()
-                .map(|_| received.take())
-                .collect::<Result<_>>()?;
 
+        sight.stream(&self.statement(sight, parts), |received| {
+            let values = received.values(self.groups.len())?;
+            let figures = received.values(width)?;
             for rows in &mut null_rows {
                 *rows = received.take()?;
             }
-            each(GroupRow { values, amounts })
+            each(GroupRow { values, figures })
         })?;
         Ok(null_rows)
     }
@@ -282,213 +342,4 @@ impl<'a> Query<'a> {
             until,
         }
     }
-}
-
-/// Filling the statement's slots.
-impl Query<'_> {
-    fn statement(&self, sight: Sight, records: &Records, filters: &[Sql]) -> Sql {
-        let figures = self.figures(records, filters);
-        let null_figures = self.null_figures(records);
-        let each_figure =
-            |form: fn(&Figure) -> Sql| Sql::list(figures.iter().chain(&null_figures).map(form));
-        let of_all_groups = null_figures.iter().map(Figure::of_all_groups);
-        let inner_columns = self.inner_columns();
-
-        let (outer_groups, inner_groups): (Vec<_>, Vec<_>) =
-            self.groups.iter().partition(|own| is_outer(own));
-        let outer_terms: Vec<&Term> = outer_groups
-            .into_iter()
-            .flat_map(Expression::columns)
-            .collect();
-
-        // With no groups there is one row, which is shown even if it is all zeros.
-        let mut is_shown = sql!("true");
-        let mut order = vec![sql!("1")];
-        if !self.groups.is_empty() {
-            // The first figures count the rows.
-            let row_counts = figures.iter().take(filters.len());
-            is_shown = Sql::join(row_counts.map(Figure::is_not_zero), " or ");
-            order = self.result_groups(sortable).collect();
-        }
-
-        if self.top.is_some() {
-            // The figures of the rows come first, and then those of each sum. The last of them is the net.
-            let ranked_amount = usize::from(!self.amounts.is_empty());
-            let ranked = &figures[(ranked_amount + 1) * filters.len() - 1];
-            order.insert(0, sql!("abs(coalesce({name}, 0)) desc", name = ranked.name));
-        }
-
-        sql!(
-            file "balance",
-            shown_groups = Sql::leading(self.result_groups(shown)),
-            shown_figures = Sql::list(figures.iter().map(Figure::shown).chain(of_all_groups)),
-            groups = Sql::leading(self.joined_groups()),
-            sums_of_sums = each_figure(Figure::summed_again),
-            inner_columns = Sql::leading(&inner_columns),
-            sums = each_figure(Figure::summed),
-            records = self.filtered(sight, records, inner_groups),
-            group_by_inner_columns = group_by_first(inner_columns.len()),
-            outer_joins = joins_for(self.element, &outer_terms, records.until, sight.txn.topology),
-            group_by_groups = group_by_first(self.groups.len()),
-            is_shown,
-            order = Sql::list(order),
-            limit = self.top.map(|top| sql!("limit {top}", top)),
-        )
-    }
-
-    /// What follows `from`. It reaches the tables of these formulas too.
-    fn filtered<'f>(
-        &'f self,
-        sight: Sight,
-        records: &Records,
-        mut formulas: Vec<&'f Formula>,
-    ) -> Sql {
-        formulas.extend(&self.conditions);
-        if self.summary.is_none() {
-            formulas.extend(self.amounts.iter().map(|amount| &amount.formula));
-        }
-        let terms: Vec<&Term> = formulas.into_iter().flat_map(Expression::columns).collect();
-
-        sql!(
-            "{relation} s{joins} where {until} and {conditions}",
-            relation = records.relation,
-            joins = joins_for(self.element, &terms, records.until, sight.txn.topology),
-            until = records.until.holds("s"),
-            conditions = all_hold(&self.conditions)
-        )
-    }
-
-    fn figures(&self, records: &Records, filters: &[Sql]) -> Vec<Figure> {
-        let counter = records.counter;
-        let mut figures: Vec<Figure> = Vec::new();
-        let mut add = |amount: Sql, scale: usize| {
-            for filter in filters {
-                figures.push(Figure {
-                    name: sql!("m{number}", number = figures.len()),
-                    sum: sql!("sum({amount}) filter (where {filter})", amount, filter),
-                    scale,
-                });
-            }
-        };
-
-        add(sql!("{counter}", counter), 0);
-        for (position, Amount { formula, .. }) in self.amounts.iter().enumerate() {
-            let weighted = match &self.summary {
-                Some(Summarised { summary, measures }) => sql!(
-                    "s.{name}",
-                    name = summary.link.reporting.measures[measures[position]].name
-                ),
-                None => sql!("{counter} * {value}", counter, value = amount(formula)),
-            };
-            add(weighted, formula.scale());
-        }
-        figures
-    }
-
-    /// For each amount, the rows in which it is NULL.
-    fn null_figures(&self, records: &Records) -> Vec<Figure> {
-        let figure = |(position, Amount { formula, .. }): (usize, &Amount)| Figure {
-            name: sql!("n{position}", position),
-            sum: match &self.summary {
-                Some(Summarised { measures, .. }) => sql!(
-                    "sum(s.{name})",
-                    name = Summary::null_rows_column(measures[position])
-                ),
-                None => sql!(
-                    "sum({counter}) filter (where {is_null})",
-                    counter = records.counter,
-                    is_null = is_null(formula)
-                ),
-            },
-            scale: 0,
-        };
-        self.amounts.iter().enumerate().map(figure).collect()
-    }
-
-    /// What the table is grouped by before it meets other tables: their hash keys, and its own groups.
-    fn inner_columns(&self) -> Vec<Sql> {
-        let element = self.element;
-        let outer_groups = self.groups.iter().filter(|own| is_outer(own));
-
-        let mut keys = Vec::new();
-        for term in outer_groups.flat_map(Expression::columns) {
-            let key = match term.role() {
-                Some(role) if element.parent().is_none() => &element.roles()[role].hk,
-                _ => &element.hk,
-            };
-
-            if !keys.contains(&key) {
-                keys.push(key);
-            }
-        }
-
-        let mut columns: Vec<Sql> = keys.into_iter().map(|key| sql!("s.{key}", key)).collect();
-        for (number, group) in self.groups.iter().enumerate() {
-            if !is_outer(group) {
-                columns.push(sql!(
-                    "{value} as g{number}",
-                    value = in_own_type(group),
-                    number
-                ));
-            }
-        }
-        columns
-    }
-
-    /// Every group, once the other tables are joined.
-    fn joined_groups(&self) -> impl Iterator<Item = Sql> {
-        self.groups.iter().enumerate().map(|(number, group)| {
-            let value = if is_outer(group) {
-                in_own_type(group)
-            } else {
-                sql!("s.g{number}", number)
-            };
-
-            sql!("{value} as g{number}", value, number)
-        })
-    }
-
-    /// Every group of the finished sums, in this form.
-    fn result_groups(&self, form: fn(Sql, Type) -> Sql) -> impl Iterator<Item = Sql> {
-        let groups = self.groups.iter().enumerate();
-
-        groups.map(move |(number, group)| form(sql!("g.g{number}", number), group.ty()))
-    }
-}
-
-/// Whether a group needs nothing of the table's rows but their hash keys.
-fn is_outer(group: &Formula) -> bool {
-    group.columns().into_iter().all(|term| !term.is_own())
-}
-
-impl Figure {
-    fn summed(&self) -> Sql {
-        sql!("{sum} as {name}", sum = self.sum, name = self.name)
-    }
-
-    fn summed_again(&self) -> Sql {
-        sql!("sum(s.{name}) as {name}", name = self.name)
-    }
-
-    fn shown(&self) -> Sql {
-        shown_sum(&self.name, self.scale)
-    }
-
-    fn of_all_groups(&self) -> Sql {
-        sql!("greatest(sum({name}) over (), 0)::bigint", name = self.name)
-    }
-
-    fn is_not_zero(&self) -> Sql {
-        sql!("{name} <> 0", name = self.name)
-    }
-}
-
-/// With no columns there is no such clause.
-fn group_by_first(columns: usize) -> Option<Sql> {
-    if columns == 0 {
-        return None;
-    }
-
-    let positions = Sql::list(1..=columns);
-    Some(sql!("group by {positions}", positions))
 }

@@ -1,11 +1,13 @@
 //! A link against what it was when its period was closed.
 
+use super::balance::Opening;
 use super::columns::{counter, stored_columns};
 use super::expression::value;
 use super::terms::{PeriodTest, Terms};
 use crate::error::Result;
 use crate::ledger::{Baseline, ClosedDays, Closing, Entry, Ledger};
 use crate::model::Element;
+use crate::store::Bound;
 use crate::store::answers::{Sight, StandIns};
 use crate::store::relation::{as_bytes, column, joins};
 use crate::store::restated::{keys_changed_since, old_row_today, rows_known_at};
@@ -55,12 +57,7 @@ impl SinceClose<'_> {
     pub fn stand_ins(&self, compared: ComparedDays) -> Result<StandIns> {
         let link = self.terms.element;
         let baselines = self.days.baselines_to_compare();
-        let ledger_of = |baseline: &Baseline| {
-            self.today
-                .up_to(baseline.entry.load_id)
-                .expect("the ledger has its own entry")
-        };
-        let ledgers = Vec::from_iter(baselines.iter().map(ledger_of));
+        let ledgers = Vec::from_iter(baselines.iter().map(|baseline| self.ledger_of(baseline)));
 
         let mut differences = Vec::new();
         for (baseline, then) in baselines.iter().zip(&ledgers) {
@@ -98,6 +95,40 @@ impl SinceClose<'_> {
         })
     }
 
+    /// The closed days' rows, each with these satellites as they were at its own baseline.
+    pub fn openings(&self, satellites: &[&Element]) -> Result<Vec<Opening>> {
+        let has_changed_one = |entry: &&Entry| {
+            satellites
+                .iter()
+                .any(|satellite| entry.has_changed(&satellite.table))
+        };
+        let changes = Vec::from_iter(self.seen.entries.iter().filter(has_changed_one));
+        let mut openings = Vec::new();
+
+        for baseline in self.days.baselines_parted_by(&changes) {
+            let then = self.ledger_of(&baseline);
+            let stand_in = |satellite: &&Element| {
+                sql!(
+                    "{table} as ({rows})",
+                    table = satellite.table,
+                    rows = rows_known_at(satellite, &then, self.today)
+                )
+            };
+            openings.push(Opening {
+                rows: self.lies_in(&baseline)?,
+                attributes: Bound::At(Ldts::OPEN),
+                satellites: Some(Sql::list(satellites.iter().map(stand_in))),
+            });
+        }
+        Ok(openings)
+    }
+
+    fn ledger_of(&self, baseline: &Baseline) -> Ledger {
+        let then = self.today.up_to(baseline.entry.load_id);
+
+        then.expect("the ledger has its own entry")
+    }
+
     /// `then` is the ledger of the baseline's entry.
     fn difference(
         &self,
@@ -111,14 +142,7 @@ impl SinceClose<'_> {
             keys = keys_changed_since(link, then, self.today)
         );
 
-        let mut is_closed = self.lies_through(baseline.through)?;
-        if let Some(after) = baseline.after {
-            is_closed = sql!(
-                "{is_closed} and not {is_earlier}",
-                is_closed,
-                is_earlier = self.lies_through(after)?
-            );
-        }
+        let is_closed = self.lies_in(baseline)?;
         let is_wanted = match compared {
             ComparedDays::Closed => is_closed.clone(),
             ComparedDays::All => sql!("true"),
@@ -135,6 +159,20 @@ impl SinceClose<'_> {
             is_wanted,
             key = as_bytes(sql!("s.{hk}", hk = link.hk), link),
             changed_keys = self.txn.topology.apart(keys)
+        ))
+    }
+
+    /// The condition that the row `s` lies on one of a baseline's days.
+    fn lies_in(&self, baseline: &Baseline) -> Result<Sql> {
+        let is_closed = self.lies_through(baseline.through)?;
+        let Some(after) = baseline.after else {
+            return Ok(is_closed);
+        };
+
+        Ok(sql!(
+            "{is_closed} and not {is_earlier}",
+            is_closed,
+            is_earlier = self.lies_through(after)?
         ))
     }
 

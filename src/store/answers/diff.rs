@@ -4,7 +4,8 @@ use super::columns::{
     alias, aliased, counter, read_values, shown, shown_sum, sortable, stored_columns,
 };
 use super::expression::{self, all_hold};
-use super::terms::{Amount, Formula, Term, joins_for};
+use super::term::{Term, joins_for};
+use super::terms::{Amount, Formula};
 use crate::error::Result;
 use crate::model::{Element, Storage, StoredField};
 
@@ -13,10 +14,9 @@ use crate::store::answers::Sight;
 use crate::store::sql::Sql;
 use crate::value::Row;
 
+#[derive(Clone)]
 pub struct Query<'a> {
     pub element: &'a Element,
-    pub before: Bound,
-    pub after: Bound,
     /// The fields on which a removed and an added row must agree to be one change.
     pub matched: Vec<StoredField>,
     /// All other fields.
@@ -28,6 +28,13 @@ pub struct Query<'a> {
     pub conditions: Vec<Formula>,
 }
 
+/// The two states that are compared.
+#[derive(Clone, Copy)]
+pub struct States {
+    pub before: Bound,
+    pub after: Bound,
+}
+
 /// A row that the later state has more or less often than the earlier one.
 #[derive(Clone, Default)]
 pub struct DifferingRow {
@@ -37,50 +44,33 @@ pub struct DifferingRow {
     pub is_paired: bool,
     pub matched: Row,
     pub others: Row,
-    /// By how much it, or its pair, moves each sum.
-    pub net_effects: Row,
-}
-
-/// Over all rows that differ.
-#[derive(Default)]
-pub struct Totals {
-    pub rows: i64,
+    /// By how much it, or its pair, moves the number of rows and then each sum.
     pub net_effects: Row,
 }
 
 impl Query<'_> {
     /// Streams the rows that differ. Of a pair, the old one comes first, and the new one next.
-    /// Returns the totals, if any row differs.
     pub fn read(
         &self,
         sight: Sight,
+        states: States,
         mut each: impl FnMut(&DifferingRow) -> Result<()>,
-    ) -> Result<Option<Totals>> {
+    ) -> Result<()> {
         let mut row = DifferingRow::default();
-        let mut totals: Option<Totals> = None;
 
-        sight.stream(&self.statement(sight), |received| {
+        sight.stream(&self.statement(sight, states), |received| {
             row.counter = received.take()?;
             row.is_paired = received.take()?;
             read_values(received, self.matched.len(), &mut row.matched)?;
             read_values(received, self.others.len(), &mut row.others)?;
-            read_values(received, self.summed.len(), &mut row.net_effects)?;
-
-            // Every row ends with the same totals.
-            if totals.is_none() {
-                totals = Some(Totals {
-                    net_effects: received.values(self.summed.len())?,
-                    rows: received.take()?,
-                });
-            }
+            read_values(received, self.summed.len() + 1, &mut row.net_effects)?;
 
             each(&row)
         })?;
-
-        Ok(totals)
+        Ok(())
     }
 
-    fn statement(&self, sight: Sight) -> Sql {
+    fn statement(&self, sight: Sight, states: States) -> Sql {
         let fields = || self.matched.iter().chain(&self.others);
         let stored_columns = stored_columns(self.element);
 
@@ -93,14 +83,27 @@ impl Query<'_> {
                 .flat_map(|amount| amount.formula.columns()),
         );
 
-        let amounts = || self.summed.iter().enumerate();
-        let effects = amounts().map(|(number, own)| {
-            sql!(
+        // The first effect is that on the number of rows.
+        let mut amounts = vec![(sql!("1"), 0)];
+        amounts.extend(
+            self.summed
+                .iter()
+                .map(|sum| (expression::amount(&sum.formula), sum.formula.scale())),
+        );
+        let mut effects = Vec::new();
+        let mut net_effects = Vec::new();
+        for (number, (amount, scale)) in amounts.into_iter().enumerate() {
+            effects.push(sql!(
                 r#"case when s."is asked" then s.counter * {amount} end as e{number}"#,
-                amount = expression::amount(&own.formula),
+                amount,
                 number
-            )
-        });
+            ));
+            let net = sql!(
+                "case when is_paired then sum(e{number}) over alike else e{number} end",
+                number
+            );
+            net_effects.push(shown_sum(&net, scale));
+        }
 
         let sorted = |field: &StoredField| sortable(value(field), field.ty);
         let mut order: Vec<Sql> = self.matched.iter().map(sorted).collect();
@@ -111,28 +114,26 @@ impl Query<'_> {
             file "diff",
             fields = aliased(fields()),
             stored_columns,
-            counted_rows = self.counted_rows(sight, &stored_columns),
+            counted_rows = self.counted_rows(sight, states, &stored_columns),
             effects = Sql::leading(effects),
-            joins = joins_for(self.element, &terms, self.after, sight.txn.topology),
+            joins = joins_for(self.element, &terms, states.after, sight.txn.topology),
             conditions = all_hold(&self.conditions),
             may_pair = if self.pairs { "true" } else { "false" },
             shown_fields = Sql::list(fields().map(|field| shown(value(field), field.ty))),
-            net_effects = Sql::leading(amounts().map(net_effect)),
-            total_effects = Sql::leading(amounts().map(total_effect)),
+            net_effects = Sql::list(net_effects),
             matched = Sql::list(self.matched.iter().map(value)),
             order = Sql::list(order),
-
         )
     }
 
     /// Rows with counters that add up to the difference.
-    fn counted_rows(&self, sight: Sight, stored_columns: &Sql) -> Sql {
+    fn counted_rows(&self, sight: Sight, states: States, stored_columns: &Sql) -> Sql {
         let Element { table, hk, .. } = self.element;
         let written_between = sql!(
             "{later} and {after} and not {before}",
-            later = self.before.narrows_later_rows(),
-            after = self.after.holds("s"),
-            before = self.before.holds("s")
+            later = states.before.narrows_later_rows(),
+            after = states.after.holds("s"),
+            before = states.before.holds("s")
         );
 
         let [baseline, is_asked] = if sight.stand_ins.are_since_close {
@@ -157,7 +158,8 @@ impl Query<'_> {
                 table,
                 hk,
                 written_between,
-                earlier = self.before.holds("s"), later = self.after.holds("s"),
+                earlier = states.before.holds("s"),
+                later = states.after.holds("s"),
             ),
         }
     }
@@ -166,20 +168,4 @@ impl Query<'_> {
 /// A field in the statement's rows `c`.
 fn value(field: &StoredField) -> Sql {
     sql!("c.{alias}", alias = alias(field))
-}
-
-fn net_effect((number, amount): (usize, &Amount)) -> Sql {
-    let effect = sql!(
-        "case when is_paired then sum(e{number}) over alike else e{number} end",
-        number
-    );
-
-    shown_sum(&effect, amount.formula.scale())
-}
-
-fn total_effect((number, amount): (usize, &Amount)) -> Sql {
-    shown_sum(
-        &sql!("sum(e{number}) over ()", number),
-        amount.formula.scale(),
-    )
 }

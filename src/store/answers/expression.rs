@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 
 use super::columns::{exact, sortable, upper_case};
 use super::terms::Formula;
-use crate::expression::{Comparison, Expression, Operator, Period};
+use crate::expression::{Branch, Comparison, Expression, Operator, Period};
 use crate::store::sql::Sql;
 use crate::value::Type;
 
@@ -34,6 +34,7 @@ pub fn amount(formula: &Formula) -> Sql {
         Expression::Column(term, ty) if ty.is_number() => exact(term.column(), *ty),
         Expression::Column(term, _) => term.column(),
         Expression::Literal(text, ty) => Sql::value(*ty, Some(text)),
+        Expression::Null(ty) => sql!("null::{ty}", ty),
 
         Expression::Arithmetic(left, operator, right) => arithmetic(left, *operator, right),
         Expression::Abs(inner) => sql!("abs({inner})", inner = value(inner)),
@@ -49,6 +50,27 @@ pub fn amount(formula: &Formula) -> Sql {
             options = Sql::list(options.iter().map(value))
         ),
 
+        Expression::Case(branches, otherwise) => {
+            let branch = |Branch { condition, result }: &Branch<_>| {
+                sql!(
+                    "when {condition} then {result}",
+                    condition = value(condition),
+                    result = value(result)
+                )
+            };
+            sql!(
+                "(case {branches} else {otherwise} end)",
+                branches = Sql::join(branches.iter().map(branch), " "),
+                otherwise = value(otherwise)
+            )
+        }
+
+        // The server refuses to subtract an infinite date.
+        Expression::Days(left, right, zone) => sql!(
+            "(case when isfinite({left}) and isfinite({right}) then ({left})::date - ({right})::date end)::numeric",
+            left = local_time(left, zone.as_ref()),
+            right = local_time(right, zone.as_ref())
+        ),
         Expression::Period(period, inner, zone) => period_text(*period, inner, zone.as_ref()),
         Expression::Folded(inner) => upper_case(value(inner)),
         Expression::Aggregate(..) => unreachable!("only a batch's checks have aggregates"),
@@ -133,11 +155,18 @@ fn compare(left: &Formula, comparison: Comparison, right: &Formula) -> Sql {
 
 /// The date on which the period of a date or timestamp begins.
 pub fn first_day(period: Period, date: &Formula, zone: Option<&TimeZone>) -> Sql {
+    let (in_calendar, lag) = period.in_calendar();
+
     sql!(
-        "date_trunc('{unit}', {local_time})::date",
-        unit = period.name(),
-        local_time = local_time(date, zone)
+        "(date_trunc('{unit}', ({local_time}) - {lag}) + {lag})::date",
+        unit = in_calendar.name(),
+        local_time = local_time(date, zone),
+        lag = months(lag)
     )
+}
+
+fn months(months: u8) -> Sql {
+    sql!("interval '{months} months'", months = usize::from(months))
 }
 
 fn local_time(date: &Formula, zone: Option<&TimeZone>) -> Sql {
@@ -155,17 +184,21 @@ fn local_time(date: &Formula, zone: Option<&TimeZone>) -> Sql {
 fn period_text(period: Period, date: &Formula, zone: Option<&TimeZone>) -> Sql {
     let local_time = local_time(date, zone);
 
+    let (_, lag) = period.in_calendar();
     let pattern = match period {
         Period::Day => "YYYY-MM-DD",
         Period::Month => "YYYY-MM",
         Period::Quarter => "YYYY-\"Q\"Q",
         Period::Year => "YYYY",
+        Period::FiscalQuarter(_) => "\"FY\"YYYY-\"Q\"Q",
+        Period::FiscalYear(_) => "\"FY\"YYYY",
     };
 
     // The infinities stand for themselves. As text too, they sort around all periods.
     sql!(
-        "coalesce(to_char({local_time}, '{pattern}'), ({local_time})::text)",
+        "coalesce(to_char(({local_time}){less_lag}, '{pattern}'), ({local_time})::text)",
         local_time,
+        less_lag = (lag > 0).then(|| sql!(" - {lag}", lag = months(lag))),
         pattern
     )
 }

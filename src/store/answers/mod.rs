@@ -12,6 +12,8 @@ pub(super) mod expression;
 pub mod history;
 mod sight;
 pub(super) mod summarised;
+mod sums;
+pub mod term;
 pub mod terms;
 
 pub use sight::{Sight, StandIns};

@@ -1,6 +1,7 @@
 //! Putting a question about a link to one of its summaries.
 
-use super::terms::{Formula, Term, formula_of};
+use super::term::Term;
+use super::terms::{Formula, formula_of};
 use crate::expression::Expression;
 
 use crate::model::{Place, StoredField, Summary, SummaryGroup};
@@ -51,7 +52,7 @@ fn from_group(group: &SummaryGroup, wanted: &Formula) -> Option<Formula> {
             Expression::Period(stored, stored_date, stored_zone),
             Expression::Period(period, date, zone),
         ) => {
-            let follows = stored <= period && stored_date == date && stored_zone == zone;
+            let follows = stored.lies_within(*period) && stored_date == date && stored_zone == zone;
             follows.then(|| Expression::Period(*period, column.into(), None))
         }
         (stored, _) => (stored == wanted).then_some(column),

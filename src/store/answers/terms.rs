@@ -1,40 +1,31 @@
 //! What a question's names stand for: an element's columns, and the attributes of its hubs.
 
-use std::sync::Arc;
+use std::cell::RefCell;
 
 use jiff::tz::TimeZone;
 
+use super::term::{Attribute, Term};
+use crate::answer::{Heading, Precision};
 use crate::error::{Error, Result, quoted, suggest};
-use crate::expression::{Aggregates, Comparison, Expression, Language, Period};
-use crate::index::RoleIndex;
+use crate::expression::{Aggregates, Comparison, Expression, Language, Period, with_alias};
 use crate::ledger::Closing;
-use crate::model::{Element, Model, Place, Storage, StoredField};
-use crate::store::Bound;
-use crate::store::citus::Topology;
-use crate::store::relation::{column, joins, role_hk, state};
-use crate::store::sql::Sql;
+use crate::model::{Element, Measure, Model, Place, Storage, StoredField};
 use crate::value::Type;
 
 pub type Formula = Expression<Term>;
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Term {
-    Field(StoredField),
-    Attribute(Attribute),
-}
-
-/// A column of a satellite, as of the instant that is asked about.
-#[derive(Clone, Debug)]
-pub struct Attribute {
-    satellite: Arc<Element>,
-    /// The role whose hub it hangs on. With none, it hangs on the element's own key.
-    role: Option<RoleIndex>,
-    field: StoredField,
-}
-
 /// A sum, under the name that it is shown by.
 #[derive(Clone)]
 pub struct Amount {
+    pub name: String,
+    pub formula: Formula,
+    /// It is added up only where these fields agree.
+    pub unit: Vec<StoredField>,
+}
+
+/// What sums are grouped by, under the name that it is shown by.
+#[derive(Clone)]
+pub struct Group {
     pub name: String,
     pub formula: Formula,
 }
@@ -54,50 +45,73 @@ pub struct Terms<'a> {
 impl Terms<'_> {
     /// With no texts, they are the element's measures.
     pub fn amounts(&self, texts: &[String]) -> Result<Vec<Amount>> {
-        let measures = self
-            .element
-            .reporting
-            .measures
-            .iter()
-            .map(|own| own.name.to_string());
-        let texts = if texts.is_empty() {
-            measures.collect()
-        } else {
-            texts.to_vec()
-        };
+        if texts.is_empty() {
+            return Ok(self
+                .element
+                .reporting
+                .measures
+                .iter()
+                .map(Amount::of)
+                .collect());
+        }
 
-        let amount = |text: String| {
-            let formula = self.language(&|name| self.amount(name)).number(&text);
+        let amount = |text: &String| {
+            let (expression, alias) = with_alias(text);
+            let amount = self
+                .amount(expression)
+                .map_err(|why| slip("--sum", text, &why))?;
             Ok(Amount {
-                formula: formula.map_err(|why| slip("--sum", &text, &why))?,
-                name: text.trim().into(),
+                name: alias.unwrap_or(expression).into(),
+                ..amount
             })
         };
-        texts.into_iter().map(amount).collect()
+        texts.iter().map(amount).collect()
     }
 
     /// All must hold.
     pub fn conditions(&self, texts: &[String]) -> Result<Vec<Formula>> {
         let condition = |text: &String| {
-            let formula = self.language(&|name| self.compared(name)).condition(text);
+            let formula = self.language(&|name| self.value(name)).condition(text);
             formula.map_err(|why| slip("--where", text, &why))
         };
 
         texts.iter().map(condition).collect()
     }
 
-    /// Each with its heading. A hub gives a group for each part of its key.
-    pub fn groups(&self, text: &str) -> Result<Vec<(String, Formula)>> {
+    /// A hub gives a group for each part of its key. `flag` is for the message.
+    pub fn groups(&self, flag: &str, text: &str) -> Result<Vec<Group>> {
         if let Ok(fields) = self.element.fields_named(text) {
-            return Ok(fields
-                .into_iter()
-                .map(|field| (field.name.to_string(), formula(field)))
-                .collect());
+            return Ok(fields.iter().map(Group::of).collect());
         }
 
-        let group = self.language(&|name| self.value(name)).value(text);
-        let group = group.map_err(|why| slip("--by", text, &why))?;
-        Ok(vec![(text.trim().to_lowercase(), group)])
+        let (expression, alias) = with_alias(text);
+        let formula = self.language(&|name| self.value(name)).value(expression);
+        Ok(vec![Group {
+            name: alias.map_or_else(|| expression.to_lowercase(), String::from),
+            formula: formula.map_err(|why| slip(flag, text, &why))?.unfolded(),
+        }])
+    }
+
+    /// The conditions for the rows that these leave out because of a NULL. There are none if no row can be such.
+    pub fn undecided(&self, conditions: &[Formula]) -> Option<Vec<Formula>> {
+        let all = Expression::All(conditions.to_vec());
+        let mut causes = all.causes_of_null();
+        causes.retain(|cause| !self.is_never_null(cause));
+
+        // The first condition follows from the second. But it is quicker to test, and an index can serve it.
+        let is_null = |formula: &Formula| Expression::IsNull(formula.clone().into());
+        let has_cause = Expression::Any(causes.iter().copied().map(is_null).collect());
+        (!causes.is_empty()).then(|| vec![has_cause, is_null(&all)])
+    }
+
+    /// A row whose hub has a key of one part, and an empty one, is a bad row unless that role is optional.
+    fn is_never_null(&self, formula: &Formula) -> bool {
+        let Expression::Column(term @ Term::Field(_), _) = formula else {
+            return false;
+        };
+        let role = term.role().map(|role| &self.element.keyed().roles()[role]);
+
+        role.is_some_and(|role| !role.is_optional && role.fields.iter().count() == 1)
     }
 
     /// A link's period up to this canonical date, by today's model. It has no totals yet.
@@ -109,12 +123,12 @@ impl Terms<'_> {
             )));
         };
 
+        let zone = self.model.calendar_of(self.element).zone;
         Ok(Closing {
             table: self.element.table.to_string(),
             column: self.element.fields[period].name.to_string(),
-            zone: self
-                .model
-                .zone_of(self.element)
+            zone: zone
+                .as_ref()
                 .and_then(TimeZone::iana_name)
                 .unwrap_or("UTC")
                 .into(),
@@ -156,22 +170,74 @@ impl Terms<'_> {
     ) -> Language<'l, Term> {
         Language {
             name,
-            zone: self.model.zone_of(self.element),
+            calendar: self.model.calendar_of(self.element),
             aggregates: Aggregates::Refused,
         }
     }
 
-    fn amount(&self, name: &str) -> Result<Formula, String> {
-        if name.contains('.') || self.measure(name).is_some() {
-            return self.value(name);
+    fn amount(&self, text: &str) -> Result<Amount, String> {
+        let name = text.to_lowercase();
+        if let Some(measure) = self.measure(&name) {
+            return Ok(Amount::of(measure));
         }
-        self.element.amount_named(name).map(formula)
+        if self.element.fields_named(&name).is_ok() {
+            self.element.amount_named(&name)?;
+        }
+
+        let names = RefCell::new(Vec::new());
+        let noted_value = |name: &str| {
+            names.borrow_mut().push(name.to_string());
+            self.value(name)
+        };
+        let formula = self.language(&noted_value).number(text)?;
+
+        Ok(Amount {
+            name,
+            formula,
+            unit: self.unit_of(&names.take()),
+        })
     }
 
-    fn measure(&self, name: &str) -> Option<Formula> {
+    /// A sum has the units of the measures that it names, or whose amounts it names. But one that also names the unit, or
+    /// an attribute of the unit's hub, is taken for a conversion into a common unit.
+    fn unit_of(&self, names: &[String]) -> Vec<StoredField> {
+        let mut unit: Vec<StoredField> = Vec::new();
+        let mut terms: Vec<Term> = Vec::new();
+
+        for name in names {
+            if let Some(measure) = self.measure(name) {
+                unit.extend_from_slice(&measure.unit);
+                continue;
+            }
+            for measure in &self.element.reporting.measures {
+                if measure
+                    .formula
+                    .columns()
+                    .iter()
+                    .any(|field| *field.name == **name && field.ty.is_number())
+                {
+                    unit.extend_from_slice(&measure.unit);
+                }
+            }
+            terms.extend(
+                self.value(name)
+                    .iter()
+                    .flat_map(Expression::columns)
+                    .cloned(),
+            );
+        }
+
+        let converts = |term: &Term, field: &StoredField| match term {
+            Term::Field(named) => named == field,
+            Term::Attribute(attribute) => attribute.role.map(Place::Hub) == Some(field.place),
+        };
+        unit.retain(|field| !terms.iter().any(|term| converts(term, field)));
+        unit
+    }
+
+    fn measure(&self, name: &str) -> Option<&Measure> {
         let mut measures = self.element.reporting.measures.iter();
-        let measure = measures.find(|measure| *measure.name == *name)?;
-        Some(formula_of(&measure.formula))
+        measures.find(|measure| *measure.name == *name)
     }
 
     fn value(&self, name: &str) -> Result<Formula, String> {
@@ -181,33 +247,10 @@ impl Terms<'_> {
             return Ok(Expression::Column(Term::Attribute(attribute), ty));
         }
         if let Some(measure) = self.measure(name) {
-            return Ok(measure);
+            return Ok(formula_of(&measure.formula));
         }
 
-        match <[StoredField; 1]>::try_from(self.element.fields_named(name)?) {
-            Ok([field]) => Ok(formula(field)),
-            Err(parts) => Err(format!(
-                "the key of `{name}` has several parts; name one, such as `{}`",
-                parts[0].name
-            )),
-        }
-    }
-
-    /// A key that ignores letter case is compared so too.
-    fn compared(&self, name: &str) -> Result<Formula, String> {
-        let value = self.value(name)?;
-
-        let is_folded = match &value {
-            Expression::Column(Term::Field(own), Type::Text) => {
-                self.element.ignores_case(own.field)
-            }
-            _ => false,
-        };
-        Ok(if is_folded {
-            Expression::Folded(value.into())
-        } else {
-            value
-        })
+        Ok(formula_of(&self.element.value_named(name)?))
     }
 
     /// `owner` is a satellite's name or table, or a role.
@@ -302,114 +345,44 @@ fn slip(flag: &str, text: &str, why: &str) -> Error {
     Error::usage(format!("{flag} {}: {why}", quoted(text.trim())))
 }
 
-impl Term {
-    /// Whether the element's own table has it.
-    pub fn is_own(&self) -> bool {
-        matches!(self, Term::Field(field) if field.place == Place::Own)
-    }
-
-    /// Its name, if a change of its value alone writes no new version. `element` is the one that is asked about.
-    pub fn untracked_name(&self, element: &Element) -> Option<String> {
-        let (owner, field) = match self {
-            Term::Field(field) => (element, field),
-            Term::Attribute(attribute) => (attribute.satellite(), &attribute.field),
-        };
-        let is_versioned =
-            owner.storage() == Storage::Versions && owner.payload().contains(field.field);
-
-        (is_versioned && !owner.tracked.contains(&field.field)).then(|| field.name.to_string())
-    }
-
-    /// The role whose hub, or whose hub's satellite, has it.
-    pub(super) fn role(&self) -> Option<RoleIndex> {
-        match self {
-            Term::Field(StoredField {
-                place: Place::Hub(role),
-                ..
-            }) => Some(*role),
-            Term::Field(_) => None,
-            Term::Attribute(attribute) => attribute.role,
+impl Amount {
+    fn of(measure: &Measure) -> Amount {
+        Amount {
+            name: measure.name.to_string(),
+            formula: formula_of(&measure.formula),
+            unit: measure.unit.clone(),
         }
     }
 
-    /// [`joins_for`] reaches its table.
-    pub(super) fn column(&self) -> Sql {
-        match self {
-            Term::Field(field) => column(field),
-            Term::Attribute(own) => sql!(
-                "{alias}.{name}",
-                alias = own.alias(),
-                name = own.field.column
-            ),
+    pub fn precision(&self) -> Precision {
+        if self.formula.is_approximate() {
+            Precision::Approximate
+        } else {
+            Precision::Exact
         }
     }
 }
 
-impl PartialEq for Attribute {
-    fn eq(&self, other: &Self) -> bool {
-        self.satellite.table == other.satellite.table
-            && self.role == other.role
-            && self.field == other.field
-    }
-}
-
-impl Attribute {
-    pub fn satellite(&self) -> &Element {
-        &self.satellite
+impl Group {
+    pub fn of(field: &StoredField) -> Group {
+        Group {
+            name: field.name.to_string(),
+            formula: formula(field.clone()),
+        }
     }
 
-    /// A digest stands for the table's name, which may leave no room for the role.
-    fn alias(&self) -> Sql {
-        let table = xxhash_rust::xxh3::xxh3_64(self.satellite.table.as_bytes()) as u32;
-
-        sql!(
-            "a{table}_{role}",
-            table = table as usize,
-            role = self.role.map_or(0, |role| role.0 + 1)
-        )
-    }
-}
-
-/// What follows `from … s` to reach these terms. Attributes are as of `bound`.
-pub(super) fn joins_for(
-    element: &Element,
-    terms: &[&Term],
-    bound: Bound,
-    topology: Topology,
-) -> Sql {
-    let mut fields = Vec::new();
-    let mut attributes: Vec<&Attribute> = Vec::new();
-
-    for term in terms {
-        match term {
-            Term::Field(field) => fields.push(field),
-            Term::Attribute(own)
-                if attributes
-                    .iter()
-                    .all(|other| other.alias().shown() != own.alias().shown()) =>
-            {
-                attributes.push(own)
+    /// A group for each field that tells the unit of some amount.
+    pub fn of_units(amounts: &[Amount]) -> Vec<Group> {
+        let mut fields = Vec::new();
+        for field in amounts.iter().flat_map(|amount| &amount.unit) {
+            if !fields.contains(&field) {
+                fields.push(field);
             }
-            Term::Attribute(_) => {}
         }
+        fields.into_iter().map(Group::of).collect()
     }
 
-    let needs_roles = attributes.iter().any(|own| own.role.is_some());
-    let mut all = vec![joins(element, fields, needs_roles, topology)];
-    for attribute in attributes {
-        let key = match attribute.role {
-            Some(role) => role_hk(element, &element.keyed().roles()[role]),
-            None => sql!("s.{hk}", hk = element.hk),
-        };
-
-        all.push(sql!(
-            "\nleft join {rows} {alias} on {alias}.{hk} = {key}",
-            rows = topology.apart(state(&attribute.satellite, bound)),
-            alias = attribute.alias(),
-            hk = attribute.satellite.hk,
-            key
-        ));
+    pub fn heading(&self) -> Heading {
+        Heading::new(&self.name, self.formula.ty())
     }
-
-    Sql::join(all, "")
 }

@@ -177,7 +177,8 @@ impl Shape {
         let link = &summary.link;
         let measures = link.reporting.measures.iter().map(|measure| &measure.text);
         let types = link.fields.iter().map(|field| field.ty);
-        let zone = model.zone_of(link).and_then(|zone| zone.iana_name());
+        let calendar = model.calendar_of(link);
+        let zone = calendar.zone.as_ref().and_then(|zone| zone.iana_name());
 
         Shape {
             recipe: facts([
@@ -186,6 +187,10 @@ impl Shape {
                 (MEASURES, list(measures)),
                 ("types", list(types)),
                 ("timezone", list(zone)),
+                (
+                    "fiscal_year_starts",
+                    (calendar.fiscal_lag.0 + 1).to_string(),
+                ),
             ]),
             columns: columns(&summary.layout(), &[]),
             ..Shape::default()

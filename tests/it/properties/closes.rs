@@ -1,25 +1,27 @@
-//! Random closes, reopenings and acceptances against differences that are worked out from the files.
+//! Random closes, reopenings and acceptances against answers that are worked out from the files.
 
 use std::collections::BTreeMap;
 
 use proptest::prelude::*;
 
 use super::trial::check;
-use crate::support::{Run, World};
+use crate::support::{Run, World, day};
 
 const MODEL: &str = "
 sources:
   gl:
     delivery: snapshot
-    columns: { doc: text, customer: text, name: { personal: customer }, posted: date, amount: integer }
+    columns: { doc: text, customer: text, name: { personal: customer }, posted: date, currency: text, amount: integer }
+  crm: { delivery: snapshot, columns: { customer: text, class: integer } }
 hubs: { customer: { key: customer } }
+satellites: { crm: { of: customer, from: crm, columns: [class] } }
 links:
   posting:
     kind: counter
     from: gl
     hubs: [customer]
-    columns: [doc, name, posted, amount]
-    measures: { amount: amount }
+    columns: [doc, name, posted, currency, amount]
+    measures: { amount: { sum: amount, unit: currency } }
     match: [doc]
     period: posted
 ";
@@ -31,6 +33,7 @@ const MONTHS: u32 = 4;
 struct Posting {
     document: usize,
     month: u32,
+    currency: &'static str,
     amount: i64,
 }
 
@@ -42,67 +45,156 @@ enum Step {
         is_deleted: bool,
         replaces: bool,
     },
+    /// The customer gets another class.
+    Reclassify,
     Close(u32),
     Accept,
     Erase,
 }
 
 fn any_step() -> impl Strategy<Value = Step> {
-    let posting =
-        (1..DOCUMENTS, 1..=MONTHS, 1..4i64).prop_map(|(document, month, amount)| Posting {
+    let currency = prop::sample::select(&["EUR", "EUR", "GBP"][..]);
+    let posting = (1..DOCUMENTS, 1..=MONTHS, currency, 1..4i64).prop_map(
+        |(document, month, currency, amount)| Posting {
             document,
             month,
+            currency,
             amount,
-        });
+        },
+    );
     let is_rare = || prop::bool::weighted(0.2);
+    let delivery =
+        (posting, is_rare(), is_rare()).prop_map(|(posting, is_deleted, replaces)| Step::Deliver {
+            posting,
+            is_deleted,
+            replaces,
+        });
 
     prop_oneof![
-        6 => (posting, is_rare(), is_rare()).prop_map(|(posting, is_deleted, replaces)| Step::Deliver { posting, is_deleted, replaces }),
+        7 => delivery,
         4 => (1..=MONTHS).prop_map(Step::Close),
+        2 => Just(Step::Reclassify),
         1 => Just(Step::Accept),
         1 => Just(Step::Erase),
     ]
 }
 
+/// Amounts by the cells that name their lines, without those that are 0.
+#[derive(Debug, Default, PartialEq)]
+struct Sums(BTreeMap<String, i64>);
+
+impl FromIterator<(String, i64)> for Sums {
+    fn from_iter<T: IntoIterator<Item = (String, i64)>>(amounts: T) -> Sums {
+        let mut sums = BTreeMap::new();
+        for (key, amount) in amounts {
+            *sums.entry(key).or_default() += amount;
+        }
+        sums.retain(|_, sum| *sum != 0);
+        Sums(sums)
+    }
+}
+
+/// A posting that a file has added or removed.
+#[derive(Clone, Copy)]
+struct Change {
+    day: u32,
+    posting: Posting,
+    counter: i64,
+}
+
+impl Change {
+    fn between(old: &[Posting], new: &[Posting], day: u32) -> Vec<Change> {
+        let change = |counter| {
+            move |&posting: &Posting| Change {
+                day,
+                posting,
+                counter,
+            }
+        };
+        let removed = old
+            .iter()
+            .filter(|posting| !new.contains(posting))
+            .map(change(-1));
+        let added = new
+            .iter()
+            .filter(|posting| !old.contains(posting))
+            .map(change(1));
+
+        removed.chain(added).collect()
+    }
+
+    fn net(&self) -> (String, i64) {
+        let Posting {
+            document,
+            currency,
+            amount,
+            ..
+        } = self.posting;
+
+        (format!("J{document} {currency}"), self.counter * amount)
+    }
+
+    fn dated_net(&self) -> (String, i64) {
+        let (line, net) = self.net();
+
+        (format!("{}T00:00:00Z {line}", day(self.day)), net)
+    }
+}
+
+/// A month as it was when it was closed, or when its changes were accepted.
+struct Baseline {
+    postings: Vec<Posting>,
+    class: u32,
+    later_changes: Vec<Change>,
+}
+
 /// What a controller knows from the files and from their own closes.
 struct Books {
     world: World,
-    day: u32,
-    postings: Vec<Posting>,
-    /// For each closed month, all postings at the time when it was closed or its changes were accepted.
-    baselines: BTreeMap<u32, Vec<Posting>>,
+    /// The postings of each day's standing file.
+    files: Vec<Vec<Posting>>,
+    class: u32,
+    baselines: BTreeMap<u32, Baseline>,
 }
 
+/// Taking steps.
 impl Books {
     fn new() -> Books {
         let posting = |document| Posting {
             document,
             month: 1 + document as u32 % MONTHS,
+            currency: "EUR",
             amount: 1,
         };
         let mut books = Books {
             world: World::new(MODEL),
-            day: 1,
-            postings: (0..DOCUMENTS).map(posting).collect(),
+            files: vec![(0..DOCUMENTS).map(posting).collect()],
+            class: 0,
             baselines: BTreeMap::new(),
         };
 
         books.load("gl");
+        books.take(Step::Reclassify);
         books.take(Step::Close(1));
         books
     }
 
+    fn postings(&self) -> &[Posting] {
+        self.files.last().unwrap()
+    }
+
     fn load(&self, source: &str) {
-        let mut file = String::from("doc,customer,name,posted,amount");
+        let mut file = String::from("doc,customer,name,posted,currency,amount");
         for Posting {
             document,
             month,
+            currency,
             amount,
-        } in &self.postings
+        } in self.postings()
         {
-            file += &format!(" / J{document},C1,Ada,2023-0{month}-15,{amount}");
+            file += &format!(" / J{document},C1,Ada,2023-0{month}-15,{currency},{amount}");
         }
-        assert_has_landed(self.world.load(source, self.day, &file));
+        assert_has_landed(self.world.load(source, self.files.len() as u32, &file));
     }
 
     fn take(&mut self, step: Step) {
@@ -112,30 +204,31 @@ impl Books {
                 is_deleted,
                 replaces,
             } => {
-                self.postings.retain(|own| own.document != posting.document);
-                self.postings.extend((!is_deleted).then_some(posting));
-                self.day += u32::from(!replaces);
-                self.load(if replaces {
-                    "gl --replace --reason resent"
-                } else {
-                    "gl"
-                });
+                let mut postings = self.postings().to_vec();
+                postings.retain(|other| other.document != posting.document);
+                postings.extend((!is_deleted).then_some(posting));
+                self.deliver(postings, replaces);
+            }
+            Step::Reclassify => {
+                self.class += 1;
+                self.world
+                    .load(
+                        "crm",
+                        self.class,
+                        &format!("customer,class / C1,{}", self.class),
+                    )
+                    .ok();
             }
             Step::Close(last_month) => {
                 self.baselines.retain(|&month, _| month <= last_month);
-                for month in 1..=last_month {
-                    self.baselines
-                        .entry(month)
-                        .or_insert_with(|| self.postings.clone());
-                }
+                self.close_through(last_month);
                 let close =
                     format!("close posting --through 2023-0{last_month}-28 --reason checked");
                 self.world.run(&close).ends(self.status(), &[]);
             }
             Step::Accept => {
-                for baseline in self.baselines.values_mut() {
-                    baseline.clone_from(&self.postings);
-                }
+                let last_month = std::mem::take(&mut self.baselines).len();
+                self.close_through(last_month as u32);
                 self.world
                     .run("close posting --accept --reason checked")
                     .ok();
@@ -146,75 +239,156 @@ impl Books {
         }
     }
 
-    /// Each posting of a closed month that has come or gone, with 1 or -1.
-    fn changes(&self) -> BTreeMap<Posting, i64> {
-        let mut changes = BTreeMap::new();
-
-        for (&month, baseline) in &self.baselines {
-            for (postings, counter) in [(baseline, -1), (&self.postings, 1)] {
-                for &posting in postings.iter().filter(|posting| posting.month == month) {
-                    *changes.entry(posting).or_insert(0) += counter;
-                }
+    fn deliver(&mut self, postings: Vec<Posting>, replaces: bool) {
+        let day = self.files.len() as u32 + u32::from(!replaces);
+        for change in Change::between(self.postings(), &postings, day) {
+            if let Some(baseline) = self.baselines.get_mut(&change.posting.month) {
+                baseline.later_changes.push(change);
             }
         }
-        changes.retain(|_, counter| *counter != 0);
-        changes
+
+        self.files.truncate(day as usize - 1);
+        self.files.push(postings);
+        self.load(if replaces {
+            "gl --replace --reason resent"
+        } else {
+            "gl"
+        });
+    }
+
+    fn close_through(&mut self, last_month: u32) {
+        for month in 1..=last_month {
+            let baseline = Baseline {
+                postings: self.postings_of(month),
+                class: self.class,
+                later_changes: Vec::new(),
+            };
+            self.baselines.entry(month).or_insert(baseline);
+        }
+    }
+
+    fn postings_of(&self, month: u32) -> Vec<Posting> {
+        self.postings()
+            .iter()
+            .copied()
+            .filter(|posting| posting.month == month)
+            .collect()
+    }
+
+    /// Each posting of a closed month that has come or gone.
+    fn changes(&self) -> Vec<Change> {
+        let changes = |(&month, baseline): (&u32, &Baseline)| {
+            Change::between(&baseline.postings, &self.postings_of(month), 0)
+        };
+
+        self.baselines.iter().flat_map(changes).collect()
     }
 
     fn status(&self) -> i32 {
         if self.changes().is_empty() { 0 } else { 4 }
     }
+}
 
-    fn check(&self) {
-        let mut net_by_document = BTreeMap::new();
-        for (posting, counter) in self.changes() {
-            *net_by_document
-                .entry(format!("J{}", posting.document))
-                .or_insert(0) += counter * posting.amount;
-        }
-
-        // The document is the second cell of a diff's line, and the net amount its last.
-        let mut found = BTreeMap::new();
-        for line in self
-            .world
-            .csv("diff posting --since-close")
+/// Asking the vault.
+impl Books {
+    /// Sums one column of an answer by some others. A roll-forward's lines about the number of rows are left out.
+    fn sums(&self, question: &str, keys: &[&str], figure: &str) -> Sums {
+        let answer = self.world.csv(question);
+        let mut lines = answer
             .split(" / ")
-            .skip(1)
-        {
-            let cells = Vec::from_iter(line.split(','));
-            *found.entry(cells[1].to_string()).or_insert(0) +=
-                cells.last().unwrap().parse::<i64>().unwrap();
-        }
-        assert_eq!(found, net_by_document);
+            .map(|line| Vec::from_iter(line.split(',')));
+        let headings = lines.next().unwrap();
+        let place = |heading: &str| headings.iter().position(|known| *known == heading);
 
-        let amount_of = |postings: &[Posting], month: u32| -> i64 {
-            postings
-                .iter()
-                .filter(|own| own.month == month)
-                .map(|own| own.amount)
-                .sum()
+        let amount = |cells: Vec<&str>| {
+            let key = Vec::from_iter(keys.iter().map(|key| cells[place(key).unwrap()])).join(" ");
+            (
+                key,
+                place(figure)
+                    .and_then(|place| cells[place].parse().ok())
+                    .unwrap_or(0),
+            )
         };
-        let opening: i64 = self
-            .baselines
-            .iter()
-            .map(|(&month, baseline)| amount_of(baseline, month))
-            .sum();
-        let closing: i64 = self
-            .baselines
-            .keys()
-            .map(|&month| amount_of(&self.postings, month))
-            .sum();
-        let balance = self.world.csv("balance posting --since-close");
-        assert!(
-            balance.contains(&format!(" / amount,{opening},")),
-            "{balance}"
+        lines
+            .filter(|cells| !cells.contains(&"rows"))
+            .map(amount)
+            .collect()
+    }
+
+    fn check_since_close(&self) {
+        let nets = self.sums(
+            "diff posting --since-close",
+            &["doc", "currency"],
+            "net_amount",
         );
-        assert!(
-            balance.ends_with(&format!(",{closing},{}", closing - opening)),
-            "{balance}"
+        assert_eq!(nets, self.changes().iter().map(Change::net).collect());
+
+        let nets = self.sums(
+            "diff posting --since-close --each-load",
+            &["ldts", "doc", "currency"],
+            "net_amount",
         );
+        let later_changes = self
+            .baselines
+            .values()
+            .flat_map(|baseline| &baseline.later_changes);
+        assert_eq!(nets, later_changes.map(Change::dated_net).collect());
+
+        let mut opening = Vec::new();
+        let mut closing = Vec::new();
+        for (&month, baseline) in &self.baselines {
+            let amount = |class| {
+                move |posting: &Posting| (format!("{class} {}", posting.currency), posting.amount)
+            };
+            opening.extend(baseline.postings.iter().map(amount(baseline.class)));
+            closing.extend(self.postings_of(month).iter().map(amount(self.class)));
+        }
+        let by_class = |figure| {
+            self.sums(
+                "balance posting --since-close --by crm.class",
+                &["crm.class", "currency"],
+                figure,
+            )
+        };
+        assert_eq!(by_class("opening"), opening.iter().cloned().collect());
+        assert_eq!(by_class("closing"), closing.iter().cloned().collect());
 
         self.world.run("status").ends(self.status(), &[]);
+    }
+
+    fn check_history(&self) {
+        let mut changes = Vec::new();
+        let mut previous: &[Posting] = &[];
+
+        for (postings, number) in self.files.iter().zip(1..) {
+            changes.extend(Change::between(previous, postings, number));
+            previous = postings;
+
+            // A column of the revision triangle, with its totals.
+            let triangle = "balance posting --by month(posted) --across as_of --totals";
+            let amounts = |Posting {
+                               month,
+                               currency,
+                               amount,
+                               ..
+                           }: &Posting| {
+                [
+                    (format!("2023-0{month} {currency}"), *amount),
+                    (format!("total {currency}"), *amount),
+                ]
+            };
+            assert_eq!(
+                self.sums(triangle, &["month(posted)", "currency"], &day(number)),
+                postings.iter().flat_map(amounts).collect()
+            );
+        }
+
+        let nets = self.sums(
+            "diff posting --each-load",
+            &["ldts", "doc", "currency"],
+            "net_amount",
+        );
+        assert_eq!(nets, changes.iter().map(Change::dated_net).collect());
     }
 }
 
@@ -229,8 +403,9 @@ fn each_closed_month_differs_from_its_own_baseline_as_the_files_do() {
 
         for step in steps {
             books.take(step);
-            books.check();
+            books.check_since_close();
         }
+        books.check_history();
         books.world.verify();
     });
 }

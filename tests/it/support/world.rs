@@ -93,11 +93,15 @@ impl World {
     /// A result as one line of CSV, with rows parted by ` / `.
     #[track_caller]
     pub fn csv(&self, arguments: &str) -> String {
-        self.run(&format!("{arguments} --format csv"))
-            .ok()
-            .lines()
-            .collect::<Vec<_>>()
-            .join(" / ")
+        self.csv_with(arguments, &[])
+    }
+
+    /// The same, with further arguments that may have spaces.
+    #[track_caller]
+    pub fn csv_with(&self, arguments: &str, more: &[&str]) -> String {
+        let run = Run::of(self.command(arguments).args(more).args(["--format", "csv"]));
+
+        Vec::from_iter(run.ok().lines()).join(" / ")
     }
 
     /// Loads lines that are parted by ` / ` on day `n`. `source` may have flags after it.

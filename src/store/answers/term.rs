@@ -1,0 +1,133 @@
+//! A value that a question can name, and how a statement reaches it.
+
+use std::sync::Arc;
+
+use crate::index::RoleIndex;
+use crate::model::{Element, Place, Storage, StoredField};
+use crate::store::Bound;
+use crate::store::citus::Topology;
+use crate::store::relation::{column, joins, role_hk, state};
+use crate::store::sql::Sql;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Term {
+    Field(StoredField),
+    Attribute(Attribute),
+}
+
+/// A column of a satellite, as of the instant that is asked about.
+#[derive(Clone, Debug)]
+pub struct Attribute {
+    pub satellite: Arc<Element>,
+    /// The role whose hub it hangs on. With none, it hangs on the element's own key.
+    pub(super) role: Option<RoleIndex>,
+    pub(super) field: StoredField,
+}
+
+impl Term {
+    /// Whether the element's own table has it.
+    pub fn is_own(&self) -> bool {
+        matches!(self, Term::Field(field) if field.place == Place::Own)
+    }
+
+    /// Its name, if a change of its value alone writes no new version. `element` is the one that is asked about.
+    pub fn untracked_name(&self, element: &Element) -> Option<String> {
+        let (owner, field) = match self {
+            Term::Field(field) => (element, field),
+            Term::Attribute(attribute) => (&*attribute.satellite, &attribute.field),
+        };
+        let is_versioned =
+            owner.storage() == Storage::Versions && owner.payload().contains(field.field);
+
+        (is_versioned && !owner.tracked.contains(&field.field)).then(|| field.name.to_string())
+    }
+
+    /// The role whose hub, or whose hub's satellite, has it.
+    pub(super) fn role(&self) -> Option<RoleIndex> {
+        match self {
+            Term::Field(StoredField {
+                place: Place::Hub(role),
+                ..
+            }) => Some(*role),
+            Term::Field(_) => None,
+            Term::Attribute(attribute) => attribute.role,
+        }
+    }
+
+    /// [`joins_for`] reaches its table.
+    pub(super) fn column(&self) -> Sql {
+        match self {
+            Term::Field(field) => column(field),
+            Term::Attribute(own) => sql!(
+                "{alias}.{name}",
+                alias = own.alias(),
+                name = own.field.column
+            ),
+        }
+    }
+}
+
+impl PartialEq for Attribute {
+    fn eq(&self, other: &Self) -> bool {
+        self.satellite.table == other.satellite.table
+            && self.role == other.role
+            && self.field == other.field
+    }
+}
+
+impl Attribute {
+    /// A digest stands for the table's name, which may leave no room for the role.
+    fn alias(&self) -> Sql {
+        let table = xxhash_rust::xxh3::xxh3_64(self.satellite.table.as_bytes()) as u32;
+
+        sql!(
+            "a{table}_{role}",
+            table = table as usize,
+            role = self.role.map_or(0, |role| role.0 + 1)
+        )
+    }
+}
+
+/// What follows `from … s` to reach these terms. Attributes are as of `bound`.
+pub(super) fn joins_for(
+    element: &Element,
+    terms: &[&Term],
+    bound: Bound,
+    topology: Topology,
+) -> Sql {
+    let mut fields = Vec::new();
+    let mut attributes: Vec<&Attribute> = Vec::new();
+
+    for term in terms {
+        match term {
+            Term::Field(field) => fields.push(field),
+            Term::Attribute(own)
+                if attributes
+                    .iter()
+                    .all(|other| other.alias().shown() != own.alias().shown()) =>
+            {
+                attributes.push(own)
+            }
+            Term::Attribute(_) => {}
+        }
+    }
+
+    let needs_roles = attributes.iter().any(|own| own.role.is_some());
+    let mut all = vec![joins(element, fields, needs_roles, topology)];
+    for attribute in attributes {
+        let key = match attribute.role {
+            Some(role) => role_hk(element, &element.keyed().roles()[role]),
+            None => sql!("s.{hk}", hk = element.hk),
+        };
+
+        all.push(sql!(
+            "\nleft join {rows} {alias} on {alias}.{hk} = {key}",
+            rows = topology.apart(state(&attribute.satellite, bound)),
+            alias = attribute.alias(),
+            hk = attribute.satellite.hk,
+            key
+        ));
+    }
+
+    Sql::join(all, "")
+}
