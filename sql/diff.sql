@@ -29,7 +29,7 @@ select
   counter,
   is_paired,
   {shown_fields},
-  -- Each effect, over both rows of a pair.
+  -- Each effect, over both rows of a pair. Then, if they are wanted, the row's own amounts a0, a1 and so on.
   {net_effects}
 from (
   -- A removed and an added row are one change if they agree on the matched fields, stand equally

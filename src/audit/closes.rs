@@ -6,12 +6,11 @@ use crate::engine::closed_periods;
 use crate::error::{Error, Result};
 use crate::ledger::{self, Close, ClosedDays, LoadId};
 use crate::model::{Element, Model};
-use crate::store::Bound;
 use crate::store::answers::StandIns;
-use crate::store::answers::closed::{ComparedDays, SinceClose};
+use crate::store::answers::closed::{AT_BASELINES, ComparedDays, SinceClose};
 use crate::store::answers::terms::Terms;
 use crate::store::schema::Store;
-use crate::value::{Ldts, Row, Type};
+use crate::value::{Row, Type};
 
 /// Where a close's totals stand.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,7 +84,7 @@ pub fn closes(
         }
         line.push(entry.reason.as_deref());
         line.push(entry.run_by.as_deref());
-        line.push(Some(&entry.started_at.to_string()));
+        line.push(Some(&entry.started_at.in_whole_seconds().to_string()));
         out.row(&line)?;
     }
     Ok(())
@@ -125,7 +124,7 @@ pub enum Baselines {
     /// All days of the close in this entry with that close.
     OfClose(LoadId),
     /// Each day with the first close that closed it.
-    First,
+    Ever,
 }
 
 impl View {
@@ -140,7 +139,7 @@ impl View {
                 ClosedDays::standing(&self.ledger, table).ok_or_else(never_closed)
             }
             Baselines::OfClose(entry) => ClosedDays::of_close(&self.ledger, table, entry),
-            Baselines::First => ClosedDays::ever(&self.ledger, table).ok_or_else(never_closed),
+            Baselines::Ever => ClosedDays::ever(&self.ledger, table).ok_or_else(never_closed),
         };
         days.map_err(Error::usage)
     }
@@ -158,23 +157,18 @@ impl View {
         self.note_close(terms, days, out)?;
 
         if days.gives_recorded_totals {
-            let at_close = closed_periods::totals(
-                self.sight_of(&stand_ins),
-                terms,
-                closing,
-                Bound::At(Ldts::GHOST),
-            )?;
-            let differs = |(name, recorded): &(String, String)| {
-                at_close
-                    .iter()
-                    .any(|(known, total)| known == name && total != recorded)
+            let at_close =
+                closed_periods::totals(self.sight_of(&stand_ins), terms, closing, AT_BASELINES)?;
+            let differs = |(name, total): &(String, String)| {
+                closing
+                    .total(name)
+                    .is_some_and(|recorded| recorded != total)
             };
-            if closing.totals.iter().any(differs) {
+            if at_close.iter().any(differs) {
                 out.note(format!(
-                    "the close has recorded {}, which its rows no longer give: a measure has changed, \
+                    "the close in entry {} has recorded {}, which its rows no longer give: a measure has changed, \
                      or rows were edited by hand",
-                    closing.describe_totals()
-                ));
+days.close.entry.load_id, closing.describe_totals()));
             }
         }
         Ok(stand_ins)

@@ -278,6 +278,7 @@ mod tests {
             "credit > 0 or debit > 0",
             "fiscal_quarter(at) = 'FY2023-Q4' and fiscal_year(at) = 2023 and fiscal_year(date '2024-04-01') = 'FY2024'",
             "'2024-03-01' - at = 30 and at - '2024-02-01' = -1 and at - 'infinity' is null",
+            "at - '2024-01-01' + 1 = 31 and at - 'infinity' - 30 + debit is null",
             "case when credit > 0 then 1 / 0 when debit > 0 then 2 else 3 end = 2",
             "case account when '0400' then null else 1 end is null and case when credit > 0 then at end is null",
         ] {

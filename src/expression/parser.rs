@@ -169,7 +169,16 @@ impl<'a, C: Clone> Parser<'a, C> {
     }
 
     fn sum(&mut self) -> Parsed<C> {
-        self.chain([Operator::Add, Operator::Subtract], Self::product)
+        let sum = self.chain([Operator::Add, Operator::Subtract], Self::product)?;
+
+        // Unlike a missing amount, an unknown number of days does not count as 0.
+        let is_known =
+            |days: &Expression<C>| Expression::Not(Expression::IsNull(days.clone().into()).into());
+        let conditions = Vec::from_iter(sum.day_counts().into_iter().map(is_known));
+        if conditions.is_empty() || !matches!(sum, Expression::Arithmetic(..)) {
+            return Ok(sum);
+        }
+        Ok(sum.only_if(Expression::All(conditions)))
     }
 
     fn product(&mut self) -> Parsed<C> {

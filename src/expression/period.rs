@@ -87,7 +87,7 @@ impl Period {
         }
     }
 
-    /// A day has none.
+    /// Its length in months. A day is shorter than any.
     fn months(self) -> Option<u8> {
         match self {
             Period::Day => None,

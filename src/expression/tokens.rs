@@ -42,7 +42,7 @@ pub fn tokens(text: &str) -> Result<Vec<Token>, String> {
     Ok(tokens)
 }
 
-/// Parts `price * quantity as revenue` into the expression and its alias.
+/// Splits `price * quantity as revenue` into the expression and its alias.
 pub fn with_alias(text: &str) -> (&str, Option<&str>) {
     let split = || {
         let (rest, alias) = text.trim().rsplit_once(char::is_whitespace)?;

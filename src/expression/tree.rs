@@ -11,7 +11,7 @@ pub enum Expression<C> {
     Column(C, Type),
     /// In canonical text.
     Literal(String, Type),
-    /// A `case` may give it.
+    /// The result of a `case` whose branch says `null`, or that has no `else`.
     Null(Type),
     /// Beside `+` and `-`, NULL counts as 0 unless both sides are NULL.
     Arithmetic(Box<Self>, Operator, Box<Self>),
@@ -181,6 +181,32 @@ impl<C> Expression<C> {
         match self {
             Self::Column(column, _) => vec![column],
             _ => self.parts().into_iter().flat_map(Self::columns).collect(),
+        }
+    }
+
+    /// The same where the condition is true, and NULL elsewhere.
+    pub fn only_if(self, condition: Self) -> Self {
+        let otherwise = Self::Null(self.ty());
+
+        Self::Case(
+            vec![Branch {
+                condition,
+                result: self,
+            }],
+            otherwise.into(),
+        )
+    }
+
+    /// The differences of dates that a number is worked out from.
+    pub fn day_counts(&self) -> Vec<&Self> {
+        match self {
+            Self::Days(..) => vec![self],
+            Self::Arithmetic(..) | Self::Abs(_) => self
+                .parts()
+                .into_iter()
+                .flat_map(Self::day_counts)
+                .collect(),
+            _ => Vec::new(),
         }
     }
 

@@ -33,6 +33,8 @@ pub struct ClosedDays<'a> {
     baselines: Vec<Baseline<'a>>,
     /// The entries since the first baseline after which closed days may have had other rows.
     pub changes: Vec<&'a Entry>,
+    /// The first of those that may have opened days again. The ledger records no change to a day while that is open.
+    first_reopening: Option<&'a Entry>,
     /// Whether the baselines together give the totals that `close` has recorded.
     pub gives_recorded_totals: bool,
 }
@@ -163,7 +165,7 @@ impl<'a> ClosedDays<'a> {
         let days = ClosedDays::new(ledger, close, vec![baseline], may_have_changed_it);
 
         match newest_purge(ledger) {
-            Some(purge) if has_one_between(&days.changes, close.entry, purge) => Err(format!(
+            Some(purge) if has_entry_between(&days.changes, close.entry, purge) => Err(format!(
                 "the purge of entry {} has taken the rows that entry {entry} closed; ask about a later close",
                 purge.load_id
             )),
@@ -188,6 +190,10 @@ impl<'a> ClosedDays<'a> {
             .all(|change| change.position > close.entry.position);
 
         ClosedDays {
+            first_reopening: changes
+                .iter()
+                .copied()
+                .find(|change| change.closing.is_some()),
             close,
             baselines,
             changes,
@@ -216,7 +222,7 @@ impl<'a> ClosedDays<'a> {
 
     /// The baselines from which the rows may differ.
     pub fn baselines_to_compare(&self) -> Vec<Baseline<'a>> {
-        let mut baselines = self.baselines_parted_by(&self.changes);
+        let mut baselines = self.baselines_separated_by(&self.changes);
         let last_change = self.changes.last();
 
         baselines.retain(|baseline| {
@@ -226,12 +232,12 @@ impl<'a> ClosedDays<'a> {
     }
 
     /// Each baseline costs a query, so those with none of these entries between them are one.
-    pub fn baselines_parted_by(&self, entries: &[&Entry]) -> Vec<Baseline<'a>> {
+    pub fn baselines_separated_by(&self, entries: &[&Entry]) -> Vec<Baseline<'a>> {
         let mut merged: Vec<Baseline> = Vec::new();
 
         for &baseline in &self.baselines {
             match merged.last_mut() {
-                Some(last) if !has_one_between(entries, last.entry, baseline.entry) => {
+                Some(last) if !has_entry_between(entries, last.entry, baseline.entry) => {
                     last.through = baseline.through;
                     last.entry = baseline.entry;
                 }
@@ -245,7 +251,6 @@ impl<'a> ClosedDays<'a> {
     /// then, which are compared with the entry before it.
     pub fn by_entry(&self, ledger: &'a Ledger) -> Vec<(&'a Entry, ClosedDays<'a>)> {
         let table = &self.close.closing.table;
-        let first_reopening = self.changes.iter().find(|change| change.closing.is_some());
         let mut steps = Vec::new();
 
         for [previous, entry] in ledger.entries.array_windows() {
@@ -257,9 +262,9 @@ impl<'a> ClosedDays<'a> {
                 continue;
             };
 
-            // The ledger records no change to a day while that is open again.
-            let may_be_open =
-                first_reopening.is_some_and(|reopening| reopening.position < entry.position);
+            let may_be_open = self
+                .first_reopening
+                .is_some_and(|reopening| reopening.position < entry.position);
             if entry.closed_change_of(table).is_some() || (may_be_open && entry.has_changed(table))
             {
                 let days = ClosedDays {
@@ -270,6 +275,7 @@ impl<'a> ClosedDays<'a> {
                         entry: previous,
                     }],
                     changes: vec![entry],
+                    first_reopening: None,
                     gives_recorded_totals: false,
                 };
                 steps.push((entry, days));
@@ -294,7 +300,7 @@ impl<'a> ClosedDays<'a> {
     }
 }
 
-fn has_one_between(entries: &[&Entry], earlier: &Entry, later: &Entry) -> bool {
+fn has_entry_between(entries: &[&Entry], earlier: &Entry, later: &Entry) -> bool {
     let positions = earlier.position..later.position;
 
     entries

@@ -43,7 +43,7 @@ pub struct Source {
     pub was: Vec<Ident>,
     pub timezone: Option<jiff::tz::TimeZone>,
     pub ambiguous_time: Option<Fold>,
-    /// That of the whole model.
+    /// When the model's fiscal year begins.
     pub fiscal_lag: FiscalLag,
 }
 

@@ -19,7 +19,7 @@ pub enum ReportForm {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Report {
-    /// Those of its file.
+    /// The content of its file.
     pub bytes: Vec<u8>,
     /// The error of [`Vault::verify`], if that has found something wrong.
     pub failure: Option<Error>,

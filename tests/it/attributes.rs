@@ -65,6 +65,10 @@ fn each_closed_day_opens_with_the_attributes_of_its_own_close() {
         .ok();
     world.run("close posting --through 2023-12-31").ok();
     world.load("chart", 2, "account,class / Rent,other").ok();
+    assert_eq!(
+        world.csv("balance posting --by account.class --across as_of"),
+        "account.class,2024-01-01,2024-01-02 / asset,130, / other,,130"
+    );
 
     assert_eq!(
         amounts(&world, "--since-close"),
@@ -107,6 +111,14 @@ fn rows_that_a_null_leaves_out_are_counted() {
     // A row that another condition leaves out anyway is not counted.
     let run = world.run("balance posting --where account.class<>'asset' --where amount<500");
     assert!(!run.err.contains("NULL"), "{}", run.err);
+
+    // Nor does the count divide where the answer does not.
+    for question in ["balance posting", "diff posting", "export gl"] {
+        let filters = "--where posted<'2024-01-01' --where 1/(amount-1000)<0";
+        world
+            .run(&format!("{question} {filters}"))
+            .ends(0, &["2 rows left out"]);
+    }
 
     world.run("close posting --through 2023-12-31").ok();
     for command in ["balance", "diff"] {

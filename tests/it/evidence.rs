@@ -207,11 +207,11 @@ fn each_closed_total_follows_from_the_files_and_leads_to_today() {
             .iter()
             .filter(|change| change["change"] != "total" && number(change, "load_id") > entry)
         {
-            for (side, sign) in [("old", -1), ("new", 1)] {
+            for (side, amount, sign) in [("old", "removed_amount", -1), ("new", "added_amount", 1)]
+            {
                 let posted = &change[&format!("{side}_posted")];
                 if !posted.is_empty() && posted <= through {
-                    let amount =
-                        sign * number(change, "rows") * number(change, &format!("{side}_amount"));
+                    let amount = sign * number(change, amount);
                     add(
                         &mut sums,
                         &change[&format!("{side}_account")],

@@ -87,3 +87,27 @@ fn sources_with_the_same_complaint_share_a_line() {
         "{problems:#?}"
     );
 }
+
+#[test]
+fn it_shows_new_transactions_and_survives_a_division_by_zero() {
+    let world = World::new(
+        "{ sources: { s: { delivery: delta, columns: { k: text, a: integer, b: integer } } },
+           hubs: { k: { key: k } },
+           links: { paid: { kind: transactional, from: s, hubs: k, columns: [a, b], measures: { ratio: a / b } } } }",
+    );
+    world.loads("s", "k,a,b", &["1,1,1", "2,1,2"]);
+    assert!(
+        world
+            .run("report -o -")
+            .ok()
+            .contains("<b>link_paid</b>: 1 added")
+    );
+
+    world.load("s", 3, "k,a,b / 3,1,0").ok();
+    assert!(
+        world
+            .run("report -o -")
+            .ok()
+            .contains("<b>link_paid</b>: a division by zero")
+    );
+}

@@ -42,8 +42,13 @@ fn a_balance_groups_by_the_unit_of_whatever_it_sums() {
         world.csv("balance posting --sum pieces"),
         "rows,pieces / 3,3"
     );
-    for sum in ["amount", "abs(value)", "amount*pieces"] {
-        let lines = world.csv(&format!("balance posting --sum {sum}"));
+    for sum in [
+        "amount",
+        "abs(value)",
+        "amount*pieces",
+        "case when currency <> 'JPY' then amount * 1 end",
+    ] {
+        let lines = world.csv_with("balance posting --sum", &[sum]);
         assert_eq!(lines, format!("currency,rows,{sum} / EUR,2,130 / GBP,1,5"));
     }
     assert_eq!(

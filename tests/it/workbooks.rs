@@ -135,3 +135,20 @@ fn quotients_and_tiny_doubles_are_numbers_that_can_be_read() {
         .ok();
     assert_eq!(sheet(&world, "out.xlsx", "Result 1")[0], [text("=1+1")]);
 }
+
+#[test]
+fn it_says_when_a_measure_no_longer_gives_what_was_closed() {
+    let world = World::example("general_ledger");
+    world.run("run").ok();
+    world.run("close posting --through 2024-01-31").ok();
+    world.edit("debit - credit }", "debit }");
+
+    world.run("report -o audit.xlsx").ok();
+    let about = sheet(&world, "audit.xlsx", "About");
+    assert!(
+        about
+            .iter()
+            .any(|row| row[1].to_string().contains("a measure has changed")),
+        "{about:?}"
+    );
+}

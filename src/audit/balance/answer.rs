@@ -1,9 +1,11 @@
 //! The three shapes of a balance.
 
+use std::collections::BTreeSet;
+
 use super::grouping::{AS_OF, Across, Grouping};
 use super::notes;
 use super::pivot::Pivot;
-use super::question::{Balance, RollForward};
+use super::question::Balance;
 use super::table::{Figures, Key, Layout, Sum, Table};
 use crate::answer::{Answer, Heading};
 use crate::audit::arguments::{check_order, explain_division_by_zero, note_undecided};
@@ -17,7 +19,7 @@ use crate::rules::series;
 use crate::store::Bound;
 use crate::store::answers::Sight;
 use crate::store::answers::balance::{Movement, NullRows, Opening, Query};
-use crate::store::answers::closed::ComparedDays;
+use crate::store::answers::closed::{AT_BASELINES, ComparedDays};
 use crate::store::answers::terms::{Formula, Terms};
 use crate::store::schema::Store;
 use crate::value::time::DAY;
@@ -34,7 +36,7 @@ pub fn balance(store: &Store, question: &Balance, out: &mut dyn Answer) -> Resul
     let amounts = terms.amounts(&question.sums)?;
     let grouping = Grouping::of(terms, question, &amounts)?;
     let is_series = question.every.is_some() || grouping.across == Some(Across::Instants);
-    check_options(question, is_series)?;
+    check_options(question, is_series, grouping.across)?;
 
     let mut conditions = terms.conditions(&question.conditions)?;
     let mut undecided = terms.undecided(&conditions);
@@ -98,13 +100,18 @@ fn find_element<'a>(store: &'a Store, name: &str) -> Result<&'a Element> {
     Ok(element)
 }
 
-fn check_options(question: &Balance, is_series: bool) -> Result<()> {
+fn check_options(question: &Balance, is_series: bool, across: Option<Across>) -> Result<()> {
     let has_instants = question.from.is_some() || question.as_of.is_some();
     let is_since_close = question.baselines.is_some();
 
     if question.across.is_some() && (is_since_close || (question.from.is_some() && !is_series)) {
         return Err(Error::usage(
             "a roll-forward has its own columns; give --by in place of --across",
+        ));
+    }
+    if is_series && question.top.is_some() && matches!(across, Some(Across::Group(_))) {
+        return Err(Error::usage(
+            "--top cannot rank the lines of several instants; give --across as_of, or leave --every out",
         ));
     }
     if is_since_close && (has_instants || is_series) {
@@ -166,6 +173,7 @@ impl Writer<'_> {
 
         let null_rows = match (closed_days, from) {
             _ if is_series => self.series(&instants),
+            (Some(_), _) if self.question.is_at_close => self.at(AT_BASELINES),
             (Some(days), _) => self.since_close(days),
             (None, Some(from)) => self.since_instant(from),
             (None, None) => self.at(self.view.up_to(as_of)),
@@ -196,7 +204,7 @@ impl Writer<'_> {
         };
         let key = Key {
             heading: Heading::new(AS_OF, ty),
-            parts_totals: true,
+            separates_totals: true,
         };
 
         self.totals(Some(key), &Vec::from_iter(instants.iter().map(state)))
@@ -210,7 +218,7 @@ impl Writer<'_> {
 
         let mut instants = match every.zip(from) {
             Some((every, from)) => {
-                let newest = self.basis.newest(None).map_or(from, |load| load.ldts);
+                let newest = self.all_load_dates().pop_last().unwrap_or(from);
                 let to = as_of.unwrap_or(newest.end_of_day().max(from));
                 series::instants(every, from, to)
                     .take(LONGEST_SERIES + 1)
@@ -231,15 +239,28 @@ impl Writer<'_> {
         Ok(instants)
     }
 
+    /// Those of the table, and of the satellites whose attributes the question names.
+    fn all_load_dates(&self) -> BTreeSet<Ldts> {
+        let tables = self
+            .query
+            .satellites()
+            .into_iter()
+            .chain([self.query.element]);
+        let loads =
+            tables.flat_map(|element| Basis::of_table(&self.view.ledger, &element.table).loads());
+
+        loads.map(|load| load.ldts).collect()
+    }
+
     /// The dates of the loads that the states from `--from` to `--to` rest on. If all are midnights, they stand for their days.
     fn load_dates(&self) -> Vec<Ldts> {
         let Balance { from, as_of, .. } = *self.question;
-        let first = from.and_then(|from| self.basis.newest(Some(from)));
+        let all_dates = self.all_load_dates();
+        let first = from.and_then(|from| all_dates.range(..=from).last().copied());
 
-        let mut dates = Vec::from_iter(self.basis.loads().map(|load| load.ldts));
-        dates.retain(|&date| {
-            first.is_none_or(|first| date >= first.ldts) && as_of.is_none_or(|to| date <= to)
-        });
+        let mut dates = Vec::from_iter(all_dates);
+        dates.retain(|&date| Some(date) >= first && as_of.is_none_or(|to| date <= to));
+        dates.retain(|&date| self.basis.newest(Some(date)).is_some());
 
         // Nothing is known of the time before a purge's date.
         if let Some((_, purge)) = self.view.ledger.purge() {
@@ -318,13 +339,7 @@ impl Writer<'_> {
         self.movements(from, &[Opening::as_of(from)], has_opening)
     }
 
-    /// The link's stand-in has the baselines' rows before any load date.
     fn since_close(&mut self, days: &ClosedDays) -> Result<NullRows> {
-        let baselines = Bound::At(Ldts::GHOST);
-        if self.question.roll_forward == RollForward::Opening {
-            return self.at(baselines);
-        }
-
         let satellites = self.query.satellites();
         for satellite in &satellites {
             notes::satellite_after_close(&self.view.ledger, satellite, days, self.out);
@@ -338,7 +353,7 @@ impl Writer<'_> {
         }
 
         self.note_undecided([self.view.up_to(None)])?;
-        self.movements(baselines, &openings, true)
+        self.movements(AT_BASELINES, &openings, true)
     }
 
     /// Without an opening, that figure is NULL, since nothing is known of its time.
@@ -356,9 +371,10 @@ impl Writer<'_> {
         let layout = Layout {
             keys: self.grouping.keys(),
             sums: Sum::all_of(&self.query.amounts),
-            figures: match self.question.roll_forward {
-                RollForward::Wide => Figures::Wide(names),
-                RollForward::Stacked | RollForward::Opening => Figures::Stacked(names),
+            figures: if self.question.is_wide {
+                Figures::Wide(names)
+            } else {
+                Figures::Stacked(names)
             },
         };
         let mut table = Table::begin(layout, self.question.has_totals, self.out)?;

@@ -82,7 +82,7 @@ impl Grouping {
     pub fn keys(&self) -> Vec<Key> {
         let key = |group: &Group| Key {
             heading: group.heading(),
-            parts_totals: self.units.iter().any(|unit| unit.formula == group.formula),
+            separates_totals: self.units.iter().any(|unit| unit.formula == group.formula),
         };
         self.groups.iter().map(key).collect()
     }

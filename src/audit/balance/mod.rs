@@ -10,4 +10,4 @@ mod question;
 mod table;
 
 pub use answer::balance;
-pub use question::{Balance, RollForward};
+pub use question::Balance;

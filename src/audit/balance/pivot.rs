@@ -13,7 +13,7 @@ const MOST_COLUMNS: usize = 1000;
 
 /// It holds all lines in memory, since the columns are known only at the end.
 pub struct Pivot {
-    /// That of the lines which it takes, each with the total of each sum.
+    /// The layout of the lines that it takes. Each has one total for each sum.
     layout: Layout,
     /// The place of the key whose values become columns.
     across: usize,

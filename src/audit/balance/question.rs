@@ -27,20 +27,9 @@ pub struct Balance {
     pub(super) across: Option<String>,
     pub(super) has_totals: bool,
     pub(super) baselines: Option<Baselines>,
-    pub(super) roll_forward: RollForward,
+    pub(super) is_at_close: bool,
+    pub(super) is_wide: bool,
     pub(super) known_at: Option<LoadId>,
-}
-
-/// What a roll-forward shows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum RollForward {
-    /// A line for each sum of a group.
-    #[default]
-    Stacked,
-    /// One line for a group, with columns of its own for each sum.
-    Wide,
-    /// Only the opening, as a balance.
-    Opening,
 }
 
 impl Balance {
@@ -95,9 +84,16 @@ impl Balance {
         self
     }
 
-    pub(crate) fn roll_forward(mut self, form: RollForward) -> Balance {
-        self.roll_forward = form;
+    /// A roll-forward has one line for a group, with columns of its own for each sum.
+    pub(crate) fn wide(mut self) -> Balance {
+        self.is_wide = true;
         self
+    }
+
+    /// The sums that the close in this entry has covered.
+    pub(crate) fn at_close(mut self, entry: LoadId) -> Balance {
+        self.is_at_close = true;
+        self.since_close_of(entry.0)
     }
 
     /// Shows how each sum of the closed period has moved since it was closed.

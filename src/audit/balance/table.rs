@@ -11,7 +11,7 @@ use crate::value::{Row, Type};
 pub struct Key {
     pub heading: Heading,
     /// Lines that differ in it are not added up, as with a unit or an instant.
-    pub parts_totals: bool,
+    pub separates_totals: bool,
 }
 
 /// The number of rows, or an amount.
@@ -116,7 +116,7 @@ impl Layout {
 
     /// The key that says `total`. With none, each line is a total already.
     fn label_place(&self) -> Option<usize> {
-        self.keys.iter().position(|key| !key.parts_totals)
+        self.keys.iter().position(|key| !key.separates_totals)
     }
 
     fn rows(&self, keys: &Row, figures: &Row) -> Vec<Row> {
@@ -147,7 +147,7 @@ impl<'a> Table<'a> {
                 .flat_map(|sum| vec![sum.scale; layout.figures_of_sum()]);
             totals = Some(Totals::new(scales.collect()));
 
-            // Any other type has room for a word.
+            // JSON and Excel would show the word `total` in a boolean column as true.
             if headings[place].ty == Type::Boolean {
                 headings[place].ty = Type::Text;
             }
@@ -166,7 +166,7 @@ impl<'a> Table<'a> {
             let unit = keys
                 .iter()
                 .zip(&self.layout.keys)
-                .map(|(value, key)| value.filter(|_| key.parts_totals));
+                .map(|(value, key)| value.filter(|_| key.separates_totals));
             totals.add(unit, figures);
         }
 

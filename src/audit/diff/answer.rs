@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::ledger::{Entry, Ledger, LoadId};
 use crate::model::{Element, Model, Storage, StoredField};
 use crate::store::Bound;
-use crate::store::answers::closed::{ComparedDays, SinceClose};
+use crate::store::answers::closed::{AT_BASELINES, ComparedDays, SinceClose};
 use crate::store::answers::diff::{Query, States};
 use crate::store::answers::terms::{Amount, Terms};
 use crate::store::schema::Store;
@@ -61,6 +61,7 @@ fn query<'a>(terms: &Terms<'a>, question: &Diff) -> Result<Query<'a>> {
         others,
         pairs,
         summed,
+        has_amounts: question.is_evidence,
         conditions: terms.conditions(&question.conditions)?,
     })
 }
@@ -81,8 +82,7 @@ fn since_close(
     let days = &view.closed_days(terms.element, baselines)?;
     let basis = Basis::of_table(&view.ledger, &terms.element.table).note(None);
 
-    // The link's stand-in has the baselines' rows before any load date.
-    let before = Bound::At(Ldts::GHOST);
+    let before = AT_BASELINES;
     if !question.each_load {
         let stand_ins = view.look_since_close(terms, days, ComparedDays::All, out)?;
         out.note(basis);
@@ -266,12 +266,7 @@ fn matched_and_other_fields(
     }
 
     // A change's net is a difference, which amounts of two units do not have.
-    matched.extend(
-        summed
-            .iter()
-            .flat_map(|amount| &amount.unit)
-            .map(|field| field.field),
-    );
+    matched.extend(Amount::units(summed).iter().map(|field| field.field));
 
     let fields = element.distinct_fields().into_iter();
     Ok(fields.partition(|field| matched.contains(&field.field)))

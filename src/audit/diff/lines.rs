@@ -11,7 +11,7 @@ use crate::model::StoredField;
 use crate::store::answers::Sight;
 use crate::store::answers::diff::{DifferingRow, Query, States};
 use crate::store::answers::term::Term;
-use crate::store::answers::terms::Terms;
+use crate::store::answers::terms::{Amount, Terms};
 use crate::value::{Row, Type};
 
 pub struct Lines<'a> {
@@ -19,6 +19,7 @@ pub struct Lines<'a> {
     /// The query for the rows of which `--where` is NULL.
     undecided: Option<Query<'a>>,
     undecided_rows: u64,
+    units: Vec<&'a StoredField>,
     has_loads: bool,
     has_sums: bool,
     /// A column that is not matched has one cell, as in `10 → 12`, and not an old and a new one.
@@ -38,7 +39,7 @@ impl<'a> Lines<'a> {
         let has_sums = query.element.has_facts() || !query.summed.is_empty();
 
         // A program would take the totals for more changes.
-        let has_totals = has_sums && (is_for_people || question.has_totals);
+        let has_totals = has_sums && (is_for_people || question.is_evidence);
         let mut scales = vec![0];
         scales.extend(query.summed.iter().map(|amount| amount.formula.scale()));
 
@@ -52,6 +53,7 @@ impl<'a> Lines<'a> {
                 ..query.clone()
             }),
             undecided_rows: 0,
+            units: Amount::units(&query.summed),
             has_loads: question.each_load,
             has_sums,
             has_phrases: is_for_people,
@@ -86,6 +88,7 @@ impl<'a> Lines<'a> {
         out.begin(&headings)
     }
 
+    /// Those between the matched fields and `rows`.
     fn other_headings(&self) -> Vec<Heading> {
         let prefixes: &[&str] = if self.has_phrases {
             &[""]
@@ -98,7 +101,14 @@ impl<'a> Lines<'a> {
                 .map(move |prefix| self.heading(field, prefix))
         };
 
-        self.query.others.iter().flat_map(headings_of).collect()
+        let mut headings = Vec::from_iter(self.query.others.iter().flat_map(headings_of));
+
+        for amount in self.query.amounts() {
+            let heading =
+                |prefix| Heading::amount(format!("{prefix}_{}", amount.name), amount.precision());
+            headings.extend(["removed", "added"].map(heading));
+        }
+        headings
     }
 
     fn heading(&self, field: &StoredField, prefix: &str) -> Heading {
@@ -191,6 +201,12 @@ impl<'a> Lines<'a> {
             }
         }
 
+        for amount in 0..self.query.amounts().len() {
+            for side in [sides.old, sides.new] {
+                cells.push(side.and_then(|row| row.amounts.get(amount)));
+            }
+        }
+
         if self.has_sums {
             cells.push(Some(&row.counter.abs().to_string()));
             row.net_effects
@@ -199,18 +215,12 @@ impl<'a> Lines<'a> {
                 .for_each(|effect| cells.push(effect));
         }
 
-        let is_unit = |field| {
-            self.query
-                .summed
-                .iter()
-                .any(|amount| amount.unit.contains(field))
-        };
         let matched = row.matched.iter().zip(&self.query.matched);
         Line {
             change,
             cells,
             unit: matched
-                .map(|(value, field)| value.filter(|_| is_unit(field)))
+                .map(|(value, field)| value.filter(|_| self.units.contains(&field)))
                 .collect(),
             net_effects: row.net_effects.clone(),
         }

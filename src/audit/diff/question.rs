@@ -44,7 +44,7 @@ pub struct Diff {
     pub(super) each_load: bool,
     pub(super) kinds: Vec<Change>,
     pub(super) top: Option<usize>,
-    pub(super) has_totals: bool,
+    pub(super) is_evidence: bool,
     pub(super) baselines: Option<Baselines>,
     pub(super) known_at: Option<LoadId>,
 }
@@ -136,14 +136,14 @@ impl Diff {
     }
 
     /// Each entry's changes to days that had been closed before it, accepted or not, and their totals.
-    pub(crate) fn after_any_close(mut self) -> Diff {
-        self.baselines = Some(Baselines::First);
-        self.each_load(true).with_totals()
+    pub(crate) fn ever_closed(mut self) -> Diff {
+        self.baselines = Some(Baselines::Ever);
+        self.each_load(true).for_workbook()
     }
 
-    /// A program gets the totals too.
-    pub(crate) fn with_totals(mut self) -> Diff {
-        self.has_totals = true;
+    /// For the workbook: each line has the amounts that it has removed and added, and the totals follow.
+    pub(crate) fn for_workbook(mut self) -> Diff {
+        self.is_evidence = true;
         self
     }
 }

@@ -9,7 +9,7 @@ use crate::audit::totals::{Total, Totals};
 use crate::error::Result;
 use crate::value::Row;
 
-/// Under `--top`, so many more lines are held before the smallest are dropped.
+/// Under `--top`, at least so many more lines are held before the smallest are dropped.
 const SPARE_LINES: usize = 1000;
 
 /// How many lines there are of each kind, with those that `--top` leaves out.
@@ -59,7 +59,7 @@ impl Selection {
             return out.row(&line.cells);
         };
         self.held.push(line);
-        if self.held.len() / 2 > top.max(SPARE_LINES) {
+        if self.held.len().saturating_sub(top) > top.max(SPARE_LINES) {
             self.keep_largest(top);
         }
         Ok(())
@@ -84,7 +84,8 @@ impl Selection {
     fn keep_largest(&mut self, lines: usize) {
         self.held.sort_by_cached_key(|line| {
             // With no sum, the number of rows counts.
-            let first_net = line.net_effects.iter().take(2).last().flatten();
+            let has_sum = line.net_effects.width() > 1;
+            let first_net = line.net_effects.get(usize::from(has_sum));
             Reverse(Total::of([first_net]).size())
         });
 

@@ -56,14 +56,15 @@ impl Filter {
 
         let mut is_undecided = false;
         for condition in &self.conditions {
-            let outcome = condition
-                .of_row(&cell)
-                .map_err(|why| Refusal::Unanswerable(format!("--where: {why} in some row")))?;
-
-            match outcome {
-                Value::Null => is_undecided = true,
-                _ if outcome.is_true() => {}
-                _ => return Ok(false),
+            match condition.of_row(&cell) {
+                Ok(Value::Null) => is_undecided = true,
+                Ok(outcome) if outcome.is_true() => {}
+                Ok(_) => return Ok(false),
+                // An earlier condition has left the row out already.
+                Err(_) if is_undecided => {}
+                Err(why) => {
+                    return Err(Refusal::Unanswerable(format!("--where: {why} in some row")).into());
+                }
             }
         }
 

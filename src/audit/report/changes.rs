@@ -1,8 +1,8 @@
 //! The section on each table's latest change: its largest lines, and one line for all others.
 
 use super::grid::{Grid, with_thousands};
-use crate::audit::diff::{Diff, diff};
-use crate::error::{Result, list};
+use crate::audit::diff::{Change, Diff, diff};
+use crate::error::{Refusal, Result, list};
 use crate::ledger::{Entry, Ledger};
 use crate::model::Element;
 use crate::store::schema::Store;
@@ -21,7 +21,7 @@ pub struct Changes<'a> {
 /// The links of facts come first.
 pub fn read<'a>(store: &'a Store, ledger: &'a Ledger) -> Result<Vec<Changes<'a>>> {
     let mut elements: Vec<&Element> = store.model.elements.iter().map(AsRef::as_ref).collect();
-    elements.retain(|element| element.traits().notices_absence);
+    elements.retain(|element| element.traits().notices_absence || element.has_facts());
     elements.sort_by_key(|element| !element.has_facts());
 
     let mut tables = Vec::new();
@@ -34,15 +34,20 @@ pub fn read<'a>(store: &'a Store, ledger: &'a Ledger) -> Result<Vec<Changes<'a>>
         let largest = Diff::of(&element.table)
             .load(load.load_id.0)
             .top(LINES_SHOWN);
-        let counts = diff(store, &largest, &mut grid)?;
+        let describe =
+            |(kind, lines): (Change, u64)| format!("{} {}", with_thousands(lines), kind.word());
 
-        let summary = counts
-            .iter()
-            .map(|(kind, lines)| format!("{} {}", with_thousands(lines), kind.word()));
+        // A measure that divides by zero must not cost the whole page.
+        let summary = match diff(store, &largest, &mut grid) {
+            Err(error) if matches!(error.refusal(), Some(Refusal::Unanswerable(_))) => {
+                error.to_string()
+            }
+            counts => list(counts?.into_iter().map(describe)),
+        };
         tables.push(Changes {
             table: &element.table,
             load,
-            summary: list(summary),
+            summary,
             grid,
         });
     }

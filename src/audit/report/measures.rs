@@ -4,8 +4,10 @@ use std::fmt::Write;
 
 use super::grid::with_thousands;
 use crate::answer::{describe_values, printable};
+use crate::audit::basis::Basis;
 use crate::error::Result;
 use crate::expression::{Comparison, Expression};
+use crate::ledger::Ledger;
 use crate::model::Model;
 use crate::store::answers::Sight;
 use crate::store::answers::balance::Query;
@@ -14,7 +16,7 @@ use crate::store::{Bound, Txn};
 use crate::value::{Ldts, Row, Type};
 
 /// A measure is plotted for so many of its units, and for so many keys of a hub: those with the largest balances.
-const MOST_PARTS: usize = 6;
+const MOST_SLICES: usize = 6;
 
 /// The plot is drawn in these units, and stretched to its box.
 const WIDTH: f64 = 1000.0;
@@ -40,7 +42,7 @@ struct Point {
 
 /// Some of a link's rows, such as those of one currency.
 #[derive(Clone)]
-struct Part {
+struct Slice {
     title: String,
     conditions: Vec<Formula>,
 }
@@ -50,13 +52,23 @@ struct Plotter<'a> {
     sight: Sight<'a>,
     terms: &'a Terms<'a>,
     measure: Option<Amount>,
+    /// The link's first and last load date. All of its plots have that axis.
+    span: (Ldts, Ldts),
 }
 
-pub fn read(txn: &Txn, model: &Model) -> Result<Vec<Plot>> {
+pub fn read(txn: &Txn, model: &Model, ledger: &Ledger) -> Result<Vec<Plot>> {
     let mut plots = Vec::new();
 
     for element in model.elements.iter().filter(|element| element.has_facts()) {
         let terms = &Terms { model, element };
+        let dates = Vec::from_iter(
+            Basis::of_table(ledger, &element.table)
+                .loads()
+                .map(|load| load.ldts),
+        );
+        let Some((&first, &last)) = dates.first().zip(dates.last()) else {
+            continue;
+        };
 
         // The number of rows is of the least interest, and comes last.
         for measure in terms.amounts(&[])?.into_iter().map(Some).chain([None]) {
@@ -64,6 +76,7 @@ pub fn read(txn: &Txn, model: &Model) -> Result<Vec<Plot>> {
                 sight: Sight::plain(txn),
                 terms,
                 measure,
+                span: (first, last),
             };
 
             // `balance` says which measure divides by zero. It must not cost the whole page.
@@ -85,7 +98,7 @@ impl Plotter<'_> {
             .measure
             .as_ref()
             .map_or("rows", |measure| &measure.name);
-        let whole = Part {
+        let whole = Slice {
             title: format!("{}: {name}", link.name),
             conditions: Vec::new(),
         };
@@ -93,47 +106,53 @@ impl Plotter<'_> {
         let first_hub = self.terms.groups("--by", &first_role.name)?;
 
         let mut plots = Vec::new();
-        for unit in self.largest_parts(whole, &Group::of_units(self.measure.as_slice()), "in")? {
+        for unit in self.largest_slices(whole, &Group::of_units(self.measure.as_slice()), "in")? {
             let points = self.points(&unit)?;
             if points.iter().any(|point| point.value != 0.0) {
-                plots.extend(plot(unit.title, &points));
+                plots.extend(plot(unit.title, &points, self.span));
                 continue;
             }
 
-            for key in self.largest_parts(unit, &first_hub, &format!("of {}", first_role.name))? {
-                plots.extend(plot(key.title.clone(), &self.points(&key)?));
+            for key in self.largest_slices(unit, &first_hub, &format!("of {}", first_role.name))? {
+                plots.extend(plot(key.title.clone(), &self.points(&key)?, self.span));
             }
         }
         Ok(plots)
     }
 
-    /// Splits a part by some groups. The `preposition` leads to their values in each title.
-    fn largest_parts(&self, whole: Part, groups: &[Group], preposition: &str) -> Result<Vec<Part>> {
+    /// Splits a slice by some groups. The `preposition` leads to their values in each title.
+    fn largest_slices(
+        &self,
+        whole: Slice,
+        groups: &[Group],
+        preposition: &str,
+    ) -> Result<Vec<Slice>> {
         if groups.is_empty() {
             return Ok(vec![whole]);
         }
 
-        let mut parts = Vec::new();
+        let mut slices = Vec::new();
         let formulas = groups.iter().map(|group| group.formula.clone()).collect();
         self.query(&whole, formulas)?
             .totals(self.sight, Bound::Now, |found| {
-                let mut part = whole.clone();
-                part.title += &format!(
+                let mut slice = whole.clone();
+                slice.title += &format!(
                     " {preposition} {}",
                     printable(&describe_values(&found.values))
                 );
-                part.conditions
+                slice
+                    .conditions
                     .extend(groups.iter().zip(found.values.iter()).map(has_value));
-                parts.push(part);
+                slices.push(slice);
                 Ok(())
             })?;
-        Ok(parts)
+        Ok(slices)
     }
 
-    fn points(&self, part: &Part) -> Result<Vec<Point>> {
+    fn points(&self, slice: &Slice) -> Result<Vec<Point>> {
         let mut points = Vec::new();
 
-        self.query(part, Vec::new())?
+        self.query(slice, Vec::new())?
             .totals_by_load_date(self.sight, |ldts, totals: Row| {
                 let total = totals.iter().flatten().last().unwrap_or_default();
                 let value = total.parse().ok().filter(|value: &f64| value.is_finite());
@@ -146,13 +165,13 @@ impl Plotter<'_> {
         Ok(points)
     }
 
-    fn query(&self, part: &Part, groups: Vec<Formula>) -> Result<Query<'_>> {
+    fn query(&self, slice: &Slice, groups: Vec<Formula>) -> Result<Query<'_>> {
         let query = Query {
             element: self.terms.element,
             groups,
             amounts: Vec::from_iter(self.measure.clone()),
-            conditions: part.conditions.clone(),
-            top: Some(MOST_PARTS),
+            conditions: slice.conditions.clone(),
+            top: Some(MOST_SLICES),
             summary: None,
         };
         query.by_summary(self.terms.model, self.sight)
@@ -169,15 +188,15 @@ fn has_value((group, value): (&Group, Option<&str>)) -> Formula {
     Expression::Compare(formula, Comparison::Equal, literal.into())
 }
 
-fn plot(title: String, points: &[Point]) -> Option<Plot> {
+fn plot(title: String, points: &[Point], (start, end): (Ldts, Ldts)) -> Option<Plot> {
     let first = points.first()?;
     let last = points.last()?;
     let lowest = points.iter().min_by(|a, b| a.value.total_cmp(&b.value))?;
     let highest = points.iter().max_by(|a, b| a.value.total_cmp(&b.value))?;
 
     // The last amount gets a twentieth of the width, since it holds until now.
-    let duration = (last.ldts.0 - first.ldts.0).max(1) as f64;
-    let x = |point: &Point| (point.ldts.0 - first.ldts.0) as f64 / duration * WIDTH * 0.95;
+    let duration = (end.0 - start.0).max(1) as f64;
+    let x = |point: &Point| (point.ldts.0 - start.0) as f64 / duration * WIDTH * 0.95;
     let range = highest.value - lowest.value;
     let y = |point: &Point| {
         if range == 0.0 {
@@ -187,7 +206,7 @@ fn plot(title: String, points: &[Point]) -> Option<Plot> {
         }
     };
 
-    let mut path = format!("M0 {:.1}", y(first));
+    let mut path = format!("M{:.1} {:.1}", x(first), y(first));
     for point in &points[1..] {
         write!(path, "H{:.1}V{:.1}", x(point), y(point)).expect("a string takes any text");
     }
@@ -197,8 +216,8 @@ fn plot(title: String, points: &[Point]) -> Option<Plot> {
         newest: last.text.clone(),
         highest: highest.text.clone(),
         lowest: lowest.text.clone(),
-        first_day: first.ldts.as_type(Type::Date),
-        last_day: last.ldts.as_type(Type::Date),
+        first_day: start.as_type(Type::Date),
+        last_day: end.as_type(Type::Date),
         path: format!("{path}H{WIDTH}"),
     })
 }

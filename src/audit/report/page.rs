@@ -17,7 +17,6 @@ use crate::engine::Engine;
 use crate::error::Result;
 use crate::store::ledger;
 use crate::value::Ldts;
-use crate::value::time::SECOND;
 
 #[derive(Template)]
 #[template(path = "report/page.html")]
@@ -41,11 +40,10 @@ pub fn page(engine: &Engine, verdict: &Verdict) -> Result<String> {
     let txn = engine.store.read()?;
     let ledger = ledger::all(&txn, engine.model())?;
     let refusals = ledger::refusals(&txn, engine.model())?;
-    let plots = measures::read(&txn, model)?;
+    let plots = measures::read(&txn, model, &ledger)?;
     let load_chart = LoadChart::read(&txn, model, &ledger)?;
 
-    let whole_seconds = txn.clock()?.0 / SECOND;
-    let now = Ldts(whole_seconds * SECOND);
+    let now = txn.clock()?.in_whole_seconds();
     let newest_entry = ledger.entries.last();
 
     // The other sections ask questions, each in its own transaction. A waiting migration would come

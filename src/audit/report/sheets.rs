@@ -17,6 +17,8 @@ pub struct Sheets {
     rows: u32,
     /// The columns that stand before those of the result, with their values.
     labels: Vec<(Heading, String)>,
+    /// What the answers have said beside their results.
+    pub notes: Vec<String>,
 }
 
 impl Sheets {
@@ -78,6 +80,12 @@ impl Answer for Sheets {
         self.workbook
             .add_total(&labelled(&self.labels, row))
             .map_err(unwritable)
+    }
+
+    fn note(&mut self, note: String) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
     }
 }
 

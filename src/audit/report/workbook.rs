@@ -4,13 +4,14 @@ use super::changes::latest_change;
 use super::sheets::Sheets;
 use super::verdict::Verdict;
 use crate::answer::{Answer, Heading};
-use crate::audit::balance::{Balance, RollForward, balance};
+use crate::audit::balance::{Balance, balance};
 use crate::audit::closes::{TotalColumns, closes};
 use crate::audit::diff::{Diff, diff};
 use crate::engine::Engine;
-use crate::error::{ErrorKind, Refusal, Result, list};
-use crate::ledger::{ClosedDays, Entry, Ledger, closes_of};
-use crate::model::Element;
+use crate::error::{Refusal, Result, list};
+use crate::ledger::{ClosedDays, Closing, Entry, Ledger, closes_of};
+use crate::model::{Element, Model};
+use crate::store::answers::terms::Terms;
 use crate::store::ledger;
 use crate::store::schema::Store;
 use crate::value::{Ldts, Row, Type};
@@ -19,7 +20,7 @@ const FILES_NAMED: usize = 50;
 
 struct Writer<'a> {
     store: &'a Store,
-    /// Each question is asked as of its last entry, so that the sheets agree even while loads go on.
+    /// Each link is asked about as of its last entry, so that the link's sheets agree even while loads go on.
     ledger: &'a Ledger,
     sheets: Sheets,
     /// The lines of the sheet About, each with its subject.
@@ -64,7 +65,7 @@ pub fn workbook(engine: &Engine, verdict: &Verdict) -> Result<Vec<u8>> {
     let Writer {
         mut sheets, about, ..
     } = writer;
-    add_files(sheets.start("Files"), ledger)?;
+    add_files(sheets.start("Files"), model, ledger)?;
     add_entries(sheets.start("Loads"), ledger.entries.iter())?;
     add_entries(sheets.start("Restatements"), ledger.restatements())?;
     verdict.findings.write(sheets.start("Verify"))?;
@@ -91,62 +92,119 @@ impl Writer<'_> {
             .by(&first_role.name)
             .known_at(known_at);
         let changes = Diff::of(&link.table).known_at(known_at);
-        self.add_closed_totals(link, &sums)?;
 
-        let roll_forward = sums.roll_forward(RollForward::Wide).totals(true);
-        let (roll_forward, changes, coverage) = match (ClosedDays::standing(self.ledger, &link.table), latest_change(self.ledger, link)) {
-            (Some(days), _) => (
-                roll_forward.since_close(true),
-                Some(changes.after_any_close()),
-                format!(
-                    "Its roll-forward covers the period through {}, since each day was closed or its changes were accepted. \
-                     Its changes are all those to a day that had been closed before, accepted or not.",
-                    days.close.closing.through
-                ),
-            ),
-            (None, Some(load)) => {
-                let before = Ldts(load.ldts.0 - 1);
-                (
-                    roll_forward.from(before).as_of(load.ldts),
-                    Some(changes.from(before).to(load.ldts).each_load(true).with_totals()),
-                    format!("It was never closed. Its roll-forward and changes cover {}.", load.describe()),
-                )
-            }
-            (None, None) => (
-                roll_forward.from(self.ledger.purge().map_or(Ldts::GHOST, |(_, purge)| purge.before)),
-                None,
-                "It was never closed. Its roll-forward covers its first load, which nothing has changed.".into(),
-            ),
-        };
-        self.say(&link.table, coverage);
-
-        let outcome = balance(
-            self.store,
-            &roll_forward,
-            self.sheets.start(&format!("Roll-forward {}", link.name)),
-        );
-        self.say_if_unanswered(link, "roll-forward", outcome)?;
-        if let Some(changes) = changes {
-            let outcome = diff(
-                self.store,
-                &changes,
-                self.sheets.start(&format!("Changes {}", link.name)),
-            );
-            self.say_if_unanswered(link, "changes", outcome.map(drop))?;
+        match ClosedDays::standing(self.ledger, &link.table) {
+            Some(days) => self.add_closed_days(link, &days, sums, changes)?,
+            None => self.add_latest_change(link, sums, changes)?,
+        }
+        for note in std::mem::take(&mut self.sheets.notes) {
+            self.say(&link.table, note);
         }
         Ok(())
     }
 
+    fn add_closed_days(
+        &mut self,
+        link: &Element,
+        days: &ClosedDays,
+        sums: Balance,
+        changes: Diff,
+    ) -> Result<()> {
+        let Closing {
+            through,
+            column,
+            zone,
+            ..
+        } = days.close.closing;
+        let terms = Terms {
+            model: &self.store.model,
+            element: link,
+        };
+        if let Err(date_is_gone) = terms.period_test(days.close.closing) {
+            self.say(
+                &link.table,
+                format!("The workbook lacks its sheets: {date_is_gone}"),
+            );
+            return Ok(());
+        }
+
+        self.say(&link.table, format!("It is closed through {through}, by `{column}` in {zone}. The sheets show instants in UTC."));
+        self.say(&link.table, "Its roll-forward starts where each day was closed, or where its changes were accepted.");
+        self.say(
+            &link.table,
+            "Its changes are all those to a day that had been closed before, accepted or not.",
+        );
+        if let Some(cut) = self
+            .ledger
+            .entries
+            .iter()
+            .rfind(|entry| entry.purge.is_some())
+        {
+            self.say(
+                &link.table,
+                format!(
+                    "The changes before entry {} are gone, which is {}.",
+                    cut.load_id,
+                    cut.describe_action()
+                ),
+            );
+        }
+
+        self.add_closed_totals(link, &sums)?;
+        self.add_roll_forward(link, sums.since_close(true))?;
+        self.add_changes(link, changes.ever_closed())
+    }
+
+    fn add_latest_change(&mut self, link: &Element, sums: Balance, changes: Diff) -> Result<()> {
+        let Some(load) = latest_change(self.ledger, link) else {
+            self.say(&link.table, "It was never closed. Its roll-forward covers its first load, which nothing has changed.");
+            let start = self
+                .ledger
+                .purge()
+                .map_or(Ldts::GHOST, |(_, purge)| purge.before);
+            return self.add_roll_forward(link, sums.from(start));
+        };
+
+        let before = Ldts(load.ldts.0 - 1);
+        self.say(
+            &link.table,
+            format!(
+                "It was never closed. Its roll-forward and changes cover {}.",
+                load.describe()
+            ),
+        );
+        self.add_roll_forward(link, sums.from(before).as_of(load.ldts))?;
+        self.add_changes(
+            link,
+            changes
+                .from(before)
+                .to(load.ldts)
+                .each_load(true)
+                .for_workbook(),
+        )
+    }
+
     /// The rows and sums that each close has covered.
     fn add_closed_totals(&mut self, link: &Element, sums: &Balance) -> Result<()> {
+        let terms = Terms {
+            model: &self.store.model,
+            element: link,
+        };
         self.sheets.start(&format!("Closed totals {}", link.name));
 
         for close in closes_of(self.ledger, &link.table) {
             let entry = close.entry.load_id;
-            let question = sums
-                .clone()
-                .since_close_of(entry.0)
-                .roll_forward(RollForward::Opening);
+            let what = format!("totals of entry {entry}");
+            let lost_rows = ClosedDays::of_close(self.ledger, &link.table, entry).err();
+            let lost_date = terms
+                .period_test(close.closing)
+                .err()
+                .map(|error| error.to_string());
+            if let Some(why) = lost_rows.or(lost_date) {
+                self.say(&link.table, format!("The workbook lacks its {what}: {why}"));
+                continue;
+            }
+
             let labels = vec![
                 (Heading::number("entry"), entry.to_string()),
                 (
@@ -154,23 +212,37 @@ impl Writer<'_> {
                     close.closing.through.clone(),
                 ),
             ];
-
-            let outcome = balance(self.store, &question, self.sheets.label(labels));
-            self.say_if_unanswered(link, &format!("totals of entry {entry}"), outcome)?;
+            let outcome = balance(
+                self.store,
+                &sums.clone().at_close(entry),
+                self.sheets.label(labels),
+            );
+            self.say_if_unanswered(link, &what, outcome)?;
         }
         Ok(())
     }
 
-    /// A question that the vault can no longer answer, as after a purge, does not cost the whole workbook.
+    fn add_roll_forward(&mut self, link: &Element, question: Balance) -> Result<()> {
+        let sheet = self.sheets.start(&format!("Roll-forward {}", link.name));
+        let outcome = balance(self.store, &question.wide().totals(true), sheet);
+
+        self.say_if_unanswered(link, "roll-forward", outcome)
+    }
+
+    fn add_changes(&mut self, link: &Element, question: Diff) -> Result<()> {
+        let sheet = self.sheets.start(&format!("Changes {}", link.name));
+        let outcome = diff(self.store, &question, sheet);
+
+        self.say_if_unanswered(link, "changes", outcome.map(drop))
+    }
+
+    /// A question that the vault cannot answer, as when a measure divides by zero, does not cost the whole workbook.
     fn say_if_unanswered(&mut self, link: &Element, what: &str, outcome: Result<()>) -> Result<()> {
         match outcome {
-            Err(error)
-                if error.kind() == ErrorKind::Usage
-                    || matches!(error.refusal(), Some(Refusal::Unanswerable(_))) =>
-            {
+            Err(error) if matches!(error.refusal(), Some(Refusal::Unanswerable(_))) => {
                 self.say(
                     &link.table,
-                    format!("The workbook lacks its {what}: {error}"),
+                    format!("The workbook lacks its {what}, or some of that: {error}"),
                 );
                 Ok(())
             }
@@ -180,7 +252,7 @@ impl Writer<'_> {
 }
 
 /// Each file of each load, with the entry that has replaced or undone that load.
-fn add_files(sheets: &mut Sheets, ledger: &Ledger) -> Result<()> {
+fn add_files(sheets: &mut Sheets, model: &Model, ledger: &Ledger) -> Result<()> {
     sheets.begin(&[
         Heading::number("entry"),
         Heading::text("source"),
@@ -189,6 +261,7 @@ fn add_files(sheets: &mut Sheets, ledger: &Ledger) -> Result<()> {
         Heading::text("sha256"),
         Heading::number("bytes"),
         Heading::number("undone_by"),
+        Heading::text("covers"),
     ])?;
 
     for load in ledger.loads() {
@@ -201,10 +274,23 @@ fn add_files(sheets: &mut Sheets, ledger: &Ledger) -> Result<()> {
                 input.sha256.clone(),
                 input.bytes.map(|bytes| bytes.to_string()),
                 ledger.undone_by(load).map(|entry| entry.to_string()),
+                Some(coverage(model, load).into()),
             ]))?;
         }
     }
     Ok(())
+}
+
+/// What a load's files speak for, which tells an auditor how to put several together.
+fn coverage(model: &Model, load: &Entry) -> &'static str {
+    let source = model.source_of_load(&load.source);
+
+    match (&load.scopes, &source.rules.window) {
+        _ if !source.is_snapshot() && !load.coverage.as_snapshot => "only its own rows",
+        (None, None) => "all rows",
+        (_, Some(_)) => "the rows in its window",
+        (Some(_), None) => "the rows in its scopes",
+    }
 }
 
 fn add_entries<'a>(sheets: &mut Sheets, entries: impl Iterator<Item = &'a Entry>) -> Result<()> {

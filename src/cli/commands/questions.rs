@@ -211,11 +211,9 @@ pub fn balance(common: &Common, args: BalanceArgs, out: &mut Printer) -> Result<
         .known_at(args.known_at.entry);
     question = items(&args.sums.lists).fold(question, Balance::sum);
     question = items(&args.by).fold(question, Balance::by);
-    question = args
-        .across
-        .as_deref()
-        .into_iter()
-        .fold(question, Balance::across);
+    if let Some(group) = &args.across {
+        question = question.across(group);
+    }
     question = args.filter.texts().fold(question, Balance::filter);
 
     common.open()?.balance(&question, out)?;

@@ -255,12 +255,12 @@ impl<'a> Query<'a> {
             records,
             figures.iter().map(share_at_end).collect(),
         )];
-        for opening in openings.iter().filter(|_| has_attributes) {
-            parts.push(Part {
+        if has_attributes {
+            parts.extend(openings.iter().map(|opening| Part {
                 records: self.standing(sight, from),
                 shares: figures.iter().map(share_at_start).collect(),
                 opening: Some(opening),
-            });
+            }));
         }
         self.read(sight, &parts, each)
     }

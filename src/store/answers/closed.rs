@@ -15,6 +15,9 @@ use crate::store::sql::Sql;
 use crate::store::txn::Txn;
 use crate::value::Ldts;
 
+/// The state of the link's stand-in that has the baselines' rows. They are dated before any load.
+pub const AT_BASELINES: Bound = Bound::At(Ldts::GHOST);
+
 /// The days whose changes a comparison has.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ComparedDays {
@@ -105,7 +108,7 @@ impl SinceClose<'_> {
         let changes = Vec::from_iter(self.seen.entries.iter().filter(has_changed_one));
         let mut openings = Vec::new();
 
-        for baseline in self.days.baselines_parted_by(&changes) {
+        for baseline in self.days.baselines_separated_by(&changes) {
             let then = self.ledger_of(&baseline);
             let stand_in = |satellite: &&Element| {
                 sql!(

@@ -26,6 +26,8 @@ pub struct Query<'a> {
     /// Those whose net effect is wanted.
     pub summed: Vec<Amount>,
     pub conditions: Vec<Formula>,
+    /// Each row's own amounts are wanted too.
+    pub has_amounts: bool,
 }
 
 /// The two states that are compared.
@@ -46,6 +48,8 @@ pub struct DifferingRow {
     pub others: Row,
     /// By how much it, or its pair, moves the number of rows and then each sum.
     pub net_effects: Row,
+    /// If they are wanted, what it adds to each sum, even if it is only the other side of a moved line.
+    pub amounts: Row,
 }
 
 impl Query<'_> {
@@ -64,10 +68,15 @@ impl Query<'_> {
             read_values(received, self.matched.len(), &mut row.matched)?;
             read_values(received, self.others.len(), &mut row.others)?;
             read_values(received, self.summed.len() + 1, &mut row.net_effects)?;
+            read_values(received, self.amounts().len(), &mut row.amounts)?;
 
             each(&row)
         })?;
         Ok(())
+    }
+
+    pub fn amounts(&self) -> &[Amount] {
+        if self.has_amounts { &self.summed } else { &[] }
     }
 
     fn statement(&self, sight: Sight, states: States) -> Sql {
@@ -103,6 +112,16 @@ impl Query<'_> {
                 number
             );
             net_effects.push(shown_sum(&net, scale));
+        }
+
+        for (number, sum) in self.amounts().iter().enumerate() {
+            let amount = expression::amount(&sum.formula);
+            effects.push(sql!(
+                "abs(s.counter) * {amount} as a{number}",
+                amount,
+                number
+            ));
+            net_effects.push(shown_sum(&sql!("a{number}", number), sum.formula.scale()));
         }
 
         let sorted = |field: &StoredField| sortable(value(field), field.ty);

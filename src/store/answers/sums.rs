@@ -24,7 +24,7 @@ pub struct Part<'a> {
     pub records: Records,
     /// One for each figure of an amount.
     pub shares: Vec<Share>,
-    /// With none, it has all records, and the attributes as of their end.
+    /// A part that is no opening has all records, with the attributes of the last instant that is asked about.
     pub opening: Option<&'a Opening>,
 }
 

@@ -58,10 +58,10 @@ impl Term {
     pub(super) fn column(&self) -> Sql {
         match self {
             Term::Field(field) => column(field),
-            Term::Attribute(own) => sql!(
+            Term::Attribute(attribute) => sql!(
                 "{alias}.{name}",
-                alias = own.alias(),
-                name = own.field.column
+                alias = attribute.alias(),
+                name = attribute.field.column
             ),
         }
     }
@@ -101,18 +101,18 @@ pub(super) fn joins_for(
     for term in terms {
         match term {
             Term::Field(field) => fields.push(field),
-            Term::Attribute(own)
+            Term::Attribute(attribute)
                 if attributes
                     .iter()
-                    .all(|other| other.alias().shown() != own.alias().shown()) =>
+                    .all(|other| other.alias().shown() != attribute.alias().shown()) =>
             {
-                attributes.push(own)
+                attributes.push(attribute)
             }
             Term::Attribute(_) => {}
         }
     }
 
-    let needs_roles = attributes.iter().any(|own| own.role.is_some());
+    let needs_roles = attributes.iter().any(|attribute| attribute.role.is_some());
     let mut all = vec![joins(element, fields, needs_roles, topology)];
     for attribute in attributes {
         let key = match attribute.role {

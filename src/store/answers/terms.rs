@@ -7,7 +7,9 @@ use jiff::tz::TimeZone;
 use super::term::{Attribute, Term};
 use crate::answer::{Heading, Precision};
 use crate::error::{Error, Result, quoted, suggest};
-use crate::expression::{Aggregates, Comparison, Expression, Language, Period, with_alias};
+use crate::expression::{
+    Aggregates, Comparison, Expression, Language, Operator, Period, with_alias,
+};
 use crate::ledger::Closing;
 use crate::model::{Element, Measure, Model, Place, Storage, StoredField};
 use crate::value::Type;
@@ -101,10 +103,10 @@ impl Terms<'_> {
         // The first condition follows from the second. But it is quicker to test, and an index can serve it.
         let is_null = |formula: &Formula| Expression::IsNull(formula.clone().into());
         let has_cause = Expression::Any(causes.iter().copied().map(is_null).collect());
-        (!causes.is_empty()).then(|| vec![has_cause, is_null(&all)])
+        (!causes.is_empty()).then(|| vec![has_cause, is_null(&with_safe_divisions(&all))])
     }
 
-    /// A row whose hub has a key of one part, and an empty one, is a bad row unless that role is optional.
+    /// Whether it is the whole key of a role that is not optional. A row that lacks such a key is never loaded.
     fn is_never_null(&self, formula: &Formula) -> bool {
         let Expression::Column(term @ Term::Field(_), _) = formula else {
             return false;
@@ -191,48 +193,36 @@ impl Terms<'_> {
         };
         let formula = self.language(&noted_value).number(text)?;
 
+        let mut unit = Vec::from_iter(
+            names
+                .take()
+                .iter()
+                .flat_map(|name| self.unit_of(name))
+                .cloned(),
+        );
+        unit.retain(|field| !converts(&formula, field));
         Ok(Amount {
-            name,
+            name: text.into(),
             formula,
-            unit: self.unit_of(&names.take()),
+            unit,
         })
     }
 
-    /// A sum has the units of the measures that it names, or whose amounts it names. But one that also names the unit, or
-    /// an attribute of the unit's hub, is taken for a conversion into a common unit.
-    fn unit_of(&self, names: &[String]) -> Vec<StoredField> {
-        let mut unit: Vec<StoredField> = Vec::new();
-        let mut terms: Vec<Term> = Vec::new();
-
-        for name in names {
-            if let Some(measure) = self.measure(name) {
-                unit.extend_from_slice(&measure.unit);
-                continue;
-            }
-            for measure in &self.element.reporting.measures {
-                if measure
-                    .formula
-                    .columns()
-                    .iter()
-                    .any(|field| *field.name == **name && field.ty.is_number())
-                {
-                    unit.extend_from_slice(&measure.unit);
-                }
-            }
-            terms.extend(
-                self.value(name)
-                    .iter()
-                    .flat_map(Expression::columns)
-                    .cloned(),
-            );
+    /// The unit of the measure that has this name, or else of those that sum this column.
+    fn unit_of(&self, name: &str) -> Vec<&StoredField> {
+        if let Some(measure) = self.measure(name) {
+            return measure.unit.iter().collect();
         }
 
-        let converts = |term: &Term, field: &StoredField| match term {
-            Term::Field(named) => named == field,
-            Term::Attribute(attribute) => attribute.role.map(Place::Hub) == Some(field.place),
+        let sums_it = |measure: &&Measure| {
+            measure
+                .formula
+                .columns()
+                .iter()
+                .any(|field| *field.name == *name && field.ty.is_number())
         };
-        unit.retain(|field| !terms.iter().any(|term| converts(term, field)));
-        unit
+        let measures = self.element.reporting.measures.iter().filter(sums_it);
+        measures.flat_map(|measure| &measure.unit).collect()
     }
 
     fn measure(&self, name: &str) -> Option<&Measure> {
@@ -318,6 +308,60 @@ impl Terms<'_> {
     }
 }
 
+/// The same, but NULL where it would divide by zero.
+fn with_safe_divisions(formula: &Formula) -> Formula {
+    let safe = |part: &Formula| match part {
+        Expression::Column(..) => Some(part.clone()),
+        Expression::Arithmetic(dividend, Operator::Divide, divisor) => {
+            let divisor = with_safe_divisions(divisor);
+            let zero = Expression::Literal("0".into(), Formula::NUMBER);
+            let is_not_zero =
+                Expression::Compare(divisor.clone().into(), Comparison::Unequal, zero.into());
+            Some(Expression::Arithmetic(
+                with_safe_divisions(dividend).into(),
+                Operator::Divide,
+                divisor.only_if(is_not_zero).into(),
+            ))
+        }
+        _ => None,
+    };
+    formula.rewritten(&safe).expect("each column has been kept")
+}
+
+/// Whether it multiplies or divides by something that only a unit decides, such as an attribute of the unit's hub.
+fn converts(formula: &Formula, unit: &StoredField) -> bool {
+    let is_of_unit = |term: &&Term| match term {
+        Term::Field(field) => field == unit,
+        Term::Attribute(attribute) => attribute.role.map(Place::Hub) == Some(unit.place),
+    };
+    let is_rate = |factor: &Formula| {
+        let terms = factor.columns();
+        !terms.is_empty() && terms.iter().all(is_of_unit)
+    };
+
+    match formula {
+        Expression::Arithmetic(left, operator, right)
+            if !operator.is_additive() && (is_rate(left) || is_rate(right)) =>
+        {
+            true
+        }
+        // A sum is converted only if each of its amounts is.
+        Expression::Arithmetic(left, operator, right) if operator.is_additive() => {
+            converts(left, unit) && converts(right, unit)
+        }
+        Expression::Case(branches, otherwise) => {
+            let mut results = branches
+                .iter()
+                .map(|branch| &branch.result)
+                .chain([&**otherwise]);
+            results.all(|result| result.columns().is_empty() || converts(result, unit))
+        }
+        _ => {
+            formula.ty().is_number() && formula.parts().into_iter().any(|part| converts(part, unit))
+        }
+    }
+}
+
 fn has_one_row_for_a_key(element: &Element) -> bool {
     element.parent().is_some()
         && element.storage() == Storage::Versions
@@ -354,6 +398,17 @@ impl Amount {
         }
     }
 
+    /// The fields that tell the units of some amounts, each once.
+    pub fn units(amounts: &[Amount]) -> Vec<&StoredField> {
+        let mut fields = Vec::new();
+        for field in amounts.iter().flat_map(|amount| &amount.unit) {
+            if !fields.contains(&field) {
+                fields.push(field);
+            }
+        }
+        fields
+    }
+
     pub fn precision(&self) -> Precision {
         if self.formula.is_approximate() {
             Precision::Approximate
@@ -373,13 +428,7 @@ impl Group {
 
     /// A group for each field that tells the unit of some amount.
     pub fn of_units(amounts: &[Amount]) -> Vec<Group> {
-        let mut fields = Vec::new();
-        for field in amounts.iter().flat_map(|amount| &amount.unit) {
-            if !fields.contains(&field) {
-                fields.push(field);
-            }
-        }
-        fields.into_iter().map(Group::of).collect()
+        Amount::units(amounts).into_iter().map(Group::of).collect()
     }
 
     pub fn heading(&self) -> Heading {

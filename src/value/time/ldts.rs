@@ -74,6 +74,10 @@ impl Ldts {
         self == self.end_of_day()
     }
 
+    pub(crate) fn in_whole_seconds(self) -> Ldts {
+        Ldts(self.0 - self.0.rem_euclid(super::SECOND))
+    }
+
     /// As a user would have given it to [`Ldts::as_of`].
     pub(crate) fn as_instant_or_day(self) -> String {
         self.as_type(if self.is_end_of_day() {
