@@ -41,6 +41,13 @@ create table given_batches (
 
 -- For a purge: its date, and the loads that stand for all earlier ones.
 alter table loads add purge jsonb;
+-- For an entry that deletes a derived source's superseded batches: how it has changed the digests of old rows.
+alter table loads add forgotten jsonb;
+
+-- How far each derived source has followed the tables that it reads.
+create table derived_sources (
+  first_name text primary key,
+  progress jsonb not null);
 
 -- A load reads only the ledger's newest entries, and finds what else it needs by these.
 create index loads_by_position on loads (source, position);
@@ -57,7 +64,8 @@ declare
   granted record;
 begin
   foreach new_table in array
-    array['respelled_keys', 'vault_sources', 'renamed_tables', 'incomplete_tables', 'given_batches']::regclass[]
+    array['respelled_keys', 'vault_sources', 'renamed_tables', 'incomplete_tables', 'given_batches',
+      'derived_sources']::regclass[]
   loop
     if loads_owner <> (select relowner from pg_class where oid = new_table) then
       execute format('alter table %s owner to %s', new_table, loads_owner::regrole);

@@ -1,5 +1,5 @@
 select distinct l.ldts from loads l
-where {stands}
+where l.ldts >= {since} and {stands}
   and l.load_id <> all({left_out})
   and (l.written ?| {tables} or l.load_id in (
     -- A backfill or rebuild feeds a table under the numbers of older loads.

@@ -6,6 +6,7 @@ mod bench;
 mod cases;
 mod contenders;
 mod data;
+mod derived;
 mod events;
 mod growth;
 mod loads;
@@ -23,7 +24,7 @@ const DEFAULT_RUNS: u64 = 3;
 
 type Part = fn(&mut Bench);
 
-const PARTS: [(&str, Part); 18] = [
+const PARTS: [(&str, Part); 19] = [
     ("core", loads::core),
     ("ways", ways_in::ways),
     ("sql", contenders::sql),
@@ -32,6 +33,7 @@ const PARTS: [(&str, Part); 18] = [
     ("dimension", contenders::dimension),
     ("answers", answers::answers),
     ("summaries", answers::summaries),
+    ("derived", derived::derived),
     ("month", loads::month),
     ("aging", aging::aging),
     ("growth", growth::growth),

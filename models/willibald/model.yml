@@ -3,6 +3,8 @@
 # load date (2022-03-14, 2022-03-21, 2022-03-28), with file names in lower case, and run
 #   WILLIBALD_DIR=/absolute/path rawvault run
 
+description: Willibald seeds and plants
+
 sources:
   position:
     files: "${WILLIBALD_DIR}/{ldts}/position.csv"
@@ -151,6 +153,22 @@ sources:
     files: "${WILLIBALD_DIR}/{ldts}/href_termintreue.csv"
     delivery: snapshot
     columns: { anzahl_tage_von: text, anzahl_tage_bis: text, bezeichnung: text, bewertung: text }
+  # The challenge's mart: one row for each order line of the web shop and of the roadshow.
+  order_line:
+    reads:
+      [link_position, sat_order, link_order_customer, link_delivery, link_roadshow_sale, sat_customer]
+    query: { file: order_line.sql }
+    columns:
+      channel: text
+      bestellung_id: text
+      kunde_id: text
+      produkt_id: text
+      ordered_on: date
+      menge: integer
+      gross: numeric(12,2)
+      revenue: numeric
+      is_open: boolean
+      is_first_line: boolean
 
 hubs:
   customer: { key: [kunde_id] }
@@ -179,6 +197,17 @@ links:
     key: [kaufdatum]
     columns: [menge, preis, rabatt, kreditkarte, gueltig_bis, kk_firma]
   delivery: { kind: transactional, hubs: [order, address, carrier], key: [pos_id], columns: [liefer_datum] }
+  order_line:
+    kind: counter
+    from: order_line
+    hubs: [product, order, { hub: customer, optional: true }]
+    columns: [channel, ordered_on, menge, gross, revenue, is_open, is_first_line]
+    measures:
+      gross: gross
+      revenue: revenue
+      open_orders: case when is_open and is_first_line then 1 else 0 end
+      open_quantity: case when is_open then menge else 0 end
+    period: ordered_on
   order_customer:
     hubs: [order, customer, { hub: address, key: [allg_liefer_adr_id] }]
   customer_club:

@@ -3,7 +3,7 @@
 use super::known_at::View;
 use crate::answer::{Answer, Heading, Precision};
 use crate::engine::closed_periods;
-use crate::error::{Error, Result};
+use crate::error::{Error, Refusal, Result};
 use crate::ledger::{self, Close, ClosedDays, LoadId};
 use crate::model::{Element, Model};
 use crate::store::answers::StandIns;
@@ -141,7 +141,16 @@ impl View {
             Baselines::OfClose(entry) => ClosedDays::of_close(&self.ledger, table, entry),
             Baselines::Ever => ClosedDays::ever(&self.ledger, table).ok_or_else(never_closed),
         };
-        days.map_err(Error::usage)
+        let days = days.map_err(Error::usage)?;
+
+        if let (Baselines::Standing, Some(entry)) = (baselines, days.lost_changes) {
+            return Err(Refusal::Unanswerable(format!(
+                "entry {} has deleted the old rows of {table} for an erasure, so its changes cannot be shown; \
+                 `rawvault closes` has the closed totals",
+                entry.load_id
+            )).into());
+        }
+        Ok(days)
     }
 
     /// Stands in for a link as its closed days differ from their baselines, and says what that comparison rests on.

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Refusal, Result};
 use crate::ledger::{Action, Encoding, Entry, Ledger, LoadId};
-
+use crate::model::Element;
 use crate::store::answers::{Sight, StandIns};
 use crate::store::schema::Store;
 use crate::store::{Bound, Txn, ledger, restated};
@@ -86,6 +86,27 @@ later.load_id, later.describe_action())).into());
             txn: &self.txn,
             stand_ins,
         }
+    }
+
+    /// Refuses a question about tables whose old rows a later entry has deleted.
+    pub fn check_has_old_rows<'a>(
+        &self,
+        elements: impl IntoIterator<Item = &'a Element>,
+    ) -> Result<()> {
+        for Element { table, .. } in elements {
+            if let Some(later) = self
+                .later_entries
+                .iter()
+                .rfind(|entry| entry.cuts_off(table))
+            {
+                return Err(Refusal::Unanswerable(format!(
+                    "entry {0} has deleted the old rows of {table} after an erasure, so nothing earlier can be shown; \
+                     give --known-at {0} or a later one",
+                    later.load_id
+                )).into());
+            }
+        }
+        Ok(())
     }
 
     /// Refuses a question about a time that has been purged.

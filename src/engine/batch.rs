@@ -26,6 +26,10 @@ pub struct Batch {
     pub(crate) allow_future: bool,
     pub(crate) is_late: bool,
     pub(crate) replaces: bool,
+    /// It takes the place of a load even if that has the same rows.
+    pub(crate) rewrites: bool,
+    /// The source's superseded batches are about to be deleted, so it is not stored as a difference from one of those.
+    pub(crate) outlives_superseded: bool,
     pub(crate) as_snapshot: bool,
     pub(crate) reason: Option<String>,
     /// The date that the sources of one run share, if the clock dates it.

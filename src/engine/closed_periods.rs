@@ -160,6 +160,14 @@ pub fn unaccepted_changes(txn: &Txn, terms: &Terms, ledger: &Ledger) -> Result<O
     let Some(days) = &ClosedDays::standing(ledger, table) else {
         return Ok(None);
     };
+    if let Some(entry) = days.lost_changes {
+        return Ok(Some(format!(
+            "{table} is closed through {}, and had changed there when entry {} deleted its old rows for an erasure; \
+             `rawvault closes` has the closed totals, and `rawvault close {name} --accept --reason TEXT` accepts today's",
+            days.close.closing.through, entry.load_id
+        )));
+    }
+
     let entries = match days.changes[..] {
         [] => return Ok(None),
         [only] => format!("entry {}", only.load_id),

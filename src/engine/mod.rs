@@ -14,12 +14,14 @@
 //! | [`source_state`] | The rows that a source's batches add up to. |
 //! | `effects` | What a command has written and removed so far. |
 //! | `record` | How every command ends: derived tables, the ledger's entry, the commit. |
+//! | [`derivation`] | Works out what a derived source lacks, runs its query, and forgets its superseded batches. |
 //! | [`derived`] | Keeps dimensions, PITs, bridges and summaries in step. |
 
 mod batch;
 pub mod closed_periods;
 mod commands;
 pub mod delivery;
+pub mod derivation;
 pub mod derived;
 mod effects;
 mod erasure;
@@ -39,8 +41,8 @@ mod summary;
 
 pub use batch::{Batch, RunOptions};
 pub use commands::{
-    CloseRequest, Closed, Purge, Rebuild, SourceStatus, backfill, close, drop_table, erase, load,
-    purge, rebuild, run, status, undo, undoable,
+    CloseRequest, Closed, Derived, Purge, Rebuild, SourceStatus, backfill, close, derive,
+    drop_table, erase, load, purge, rebuild, run, status, undo, undoable,
 };
 pub use erasure::Erasure;
 pub use handle::{Engine, Progress, Strategy};

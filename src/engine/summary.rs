@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::error::Error;
-use crate::ledger::{Entry, Ledger};
+use crate::ledger::{Entry, Ledger, Restated};
 use crate::value::Ldts;
 
 /// What became of a batch that was not refused.
@@ -43,6 +43,10 @@ pub struct Loaded {
     pub unfilled: Vec<String>,
     /// What its reader should know, such as columns that the model does not name.
     pub notes: Vec<String>,
+    /// It was a batch of a derived source, which has just taken it back. Its status is then [`Status::Undone`].
+    pub is_withdrawn: bool,
+    /// For each table whose past it has changed, the rows that it has removed and added.
+    pub(crate) restated: BTreeMap<String, (u64, u64)>,
 }
 
 /// What a run has to say, as it happens.
@@ -91,7 +95,12 @@ pub enum Event {
 
 impl Loaded {
     pub(crate) fn new(status: Status, entry: &Entry, notes: Vec<String>) -> Loaded {
+        let counts =
+            |restated: &Restated| (restated.table.clone(), (restated.removed, restated.added));
+
         Loaded {
+            restated: entry.restated.iter().map(counts).collect(),
+            is_withdrawn: false,
             status,
             load_id: entry.load_id.0,
             source: entry.source.clone(),

@@ -31,6 +31,7 @@ pub fn link(entry: &Entry, previous: &str) -> String {
         && entry.closing.is_none()
         && entry.erasure.is_none()
         && entry.purge.is_none()
+        && entry.forgotten.is_none()
         && entry.closed_changes.is_empty();
 
     // An old entry that someone has added to must not keep its hash.
@@ -134,6 +135,11 @@ fn encoding_2(entry: &Entry, previous: &str) -> serde_json::Value {
             purge.kept,
             Vec::from_iter(purge.old_rows.iter().map(digest))
         ]));
+    }
+
+    // Encoding 3 has this besides, for an entry that forgets.
+    if let (Some(old_rows), Some(fields)) = (&entry.forgotten, fields.as_array_mut()) {
+        fields.push(json!(Vec::from_iter(old_rows.iter().map(digest))));
     }
     fields
 }

@@ -37,6 +37,8 @@ pub struct ClosedDays<'a> {
     first_reopening: Option<&'a Entry>,
     /// Whether the baselines together give the totals that `close` has recorded.
     pub gives_recorded_totals: bool,
+    /// The entry that has deleted the old rows of changes which nobody had accepted.
+    pub lost_changes: Option<&'a Entry>,
 }
 
 /// The closes of all links, oldest first.
@@ -107,7 +109,7 @@ impl<'a> ClosedDays<'a> {
 
         let has_changed_it = |entry: &Entry| entry.closed_change_of(table).is_some();
         let days = ClosedDays::new(ledger, *closes.last()?, baselines, has_changed_it);
-        Some(days.after_purge(ledger))
+        Some(days.after_cut(ledger))
     }
 
     /// Each day that was ever closed, with the first close that closed it. No acceptance or reopening counts.
@@ -135,7 +137,7 @@ impl<'a> ClosedDays<'a> {
                     .any(|close| close.entry.load_id == entry.load_id)
         };
         let days = ClosedDays::new(ledger, *closes.last()?, baselines, may_have_changed_it);
-        Some(days.after_purge(ledger))
+        Some(days.after_cut(ledger))
     }
 
     /// All days of one close, with that close as their baseline. The error says why there are none.
@@ -164,12 +166,13 @@ impl<'a> ClosedDays<'a> {
         };
         let days = ClosedDays::new(ledger, close, vec![baseline], may_have_changed_it);
 
-        match newest_purge(ledger) {
-            Some(purge) if has_entry_between(&days.changes, close.entry, purge) => Err(format!(
-                "the purge of entry {} has taken the rows that entry {entry} closed; ask about a later close",
-                purge.load_id
+        match newest_cut(ledger, table) {
+            Some(cut) if has_entry_between(&days.changes, close.entry, cut) => Err(format!(
+                "entry {} is {}, which has taken the rows that entry {entry} closed; ask about a later close",
+                cut.load_id,
+                cut.describe_action()
             )),
-            _ => Ok(days.after_purge(ledger)),
+            _ => Ok(days.after_cut(ledger)),
         }
     }
 
@@ -198,17 +201,25 @@ impl<'a> ClosedDays<'a> {
             baselines,
             changes,
             gives_recorded_totals,
+            lost_changes: None,
         }
     }
 
-    /// A purge keeps no old rows, and is refused while closed days differ. So it stands for the closes before it.
-    fn after_purge(mut self, ledger: &'a Ledger) -> Self {
-        if let Some(purge) = newest_purge(ledger) {
-            self.changes
-                .retain(|change| change.position > purge.position);
+    /// A purge keeps no old rows, and nor does a derived source after an erasure. So such an entry stands for the closes
+    /// before it. A purge is refused while closed days differ, and the other records that they did.
+    fn after_cut(mut self, ledger: &'a Ledger) -> Self {
+        let table = &self.close.closing.table;
+        self.lost_changes = self
+            .changes
+            .iter()
+            .copied()
+            .rfind(|change| change.cuts_off(table));
+
+        if let Some(cut) = newest_cut(ledger, table) {
+            self.changes.retain(|change| change.position > cut.position);
             for baseline in &mut self.baselines {
-                if baseline.entry.position < purge.position {
-                    baseline.entry = purge;
+                if baseline.entry.position < cut.position {
+                    baseline.entry = cut;
                 }
             }
         }
@@ -277,6 +288,7 @@ impl<'a> ClosedDays<'a> {
                     changes: vec![entry],
                     first_reopening: None,
                     gives_recorded_totals: false,
+                    lost_changes: None,
                 };
                 steps.push((entry, days));
             }
@@ -317,7 +329,6 @@ pub fn closes_of<'a>(ledger: &'a Ledger, table: &str) -> Vec<Close<'a>> {
     closes
 }
 
-fn newest_purge(ledger: &Ledger) -> Option<&Entry> {
-    let (purge, _) = ledger.purge()?;
-    ledger.entry(purge)
+fn newest_cut<'a>(ledger: &'a Ledger, table: &str) -> Option<&'a Entry> {
+    ledger.entries.iter().rfind(|entry| entry.cuts_off(table))
 }

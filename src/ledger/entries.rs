@@ -67,6 +67,9 @@ impl Ledger {
             if let Some(purge) = &entry.purge {
                 self.note_purge(&entry, purge);
             }
+            if entry.action == Action::Forget {
+                self.forget_superseded(&entry.source);
+            }
 
             if let Some(load) = entry.undoes {
                 self.undone.insert(load, entry.load_id);
@@ -104,6 +107,29 @@ impl Ledger {
         });
         self.journals = journals;
         self.purge = Some((entry.load_id, purge.clone()));
+    }
+
+    fn forget_superseded(&mut self, source: &str) {
+        let superseded = HashSet::<LoadId>::from_iter(
+            self.superseded_batches(source)
+                .map(|journal| journal.load_id),
+        );
+
+        self.journals
+            .retain(|(load, _), _| !superseded.contains(load));
+    }
+
+    /// The journal's batches of a source whose loads were replaced or undone.
+    pub fn superseded_batches<'a>(
+        &'a self,
+        source: &'a str,
+    ) -> impl Iterator<Item = &'a JournalRef> {
+        let is_superseded =
+            move |load: &Entry| load.source == source && self.undone_by(load).is_some();
+
+        self.journals
+            .values()
+            .filter(move |journal| self.load(journal.load_id).is_some_and(is_superseded))
     }
 
     /// The newest purge, and its entry.

@@ -33,6 +33,8 @@ pub enum Action {
     Purge,
     /// It has dropped a table that had left the model.
     Drop,
+    /// It has deleted a derived source's superseded batches, and the old rows of its tables.
+    Forget,
 }
 
 /// Which bytes an entry's link in the chain is the hash of.
@@ -100,6 +102,8 @@ pub struct Entry {
     pub closed_changes: Vec<ClosedChange>,
     pub erasure: Option<ErasureRecord>,
     pub purge: Option<PurgeRecord>,
+    /// How it has changed the digests of earlier entries' `restated_rows`, if it forgets.
+    pub forgotten: Option<Vec<Digest>>,
     /// The entry as it is stored, if its source or a table has been renamed since.
     #[serde(skip)]
     pub as_stored: Option<Box<Entry>>,
@@ -208,6 +212,7 @@ impl Entry {
                 None => "a purge".into(),
             },
             (Action::Drop, None) => format!("the drop of {}", list(self.written.keys())),
+            (Action::Forget, None) => "the deletion of superseded batches".into(),
             (Action::Backfill | Action::Undo, None) => "a backfill".into(),
         }
     }
@@ -266,7 +271,12 @@ impl Entry {
             .iter_mut()
             .flat_map(|erasure| &mut erasure.old_rows);
         let purged = self.purge.iter_mut().flat_map(|purge| &mut purge.old_rows);
-        let digests = self.digests.iter_mut().chain(erased).chain(purged);
+        let digests = self
+            .digests
+            .iter_mut()
+            .chain(erased)
+            .chain(purged)
+            .chain(self.forgotten.iter_mut().flatten());
         let periods = self
             .closed_changes
             .iter_mut()
@@ -291,6 +301,19 @@ impl Entry {
     /// Whether it has dropped this table.
     pub fn drops(&self, table: &str) -> bool {
         self.action == Action::Drop && self.written.contains_key(table)
+    }
+
+    /// Whether it has deleted old rows of this table, so that its earlier states cannot be shown.
+    pub fn cuts_off(&self, table: &str) -> bool {
+        self.purge.is_some() || (self.action == Action::Forget && self.written.contains_key(table))
+    }
+
+    /// How it has changed the digests of earlier entries' `restated_rows`.
+    pub fn changed_old_rows(&self) -> impl Iterator<Item = &Digest> {
+        let erased = self.erasure.iter().flat_map(|erasure| &erasure.old_rows);
+        let purged = self.purge.iter().flat_map(|purge| &purge.old_rows);
+
+        erased.chain(purged).chain(self.forgotten.iter().flatten())
     }
 
     /// Whether it has written rows to a table, or has restated some.

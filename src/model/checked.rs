@@ -25,6 +25,8 @@ pub struct Model {
     /// Paths in the model are relative to it.
     pub(crate) folder: PathBuf,
     pub(crate) schema: Ident,
+    /// The schema that its files name. `--schema` does not change it.
+    pub(crate) own_schema: Ident,
     /// A connection string, with its variables.
     pub(crate) database: Option<String>,
     pub(crate) description: Option<String>,

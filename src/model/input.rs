@@ -1,5 +1,8 @@
 //! Where a source's rows come from, and how they are spelled there.
 
+use std::sync::LazyLock;
+use std::time::Duration;
+
 use encoding_rs::Encoding;
 use regex_lite::Regex;
 
@@ -31,6 +34,11 @@ pub struct Input {
 }
 
 impl Input {
+    pub fn time_limit(&self) -> Option<Duration> {
+        self.timeout
+            .map(|span| Duration::from_micros(span.0.unsigned_abs()))
+    }
+
     /// Its rows are fetched anew for each load.
     pub fn is_extracted(&self) -> bool {
         self.query.is_some() || !self.command.is_empty()
@@ -54,6 +62,47 @@ pub struct Query {
     pub connection: Option<String>,
     /// The variables bound to `$1`, `$2` and so on.
     pub parameters: Vec<String>,
+}
+
+/// A text in quotes, or a comment.
+static NO_CODE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?s)'[^']*'|--[^\n]*|/\*.*?\*/").expect("it is a pattern"));
+
+/// A function whose result differs from one call to the next.
+static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
+    let keywords = "current_date|current_time|current_timestamp|localtime|localtimestamp";
+    let functions = "now|clock_timestamp|statement_timestamp|transaction_timestamp|timeofday|random|gen_random_uuid";
+
+    Regex::new(&format!(r"\b(?:(?:{keywords})\b|(?:{functions})\s*\()")).expect("it is a pattern")
+});
+
+impl Query {
+    /// Whether it runs in the vault's database, and names something in this schema.
+    pub fn names_schema(&self, schema: &str) -> bool {
+        let code = self.code().replace('"', "");
+        let is_whole_name = |(start, _)| {
+            !code[..start].ends_with(|before: char| before.is_alphanumeric() || before == '_')
+        };
+
+        self.connection.is_none() && code.match_indices(&format!("{schema}.")).any(is_whole_name)
+    }
+
+    /// The first function that makes its result depend on the clock or on chance.
+    pub fn unsteady_function(&self) -> Option<String> {
+        Some(
+            CLOCK
+                .find(&self.code())?
+                .as_str()
+                .trim_end_matches('(')
+                .trim()
+                .into(),
+        )
+    }
+
+    /// Its text in lower case, without comments and without texts in quotes.
+    fn code(&self) -> String {
+        NO_CODE.replace_all(&self.sql, " ").to_lowercase()
+    }
 }
 
 /// What a file cannot say of itself.

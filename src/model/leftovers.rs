@@ -31,6 +31,7 @@ impl Source {
             derived: Vec::new(),
             inputs: Default::default(),
             joins: Vec::new(),
+            reads: Vec::new(),
             key: Vec::new(),
             ldts: None,
             refuses_late: false,

@@ -4,6 +4,7 @@
 
 mod batch_rules;
 mod checked;
+mod derivation;
 mod derive;
 mod effectivity;
 mod element;

@@ -26,6 +26,8 @@ pub struct Source {
     pub derived: Vec<(ColumnIndex, Derive)>,
     pub inputs: TiVec<InputIndex, Input>,
     pub joins: Vec<Join>,
+    /// The vault's tables from which it is derived, if it is.
+    pub reads: Vec<Ident>,
     /// The columns that tell its rows apart, if the model names them.
     pub key: Vec<ColumnIndex>,
 

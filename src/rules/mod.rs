@@ -17,6 +17,7 @@
 //! | Does the snapshot look like a failed extract? | [`shrink`], [`periods`], [`checks`] |
 //! | Which batches count again after a late one, an undo or a change of the model? | [`restatement`] |
 //! | Which delivered rows does the source hold now? | [`source_rows`] |
+//! | What must a derived source do next? | [`derivation`] |
 //! | What does a derived table hold? | [`dimension`], [`surrogate_keys`], [`instants`] |
 //! | Which deliveries are missing, and is a source overdue? | [`freshness`] |
 //! | Which instants does a series of balances have? | [`series`] |
@@ -32,6 +33,7 @@ mod counter;
 pub mod coverage;
 pub mod cursor;
 pub mod decide;
+pub mod derivation;
 pub mod dimension;
 pub mod event_routing;
 pub mod events;

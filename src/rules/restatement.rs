@@ -92,6 +92,9 @@ pub fn withdrawable<'a>(model: &Model, ledger: &'a Ledger, load_id: LoadId) -> R
 
     if let Some((entry, _)) = ledger.purge()
         && ledger.is_before_purge(load)
+        && !model
+            .source(&load.source)
+            .is_ok_and(|source| source.is_derived())
     {
         return Err(Error::usage(format!(
             "load {load_id} is from before the purge of entry {entry}, so it cannot be taken back"

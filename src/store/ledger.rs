@@ -49,6 +49,11 @@ pub fn closings(txn: &Txn, model: &Model) -> Result<Ledger> {
     Ok(Ledger::new(entries(txn, model, condition)?))
 }
 
+/// The entries after a position in the chain.
+pub fn entries_after(txn: &Txn, model: &Model, position: i64) -> Result<Vec<Entry>> {
+    entries(txn, model, sql!("l.position > {position}", position))
+}
+
 /// The date of the newest purge.
 pub fn purged_before(txn: &Txn) -> Result<Option<Ldts>> {
     Ok(newest_purge(txn)?.map(|purge| purge.before))
@@ -65,7 +70,7 @@ fn newest_purge(txn: &Txn) -> Result<Option<PurgeRecord>> {
 }
 
 /// The condition that the load `l` stands.
-fn stands(txn: &Txn) -> Result<Sql> {
+pub(super) fn stands(txn: &Txn) -> Result<Sql> {
     let is_not_purged = newest_purge(txn)?.map(|purge| {
         let kept = Sql::array(Type::Bigint, purge.kept.iter().map(LoadId::to_string));
         sql!(
@@ -211,11 +216,12 @@ pub fn newest_position(txn: &Txn) -> Result<i64> {
     txn.one(&sql!("select coalesce(max(position), 0) from loads"))
 }
 
-/// The dates of the standing loads that have fed one of these tables, leaving one load out.
+/// The dates from `since` on of the standing loads that have fed one of these tables, leaving one load out.
 pub fn load_dates<'a>(
     txn: &Txn,
     model: &'a Model,
     tables: impl Iterator<Item = &'a Ident>,
+    since: Ldts,
     left_out: Option<LoadId>,
 ) -> Result<BTreeSet<Ldts>> {
     let names = tables.flat_map(|table| {
@@ -228,7 +234,7 @@ pub fn load_dates<'a>(
     });
 
     let dates = txn.all(&sql!(
-    file "ledger_dates",
+    file "ledger_dates", since,
     stands = stands(txn)?,
     tables = Sql::array(Type::Text, names),
     left_out = Sql::array(Type::Bigint, left_out.map(|load| load.to_string()))
@@ -344,6 +350,13 @@ pub fn replace_refusal_reason(txn: &Txn, source: &Source, old: &str, new: &str) 
         new = Sql::text(new),
         source = all_names(source),
         old = Sql::text(old)
+    ))
+}
+
+pub fn remove_refusals_of(txn: &Txn, source: &Source) -> Result<u64> {
+    txn.execute(&sql!(
+        "delete from refusals where source = any({names})",
+        names = all_names(source)
     ))
 }
 

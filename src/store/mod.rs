@@ -8,6 +8,7 @@ mod beside;
 mod bulk;
 mod citus;
 mod copy;
+pub mod derivation;
 pub mod dimension;
 mod encoder;
 pub mod erasure;

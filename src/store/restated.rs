@@ -266,6 +266,45 @@ pub fn remove_before(
     })
 }
 
+/// Deletes a table's old rows, and shows each. Other sources may share a hub or a standard link. So that loses only the old
+/// rows of keys which are gone, and which these entries have restated.
+pub fn forget(
+    txn: &Txn,
+    element: &Element,
+    entries: &[LoadId],
+    mut each: impl FnMut(LoadId, OldRow),
+) -> Result<()> {
+    let mut are_forgotten = sql!("table_name = {name}", name = Sql::text(&element.table));
+
+    if element.stores_only_keys() {
+        are_forgotten = sql!(
+            "{are_forgotten} and restated_by = any({entries})",
+            are_forgotten,
+            entries = Sql::array(Type::Bigint, entries.iter().map(LoadId::to_string))
+        );
+        let keys: Vec<HashKey> = txn.all(&sql!(
+            "select distinct hk from restated_rows where {are_forgotten}",
+            are_forgotten
+        ))?;
+        let gone = Vec::from_iter(super::rows::absent_keys(txn, element, keys)?);
+        are_forgotten = sql!(
+            "{are_forgotten} and {are_gone}",
+            are_forgotten,
+            are_gone = has_one_of(element, &gone)
+        );
+    }
+
+    let statement = sql!(
+        "delete from restated_rows where {are_forgotten} returning restated_by, hk, ldts, old_row::text",
+        are_forgotten
+    );
+    txn.stream(&statement, |row| {
+        each(row.take()?, row.take()?);
+        Ok(())
+    })?;
+    Ok(())
+}
+
 pub fn remove(txn: &Txn, element: &Element, keys: &[HashKey]) -> Result<()> {
     txn.execute(&sql!(
         "delete from restated_rows where {are_wanted}",

@@ -138,6 +138,16 @@ impl Txn {
         }
     }
 
+    /// Afterwards the transaction goes on as if the work had not begun, whether or not that has failed.
+    pub(super) fn without_trace<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.script(&sql!("savepoint without_trace"))?;
+        let outcome = work();
+
+        // If the connection is gone, the work's own error says more.
+        let rollback = self.script(&sql!("rollback to without_trace; release without_trace"));
+        outcome.and_then(|result| rollback.map(|()| result))
+    }
+
     /// Runs a script, and goes on as if it had not run if the server refuses it. The inner result
     /// is the script's. The outer one fails only if the transaction is lost.
     pub(super) fn attempt(&self, sql: &Sql) -> Result<Result<()>> {

@@ -3,6 +3,7 @@
 //! Only the simple protocol gives values as text, and only the extended one takes parameters and
 //! tells types. See <https://www.postgresql.org/docs/current/protocol-flow.html>.
 
+use std::borrow::Borrow;
 use std::pin::pin;
 
 use futures_util::TryStreamExt;
@@ -22,7 +23,7 @@ use crate::value::{Row, Type};
 
 /// A transaction under the user's own `search_path`. Its connection is not used again, so what the
 /// user's statements do to the session cannot reach a load.
-pub struct UserTxn(Txn);
+pub struct UserTxn<T = Txn>(T);
 
 impl UserTxn {
     pub fn begin(database: &Database, access: Access, settings: Sql) -> Result<UserTxn> {
@@ -34,37 +35,57 @@ impl UserTxn {
     pub fn commit(self) -> Result<()> {
         self.0.commit()
     }
+}
+
+impl<'a> UserTxn<&'a Txn> {
+    /// Lends a part of the vault's own transaction to the user's statements. They cannot write, and all that they do to the
+    /// transaction is taken back.
+    pub(super) fn within<T>(txn: &'a Txn, work: impl FnOnce(Self) -> Result<T>) -> Result<T> {
+        txn.without_trace(|| {
+            txn.script(&sql!(file "lent_settings"))?;
+            work(UserTxn(txn))
+        })
+    }
+}
+
+impl<B: Borrow<Txn>> UserTxn<B> {
+    fn txn(&self) -> &Txn {
+        self.0.borrow()
+    }
 
     /// See [`Txn::isolated`].
     pub fn isolated<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.0.isolated(work)
+        self.txn().isolated(work)
     }
 
     pub fn set_everywhere(&self, settings: &Sql) -> Result<()> {
-        self.0.set_everywhere(settings)
+        self.txn().set_everywhere(settings)
     }
 
     pub fn script(&self, sql: &Sql) -> Result<()> {
-        self.0.script(sql)
+        self.txn().script(sql)
     }
 
     pub fn all<T: Decode>(&self, sql: &Sql) -> Result<Vec<T>> {
-        self.0.all(sql)
+        self.txn().all(sql)
     }
 
     /// Asks the server what a single statement would give, without running it.
     pub fn describe(&self, text: &str) -> Result<Statement> {
-        let prepared = self.0.connection.client().prepare(text);
+        let prepared = self.txn().connection.client().prepare(text);
 
-        self.0.connection.wait(prepared).map_err(failure)
+        self.txn().connection.wait(prepared).map_err(failure)
     }
 
     /// Runs a statement with typed parameters to its end. An error can come as late as that.
     pub fn run_typed(&self, statement: &Sql, types: &[Wire]) -> Result<Vec<tokio_postgres::Row>> {
         let _span = statement_span(statement);
-        let rows = self.0.open_stream(statement, types)?;
+        let rows = self.txn().open_stream(statement, types)?;
 
-        self.0.connection.wait(rows.try_collect()).map_err(failure)
+        self.txn()
+            .connection
+            .wait(rows.try_collect())
+            .map_err(failure)
     }
 
     /// Gives the rows of some statements to `out` as text, and returns their number. `begin` gets the
@@ -75,8 +96,8 @@ impl UserTxn {
         out: &mut dyn Answer,
         mut begin: impl FnMut(&mut dyn Answer, Vec<Heading>) -> Result<()>,
     ) -> Result<u64> {
-        self.0.connection.wait(async {
-            let sent = self.0.connection.client().simple_query_raw(text);
+        self.txn().connection.wait(async {
+            let sent = self.txn().connection.client().simple_query_raw(text);
             let mut messages = pin!(sent.await.map_err(failure)?);
 
             let mut row = Row::default();

@@ -21,7 +21,13 @@ impl Vault {
     /// Makes the vault what it would be if the sources had always sent NULL in some people's
     /// `personal` columns. Later batches are treated the same way. This cannot be undone.
     pub fn erase(&self, erasure: &Erasure) -> Result<Erased> {
-        let report = engine::erase(&self.recalled()?, erasure)?;
+        let mut report = engine::erase(&self.recalled()?, erasure)?;
+        if !erasure.dry_run {
+            let derived = self
+                .derive_all()
+                .map_err(|error| error.at("personal values may be left"))?;
+            report.notes.extend(derived.hidden_changes);
+        }
 
         Ok(Erased {
             load_id: report.entry.load_id.0,

@@ -106,6 +106,8 @@ pub enum EntryStatus {
     Purge,
     /// It has dropped a table.
     Drop,
+    /// It has deleted the superseded batches of a derived source, after an erasure or a purge.
+    Forgetting,
 }
 
 /// As `rawvault loads` shows it.
@@ -123,6 +125,7 @@ impl std::fmt::Display for EntryStatus {
             EntryStatus::Purged => f.write_str("purged"),
             EntryStatus::Purge => f.write_str("purge"),
             EntryStatus::Drop => f.write_str("drop"),
+            EntryStatus::Forgetting => f.write_str("forgetting"),
             EntryStatus::Backfill => f.write_str("backfill"),
         }
     }
@@ -159,6 +162,7 @@ impl LedgerEntry {
             (Action::Rebuild, None) => EntryStatus::Rebuild,
             (Action::Purge, None) => EntryStatus::Purge,
             (Action::Drop, None) => EntryStatus::Drop,
+            (Action::Forget, None) => EntryStatus::Forgetting,
             (Action::Close, None) => EntryStatus::Close,
             (Action::Erase, None) if entry.erasure.as_ref().is_some_and(|own| own.is_lifted) => {
                 EntryStatus::Lift

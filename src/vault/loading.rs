@@ -13,8 +13,8 @@ use crate::spill::lock;
 impl Vault {
     /// Loads a batch, whole or not at all.
     ///
-    /// There are several results only if the source has an `ldts` column, which splits the input
-    /// into a batch for each load date.
+    /// There are several results if the source has an `ldts` column, which splits the input into a batch for each
+    /// load date. The batches of the derived sources that read its tables follow.
     pub fn load(&self, source: &str, batch: &Batch) -> Result<Vec<Loaded>> {
         let mut results = Vec::new();
 
@@ -70,8 +70,14 @@ impl Vault {
     pub fn backfill(&self, element: &str, reason: Option<&str>) -> Result<Backfill> {
         let done = engine::backfill(&self.recalled()?, element, reason)?;
 
+        let closed_changes = self.derive_all()?.closed_changes;
+        let mut entry = done.entry.as_ref().map(LedgerEntry::standing);
+        if let Some(entry) = &mut entry {
+            entry.closed_changes.extend(closed_changes);
+        }
+
         Ok(Backfill {
-            entry: done.entry.as_ref().map(LedgerEntry::standing),
+            entry,
             notes: done.notes,
         })
     }
@@ -95,11 +101,22 @@ impl Vault {
         Ok(())
     }
 
-    /// As [`Vault::undo`], with a reason for the ledger. Returns the undo's own entry.
+    /// As [`Vault::undo`], with a reason for the ledger. Returns the undo's own entry, whose `closed_changes`
+    /// have those of the derived sources too.
     pub fn undo_with(&self, load_id: i64, reason: Option<&str>) -> Result<LedgerEntry> {
-        let entry = engine::undo(&self.recalled()?, LoadId(load_id), reason)?;
+        let engine = &self.recalled()?;
+        let model = engine.model();
+        let undo = engine::undo(engine, LoadId(load_id), reason)?;
 
-        Ok(LedgerEntry::standing(&entry))
+        let followers = model.source(&undo.source).map_or_else(
+            |_| model.derived_sources(),
+            |source| model.derived_from(&[source]),
+        );
+        let mut entry = LedgerEntry::standing(&undo);
+        entry
+            .closed_changes
+            .extend(engine::derive(engine, &followers, &[], false)?.closed_changes);
+        Ok(entry)
     }
 
     /// The entry of a load that could be undone now, or else the reason why it cannot. It changes

@@ -58,9 +58,14 @@ impl Vault {
     pub fn migrate_in_detail(&self) -> Result<Migration> {
         let migrated = engine::migrate(&self.recalled()?)?;
 
-        let fills = Vec::from_iter(migrated.fills().cloned());
+        let derived = self.derive_all()?;
+
+        let mut fills = Vec::from_iter(migrated.fills().cloned());
+        for loaded in &derived.loaded {
+            fills.push(format!("derive {} at {}", loaded.source, loaded.ldts));
+        }
         Ok(Migration {
-            closed_changes: migrated.closed_changes(),
+            closed_changes: [migrated.closed_changes(), derived.closed_changes].concat(),
             changes: [migrated.changes, fills, migrated.incomplete].concat(),
             failures: migrated
                 .failures
@@ -79,7 +84,8 @@ impl Vault {
     /// Computes the table of that name anew. Surrogate keys stay.
     ///
     /// A hub, link, satellite or reference is written from the journal, with the tables that
-    /// depend on it. The ledger records that, with the `reason`.
+    /// depend on it. The ledger records that, with the `reason`. A derived source that has this name, or feeds such a
+    /// table, then gets the history that today's query gives.
     pub fn rebuild(&self, name: &str, reason: Option<&str>) -> Result<Vec<RebuiltTable>> {
         self.rebuild_with(&Rebuild::of(name).reason(reason))
     }

@@ -5,6 +5,7 @@
 
 mod answer;
 mod closing;
+mod deriving;
 mod erasure;
 mod ledger;
 mod loading;

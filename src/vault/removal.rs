@@ -20,7 +20,10 @@ pub struct Removed {
 impl Vault {
     /// Makes each source's batches before a date into one. Every answer about a later time stays.
     pub fn purge(&self, purge: &Purge) -> Result<Removed> {
-        let purged = engine::purge(&self.recalled()?, purge)?;
+        let mut purged = engine::purge(&self.recalled()?, purge)?;
+        if !purge.dry_run {
+            purged.notes.extend(self.derive_all()?.closed_changes);
+        }
 
         Ok(Removed {
             load_id: purged.entry.load_id.0,

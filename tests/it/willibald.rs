@@ -22,13 +22,14 @@ fn three_deliveries_give_the_figures_of_their_files() {
         Run::of(world.command("run").env("WILLIBALD_DIR", &folder)).ok();
         assert_eq!(
             world.q("select count(*), count(distinct source) from loads"),
-            "39 14"
+            "42 15"
         );
     }
 
     figures(&world);
     traps(&world);
     dimensions(&world);
+    mart(&world);
     audit(&world);
     exports(&world, &folder);
 
@@ -57,6 +58,7 @@ fn check_order(order: [usize; 3]) {
     figures(&world);
     traps(&world);
     dimensions(&world);
+    mart(&world);
     world.verify();
 }
 
@@ -83,6 +85,37 @@ fn the_third_delivery_can_come_first() {
 #[test]
 fn the_deliveries_can_come_in_reverse() {
     check_order([2, 1, 0]);
+}
+
+/// The challenge's published figures, by `balance` alone.
+fn mart(world: &World) {
+    let cents = |amount: &str| format!("{:.2}", amount.parse::<f64>().unwrap() + 1e-7);
+    let each_delivery = |sum: &str, condition: &str| {
+        DAYS.map(|day| {
+            let lines = world.csv_with(
+                &format!("balance order_line --as-of {day} --sum {sum} --where"),
+                &[condition],
+            );
+            let (_, last_line) = lines.rsplit_once(" / ").unwrap();
+            let (rows, amount) = last_line.split_once(',').unwrap();
+            (rows.to_string(), cents(amount))
+        })
+    };
+    let rows = |condition| each_delivery("menge", condition).map(|(rows, _)| rows);
+    let web_shop = |sum| each_delivery(sum, "channel = 'web shop'").map(|(_, amount)| amount);
+    let roadshow = |sum| each_delivery(sum, "channel = 'roadshow'").map(|(_, amount)| amount);
+
+    assert_eq!(rows("true"), ["3259", "6355", "8069"]);
+    assert_eq!(web_shop("gross"), ["32722.25", "61783.35", "71384.55"]);
+    assert_eq!(web_shop("revenue"), ["32053.58", "60514.53", "69909.71"]);
+    assert_eq!(web_shop("open_orders"), ["20.00", "30.00", "32.00"]);
+    assert_eq!(web_shop("open_quantity"), ["227.00", "293.00", "211.00"]);
+    assert_eq!(roadshow("gross"), ["114542.05", "229069.70", "340511.65"]);
+    assert_eq!(roadshow("revenue"), ["109913.20", "219821.54", "327182.84"]);
+    assert_eq!(
+        rows("channel = 'roadshow' and customer is null"),
+        ["903", "1617", "2509"]
+    );
 }
 
 fn figures(world: &World) {
@@ -379,7 +412,7 @@ fn audit(world: &World) {
             .ok()
             .matches("<g transform")
             .count(),
-        39
+        40
     );
 }
 

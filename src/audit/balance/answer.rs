@@ -70,6 +70,7 @@ pub fn balance(store: &Store, question: &Balance, out: &mut dyn Answer) -> Resul
         top: question.top.filter(|_| grouping.across.is_none()),
         summary: None,
     };
+    view.check_has_old_rows(query.satellites().into_iter().chain([element]))?;
     notes::untracked_columns(&query, out);
 
     let mut writer = Writer {

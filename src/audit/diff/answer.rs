@@ -15,6 +15,7 @@ use crate::model::{Element, Model, Storage, StoredField};
 use crate::store::Bound;
 use crate::store::answers::closed::{AT_BASELINES, ComparedDays, SinceClose};
 use crate::store::answers::diff::{Query, States};
+use crate::store::answers::term::satellites_of;
 use crate::store::answers::terms::{Amount, Terms};
 use crate::store::schema::Store;
 use crate::value::Ldts;
@@ -29,6 +30,7 @@ pub fn diff(store: &Store, question: &Diff, out: &mut dyn Answer) -> Result<Coun
 
     let view = &View::open(store, question.known_at)?;
     view.check_instants([question.from, question.to])?;
+    view.check_has_old_rows(satellites_of(query.terms()).into_iter().chain([element]))?;
     for satellite in store.model.effectivity_satellites(element) {
         out.note(format!(
             "{} only gains rows; `rawvault diff {}` also shows the relationships that have ended",

@@ -86,6 +86,7 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
 
     let view = View::open(&engine.store, question.known_at)?;
     view.check_instants([question.as_of])?;
+    view.check_has_old_rows(model.fed_by(source))?;
     check_keys_are_the_same(model, source, &view)?;
     if !view.later_entries.is_empty() {
         check_was_the_same(model, source, &view.ledger)?;

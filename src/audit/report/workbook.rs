@@ -138,7 +138,7 @@ impl Writer<'_> {
             .ledger
             .entries
             .iter()
-            .rfind(|entry| entry.purge.is_some())
+            .rfind(|entry| entry.cuts_off(&link.table))
         {
             self.say(
                 &link.table,

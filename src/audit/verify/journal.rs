@@ -93,8 +93,7 @@ pub fn restated_rows_problems(txn: &Txn, ledger: &Ledger) -> Result<Vec<String>>
                 .entry((entry.load_id, restated.table.clone()))
                 .or_default() += restated.old_rows;
         }
-        let erased = entry.erasure.iter().flat_map(|erasure| &erasure.old_rows);
-        for scrubbed in erased.chain(entry.purge.iter().flat_map(|purge| &purge.old_rows)) {
+        for scrubbed in entry.changed_old_rows() {
             *expected
                 .entry((scrubbed.load_id, scrubbed.table.clone()))
                 .or_default() += scrubbed.tally;

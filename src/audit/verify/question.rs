@@ -13,6 +13,7 @@ use super::ledger::{chain_problems, quarantine_problems};
 use crate::Model;
 use crate::answer::Answer;
 use crate::engine::Engine;
+use crate::engine::derivation;
 use crate::engine::restate::what_is_lacking;
 use crate::error::{Error, Refusal, Result, count};
 use crate::ledger::Ledger;
@@ -107,6 +108,14 @@ pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Resul
     for summary in &model.summaries {
         findings.add_counted(&summary.table, summary_problems(&txn, summary))?;
         check_views(&txn, model, &catalog, &summary.table, &mut findings)?;
+    }
+    for source in model.derived_sources() {
+        let staleness = derivation::staleness(model, &txn, source).map(Vec::from_iter);
+        findings.add(
+            &source.name,
+            staleness,
+            "it has followed the tables that it reads",
+        )?;
     }
     check_control_tables(engine, &txn, &ledger, history, &mut findings)?;
 

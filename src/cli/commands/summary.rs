@@ -117,6 +117,7 @@ impl Summary {
         match loaded.status {
             Status::Loaded => self.add(line("loaded"), &loaded.written),
             Status::DryRun => self.add(line("pending"), &loaded.written),
+            Status::Undone if loaded.is_withdrawn => self.add(line("loaded"), &loaded.written),
             Status::AlreadyLoaded | Status::Undone => self.add_skipped(loaded),
         }
 
@@ -241,6 +242,9 @@ fn describe(loaded: &Loaded) -> String {
         Status::Loaded => format!("load {load_id}, {read} read, {written} written"),
         Status::DryRun => format!("{read} read, {written} written, and rolled back (dry run)"),
         Status::AlreadyLoaded => format!("already loaded, as load {load_id}; nothing to do"),
+        Status::Undone if loaded.is_withdrawn => {
+            format!("load {load_id} is taken back, to follow the tables that it reads")
+        }
         Status::Undone => format!(
             "skipped, because this content was undone (load {load_id}); correct it, or name it to \
              `rawvault load`"

@@ -31,7 +31,7 @@ pub struct CloseRequest<'a> {
 pub struct Closed {
     pub entry: Entry,
     /// The entry before it, as of which `diff --since-close` shows what it has accepted. There is none if
-    /// it accepts nothing, or if the link has lost the date by which it was closed.
+    /// it accepts nothing, or if the link has lost its old rows or the date by which it was closed.
     pub accepted_as_of: Option<LoadId>,
     pub notes: Vec<String>,
     pub unaccepted_changes: Option<String>,
@@ -91,7 +91,9 @@ pub fn close(engine: &Engine, request: &CloseRequest) -> Result<Closed> {
             link.table, period.column, period.zone
         ));
     }
-    let can_be_compared = closed.is_some_and(|closed| terms.period_test(closed).is_ok());
+    let can_be_compared = ClosedDays::standing(&ledger, &link.table).is_some_and(|days| {
+        days.lost_changes.is_none() && terms.period_test(days.close.closing).is_ok()
+    });
     let mut accepted_as_of = None;
     if request.accepts && can_be_compared {
         accepted_as_of = ledger.entries.last().map(|entry| entry.load_id);

@@ -11,7 +11,7 @@ use crate::engine::erasure::{
 };
 use crate::engine::handle::Engine;
 use crate::engine::record::{commit, finish_record, new_entry, note_changes};
-use crate::engine::{migration, outdated_keys};
+use crate::engine::{derivation, migration, outdated_keys};
 use crate::error::{Result, list};
 use crate::ledger::{Action, Entry, ErasureRecord, LoadId};
 use crate::rules::erasure::ErasedKeys;
@@ -152,6 +152,9 @@ fn erase_everywhere<'a>(
 
     rows.extend(leftovers::erase_in_tables(erasing, catalog, &mut traces)?);
     leftovers::name_unknown_columns(erasing, &mut traces)?;
+    traces
+        .unreached
+        .extend(derivation::unreached(erasing.engine.model(), erasing.txn)?);
     notes.extend(
         traces
             .unreached

@@ -5,12 +5,13 @@ use std::time::Instant;
 
 use typed_index_collections::TiVec;
 
+use super::derive::{Derived, Deriver};
 use super::load_one::{Arrival, Outcome, load_one};
 use crate::engine::batch::Batch;
 use crate::engine::delivery::{self, Extraction, Instants, OpenBatch, Session};
 use crate::engine::handle::Engine;
 use crate::engine::obstacles::Obstacles;
-use crate::engine::summary::Loaded;
+use crate::engine::summary::{Event, Loaded};
 use crate::error::{Error, ErrorKind, Refusal, Result, list};
 use crate::index::{ColumnIndex, InputIndex};
 use crate::ledger::{Habits, Ledger};
@@ -38,15 +39,17 @@ pub fn load(
     let engine = &engine.recalled()?;
     let source = source_for(engine.model(), source, batch)?;
     let obstacles = Obstacles::find(engine)?;
-    obstacles.check(engine, &source)?;
+    obstacles.check(&source)?;
 
     obstacles.go_around(engine, |engine| {
-        let (session, migrated) = Session::begin(engine, batch.dry_run, [&*source])?;
+        let followers = engine.model().derived_from(&[&source]);
+        let locked = followers.iter().copied().chain([&*source]);
+        let (session, migrated) = Session::begin(engine, batch.dry_run, locked)?;
         let mut closed_changes = migrated.closed_changes();
         let mut notes = migrated.notes();
         notes.extend(obstacles.errors().map(Error::to_string));
 
-        load_open(&session, &source, batch, open, &mut |mut loaded| {
+        let loading = load_open(&session, &source, batch, open, &mut |mut loaded| {
             loaded.notes.splice(..0, notes.drain(..));
             loaded.closed_changes.splice(..0, closed_changes.drain(..));
             loaded.unfilled = migrated
@@ -55,12 +58,26 @@ pub fn load(
                 .map(|gap| gap.message.clone())
                 .collect();
             done(loaded);
-        })
+        });
+
+        // The batches before one that has failed are committed, so the derived sources follow in any case.
+        let mut derived = Derived::default();
+        let deriver = Deriver {
+            session: &session,
+            obstacles: &obstacles,
+            rebuilt: &[],
+        };
+        deriver.derive(&followers, &mut |event| match event {
+            Event::Loaded(loaded) => done(loaded),
+            other => derived.hear(other),
+        });
+        loading.and(derived.check())
     })
 }
 
 fn source_for<'a>(model: &'a Model, name: &str, batch: &Batch) -> Result<Cow<'a, Source>> {
     let source = model.source(name)?;
+    source.check_is_not_derived()?;
 
     Ok(if batch.as_snapshot && !source.is_snapshot() {
         Cow::Owned(source.for_snapshot())

@@ -128,6 +128,7 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
         dating: arrival.dating,
         may_be_late: arrival.may_be_late(),
         replaces: batch.replaces,
+        rewrites: batch.rewrites,
         ldts,
         now: (!batch.allow_future).then_some(started_at),
         inputs: &inputs,
@@ -200,6 +201,9 @@ fn read_and_write(
 
     let route = Route::through_leaves(engine.model(), source, is_fed);
     let mut search = BaseSearch::new(ledger, ldts);
+    if batch.outlives_superseded {
+        search.keep_to(ledger::purged_before(txn)?.unwrap_or(Ldts::GHOST)..ldts);
+    }
     if dated.is_none() {
         search.prefer_same_scope(engine, txn, reader)?;
     }

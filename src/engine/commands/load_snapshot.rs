@@ -1,6 +1,7 @@
 //! What an arriving snapshot takes from the one before it.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use crate::engine::handle::{Engine, Strategy};
 use crate::error::{Refusal, Result};
@@ -20,6 +21,8 @@ pub struct BaseSearch<'a> {
     ledger: Cow<'a, Ledger>,
     /// The recorded scope of the snapshot's first line, if some load has had it.
     scope: Option<String>,
+    /// The load dates that may serve.
+    dates: Range<Ldts>,
     ldts: Ldts,
 }
 
@@ -36,8 +39,13 @@ impl<'a> BaseSearch<'a> {
         BaseSearch {
             ledger: Cow::Borrowed(ledger),
             scope: None,
+            dates: Ldts::GHOST..Ldts::OPEN,
             ldts,
         }
+    }
+
+    pub fn keep_to(&mut self, dates: Range<Ldts>) {
+        self.dates = dates;
     }
 
     /// Narrows it down to the loads that have had the scope of the reader's first line, if there are any.
@@ -78,7 +86,10 @@ impl<'a> BaseSearch<'a> {
     fn nearest(&self) -> Option<(&Entry, &JournalRef)> {
         let has_scope =
             |load: &Entry| scopes::overlap(self.scope.as_deref(), load.scopes.as_deref());
-        let batches = self.ledger.batches().filter(|(load, _)| has_scope(load));
+        let batches = self
+            .ledger
+            .batches()
+            .filter(|(load, _)| has_scope(load) && self.dates.contains(&load.ldts));
         let earlier = batches.clone().filter(|(load, _)| load.ldts <= self.ldts);
 
         earlier

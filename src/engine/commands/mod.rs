@@ -2,6 +2,7 @@
 
 mod backfill;
 mod close;
+mod derive;
 mod drop;
 mod erase;
 mod load;
@@ -19,6 +20,7 @@ mod undo;
 
 pub use backfill::backfill;
 pub use close::{CloseRequest, Closed, close};
+pub use derive::{Derived, derive};
 pub use drop::drop_table;
 pub use erase::erase;
 pub use load::load;

@@ -10,7 +10,7 @@ use crate::engine::purging::kept_rows::Keeper;
 use crate::engine::purging::positions;
 use crate::engine::record::{commit, finish_record, new_entry, note_changes};
 use crate::engine::restate::{self, Fill};
-use crate::engine::{Engine, derived, migration, outdated_keys};
+use crate::engine::{Engine, derivation, derived, migration, outdated_keys};
 use crate::error::{Error, Refusal, Result, list};
 use crate::hash::Tally;
 use crate::journal::given::{GivenWriter, name_of_stream};
@@ -27,7 +27,7 @@ use crate::value::Ldts;
 pub struct Purge {
     before: Ldts,
     reason: String,
-    dry_run: bool,
+    pub(crate) dry_run: bool,
 }
 
 impl Purge {
@@ -197,6 +197,9 @@ fn check_is_possible(engine: &Engine, txn: &Txn, ledger: &Ledger, before: Ldts) 
 
     for source in &model.sources {
         outdated_keys::check(engine, txn, ledger, source)?;
+        if let Some(staleness) = derivation::staleness(model, txn, source)? {
+            return Err(Refusal::Unanswerable(format!("{}: {staleness}", source.name)).into());
+        }
     }
     if let Some(gap) = restate::recorded_gaps(engine, txn)?
         .into_iter()

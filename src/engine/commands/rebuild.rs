@@ -2,15 +2,16 @@
 
 use std::time::Instant;
 
+use super::derive::derive;
 use super::rebuild_losses::Losses;
 use crate::engine::effects::{Effects, RowCounts};
 use crate::engine::obstacles::Obstacles;
 use crate::engine::record::{commit, record};
 use crate::engine::restate::{self, Fill, upgrade};
-use crate::engine::{Engine, derived, migration, outdated_keys};
+use crate::engine::{Engine, Loaded, derivation, derived, migration, outdated_keys};
 use crate::error::{Error, Refusal, Result, suggest};
 use crate::ledger::Action;
-use crate::model::{Ident, Model, PitOrBridge};
+use crate::model::{Element, Ident, Model, PitOrBridge, Source};
 use crate::store::{Access, ledger, locks};
 
 /// What [`Vault::rebuild_with`](crate::Vault::rebuild_with) is to do.
@@ -65,7 +66,96 @@ pub struct Rebuilt {
     pub closed_change: Option<String>,
 }
 
+/// The name may be that of a derived source, too. One that feeds a named table is worked out anew after it.
 pub fn rebuild(engine: &Engine, request: &Rebuild) -> Result<Vec<Rebuilt>> {
+    let model = engine.model();
+    let name = &request.name;
+    let named = tables_named(
+        model
+            .elements
+            .iter()
+            .map(|element| &element.table)
+            .chain(derived_tables(model)),
+        name,
+    );
+
+    let mut sources = model.derived_sources();
+    let is_meant = |element: &Element| !element.is_hub() && named.contains(&&element.table);
+    sources.retain(|source| *source.name == **name || model.fed_by(source).any(is_meant));
+
+    let mut rebuilt = Vec::new();
+    let obstacles = Obstacles::find(engine)?;
+    let is_blocked = |source: &&Source| {
+        model
+            .tables_fed_by(source)
+            .into_iter()
+            .any(|table| obstacles.has(table))
+    };
+    let blocked = Vec::from_iter(sources.iter().copied().filter(is_blocked));
+    if !blocked.is_empty() {
+        // Its old batches may lack what the new tables need, and its query gives all of them again.
+        let mut tables = Vec::from_iter(
+            blocked
+                .iter()
+                .flat_map(|source| model.fed_by(source))
+                .map(|element| &element.table),
+        );
+        tables.extend(tables_named(
+            model.elements.iter().map(|element| &element.table),
+            name,
+        ));
+        rebuilt = rebuild_raw(engine, &tables, &blocked, request)?;
+    } else if !named.is_empty() || sources.is_empty() {
+        rebuilt = rebuild_tables(engine, request)?;
+    }
+
+    // A dry run has rolled the tables back, so it can try the query only if they fit the model as they are.
+    let followers = if request.dry_run {
+        model.derived_from(&sources)
+    } else {
+        model.derived_sources()
+    };
+    if !request.dry_run || blocked.is_empty() {
+        for loaded in derive(engine, &followers, &sources, request.dry_run)?.loaded {
+            add_derived_batch(&mut rebuilt, loaded);
+        }
+    }
+    Ok(rebuilt)
+}
+
+fn add_derived_batch(rebuilt: &mut Vec<Rebuilt>, loaded: Loaded) {
+    for (table, rows) in loaded.written {
+        let place = rebuilt
+            .iter()
+            .position(|known| known.table == table)
+            .unwrap_or_else(|| {
+                rebuilt.push(Rebuilt {
+                    table: table.clone(),
+                    ..Rebuilt::default()
+                });
+                rebuilt.len() - 1
+            });
+        let known = &mut rebuilt[place];
+
+        known.rows_written += rows;
+        let (removed, added) = loaded
+            .restated
+            .get(&table)
+            .copied()
+            .unwrap_or((0, rows.unsigned_abs()));
+        known.counts.removed += removed;
+        known.counts.added += added;
+        if let Some(change) = loaded
+            .closed_changes
+            .iter()
+            .find(|change| change.contains(&table))
+        {
+            known.closed_change = Some(change.clone());
+        }
+    }
+}
+
+fn rebuild_tables(engine: &Engine, request: &Rebuild) -> Result<Vec<Rebuilt>> {
     let model = engine.model();
     let name = &request.name;
     let all_raw = || model.elements.iter().map(|element| &element.table);
@@ -87,7 +177,7 @@ pub fn rebuild(engine: &Engine, request: &Rebuild) -> Result<Vec<Rebuilt>> {
     if engine.store.open(Access::Read)?.is_none() && !request.dry_run {
         migration::migrate(engine)?;
     }
-    rebuild_raw(engine, &raw, request)
+    rebuild_raw(engine, &raw, &[], request)
 }
 
 fn must_be_rebuilt(engine: &Engine, tables: &[&Ident]) -> Result<bool> {
@@ -151,8 +241,14 @@ fn rebuild_derived(engine: &Engine, tables: &[&Ident], request: &Rebuild) -> Res
     Ok(rebuilt)
 }
 
-/// Rebuilds these tables, those that depend on them, and any other that cannot follow the model.
-fn rebuild_raw(engine: &Engine, named: &[&Ident], request: &Rebuild) -> Result<Vec<Rebuilt>> {
+/// Rebuilds these tables, those that depend on them, and any other that cannot follow the model. The batches of the
+/// `withdrawn` derived sources are taken back first, so all tables that those feed must be named.
+fn rebuild_raw(
+    engine: &Engine,
+    named: &[&Ident],
+    withdrawn: &[&Source],
+    request: &Rebuild,
+) -> Result<Vec<Rebuilt>> {
     let _span = tracing::info_span!("rebuild").entered();
     let started = Instant::now();
     let model = engine.model();
@@ -162,6 +258,9 @@ fn rebuild_raw(engine: &Engine, named: &[&Ident], request: &Rebuild) -> Result<V
         return Ok(Vec::new());
     }
     let (txn, plan) = engine.store.for_rebuild(named)?;
+    for source in withdrawn {
+        derivation::withdraw_all(engine, &txn, source)?;
+    }
     let mut ledger = ledger::all(&txn, model)?;
 
     let mut tables = Vec::new();

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Mutex;
 
+use super::derive::Deriver;
 use super::load::load_in;
 use crate::engine::batch::{Batch, RunOptions};
 use crate::engine::delivery::Session;
@@ -31,6 +32,7 @@ struct Lane<'a> {
 
 struct Run<'a> {
     session: Session<'a>,
+    obstacles: &'a Obstacles,
     hear: &'a (dyn Fn(Event) + Sync),
     failed_sources: Mutex<HashSet<Ident>>,
 }
@@ -42,8 +44,11 @@ pub fn run(engine: &Engine, options: &RunOptions, hear: &(dyn Fn(Event) + Sync))
         engine.store.check_fits_model()?;
     }
 
+    let derived = engine.model().derived_from(&sources);
+    sources.retain(|source| !source.is_derived());
+
     let obstacles = Obstacles::find(engine)?;
-    sources.retain(|source| match obstacles.check(engine, source) {
+    sources.retain(|source| match obstacles.check(source) {
         Ok(()) => true,
         Err(error) => {
             hear(Event::Failed {
@@ -55,21 +60,27 @@ pub fn run(engine: &Engine, options: &RunOptions, hear: &(dyn Fn(Event) + Sync))
         }
     });
 
-    if sources.is_empty() {
+    if sources.is_empty() && derived.is_empty() {
         return Ok(());
     }
     obstacles.go_around(engine, |engine| {
-        run_sources(engine, &sources, options, hear)
+        run_sources(engine, &obstacles, &sources, &derived, options, hear)
     })
 }
 
 fn run_sources(
     engine: &Engine,
+    obstacles: &Obstacles,
     sources: &[&Source],
+    derived: &[&Source],
     options: &RunOptions,
     hear: &(dyn Fn(Event) + Sync),
 ) -> Result<()> {
-    let (session, migrated) = Session::begin(engine, options.dry_run, sources.iter().copied())?;
+    let (session, migrated) = Session::begin(
+        engine,
+        options.dry_run,
+        sources.iter().chain(derived).copied(),
+    )?;
     for note in migrated.notes() {
         hear(Event::Note(note));
     }
@@ -92,6 +103,7 @@ fn run_sources(
 
     let run = Run {
         session,
+        obstacles,
         hear,
         failed_sources: Mutex::default(),
     };
@@ -105,7 +117,7 @@ fn run_sources(
         watched.push((source, since, calendar.map(|calendar| calendar.newest)));
     }
 
-    run.load_pending(sources, options)?;
+    run.load_pending(sources, derived, options)?;
 
     for (source, since, newest_before) in watched {
         let now = run.session.clock()?;
@@ -124,13 +136,21 @@ fn run_sources(
 }
 
 impl<'a> Run<'a> {
-    fn load_pending(&self, sources: &[&'a Source], options: &RunOptions) -> Result<()> {
+    fn load_pending(
+        &self,
+        sources: &[&'a Source],
+        derived: &[&'a Source],
+        options: &RunOptions,
+    ) -> Result<()> {
+        let model = self.session.engine.model();
         let mut dated: BTreeMap<Ldts, Vec<Job>> = BTreeMap::new();
         let mut undated = Vec::new();
+        let mut on_vault = Vec::new();
 
         for &source in sources {
             for batch in self.survey(source, options) {
                 match batch.ldts {
+                    _ if model.queries_vault(source) => on_vault.push(Job { source, batch }),
                     Some(ldts) => dated.entry(ldts).or_default().push(Job { source, batch }),
                     None => undated.push(Job { source, batch }),
                 }
@@ -139,9 +159,9 @@ impl<'a> Run<'a> {
 
         // The batches that the clock dates share one date, so that no instant shows half of a run. It
         // is read before any query begins its snapshot.
-        if !undated.is_empty() {
+        if !undated.is_empty() || !on_vault.is_empty() {
             let run_date = self.session.clock()?;
-            for job in &mut undated {
+            for job in undated.iter_mut().chain(&mut on_vault) {
                 job.batch.run_date = Some(run_date);
             }
         }
@@ -150,7 +170,26 @@ impl<'a> Run<'a> {
         for jobs in dated.into_values().chain([undated]) {
             self.load_side_by_side(jobs);
         }
+
+        // A query on the vault's own tables sees all else. Only the derived sources that read its tables come after it.
+        let later = model.derived_from(&Vec::from_iter(on_vault.iter().map(|job| job.source)));
+        let is_later = |source: &&Source| later.iter().any(|known| known.name == source.name);
+        let (later, earlier): (Vec<_>, Vec<_>) = derived.iter().copied().partition(is_later);
+
+        self.derive(&earlier);
+        on_vault.into_iter().for_each(|job| self.load(job));
+        self.derive(&later);
         Ok(())
+    }
+
+    fn derive(&self, sources: &[&Source]) {
+        let deriver = Deriver {
+            session: &self.session,
+            obstacles: self.obstacles,
+            rebuilt: &[],
+        };
+
+        deriver.derive(sources, &mut |event| (self.hear)(event));
     }
 
     /// A source's pending batches, oldest first.

@@ -7,8 +7,8 @@ use crate::engine::delivery::pending::Landing;
 use crate::engine::freshness::{calendar, describe_dates, load_dates};
 use crate::engine::handle::Engine;
 use crate::engine::obstacles::Obstacles;
-use crate::engine::restate;
 use crate::engine::summary::Event;
+use crate::engine::{derivation, restate};
 use crate::error::{Result, list, quoted};
 use crate::journal::read_header;
 use crate::ledger::ClosedDays;
@@ -63,20 +63,25 @@ pub fn status(engine: &Engine, options: &RunOptions) -> Result<Vec<SourceStatus>
             status.add_gaps(engine, txn, source, &ledger)?;
             status.add_new_columns(txn, source, &ledger)?;
             status.add_freshness(source, &ledger, txn.clock()?);
-            status.add_failure(&ledger, &refusals);
+            status.add_failure(source, &ledger, &refusals);
+            status
+                .concerns
+                .extend(derivation::staleness(engine.model(), txn, source)?);
         }
 
-        if let Err(error) = obstacles.check(engine, source) {
+        if let Err(error) = obstacles.check(source) {
             status.concerns.push(error.to_string());
         }
         if source.every.is_some() && status.newest_ldts.is_none() {
             status.concerns.push("it has never been loaded".into());
         }
 
-        let landing = Landing::find(engine.model(), source, options);
-        match landing.and_then(|landing| landing.pending(txn.as_ref(), &ledger)) {
-            Ok(pending) => status.add_pending(source, pending),
-            Err(error) => status.concerns.push(error.to_string()),
+        if !source.is_derived() {
+            let landing = Landing::find(engine.model(), source, options);
+            match landing.and_then(|landing| landing.pending(txn.as_ref(), &ledger)) {
+                Ok(pending) => status.add_pending(source, pending),
+                Err(error) => status.concerns.push(error.to_string()),
+            }
         }
         statuses.push(status);
     }
@@ -98,7 +103,7 @@ fn add_closed_changes(
 
     for link in &model.elements {
         let days = ClosedDays::standing(closings, &link.table);
-        if days.is_none_or(|days| days.changes.is_empty()) {
+        if days.is_none_or(|days| days.changes.is_empty() && days.lost_changes.is_none()) {
             continue;
         }
 
@@ -210,13 +215,14 @@ impl SourceStatus {
         Ok(())
     }
 
-    fn add_failure(&mut self, ledger: &Ledger, refusals: &[RefusedBatch]) {
+    fn add_failure(&mut self, source: &Source, ledger: &Ledger, refusals: &[RefusedBatch]) {
         let Some(last) = refusals.iter().rfind(|own| own.source == self.source) else {
             return;
         };
         self.last_failure = Some((last.refused_at, last.reason.clone()));
 
-        if !ledger.has_had_delivery_since(&self.source, last.refused_at) {
+        // A derived source says by itself whether it is stale.
+        if !source.is_derived() && !ledger.has_had_delivery_since(&self.source, last.refused_at) {
             let reason = last.reason.lines().next().unwrap_or_default();
             self.concerns.push(format!(
                 "nothing has been loaded since its last failure: {reason}"

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::ledger::{Action, Entry, Ledger, LoadId};
 use crate::model::{Element, Model};
 use crate::rules::restatement::withdrawable;
-use crate::store::{Access, ledger, locks};
+use crate::store::{Access, Txn, ledger, locks};
 
 /// The entry of a load that stands, and whose tables the model has.
 pub fn undoable(engine: &Engine, load_id: LoadId) -> Result<Entry> {
@@ -20,13 +20,25 @@ pub fn undoable(engine: &Engine, load_id: LoadId) -> Result<Entry> {
         None => Ledger::default(),
     };
 
-    withdrawable(engine.model(), &ledger, load_id).cloned()
+    withdrawable_by_hand(engine.model(), &ledger, load_id).cloned()
+}
+
+fn withdrawable_by_hand<'a>(
+    model: &Model,
+    ledger: &'a Ledger,
+    load_id: LoadId,
+) -> Result<&'a Entry> {
+    let load = withdrawable(model, ledger, load_id)?;
+
+    if let Ok(source) = model.source(&load.source) {
+        source.check_is_not_derived()?;
+    }
+    Ok(load)
 }
 
 /// Returns the undo's own entry.
 pub fn undo(engine: &Engine, load_id: LoadId, reason: Option<&str>) -> Result<Entry> {
     let _span = tracing::info_span!("undo").entered();
-    let started = Instant::now();
     let model = engine.model();
     let txn = migration::begin(engine)?;
 
@@ -36,21 +48,38 @@ pub fn undo(engine: &Engine, load_id: LoadId, reason: Option<&str>) -> Result<En
     locks::write(&txn, tables.iter().copied())?;
 
     let ledger = ledger::all(&txn, engine.model())?;
-    let load = withdrawable(model, &ledger, load_id)?;
+    withdrawable_by_hand(model, &ledger, load_id)?;
     if fed_elements(model, &ledger, load_id).len() != elements.len() {
         return Err(Error::unavailable(
             "a backfill has just changed this load; try again",
         ));
     }
 
+    let entry = take_back(engine, &txn, &ledger, load_id, reason)?;
+    commit(engine, txn, &entry, &tables)?;
+    Ok(entry)
+}
+
+/// Undoes a load whose tables the transaction has locked, and records that.
+pub(super) fn take_back(
+    engine: &Engine,
+    txn: &Txn,
+    ledger: &Ledger,
+    load_id: LoadId,
+    reason: Option<&str>,
+) -> Result<Entry> {
+    let started = Instant::now();
+    let model = engine.model();
+    let load = withdrawable(model, ledger, load_id)?;
+
     if let Ok(source) = model.source(&load.source) {
-        outdated_keys::check(engine, &txn, &ledger, source)?;
+        outdated_keys::check(engine, txn, ledger, source)?;
     }
 
     let mut entry = Entry {
         undoes: Some(load_id),
         rsrc: load.rsrc.clone(),
-        ..new_entry(&txn, Action::Undo, load.source.clone(), load.ldts, reason)?
+        ..new_entry(txn, Action::Undo, load.source.clone(), load.ldts, reason)?
     };
 
     let revision = Revision {
@@ -60,13 +89,12 @@ pub fn undo(engine: &Engine, load_id: LoadId, reason: Option<&str>) -> Result<En
     };
     let effects = restate::revise(
         engine,
-        &txn,
-        &ledger,
+        txn,
+        ledger,
         revision,
         &format!("undoing {}", load.describe()),
     )?;
-    record(engine, &txn, &effects, &mut entry, started)?;
-    commit(engine, txn, &entry, &tables)?;
+    record(engine, txn, &effects, &mut entry, started)?;
     Ok(entry)
 }
 

@@ -1,12 +1,11 @@
 //! Running a source's queries and programs.
 
 use std::cell::RefCell;
-use std::time::Duration;
 
 use typed_index_collections::TiVec;
 
 use crate::engine::batch::Batch;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::hash::sha256;
 use crate::index::InputIndex;
 use crate::ledger::Ledger;
@@ -143,7 +142,7 @@ impl Extraction<'_> {
                 .map(argument)
                 .collect::<Result<_>>()?,
             zone: self.source.timezone.as_ref(),
-            timeout: timeout(input),
+            timeout: input.time_limit(),
         };
         let connection = query
             .connection
@@ -151,15 +150,19 @@ impl Extraction<'_> {
             .map(|own| variables.fill_connection(own))
             .transpose()?;
 
+        let Model {
+            schema, own_schema, ..
+        } = self.model;
+        if schema != own_schema && query.names_schema(own_schema) {
+            return Err(Error::usage(format!(
+                "it names the schema `{own_schema}`, and so would read that vault and not `{schema}`; list the tables under \
+                 `reads`, and name them with no schema"
+            )));
+        }
+
         // A query on the vault itself must see what the run has loaded before it.
         let own_snapshot = self.snapshots.anew();
-        let reads_vault = connection.is_none()
-            && query
-                .sql
-                .to_lowercase()
-                .replace('"', "")
-                .contains(&format!("{}.", self.model.schema));
-        let snapshots = if reads_vault {
+        let snapshots = if query.names_schema(schema) {
             &own_snapshot
         } else {
             self.snapshots
@@ -210,7 +213,7 @@ impl Extraction<'_> {
             passwords: passwords.collect::<Result<_>>()?,
             secrets: secrets.take(),
             folder: &self.model.folder,
-            timeout: timeout(input),
+            timeout: input.time_limit(),
         })
     }
 }
@@ -241,10 +244,4 @@ fn names_a_password(variable: &str) -> bool {
     ["PASS", "PW", "SECRET", "TOKEN", "API_KEY"]
         .iter()
         .any(|word| variable.contains(word))
-}
-
-fn timeout(input: &Input) -> Option<Duration> {
-    input
-        .timeout
-        .map(|span| Duration::from_micros(span.0.unsigned_abs()))
 }

@@ -324,6 +324,7 @@ impl<'a> Survey<'a> {
                 Dating::Clock
             },
             may_be_late: true,
+            rewrites: false,
             replaces: false,
             ldts: ldts.unwrap_or(Ldts::OPEN),
             now: None,

@@ -13,7 +13,7 @@ use crate::value::Ldts;
 
 /// The instants that the ledger calls for.
 pub fn due_instants(txn: &Txn, model: &Model, table: PitOrBridge) -> Result<BTreeSet<Ldts>> {
-    let load_dates = ledger::load_dates(txn, model, table.inputs(), None)?;
+    let load_dates = ledger::load_dates(txn, model, table.inputs(), Ldts::GHOST, None)?;
 
     Ok(wanted(table.instants(), &load_dates))
 }

@@ -6,6 +6,7 @@ use super::dimension::{self, Outdated};
 use super::dimension_history::BusinessKeys;
 use super::first_rows::FirstRows;
 use super::instants::{Upkeep, build_all, due_instants};
+use crate::value::Ldts;
 
 use crate::engine::effects::{Effects, TableEffects};
 use crate::engine::handle::{Engine, Progress};
@@ -174,14 +175,21 @@ fn follow_in_instants(
     let _span = tracing::info_span!("instants", %table).entered();
     (engine.progress)(Progress::Writing { table });
 
-    let mut load_dates = ledger::load_dates(txn, engine.model(), derived.inputs(), undone)?;
+    let mut load_dates =
+        ledger::load_dates(txn, engine.model(), derived.inputs(), Ldts::GHOST, undone)?;
     load_dates.extend(inputs.iter().flat_map(|(_, input)| &input.load_dates));
 
     let upkeep = Upkeep {
         txn,
         table: derived,
         inputs,
-        old_load_dates: ledger::load_dates(txn, engine.model(), derived.inputs(), None)?,
+        old_load_dates: ledger::load_dates(
+            txn,
+            engine.model(),
+            derived.inputs(),
+            Ldts::GHOST,
+            None,
+        )?,
     };
     upkeep
         .move_to(&wanted(derived.instants(), &load_dates))

@@ -1,5 +1,7 @@
 //! A source's inputs, and their dialects.
 
+use std::path::Path;
+
 use regex_lite::Regex;
 use typed_index_collections::TiVec;
 
@@ -11,7 +13,7 @@ use crate::model::ident::Ident;
 use crate::model::input::{Dialect, Input, Query, Quoting, SkipTest, scheme_of};
 use crate::model::spec;
 use crate::model::yaml::File;
-use crate::model::yaml::forms::{Parsed, Text};
+use crate::model::yaml::forms::{At, Either, Parsed, Scalar, Text};
 use crate::value::{Convention, time};
 
 const PLACEHOLDERS: &str = "a path takes {ldts} for its date, ${NAME} for a variable and * for \
@@ -20,6 +22,8 @@ const PLACEHOLDERS: &str = "a path takes {ldts} for its date, ${NAME} for a vari
 
 /// An input as it is written. A source without `inputs` is its own only input.
 struct Written<'a> {
+    entry: &'a Entry<'a, spec::Source>,
+    folder: &'a Path,
     file: &'a File,
     source: &'a spec::Source,
     own: Option<&'a spec::Input>,
@@ -33,7 +37,11 @@ macro_rules! inherited {
     }};
 }
 
-pub fn resolve(entry: &Entry<spec::Source>, columns: &Columns) -> Result<TiVec<InputIndex, Input>> {
+pub fn resolve(
+    entry: &Entry<spec::Source>,
+    folder: &Path,
+    columns: &Columns,
+) -> Result<TiVec<InputIndex, Input>> {
     let Entry {
         file, spec: source, ..
     } = *entry;
@@ -41,6 +49,8 @@ pub fn resolve(entry: &Entry<spec::Source>, columns: &Columns) -> Result<TiVec<I
 
     if source.inputs.0.is_empty() {
         let written = Written {
+            entry,
+            folder,
             file,
             source,
             own: None,
@@ -49,16 +59,14 @@ pub fn resolve(entry: &Entry<spec::Source>, columns: &Columns) -> Result<TiVec<I
         return Ok(inputs);
     }
 
-    let program = source.command.iter().flat_map(|words| words.iter()).next();
-    if let Some(misplaced) = source.files.as_ref().or(source.query.as_ref()).or(program) {
-        return Err(file.error(
-            misplaced,
-            "a source with `inputs` has no `files`, `query` or `command` of its own; move this into an input",
-        ));
+    if source.files.is_some() || source.query.is_some() || source.command.is_some() {
+        return Err(entry.error("a source with `inputs` has no `files`, `query` or `command` of its own; move that into an input"));
     }
 
     for (name, own) in &source.inputs.0 {
         let written = Written {
+            entry,
+            folder,
             file,
             source,
             own: Some(own),
@@ -77,8 +85,11 @@ impl Written<'_> {
             time::check_format(format).map_err(|message| self.file.error(format, message))?;
         }
 
-        let query = inherited!(self.query).map(|sql| Query {
-            sql: sql.to_string(),
+        let sql = inherited!(self.query)
+            .map(|form| self.sql(form))
+            .transpose()?;
+        let query = sql.map(|sql| Query {
+            sql,
             connection: inherited!(self.connection).map(Text::to_string),
             parameters: texts(inherited!(self.parameters)),
         });
@@ -97,6 +108,24 @@ impl Written<'_> {
         })
     }
 
+    fn sql(&self, form: &At<Either<Scalar, spec::QueryFile>>) -> Result<String> {
+        let path = match &form.value {
+            Either::Short(text) => return Ok(text.to_string()),
+            Either::Long(query) => &query.file,
+        };
+        let unreadable = |why: String| {
+            self.file
+                .error(path, format!("cannot read the query in {path}: {why}"))
+        };
+
+        let bytes = std::fs::read(self.folder.join(path.as_str()))
+            .map_err(|error| unreadable(error.to_string()))?;
+        match encoding_rs::UTF_8.decode(&bytes) {
+            (text, _, false) => Ok(text.replace("\r\n", "\n")),
+            (_, _, true) => Err(unreadable("it is not in UTF-8; save it so".into())),
+        }
+    }
+
     fn check_origin(&self) -> Result<()> {
         let query = inherited!(self.query);
 
@@ -112,10 +141,9 @@ impl Written<'_> {
         if let Some(command) = inherited!(self.command) {
             let has_other_origin = query.is_some() || inherited!(self.files).is_some();
             let Some(program) = command.first() else {
-                return Err(self.file.error(
-                    &self.source.delivery,
-                    "`command` is a program and its arguments, such as [sh, extract.sh]",
-                ));
+                return Err(self
+                    .entry
+                    .error("`command` is a program and its arguments, such as [sh, extract.sh]"));
             };
             if has_other_origin {
                 return Err(self.file.error(

@@ -6,6 +6,7 @@
 mod bridge;
 mod columns;
 mod declarations;
+mod derivation;
 mod derived;
 mod dimension;
 mod entry;

@@ -1,10 +1,12 @@
 //! A source, as far as it does not depend on the elements that it feeds.
 
+use std::path::Path;
+
 use jiff::tz::TimeZone;
 
 use super::columns::Columns;
 use super::entry::Entry;
-use super::{derived, inputs, joins, reporting, stream};
+use super::{derivation, derived, inputs, joins, reporting, stream};
 use crate::error::Result;
 use crate::expression::FiscalLag;
 use crate::index::ColumnIndex;
@@ -17,7 +19,12 @@ use crate::model::stream::Debezium;
 use crate::model::yaml::forms::{Either, Parsed};
 use crate::value::Type;
 
-pub fn resolve(entry: &Entry<spec::Source>, fiscal_lag: FiscalLag) -> Result<Source> {
+pub fn resolve(
+    entry: &Entry<spec::Source>,
+    folder: &Path,
+    fiscal_lag: FiscalLag,
+) -> Result<Source> {
+    let reads = derivation::reads(entry)?;
     let mut columns = Columns::resolve(entry)?;
     let derived = derived::resolve(entry, &columns)?;
     derived::describe(&mut columns.all, &derived);
@@ -29,7 +36,7 @@ pub fn resolve(entry: &Entry<spec::Source>, fiscal_lag: FiscalLag) -> Result<Sou
     columns.check_positions(entry, &derived)?;
 
     let scope = scope(entry, &columns, &derived)?;
-    let inputs = inputs::resolve(entry, &columns)?;
+    let inputs = inputs::resolve(entry, folder, &columns)?;
     let order = order(entry, &columns)?;
 
     let rules = BatchRules {
@@ -56,6 +63,7 @@ pub fn resolve(entry: &Entry<spec::Source>, fiscal_lag: FiscalLag) -> Result<Sou
         timezone: timezone(entry)?,
         ambiguous_time: entry.spec.ambiguous_time,
         fiscal_lag,
+        reads,
         inputs,
         derived,
         columns: columns.all,
@@ -64,9 +72,9 @@ pub fn resolve(entry: &Entry<spec::Source>, fiscal_lag: FiscalLag) -> Result<Sou
 
 fn key(entry: &Entry<spec::Source>, columns: &Columns) -> Result<Vec<ColumnIndex>> {
     let Entry { file, spec, .. } = *entry;
-    if spec.key.is_some() && *spec.delivery == spec::Delivery::Cdc {
+    if spec.key.is_some() && spec.delivery() == spec::Delivery::Cdc {
         let message = "a change stream's key is that of `operation.of`; remove `key`";
-        return Err(file.error(&spec.delivery, message));
+        return Err(entry.error(message));
     }
     columns.find_all(file.distinct(spec.key.as_ref())?)
 }
@@ -80,9 +88,8 @@ fn scope(
     let mut scope = columns.find_all(file.distinct(spec.scope.as_ref())?)?;
 
     let is_partial = !scope.is_empty() || spec.window.is_some();
-    if is_partial && *spec.delivery != spec::Delivery::Snapshot {
-        return Err(file.error(
-            &spec.delivery,
+    if is_partial && spec.delivery() != spec::Delivery::Snapshot {
+        return Err(entry.error(
             "`scope` and `window` limit a snapshot; write `delivery: snapshot`, or remove them",
         ));
     }

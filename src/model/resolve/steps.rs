@@ -10,8 +10,8 @@ use super::entry::{section, setting};
 use super::objects::Objects;
 use super::renames::{self, TableNames};
 use super::{
-    bridge, dimension, feeding, hub, indexes, link, persons, pit, reference, satellite, source,
-    summary,
+    bridge, derivation, dimension, feeding, hub, indexes, link, persons, pit, reference, satellite,
+    source, summary,
 };
 use crate::error::{Error, Result};
 use crate::expression::FiscalLag;
@@ -36,7 +36,7 @@ pub fn model(folder: PathBuf, shared_files: Arc<[File]>, memory: Memory) -> Resu
     let fiscal_lag = fiscal_lag(files)?;
     let sources = source_entries
         .iter()
-        .map(|entry| source::resolve(entry, fiscal_lag));
+        .map(|entry| source::resolve(entry, &folder, fiscal_lag));
     let mut sources: Vec<Source> = sources.collect::<Result<_>>()?;
 
     renames::recall(&mut sources, &source_entries, &memory)?;
@@ -66,6 +66,7 @@ pub fn model(folder: PathBuf, shared_files: Arc<[File]>, memory: Memory) -> Resu
 
     let mut model = Model {
         folder,
+        own_schema: schema.clone(),
         schema,
         database: setting(files, |model| &model.database)?.map(|(_, text)| text.to_string()),
         description: setting(files, |model| &model.description)?.map(|(_, text)| text.to_string()),
@@ -84,6 +85,7 @@ pub fn model(folder: PathBuf, shared_files: Arc<[File]>, memory: Memory) -> Resu
         pending_renames: table_names.pending,
     };
     add_derived_tables(files, &mut model, &mut objects)?;
+    derivation::check_all(&model, &source_entries)?;
     inherit_descriptions(&mut model, &source_entries);
     model.former_sources = model.find_former_sources();
 

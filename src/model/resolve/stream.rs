@@ -28,14 +28,13 @@ pub fn delivery(entry: &Entry<spec::Source>, columns: &Columns, order: &Order) -
         ));
     }
 
-    let plain = match (*spec.delivery, &spec.operation) {
+    let plain = match (spec.delivery(), &spec.operation) {
         (spec::Delivery::Cdc, Some(operation)) => {
             let stream = stream(entry, operation, columns, order)?;
             return Ok(Delivery::Cdc(Box::new(stream)));
         }
         (spec::Delivery::Cdc, None) => {
-            return Err(file.error(
-                &spec.delivery,
+            return Err(entry.error(
                 "`cdc` needs to know its deletions; add \
                  `operation: { column: op, delete: D, of: HUB_OR_LINK }`, or with \
                  `format: debezium` just `operation: { of: HUB_OR_LINK }`",

@@ -14,6 +14,6 @@ pub use elements::{
 pub use marts::{Bridge, Dimension, Pit, Schedule, Step, Summary, Validity};
 pub use sections::Model;
 pub use sources::{
-    Column, Delivery, Format, Input, JoinKind, OnBadRow, OnLate, Operation, Rsrc, Skip, Source,
-    Totals,
+    Column, Delivery, Format, Input, JoinKind, OnBadRow, OnLate, Operation, QueryFile, Rsrc, Skip,
+    Source, Totals,
 };

@@ -21,8 +21,8 @@ macro_rules! with_input_keys {
             #[doc = "A marker file that must exist before `run` takes a file: a path with {ldts} \
                      or {file}."]
             pub ready: Option<Text>,
-            /// An SQL query that gives the rows.
-            pub query: Option<Text>,
+            /// An SQL query that gives the rows, or {file: path}.
+            pub query: Option<At<Either<Scalar, QueryFile>>>,
             #[doc = "The query's server, as a connection string with ${VARIABLE} for secrets. \
                      Default: the vault's."]
             pub connection: Option<Text>,
@@ -66,7 +66,10 @@ macro_rules! with_input_keys {
 with_input_keys! {
     /// Rows that arrive in batches.
     Source {
-        pub delivery: At<Delivery>,
+        /// What a batch says. A source with `reads` needs none.
+        pub delivery: Option<At<Delivery>>,
+        /// The vault's tables that its query reads. It then has a snapshot at each of their load dates.
+        pub reads: Option<Names>,
         /// The staging columns: a type, or a type with settings.
         pub columns: Entries<At<Either<Parsed<Type>, Column>>>,
         /// For `delivery: cdc`: how an event says what has happened, and to which row.
@@ -126,6 +129,13 @@ with_input_keys! {
     }
 }
 
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct QueryFile {
+    /// The file that has the query, from the model's folder.
+    pub file: Text,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Delivery {
@@ -154,6 +164,13 @@ pub enum Credentials {
 }
 
 impl Source {
+    pub fn delivery(&self) -> Delivery {
+        self.delivery
+            .as_deref()
+            .copied()
+            .unwrap_or(Delivery::Snapshot)
+    }
+
     pub fn personal_columns(&self) -> impl Iterator<Item = (&Text, &Text)> {
         self.columns
             .0

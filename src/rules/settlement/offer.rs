@@ -20,6 +20,8 @@ pub struct Offer<'a> {
     pub may_be_late: bool,
     /// It takes the place of a load that has its date.
     pub replaces: bool,
+    /// It does so even if that load has the same rows.
+    pub rewrites: bool,
     pub ldts: Ldts,
     /// The server's clock, unless any load date is allowed.
     pub now: Option<Ldts>,

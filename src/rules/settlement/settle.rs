@@ -17,6 +17,7 @@ const LONGEST_LEAD: i64 = 2 * DAY;
 /// `ledger` has all entries and retries of the source.
 pub fn settle<'a>(delivery: &Offer, ledger: &'a Ledger) -> Verdict<'a> {
     let repeat = match delivery.dating {
+        _ if delivery.rewrites => None,
         Dating::Given | Dating::Column => by_date::repeat(delivery, ledger),
         Dating::Clock => by_clock::repeat(delivery, ledger),
     };

@@ -218,6 +218,7 @@ impl World {
             now: None,
             inputs: &inputs,
             may_be_late: false,
+            rewrites: false,
             replaces: false,
             coverage: &Coverage::default(),
             content: None,

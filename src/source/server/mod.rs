@@ -11,3 +11,4 @@ mod postgres;
 pub use catalog::{CatalogColumn, CatalogTable, ForeignKey, tables};
 pub use choice::Snapshots;
 pub use contract::{Argument, Extract};
+pub use postgres::query_within;

@@ -3,7 +3,7 @@
 use super::columns::{counter, stored_columns};
 use super::summarised::{in_summary, measure_of};
 use super::sums::{Part, Records, Share};
-use super::term::Term;
+use super::term::{Term, satellites_of};
 use super::terms::{Amount, Formula, Terms};
 use crate::Model;
 use crate::error::Result;
@@ -177,18 +177,7 @@ impl<'a> Query<'a> {
 
     /// The satellites whose attributes it names.
     pub fn satellites(&self) -> Vec<&Element> {
-        let mut satellites: Vec<&Element> = Vec::new();
-
-        for term in self.terms() {
-            if let Term::Attribute(attribute) = term
-                && satellites
-                    .iter()
-                    .all(|known| known.table != attribute.satellite.table)
-            {
-                satellites.push(&attribute.satellite);
-            }
-        }
-        satellites
+        satellites_of(self.terms())
     }
 
     /// The figures that [`Query::movements`] gives for each amount. Only an attribute can move a row that has not changed.

@@ -79,18 +79,23 @@ impl Query<'_> {
         if self.has_amounts { &self.summed } else { &[] }
     }
 
+    /// All that its conditions and sums name.
+    pub fn terms(&self) -> impl Iterator<Item = &Term> {
+        let sums = self.summed.iter().map(|amount| &amount.formula);
+
+        self.conditions
+            .iter()
+            .chain(sums)
+            .flat_map(Formula::columns)
+    }
+
     fn statement(&self, sight: Sight, states: States) -> Sql {
         let fields = || self.matched.iter().chain(&self.others);
         let stored_columns = stored_columns(self.element);
 
         let own_terms: Vec<Term> = fields().cloned().map(Term::Field).collect();
         let mut terms: Vec<&Term> = own_terms.iter().collect();
-        terms.extend(self.conditions.iter().flat_map(Formula::columns));
-        terms.extend(
-            self.summed
-                .iter()
-                .flat_map(|amount| amount.formula.columns()),
-        );
+        terms.extend(self.terms());
 
         // The first effect is that on the number of rows.
         let mut amounts = vec![(sql!("1"), 0)];

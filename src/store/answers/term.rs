@@ -88,6 +88,22 @@ impl Attribute {
     }
 }
 
+/// The satellites whose attributes some terms name, each once.
+pub fn satellites_of<'a>(terms: impl Iterator<Item = &'a Term>) -> Vec<&'a Element> {
+    let mut satellites: Vec<&Element> = Vec::new();
+
+    for term in terms {
+        if let Term::Attribute(attribute) = term
+            && satellites
+                .iter()
+                .all(|known| known.table != attribute.satellite.table)
+        {
+            satellites.push(&attribute.satellite);
+        }
+    }
+    satellites
+}
+
 /// What follows `from … s` to reach these terms. Attributes are as of `bound`.
 pub(super) fn joins_for(
     element: &Element,

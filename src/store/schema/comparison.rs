@@ -49,6 +49,21 @@ pub fn compare_models(old: &Model, new: &Model) -> Result<Vec<ModelChange>> {
         for description in changes_of_source(new, source) {
             add(&source.name, description, false);
         }
+
+        let before = old
+            .sources
+            .iter()
+            .find(|known| known.name == source.name || source.was.contains(&known.name));
+        if source.is_derived() && before.is_some_and(|before| before.recipe() != source.recipe()) {
+            add(
+                &source.name,
+                format!(
+                    "its query has changed, which needs `rawvault rebuild {}`",
+                    source.name
+                ),
+                true,
+            );
+        }
     }
 
     for mut wanted in wanted_tables(new) {

@@ -3,6 +3,7 @@
 mod balances;
 mod closes;
 mod deliveries;
+mod derived;
 mod dimensions;
 mod erasure;
 mod events;

@@ -4,4 +4,4 @@ mod expression;
 mod plan;
 mod snapshot;
 
-pub use snapshot::Snapshot;
+pub use snapshot::{Snapshot, query_within};

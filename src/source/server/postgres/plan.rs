@@ -4,12 +4,15 @@
 //! it does not show what becomes of an instant, that counts as such a use. For its form, see
 //! <https://www.postgresql.org/docs/current/sql-explain.html>.
 
+use std::borrow::Borrow;
+
 use std::collections::HashSet;
 
 use serde_json::Value;
 use tokio_postgres::types::{FromSql, Type as Wire};
 
 use super::expression::{INSTANT_CONSTANT, depends_on_zone};
+use crate::store::Txn;
 
 use crate::error::{Error, Result};
 use crate::store::Sql;
@@ -49,7 +52,7 @@ impl Decode for AbsoluteColumn {
 }
 
 impl Plan {
-    pub fn of(txn: &UserTxn, query: &Sql, types: &[Wire]) -> Result<Plan> {
+    pub fn of(txn: &UserTxn<impl Borrow<Txn>>, query: &Sql, types: &[Wire]) -> Result<Plan> {
         // A partition that is pruned would take its conditions with it.
         txn.script(&sql!(
             "savepoint planned; set local enable_partition_pruning = off; \
@@ -122,7 +125,7 @@ impl Plan {
     }
 
     /// The first use of an instant that depends on the zone, for a message.
-    pub fn zone_dependent_use(self, txn: &UserTxn) -> Result<Option<String>> {
+    pub fn zone_dependent_use(self, txn: &UserTxn<impl Borrow<Txn>>) -> Result<Option<String>> {
         let absolute = self.absolute_columns(txn)?;
 
         for expression in &self.expressions {
@@ -135,7 +138,7 @@ impl Plan {
     }
 
     /// The columns that mean the same in every zone, under the names that the plan has for them.
-    fn absolute_columns(&self, txn: &UserTxn) -> Result<HashSet<String>> {
+    fn absolute_columns(&self, txn: &UserTxn<impl Borrow<Txn>>) -> Result<HashSet<String>> {
         let names =
             |name: fn(&Scan) -> &String| Sql::array(Type::Text, self.scans.iter().map(name));
         let columns: Vec<AbsoluteColumn> = txn.all(&sql!(

@@ -1,5 +1,6 @@
 //! A source's queries, in one read-only snapshot.
 
+use std::borrow::Borrow;
 use std::time::{Duration, Instant};
 
 use tokio_postgres::types::Type as Wire;
@@ -11,14 +12,14 @@ use crate::error::{Error, Result, list};
 use crate::model::Ident;
 use crate::source::server::contract::{Argument, CatalogQueries, Extract, Server, timed_out};
 use crate::store::user_sql::{UserTxn, headings, statement_span};
-use crate::store::{Access, Sql};
+use crate::store::{Access, Sql, Txn};
 use crate::value::Row;
 
 const FETCH_SOME_ROWS: &str = "fetch 20000 from rawvault";
 
 /// One read-only snapshot of a database, for any number of queries.
-pub struct Snapshot {
-    txn: UserTxn,
+pub struct Snapshot<T = Txn> {
+    txn: UserTxn<T>,
     /// The database's own zone, if that is not UTC.
     own_zone: Option<String>,
 }
@@ -31,20 +32,26 @@ impl Snapshot {
         let own_zone = txn.all(&sql!(file "source_zone"))?.pop();
         Ok(Snapshot { txn, own_zone })
     }
+}
 
-    /// Streams a query's rows, in PostgreSQL's own text. `zone` is that of the source's local times.
-    fn read(
-        &self,
-        query: &str,
-        arguments: &[Argument],
-        zone: Option<&str>,
-        timeout: Option<Duration>,
-        out: &mut dyn Answer,
-    ) -> Result<()> {
+/// Runs a query with no parameters in a transaction that the vault has lent.
+pub fn query_within(txn: UserTxn<&Txn>, extract: &Extract, out: &mut dyn Answer) -> Result<()> {
+    Snapshot {
+        txn,
+        own_zone: None,
+    }
+    .read(extract, out)
+}
+
+impl<T: Borrow<Txn>> Snapshot<T> {
+    /// Streams a query's rows, in PostgreSQL's own text.
+    fn read(&self, extract: &Extract, out: &mut dyn Answer) -> Result<()> {
+        let zone = extract.zone.map(|zone| zone.iana_name().unwrap_or("UTC"));
+        let timeout = extract.timeout;
         let mut values = Vec::new();
         let mut types = Vec::new();
 
-        for argument in arguments {
+        for argument in &extract.arguments {
             let (value, ty) = match argument {
                 Argument::Text(text) => (text.clone(), Wire::UNKNOWN),
                 Argument::Instant(ldts) => (ldts.to_string(), Wire::TIMESTAMPTZ),
@@ -53,7 +60,7 @@ impl Snapshot {
             types.push(ty);
         }
 
-        let query = Sql::users(query, values);
+        let query = Sql::users(extract.sql, values);
         let clock = Clock {
             started: Instant::now(),
             timeout,
@@ -154,9 +161,7 @@ impl Snapshot {
 
 impl Server for Snapshot {
     fn query(&mut self, extract: &Extract, out: &mut dyn Answer) -> Result<()> {
-        let zone = extract.zone.map(|zone| zone.iana_name().unwrap_or("UTC"));
-
-        self.read(extract.sql, &extract.arguments, zone, extract.timeout, out)
+        self.read(extract, out)
     }
 
     fn catalog(&self) -> CatalogQueries {
@@ -174,7 +179,7 @@ struct Clock {
 }
 
 impl Clock {
-    fn limit_next_statement(&self, txn: &UserTxn) -> Result<()> {
+    fn limit_next_statement(&self, txn: &UserTxn<impl Borrow<Txn>>) -> Result<()> {
         let Some(timeout) = self.timeout else {
             return Ok(());
         };

@@ -1,0 +1,320 @@
+//! Bringing derived sources up to date.
+//!
+//! Each step has its own transaction, which locks the source's tables, works out what is next, and records how far it has
+//! come. So a command that is killed loses nothing, and two at once cannot write an older result over a newer one.
+
+use std::time::Instant;
+
+use super::load_one::{Arrival, Outcome, load_one};
+use super::undo::take_back;
+use crate::engine::batch::Batch;
+use crate::engine::delivery::{Ending, Session};
+use crate::engine::derivation::{self, Plan};
+use crate::engine::handle::Engine;
+use crate::engine::obstacles::Obstacles;
+use crate::engine::summary::{Event, Loaded, Status};
+use crate::error::{Error, ErrorKind, Refusal, Result};
+use crate::ledger::{Entry, Ledger, LoadId};
+use crate::model::Source;
+use crate::rules::derivation::Step;
+use crate::rules::settlement::Dating;
+use crate::source::{BatchReader, InputFiles};
+use crate::store::{self, Txn};
+use crate::value::Ldts;
+
+const REASON: &str = "it follows the tables that it reads";
+
+/// What some derived sources have written.
+#[derive(Default)]
+pub struct Derived {
+    pub loaded: Vec<Loaded>,
+    /// What they have changed in closed periods, or have hidden there, in words.
+    pub closed_changes: Vec<String>,
+    /// The same, but only what their last steps after an erasure have hidden.
+    pub hidden_changes: Vec<String>,
+    failure: Option<Error>,
+}
+
+/// Takes the steps of derived sources in one session.
+pub struct Deriver<'a> {
+    pub session: &'a Session<'a>,
+    pub obstacles: &'a Obstacles,
+    /// These get today's query, and are worked out anew from their first date.
+    pub rebuilt: &'a [&'a Source],
+}
+
+/// What one transaction has done.
+enum Taken {
+    Batch(Outcome),
+    Withdrawal(Entry),
+    Forgetting(Entry),
+    /// It has only recorded the source's progress, or has found that another command was faster.
+    Nothing,
+}
+
+/// Brings derived sources up to date, after a command that has committed its own work.
+pub fn derive(
+    engine: &Engine,
+    sources: &[&Source],
+    rebuilt: &[&Source],
+    is_dry_run: bool,
+) -> Result<Derived> {
+    let mut derived = Derived::default();
+    if sources.is_empty() {
+        return Ok(derived);
+    }
+
+    let obstacles = &Obstacles::find(engine)?;
+    obstacles.go_around(engine, |engine| {
+        let (session, _) = &Session::begin(engine, is_dry_run, sources.iter().copied())?;
+        Deriver {
+            session,
+            obstacles,
+            rebuilt,
+        }
+        .derive(sources, &mut |event| derived.hear(event));
+        Ok(())
+    })?;
+    derived.check()?;
+    Ok(derived)
+}
+
+impl Derived {
+    pub fn hear(&mut self, event: Event) {
+        match event {
+            Event::Loaded(loaded) => {
+                self.closed_changes
+                    .extend_from_slice(&loaded.closed_changes);
+                self.loaded.push(loaded);
+            }
+            Event::Concern { message, .. } => {
+                self.closed_changes.push(message.clone());
+                self.hidden_changes.push(message);
+            }
+            Event::Failed { error, .. } => self.failure = self.failure.take().or(Some(error)),
+            Event::Note(_) | Event::Waiting { .. } | Event::Held { .. } => {}
+        }
+    }
+
+    /// Fails if one of the sources has.
+    pub fn check(&mut self) -> Result<()> {
+        match self.failure.take() {
+            Some(error) => Err(error.at("all else is done, but a derived source is stale")),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Deriver<'_> {
+    /// Each of the sources stands after those that it reads. One that fails holds back those that read it.
+    pub fn derive(&self, sources: &[&Source], hear: &mut dyn FnMut(Event)) {
+        let model = self.session.engine.model();
+        let mut stale: Vec<&Source> = Vec::new();
+
+        for &source in sources {
+            let name = source.name.to_string();
+            if let Some(input) = stale.iter().find(|input| model.is_input_of(input, source)) {
+                let message = format!(
+                    "{name}: held back, since it reads {}, which is stale",
+                    input.name
+                );
+                hear(Event::Held {
+                    source: name,
+                    ldts: None,
+                    message,
+                });
+                stale.push(source);
+                continue;
+            }
+
+            let mut ldts = None;
+            if let Err(error) = self.bring_up_to_date(source, &mut ldts, hear) {
+                if error.kind() != ErrorKind::Unavailable {
+                    self.session
+                        .record_failure(source, ldts, &format!("query {name}"), &error);
+                }
+                let place = ldts.map_or(name.clone(), |ldts| format!("{name} at {ldts}"));
+                hear(Event::Failed {
+                    source: name,
+                    ldts,
+                    error: error.at(place),
+                });
+                stale.push(source);
+            }
+        }
+    }
+
+    /// `date` is left at that of the batch at hand.
+    fn bring_up_to_date(
+        &self,
+        source: &Source,
+        date: &mut Option<Ldts>,
+        hear: &mut dyn FnMut(Event),
+    ) -> Result<()> {
+        let session = self.session;
+        let model = session.engine.model();
+        self.obstacles.check(source)?;
+
+        let mut starts_over = self
+            .rebuilt
+            .iter()
+            .any(|rebuilt| rebuilt.name == source.name);
+        let mut is_checked = false;
+        loop {
+            // A look with no lock spares a source that is up to date any wait.
+            let plan = session.look(|txn| Plan::find(model, txn, source, starts_over))?;
+            if plan.step == Step::Done && plan.progress.stale_from.is_none() {
+                return Ok(());
+            }
+
+            *date = None;
+            if let Step::Derive(ldts) | Step::Rewrite(ldts) = plan.step {
+                *date = Some(ldts);
+                if !std::mem::replace(&mut is_checked, true) {
+                    session.look(|txn| derivation::check_reads(model, txn, source))?;
+                }
+            }
+
+            let since = date.filter(|_| !plan.changes_past).unwrap_or(Ldts::GHOST);
+            let work =
+                |txn: &Txn, ledger: &Ledger| self.take(txn, ledger, source, &plan, starts_over);
+            let taken = session.locked(source, since, work, Taken::ending)?;
+            taken
+                .event(session.is_dry_run())
+                .into_iter()
+                .for_each(&mut *hear);
+            starts_over = false;
+        }
+    }
+
+    /// Takes the expected step, unless another command has changed the plan meanwhile.
+    fn take(
+        &self,
+        txn: &Txn,
+        ledger: &Ledger,
+        source: &Source,
+        expected: &Plan,
+        starts_over: bool,
+    ) -> Result<Taken> {
+        let engine = self.session.engine;
+        let Plan {
+            mut progress,
+            step,
+            changes_past,
+        } = Plan::find(engine.model(), txn, source, starts_over)?;
+        let is_expected = step == expected.step && changes_past == expected.changes_past;
+
+        let mut is_passed = is_expected;
+        let taken = match step {
+            _ if !is_expected => Taken::Nothing,
+            Step::Derive(ldts) | Step::Rewrite(ldts) => {
+                let has_batch = ledger.standing().any(|load| load.ldts == ldts);
+                let batch = Batch {
+                    replaces: has_batch,
+                    reason: has_batch.then(|| REASON.into()),
+                    rewrites: step == Step::Rewrite(ldts),
+                    outlives_superseded: progress.forgets_since.is_some(),
+                    ..Batch::new()
+                        .ldts(ldts)
+                        .late(true)
+                        .allow_shrink(true)
+                        .allow_future(true)
+                };
+
+                match txn.isolated(|| self.load(txn, ledger, source, &batch, ldts)) {
+                    Err(error) => {
+                        is_passed = false;
+                        self.make_room(txn, source, ldts, error)?
+                    }
+                    Ok(outcome) => Taken::Batch(outcome),
+                }
+            }
+            Step::Withdraw(load) => self.withdraw(txn, load)?,
+            Step::Forget => {
+                let cause = progress.forgets_since.expect("it forgets for a cause");
+                derivation::forget(engine, txn, source, cause)?
+                    .map_or(Taken::Nothing, Taken::Forgetting)
+            }
+            Step::Done => Taken::Nothing,
+        };
+
+        if is_passed {
+            progress.pass(step);
+        }
+        store::derivation::record_progress(txn, source, &progress)?;
+        Ok(taken)
+    }
+
+    fn load(
+        &self,
+        txn: &Txn,
+        ledger: &Ledger,
+        source: &Source,
+        batch: &Batch,
+        ldts: Ldts,
+    ) -> Result<Outcome> {
+        let engine = self.session.engine;
+        let started = Instant::now();
+        let files =
+            InputFiles::from_iter([derivation::rows_at(engine.model(), txn, source, ldts)?]);
+        let progress = engine.reading_progress(source);
+
+        let arrival = Arrival {
+            batch,
+            reader: &BatchReader::new(engine.model(), source, &engine.workspace, &files, &progress),
+            dated: None,
+            ldts,
+            dating: Dating::Given,
+            started,
+            may_build_beside: false,
+        };
+        load_one(engine, txn, ledger, &arrival)
+    }
+
+    fn withdraw(&self, txn: &Txn, load: LoadId) -> Result<Taken> {
+        let engine = self.session.engine;
+        let ledger = store::ledger::all(txn, engine.model())?;
+
+        take_back(engine, txn, &ledger, load, Some(REASON)).map(Taken::Withdrawal)
+    }
+
+    /// A new result may contradict later batches that are stale too. Then the last of those goes first.
+    fn make_room(&self, txn: &Txn, source: &Source, ldts: Ldts, error: Error) -> Result<Taken> {
+        if matches!(error.refusal(), Some(Refusal::Contradiction { .. }))
+            && let Some(last) = store::derivation::last_batch(txn, source, Ldts(ldts.0 + 1))?
+        {
+            return self.withdraw(txn, last.load);
+        }
+        Err(error)
+    }
+}
+
+impl Taken {
+    fn ending(&self) -> Ending<'_> {
+        match self {
+            Taken::Batch(Outcome::Loaded { entry, .. }) => Ending::CommitEntry(entry),
+            Taken::Withdrawal(entry) | Taken::Forgetting(entry) => Ending::CommitEntry(entry),
+            Taken::Batch(Outcome::Skipped(_)) | Taken::Nothing => Ending::Commit,
+        }
+    }
+
+    fn event(self, is_dry_run: bool) -> Option<Event> {
+        match self {
+            Taken::Batch(Outcome::Skipped(_)) | Taken::Nothing => None,
+            Taken::Batch(outcome) => Some(Event::Loaded(outcome.summary(is_dry_run))),
+            Taken::Withdrawal(entry) => Some(Event::Loaded(Loaded {
+                load_id: entry.undoes?.0,
+                is_withdrawn: true,
+                ..Loaded::new(Status::Undone, &entry, Vec::new())
+            })),
+            Taken::Forgetting(entry) => Some(Event::Concern {
+                message: format!(
+                    "entry {} has deleted {}",
+                    entry.load_id,
+                    entry.closed_changes.first()?.description
+                ),
+                source: entry.source,
+            }),
+        }
+    }
+}

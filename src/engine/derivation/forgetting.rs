@@ -1,0 +1,200 @@
+//! After an erasure or a purge, a derived source deletes its superseded batches and the old rows of its tables.
+//!
+//! Nothing says whose values those hold, so all of them go.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use super::plan::keeps_old_transactions;
+use crate::engine::closed_periods::unaccepted_changes;
+use crate::engine::effects::Effects;
+use crate::engine::handle::Engine;
+use crate::engine::record::{finish_record, new_entry};
+use crate::error::Result;
+use crate::hash::Tally;
+use crate::ledger::{Action, ClosedChange, ClosedDays, Closing, Digest, Entry, Ledger, LoadId};
+use crate::model::{Element, Model, Source};
+use crate::store::answers::closed::SinceClose;
+use crate::store::answers::terms::Terms;
+use crate::store::{Txn, derivation, journal, ledger, restated};
+use crate::value::Ldts;
+
+/// `cause` is the first erasure or purge that it follows. There is no entry if no batch is superseded.
+pub fn forget(engine: &Engine, txn: &Txn, source: &Source, cause: LoadId) -> Result<Option<Entry>> {
+    let started = Instant::now();
+    let model = engine.model();
+
+    // The message of a failure may quote any value.
+    ledger::remove_refusals_of(txn, source)?;
+
+    let ledger = ledger::all(txn, model)?;
+    let superseded = Vec::from_iter(ledger.superseded_batches(&source.name));
+    if superseded.is_empty() {
+        return Ok(None);
+    }
+    for batch in superseded {
+        journal::remove(txn, batch)?;
+    }
+
+    let own_entries = ledger
+        .entries
+        .iter()
+        .filter(|entry| entry.source == *source.name);
+    let newest = own_entries
+        .clone()
+        .map(|entry| entry.ldts)
+        .fold(Ldts::GHOST, Ord::max);
+    let own_entries = Vec::from_iter(own_entries.map(|entry| entry.load_id));
+    let reason = format!("it follows entry {cause}");
+    let mut entry = new_entry(
+        txn,
+        Action::Forget,
+        source.name.to_string(),
+        newest,
+        Some(&reason),
+    )?;
+
+    let mut old_rows = Vec::new();
+    for element in model
+        .fed_by(source)
+        .filter(|element| !element.stores_only_keys())
+    {
+        entry.closed_changes.extend(hidden_change(
+            txn,
+            &Terms { model, element },
+            &ledger,
+            cause,
+        )?);
+        entry.written.insert(element.table.to_string(), 0);
+    }
+    for element in model.fed_by(source) {
+        old_rows.extend(delete_old_rows(txn, element, &own_entries)?);
+    }
+    entry.forgotten = Some(old_rows);
+
+    finish_record(
+        engine,
+        txn,
+        &Effects::new(engine, entry.load_id),
+        &mut entry,
+        started,
+    )?;
+    Ok(Some(entry))
+}
+
+/// Returns how the digests of the entries' old rows have changed.
+fn delete_old_rows(txn: &Txn, element: &Element, own_entries: &[LoadId]) -> Result<Vec<Digest>> {
+    let mut changes: BTreeMap<LoadId, Tally> = BTreeMap::new();
+    restated::forget(txn, element, own_entries, |entry, row| {
+        *changes.entry(entry).or_default() += -row.tally()
+    })?;
+
+    let digest = |(load_id, tally)| Digest {
+        table: element.table.to_string(),
+        load_id,
+        tally,
+    };
+    Ok(changes.into_iter().map(digest).collect())
+}
+
+/// A change to closed days that nobody has accepted, and that only the old rows show. An erasure by itself is none.
+fn hidden_change(
+    txn: &Txn,
+    terms: &Terms,
+    ledger: &Ledger,
+    cause: LoadId,
+) -> Result<Option<ClosedChange>> {
+    let table = &terms.element.table;
+    let Some(days) = ClosedDays::standing(ledger, table) else {
+        return Ok(None);
+    };
+    if unaccepted_changes(txn, terms, ledger)?.is_none()
+        || is_only_erased(txn, terms, ledger, &days, cause)?
+    {
+        return Ok(None);
+    }
+
+    let period = Closing {
+        totals: days.last_totals().to_vec(),
+        accepts: false,
+        ..days.close.closing.clone()
+    };
+    let description = format!(
+        "the old rows of {table}, which showed changes in the period that is closed through {}",
+        period.through
+    );
+    Ok(Some(ClosedChange {
+        period,
+        records: 0,
+        description,
+    }))
+}
+
+/// Whether the closed days had no changes at the erasure, have the same totals as then, and no source has delivered since.
+fn is_only_erased(
+    txn: &Txn,
+    terms: &Terms,
+    ledger: &Ledger,
+    today: &ClosedDays,
+    cause: LoadId,
+) -> Result<bool> {
+    let then = &ledger.up_to(cause).expect("the ledger has the erasure");
+    let Some(days) = &ClosedDays::standing(then, &terms.element.table) else {
+        return Ok(false);
+    };
+
+    let is_derived = |entry: &Entry| {
+        terms
+            .model
+            .source(&entry.source)
+            .is_ok_and(Source::is_derived)
+    };
+    let mut later_entries = ledger.entries[then.entries.len()..].iter();
+    let is_quiet = later_entries.all(|entry| entry.erasure.is_some() || is_derived(entry));
+    if !is_quiet
+        || days.last_totals() != today.last_totals()
+        || terms.period_test(days.close.closing).is_err()
+    {
+        return Ok(false);
+    }
+
+    Ok(SinceClose {
+        txn,
+        terms,
+        days,
+        seen: then,
+        today: ledger,
+    }
+    .changed_records()?
+        == 0)
+}
+
+/// The places where a derived source may keep an erased person's values, each with a remedy.
+pub fn unreached(model: &Model, txn: &Txn) -> Result<Vec<String>> {
+    let derived = model.derived_sources();
+    let mut places = Vec::new();
+
+    for name in derivation::all_sources(txn)? {
+        if derived.iter().all(|source| **source.first_name() != name) {
+            places.push(format!(
+                "the batches of the derived source {name}, until it is back in the model"
+            ));
+        }
+    }
+
+    let purged_before = ledger::purged_before(txn)?;
+    for source in derived
+        .iter()
+        .filter(|source| keeps_old_transactions(model, source))
+    {
+        if derivation::first_batch(txn, source, Ldts::GHOST)?
+            .is_some_and(|batch| Some(batch.ldts) < purged_before)
+        {
+            places.push(format!(
+                "what a purge has kept of the derived source {}, until its transactional link is a counter link or is dropped",
+                source.name
+            ));
+        }
+    }
+    Ok(places)
+}
