@@ -31,6 +31,7 @@ pub mod history;
 mod migration;
 mod obstacles;
 pub mod outdated_keys;
+mod overlaps;
 pub mod pipeline;
 mod purging;
 mod record;

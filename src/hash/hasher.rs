@@ -5,7 +5,7 @@ use sha2::{Digest as _, Sha256};
 use super::digests::{HashKey, Hashdiff, sha256};
 use super::peers;
 use crate::index::FieldIndex;
-use crate::model::{Element, Role};
+use crate::model::{Element, Role, Validity};
 use crate::value::{Fields, any_byte, nfc, upper};
 
 const SEPARATOR: u8 = b'|';
@@ -36,13 +36,17 @@ enum Spelling {
 }
 
 impl Hasher {
-    /// The hash key of a hub, link or reference. Another tool's rules may give none.
+    /// The hash key of a hub, a link, a reference or a satellite's period. Another tool's rules may give none.
     #[inline]
     pub fn key(&mut self, element: &Element, fields: Fields) -> Option<HashKey> {
         if let Some(rules) = element.hash_keys {
             let parts = element.business_key().iter();
             let parts = parts.map(|field| (element.fields[field].ty, fields.get(field)));
             return peers::key(rules, parts);
+        }
+
+        if let Some(validity) = element.validity() {
+            return self.period_key(validity, fields);
         }
 
         self.text.clear();
@@ -59,6 +63,17 @@ impl Hasher {
         }
 
         Some(HashKey(self.finish()))
+    }
+
+    /// It starts from the parent's hash key, so that all spellings of that key have the same periods.
+    fn period_key(&mut self, validity: &Validity, fields: Fields) -> Option<HashKey> {
+        let parent = self.role(validity.parent(), fields)?;
+        let start = KeyPart {
+            value: fields.get(validity.start),
+            ignores_case: false,
+        };
+
+        Some(self.fingerprint([parent], [start]))
     }
 
     /// The hash key of a link's hub, from the link's fields.

@@ -229,7 +229,7 @@ impl Model {
             .find(|summary| *summary.table == *table)
     }
 
-    /// The names of a table's views, and of its as-of function.
+    /// The names of a table's views, and of its functions.
     pub(crate) fn views_of(&self, table: &Ident) -> Vec<Ident> {
         let suffixes = match self.element_of_table(table) {
             Some(element) => element.view_suffixes(),
@@ -242,10 +242,10 @@ impl Model {
             .collect()
     }
 
-    /// The names of a table's views, without its as-of function.
+    /// The names of a table's views, without its functions.
     pub(crate) fn plain_views_of(&self, table: &Ident) -> Vec<Ident> {
         let mut views = self.views_of(table);
-        views.retain(|view| !view.ends_with("_as_of"));
+        views.retain(|view| view.ends_with("_current") || view.ends_with("_history"));
         views
     }
 

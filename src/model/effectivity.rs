@@ -14,7 +14,7 @@ impl Model {
         }
 
         let mut satellites = Vec::from_iter(self.elements.iter().map(Arc::as_ref));
-        satellites.retain(|element| matches!(element.kind, Kind::Satellite { .. }));
+        satellites.retain(|element| matches!(element.kind, Kind::Satellite { validity: None, .. }));
         satellites.retain(|satellite| satellite.keyed().table == link.table);
         satellites
             .retain(|satellite| !satellite.driving_key().is_empty() || !self.has_values(satellite));

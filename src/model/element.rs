@@ -19,7 +19,7 @@ use crate::value::{Row, Type};
 /// | | A hub or reference | A link | A satellite |
 /// |---|---|---|---|
 /// | Stored by other tables | | Its hubs' keys | Its parent's business key |
-/// | `own_key` | Its key | Its `key` columns | |
+/// | `own_key` | Its key | Its `key` columns | With `valid`, the period's start |
 /// | Payload | A reference's columns | Its `columns` | Its `columns` |
 #[derive(Debug)]
 pub struct Element {
@@ -65,6 +65,7 @@ pub enum Kind {
         history: History,
         /// The fields that have one partner at a time. It is empty without `driving_key`.
         driving_key: Vec<FieldIndex>,
+        validity: Option<Validity>,
     },
     MultiActiveSatellite {
         parent: Arc<Element>,
@@ -87,6 +88,24 @@ pub struct History {
     pub order: Option<FieldIndex>,
     /// The table has the column `ledts`.
     pub has_end_dates: bool,
+}
+
+/// What `valid` says of a satellite.
+#[derive(Debug)]
+pub struct Validity {
+    /// The field with a period's first day or instant.
+    pub start: FieldIndex,
+    /// With none, or with NULL there, a period lasts until the next begins.
+    pub end: Option<PeriodEnd>,
+    /// The satellite's parent is the only one.
+    pub(super) roles: Roles,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct PeriodEnd {
+    pub field: FieldIndex,
+    /// It is the period's last day, and not the first that lies after it.
+    pub is_inclusive: bool,
 }
 
 /// Which of a key's rows form one set of a multi-active satellite.
@@ -145,7 +164,7 @@ pub struct Parent<'a> {
     pub element: &'a Element,
     /// Where its business key stands among the child's fields.
     pub fields: FieldRange,
-    /// Its role, if the child is a link.
+    /// Which of the child's [stored roles](Element::stored_roles) has its hash key, unless the two share theirs.
     pub role: Option<RoleIndex>,
 }
 
@@ -178,10 +197,12 @@ impl Kind {
                 parent,
                 history,
                 driving_key,
+                validity,
             } => Parts {
                 parent: Some(parent),
                 history: *history,
                 driving_key,
+                validity: validity.as_ref(),
                 ..none
             },
             Kind::MultiActiveSatellite {
@@ -214,6 +235,7 @@ struct Parts<'a> {
     history: History,
     driving_key: &'a [FieldIndex],
     set: Option<SetRule>,
+    validity: Option<&'a Validity>,
 }
 
 /// What its kind says.
@@ -238,6 +260,20 @@ impl Element {
     #[inline]
     pub fn roles(&self) -> &TiSlice<RoleIndex, Role> {
         self.kind.parts().roles
+    }
+
+    /// The hash keys that its table has besides its own: a link's hubs, or the parent of a satellite's periods.
+    #[inline]
+    pub fn stored_roles(&self) -> &TiSlice<RoleIndex, Role> {
+        let parts = self.kind.parts();
+        parts
+            .validity
+            .map_or(parts.roles, |validity| &validity.roles)
+    }
+
+    #[inline]
+    pub fn validity(&self) -> Option<&Validity> {
+        self.kind.parts().validity
     }
 
     /// The field that stores the source's `order_by`.
@@ -322,12 +358,21 @@ impl Element {
 
 /// Its fields and keys.
 impl Element {
-    /// The element that defines the hash key: a satellite's parent, or else itself.
+    /// The element whose key it describes: a satellite's parent, or else itself.
     #[inline]
     pub fn keyed(&self) -> &Element {
         match self.parent() {
             Some(parent) => parent,
             None => self,
+        }
+    }
+
+    /// The element that defines its hash key. That is [`Element::keyed`], unless each period has a key of its own.
+    #[inline]
+    pub fn hash_owner(&self) -> &Element {
+        match self.validity() {
+            Some(_) => self,
+            None => self.keyed(),
         }
     }
 
@@ -363,7 +408,9 @@ impl Element {
 
     /// A satellite's hub or link, or a link's hubs.
     pub fn parents(&self) -> Vec<Parent<'_>> {
-        if let Some(parent) = self.parent() {
+        if let Some(parent) = self.parent()
+            && self.validity().is_none()
+        {
             return vec![Parent {
                 element: parent,
                 fields: self.business_key(),
@@ -371,12 +418,15 @@ impl Element {
             }];
         }
 
-        let hubs = self.roles().iter_enumerated().map(|(index, role)| Parent {
-            element: &role.hub,
-            fields: role.fields,
-            role: Some(index),
-        });
-        hubs.collect()
+        let parents = self
+            .stored_roles()
+            .iter_enumerated()
+            .map(|(index, role)| Parent {
+                element: &role.hub,
+                fields: role.fields,
+                role: Some(index),
+            });
+        parents.collect()
     }
 
     /// Its parents, and theirs.

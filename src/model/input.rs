@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use encoding_rs::Encoding;
-use regex_lite::Regex;
+use regex_lite::{Captures, Regex};
 
 use super::ident::Ident;
 use crate::index::{ColumnIndex, InputIndex};
@@ -64,6 +64,20 @@ pub struct Query {
     pub parameters: Vec<String>,
 }
 
+/// How much of some code stands before the bracket that closes an open one.
+fn length_in_brackets(code: &str) -> Option<usize> {
+    let mut depth = 1;
+
+    code.bytes().position(|byte| {
+        match byte {
+            b'(' => depth += 1,
+            b')' => depth -= 1,
+            _ => {}
+        }
+        depth == 0
+    })
+}
+
 /// A text in quotes, or a comment.
 static NO_CODE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s)'[^']*'|--[^\n]*|/\*.*?\*/").expect("it is a pattern"));
@@ -99,9 +113,38 @@ impl Query {
         )
     }
 
-    /// Its text in lower case, without comments and without texts in quotes.
+    /// The same query, with what `replace` makes of the arguments in the place of each call of a function.
+    pub fn with_calls_replaced(&self, function: &str, replace: impl Fn(&str) -> String) -> Query {
+        let code = self.code();
+        let call = Regex::new(&format!(
+            r#"(?:^|[^\w."])("?{}"?\s*\()"#,
+            regex_lite::escape(function)
+        ))
+        .expect("it is a pattern");
+        let mut sql = String::new();
+        let mut copied = 0;
+
+        for opening in call.captures_iter(&code).filter_map(|found| found.get(1)) {
+            if opening.start() >= copied
+                && let Some(length) = length_in_brackets(&code[opening.end()..])
+            {
+                sql += &self.sql[copied..opening.start()];
+                sql += &replace(&self.sql[opening.end()..][..length]);
+                copied = opening.end() + length + 1;
+            }
+        }
+
+        sql += &self.sql[copied..];
+        Query {
+            sql,
+            ..self.clone()
+        }
+    }
+
+    /// Its text in lower case, with spaces for comments and for texts in quotes. Each byte keeps its place.
     fn code(&self) -> String {
-        NO_CODE.replace_all(&self.sql, " ").to_lowercase()
+        let blank = |found: &Captures| " ".repeat(found[0].len());
+        NO_CODE.replace_all(&self.sql, blank).to_ascii_lowercase()
     }
 }
 

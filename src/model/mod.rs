@@ -31,13 +31,16 @@ mod stream;
 mod summary;
 mod table;
 mod traits;
+mod validity;
 mod wanted_indexes;
 mod yaml;
 
 pub use batch_rules::{BatchRules, Delivery, Rsrc, Window};
 pub use checked::Model;
 pub use derive::Derive;
-pub use element::{Element, Field, History, Kind, Parent, Role, Roles, SetRule};
+pub use element::{
+    Element, Field, History, Kind, Parent, PeriodEnd, Role, Roles, SetRule, Validity,
+};
 pub use hash_keys::{Algorithm, HashKeys, Rules};
 pub use ident::Ident;
 pub use indexes::{Index, IndexKind};

@@ -1,6 +1,6 @@
 //! The columns and the primary key of each table.
 
-use super::element::Element;
+use super::element::{Element, Validity};
 use super::ident::Ident;
 use super::mart::{Bridge, Dimension, Pit, PitOrBridge};
 use super::summary::Summary;
@@ -28,7 +28,7 @@ pub struct TableColumn {
 pub enum Slot {
     /// The hash key.
     Hk,
-    /// The hash key of a link's hub.
+    /// The hash key of a link's hub, or of the parent of a satellite's periods.
     RoleHk(RoleIndex),
     /// The load date.
     Ldts,
@@ -129,7 +129,7 @@ impl Element {
         let mut table = Table::new(&self.table, vec![self.hk.clone()]);
 
         table.add(&self.hk, self.hk_type(), Slot::Hk);
-        for (index, role) in self.roles().iter_enumerated() {
+        for (index, role) in self.stored_roles().iter_enumerated() {
             table.add(&role.hk, role.hub.hk_type(), Slot::RoleHk(index));
         }
         table.add_lineage();
@@ -168,12 +168,15 @@ impl Element {
         table.add_own("deleted", Type::Boolean, Slot::Deleted);
     }
 
-    /// The suffixes of its views and of its as-of function.
+    /// The suffixes of its views and functions.
     pub fn view_suffixes(&self) -> &'static [&'static str] {
         match self.storage() {
             // A hub's table reads well as it is.
             Storage::Keys if self.is_hub() => &[],
             Storage::Keys | Storage::Transactions => &["_current", "_as_of"],
+            Storage::Versions if self.validity().is_some() => {
+                &["_current", "_as_of", "_history", Validity::FUNCTION_SUFFIX]
+            }
             Storage::Versions | Storage::Counters => &["_current", "_as_of", "_history"],
         }
     }

@@ -8,6 +8,7 @@ use super::quarantine::{self, Obstacle};
 use super::routing::{Feed, Route};
 use super::rows::KeyedRow;
 use super::sizes::SizeLimit;
+use super::validity::PeriodCheck;
 use super::window::{self, Side};
 use crate::error::{list, quoted};
 use crate::hash::{HashKey, Hasher};
@@ -34,6 +35,7 @@ pub struct Admission<'a> {
     required: Vec<Required>,
     /// All that a truncate needs. A deletion needs the identity too.
     event_columns: Vec<ColumnIndex>,
+    period_checks: Vec<PeriodCheck>,
     hasher: Hasher,
     /// One for each of the route's feeds.
     line_keys: Vec<LineKey>,
@@ -76,6 +78,7 @@ impl<'a> Admission<'a> {
             coverage,
             required,
             event_columns,
+            period_checks: PeriodCheck::all(route),
             hasher: Hasher::default(),
             line_keys: line_keys.collect(),
             is_plain: false,
@@ -120,6 +123,9 @@ impl<'a> Admission<'a> {
         self.check_required(line, event);
         SizeLimit::check(&self.route.size_limits, self.source, line);
         let is_before_window = self.check_window(line);
+        if !is_deletion {
+            self.check_periods(line);
+        }
 
         for (position, feed) in self.route.feeds.iter().enumerate() {
             let names_key = match event {
@@ -281,6 +287,15 @@ impl<'a> Admission<'a> {
         }
     }
 
+    #[inline]
+    fn check_periods(&self, line: &mut Line) {
+        for check in &self.period_checks {
+            if let Some(problem) = check.problem(self.source, &line.row) {
+                self.add_fault(line, check.end, &problem);
+            }
+        }
+    }
+
     /// Returns whether the line lies before a rolling window. Elsewhere outside it is a bad row.
     #[inline]
     fn check_window(&self, line: &mut Line) -> bool {
@@ -347,7 +362,7 @@ impl<'a> Admission<'a> {
 
         let element = self.route.targets[feed.target];
         let fields = Fields::in_columns(&line.row, columns, self.is_plain);
-        let key = self.hasher.key(element.keyed(), fields);
+        let key = self.hasher.key(element.hash_owner(), fields);
 
         if key.is_none() {
             let columns: Vec<_> = key_columns(self.route, feed).collect();

@@ -28,23 +28,30 @@ pub enum Presence {
 }
 
 impl KeyColumns {
-    /// The keys of a link's hubs, or else the element's own key, which `is_optional` is about.
+    /// The keys of a link's hubs, or else the element's own key, which `is_optional` is about. A period's
+    /// start is one more.
     pub fn of(
         source: &Source,
         element: &Element,
         columns: &FieldColumns,
         is_optional: bool,
     ) -> Vec<KeyColumns> {
-        let roles = element.keyed().roles();
-        if roles.is_empty() {
-            let own_key = element.business_key();
-            return vec![KeyColumns::new(source, columns, own_key, is_optional)];
-        }
+        let key = |fields, is_optional| KeyColumns::new(source, columns, fields, is_optional);
+        let keyed = element.keyed();
 
-        roles
-            .iter()
-            .map(|role| KeyColumns::new(source, columns, role.fields, role.is_optional))
-            .collect()
+        let mut keys = Vec::from_iter(
+            keyed
+                .roles()
+                .iter()
+                .map(|role| key(role.fields, role.is_optional)),
+        );
+        if keys.is_empty() {
+            keys.push(key(keyed.business_key(), is_optional));
+        }
+        if element.validity().is_some() {
+            keys.push(key(element.own_key, false));
+        }
+        keys
     }
 
     fn new(source: &Source, columns: &FieldColumns, fields: FieldRange, is_optional: bool) -> Self {

@@ -14,6 +14,7 @@
 //! | Which rows does a rule see at once? | [`grouping`] |
 //! | Which unchanged rows may a load leave out? | [`shortcut`] |
 //! | What changes for a key? | [`decide`], and the four rules that it chooses from |
+//! | Is a period of business time empty, or does it overlap another? | [`validity`] |
 //! | Does the snapshot look like a failed extract? | [`shrink`], [`periods`], [`checks`] |
 //! | Which batches count again after a late one, an undo or a change of the model? | [`restatement`] |
 //! | Which delivered rows does the source hold now? | [`source_rows`] |
@@ -71,6 +72,7 @@ mod transactional;
 
 pub mod erasure;
 pub mod sought_texts;
+pub mod validity;
 pub mod window;
 
 pub use change::{Change, Conflict, Contradiction, Decision, Deletion, Version};

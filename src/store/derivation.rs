@@ -10,7 +10,7 @@ use super::txn::Txn;
 use super::user_sql::UserTxn;
 use crate::error::{Error, Result};
 use crate::ledger::LoadId;
-use crate::model::{Ident, Model, Query, Source};
+use crate::model::{Ident, Model, Query, Source, Validity};
 use crate::rules::derivation::{OwnBatch, Progress};
 use crate::value::{Ldts, Type};
 
@@ -52,6 +52,18 @@ pub fn statement(model: &Model, source: &Source, query: &Query, reading: Reading
         Reading::Nothing => (Ldts::GHOST, "0"),
     };
 
+    let mut query = query.clone();
+    for satellite in model
+        .read_by(source)
+        .into_iter()
+        .filter(|element| element.validity().is_some())
+    {
+        let function = satellite.table.affixed("", Validity::FUNCTION_SUFFIX);
+        query = query.with_calls_replaced(&function, |arguments| {
+            valid_at(schema, &satellite.table, arguments, reading)
+        });
+    }
+
     let text = query
         .sql
         .trim_end_matches(|last: char| last == ';' || last.is_whitespace());
@@ -65,6 +77,34 @@ pub fn statement(model: &Model, source: &Source, query: &Query, reading: Reading
         limit
     );
     statement.numbered()
+}
+
+/// What a call of a satellite's `_valid_at` stands for. Its instant is the batch's date, whether or not the call says so.
+fn valid_at(schema: &Ident, table: &Ident, arguments: &str, reading: Reading) -> String {
+    let is_batch_date =
+        |(_, instant): &(&str, &str)| instant.trim().trim_matches('\'') == "${ldts}";
+    let day = arguments
+        .rsplit_once(',')
+        .filter(is_batch_date)
+        .map_or(arguments, |(day, _)| day);
+    let day = Sql::users(day, Vec::new());
+
+    let call = match reading {
+        Reading::AsOf(ldts) => sql!(
+            "{schema}.{function}({day}, {ldts})",
+            function = table.affixed("", Validity::FUNCTION_SUFFIX),
+            schema,
+            day,
+            ldts
+        ),
+        Reading::Nothing => sql!(
+            "unnest(case when ({day}) is null then null::{schema}.{current}[] end)",
+            current = table.affixed("", "_current"),
+            schema,
+            day
+        ),
+    };
+    call.numbered()
 }
 
 /// Lends the transaction to a user's query. Returns the relations that only this has opened.

@@ -108,7 +108,7 @@ fn put_column(
 ) {
     match column.slot {
         Slot::Hk => put_key(&row.key, element, out),
-        Slot::RoleHk(role) => put_key(&row.roles[role], &element.roles()[role].hub, out),
+        Slot::RoleHk(role) => put_key(&row.roles[role], &element.stored_roles()[role].hub, out),
         Slot::Ldts => put_value(&row.ldts.0.to_be_bytes(), out),
         Slot::Rsrc => put_value(row.rsrc.as_bytes(), out),
         Slot::LoadId => put_value(&row.load_id.0.to_be_bytes(), out),
@@ -129,7 +129,7 @@ fn put_column(
 fn is_digested(element: &Element, slot: Slot) -> bool {
     match slot {
         // Under rawvault's own rules, the link's hash key covers its hubs' keys.
-        Slot::RoleHk(_) => element.hash_keys.is_some(),
+        Slot::RoleHk(_) => element.hash_keys.is_some() || !element.is_link(),
 
         // Digests are summed by load, later loads change `ledts`, and fields are hashed by name.
         Slot::LoadId | Slot::Ledts | Slot::Field(_) | Slot::Other { .. } => false,

@@ -38,6 +38,7 @@ mod swap;
 mod technical;
 mod txn;
 pub mod user_sql;
+mod validity;
 mod wire;
 
 pub use beside::{Builder, with_builder};

@@ -22,8 +22,8 @@ pub enum Bound {
     Without(Ldts, LoadId),
     /// Up to this load date, and of that date up to and with this load.
     Load(Ldts, LoadId),
-    /// Up to the argument of an as-of function.
-    Argument,
+    /// Up to the argument of a function that has this number.
+    Argument(usize),
 }
 
 impl Bound {
@@ -32,7 +32,7 @@ impl Bound {
         match self {
             Bound::At(ldts) => sql!("s.ldts > {ldts}", ldts),
             Bound::Load(ldts, _) => sql!("s.ldts >= {ldts}", ldts),
-            Bound::Now | Bound::Without(..) | Bound::Argument => sql!("true"),
+            Bound::Now | Bound::Without(..) | Bound::Argument(_) => sql!("true"),
         }
     }
 
@@ -55,7 +55,7 @@ impl Bound {
                 ldts,
                 load
             ),
-            Bound::Argument => sql!("{alias}.ldts <= $1", alias),
+            Bound::Argument(number) => sql!("{alias}.ldts <= ${number}", alias, number),
         }
     }
 }
@@ -199,7 +199,10 @@ pub fn joins<'a>(
     roles: bool,
     topology: Topology,
 ) -> Sql {
-    let parent = sql!("{table}", table = element.keyed().table);
+    let mut parent = sql!("{table}", table = element.keyed().table);
+    if element.validity().is_some() {
+        parent = topology.apart(parent);
+    }
     let hub = |role: &Role| topology.apart(sql!("{table}", table = role.hub.table));
 
     joins_to(element, fields, roles, parent, hub)

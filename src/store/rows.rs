@@ -77,11 +77,32 @@ pub fn loaded(
     keys: Option<&[HashKey]>,
     each: impl FnMut(&TechnicalColumns, &Row) -> Result<()>,
 ) -> Result<()> {
+    let of_keys = keys.map(|keys| by_keys(element, keys, txn.topology));
+    loaded_where(txn, element, of_keys, each)
+}
+
+/// As [`loaded`], for the periods that a satellite has for some of its parent's keys, or for all.
+pub fn of_parents(
+    txn: &Txn,
+    satellite: &Element,
+    keys: Option<&[HashKey]>,
+    each: impl FnMut(&TechnicalColumns, &Row) -> Result<()>,
+) -> Result<()> {
+    let of_keys = keys.map(|keys| by_keys(satellite.keyed(), keys, txn.topology));
+    loaded_where(txn, satellite, of_keys, each)
+}
+
+fn loaded_where(
+    txn: &Txn,
+    element: &Element,
+    condition: Option<Sql>,
+    each: impl FnMut(&TechnicalColumns, &Row) -> Result<()>,
+) -> Result<()> {
     let statement = sql!(
-        "select {columns} from {table} s where {of_keys} and s.load_id <> {ghost}",
+        "select {columns} from {table} s where {condition} and s.load_id <> {ghost}",
         columns = columns(element, &[]),
         table = element.table,
-        of_keys = Sql::all(keys.map(|keys| by_keys(element, keys, txn.topology))),
+        condition = Sql::all(condition),
         ghost = ghost::LOAD_ID
     );
     receive(txn, element, &[], &statement, each)
@@ -209,7 +230,7 @@ pub(super) fn next_start(element: &Element) -> Sql {
 
 /// For a message: the business key behind a hash key, or else the hash key.
 pub fn describe(txn: &Txn, element: &Element, key: HashKey) -> Result<String> {
-    let keyed = element.keyed();
+    let keyed = element.hash_owner();
     let fields = keyed.locate_all();
 
     let statement = sql!(
@@ -281,7 +302,7 @@ fn columns(element: &Element, joined: &[StoredField]) -> Sql {
 
         match own.slot {
             Slot::Hk => as_bytes(column, element),
-            Slot::RoleHk(role) => as_bytes(column, &element.roles()[role].hub),
+            Slot::RoleHk(role) => as_bytes(column, &element.stored_roles()[role].hub),
             _ => column,
         }
     });

@@ -13,7 +13,7 @@ use crate::value::Ldts;
 #[derive(Clone, Debug)]
 pub struct TechnicalColumns {
     pub key: HashKey,
-    /// The hash keys of a link's hubs.
+    /// The hash keys of its [stored roles](Element::stored_roles).
     pub roles: TiVec<RoleIndex, HashKey>,
     pub ldts: Ldts,
     pub rsrc: String,
@@ -31,7 +31,7 @@ impl TechnicalColumns {
     pub fn ghost(element: &Element) -> TechnicalColumns {
         TechnicalColumns {
             key: ghost::KEY,
-            roles: element.roles().iter().map(|_| ghost::KEY).collect(),
+            roles: element.stored_roles().iter().map(|_| ghost::KEY).collect(),
             ldts: ghost::LDTS,
             rsrc: ghost::RSRC.into(),
             load_id: ghost::LOAD_ID,

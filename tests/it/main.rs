@@ -5,6 +5,7 @@ mod attributes;
 mod audit;
 mod beside;
 mod buckets;
+mod business_time;
 mod changes;
 mod citus;
 mod cli;

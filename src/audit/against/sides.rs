@@ -63,7 +63,7 @@ impl VaultRow {
         for parent in element.parents() {
             let mut other_key = None;
             if let Some(role) = parent.role {
-                let of_line = hasher.role(&element.roles()[role], Fields::of(&line.fields));
+                let of_line = hasher.role(&element.stored_roles()[role], Fields::of(&line.fields));
                 let stored = self.roles[role.0];
                 if of_line.unwrap_or(HashKey::UNKNOWN) != stored {
                     other_key = Some(format!(
@@ -88,7 +88,7 @@ impl VaultRow {
             times: i64::from_ne_bytes(body.array()),
             is_covered: body.byte() != 0,
             roles: element
-                .roles()
+                .stored_roles()
                 .iter()
                 .map(|_| HashKey(body.array()))
                 .collect(),

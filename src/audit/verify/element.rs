@@ -78,7 +78,7 @@ fn broken_rules(txn: &Txn, element: &Element) -> Result<Vec<String>> {
 
     for parent in element.parents() {
         let column = match parent.role {
-            Some(role) => &element.roles()[role].hk,
+            Some(role) => &element.stored_roles()[role].hk,
             None => &element.hk,
         };
         let keys = checks::orphans(txn, element, column, parent.element, MOST_NAMED)?;

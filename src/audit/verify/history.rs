@@ -223,7 +223,7 @@ impl Differences {
 
         let business_key = any_wanted.map(|record| {
             element
-                .keyed()
+                .hash_owner()
                 .describe_key(&TableRow::read(element, record).fields)
         });
         self.first.insert(Difference {
@@ -285,7 +285,7 @@ fn text_of(element: &Element, row: &TableRow, slot: Slot) -> String {
     let technical = &row.technical;
     match slot {
         Slot::Field(field) => row.fields.get(field).map_or("NULL".into(), quoted),
-        Slot::RoleHk(role) => technical.roles[role].text(&element.roles()[role].hub),
+        Slot::RoleHk(role) => technical.roles[role].text(&element.stored_roles()[role].hub),
         Slot::Rsrc => quoted(&technical.rsrc),
         Slot::Seq => technical.seq.to_string(),
         Slot::Member => technical.member.to_string(),

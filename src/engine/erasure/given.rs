@@ -211,7 +211,7 @@ impl<'a> Exposure<'a> {
 
             if eraser.owner(self.person, &line) == Owner::Erased {
                 keys.extend(hasher.key(
-                    element.keyed(),
+                    element.hash_owner(),
                     Fields::in_columns(&line.row, &self.columns, false),
                 ));
             }

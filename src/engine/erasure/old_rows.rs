@@ -107,7 +107,7 @@ impl<'a> Scrubbing<'a> {
             if table.personal.values().any(is_identifying) {
                 vanished.extend(rows::absent_keys(
                     self.erasing.txn,
-                    element.keyed(),
+                    element.hash_owner(),
                     table.keys.clone(),
                 )?);
             }
@@ -203,6 +203,14 @@ impl<'a> Scrubbing<'a> {
         key: HashKey,
         columns: &Columns,
     ) -> Vec<(&'t str, &'t PersonalColumn, String)> {
+        // A period has a key of its own, and its parent's in a column.
+        let parents = table
+            .element
+            .validity()
+            .map(|_| self.people_in(table.element, columns));
+        let described = parents
+            .and_then(|keys| keys.first().copied())
+            .unwrap_or(key);
         let mut erased = Vec::new();
 
         for (name, column) in &table.personal {
@@ -226,8 +234,9 @@ impl<'a> Scrubbing<'a> {
             let value = spellings.into_iter().flatten().find(is_erased);
 
             // The journal may no longer have the value as an earlier model has read or derived it.
-            let is_theirs =
-                column.is_of_the_key && self.people.contains(&key) && !is_token(column.ty, &text);
+            let is_theirs = column.is_of_the_key
+                && self.people.contains(&described)
+                && !is_token(column.ty, &text);
             erased.extend(
                 value
                     .or(is_theirs.then_some(text))

@@ -80,7 +80,7 @@ impl Traces {
         self.note_vanished(keys);
         self.note_vanished(groups);
 
-        let keyed = element.keyed();
+        let keyed = element.hash_owner();
         if keyed.is_hub() {
             self.hub_keys
                 .entry(keyed.table.clone())

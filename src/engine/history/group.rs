@@ -333,7 +333,9 @@ impl<'a> GroupHistory<'a> {
             None => Ok(()),
             Some((stored_ldts, key)) => Err(Refusal::BehindKey {
                 table: element.table.to_string(),
-                key: element.keyed().describe_key(&self.rows[key.newest].fields),
+                key: element
+                    .hash_owner()
+                    .describe_key(&self.rows[key.newest].fields),
                 stored_ldts: stored_ldts.to_string(),
                 ldts: stamp.ldts.to_string(),
             }

@@ -10,6 +10,7 @@ use super::table_writer::{FollowUps, TableWriter};
 use crate::engine::derived::FirstRows;
 use crate::engine::effects::{Addition, Effects};
 use crate::engine::handle::Strategy;
+use crate::engine::overlaps::Overlaps;
 use crate::engine::restate;
 use crate::error::Result;
 use crate::hash::Tally;
@@ -53,6 +54,15 @@ pub fn compare_and_apply<'a>(
         .ended_keys
         .keys(|keys| rows::end(txn, element, &keys, load_id, ldts))?;
 
+    let overlaps = Overlaps {
+        workspace: &context.engine.workspace,
+        txn,
+        satellite: element,
+    };
+    overlaps.of_batch(ldts, &follow_ups.periods, |origin, reason| {
+        findings.add_bad_row(context, origin, || reason)
+    })?;
+
     if positions::are_kept_for(context.source(), element) {
         context.positions(Some(element)).add(|add| {
             follow_ups
@@ -89,7 +99,9 @@ fn copy_changes(
     let mut new_rows = NewRows::new(txn, element.layout());
     if is_large && stored.is_empty() {
         let common = CommonValue::all_of(context.source(), context.ldts, context.load_id);
-        new_rows.prefer_bulk(engine.model(), context.builder, &common)?;
+        // The search for overlaps reads the table itself.
+        let builder = context.builder.filter(|_| !element.may_overlap());
+        new_rows.prefer_bulk(engine.model(), builder, &common)?;
     }
 
     // A forced strategy takes the threads too, so that a small batch can go a large one's way.

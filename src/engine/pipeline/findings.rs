@@ -62,13 +62,9 @@ impl Findings {
         }
 
         for conflict in &decision.conflicts {
-            let reason = || explain(context.stamp(), element, conflict);
-
-            if context.source().rules.quarantine {
-                self.rejected.add(conflict.row.origin, &reason())?;
-            } else {
-                self.faults.add(conflict.row.origin, reason);
-            }
+            self.add_bad_row(context, conflict.row.origin, || {
+                explain(context.stamp(), element, conflict)
+            })?;
         }
 
         if let Some(change) = decision.changes.first() {
@@ -88,6 +84,21 @@ impl Findings {
             }
         }
 
+        Ok(())
+    }
+
+    /// Notes a row that contradicts another.
+    pub fn add_bad_row(
+        &mut self,
+        context: &LoadContext,
+        origin: Origin,
+        reason: impl FnOnce() -> String,
+    ) -> Result<()> {
+        if context.source().rules.quarantine {
+            return self.rejected.add(origin, &reason());
+        }
+
+        self.faults.add(origin, reason);
         Ok(())
     }
 

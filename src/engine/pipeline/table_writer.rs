@@ -9,6 +9,7 @@ use super::deferred;
 use super::findings::Findings;
 use super::staged_batch::StagedBatch;
 use crate::engine::derived::{FirstRowWriter, FirstRows};
+use crate::engine::overlaps;
 use crate::engine::rows::{Made, PackedRow, RowMaker, StagedWriter};
 use crate::error::Result;
 use crate::hash::{HashKey, Tally};
@@ -33,6 +34,8 @@ pub struct FollowUps<'a> {
     pub ended_keys: Partitions<'a>,
     /// The groups' new positions, where no new row shows them.
     pub positions: Partitions<'a>,
+    /// The periods that got a version, if they may overlap.
+    pub periods: Partitions<'a>,
     /// The keys that got a row, if a dimension needs to know.
     pub changed_keys: Option<&'a Partitions<'a>>,
     /// The rows themselves, if a dimension is to be built from them.
@@ -47,6 +50,7 @@ impl<'a> FollowUps<'a> {
             redated: Partitions::for_few_records(workspace),
             ended_keys: Partitions::for_few_records(workspace),
             positions: Partitions::for_few_records(workspace),
+            periods: Partitions::for_few_records(workspace),
             changed_keys,
             first_rows: None,
         }
@@ -65,6 +69,7 @@ pub struct TableWriter<'a> {
     ended_keys: Writer<'a>,
     /// There is none if the table keeps no positions.
     positions: Option<Writer<'a>>,
+    periods: Option<Writer<'a>>,
     changed_keys: Option<Writer<'a>>,
     first_rows: Option<FirstRowWriter<'a>>,
     tally: Tally,
@@ -110,6 +115,7 @@ impl<'a> TableWriter<'a> {
             ended_keys: follow_ups.ended_keys.writer(),
             positions: positions::are_kept_for(context.source(), element)
                 .then(|| follow_ups.positions.writer()),
+            periods: element.may_overlap().then(|| follow_ups.periods.writer()),
             changed_keys: follow_ups.changed_keys.map(Partitions::writer),
             first_rows: follow_ups.first_rows.map(FirstRows::writer),
             tally: Tally::default(),
@@ -126,11 +132,11 @@ impl<'a> TableWriter<'a> {
         self.deferred.finish()?;
         self.redated.finish()?;
         self.ended_keys.finish()?;
-        if let Some(positions) = self.positions {
-            positions.finish()?;
-        }
-        if let Some(changed_keys) = self.changed_keys {
-            changed_keys.finish()?;
+        for writer in [self.positions, self.periods, self.changed_keys]
+            .into_iter()
+            .flatten()
+        {
+            writer.finish()?;
         }
 
         if let Some(first_rows) = self.first_rows {
@@ -170,6 +176,11 @@ impl<'a> TableWriter<'a> {
 
         if let Some(first_rows) = &mut self.first_rows {
             first_rows.add(row, &values.fields)?;
+        }
+        if let Some(periods) = &mut self.periods
+            && matches!(change, Change::Version(version) if !version.is_superseded)
+        {
+            overlaps::note_written(row, origin, periods)?;
         }
         if is_new_key {
             self.pass_key_on(origin)?;

@@ -11,6 +11,7 @@ use super::write::{Mode, TableWrite};
 use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
 use crate::engine::history::{FoundEvents, History, Request, history};
+use crate::engine::overlaps::Overlaps;
 use crate::error::{ErrorKind, Refusal, Result};
 use crate::hash::HashKey;
 use crate::ledger::LoadId;
@@ -119,6 +120,15 @@ impl<'a> Restatement<'_, 'a> {
         make_tables_anew()?;
         for write in writes.into_iter().rev() {
             write.add_new_rows(txn, effects)?;
+        }
+
+        for &satellite in elements.iter().filter(|element| element.may_overlap()) {
+            Overlaps {
+                workspace: &engine.workspace,
+                txn,
+                satellite,
+            }
+            .refuse_any(self.cause)?;
         }
 
         self.replace_positions(&history)?;

@@ -162,7 +162,7 @@ impl<'a> RowMaker<'a> {
     #[inline]
     fn finish_row(&mut self, staged: &StagedRow, is_new_key: bool) -> Made {
         let fields = Fields::of(&self.values.fields);
-        for (index, role) in self.element.roles().iter_enumerated() {
+        for (index, role) in self.element.stored_roles().iter_enumerated() {
             // A key with no hash has made its line a bad row.
             self.row.roles[index] = self.hasher.role(role, fields).unwrap_or(HashKey::UNKNOWN);
         }

@@ -59,8 +59,10 @@ impl TableRow {
         let mut hasher = Hasher::default();
 
         // Another tool's rules give no key only for parts that they take as empty, which no token is.
-        technical.key = hasher.key(element.keyed(), fields).unwrap_or(technical.key);
-        for (key, role) in technical.roles.iter_mut().zip(element.roles()) {
+        technical.key = hasher
+            .key(element.hash_owner(), fields)
+            .unwrap_or(technical.key);
+        for (key, role) in technical.roles.iter_mut().zip(element.stored_roles()) {
             *key = hasher.role(role, fields).unwrap_or(*key);
         }
         if element.storage().has_hashdiff() {

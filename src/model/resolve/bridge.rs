@@ -142,7 +142,7 @@ fn effectivity(
     let fits = |element: &Element| is_standard(element) && is_satellite_of(element, link);
 
     if let Some(name) = &spec.effectivity {
-        let what = "a standard satellite of this link";
+        let what = "a standard satellite of this link, without `valid`";
         return file.find_element(name, what, elements, fits).map(Some);
     }
 

@@ -68,7 +68,7 @@ pub fn resolve(entry: &Entry<spec::Dimension>, elements: &[Arc<Element>]) -> Res
 
 fn satellites(entry: &Entry<spec::Dimension>, elements: &[Arc<Element>]) -> Result<Satellites> {
     let Entry { file, spec, .. } = *entry;
-    let what = "a standard satellite of a hub";
+    let what = "a standard satellite of a hub, without `valid`";
     let fits = |element: &Element| is_standard(element) && element.keyed().is_hub();
 
     let names = file.distinct(&spec.from)?.iter();

@@ -152,14 +152,14 @@ impl FieldList {
         let file = feeder.file;
 
         let columns = file.distinct(columns.as_ref())?;
-        self.add_payload(named_fields(file, columns, &[feeder])?);
+        for field in named_fields(file, columns, &[feeder])? {
+            self.add_once(field);
+        }
 
         // An untracked column may be listed under `columns` too.
         let untracked = file.distinct(untracked.as_ref())?;
         for field in named_fields(file, untracked, &[feeder])? {
-            if self.own_field(&field.name).is_none() {
-                self.fields.push(field.clone());
-            }
+            self.add_once(field.clone());
             self.untracked.push(field);
         }
 
@@ -176,6 +176,16 @@ impl FieldList {
 
         self.untracked.push(field.clone());
         Some(self.fields.push_and_get_key(field))
+    }
+
+    /// Adds a field, unless the element's own table has it already.
+    pub fn add_once(&mut self, field: Field) -> FieldIndex {
+        self.own_field(&field.name)
+            .unwrap_or_else(|| self.fields.push_and_get_key(field))
+    }
+
+    pub fn is_untracked(&self, field: &Field) -> bool {
+        self.untracked.contains(field)
     }
 
     fn own_field(&self, name: &Ident) -> Option<FieldIndex> {

@@ -30,5 +30,6 @@ mod source;
 mod steps;
 mod stream;
 mod summary;
+mod validity;
 
 pub use steps::model;

@@ -226,6 +226,20 @@ fn duty_of(source: &Source, elements: &[Arc<Element>], column: ColumnIndex) -> O
     }
 
     let name = &source.columns[column].name;
+    let bounds_periods_of = |satellite: &&Arc<Element>| {
+        let validity = satellite
+            .validity()
+            .filter(|_| satellite.sources.contains(&source.name));
+        validity.is_some_and(|validity| {
+            validity
+                .bounds()
+                .any(|field| satellite.fields[field].name == *name)
+        })
+    };
+    if let Some(satellite) = elements.iter().find(bounds_periods_of) {
+        return Some(format!("in the `valid` of `{}`", satellite.name));
+    }
+
     for link in elements
         .iter()
         .filter(|own| own.sources.contains(&source.name))

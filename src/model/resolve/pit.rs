@@ -18,7 +18,10 @@ pub fn resolve(entry: &Entry<spec::Pit>, elements: &[Arc<Element>]) -> Result<Pi
 
     let satellites = satellites(entry, &of, elements)?;
     if satellites.is_empty() {
-        let message = format!("a PIT points into satellites; give `{}` one", of.name);
+        let message = format!(
+            "a PIT points into satellites; give `{}` one without `valid`",
+            of.name
+        );
         return Err(entry.error(message));
     }
 
@@ -30,20 +33,20 @@ pub fn resolve(entry: &Entry<spec::Pit>, elements: &[Arc<Element>]) -> Result<Pi
     })
 }
 
-/// Those that are listed, or else all.
+/// Those that are listed, or else all that have no periods.
 fn satellites(
     entry: &Entry<spec::Pit>,
     parent: &Element,
     elements: &[Arc<Element>],
 ) -> Result<Vec<Arc<Element>>> {
     let Entry { file, spec, .. } = *entry;
-    let fits = |element: &Element| is_satellite_of(element, parent);
+    let fits = |element: &Element| is_satellite_of(element, parent) && element.validity().is_none();
 
     let Some(names) = &spec.satellites else {
         return Ok(elements.iter().filter(|own| fits(own)).cloned().collect());
     };
 
-    let what = format!("a satellite of `{}`", parent.name);
+    let what = format!("a satellite of `{}`, without `valid`", parent.name);
     let names = file.distinct(names)?.iter();
     names
         .map(|name| file.find_element(name, &what, elements, fits))

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use super::declarations::Declarations;
 use super::entry::Entry;
 use super::fields::FieldList;
+use super::validity;
 use crate::error::Result;
 use crate::index::FieldIndex;
-use crate::model::element::{Element, History, Kind, SetRule};
+use crate::model::element::{Element, History, Kind, SetRule, Validity};
+use crate::model::ident::Ident;
 use crate::model::source::Source;
 use crate::model::spec::{self, SatelliteKind};
 use crate::model::traits::Storage;
@@ -27,8 +29,15 @@ pub fn resolve<'a>(
     let driving_key = driving_key(file, file.distinct(spec.driving_key.as_ref())?, &parent)?;
 
     let parent_key = parent.fields[parent.business_key().indexes()].raw.to_vec();
-    let mut fields = FieldList::new(parent_key, Vec::new());
+    let valid = spec.valid.as_ref();
+    let period_start = valid
+        .map(|valid| validity::start_field(feeder, valid, &parent))
+        .transpose()?;
+    let mut fields = FieldList::new(parent_key, Vec::from_iter(period_start));
     fields.add_versioned(feeder, &spec.columns, &spec.untracked)?;
+    let validity = valid
+        .map(|valid| validity::resolve(feeder, valid, &parent, &mut fields))
+        .transpose()?;
 
     let history = History {
         order: match spec.kind {
@@ -38,13 +47,16 @@ pub fn resolve<'a>(
         has_end_dates: spec.end_date,
     };
 
-    let hk = parent.hk.clone();
-    let hash_keys = parent.hash_keys;
+    let (hk, hash_keys) = match validity {
+        Some(_) => (Ident::own(Validity::HASH_KEY), None),
+        None => (parent.hk.clone(), parent.hash_keys),
+    };
     let kind = match spec.kind {
         SatelliteKind::Standard => Kind::Satellite {
             parent,
             history,
             driving_key,
+            validity,
         },
         SatelliteKind::MultiActive => Kind::MultiActiveSatellite {
             parent,
@@ -75,6 +87,9 @@ fn problem(satellite: &Element, spec: &spec::Satellite) -> Option<&'static str> 
 
     let has_driving_key = spec.driving_key.as_ref().is_some_and(|key| !key.is_empty());
     match spec.kind {
+        _ if spec.valid.is_some() && (has_driving_key || spec.kind != SatelliteKind::Standard) => {
+            Some("`valid` goes with neither `kind` nor `driving_key`; remove those, or `valid`")
+        }
         SatelliteKind::Tracking if !satellite.payload().is_empty() => {
             Some("a tracking satellite has no columns; put them into a satellite of their own")
         }
@@ -173,5 +188,8 @@ pub fn is_satellite_of(element: &Element, parent: &Element) -> bool {
 pub fn is_standard(element: &Element) -> bool {
     let traits = element.traits();
 
-    element.parent().is_some() && !traits.has_members && !traits.records_sightings
+    element.parent().is_some()
+        && element.validity().is_none()
+        && !traits.has_members
+        && !traits.records_sightings
 }

@@ -276,7 +276,13 @@ fn identity(
     let what = "a hub, link or reference that this source feeds";
     let element = entry.file.find_element(of, what, &candidates, |_| true)?;
 
-    let Some(mut columns) = key_columns(source, &element, fed) else {
+    // A key has many periods, so an event is about one of those.
+    let has_its_periods = |satellite: &&Arc<Element>| {
+        satellite.validity().is_some() && satellite.keyed().table == element.table
+    };
+    let element = fed.iter().find(has_its_periods).unwrap_or(&element);
+
+    let Some(mut columns) = key_columns(source, element, fed) else {
         let message = format!(
             "`{of}` does not tell this source's rows apart, since it plays several roles in them; \
              name the link that has those"

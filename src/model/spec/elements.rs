@@ -102,11 +102,24 @@ pub struct Satellite {
     pub end_date: bool,
     /// The link's roles or key columns that have one partner at a time.
     pub driving_key: Option<Names>,
+    /// A key has periods of business time, such as prices or exchange rates do.
+    pub valid: Option<Valid>,
     #[doc = "Which of a key's rows form one set of a multi-active satellite. Needed if the source \
              has `order_by` or `cdc`."]
     pub set: Option<At<SetRule>>,
     /// Further indexes. Each is a column, or a list of columns.
     pub indexes: Option<List<Group>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Valid {
+    /// The column with a period's first day or instant. It tells a key's periods apart.
+    pub from: Text,
+    /// The column with the first day or instant that is not in the period. With NULL, it lasts until the next begins.
+    pub to: Option<Text>,
+    /// In place of `to`: the column with the period's last day.
+    pub through: Option<Text>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]

@@ -9,7 +9,7 @@ mod sections;
 mod sources;
 
 pub use elements::{
-    Hub, Link, LinkKind, Measure, Reference, Role, Satellite, SatelliteKind, SetRule,
+    Hub, Link, LinkKind, Measure, Reference, Role, Satellite, SatelliteKind, SetRule, Valid,
 };
 pub use marts::{Bridge, Dimension, Pit, Schedule, Step, Summary, Validity};
 pub use sections::Model;

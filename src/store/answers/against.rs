@@ -4,7 +4,6 @@ use crate::error::Result;
 use crate::hash::HashKey;
 use crate::ledger::LoadId;
 use crate::model::{Element, Storage, StoredField};
-use crate::store::relation::role_hk;
 use crate::store::relation::{Bound, as_bytes, by_keys, column, joins, newer_version, state};
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
@@ -41,7 +40,7 @@ pub fn read(
         }
 
         roles.clear();
-        for _ in element.roles() {
+        for _ in element.stored_roles() {
             roles.push(received.take()?);
         }
 
@@ -83,9 +82,9 @@ fn statement(
         times,
         roles = Sql::leading(
             element
-                .roles()
+                .stored_roles()
                 .iter()
-                .map(|role| as_bytes(role_hk(element, role), &role.hub))
+                .map(|role| as_bytes(sql!("s.{hk}", hk = role.hk), &role.hub))
         ),
         columns = Sql::leading(fields.iter().map(column)),
         rows,

@@ -39,8 +39,8 @@ pub fn orphans(
         table = parent.table
     );
 
-    // A satellite has its parent's hash key. A link does not have its hubs'.
-    if element.is_link() {
+    // Only a table that shares its parent's hash key lies beside it.
+    if *column != element.hk {
         parent_keys = txn.topology.apart(parent_keys);
     }
 

@@ -68,11 +68,13 @@ impl Query<'_> {
             .filter(|table| ledger.has_restated(&table.element.table))
         {
             let keyed = table.element.keyed();
-            let keys = if keyed.is_link() {
-                self.link_keys(txn, keyed)?
-            } else {
-                vec![self.key]
-            };
+            let mut keys = vec![self.key];
+            if keyed.is_link() {
+                keys = keys_that_name(txn, keyed, self.hub, &keys)?;
+            }
+            if table.element.validity().is_some() {
+                keys = keys_that_name(txn, table.element, keyed, &keys)?;
+            }
 
             for (entry, row) in restated::of_keys(txn, table.element, &keys)? {
                 all.push(Restatement { table, entry, row });
@@ -81,27 +83,6 @@ impl Query<'_> {
 
         all.sort_by_key(|own| (own.row.ldts, own.entry));
         Ok(all)
-    }
-
-    /// The keys of a link that name the hub's key, or that once did.
-    fn link_keys(&self, txn: &Txn, link: &Element) -> Result<Vec<HashKey>> {
-        let mut keys = Vec::new();
-
-        for role in link
-            .roles()
-            .iter()
-            .filter(|role| role.hub.table == self.hub.table)
-        {
-            keys.extend(restated::former_link_keys(txn, link, role, self.key)?);
-            keys.extend(txn.all::<HashKey>(&sql!(
-                "select distinct {hk} from {table} where {is_key}",
-                hk = as_bytes(sql!("{hk}", hk = link.hk), link),
-                table = link.table,
-                is_key = Sql::among(&role.hk, self.hub, &[self.key])
-            ))?);
-        }
-
-        Ok(keys)
     }
 
     pub fn read(&self, txn: &Txn, mut each: impl FnMut(&HistoryRow) -> Result<()>) -> Result<()> {
@@ -151,7 +132,8 @@ impl Query<'_> {
     /// The key's rows of one table, under a name such as `t0`.
     fn found_rows(&self, number: usize) -> Sql {
         let element = self.tables[number].element;
-        let Element { table, hk, .. } = element;
+        let table = &element.table;
+        let hk = &element.keyed().hk;
         let is_key = |column| Sql::among(column, self.hub, &[self.key]);
 
         let condition = match self.link_number(element) {
@@ -213,6 +195,34 @@ impl Query<'_> {
             _ => joins(element, fields, false, Topology::OneServer),
         }
     }
+}
+
+/// The keys of a link or of a satellite's periods that name one of a parent's keys, or that once did.
+fn keys_that_name(
+    txn: &Txn,
+    element: &Element,
+    parent: &Element,
+    parent_keys: &[HashKey],
+) -> Result<Vec<HashKey>> {
+    let mut keys = Vec::new();
+
+    for role in element
+        .stored_roles()
+        .iter()
+        .filter(|role| role.hub.table == parent.table)
+    {
+        for &key in parent_keys {
+            keys.extend(restated::former_link_keys(txn, element, role, key)?);
+        }
+        keys.extend(txn.all::<HashKey>(&sql!(
+            "select distinct {hk} from {table} where {is_key}",
+            hk = as_bytes(sql!("{hk}", hk = element.hk), element),
+            table = element.table,
+            is_key = Sql::among(&role.hk, parent, parent_keys)
+        ))?);
+    }
+
+    Ok(keys)
 }
 
 /// The rows of a role's hub that these rows of its link name.

@@ -14,6 +14,7 @@ pub fn in_summary(summary: &Summary, formula: &Formula) -> Option<Formula> {
     let roles = summary.roles();
     formula.rewritten(&|part| {
         if let Expression::Column(term, _) = part
+            && term.follows_from_key()
             && term.role().is_some_and(|role| roles.contains(&role))
         {
             return Some(part.clone());

@@ -240,7 +240,7 @@ impl Query<'_> {
         for term in outer_groups.flat_map(Expression::columns) {
             let key = match term.role() {
                 Some(role) if element.parent().is_none() => &element.roles()[role].hk,
-                _ => &element.hk,
+                _ => &element.keyed().hk,
             };
 
             if !keys.contains(&key) {
@@ -284,7 +284,10 @@ impl Query<'_> {
 
 /// Whether a group needs nothing of the table's rows but their hash keys.
 fn is_outer(group: &Formula) -> bool {
-    group.columns().into_iter().all(|term| !term.is_own())
+    group
+        .columns()
+        .into_iter()
+        .all(|term| term.follows_from_key())
 }
 
 impl Figure {

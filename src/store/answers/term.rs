@@ -8,6 +8,7 @@ use crate::store::Bound;
 use crate::store::citus::Topology;
 use crate::store::relation::{column, joins, role_hk, state};
 use crate::store::sql::Sql;
+use crate::store::validity;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Term {
@@ -22,12 +23,24 @@ pub struct Attribute {
     /// The role whose hub it hangs on. With none, it hangs on the element's own key.
     pub(super) role: Option<RoleIndex>,
     pub(super) field: StoredField,
+    /// Which period counts for a row, if the satellite has `valid`.
+    pub(super) valid_at: Option<BusinessDate>,
+}
+
+/// A link's `period`, with the time zone in which its days begin.
+#[derive(Clone, Debug)]
+pub(super) struct BusinessDate {
+    pub field: StoredField,
+    pub zone: String,
 }
 
 impl Term {
-    /// Whether the element's own table has it.
-    pub fn is_own(&self) -> bool {
-        matches!(self, Term::Field(field) if field.place == Place::Own)
+    /// Whether one of a row's hash keys is enough to look it up.
+    pub(super) fn follows_from_key(&self) -> bool {
+        match self {
+            Term::Field(field) => field.place != Place::Own,
+            Term::Attribute(attribute) => attribute.valid_at.is_none(),
+        }
     }
 
     /// Its name, if a change of its value alone writes no new version. `element` is the one that is asked about.
@@ -128,21 +141,41 @@ pub(super) fn joins_for(
         }
     }
 
+    let dates = attributes
+        .iter()
+        .filter_map(|attribute| attribute.valid_at.as_ref());
+    fields.extend(dates.map(|date| &date.field));
+
     let needs_roles = attributes.iter().any(|attribute| attribute.role.is_some());
     let mut all = vec![joins(element, fields, needs_roles, topology)];
     for attribute in attributes {
         let key = match attribute.role {
             Some(role) => role_hk(element, &element.keyed().roles()[role]),
-            None => sql!("s.{hk}", hk = element.hk),
+            None => sql!("s.{hk}", hk = element.keyed().hk),
         };
 
-        all.push(sql!(
-            "\nleft join {rows} {alias} on {alias}.{hk} = {key}",
-            rows = topology.apart(state(&attribute.satellite, bound)),
-            alias = attribute.alias(),
-            hk = attribute.satellite.hk,
-            key
-        ));
+        let satellite = &attribute.satellite;
+        let rows = topology.apart(state(satellite, bound));
+        let alias = attribute.alias();
+
+        all.push(match &attribute.valid_at {
+            Some(date) => {
+                let day = validity::business_time(
+                    satellite,
+                    column(&date.field),
+                    date.field.ty,
+                    &date.zone,
+                );
+                validity::join_at(satellite, &rows, &alias, &key, &day)
+            }
+            None => sql!(
+                "\nleft join {rows} {alias} on {alias}.{hk} = {key}",
+                rows,
+                alias,
+                hk = satellite.hk,
+                key
+            ),
+        });
     }
 
     Sql::join(all, "")

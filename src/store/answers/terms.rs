@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use jiff::tz::TimeZone;
 
-use super::term::{Attribute, Term};
+use super::term::{Attribute, BusinessDate, Term};
 use crate::answer::{Heading, Precision};
 use crate::error::{Error, Result, quoted, suggest};
 use crate::expression::{
@@ -125,15 +125,10 @@ impl Terms<'_> {
             )));
         };
 
-        let zone = self.model.calendar_of(self.element).zone;
         Ok(Closing {
             table: self.element.table.to_string(),
             column: self.element.fields[period].name.to_string(),
-            zone: zone
-                .as_ref()
-                .and_then(TimeZone::iana_name)
-                .unwrap_or("UTC")
-                .into(),
+            zone: self.zone_name(),
             through: through.into(),
             totals: Vec::new(),
             accepts: false,
@@ -260,7 +255,7 @@ impl Terms<'_> {
 
         let name = format!("{owner}.{column}");
         match found.len() {
-            1 => Ok(found.remove(0)),
+            1 => self.at_business_date(found.remove(0)),
             0 => {
                 let known = self
                     .attributes()
@@ -275,6 +270,34 @@ impl Terms<'_> {
                 "`{name}` fits several; write a role's name, or a satellite's table, before the point"
             )),
         }
+    }
+
+    /// Of a satellite with periods, a row gets the value that is valid at its own `period`.
+    fn at_business_date(&self, mut attribute: Attribute) -> Result<Attribute, String> {
+        if attribute.satellite.validity().is_none() {
+            return Ok(attribute);
+        }
+
+        let Some(period) = self.element.reporting.period else {
+            return Err(format!(
+                "`{}` has periods, and {} has no `period` that says which is valid for a row; ask a link that names its business date by that key",
+                attribute.satellite.name, self.element.table
+            ));
+        };
+        attribute.valid_at = Some(BusinessDate {
+            field: self.element.locate(period),
+            zone: self.zone_name(),
+        });
+        Ok(attribute)
+    }
+
+    /// The time zone in which the element's days begin.
+    fn zone_name(&self) -> String {
+        let zone = self.model.calendar_of(self.element).zone;
+        zone.as_ref()
+            .and_then(TimeZone::iana_name)
+            .unwrap_or("UTC")
+            .into()
     }
 
     /// The columns of all satellites that hang on the element's key, or on the hub of a role.
@@ -294,11 +317,12 @@ impl Terms<'_> {
                 .filter(|own| has_one_row_for_a_key(own));
 
             for satellite in satellites.filter(|own| own.keyed().table == *parent) {
-                for field in satellite.payload().iter() {
+                for field in satellite.own_fields().iter() {
                     attributes.push(Attribute {
                         satellite: satellite.clone(),
                         role,
                         field: satellite.locate(field),
+                        valid_at: None,
                     });
                 }
             }

@@ -1,4 +1,4 @@
-//! Whether a table's views and function still ask what rawvault made them ask.
+//! Whether a table's views and functions still ask what rawvault made them ask.
 //!
 //! The server stores a view in its own words, which differ between its versions. So the view and the
 //! query that it should have are both planned, and the plans are compared. That needs only a reader's
@@ -44,21 +44,23 @@ fn agrees(txn: &Txn, definition: &Definition) -> Result<bool> {
     let Definition {
         name,
         query,
-        argument,
+        arguments,
     } = definition;
 
     // A function in PL/pgSQL has no plan to show, and its text is stored as it is.
-    if !txn.topology.inlines_functions() && argument.is_some() {
+    if !txn.topology.inlines_functions() && arguments.is_some() {
         let body = format!(" begin return query\n{};\nend ", query.shown());
         let statement = sql!(
-            "select exists (select from pg_proc where oid = to_regprocedure({signature}) and prosrc = {body})",
-            signature = Sql::text(&sql!("{name}(timestamptz)", name).shown()),
+            "select exists (select from pg_proc where pronamespace = current_schema()::regnamespace and proname = {name} and prosrc = {body})",
+            name = Sql::text(name),
             body = Sql::text(&body)
         );
         return txn.one(&statement);
     }
 
-    let call = argument.map(|instant| sql!("({instant})", instant));
+    let call = arguments
+        .as_ref()
+        .map(|arguments| sql!("({arguments})", arguments));
     let Ok(stored) = txn.isolated(|| plan(txn, &sql!("{name}{call}", name, call))) else {
         return Ok(false);
     };

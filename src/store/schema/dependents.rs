@@ -2,7 +2,7 @@
 
 use super::plan::Plan;
 use crate::error::{Error, Result, list};
-use crate::model::Ident;
+use crate::model::{Ident, Validity};
 use crate::store::received::{Decode, Received};
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
@@ -45,7 +45,8 @@ impl Decode for Dependent {
 pub fn of_table(txn: &Txn, table: &Ident) -> Result<Vec<String>> {
     let changed = Changed {
         views: Vec::from(
-            ["_current", "_history", "_as_of"].map(|suffix| table.affixed("", suffix)),
+            ["_current", "_history", "_as_of", Validity::FUNCTION_SUFFIX]
+                .map(|suffix| table.affixed("", suffix)),
         ),
         columns: vec![(table.clone(), None)],
     };

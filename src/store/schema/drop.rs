@@ -27,7 +27,7 @@ pub fn drop_table(txn: &Txn, catalog: &Catalog, table: &Ident) -> Result<u64> {
         ))?;
     }
 
-    for statement in drop_views(table) {
+    for statement in drop_views(table, catalog.shapes.get(&**table)) {
         txn.script(&statement)?;
     }
     txn.script(&sql!("drop table if exists {table}", table))?;

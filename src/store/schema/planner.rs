@@ -451,7 +451,10 @@ impl<'a> Planner<'a> {
             !new.shown.starts_with(&old.shown) || shows_recreated_table || may_show_recreated_table;
         let names = self.model.views_of(table);
         if must_drop {
-            self.plan.phases.prepare.extend(drop_views(table));
+            self.plan
+                .phases
+                .prepare
+                .extend(drop_views(table, Some(old)));
             self.changed.views.extend_from_slice(&names);
         }
 

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use super::catalog::Catalog;
 use super::evolution::changed_meaning;
 use super::meaning::Meaning;
-use super::shape::Shape;
+use super::shape::{Shape, VALID};
 use crate::index::{FieldIndex, FieldRange};
-use crate::model::{Element, Field, History, Ident, Kind, Model, Role, Roles, SetRule};
+use crate::model::{
+    Element, Field, History, Ident, Kind, Model, PeriodEnd, Role, Roles, SetRule, Validity,
+};
 
 /// Columns that are no fields, besides the hash keys.
 const TECHNICAL: [&str; 3] = ["ldts", "rsrc", "load_id"];
@@ -152,6 +154,7 @@ fn kind(model: &Model, catalog: &Catalog, table: &str, shape: &Shape) -> Option<
                 },
                 kind if kind.starts_with("tracking") => Kind::TrackingSatellite { parent, history },
                 _ => Kind::Satellite {
+                    validity: shape.has_periods().then(|| Validity::of(&parent)),
                     parent,
                     history,
                     driving_key: Vec::new(),
@@ -226,7 +229,7 @@ fn add_fields(element: &mut Element, shape: &Shape, meaning: &Meaning) -> Option
         let names = shape
             .columns
             .iter()
-            .skip(1)
+            .skip(1 + element.stored_roles().len())
             .map(|column| shape.first_name_of(&column.name));
         names
             .filter(|name| !is_technical(name) && !key.contains(name))
@@ -255,7 +258,7 @@ fn add_fields(element: &mut Element, shape: &Shape, meaning: &Meaning) -> Option
     Some(())
 }
 
-/// Adds the field that orders a key's versions, and the driving key.
+/// Adds the field that orders a key's versions, the driving key, and the end of a period.
 fn add_rules_of_versions(element: &mut Element, shape: &Shape, meaning: &Meaning) {
     let find = |name: &str| {
         element
@@ -265,12 +268,23 @@ fn add_rules_of_versions(element: &mut Element, shape: &Shape, meaning: &Meaning
     let order = meaning.order_field.as_deref().and_then(find);
     let driving_fields = listed(shape, "driving_key").filter_map(find).collect();
 
+    let period_end = fact(shape, VALID).split_once(' ').and_then(|(key, name)| {
+        Some(PeriodEnd {
+            field: find(name)?,
+            is_inclusive: key == "through",
+        })
+    });
+
     match &mut element.kind {
         Kind::Satellite {
             history,
             driving_key,
+            validity,
             ..
         } => {
+            if let Some(validity) = validity {
+                validity.end = period_end;
+            }
             history.order = order;
             *driving_key = driving_fields;
         }

@@ -5,6 +5,7 @@ use super::plan::Plan;
 use super::shape::Shape;
 use super::wanted::{Wanted, wanted_tables};
 use crate::error::{Error, Result};
+use crate::model::Validity;
 use crate::model::{Ident, Model, TableRename};
 use crate::store::citus::Topology;
 use crate::store::sql::Sql;
@@ -181,6 +182,17 @@ impl Renamer<'_> {
                     ),
                     _ => sql!("alter view {name} rename to {new_name}", name, new_name),
                 });
+            }
+        }
+
+        if self.shape.has_periods() {
+            for name in self.existing(&[Validity::FUNCTION_SUFFIX]) {
+                let new_name = to.affixed("", Validity::FUNCTION_SUFFIX);
+                self.add(sql!(
+                    "alter function {name} rename to {new_name}",
+                    name,
+                    new_name
+                ));
             }
         }
 

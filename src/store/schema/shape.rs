@@ -18,6 +18,9 @@ const TECHNICAL_NAMES: &str = "names";
 /// The fact that only a summary's recipe has.
 const MEASURES: &str = "measures";
 
+/// The fact that only a satellite with periods has. It says how they end.
+pub(super) const VALID: &str = "valid";
+
 /// A row of `vault_elements`. Its JSON is part of the vault's format.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shape {
@@ -96,6 +99,13 @@ impl Shape {
                 .iter()
                 .map(|&field| element.fields[field].first_name());
             identity.insert("driving_key".into(), list(driving_key));
+        }
+        if let Some(validity) = element.validity() {
+            let end = validity.end.map(|end| {
+                let key = if end.is_inclusive { "through" } else { "to" };
+                format!("{key} {}", element.fields[end.field].first_name())
+            });
+            identity.insert(VALID.into(), list(end));
         }
         if let Some(set) = element.set_rule() {
             identity.insert("set".into(), format!("{set:?}").to_lowercase());
@@ -203,6 +213,10 @@ impl Shape {
             columns: columns(table, &[]),
             ..Shape::default()
         }
+    }
+
+    pub fn has_periods(&self) -> bool {
+        self.identity.contains_key(VALID)
     }
 
     /// Whether both store the same columns, with hash keys of the same length.

@@ -1,15 +1,16 @@
-//! The views `_current` and `_history`, and the function `_as_of`.
+//! The views `_current` and `_history`, and the functions `_as_of` and `_valid_at`.
 
 use super::ended_relationships::unless_ended;
-use super::shape::NameAndType;
+use super::shape::{NameAndType, Shape};
 use super::summary_views;
 use crate::Model;
 use crate::hash::sha256;
-use crate::model::{Element, Ident, Slot, Storage, StoredField};
+use crate::model::{Element, Ident, Slot, Storage, StoredField, Validity};
 use crate::store::citus::Topology;
 use crate::store::relation::{Bound, column, joins, own_columns, role_hk, select_in_force};
 
 use crate::store::sql::{Fragment, Sql};
+use crate::store::validity;
 
 use crate::value::{Ldts, Type};
 
@@ -29,8 +30,18 @@ pub struct Views {
 pub struct Definition {
     pub name: Ident,
     pub query: Sql,
-    /// For a function, the argument that `query` has been given. On Citus it has none.
-    pub argument: Option<Ldts>,
+    /// For a function, the arguments that `query` has been given. On Citus it is the function's body as it stands.
+    pub arguments: Option<Sql>,
+}
+
+/// A function that gives rows with the columns of `_current`.
+struct Function {
+    suffix: &'static str,
+    parameters: Sql,
+    body: Sql,
+    /// Any arguments will do to compare the function with its query.
+    sample_arguments: Sql,
+    sample_query: Sql,
 }
 
 pub struct ViewColumn {
@@ -116,10 +127,26 @@ impl Views {
         let mut tables = vec![element];
         tables.extend(element.ancestors());
         tables.extend(&effectivity);
-        Views {
-            tables: tables.iter().map(|element| element.table.clone()).collect(),
-            ..Views::new(&element.table, &shown, in_force, history, topology)
+        let mut views = Views::new(&element.table, &shown, in_force, history, topology);
+        views.tables = tables.iter().map(|element| element.table.clone()).collect();
+
+        if element.validity().is_some() {
+            let ty = validity::time_type(element);
+            let query = |day: &Sql, bound| {
+                validity::select_valid_at(element, day, bound, &columns, &joins, topology)
+            };
+            let sample_day = sql!("'2000-01-01'::{ty}", ty);
+
+            let function = Function {
+                suffix: Validity::FUNCTION_SUFFIX,
+                parameters: sql!("{ty}, timestamptz default 'infinity'", ty),
+                body: query(&sql!("$1"), Bound::Argument(2)),
+                sample_arguments: sql!("{sample_day}, {instant}", sample_day, instant = Ldts::OPEN),
+                sample_query: query(&sample_day, Bound::At(Ldts::OPEN)),
+            };
+            views.add_function(&element.table, function, topology);
         }
+        views
     }
 
     /// `in_force` gives the query of `_current` and of `_as_of`.
@@ -133,7 +160,7 @@ impl Views {
         let view = |suffix, query| Definition {
             name: table.affixed("", suffix),
             query,
-            argument: None,
+            arguments: None,
         };
         let mut definitions = vec![view("_current", in_force(Bound::Now))];
         definitions.extend(history.map(|query| view("_history", query)));
@@ -141,32 +168,51 @@ impl Views {
         let create_view = |Definition { name, query, .. }: &Definition| {
             sql!("create or replace view {name} as\n{query}", name, query)
         };
-        let mut create: Vec<Sql> = definitions.iter().map(create_view).collect();
-        create.insert(
-            1,
-            as_of_function(table, in_force(Bound::Argument), topology),
-        );
-
-        // Any instant will do to compare the function with its query.
-        let bound = if topology.inlines_functions() {
-            Bound::At(Ldts::OPEN)
-        } else {
-            Bound::Argument
-        };
-        definitions.push(Definition {
-            argument: Some(Ldts::OPEN),
-            ..view("_as_of", in_force(bound))
-        });
-
         let shown = shown
             .iter()
             .map(|column| (column.name.to_string(), column.ty.to_string()));
-        Views {
+        let mut views = Views {
             shown: shown.collect(),
-            create,
+            create: definitions.iter().map(create_view).collect(),
             definitions,
             tables: Vec::new(),
-        }
+        };
+
+        let as_of = Function {
+            suffix: "_as_of",
+            parameters: sql!("timestamptz"),
+            body: in_force(Bound::Argument(1)),
+            sample_arguments: sql!("{instant}", instant = Ldts::OPEN),
+            sample_query: in_force(Bound::At(Ldts::OPEN)),
+        };
+        views.add_function(table, as_of, topology);
+        views
+    }
+
+    fn add_function(&mut self, table: &Ident, function: Function, topology: Topology) {
+        let name = table.affixed("", function.suffix);
+        let current = table.affixed("", "_current");
+        let Function {
+            parameters, body, ..
+        } = function;
+
+        let (create, query) = if topology.inlines_functions() {
+            (
+                sql!(file "as_of", name, parameters, current, query = body),
+                function.sample_query,
+            )
+        } else {
+            (
+                sql!(file "as_of_citus", name, parameters, current, query = body),
+                body,
+            )
+        };
+        self.create.push(create);
+        self.definitions.push(Definition {
+            name,
+            query,
+            arguments: Some(function.sample_arguments),
+        });
     }
 
     /// The vault records it, so any change to the statements' text renews every vault's views.
@@ -181,6 +227,10 @@ impl Views {
 fn leading_columns(element: &Element, fields: &[StoredField]) -> Vec<ViewColumn> {
     let mut columns = vec![ViewColumn::own(&element.hk, element.hk_type())];
 
+    if let Some(validity) = element.validity() {
+        let parent = validity.parent();
+        columns.push(ViewColumn::own(&parent.hk, parent.hub.hk_type()));
+    }
     for role in element.keyed().roles() {
         columns.push(ViewColumn {
             name: role.hk.clone(),
@@ -228,17 +278,6 @@ fn payload_columns(
     columns
 }
 
-fn as_of_function(table: &Ident, query: Sql, topology: Topology) -> Sql {
-    let as_of = table.affixed("", "_as_of");
-    let current = table.affixed("", "_current");
-
-    if topology.inlines_functions() {
-        sql!(file "as_of", as_of, current, query)
-    } else {
-        sql!(file "as_of_citus", as_of, current, query)
-    }
-}
-
 fn versions(element: &Element, leading: &[ViewColumn], payload: &[ViewColumn], joins: &Sql) -> Sql {
     let payload = payload.iter().map(|column| sql!(", {column}", column));
     let mut ledts = sql!("s.ledts");
@@ -267,13 +306,21 @@ fn versions(element: &Element, leading: &[ViewColumn], payload: &[ViewColumn], j
 }
 
 /// Never with CASCADE: a user's view that depends on these stops the migration, and is named.
-pub fn drop_views(table: &Ident) -> [Sql; 2] {
+pub fn drop_views(table: &Ident, stored: Option<&Shape>) -> Vec<Sql> {
     let as_of = table.affixed("", "_as_of");
     let current = table.affixed("", "_current");
     let history = table.affixed("", "_history");
+    let mut statements = Vec::new();
 
-    [
-        sql!("drop function if exists {as_of}(timestamptz)", as_of),
-        sql!("drop view if exists {current}, {history}", current, history),
-    ]
+    if stored.is_some_and(Shape::has_periods) {
+        let valid_at = table.affixed("", Validity::FUNCTION_SUFFIX);
+        statements.push(sql!("drop function if exists {valid_at}", valid_at));
+    }
+    statements.push(sql!("drop function if exists {as_of}(timestamptz)", as_of));
+    statements.push(sql!(
+        "drop view if exists {current}, {history}",
+        current,
+        history
+    ));
+    statements
 }

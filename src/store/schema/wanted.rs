@@ -55,7 +55,10 @@ pub fn wanted_tables(model: &Model) -> Vec<Wanted<'_>> {
             table: element.layout(),
             shape: Shape::of_element(model, element),
             element: Some(element),
-            beside: element.parent().map(AsRef::as_ref),
+            beside: element
+                .parent()
+                .filter(|_| element.validity().is_none())
+                .map(AsRef::as_ref),
             summed: None,
             is_updated: element.has_end_dates(),
             may_have_blanked_values: false,

@@ -1,6 +1,7 @@
 //! Seeded property tests: random batches against naive models.
 
 mod balances;
+mod business_time;
 mod closes;
 mod deliveries;
 mod derived;

@@ -136,10 +136,10 @@ fn loaded_vault(model: &str, days: &Days) -> World {
         write(
             "pos",
             2,
-            "receipt,customer_no,payer_no,product_no,sold_on,amount",
+            "receipt,customer_no,payer_no,product_no,sold_on,due_on,amount",
             &|key, variant| {
                 format!(
-                    "{key},C{key},C{},P{},2023-12-0{},{variant}",
+                    "{key},C{key},C{},P{},2023-12-0{},2023-12-2{variant},{variant}",
                     key + variant,
                     key % 2,
                     key + 1

@@ -66,7 +66,7 @@ impl Batch {
     /// The names of the `erased` customers are empty.
     pub fn text(&self, erased: &BTreeSet<u32>) -> String {
         let header = match self.slot.source {
-            Source::Crm => "customer_no,region,name,note,level,visits",
+            Source::Crm => "customer_no,region,name,note,level,visits,since,until",
             Source::Pos => "customer_no,region,name,memo,product_no,sold_on,amount",
             Source::Feed => "op,lsn,order_no,customer_no,memo,amount",
             Source::Bank => "payment_no,customer_no,name,amount",
@@ -105,7 +105,18 @@ impl Batch {
         };
 
         match source {
-            Source::Crm => format!("C{key},R{region},{name},{memo},0{},{number}", variant / 2),
+            Source::Crm => {
+                let month = 10 + (day + variant) % 3;
+                let until = if variant == 1 {
+                    String::new()
+                } else {
+                    format!("2023-{month}-20")
+                };
+                format!(
+                    "C{key},R{region},{name},{memo},0{},{number},2023-{month}-01,{until}",
+                    variant / 2
+                )
+            }
             Source::Pos => {
                 // A counter link's row cannot be set aside.
                 let number = variant + 1;

@@ -163,6 +163,8 @@ sources:
       {note}
       level: {level}
       visits: integer
+      since: date
+      until: date
   pos:
     files: 'Pos_{{ldts}}.csv'
     delivery: {pos_rules}
@@ -190,6 +192,16 @@ sources:
     delivery: delta
     totals: none
     columns: {{ payment_no: text, customer_no: text, name: {{ personal: {customer} }}, amount: {amount} }}
+  net:
+    reads: [link_payment, sat_terms, sat_order]
+    query: >-
+      select p.customer_no, p.name, p.amount * coalesce(t.visits, 1) + (select count(*) from sat_order) as net
+      from link_payment p left join sat_terms_valid_at('2023-11-10') t using (customer_no)
+    columns: {{ customer_no: text, name: text, net: numeric }}
+  total:
+    reads: [link_net]
+    query: select customer_no, max(name) as name, sum(counter * net) as total from link_net group by 1
+    columns: {{ customer_no: text, name: text, total: numeric }}
 "
         )
     }
@@ -235,6 +247,7 @@ links:
       columns: [region, name, {memo} sold_on, amount], period: sold_on }}
   payment: {{ kind: transactional, from: bank, hubs: [{customer}], key: payment_no, columns: [name, amount] }}
   placed: {{ hubs: [order, {customer}] }}
+  net: {{ kind: counter, from: net, hubs: [{customer}], columns: [name, net] }}
 {has_link}  booked: {{ kind: counter, from: feed, hubs: [order, {customer}], columns: [amount] }}
 satellites:
   {details}:
@@ -242,6 +255,8 @@ satellites:
       columns: [region, {name_in_details} {visits} {note}] }}
   rating: {{ of: {customer}, from: {crm}, columns: [region, {name_in_rating} level] }}
 {has_satellite}  extra: {{ of: {customer}, from: {crm}, columns: [region, name, visits] }}
+  terms: {{ of: {customer}, from: {crm}, columns: [region, name, visits], valid: {{ from: since, to: until }} }}
+  total: {{ of: {customer}, from: total, columns: [name, total] }}
   order: {{ of: order, from: feed, columns: [memo, amount] }}
   placed: {{ of: placed, from: feed, driving_key: order }}
 {has_dimension}dimensions: {{ {dimension} from: {details} }} }}

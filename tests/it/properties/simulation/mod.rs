@@ -1,4 +1,4 @@
-//! Sequences of all commands that write, over several sources that share hubs. Some are killed on the way.
+//! Sequences of all commands that write, over several sources that share hubs, with derived sources two deep. Some are killed on the way.
 //!
 //! Afterwards the vault equals a new one, `verify` is clean, and no erased or purged value is left.
 //! `RAWVAULT_SEQUENCES=FIRST..END` chooses the seeds.

@@ -11,6 +11,9 @@ use crate::support::{Run, World, day, wait_until};
 /// The status of a command that has landed, and has changed a closed period.
 const NEEDS_ATTENTION: i32 = 4;
 
+/// The ledger without the entries of derived sources.
+const OF_INPUTS: &str = "from loads where coalesce(source, '') not in ('net', 'total')";
+
 pub struct Standing {
     load_id: String,
     pub coverage: Coverage,
@@ -140,7 +143,7 @@ impl Player {
 
         // The same rows again are a retry.
         if self.entries() > entries {
-            let load_id = self.world.q("select max(load_id) from loads");
+            let load_id = self.world.q(&format!("select max(load_id) {OF_INPUTS}"));
             self.standing.insert(
                 slot,
                 Standing {
@@ -239,7 +242,10 @@ impl Player {
     }
 
     fn entries(&self) -> u64 {
-        self.world.q("select count(*) from loads").parse().unwrap()
+        self.world
+            .q(&format!("select count(*) {OF_INPUTS}"))
+            .parse()
+            .unwrap()
     }
 
     /// Gives a command that must land.
@@ -249,6 +255,8 @@ impl Player {
         if let Some(delay) = self.kill_after.take()
             && self.lands_though_killed(command, delay)
         {
+            // The kill may have come before the derived sources were up to date.
+            assert_has_landed(self.world.run("run net total"));
             return;
         }
 
