@@ -1,4 +1,4 @@
-//! What a derived source costs a night, beside its query's own time.
+//! What a derived source costs a night, beside its query's own time, and what a day's exchange rate costs.
 
 use crate::bench::Bench;
 use crate::cases::{Case, Delivery};
@@ -47,5 +47,34 @@ pub fn derived(bench: &mut Bench) {
             QUERY.replace("sat_line", &as_of)
         );
         rig.time(QUERY_ALONE, rig.psql().args(["-c", &copy]));
+    }
+}
+
+const RATES: &str = "
+sources: { fx: { delivery: snapshot, columns: { currency: text, since: date, until: date, rate: numeric } } }
+hubs: { currency: { key: currency } }
+satellites: { fx: { of: currency, from: fx, columns: [rate], valid: { from: since, to: until } } }";
+
+pub fn rates(bench: &mut Bench) {
+    let rig = &mut bench.rig;
+    let file = rig.path("rates.csv");
+
+    for _ in 0..bench.runs {
+        rig.start_anew(&bench.days[0]);
+        rig.use_model(RATES);
+
+        for (day, rates) in [(1, 3000), (2, 3001)] {
+            rig.sql(&format!(
+                "\\copy (select 'GBP' as currency, date '2015-01-01' + n as since, date '2015-01-02' + n as until, \
+                 1 + n / 1e4 as rate from generate_series(1, {rates}) n) to '{}' csv header",
+                file.display()
+            ));
+            let mut load =
+                rig.rawvault(&format!("load fx {} --ldts {}", file.display(), date(day)));
+            rig.time(&format!("{rates} rates, day {day}"), &mut load);
+        }
+
+        let written = rig.sql("select count(*) from vault.sat_fx where load_id = 2");
+        rig.record_figure("rows that one more rate writes", written.parse().unwrap());
     }
 }

@@ -24,7 +24,7 @@ const DEFAULT_RUNS: u64 = 3;
 
 type Part = fn(&mut Bench);
 
-const PARTS: [(&str, Part); 19] = [
+const PARTS: [(&str, Part); 20] = [
     ("core", loads::core),
     ("ways", ways_in::ways),
     ("sql", contenders::sql),
@@ -34,6 +34,7 @@ const PARTS: [(&str, Part); 19] = [
     ("answers", answers::answers),
     ("summaries", answers::summaries),
     ("derived", derived::derived),
+    ("rates", derived::rates),
     ("month", loads::month),
     ("aging", aging::aging),
     ("growth", growth::growth),

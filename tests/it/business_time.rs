@@ -1,6 +1,6 @@
 //! A satellite with `valid` keeps periods of business time, each with its own history.
 
-use crate::support::{World, everything};
+use crate::support::{Run, World, everything};
 
 const MODEL: &str = "
 sources:
@@ -13,7 +13,7 @@ satellites: { fx: { of: currency, from: fx, columns: [rate], valid: { from: sinc
 const HEADER: &str = "currency,since,until,rate";
 const PERIODS: &str = "select since, until, rate from sat_fx_current order by 1";
 
-fn rates(world: &World, flags: &str, day: u32, lines: &str) -> crate::support::Run {
+fn rates(world: &World, flags: &str, day: u32, lines: &str) -> Run {
     world.load(&format!("fx {flags}"), day, &format!("{HEADER} / {lines}"))
 }
 
@@ -100,7 +100,7 @@ fn a_period_that_overlaps_or_is_empty_is_a_bad_row() {
     let before = world.state();
 
     rates(&world, "", 4, "GBP,2023-01-20,2023-02-10,9").refused(&[
-        "line 2",
+        "day4.csv:2",
         "overlaps",
         "2023-02-01 to 2023-03-01",
         "load 1",
@@ -112,10 +112,10 @@ fn a_period_that_overlaps_or_is_empty_is_a_bad_row() {
         4,
         "USD,2023-01-01,2023-02-02,1 / USD,2023-02-01,,2",
     )
-    .refused(&["line 2", "line 3", "overlaps"]);
+    .refused(&["day4.csv:2", "day4.csv:3", "overlaps"]);
     rates(&world, "", 4, "GBP,2023-05-01,2023-05-01,9").refused(&["empty", "through"]);
     rates(&world, "", 4, "GBP,,,9").refused(&["since"]);
-    rates(&world, "", 4, "GBP,2023-05-01,,8 / GBP,2023-05-01,,9").refused(&["line 3"]);
+    rates(&world, "", 4, "GBP,2023-05-01,,8 / GBP,2023-05-01,,9").refused(&["day4.csv:3"]);
     assert_eq!(world.state(), before);
 
     rates(
@@ -218,6 +218,7 @@ fn it_is_renamed_and_dropped_with_its_function() {
     assert_eq!(world.q("select first_day, rate from sat_rate_valid_at('2023-01-15') join hub_money using (money_hk)"), "2023-01-01 1.5");
     world.verify();
 
+    world.edit("key: currency", "key: currency, from: fx");
     world.edit("satellites:", "# ");
     world.run("undo 3 --yes").ok();
     assert_eq!(
@@ -241,7 +242,10 @@ fn the_audit_commands_show_each_period() {
         history.contains("2023-02-01") && history.contains("1.5"),
         "{history}"
     );
-    assert_eq!(world.csv("diff sat_fx --load 3"), "?");
+    assert_eq!(
+        world.csv("diff sat_fx --load 3"),
+        "change,currency,since,old_rate,new_rate,old_until,new_until / changed,GBP,2023-01-01,1.1,1.5,,"
+    );
     assert_eq!(
         world.csv("export fx"),
         "currency,since,until,rate / GBP,2023-01-01,,1.5 / GBP,2023-02-01,2023-03-01,1.2"

@@ -204,7 +204,7 @@ fn passwords_come_from_where_libpq_takes_them() {
         !format!(
             "{runs:?}{stray}{}{}",
             world.q("select l::text from loads l union all select r::text from refusals r"),
-            world.run("report -o -").ok()
+            world.run("report -o -").ends(4, &["last failure"])
         )
         .contains(PASSWORD_START)
     );

@@ -45,7 +45,7 @@ fn each_slip_is_named_with_its_line() {
             4,
             "lower-case",
         ),
-        ("    delivery: snapshot\n", "", 3, "needs `delivery`"),
+        ("    delivery: snapshot\n", "", 2, "`delivery` is missing"),
         (
             "delivery: snapshot",
             "delivery: delta",
