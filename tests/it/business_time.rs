@@ -218,13 +218,14 @@ fn it_is_renamed_and_dropped_with_its_function() {
     assert_eq!(world.q("select first_day, rate from sat_rate_valid_at('2023-01-15') join hub_money using (money_hk)"), "2023-01-01 1.5");
     world.verify();
 
-    world.edit("key: currency", "key: currency, from: fx");
-    world.edit("satellites:", "# ");
     world.run("undo 3 --yes").ok();
     assert_eq!(
         world.q("select rate from sat_rate_valid_at('2023-01-15')"),
         "1.1"
     );
+
+    world.edit("key: currency", "key: currency, from: fx");
+    world.edit("satellites:", "# ");
     world.run("drop sat_rate --yes").ok();
     assert_eq!(
         world.q("select count(*) from pg_proc where proname ~ '^sat_.*valid_at'"),

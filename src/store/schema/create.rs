@@ -84,13 +84,13 @@ pub fn create_index(index: &Index) -> Sql {
 
 pub fn insert_ghost_row(plan: &mut Plan, element: &Element) {
     let ghost = TechnicalColumns::ghost(element);
-    let key = |key: &HashKey| Sql::value(element.hk_type(), Some(&key.text(element)));
+    let key = |key: &HashKey, owner: &Element| Sql::value(owner.hk_type(), Some(&key.text(owner)));
     let number = |number: i32| sql!("{number}", number = i64::from(number));
 
     let table = element.layout();
     let values = table.columns.iter().map(|column| match column.slot {
-        Slot::Hk => key(&ghost.key),
-        Slot::RoleHk(role) => key(&ghost.roles[role]),
+        Slot::Hk => key(&ghost.key, element),
+        Slot::RoleHk(role) => key(&ghost.roles[role], &element.stored_roles()[role].hub),
         Slot::Ldts => sql!("{ldts}", ldts = ghost.ldts),
         Slot::Ledts => sql!("{ledts}", ledts = ghost.ledts),
         Slot::Rsrc => Sql::text(&ghost.rsrc),

@@ -207,7 +207,8 @@ impl Views {
                 body,
             )
         };
-        self.create.push(create);
+        // A function follows `_current`, whose rows it returns. The recorded digest depends on this order.
+        self.create.insert(1, create);
         self.definitions.push(Definition {
             name,
             query,
