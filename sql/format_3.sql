@@ -41,6 +41,8 @@ create table given_batches (
 
 -- For a purge: its date, and the loads that stand for all earlier ones.
 alter table loads add purge jsonb;
+-- For an import: its table, and the load date of its first row.
+alter table loads add imported jsonb;
 -- For an entry that deletes a derived source's superseded batches: how it has changed the digests of old rows.
 alter table loads add forgotten jsonb;
 
@@ -54,6 +56,7 @@ create index loads_by_position on loads (source, position);
 create index loads_habits on loads (source, md5(habits::text)) where action = 'load';
 create index loads_as_snapshot on loads (source, ldts) where reach ? 'as_snapshot';
 create index loads_others on loads (position) where action not in ('load', 'undo');
+create index loads_imports on loads (position) where imported is not null;
 create index retries_by_position on retries (source, position);
 
 -- The new tables get the owner and the grants of `loads`, whichever role migrates.

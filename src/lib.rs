@@ -75,8 +75,8 @@ pub use audit::history::History;
 pub use audit::verify::Verify;
 pub use connect::Cluster;
 pub use engine::{
-    Batch, Erasure, Event, Loaded, Progress, Purge, Rebuild, RunOptions, SourceStatus, Status,
-    Strategy,
+    Batch, Erasure, Event, Import, Loaded, Progress, Purge, Rebuild, RunOptions, SourceStatus,
+    Status, Strategy,
 };
 pub use error::{BadRow, Error, ErrorKind, Refusal, Result, mask_passwords};
 pub use model::Model;

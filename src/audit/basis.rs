@@ -38,13 +38,13 @@ impl<'a> Basis<'a> {
         loads.into_iter()
     }
 
-    /// The newest load up to an instant, or of all.
+    /// The newest load that has begun by an instant, or of all.
     pub fn newest(&self, at: Option<Ldts>) -> Option<&'a Entry> {
         let loads = self
             .loads
             .iter()
             .copied()
-            .filter(|load| at.is_none_or(|at| load.ldts <= at));
+            .filter(|load| at.is_none_or(|at| load.first_ldts() <= at));
 
         loads.max_by_key(|load| load.place_in_history())
     }

@@ -1,8 +1,12 @@
 //! Opening the vault for a question: as it is, or as it was right after an earlier entry.
 
+use std::collections::BTreeSet;
+
+use crate::answer::Answer;
+use crate::engine::derivation;
 use crate::error::{Error, Refusal, Result};
 use crate::ledger::{Action, Encoding, Entry, Ledger, LoadId};
-use crate::model::Element;
+use crate::model::{Element, Model};
 use crate::store::answers::{Sight, StandIns};
 use crate::store::schema::Store;
 use crate::store::{Bound, Txn, ledger, restated};
@@ -104,6 +108,30 @@ later.load_id, later.describe_action())).into());
                      give --known-at {0} or a later one",
                     later.load_id
                 )).into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Says if a derived source that feeds one of these tables is stale.
+    pub fn note_stale_sources<'a>(
+        &self,
+        model: &Model,
+        elements: impl IntoIterator<Item = &'a Element>,
+        out: &mut dyn Answer,
+    ) -> Result<()> {
+        if self.today.is_some() {
+            return Ok(());
+        }
+
+        let names = BTreeSet::from_iter(elements.into_iter().flat_map(|element| &element.sources));
+        for source in model
+            .sources
+            .iter()
+            .filter(|source| names.contains(&source.name))
+        {
+            if let Some(staleness) = derivation::staleness(model, &self.txn, source)? {
+                out.note(format!("{}: {staleness}", source.name));
             }
         }
         Ok(())

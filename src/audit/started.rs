@@ -18,8 +18,8 @@ pub fn check_started(ledger: &Ledger, element: &Element, at: Option<Ldts>) -> Re
     let first_load = ledger
         .standing()
         .filter(has_fed_it)
-        .min_by_key(|load| load.ldts);
-    let had_started = |instant: Ldts| first_load.is_some_and(|first| first.ldts <= instant);
+        .min_by_key(|load| load.first_ldts());
+    let had_started = |instant: Ldts| first_load.is_some_and(|first| first.first_ldts() <= instant);
 
     let missed_no_earlier_load = ledger.missed(element).all(|load| had_started(load.ldts));
     let is_after_start = match at {

@@ -7,6 +7,7 @@ use clap::{Parser, Subcommand};
 use super::commands::closing::{CloseArgs, ClosesArgs};
 use super::commands::database::DbAction;
 use super::commands::erase::EraseArgs;
+use super::commands::exchange::ImportArgs;
 use super::commands::ledger::LoadsArgs;
 use super::commands::loading::{LoadArgs, RunArgs, UndoArgs};
 use super::commands::maintenance::{MigrateArgs, RebuildArgs};
@@ -57,6 +58,12 @@ pub enum Command {
     /// Load every batch that is not in the ledger yet, oldest first
     #[command(after_help = "Example, for a crontab:\n  rawvault run -m /srv/vault")]
     Run(RunArgs),
+
+    /// Give a table the history that it had elsewhere, such as in a dbt snapshot
+    #[command(
+        after_help = "Example:\n  rawvault import sat_customer --dbt-snapshot snapshots.customers"
+    )]
+    Import(ImportArgs),
 
     /// Show the ledger
     #[command(after_help = "Example:\n  rawvault loads pos --format json")]

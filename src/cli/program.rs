@@ -7,8 +7,8 @@ use rawvault::ErrorKind;
 
 use super::args::{Cli, Command};
 use super::commands::{
-    closing, database, erase, ledger, loading, maintenance, manual, model, questions, removal,
-    status, verify,
+    closing, database, erase, exchange, ledger, loading, maintenance, manual, model, questions,
+    removal, status, verify,
 };
 use super::exit::{Failure, Outcome, Result, exit_code};
 use super::output::{Format, Printer};
@@ -58,6 +58,7 @@ fn execute(Cli { common, command }: Cli, out: &mut Printer) -> Result<Outcome> {
         // Only these can end in another way than done or failed.
         Command::Load(args) => return loading::load(&common, args, out),
         Command::Run(args) => return loading::run(&common, args, out),
+        Command::Import(args) => return exchange::import(&common, args, out),
         Command::Status(args) => return status::status(&common, args, out),
         Command::Report(variables) => return status::report(&common, variables, out),
         Command::Erase(args) => return erase::erase(&common, args, out),
@@ -65,8 +66,8 @@ fn execute(Cli { common, command }: Cli, out: &mut Printer) -> Result<Outcome> {
         Command::Rebuild(args) => return maintenance::rebuild(&common, args, out),
         Command::Undo(args) => return loading::undo(&common, args, out),
         Command::Close(args) => return closing::close(&common, args, out),
+        Command::Purge(args) => return removal::purge(&common, args, out),
 
-        Command::Purge(args) => removal::purge(&common, args, out)?,
         Command::Drop(args) => removal::drop_table(&common, args, out)?,
         Command::Init(args) => model::init(&common, args)?,
         Command::Check(args) => model::check(&common, args, out)?,

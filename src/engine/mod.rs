@@ -10,6 +10,7 @@
 //! | [`restate`] | Makes the tables equal to that, after a change to the batches or the model. |
 //! | [`rows`] | The forms of a row that the pipeline and history share. |
 //! | `erasure` | Takes a person's values out of the journal, and restates. |
+//! | `import` | Turns the history that a table had elsewhere into given history. |
 //! | `purging` | Makes each source's oldest batches into one, and restates. |
 //! | [`source_state`] | The rows that a source's batches add up to. |
 //! | `effects` | What a command has written and removed so far. |
@@ -28,6 +29,7 @@ mod erasure;
 pub mod freshness;
 mod handle;
 pub mod history;
+mod import;
 mod migration;
 mod obstacles;
 pub mod outdated_keys;
@@ -43,9 +45,10 @@ mod summary;
 pub use batch::{Batch, RunOptions};
 pub use commands::{
     CloseRequest, Closed, Derived, Purge, Rebuild, SourceStatus, backfill, close, derive,
-    drop_table, erase, load, purge, rebuild, run, status, undo, undoable,
+    drop_table, erase, import, load, purge, rebuild, run, status, undo, undoable,
 };
 pub use erasure::Erasure;
 pub use handle::{Engine, Progress, Strategy};
+pub use import::Import;
 pub use migration::{migrate, migration_script};
 pub use summary::{Event, Loaded, Status};

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use crate::error::{Refusal, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
 use crate::hash::HashKey;
 use crate::index::Origin;
 use crate::ledger::LoadId;
@@ -13,8 +15,17 @@ use crate::store::{TechnicalColumns, Txn, rows};
 use crate::value::packing::{Unpacker, put_serialized};
 use crate::value::{Ldts, Row};
 
-/// A row as a record's body: its key, load date, `seq`, load, whether it is a deletion, its start and its end.
-type PackedVersion<'r> = ([u8; 32], i64, i32, i64, bool, &'r str, Option<&'r str>);
+/// A row of the satellite, as a record's body.
+#[derive(Serialize, Deserialize)]
+struct PackedVersion<'r> {
+    key: [u8; 32],
+    ldts: i64,
+    seq: i32,
+    load_id: i64,
+    is_deleted: bool,
+    start: &'r str,
+    end: Option<&'r str>,
+}
 
 /// The periods that a batch has written are filed under their parents' keys, each as its own key and its line.
 type WrittenPeriod = ([u8; 32], u64);
@@ -89,15 +100,9 @@ impl Overlaps<'_> {
                 let [older, newer] = periods;
 
                 let key = rows::describe(self.txn, self.satellite, newer.key)?;
-                Err(Refusal::Contradiction {
-                change: cause.into(),
-                other: format!("the batch of {}", newer.ldts),
-                why: format!(
-                    "would have a bad row: {key}: {}, or take the batch back by `rawvault undo`",
-                    self.explain(newer, older, None)
-                ),
-            }
-            .into())
+                let overlap = self.explain(newer, older, None);
+                let why = format!("would have a bad row: {key}: {overlap}, or take the batch back by `rawvault undo`");
+                Err(Error::contradiction(cause, format!("the batch of {}", newer.ldts), newer.ldts.0, why))
             },
         )
     }
@@ -113,15 +118,15 @@ impl Overlaps<'_> {
             |row: &TechnicalColumns, fields: &Row| {
                 let start = fields.get(validity.start).unwrap_or_default();
                 let end = validity.end.and_then(|end| fields.get(end.field));
-                let version: PackedVersion = (
-                    row.key.0,
-                    row.ldts.0,
-                    row.seq,
-                    row.load_id.0,
-                    row.deleted,
+                let version = PackedVersion {
+                    key: row.key.0,
+                    ldts: row.ldts.0,
+                    seq: row.seq,
+                    load_id: row.load_id.0,
+                    is_deleted: row.deleted,
                     start,
                     end,
-                );
+                };
 
                 into.push(&row.roles[Validity::PARENT], |out| {
                     put_serialized(&version, out)
@@ -157,8 +162,15 @@ impl Overlaps<'_> {
     }
 
     fn version(&self, record: &Record) -> PeriodVersion {
-        let (key, ldts, seq, load_id, is_deleted, start, end): PackedVersion =
-            Unpacker::new(record.body).deserialized();
+        let PackedVersion {
+            key,
+            ldts,
+            seq,
+            load_id,
+            is_deleted,
+            start,
+            end,
+        } = Unpacker::new(record.body).deserialized();
         let instant = |text| Instant::new(self.satellite.fields[self.validity().start].ty, text);
 
         PeriodVersion {

@@ -45,6 +45,8 @@ pub struct Loaded {
     pub notes: Vec<String>,
     /// It was a batch of a derived source, which has just taken it back. Its status is then [`Status::Undone`].
     pub is_withdrawn: bool,
+    /// It is the entry by which a derived source has deleted its old rows.
+    pub(crate) is_forgetting: bool,
     /// For each table whose past it has changed, the rows that it has removed and added.
     pub(crate) restated: BTreeMap<String, (u64, u64)>,
 }
@@ -101,6 +103,7 @@ impl Loaded {
         Loaded {
             restated: entry.restated.iter().map(counts).collect(),
             is_withdrawn: false,
+            is_forgetting: false,
             status,
             load_id: entry.load_id.0,
             source: entry.source.clone(),

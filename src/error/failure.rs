@@ -32,6 +32,8 @@ struct Details {
     /// Where it happened, innermost first.
     places: Vec<String>,
     sqlstate: Option<String>,
+    /// The load date of the batch that a change cannot stand with, in microseconds.
+    contradicted: Option<i64>,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
@@ -48,6 +50,7 @@ impl Error {
             cause,
             places: Vec::new(),
             sqlstate: None,
+            contradicted: None,
             source: None,
         }))
     }
@@ -77,6 +80,22 @@ impl Error {
     ) -> Self {
         self.0.source = Some(Arc::from(source.into()));
         self
+    }
+
+    /// A change to the past cannot stand with the `other` batch, which has this load date.
+    pub(crate) fn contradiction(change: &str, other: String, micros: i64, why: String) -> Self {
+        let mut error = Error::from(Refusal::Contradiction {
+            change: change.into(),
+            other,
+            why,
+        });
+        error.0.contradicted = Some(micros);
+        error
+    }
+
+    /// Whether it is a contradiction with a batch that is dated after this instant.
+    pub(crate) fn contradicts_batch_after(&self, micros: i64) -> bool {
+        self.0.contradicted > Some(micros)
     }
 
     pub(crate) fn with_sqlstate(mut self, code: &str) -> Self {

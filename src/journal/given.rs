@@ -11,7 +11,7 @@ use super::block::{self, BlockWriter};
 use super::header::digest;
 use crate::error::{Error, Result};
 use crate::hash::{HashKey, Hashdiff};
-use crate::index::Origin;
+use crate::index::{ColumnIndex, Origin};
 use crate::ledger::{JournalRef, LoadId};
 use crate::model::{Element, Field, Source};
 use crate::spill::{Block, BlockStore, Workspace};
@@ -32,6 +32,13 @@ pub struct GivenHeader {
     pub positions: u64,
     /// The first names of the untracked fields in which a purge has kept a value that its source no longer had.
     pub overtaken_fields: BTreeSet<String>,
+    /// An imported row may have values after its fields, which say whose its personal values are. These are their
+    /// names, from [`name_of_owner_column`].
+    #[serde(default)]
+    pub owner_columns: Vec<String>,
+    /// How many rows have those values.
+    #[serde(default)]
+    pub rows_with_owners: u64,
     /// The SHA-256 of each block.
     blocks: Vec<String>,
 }
@@ -56,7 +63,7 @@ enum Item<'a> {
 }
 
 pub enum Given<'a> {
-    /// It has all of today's fields, and no end date.
+    /// It has all of today's fields, then any values of the header's `owner_columns`, and no end date.
     Row(&'a TechnicalColumns, &'a Row),
     Position(HashKey, PositionRow<'a>),
 }
@@ -80,6 +87,14 @@ pub struct GivenWriter {
 /// The name under which the positions of a stream's rows are kept. No table can have it.
 pub fn name_of_stream(source: &Source) -> String {
     format!("source {}", source.first_name())
+}
+
+pub fn name_of_owner_column(source: &Source, column: ColumnIndex) -> String {
+    format!(
+        "{}.{}",
+        source.first_name(),
+        source.columns[column].first_name()
+    )
 }
 
 impl GivenBatch {
@@ -153,8 +168,9 @@ impl GivenBatch {
                             deleted,
                             counter,
                         };
+                        let owners = fields.iter().skip(self.header.fields.len()).copied();
                         let fields = places.iter().map(|&place| *fields.get(place?)?);
-                        each(Given::Row(&technical, &fields.collect()))?
+                        each(Given::Row(&technical, &fields.chain(owners).collect()))?
                     }
                 }
             }
@@ -201,6 +217,7 @@ impl GivenWriter {
     /// For a batch that takes the place of an `earlier` one, with rows of the same loads.
     pub fn continue_from(&mut self, earlier: &GivenHeader) {
         self.header.loads.clone_from(&earlier.loads);
+        self.header.owner_columns.clone_from(&earlier.owner_columns);
         self.header
             .overtaken_fields
             .clone_from(&earlier.overtaken_fields);
@@ -221,6 +238,8 @@ impl GivenWriter {
             }
             Given::Row(row, fields) => {
                 self.header.rows += 1;
+                self.header.rows_with_owners +=
+                    u64::from(fields.width() > self.header.fields.len());
                 Item::Row {
                     key: row.key.0,
                     roles: row.roles.iter().map(|key| key.0).collect(),
@@ -244,6 +263,17 @@ impl GivenWriter {
         if self.block.is_full() {
             self.close_block()?;
         }
+        Ok(())
+    }
+
+    /// Takes in the rows that another thread has collected for the same table.
+    pub fn merge(&mut self, mut other: GivenWriter) -> Result<()> {
+        other.close_block()?;
+
+        self.header.rows += other.header.rows;
+        self.header.rows_with_owners += other.header.rows_with_owners;
+        self.header.blocks.append(&mut other.header.blocks);
+        self.blocks.append(&mut other.blocks);
         Ok(())
     }
 

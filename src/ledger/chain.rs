@@ -31,6 +31,7 @@ pub fn link(entry: &Entry, previous: &str) -> String {
         && entry.closing.is_none()
         && entry.erasure.is_none()
         && entry.purge.is_none()
+        && entry.imported.is_none()
         && entry.forgotten.is_none()
         && entry.closed_changes.is_empty();
 
@@ -135,6 +136,11 @@ fn encoding_2(entry: &Entry, previous: &str) -> serde_json::Value {
             purge.kept,
             Vec::from_iter(purge.old_rows.iter().map(digest))
         ]));
+    }
+
+    // Encoding 3 has this besides, for an import.
+    if let (Some(import), Some(fields)) = (&entry.imported, fields.as_array_mut()) {
+        fields.push(json!([import.table, import.from]));
     }
 
     // Encoding 3 has this besides, for an entry that forgets.

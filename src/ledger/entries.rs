@@ -178,6 +178,12 @@ impl Ledger {
         self.journal(load.load_id).is_none()
     }
 
+    /// The import whose rows a table has. There is at most one.
+    pub fn import_into(&self, table: &str) -> Option<&Entry> {
+        self.standing()
+            .find(|load| load.is_import_into(table) && self.has_fed(load.load_id, table))
+    }
+
     /// Whether a load may have given rows. One that a purge has kept can have them beside its batch.
     pub fn has_given_rows(&self, load: &Entry) -> bool {
         self.is_given(load) || self.is_before_purge(load)

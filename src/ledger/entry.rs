@@ -10,6 +10,7 @@ use super::digest::Digest;
 use super::erasure::ErasureRecord;
 use super::habits::Habits;
 use super::id::LoadId;
+use super::import::ImportRecord;
 use super::input_record::InputRecord;
 use super::purge::PurgeRecord;
 use crate::error::{count, list};
@@ -102,6 +103,7 @@ pub struct Entry {
     pub closed_changes: Vec<ClosedChange>,
     pub erasure: Option<ErasureRecord>,
     pub purge: Option<PurgeRecord>,
+    pub imported: Option<ImportRecord>,
     /// How it has changed the digests of earlier entries' `restated_rows`, if it forgets.
     pub forgotten: Option<Vec<Digest>>,
     /// The entry as it is stored, if its source or a table has been renamed since.
@@ -172,10 +174,26 @@ impl Entry {
         (self.ldts, self.load_id)
     }
 
+    /// The earliest load date that its rows can have. Only an import has several.
+    pub fn first_ldts(&self) -> Ldts {
+        self.imported
+            .as_ref()
+            .map_or(self.ldts, |import| import.from)
+    }
+
+    pub fn is_import_into(&self, table: &str) -> bool {
+        self.imported
+            .as_ref()
+            .is_some_and(|import| import.table == table)
+    }
+
     /// For a message: `load 3 of 2024-03-01T00:00:00Z (sales.csv)`.
     pub fn describe(&self) -> String {
         let Entry { load_id, ldts, .. } = self;
 
+        if let Some(ImportRecord { from, .. }) = self.imported {
+            return format!("load {load_id} (an import, from {from} through {ldts})");
+        }
         match &self.files()[..] {
             [] => format!("load {load_id} of {ldts}"),
             files => format!("load {load_id} of {ldts} ({})", list(files)),
@@ -186,6 +204,7 @@ impl Entry {
     pub fn describe_action(&self) -> String {
         match (self.action, self.undoes) {
             (Action::Load, Some(load)) => format!("the replacement of load {load}"),
+            (Action::Load, None) if self.imported.is_some() => "an import".into(),
             (Action::Load, None) => format!("a load of {}", self.ldts),
             (_, Some(load)) => format!("the undo of load {load}"),
             (Action::Rebuild, None) => "a rebuild".into(),
@@ -285,6 +304,7 @@ impl Entry {
         digests
             .map(|digest| &mut digest.table)
             .chain(self.restated.iter_mut().map(|restated| &mut restated.table))
+            .chain(self.imported.iter_mut().map(|import| &mut import.table))
             .chain(
                 periods
                     .chain(&mut self.closing)

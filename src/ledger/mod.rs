@@ -1,4 +1,4 @@
-//! The ledger: an entry for each load, undo, backfill, rebuild, close, erasure, purge and drop, with what it read and wrote.
+//! The ledger: an entry for each load, import, undo, backfill, rebuild, close, erasure, purge and drop, with what it read and wrote.
 //!
 //! Each entry holds a hash of itself and of the one before it, so none can be changed unseen.
 //! `store::ledger` reads and writes the entries.
@@ -14,6 +14,7 @@ mod erasure;
 mod excerpt;
 mod habits;
 mod id;
+mod import;
 mod input_record;
 mod purge;
 
@@ -28,5 +29,6 @@ pub use erasure::ErasureRecord;
 pub use excerpt::Excerpt;
 pub use habits::{ColumnHabits, Habits};
 pub use id::LoadId;
+pub use import::ImportRecord;
 pub use input_record::InputRecord;
 pub use purge::PurgeRecord;

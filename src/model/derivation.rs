@@ -3,7 +3,7 @@
 use super::checked::Model;
 use super::element::Element;
 use super::ident::Ident;
-use super::input::Query;
+use super::query::Query;
 use super::source::Source;
 use crate::error::{Error, Result, list};
 
@@ -40,7 +40,9 @@ impl Source {
     pub fn recipe(&self) -> Option<String> {
         let lines = self.deriving_query()?.sql.trim().lines().map(str::trim_end);
 
-        Some(Vec::from_iter(lines).join("\n"))
+        let zone = self.timezone.as_ref().and_then(|zone| zone.iana_name());
+
+        Some(Vec::from_iter(lines.chain(zone)).join("\n"))
     }
 }
 
@@ -109,6 +111,64 @@ impl Model {
             }
         }
         reached
+    }
+
+    /// The derived sources that a change to these sources concerns. A source that only shares a hub with a table that is
+    /// read can respell its keys. And none may follow a derived source that is stale, so that comes along, with its readers.
+    pub(crate) fn concerned_by(&self, sources: &[&Source]) -> Vec<&Source> {
+        let mut reached = self.derived_from(sources);
+        let all = self.derived_sources();
+
+        let may_respell = |derived: &Source| {
+            let mut hubs = self
+                .read_by(derived)
+                .into_iter()
+                .flat_map(Element::ancestors);
+            hubs.any(|hub| {
+                hub.ignore_case
+                    && sources
+                        .iter()
+                        .any(|source| hub.sources.contains(&source.name))
+            })
+        };
+        let is_among =
+            |list: &[&Source], source: &Source| list.iter().any(|known| known.name == source.name);
+        let is_linked = |list: &[&Source], source: &Source| {
+            list.iter()
+                .any(|other| self.is_input_of(other, source) || self.is_input_of(source, other))
+        };
+
+        while let Some(next) = all.iter().find(|source| {
+            !is_among(&reached, source) && (may_respell(source) || is_linked(&reached, source))
+        }) {
+            reached.push(next);
+        }
+        all.into_iter()
+            .filter(|source| is_among(&reached, source))
+            .collect()
+    }
+
+    /// The derived sources that feed a table which this one reads.
+    pub(crate) fn derived_inputs<'a>(
+        &'a self,
+        source: &'a Source,
+    ) -> impl Iterator<Item = &'a Source> {
+        self.sources
+            .iter()
+            .filter(move |input| input.is_derived() && self.is_input_of(input, source))
+    }
+
+    /// The tables of ordinary sources that a derived source reads, directly or through others.
+    pub(crate) fn first_inputs<'a>(&'a self, source: &'a Source) -> Vec<&'a Ident> {
+        let mut elements = self.read_by(source);
+        let mut tables = Vec::new();
+
+        for input in self.derived_inputs(source) {
+            elements.retain(|element| element.sources != std::slice::from_ref(&input.name));
+            tables.extend(self.first_inputs(input));
+        }
+        tables.extend(elements.into_iter().map(|element| &element.table));
+        tables
     }
 
     /// Whether an ordinary source has a query on the vault's own tables.

@@ -1,12 +1,12 @@
 //! Where a source's rows come from, and how they are spelled there.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use encoding_rs::Encoding;
-use regex_lite::{Captures, Regex};
+use regex_lite::Regex;
 
 use super::ident::Ident;
+use super::query::Query;
 use crate::index::{ColumnIndex, InputIndex};
 use crate::value::Convention;
 use crate::value::time::Span;
@@ -34,6 +34,22 @@ pub struct Input {
 }
 
 impl Input {
+    /// An input that no model declares. Its rows are handed over.
+    pub fn bare(name: &Ident) -> Input {
+        Input {
+            name: name.clone(),
+            files: None,
+            ready: None,
+            query: None,
+            command: Vec::new(),
+            timeout: None,
+            uses_instance_role: false,
+            path_columns: Vec::new(),
+            headers: Vec::new(),
+            dialect: Dialect::default(),
+        }
+    }
+
     pub fn time_limit(&self) -> Option<Duration> {
         self.timeout
             .map(|span| Duration::from_micros(span.0.unsigned_abs()))
@@ -53,99 +69,6 @@ pub fn scheme_of(text: &str) -> Option<&str> {
         .bytes()
         .all(|own| own.is_ascii_alphanumeric() || own == b'+')
         .then_some(scheme)
-}
-
-#[derive(Clone, Debug)]
-pub struct Query {
-    pub sql: String,
-    /// With none, the query runs in the vault's database.
-    pub connection: Option<String>,
-    /// The variables bound to `$1`, `$2` and so on.
-    pub parameters: Vec<String>,
-}
-
-/// How much of some code stands before the bracket that closes an open one.
-fn length_in_brackets(code: &str) -> Option<usize> {
-    let mut depth = 1;
-
-    code.bytes().position(|byte| {
-        match byte {
-            b'(' => depth += 1,
-            b')' => depth -= 1,
-            _ => {}
-        }
-        depth == 0
-    })
-}
-
-/// A text in quotes, or a comment.
-static NO_CODE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?s)'[^']*'|--[^\n]*|/\*.*?\*/").expect("it is a pattern"));
-
-/// A function whose result differs from one call to the next.
-static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
-    let keywords = "current_date|current_time|current_timestamp|localtime|localtimestamp";
-    let functions = "now|clock_timestamp|statement_timestamp|transaction_timestamp|timeofday|random|gen_random_uuid";
-
-    Regex::new(&format!(r"\b(?:(?:{keywords})\b|(?:{functions})\s*\()")).expect("it is a pattern")
-});
-
-impl Query {
-    /// Whether it runs in the vault's database, and names something in this schema.
-    pub fn names_schema(&self, schema: &str) -> bool {
-        let code = self.code().replace('"', "");
-        let is_whole_name = |(start, _)| {
-            !code[..start].ends_with(|before: char| before.is_alphanumeric() || before == '_')
-        };
-
-        self.connection.is_none() && code.match_indices(&format!("{schema}.")).any(is_whole_name)
-    }
-
-    /// The first function that makes its result depend on the clock or on chance.
-    pub fn unsteady_function(&self) -> Option<String> {
-        Some(
-            CLOCK
-                .find(&self.code())?
-                .as_str()
-                .trim_end_matches('(')
-                .trim()
-                .into(),
-        )
-    }
-
-    /// The same query, with what `replace` makes of the arguments in the place of each call of a function.
-    pub fn with_calls_replaced(&self, function: &str, replace: impl Fn(&str) -> String) -> Query {
-        let code = self.code();
-        let call = Regex::new(&format!(
-            r#"(?:^|[^\w."])("?{}"?\s*\()"#,
-            regex_lite::escape(function)
-        ))
-        .expect("it is a pattern");
-        let mut sql = String::new();
-        let mut copied = 0;
-
-        for opening in call.captures_iter(&code).filter_map(|found| found.get(1)) {
-            if opening.start() >= copied
-                && let Some(length) = length_in_brackets(&code[opening.end()..])
-            {
-                sql += &self.sql[copied..opening.start()];
-                sql += &replace(&self.sql[opening.end()..][..length]);
-                copied = opening.end() + length + 1;
-            }
-        }
-
-        sql += &self.sql[copied..];
-        Query {
-            sql,
-            ..self.clone()
-        }
-    }
-
-    /// Its text in lower case, with spaces for comments and for texts in quotes. Each byte keeps its place.
-    fn code(&self) -> String {
-        let blank = |found: &Captures| " ".repeat(found[0].len());
-        NO_CODE.replace_all(&self.sql, blank).to_ascii_lowercase()
-    }
 }
 
 /// What a file cannot say of itself.

@@ -19,7 +19,7 @@ pub struct Progress {
     pub stale_from: Option<Ldts>,
     /// The first erasure or purge since which it has not deleted its superseded batches.
     pub forgets_since: Option<LoadId>,
-    /// There is an erasure among those.
+    /// One of the entries that it must forget for is an erasure, and not only a purge.
     pub is_erased: bool,
 }
 
@@ -78,25 +78,44 @@ impl Progress {
             self.forgets_since.get_or_insert(entry.load_id);
             self.is_erased |= erases;
         }
+
+        // An input that has followed an erasure late has passed the erased values on until then.
+        let is_by_input = |input: &Source| *input.name == entry.source;
+        if entry.action == Action::Forget
+            && self.forgets_since.is_none()
+            && model.derived_inputs(source).any(is_by_input)
+        {
+            self.forgets_since = Some(entry.load_id);
+            self.is_erased = true;
+        }
     }
 
     pub fn next_step(&self, ahead: Ahead) -> Step {
         let stale = self.stale_from.and_then(|_| first_stale_step(ahead));
 
-        match (stale, ahead.entangled_date, ahead.outdated_batch) {
-            (Some((date, step)), entangled, _)
-                if entangled.is_none_or(|entangled| date < entangled) =>
-            {
-                step
+        // Dates are taken in order. A batch that is withdrawn need not be rewritten first.
+        if let Some((date, step)) = stale {
+            let comes_first = match (ahead.entangled_date, step) {
+                (None, _) => true,
+                (Some(entangled), Step::Withdraw(_)) => date <= entangled,
+                (Some(entangled), _) => date < entangled,
+            };
+            if comes_first {
+                return step;
             }
-            (Some((date, step @ Step::Withdraw(_))), entangled, _) if entangled == Some(date) => {
-                step
-            }
-            (_, Some(entangled), _) => Step::Rewrite(entangled),
-            (_, None, Some(outdated)) => Step::Withdraw(outdated),
-            _ if self.forgets_since.is_some() => Step::Forget,
-            _ => Step::Done,
         }
+
+        // No standing batch may need a superseded one, or hold an erased value, when it forgets.
+        if let Some(date) = ahead.entangled_date {
+            return Step::Rewrite(date);
+        }
+        if let Some(load) = ahead.outdated_batch {
+            return Step::Withdraw(load);
+        }
+        if self.forgets_since.is_some() {
+            return Step::Forget;
+        }
+        Step::Done
     }
 
     /// Takes note that a step has been taken.
@@ -136,10 +155,15 @@ fn first_stale_step(ahead: Ahead) -> Option<(Ldts, Step)> {
 
 /// The earliest date at which an entry may have changed what a derived source reads.
 fn earliest_change(model: &Model, source: &Source, entry: &Entry) -> Option<Ldts> {
+    if let Some(purge) = &entry.purge {
+        return Some(purge.before);
+    }
+
     let elements = model.read_by(source);
     let is_read = |table: &str| elements.iter().any(|element| *element.table == *table);
 
-    // A hub that ignores letter case shows each key as its earliest batch spelled it.
+    // A hub that ignores letter case shows each key as its earliest batch spelled it. A derived source's own
+    // batches do not count here, or one that feeds the hub would make itself stale for ever.
     let is_by_derived = model.source(&entry.source).is_ok_and(Source::is_derived);
     let spells_keys = |table: &str| {
         let mut ancestors = elements.iter().flat_map(|element| element.ancestors());
@@ -156,10 +180,9 @@ fn earliest_change(model: &Model, source: &Source, entry: &Entry) -> Option<Ldts
         .iter()
         .any(|element| element.sources.iter().any(|name| **name == entry.source));
     let has_written = entry.written.keys().any(|table| is_read(table));
-    let own_date = match (entry.action, &entry.purge) {
-        (_, Some(purge)) => return Some(purge.before),
-        (Action::Load | Action::Undo, _) if is_of_input || has_written => Some(entry.ldts),
-        (Action::Backfill | Action::Rebuild, _) if has_written => Some(Ldts::GHOST),
+    let own_date = match entry.action {
+        Action::Load | Action::Undo if is_of_input || has_written => Some(entry.first_ldts()),
+        Action::Backfill | Action::Rebuild if has_written => Some(Ldts::GHOST),
         _ => None,
     };
     own_date.into_iter().chain(first_restated).min()

@@ -137,6 +137,17 @@ impl Grouper {
     }
 }
 
+/// What tells apart two business keys that another tool's rules give one hash key.
+pub fn identity(element: &Element, role_keys: &RoleKeys, fields: Fields) -> Hashdiff {
+    digest(
+        element,
+        &mut Hasher::default(),
+        Hashdiff::default(),
+        role_keys,
+        fields,
+    )
+}
+
 /// Appends the row's value of `order_by`, as bytes that sort.
 #[inline]
 pub fn put_order(element: &Element, fields: Fields, out: &mut Vec<u8>) {

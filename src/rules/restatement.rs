@@ -4,6 +4,8 @@
 //! comes late or is taken back, only the groups that it touches can change. A *restatement* makes those
 //! equal to their history. A table that is new, or that has missed loads, is restated for all groups.
 
+use std::sync::Arc;
+
 use super::{scopes, window};
 use crate::error::{Error, Refusal, Result, count};
 use crate::hash::HashKey;
@@ -90,8 +92,8 @@ pub fn withdrawable<'a>(model: &Model, ledger: &'a Ledger, load_id: LoadId) -> R
         .into());
     }
 
-    if let Some((entry, _)) = ledger.purge()
-        && ledger.is_before_purge(load)
+    if let Some((entry, purge)) = ledger.purge()
+        && load.first_ldts() < purge.before
         && !model
             .source(&load.source)
             .is_ok_and(|source| source.is_derived())
@@ -113,7 +115,39 @@ pub fn withdrawable<'a>(model: &Model, ledger: &'a Ledger, load_id: LoadId) -> R
         )));
     }
 
+    let imported = load
+        .imported
+        .as_ref()
+        .and_then(|import| model.element_of_table(&import.table));
+    if let Some(link) = imported.filter(|link| !link.stores_only_keys()) {
+        let is_its_satellite = |child: &&Arc<Element>| {
+            child
+                .parent()
+                .is_some_and(|parent| parent.table == link.table)
+        };
+        let mut satellites = model.elements.iter().filter(is_its_satellite);
+
+        if let Some(other) = satellites.find_map(|satellite| ledger.import_into(&satellite.table)) {
+            return Err(Error::usage(format!(
+                "{} needs the keys that load {load_id} has given to {}; undo that first",
+                other.describe(),
+                link.table
+            )));
+        }
+    }
+
     Ok(load)
+}
+
+/// Refuses a batch whose date lies within or before the history that a table has imported.
+pub fn check_follows_import(import: &Entry, table: &str, ldts: Ldts) -> Result<()> {
+    if ldts > import.ldts {
+        return Ok(());
+    }
+
+    Err(Refusal::Unanswerable(format!(
+        "{table} has its history from {}, so it takes no batch of {ldts}; leave that batch out, or `rawvault undo {}` and import only what came before it",
+        import.describe(), import.load_id)).into())
 }
 
 /// Whether a late batch feeds an element. It does not if the element has missed a later load,
@@ -158,6 +192,11 @@ Some(_) => "a query, a program or standard input cannot be read again, so only `
 pub fn not_in_journal(ledger: &Ledger, load: &Entry, element: &Element) -> Error {
     let why = if ledger.is_before_purge(load) {
         "of which a purge has kept only the tables' rows".into()
+    } else if load.imported.is_some() {
+        format!(
+            "which has only the columns that the model had then; with that model `rawvault undo {}`, and import again with this one",
+            load.load_id
+        )
     } else {
         format!(
             "which is older than the journal; `rawvault run --backfill {}` reads its files in, if they are unchanged and the vault fits the model",
@@ -185,7 +224,7 @@ pub fn loads_from<'a>(ledger: &'a Ledger, element: &Element, from: Ldts) -> Vec<
 }
 
 /// Whether a withdrawn load's rows must stay in a hub or link. They must if a load that the journal
-/// lacks may name their keys too, since its rows would become orphans.
+/// lacks may name their keys too, since its rows would become orphans. An import has given rows for all of its keys.
 pub fn keeps_keys(ledger: &Ledger, withdrawn: &Entry, element: &Element) -> bool {
     // A load of format 1 did not take keys from later ones, so only loads after it can share them.
     let may_have_taken_keys = !ledger.is_given(withdrawn);
@@ -198,6 +237,7 @@ pub fn keeps_keys(ledger: &Ledger, withdrawn: &Entry, element: &Element) -> bool
             load.load_id != withdrawn.load_id
                 && ledger.has_fed(load.load_id, &element.table)
                 && ledger.is_given(load)
+                && load.imported.is_none()
                 && may_share_keys(load)
         })
 }

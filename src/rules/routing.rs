@@ -89,6 +89,14 @@ impl<'a> Route<'a> {
         route
     }
 
+    /// Every line goes to this one table, and must fit into it and into its parents.
+    pub fn only_to(model: &Model, source: &Source, element: &'a Element) -> Self {
+        let mut route = Route::among(source, &[element], |_| true);
+
+        route.size_limits = SizeLimit::all(model, source, &[element]);
+        route
+    }
+
     pub fn target_of(&self, element: &Element) -> Option<TargetIndex> {
         self.targets.position(|own| own.table == element.table)
     }

@@ -10,7 +10,7 @@ use super::txn::Txn;
 use super::user_sql::UserTxn;
 use crate::error::{Error, Result};
 use crate::ledger::LoadId;
-use crate::model::{Ident, Model, Query, Source, Validity};
+use crate::model::{Ident, Model, Query, Source, SqlText, Validity};
 use crate::rules::derivation::{OwnBatch, Progress};
 use crate::value::{Ldts, Type};
 
@@ -29,8 +29,20 @@ pub enum Reading {
     Nothing,
 }
 
-/// The user's query, with a WITH query for each name in `reads`.
-pub fn statement(model: &Model, source: &Source, query: &Query, reading: Reading) -> String {
+/// A function of the user's own.
+pub struct Function {
+    pub name: String,
+    pub body: String,
+}
+
+/// The user's query, with a WITH query for each name in `reads`, and with `batch_date` for `${ldts}`.
+pub fn statement(
+    model: &Model,
+    source: &Source,
+    query: &Query,
+    reading: Reading,
+    batch_date: Ldts,
+) -> String {
     let schema = &model.schema;
     let stand_in = |table: &Ident| match reading {
         Reading::AsOf(ldts) => sql!(
@@ -47,29 +59,25 @@ pub fn statement(model: &Model, source: &Source, query: &Query, reading: Reading
             current = table.affixed("", "_current")
         ),
     };
-    let (ldts, limit) = match reading {
-        Reading::AsOf(ldts) => (ldts, "all"),
-        Reading::Nothing => (Ldts::GHOST, "0"),
+    let limit = match reading {
+        Reading::AsOf(_) => "all",
+        Reading::Nothing => "0",
     };
 
-    let mut query = query.clone();
+    let mut text = SqlText(&query.sql).as_subquery();
     for satellite in model
         .read_by(source)
         .into_iter()
         .filter(|element| element.validity().is_some())
     {
         let function = satellite.table.affixed("", Validity::FUNCTION_SUFFIX);
-        query = query.with_calls_replaced(&function, |arguments| {
+        text = SqlText(&text).with_calls_replaced(&function, |arguments| {
             valid_at(schema, &satellite.table, arguments, reading)
         });
     }
 
-    let text = query
-        .sql
-        .trim_end_matches(|last: char| last == ';' || last.is_whitespace());
-    let text = text
-        .replace("'${ldts}'", &format!("'{ldts}'"))
-        .replace("${ldts}", &format!("('{ldts}'::timestamptz)"));
+    let instant = format!("('{batch_date}'::timestamptz)");
+    let text = SqlText(&text).with_variable("${ldts}", &instant, &batch_date.to_string());
     let statement = sql!(
         "with {stand_ins} select * from (\n{text}\n) derived limit {limit}",
         stand_ins = Sql::list(source.reads.iter().map(stand_in)),
@@ -119,6 +127,12 @@ pub fn lend(txn: &Txn, work: impl FnOnce(UserTxn<&Txn>) -> Result<()>) -> Result
         work(lent)?;
         Ok(opened()?.difference(&before).cloned().collect())
     })
+}
+
+/// The functions of these names that are written in SQL or another language, and belong to neither the server, an extension
+/// nor the vault.
+pub fn functions(txn: &Txn, names: &[String]) -> Result<Vec<Function>> {
+    txn.all(&sql!(file "users_functions", names = Sql::array(Type::Text, names)))
 }
 
 pub fn progress(txn: &Txn, source: &Source) -> Result<Option<Progress>> {
@@ -192,6 +206,15 @@ impl Decode for Relation {
         Ok(Relation {
             schema: row.take()?,
             name: row.take()?,
+        })
+    }
+}
+
+impl Decode for Function {
+    fn decode(row: &mut Received) -> Result<Self> {
+        Ok(Function {
+            name: row.take()?,
+            body: row.take()?,
         })
     }
 }

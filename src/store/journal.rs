@@ -190,6 +190,9 @@ pub fn given(txn: &Txn, name: &str) -> Result<Option<(JournalRef, String)>> {
 }
 
 pub fn add_given(txn: &Txn, name: &str, header: &str, blocks: &[Block]) -> Result<()> {
+    // Two imports at once must not take the same number.
+    super::locks::one(txn, "the given batches")?;
+
     let number = txn.one(&sql!(
         "insert into given_batches select {name}, coalesce(max(number), 0) + 1, {header}::json from given_batches returning number",
         name = Sql::text(name),

@@ -49,6 +49,34 @@ pub fn closings(txn: &Txn, model: &Model) -> Result<Ledger> {
     Ok(Ledger::new(entries(txn, model, condition)?))
 }
 
+/// The standing imports. A table may have lost the rows of one since, which only the whole ledger shows.
+pub fn imports(txn: &Txn, model: &Model) -> Result<Vec<Entry>> {
+    if txn.format < Format::Three
+        || !txn.one(&sql!(
+            "select exists (select from loads where imported is not null)"
+        ))?
+    {
+        return Ok(Vec::new());
+    }
+
+    entries(
+        txn,
+        model,
+        sql!("l.imported is not null and {stands}", stands = stands(txn)?),
+    )
+}
+
+/// The import whose rows a table has.
+pub fn import_into(txn: &Txn, model: &Model, table: &str) -> Result<Option<Entry>> {
+    if !imports(txn, model)?
+        .iter()
+        .any(|import| import.is_import_into(table))
+    {
+        return Ok(None);
+    }
+    Ok(all(txn, model)?.import_into(table).cloned())
+}
+
 /// The entries after a position in the chain.
 pub fn entries_after(txn: &Txn, model: &Model, position: i64) -> Result<Vec<Entry>> {
     entries(txn, model, sql!("l.position > {position}", position))

@@ -23,10 +23,16 @@ impl Vault {
     pub fn erase(&self, erasure: &Erasure) -> Result<Erased> {
         let mut report = engine::erase(&self.recalled()?, erasure)?;
         if !erasure.dry_run {
+            let mut unfinished = report.notes.clone();
+            unfinished.push(format!(
+                "entry {} has erased, but personal values may be left",
+                report.entry.load_id
+            ));
+
             let derived = self
                 .derive_all()
-                .map_err(|error| error.at("personal values may be left"))?;
-            report.notes.extend(derived.hidden_changes);
+                .map_err(|error| error.at(unfinished.join("; ")))?;
+            report.notes.extend(derived.hidden_changes());
         }
 
         Ok(Erased {

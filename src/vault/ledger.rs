@@ -84,6 +84,8 @@ pub struct LedgerEntry {
 pub enum EntryStatus {
     /// It loaded a batch, which is in the vault.
     Loaded,
+    /// It gave a table the history that it had elsewhere.
+    Imported,
     /// It loaded a batch, which was taken back later.
     Undone,
     /// It loaded a batch, whose place another has taken.
@@ -115,6 +117,7 @@ impl std::fmt::Display for EntryStatus {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             EntryStatus::Loaded => f.write_str("loaded"),
+            EntryStatus::Imported => f.write_str("imported"),
             EntryStatus::Undone => f.write_str("undone"),
             EntryStatus::UndoOf(load_id) => write!(f, "undo of {load_id}"),
             EntryStatus::Replaced => f.write_str("replaced"),
@@ -157,6 +160,7 @@ impl LedgerEntry {
     pub(super) fn standing(entry: &Entry) -> LedgerEntry {
         let undone = entry.undoes.map(|load| load.0);
         let status = match (entry.action, undone) {
+            (Action::Load, _) if entry.imported.is_some() => EntryStatus::Imported,
             (Action::Load, _) => EntryStatus::Loaded,
             (_, Some(load)) => EntryStatus::UndoOf(load),
             (Action::Rebuild, None) => EntryStatus::Rebuild,

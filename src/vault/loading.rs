@@ -70,7 +70,7 @@ impl Vault {
     pub fn backfill(&self, element: &str, reason: Option<&str>) -> Result<Backfill> {
         let done = engine::backfill(&self.recalled()?, element, reason)?;
 
-        let closed_changes = self.derive_all()?.closed_changes;
+        let closed_changes = self.derive_all()?.closed_changes();
         let mut entry = done.entry.as_ref().map(LedgerEntry::standing);
         if let Some(entry) = &mut entry {
             entry.closed_changes.extend(closed_changes);
@@ -104,18 +104,12 @@ impl Vault {
     /// As [`Vault::undo`], with a reason for the ledger. Returns the undo's own entry, whose `closed_changes`
     /// have those of the derived sources too.
     pub fn undo_with(&self, load_id: i64, reason: Option<&str>) -> Result<LedgerEntry> {
-        let engine = &self.recalled()?;
-        let model = engine.model();
-        let undo = engine::undo(engine, LoadId(load_id), reason)?;
+        let undo = engine::undo(&self.recalled()?, LoadId(load_id), reason)?;
 
-        let followers = model.source(&undo.source).map_or_else(
-            |_| model.derived_sources(),
-            |source| model.derived_from(&[source]),
-        );
         let mut entry = LedgerEntry::standing(&undo);
         entry
             .closed_changes
-            .extend(engine::derive(engine, &followers, &[], false)?.closed_changes);
+            .extend(self.derive_all()?.closed_changes());
         Ok(entry)
     }
 

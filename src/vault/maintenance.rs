@@ -65,7 +65,7 @@ impl Vault {
             fills.push(format!("derive {} at {}", loaded.source, loaded.ldts));
         }
         Ok(Migration {
-            closed_changes: [migrated.closed_changes(), derived.closed_changes].concat(),
+            closed_changes: [migrated.closed_changes(), derived.closed_changes()].concat(),
             changes: [migrated.changes, fills, migrated.incomplete].concat(),
             failures: migrated
                 .failures

@@ -7,6 +7,7 @@ mod answer;
 mod closing;
 mod deriving;
 mod erasure;
+mod exchange;
 mod ledger;
 mod loading;
 mod maintenance;

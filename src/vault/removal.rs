@@ -14,21 +14,25 @@ pub struct Removed {
     pub rows: Vec<(String, u64)>,
     /// What its reader should know.
     pub notes: Vec<String>,
+    /// What derived sources have changed in closed periods by following it, in words.
+    pub closed_changes: Vec<String>,
 }
 
 /// Removing. Neither can be undone.
 impl Vault {
     /// Makes each source's batches before a date into one. Every answer about a later time stays.
     pub fn purge(&self, purge: &Purge) -> Result<Removed> {
-        let mut purged = engine::purge(&self.recalled()?, purge)?;
+        let purged = engine::purge(&self.recalled()?, purge)?;
+        let mut closed_changes = Vec::new();
         if !purge.dry_run {
-            purged.notes.extend(self.derive_all()?.closed_changes);
+            closed_changes = self.derive_all()?.closed_changes();
         }
 
         Ok(Removed {
             load_id: purged.entry.load_id.0,
             rows: Vec::from_iter(purged.rows),
             notes: purged.notes,
+            closed_changes,
         })
     }
 
@@ -50,6 +54,7 @@ impl Vault {
             load_id: dropped.entry.load_id.0,
             rows: vec![(dropped.table, dropped.rows)],
             notes: dropped.notes,
+            closed_changes: Vec::new(),
         })
     }
 }

@@ -195,3 +195,100 @@ fn a_derived_source_that_has_left_the_model_is_named() {
     assert!(!holds(&world, "adel"));
     world.verify();
 }
+
+#[test]
+fn a_failure_that_quotes_a_value_goes_with_the_erasure() {
+    let world = World::new(&MODEL.replace(
+        "from sat_customer",
+        "from sat_customer where name::integer > 0",
+    ));
+    world
+        .load("crm", 1, "k,name,due,owed / C1,Adelheid,2023-12-01,1")
+        .ends(1, &["Adelheid"]);
+
+    world.run("erase customer C1 --reason asked --yes").ok();
+
+    assert!(!holds(&world, "adel"));
+}
+
+#[test]
+fn a_source_forgets_again_once_its_input_has_followed_the_erasure() {
+    let world = World::new(
+        &MODEL
+            .replace(
+                "  letters:",
+                "  other: { delivery: snapshot, columns: { k: text } }\n  letters:",
+            )
+            .replace("reads: [link_letter]", "reads: [link_letter, sat_other]")
+            .replace(
+                "satellites:",
+                "satellites:\n  other: { of: customer, from: other }",
+            )
+            .replace(
+                "from sat_customer",
+                "from sat_customer where 1 / (name is not null)::integer = 1",
+            ),
+    );
+    world.load("crm", 1, &file("Adelheid", 1)).ok();
+    world
+        .run("erase customer C1 --reason asked --yes")
+        .ends(1, &["may be left"]);
+    world.run("status envelopes").ends(4, &["stale"]);
+    world
+        .load("other", 2, "k / C1")
+        .ends(1, &["letters", "stale"]);
+
+    world.edit(" where 1 / (name is not null)::integer = 1", "");
+    world.run("rebuild letters").ok();
+
+    assert!(!holds(&world, "adel"));
+    world.verify();
+}
+
+#[test]
+fn the_batch_date_in_a_query_outlives_a_purge_and_an_erasure() {
+    let world = World::new(
+        &MODEL
+            .replace(
+                "due, owed from",
+                "due, owed * extract(day from ${ldts})::integer as owed from",
+            )
+            .replace(
+                "greeting || '!' as",
+                "extract(day from ${ldts}) || coalesce(greeting, '') as",
+            ),
+    );
+    world.load("crm", 2, &file("Adelheid", 10)).ok();
+    world
+        .run("purge --before 2024-01-09 --reason old --yes")
+        .ok();
+
+    world.run("erase customer C1 --reason asked --yes").ok();
+
+    assert_eq!(world.csv("balance letter"), "rows,owed / 3,24");
+    assert_eq!(
+        world.q("select line from sat_envelope_current order by k limit 2"),
+        "2; 2Dear Benedict"
+    );
+    world.verify();
+}
+
+#[test]
+fn a_derived_source_can_be_retired() {
+    let world = corrected();
+    world.edit("from link_letter", "from link_letter where false");
+    world.run("rebuild envelopes").ok();
+    world.run("erase customer C1 --reason asked --yes").ok();
+
+    let (before, rest) = MODEL.split_once("  envelopes:").unwrap();
+    let (_, after) = rest.split_once("hubs:").unwrap();
+    world.write("model.yml", format!("{before}hubs:{after}"));
+    world.edit(
+        "  envelope: { of: customer, from: envelopes, columns: [line] }\n",
+        "",
+    );
+    world.edit("dimensions: { envelope: { from: envelope } }", "");
+    world.run("erase customer C2 --reason asked --yes").ok();
+
+    assert!(!holds(&world, "benedict"));
+}

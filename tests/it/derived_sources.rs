@@ -312,3 +312,122 @@ fn a_model_that_cannot_be_derived_is_refused() {
         world.run("check").ends(2, &[words]);
     }
 }
+
+#[test]
+fn a_function_may_read_neither_the_vault_nor_the_clock_and_a_change_to_it_is_seen() {
+    let world = delivered();
+    let define = |name: &str, result: &str| {
+        world.q(&format!("create or replace function public.{name}() returns numeric language plpgsql as $$ begin return {result}; end $$"))
+    };
+    world.write(
+        "net.sql",
+        QUERY.replace("/ 100 as", "/ public.outer_one() as"),
+    );
+    define("outer_one", "public.inner_one()");
+
+    for result in [
+        "(select sum(price) from vault.link_line)",
+        "extract(day from now())",
+    ] {
+        define("inner_one", result);
+        world.run("run").ends(2, &["`inner_one`", "arguments"]);
+    }
+    define("inner_one", "100");
+    world.run("run").ok();
+    assert_eq!(world.q(HISTORY), "1 180 1; 3 180 -1; 3 100 1");
+
+    define("inner_one", "10");
+    world.run("run").ends(2, &["rebuild net"]);
+    world.run("balance net").ends(0, &["stale"]);
+    world.run("rebuild net").ok();
+    assert_eq!(world.q(HISTORY), "1 1800 1; 3 1800 -1; 3 1000 1");
+
+    world.edit("reads:", "timezone: Asia/Tokyo\n    reads:");
+    world.run("run").ends(2, &["`timezone`", "rebuild net"]);
+}
+
+#[test]
+fn a_new_table_on_a_new_column_gets_every_date() {
+    let world = delivered();
+    world.write(
+        "net.sql",
+        QUERY.replace("as revenue", "as revenue, discount"),
+    );
+    world.run("run").ok();
+
+    world.edit(
+        "revenue: numeric }",
+        "revenue: numeric, discount: integer }",
+    );
+    world.edit(
+        "satellites: {",
+        "satellites: { granted: { of: order, from: net, columns: [discount] },",
+    );
+    let run = world.run("run");
+    assert!(!run.err.contains("incomplete"), "{}", run.err);
+    run.ok();
+
+    assert_eq!(
+        world.q("select extract(day from ldts), discount from sat_granted_history order by 1"),
+        "1 10; 3 50"
+    );
+    world.run("status").ok();
+    world.verify();
+}
+
+#[test]
+fn a_source_that_only_respells_a_key_is_followed() {
+    let world = World::new(
+        "
+sources:
+  early: { delivery: snapshot, columns: { k: text } }
+  lines: { delivery: snapshot, columns: { k: text } }
+  names: { reads: [link_line], query: 'select k, k as name from link_line', columns: { k: text, name: text } }
+hubs: { k: { key: k, ignore_case: true, from: early } }
+links: { line: { kind: counter, from: lines, hubs: [k] } }
+satellites: { name: { of: k, from: names, columns: [name] } }",
+    );
+    world.load("lines", 2, "k / abc").ok();
+
+    world.load("early", 1, "k / ABC").ok();
+    assert_eq!(world.q("select name from sat_name_current"), "ABC");
+
+    world.run("undo 3 --yes").ok();
+    assert_eq!(world.q("select name from sat_name_current"), "abc");
+    world.verify();
+}
+
+#[test]
+fn a_past_result_that_is_bad_by_itself_leaves_the_later_ones() {
+    let world = World::new(
+        "
+sources:
+  list: { delivery: snapshot, columns: { k: text, since: date, until: date } }
+  periods: { reads: [link_list], query: 'select k, since, until from link_list', columns: { k: text, since: date, until: date } }
+hubs: { k: { key: k } }
+links: { list: { kind: counter, from: list, hubs: [k], columns: [since, until] } }
+satellites: { period: { of: k, from: periods, valid: { from: since, to: until } } }",
+    );
+    world.loads(
+        "list",
+        "k,since,until",
+        &[
+            "A,2023-01-01,2023-02-01",
+            "A,2023-01-01,2023-03-01",
+            "A,2023-01-01,2023-04-01",
+        ],
+    );
+
+    world
+        .load(
+            "list --replace",
+            1,
+            "k,since,until / A,2023-01-01,2023-02-01 / A,2023-01-15,2023-03-01",
+        )
+        .refused(&["overlaps", "stale"]);
+
+    assert_eq!(
+        world.q("select until from sat_period_current"),
+        "2023-04-01"
+    );
+}

@@ -33,6 +33,7 @@ mod formats;
 mod guards;
 mod hashes;
 mod history;
+mod imports;
 mod incomplete;
 mod inputs;
 mod journal;

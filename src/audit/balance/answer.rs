@@ -71,6 +71,7 @@ pub fn balance(store: &Store, question: &Balance, out: &mut dyn Answer) -> Resul
         summary: None,
     };
     view.check_has_old_rows(query.satellites().into_iter().chain([element]))?;
+    view.note_stale_sources(model, query.satellites().into_iter().chain([element]), out)?;
     notes::untracked_columns(&query, out);
 
     let mut writer = Writer {

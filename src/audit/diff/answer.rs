@@ -31,6 +31,7 @@ pub fn diff(store: &Store, question: &Diff, out: &mut dyn Answer) -> Result<Coun
     let view = &View::open(store, question.known_at)?;
     view.check_instants([question.from, question.to])?;
     view.check_has_old_rows(satellites_of(query.terms()).into_iter().chain([element]))?;
+    view.note_stale_sources(&store.model, [element], out)?;
     for satellite in store.model.effectivity_satellites(element) {
         out.note(format!(
             "{} only gains rows; `rawvault diff {}` also shows the relationships that have ended",
@@ -227,7 +228,8 @@ fn asked_load<'a>(
     asked: Option<LoadId>,
 ) -> Result<&'a Entry> {
     let is_meant = |load: &&Entry| {
-        element.sources.iter().any(|name| **name == load.source)
+        let is_of_source = element.sources.iter().any(|name| **name == load.source);
+        (is_of_source || load.is_import_into(&element.table))
             && asked.is_none_or(|asked| asked == load.load_id)
     };
 

@@ -95,6 +95,21 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
 
     out.note(Basis::of_source(&view.ledger, &source.name).note(question.as_of));
 
+    view.note_stale_sources(
+        model,
+        model.fed_by(source).filter(|element| !element.is_hub()),
+        out,
+    )?;
+    for element in model.fed_by(source) {
+        if let Some(import) = view.ledger.import_into(&element.table) {
+            out.note(format!(
+                "the rows that {} has from {} are in no batch, and are left out",
+                element.table,
+                import.describe()
+            ));
+        }
+    }
+
     let journal = SourceState::new(engine, &view.txn, &view.ledger, source, &columns);
     let sorter = Sorter::new(&engine.workspace);
     let mut writers =

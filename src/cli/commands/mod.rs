@@ -3,6 +3,7 @@
 pub mod closing;
 pub mod database;
 pub mod erase;
+pub mod exchange;
 pub mod ledger;
 pub mod loading;
 pub mod maintenance;

@@ -3,8 +3,9 @@
 use clap::Args;
 use rawvault::{Answer, ErrorKind, Heading, Ldts, Purge, Removed};
 
+use super::summary::say_closed_changes;
 use crate::cli::common::Common;
-use crate::cli::exit::{Failure, Result};
+use crate::cli::exit::{Failure, Outcome, Result};
 use crate::cli::output::Printer;
 use crate::cli::terminal::{can_ask, confirm, count, say};
 
@@ -70,7 +71,7 @@ impl Consent {
     }
 }
 
-pub fn purge(common: &Common, args: PurgeArgs, out: &mut Printer) -> Result<()> {
+pub fn purge(common: &Common, args: PurgeArgs, out: &mut Printer) -> Result<Outcome> {
     let vault = common.open()?;
     let purge = Purge::before(args.before, &args.reason);
 
@@ -83,7 +84,14 @@ pub fn purge(common: &Common, args: PurgeArgs, out: &mut Printer) -> Result<()> 
         "the history before {} is purged, by entry {}; the files and backups still have it",
         args.before, purged.load_id
     );
-    show(&purged, &args.consent, &done, out)
+    show(&purged, &args.consent, &done, out)?;
+
+    say_closed_changes(&purged.closed_changes);
+    if purged.closed_changes.is_empty() {
+        Ok(Outcome::Done)
+    } else {
+        Ok(Outcome::NeedsAttention)
+    }
 }
 
 pub fn drop_table(common: &Common, args: DropArgs, out: &mut Printer) -> Result<()> {

@@ -13,7 +13,7 @@ use crate::engine::derivation::{self, Plan};
 use crate::engine::handle::Engine;
 use crate::engine::obstacles::Obstacles;
 use crate::engine::summary::{Event, Loaded, Status};
-use crate::error::{Error, ErrorKind, Refusal, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::ledger::{Entry, Ledger, LoadId};
 use crate::model::Source;
 use crate::rules::derivation::Step;
@@ -28,10 +28,6 @@ const REASON: &str = "it follows the tables that it reads";
 #[derive(Default)]
 pub struct Derived {
     pub loaded: Vec<Loaded>,
-    /// What they have changed in closed periods, or have hidden there, in words.
-    pub closed_changes: Vec<String>,
-    /// The same, but only what their last steps after an erasure have hidden.
-    pub hidden_changes: Vec<String>,
     failure: Option<Error>,
 }
 
@@ -41,6 +37,8 @@ pub struct Deriver<'a> {
     pub obstacles: &'a Obstacles,
     /// These get today's query, and are worked out anew from their first date.
     pub rebuilt: &'a [&'a Source],
+    /// The sources that have failed so far, or have been held back.
+    pub stale: Vec<&'a Source>,
 }
 
 /// What one transaction has done.
@@ -71,6 +69,7 @@ pub fn derive(
             session,
             obstacles,
             rebuilt,
+            stale: Vec::new(),
         }
         .derive(sources, &mut |event| derived.hear(event));
         Ok(())
@@ -82,18 +81,28 @@ pub fn derive(
 impl Derived {
     pub fn hear(&mut self, event: Event) {
         match event {
-            Event::Loaded(loaded) => {
-                self.closed_changes
-                    .extend_from_slice(&loaded.closed_changes);
-                self.loaded.push(loaded);
-            }
-            Event::Concern { message, .. } => {
-                self.closed_changes.push(message.clone());
-                self.hidden_changes.push(message);
-            }
+            Event::Loaded(loaded) => self.loaded.push(loaded),
             Event::Failed { error, .. } => self.failure = self.failure.take().or(Some(error)),
-            Event::Note(_) | Event::Waiting { .. } | Event::Held { .. } => {}
+            Event::Note(_) | Event::Waiting { .. } | Event::Held { .. } | Event::Concern { .. } => {
+            }
         }
+    }
+
+    /// What they have changed in closed periods, in words.
+    pub fn closed_changes(&self) -> Vec<String> {
+        self.loaded
+            .iter()
+            .flat_map(|loaded| loaded.closed_changes.clone())
+            .collect()
+    }
+
+    /// The changes to closed periods whose traces they have deleted after an erasure or a purge, in words.
+    pub fn hidden_changes(&self) -> Vec<String> {
+        let forgettings = self.loaded.iter().filter(|loaded| loaded.is_forgetting);
+
+        forgettings
+            .flat_map(|loaded| loaded.notes.clone())
+            .collect()
     }
 
     /// Fails if one of the sources has.
@@ -105,15 +114,18 @@ impl Derived {
     }
 }
 
-impl Deriver<'_> {
+impl<'a> Deriver<'a> {
     /// Each of the sources stands after those that it reads. One that fails holds back those that read it.
-    pub fn derive(&self, sources: &[&Source], hear: &mut dyn FnMut(Event)) {
+    pub fn derive(&mut self, sources: &[&'a Source], hear: &mut dyn FnMut(Event)) {
         let model = self.session.engine.model();
-        let mut stale: Vec<&Source> = Vec::new();
 
         for &source in sources {
             let name = source.name.to_string();
-            if let Some(input) = stale.iter().find(|input| model.is_input_of(input, source)) {
+            if let Some(input) = self
+                .stale
+                .iter()
+                .find(|input| model.is_input_of(input, source))
+            {
                 let message = format!(
                     "{name}: held back, since it reads {}, which is stale",
                     input.name
@@ -123,7 +135,7 @@ impl Deriver<'_> {
                     ldts: None,
                     message,
                 });
-                stale.push(source);
+                self.stale.push(source);
                 continue;
             }
 
@@ -139,12 +151,12 @@ impl Deriver<'_> {
                     ldts,
                     error: error.at(place),
                 });
-                stale.push(source);
+                self.stale.push(source);
             }
         }
     }
 
-    /// `date` is left at that of the batch at hand.
+    /// If it fails, `date` has the load date of the batch that it was working on.
     fn bring_up_to_date(
         &self,
         source: &Source,
@@ -170,8 +182,9 @@ impl Deriver<'_> {
             *date = None;
             if let Step::Derive(ldts) | Step::Rewrite(ldts) = plan.step {
                 *date = Some(ldts);
-                if !std::mem::replace(&mut is_checked, true) {
+                if !is_checked {
                     session.look(|txn| derivation::check_reads(model, txn, source))?;
+                    is_checked = true;
                 }
             }
 
@@ -208,11 +221,18 @@ impl Deriver<'_> {
         let taken = match step {
             _ if !is_expected => Taken::Nothing,
             Step::Derive(ldts) | Step::Rewrite(ldts) => {
-                let has_batch = ledger.standing().any(|load| load.ldts == ldts);
+                let standing = ledger.standing().find(|load| load.ldts == ldts);
+                let has_batch = standing.is_some();
+
+                // A table that is new to the source needs the batch, even if its rows are the same.
+                let has_missed = |load: &Entry| {
+                    let mut tables = engine.model().fed_by(source).map(|element| &element.table);
+                    tables.any(|table| !ledger.has_fed(load.load_id, table))
+                };
                 let batch = Batch {
                     replaces: has_batch,
                     reason: has_batch.then(|| REASON.into()),
-                    rewrites: step == Step::Rewrite(ldts),
+                    rewrites: step == Step::Rewrite(ldts) || standing.is_some_and(has_missed),
                     outlives_superseded: progress.forgets_since.is_some(),
                     ..Batch::new()
                         .ldts(ldts)
@@ -280,7 +300,7 @@ impl Deriver<'_> {
 
     /// A new result may contradict later batches that are stale too. Then the last of those goes first.
     fn make_room(&self, txn: &Txn, source: &Source, ldts: Ldts, error: Error) -> Result<Taken> {
-        if matches!(error.refusal(), Some(Refusal::Contradiction { .. }))
+        if error.contradicts_batch_after(ldts.0)
             && let Some(last) = store::derivation::last_batch(txn, source, Ldts(ldts.0 + 1))?
         {
             return self.withdraw(txn, last.load);
@@ -307,14 +327,15 @@ impl Taken {
                 is_withdrawn: true,
                 ..Loaded::new(Status::Undone, &entry, Vec::new())
             })),
-            Taken::Forgetting(entry) => Some(Event::Concern {
-                message: format!(
-                    "entry {} has deleted {}",
-                    entry.load_id,
-                    entry.closed_changes.first()?.description
-                ),
-                source: entry.source,
-            }),
+            Taken::Forgetting(entry) => {
+                let hidden = &entry.closed_changes.first()?.description;
+                let note = format!("entry {} has deleted {hidden}", entry.load_id);
+
+                Some(Event::Loaded(Loaded {
+                    is_forgetting: true,
+                    ..Loaded::new(Status::Loaded, &entry, vec![note])
+                }))
+            }
         }
     }
 }

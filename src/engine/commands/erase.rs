@@ -169,6 +169,12 @@ fn erase_everywhere<'a>(
             bad_rows::scrub_refusals(erasing, source, &signs)?;
     }
 
+    // A query's failure may quote any value, in a form that only the query knows.
+    for source in erasing.engine.model().derived_sources() {
+        *rows.entry("refusals".into()).or_default() +=
+            ledger::remove_refusals_of(erasing.txn, source)?;
+    }
+
     let scrubbing = Scrubbing {
         erasing,
         traces: &traces,

@@ -42,9 +42,12 @@ pub fn load(
     obstacles.check(&source)?;
 
     obstacles.go_around(engine, |engine| {
-        let followers = engine.model().derived_from(&[&source]);
+        let mut followers = engine.model().concerned_by(&[&source]);
         let locked = followers.iter().copied().chain([&*source]);
         let (session, migrated) = Session::begin(engine, batch.dry_run, locked)?;
+        if migrated.has_written && !batch.dry_run {
+            followers = engine.model().derived_sources();
+        }
         let mut closed_changes = migrated.closed_changes();
         let mut notes = migrated.notes();
         notes.extend(obstacles.errors().map(Error::to_string));
@@ -62,10 +65,11 @@ pub fn load(
 
         // The batches before one that has failed are committed, so the derived sources follow in any case.
         let mut derived = Derived::default();
-        let deriver = Deriver {
+        let mut deriver = Deriver {
             session: &session,
             obstacles: &obstacles,
             rebuilt: &[],
+            stale: Vec::new(),
         };
         deriver.derive(&followers, &mut |event| match event {
             Event::Loaded(loaded) => done(loaded),

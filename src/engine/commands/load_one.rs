@@ -18,7 +18,7 @@ use crate::error::{Error, ErrorKind, Refusal, Result};
 use crate::ledger::{Entry, Ledger};
 use crate::model::{Check, Element, Source};
 use crate::rules::fetch_plan::Timing;
-use crate::rules::restatement::feeds;
+use crate::rules::restatement::{check_follows_import, feeds};
 use crate::rules::routing::Route;
 use crate::rules::settlement::{Asker, Dating, Offer};
 use crate::rules::{ghost, positions};
@@ -116,6 +116,7 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
     let source = reader.source;
     check_load_date(ldts)?;
     check_not_purged(txn, ldts)?;
+    check_follows_imports(engine, txn, source, ldts)?;
 
     let started_at = txn.clock()?;
     let coverage = delivery::coverage(engine.model(), source, batch, ldts)?;
@@ -193,10 +194,12 @@ fn read_and_write(
     } else {
         None
     };
+    // A derived source leaves no gap, since it goes on to write all later batches anew.
     let is_fed = |element: &Element| {
-        whole_ledger
-            .as_ref()
-            .is_none_or(|ledger| feeds(ledger, element, ldts))
+        source.is_derived()
+            || whole_ledger
+                .as_ref()
+                .is_none_or(|ledger| feeds(ledger, element, ldts))
     };
 
     let route = Route::through_leaves(engine.model(), source, is_fed);
@@ -324,6 +327,24 @@ fn check_not_purged(txn: &Txn, ldts: Ldts) -> Result<()> {
         .into()),
         _ => Ok(()),
     }
+}
+
+fn check_follows_imports(engine: &Engine, txn: &Txn, source: &Source, ldts: Ldts) -> Result<()> {
+    let model = engine.model();
+    if ledger::imports(txn, model)?
+        .iter()
+        .all(|import| import.ldts < ldts)
+    {
+        return Ok(());
+    }
+
+    let ledger = ledger::all(txn, model)?;
+    for element in model.fed_by(source) {
+        if let Some(import) = ledger.import_into(&element.table) {
+            check_follows_import(import, &element.table, ldts)?;
+        }
+    }
+    Ok(())
 }
 
 fn check_load_date(ldts: Ldts) -> Result<()> {

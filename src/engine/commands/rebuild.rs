@@ -145,11 +145,9 @@ fn add_derived_batch(rebuilt: &mut Vec<Rebuilt>, loaded: Loaded) {
             .unwrap_or((0, rows.unsigned_abs()));
         known.counts.removed += removed;
         known.counts.added += added;
-        if let Some(change) = loaded
-            .closed_changes
-            .iter()
-            .find(|change| change.contains(&table))
-        {
+        let names_table =
+            |change: &&String| change.split([' ', ',', ':', ';']).any(|word| word == table);
+        if let Some(change) = loaded.closed_changes.iter().find(names_table) {
             known.closed_change = Some(change.clone());
         }
     }
@@ -301,6 +299,7 @@ fn rebuild_raw(
         txn: &txn,
         tables: &tables,
         are_allowed: request.allows_loss,
+        keeps_former_keys: !withdrawn.is_empty(),
     };
     losses.read_files_again(&ledger, &mut entry)?;
     ledger.extend(vec![entry.clone()], Vec::new());

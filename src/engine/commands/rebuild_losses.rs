@@ -6,7 +6,7 @@ use crate::error::{Error, Refusal, Result, list};
 use crate::journal::given::{GivenBatch, name_of_stream};
 use crate::ledger::{Entry, Ledger, LoadId};
 use crate::model::Element;
-use crate::rules::restatement::not_in_journal;
+use crate::rules::restatement::{check_follows_import, not_in_journal};
 use crate::store::Txn;
 use crate::store::schema::{EmptiedTable, Fate};
 
@@ -16,6 +16,8 @@ pub struct Losses<'a> {
     /// Parents stand before their children.
     pub tables: &'a [(&'a Element, &'a EmptiedTable)],
     pub are_allowed: bool,
+    /// Hubs are rebuilt only to lose a derived source's keys, so those of former sources stay.
+    pub keeps_former_keys: bool,
 }
 
 impl<'a> Losses<'a> {
@@ -85,6 +87,15 @@ impl<'a> Losses<'a> {
             }
             loads.sort_by_key(|load| load.place_in_history());
 
+            if let Some(import) = loads
+                .iter()
+                .find(|load| load.is_import_into(&element.table))
+            {
+                let mut batches = loads.iter().filter(|load| load.imported.is_none());
+                batches
+                    .try_for_each(|load| check_follows_import(import, &element.table, load.ldts))?;
+            }
+
             let fill = Fill { element, loads };
             self.check_is_no_rename(ledger, &fill, emptied)?;
             self.rewrite_given(ledger, &fill, emptied, given.as_ref())?;
@@ -102,7 +113,7 @@ impl<'a> Losses<'a> {
         later_fills: &[Fill],
     ) -> bool {
         let has_fed = ledger.has_fed(load.load_id, &element.table);
-        if is_of_its_sources(load, element) {
+        if is_of_its_sources(load, element) || load.is_import_into(&element.table) {
             return has_fed || !ledger.is_given(load);
         }
 
@@ -116,7 +127,7 @@ impl<'a> Losses<'a> {
         };
         has_fed
             && if element.stores_only_keys() {
-                later_fills.iter().any(is_needed_by)
+                self.keeps_former_keys || later_fills.iter().any(is_needed_by)
             } else {
                 !self.are_allowed
             }

@@ -44,7 +44,7 @@ pub fn run(engine: &Engine, options: &RunOptions, hear: &(dyn Fn(Event) + Sync))
         engine.store.check_fits_model()?;
     }
 
-    let derived = engine.model().derived_from(&sources);
+    let derived = engine.model().concerned_by(&sources);
     sources.retain(|source| !source.is_derived());
 
     let obstacles = Obstacles::find(engine)?;
@@ -81,6 +81,12 @@ fn run_sources(
         options.dry_run,
         sources.iter().chain(derived).copied(),
     )?;
+    let all_derived = engine.model().derived_sources();
+    let derived = if migrated.has_written && !options.dry_run {
+        &all_derived
+    } else {
+        derived
+    };
     for note in migrated.notes() {
         hear(Event::Note(note));
     }
@@ -176,20 +182,18 @@ impl<'a> Run<'a> {
         let is_later = |source: &&Source| later.iter().any(|known| known.name == source.name);
         let (later, earlier): (Vec<_>, Vec<_>) = derived.iter().copied().partition(is_later);
 
-        self.derive(&earlier);
-        on_vault.into_iter().for_each(|job| self.load(job));
-        self.derive(&later);
-        Ok(())
-    }
-
-    fn derive(&self, sources: &[&Source]) {
-        let deriver = Deriver {
+        let mut deriver = Deriver {
             session: &self.session,
             obstacles: self.obstacles,
             rebuilt: &[],
+            stale: Vec::new(),
         };
+        let hear = &mut |event| (self.hear)(event);
 
-        deriver.derive(sources, &mut |event| (self.hear)(event));
+        deriver.derive(&earlier, hear);
+        on_vault.into_iter().for_each(|job| self.load(job));
+        deriver.derive(&later, hear);
+        Ok(())
     }
 
     /// A source's pending batches, oldest first.

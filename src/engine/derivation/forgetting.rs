@@ -97,7 +97,7 @@ fn delete_old_rows(txn: &Txn, element: &Element, own_entries: &[LoadId]) -> Resu
     Ok(changes.into_iter().map(digest).collect())
 }
 
-/// A change to closed days that nobody has accepted, and that only the old rows show. An erasure by itself is none.
+/// A change to closed days that nobody has accepted, and that only the old rows show. What only the erasure has changed does not count.
 fn hidden_change(
     txn: &Txn,
     terms: &Terms,
@@ -174,10 +174,24 @@ pub fn unreached(model: &Model, txn: &Txn) -> Result<Vec<String>> {
     let derived = model.derived_sources();
     let mut places = Vec::new();
 
+    let ledger = ledger::all(txn, model)?;
     for name in derivation::all_sources(txn)? {
-        if derived.iter().all(|source| **source.first_name() != name) {
+        // An erasure's model also has the sources that have left, with no inputs.
+        let is_in_model = model
+            .sources
+            .iter()
+            .any(|source| **source.first_name() == name && !source.inputs.is_empty());
+        let name = model
+            .source_once_named(&name)
+            .map_or(name.clone(), |source| source.name.to_string());
+        let has_rows = |load: &Entry| {
+            load.source == name && load.rows_read > 0 && ledger.journal(load.load_id).is_some()
+        };
+
+        if !is_in_model && ledger.entries.iter().any(has_rows) {
             places.push(format!(
-                "the batches of the derived source {name}, until it is back in the model"
+                "the batches of the derived source {name}, until it is back in the model (to retire it for good, \
+                 `rebuild` it there with a query that gives no rows, and keep it until this erasure is done)"
             ));
         }
     }

@@ -1,5 +1,6 @@
 //! What a derived source lacks.
 
+use super::query::functions;
 use crate::error::{Error, ErrorKind, Result};
 use crate::hash::sha256;
 use crate::journal;
@@ -10,7 +11,7 @@ use crate::store::{Txn, derivation, ledger};
 use crate::value::Ldts;
 
 pub struct Plan {
-    /// It knows of all entries so far.
+    /// The recorded progress, with all later entries of the ledger taken into account.
     pub progress: Progress,
     pub step: Step,
     /// The source has a batch of the step's date or a later one.
@@ -41,7 +42,7 @@ pub fn staleness(model: &Model, txn: &Txn, source: &Source) -> Result<Option<Str
     let lack = match Plan::find(model, txn, source, false).map(|plan| plan.step) {
         Err(error) if error.kind() == ErrorKind::Usage => return Ok(Some(error.to_string())),
         Err(error) => return Err(error),
-        Ok(Step::Done) => return Ok(None),
+        Ok(Step::Done) => return staleness_of_inputs(model, txn, source),
         Ok(Step::Derive(date)) => format!("it is stale from {date} on"),
         Ok(Step::Withdraw(load)) => {
             format!("it is stale, since its inputs no longer give load {load}")
@@ -56,8 +57,24 @@ pub fn staleness(model: &Model, txn: &Txn, source: &Source) -> Result<Option<Str
     )))
 }
 
+fn staleness_of_inputs(model: &Model, txn: &Txn, source: &Source) -> Result<Option<String>> {
+    for input in model.derived_inputs(source) {
+        if staleness(model, txn, input)?.is_some() {
+            return Ok(Some(format!(
+                "it is stale, since it reads `{0}`, which is; `rawvault status {0}` says why",
+                input.name
+            )));
+        }
+    }
+    Ok(None)
+}
+
 fn progress(model: &Model, txn: &Txn, source: &Source, starts_over: bool) -> Result<Progress> {
-    let recipe = source.recipe().unwrap_or_default();
+    let mut recipe = source.recipe().unwrap_or_default();
+    for function in functions(txn, source)? {
+        recipe += &format!("\n{}", hex::encode(sha256(function.body.as_bytes())));
+    }
+
     let mut progress = match derivation::progress(txn, source)? {
         Some(recorded) => recorded,
         // Batches that it has had as an ordinary source come from no query.
@@ -74,7 +91,7 @@ fn progress(model: &Model, txn: &Txn, source: &Source, starts_over: bool) -> Res
         && derivation::first_batch(txn, source, Ldts::GHOST)?.is_some()
     {
         return Err(Error::usage(format!(
-            "its query has changed, so it is stale; `rawvault rebuild {}` works its whole history out anew",
+            "its query has changed, or its `timezone` or a function that it calls, so it is stale; `rawvault rebuild {}` works its whole history out anew",
             source.name
         )));
     }

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use crate::Model;
 use crate::engine::effects::TableEffects;
 use crate::error::Result;
-use crate::model::{Ident, PitOrBridge};
+use crate::ledger::{Entry, LoadId};
+use crate::model::{Ident, Instants, PitOrBridge};
 use crate::rules::instants::wanted;
 use crate::spill::Partitions;
 use crate::store::{Txn, instants, ledger};
@@ -13,9 +14,53 @@ use crate::value::Ldts;
 
 /// The instants that the ledger calls for.
 pub fn due_instants(txn: &Txn, model: &Model, table: PitOrBridge) -> Result<BTreeSet<Ldts>> {
-    let load_dates = ledger::load_dates(txn, model, table.inputs(), Ldts::GHOST, None)?;
+    Ok(wanted(
+        table.instants(),
+        &load_dates(txn, model, table, None)?,
+    ))
+}
 
-    Ok(wanted(table.instants(), &load_dates))
+/// The load dates of the tables that it is computed from, leaving one load out.
+pub fn load_dates(
+    txn: &Txn,
+    model: &Model,
+    table: PitOrBridge,
+    left_out: Option<LoadId>,
+) -> Result<BTreeSet<Ldts>> {
+    let mut dates = ledger::load_dates(txn, model, table.inputs(), Ldts::GHOST, left_out)?;
+
+    let purged_before = ledger::purged_before(txn)?.unwrap_or(Ldts::GHOST);
+    for import in imports(txn, model, table)?
+        .iter()
+        .filter(|import| Some(import.load_id) != left_out)
+    {
+        dates.extend(
+            start_of_schedule(table, import).map(|start| start.max(purged_before).min(import.ldts)),
+        );
+    }
+    Ok(dates)
+}
+
+/// A schedule reaches back to an import's first row. For `at: loads`, an import has only its last date.
+pub fn start_of_schedule(table: PitOrBridge, load: &Entry) -> Option<Ldts> {
+    let is_schedule = matches!(table.instants(), Instants::Schedule { .. });
+
+    load.imported
+        .as_ref()
+        .filter(|_| is_schedule)
+        .map(|import| import.from)
+}
+
+/// The standing imports into the tables that it is computed from.
+pub fn imports(txn: &Txn, model: &Model, table: PitOrBridge) -> Result<Vec<Entry>> {
+    let mut imports = ledger::imports(txn, model)?;
+
+    imports.retain(|import| {
+        table
+            .inputs()
+            .any(|input| import.written.contains_key(&input[..]))
+    });
+    Ok(imports)
 }
 
 /// Gives a table just these instants, all computed anew. Returns the rows written.
@@ -36,6 +81,8 @@ pub struct Upkeep<'a> {
     pub inputs: Vec<(&'a Ident, &'a TableEffects<'a>)>,
     /// The load dates of those tables before the command.
     pub old_load_dates: BTreeSet<Ldts>,
+    /// Up to this date, imported rows may lie between those.
+    pub imported_until: Option<Ldts>,
 }
 
 impl Upkeep<'_> {
@@ -81,7 +128,7 @@ impl Upkeep<'_> {
         let earlier = *stored.range(..instant).next_back()?;
         let newest_load = self.old_load_dates.range(..=instant).next_back()?;
 
-        (*newest_load <= earlier).then_some(earlier)
+        (Some(*newest_load).max(self.imported_until) <= Some(earlier)).then_some(earlier)
     }
 
     fn renew_changed_keys(&self, instant: Ldts) -> Result<u64> {

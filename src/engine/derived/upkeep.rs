@@ -5,18 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::dimension::{self, Outdated};
 use super::dimension_history::BusinessKeys;
 use super::first_rows::FirstRows;
-use super::instants::{Upkeep, build_all, due_instants};
-use crate::value::Ldts;
+use super::instants::{Upkeep, build_all, due_instants, imports, load_dates, start_of_schedule};
 
 use crate::engine::effects::{Effects, TableEffects};
 use crate::engine::handle::{Engine, Progress};
 use crate::error::Result;
 use crate::hash::Tally;
-use crate::ledger::{Entry, LoadId};
+use crate::ledger::Entry;
 use crate::model::{Dimension, Ident, PitOrBridge, Summary};
 use crate::rules::instants::wanted;
 use crate::spill::Partitions;
-use crate::store::{Builder, Txn, ledger, summary};
+use crate::store::{Builder, Txn, summary};
 
 /// Brings the derived tables up to a command whose entry is not in the ledger yet. Returns the
 /// rows written to each table that the command concerns.
@@ -34,7 +33,7 @@ pub fn follow(
         }
     }
     for table in engine.model().pits_and_bridges() {
-        if let Some(rows) = follow_in_instants(engine, txn, table, effects, entry.undoes)? {
+        if let Some(rows) = follow_in_instants(engine, txn, table, effects, entry)? {
             written.insert(table.table().to_string(), rows as i64);
         }
     }
@@ -164,7 +163,7 @@ fn follow_in_instants(
     txn: &Txn,
     derived: PitOrBridge,
     effects: &Effects,
-    undone: Option<LoadId>,
+    entry: &Entry,
 ) -> Result<Option<u64>> {
     let inputs = effects_on(effects, derived.inputs());
     if inputs.is_empty() {
@@ -175,24 +174,23 @@ fn follow_in_instants(
     let _span = tracing::info_span!("instants", %table).entered();
     (engine.progress)(Progress::Writing { table });
 
-    let mut load_dates =
-        ledger::load_dates(txn, engine.model(), derived.inputs(), Ldts::GHOST, undone)?;
-    load_dates.extend(inputs.iter().flat_map(|(_, input)| &input.load_dates));
+    let model = engine.model();
+    let mut new_load_dates = load_dates(txn, model, derived, entry.undoes)?;
+    new_load_dates.extend(inputs.iter().flat_map(|(_, input)| &input.load_dates));
+    new_load_dates.extend(start_of_schedule(derived, entry));
 
     let upkeep = Upkeep {
         txn,
         table: derived,
         inputs,
-        old_load_dates: ledger::load_dates(
-            txn,
-            engine.model(),
-            derived.inputs(),
-            Ldts::GHOST,
-            None,
-        )?,
+        old_load_dates: load_dates(txn, model, derived, None)?,
+        imported_until: imports(txn, model, derived)?
+            .iter()
+            .map(|import| import.ldts)
+            .max(),
     };
     upkeep
-        .move_to(&wanted(derived.instants(), &load_dates))
+        .move_to(&wanted(derived.instants(), &new_load_dates))
         .map(Some)
 }
 

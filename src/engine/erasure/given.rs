@@ -9,7 +9,9 @@ use crate::engine::rows::TableRow;
 use crate::error::Result;
 use crate::hash::{HashKey, Hasher};
 use crate::index::ColumnIndex;
-use crate::journal::given::{Given, GivenBatch, GivenHeader, GivenWriter, name_of_stream};
+use crate::journal::given::{
+    Given, GivenBatch, GivenHeader, GivenWriter, name_of_owner_column, name_of_stream,
+};
 use crate::model::{Element, Ident, Person, Source};
 use crate::rules::erasure::Owner;
 use crate::rules::restatement;
@@ -22,6 +24,8 @@ struct Exposure<'a> {
     source: &'a Source,
     person: &'a Person,
     columns: FieldColumns,
+    /// The same, followed by the columns that imported rows have after their fields.
+    columns_with_owners: FieldColumns,
     /// The table's keys that are an erased person's.
     keys: BTreeSet<HashKey>,
 }
@@ -40,9 +44,15 @@ impl<'a> GivenTables<'a> {
                 continue;
             };
 
-            let mut exposures = exposures(erasing, element);
+            let mut exposures = exposures(erasing, element, &given.header);
             for exposure in &mut exposures {
-                if !exposure.has_person_key() && given.header.rows > 0 {
+                let rows_with_key = if exposure.has_person_key(&exposure.columns_with_owners) {
+                    given.header.rows_with_owners
+                } else {
+                    0
+                };
+                if !exposure.has_person_key(&exposure.columns) && given.header.rows > rows_with_key
+                {
                     exposure.find_keys(erasing, element, traces)?;
                     exposure.name_overtaken_fields(element, &given.header, traces);
                 }
@@ -140,13 +150,25 @@ fn tables_of<'a>(erasing: Erasing<'a>, source: &Source) -> Vec<&'a Element> {
         .collect()
 }
 
-fn exposures<'a>(erasing: Erasing<'a>, element: &Element) -> Vec<Exposure<'a>> {
+fn exposures<'a>(
+    erasing: Erasing<'a>,
+    element: &Element,
+    given: &GivenHeader,
+) -> Vec<Exposure<'a>> {
     let mut exposures = Vec::new();
 
     for source in &erasing.engine.model().sources {
         let route = Route::among(source, &tables_of(erasing, source), |fed| {
             fed.table == element.table
         });
+
+        let column_named = |name: &String| {
+            source
+                .columns
+                .keys()
+                .find(|&column| name_of_owner_column(source, column) == *name)
+        };
+        let owner_columns = Vec::from_iter(given.owner_columns.iter().map(column_named));
 
         for feed in route.feeds {
             for person in erasing.eraser(source).persons {
@@ -160,6 +182,12 @@ fn exposures<'a>(erasing: Erasing<'a>, element: &Element) -> Vec<Exposure<'a>> {
                         source,
                         person,
                         columns: feed.columns.clone(),
+                        columns_with_owners: feed
+                            .columns
+                            .iter()
+                            .chain(&owner_columns)
+                            .copied()
+                            .collect(),
                         keys: BTreeSet::new(),
                     });
                 }
@@ -170,8 +198,8 @@ fn exposures<'a>(erasing: Erasing<'a>, element: &Element) -> Vec<Exposure<'a>> {
 }
 
 impl<'a> Exposure<'a> {
-    fn has_person_key(&self) -> bool {
-        has_all(&self.columns, self.person.key.iter().copied())
+    fn has_person_key(&self, columns: &FieldColumns) -> bool {
+        has_all(columns, self.person.key.iter().copied())
     }
 
     /// A table without the person's key, such as an order's satellite, needs another that has both.
@@ -241,9 +269,15 @@ element.table, field.name));
 
     fn erase(&self, erasing: Erasing<'a>, table: &Ident, row: &mut TableRow, traces: &mut Traces) {
         let mut eraser = erasing.eraser(self.source);
-        let mut line = as_line(self.source, &self.columns, &row.fields);
+        let has_owners = row.fields.width() > self.columns.len();
+        let columns = if has_owners {
+            &self.columns_with_owners
+        } else {
+            &self.columns
+        };
+        let mut line = as_line(self.source, columns, &row.fields);
 
-        let is_theirs = if self.has_person_key() {
+        let is_theirs = if self.has_person_key(columns) {
             eraser.owner(self.person, &line) == Owner::Erased
         } else {
             let of_batches = traces.tables.get(table);
@@ -251,10 +285,14 @@ element.table, field.name));
                 || of_batches.is_some_and(|found| found.keys.contains(&row.technical.key))
         };
         if is_theirs {
+            // An import may be all that has named this person.
+            if has_owners && self.has_person_key(columns) {
+                traces.marks.insert(eraser.mark(self.person, &line));
+            }
             traces.add_values(self.source, self.person, &line);
             eraser.erase(self.person, &mut line);
 
-            let fields = self.columns.iter().zip(row.fields.iter());
+            let fields = columns.iter().zip(row.fields.iter());
             row.fields = fields
                 .map(|(column, old)| column.map_or(old, |column| line.row.get(column)))
                 .collect();

@@ -9,10 +9,12 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::findings::Findings;
-use super::key_state::{KeyState, LeftPosition, read_given, set_end_dates};
+use super::key_state::{KeyState, LeftPosition, read_given};
 use super::mention::{Mention, Run};
 use super::timeline::Timeline;
-use crate::engine::rows::{Made, PackedRow, RecordForm, RowMaker, TableRow, explain};
+use crate::engine::rows::{
+    Made, PackedRow, RecordForm, RowMaker, TableRow, explain, set_end_dates,
+};
 use crate::error::{Refusal, Result};
 use crate::hash::{HashKey, Hasher};
 use crate::index::{BatchIndex, TargetIndex};

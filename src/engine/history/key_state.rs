@@ -1,6 +1,5 @@
 //! What the walk through a group's batches knows so far, and what it starts from.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -110,21 +109,5 @@ impl LeftPosition {
             ordered_by: row.ordered_by.into(),
             position: row.position.into(),
         }
-    }
-}
-
-/// Each version ends where its key's next one starts. `rows` are in the order of history.
-pub fn set_end_dates(rows: &mut [TableRow]) {
-    // For each key, the start and `seq` of the version after the row at hand, and that version's end.
-    let mut later: BTreeMap<HashKey, ((Ldts, i32), Ldts)> = BTreeMap::new();
-
-    for row in rows.iter_mut().rev().map(|row| &mut row.technical) {
-        let version = (row.ldts, row.seq);
-        row.ledts = match later.get(&row.key) {
-            None => Ldts::OPEN,
-            Some(&(same, end)) if same == version => end,
-            Some(&((start, _), _)) => start,
-        };
-        later.insert(row.key, (version, row.ledts));
     }
 }

@@ -18,13 +18,14 @@ use crate::journal::given::{Given, GivenBatch, GivenWriter};
 use crate::ledger::{Entry, Ledger, LoadId};
 use crate::model::{Element, Ident};
 use crate::spill::{Partitions, Record, Writer, each_key};
-use crate::store::{Txn, rows};
-use crate::value::Ldts;
+use crate::store::{TechnicalColumns, Txn, rows};
 use crate::value::packing::{Unpacker, put_serialized};
+use crate::value::{Ldts, Row};
 
 /// The first byte of a record about a hub's or link's key.
 const STORED: u8 = 0;
 const NEEDED: u8 = 1;
+const IMPORTED: u8 = 2;
 
 pub struct Keeper<'a> {
     engine: &'a Engine,
@@ -34,7 +35,8 @@ pub struct Keeper<'a> {
     before: Ldts,
     /// The loads that have stood before that date, by source.
     old_loads: BTreeMap<&'a str, Vec<&'a Entry>>,
-    /// For each hub and standard link: its stored rows, and the keys that given rows of its children need.
+    /// For each hub and standard link: its stored rows, the keys that given rows of its children need, and the early rows
+    /// of the imports that reach past the date.
     keys: BTreeMap<&'a Ident, Partitions<'a>>,
 }
 
@@ -162,7 +164,8 @@ impl<'a> Keeper<'a> {
         out.given.save(txn, &element.table)
     }
 
-    /// The given rows from the purge's date on stay as they are.
+    /// The given rows from the purge's date on stay as they are. An import that reaches past the date also keeps what it
+    /// shows then.
     fn copy_later_rows(&self, element: &Element, out: &mut TableOutput) -> Result<()> {
         let Some(stored) = GivenBatch::find(self.txn, &element.table)? else {
             return Ok(());
@@ -181,18 +184,47 @@ impl<'a> Keeper<'a> {
             .loads
             .extend(stored.header.loads.iter().filter(|&&load| stays(load)));
 
-        stored.read(
-            self.txn,
-            &self.engine.workspace,
-            Some(element),
-            |given| match given {
-                Given::Row(technical, fields) if stays(technical.load_id) => out.add(&TableRow {
+        out.given
+            .header
+            .owner_columns
+            .clone_from(&stored.header.owner_columns);
+
+        let workspace = &self.engine.workspace;
+        let earlier = Partitions::new(workspace, 1);
+        let mut writer = self.keys.get(&element.table).unwrap_or(&earlier).writer();
+        let is_for_this_table = |id| {
+            self.ledger
+                .load(id)
+                .is_some_and(|load| load.is_import_into(&element.table))
+        };
+
+        stored.read(self.txn, workspace, Some(element), |given| {
+            let row = match given {
+                Given::Row(technical, fields) if stays(technical.load_id) => TableRow {
                     technical: technical.clone(),
                     fields: fields.clone(),
-                }),
-                Given::Row(..) | Given::Position(..) => Ok(()),
-            },
-        )
+                },
+                Given::Row(..) | Given::Position(..) => return Ok(()),
+            };
+
+            if row.technical.ldts >= self.before {
+                out.add(&row)
+            } else if !element.stores_only_keys() {
+                file_by_group(element, &row, &mut writer)
+            } else if is_for_this_table(row.technical.load_id) {
+                // Nothing tells which rows of a standard link had ended.
+                out.add(&row)
+            } else {
+                note_row(&mut writer, IMPORTED, element, &row.technical, &row.fields)
+            }
+        })?;
+        writer.finish()?;
+
+        each_key(&earlier, None, &mut [out], |out, group, _| {
+            in_force(element, read_group(element, group))
+                .iter()
+                .try_for_each(|row| out.add(row))
+        })
     }
 
     /// For a table with versions, counters or transactions.
@@ -297,10 +329,7 @@ impl<'a> Keeper<'a> {
                 if let Some(kept) = only_records.get(&technical.load_id) {
                     note_need(&mut writer, technical.key, kept.place_in_history())?;
                 }
-                writer.push(&technical.key, |out| {
-                    out.push(STORED);
-                    PackedRow::put(element, technical, fields, out);
-                })
+                note_row(&mut writer, STORED, element, technical, fields)
             },
         )?;
         writer.finish()?;
@@ -326,9 +355,25 @@ impl<'a> Keeper<'a> {
                     return Ok(());
                 };
 
-                let needs = of_kind(NEEDED)
-                    .map(|record| Unpacker::new(record.body).deserialized::<(i64, i64)>());
-                let needed = needs.min().map(|(ldts, load)| (Ldts(ldts), LoadId(load)));
+                let needs = of_kind(NEEDED).map(|record| {
+                    let (ldts, load) = Unpacker::new(record.body).deserialized();
+                    (Ldts(ldts), LoadId(load))
+                });
+
+                // An import keeps its own row of each key that it needs, since a load that names the key earlier may be undone.
+                let mut imports = Vec::new();
+                for mut imported in of_kind(IMPORTED).map(|record| TableRow::read(element, &record))
+                {
+                    let import = imported.technical.load_id;
+                    if let Some((ldts, _)) = needs.clone().filter(|&(_, load)| load == import).min()
+                    {
+                        imported.technical.ldts = ldts;
+                        out.add(&imported)?;
+                        imports.push(import);
+                    }
+                }
+
+                let needed = needs.min();
                 let merged = merged
                     .iter()
                     .map(|record| TableRow::read(element, record))
@@ -341,6 +386,7 @@ impl<'a> Keeper<'a> {
                 (row.technical.ldts, row.technical.load_id) = place;
 
                 match merged {
+                    _ if imports.contains(&row.technical.load_id) => Ok(()),
                     Some(merged) if content(element, &merged) == content(element, &row) => Ok(()),
                     _ => out.add(&row),
                 }
@@ -411,6 +457,19 @@ impl TableOutput<'_> {
         }
         self.given.add(Given::Row(&row.technical, &row.fields))
     }
+}
+
+fn note_row(
+    writer: &mut Writer,
+    kind: u8,
+    element: &Element,
+    technical: &TechnicalColumns,
+    fields: &Row,
+) -> Result<()> {
+    writer.push(&technical.key, |out| {
+        out.push(kind);
+        PackedRow::put(element, technical, fields, out);
+    })
 }
 
 fn note_need(writer: &mut Writer, key: HashKey, (ldts, load): (Ldts, LoadId)) -> Result<()> {

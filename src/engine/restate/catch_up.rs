@@ -116,6 +116,16 @@ pub fn what_is_lacking(
     ledger: &Ledger,
     element: &Element,
 ) -> Result<Option<String>> {
+    // A derived source completes its tables by itself, and says so while it is stale.
+    let is_derived = |name: &Ident| {
+        engine
+            .model()
+            .source(name)
+            .is_ok_and(|source| source.is_derived())
+    };
+    if element.sources.iter().all(is_derived) {
+        return Ok(None);
+    }
     if let Some(missed) = restatement::incompleteness(ledger, element) {
         return Ok(Some(missed));
     }

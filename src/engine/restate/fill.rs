@@ -67,6 +67,26 @@ pub fn fill<'a>(
     restatement_of(engine, txn, &standing, &fills, &cause(&fills), effects)?.run(effects)
 }
 
+/// Restates a table whose given history has gained the rows of an import. The ledger has that already.
+pub fn put_before_loads<'a>(
+    engine: &'a Engine,
+    txn: &Txn,
+    ledger: &Ledger,
+    import: &Entry,
+    element: &Element,
+    cause: &str,
+    effects: &mut Effects<'a>,
+) -> Result<()> {
+    let mut standing = Standing::of(ledger, None);
+    standing.newly_fed.insert((import.load_id, &element.table));
+
+    let fill = Fill {
+        element,
+        loads: vec![import],
+    };
+    restatement_of(engine, txn, &standing, &[fill], cause, effects)?.run(effects)
+}
+
 /// Writes the tables that a plan empties anew from just these loads, and carries the plan out on the way.
 pub fn rebuild<'a>(
     engine: &'a Engine,

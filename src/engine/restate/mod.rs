@@ -32,12 +32,12 @@ mod write;
 
 pub use catch_up::{CatchUp, catch_up, recorded_gaps, what_is_lacking};
 pub use difference::{Comparison, DateRows};
-pub use fill::{Fill, entry_for, fill, rebuild};
+pub use fill::{Fill, entry_for, fill, put_before_loads, rebuild};
 pub use given::Rewriting;
 pub use merged_rows::{merged_rows, prefer_to_narrower_rows};
 pub use old_files::read_old_files;
 pub use restatement::{RestatedTable, Restatement};
 pub use revise::{Revision, groups_of_stream_rows, revise};
 pub use standing::{Standing, conversion, conversion_of};
-pub use stored::in_statements;
-pub use write::replace_rows;
+pub use stored::{in_statements, stored_rows};
+pub use write::{add_rows, replace_rows};

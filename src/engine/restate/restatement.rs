@@ -12,7 +12,7 @@ use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
 use crate::engine::history::{FoundEvents, History, Request, history};
 use crate::engine::overlaps::Overlaps;
-use crate::error::{ErrorKind, Refusal, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::hash::HashKey;
 use crate::ledger::LoadId;
 use crate::model::Element;
@@ -165,12 +165,12 @@ impl<'a> Restatement<'_, 'a> {
         let Some((load, error)) = history.contradiction() else {
             return Ok(());
         };
-        Err(Refusal::Contradiction {
-            change: self.cause.into(),
-            other: load.describe(),
-            why: format!("would be {error}"),
-        }
-        .into())
+        Err(Error::contradiction(
+            self.cause,
+            load.describe(),
+            load.ldts.0,
+            format!("would be {error}"),
+        ))
     }
 
     /// Returns what is left to do for the table.

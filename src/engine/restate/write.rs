@@ -109,6 +109,34 @@ pub fn replace_rows<'a>(
     write.add_new_rows(txn, effects)
 }
 
+/// Adds rows that no stored row depends on. A hub or link keeps the earlier of a key's two rows.
+pub fn add_rows<'a>(
+    engine: &'a Engine,
+    txn: &Txn,
+    element: &'a Element,
+    rows: &Partitions,
+    effects: &mut Effects<'a>,
+) -> Result<()> {
+    let comparison = Comparison {
+        element,
+        may_stay: &|_, _| true,
+        compares_load_ids: true,
+        prefers_stored_row: true,
+    };
+    let stored = stored_rows(txn, &engine.workspace, element, None)?;
+
+    let mut write = TableWrite::plan(
+        engine,
+        element,
+        comparison,
+        [rows, &stored],
+        Mode::Differences,
+        effects.restates(element),
+    )?;
+    write.remove_old_rows(txn, Some(effects.entry))?;
+    write.add_new_rows(txn, effects)
+}
+
 impl<'a> TableWrite<'a> {
     /// Uses the wanted and the stored rows up. A table that `has_past` records its new rows too.
     pub fn plan(

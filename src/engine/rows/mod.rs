@@ -18,4 +18,4 @@ pub use explain::explain;
 pub use maker::{Made, Repeat, RowMaker};
 pub use records::{RecordForm, StagedValues, StagedWriter};
 pub use stamp::Stamp;
-pub use table_row::{PackedRow, TableRow};
+pub use table_row::{PackedRow, TableRow, set_end_dates};

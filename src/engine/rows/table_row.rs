@@ -1,5 +1,7 @@
 //! A whole row of a raw table, and the packed form in which two of them are compared.
 
+use std::collections::BTreeMap;
+
 use crate::hash::{HashKey, Hashdiff, Hasher};
 use crate::index::FieldRange;
 use crate::ledger::LoadId;
@@ -12,7 +14,8 @@ use crate::value::{Fields, Ldts, Row};
 #[derive(Clone, Debug)]
 pub struct TableRow {
     pub technical: TechnicalColumns,
-    /// All of its element's fields. Those that other tables store may have been left NULL.
+    /// All of its element's fields. Those that other tables store may have been left NULL. An imported row may have the
+    /// keys of its owners after them.
     pub fields: Row,
 }
 
@@ -24,7 +27,7 @@ pub struct PackedRow<'a> {
     pub ledts: Ldts,
     /// All of its other columns. Rows with equal values have equal bytes.
     pub content: &'a [u8],
-    /// The business keys that other tables store. A row that has no `content` has its JSON here.
+    /// The business keys that other tables store, and any owners' keys. A row that has no `content` has its JSON here.
     rest: &'a [u8],
 }
 
@@ -89,8 +92,27 @@ impl TableRow {
         }
         content.text().clone_into(&mut technical.rsrc);
 
-        self.fields.unpack(packed.rest);
+        let owners = self.fields.unpack(packed.rest);
         self.fields.append_packed(content.rest());
+        if !owners.is_empty() {
+            self.fields.append_packed(owners);
+        }
+    }
+}
+
+/// Each version ends where its key's next one starts. `rows` are in the order of history.
+pub fn set_end_dates(rows: &mut [TableRow]) {
+    // For each key, the start and `seq` of the version after the row at hand, and that version's end.
+    let mut later: BTreeMap<HashKey, ((Ldts, i32), Ldts)> = BTreeMap::new();
+
+    for row in rows.iter_mut().rev().map(|row| &mut row.technical) {
+        let version = (row.ldts, row.seq);
+        row.ledts = match later.get(&row.key) {
+            None => Ldts::OPEN,
+            Some(&(same, end)) if same == version => end,
+            Some(&((start, _), _)) => start,
+        };
+        later.insert(row.key, (version, row.ledts));
     }
 }
 
@@ -98,6 +120,8 @@ impl<'a> PackedRow<'a> {
     pub fn put(element: &Element, row: &TechnicalColumns, fields: &Row, out: &mut Vec<u8>) {
         put_dates(row.ldts, row.load_id, row.ledts, out);
 
+        let owners =
+            FieldRange::new(element.fields.len()..fields.width().max(element.fields.len()));
         let fields = Fields::of(fields);
         let own_fields = element.own_fields();
         let length_at = out.len();
@@ -105,6 +129,9 @@ impl<'a> PackedRow<'a> {
         fields
             .slice(FieldRange::new(0..own_fields.start().0))
             .pack(out);
+        if !owners.is_empty() {
+            fields.slice(owners).pack(out);
+        }
         let length = (out.len() - length_at - size_of::<u32>()) as u32;
         out[length_at..][..size_of::<u32>()].copy_from_slice(&length.to_ne_bytes());
 

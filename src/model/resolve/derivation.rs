@@ -4,6 +4,7 @@ use super::entry::Entry;
 use crate::error::{Result, list, suggest};
 use crate::model::checked::Model;
 use crate::model::ident::Ident;
+use crate::model::query::SqlText;
 use crate::model::source::Source;
 use crate::model::spec::{self, Delivery, OnBadRow};
 
@@ -68,7 +69,7 @@ pub fn check_all(model: &Model, entries: &[Entry<spec::Source>]) -> Result<()> {
 
         if let Some(function) = source
             .deriving_query()
-            .and_then(|query| query.unsteady_function())
+            .and_then(|query| SqlText(&query.sql).unsteady_part())
         {
             return Err(entry.error(format!(
                 "its query calls `{function}`, and so would give another past each time; write ${{ldts}} for the batch's date"

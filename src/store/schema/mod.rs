@@ -13,6 +13,7 @@ mod dependents;
 mod drop;
 mod ended_relationships;
 mod evolution;
+mod imported;
 mod meaning;
 mod plan;
 mod planner;

@@ -9,6 +9,7 @@ use super::create::{create_index, create_table, distribute, insert_ghost_row};
 use super::definitions;
 use super::dependents::{self, Changed};
 use super::evolution::{changed_meaning, dead_end, needs_refill, numbers_become_text, obstacle};
+use super::imported;
 use super::meaning::find_column;
 use super::plan::{EmptiedTable, Fate, Plan};
 use super::shape::{Column, Shape};
@@ -135,6 +136,7 @@ impl<'a> Planner<'a> {
         let fate = self.create_or_alter(wanted, old)?;
         let is_new = fate == Fate::Created;
         if let (Some(element), Some(old)) = (wanted.element, old) {
+            imported::check_has_new_columns(self.txn, self.model, element, old, &wanted.shape)?;
             self.empty_if_rebuilt(element, old, &wanted.shape, fate);
             self.follow_feeds(old, &mut wanted.shape, name)?;
         }

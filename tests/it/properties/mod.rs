@@ -8,6 +8,7 @@ mod derived;
 mod dimensions;
 mod erasure;
 mod events;
+mod imports;
 mod model_keys;
 mod partial_shortcut;
 mod restating;

@@ -1,0 +1,234 @@
+//! Giving a table the history that it had elsewhere, as one entry of the ledger.
+
+use std::time::Instant;
+
+use crate::engine::effects::Effects;
+use crate::engine::import::{Import, ImportedTable, Importer, Layout, stage};
+use crate::engine::overlaps::Overlaps;
+use crate::engine::record::{commit, new_entry, record};
+use crate::engine::{Engine, Loaded, Status, migration, outdated_keys, restate};
+use crate::error::{Error, Refusal, Result, count, list};
+use crate::ledger::{Action, Entry, ImportRecord, Ledger};
+use crate::model::Element;
+use crate::rules::restatement::not_in_journal;
+use crate::store::{Txn, ledger, locks};
+use crate::value::Ldts;
+
+const CAUSE: &str = "this import";
+
+pub fn import(engine: &Engine, request: &Import) -> Result<Loaded> {
+    let element =
+        engine
+            .model()
+            .element(&request.table, "satellite, reference or link", |element| {
+                !element.is_hub() || *element.table == request.table
+            })?;
+
+    import_into(engine, element, request)
+        .map_err(|error| error.at(format!("import into {}", element.table)))
+}
+
+fn import_into<'a>(engine: &'a Engine, element: &'a Element, request: &Import) -> Result<Loaded> {
+    let _span = tracing::info_span!("import").entered();
+    let started = Instant::now();
+    let model = engine.model();
+    let table = &element.table;
+
+    let source = Layout::source_of(model, element, request)?;
+    let result = request.run_query(engine, source)?;
+    let layout = Layout::new(element, source, request, &result)?;
+
+    let (txn, migrated) = migration::begin_and_migrate(engine)?;
+    let tables = model.tables_behind(element.ancestors().into_iter().chain([element]));
+    locks::write(&txn, tables.iter().copied())?;
+    let ledger = ledger::all(&txn, model)?;
+    outdated_keys::check(engine, &txn, &ledger, source)?;
+    check_has_no_given_rows(&ledger, element)?;
+
+    let mut entry = new_entry(
+        &txn,
+        Action::Load,
+        format!("import into {table}"),
+        Ldts::GHOST,
+        request.reason.as_deref(),
+    )?;
+    let staged = stage(engine, &txn, element, &layout, &result.files, &entry)?;
+    entry.rows_read = staged.len();
+
+    let importer = Importer {
+        engine,
+        txn: &txn,
+        ledger: &ledger,
+        load_id: entry.load_id,
+        owner_columns: layout
+            .owner_columns
+            .iter()
+            .map(|(_, name)| name.clone())
+            .collect(),
+    };
+    let imported = importer.run(element, staged, layout.valid_to.is_some())?;
+    let Some(figures) = imported
+        .last()
+        .map(|table| table.figures)
+        .filter(|_| entry.rows_read > 0)
+    else {
+        return Err(Refusal::Unanswerable("the query has given no rows; correct it".into()).into());
+    };
+    entry.ldts = figures.last_ldts;
+    entry.rows_skipped = figures.unchanged;
+    entry.imported = Some(ImportRecord {
+        table: table.to_string(),
+        from: figures.first_ldts,
+    });
+    check_dates(&ledger, element, &entry)?;
+
+    let mut effects = Effects::of_restatement(engine, &ledger, entry.load_id);
+    for table in imported {
+        write(engine, &txn, &ledger, &entry, table, &mut effects)?;
+    }
+    record(engine, &txn, &effects, &mut entry, started)?;
+    if !request.dry_run {
+        commit(engine, txn, &entry, &tables)?;
+    }
+
+    let mut notes = migrated.notes();
+    notes.push(format!(
+        "its history runs from {} through {}",
+        figures.first_ldts, figures.last_ldts
+    ));
+    if layout.assumes_utc() {
+        notes.push(
+            "its dates name no zone, and are taken for UTC, since the source has no `timezone`"
+                .into(),
+        );
+    }
+    if figures.unchanged > 0 {
+        notes.push(format!(
+            "{} left out, in which nothing of {table} has changed",
+            count(figures.unchanged, "row")
+        ));
+    }
+    if figures.moved_returns > 0 {
+        notes.push(format!(
+            "{} dated before the deletion, and now one microsecond after it",
+            count(figures.moved_returns, "return")
+        ));
+    }
+    let unread = Vec::from_iter(
+        layout
+            .unread(&result.column_names)
+            .filter(|name| !name.starts_with("dbt_")),
+    );
+    if !unread.is_empty() {
+        notes.push(format!(
+            "{table} does not take the result's {}",
+            list(unread)
+        ));
+    }
+
+    let mut loaded = Loaded::new(
+        if request.dry_run {
+            Status::DryRun
+        } else {
+            Status::Loaded
+        },
+        &entry,
+        notes,
+    );
+    loaded.closed_changes.extend(migrated.closed_changes());
+    loaded.unfilled = migrated
+        .failures
+        .into_iter()
+        .map(|gap| gap.message)
+        .collect();
+    Ok(loaded)
+}
+
+/// What given rows should have been after an import cannot be worked out again.
+fn check_has_no_given_rows(ledger: &Ledger, element: &Element) -> Result<()> {
+    if let Some(earlier) = ledger.import_into(&element.table) {
+        return Err(Error::usage(format!(
+            "it has its history from {} already; to replace that, `rawvault undo {}` first",
+            earlier.describe(),
+            earlier.load_id
+        )));
+    }
+
+    let mut loads = ledger
+        .standing()
+        .filter(|load| ledger.has_fed(load.load_id, &element.table));
+    match loads.find(|load| ledger.is_given(load)) {
+        Some(load) if !element.stores_only_keys() => Err(not_in_journal(ledger, load, element)),
+        _ => Ok(()),
+    }
+}
+
+fn check_dates(ledger: &Ledger, element: &Element, import: &Entry) -> Result<()> {
+    let refuse = |why: String| Err(Refusal::Unanswerable(why).into());
+
+    if let Some((_, purge)) = ledger.purge()
+        && import.first_ldts() < purge.before
+    {
+        return refuse(format!(
+            "it starts at {}, and all before {} has been purged; give the rows that were in force then that date, and leave the older ones out",
+            import.first_ldts(),
+            purge.before
+        ));
+    }
+
+    let has_fed =
+        |load: &&Entry| load.imported.is_none() && ledger.has_fed(load.load_id, &element.table);
+    let loads = ledger
+        .standing()
+        .filter(has_fed)
+        .chain(ledger.loads_for(element));
+    match loads.min_by_key(|load| load.ldts) {
+        Some(first) if first.ldts <= import.ldts => refuse(format!(
+            "it ends at {}, and must lie before the table's first load, which is {}; leave the rows from then on out, or undo the loads up to its end",
+            import.ldts,
+            first.describe()
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn write<'a>(
+    engine: &'a Engine,
+    txn: &Txn,
+    ledger: &Ledger,
+    entry: &Entry,
+    table: ImportedTable<'a>,
+    effects: &mut Effects<'a>,
+) -> Result<()> {
+    let ImportedTable { element, rows, .. } = table;
+    effects.note_fed(element, entry);
+
+    // Later loads build on the imported rows, and so are worked out again.
+    let has_loads = ledger
+        .standing()
+        .any(|load| ledger.has_fed(load.load_id, &element.table));
+    if has_loads && !element.stores_only_keys() {
+        let mut with_import = ledger.clone();
+        with_import.extend(vec![entry.clone()], Vec::new());
+        return restate::put_before_loads(
+            engine,
+            txn,
+            &with_import,
+            entry,
+            element,
+            CAUSE,
+            effects,
+        );
+    }
+
+    restate::add_rows(engine, txn, element, &rows, effects)?;
+    if element.may_overlap() {
+        Overlaps {
+            workspace: &engine.workspace,
+            txn,
+            satellite: element,
+        }
+        .refuse_any(CAUSE)?;
+    }
+    Ok(())
+}
