@@ -47,6 +47,7 @@ mod store;
 
 mod answer;
 mod audit;
+mod columnar;
 mod connect;
 pub mod draft;
 mod engine;
@@ -58,6 +59,7 @@ pub mod fuzzing;
 mod hash;
 mod index;
 mod journal;
+mod lake;
 mod ledger;
 mod model;
 mod rules;
@@ -73,10 +75,11 @@ pub use audit::diff::{Change, Diff};
 pub use audit::export::Export;
 pub use audit::history::History;
 pub use audit::verify::Verify;
+pub use columnar::ParquetFile;
 pub use connect::Cluster;
 pub use engine::{
-    Batch, Erasure, Event, Import, Loaded, Progress, Purge, Rebuild, RunOptions, SourceStatus,
-    Status, Strategy,
+    Batch, Erasure, Event, Import, Loaded, Progress, Published, PublishedTable, Purge, Rebuild,
+    RunOptions, SourceStatus, Status, Strategy,
 };
 pub use error::{BadRow, Error, ErrorKind, Refusal, Result, mask_passwords};
 pub use model::Model;

@@ -8,6 +8,7 @@ mod contenders;
 mod data;
 mod derived;
 mod events;
+mod exchange;
 mod growth;
 mod loads;
 mod process;
@@ -24,7 +25,7 @@ const DEFAULT_RUNS: u64 = 3;
 
 type Part = fn(&mut Bench);
 
-const PARTS: [(&str, Part); 20] = [
+const PARTS: [(&str, Part); 23] = [
     ("core", loads::core),
     ("ways", ways_in::ways),
     ("sql", contenders::sql),
@@ -35,6 +36,9 @@ const PARTS: [(&str, Part); 20] = [
     ("summaries", answers::summaries),
     ("derived", derived::derived),
     ("rates", derived::rates),
+    ("import", exchange::import),
+    ("publish", exchange::publish),
+    ("publishes", exchange::publishes),
     ("month", loads::month),
     ("aging", aging::aging),
     ("growth", growth::growth),

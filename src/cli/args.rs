@@ -65,6 +65,12 @@ pub enum Command {
     )]
     Import(ImportArgs),
 
+    /// Bring a Delta Lake table for each table up to date, under the model's `publish`
+    #[command(
+        after_help = "Example, with `publish: { to: s3://lake/vault }` in the model:\n  rawvault publish"
+    )]
+    Publish,
+
     /// Show the ledger
     #[command(after_help = "Example:\n  rawvault loads pos --format json")]
     Loads(LoadsArgs),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::{Args, value_parser};
+use clap::{Args, ValueEnum, value_parser};
 use rawvault::{Cluster, Model, Options, Vault};
 
 use super::exit::{Failure, Result};
@@ -27,9 +27,9 @@ pub struct Common {
     #[arg(long, global = true, value_name = "NAME")]
     schema: Option<String>,
 
-    /// How results are printed
-    #[arg(long, global = true, value_enum, default_value = "table")]
-    pub format: Format,
+    /// How results are printed. Default: as the ending of -o says, or else table
+    #[arg(long, global = true, value_enum)]
+    format: Option<Format>,
 
     /// Write the result to this file; - is standard output
     #[arg(short, long, global = true, value_name = "FILE")]
@@ -53,16 +53,11 @@ pub struct Common {
 }
 
 impl Common {
-    /// A file that is named like a workbook gets one, unless CSV or JSON was asked for.
     pub fn format(&self) -> Format {
         let ending = self.output.as_deref().and_then(Path::extension);
-        let is_workbook = ending.is_some_and(|own| own.eq_ignore_ascii_case("xlsx"));
+        let of_ending = ending.and_then(|ending| Format::from_str(ending.to_str()?, true).ok());
 
-        if is_workbook && self.format == Format::Table {
-            Format::Xlsx
-        } else {
-            self.format
-        }
+        self.format.or(of_ending).unwrap_or(Format::Table)
     }
 
     /// The file that results go to, unless that is standard output.

@@ -11,7 +11,7 @@ use super::commands::{
     removal, status, verify,
 };
 use super::exit::{Failure, Outcome, Result, exit_code};
-use super::output::{Format, Printer};
+use super::output::Printer;
 use super::terminal::{clear_progress, say};
 use super::{signals, verbose};
 
@@ -48,10 +48,12 @@ pub fn main() -> ExitCode {
 }
 
 fn execute(Cli { common, command }: Cli, out: &mut Printer) -> Result<Outcome> {
-    if common.format == Format::Xlsx && common.output.is_none() {
-        return Err(Failure::usage(
-            "--format xlsx writes a file; name it by -o, as in -o result.xlsx",
-        ));
+    if let Some(ending) = common.format().binary_ending()
+        && common.output.is_none()
+    {
+        return Err(Failure::usage(format!(
+            "--format {ending} writes a file; name it by -o, as in -o result.{ending}"
+        )));
     }
 
     match command {
@@ -68,6 +70,7 @@ fn execute(Cli { common, command }: Cli, out: &mut Printer) -> Result<Outcome> {
         Command::Close(args) => return closing::close(&common, args, out),
         Command::Purge(args) => return removal::purge(&common, args, out),
 
+        Command::Publish => exchange::publish(&common, out)?,
         Command::Drop(args) => removal::drop_table(&common, args, out)?,
         Command::Init(args) => model::init(&common, args)?,
         Command::Check(args) => model::check(&common, args, out)?,

@@ -11,6 +11,7 @@
 //! | [`rows`] | The forms of a row that the pipeline and history share. |
 //! | `erasure` | Takes a person's values out of the journal, and restates. |
 //! | `import` | Turns the history that a table had elsewhere into given history. |
+//! | `publishing` | Brings one Delta table up to the vault's. |
 //! | `purging` | Makes each source's oldest batches into one, and restates. |
 //! | [`source_state`] | The rows that a source's batches add up to. |
 //! | `effects` | What a command has written and removed so far. |
@@ -35,6 +36,7 @@ mod obstacles;
 pub mod outdated_keys;
 mod overlaps;
 pub mod pipeline;
+mod publishing;
 mod purging;
 mod record;
 pub mod restate;
@@ -44,11 +46,13 @@ mod summary;
 
 pub use batch::{Batch, RunOptions};
 pub use commands::{
-    CloseRequest, Closed, Derived, Purge, Rebuild, SourceStatus, backfill, close, derive,
-    drop_table, erase, import, load, purge, rebuild, run, status, undo, undoable,
+    CloseRequest, Closed, Derived, Published, Purge, Rebuild, SourceStatus, backfill, close,
+    derive, drop_table, erase, import, load, publish, publish_if_asked, purge, rebuild, run,
+    status, undo, undoable,
 };
 pub use erasure::Erasure;
 pub use handle::{Engine, Progress, Strategy};
 pub use import::Import;
 pub use migration::{migrate, migration_script};
+pub use publishing::PublishedTable;
 pub use summary::{Event, Loaded, Status};

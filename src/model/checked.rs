@@ -30,6 +30,7 @@ pub struct Model {
     /// A connection string, with its variables.
     pub(crate) database: Option<String>,
     pub(crate) description: Option<String>,
+    pub(crate) publish: Option<Publish>,
     /// By table.
     pub(crate) descriptions: BTreeMap<Ident, String>,
     pub(crate) sources: Vec<Source>,
@@ -50,7 +51,24 @@ pub struct Model {
     pub(crate) pending_renames: Vec<TableRename>,
 }
 
+/// Where the lake is.
+#[derive(Clone, Debug)]
+pub struct Publish {
+    /// A path or a URL, with its variables.
+    pub to: String,
+    pub uses_instance_role: bool,
+}
+
 impl Model {
+    /// Whether any model could have a table of this name.
+    pub(crate) fn may_have_table(name: &str) -> bool {
+        let prefixes = [
+            "hub_", "link_", "sat_", "ref_", "dim_", "pit_", "bridge_", "summary_",
+        ];
+
+        prefixes.iter().any(|prefix| name.starts_with(prefix))
+    }
+
     pub(crate) fn source(&self, name: &str) -> Result<&Source> {
         if let Some(source) = self.sources.iter().find(|source| *source.name == *name) {
             return Ok(source);

@@ -37,7 +37,7 @@ mod wanted_indexes;
 mod yaml;
 
 pub use batch_rules::{BatchRules, Delivery, Rsrc, Window};
-pub use checked::Model;
+pub use checked::{Model, Publish};
 pub use derive::Derive;
 pub use element::{
     Element, Field, History, Kind, Parent, PeriodEnd, Role, Roles, SetRule, Validity,

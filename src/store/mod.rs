@@ -23,8 +23,8 @@ pub mod locks;
 mod new_rows;
 pub mod positions;
 mod pristine;
+pub mod published;
 pub mod quarantine;
-
 mod received;
 mod relation;
 pub mod respelled_keys;

@@ -47,6 +47,12 @@ impl Received {
             .ok_or_else(|| self.unexpected(column, "is NULL"))
     }
 
+    /// All further values in their binary forms, with no copy.
+    #[inline]
+    pub fn rest(&self) -> impl Iterator<Item = Option<&[u8]>> {
+        (self.next_column..self.width()).map(|column| self.raw(column))
+    }
+
     /// The next value of a text column, with no copy.
     #[inline]
     pub fn text(&mut self) -> Result<&str> {

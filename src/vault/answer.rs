@@ -3,6 +3,7 @@
 use std::io;
 
 use crate::answer::{self as internal, Heading, Rows};
+use crate::columnar::ParquetFile;
 use crate::error::{Error, Result};
 use crate::value::Row;
 use crate::workbook::Workbook;
@@ -67,6 +68,16 @@ impl Answer for Rows {
 impl Answer for Workbook {
     fn begin(&mut self, headings: &[Heading]) -> io::Result<()> {
         self.add_sheet(headings)
+    }
+
+    fn row(&mut self, cells: &[Option<&str>]) -> io::Result<()> {
+        self.add_row(cells)
+    }
+}
+
+impl Answer for ParquetFile {
+    fn begin(&mut self, headings: &[Heading]) -> io::Result<()> {
+        self.set_headings(headings)
     }
 
     fn row(&mut self, cells: &[Option<&str>]) -> io::Result<()> {

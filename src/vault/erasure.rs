@@ -14,6 +14,8 @@ pub struct Erased {
     pub rows: Vec<(String, u64)>,
     /// Where personal values may be left, each with a remedy. The erasure is whole only if there are none.
     pub notes: Vec<String>,
+    /// What it has done in the lake, in words.
+    pub lake_notes: Vec<String>,
 }
 
 /// Erasing.
@@ -22,6 +24,7 @@ impl Vault {
     /// `personal` columns. Later batches are treated the same way. This cannot be undone.
     pub fn erase(&self, erasure: &Erasure) -> Result<Erased> {
         let mut report = engine::erase(&self.recalled()?, erasure)?;
+        let mut lake_notes = Vec::new();
         if !erasure.dry_run {
             let mut unfinished = report.notes.clone();
             unfinished.push(format!(
@@ -33,12 +36,18 @@ impl Vault {
                 .derive_all()
                 .map_err(|error| error.at(unfinished.join("; ")))?;
             report.notes.extend(derived.hidden_changes());
+
+            match self.publish_last() {
+                Ok(notes) => lake_notes = notes,
+                Err(error) => report.notes.push(format!("personal values may be left in the lake, until `rawvault publish` succeeds: {error}")),
+            }
         }
 
         Ok(Erased {
             load_id: report.entry.load_id.0,
             rows: Vec::from_iter(report.rows),
             notes: report.notes,
+            lake_notes,
         })
     }
 

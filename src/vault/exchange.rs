@@ -1,8 +1,8 @@
-//! Bringing a history in from elsewhere.
+//! Bringing a history in from elsewhere, and publishing to a lake.
 
 use super::open::Vault;
-use crate::engine::{self, Import, Loaded};
-use crate::error::Result;
+use crate::engine::{self, Import, Loaded, Published};
+use crate::error::{Result, count};
 
 /// In and out.
 impl Vault {
@@ -17,5 +17,37 @@ impl Vault {
                 .extend(self.derive_all()?.closed_changes());
         }
         Ok(loaded)
+    }
+
+    /// Brings a Delta Lake table for each table of the model up to date, under the model's `publish`. Each then has exactly
+    /// the rows of the vault's table, as of one entry of the ledger. [`Vault::run`], [`Vault::erase`] and [`Vault::purge`] do
+    /// this last.
+    pub fn publish(&self) -> Result<Published> {
+        engine::publish(&self.recalled()?)
+    }
+
+    /// The last step of a command that publishes. Returns what its user should hear.
+    pub(super) fn publish_last(&self) -> Result<Vec<String>> {
+        if self.model().publish.is_none() {
+            return Ok(Vec::new());
+        }
+        let Some(published) = engine::publish_if_asked(&self.recalled()?)? else {
+            return Ok(Vec::new());
+        };
+
+        let mut notes = published.notes;
+        let changed = published
+            .tables
+            .iter()
+            .filter(|table| table.has_changed)
+            .count();
+        if changed > 0 {
+            notes.push(format!(
+                "published {} to {}",
+                count(changed as u64, "table"),
+                published.to
+            ));
+        }
+        Ok(notes)
     }
 }

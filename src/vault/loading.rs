@@ -56,7 +56,20 @@ impl Vault {
         // Sources load side by side, and the caller hears of one at a time.
         let on_event = Mutex::new(on_event);
 
-        engine::run(&self.recalled()?, options, &|event| lock(&on_event)(event))
+        let hear = |event| lock(&on_event)(event);
+        engine::run(&self.recalled()?, options, &hear)?;
+
+        if !options.dry_run {
+            match self.publish_last() {
+                Ok(notes) => notes.into_iter().map(Event::Note).for_each(hear),
+                Err(error) => hear(Event::Failed {
+                    source: "publish".into(),
+                    ldts: None,
+                    error: error.at("the loads stand, but the lake is behind"),
+                }),
+            }
+        }
+        Ok(())
     }
 
     /// How each source is doing. Of the `options`, only the sources and the variables count.

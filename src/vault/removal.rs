@@ -22,10 +22,18 @@ pub struct Removed {
 impl Vault {
     /// Makes each source's batches before a date into one. Every answer about a later time stays.
     pub fn purge(&self, purge: &Purge) -> Result<Removed> {
-        let purged = engine::purge(&self.recalled()?, purge)?;
+        let mut purged = engine::purge(&self.recalled()?, purge)?;
         let mut closed_changes = Vec::new();
         if !purge.dry_run {
             closed_changes = self.derive_all()?.closed_changes();
+
+            let unfinished = format!(
+                "entry {} has purged, but the lake keeps the old rows until `rawvault publish` succeeds",
+                purged.entry.load_id
+            );
+            purged
+                .notes
+                .extend(self.publish_last().map_err(|error| error.at(unfinished))?);
         }
 
         Ok(Removed {

@@ -53,6 +53,7 @@ mod private_cluster;
 mod programs;
 mod promises;
 mod properties;
+mod publishing;
 mod races;
 mod readers;
 mod real_files;

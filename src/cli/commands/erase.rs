@@ -65,7 +65,7 @@ pub fn erase(common: &Common, args: EraseArgs, out: &mut Printer) -> Result<Outc
     })?;
     let erased = vault.erase(&erasure.dry_run(args.consent.dry_run))?;
 
-    for note in &erased.notes {
+    for note in erased.lake_notes.iter().chain(&erased.notes) {
         say(note);
     }
     if args.consent.dry_run {

@@ -1,12 +1,13 @@
-//! `import`.
+//! `import` and `publish`.
 
 use clap::Args;
-use rawvault::Import;
+use rawvault::{Answer, Heading, Import};
 
 use super::summary::Summary;
 use crate::cli::common::Common;
 use crate::cli::exit::{Outcome, Result};
 use crate::cli::output::Printer;
+use crate::cli::terminal::say;
 
 #[derive(Args)]
 pub struct ImportArgs {
@@ -47,4 +48,21 @@ pub fn import(common: &Common, args: ImportArgs, out: &mut Printer) -> Result<Ou
     let mut summary = Summary::default();
     summary.add_batch(&common.open()?.import(&import)?);
     summary.print(out)
+}
+
+pub fn publish(common: &Common, out: &mut Printer) -> Result<()> {
+    let published = common.open()?.publish()?;
+    published.notes.iter().for_each(say);
+    say(format!("the tables in {} are up to date", published.to));
+
+    let mut headings = vec![Heading::text("table")];
+    headings.extend(["version", "rows", "rows_written"].map(Heading::number));
+    out.begin(&headings)?;
+
+    for table in &published.tables {
+        let [version, rows, rows_written] =
+            [table.version, table.rows, table.rows_written].map(|number| number.to_string());
+        out.filled_row([&table.table, &version, &rows, &rows_written])?;
+    }
+    Ok(())
 }

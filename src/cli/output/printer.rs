@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use rawvault::{Answer, Heading, Workbook};
+use rawvault::{Answer, Heading, ParquetFile, Workbook};
 
 use super::csv::Csv;
 use super::destination::Destination;
@@ -19,12 +19,26 @@ pub enum Format {
     Json,
     /// An Excel workbook; it needs -o
     Xlsx,
+    /// A typed Parquet file; it needs -o
+    Parquet,
+}
+
+impl Format {
+    /// The ending of its files, if it is no text.
+    pub fn binary_ending(self) -> Option<&'static str> {
+        match self {
+            Format::Xlsx => Some("xlsx"),
+            Format::Parquet => Some("parquet"),
+            Format::Table | Format::Csv | Format::Json => None,
+        }
+    }
 }
 
 pub struct Printer {
     destination: Destination,
-    /// It is written at the very end.
+    /// A workbook or a Parquet file is written at the very end.
     workbook: Workbook,
+    parquet: ParquetFile,
     format: Format,
     csv: Csv,
     current: Option<OpenResult>,
@@ -49,6 +63,7 @@ impl Printer {
         Printer {
             destination: Destination::new(file),
             workbook: Workbook::default(),
+            parquet: ParquetFile::default(),
             format,
             csv: Csv {
                 defuses_formulas: true,
@@ -111,7 +126,7 @@ impl Printer {
             match self.format {
                 Format::Table => self.text(result.table.release(&result.headings))?,
                 Format::Json => self.text(json::end(result.has_rows))?,
-                Format::Csv | Format::Xlsx => {}
+                Format::Csv | Format::Xlsx | Format::Parquet => {}
             }
         }
 
@@ -122,9 +137,15 @@ impl Printer {
     pub fn finish(&mut self) -> io::Result<()> {
         self.end()?;
 
-        if self.format == Format::Xlsx && std::mem::take(&mut self.has_begun) {
-            let bytes = std::mem::take(&mut self.workbook).finish()?;
-            self.text(bytes)?;
+        match (std::mem::take(&mut self.has_begun), self.format) {
+            (true, Format::Xlsx) => {
+                let bytes = std::mem::take(&mut self.workbook).finish()?;
+                self.text(bytes)?;
+            }
+            (true, Format::Parquet) => {
+                std::mem::take(&mut self.parquet).finish(&mut self.destination)?
+            }
+            _ => {}
         }
         self.flush()?;
         self.destination.finish()
@@ -167,10 +188,11 @@ impl Answer for Printer {
         self.end()?;
 
         let headings = with_distinct_names(headings);
-        if self.format == Format::Csv {
-            self.text(self.csv.header(&headings))?;
-        } else if self.format == Format::Xlsx {
-            self.workbook.begin(&headings)?;
+        match self.format {
+            Format::Csv => self.text(self.csv.header(&headings))?,
+            Format::Xlsx => self.workbook.begin(&headings)?,
+            Format::Parquet => self.parquet.begin(&headings)?,
+            Format::Table | Format::Json => {}
         }
         self.has_begun = true;
 
@@ -191,6 +213,7 @@ impl Answer for Printer {
             Format::Csv => self.csv.line(&result.headings, values),
             Format::Json => json::item(&result.headings, values, !result.has_rows),
             Format::Xlsx => return self.workbook.row(values),
+            Format::Parquet => return self.parquet.row(values),
         };
         result.has_rows = true;
 

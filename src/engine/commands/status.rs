@@ -1,5 +1,6 @@
 //! How each source is doing. It changes nothing, and runs no query or program.
 
+use super::publish::lag;
 use crate::engine::batch::RunOptions;
 use crate::engine::closed_periods;
 use crate::engine::delivery::pending;
@@ -86,11 +87,37 @@ pub fn status(engine: &Engine, options: &RunOptions) -> Result<Vec<SourceStatus>
         statuses.push(status);
     }
 
+    if let Some(txn) = &txn {
+        add_lag_of_lake(engine, txn, &mut statuses)?;
+    }
+
     let closings = txn.map(|txn| ledger::closings(&txn, engine.model()));
     if let Some(closings) = closings.transpose()? {
         add_closed_changes(engine, &closings, &mut statuses)?;
     }
     Ok(statuses)
+}
+
+/// A lake that is behind concerns the sources whose entries it lacks. With none of those, it concerns the first.
+fn add_lag_of_lake(engine: &Engine, txn: &Txn, statuses: &mut [SourceStatus]) -> Result<()> {
+    let (concern, entries) = match lag(engine.model(), txn) {
+        Ok(None) => return Ok(()),
+        Ok(Some(position)) => (
+            "the lake is behind the vault; run `rawvault publish`".into(),
+            ledger::entries_after(txn, engine.model(), position)?,
+        ),
+        Err(error) => (format!("the lake may be behind: {error}"), Vec::new()),
+    };
+
+    let has_entry =
+        |status: &SourceStatus| entries.iter().any(|entry| entry.source == status.source);
+    let concerns_none = !statuses.iter().any(has_entry);
+    for (place, status) in statuses.iter_mut().enumerate() {
+        if has_entry(status) || (concerns_none && place == 0) {
+            status.concerns.push(concern.clone());
+        }
+    }
+    Ok(())
 }
 
 /// `closings` says which links are worth a look at their rows.

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::error::{Error, Result};
 use crate::expression::FiscalLag;
-use crate::model::checked::Model;
+use crate::model::checked::{Model, Publish};
 use crate::model::element::Element;
 use crate::model::hash_keys::HashKeys;
 use crate::model::ident::Ident;
@@ -70,6 +70,10 @@ pub fn model(folder: PathBuf, shared_files: Arc<[File]>, memory: Memory) -> Resu
         schema,
         database: setting(files, |model| &model.database)?.map(|(_, text)| text.to_string()),
         description: setting(files, |model| &model.description)?.map(|(_, text)| text.to_string()),
+        publish: setting(files, |model| &model.publish)?.map(|(_, publish)| Publish {
+            to: publish.value.to.clone(),
+            uses_instance_role: publish.value.credentials.is_some(),
+        }),
         descriptions: descriptions(files),
         sources,
         elements,

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::elements::{Hub, Link, Reference, Satellite};
 use super::marts::{Bridge, Dimension, Pit, Summary};
-use super::sources::Source;
+use super::sources::{Credentials, Source};
 use crate::model::hash_keys::HashKeys;
 use crate::model::yaml::forms::{At, Entries, Names, Text};
 
@@ -23,6 +23,8 @@ pub struct Model {
     pub schema: Option<Text>,
     /// Compute hub and link keys as another tool does, to join an existing vault.
     pub hash_keys: Option<At<HashKeys>>,
+    /// Keep a Delta Lake table for each table of the model.
+    pub publish: Option<At<Publish>>,
     pub sources: Entries<Source>,
     pub hubs: Entries<Hub>,
     pub links: Entries<Link>,
@@ -32,6 +34,15 @@ pub struct Model {
     pub pits: Entries<Pit>,
     pub bridges: Entries<Bridge>,
     pub summaries: Entries<Summary>,
+}
+
+#[derive(Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Publish {
+    /// A folder, or an s3:// URL. It may have ${VARIABLE}.
+    pub to: String,
+    /// Where a bucket's credentials come from, if not from the AWS_* variables.
+    pub credentials: Option<Credentials>,
 }
 
 /// The keys that every table has.

@@ -10,3 +10,4 @@ mod s3_listing;
 
 pub use choice::{Locations, from_folder};
 pub use contract::{Listed, Location, Wildcards};
+pub use s3::S3;

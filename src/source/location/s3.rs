@@ -61,7 +61,7 @@ impl S3 {
     }
 
     /// The client of a URL's bucket, and the key in it.
-    fn find(&self, url: &Path) -> Result<(AmazonS3, ObjectPath)> {
+    pub fn find(&self, url: &Path) -> Result<(AmazonS3, ObjectPath)> {
         let url = url.to_string_lossy();
         let rest = url.trim_start_matches(SCHEME);
         let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
@@ -87,7 +87,7 @@ impl S3 {
         if setting(Key::AccessKeyId).is_none() && !is_public && !self.uses_instance_role {
             return Err(Error::usage(
                 "S3 needs credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or to use this \
-                 machine's role, give the source `credentials: instance`",
+                 machine's role, give the source or `publish` the key `credentials: instance`",
             ));
         }
 
@@ -118,7 +118,7 @@ impl S3 {
     }
 
     /// Waits for one answer of the store.
-    fn wait<T>(
+    pub fn wait<T>(
         &self,
         url: &Path,
         request: impl Future<Output = object_store::Result<T>>,

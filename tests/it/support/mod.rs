@@ -2,6 +2,7 @@
 
 pub mod files;
 mod harness;
+mod lake;
 pub mod mariadb;
 mod models;
 pub mod own_server;
@@ -12,6 +13,7 @@ pub mod server;
 mod world;
 
 pub use harness::{day, is_citus, is_for_another_server, lacks, project, real_data, wait_until};
+pub use lake::Lake;
 pub use models::{SALES, Sales, THINGS, Things};
 pub use run::{Run, rawvault};
 pub use server::Session;

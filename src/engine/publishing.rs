@@ -1,0 +1,178 @@
+//! Bringing one Delta table up to the vault's.
+
+use std::collections::BTreeMap;
+
+use crate::columnar::ParquetWriter;
+use crate::error::Result;
+use crate::lake::{DeltaTable, Mark, Operation, State, schema_string};
+use crate::rules::publishing::Changes;
+use crate::rules::segments::{Checksum, Plan, Segment, Span};
+use crate::store::Txn;
+use crate::store::published::{self, VaultTable};
+use crate::value::Type;
+
+/// A file is held in memory, and ends once it has so many bytes.
+const FILE_BYTES: usize = 48 << 20;
+
+/// What a publish has done to one table.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PublishedTable {
+    /// Its name, in the vault and in the lake.
+    pub table: String,
+    /// Its newest version in the Delta log.
+    pub version: u64,
+    /// All of its rows.
+    pub rows: u64,
+    /// The rows in the files that were written.
+    pub rows_written: u64,
+    /// Whether it has got a new version.
+    pub has_changed: bool,
+}
+
+pub struct TablePublisher<'p, 'f> {
+    pub txn: &'p Txn,
+    /// The vault as the transaction sees it.
+    pub mark: &'p Mark,
+    pub from: &'p VaultTable,
+    pub to: &'p mut DeltaTable<'f>,
+    /// There has been an erasure or a purge since the table was published.
+    pub forgets: bool,
+}
+
+impl TablePublisher<'_, '_> {
+    /// `versions` go into the table's state.
+    pub fn publish(
+        mut self,
+        changes: Changes,
+        versions: BTreeMap<String, u64>,
+    ) -> Result<PublishedTable> {
+        let _span = tracing::info_span!("publish", table = %self.to.name).entered();
+        let old = self.to.state.clone();
+        let columns = schema_string(&self.from.columns);
+        let has_local_timestamps = self
+            .from
+            .columns
+            .iter()
+            .any(|column| column.ty == Type::Timestamp);
+
+        let plan = self.plan(&columns, changes)?;
+        let mut rows_written = 0;
+        let new = State {
+            segments: self.write(plan, &mut rows_written)?,
+            columns,
+            has_local_timestamps: has_local_timestamps || old.has_local_timestamps,
+            versions,
+            ..old.clone()
+        };
+
+        // The state of `loads` also says how far the other tables are right.
+        let is_ledger = self.to.name == published::LEDGER_TABLE;
+        let has_changed = new != old || self.forgets || (is_ledger && old.mark != *self.mark);
+        if has_changed {
+            self.commit(new, Operation::Write)?;
+        }
+        if let Some(plan) = Plan::compacting(&self.to.state.segments) {
+            let segments = self.write(plan, &mut rows_written)?;
+            self.commit(
+                State {
+                    segments,
+                    ..self.to.state.clone()
+                },
+                Operation::Optimize,
+            )?;
+        }
+        self.to.tidy()?;
+
+        Ok(PublishedTable {
+            table: self.to.name.clone(),
+            version: self.to.version.unwrap_or(0),
+            rows: self.to.state.files().map(|file| file.rows).sum(),
+            rows_written,
+            has_changed,
+        })
+    }
+
+    fn plan(&self, columns: &str, changes: Changes) -> Result<Plan> {
+        let old = &self.to.state;
+
+        // Files with other columns are of no use, and neither is a segment of which someone has deleted a file.
+        let mut usable = old.segments.clone();
+        usable.retain(|segment| {
+            old.columns == columns && segment.files.iter().all(|file| self.to.has_file(file))
+        });
+        let is_whole = old.columns == columns && usable.len() == old.segments.len();
+
+        match changes {
+            Changes::Added(units)
+                if is_whole
+                    && !units
+                        .iter()
+                        .any(|unit| usable.iter().any(|segment| segment.has(unit.number))) =>
+            {
+                Ok(Plan::adding(usable, &units))
+            }
+            _ => Ok(Plan::after_comparing(&usable, &self.from.units(self.txn)?)),
+        }
+    }
+
+    /// Returns all segments of the table.
+    fn write(&mut self, plan: Plan, rows_written: &mut u64) -> Result<Vec<Segment>> {
+        let mut segments = plan.kept;
+
+        for spans in plan.wanted {
+            let segment = self.write_segment(spans)?;
+            *rows_written += segment.checksum.rows;
+            segments.extend(Some(segment).filter(|segment| segment.checksum.rows > 0));
+        }
+        Ok(segments)
+    }
+
+    fn write_segment(&mut self, spans: Vec<Span>) -> Result<Segment> {
+        let new_file = || ParquetWriter::new(Vec::new(), &self.from.columns);
+        let mut file = new_file()?;
+        let mut rows_in_file = 0;
+        let mut checksum = Checksum::default();
+        let mut files = Vec::new();
+
+        self.from.read(self.txn, &spans, |row| {
+            checksum.add(Checksum {
+                rows: 1,
+                hash: row.take()?,
+            });
+            file.add_row(row.rest())?;
+            rows_in_file += 1;
+
+            if file.bytes_written() >= FILE_BYTES {
+                let full = std::mem::replace(&mut file, new_file()?);
+                files.push(
+                    self.to
+                        .write_file(full.finish()?, std::mem::take(&mut rows_in_file))?,
+                );
+            }
+            Ok(())
+        })?;
+
+        if rows_in_file > 0 {
+            files.push(self.to.write_file(file.finish()?, rows_in_file)?);
+        }
+        Ok(Segment {
+            spans,
+            checksum,
+            files,
+        })
+    }
+
+    fn commit(&mut self, state: State, operation: Operation) -> Result<()> {
+        published::check_has_turn(self.txn)?;
+
+        self.to.commit(
+            State {
+                mark: self.mark.clone(),
+                ..state
+            },
+            operation,
+            self.forgets,
+        )
+    }
+}

@@ -1,0 +1,65 @@
+//! The place that holds the tables.
+
+use std::path::PathBuf;
+
+use super::bucket::Bucket;
+use super::local::Local;
+use crate::error::{Error, Result};
+use crate::model::{Model, Publish, scheme_of};
+use crate::source::location::from_folder;
+use crate::source::pattern::Variables;
+
+/// Each path is relative to it, with `/` between its parts.
+pub trait Folder {
+    /// Its own path or URL, for a message.
+    fn name(&self) -> String;
+
+    /// What lies directly in a folder. One that does not exist is empty.
+    fn list(&self, path: &str) -> Result<Listing>;
+
+    fn read(&self, path: &str) -> Result<Vec<u8>>;
+
+    /// A reader sees all of the file or none of it, also after a crash.
+    fn write(&self, path: &str, bytes: Vec<u8>) -> Result<()>;
+
+    /// The same, unless the file exists. Returns whether it has written.
+    fn create(&self, path: &str, bytes: Vec<u8>) -> Result<bool>;
+
+    /// A file that does not exist is no error.
+    fn delete(&self, path: &str) -> Result<()>;
+}
+
+#[derive(Default)]
+pub struct Listing {
+    pub files: Vec<String>,
+    pub folders: Vec<String>,
+}
+
+pub fn open(model: &Model, publish: &Publish) -> Result<Box<dyn Folder>> {
+    let to = Variables::default().fill(&publish.to, str::to_owned, |value, _| value.to_owned())?;
+    if to.trim().is_empty() {
+        return Err(Error::usage(format!(
+            "`publish` goes to `{}`, which is empty; set its variable",
+            publish.to
+        )));
+    }
+
+    let root: PathBuf = from_folder(&model.folder, &to);
+    match scheme_of(&to) {
+        None => Ok(Box::new(Local { root })),
+        Some("s3")
+            if to
+                .split('/')
+                .nth(2)
+                .is_some_and(|bucket| bucket.contains('@')) =>
+        {
+            Err(Error::usage(
+                "`publish` has credentials in its URL; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead",
+            ))
+        }
+        Some("s3") => Ok(Box::new(Bucket::new(root, publish.uses_instance_role))),
+        Some(other) => Err(Error::usage(format!(
+            "`publish` cannot write to {other}://; use a path, or s3://"
+        ))),
+    }
+}

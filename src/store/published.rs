@@ -1,0 +1,168 @@
+//! Reading whole tables for the lake.
+
+use std::collections::BTreeMap;
+
+use super::locks;
+use super::received::{Decode, Received};
+use super::sql::Sql;
+use super::txn::Txn;
+use crate::columnar::{Column, stored_type};
+use crate::error::Result;
+use crate::model::Ident;
+use crate::rules::segments::{Checksum, Span, Unit};
+use crate::value::{Ldts, Type};
+
+pub const LEDGER_TABLE: &str = "loads";
+
+const LOCK: &str = "the lake";
+
+/// A table of the vault, with its columns as the server has them and the lake gets them.
+pub struct VaultTable {
+    name: Ident,
+    pub columns: Vec<Column>,
+}
+
+/// Waits until no other publish runs.
+pub fn wait_for_turn(txn: &Txn) -> Result<()> {
+    locks::one(txn, LOCK)
+}
+
+/// Keeps other publishes out until the transaction ends. Returns false if one is running.
+pub fn take_turn(txn: &Txn) -> Result<bool> {
+    locks::try_one(txn, LOCK)
+}
+
+/// Fails if the connection is lost, and with it the turn.
+pub fn check_has_turn(txn: &Txn) -> Result<()> {
+    txn.script(&sql!("select 1"))
+}
+
+/// The link of the entry at a position. The ledger starts at position 0, with the empty text.
+pub fn chain_at(txn: &Txn, position: i64) -> Result<Option<String>> {
+    if position == 0 {
+        return Ok(Some(String::new()));
+    }
+    txn.first(&sql!(
+        "select chain from loads where position = {position}",
+        position
+    ))
+}
+
+/// A digest that changes with each migration of a table.
+pub fn shapes(txn: &Txn) -> Result<String> {
+    txn.one(&sql!(file "published_shapes"))
+}
+
+/// The ledger and all tables that a model has made, by name.
+pub fn tables(txn: &Txn) -> Result<BTreeMap<String, VaultTable>> {
+    let mut tables = BTreeMap::new();
+
+    txn.stream(&sql!(file "published_columns"), |row| {
+        let table: String = row.take()?;
+        let name = row.take()?;
+        let ty = row.text()?.parse().map_or(Type::Text, stored_type);
+
+        let new_table = |table: &String| VaultTable {
+            name: Ident::stored(table),
+            columns: Vec::new(),
+        };
+        tables
+            .entry(table)
+            .or_insert_with_key(new_table)
+            .columns
+            .push(Column { name, ty });
+        Ok(())
+    })?;
+    Ok(tables)
+}
+
+impl VaultTable {
+    /// All of its units, in ascending order.
+    pub fn units(&self, txn: &Txn) -> Result<Vec<Unit>> {
+        txn.all(&sql!(
+            "select {unit}, count(*), bit_xor({hash}) from {table} group by 1 order by 1",
+            unit = self.unit_column(),
+            hash = self.row_hash(),
+            table = self.name
+        ))
+    }
+
+    /// Shows the rows of some units. Each has its hash, and then a value in the binary form for each column.
+    pub fn read(
+        &self,
+        txn: &Txn,
+        spans: &[Span],
+        each: impl FnMut(&mut Received) -> Result<()>,
+    ) -> Result<()> {
+        let unit = self.unit_column();
+        let value = |number: i64| {
+            if self.has_instants() {
+                sql!("{instant}", instant = Ldts(number))
+            } else {
+                sql!("{number}", number)
+            }
+        };
+        let is_within = |&(first, last): &Span| {
+            sql!(
+                "{unit} between {first} and {last}",
+                unit,
+                first = value(first),
+                last = value(last)
+            )
+        };
+
+        let query = sql!(
+            "select {hash}, {values} from {table} where {spans}",
+            hash = self.row_hash(),
+            values = self.values(),
+            table = self.name,
+            spans = Sql::join(spans.iter().map(is_within), " or ")
+        );
+        txn.stream(&query, each).map(drop)
+    }
+
+    /// Any column with no NULLs would be right. This one changes for the fewest files.
+    fn unit_column(&self) -> &'static str {
+        match &self.name[..] {
+            LEDGER_TABLE => "position",
+            name if name.starts_with("summary_") => "0::bigint",
+            _ if self.has_instants() => "as_of",
+            _ => "load_id",
+        }
+    }
+
+    fn has_instants(&self) -> bool {
+        self.name.starts_with("pit_") || self.name.starts_with("bridge_")
+    }
+
+    fn values(&self) -> Sql {
+        let value = |column: &Column| {
+            let cast = if column.ty == Type::Text {
+                "::text"
+            } else {
+                ""
+            };
+            sql!("{name}{cast}", name = Ident::stored(&column.name), cast)
+        };
+        Sql::list(self.columns.iter().map(value))
+    }
+
+    fn row_hash(&self) -> Sql {
+        sql!(
+            "hash_record_extended(row({values}), 0)",
+            values = self.values()
+        )
+    }
+}
+
+impl Decode for Unit {
+    fn decode(row: &mut Received) -> Result<Self> {
+        Ok(Unit {
+            number: row.take()?,
+            checksum: Checksum {
+                rows: row.take()?,
+                hash: row.take()?,
+            },
+        })
+    }
+}
