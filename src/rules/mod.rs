@@ -18,6 +18,8 @@
 //! | Does the snapshot look like a failed extract? | [`shrink`], [`periods`], [`checks`] |
 //! | Which batches count again after a late one, an undo or a change of the model? | [`restatement`] |
 //! | Which delivered rows does the source hold now? | [`source_rows`] |
+//! | Which rows does an import give? | [`import`], [`dbt_snapshot`] |
+//! | Which files of the lake must be written? | [`publishing`], [`segments`] |
 //! | What must a derived source do next? | [`derivation`] |
 //! | What does a derived table hold? | [`dimension`], [`surrogate_keys`], [`instants`] |
 //! | Which deliveries are missing, and is a source overdue? | [`freshness`] |
