@@ -51,6 +51,9 @@ create table derived_sources (
   first_name text primary key,
   progress jsonb not null);
 
+-- Each folder or URL that the vault has been published to. An erasure names those that it has not reached.
+create table lakes (place text primary key);
+
 -- A load reads only the ledger's newest entries, and finds what else it needs by these.
 create index loads_by_position on loads (source, position);
 create index loads_habits on loads (source, md5(habits::text)) where action = 'load';
@@ -68,7 +71,7 @@ declare
 begin
   foreach new_table in array
     array['respelled_keys', 'vault_sources', 'renamed_tables', 'incomplete_tables', 'given_batches',
-      'derived_sources']::regclass[]
+      'derived_sources', 'lakes']::regclass[]
   loop
     if loads_owner <> (select relowner from pg_class where oid = new_table) then
       execute format('alter table %s owner to %s', new_table, loads_owner::regrole);

@@ -46,9 +46,9 @@ mod summary;
 
 pub use batch::{Batch, RunOptions};
 pub use commands::{
-    CloseRequest, Closed, Derived, Published, Purge, Rebuild, SourceStatus, backfill, close,
-    derive, drop_table, erase, import, load, publish, publish_if_asked, purge, rebuild, run,
-    status, undo, undoable,
+    CloseRequest, Closed, Derived, Published, Purge, Rebuild, SourceStatus, backfill,
+    check_has_no_other_lake, close, derive, drop_table, erase, import, load, publish,
+    publish_if_asked, purge, rebuild, run, status, undo, undoable,
 };
 pub use erasure::Erasure;
 pub use handle::{Engine, Progress, Strategy};

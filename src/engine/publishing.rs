@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::columnar::ParquetWriter;
 use crate::error::Result;
-use crate::lake::{DeltaTable, Mark, Operation, State, schema_string};
+use crate::lake::{DeltaTable, Mark, OldFiles, Operation, State, schema_string};
 use crate::rules::publishing::Changes;
 use crate::rules::segments::{Checksum, Plan, Segment, Span};
 use crate::store::Txn;
@@ -36,8 +36,7 @@ pub struct TablePublisher<'p, 'f> {
     pub mark: &'p Mark,
     pub from: &'p VaultTable,
     pub to: &'p mut DeltaTable<'f>,
-    /// There has been an erasure or a purge since the table was published.
-    pub forgets: bool,
+    pub old_files: OldFiles,
 }
 
 impl TablePublisher<'_, '_> {
@@ -68,7 +67,8 @@ impl TablePublisher<'_, '_> {
 
         // The state of `loads` also says how far the other tables are right.
         let is_ledger = self.to.name == published::LEDGER_TABLE;
-        let has_changed = new != old || self.forgets || (is_ledger && old.mark != *self.mark);
+        let must_delete = self.old_files == OldFiles::Delete && !old.retained.is_empty();
+        let has_changed = new != old || must_delete || (is_ledger && old.mark != *self.mark);
         if has_changed {
             self.commit(new, Operation::Write)?;
         }
@@ -103,17 +103,13 @@ impl TablePublisher<'_, '_> {
         });
         let is_whole = old.columns == columns && usable.len() == old.segments.len();
 
-        match changes {
-            Changes::Added(units)
-                if is_whole
-                    && !units
-                        .iter()
-                        .any(|unit| usable.iter().any(|segment| segment.has(unit.number))) =>
-            {
-                Ok(Plan::adding(usable, &units))
-            }
-            _ => Ok(Plan::after_comparing(&usable, &self.from.units(self.txn)?)),
+        if let Changes::Added(units) = changes
+            && is_whole
+            && let Some(plan) = Plan::appending(&usable, &units)
+        {
+            return Ok(plan);
         }
+        Ok(Plan::after_comparing(&usable, &self.from.units(self.txn)?))
     }
 
     /// Returns all segments of the table.
@@ -123,7 +119,9 @@ impl TablePublisher<'_, '_> {
         for spans in plan.wanted {
             let segment = self.write_segment(spans)?;
             *rows_written += segment.checksum.rows;
-            segments.extend(Some(segment).filter(|segment| segment.checksum.rows > 0));
+            if segment.checksum.rows > 0 {
+                segments.push(segment);
+            }
         }
         Ok(segments)
     }
@@ -172,7 +170,7 @@ impl TablePublisher<'_, '_> {
                 ..state
             },
             operation,
-            self.forgets,
+            self.old_files,
         )
     }
 }

@@ -36,7 +36,7 @@ pub struct GivenHeader {
     /// names, from [`name_of_owner_column`].
     #[serde(default)]
     pub owner_columns: Vec<String>,
-    /// How many rows have those values.
+    /// How many rows have all of those values.
     #[serde(default)]
     pub rows_with_owners: u64,
     /// The SHA-256 of each block.
@@ -238,8 +238,9 @@ impl GivenWriter {
             }
             Given::Row(row, fields) => {
                 self.header.rows += 1;
-                self.header.rows_with_owners +=
-                    u64::from(fields.width() > self.header.fields.len());
+                let mut owners = fields.iter().skip(self.header.fields.len()).peekable();
+                let has_owners = owners.peek().is_some() && owners.all(|owner| owner.is_some());
+                self.header.rows_with_owners += u64::from(has_owners);
                 Item::Row {
                     key: row.key.0,
                     roles: row.roles.iter().map(|key| key.0).collect(),

@@ -20,7 +20,7 @@ struct Leaf<'a> {
     repetitions: Vec<i16>,
 }
 
-/// Each action is a row. No list of them lies in another, and all of their maps are empty.
+/// Each action becomes a row. It must have no list within a list, and only empty maps.
 pub fn write(actions: &[Value]) -> Result<Vec<u8>> {
     let schema = Arc::new(parse_message_type(include_str!("checkpoint.schema"))?);
     let mut file = SerializedFileWriter::new(Vec::new(), schema.clone(), Arc::default())?;

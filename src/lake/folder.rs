@@ -1,17 +1,14 @@
 //! The place that holds the tables.
 
-use std::path::PathBuf;
-
 use super::bucket::Bucket;
 use super::local::Local;
 use crate::error::{Error, Result};
 use crate::model::{Model, Publish, scheme_of};
-use crate::source::location::from_folder;
 use crate::source::pattern::Variables;
 
 /// Each path is relative to it, with `/` between its parts.
 pub trait Folder {
-    /// Its own path or URL, for a message.
+    /// Its absolute path or its URL, with no `/` at the end.
     fn name(&self) -> String;
 
     /// What lies directly in a folder. One that does not exist is empty.
@@ -44,9 +41,14 @@ pub fn open(model: &Model, publish: &Publish) -> Result<Box<dyn Folder>> {
         )));
     }
 
-    let root: PathBuf = from_folder(&model.folder, &to);
     match scheme_of(&to) {
-        None => Ok(Box::new(Local { root })),
+        None => {
+            let root = std::path::absolute(model.folder.join(&to))
+                .map_err(|error| Error::usage(format!("`publish`: {error}")))?;
+            Ok(Box::new(Local {
+                root: root.components().collect(),
+            }))
+        }
         Some("s3")
             if to
                 .split('/')
@@ -57,7 +59,10 @@ pub fn open(model: &Model, publish: &Publish) -> Result<Box<dyn Folder>> {
                 "`publish` has credentials in its URL; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead",
             ))
         }
-        Some("s3") => Ok(Box::new(Bucket::new(root, publish.uses_instance_role))),
+        Some("s3") => Ok(Box::new(Bucket::new(
+            to.trim_end_matches('/').into(),
+            publish.uses_instance_role,
+        ))),
         Some(other) => Err(Error::usage(format!(
             "`publish` cannot write to {other}://; use a path, or s3://"
         ))),

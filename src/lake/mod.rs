@@ -22,4 +22,4 @@ mod table;
 pub use actions::{Operation, schema_string};
 pub use folder::{Folder, open};
 pub use state::{Mark, State};
-pub use table::DeltaTable;
+pub use table::{DeltaTable, OldFiles};

@@ -9,7 +9,7 @@ use crate::rules::segments::{DataFile, Segment};
 /// A file that has left its table stays so long, for the queries that are still reading it.
 const RETENTION_MILLISECONDS: u64 = 24 * 60 * 60 * 1000;
 
-/// At most so many stay, besides those of the newest commit.
+/// A table retains all files that its newest commit has removed, and older ones up to this number in all.
 const MOST_RETAINED_FILES: usize = 64;
 
 /// Which vault a table is from, and as of when.
@@ -18,7 +18,7 @@ pub struct Mark {
     pub schema: String,
     /// The position of the ledger's newest entry.
     pub position: i64,
-    /// That entry's link in the chain, which no other vault has.
+    /// That entry's link in the chain. Only a copy of the vault has the same.
     pub chain: String,
     /// A digest of the shapes of the vault's tables. A migration changes it, and leaves no entry.
     pub shapes: String,
@@ -35,7 +35,7 @@ pub struct State {
     pub segments: Vec<Segment>,
     /// The files that have left it and are not deleted yet, newest first.
     pub retained: Vec<DataFile>,
-    /// Only in `loads`: the version of each table that is right as of the same mark.
+    /// Only in `loads`: the version of each other table of the lake. Those versions are right as of this state's mark.
     pub versions: BTreeMap<String, u64>,
 }
 
@@ -60,7 +60,7 @@ impl State {
             .filter(move |file| file.time + RETENTION_MILLISECONDS > now)
     }
 
-    /// Retains the files that it has lost since the state before it, and the newest of those that were retained then.
+    /// Sets `retained` for a state that follows the one `before`.
     pub fn retain_files_of(&mut self, before: &State, now: u64) {
         let removed = before.files_missing_in(self).map(|file| DataFile {
             time: now,

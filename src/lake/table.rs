@@ -25,6 +25,14 @@ const COMMITS_PER_CHECKPOINT: u64 = 20;
 /// The log keeps at least so many commits.
 const KEPT_COMMITS: u64 = 100;
 
+/// What becomes of the files that have left a table.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OldFiles {
+    Retain,
+    /// They may hold values that were erased or purged.
+    Delete,
+}
+
 pub struct DeltaTable<'a> {
     folder: &'a dyn Folder,
     pub name: String,
@@ -94,7 +102,7 @@ impl<'a> DeltaTable<'a> {
         Ok(table)
     }
 
-    /// Whether rawvault has ever written to it.
+    /// Whether rawvault has written its newest commit, or any of its files.
     pub fn was_published(&self) -> bool {
         !self.files.is_empty() || !self.state.table_id.is_empty()
     }
@@ -111,13 +119,13 @@ impl<'a> DeltaTable<'a> {
         .into())
     }
 
-    /// Whether each file that the newest commit names is still there.
+    /// Whether a file of the table still exists.
     pub fn has_file(&self, file: &DataFile) -> bool {
         self.files.contains(&file.name)
     }
 
     pub fn path(&self) -> String {
-        format!("{}/{}", self.folder.name().trim_end_matches('/'), self.name)
+        format!("{}/{}", self.folder.name(), self.name)
     }
 
     /// Readers see the file only once a commit names it.
@@ -135,15 +143,20 @@ impl<'a> DeltaTable<'a> {
         Ok(file)
     }
 
-    /// Makes this the newest state. If it `forgets`, it retains none of the files that have left the table.
-    pub fn commit(&mut self, mut state: State, operation: Operation, forgets: bool) -> Result<()> {
+    /// Makes this the newest state.
+    pub fn commit(
+        &mut self,
+        mut state: State,
+        operation: Operation,
+        old_files: OldFiles,
+    ) -> Result<()> {
         let now = now();
         if state.table_id.is_empty() {
             state.table_id = Uuid::new_v4().to_string();
         }
-        state.retain_files_of(&self.state, now);
-        if forgets {
-            state.retained.clear();
+        match old_files {
+            OldFiles::Retain => state.retain_files_of(&self.state, now),
+            OldFiles::Delete => state.retained.clear(),
         }
 
         let lines = actions::commit(&self.state, &state, operation, now);

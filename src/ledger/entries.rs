@@ -184,6 +184,12 @@ impl Ledger {
             .find(|load| load.is_import_into(table) && self.has_fed(load.load_id, table))
     }
 
+    /// Such an import's rows stay in the given history. They tell an erasure whose values its old rows hold.
+    pub fn is_undone_import(&self, id: LoadId) -> bool {
+        self.load(id)
+            .is_some_and(|load| load.imported.is_some() && self.undone_by(load).is_some())
+    }
+
     /// Whether a load may have given rows. One that a purge has kept can have them beside its batch.
     pub fn has_given_rows(&self, load: &Entry) -> bool {
         self.is_given(load) || self.is_before_purge(load)

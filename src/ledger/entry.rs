@@ -181,6 +181,13 @@ impl Entry {
             .map_or(self.ldts, |import| import.from)
     }
 
+    /// Whether it is an erasure, and not the lifting of one.
+    pub fn erases(&self) -> bool {
+        self.erasure
+            .as_ref()
+            .is_some_and(|erasure| !erasure.is_lifted)
+    }
+
     pub fn is_import_into(&self, table: &str) -> bool {
         self.imported
             .as_ref()

@@ -3,6 +3,8 @@
 //! A row has a start and an end: <https://docs.getdbt.com/docs/build/snapshots#snapshot-meta-fields>. A hard delete shows
 //! as an end at which no row starts, or under `hard_deletes: new_record` as a row of its own.
 
+use std::collections::BTreeMap;
+
 use super::import::{Claim, Objection};
 use crate::value::Ldts;
 
@@ -13,12 +15,13 @@ pub struct SnapshotRow {
     pub valid_to: Ldts,
 }
 
-impl SnapshotRow {
-    /// The row of a deletion ends at the date of the return, and that may lie before its start.
-    fn end(&self) -> Ldts {
-        self.valid_to.max(self.claim.ldts)
-    }
+/// A row, with the end of its *life*: the versions that follow each other with no deletion between them.
+struct Placed {
+    row: SnapshotRow,
+    life_end: Ldts,
+}
 
+impl SnapshotRow {
     fn deletion_at_end(&self) -> Claim {
         Claim {
             ldts: self.valid_to,
@@ -28,62 +31,86 @@ impl SnapshotRow {
     }
 }
 
-/// Adds what a group's rows claim. Returns how many returns it has moved behind their deletions.
+/// Adds what a group's rows claim. Returns how many versions it has moved behind a deletion.
 ///
-/// Under the timestamp strategy, dbt dates a deletion by its own clock and a return by the source's `updated_at`. So a row
-/// that comes back unchanged starts before it was deleted.
+/// Under the timestamp strategy, dbt dates a deletion by its own clock and a version by the source's `updated_at`. So a row
+/// that comes back can start before it was deleted, and so can its next versions.
 pub fn add_claims(rows: &mut [SnapshotRow], claims: &mut Vec<Claim>) -> Result<u64, Objection> {
-    rows.sort_unstable_by_key(|row| (row.claim.key, row.end(), row.claim.ldts, row.claim.row));
+    rows.sort_unstable_by_key(|row| (row.claim.key, row.claim.ldts, row.claim.row));
 
     let mut moved_returns = 0;
     for of_key in rows.chunk_by(|one, other| one.claim.key == other.claim.key) {
-        moved_returns += add_claims_of_key(of_key, claims)?;
+        moved_returns += add_claims_of_key(&in_order_of_lives(of_key), claims)?;
     }
     Ok(moved_returns)
 }
 
-fn add_claims_of_key(rows: &[SnapshotRow], claims: &mut Vec<Claim>) -> Result<u64, Objection> {
+/// `rows` are one key's, in the order of their starts.
+fn in_order_of_lives(rows: &[SnapshotRow]) -> Vec<Placed> {
+    // By its start, the earliest end that a row's life has. A deletion ends at once.
+    let mut life_ends: BTreeMap<Ldts, Ldts> = BTreeMap::new();
+    let mut placed = Vec::new();
+
+    for &row in rows.iter().rev() {
+        let start = row.claim.ldts;
+        let life_end = match life_ends.get(&row.valid_to) {
+            _ if row.claim.is_deletion => start,
+            Some(&end) if row.valid_to > start => end,
+            _ => row.valid_to.max(start),
+        };
+
+        let earliest = life_ends.entry(start).or_insert(life_end);
+        *earliest = life_end.min(*earliest);
+        placed.push(Placed { row, life_end });
+    }
+
+    placed.sort_unstable_by_key(|Placed { row, life_end }| {
+        (*life_end, row.claim.ldts, row.claim.row)
+    });
+    placed
+}
+
+fn add_claims_of_key(rows: &[Placed], claims: &mut Vec<Claim>) -> Result<u64, Objection> {
     let mut moved_returns = 0;
     let mut last_version: Option<&SnapshotRow> = None;
-    let mut deleted_at = None;
+    let mut is_deleted = false;
 
-    for row in rows {
+    for Placed { row, life_end } in rows {
         let mut claim = row.claim;
         if !claim.is_deletion && row.valid_to < claim.ldts {
             return Err(Objection::EndsBeforeStart { row: claim.row });
         }
 
         if let Some(last) = last_version {
-            let overlap = Objection::Overlap {
-                row: claim.row,
-                other: last.claim.row,
-            };
-            if deleted_at.is_none() && last.valid_to != claim.ldts {
-                deleted_at = Some(last.valid_to);
+            if !is_deleted && last.valid_to != claim.ldts {
                 claims.push(last.deletion_at_end());
+                is_deleted = true;
             }
 
-            if let Some(deletion) = deleted_at.filter(|&deletion| claim.ldts <= deletion) {
-                let may_be_return =
-                    !claim.is_deletion && claim.ldts >= last.claim.ldts && deletion != Ldts::OPEN;
-                claim.ldts = Ldts(deletion.0.saturating_add(1));
-                if !may_be_return || claim.ldts >= row.valid_to {
-                    return Err(overlap);
+            let newest = claims.last().map_or(Ldts::GHOST, |newest| newest.ldts);
+            let is_after_deletion = is_deleted || newest != last.claim.ldts;
+            if is_after_deletion && claim.ldts <= newest {
+                let may_move =
+                    !claim.is_deletion && claim.ldts >= last.claim.ldts && newest != Ldts::OPEN;
+                claim.ldts = Ldts(newest.0.saturating_add(1));
+                if !may_move || claim.ldts >= *life_end {
+                    return Err(Objection::Overlap {
+                        row: claim.row,
+                        other: last.claim.row,
+                    });
                 }
                 moved_returns += 1;
             }
         }
 
         claims.push(claim);
-        if claim.is_deletion {
-            deleted_at = Some(claim.ldts);
-        } else {
-            deleted_at = None;
+        is_deleted = claim.is_deletion;
+        if !is_deleted {
             last_version = Some(row);
         }
     }
 
-    let last = last_version.filter(|last| deleted_at.is_none() && last.valid_to != Ldts::OPEN);
+    let last = last_version.filter(|last| !is_deleted && last.valid_to != Ldts::OPEN);
     claims.extend(last.map(SnapshotRow::deletion_at_end));
     Ok(moved_returns)
 }
@@ -144,6 +171,32 @@ mod tests {
         );
         assert_eq!(
             claimed(&[(10, 30, false), (30, 30, true), (30, OPEN, false)]),
+            history
+        );
+    }
+
+    #[test]
+    fn the_versions_after_such_a_return_follow_it_too() {
+        let history = Ok(vec![
+            (10, false),
+            (50, true),
+            (51, false),
+            (52, false),
+            (70, true),
+        ]);
+
+        assert_eq!(
+            claimed(&[(10, 50, false), (20, 30, false), (30, 70, false)]),
+            history
+        );
+        assert_eq!(
+            claimed(&[
+                (10, 50, false),
+                (50, 20, true),
+                (20, 30, false),
+                (30, 70, false),
+                (70, OPEN, true)
+            ]),
             history
         );
     }

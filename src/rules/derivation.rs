@@ -70,13 +70,9 @@ impl Progress {
         }
 
         // A superseded batch may hold the values of any erased person, also from a table that is no longer read.
-        let erases = entry
-            .erasure
-            .as_ref()
-            .is_some_and(|erasure| !erasure.is_lifted);
-        if erases || entry.purge.is_some() {
+        if entry.erases() || entry.purge.is_some() {
             self.forgets_since.get_or_insert(entry.load_id);
-            self.is_erased |= erases;
+            self.is_erased |= entry.erases();
         }
 
         // An input that has followed an erasure late has passed the erased values on until then.

@@ -16,6 +16,8 @@ pub struct Claim {
     pub untracked: u128,
     /// A fingerprint of the keys of the people whom its personal values belong to.
     pub owners: u128,
+    /// A fingerprint of its place in the source's order. Later batches are skipped by that, so a new place is a new version.
+    pub order: u128,
     pub is_deletion: bool,
     pub counter: i32,
 }
@@ -178,8 +180,9 @@ fn versions(element: &Element, claims: &[Claim], kept: &mut Vec<Kept>) -> Result
         } else {
             first.hashdiff
         };
-        let is_unchanged =
-            live.is_some_and(|live| live.hashdiff == hashdiff && live.owners == first.owners);
+        let is_unchanged = live.is_some_and(|live| {
+            (live.hashdiff, live.owners, live.order) == (hashdiff, first.owners, first.order)
+        });
         if is_unchanged && !traits.records_sightings {
             continue;
         }
@@ -239,6 +242,7 @@ mod tests {
             is_deletion: value == 0,
             counter: value.into(),
             owners: 0,
+            order: 0,
         };
 
         let mut kept = Vec::new();

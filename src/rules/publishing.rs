@@ -64,12 +64,7 @@ pub fn of_ledger(entries: &[Entry]) -> Changes {
 
 /// Whether no file may keep what the vault had before the entry.
 pub fn forgets(entry: &Entry) -> bool {
-    let erases = entry
-        .erasure
-        .as_ref()
-        .is_some_and(|erasure| !erasure.is_lifted);
-
-    erases || matches!(entry.action, Action::Purge | Action::Forget)
+    entry.erases() || matches!(entry.action, Action::Purge | Action::Forget)
 }
 
 fn may_change_any_row(entry: &Entry) -> bool {

@@ -11,7 +11,7 @@ const FULL_ROWS: u64 = 100_000;
 /// A table that has more small segments gets them merged.
 const MOST_SMALL_SEGMENTS: usize = 32;
 
-/// Each new segment costs a query, so one publish writes about so many at most.
+/// Each new segment costs a query. So very many new rows go into larger segments, of which there are about this many.
 const MOST_NEW_SEGMENTS: u64 = 32;
 
 /// The units from the first number through the second.
@@ -62,7 +62,7 @@ impl Checksum {
 }
 
 impl Segment {
-    pub fn has(&self, unit: i64) -> bool {
+    fn has(&self, unit: i64) -> bool {
         self.spans
             .iter()
             .any(|&(first, last)| (first..=last).contains(&unit))
@@ -90,8 +90,14 @@ impl Plan {
         Plan::adding(kept, &others)
     }
 
-    /// Keeps all segments. `units` are in none of them, and in ascending order.
-    pub fn adding(kept: Vec<Segment>, units: &[Unit]) -> Plan {
+    /// Keeps all segments, unless a new unit lies within the span of one. `units` are in ascending order.
+    pub fn appending(segments: &[Segment], units: &[Unit]) -> Option<Plan> {
+        let is_spanned = |unit: &Unit| segments.iter().any(|segment| segment.has(unit.number));
+
+        (!units.iter().any(is_spanned)).then(|| Plan::adding(segments.to_vec(), units))
+    }
+
+    fn adding(kept: Vec<Segment>, units: &[Unit]) -> Plan {
         let total: u64 = units.iter().map(|unit| unit.checksum.rows).sum();
         let enough = FULL_ROWS.max(total / MOST_NEW_SEGMENTS);
         let pieces = units
@@ -187,6 +193,17 @@ mod tests {
 
         assert_eq!(plan.kept, [segments[0].clone(), segments[2].clone()]);
         assert_eq!(plan.wanted, [[(2, 2), (5, 7)]]);
+    }
+
+    #[test]
+    fn a_load_that_commits_after_a_higher_one_is_not_appended() {
+        let segments = [segment((1, 3), 2, 0)];
+
+        assert_eq!(Plan::appending(&segments, &[unit(2, 1, 0)]), None);
+        assert_eq!(
+            Plan::appending(&segments, &[unit(4, 1, 0)]).unwrap().wanted,
+            [[(4, 4)]]
+        );
     }
 
     #[test]

@@ -1,7 +1,8 @@
-//! Reading whole tables for the lake.
+//! Reading whole tables for the lake, and the table `lakes`.
 
 use std::collections::BTreeMap;
 
+use super::format::Format;
 use super::locks;
 use super::received::{Decode, Received};
 use super::sql::Sql;
@@ -35,6 +36,22 @@ pub fn take_turn(txn: &Txn) -> Result<bool> {
 /// Fails if the connection is lost, and with it the turn.
 pub fn check_has_turn(txn: &Txn) -> Result<()> {
     txn.script(&sql!("select 1"))
+}
+
+/// The folders and URLs that the vault has been published to.
+pub fn lakes(txn: &Txn) -> Result<Vec<String>> {
+    if txn.format < Format::Three {
+        return Ok(Vec::new());
+    }
+    txn.all(&sql!("select place from lakes order by 1"))
+}
+
+pub fn add_lake(txn: &Txn, place: &str) -> Result<()> {
+    txn.execute(&sql!(
+        "insert into lakes values ({place}) on conflict do nothing",
+        place = Sql::text(place)
+    ))?;
+    Ok(())
 }
 
 /// The link of the entry at a position. The ledger starts at position 0, with the empty text.
@@ -121,7 +138,7 @@ impl VaultTable {
         txn.stream(&query, each).map(drop)
     }
 
-    /// Any column with no NULLs would be right. This one changes for the fewest files.
+    /// The column by which rows are put into files. Rows that share a value of it tend to change together.
     fn unit_column(&self) -> &'static str {
         match &self.name[..] {
             LEDGER_TABLE => "position",
@@ -136,22 +153,24 @@ impl VaultTable {
     }
 
     fn values(&self) -> Sql {
+        self.with_text_for(|ty| ty == Type::Text)
+    }
+
+    /// The server's hash of a `numeric` leaves out its sign, and that of a `bigint` folds its halves into one.
+    fn row_hash(&self) -> Sql {
+        let values =
+            self.with_text_for(|ty| matches!(ty, Type::Text | Type::Numeric(_) | Type::Bigint));
+
+        sql!("hash_record_extended(row({values}), 0)", values)
+    }
+
+    /// Its columns, with those of some types cast to text.
+    fn with_text_for(&self, is_cast: impl Fn(Type) -> bool) -> Sql {
         let value = |column: &Column| {
-            let cast = if column.ty == Type::Text {
-                "::text"
-            } else {
-                ""
-            };
+            let cast = if is_cast(column.ty) { "::text" } else { "" };
             sql!("{name}{cast}", name = Ident::stored(&column.name), cast)
         };
         Sql::list(self.columns.iter().map(value))
-    }
-
-    fn row_hash(&self) -> Sql {
-        sql!(
-            "hash_record_extended(row({values}), 0)",
-            values = self.values()
-        )
     }
 }
 

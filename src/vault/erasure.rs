@@ -26,21 +26,24 @@ impl Vault {
         let mut report = engine::erase(&self.recalled()?, erasure)?;
         let mut lake_notes = Vec::new();
         if !erasure.dry_run {
+            // The lake loses what it can, even if a derived source fails.
+            let derived = self.derive_all();
+            match self.publish_to_forget() {
+                Ok(notes) => lake_notes = notes,
+                Err(_) if erasure.lifts => {}
+                Err(error) => {
+                    let note = format!("personal values may be left in the lake: {error}");
+                    report.notes.push(note);
+                }
+            }
+
+            let entry = report.entry.load_id;
             let mut unfinished = report.notes.clone();
             unfinished.push(format!(
-                "entry {} has erased, but personal values may be left",
-                report.entry.load_id
+                "entry {entry} has erased, but personal values may be left"
             ));
-
-            let derived = self
-                .derive_all()
-                .map_err(|error| error.at(unfinished.join("; ")))?;
+            let derived = derived.map_err(|error| error.at(unfinished.join("; ")))?;
             report.notes.extend(derived.hidden_changes());
-
-            match self.publish_last() {
-                Ok(notes) => lake_notes = notes,
-                Err(error) => report.notes.push(format!("personal values may be left in the lake, until `rawvault publish` succeeds: {error}")),
-            }
         }
 
         Ok(Erased {

@@ -50,4 +50,14 @@ impl Vault {
         }
         Ok(notes)
     }
+
+    /// The same after an erasure or a purge, which must reach every lake.
+    pub(super) fn publish_to_forget(&self) -> Result<Vec<String>> {
+        let notes = self
+            .publish_last()
+            .map_err(|error| error.at("`rawvault publish` must succeed"))?;
+
+        engine::check_has_no_other_lake(&self.engine)?;
+        Ok(notes)
+    }
 }

@@ -25,15 +25,18 @@ impl Vault {
         let mut purged = engine::purge(&self.recalled()?, purge)?;
         let mut closed_changes = Vec::new();
         if !purge.dry_run {
-            closed_changes = self.derive_all()?.closed_changes();
+            // The lake loses what it can, even if a derived source fails.
+            let derived = self.derive_all();
+            let lake_notes = self.publish_to_forget();
 
             let unfinished = format!(
-                "entry {} has purged, but the lake keeps the old rows until `rawvault publish` succeeds",
+                "entry {} has purged, but the lake keeps the old rows",
                 purged.entry.load_id
             );
             purged
                 .notes
-                .extend(self.publish_last().map_err(|error| error.at(unfinished))?);
+                .extend(lake_notes.map_err(|error| error.at(unfinished))?);
+            closed_changes = derived?.closed_changes();
         }
 
         Ok(Removed {

@@ -390,3 +390,95 @@ fn imported_keys_are_hashed_by_another_tools_rules() {
     );
     world.verify();
 }
+
+const SHIPPING: &str = "
+sources:
+  s: { delivery: snapshot, columns: { id: { type: integer, optional: true }, order_no: text, street: { personal: customer } } }
+hubs: { customer: { key: id }, order: { key: order_no } }
+links: { ordered: { from: s, hubs: [order, { hub: customer, optional: true }] } }
+satellites: { shipping: { of: order, from: s, columns: [street] } }";
+
+#[test]
+fn an_erasure_reaches_the_old_rows_of_an_undone_import() {
+    let world = World::new(SHIPPING);
+    let rows = "('o1', 'Quince Lane', '2023-01-01', 1), ('o2', 'Elm Row', '2023-01-01', 2)";
+    import(&world, "sat_shipping", "order_no, street, ldts, id", rows).ok();
+    world
+        .load("s", 1, "id,order_no,street / 3,o3,Mill Lane")
+        .ok();
+    world.run("undo 1 --yes").ok();
+
+    for (customer, street) in [(1, "Quince"), (2, "Elm")] {
+        world.run("rebuild sat_shipping").ok();
+        world
+            .run(&format!("erase customer {customer} --reason asked --yes"))
+            .ok();
+
+        assert!(!everything(&world.session, "vault").contains(street));
+        world.verify();
+    }
+    assert_eq!(
+        world.q("select street from sat_shipping_history"),
+        "Mill Lane"
+    );
+}
+
+#[test]
+fn an_erasure_finds_the_owner_that_an_import_has_left_empty() {
+    let world = World::new(SHIPPING);
+    import(
+        &world,
+        "sat_shipping",
+        "order_no, street, ldts",
+        "('o1', 'Quince Lane', '2023-01-01')",
+    )
+    .ends(2, &["`id`"]);
+    import(
+        &world,
+        "sat_shipping",
+        "order_no, street, ldts, id",
+        "('o1', 'Quince Lane', '2023-01-01', null)",
+    )
+    .ok();
+    world
+        .load("s", 1, "id,order_no,street / 1,o1,Quince Court")
+        .ok();
+
+    world.run("erase customer 1 --reason asked --yes").ok();
+
+    assert!(!everything(&world.session, "vault").contains("Quince"));
+    world.verify();
+}
+
+#[test]
+fn a_row_that_is_older_than_an_imported_one_is_skipped() {
+    let world = World::new(
+        "
+sources: { s: { delivery: delta, order_by: n, columns: { n: integer, id: integer, city: text } } }
+hubs: { customer: { key: id } }
+satellites: { a: { of: customer, from: s, columns: [city] } }
+dimensions: { customer: { from: a } }",
+    );
+    import(
+        &world,
+        "sat_a",
+        "id, city, ldts, n",
+        "(1, 'York', '2023-01-01', 5), (1, 'York', '2023-02-01', 9)",
+    )
+    .ok();
+
+    world
+        .load("s --allow-stale", 1, "n,id,city / 7,1,Stale")
+        .ok();
+
+    assert_eq!(world.q("select city from sat_a_current"), "York");
+    assert_eq!(world.q(DIMENSION), "1 York 2023-01-01 9999-12-31");
+    world.verify();
+}
+
+#[test]
+fn a_link_that_would_lose_its_deletions_takes_no_snapshot() {
+    World::new(SHIPPING)
+        .run("import link_ordered --dbt-snapshot old")
+        .ends(2, &["satellite"]);
+}

@@ -472,3 +472,40 @@ fn willibald_is_published_to_a_folder() {
 fn willibald_is_published_to_a_bucket() {
     publishes_willibald(Lake::in_bucket);
 }
+
+#[test]
+fn a_value_that_only_changes_its_sign_is_published() {
+    let model = PLAIN.replace("name: { personal: customer }", "name: 'numeric(8,2)'")
+        + "dimensions: { customer: { from: a, type1: [name] } }";
+    let Some(lake) = Lake::in_folder(World::new(&model)) else {
+        return;
+    };
+
+    for (n, line) in [(1, "C1,100"), (2, "C1,-100")] {
+        deliver(&lake.world, n, line);
+        lake.run("run").ok();
+        lake.assert_equal();
+    }
+}
+
+#[test]
+fn an_erasure_names_a_lake_that_the_model_no_longer_has() {
+    let Some(lake) = Lake::in_folder(World::new(PLAIN)) else {
+        return;
+    };
+    let erase = "erase customer C1 --reason asked --yes";
+    deliver(&lake.world, 1, "C1,Zebedee");
+    lake.run("run").ok();
+
+    let place = lake.world.path("lake").display().to_string();
+    Run::of(lake.command(erase).env("LAKE", "elsewhere")).ends(4, &["may be left", &place]);
+    lake.run(erase).ends(4, &["elsewhere", "`lakes`"]);
+    assert!(!lake.assert_equal().everything.contains("Zebedee"));
+
+    lake.world
+        .q("delete from lakes where place like '%elsewhere'");
+    lake.run(erase).ok();
+    std::fs::remove_file(lake.world.path("publish.yml")).unwrap();
+    lake.run("purge --before 2024-01-02 --reason old --yes")
+        .refused(&[&place]);
+}

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use crate::engine::effects::Effects;
-use crate::engine::import::{Import, ImportedTable, Importer, Layout, stage};
+use crate::engine::import::{Figures, Import, ImportedTable, Importer, Layout, stage};
 use crate::engine::overlaps::Overlaps;
 use crate::engine::record::{commit, new_entry, record};
 use crate::engine::{Engine, Loaded, Status, migration, outdated_keys, restate};
@@ -92,6 +92,36 @@ fn import_into<'a>(engine: &'a Engine, element: &'a Element, request: &Import) -
     }
 
     let mut notes = migrated.notes();
+    notes.extend(describe(element, &layout, &result.column_names, figures));
+
+    let mut loaded = Loaded::new(
+        if request.dry_run {
+            Status::DryRun
+        } else {
+            Status::Loaded
+        },
+        &entry,
+        notes,
+    );
+    loaded.closed_changes.extend(migrated.closed_changes());
+    loaded.unfilled = migrated
+        .failures
+        .into_iter()
+        .map(|gap| gap.message)
+        .collect();
+    Ok(loaded)
+}
+
+/// What the user should know of the imported rows.
+fn describe(
+    element: &Element,
+    layout: &Layout,
+    column_names: &[String],
+    figures: Figures,
+) -> Vec<String> {
+    let table = &element.table;
+    let mut notes = Vec::new();
+
     notes.push(format!(
         "its history runs from {} through {}",
         figures.first_ldts, figures.last_ldts
@@ -116,7 +146,7 @@ fn import_into<'a>(engine: &'a Engine, element: &'a Element, request: &Import) -
     }
     let unread = Vec::from_iter(
         layout
-            .unread(&result.column_names)
+            .unread(column_names)
             .filter(|name| !name.starts_with("dbt_")),
     );
     if !unread.is_empty() {
@@ -126,25 +156,10 @@ fn import_into<'a>(engine: &'a Engine, element: &'a Element, request: &Import) -
         ));
     }
 
-    let mut loaded = Loaded::new(
-        if request.dry_run {
-            Status::DryRun
-        } else {
-            Status::Loaded
-        },
-        &entry,
-        notes,
-    );
-    loaded.closed_changes.extend(migrated.closed_changes());
-    loaded.unfilled = migrated
-        .failures
-        .into_iter()
-        .map(|gap| gap.message)
-        .collect();
-    Ok(loaded)
+    notes
 }
 
-/// What given rows should have been after an import cannot be worked out again.
+/// Rows that come from no batch cannot be worked out again, so no history can be put before them.
 fn check_has_no_given_rows(ledger: &Ledger, element: &Element) -> Result<()> {
     if let Some(earlier) = ledger.import_into(&element.table) {
         return Err(Error::usage(format!(

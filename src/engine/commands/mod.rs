@@ -27,7 +27,7 @@ pub use drop::drop_table;
 pub use erase::erase;
 pub use import::import;
 pub use load::load;
-pub use publish::{Published, publish, publish_if_asked};
+pub use publish::{Published, check_has_no_other_lake, publish, publish_if_asked};
 pub use purge::{Purge, purge};
 pub use rebuild::{Rebuild, rebuild};
 pub use run::run;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::engine::Engine;
 use crate::engine::publishing::{PublishedTable, TablePublisher};
-use crate::error::{Error, Refusal, Result};
-use crate::lake::{self, DeltaTable, Folder, Mark, Operation, State};
+use crate::error::{Error, Refusal, Result, list};
+use crate::lake::{self, DeltaTable, Folder, Mark, OldFiles, Operation, State};
 use crate::ledger::Entry;
 use crate::model::Model;
 use crate::rules::publishing::{self, Changes};
@@ -49,56 +49,94 @@ pub fn publish(engine: &Engine) -> Result<Published> {
 
 /// Publishes as the last step of another command, if there is a vault and a lake for it.
 pub fn publish_if_asked(engine: &Engine) -> Result<Option<Published>> {
-    let Some(folder) = own_folder(engine.model())? else {
+    let Some(txn) = engine.store.open(Access::Write)? else {
         return Ok(None);
     };
-    if engine.store.open(Access::Write)?.is_none() {
-        return Ok(None);
-    }
-    publish_to(engine, &*folder).map(Some)
+    let folder = own_folder(engine.model(), &txn)?;
+    drop(txn);
+
+    folder
+        .map(|folder| publish_to(engine, &*folder))
+        .transpose()
 }
 
-/// The position up to which the lake has the ledger's entries, if it lacks anything.
+/// Fails if the vault has been published to a place that the model does not name now.
+pub fn check_has_no_other_lake(engine: &Engine) -> Result<()> {
+    let Some(txn) = engine.store.open(Access::Write)? else {
+        return Ok(());
+    };
+    let own = own_folder(engine.model(), &txn)?.map(|folder| folder.name());
+
+    let mut others = published::lakes(&txn)?;
+    others.retain(|place| Some(place) != own.as_ref());
+    if others.is_empty() {
+        return Ok(());
+    }
+    Err(Refusal::Unanswerable(format!(
+        "the vault has also been published to {}; publish there again, and once that lake is gone or moved, \
+         delete its row from the table `lakes`",
+        list(others)
+    ))
+    .into())
+}
+
+/// If the lake is behind the vault, the position of the newest entry that it has.
 pub fn lag(model: &Model, txn: &Txn) -> Result<Option<i64>> {
-    let Some(folder) = own_folder(model)? else {
+    let Some(folder) = own_folder(model, txn)? else {
         return Ok(None);
     };
 
     let loads = DeltaTable::open(&*folder, LEDGER_TABLE)?;
-    check_is_of_this_vault(txn, &loads)?;
+    check_is_of_this_vault(model, txn, &loads)?;
     let published = &loads.state.mark;
-    let today = mark(model, txn)?;
-    Ok(
-        (published.position != today.position || published.shapes != today.shapes)
-            .then_some(published.position),
-    )
+    Ok((*published != mark(model, txn)?).then_some(published.position))
 }
 
-/// A trial under `--schema` has a lake only once someone has published it by name.
-fn own_folder(model: &Model) -> Result<Option<Box<dyn Folder>>> {
+/// The model's lake. A trial under `--schema` has none, until the command `publish` has written it from there.
+fn own_folder(model: &Model, txn: &Txn) -> Result<Option<Box<dyn Folder>>> {
     let Some(publish) = &model.publish else {
         return Ok(None);
     };
 
+    let lakes = published::lakes(txn)?;
+    let is_trial = model.schema != model.own_schema;
+    if is_trial && lakes.is_empty() {
+        return Ok(None);
+    }
     let folder = lake::open(model, publish)?;
-    let is_own = model.schema == model.own_schema
-        || DeltaTable::open(&*folder, LEDGER_TABLE)?.state.mark.schema == *model.schema;
-    Ok(is_own.then_some(folder))
+    Ok((!is_trial || lakes.contains(&folder.name())).then_some(folder))
+}
+
+/// The vault must know of a lake before that has any of its rows. A folder that is another vault's is not noted.
+fn remember(engine: &Engine, folder: &dyn Folder) -> Result<()> {
+    let model = engine.model();
+    let txn = open(engine, Access::Write)?;
+    if txn.format < Format::NEWEST || published::lakes(&txn)?.contains(&folder.name()) {
+        return Ok(());
+    }
+
+    for table in open_tables(folder, model)? {
+        check_is_of_this_vault(model, &txn, &table)?;
+    }
+    published::add_lake(&txn, &folder.name())?;
+    txn.commit()
 }
 
 fn publish_to(engine: &Engine, folder: &dyn Folder) -> Result<Published> {
     let model = engine.model();
+    remember(engine, folder)?;
+
     let txn = &begin(engine)?;
     let mark = mark(model, txn)?;
     let vault_tables = published::tables(txn)?;
+    let in_model = model.tables();
 
     // Nothing is written unless all tables are this vault's.
-    let in_model = Vec::from_iter(model.tables().iter().map(|table| table.name.to_string()));
-    let mut tables = open_tables(folder, &in_model)?;
-    let mut loads = DeltaTable::open(folder, LEDGER_TABLE)?;
-    for table in tables.iter().chain([&loads]) {
-        check_is_of_this_vault(txn, table)?;
+    let mut tables = open_tables(folder, model)?;
+    for table in &tables {
+        check_is_of_this_vault(model, txn, table)?;
     }
+    let mut loads = tables.pop().expect("`loads` is among the tables");
 
     let publisher = Publisher {
         model,
@@ -116,7 +154,7 @@ fn publish_to(engine: &Engine, folder: &dyn Folder) -> Result<Published> {
                 published
                     .tables
                     .push(publisher.publish(from, table, BTreeMap::new())?);
-                if !in_model.contains(&table.name) {
+                if in_model.iter().all(|wanted| *wanted.name != table.name) {
                     published.notes.push(format!(
                         "{} has left the model, and is published until it is dropped",
                         table.name
@@ -128,10 +166,9 @@ fn publish_to(engine: &Engine, folder: &dyn Folder) -> Result<Published> {
     }
 
     // A reader that finds a load in `loads` finds its rows in all other tables.
-    let versions = published
-        .tables
+    let versions = tables
         .iter()
-        .map(|table| (table.table.clone(), table.version));
+        .filter_map(|table| Some((table.name.clone(), table.version?)));
     let ledger_table =
         publisher.publish(&vault_tables[LEDGER_TABLE], &mut loads, versions.collect())?;
     published.tables.push(ledger_table);
@@ -140,21 +177,21 @@ fn publish_to(engine: &Engine, folder: &dyn Folder) -> Result<Published> {
 
 /// The snapshot must be taken after any wait for another publish, or that one's tables could be newer.
 fn begin(engine: &Engine) -> Result<Txn> {
-    let open = |access| {
-        engine
-            .store
-            .open(access)?
-            .ok_or_else(|| Error::unavailable("the vault has just been removed"))
-    };
-
     loop {
-        published::wait_for_turn(&open(Access::Write)?)?;
+        published::wait_for_turn(&open(engine, Access::Write)?)?;
 
-        let txn = open(Access::Read)?;
+        let txn = open(engine, Access::Read)?;
         if published::take_turn(&txn)? {
             return Ok(txn);
         }
     }
+}
+
+fn open(engine: &Engine, access: Access) -> Result<Txn> {
+    engine
+        .store
+        .open(access)?
+        .ok_or_else(|| Error::unavailable("the vault has just been removed"))
 }
 
 fn mark(model: &Model, txn: &Txn) -> Result<Mark> {
@@ -173,27 +210,40 @@ fn mark(model: &Model, txn: &Txn) -> Result<Mark> {
     })
 }
 
-/// The model's tables, and then the others that rawvault has published there. `loads` is left out.
-fn open_tables<'f>(folder: &'f dyn Folder, in_model: &[String]) -> Result<Vec<DeltaTable<'f>>> {
-    let mut tables = in_model
-        .iter()
-        .map(|name| DeltaTable::open(folder, name))
-        .collect::<Result<Vec<_>>>()?;
-
-    let mut others = folder.list("")?.folders;
-    others.retain(|name| Model::may_have_table(name) && !in_model.contains(name));
-    others.sort();
-    for name in others {
-        tables.extend(Some(DeltaTable::open(folder, &name)?).filter(DeltaTable::was_published));
+/// The model's tables, then the others that rawvault has published there, and last `loads`.
+fn open_tables<'f>(folder: &'f dyn Folder, model: &Model) -> Result<Vec<DeltaTable<'f>>> {
+    let loads = DeltaTable::open(folder, LEDGER_TABLE)?;
+    let mut tables = Vec::new();
+    for table in model.tables() {
+        tables.push(DeltaTable::open(folder, &table.name)?);
     }
+
+    let mut names = folder.list("")?.folders;
+    names.retain(|name| {
+        Model::may_have_table(name) && tables.iter().all(|table| table.name != *name)
+    });
+    names.sort();
+    for name in names {
+        let table = DeltaTable::open(folder, &name)?;
+        if table.was_published() || loads.state.versions.contains_key(&name) {
+            tables.push(table);
+        }
+    }
+
+    tables.push(loads);
     Ok(tables)
 }
 
-fn check_is_of_this_vault(txn: &Txn, table: &DeltaTable) -> Result<()> {
+fn check_is_of_this_vault(model: &Model, txn: &Txn, table: &DeltaTable) -> Result<()> {
     table.check_has_no_other_writer()?;
+    if table.version.is_none() {
+        return Ok(());
+    }
 
     let mark = &table.state.mark;
-    if published::chain_at(txn, mark.position)?.as_ref() == Some(&mark.chain) {
+    if mark.schema == *model.schema
+        && published::chain_at(txn, mark.position)?.as_ref() == Some(&mark.chain)
+    {
         return Ok(());
     }
     Err(Refusal::Unanswerable(format!(
@@ -219,12 +269,17 @@ impl Publisher<'_> {
             None if to.name == LEDGER_TABLE => publishing::of_ledger(&entries),
             None => Changes::Unknown,
         };
+        let old_files = if entries.iter().any(publishing::forgets) {
+            OldFiles::Delete
+        } else {
+            OldFiles::Retain
+        };
         let publisher = TablePublisher {
             txn: self.txn,
             mark: &self.mark,
             from,
-            forgets: entries.iter().any(publishing::forgets),
             to,
+            old_files,
         };
         publisher.publish(changes, versions)
     }
@@ -235,11 +290,12 @@ impl Publisher<'_> {
         let has_files = !state.segments.is_empty() || !state.retained.is_empty();
         let forgets = has_files
             && self
-                .entries_since(&state.mark, table)?
+                .entries_since(self.right_as_of(table), table)?
                 .iter()
                 .any(publishing::forgets);
 
         if forgets {
+            published::check_has_turn(self.txn)?;
             table.commit(
                 State {
                     mark: self.mark.clone(),
@@ -247,7 +303,7 @@ impl Publisher<'_> {
                     ..state
                 },
                 Operation::Write,
-                true,
+                OldFiles::Delete,
             )?;
         }
         table.tidy()?;

@@ -235,10 +235,10 @@ impl<'a> Losses<'a> {
         }
 
         let stays = |id: LoadId| {
-            keeps_meaning
-                && loads
-                    .iter()
-                    .any(|load| load.load_id == id && ledger.has_given_rows(load))
+            let gives_rows = loads
+                .iter()
+                .any(|load| load.load_id == id && ledger.has_given_rows(load));
+            keeps_meaning && (gives_rows || ledger.is_undone_import(id))
         };
         let rewriting = Rewriting {
             element,

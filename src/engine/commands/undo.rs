@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use crate::engine::handle::Engine;
 use crate::engine::record::{commit, new_entry, record};
-use crate::engine::restate::{self, Revision, Rewriting};
+use crate::engine::restate::{self, Revision};
 use crate::engine::{migration, outdated_keys};
 use crate::error::{Error, Result};
 use crate::ledger::{Action, Entry, Ledger, LoadId};
@@ -94,26 +94,8 @@ pub(super) fn take_back(
         revision,
         &format!("undoing {}", load.describe()),
     )?;
-    if load.imported.is_some() {
-        forget_given_rows(engine, txn, ledger, load_id)?;
-    }
     record(engine, txn, &effects, &mut entry, started)?;
     Ok(entry)
-}
-
-/// An undone import can never count again, so its rows would only take room.
-fn forget_given_rows(engine: &Engine, txn: &Txn, ledger: &Ledger, import: LoadId) -> Result<()> {
-    for table in ledger.fed(import) {
-        if let Some(element) = engine.model().element_of_table(table) {
-            let rewriting = Rewriting {
-                element,
-                keeps_load: &|load| load != import,
-                keeps_position: &|_| true,
-            };
-            rewriting.run(engine, txn, |_| false)?;
-        }
-    }
-    Ok(())
 }
 
 /// The elements that a load has fed, with their parents.

@@ -12,6 +12,7 @@ use crate::index::ColumnIndex;
 use crate::journal::given::{
     Given, GivenBatch, GivenHeader, GivenWriter, name_of_owner_column, name_of_stream,
 };
+use crate::ledger::Entry;
 use crate::model::{Element, Ident, Person, Source};
 use crate::rules::erasure::Owner;
 use crate::rules::restatement;
@@ -82,11 +83,10 @@ impl<'a> GivenTables<'a> {
         } = erasing;
         let vanished = traces.vanished.clone();
         let keeps_position = |key: &HashKey| !vanished.contains(key);
-        let keeps_load = |id| {
-            ledger
-                .load(id)
-                .is_some_and(|load| ledger.undone_by(load).is_none() && ledger.has_given_rows(load))
-        };
+        let gives_rows =
+            |load: &Entry| ledger.undone_by(load).is_none() && ledger.has_given_rows(load);
+        let keeps_load =
+            |id| ledger.load(id).is_some_and(gives_rows) || ledger.is_undone_import(id);
 
         for (element, exposures) in self.0.iter().filter(|(_, exposures)| !exposures.is_empty()) {
             let rewriting = Rewriting {
@@ -277,8 +277,13 @@ element.table, field.name));
         };
         let mut line = as_line(self.source, columns, &row.fields);
 
-        let is_theirs = if self.has_person_key(columns) {
-            eraser.owner(self.person, &line) == Owner::Erased
+        // An import may have had no owner for a row, and then the other tables must tell.
+        let owner = eraser.owner(self.person, &line);
+        let shows_owner = self.has_person_key(&self.columns)
+            || (self.has_person_key(columns) && owner != Owner::Unknown);
+
+        let is_theirs = if shows_owner {
+            owner == Owner::Erased
         } else {
             let of_batches = traces.tables.get(table);
             self.keys.contains(&row.technical.key)
@@ -286,7 +291,7 @@ element.table, field.name));
         };
         if is_theirs {
             // An import may be all that has named this person.
-            if has_owners && self.has_person_key(columns) {
+            if shows_owner {
                 traces.marks.insert(eraser.mark(self.person, &line));
             }
             traces.add_values(self.source, self.person, &line);

@@ -46,6 +46,11 @@ impl Layout {
                 "can have several rows of a key at once, and a dbt snapshot cannot; give its rows by --query",
             );
         }
+        if request.is_dbt_snapshot && element.storage() != Storage::Versions {
+            return refuse(
+                "has rows that never end, and would lose the snapshot's deletions; import into a satellite of it",
+            );
+        }
 
         let mut sources = Vec::from_iter(
             model
@@ -103,6 +108,9 @@ impl Layout {
                 ..(*person).clone()
             })
             .collect();
+        for column in owners.iter().copied().filter_map(renumber) {
+            source.columns[column].optional = source.columns[column].is_constant;
+        }
         source.controls.totals = Totals::None;
         source.timezone = original.timezone.clone();
         source.ambiguous_time = original.ambiguous_time;
@@ -118,7 +126,7 @@ impl Layout {
         } else {
             ["ldts", "deleted"]
         };
-        let takes_deletions = element.storage() == Storage::Versions || request.is_dbt_snapshot;
+        let takes_deletions = element.storage() == Storage::Versions;
 
         // A date with no zone is in the source's `timezone`, or else in UTC, as that of `--ldts` is.
         let type_of_date = |name: &str| {
@@ -175,11 +183,14 @@ impl Layout {
         for name in self.unread(names) {
             let advice = match &name[..] {
                 DBT_VALID_TO | "dbt_is_deleted" => "import a dbt snapshot by --dbt-snapshot",
+                "deleted" | "counter" if self.valid_to.is_some() => {
+                    "leave it out by a query in brackets, or add it to the table's columns"
+                }
                 "deleted" | "counter" if element.storage() == Storage::Counters => {
                     "give a removed row a negative `counter`"
                 }
                 "deleted" | "counter" if element.storage() == Storage::Versions => {
-                    "mark a deletion by `deleted`, or in a dbt snapshot by its own columns"
+                    "mark a deletion by `deleted`"
                 }
                 "deleted" | "counter" => {
                     "its rows never end, so give the deletions to a satellite of it"
@@ -241,7 +252,8 @@ fn plain_column(source: &Source, index: ColumnIndex) -> Column {
     }
 }
 
-/// A hub or link above the table may have a personal key, and lack its person's.
+/// The keys of the persons whose values the table stores without those keys. If a personal value is part of the table's
+/// business key, a hub or link above it stores that value, and may lack the person's key even if the table has it.
 fn owner_columns(element: &Element, source: &Source, persons: &[&Person]) -> Vec<ColumnIndex> {
     let columns = source.columns_of(element);
     let has_personal_key = |person: &Person| {

@@ -5,13 +5,20 @@
 //! | `request` | What the caller asks for. |
 //! | `layout` | The columns that the query's result must have, as a source of their own. |
 //! | `stage` | Types and hashes each row, and files it under its group. |
-//! | `table` | Turns one table's groups into given rows, and passes their keys on to its parents. |
+//! | `table` | Gives each table its given history, children before their parents. |
+//! | `group` | Turns one group's rows into those of the table. |
+//! | `parents` | Passes their keys on to the hubs and links above. |
+//! | `objections` | Words what is wrong with a group. |
 
+mod group;
 mod layout;
+mod objections;
+mod parents;
 mod request;
 mod stage;
 mod table;
 
+pub use group::Figures;
 pub use layout::Layout;
 pub use request::Import;
 pub use stage::stage;

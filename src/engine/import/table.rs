@@ -1,27 +1,20 @@
-//! Turning one table's staged groups into its given rows, and passing their keys on to its parents.
+//! Turning each table's staged rows into its given history, children before their parents.
 
-use hashbrown::HashMap;
-
-use super::stage::{StagedImportRow, hash_roles, place};
+use super::group::{Figures, Worker};
+use super::parents::ParentWriter;
+use super::stage::{StagedImportRow, place};
 use crate::engine::Engine;
 use crate::engine::restate::stored_rows;
-use crate::engine::rows::{PackedRow, TableRow, set_end_dates};
+use crate::engine::rows::PackedRow;
 use crate::error::Result;
-use crate::hash::{HashKey, Hasher};
-use crate::index::{FieldIndex, FieldRange};
+use crate::index::FieldIndex;
 use crate::journal::given::{Given, GivenBatch, GivenWriter};
 use crate::ledger::{Ledger, LoadId};
-use crate::model::{Element, Parent, Storage};
-use crate::rules::dbt_snapshot::{self, SnapshotRow};
+use crate::model::{Element, Parent};
 use crate::rules::grouping;
-use crate::rules::import::{self, Claim, Kept, Objection};
 use crate::source::Faults;
-use crate::spill::{Partitions, Record, Writer, each_key};
+use crate::spill::{Partitions, each_key};
 use crate::store::Txn;
-use crate::value::{Fields, Ldts, Row};
-
-/// So many keys that a thread has passed on are remembered, so that a small hub does not get millions of rows.
-const REMEMBERED_KEYS: usize = 1 << 16;
 
 pub struct Importer<'i, 'a> {
     pub engine: &'a Engine,
@@ -38,40 +31,6 @@ pub struct ImportedTable<'a> {
     /// Its packed rows, by their hash keys.
     pub rows: Partitions<'a>,
     pub figures: Figures,
-}
-
-#[derive(Clone, Copy)]
-pub struct Figures {
-    pub first_ldts: Ldts,
-    pub last_ldts: Ldts,
-    /// The versions and deletions that change nothing in the table.
-    pub unchanged: u64,
-    pub moved_returns: u64,
-}
-
-/// One thread's share of the work.
-struct Worker<'w> {
-    element: &'w Element,
-    is_dbt_snapshot: bool,
-    /// For each of the given history's owner columns, the place of its value in a staged row.
-    owner_places: &'w [Option<FieldIndex>],
-    /// The group at hand is at their start. The others only keep their buffers.
-    staged: Vec<StagedImportRow>,
-    rows: Vec<TableRow>,
-    given: GivenWriter,
-    wanted: Writer<'w>,
-    parents: Vec<ParentWriter<'w>>,
-    figures: Figures,
-    faults: Faults,
-}
-
-struct ParentWriter<'w> {
-    parent: Parent<'w>,
-    staged: StagedImportRow,
-    writer: Writer<'w>,
-    /// By the fingerprint of a row's values, the earliest date under which it has been passed on.
-    passed_on: HashMap<u128, Ldts>,
-    hasher: Hasher,
 }
 
 impl<'a> Importer<'_, 'a> {
@@ -165,7 +124,7 @@ impl<'a> Importer<'_, 'a> {
             worker
                 .parents
                 .into_iter()
-                .try_for_each(|parent| parent.writer.finish())?;
+                .try_for_each(ParentWriter::finish)?;
             given.merge(worker.given)?;
             figures.merge(worker.figures);
             faults.merge(worker.faults);
@@ -244,323 +203,5 @@ impl<'a> Importer<'_, 'a> {
             },
         )?;
         only_worker[0].0.check(place)
-    }
-}
-
-impl Figures {
-    const NONE: Figures = Figures {
-        first_ldts: Ldts::OPEN,
-        last_ldts: Ldts::GHOST,
-        unchanged: 0,
-        moved_returns: 0,
-    };
-
-    fn merge(&mut self, other: Figures) {
-        self.first_ldts = self.first_ldts.min(other.first_ldts);
-        self.last_ldts = self.last_ldts.max(other.last_ldts);
-        self.unchanged += other.unchanged;
-        self.moved_returns += other.moved_returns;
-    }
-}
-
-impl Worker<'_> {
-    /// `stored` has the table's rows of the same hash key, if that may stand for another business key.
-    fn take(&mut self, group: &[Record], stored: &[Record]) -> Result<()> {
-        let element = self.element;
-        if self.staged.len() < group.len() {
-            self.staged
-                .resize_with(group.len(), || StagedImportRow::new(element));
-        }
-        for (staged, record) in self.staged.iter_mut().zip(group) {
-            staged.unpack(record);
-        }
-
-        let staged = &mut self.staged[..group.len()];
-        staged.sort_unstable_by_key(|staged| (staged.row.technical.ldts, staged.origin));
-        for parent in &mut self.parents {
-            staged
-                .iter()
-                .try_for_each(|staged| parent.pass_on(element, staged))?;
-        }
-        if grouping::may_collide(element) {
-            note_collision(element, staged, stored, &mut self.faults);
-        }
-
-        match self.decide(group.len()) {
-            Ok(kept) => self.keep(&kept),
-            Err(objection) => {
-                let (row, message) = self.explain(objection);
-                self.faults.add(self.staged[row].origin, || message);
-                Ok(())
-            }
-        }
-    }
-
-    fn decide(&mut self, count: usize) -> Result<Vec<Kept>, Objection> {
-        let element = self.element;
-        let staged = self.staged[..count].iter().enumerate();
-        let mut claims = Vec::with_capacity(count);
-
-        if self.is_dbt_snapshot && element.storage() == Storage::Versions {
-            let snapshot_row = |(row, staged): (usize, &StagedImportRow)| SnapshotRow {
-                claim: claim(element, row, &staged.row),
-                valid_to: staged.valid_to,
-            };
-            self.figures.moved_returns += dbt_snapshot::add_claims(
-                &mut Vec::from_iter(staged.map(snapshot_row)),
-                &mut claims,
-            )?;
-        } else {
-            claims.extend(staged.map(|(row, staged)| claim(element, row, &staged.row)));
-        }
-
-        let mut kept = Vec::with_capacity(claims.len());
-        import::decide(element, &mut claims, &mut kept)?;
-
-        for claim in &claims {
-            self.figures.first_ldts = self.figures.first_ldts.min(claim.ldts);
-            self.figures.last_ldts = self.figures.last_ldts.max(claim.ldts);
-        }
-        if element.storage() == Storage::Versions {
-            self.figures.unchanged += (claims.len() - kept.len()) as u64;
-        }
-        Ok(kept)
-    }
-
-    fn keep(&mut self, kept: &[Kept]) -> Result<()> {
-        let element = self.element;
-        if self.rows.len() < kept.len() {
-            self.rows
-                .resize_with(kept.len(), || TableRow::ghost(element));
-        }
-
-        let rows = &mut self.rows[..kept.len()];
-        for (row, kept) in rows.iter_mut().zip(kept) {
-            make_row(element, kept, &self.staged, self.owner_places, row);
-            self.given.add(Given::Row(&row.technical, &row.fields))?;
-        }
-        if element.has_end_dates() {
-            set_end_dates(rows);
-        }
-
-        let wanted = if element.stores_only_keys() {
-            1
-        } else {
-            rows.len()
-        };
-        for TableRow { technical, fields } in rows.iter().take(wanted) {
-            self.wanted.push(&technical.key, |out| {
-                PackedRow::put(element, technical, fields, out)
-            })?;
-        }
-        Ok(())
-    }
-
-    /// Returns the row at fault, and the words for it.
-    fn explain(&self, objection: Objection) -> (usize, String) {
-        let named = |row: usize| {
-            let staged = &self.staged[row];
-            format!("{} of {}", place(staged.origin), staged.row.technical.ldts)
-        };
-
-        let (row, problem) = match objection {
-            Objection::SameInstant { row, other } => (
-                row,
-                format!(
-                    "differs from {} at the same instant; keep one, or date them apart",
-                    named(other)
-                ),
-            ),
-            Objection::Overlap { row, other } => (
-                row,
-                format!(
-                    "overlaps {}; end the earlier where the later starts",
-                    named(other)
-                ),
-            ),
-            Objection::EndsBeforeStart { row } => (
-                row,
-                "ends before it starts; correct its `dbt_valid_to`".into(),
-            ),
-            Objection::ChangedTransaction { row, other } => (
-                row,
-                format!(
-                    "has other values than {}, and a transaction never changes; keep one",
-                    named(other)
-                ),
-            ),
-            Objection::NegativeBalance { row, balance } => (
-                row,
-                format!(
-                    "has the negative balance {balance} then; give the records that it takes back too"
-                ),
-            ),
-            Objection::HugeBalance { row } => (
-                row,
-                "has a balance that no counter can hold; correct its counters".into(),
-            ),
-            Objection::SecondPartner { row, other } => (
-                row,
-                format!(
-                    "overlaps {}, which has the same driving key; end that by a row with `deleted`",
-                    named(other)
-                ),
-            ),
-        };
-
-        let TableRow { technical, fields } = &self.staged[row].row;
-        (
-            row,
-            format!(
-                "{} at {} {problem}",
-                self.element.describe_key(fields),
-                technical.ldts
-            ),
-        )
-    }
-}
-
-fn claim(element: &Element, row: usize, TableRow { technical, fields }: &TableRow) -> Claim {
-    let has_owners = fields.width() > element.fields.len();
-    let owners = || Row::from_iter(fields.iter().skip(element.fields.len())).fingerprint();
-
-    // Equal hash keys and hashdiffs may come from other spellings, so only the untracked values are compared as they are.
-    let is_untracked = |field: &FieldIndex| !element.tracked.contains(field);
-    let mut untracked = element
-        .payload()
-        .iter()
-        .filter(is_untracked)
-        .map(|field| fields.get(field))
-        .peekable();
-    let untracked = if untracked.peek().is_some() {
-        Row::from_iter(untracked).fingerprint()
-    } else {
-        0
-    };
-
-    Claim {
-        row,
-        key: technical.key,
-        ldts: technical.ldts,
-        hashdiff: technical.hashdiff,
-        untracked,
-        owners: if has_owners { owners() } else { 0 },
-        is_deletion: technical.deleted,
-        counter: technical.counter,
-    }
-}
-
-fn make_row(
-    element: &Element,
-    kept: &Kept,
-    staged: &[StagedImportRow],
-    owner_places: &[Option<FieldIndex>],
-    row: &mut TableRow,
-) {
-    let claim = kept.claim;
-    let claiming = &staged[claim.row].row;
-    let values = &staged[kept.values_of].row.fields;
-
-    let technical = &mut row.technical;
-    technical.key = claim.key;
-    technical.roles.clone_from(&claiming.technical.roles);
-    technical.ldts = claim.ldts;
-    technical.ledts = Ldts::OPEN;
-    technical.rsrc.clone_from(&claiming.technical.rsrc);
-    technical.load_id = claiming.technical.load_id;
-    technical.member = kept.member;
-    technical.hashdiff = claim.hashdiff;
-    technical.deleted = claim.is_deletion && element.storage() == Storage::Versions;
-    technical.counter = claim.counter;
-
-    row.fields.reset(0);
-    for field in element.all_fields().iter() {
-        // A deletion has its own place in the source's order, if the import knows that.
-        let order = claiming
-            .fields
-            .get(field)
-            .filter(|_| element.order() == Some(field));
-        row.fields.push(order.or(values.get(field)));
-    }
-    if values.width() > element.fields.len() {
-        for place in owner_places {
-            row.fields.push(place.and_then(|place| values.get(place)));
-        }
-    }
-}
-
-/// Another tool's rules can give two business keys one hash key.
-fn note_collision(
-    element: &Element,
-    staged: &[StagedImportRow],
-    stored: &[Record],
-    faults: &mut Faults,
-) {
-    let identity =
-        |row: &TableRow| grouping::identity(element, &row.technical.roles, Fields::of(&row.fields));
-    let stored = stored.first().map(|record| TableRow::read(element, record));
-    let Some(first) = stored.as_ref().or(staged.first().map(|staged| &staged.row)) else {
-        return;
-    };
-
-    if let Some(other) = staged
-        .iter()
-        .find(|other| identity(&other.row) != identity(first))
-    {
-        faults.add(other.origin, || format!(
-            "{} has the same hash key in {} as another key, by the rules of `hash_keys`; change one of them",
-            element.describe_key(&other.row.fields), element.table));
-    }
-}
-
-impl<'w> ParentWriter<'w> {
-    fn new(parent: Parent<'w>, writer: Writer<'w>) -> Self {
-        ParentWriter {
-            staged: StagedImportRow::new(parent.element),
-            parent,
-            writer,
-            passed_on: HashMap::new(),
-            hasher: Hasher::default(),
-        }
-    }
-
-    fn pass_on(&mut self, child: &Element, staged: &StagedImportRow) -> Result<()> {
-        let TableRow { technical, fields } = &staged.row;
-        let key = self
-            .parent
-            .role
-            .map_or(technical.key, |role| technical.roles[role]);
-        if key == HashKey::UNKNOWN {
-            return Ok(());
-        }
-
-        let row = &mut self.staged.row;
-        let owners = FieldRange::new(child.fields.len()..fields.width());
-        row.fields.reset(0);
-        for field in self.parent.fields.iter().chain(owners.iter()) {
-            row.fields.push(fields.get(field));
-        }
-
-        if self.passed_on.len() >= REMEMBERED_KEYS {
-            self.passed_on.clear();
-        }
-        let earliest = self
-            .passed_on
-            .entry(row.fields.fingerprint())
-            .or_insert(Ldts::OPEN);
-        if *earliest <= technical.ldts {
-            return Ok(());
-        }
-        *earliest = technical.ldts;
-
-        row.technical.key = key;
-        row.technical.ldts = technical.ldts;
-        row.technical.load_id = technical.load_id;
-        row.technical.rsrc.clone_from(&technical.rsrc);
-        hash_roles(self.parent.element, &mut self.hasher, row);
-
-        self.staged.origin = staged.origin;
-        self.staged
-            .file(self.parent.element, &key, &mut self.writer)
     }
 }

@@ -204,6 +204,11 @@ impl<'a> Keeper<'a> {
                     technical: technical.clone(),
                     fields: fields.clone(),
                 },
+                Given::Row(row, _)
+                    if row.ldts >= self.before && self.ledger.is_undone_import(row.load_id) =>
+                {
+                    return out.given.add(given);
+                }
                 Given::Row(..) | Given::Position(..) => return Ok(()),
             };
 
