@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
-use parquet::file::properties::WriterProperties;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::Type as SchemaType;
+use parquet::schema::types::{ColumnPath, Type as SchemaType};
 
 use super::column::{Column, ColumnBuffer};
 use crate::error::{Error, Result};
+use crate::value::Type;
 
 /// A row group is held in memory until it has about so many bytes.
 const ROW_GROUP_BYTES: usize = 16 << 20;
@@ -34,9 +35,16 @@ impl<'c, W: Write + Send> ParquetWriter<'c, W> {
             .with_fields(fields)
             .build()
             .map_err(unwritable)?;
-        let properties = WriterProperties::builder()
-            .set_compression(Compression::SNAPPY)
-            .build();
+        let mut properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
+
+        // Bytes are mostly hashes. Those do not compress, and their least and greatest say nothing.
+        for column in columns.iter().filter(|column| column.ty == Type::Bytea) {
+            let path = ColumnPath::from(&column.name[..]);
+            properties = properties
+                .set_column_compression(path.clone(), Compression::UNCOMPRESSED)
+                .set_column_statistics_enabled(path, EnabledStatistics::None);
+        }
+        let properties = properties.build();
 
         Ok(ParquetWriter {
             file: SerializedFileWriter::new(out, schema.into(), properties.into())

@@ -109,7 +109,13 @@ impl TablePublisher<'_, '_> {
         {
             return Ok(plan);
         }
-        Ok(Plan::after_comparing(&usable, &self.from.units(self.txn)?))
+
+        let units = if usable.is_empty() {
+            self.from.count_units(self.txn)?
+        } else {
+            self.from.units(self.txn)?
+        };
+        Ok(Plan::after_comparing(&usable, &units))
     }
 
     /// Returns all segments of the table.

@@ -96,10 +96,19 @@ pub fn tables(txn: &Txn) -> Result<BTreeMap<String, VaultTable>> {
 impl VaultTable {
     /// All of its units, in ascending order.
     pub fn units(&self, txn: &Txn) -> Result<Vec<Unit>> {
+        self.group_by_unit(txn, sql!("bit_xor({hash})", hash = self.row_hash()))
+    }
+
+    /// The same, but quicker, and with no hashes.
+    pub fn count_units(&self, txn: &Txn) -> Result<Vec<Unit>> {
+        self.group_by_unit(txn, sql!("0::bigint"))
+    }
+
+    fn group_by_unit(&self, txn: &Txn, hash: Sql) -> Result<Vec<Unit>> {
         txn.all(&sql!(
-            "select {unit}, count(*), bit_xor({hash}) from {table} group by 1 order by 1",
+            "select {unit}, count(*), {hash} from {table} group by 1 order by 1",
             unit = self.unit_column(),
-            hash = self.row_hash(),
+            hash,
             table = self.name
         ))
     }

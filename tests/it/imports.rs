@@ -482,3 +482,15 @@ fn a_link_that_would_lose_its_deletions_takes_no_snapshot() {
         .run("import link_ordered --dbt-snapshot old")
         .ends(2, &["satellite"]);
 }
+
+#[test]
+fn a_large_import_fills_its_tables_and_their_dimension() {
+    let world = World::new(MODEL);
+    let query = "select n % 25000 as id, 'c' || n as city, timestamptz '2020-01-01Z' + n * interval '1 s' as ldts from generate_series(1, 50000) n";
+
+    Run::of(world.command("import sat_a --threads 2 --query").arg(query)).ok();
+    load(&world, 1, "1,c25001,,").ok();
+
+    assert_eq!(world.q("select count(*), count(*) filter (where is_current), count(distinct id) from dim_customer"), "50000 1 25000");
+    world.verify();
+}

@@ -11,10 +11,23 @@ use crate::error::{Error, Refusal, Result, count, list};
 use crate::ledger::{Action, Entry, ImportRecord, Ledger};
 use crate::model::Element;
 use crate::rules::restatement::not_in_journal;
-use crate::store::{Txn, ledger, locks};
+use crate::source::InputFiles;
+use crate::store::{Builder, Txn, ledger, locks, with_builder};
 use crate::value::Ldts;
 
 const CAUSE: &str = "this import";
+
+/// An import whose query has run, and whose tables are locked.
+#[derive(Clone, Copy)]
+struct Job<'j, 'a> {
+    engine: &'a Engine,
+    txn: &'j Txn,
+    ledger: &'j Ledger,
+    element: &'a Element,
+    layout: &'j Layout,
+    files: &'j InputFiles,
+    started: Instant,
+}
 
 pub fn import(engine: &Engine, request: &Import) -> Result<Loaded> {
     let element =
@@ -32,61 +45,42 @@ fn import_into<'a>(engine: &'a Engine, element: &'a Element, request: &Import) -
     let _span = tracing::info_span!("import").entered();
     let started = Instant::now();
     let model = engine.model();
-    let table = &element.table;
 
     let source = Layout::source_of(model, element, request)?;
     let result = request.run_query(engine, source)?;
     let layout = Layout::new(element, source, request, &result)?;
 
-    let (txn, migrated) = migration::begin_and_migrate(engine)?;
+    // Other connections can build only the tables that they see.
+    let (mut txn, migrated) = migration::begin_and_migrate(engine)?;
+    if migrated.has_written && !request.dry_run {
+        txn.commit()?;
+        txn = migration::begin(engine)?;
+    }
     let tables = model.tables_behind(element.ancestors().into_iter().chain([element]));
     locks::write(&txn, tables.iter().copied())?;
     let ledger = ledger::all(&txn, model)?;
     outdated_keys::check(engine, &txn, &ledger, source)?;
     check_has_no_given_rows(&ledger, element)?;
 
-    let mut entry = new_entry(
-        &txn,
-        Action::Load,
-        format!("import into {table}"),
-        Ldts::GHOST,
-        request.reason.as_deref(),
-    )?;
-    let staged = stage(engine, &txn, element, &layout, &result.files, &entry)?;
-    entry.rows_read = staged.len();
-
-    let importer = Importer {
+    let job = Job {
         engine,
         txn: &txn,
         ledger: &ledger,
-        load_id: entry.load_id,
-        owner_columns: layout
-            .owner_columns
-            .iter()
-            .map(|(_, name)| name.clone())
-            .collect(),
+        element,
+        layout: &layout,
+        files: &result.files,
+        started,
     };
-    let imported = importer.run(element, staged, layout.valid_to.is_some())?;
-    let Some(figures) = imported
-        .last()
-        .map(|table| table.figures)
-        .filter(|_| entry.rows_read > 0)
-    else {
-        return Err(Refusal::Unanswerable("the query has given no rows; correct it".into()).into());
-    };
-    entry.ldts = figures.last_ldts;
-    entry.rows_skipped = figures.unchanged;
-    entry.imported = Some(ImportRecord {
-        table: table.to_string(),
-        from: figures.first_ldts,
-    });
-    check_dates(&ledger, element, &entry)?;
+    let reason = request.reason.as_deref();
 
-    let mut effects = Effects::of_restatement(engine, &ledger, entry.load_id);
-    for table in imported {
-        write(engine, &txn, &ledger, &entry, table, &mut effects)?;
-    }
-    record(engine, &txn, &effects, &mut entry, started)?;
+    // The tables of a first import can be built side by side, unless a later step must read them.
+    let (entry, figures) = if request.dry_run || job.reads_parents() {
+        job.run(reason, None)?
+    } else {
+        with_builder(&engine.store, &txn, &engine.workspace, |builder| {
+            job.run(reason, builder)
+        })?
+    };
     if !request.dry_run {
         commit(engine, txn, &entry, &tables)?;
     }
@@ -207,43 +201,124 @@ fn check_dates(ledger: &Ledger, element: &Element, import: &Entry) -> Result<()>
     }
 }
 
-fn write<'a>(
-    engine: &'a Engine,
-    txn: &Txn,
-    ledger: &Ledger,
-    entry: &Entry,
-    table: ImportedTable<'a>,
-    effects: &mut Effects<'a>,
-) -> Result<()> {
-    let ImportedTable { element, rows, .. } = table;
-    effects.note_fed(element, entry);
-
-    // Later loads build on the imported rows, and so are worked out again.
-    let has_loads = ledger
-        .standing()
-        .any(|load| ledger.has_fed(load.load_id, &element.table));
-    if has_loads && !element.stores_only_keys() {
-        let mut with_import = ledger.clone();
-        with_import.extend(vec![entry.clone()], Vec::new());
-        return restate::put_before_loads(
+impl<'a> Job<'_, 'a> {
+    /// Does all but commit.
+    fn run(&self, reason: Option<&str>, builder: Option<&Builder>) -> Result<(Entry, Figures)> {
+        let Job {
             engine,
             txn,
-            &with_import,
-            entry,
+            ledger,
             element,
-            CAUSE,
-            effects,
-        );
+            layout,
+            ..
+        } = *self;
+        let table = &element.table;
+
+        let mut entry = new_entry(
+            txn,
+            Action::Load,
+            format!("import into {table}"),
+            Ldts::GHOST,
+            reason,
+        )?;
+        let staged = stage(engine, txn, element, layout, self.files, &entry)?;
+        entry.rows_read = staged.len();
+        if entry.rows_read == 0 {
+            return Err(
+                Refusal::Unanswerable("the query has given no rows; correct it".into()).into(),
+            );
+        }
+
+        let importer = Importer {
+            engine,
+            txn,
+            ledger,
+            load_id: entry.load_id,
+            owner_columns: layout
+                .owner_columns
+                .iter()
+                .map(|(_, name)| name.clone())
+                .collect(),
+        };
+        let mut effects = Effects::of_restatement(engine, ledger, entry.load_id);
+        let mut figures = Figures::NONE;
+        let mut postponed = None;
+
+        importer.run(element, staged, layout.valid_to.is_some(), |imported| {
+            if imported.element.table == *table {
+                figures = imported.figures;
+                entry.ldts = figures.last_ldts;
+                entry.rows_skipped = figures.unchanged;
+                entry.imported = Some(ImportRecord {
+                    table: table.to_string(),
+                    from: figures.first_ldts,
+                });
+                check_dates(ledger, element, &entry)?;
+
+                if self.reads_parents() {
+                    postponed = Some(imported);
+                    return Ok(());
+                }
+            }
+            self.write(&entry, imported, builder, &mut effects)
+        })?;
+
+        if let Some(imported) = postponed {
+            self.write(&entry, imported, None, &mut effects)?;
+        }
+        if let Some(builder) = builder {
+            builder.swap_in(txn)?;
+        }
+        record(engine, txn, &effects, &mut entry, self.started)?;
+        Ok((entry, figures))
     }
 
-    restate::add_rows(engine, txn, element, &rows, effects)?;
-    if element.may_overlap() {
-        Overlaps {
-            workspace: &engine.workspace,
-            txn,
-            satellite: element,
+    fn write(
+        &self,
+        entry: &Entry,
+        table: ImportedTable<'a>,
+        builder: Option<&Builder>,
+        effects: &mut Effects<'a>,
+    ) -> Result<()> {
+        let Job { engine, txn, .. } = *self;
+        let ImportedTable { element, rows, .. } = table;
+        effects.note_fed(element, entry);
+
+        // Later loads build on the imported rows, and so are worked out again.
+        if self.has_loads(element) && !element.stores_only_keys() {
+            let mut with_import = self.ledger.clone();
+            with_import.extend(vec![entry.clone()], Vec::new());
+            return restate::put_before_loads(
+                engine,
+                txn,
+                &with_import,
+                entry,
+                element,
+                CAUSE,
+                effects,
+            );
         }
-        .refuse_any(CAUSE)?;
+
+        restate::add_rows(engine, txn, builder, element, &rows, effects)?;
+        if element.may_overlap() {
+            Overlaps {
+                workspace: &engine.workspace,
+                txn,
+                satellite: element,
+            }
+            .refuse_any(CAUSE)?;
+        }
+        Ok(())
     }
-    Ok(())
+
+    /// Whether writing the table needs the business keys in its hubs and links, as a restatement or a message does.
+    fn reads_parents(&self) -> bool {
+        self.has_loads(self.element) || self.element.may_overlap()
+    }
+
+    fn has_loads(&self, element: &Element) -> bool {
+        self.ledger
+            .standing()
+            .any(|load| self.ledger.has_fed(load.load_id, &element.table))
+    }
 }

@@ -34,13 +34,14 @@ pub struct ImportedTable<'a> {
 }
 
 impl<'a> Importer<'_, 'a> {
-    /// Stores the given history of the table, and of the hubs and links above it. Parents come first in the result.
+    /// Stores the given history of the table, and of the hubs and links above it. Gives out each table's rows, children first.
     pub fn run(
         &self,
         element: &'a Element,
         staged: Partitions<'a>,
         is_dbt_snapshot: bool,
-    ) -> Result<Vec<ImportedTable<'a>>> {
+        mut each: impl FnMut(ImportedTable<'a>) -> Result<()>,
+    ) -> Result<()> {
         let mut waiting = vec![(element, staged)];
         for ancestor in self.engine.model().elements.iter().rev() {
             if element
@@ -52,19 +53,15 @@ impl<'a> Importer<'_, 'a> {
             }
         }
 
-        let mut tables = Vec::new();
         for (position, (table, staged)) in waiting.iter().enumerate() {
             let is_parent = position > 0;
             if is_parent && !table.stores_only_keys() {
                 self.check_has_transactions(table, staged)?;
                 break;
             }
-            tables.insert(
-                0,
-                self.store(table, staged, &waiting, is_dbt_snapshot && !is_parent)?,
-            );
+            each(self.store(table, staged, &waiting, is_dbt_snapshot && !is_parent)?)?;
         }
-        Ok(tables)
+        Ok(())
     }
 
     fn store(

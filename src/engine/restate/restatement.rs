@@ -119,7 +119,7 @@ impl<'a> Restatement<'_, 'a> {
         }
         make_tables_anew()?;
         for write in writes.into_iter().rev() {
-            write.add_new_rows(txn, effects)?;
+            write.add_new_rows(txn, None, effects)?;
         }
 
         for &satellite in elements.iter().filter(|element| element.may_overlap()) {
@@ -155,7 +155,7 @@ impl<'a> Restatement<'_, 'a> {
             writes.push(self.remove_old_rows(table, keys.as_deref(), &wanted, effects)?);
         }
         for write in writes.into_iter().rev() {
-            write.add_new_rows(txn, effects)?;
+            write.add_new_rows(txn, None, effects)?;
         }
         Ok(())
     }

@@ -17,7 +17,7 @@ use crate::model::Element;
 use crate::spill::{Block, BlockStore, Partitions, Record, Writer, groups, in_order};
 use crate::store::restated::{self, OldRow};
 use crate::store::rows::{self, MANY_ROWS};
-use crate::store::{Copy, Encoder, NewRows, Txn};
+use crate::store::{Builder, Copy, Encoder, NewRows, Txn};
 use crate::value::packing::{Unpacker, put_serialized};
 use crate::value::{Fields, Ldts};
 
@@ -106,13 +106,14 @@ pub fn replace_rows<'a>(
         true,
     )?;
     write.remove_old_rows(txn, Some(effects.entry))?;
-    write.add_new_rows(txn, effects)
+    write.add_new_rows(txn, None, effects)
 }
 
 /// Adds rows that no stored row depends on. A hub or link keeps the earlier of a key's two rows.
 pub fn add_rows<'a>(
     engine: &'a Engine,
     txn: &Txn,
+    builder: Option<&Builder>,
     element: &'a Element,
     rows: &Partitions,
     effects: &mut Effects<'a>,
@@ -134,7 +135,7 @@ pub fn add_rows<'a>(
         effects.restates(element),
     )?;
     write.remove_old_rows(txn, Some(effects.entry))?;
-    write.add_new_rows(txn, effects)
+    write.add_new_rows(txn, builder, effects)
 }
 
 impl<'a> TableWrite<'a> {
@@ -282,7 +283,12 @@ impl<'a> TableWrite<'a> {
         Ok(())
     }
 
-    pub fn add_new_rows(self, txn: &Txn, effects: &mut Effects<'a>) -> Result<()> {
+    pub fn add_new_rows(
+        self,
+        txn: &Txn,
+        builder: Option<&Builder>,
+        effects: &mut Effects<'a>,
+    ) -> Result<()> {
         let TableWrite {
             engine, element, ..
         } = self;
@@ -293,7 +299,7 @@ impl<'a> TableWrite<'a> {
 
         let mut new_rows = NewRows::new(txn, element.layout());
         if self.new_row_count >= MANY_ROWS {
-            new_rows.prefer_bulk(engine.model(), None, &[])?;
+            new_rows.prefer_bulk(engine.model(), builder, &[])?;
         }
         new_rows.write(|_, send| {
             for block in self.new_rows {

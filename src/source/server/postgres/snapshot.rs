@@ -113,8 +113,13 @@ impl<T: Borrow<Txn>> Snapshot<T> {
 
         // The query does its work while its rows are fetched.
         let span = statement_span(query);
-        while txn.run_as_text(FETCH_SOME_ROWS, &mut out, |_, _| Ok(()))? > 0 {
-            clock.limit_next_statement(txn)?;
+        if types.is_empty() {
+            // With no cursor, the server streams the rows and may use several processes.
+            txn.run_as_text(&query.numbered(), &mut out, |_, _| Ok(()))?;
+        } else {
+            while txn.run_as_text(FETCH_SOME_ROWS, &mut out, |_, _| Ok(()))? > 0 {
+                clock.limit_next_statement(txn)?;
+            }
         }
         span.exit();
 
