@@ -21,7 +21,7 @@ fn every_command_has_an_example_a_man_page_and_completions() {
         .filter(|name| !name.is_empty())
         .collect();
 
-    assert_eq!(commands.len(), 25);
+    assert_eq!(commands.len(), 27);
 
     let manual = std::fs::read_to_string(project().join("docs/commands.md")).unwrap();
     for command in commands {
