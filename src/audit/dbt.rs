@@ -50,7 +50,7 @@ fn relation(model: &Model, name: &Ident, table: &Ident, columns: &[&Ident]) -> V
     let element = model.element_of_table(table);
     let mut lines = vec![format!("      - name: {}", yaml_text(name))];
 
-    let kind = element.map(|own| format!("The {} `{}`.", own.traits().name, own.name));
+    let kind = element.map(|element| format!("The {} `{}`.", element.traits().name, element.name));
     if let Some(text) = model.descriptions.get(table).or(kind.as_ref()) {
         lines.push(format!("        description: {}", description(text)));
     }

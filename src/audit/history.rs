@@ -69,7 +69,9 @@ pub fn history(store: &Store, question: &History, out: &mut dyn Answer) -> Resul
     let mut restatements = restatements.iter().peekable();
 
     query.read(&txn, |row| {
-        while let Some(earlier) = restatements.next_if(|own| own.row.ldts < row.ldts) {
+        while let Some(earlier) =
+            restatements.next_if(|restatement| restatement.row.ldts < row.ldts)
+        {
             out.row(&restated_line(earlier, has_phrases))?;
         }
         out.row(&line(row, has_phrases))

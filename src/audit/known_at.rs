@@ -45,7 +45,7 @@ impl View {
 
         if let Some(later) = now.entries[then.entries.len()..]
             .iter()
-            .rfind(|own| has_lost_rows(own))
+            .rfind(|entry| has_lost_rows(entry))
         {
             return Err(Refusal::Unanswerable(format!(
                 "entry {0} has changed history before the vault kept the old rows, so nothing \

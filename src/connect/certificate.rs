@@ -72,7 +72,7 @@ impl Certificate {
         for name in extension.iter().flat_map(|(_critical, names)| &names.0) {
             match name {
                 GeneralName::DnsName(name) if fits(name.as_bytes(), host) => return true,
-                GeneralName::IpAddress(own) if address.as_deref() == Some(own.as_bytes()) => {
+                GeneralName::IpAddress(listed) if address.as_deref() == Some(listed.as_bytes()) => {
                     return true;
                 }
                 GeneralName::DnsName(_) => has_name_of_its_kind |= address.is_none(),

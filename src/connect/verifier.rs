@@ -31,7 +31,7 @@ pub struct Trust {
 impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
-        own: &CertificateDer,
+        presented: &CertificateDer,
         intermediates: &[CertificateDer],
         name: &ServerName,
         ocsp: &[u8],
@@ -40,9 +40,9 @@ impl ServerCertVerifier for Verifier {
         let Some(Trust { chain, roots, crls }) = &self.trust else {
             return Ok(ServerCertVerified::assertion());
         };
-        let certificate = Certificate::parse(own)?;
+        let certificate = Certificate::parse(presented)?;
 
-        match chain.verify_server_cert(own, intermediates, name, ocsp, now) {
+        match chain.verify_server_cert(presented, intermediates, name, ocsp, now) {
             // rustls checks the name last, so the chain is sound. libpq's rule for names follows.
             Err(rustls::Error::InvalidCertificate(
                 CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. },
@@ -50,7 +50,9 @@ impl ServerCertVerifier for Verifier {
 
             // The user has named this self-signed certificate as the root. rustls takes it for an
             // authority's, which no server may use.
-            Err(_) if roots.iter().any(|root| root == own) && certificate.is_valid_at(now) => {
+            Err(_)
+                if roots.iter().any(|root| root == presented) && certificate.is_valid_at(now) =>
+            {
                 for crl in crls {
                     certificate.check_against(crl, now)?;
                 }
@@ -69,21 +71,21 @@ impl ServerCertVerifier for Verifier {
     fn verify_tls12_signature(
         &self,
         message: &[u8],
-        own: &CertificateDer,
+        presented: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls12_signature(message, own, signature, &self.algorithms)
+        verify_tls12_signature(message, presented, signature, &self.algorithms)
     }
 
     fn verify_tls13_signature(
         &self,
         message: &[u8],
-        own: &CertificateDer,
+        presented: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
         // rustls reads no certificate of X.509 version 1, which `require` must accept. So it gets
         // the bare key.
-        let key = Certificate::parse(own)?.public_key()?;
+        let key = Certificate::parse(presented)?.public_key()?;
 
         verify_tls13_signature_with_raw_key(message, &key, signature, &self.algorithms)
     }

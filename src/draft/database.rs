@@ -140,7 +140,7 @@ impl Table<'_> {
             .catalog
             .columns
             .iter()
-            .position(|own| own.name == catalog_name)?;
+            .position(|column| column.name == catalog_name)?;
 
         Some(self.columns[position].name.clone())
     }
@@ -194,7 +194,7 @@ fn is_relationship(table: &CatalogTable) -> bool {
     let mut referring: Vec<&String> = table
         .foreign_keys
         .iter()
-        .flat_map(|key| key.columns.iter().map(|(own, _)| own))
+        .flat_map(|key| key.columns.iter().map(|(column, _)| column))
         .collect();
     let mut key: Vec<&String> = table.primary_key.iter().collect();
 
@@ -209,7 +209,7 @@ impl Drafter {
 
         for table in catalog {
             let name = free_name(&table.name, |name| {
-                tables.iter().any(|own| own.name == name)
+                tables.iter().any(|drafted| drafted.name == name)
             });
 
             // A counter link has its table's very name.
@@ -228,7 +228,7 @@ impl Drafter {
 
     fn take_name(&mut self, wanted: &str) -> String {
         let name = free_name(wanted, |name| {
-            self.taken_names.iter().any(|own| own == name)
+            self.taken_names.iter().any(|taken| taken == name)
         });
 
         self.taken_names.push(name.clone());
@@ -335,17 +335,19 @@ impl Drafter {
         let name = table.name.clone();
         let columns = yaml_list(table.columns_besides(&[], roles));
 
-        let is_amount = |own: &&DraftColumn| {
-            own.ty.is_number()
-                && is_named_as_amount(&own.name)
-                && roles.iter().all(|role| !role.columns.contains(&own.name))
+        let is_amount = |column: &&DraftColumn| {
+            column.ty.is_number()
+                && is_named_as_amount(&column.name)
+                && roles
+                    .iter()
+                    .all(|role| !role.columns.contains(&column.name))
         };
         let measures = list(
             table
                 .columns
                 .iter()
                 .filter(is_amount)
-                .map(|own| format!("{0}: {0}", own.name)),
+                .map(|column| format!("{0}: {0}", column.name)),
         );
 
         let mut hubs: Vec<String> = roles.iter().map(Role::written).collect();
@@ -381,7 +383,7 @@ impl Drafter {
                 _ => hub.name.clone(),
             };
             let name = free_name(&wanted, |name| {
-                name == own_name || roles.iter().any(|own| own.name == name)
+                name == own_name || roles.iter().any(|role| role.name == name)
             });
             roles.push(Role {
                 name,
@@ -426,18 +428,18 @@ fn columns(table: &CatalogTable) -> Vec<DraftColumn> {
 
     for column in &table.columns {
         let name = free_name(&column.name, |name| {
-            columns.iter().any(|own| own.name == name)
+            columns.iter().any(|drafted| drafted.name == name)
         });
 
         // A name finds any column that differs from it only in case and punctuation.
         let letters = |name: &str| {
             name.to_lowercase()
-                .replace(|own: char| !own.is_alphanumeric(), "")
+                .replace(|character: char| !character.is_alphanumeric(), "")
         };
         let is_alone = table
             .columns
             .iter()
-            .filter(|own| letters(&own.name) == letters(&name))
+            .filter(|other| letters(&other.name) == letters(&name))
             .count()
             == 1;
 
@@ -449,7 +451,7 @@ fn columns(table: &CatalogTable) -> Vec<DraftColumn> {
             column
                 .null_value
                 .iter()
-                .map(|own| format!("null_values: {}", yaml_text(own))),
+                .map(|value| format!("null_values: {}", yaml_text(value))),
         );
 
         columns.push(DraftColumn {

@@ -78,7 +78,7 @@ impl FileSource {
             self.settings
                 .push("header: false  # name the columns as you like, and keep their order".into());
         }
-        if let Some(records) = found.records.as_ref().filter(|own| !own.is_empty()) {
+        if let Some(records) = found.records.as_ref().filter(|path| !path.is_empty()) {
             self.settings
                 .push(format!("records: {}", yaml_text(records)));
         }
@@ -96,7 +96,12 @@ impl FileSource {
                 self.remark(format!("it reads the only sheet, {}", yaml_text(sheet)))
             }
             Some(sheet) => {
-                let left = list(found.other_sheets.iter().map(|own| yaml_text(own)));
+                let left = list(
+                    found
+                        .other_sheets
+                        .iter()
+                        .map(|other_sheet| yaml_text(other_sheet)),
+                );
                 self.remark(format!(
                     "it reads the sheet {}, and leaves {left}; --sheet takes another",
                     yaml_text(sheet)
@@ -116,9 +121,12 @@ impl FileSource {
                 continue;
             };
 
-            let test = rule.pattern.as_ref().map_or("empty: true".into(), |own| {
-                format!("matches: {}", yaml_text(own))
-            });
+            let test = rule
+                .pattern
+                .as_ref()
+                .map_or("empty: true".into(), |pattern| {
+                    format!("matches: {}", yaml_text(pattern))
+                });
             if !rule.is_sure {
                 self.remark(format!(
                     "{}, and may be data; if it is none, leave it out by `skip: [{{ column: {column}, {test} }}]`",
@@ -163,7 +171,7 @@ impl FileSource {
             if !sample
                 .columns
                 .iter()
-                .any(|own| own.ty().is_number() && own.shows_convention())
+                .any(|column| column.ty().is_number() && column.shows_convention())
             {
                 self.remark(
                     "it takes 1.250 for one and a quarter; if that is 1250, write `decimal: \",\"`"
@@ -226,7 +234,10 @@ fn date_format(column: &Column) -> Option<String> {
 
 /// Where the columns differ, each load goes by its column's own values and earlier loads.
 fn decimal_mark(sample: &Sample) -> Option<char> {
-    let numbers = sample.columns.iter().filter(|own| own.ty().is_number());
+    let numbers = sample
+        .columns
+        .iter()
+        .filter(|column| column.ty().is_number());
     let mut conventions = numbers.filter_map(Column::convention);
 
     let first = conventions.next()?;
@@ -235,7 +246,9 @@ fn decimal_mark(sample: &Sample) -> Option<char> {
     } else {
         '.'
     };
-    conventions.all(|own| own == first).then_some(mark)
+    conventions
+        .all(|convention| convention == first)
+        .then_some(mark)
 }
 
 fn spelling_settings(column: &Column, format_of_source: Option<&str>) -> Vec<String> {
@@ -256,7 +269,7 @@ fn spelling_settings(column: &Column, format_of_source: Option<&str>) -> Vec<Str
     if !column.null_values().is_empty() {
         settings.push(format!(
             "null_values: {}",
-            yaml_list(column.null_values().iter().map(|own| yaml_text(own)))
+            yaml_list(column.null_values().iter().map(|value| yaml_text(value)))
         ));
     }
 

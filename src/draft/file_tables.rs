@@ -100,7 +100,7 @@ fn columns_that_are(source: &FileSource, meaning: Meaning) -> impl Iterator<Item
     let columns = source.columns.iter().zip(&source.meanings);
 
     columns
-        .filter(move |(_, own)| **own == meaning)
+        .filter(move |(_, column_meaning)| **column_meaning == meaning)
         .map(|(column, _)| column)
 }
 
@@ -110,7 +110,7 @@ fn agree_on_types(sources: &mut [FileSource]) {
     for source in sources.iter() {
         identifiers.extend(
             columns_that_are(source, Meaning::Identifier)
-                .map(|own| (thing(&source.name, &own.name), own.ty)),
+                .map(|column| (thing(&source.name, &column.name), column.ty)),
         );
     }
 
@@ -132,7 +132,7 @@ fn agree_on_types(sources: &mut [FileSource]) {
 impl Tables {
     /// The hub of this thing that `fits`, or else a new one with this key.
     fn hub(&mut self, thing: &str, key: &[String], fits: impl Fn(&Hub) -> bool) -> &Hub {
-        let is_link = self.link_names.iter().any(|own| own == thing);
+        let is_link = self.link_names.iter().any(|link_name| link_name == thing);
         let wanted = if is_link {
             format!("{thing}_key")
         } else {
@@ -148,7 +148,7 @@ impl Tables {
 
         let is_taken = |name: &str| {
             self.hubs.iter().any(|hub| hub.name == name)
-                || self.link_names.iter().any(|own| own == name)
+                || self.link_names.iter().any(|link_name| link_name == name)
         };
         let name = free_name(&wanted, is_taken);
         self.sections
@@ -179,8 +179,8 @@ impl Tables {
         let payload = source
             .columns
             .iter()
-            .map(|own| &own.name)
-            .filter(|own| !key.contains(own));
+            .map(|column| &column.name)
+            .filter(|name| !key.contains(name));
         self.sections.satellites.extend([
             format!(
                 "# Unique in the sample: {}. If a key can repeat, draft again with --kind counter.",
@@ -199,14 +199,14 @@ impl Tables {
     fn add_counter_link(&mut self, source: &mut FileSource) {
         let mut keys: Vec<String> = columns_that_are(source, Meaning::Identifier)
             .take(MOST_HUBS_OF_A_LINK)
-            .map(|own| own.name.clone())
+            .map(|column| column.name.clone())
             .collect();
         let payload = yaml_list(
             source
                 .columns
                 .iter()
-                .map(|own| &own.name)
-                .filter(|own| !keys.contains(own)),
+                .map(|column| &column.name)
+                .filter(|name| !keys.contains(name)),
         );
         if keys.is_empty() {
             keys.push(constant_key(&source.name, &mut source.columns));
@@ -269,7 +269,7 @@ impl Tables {
 fn suggest_personal(columns: &mut [DraftColumn], key: &[String], hub: &str) {
     for column in columns
         .iter_mut()
-        .filter(|own| own.remark.is_none() && !key.contains(&own.name))
+        .filter(|column| column.remark.is_none() && !key.contains(&column.name))
     {
         column.remark = personal_remark(&column.name, hub);
     }
@@ -277,7 +277,7 @@ fn suggest_personal(columns: &mut [DraftColumn], key: &[String], hub: &str) {
 
 fn reporting(source: &FileSource) -> Vec<String> {
     let amounts: Vec<&str> = columns_that_are(source, Meaning::Amount)
-        .map(|own| own.name.as_str())
+        .map(|column| column.name.as_str())
         .collect();
     let mut measures: Vec<String> = amounts
         .iter()
@@ -286,7 +286,7 @@ fn reporting(source: &FileSource) -> Vec<String> {
 
     if amounts.contains(&"debit")
         && amounts.contains(&"credit")
-        && source.columns.iter().all(|own| own.name != "amount")
+        && source.columns.iter().all(|column| column.name != "amount")
     {
         measures.insert(0, "amount: debit - credit".into());
     }
@@ -298,7 +298,7 @@ fn reporting(source: &FileSource) -> Vec<String> {
             list(measures)
         ));
     }
-    if let Some(date) = source.columns.iter().find(|own| own.ty.has_date()) {
+    if let Some(date) = source.columns.iter().find(|column| column.ty.has_date()) {
         lines.push(format!(
             "period: {}  # the business date, by which `close` goes",
             date.name

@@ -45,7 +45,10 @@ pub fn from_samples(
         let file = InputFile::open(InputIndex(0), path.as_ref(), folder)?;
         let pattern = pattern_of(recorded_path(path.as_ref(), folder));
 
-        let outcome = match sampled.iter_mut().find(|(own, _)| *own == pattern) {
+        let outcome = match sampled
+            .iter_mut()
+            .find(|(sampled_pattern, _)| *sampled_pattern == pattern)
+        {
             Some((_, sample)) => sample.add(&file, &dialect, options.memory),
             None => Sample::read(&file, &dialect, options.memory)
                 .map(|sample| sampled.push((pattern, sample))),

@@ -45,7 +45,7 @@ pub fn yaml_list<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> St
 /// Adds a column for a link that has no hub otherwise, and returns its name.
 pub fn constant_key(source: &str, columns: &mut Vec<DraftColumn>) -> String {
     let name = free_name("source_name", |name| {
-        columns.iter().any(|own| own.name == name)
+        columns.iter().any(|column| column.name == name)
     });
 
     columns.push(DraftColumn {

@@ -93,7 +93,10 @@ fn has_changed(effects: &Effects, entry: &Entry, link: &Element) -> bool {
         .and_then(|table| table.tallies.get(&entry.load_id));
 
     own_rows.is_some_and(|tally| *tally != Tally::default())
-        || entry.restated.iter().any(|own| own.table == *link.table)
+        || entry
+            .restated
+            .iter()
+            .any(|restated| restated.table == *link.table)
 }
 
 fn change(

@@ -220,7 +220,10 @@ fn is_like(text: &str, pattern: &str) -> bool {
 
     for wanted in pattern.chars() {
         if wanted == '%' {
-            let shortest = fits.iter().position(|&own| own).unwrap_or(fits.len());
+            let shortest = fits
+                .iter()
+                .position(|&fits_here| fits_here)
+                .unwrap_or(fits.len());
             fits[shortest..].fill(true);
         } else {
             let fits_next =
@@ -250,7 +253,7 @@ mod tests {
         let name = |name: &str| {
             let (_, ty, value) = ROW
                 .into_iter()
-                .find(|own| own.0 == name)
+                .find(|cell| cell.0 == name)
                 .ok_or("no column")?;
             Ok(Expression::Column(value, ty))
         };

@@ -116,7 +116,7 @@ impl<'a, C: Clone> Parser<'a, C> {
         let left = self.sum()?;
         if let Some(comparison) = Comparison::ALL
             .into_iter()
-            .find(|own| self.take(own.symbol()))
+            .find(|comparison| self.take(comparison.symbol()))
         {
             return self.compare_with_next(left, comparison);
         }
@@ -188,7 +188,10 @@ impl<'a, C: Clone> Parser<'a, C> {
     fn chain(&mut self, operators: [Operator; 2], part: fn(&mut Self) -> Parsed<C>) -> Parsed<C> {
         let mut left = part(self)?;
 
-        while let Some(operator) = operators.into_iter().find(|own| self.take(own.symbol())) {
+        while let Some(operator) = operators
+            .into_iter()
+            .find(|operator| self.take(operator.symbol()))
+        {
             left = typing::arithmetic(left, operator, part(self)?, self.zone())?;
         }
         Ok(left)

@@ -157,7 +157,10 @@ impl Header {
     pub fn block_digests(&self) -> impl Iterator<Item = &str> {
         let moves = self.base.iter().map(|base| &base.moves);
 
-        let fingerprints = self.fingerprints.iter().flat_map(|own| &own.blocks);
+        let fingerprints = self
+            .fingerprints
+            .iter()
+            .flat_map(|fingerprints| &fingerprints.blocks);
 
         self.blocks
             .iter()

@@ -29,7 +29,7 @@ pub fn rewrite(
     let new_base = base.and_then(|base| {
         rewritten
             .iter()
-            .find(|own| own.is_version_of(&base.journal))
+            .find(|journal| journal.is_version_of(&base.journal))
     });
     if replacements.is_empty() && new_base.is_none() {
         return Ok(None);

@@ -68,35 +68,43 @@ fn encoding_2(entry: &Entry, previous: &str) -> serde_json::Value {
         }
         fields
     });
-    let digest = |own: &Digest| json!([own.table, own.load_id, own.tally.text()]);
+    let digest = |digest: &Digest| json!([digest.table, digest.load_id, digest.tally.text()]);
     let digests = entry.digests.iter().map(digest);
-    let erasure = |own: &ErasureRecord| {
+    let erasure = |erasure: &ErasureRecord| {
         json!([
-            own.hub,
-            own.keys,
-            own.is_lifted,
-            Vec::from_iter(own.old_rows.iter().map(digest))
+            erasure.hub,
+            erasure.keys,
+            erasure.is_lifted,
+            Vec::from_iter(erasure.old_rows.iter().map(digest))
         ])
     };
     let journal = entry
         .journal
         .iter()
-        .map(|own| json!([own.load_id, own.written_by, own.sha256]));
-    let restated = entry.restated.iter().map(|own| {
+        .map(|journal| json!([journal.load_id, journal.written_by, journal.sha256]));
+    let restated = entry.restated.iter().map(|restated| {
         json!([
-            own.table,
-            own.from,
-            own.removed,
-            own.added,
-            own.old_rows.text()
+            restated.table,
+            restated.from,
+            restated.removed,
+            restated.added,
+            restated.old_rows.text()
         ])
     });
 
-    let period = |own: &Closing| json!([own.table, own.column, own.zone, own.through, own.totals]);
+    let period = |closing: &Closing| {
+        json!([
+            closing.table,
+            closing.column,
+            closing.zone,
+            closing.through,
+            closing.totals
+        ])
+    };
     let closed_changes = entry
         .closed_changes
         .iter()
-        .map(|own| json!([period(&own.period), own.records, own.description]));
+        .map(|change| json!([period(&change.period), change.records, change.description]));
 
     let mut fields = json!([
         entry.encoding,

@@ -153,7 +153,10 @@ impl Ledger {
 
     /// The ledger as it was right after this entry.
     pub fn up_to(&self, entry: LoadId) -> Option<Ledger> {
-        let last = self.entries.iter().position(|own| own.load_id == entry)?;
+        let last = self
+            .entries
+            .iter()
+            .position(|earlier| earlier.load_id == entry)?;
 
         let mut then = Ledger::new(self.entries[..=last].to_vec());
 
@@ -384,7 +387,7 @@ impl Ledger {
     pub fn has_restated(&self, table: &str) -> bool {
         let mut restated = self.entries.iter().flat_map(|entry| &entry.restated);
 
-        restated.any(|own| own.table == table)
+        restated.any(|restated| restated.table == table)
     }
 
     /// The standing loads of an element's sources.

@@ -220,16 +220,16 @@ impl Entry {
                 .as_ref()
                 .map_or("an erasure".into(), ErasureRecord::describe),
             (Action::Close, None) => match &self.closing {
-                Some(own) => format!(
+                Some(closing) => format!(
                     "{} of {} through {} ({})",
-                    if own.accepts {
+                    if closing.accepts {
                         "an acceptance"
                     } else {
                         "a close"
                     },
-                    own.table,
-                    own.through,
-                    own.describe_totals()
+                    closing.table,
+                    closing.through,
+                    closing.describe_totals()
                 ),
                 None => "a close".into(),
             },
@@ -361,7 +361,7 @@ impl Entry {
     pub fn describe_closed_changes(&self) -> Vec<String> {
         self.closed_changes
             .iter()
-            .map(|own| own.description.clone())
+            .map(|change| change.description.clone())
             .collect()
     }
 
@@ -375,7 +375,7 @@ impl Entry {
     /// Whether it came from files with the same bytes as these inputs.
     pub fn has_same_files(&self, inputs: &[InputRecord]) -> bool {
         match (file_digests(&self.inputs), file_digests(inputs)) {
-            (Some(own), Some(theirs)) => !own.is_empty() && own == theirs,
+            (Some(ours), Some(theirs)) => !ours.is_empty() && ours == theirs,
             _ => false,
         }
     }

@@ -24,9 +24,9 @@ impl Habits {
             return;
         }
 
-        let own = self.0.entry(column.into()).or_default();
-        own.conventions.extend(&habits.conventions);
-        own.currencies.extend(habits.currencies.iter().cloned());
+        let known = self.0.entry(column.into()).or_default();
+        known.conventions.extend(&habits.conventions);
+        known.currencies.extend(habits.currencies.iter().cloned());
     }
 }
 
@@ -34,7 +34,7 @@ impl<'a> FromIterator<&'a Habits> for Habits {
     fn from_iter<I: IntoIterator<Item = &'a Habits>>(all: I) -> Self {
         let mut joined = Habits::default();
 
-        for (column, habits) in all.into_iter().flat_map(|own| &own.0) {
+        for (column, habits) in all.into_iter().flat_map(|by_column| &by_column.0) {
             joined.add(column, habits);
         }
         joined

@@ -147,21 +147,30 @@ impl Model {
         lost.extend(tables);
 
         let mut model = self.clone();
-        model.elements.retain(|own| !lost.contains(&&own.table));
-        model.dimensions.retain(|own| !lost.contains(&&own.table));
-        model.pits.retain(|own| !lost.contains(&&own.table));
-        model.bridges.retain(|own| !lost.contains(&&own.table));
+        model
+            .elements
+            .retain(|element| !lost.contains(&&element.table));
+        model
+            .dimensions
+            .retain(|dimension| !lost.contains(&&dimension.table));
+        model.pits.retain(|pit| !lost.contains(&&pit.table));
+        model
+            .bridges
+            .retain(|bridge| !lost.contains(&&bridge.table));
         model
             .summaries
             .retain(|summary| !lost.contains(&&summary.table));
         model
             .declared_indexes
-            .retain(|own| !lost.contains(&&own.table));
+            .retain(|index| !lost.contains(&&index.table));
         model
     }
 
     pub(crate) fn element_of_table(&self, table: &str) -> Option<&Element> {
-        let element = self.elements.iter().find(|own| *own.table == *table)?;
+        let element = self
+            .elements
+            .iter()
+            .find(|element| *element.table == *table)?;
 
         Some(element)
     }
@@ -282,7 +291,7 @@ impl Model {
         &'a self,
         elements: impl IntoIterator<Item = &'a Element>,
     ) -> Vec<&'a Ident> {
-        let raw: Vec<&Ident> = elements.into_iter().map(|own| &own.table).collect();
+        let raw: Vec<&Ident> = elements.into_iter().map(|element| &element.table).collect();
         let mut tables = raw.clone();
 
         for dimension in &self.dimensions {

@@ -22,7 +22,7 @@ impl Ident {
             && !name.starts_with(char::is_numeric)
             && name
                 .chars()
-                .all(|own| own == '_' || is_lower_case_or_digit(own));
+                .all(|character| character == '_' || is_lower_case_or_digit(character));
         if !is_valid {
             return Err(format!(
                 "{} is no valid name; use lower-case letters, digits and _, as in `{}`",
@@ -54,7 +54,7 @@ impl Ident {
 
             name.extend(
                 next.to_lowercase()
-                    .filter(|&own| is_lower_case_or_digit(own)),
+                    .filter(|&character| is_lower_case_or_digit(character)),
             );
             previous = next;
         }
@@ -68,7 +68,7 @@ impl Ident {
     }
 
     /// One of rawvault's own names.
-    pub fn own(name: &'static str) -> Self {
+    pub fn built_in(name: &'static str) -> Self {
         Ident(name.into())
     }
 

@@ -66,7 +66,7 @@ impl Index {
     pub(super) fn of_loads(table: &Table) -> Index {
         Index {
             kind: IndexKind::OfLoads,
-            ..Index::new(table, &["load_id", "ldts"].map(Ident::own))
+            ..Index::new(table, &["load_id", "ldts"].map(Ident::built_in))
         }
     }
 

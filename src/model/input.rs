@@ -67,7 +67,7 @@ pub fn scheme_of(text: &str) -> Option<&str> {
 
     scheme
         .bytes()
-        .all(|own| own.is_ascii_alphanumeric() || own == b'+')
+        .all(|byte| byte.is_ascii_alphanumeric() || byte == b'+')
         .then_some(scheme)
 }
 

@@ -122,7 +122,9 @@ pub struct Step {
 
 impl Dimension {
     pub fn is_computed_from(&self, table: &Ident) -> bool {
-        self.satellites.iter().any(|own| own.table == *table)
+        self.satellites
+            .iter()
+            .any(|satellite| satellite.table == *table)
     }
 }
 
@@ -197,7 +199,7 @@ impl<'a> PitOrBridge<'a> {
                 .effectivity
                 .iter()
                 .chain([&step.link])
-                .any(|own| own.table == *input)
+                .any(|element| element.table == *input)
             {
                 columns.push((&step.link_hk, &*step.link));
             }

@@ -29,7 +29,7 @@ impl Element {
 
         let field_names = fields.iter().map(|field| &field.name);
         let role_names = roles.iter().map(|role| &role.name);
-        let measure_names = self.reporting.measures.iter().map(|own| &own.name);
+        let measure_names = self.reporting.measures.iter().map(|measure| &measure.name);
         let advice = suggest(&name, field_names.chain(role_names).chain(measure_names));
         Err(format!("{} has no column `{name}`; {advice}", self.table))
     }
@@ -92,7 +92,7 @@ impl Source {
     ) -> Result<Expression<ColumnIndex>, String> {
         let name = |name: &str| {
             let Some(index) = self.column(name) else {
-                let advice = suggest(name, self.columns.iter().map(|own| &own.name));
+                let advice = suggest(name, self.columns.iter().map(|column| &column.name));
                 return Err(format!(
                     "source `{}` has no column `{name}`; {advice}",
                     self.name

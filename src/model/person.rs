@@ -25,7 +25,7 @@ impl Person {
     }
 
     pub fn owns(&self, column: ColumnIndex) -> bool {
-        self.columns().any(|own| own == column)
+        self.columns().any(|owned| owned == column)
     }
 }
 

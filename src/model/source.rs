@@ -204,7 +204,10 @@ impl Source {
     }
 
     pub fn derivation(&self, column: ColumnIndex) -> Option<&Derive> {
-        let (_, derive) = self.derived.iter().find(|(own, _)| *own == column)?;
+        let (_, derive) = self
+            .derived
+            .iter()
+            .find(|(derived, _)| *derived == column)?;
 
         Some(derive)
     }
@@ -300,8 +303,8 @@ impl Source {
             .collect();
 
         let adds_nothing =
-            |own: &ColumnIndex| identity.contains(own) || self.columns[*own].is_constant;
-        if identity.is_empty() || !identity.iter().all(|own| key.contains(own)) {
+            |column: &ColumnIndex| identity.contains(column) || self.columns[*column].is_constant;
+        if identity.is_empty() || !identity.iter().all(|column| key.contains(column)) {
             Tie::Shared
         } else if key.iter().all(adds_nothing) {
             Tie::Same
@@ -321,7 +324,9 @@ impl Source {
 
     /// The columns that say what kind of event a row is.
     pub fn operation_columns(&self) -> impl Iterator<Item = ColumnIndex> + use<> {
-        let columns = self.stream().map(|own| [own.operation, own.deleted_if_set]);
+        let columns = self
+            .stream()
+            .map(|stream| [stream.operation, stream.deleted_if_set]);
 
         columns.into_iter().flatten().flatten()
     }
@@ -335,7 +340,10 @@ impl Source {
 
     /// Whether a column holds a value of the row, which a deletion need not have.
     pub fn is_payload(&self, column: ColumnIndex) -> bool {
-        !self.identity().contains(&column) && self.delivery_columns().all(|own| own != column)
+        !self.identity().contains(&column)
+            && self
+                .delivery_columns()
+                .all(|delivering| delivering != column)
     }
 
     #[inline]
@@ -357,7 +365,7 @@ impl Source {
         let single = [
             self.rsrc_column(),
             self.ldts,
-            debezium.map(|own| own.table_column),
+            debezium.map(|debezium| debezium.table_column),
         ];
 
         self.operation_columns()

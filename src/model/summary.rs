@@ -59,7 +59,7 @@ impl Summary {
 
     /// The column that counts the rows in which a measure is NULL. `measure` is its place among the link's.
     pub fn null_rows_column(measure: usize) -> Ident {
-        Ident::own("null_rows").affixed("", &format!("_{}", measure + 1))
+        Ident::built_in("null_rows").affixed("", &format!("_{}", measure + 1))
     }
 
     /// Each earlier name that a column of its table or views may have had, with today's.

@@ -64,7 +64,7 @@ impl Slot {
 impl Table {
     /// A control table, as far as COPY must know it.
     pub fn control(name: &'static str, columns: &[(&'static str, Type)]) -> Table {
-        let mut table = Table::new(&Ident::own(name), Vec::new());
+        let mut table = Table::new(&Ident::built_in(name), Vec::new());
 
         for &(name, ty) in columns {
             table.add_own(name, ty, REQUIRED);
@@ -94,7 +94,7 @@ impl Table {
 
     /// The start of a PIT or bridge, which has rows for each key at each instant.
     fn by_instant(name: &Ident, hk: &Ident, hk_type: Type) -> Table {
-        let mut table = Table::new(name, vec![hk.clone(), Ident::own("as_of")]);
+        let mut table = Table::new(name, vec![hk.clone(), Ident::built_in("as_of")]);
 
         table.add(hk, hk_type, Slot::Hk);
         table.add_own("as_of", Type::Timestamptz, REQUIRED);
@@ -107,13 +107,13 @@ impl Table {
     }
 
     fn add_own(&mut self, name: &'static str, ty: Type, slot: Slot) {
-        self.add(&Ident::own(name), ty, slot);
+        self.add(&Ident::built_in(name), ty, slot);
     }
 
     /// Adds a technical column to the table and to its primary key.
     fn add_to_key(&mut self, name: &'static str, ty: Type, slot: Slot) {
         self.add_own(name, ty, slot);
-        self.primary_key.push(Ident::own(name));
+        self.primary_key.push(Ident::built_in(name));
     }
 
     /// Adds the columns that say when, from where and by which load a row came.
@@ -138,7 +138,7 @@ impl Element {
             Storage::Keys => {}
             Storage::Transactions => table.add_own("hashdiff", Type::Bytea, Slot::Hashdiff),
             Storage::Counters => {
-                table.primary_key.push(Ident::own("ldts"));
+                table.primary_key.push(Ident::built_in("ldts"));
                 table.add_own("counter", Type::Integer, Slot::Counter);
             }
             Storage::Versions => self.add_version_columns(&mut table),
@@ -153,7 +153,7 @@ impl Element {
     }
 
     fn add_version_columns(&self, table: &mut Table) {
-        table.primary_key.push(Ident::own("ldts"));
+        table.primary_key.push(Ident::built_in("ldts"));
 
         if self.has_end_dates() {
             table.add_own("ledts", Type::Timestamptz, Slot::Ledts);
@@ -288,6 +288,6 @@ impl Summary {
     pub fn values_hash_column(&self) -> Option<Ident> {
         self.value_groups()
             .next()
-            .map(|_| Ident::own("values_hash"))
+            .map(|_| Ident::built_in("values_hash"))
     }
 }

@@ -39,7 +39,7 @@ impl Model {
             wanted.push(Index::of_key(&table, &dimension.hub, dimension.hub.own_key));
         }
         for table in self.pits_and_bridges() {
-            wanted.push(Index::new(&table.layout(), [&Ident::own("as_of")]));
+            wanted.push(Index::new(&table.layout(), [&Ident::built_in("as_of")]));
         }
 
         let mut distinct = Vec::new();

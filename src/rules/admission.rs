@@ -61,7 +61,7 @@ impl<'a> Admission<'a> {
     pub fn new(source: &'a Source, route: &'a Route<'a>, coverage: &'a Coverage) -> Self {
         let required = required_columns(source);
 
-        let required_columns = required.iter().map(|own| own.column);
+        let required_columns = required.iter().map(|required| required.column);
         let event_columns = required_columns
             .chain(source.operation_columns())
             .chain(source.rules.order.columns.iter().copied())

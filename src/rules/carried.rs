@@ -241,7 +241,7 @@ impl Carried {
             // The column may have another type by now.
             let value = value
                 .as_deref()
-                .map(|own| column.ty.canonical(own).unwrap_or(UNCHANGED.into()));
+                .map(|text| column.ty.canonical(text).unwrap_or(UNCHANGED.into()));
             last.values.set(index, value.as_deref());
         }
     }

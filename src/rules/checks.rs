@@ -55,7 +55,7 @@ fn share(aggregate: &Expression<ColumnIndex>, line: &Line) -> Result<BigDecimal,
     }
 
     Ok(
-        match operand.of_row(&|&column| line.row.get(column).filter(|own| *own != UNCHANGED))? {
+        match operand.of_row(&|&column| line.row.get(column).filter(|value| *value != UNCHANGED))? {
             Value::Null => BigDecimal::zero(),
             Value::Number(number) if *function == Aggregate::Sum => number,
             _ => BigDecimal::one(),
@@ -75,8 +75,8 @@ impl Totals {
     pub fn merge(&mut self, other: Totals) {
         self.0.resize(other.0.len(), Ok(BigDecimal::zero()));
 
-        for (own, other) in self.0.iter_mut().zip(other.0) {
-            add_to(own, other);
+        for (sum, other) in self.0.iter_mut().zip(other.0) {
+            add_to(sum, other);
         }
     }
 
@@ -85,14 +85,14 @@ impl Totals {
         let mut totals = self.0.iter().cloned();
 
         for check in checks {
-            let own: Vec<_> = totals
+            let of_check: Vec<_> = totals
                 .by_ref()
                 .take(check.condition.aggregates().len())
                 .collect();
-            let outcome = own
+            let outcome = of_check
                 .into_iter()
                 .collect::<Result<Vec<_>, _>>()
-                .and_then(|own| test(check, &own));
+                .and_then(|values| test(check, &values));
 
             if let Err(found) = outcome {
                 return Err(Refusal::FailedCheck {
@@ -113,7 +113,7 @@ fn test(check: &Check, totals: &[BigDecimal]) -> Result<(), String> {
     let pairs = || aggregates.iter().zip(totals);
 
     let value = check.condition.evaluate(&|leaf| {
-        let pair = pairs().find(|(own, _)| std::ptr::eq(**own, leaf));
+        let pair = pairs().find(|(operand, _)| std::ptr::eq(**operand, leaf));
         pair.map_or(Value::Null, |(_, total)| Value::Number(total.clone()))
     })?;
     if value.is_true() {

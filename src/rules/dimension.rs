@@ -165,7 +165,9 @@ fn apply<'a>(
     let is_open = versions.last().is_some_and(|last| last.closed_at.is_none());
     let mut positions = 0..attributes.len();
     let opens_version = !is_open
-        || positions.any(|own| attributes[own].scd == Scd::Type2 && has_changed(own, &values));
+        || positions.any(|position| {
+            attributes[position].scd == Scd::Type2 && has_changed(position, &values)
+        });
 
     for (position, attribute) in attributes.iter().enumerate() {
         match attribute.scd {
@@ -234,7 +236,7 @@ mod tests {
             let values: Vec<_> = version
                 .values
                 .iter()
-                .map(|own| own.unwrap_or("-"))
+                .map(|value| value.unwrap_or("-"))
                 .collect();
             format!("{}..{end} {}", version.opened_by.ldts.0, values.join(","))
         };

@@ -195,7 +195,7 @@ impl Truncates {
     pub fn new(order_by: &Order, mut events: Vec<Event>, earlier: Vec<u8>) -> Truncates {
         events.sort_by(|a, b| a.rank().cmp(&b.rank()));
 
-        let is_stale = |own: &Event| position(order_by, &own.order) < &earlier[..];
+        let is_stale = |event: &Event| position(order_by, &event.order) < &earlier[..];
         let (stale, counting) = events.into_iter().partition(is_stale);
         Truncates {
             counting,
@@ -217,7 +217,8 @@ impl Truncates {
     /// each event. `events` are sorted.
     fn around(&self, events: &[Event], is_stale: impl Fn(&Event) -> bool) -> Vec<Event> {
         let counting = &self.counting[self.counting.partition_point(is_stale)..];
-        let next_after = |event: &Event| counting.partition_point(|own| own.order <= event.order);
+        let next_after =
+            |event: &Event| counting.partition_point(|other| other.order <= event.order);
 
         let mut places = vec![0];
         places.extend(events.iter().map(next_after));
@@ -250,13 +251,13 @@ impl Sequence {
         };
 
         let (mut quarantined, events): (Vec<_>, Vec<_>) =
-            events.into_iter().partition(|own| own.is_quarantined);
-        quarantined.retain(|own| !own.has_readable_order(order_by) || !is_stale(own));
+            events.into_iter().partition(|event| event.is_quarantined);
+        quarantined.retain(|event| !event.has_readable_order(order_by) || !is_stale(event));
         let (stale, mut events): (Vec<_>, Vec<_>) = events.into_iter().partition(is_stale);
 
         // The update of a before-image may be the very event that is in quarantine.
         if !quarantined.is_empty() {
-            events.retain(|own| own.kind != EventKind::BeforeImage);
+            events.retain(|event| event.kind != EventKind::BeforeImage);
         }
 
         if !events.is_empty() {
@@ -295,7 +296,7 @@ impl Sequence {
     pub fn last_event(&self) -> Option<&Event> {
         self.events
             .iter()
-            .rfind(|own| own.kind != EventKind::Truncate)
+            .rfind(|event| event.kind != EventKind::Truncate)
     }
 }
 
@@ -407,7 +408,7 @@ pub(super) mod tests {
         let events = events
             .iter()
             .map(|&(kind, position)| event(kind, position, &[]));
-        let (truncates, events): (Vec<_>, _) = events.partition(|own| own.kind == Truncate);
+        let (truncates, events): (Vec<_>, _) = events.partition(|event| event.kind == Truncate);
 
         let truncates = Truncates::new(&order_by(), truncates, Vec::new());
         let known = Known {
@@ -419,7 +420,7 @@ pub(super) mod tests {
         sequence
             .events
             .iter()
-            .map(|own| (own.kind, own.order[0]))
+            .map(|event| (event.kind, event.order[0]))
             .collect()
     }
 

@@ -130,13 +130,13 @@ impl<'a> FileName<'a> {
         };
         let mut differences: Vec<_> = serials(self.0)
             .zip(serials(other.0))
-            .filter(|(own, other)| own != other)
+            .filter(|(serial, other)| serial != other)
             .collect();
 
         // A folder and the file in it may both have the date.
         differences.dedup_by(|second, first| second == first && is_date(&first.0));
 
-        matches!(&differences[..], [(own, other)] if own > other)
+        matches!(&differences[..], [(serial, other)] if serial > other)
     }
 }
 

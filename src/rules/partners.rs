@@ -122,7 +122,7 @@ impl<'a> Partners<'a> {
     pub fn has(&self, key: HashKey, hashdiff: Hashdiff) -> bool {
         let partner = self.partners.get(&key);
 
-        partner.is_some_and(|own| own.is_live && own.hashdiff == hashdiff)
+        partner.is_some_and(|partner| partner.is_live && partner.hashdiff == hashdiff)
     }
 
     /// Gives a key a new version. It has one row, or the members of a multi-active set.

@@ -93,15 +93,15 @@ pub fn fill(
 
     for (row, event) in events {
         if event.kind != EventKind::Upsert && !event.is_quarantined {
-            last.entry(row).and_modify(|own| own.is_live = false);
+            last.entry(row).and_modify(|latest| latest.is_live = false);
             continue;
         }
 
-        let own = last.get(&row).filter(|own| own.is_live);
+        let of_this_key = last.get(&row).filter(|latest| latest.is_live);
         let of_old_key = || last.get(old_keys.only_one_at(position(order_by, &event.order))?);
         let before = match &event.former_row {
             Some(former_row) => last.get(former_row),
-            None => own.or_else(of_old_key),
+            None => of_this_key.or_else(of_old_key),
         };
         match before {
             Some(before) => fill_line(&mut event.line, &before.values),
@@ -210,8 +210,9 @@ hubs: { k: { key: k, from: s } }",
             &mut [(key(0), stored)].into(),
         );
 
-        let value = |own: &Sequence| {
-            own.last_event()
+        let value = |sequence: &Sequence| {
+            sequence
+                .last_event()
                 .unwrap()
                 .line
                 .row

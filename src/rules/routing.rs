@@ -41,7 +41,10 @@ impl<'a> Route<'a> {
         source: &Source,
         is_fed: impl Fn(&Element) -> bool,
     ) -> Self {
-        let fed: Vec<&Element> = model.fed_by(source).filter(|own| is_fed(own)).collect();
+        let fed: Vec<&Element> = model
+            .fed_by(source)
+            .filter(|element| is_fed(element))
+            .collect();
         let mut route = Route::to(fed.clone());
         let feeds_every_table = model.hash_keys().is_some() || source.stream().is_some();
 
@@ -98,7 +101,8 @@ impl<'a> Route<'a> {
     }
 
     pub fn target_of(&self, element: &Element) -> Option<TargetIndex> {
-        self.targets.position(|own| own.table == element.table)
+        self.targets
+            .position(|target| target.table == element.table)
     }
 
     fn to(targets: Vec<&'a Element>) -> Self {

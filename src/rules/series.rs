@@ -51,7 +51,7 @@ mod tests {
     fn days(every: Every, from: &str, to: &str) -> String {
         let instants = instants(every, from.parse().unwrap(), to.parse().unwrap());
 
-        Vec::from_iter(instants.map(|own| own.as_type(Type::Date))).join(" ")
+        Vec::from_iter(instants.map(|instant| instant.as_type(Type::Date))).join(" ")
     }
 
     #[test]

@@ -64,7 +64,7 @@ impl EarliestValues {
     /// How many of the batch's rows are not later than this value, if fewer than [`STRAYS`].
     #[inline]
     pub fn rows_up_to(&self, ty: Type, value: &str) -> Option<u8> {
-        let is_not_later = |own: &String| window::compare(ty, own, value).is_le();
+        let is_not_later = |bound: &String| window::compare(ty, bound, value).is_le();
 
         if self.0.get(STRAYS - 1).is_some_and(is_not_later) {
             return None;

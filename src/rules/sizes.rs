@@ -52,8 +52,9 @@ impl SizeLimit {
                 let holder = element.holder(place);
 
                 for index in indexes.iter().filter(|index| index.table == holder.table) {
-                    let is_indexed =
-                        |column: &Ident| index.columns.iter().any(|own| own.name == *column);
+                    let is_indexed = |column: &Ident| {
+                        index.columns.iter().any(|indexed| indexed.name == *column)
+                    };
                     let indexed = fields
                         .iter()
                         .filter(|field| field.place == place && is_indexed(&field.column));

@@ -41,13 +41,14 @@ pub struct StandingRows<'a> {
 
 /// The rows that stand, of those with one identity.
 pub fn standing<'a>(identity: &Identity, mut mentions: Vec<Mention<'a>>) -> StandingRows<'a> {
-    mentions.sort_by_key(|own| (own.batch, own.order, own.kind, own.values));
+    mentions.sort_by_key(|mention| (mention.batch, mention.order, mention.kind, mention.values));
 
     let mut quarantined = Vec::from_iter(mentions.extract_if(.., |mention| mention.is_quarantined));
     if !quarantined.is_empty() {
         let is_beside_one =
-            |own: &Mention| quarantined.iter().any(|other| other.batch == own.batch);
-        mentions.retain(|own| own.kind != EventKind::BeforeImage || !is_beside_one(own));
+            |mention: &Mention| quarantined.iter().any(|other| other.batch == mention.batch);
+        mentions
+            .retain(|mention| mention.kind != EventKind::BeforeImage || !is_beside_one(mention));
     }
 
     // All that have counted. Those from `current` on are the last version.
@@ -57,7 +58,11 @@ pub fn standing<'a>(identity: &Identity, mut mentions: Vec<Mention<'a>>) -> Stan
     for batch in mentions.chunk_by(|a, b| a.batch == b.batch) {
         let known = history.last().copied();
         let start = history.len();
-        history.extend(batch.iter().filter(|own| !is_stale(identity, own, known)));
+        history.extend(
+            batch
+                .iter()
+                .filter(|mention| !is_stale(identity, mention, known)),
+        );
 
         if history.len() > start {
             current = start + last_version(identity, &history[start..]);
@@ -67,14 +72,16 @@ pub fn standing<'a>(identity: &Identity, mut mentions: Vec<Mention<'a>>) -> Stan
     let (earlier, current) = history.split_at(current);
     let earlier = if quarantined.is_empty() { earlier } else { &[] };
     let mut current: Vec<&Mention> = current.iter().collect();
-    current.retain(|own| own.kind == EventKind::Upsert && !own.is_gone);
+    current.retain(|mention| mention.kind == EventKind::Upsert && !mention.is_gone);
 
     // Only a snapshot says how often a row occurs. A delta may just repeat itself.
-    let is_counted = current.first().is_some_and(|own| own.is_of_snapshot);
+    let is_counted = current
+        .first()
+        .is_some_and(|mention| mention.is_of_snapshot);
     let batch = current.first().map_or(0, |mention| mention.batch);
     let mut rows: Vec<Row> = current
         .into_iter()
-        .map(|own| filled(own, earlier))
+        .map(|mention| filled(mention, earlier))
         .collect();
     if !is_counted {
         rows.sort_by(|a, b| a.iter().cmp(b.iter()));
@@ -95,26 +102,27 @@ pub fn standing<'a>(identity: &Identity, mut mentions: Vec<Mention<'a>>) -> Stan
 }
 
 /// Extracts overlap, so a delta's row may be older than the one that stands.
-fn is_stale(identity: &Identity, own: &Mention, known: Option<Mention>) -> bool {
-    let can_be_stale = !own.is_of_snapshot && !identity.is_set_of_batch;
-    let Some(known) = known.filter(|known| can_be_stale && known.ordered_by == own.ordered_by)
+fn is_stale(identity: &Identity, mention: &Mention, known: Option<Mention>) -> bool {
+    let can_be_stale = !mention.is_of_snapshot && !identity.is_set_of_batch;
+    let Some(known) = known.filter(|known| can_be_stale && known.ordered_by == mention.ordered_by)
     else {
         return false;
     };
 
-    let by_line = own.order != own.position;
-    events::is_stale(own.kind, own.position, known.position, by_line)
+    let by_line = mention.order != mention.position;
+    events::is_stale(mention.kind, mention.position, known.position, by_line)
 }
 
 /// Where the last version starts among one batch's sorted mentions. There is at least one.
 fn last_version(identity: &Identity, batch: &[Mention]) -> usize {
     let last_order = batch[batch.len() - 1].order;
-    let ends_set = |own: &Mention| matches!(own.kind, EventKind::Delete | EventKind::Truncate);
+    let ends_set =
+        |mention: &Mention| matches!(mention.kind, EventKind::Delete | EventKind::Truncate);
 
     if identity.is_set_of_batch {
         batch.iter().rposition(ends_set).unwrap_or(0)
     } else {
-        batch.partition_point(|own| own.order < last_order)
+        batch.partition_point(|mention| mention.order < last_order)
     }
 }
 
@@ -125,8 +133,8 @@ fn filled(mention: &Mention, earlier: &[Mention]) -> Row {
     let versions = earlier
         .iter()
         .rev()
-        .filter(|own| own.kind != EventKind::BeforeImage);
-    for version in versions.take_while(|own| own.kind == EventKind::Upsert) {
+        .filter(|version| version.kind != EventKind::BeforeImage);
+    for version in versions.take_while(|version| version.kind == EventKind::Upsert) {
         if row.iter().all(|value| value != Some(UNCHANGED)) {
             break;
         }
@@ -134,7 +142,13 @@ fn filled(mention: &Mention, earlier: &[Mention]) -> Row {
         let before = Row::unpacked(version.values);
         let pairs = row.iter().zip(before.iter());
         row = pairs
-            .map(|(own, before)| if own == Some(UNCHANGED) { before } else { own })
+            .map(|(value, before)| {
+                if value == Some(UNCHANGED) {
+                    before
+                } else {
+                    value
+                }
+            })
             .collect();
     }
 

@@ -74,11 +74,11 @@ impl StreamTraits {
 #[inline]
 pub fn check_table(source: &Source, tables: &[String], line: &mut Line) {
     let debezium = source.stream().and_then(|stream| stream.debezium.as_ref());
-    let Some(table) = debezium.and_then(|own| line.row.get(own.table_column)) else {
+    let Some(table) = debezium.and_then(|debezium| line.row.get(debezium.table_column)) else {
         return;
     };
-    let own_tables = || list(tables.iter().map(|own| quoted(own)));
-    let message = if !tables.is_empty() && !tables.iter().any(|own| names_table(own, table)) {
+    let own_tables = || list(tables.iter().map(|name| quoted(name)));
+    let message = if !tables.is_empty() && !tables.iter().any(|name| names_table(name, table)) {
         format!(
             "the event is of the table {}, and this source takes {}; give each table its own \
              source and files, or list both under the source's `table`",

@@ -152,7 +152,7 @@ impl DatedBatch<'_> {
             let (raw, rest) = line.unpack(unread);
             let file = self
                 .file_numbers
-                .partition_point(|&own| own < line.origin.file());
+                .partition_point(|&number| number < line.origin.file());
             line.origin = Origin::new(FileIndex(file), line.origin.line());
 
             sink.take(&mut line, &|| raw.clone())?;

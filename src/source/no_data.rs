@@ -58,7 +58,7 @@ struct FirstRowsOf {
 
 impl FooterHolder<'_> {
     fn held_rows(&self) -> usize {
-        self.held.iter().map(|own| own.rows).sum()
+        self.held.iter().map(|group| group.rows).sum()
     }
 
     fn finish(mut self) -> Result<()> {

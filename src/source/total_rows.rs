@@ -136,8 +136,8 @@ impl RowSums {
         self.all.merge(other.all);
         add_each(&mut self.magnitudes, other.magnitudes.into_iter());
 
-        for (own, other) in self.lacking.iter_mut().zip(other.lacking) {
-            own.merge(other);
+        for (group, other) in self.lacking.iter_mut().zip(other.lacking) {
+            group.merge(other);
         }
     }
 
@@ -203,10 +203,10 @@ impl RowSums {
             .iter()
             .filter(|&&amount| amount != 0.0)
             .count();
-        let is_lacked = |(mark, own): &(Mark, &Group)| {
+        let is_lacked = |(mark, group): &(Mark, &Group)| {
             *mark != Mark::DigitAtStart
-                && own.last_line == totals.last_line
-                && own.rows == totals.rows
+                && group.last_line == totals.last_line
+                && group.rows == totals.rows
         };
         let lacked_marks = Mark::all().zip(&self.lacking).filter(is_lacked).count();
 
@@ -305,7 +305,7 @@ pub fn total_label(raw: &RawRow) -> Option<usize> {
     };
 
     // A number is a word of its own. `SUM24` is a code.
-    let words = text.trim_matches(|own: char| !own.is_alphabetic());
+    let words = text.trim_matches(|character: char| !character.is_alphabetic());
     let (_, after) = text.split_once(words)?;
     let is_label = labels.iter().any(|label| words.eq_ignore_ascii_case(label))
         && (after.starts_with([' ', ':']) || !after.contains(char::is_numeric));

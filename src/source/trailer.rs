@@ -54,8 +54,8 @@ impl FileTotals {
 
         self.sums
             .resize(self.sums.len().max(other.sums.len()), BigDecimal::zero());
-        for (own, other) in self.sums.iter_mut().zip(other.sums) {
-            *own += other;
+        for (sum, other) in self.sums.iter_mut().zip(other.sums) {
+            *sum += other;
         }
     }
 
@@ -63,7 +63,7 @@ impl FileTotals {
     pub fn check(mut self, source: &Source, trailer: &Trailer) -> Result<()> {
         let name = |column: ColumnIndex| &source.columns[column].name;
 
-        self.trailers.sort_by_key(|own| own.line);
+        self.trailers.sort_by_key(|trailer| trailer.line);
         let found = match &self.trailers[..] {
             [found] => found,
             [] => {

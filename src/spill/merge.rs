@@ -118,7 +118,10 @@ impl<'a> Iterator for Groups<'a> {
 /// Takes the records that have this key off the front.
 #[inline]
 fn take_key<'a>(records: &mut &'a [Record<'a>], key: &Key) -> &'a [Record<'a>] {
-    let count = records.iter().take_while(|own| own.key == key).count();
+    let count = records
+        .iter()
+        .take_while(|record| record.key == key)
+        .count();
     let (taken, rest) = records.split_at(count);
 
     *records = rest;

@@ -262,7 +262,7 @@ pub fn remove(txn: &Txn, dimension: &Dimension, rows: &[NumberedRow]) -> Result<
         return Ok(());
     }
 
-    let cells = |own: &NumberedRow| own.row.cells(own.sk, dimension);
+    let cells = |numbered: &NumberedRow| numbered.row.cells(numbered.sk, dimension);
     let rows: Vec<Row> = rows.iter().map(cells).collect();
 
     txn.execute(&sql!(
@@ -298,7 +298,7 @@ pub fn correct(txn: &Txn, dimension: &Dimension, corrections: &[Correction]) -> 
 
     let assignments = changed
         .iter()
-        .map(|own| sql!("{name} = u.{name}", name = own.name));
+        .map(|column| sql!("{name} = u.{name}", name = column.name));
     txn.execute(&sql!(
         "update {table} s set {assignments} from {listed} where s.{hk} = u.{hk} and s.{sk} = u.{sk}",
         table = dimension.table,
@@ -317,7 +317,7 @@ fn as_relation(dimension: &Dimension, rows: &[Row], more: &[TableColumn]) -> Sql
     let mut names = Vec::new();
 
     for (position, TableColumn { name, ty, .. }) in table.columns.iter().enumerate() {
-        if table.primary_key.contains(name) || more.iter().any(|own| own.name == *name) {
+        if table.primary_key.contains(name) || more.iter().any(|column| column.name == *name) {
             let values = rows.iter().map(|row| row.get(position));
             arrays.push(Sql::array_with_nulls(*ty, values));
             names.push(name);

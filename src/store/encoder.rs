@@ -37,7 +37,10 @@ impl<'a> Encoder<'a> {
     pub fn sending(element: &'a Element, sent: &Table) -> Self {
         let columns = element.layout().columns.into_iter();
         let columns = columns.map(|column| EncodedColumn {
-            is_sent: sent.columns.iter().any(|own| own.slot == column.slot),
+            is_sent: sent
+                .columns
+                .iter()
+                .any(|sent_column| sent_column.slot == column.slot),
             column,
         });
 

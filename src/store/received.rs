@@ -115,7 +115,11 @@ impl Received {
 
     #[cold]
     fn unexpected(&self, column: usize, why: &str) -> Error {
-        let name = self.row.columns().get(column).map_or("?", |own| own.name());
+        let name = self
+            .row
+            .columns()
+            .get(column)
+            .map_or("?", |described| described.name());
 
         Error::damaged(format!(
             "column `{name}` holds a value that rawvault cannot have written: it {why}"

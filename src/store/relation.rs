@@ -295,5 +295,9 @@ pub fn own_columns(element: &Element) -> Sql {
     let mut columns = element.layout().columns;
     columns.retain(|column| !matches!(column.slot, Slot::Counter | Slot::Ledts));
 
-    Sql::list(columns.iter().map(|own| sql!("s.{name}", name = own.name)))
+    Sql::list(
+        columns
+            .iter()
+            .map(|column| sql!("s.{name}", name = column.name)),
+    )
 }

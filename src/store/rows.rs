@@ -297,17 +297,17 @@ pub fn analyze(txn: &Txn, table: &Ident) -> Result<()> {
 
 /// The table's columns, and then some fields that other tables hold.
 fn columns(element: &Element, joined: &[StoredField]) -> Sql {
-    let own = element.layout().columns.into_iter().map(|own| {
-        let column = sql!("s.{name}", name = own.name);
+    let stored = element.layout().columns.into_iter().map(|layout_column| {
+        let column = sql!("s.{name}", name = layout_column.name);
 
-        match own.slot {
+        match layout_column.slot {
             Slot::Hk => as_bytes(column, element),
             Slot::RoleHk(role) => as_bytes(column, &element.stored_roles()[role].hub),
             _ => column,
         }
     });
 
-    Sql::list(own.chain(joined.iter().map(column)))
+    Sql::list(stored.chain(joined.iter().map(column)))
 }
 
 /// Runs a statement that gives those [`columns`].
@@ -322,7 +322,7 @@ fn receive(
         .layout()
         .columns
         .iter()
-        .map(|own| own.slot)
+        .map(|column| column.slot)
         .collect();
     slots.extend(joined.iter().map(|field| Slot::Field(field.field)));
 

@@ -82,7 +82,7 @@ pub fn keys_starting_with(
     element: &Element,
     prefixes: &[KeyPrefix],
 ) -> Result<Vec<HashKey>> {
-    let (least, greatest): (Vec<_>, Vec<_>) = prefixes.iter().map(|own| own.range()).unzip();
+    let (least, greatest): (Vec<_>, Vec<_>) = prefixes.iter().map(|prefix| prefix.range()).unzip();
 
     txn.all(&sql!(
         file "keys_with_prefixes",

@@ -256,7 +256,7 @@ fn group_columns(summary: &Summary) -> Vec<Ident> {
 fn figures(summary: &Summary) -> Vec<Figure> {
     let counter = counter(summary);
     let mut figures = vec![Figure {
-        name: Ident::own("rows"),
+        name: Ident::built_in("rows"),
         of_record: sql!("{counter}", counter),
     }];
 

@@ -61,7 +61,7 @@ impl Txn {
     pub(super) fn plain(database: &Database, access: Access, more: Option<Sql>) -> Result<Txn> {
         let txn = Txn {
             connection: database.connection()?,
-            schema: Ident::own(""),
+            schema: Ident::built_in(""),
             topology: Topology::OneServer,
             format: Format::NEWEST,
         };

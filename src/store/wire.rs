@@ -29,14 +29,14 @@ static WIRE_TYPES: [(Type, Wire); 16] = [
 
 /// The type of a result's column. Any other type counts as text.
 pub fn type_of(wire: &Wire) -> Type {
-    let known = WIRE_TYPES.iter().find(|(_, own)| own == wire);
+    let known = WIRE_TYPES.iter().find(|(_, known_wire)| known_wire == wire);
 
     known.map_or(Type::Text, |(ty, _)| *ty)
 }
 
 pub fn wire_type(ty: Type) -> Wire {
     let ty = ty.unconstrained();
-    let known = WIRE_TYPES.iter().find(|(own, _)| *own == ty);
+    let known = WIRE_TYPES.iter().find(|(known_type, _)| *known_type == ty);
 
     known.map_or(Wire::TEXT, |(_, wire)| wire.clone())
 }

@@ -59,18 +59,18 @@ pub fn quote(text: &str) -> String {
 
 /// Any text as a YAML scalar on one line. JSON's escapes are YAML's too, but it needs a few more.
 pub fn yaml_text(text: &str) -> String {
-    let needs_escape = |own: char| {
-        own.is_control()
+    let needs_escape = |character: char| {
+        character.is_control()
             || matches!(
-                own,
+                character,
                 '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
             )
     };
-    let escaped = |own: char| {
-        if needs_escape(own) {
-            format!("\\u{:04x}", u32::from(own))
+    let escaped = |character: char| {
+        if needs_escape(character) {
+            format!("\\u{:04x}", u32::from(character))
         } else {
-            own.into()
+            character.into()
         }
     };
 

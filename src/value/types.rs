@@ -134,7 +134,9 @@ impl Type {
             (Type::Integer, Type::Bigint) => true,
             (Type::Integer | Type::Bigint, Type::Text) => true,
             (_, Type::Numeric(_)) => match (self.digits(), wider.digits()) {
-                (Some(own), Some(room)) => own.whole <= room.whole && own.fraction <= room.fraction,
+                (Some(digits), Some(room)) => {
+                    digits.whole <= room.whole && digits.fraction <= room.fraction
+                }
                 (Some(_), None) => true,
                 (None, _) => false,
             },

@@ -168,7 +168,12 @@ impl LedgerEntry {
             (Action::Drop, None) => EntryStatus::Drop,
             (Action::Forget, None) => EntryStatus::Forgetting,
             (Action::Close, None) => EntryStatus::Close,
-            (Action::Erase, None) if entry.erasure.as_ref().is_some_and(|own| own.is_lifted) => {
+            (Action::Erase, None)
+                if entry
+                    .erasure
+                    .as_ref()
+                    .is_some_and(|erasure| erasure.is_lifted) =>
+            {
                 EntryStatus::Lift
             }
             (Action::Erase, None) => EntryStatus::Erasure,

@@ -138,7 +138,7 @@ fn the_same_rows_give_the_same_hashes_from_every_kind_of_source() {
     });
 
     assert_eq!(hashes[0].split("; ").count(), 2);
-    assert!(hashes.iter().all(|own| *own == hashes[0]), "{hashes:#?}");
+    assert!(hashes.iter().all(|hash| *hash == hashes[0]), "{hashes:#?}");
 }
 
 #[test]

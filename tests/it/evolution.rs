@@ -264,7 +264,10 @@ fn a_vault_of_format_1_opens_whole() {
         r#""index ref_code by load_id, ldts""#,
         "index dim_thing by k",
     ];
-    assert!(upgrade.iter().all(|own| changes.contains(own)), "{changes}");
+    assert!(
+        upgrade.iter().all(|change| changes.contains(change)),
+        "{changes}"
+    );
     assert_eq!(
         changes == format!("change / {}", upgrade.join(" / ")),
         !is_citus(),

@@ -59,9 +59,9 @@ impl<'a> VaultSide<'a> {
         let mut grouper = Grouper::default();
         let mut put = |row: &NewestRow| {
             let is_covered = !foreign_loads.contains(&row.load_id)
-                && coverage_fields
-                    .as_ref()
-                    .is_some_and(|own| own.place(row.fields, self.extent, &mut hasher).is_some());
+                && coverage_fields.as_ref().is_some_and(|fields| {
+                    fields.place(row.fields, self.extent, &mut hasher).is_some()
+                });
 
             let group = grouper.group_of(element, row.key, Fields::of(row.fields));
             writer.push(&group, |out| VaultRow::pack(row, is_covered, out))

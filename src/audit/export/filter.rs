@@ -51,8 +51,13 @@ impl Filter {
 
     /// The row stands so many times.
     pub fn takes(&self, row: &Row, times: u64) -> Result<bool> {
-        let cell =
-            |column: &ColumnIndex| row.get(self.columns.iter().position(|own| own == column)?);
+        let cell = |column: &ColumnIndex| {
+            row.get(
+                self.columns
+                    .iter()
+                    .position(|exported| exported == column)?,
+            )
+        };
 
         let mut is_undecided = false;
         for condition in &self.conditions {

@@ -169,7 +169,11 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
 fn check_keys_are_the_same(model: &Model, source: &Source, view: &View) -> Result<()> {
     let is_fed = |table: &str| model.fed_by(source).any(|element| *element.table == *table);
     let has_rebuilt = |entry: &&Entry| {
-        entry.action == Action::Rebuild && entry.restated.iter().any(|own| is_fed(&own.table))
+        entry.action == Action::Rebuild
+            && entry
+                .restated
+                .iter()
+                .any(|restated| is_fed(&restated.table))
     };
 
     match view.later_entries.iter().rfind(has_rebuilt) {

@@ -28,7 +28,9 @@ pub fn dimension_problems(
     }
 
     let (digest, rows) = actual_numbering(txn, dimension)?;
-    if problems.is_empty() && recorded_numbering(txn, dimension)?.is_some_and(|own| own != digest) {
+    if problems.is_empty()
+        && recorded_numbering(txn, dimension)?.is_some_and(|recorded| recorded != digest)
+    {
         problems.push(format!(
             "its surrogate keys (`{}`) were swapped or changed; restore the table from a backup, \
              since a rebuild takes them as they stand",

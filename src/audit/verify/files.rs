@@ -40,7 +40,10 @@ pub fn check_files(engine: &Engine, ledger: &Ledger, findings: &mut Findings) ->
             gone.push(path);
             continue;
         };
-        let Some(index) = source.inputs.position(|own| *own.name == input.input) else {
+        let Some(index) = source
+            .inputs
+            .position(|declared| *declared.name == input.input)
+        else {
             gone.push(path);
             continue;
         };

@@ -53,9 +53,9 @@ impl<'a> Findings<'a> {
 
     /// The same for a check that also says how many rows it has covered.
     pub fn add_counted(&mut self, table: &str, checked: Result<Checked>) -> Result<()> {
-        let rows = count(checked.as_ref().map_or(0, |own| own.rows), "row");
+        let rows = count(checked.as_ref().map_or(0, |outcome| outcome.rows), "row");
 
-        self.add(table, checked.map(|own| own.problems), &rows)
+        self.add(table, checked.map(|outcome| outcome.problems), &rows)
     }
 
     /// Lists rows that a load leaves out by the model's rules. They are no problem by themselves.

@@ -184,7 +184,7 @@ fn check_left_out_tables(
 
     let mut tables: BTreeSet<&str> = catalog.shapes.keys().map(String::as_str).collect();
     tables.extend(ledger.standing().flat_map(|load| ledger.fed(load.load_id)));
-    tables.retain(|table| in_model.iter().all(|own| *own.name != **table));
+    tables.retain(|table| in_model.iter().all(|modelled| *modelled.name != **table));
 
     for table in tables {
         let shape = catalog.shapes.get(table);
@@ -232,7 +232,7 @@ fn check_control_tables(
     findings: &mut Findings,
 ) -> Result<()> {
     let mut add = |table: &'static str, problems: Result<Vec<String>>| {
-        let rows = checks::rows(txn, &Ident::own(table))?;
+        let rows = checks::rows(txn, &Ident::built_in(table))?;
         findings.add_counted(table, problems.map(|problems| Checked { problems, rows }))
     };
 

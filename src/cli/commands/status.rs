@@ -75,11 +75,11 @@ pub fn status(common: &Common, args: StatusArgs, out: &mut Printer) -> Result<Ou
                 }
                 .into(),
             ),
-            status.newest_ldts.map(|own| own.to_string()),
+            status.newest_ldts.map(|ldts| ldts.to_string()),
             Some(status.pending_files.to_string()),
             missing.reduce(|all, next| format!("{all} {next}")),
-            failed_at.map(|own| own.to_string()),
-            failure.map(|own| own.replace('\n', " ")),
+            failed_at.map(|instant| instant.to_string()),
+            failure.map(|message| message.replace('\n', " ")),
         ];
         out.row(&cells.each_ref().map(Option::as_deref))?;
     }

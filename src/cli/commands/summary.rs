@@ -105,7 +105,7 @@ impl Summary {
                 .concat()
                 .join("; "),
         )
-        .filter(|own| !own.is_empty());
+        .filter(|message| !message.is_empty());
         let line = |status| Line {
             source: source.clone(),
             ldts: Some(loaded.ldts),
@@ -218,11 +218,11 @@ impl Summary {
         {
             let (table, rows) = line.written.clone().unzip();
             let cells = [
-                line.load_id.map(|own| own.to_string()),
+                line.load_id.map(|load_id| load_id.to_string()),
                 Some(line.source.clone()),
-                line.ldts.map(|own| own.to_string()),
+                line.ldts.map(|ldts| ldts.to_string()),
                 table,
-                rows.map(|own| own.to_string()),
+                rows.map(|rows| rows.to_string()),
                 Some(line.status.into()),
                 line.message.clone(),
             ];

@@ -92,7 +92,10 @@ pub fn lock(cluster: &Path) -> Result<File> {
 /// Makes a folder and its missing parents. The server's account must pass through them, whatever
 /// the umask is.
 fn create_passable(folder: &Path) -> Result<()> {
-    let missing: Vec<&Path> = folder.ancestors().take_while(|own| !own.exists()).collect();
+    let missing: Vec<&Path> = folder
+        .ancestors()
+        .take_while(|ancestor| !ancestor.exists())
+        .collect();
     if missing.is_empty() {
         return Ok(());
     }

@@ -235,7 +235,9 @@ fn check_rules_were_the_same(
 
         // 0.1.0 passed over a snapshot's rows with an older `order_by`, and so may have ended other versions.
         let may_differ = model.element_of_table(table).is_some_and(|element| {
-            let had_deletions = before.keys().any(|(_, own)| own == table);
+            let had_deletions = before
+                .keys()
+                .any(|(_, earlier_table)| earlier_table == table);
             element.order().is_some() && (had_deletions || !element.driving_key().is_empty())
         });
 

@@ -147,7 +147,7 @@ fn erase_everywhere<'a>(
         entry
             .restated
             .iter()
-            .map(|own| (own.table.clone(), own.removed)),
+            .map(|restated| (restated.table.clone(), restated.removed)),
     );
 
     rows.extend(leftovers::erase_in_tables(erasing, catalog, &mut traces)?);

@@ -65,10 +65,10 @@ pub fn check_has_no_other_lake(engine: &Engine) -> Result<()> {
     let Some(txn) = engine.store.open(Access::Write)? else {
         return Ok(());
     };
-    let own = own_folder(engine.model(), &txn)?.map(|folder| folder.name());
+    let this_lake = own_folder(engine.model(), &txn)?.map(|folder| folder.name());
 
     let mut others = published::lakes(&txn)?;
-    others.retain(|place| Some(place) != own.as_ref());
+    others.retain(|place| Some(place) != this_lake.as_ref());
     if others.is_empty() {
         return Ok(());
     }

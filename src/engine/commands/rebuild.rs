@@ -208,7 +208,10 @@ fn derived_tables(model: &Model) -> impl Iterator<Item = &Ident> {
 /// The name may be a table's, with or without its prefix.
 fn tables_named<'a>(tables: impl Iterator<Item = &'a Ident>, name: &str) -> Vec<&'a Ident> {
     let is_named = |table: &&Ident| {
-        ***table == *name || table.split_once('_').is_some_and(|(_, own)| own == name)
+        ***table == *name
+            || table
+                .split_once('_')
+                .is_some_and(|(_, unprefixed)| unprefixed == name)
     };
 
     tables.filter(is_named).collect()

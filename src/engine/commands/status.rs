@@ -243,7 +243,10 @@ impl SourceStatus {
     }
 
     fn add_failure(&mut self, source: &Source, ledger: &Ledger, refusals: &[RefusedBatch]) {
-        let Some(last) = refusals.iter().rfind(|own| own.source == self.source) else {
+        let Some(last) = refusals
+            .iter()
+            .rfind(|refusal| refusal.source == self.source)
+        else {
             return;
         };
         self.last_failure = Some((last.refused_at, last.reason.clone()));

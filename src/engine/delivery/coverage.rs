@@ -148,7 +148,7 @@ fn added_scopes(model: &Model, source: &Source, batch: &Batch) -> Result<Vec<Vec
 
     let mut values_by_column = vec![Vec::new(); source.rules.scope.len()];
     for (name, text) in &batch.scopes {
-        let Some(position) = names().position(|own| **own == **name) else {
+        let Some(position) = names().position(|scope_name| **scope_name == **name) else {
             return Err(Error::usage(format!(
                 "--scope: `{name}` is not in the `scope` of source `{}`; {}",
                 source.name,
@@ -168,8 +168,9 @@ fn added_scopes(model: &Model, source: &Source, batch: &Batch) -> Result<Vec<Vec
         )));
     }
 
-    let scope =
-        |number: usize| Vec::from_iter(values_by_column.iter().map(|own| own[number].clone()));
+    let scope = |number: usize| {
+        Vec::from_iter(values_by_column.iter().map(|values| values[number].clone()))
+    };
     let mut scopes: Vec<_> = (0..count).map(scope).collect();
     scopes.sort();
     Ok(scopes)

@@ -147,7 +147,7 @@ impl Extraction<'_> {
         let connection = query
             .connection
             .as_deref()
-            .map(|own| variables.fill_connection(own))
+            .map(|connection| variables.fill_connection(connection))
             .transpose()?;
 
         let Model {
@@ -181,7 +181,7 @@ impl Extraction<'_> {
             previous_ldts,
         } = instants;
         let instants = [("ldts", ldts), ("previous_ldts", previous_ldts)]
-            .map(|(name, own)| (name.into(), own.to_string()));
+            .map(|(name, instant)| (name.into(), instant.to_string()));
 
         let mut variables: Variables = self.batch.variables.clone();
         variables.0.extend(instants.clone());

@@ -100,10 +100,10 @@ impl Differences {
             return differences;
         }
 
-        stored.sort_by_key(|own| (own.row.ldts, own.sk));
+        stored.sort_by_key(|numbered| (numbered.row.ldts, numbered.sk));
         let partners = surrogate_keys::inherit(
             &spans(dimension, wanted.iter()),
-            &spans(dimension, stored.iter().map(|own| &own.row)),
+            &spans(dimension, stored.iter().map(|numbered| &numbered.row)),
         );
 
         let mut unpaired: Vec<Option<NumberedRow>> = stored.into_iter().map(Some).collect();

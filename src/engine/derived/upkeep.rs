@@ -81,11 +81,18 @@ pub fn rebuild(engine: &Engine, txn: &Txn, name: &Ident) -> Result<u64> {
 
     let mut written = 0;
 
-    for dimension in model.dimensions.iter().filter(|own| own.table == *name) {
+    for dimension in model
+        .dimensions
+        .iter()
+        .filter(|dimension| dimension.table == *name)
+    {
         written += dimension::reconcile(engine, txn, dimension, Outdated::All)?;
     }
 
-    for table in model.pits_and_bridges().filter(|own| own.table() == name) {
+    for table in model
+        .pits_and_bridges()
+        .filter(|table| table.table() == name)
+    {
         written += build_all(txn, table, &due_instants(txn, model, table)?)?;
     }
     if let Some(summary) = model.summary_of_table(name) {

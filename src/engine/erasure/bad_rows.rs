@@ -91,8 +91,8 @@ pub fn scrub_refusals(erasing: Erasing, source: &Source, signs: &Signs) -> Resul
 
     let refusals = ledger::refusals(erasing.txn, erasing.engine.model())?.into_iter();
     let reasons: BTreeSet<String> = refusals
-        .filter(|own| own.source == *source.name)
-        .map(|own| own.reason)
+        .filter(|refusal| refusal.source == *source.name)
+        .map(|refusal| refusal.reason)
         .collect();
 
     let mut rows = 0;

@@ -296,7 +296,7 @@ impl<'a> Batch<'a> {
         let text = Vec::from_iter(before.row.iter().flatten()).join(",");
         let is_of_their_row = self
             .identity(before)
-            .is_some_and(|own| traces.identities.contains(&own));
+            .is_some_and(|identity| traces.identities.contains(&identity));
 
         let mut persons = eraser.persons_with(Owner::Erased, before);
         if is_of_their_row || (before.was_quarantined && signs.any_in(&text)) {

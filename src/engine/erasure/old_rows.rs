@@ -67,16 +67,16 @@ pub struct Scrubbed {
 impl Scrubbed {
     /// The erasure's entry must not keep a digest of its own old rows as they were before.
     pub fn correct(&mut self, entry: &mut Entry) {
-        for own in self
+        for digest in self
             .digests
             .extract_if(.., |digest| digest.load_id == entry.load_id)
         {
             for restated in entry
                 .restated
                 .iter_mut()
-                .filter(|restated| restated.table == own.table)
+                .filter(|restated| restated.table == digest.table)
             {
-                restated.old_rows += own.tally;
+                restated.old_rows += digest.tally;
             }
         }
     }
@@ -249,7 +249,11 @@ impl<'a> Scrubbing<'a> {
     fn keys_to_scrub(&self, table: &Table) -> Result<HashSet<HashKey>> {
         let element = table.element;
         let traces = self.traces.tables.get(&element.table);
-        let mut keys: HashSet<HashKey> = traces.iter().flat_map(|own| &own.keys).copied().collect();
+        let mut keys: HashSet<HashKey> = traces
+            .iter()
+            .flat_map(|trace| &trace.keys)
+            .copied()
+            .collect();
 
         // An old row may have a key that no batch gives today, as after a rebuild. Then its values tell.
         let mut strays = Vec::new();

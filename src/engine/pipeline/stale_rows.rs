@@ -23,7 +23,7 @@ impl StaleRows {
         if self
             .fewest
             .as_ref()
-            .is_none_or(|own| of_table.len() < own.len())
+            .is_none_or(|fewest| of_table.len() < fewest.len())
         {
             self.fewest = Some(of_table);
         }

@@ -111,7 +111,7 @@ impl<'a> Fetch<'a> {
         let mut hasher = Hasher::default();
 
         self.read(&[], identity.clone(), |row| {
-            let values = identity.iter().map(|own| row.get(own.field));
+            let values = identity.iter().map(|part| row.get(part.field));
             let key = events::row_key(source, &mut hasher, values);
             (!touched.spared_rows.contains(&key)).then_some(Placement::IN_FULL_SNAPSHOT)
         })

@@ -257,7 +257,7 @@ fn parent_writers<'a>(
     let own_rows = context
         .route
         .target_of(element)
-        .map_or(0, |own| staged[own].len());
+        .map_or(0, |target| staged[target].len());
     // Half of a thread's memory goes to remembering keys, and the other half to sorting.
     let bytes_for_each = context.engine.workspace.share() / 2 / element.parents().len().max(1);
 

@@ -360,19 +360,19 @@ fn is_all_known(later: &[LaterSnapshot]) -> bool {
 impl LaterSnapshot {
     /// `source` is that of the older row, whose columns may stand elsewhere.
     fn covers(&self, source: &Source, row: &Row, hasher: &mut Hasher) -> bool {
-        let own = &self.conversion.source;
-        let value = |column: ColumnIndex| row.get(source.column(&own.columns[column].name)?);
+        let as_loaded = &self.conversion.source;
+        let value = |column: ColumnIndex| row.get(source.column(&as_loaded.columns[column].name)?);
 
-        let is_in_window = own.window_column().is_none_or(|column| {
+        let is_in_window = as_loaded.window_column().is_none_or(|column| {
             let coverage = &self.conversion.description.coverage;
             value(column).is_some_and(|value| {
-                window::side(own.columns[column].ty, value, coverage) == Side::Inside
+                window::side(as_loaded.columns[column].ty, value, coverage) == Side::Inside
             })
         });
-        let scope = own.rules.scope.iter().map(|&column| value(column));
+        let scope = as_loaded.rules.scope.iter().map(|&column| value(column));
 
-        let date = own.window_column().and_then(value);
-        is_in_window && self.scopes.find(own, hasher, scope, date).is_some()
+        let date = as_loaded.window_column().and_then(value);
+        is_in_window && self.scopes.find(as_loaded, hasher, scope, date).is_some()
     }
 }
 

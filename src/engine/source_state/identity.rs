@@ -10,8 +10,9 @@ use crate::rules::source_rows::Identity;
 
 pub fn identity(model: &Model, source: &Source) -> Identity {
     if source.stream().is_some() {
-        let is_set_of_batch =
-            |own: &Element| deletes_from(source, own) && own.set_rule() == Some(SetRule::Batch);
+        let is_set_of_batch = |element: &Element| {
+            deletes_from(source, element) && element.set_rule() == Some(SetRule::Batch)
+        };
 
         return Identity {
             columns: source.identity().to_vec(),

@@ -148,8 +148,8 @@ fn effectivity(
 
     // A satellite with no columns is there for just this purpose, so it goes first.
     let mut candidates: Vec<_> = elements.iter().filter(|element| fits(element)).collect();
-    if candidates.iter().any(|own| own.tracked.is_empty()) {
-        candidates.retain(|own| own.tracked.is_empty());
+    if candidates.iter().any(|link| link.tracked.is_empty()) {
+        candidates.retain(|link| link.tracked.is_empty());
     }
 
     match candidates[..] {

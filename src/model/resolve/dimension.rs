@@ -47,7 +47,7 @@ pub fn resolve(entry: &Entry<spec::Dimension>, elements: &[Arc<Element>]) -> Res
     };
     let name_or = |given: &Option<Text>, default| match given {
         Some(name) => file.ident(name),
-        None => Ok(Ident::own(default)),
+        None => Ok(Ident::built_in(default)),
     };
 
     Ok(Dimension {
@@ -79,7 +79,9 @@ fn satellites(entry: &Entry<spec::Dimension>, elements: &[Arc<Element>]) -> Resu
 
 fn common_hub(satellites: &Satellites) -> Option<Arc<Element>> {
     let hub = satellites.first()?.parent()?;
-    let is_common = satellites.iter().all(|own| is_satellite_of(own, hub));
+    let is_common = satellites
+        .iter()
+        .all(|satellite| is_satellite_of(satellite, hub));
 
     is_common.then(|| hub.clone())
 }
@@ -91,10 +93,10 @@ fn attributes(entry: &Entry<spec::Dimension>, satellites: &Satellites) -> Result
 
     let listed = listed_columns(entry)?;
     if listed.is_empty() {
-        offered.retain(|own| {
-            satellites[own.satellite]
+        offered.retain(|attribute| {
+            satellites[attribute.satellite]
                 .tracked
-                .contains(&own.satellite_field)
+                .contains(&attribute.satellite_field)
         });
         return Ok(offered);
     }
@@ -187,7 +189,7 @@ fn find_attribute<'a>(
     let names = || offered.iter().map(|attribute| &attribute.field.name);
     let found = &offered[file.find(name, "a column of these satellites", names())?];
 
-    if names().filter(|own| **own == found.field.name).count() > 1 {
+    if names().filter(|name| **name == found.field.name).count() > 1 {
         let message = format!(
             "two of these satellites have `{name}`; rename it in one source, keeping its `header`"
         );

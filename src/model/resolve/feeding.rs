@@ -59,7 +59,7 @@ fn check_coverage_columns(
 ) -> Result<()> {
     let mut names = source
         .coverage_columns()
-        .map(|own| &source.columns[own].name);
+        .map(|column| &source.columns[column].name);
     let Some(name) = names.find(|name| !has_reliable_field(element, name)) else {
         return Ok(());
     };

@@ -189,9 +189,11 @@ impl FieldList {
     }
 
     fn own_field(&self, name: &Ident) -> Option<FieldIndex> {
-        let own = FieldRange::new(self.own_key.start().0..self.fields.len());
+        let own_fields = FieldRange::new(self.own_key.start().0..self.fields.len());
 
-        own.iter().find(|&field| self.fields[field].name == *name)
+        own_fields
+            .iter()
+            .find(|&field| self.fields[field].name == *name)
     }
 
     /// An element with these fields, and with rawvault's own hash keys.
@@ -233,7 +235,10 @@ impl FieldList {
 }
 
 fn source_names(feeders: &[Feeder]) -> Vec<Ident> {
-    let mut names: Vec<Ident> = feeders.iter().map(|own| own.source.name.clone()).collect();
+    let mut names: Vec<Ident> = feeders
+        .iter()
+        .map(|feeder| feeder.source.name.clone())
+        .collect();
 
     names.sort();
     names.dedup();

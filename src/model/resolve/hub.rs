@@ -42,7 +42,10 @@ pub fn resolve<'a>(entry: &Entry<'a, spec::Hub>, declared: &Declarations<'a>) ->
     }
 
     let fields = FieldList::new(Vec::new(), key_fields(key, &key_sources)?);
-    let feeders: Vec<Feeder> = key_sources.iter().map(|own| own.feeder).collect();
+    let feeders: Vec<Feeder> = key_sources
+        .iter()
+        .map(|key_source| key_source.feeder)
+        .collect();
     let hub = Element {
         hash_keys,
         ignore_case: spec.ignore_case || hash_keys.is_some_and(HashKeys::ignores_case),
@@ -77,10 +80,10 @@ fn key_fields(key: Key, key_sources: &[KeySource]) -> Result<Vec<Field>> {
     let mut fields = Vec::new();
 
     for (part, name) in key.columns.iter().enumerate() {
-        let columns = key_sources.iter().map(|own| RequiredColumn {
-            feeder: own.feeder,
-            file: own.key.file,
-            name: &own.key.columns[part],
+        let columns = key_sources.iter().map(|key_source| RequiredColumn {
+            feeder: key_source.feeder,
+            file: key_source.key.file,
+            name: &key_source.key.columns[part],
         });
 
         fields.push(common_field(key.file, name, &columns.collect::<Vec<_>>())?);

@@ -32,7 +32,7 @@ pub fn resolve(file: &File, declared: Option<&List<Group>>, table: &Table) -> Re
 /// A link's role stands for the column of its hash key.
 fn column<'t>(file: &File, name: &Text, table: &'t Table) -> Result<&'t Ident> {
     let names = || table.columns.iter().map(|column| &column.name);
-    let find = |wanted: &str| names().find(|own| ***own == *wanted);
+    let find = |wanted: &str| names().find(|name| ***name == *wanted);
 
     find(name.as_str())
         .or_else(|| find(&format!("{}_hk", name.as_str())))

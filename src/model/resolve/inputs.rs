@@ -27,14 +27,14 @@ struct Written<'a> {
     folder: &'a Path,
     file: &'a File,
     source: &'a spec::Source,
-    own: Option<&'a spec::Input>,
+    input: Option<&'a spec::Input>,
 }
 
 /// The input's own value of a key, or else its source's.
 macro_rules! inherited {
     ($written:ident.$key:ident) => {{
-        let own = $written.own.and_then(|own| own.$key.as_ref());
-        own.or($written.source.$key.as_ref())
+        let of_input = $written.input.and_then(|input| input.$key.as_ref());
+        of_input.or($written.source.$key.as_ref())
     }};
 }
 
@@ -54,7 +54,7 @@ pub fn resolve(
             folder,
             file,
             source,
-            own: None,
+            input: None,
         };
         inputs.push(written.resolve(entry.name.clone(), columns)?);
         return Ok(inputs);
@@ -64,13 +64,13 @@ pub fn resolve(
         return Err(entry.error("a source with `inputs` has no `files`, `query` or `command` of its own; move that into an input"));
     }
 
-    for (name, own) in &source.inputs.0 {
+    for (name, input) in &source.inputs.0 {
         let written = Written {
             entry,
             folder,
             file,
             source,
-            own: Some(own),
+            input: Some(input),
         };
         inputs.push(written.resolve(file.ident(name)?, columns)?);
     }
@@ -157,7 +157,7 @@ impl Written<'_> {
 
         if let Some(query) = query
             && self.source.format.is_some()
-            && (self.own.is_none() || self.source.is_debezium())
+            && (self.input.is_none() || self.source.is_debezium())
         {
             return Err(self.file.error(
                 query,
@@ -176,8 +176,8 @@ impl Written<'_> {
         }
 
         // The source's `connection` may be meant for another of its inputs.
-        let connection = match self.own {
-            Some(own) => &own.connection,
+        let connection = match self.input {
+            Some(input) => &input.connection,
             None => &self.source.connection,
         };
         if let Some(connection) = connection
@@ -238,8 +238,8 @@ impl Written<'_> {
     fn headers(&self, columns: &Columns) -> Result<Vec<(ColumnIndex, String)>> {
         let mut headers = Vec::new();
 
-        if let Some(own) = self.own {
-            for (name, header) in &own.headers.0 {
+        if let Some(input) = self.input {
+            for (name, header) in &input.headers.0 {
                 headers.push((columns.find(name)?, header.to_string()));
             }
         }
@@ -268,7 +268,7 @@ impl Written<'_> {
                 .read(inherited!(self.quote), Dialect::read_quote)?
                 .unwrap_or_default(),
             records: inherited!(self.records)
-                .map(|own| json_pointer(file, own))
+                .map(|path| json_pointer(file, path))
                 .transpose()?,
             skip: skip
                 .map(|rule| skip_rule(file, rule, columns))

@@ -26,7 +26,9 @@ impl File {
         known: impl IntoIterator<Item = S>,
     ) -> Result<usize> {
         let known: Vec<S> = known.into_iter().collect();
-        let position = known.iter().position(|own| own.as_ref() == name.as_str());
+        let position = known
+            .iter()
+            .position(|candidate| candidate.as_ref() == name.as_str());
 
         position.ok_or_else(|| {
             let advice = suggest(name, &known);

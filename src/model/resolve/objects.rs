@@ -28,7 +28,11 @@ impl Objects {
         self.add(entry, &table.name)?;
         self.add(entry, &table.primary_key_name())?;
 
-        let columns: Vec<Ident> = table.columns.iter().map(|own| own.name.clone()).collect();
+        let columns: Vec<Ident> = table
+            .columns
+            .iter()
+            .map(|column| column.name.clone())
+            .collect();
         check_columns(entry, &table.name, &columns)
     }
 
@@ -50,7 +54,7 @@ impl Objects {
         }
 
         let mut shown = Vec::from_iter(summary.groups.iter().map(|group| group.name.clone()));
-        shown.push(Ident::own("rows"));
+        shown.push(Ident::built_in("rows"));
         check_columns(entry, &summary.table, &shown)
     }
 
@@ -84,7 +88,7 @@ fn view_columns(element: &Element, table: &Table) -> Vec<Ident> {
     }
 
     match element.storage() {
-        Storage::Versions => names.extend(["ledts", "is_current"].map(Ident::own)),
+        Storage::Versions => names.extend(["ledts", "is_current"].map(Ident::built_in)),
         Storage::Keys | Storage::Transactions | Storage::Counters => {}
     }
 

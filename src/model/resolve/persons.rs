@@ -59,7 +59,7 @@ fn namings<'a>(source: &Source, elements: &'a [Arc<Element>]) -> Vec<Naming<'a>>
 
     for element in elements
         .iter()
-        .filter(|own| own.sources.contains(&source.name))
+        .filter(|element| element.sources.contains(&source.name))
     {
         let columns = source.columns_of(element);
         let mut add = |hub, name, columns: &[Option<ColumnIndex>]| {
@@ -100,8 +100,8 @@ fn choose<'n, 'a>(
                 whose,
                 namings
                     .iter()
-                    .filter(|own| *own.name == own.hub.name)
-                    .map(|own| own.name),
+                    .filter(|naming| *naming.name == naming.hub.name)
+                    .map(|naming| naming.name),
             );
             Err(format!(
                 "this source's rows name no key of a hub `{whose}`; {advice}"
@@ -177,10 +177,10 @@ fn check_can_be_erased(
 ) -> Result<()> {
     let identity = source.identity();
     for person in &source.persons {
-        let is_named_by_identity = person.key.iter().all(|own| identity.contains(own));
+        let is_named_by_identity = person.key.iter().all(|column| identity.contains(column));
 
         if !is_named_by_identity
-            && let Some(&column) = identity.iter().find(|&&own| person.owns(own))
+            && let Some(&column) = identity.iter().find(|&&column| person.owns(column))
         {
             return Err(entry.error(format!(
                 "`{}` tells this stream's rows apart, and a deletion does not say which `{}` it \
@@ -218,10 +218,13 @@ fn check_can_be_erased(
 
 /// What depends on a column's values, so that they must stay.
 fn duty_of(source: &Source, elements: &[Arc<Element>], column: ColumnIndex) -> Option<String> {
-    if source.coverage_columns().any(|own| own == column) {
+    if source.coverage_columns().any(|covering| covering == column) {
         return Some("in the source's `scope` or `window`".into());
     }
-    if source.delivery_columns().any(|own| own == column) {
+    if source
+        .delivery_columns()
+        .any(|delivering| delivering == column)
+    {
         return Some("the source's `order_by`, `operation`, `ldts` or `rsrc`".into());
     }
 
@@ -242,7 +245,7 @@ fn duty_of(source: &Source, elements: &[Arc<Element>], column: ColumnIndex) -> O
 
     for link in elements
         .iter()
-        .filter(|own| own.sources.contains(&source.name))
+        .filter(|element| element.sources.contains(&source.name))
     {
         let reporting = &link.reporting;
 

@@ -43,7 +43,11 @@ fn satellites(
     let fits = |element: &Element| is_satellite_of(element, parent) && element.validity().is_none();
 
     let Some(names) = &spec.satellites else {
-        return Ok(elements.iter().filter(|own| fits(own)).cloned().collect());
+        return Ok(elements
+            .iter()
+            .filter(|element| fits(element))
+            .cloned()
+            .collect());
     };
 
     let what = format!("a satellite of `{}`, without `valid`", parent.name);

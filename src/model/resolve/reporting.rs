@@ -36,7 +36,9 @@ pub fn of_link(entry: &Entry<spec::Link>, link: &Element, source: &Source) -> Re
         let fields = link
             .fields_named(name)
             .map_err(|why| file.error(name, why))?;
-        reporting.matched.extend(fields.iter().map(|own| own.field));
+        reporting
+            .matched
+            .extend(fields.iter().map(|matched| matched.field));
     }
     if let Some(name) = &spec.period {
         reporting.period = Some(period(entry, link, name)?);
@@ -122,7 +124,7 @@ pub fn of_source(entry: &Entry<spec::Source>, columns: &Columns) -> Result<Contr
         max_shrink: spec
             .max_shrink
             .as_ref()
-            .map(|own| max_shrink(entry, own))
+            .map(|limit| max_shrink(entry, limit))
             .transpose()?,
     })
 }

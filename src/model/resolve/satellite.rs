@@ -48,7 +48,7 @@ pub fn resolve<'a>(
     };
 
     let (hk, hash_keys) = match validity {
-        Some(_) => (Ident::own(Validity::HASH_KEY), None),
+        Some(_) => (Ident::built_in(Validity::HASH_KEY), None),
         None => (parent.hk.clone(), parent.hash_keys),
     };
     let kind = match spec.kind {
@@ -181,7 +181,7 @@ fn driving_key(file: &File, names: &[Text], link: &Element) -> Result<Vec<FieldI
 pub fn is_satellite_of(element: &Element, parent: &Element) -> bool {
     element
         .parent()
-        .is_some_and(|own| own.table == parent.table)
+        .is_some_and(|its_parent| its_parent.table == parent.table)
 }
 
 /// Whether it is a satellite with one row for each state of a key, and none for mere sightings.

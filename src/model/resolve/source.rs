@@ -97,7 +97,7 @@ fn scope(
     // A constant limits nothing: it is the same in every row that the source's tables hold.
     for (column, rule) in derived {
         if matches!(rule, Derive::Constant(_)) {
-            scope.retain(|own| own != column);
+            scope.retain(|scope_column| scope_column != column);
         }
     }
 

@@ -125,7 +125,7 @@ fn descriptions(files: &[File]) -> BTreeMap<Ident, String> {
 
 fn schema(files: &[File]) -> Result<Ident> {
     let Some((file, name)) = setting(files, |model| &model.schema)? else {
-        return Ok(Ident::own(DEFAULT_SCHEMA));
+        return Ok(Ident::built_in(DEFAULT_SCHEMA));
     };
 
     if name.starts_with("pg_") {

@@ -154,7 +154,7 @@ fn words(
 
             if all[..start]
                 .iter()
-                .any(|own| own.eq_ignore_ascii_case(&word))
+                .any(|earlier| earlier.eq_ignore_ascii_case(&word))
             {
                 return Err(error("has two meanings; list it only once"));
             }
@@ -204,7 +204,9 @@ pub fn complete(
 
     complete_old_key(source, entry, operation)?;
 
-    let mut counter_links = fed.iter().filter(|own| own.storage() == Storage::Counters);
+    let mut counter_links = fed
+        .iter()
+        .filter(|element| element.storage() == Storage::Counters);
     match counter_links.find(|link| source.tie(link) == Tie::Shared) {
         Some(link) => Err(entry.error(format!(
             "counter link `{}` cannot tell which of its rows an event replaces, because it lacks \
@@ -215,7 +217,7 @@ pub fn complete(
                 source
                     .identity()
                     .iter()
-                    .map(|&own| &source.columns[own].name)
+                    .map(|&column| &source.columns[column].name)
             )
         ))),
         None => Ok(()),
@@ -267,11 +269,17 @@ fn identity(
     fed: &[Arc<Element>],
 ) -> Result<Vec<ColumnIndex>> {
     // Of a hub and a reference with one name, the one that records deletions is meant.
-    let recording = fed.iter().filter(|own| own.storage() == Storage::Versions);
+    let recording = fed
+        .iter()
+        .filter(|element| element.storage() == Storage::Versions);
     let mut candidates: Vec<Arc<Element>> = recording
-        .map(|own| own.parent().unwrap_or(own).clone())
+        .map(|element| element.parent().unwrap_or(element).clone())
         .collect();
-    candidates.extend(fed.iter().filter(|own| own.parent().is_none()).cloned());
+    candidates.extend(
+        fed.iter()
+            .filter(|element| element.parent().is_none())
+            .cloned(),
+    );
 
     let what = "a hub, link or reference that this source feeds";
     let element = entry.file.find_element(of, what, &candidates, |_| true)?;
@@ -290,8 +298,11 @@ fn identity(
         return Err(entry.file.error(of, message));
     };
 
-    if columns.iter().any(|&own| source.constant(own).is_none()) {
-        columns.retain(|&own| source.constant(own).is_none());
+    if columns
+        .iter()
+        .any(|&column| source.constant(column).is_none())
+    {
+        columns.retain(|&column| source.constant(column).is_none());
     }
 
     // The order must not depend on how the model lists them, since positions are stored under it.
@@ -307,13 +318,13 @@ fn key_columns(
     fed: &[Arc<Element>],
 ) -> Option<Vec<ColumnIndex>> {
     let columns = source.columns_of(element);
-    let own: Option<Vec<_>> = element
+    let own_columns: Option<Vec<_>> = element
         .business_key()
         .iter()
         .map(|field| columns[field])
         .collect();
-    if own.is_some() {
-        return own;
+    if own_columns.is_some() {
+        return own_columns;
     }
 
     let mut of_roles: Vec<Vec<ColumnIndex>> = Vec::new();

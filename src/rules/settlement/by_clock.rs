@@ -117,9 +117,9 @@ fn made_room(delivery: &Offer, load: &Entry, ledger: &Ledger) -> bool {
         .map(|file| file.name)
         .collect();
 
-    delivery.files(delivery.inputs).any(|own| {
-        names.iter().any(|&name| own.name.follows(name))
-            && !names.iter().any(|name| name.follows(own.name))
+    delivery.files(delivery.inputs).any(|file| {
+        names.iter().any(|&name| file.name.follows(name))
+            && !names.iter().any(|name| name.follows(file.name))
     })
 }
 
@@ -144,7 +144,9 @@ fn predecessor<'a>(
 
     let is_succeeded = |file: File| {
         if loads_each_file_alone(delivery.source) {
-            own_files.clone().any(|own| own.has_name_of(&file))
+            own_files
+                .clone()
+                .any(|delivered| delivered.has_name_of(&file))
         } else {
             file.naming.fits(file.name)
         }
@@ -158,7 +160,7 @@ fn predecessor<'a>(
 fn untouched<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Settlement<'a>> {
     let settlement = ledger
         .settlements()
-        .rfind(|own| delivery.shares_a_path(own.inputs))?;
+        .rfind(|settlement| delivery.shares_a_path(settlement.inputs))?;
     let by_path: HashMap<_, _> = settlement
         .inputs
         .iter()
@@ -166,10 +168,10 @@ fn untouched<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Settlement<'a>>
         .collect();
 
     let is_untouched = settlement.inputs.len() == delivery.inputs.len()
-        && delivery.inputs.iter().all(|own| {
+        && delivery.inputs.iter().all(|input| {
             by_path
-                .get(&own.file)
-                .is_some_and(|record| own.is_untouched_since(record))
+                .get(&input.file)
+                .is_some_and(|record| input.is_untouched_since(record))
         });
 
     is_untouched.then_some(settlement)

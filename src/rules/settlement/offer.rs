@@ -108,7 +108,7 @@ impl<'a> FileSet<'a> {
     pub fn has(&self, file: &File<'a>) -> bool {
         self.named_like(file)
             .iter()
-            .any(|own| own.record.has_bytes_of(file.record))
+            .any(|namesake| namesake.record.has_bytes_of(file.record))
     }
 }
 
@@ -136,14 +136,14 @@ impl<'d> Offer<'d> {
 
     /// Whether it has all files of a settlement, at least one of them unchanged, and more.
     pub(super) fn extends(&self, settlement: &Settlement) -> bool {
-        let own = FileSet::of(self.files(self.inputs));
+        let offered = FileSet::of(self.files(self.inputs));
         let mut settled = self.files(settlement.inputs);
 
         settled.clone().count() < self.files(self.inputs).count()
             && settled
                 .clone()
-                .all(|file| !own.named_like(&file).is_empty())
-            && settled.any(|file| own.has(&file))
+                .all(|file| !offered.named_like(&file).is_empty())
+            && settled.any(|file| offered.has(&file))
     }
 
     /// Whether it is these very files, by name and bytes.

@@ -243,7 +243,7 @@ fn check_transactional_link(style: Style, batches: &[SourceBatch]) {
             let is_alone = lines
                 .loadable
                 .iter()
-                .filter(|own| own.key == row.key)
+                .filter(|other| other.key == row.key)
                 .count()
                 == 1;
             is_alone

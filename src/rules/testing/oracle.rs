@@ -104,7 +104,7 @@ impl SatelliteOracle {
                 && live
                     .members
                     .iter()
-                    .any(|own| covers(self.style, batch, own.store, own.week))
+                    .any(|member| covers(self.style, batch, member.store, member.week))
             {
                 events.push(Event {
                     day,
@@ -249,6 +249,6 @@ fn live(events: &[Event]) -> Option<&Event> {
 fn tracked(members: &BTreeSet<Member>) -> Vec<(u8, u8, u8)> {
     members
         .iter()
-        .map(|own| (own.store, own.week, own.value))
+        .map(|member| (member.store, member.week, member.value))
         .collect()
 }

@@ -357,7 +357,7 @@ impl Load<'_> {
                 counter: row.counter,
                 covered: coverage_fields
                     .as_ref()
-                    .and_then(|own| own.place(&row.fields, extent, &mut hasher)),
+                    .and_then(|fields| fields.place(&row.fields, extent, &mut hasher)),
                 order: &[],
             };
             let grouped = grouper.stored(element, stored, fields, &role_keys);
@@ -445,7 +445,7 @@ fn apply(element: &Element, day: i64, change: &Change, table: &mut Vec<TableRow>
         Change::Insert(row) => new(&row),
         Change::Redate(row) => {
             let row = new(&row);
-            table.retain(|own| own.key != row.key);
+            table.retain(|stored| stored.key != row.key);
             row
         }
         Change::Counter { row, counter, .. } => TableRow {

@@ -104,12 +104,13 @@ fn best_scoring_row(wanted: &WantedColumns, rows: &[FirstRow]) -> Candidate {
     }
 
     // Nor is a row with dates or numbers the header, if one above it is as wide and has only names.
-    let has_only_names = |own: usize| scores[own] == filled(&rows[own].cells);
+    let has_only_names = |row: usize| scores[row] == filled(&rows[row].cells);
     if wanted.is_anything() && row > 0 && !has_only_names(row) {
-        let is_as_wide =
-            |own: usize| rows[own].cells.len() == rows[row].cells.len() && scores[own] * 2 > best;
+        let is_as_wide = |above: usize| {
+            rows[above].cells.len() == rows[row].cells.len() && scores[above] * 2 > best
+        };
         row = (0..row)
-            .rfind(|&own| has_only_names(own) && is_as_wide(own))
+            .rfind(|&above| has_only_names(above) && is_as_wide(above))
             .unwrap_or(row);
     }
 

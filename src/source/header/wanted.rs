@@ -55,8 +55,8 @@ impl Located {
     pub fn cell_of(&self, column: ColumnIndex) -> Option<usize> {
         self.cells
             .iter()
-            .find(|own| own.column == column)
-            .map(|own| own.cell)
+            .find(|located| located.column == column)
+            .map(|located| located.cell)
     }
 }
 
@@ -160,13 +160,16 @@ impl<'a> WantedColumns<'a> {
     }
 
     pub fn names_in_order(&self) -> Vec<String> {
-        self.columns.iter().map(|own| own.name.clone()).collect()
+        self.columns
+            .iter()
+            .map(|column| column.name.clone())
+            .collect()
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.columns
             .iter()
-            .filter_map(|own| own.column.path.as_deref())
+            .filter_map(|wanted| wanted.column.path.as_deref())
     }
 
     /// Where each column stands in a line, if they stand at fixed characters.
@@ -175,7 +178,7 @@ impl<'a> WantedColumns<'a> {
 
         self.columns
             .iter()
-            .map(|own| own.column.characters)
+            .map(|wanted| wanted.column.characters)
             .collect()
     }
 
@@ -205,8 +208,9 @@ impl<'a> WantedColumns<'a> {
     /// How many of the wanted columns are among these names.
     pub fn count_in(&self, names: &[String]) -> usize {
         let names: Vec<String> = names.iter().map(|name| normalize(name)).collect();
-        let is_named = |own: &&WantedColumn| {
-            own.column.path.is_some() || own.normalized.iter().any(|name| names.contains(name))
+        let is_named = |wanted: &&WantedColumn| {
+            wanted.column.path.is_some()
+                || wanted.normalized.iter().any(|name| names.contains(name))
         };
 
         self.columns.iter().filter(is_named).count()
@@ -268,7 +272,7 @@ impl WantedColumn<'_> {
             && !header.is_table
             && header.types.is_empty()
         {
-            let position = header.paths.iter().position(|own| own == path);
+            let position = header.paths.iter().position(|found| found == path);
             return position
                 .map(|position| header.names.len() + position)
                 .into_iter()

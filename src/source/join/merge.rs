@@ -47,14 +47,14 @@ pub fn merge<S: Sink>(
         |_| Ok(()),
     )?;
 
-    let dropped = joiners.iter().map(|own| own.dropped_left_rows).sum();
-    let unused = joiners.iter().map(|own| own.unused_right_rows).sum();
+    let dropped = joiners.iter().map(|joiner| joiner.dropped_left_rows).sum();
+    let unused = joiners.iter().map(|joiner| joiner.unused_right_rows).sum();
     note_left_out(context, dropped, join.left, join.right);
     note_left_out(context, unused, join.right, join.left);
     Ok(())
 }
 
-fn note_left_out(context: &ReadContext, rows: u64, own: InputIndex, other: InputIndex) {
+fn note_left_out(context: &ReadContext, rows: u64, input: InputIndex, other: InputIndex) {
     if rows == 0 {
         return;
     }
@@ -62,7 +62,7 @@ fn note_left_out(context: &ReadContext, rows: u64, own: InputIndex, other: Input
     context.note(format!(
         "the join left out {} of `{}` with no partner in `{}`",
         count(rows, "row"),
-        context.source.inputs[own].name,
+        context.source.inputs[input].name,
         context.source.inputs[other].name
     ));
 }

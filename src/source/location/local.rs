@@ -27,10 +27,10 @@ impl Location for Local {
                 let path = path.map_err(|error| cannot_look(glob, error))?;
                 let metadata = path.metadata().ok();
 
-                if !metadata.as_ref().is_some_and(|own| own.is_dir()) {
+                if !metadata.as_ref().is_some_and(|metadata| metadata.is_dir()) {
                     files.push(Listed {
                         path,
-                        bytes: metadata.as_ref().map(|own| own.len()),
+                        bytes: metadata.as_ref().map(|metadata| metadata.len()),
                         stamp: metadata.as_ref().map(stamp),
                         modified: metadata.as_ref().and_then(modified),
                     });

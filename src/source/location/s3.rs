@@ -83,7 +83,7 @@ impl S3 {
         let setting = |key| self.settings.get_config_value(&key);
 
         // With no keys, the crate would ask the cloud's metadata service for the machine's own role.
-        let is_public = setting(Key::SkipSignature).is_some_and(|own| own == "true");
+        let is_public = setting(Key::SkipSignature).is_some_and(|value| value == "true");
         if setting(Key::AccessKeyId).is_none() && !is_public && !self.uses_instance_role {
             return Err(Error::usage(
                 "S3 needs credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or to use this \

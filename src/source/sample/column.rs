@@ -146,7 +146,7 @@ impl Column {
         let has_letters = self
             .currencies
             .iter()
-            .any(|own| own.contains(char::is_alphabetic));
+            .any(|currency| currency.contains(char::is_alphabetic));
         let is_lettered_number = has_letters && self.likeliest_type() == Type::Bigint;
         let is_code = self.is_identifier()
             || words.name_another_code()
@@ -414,7 +414,7 @@ fn is_likely(ty: Type, kind: CellKind, text: &str, is_amount: bool) -> bool {
             could_be_typed
                 && ["true", "false"]
                     .iter()
-                    .any(|own| text.eq_ignore_ascii_case(own))
+                    .any(|word| text.eq_ignore_ascii_case(word))
         }
         Type::Bytea => text.starts_with('\\'),
         Type::Uuid => text.contains('-'),

@@ -52,7 +52,7 @@ impl Sample {
         let mut unique: Vec<Vec<usize>> = self
             .key_candidates
             .iter()
-            .map(|own| own.cells.clone())
+            .map(|candidate| candidate.cells.clone())
             .collect();
         unique.retain(|key| key.iter().all(is_identifier));
 
@@ -217,14 +217,14 @@ impl Sample {
             let typed = self
                 .columns
                 .iter()
-                .filter(|own| is_alike(own) && own.ty() != Type::Text);
+                .filter(|column| is_alike(column) && column.ty() != Type::Text);
             let shown: BTreeSet<Convention> = typed.filter_map(Column::convention).collect();
 
             let borrowed = match shown.len() {
                 1 => shown.first().copied(),
                 _ => None,
             };
-            for column in self.columns.iter_mut().filter(|own| is_alike(own)) {
+            for column in self.columns.iter_mut().filter(|column| is_alike(column)) {
                 let has_only_points = are_numbers
                     && shown.is_empty()
                     && header.point_is_decimal

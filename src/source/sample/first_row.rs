@@ -8,11 +8,11 @@ use crate::value::Type;
 pub fn header_is_data(columns: &[Column], repeated: &[bool]) -> bool {
     let typed: Vec<&Column> = columns
         .iter()
-        .filter(|own| own.likeliest_type() != Type::Text && !own.header.trim().is_empty())
+        .filter(|column| column.likeliest_type() != Type::Text && !column.header.trim().is_empty())
         .collect();
     let like_their_values = typed
         .iter()
-        .filter(|own| has_header_like_values(own))
+        .filter(|column| has_header_like_values(column))
         .count();
 
     if !typed.is_empty() {
@@ -29,17 +29,19 @@ fn seen_alone(column: &Column) -> Column {
 }
 
 fn has_header_like_values(column: &Column) -> bool {
-    let own = seen_alone(column).likeliest_type();
+    let header_type = seen_alone(column).likeliest_type();
     let ty = column.likeliest_type();
 
-    own == ty || (own.is_number() && ty.is_number()) || (own.has_date() && ty.has_date())
+    header_type == ty
+        || (header_type.is_number() && ty.is_number())
+        || (header_type.has_date() && ty.has_date())
 }
 
 /// As in a table with a column for each year.
 fn are_years(columns: &[&Column]) -> bool {
     let years = columns
         .iter()
-        .filter_map(|own| own.header.trim().parse().ok());
+        .filter_map(|column| column.header.trim().parse().ok());
     let years: Vec<u32> = years.filter(|year| (1900..=2100).contains(year)).collect();
 
     let are_in_order = years.is_sorted_by(|a, b| a < b) || years.is_sorted_by(|a, b| a > b);

@@ -298,7 +298,7 @@ fn rule_for_totals(
 /// Tomorrow's note has other numbers.
 fn pattern_for(text: &str) -> String {
     let start = text
-        .split(|own: char| own.is_ascii_digit() || own.is_control())
+        .split(|character: char| character.is_ascii_digit() || character.is_control())
         .next()
         .unwrap_or(text);
     if start.len() >= TELLING_START && start != text {
@@ -306,7 +306,7 @@ fn pattern_for(text: &str) -> String {
     }
 
     let between_numbers: Vec<String> = text
-        .split(|own: char| own.is_ascii_digit())
+        .split(|character: char| character.is_ascii_digit())
         .map(escape)
         .collect();
     let mut pattern = between_numbers.join(r"\d+");

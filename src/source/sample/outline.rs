@@ -151,7 +151,11 @@ impl Outline {
     /// does: it has at most half as many values, and another kind of first cell.
     pub fn stands_out(&self, row: &LastRow) -> bool {
         let mut above = self.body;
-        for earlier in self.last_rows.iter().take_while(|own| own.line < row.line) {
+        for earlier in self
+            .last_rows
+            .iter()
+            .take_while(|earlier| earlier.line < row.line)
+        {
             above.add(earlier);
         }
 
@@ -173,7 +177,7 @@ impl Outline {
         let text = without_currency(text.trim());
         let convention = match Type::Numeric(None).clue(&text) {
             _ if !kind.is_text() => None,
-            Clue::Shows(own) => Some(own),
+            Clue::Shows(shown) => Some(shown),
             _ => (self.commas_over_points > 0).then_some(Convention::DecimalComma),
         };
 
@@ -211,7 +215,7 @@ impl LastRow {
 
     fn has_digit_first(&self) -> bool {
         self.first_cell()
-            .is_some_and(|text| text.contains(|own: char| own.is_ascii_digit()))
+            .is_some_and(|text| text.contains(|character: char| character.is_ascii_digit()))
     }
 }
 

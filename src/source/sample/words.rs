@@ -44,7 +44,7 @@ const PERSONAL: &str = "name firstname lastname surname vorname nachname email m
 pub struct Words(Vec<String>);
 
 fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|own| own == word)
+    list.split(' ').any(|listed| listed == word)
 }
 
 pub fn is_identifier_word(word: &str) -> bool {

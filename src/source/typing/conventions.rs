@@ -134,10 +134,10 @@ impl<'a> Conventions<'a> {
                 r#"`date_format: "%d/%m/%Y"` or "%m/%d/%Y""#
             };
 
-            let own = evidence
+            let shown = evidence
                 .conclude(setting)
                 .map_err(|why| Error::unreadable(format!("column `{}`: {why}", column.name)))?;
-            habits.add(key, &own);
+            habits.add(key, &shown);
         }
 
         Ok(())
@@ -169,8 +169,8 @@ impl<'a> Conventions<'a> {
         let alike = self
             .columns
             .iter()
-            .filter(|own| own.column.ty.is_number() == is_number);
-        let shown: BTreeSet<Convention> = alike.flat_map(|own| own.evidence.shown()).collect();
+            .filter(|other| other.column.ty.is_number() == is_number);
+        let shown: BTreeSet<Convention> = alike.flat_map(|other| other.evidence.shown()).collect();
 
         match shown.len() {
             0 if is_number && self.point_is_decimal && text.contains('.') => {
@@ -255,7 +255,8 @@ impl RowConventions<'_> {
         let could_group_thousands = matches!(number.as_bytes(), [.., b'.', _, _, _]);
         if could_group_thousands {
             let settlement = evidence.settlement.get();
-            return settlement.is_some_and(|own| own.convention == Some(Convention::DecimalPoint));
+            return settlement
+                .is_some_and(|settlement| settlement.convention == Some(Convention::DecimalPoint));
         }
 
         evidence.note(Convention::DecimalPoint, self.line);

@@ -62,7 +62,7 @@ pub struct Evidence {
 impl<T> Expectation<T> {
     fn all(&self) -> Vec<&T> {
         match self {
-            Expectation::Written(own) => vec![own],
+            Expectation::Written(written) => vec![written],
             Expectation::Recorded(all) => all.iter().collect(),
         }
     }
@@ -108,7 +108,7 @@ impl Evidence {
     pub fn shown(&self) -> impl Iterator<Item = Convention> {
         Convention::ALL
             .into_iter()
-            .filter(|&own| self.has_shown(own))
+            .filter(|&convention| self.has_shown(convention))
     }
 
     /// Any that is expected or has been shown. If those differ, [`Evidence::conclude`] refuses.
@@ -116,7 +116,7 @@ impl Evidence {
         self.expected
             .all()
             .first()
-            .map(|&&own| own)
+            .map(|&&convention| convention)
             .or_else(|| self.shown().next())
     }
 
@@ -153,13 +153,13 @@ impl Evidence {
     }
 
     fn contradiction(&self, taken: Convention) -> Option<String> {
-        let is_shown_or_expected = |own: Convention| {
-            if let Some(line) = self.shown[own as usize].get() {
-                return Some(format!("line {line} has {}", own.describe()));
+        let is_shown_or_expected = |convention: Convention| {
+            if let Some(line) = self.shown[convention as usize].get() {
+                return Some(format!("line {line} has {}", convention.describe()));
             }
 
-            let is_expected = self.expected.all().contains(&&own);
-            is_expected.then(|| format!("{} {}", self.expected.subject(), own.describe()))
+            let is_expected = self.expected.all().contains(&&convention);
+            is_expected.then(|| format!("{} {}", self.expected.subject(), convention.describe()))
         };
 
         let expected = self.expected.all();
@@ -204,7 +204,7 @@ impl Evidence {
             .expected_currency
             .all()
             .into_iter()
-            .find(|&own| own != currency)
+            .find(|&expected| expected != currency)
         {
             return Err(format!(
                 "line {line} is in {currency}, where {} {other}; if that is right, set the column's \

@@ -65,10 +65,10 @@ impl<'a> RowParser<'a> {
         {
             return Err(refusal);
         }
-        located.cells.retain(|own| {
+        located.cells.retain(|cell| {
             file.path_values
                 .iter()
-                .all(|(column, _)| *column != own.column)
+                .all(|(column, _)| *column != cell.column)
         });
         let from_path = path_values(source, file, &located)?;
         let respelled = from_path
@@ -88,18 +88,18 @@ impl<'a> RowParser<'a> {
         let mut conventions = Conventions::new(file, wanted, &header, skipped.clone());
 
         let mut parsers = Vec::new();
-        for &own in &located.cells {
-            let column = &source.columns[own.column];
+        for &place in &located.cells {
+            let column = &source.columns[place.column];
             let watched = conventions.watch(
                 column,
-                own.cell,
+                place.cell,
                 habits_key(source, file, column),
                 &recorded,
             );
             parsers.push(ColumnParser::new(
                 context,
                 wanted.dialect,
-                own,
+                place,
                 watched,
                 &header,
             ));
@@ -107,11 +107,11 @@ impl<'a> RowParser<'a> {
 
         let amounts = parsers
             .iter()
-            .filter(|own| own.column.ty.is_number() && !own.column.is_key);
+            .filter(|parser| parser.column.ty.is_number() && !parser.column.is_key);
         let is_nameless = |&cell: &usize| header.names[cell].trim().is_empty();
         Ok(RowParser {
             width: source.columns.len(),
-            amount_columns: amounts.map(|own| own.index).collect(),
+            amount_columns: amounts.map(|parser| parser.index).collect(),
             nameless_cells: (0..header.names.len()).filter(is_nameless).collect(),
             totals: totals_of_file(source, &header, &located),
             unchanged_if_absent: unchanged_if_absent(source, file, &header, &located),
@@ -338,7 +338,7 @@ fn path_values(
 
     for &index in &source.inputs[file.input].path_columns {
         let column = &source.columns[index];
-        let Some((_, text)) = file.path_values.iter().find(|(own, _)| *own == index) else {
+        let Some((_, text)) = file.path_values.iter().find(|(column, _)| *column == index) else {
             if located.cell_of(index).is_some() {
                 continue;
             }
@@ -408,7 +408,7 @@ fn cell_fault(parser: &ColumnParser, kind: CellKind, text: &str, why: &Invalid) 
     // Such as `n/a` or `0000-00-00`, for which no format would help.
     let is_placeholder = kind.is_text()
         && parser.column.ty.has_date()
-        && !text.contains(|own| matches!(own, '1'..='9'));
+        && !text.contains(|character| matches!(character, '1'..='9'));
     let why = if is_placeholder {
         "is no date; if it means that there is none, list it under `null_values`"
     } else {

@@ -70,7 +70,7 @@ pub fn broken_end_dates(txn: &Txn, element: &Element, most: usize) -> Result<Vec
 
 /// The rows in the table `quarantine`, in the order of the loads.
 pub fn quarantined(txn: &Txn) -> Result<Vec<LoadCount>> {
-    count_by_load(txn, &Ident::own("quarantine"), "true")
+    count_by_load(txn, &Ident::built_in("quarantine"), "true")
 }
 
 /// The counter records or deletion rows in an element's table.

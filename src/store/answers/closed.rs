@@ -241,7 +241,11 @@ pub fn changed_records(
     let name = Sql::text(&link.table);
 
     let mut is_restated = sql!("false");
-    if entry.restated.iter().any(|own| own.table == *link.table) {
+    if entry
+        .restated
+        .iter()
+        .any(|restated| restated.table == *link.table)
+    {
         is_restated = sql!(
             "({key}, s.ldts) in (select hk, ldts from restated_rows where restated_by = {entry} \
              and table_name = {name})",

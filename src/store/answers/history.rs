@@ -81,7 +81,7 @@ impl Query<'_> {
             }
         }
 
-        all.sort_by_key(|own| (own.row.ldts, own.entry));
+        all.sort_by_key(|restatement| (restatement.row.ldts, restatement.entry));
         Ok(all)
     }
 

@@ -241,12 +241,20 @@ impl Terms<'_> {
     /// `owner` is a satellite's name or table, or a role.
     fn attribute(&self, owner: &str, column: &str) -> Result<Attribute, String> {
         let roles = self.element.keyed().roles();
-        let is_of_role = |own: &Attribute| own.role.is_some_and(|role| *roles[role].name == *owner);
-        let is_of_satellite =
-            |own: &Attribute| *own.satellite.name == *owner || *own.satellite.table == *owner;
+        let is_of_role = |attribute: &Attribute| {
+            attribute
+                .role
+                .is_some_and(|role| *roles[role].name == *owner)
+        };
+        let is_of_satellite = |attribute: &Attribute| {
+            *attribute.satellite.name == *owner || *attribute.satellite.table == *owner
+        };
 
         let mut found = self.attributes();
-        found.retain(|own| *own.field.name == *column && (is_of_role(own) || is_of_satellite(own)));
+        found.retain(|attribute| {
+            *attribute.field.name == *column
+                && (is_of_role(attribute) || is_of_satellite(attribute))
+        });
 
         // A role's own name settles which of a hub's roles is meant.
         if found.iter().any(is_of_role) {
@@ -257,10 +265,9 @@ impl Terms<'_> {
         match found.len() {
             1 => self.at_business_date(found.remove(0)),
             0 => {
-                let known = self
-                    .attributes()
-                    .into_iter()
-                    .map(|own| format!("{}.{}", own.satellite.name, own.field.name));
+                let known = self.attributes().into_iter().map(|attribute| {
+                    format!("{}.{}", attribute.satellite.name, attribute.field.name)
+                });
                 Err(format!(
                     "no satellite of its hubs has `{name}`; {}",
                     suggest(&name, known)
@@ -314,9 +321,9 @@ impl Terms<'_> {
                 .model
                 .elements
                 .iter()
-                .filter(|own| has_one_row_for_a_key(own));
+                .filter(|element| has_one_row_for_a_key(element));
 
-            for satellite in satellites.filter(|own| own.keyed().table == *parent) {
+            for satellite in satellites.filter(|satellite| satellite.keyed().table == *parent) {
                 for field in satellite.own_fields().iter() {
                     attributes.push(Attribute {
                         satellite: satellite.clone(),

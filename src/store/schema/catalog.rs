@@ -145,7 +145,9 @@ impl Catalog {
     }
 
     pub fn is_distributed(&self, table: &str) -> bool {
-        self.distributed.iter().any(|own| own == table)
+        self.distributed
+            .iter()
+            .any(|distributed| distributed == table)
     }
 
     /// How a table differs from what was recorded of it, with the way back.

@@ -49,7 +49,7 @@ pub fn statements(table: &Ident, views: &[Ident], old: &Facts, new: &Shape) -> V
         }
 
         let of_table = new.column(name).map(|_| table);
-        let is_shown = new.shown.iter().any(|(own, _)| own == name);
+        let is_shown = new.shown.iter().any(|(shown, _)| shown == name);
         for relation in of_table
             .into_iter()
             .chain(if is_shown { views } else { &[] })

@@ -73,7 +73,13 @@ pub fn keep(txn: &Txn, changed: &Changed, plan: &mut Plan) -> Result<()> {
 
     let dependents = find(txn, changed)?;
 
-    let describe = |own: &Dependent| Some(format!("{} ({})", own.name, own.obstacle.as_ref()?));
+    let describe = |dependent: &Dependent| {
+        Some(format!(
+            "{} ({})",
+            dependent.name,
+            dependent.obstacle.as_ref()?
+        ))
+    };
     let lost: Vec<String> = dependents.iter().filter_map(describe).collect();
     if !lost.is_empty() {
         return Err(Error::usage(format!(

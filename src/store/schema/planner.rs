@@ -357,7 +357,7 @@ impl<'a> Planner<'a> {
             self.plan
                 .emptied
                 .iter()
-                .any(|own| own.table == parent.element.table)
+                .any(|emptied| emptied.table == parent.element.table)
         };
 
         if fate == Fate::Kept

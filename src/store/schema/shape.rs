@@ -75,7 +75,10 @@ impl Shape {
     pub fn of_element(model: &Model, element: &Element) -> Shape {
         let roles = element.roles().iter();
         let hubs = roles.map(|role| format!("{} as {}", role.hub.first_name(), role.first_name()));
-        let key = element.own_key.iter().map(|own| hashed_as(element, own));
+        let key = element
+            .own_key
+            .iter()
+            .map(|field| hashed_as(element, field));
         let hash_keys = match element.hash_keys {
             Some(rules) => rules.to_string(),
             None => "rawvault, sha256".into(),
@@ -128,7 +131,10 @@ impl Shape {
     }
 
     pub fn of_dimension(dimension: &Dimension) -> Shape {
-        let satellites = dimension.satellites.iter().map(|own| &own.table);
+        let satellites = dimension
+            .satellites
+            .iter()
+            .map(|satellite| &satellite.table);
         let attributes = dimension.attributes.iter().map(|attribute| {
             let satellite = &dimension.satellites[attribute.satellite].table;
             format!("{} {:?} {satellite}", attribute.field.name, attribute.scd)
@@ -175,7 +181,7 @@ impl Shape {
         let steps = bridge.steps.iter().map(|step| {
             let from = &step.from.name;
             let to = &step.to.name;
-            let effectivity = list(step.effectivity.iter().map(|own| &own.table));
+            let effectivity = list(step.effectivity.iter().map(|satellite| &satellite.table));
 
             format!("{from} {} {to} {effectivity}", step.link.table)
         });

@@ -54,7 +54,7 @@ fn summary_columns(summary: &Summary) -> Vec<ViewColumn> {
     }
 
     columns.push(ViewColumn {
-        name: Ident::own("rows"),
+        name: Ident::built_in("rows"),
         ty: Type::Bigint,
         value: sql!("sum(s.rows)::bigint"),
     });

@@ -57,7 +57,7 @@ impl Fragment for ViewColumn {
 }
 
 impl ViewColumn {
-    fn own(name: &Ident, ty: Type) -> ViewColumn {
+    fn stored(name: &Ident, ty: Type) -> ViewColumn {
         ViewColumn {
             name: name.clone(),
             ty,
@@ -226,11 +226,11 @@ impl Views {
 
 /// The hash keys, the business key and the technical columns.
 fn leading_columns(element: &Element, fields: &[StoredField]) -> Vec<ViewColumn> {
-    let mut columns = vec![ViewColumn::own(&element.hk, element.hk_type())];
+    let mut columns = vec![ViewColumn::stored(&element.hk, element.hk_type())];
 
     if let Some(validity) = element.validity() {
         let parent = validity.parent();
-        columns.push(ViewColumn::own(&parent.hk, parent.hub.hk_type()));
+        columns.push(ViewColumn::stored(&parent.hk, parent.hub.hk_type()));
     }
     for role in element.keyed().roles() {
         columns.push(ViewColumn {
@@ -246,12 +246,12 @@ fn leading_columns(element: &Element, fields: &[StoredField]) -> Vec<ViewColumn>
         }
     }
 
-    for own in element.layout().columns {
+    for stored in element.layout().columns {
         if !matches!(
-            own.slot,
+            stored.slot,
             Slot::Hk | Slot::RoleHk(_) | Slot::Ledts | Slot::Field(_)
         ) {
-            columns.push(ViewColumn::own(&own.name, own.ty));
+            columns.push(ViewColumn::stored(&stored.name, stored.ty));
         }
     }
 
@@ -267,7 +267,7 @@ fn payload_columns(
 ) -> Vec<ViewColumn> {
     let payload = fields
         .iter()
-        .filter(|own| element.payload().contains(own.field));
+        .filter(|stored| element.payload().contains(stored.field));
     let mut columns: Vec<ViewColumn> = payload.map(ViewColumn::of_field).collect();
 
     columns.sort_by_key(|column| {

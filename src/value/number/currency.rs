@@ -22,9 +22,10 @@ const MOST_LETTERS_BEFORE_SYMBOL: usize = 3;
 
 /// An amount without its currency, and that currency. Returns `None` if it has none.
 pub fn split_currency(text: &str) -> Option<(String, &str)> {
-    let start = text.find(|own: char| own.is_alphabetic() || is_symbol(own))?;
-    let ends_currency =
-        |own: char| own.is_numeric() || own.is_whitespace() || "+-−()".contains(own);
+    let start = text.find(|character: char| character.is_alphabetic() || is_symbol(character))?;
+    let ends_currency = |character: char| {
+        character.is_numeric() || character.is_whitespace() || "+-−()".contains(character)
+    };
     let end = text[start..]
         .find(ends_currency)
         .map_or(text.len(), |length| start + length);
@@ -41,7 +42,7 @@ pub fn split_currency(text: &str) -> Option<(String, &str)> {
 fn is_currency(text: &str) -> bool {
     if let Some(country) = text.strip_suffix(is_symbol) {
         return country.len() <= MOST_LETTERS_BEFORE_SYMBOL
-            && country.bytes().all(|own| own.is_ascii_uppercase());
+            && country.bytes().all(|byte| byte.is_ascii_uppercase());
     }
 
     // The text has no space, so it cannot match across two codes.

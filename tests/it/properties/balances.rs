@@ -121,11 +121,13 @@ fn answer(world: &World, options: &str) -> Vec<String> {
 fn check_instant(world: &World, files: &Day, date: &str) {
     let ask = |options: &str| answer(world, &format!("--as-of {date} {options}"));
 
-    let class = |own: &Posting| Some(format!("c{}", files.classes[usize::from(own.account)]));
+    let class =
+        |posting: &Posting| Some(format!("c{}", files.classes[usize::from(posting.account)]));
     assert_eq!(ask("--by chart.class"), lines(files.sums(class)));
 
-    let quarter_if_large =
-        |own: &Posting| (own.amount.abs() >= 2).then(|| format!("2023-Q{}", own.month.div_ceil(3)));
+    let quarter_if_large = |posting: &Posting| {
+        (posting.amount.abs() >= 2).then(|| format!("2023-Q{}", posting.month.div_ceil(3)))
+    };
     assert_eq!(
         ask("--by quarter(posted) --where abs(amount)>=2"),
         lines(files.sums(quarter_if_large))
@@ -146,14 +148,14 @@ fn check_movement(world: &World, options: &str, opening: &Sums, closing: &Sums) 
         {
             found.insert(
                 account.to_string(),
-                [opening, closing, net].map(|own| own.parse::<i64>().unwrap()),
+                [opening, closing, net].map(|cell| cell.parse::<i64>().unwrap()),
             );
         }
     }
 
     for account in (0..ACCOUNTS).map(|number| format!("0{number}")) {
         let [opening, closing] =
-            [opening, closing].map(|sums| sums.get(&account).map_or(0, |own| own.1));
+            [opening, closing].map(|sums| sums.get(&account).map_or(0, |sum| sum.1));
         assert_eq!(
             found.remove(&account).unwrap_or_default(),
             [opening, closing, closing - opening],
@@ -195,7 +197,13 @@ fn every_option_gives_the_sums_of_the_files() {
             &last.sums(account),
         );
 
-        let if_closed = |own: &Posting| if own.month <= 3 { account(own) } else { None };
+        let if_closed = |posting: &Posting| {
+            if posting.month <= 3 {
+                account(posting)
+            } else {
+                None
+            }
+        };
         check_movement(
             &world,
             "--since-close",

@@ -184,13 +184,15 @@ impl Naive {
             .collect();
         let covers = |batch: &[Row], row: &Row| {
             in_window(row)
-                && (style != Style::Scoped || batch.iter().any(|own| own.store == row.store))
+                && (style != Style::Scoped
+                    || batch.iter().any(|delivered| delivered.store == row.store))
         };
 
         self.bag.retain(|row| !covers(&bag, row));
         self.bag.extend(&bag);
-        self.sets
-            .retain(|row| style != Style::Snapshot && bag.iter().all(|own| own.k != row.k));
+        self.sets.retain(|row| {
+            style != Style::Snapshot && bag.iter().all(|delivered| delivered.k != row.k)
+        });
         self.sets.extend(&bag);
         self.events.extend(&bag);
 
@@ -203,7 +205,8 @@ impl Naive {
         };
         let before = self.things.len();
         self.things.retain(|k, row| {
-            !(style.is_snapshot() && covers(&keyed, row)) || keyed.iter().any(|own| own.k == *k)
+            !(style.is_snapshot() && covers(&keyed, row))
+                || keyed.iter().any(|delivered| delivered.k == *k)
         });
 
         self.versions += before - self.things.len();

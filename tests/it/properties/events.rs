@@ -214,7 +214,10 @@ fn late_and_undone_batches_give_the_history_of_the_standing_ones_in_order() {
         |(statements, days, arrivals, undone, options)| {
             let (_, log) = execute(&statements, false);
             let batch_of = |day: usize| {
-                let rows = log.iter().zip(&days).filter(|&(_, &own)| own == day);
+                let rows = log
+                    .iter()
+                    .zip(&days)
+                    .filter(|&(_, &event_day)| event_day == day);
                 events(&Vec::from_iter(rows.map(|(event, _)| event.clone())), day)
             };
 

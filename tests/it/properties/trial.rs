@@ -130,8 +130,8 @@ pub fn text(value: Option<u8>) -> String {
 /// Compares two dumps, and shows only the lines in which they differ.
 #[track_caller]
 pub fn assert_same(found: &str, expected: &str) {
-    let only_in = |own: &str, other: &str| -> String {
-        let lines = own.lines().filter(|line| !other.contains(line));
+    let only_in = |text: &str, other: &str| -> String {
+        let lines = text.lines().filter(|line| !other.contains(line));
         lines.map(|line| format!("{line}\n")).collect()
     };
 

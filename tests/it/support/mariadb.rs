@@ -22,7 +22,7 @@ impl MariaDb {
             "/usr/bin/mariadbd",
             "/usr/libexec/mariadbd",
         ];
-        let Some(program) = programs.into_iter().find(|own| Path::new(own).exists()) else {
+        let Some(program) = programs.into_iter().find(|path| Path::new(path).exists()) else {
             lacks("MariaDB's server is not installed");
             return None;
         };

@@ -90,7 +90,7 @@ impl<'a> Filling<'a> {
             let carried = Carried::read(&sequence.known.carried);
             sources
                 .carried
-                .extend(carried.map(|own| (sequence.row, own)));
+                .extend(carried.map(|values| (sequence.row, values)));
 
             let mut needing_values = carried::suspect_events(source, sequence)
                 .first()

@@ -48,7 +48,7 @@ pub fn read(
 
     let events = sequences
         .iter()
-        .flat_map(|own| own.events.iter().chain(&own.quarantined));
+        .flat_map(|sequence| sequence.events.iter().chain(&sequence.quarantined));
     let mut wanted: BTreeSet<ColumnIndex> = events
         .flat_map(|event| event.line.unchanged_columns())
         .collect();
@@ -62,7 +62,7 @@ pub fn read(
         let column_of = |field: &StoredField| {
             source
                 .column(&field.name)
-                .filter(|own| wanted.contains(own))
+                .filter(|column| wanted.contains(column))
         };
         let fields = element.distinct_fields().into_iter();
         let kept: Vec<(ColumnIndex, StoredField)> = fields
@@ -136,18 +136,21 @@ fn last_rows(
     })?;
 
     let mut states: Vec<KeyState> = keys.into_values().collect();
-    states.sort_by_key(|own| {
+    states.sort_by_key(|state| {
         (
-            own.is_live(element),
-            own.newest.ldts,
-            own.newest.seq,
-            own.newest.key,
+            state.is_live(element),
+            state.newest.ldts,
+            state.newest.seq,
+            state.newest.key,
         )
     });
 
     let mut hasher = Hasher::default();
     let by_row = states.into_iter().map(|state| {
-        let identity = coverage.scope.iter().map(|own| state.fields.get(own.field));
+        let identity = coverage
+            .scope
+            .iter()
+            .map(|part| state.fields.get(part.field));
         (
             events::row_key(context.source(), &mut hasher, identity),
             state,

@@ -75,11 +75,11 @@ fn truncates(
 ) -> Result<Truncates> {
     let mut known = known(positions, &[Truncation::KEY])?;
     let earlier = known.remove(&Truncation::KEY).unwrap_or_default();
-    let own = std::mem::take(&mut *lock(&collected.truncates));
+    let of_batch = std::mem::take(&mut *lock(&collected.truncates));
 
     Ok(Truncates::new(
         &context.source().rules.order,
-        own,
+        of_batch,
         earlier.position,
     ))
 }
@@ -89,11 +89,11 @@ fn known(positions: Option<&Positions>, rows: &[HashKey]) -> Result<HashMap<Hash
 
     if let Some(positions) = positions {
         positions.of_keys(rows, |stored| {
-            let own = Known {
+            let of_key = Known {
                 position: stored.position.into(),
                 carried: stored.carried.into(),
             };
-            known.insert(stored.key, own);
+            known.insert(stored.key, of_key);
             Ok(())
         })?;
     }

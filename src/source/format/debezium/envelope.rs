@@ -54,7 +54,10 @@ impl Schema {
         let schema: Schema = serde_json::from_str(event_schema.get())
             .map_err(|_| "has a `schema` that is not Kafka Connect's".to_owned())?;
 
-        let row = schema.fields.into_iter().find(|own| own.field == "after");
+        let row = schema
+            .fields
+            .into_iter()
+            .find(|member| member.field == "after");
         let columns = row.into_iter().flat_map(|row| row.fields);
         Ok(columns
             .map(|column| (column.field.clone(), column))
@@ -95,7 +98,10 @@ impl<'a> Event<'a> {
     }
 
     pub fn source_member(&self, name: &str) -> Option<&'a RawValue> {
-        let (_, value) = self.source.iter().find(|(own, _)| own == name)?;
+        let (_, value) = self
+            .source
+            .iter()
+            .find(|(member_name, _)| member_name == name)?;
 
         Some(value)
     }

@@ -45,7 +45,7 @@ pub fn read(
     let mut names: Vec<String> = layout
         .columns
         .iter()
-        .map(|own| own.header.clone())
+        .map(|column| column.header.clone())
         .collect();
     if let Some(lines) = &lines {
         names.extend(unwanted_columns(lines, wanted));
@@ -187,7 +187,7 @@ impl<'a> Form<'a> {
             self.members = layout
                 .columns
                 .iter()
-                .map(|own| own.place_among(&self.names))
+                .map(|column| column.place_among(&self.names))
                 .collect();
         }
 

@@ -44,8 +44,8 @@ fn read(mut workbook: Workbook, wanted: &WantedColumns, consumer: &mut dyn Consu
     let sheets = workbook.sheets();
 
     let (sheet, mut header) = choose_sheet(&mut workbook, &sheets, wanted)?;
-    let other_sheets = sheets.iter().filter(|own| own.name != sheet);
-    header.setting.other_sheets = other_sheets.map(|own| own.name.clone()).collect();
+    let other_sheets = sheets.iter().filter(|other| other.name != sheet);
+    header.setting.other_sheets = other_sheets.map(|other| other.name.clone()).collect();
     header.setting.sheet = Some(sheet.into());
 
     let header_line = header.line;

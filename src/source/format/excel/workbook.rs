@@ -51,8 +51,8 @@ impl Workbook {
     /// The sheets that hold cells, and not a chart or macros.
     pub fn sheets(&self) -> Vec<Sheet> {
         let mut sheets = match self {
-            Workbook::Streamed(own) => own.sheets().to_vec(),
-            Workbook::Whole(own) => own.sheets().to_vec(),
+            Workbook::Streamed(workbook) => workbook.sheets().to_vec(),
+            Workbook::Whole(workbook) => workbook.sheets().to_vec(),
         };
 
         sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);
@@ -73,8 +73,8 @@ impl Workbook {
         };
 
         match self {
-            Workbook::Streamed(own) => own.rows(sheet, unless_blank),
-            Workbook::Whole(own) => own.rows(sheet, unless_blank),
+            Workbook::Streamed(workbook) => workbook.rows(sheet, unless_blank),
+            Workbook::Whole(workbook) => workbook.rows(sheet, unless_blank),
         }
     }
 }

@@ -206,7 +206,9 @@ pub fn column_type(column: &ColumnDescriptor) -> Type {
         column.converted_type(),
         column.physical_type(),
     ) {
-        (Some(LogicalType::Timestamp(own)), ..) if !own.is_adjusted_to_u_t_c => Type::Timestamp,
+        (Some(LogicalType::Timestamp(timestamp)), ..) if !timestamp.is_adjusted_to_u_t_c => {
+            Type::Timestamp
+        }
         (Some(LogicalType::Timestamp(_)), ..)
         | (_, Converted::TIMESTAMP_MILLIS | Converted::TIMESTAMP_MICROS, _)
         | (.., Physical::INT96) => Type::Timestamptz,

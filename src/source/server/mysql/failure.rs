@@ -45,10 +45,12 @@ pub async fn check_warnings(connection: &mut Conn) -> Result<()> {
 
 pub fn failure(error: MySqlError) -> Error {
     match &error {
-        MySqlError::Server(own) if !PASSING_ERRORS.contains(&own.code) => Error::usage(format!(
-            "MySQL says: {}; correct the query, the login or the grants",
-            own.message
-        )),
+        MySqlError::Server(refusal) if !PASSING_ERRORS.contains(&refusal.code) => {
+            Error::usage(format!(
+                "MySQL says: {}; correct the query, the login or the grants",
+                refusal.message
+            ))
+        }
         MySqlError::Driver(DriverError::StmtParamsMismatch { required, supplied }) => {
             Error::usage(format!(
                 "the query has {required} times `?`, and `parameters` lists {supplied}; MySQL \

@@ -164,8 +164,8 @@ impl Operation {
             return Ok(Operand::default());
         }
 
-        let has_instant = self.operands.iter().any(|own| own.has_instant);
-        let has_local_time = self.operands.iter().any(|own| own.has_local_time);
+        let has_instant = self.operands.iter().any(|operand| operand.has_instant);
+        let has_local_time = self.operands.iter().any(|operand| operand.has_local_time);
 
         // A named zone turns a local time into an absolute one, and the other way round.
         if self.has_zone {

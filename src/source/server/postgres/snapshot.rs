@@ -107,7 +107,9 @@ impl<T: Borrow<Txn>> Snapshot<T> {
 
         // The server describes a domain by its base type.
         let columns = result.columns().iter();
-        let is_padded = columns.map(|own| *own.type_() == Wire::BPCHAR).collect();
+        let is_padded = columns
+            .map(|column| *column.type_() == Wire::BPCHAR)
+            .collect();
         let mut out = Unpadded { out, is_padded };
         out.begin(&headings(&result))?;
 
