@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 
 use super::column::{Column, LARGEST_PRECISION, stored_type};
-use super::writer::ParquetWriter;
+use super::writer::{ParquetWriter, RowGroup};
 use crate::answer::Heading;
 use crate::value::{Row, Spelling, Type, encode, number};
 
@@ -31,6 +31,7 @@ impl ParquetFile {
     pub fn finish(self, out: impl Write + Send) -> io::Result<()> {
         let columns = Vec::from_iter(self.columns.iter().map(Measured::column));
         let mut writer = ParquetWriter::new(out, &columns).map_err(io::Error::other)?;
+        let mut group = RowGroup::new(&columns);
 
         if let Some(waiting) = self.waiting {
             let mut file = waiting.into_inner()?;
@@ -43,9 +44,14 @@ impl ParquetFile {
                 let values = columns.iter().zip(row.iter()).zip(&mut fields);
                 let values =
                     values.map(|((column, value), field)| binary(column.ty, value?, field));
-                writer.add_row(values).map_err(io::Error::other)?;
+                group.add_row(values).map_err(io::Error::other)?;
+
+                if let Some(full) = group.take_if_full() {
+                    writer.write(full).map_err(io::Error::other)?;
+                }
             }
         }
+        writer.write(group).map_err(io::Error::other)?;
         writer.finish().map(drop).map_err(io::Error::other)
     }
 

@@ -140,8 +140,7 @@ impl ColumnBuffer {
         self.ends.push(self.bytes.len());
     }
 
-    /// Writes the values, and forgets them.
-    pub fn write(&mut self, out: &mut SerializedColumnWriter) -> Result<()> {
+    pub fn write(mut self, out: &mut SerializedColumnWriter) -> Result<()> {
         let bytes = Bytes::from(std::mem::take(&mut self.bytes));
         let starts = [0].into_iter().chain(self.ends.iter().copied());
         let arrays = starts
@@ -162,10 +161,6 @@ impl ColumnBuffer {
             }
             _ => self.write_as::<ByteArrayType>(arrays, out),
         }?;
-
-        self.levels.clear();
-        self.numbers.clear();
-        self.ends.clear();
         Ok(())
     }
 

@@ -12,4 +12,4 @@ mod writer;
 
 pub use answer::ParquetFile;
 pub use column::{Column, stored_type};
-pub use writer::{ParquetWriter, unwritable};
+pub use writer::{ParquetWriter, RowGroup, unwritable};

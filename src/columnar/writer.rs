@@ -16,19 +16,24 @@ use crate::value::Type;
 /// A row group is held in memory until it has about so many bytes.
 const ROW_GROUP_BYTES: usize = 16 << 20;
 
-pub struct ParquetWriter<'c, W: Write + Send> {
+pub struct ParquetWriter<W: Write + Send> {
     file: SerializedFileWriter<W>,
+}
+
+/// Rows that wait in memory, column by column.
+pub struct RowGroup<'c> {
     columns: &'c [Column],
     buffers: Vec<ColumnBuffer>,
-    buffered_bytes: usize,
+    rows: u64,
+    bytes: usize,
 }
 
 pub fn unwritable(error: ParquetError) -> Error {
     Error::unavailable(format!("cannot write Parquet: {error}")).caused_by(error)
 }
 
-impl<'c, W: Write + Send> ParquetWriter<'c, W> {
-    pub fn new(out: W, columns: &'c [Column]) -> Result<Self> {
+impl<W: Write + Send> ParquetWriter<W> {
+    pub fn new(out: W, columns: &[Column]) -> Result<Self> {
         let fields = columns.iter().map(|column| column.schema().map(Arc::new));
         let fields = fields.collect::<Result<_, _>>().map_err(unwritable)?;
         let schema = SchemaType::group_type_builder("schema")
@@ -46,23 +51,54 @@ impl<'c, W: Write + Send> ParquetWriter<'c, W> {
         }
         let properties = properties.build();
 
+        let file = SerializedFileWriter::new(out, schema.into(), properties.into());
         Ok(ParquetWriter {
-            file: SerializedFileWriter::new(out, schema.into(), properties.into())
-                .map_err(unwritable)?,
-            columns,
-            buffers: columns
-                .iter()
-                .map(|column| ColumnBuffer::new(column.ty))
-                .collect(),
-            buffered_bytes: 0,
+            file: file.map_err(unwritable)?,
         })
+    }
+
+    /// The rows must have the file's columns.
+    pub fn write(&mut self, rows: RowGroup) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+
+        let mut group = self.file.next_row_group().map_err(unwritable)?;
+        for buffer in rows.buffers {
+            let column = group.next_column().map_err(unwritable)?;
+            let mut column = column.expect("the schema has a column for each buffer");
+            buffer.write(&mut column).map_err(unwritable)?;
+            column.close().map_err(unwritable)?;
+        }
+        group.close().map(drop).map_err(unwritable)
+    }
+
+    pub fn bytes_written(&self) -> usize {
+        self.file.bytes_written()
+    }
+
+    pub fn finish(self) -> Result<W> {
+        self.file.into_inner().map_err(unwritable)
+    }
+}
+
+impl<'c> RowGroup<'c> {
+    pub fn new(columns: &'c [Column]) -> Self {
+        let buffers = columns.iter().map(|column| ColumnBuffer::new(column.ty));
+
+        RowGroup {
+            columns,
+            buffers: buffers.collect(),
+            rows: 0,
+            bytes: 0,
+        }
     }
 
     /// Adds a row that has a value in PostgreSQL's binary form for each column.
     #[inline]
     pub fn add_row<'v>(&mut self, values: impl Iterator<Item = Option<&'v [u8]>>) -> Result<()> {
         for ((buffer, column), value) in self.buffers.iter_mut().zip(self.columns).zip(values) {
-            self.buffered_bytes += size_of::<usize>() + value.map_or(0, <[u8]>::len);
+            self.bytes += size_of::<usize>() + value.map_or(0, <[u8]>::len);
             if buffer.push(value).is_none() {
                 return Err(Error::damaged(format!(
                     "column `{}` holds a value that is no {}",
@@ -71,37 +107,24 @@ impl<'c, W: Write + Send> ParquetWriter<'c, W> {
             }
         }
 
-        if self.buffered_bytes >= ROW_GROUP_BYTES {
-            self.write_row_group().map_err(unwritable)?;
-        }
+        self.rows += 1;
         Ok(())
     }
 
-    /// How large the file is without the rows that are still in memory.
-    pub fn bytes_written(&self) -> usize {
-        self.file.bytes_written()
+    pub fn rows(&self) -> u64 {
+        self.rows
     }
 
-    pub fn finish(mut self) -> Result<W> {
-        if self.buffered_bytes > 0 {
-            self.write_row_group().map_err(unwritable)?;
-        }
-        self.file.into_inner().map_err(unwritable)
+    pub fn is_empty(&self) -> bool {
+        self.rows == 0
     }
 
-    fn write_row_group(&mut self) -> Result<(), ParquetError> {
-        let mut group = self.file.next_row_group()?;
-
-        for buffer in &mut self.buffers {
-            let mut column = group
-                .next_column()?
-                .expect("the schema has a column for each buffer");
-            buffer.write(&mut column)?;
-            column.close()?;
+    /// Takes all rows out, once they are enough for a row group.
+    #[inline]
+    pub fn take_if_full(&mut self) -> Option<Self> {
+        if self.bytes < ROW_GROUP_BYTES {
+            return None;
         }
-        group.close()?;
-
-        self.buffered_bytes = 0;
-        Ok(())
+        Some(std::mem::replace(self, RowGroup::new(self.columns)))
     }
 }

@@ -1,12 +1,14 @@
 //! Bringing one Delta table up to the vault's.
 
 use std::collections::BTreeMap;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
-use crate::columnar::ParquetWriter;
-use crate::error::Result;
+use crate::columnar::{Column, ParquetWriter, RowGroup};
+use crate::error::{Error, Result};
 use crate::lake::{DeltaTable, Mark, OldFiles, Operation, State, schema_string};
 use crate::rules::publishing::Changes;
-use crate::rules::segments::{Checksum, Plan, Segment, Span};
+use crate::rules::segments::{Checksum, DataFile, Plan, Segment, Span};
+use crate::spill::join;
 use crate::store::Txn;
 use crate::store::published::{self, VaultTable};
 use crate::value::Type;
@@ -132,37 +134,21 @@ impl TablePublisher<'_, '_> {
         Ok(segments)
     }
 
+    /// Another thread reads the rows, so that the server need not wait while a row group is compressed.
     fn write_segment(&mut self, spans: Vec<Span>) -> Result<Segment> {
-        let new_file = || ParquetWriter::new(Vec::new(), &self.from.columns);
-        let mut file = new_file()?;
-        let mut rows_in_file = 0;
-        let mut checksum = Checksum::default();
-        let mut files = Vec::new();
+        let (sender, receiver) = sync_channel(0);
 
-        self.from.read(self.txn, &spans, |row| {
-            checksum.add(Checksum {
-                rows: 1,
-                hash: row.take()?,
-            });
-            file.add_row(row.rest())?;
-            rows_in_file += 1;
+        let (files, checksum) = std::thread::scope(|scope| {
+            let reading = scope.spawn(|| read_rows(self.txn, self.from, &spans, sender));
+            let files = write_files(self.to, &self.from.columns, receiver);
+            (files, join(reading))
+        });
 
-            if file.bytes_written() >= FILE_BYTES {
-                let full = std::mem::replace(&mut file, new_file()?);
-                files.push(
-                    self.to
-                        .write_file(full.finish()?, std::mem::take(&mut rows_in_file))?,
-                );
-            }
-            Ok(())
-        })?;
-
-        if rows_in_file > 0 {
-            files.push(self.to.write_file(file.finish()?, rows_in_file)?);
-        }
+        // A failure to write also stops the reading, so it is the one to report.
+        let files = files?;
         Ok(Segment {
             spans,
-            checksum,
+            checksum: checksum?,
             files,
         })
     }
@@ -179,4 +165,55 @@ impl TablePublisher<'_, '_> {
             self.old_files,
         )
     }
+}
+
+fn read_rows<'t>(
+    txn: &Txn,
+    table: &'t VaultTable,
+    spans: &[Span],
+    groups: SyncSender<RowGroup<'t>>,
+) -> Result<Checksum> {
+    let send = |group| {
+        let sent = groups.send(group);
+        sent.map_err(|_| Error::unavailable("the publish was stopped"))
+    };
+    let mut checksum = Checksum::default();
+    let mut group = RowGroup::new(&table.columns);
+
+    table.read(txn, spans, |row| {
+        checksum.add(Checksum {
+            rows: 1,
+            hash: row.take()?,
+        });
+        group.add_row(row.rest())?;
+        group.take_if_full().map_or(Ok(()), send)
+    })?;
+
+    if !group.is_empty() {
+        send(group)?;
+    }
+    Ok(checksum)
+}
+
+fn write_files(
+    table: &mut DeltaTable,
+    columns: &[Column],
+    groups: Receiver<RowGroup>,
+) -> Result<Vec<DataFile>> {
+    let mut groups = groups.into_iter().peekable();
+    let mut files = Vec::new();
+
+    while groups.peek().is_some() {
+        let mut file = ParquetWriter::new(Vec::new(), columns)?;
+        let mut rows = 0;
+
+        while file.bytes_written() < FILE_BYTES
+            && let Some(group) = groups.next()
+        {
+            rows += group.rows();
+            file.write(group)?;
+        }
+        files.push(table.write_file(file.finish()?, rows)?);
+    }
+    Ok(files)
 }

@@ -2,6 +2,7 @@
 
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use rawvault::{Batch, Model, Options, Vault};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::support::s3::SECRET_KEY;
 use crate::support::{Lake, Run, World, day, is_citus, real_data, wait_until};
@@ -173,6 +174,25 @@ fn only_the_files_of_changed_loads_are_written() {
     std::fs::remove_file(lake.world.path(&format!("lake/sat_a/{}", kept[0]))).unwrap();
     lake.run("publish").ok();
     lake.assert_equal();
+}
+
+#[test]
+fn a_load_that_is_larger_than_a_file_is_published_whole() {
+    let Some(lake) = Lake::in_folder(World::new(PLAIN)) else {
+        return;
+    };
+
+    // Hashes do not compress, so these 900 names of 96 kB need two files.
+    let lines = (0..900u64).map(|key| {
+        let hashes = (0..6000u64).map(|part| xxh3_64_with_seed(&part.to_le_bytes(), key));
+        let name = String::from_iter(hashes.map(|hash| format!("{hash:016x}")));
+        format!("C{key},{name}")
+    });
+    deliver(&lake.world, 1, &Vec::from_iter(lines).join("\n"));
+    lake.run("run").ok();
+
+    let contents = lake.assert_equal();
+    assert_eq!(contents.tables["sat_a"].files.len(), 2);
 }
 
 #[test]
