@@ -43,7 +43,7 @@ mod wire;
 
 pub use beside::{Builder, with_builder};
 pub use bulk::CommonValue;
-pub use copy::Copy;
+pub use copy::{Copy, SendRows};
 pub use encoder::Encoder;
 pub use new_rows::NewRows;
 

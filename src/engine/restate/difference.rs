@@ -28,7 +28,17 @@ pub struct DateRows<'r> {
     pub are_same: bool,
 }
 
-impl Comparison<'_> {
+impl<'a> Comparison<'a> {
+    /// For rows that add to a table. A hub or link keeps the earlier of a key's two rows.
+    pub fn of_new_rows(element: &'a Element) -> Self {
+        Comparison {
+            element,
+            may_stay: &|_, _| true,
+            compares_load_ids: true,
+            prefers_stored_row: true,
+        }
+    }
+
     /// Shows each load date at which a key has or should have rows.
     pub fn each_date(
         &self,

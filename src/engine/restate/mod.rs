@@ -13,6 +13,7 @@
 //! | `given` | The rows that come from no batch. `upgrade` reads those of format 1 from the tables, once. |
 //! | `stored` | Reads the rows that a table has. |
 //! | `difference` | Compares them with those that it should have. `verify` reports the result. |
+//! | `planner` | Turns the differences into rows to remove and rows to add. |
 //! | `write` | Writes the differences, and keeps the old rows. |
 //! | `old_files` | Opens old loads' files again. `journal_files` reads one load's into the journal. |
 
@@ -23,6 +24,7 @@ mod given;
 mod journal_files;
 mod merged_rows;
 mod old_files;
+mod planner;
 mod restatement;
 mod revise;
 mod standing;

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::difference::Comparison;
+use super::planner::Mode;
 use super::standing::Standing;
 use super::stored::{
     in_statements, keys_of_groups, rows_before_load, rows_of_old_table, stored_rows,
 };
-use super::write::{Mode, TableWrite};
+use super::write::{MissingRows, TableWrite};
 use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
 use crate::engine::history::{FoundEvents, History, Request, history};
@@ -79,11 +80,7 @@ impl<'a> Restatement<'_, 'a> {
         make_tables_anew: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         let Restatement { engine, txn, .. } = *self;
-
-        let mut stored_keys = Vec::new();
-        for table in &self.tables {
-            stored_keys.push(keys_of_groups(txn, table.element, &table.groups)?);
-        }
+        let stored_keys = self.stored_keys()?;
 
         let tables = self
             .tables
@@ -106,21 +103,7 @@ impl<'a> Restatement<'_, 'a> {
             stream_rows: &self.stream_rows,
         })?;
         self.check_has_meaning(&history)?;
-
-        let mut writes = Vec::new();
-        for ((table, keys), wanted) in self
-            .tables
-            .iter()
-            .zip(&stored_keys)
-            .zip(&history.rows)
-            .rev()
-        {
-            writes.push(self.remove_old_rows(table, keys.as_deref(), wanted, effects)?);
-        }
-        make_tables_anew()?;
-        for write in writes.into_iter().rev() {
-            write.add_new_rows(txn, None, effects)?;
-        }
+        self.write(&stored_keys, &history.rows, effects, make_tables_anew)?;
 
         for &satellite in elements.iter().filter(|element| element.may_overlap()) {
             Overlaps {
@@ -143,19 +126,42 @@ impl<'a> Restatement<'_, 'a> {
     pub fn take_back(&self, load: LoadId, effects: &mut Effects<'a>) -> Result<()> {
         let Restatement { engine, txn, .. } = *self;
 
-        let mut stored_keys = Vec::new();
-        for table in &self.tables {
-            stored_keys.push(keys_of_groups(txn, table.element, &table.groups)?);
+        let stored_keys = self.stored_keys()?;
+
+        let mut wanted_rows = Vec::new();
+        for (table, keys) in self.tables.iter().zip(&stored_keys) {
+            let keys = keys.as_deref();
+            let rows = rows_before_load(txn, &engine.workspace, table.element, keys, load)?;
+            wanted_rows.push(rows);
+        }
+        self.write(&stored_keys, &wanted_rows, effects, || Ok(()))
+    }
+
+    /// For each table, the hash keys that its groups have. `None` stands for all.
+    fn stored_keys(&self) -> Result<Vec<Option<Vec<HashKey>>>> {
+        self.tables
+            .iter()
+            .map(|table| keys_of_groups(self.txn, table.element, &table.groups))
+            .collect()
+    }
+
+    /// Children lose their old rows before their parents do, and get their new rows after them.
+    fn write(
+        &self,
+        stored_keys: &[Option<Vec<HashKey>>],
+        wanted_rows: &[Partitions],
+        effects: &mut Effects<'a>,
+        make_tables_anew: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let mut writes = Vec::new();
+        for (index, table) in self.tables.iter().enumerate().rev() {
+            let keys = stored_keys[index].as_deref();
+            writes.push(self.remove_old_rows(table, keys, &wanted_rows[index], effects)?);
         }
 
-        let mut writes = Vec::new();
-        for (table, keys) in self.tables.iter().zip(&stored_keys).rev() {
-            let wanted =
-                rows_before_load(txn, &engine.workspace, table.element, keys.as_deref(), load)?;
-            writes.push(self.remove_old_rows(table, keys.as_deref(), &wanted, effects)?);
-        }
-        for write in writes.into_iter().rev() {
-            write.add_new_rows(txn, None, effects)?;
+        make_tables_anew()?;
+        for (write, missing) in writes.into_iter().rev() {
+            write.add_new_rows(missing, None, effects)?;
         }
         Ok(())
     }
@@ -174,13 +180,13 @@ impl<'a> Restatement<'_, 'a> {
     }
 
     /// Returns what is left to do for the table.
-    fn remove_old_rows(
+    fn remove_old_rows<'w>(
         &self,
         table: &RestatedTable<'_, 'a>,
         keys: Option<&[HashKey]>,
-        wanted: &Partitions,
+        wanted: &'w Partitions<'w>,
         effects: &Effects,
-    ) -> Result<TableWrite<'a>> {
+    ) -> Result<(TableWrite<'_, 'a>, MissingRows<'w, 'a>)> {
         let Restatement { engine, txn, .. } = *self;
         let element = table.element;
         let (stored, mode) = match table.emptied {
@@ -203,15 +209,14 @@ impl<'a> Restatement<'_, 'a> {
             prefers_stored_row: table.emptied.is_none_or(|emptied| emptied.has_same_meaning)
                 || !table.keeping_loads.is_empty(),
         };
-        let mut write = TableWrite::plan(
+        let write = TableWrite {
             engine,
+            txn,
             element,
-            comparison,
-            [wanted, &stored],
             mode,
-            effects.restates(element),
-        )?;
-        write.remove_old_rows(txn, effects.keeps_old_rows.then_some(effects.entry))?;
+            has_past: effects.restates(element),
+        };
+        let missing = write.remove_old_rows(comparison, wanted, &stored, effects)?;
 
         if mode == Mode::Anew
             && table
@@ -220,7 +225,7 @@ impl<'a> Restatement<'_, 'a> {
         {
             rows::clear(txn, &element.table)?;
         }
-        Ok(write)
+        Ok((write, missing))
     }
 
     /// A rebuild mends a table in place, unless its columns change or its rows are too damaged to read.
