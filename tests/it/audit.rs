@@ -379,3 +379,24 @@ satellites: { person: { of: person, from: src, \
     assert_eq!(world.csv("export src"), "k,team,pay / 1,X,10");
     assert_eq!(world.csv("export src --columns k,team"), "k,team / 1,X");
 }
+
+#[test]
+fn against_refuses_an_empty_file_that_covers_no_scope() {
+    let world = World::new(
+        "
+sources:
+  src: { delivery: snapshot, scope: [shop], columns: { shop: text, id: text } }
+hubs: { thing: { key: id } }
+links: { sale: { kind: counter, from: src, hubs: [thing], columns: [shop] } }
+",
+    );
+    world.load("src", 1, "shop,id / north,1").ok();
+    world.write("empty.csv", "shop,id\n");
+    let against = |flags: &str| world.run(&format!("verify --against src empty.csv{flags}"));
+
+    let findings = against("").ends(1, &["nothing was compared", "--scope"]);
+    assert_eq!(findings, "");
+
+    against(" --scope shop=north").ends(1, &["differ"]);
+    against(" --scope shop=south").ok();
+}

@@ -10,7 +10,7 @@ use crate::audit::verify::{Checked, Findings};
 use crate::engine::delivery::{self, Extraction, Instants, OpenBatch};
 use crate::engine::pipeline::{self, Ground, LoadContext, Purpose, SetAsideLine, StagedBatch};
 use crate::engine::{Batch, Engine};
-use crate::error::Result;
+use crate::error::{Refusal, Result};
 use crate::ledger::{Entry, Ledger};
 use crate::model::{Element, Model, Source};
 use crate::rules::routing::Route;
@@ -117,6 +117,7 @@ fn compare(
     out: &mut dyn Answer,
 ) -> Result<()> {
     let staged = pipeline::stage(context)?;
+    check_covers_something(context, &staged)?;
 
     let vault = VaultSide {
         context,
@@ -144,6 +145,32 @@ fn compare(
 
     list_set_aside_lines(context, &staged, &mut findings)?;
     findings.finish("the file and the vault differ")
+}
+
+/// A snapshot covers the scopes and periods that its rows or its flags name. One that names none would agree with any vault.
+fn check_covers_something(context: &LoadContext, staged: &StagedBatch) -> Result<()> {
+    let source = context.source();
+    if !source.is_snapshot() || staged.statistics.rows > 0 {
+        return Ok(());
+    }
+
+    let lacks_scope = !source.rules.scope.is_empty() && context.coverage.added.is_empty();
+    let lacks_period =
+        source.period_length().is_some() && staged.statistics.scopes.periods().is_empty();
+    let (lacking, flags) = match (lacks_scope, lacks_period) {
+        (false, false) => return Ok(()),
+        (true, false) => ("scope", "--scope COLUMN=VALUE"),
+        (false, true) => ("period", "--window A..B"),
+        (true, true) => (
+            "scope and no period",
+            "--scope COLUMN=VALUE and --window A..B",
+        ),
+    };
+    let message = format!(
+        "nothing was compared, because the file has no rows and so covers no {lacking}; \
+         say what it covers by {flags}"
+    );
+    Err(Refusal::Unanswerable(message).into())
 }
 
 /// A whole day stands for its last load.
