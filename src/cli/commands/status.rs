@@ -89,15 +89,19 @@ pub fn status(common: &Common, args: StatusArgs, out: &mut Printer) -> Result<Ou
 
 pub fn report(common: &Common, variables: Variables, out: &mut Printer) -> Result<Outcome> {
     let path = common.output.as_deref().unwrap_or(Path::new("report.html"));
-    let form = if common.format() == Format::Xlsx {
-        ReportForm::Workbook
-    } else {
-        ReportForm::Page
+    let form = match common.format() {
+        Format::Xlsx => ReportForm::Workbook,
+        Format::Parquet => {
+            return Err(Failure::usage(
+                "a report cannot be written as parquet; give -o FILE.html for the page, or -o FILE.xlsx for the workbook",
+            ));
+        }
+        Format::Table | Format::Csv | Format::Json => ReportForm::Page,
     };
     let report = common.open()?.report_as(form, &variables.options())?;
 
     if path == Path::new("-") {
-        out.text(report.bytes)?;
+        out.bytes(report.bytes)?;
     } else {
         std::fs::write(path, report.bytes).map_err(|error| Failure::unwritable(path, error))?;
         say(format!("wrote {}", path.display()));

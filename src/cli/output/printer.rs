@@ -108,9 +108,20 @@ impl Printer {
         }
     }
 
-    /// Writes text as it is.
+    /// Writes a result that is a text and has no rows, such as a script. No binary format can hold one.
     pub fn text(&mut self, text: impl AsRef<[u8]>) -> io::Result<()> {
-        let written = self.destination.write_all(text.as_ref());
+        if let Some(ending) = self.format.binary_ending() {
+            let message = format!(
+                "it is a text, which cannot be written as {ending}; give -o another ending, and leave --format out"
+            );
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+        }
+        self.bytes(text)
+    }
+
+    /// Writes bytes as they are, whatever the format is.
+    pub fn bytes(&mut self, bytes: impl AsRef<[u8]>) -> io::Result<()> {
+        let written = self.destination.write_all(bytes.as_ref());
 
         self.notice_closing(written)
     }
@@ -124,8 +135,8 @@ impl Printer {
     pub fn end(&mut self) -> io::Result<()> {
         if let Some(mut result) = self.current.take() {
             match self.format {
-                Format::Table => self.text(result.table.release(&result.headings))?,
-                Format::Json => self.text(json::end(result.has_rows))?,
+                Format::Table => self.bytes(result.table.release(&result.headings))?,
+                Format::Json => self.bytes(json::end(result.has_rows))?,
                 Format::Csv | Format::Xlsx | Format::Parquet => {}
             }
         }
@@ -140,7 +151,7 @@ impl Printer {
         match (std::mem::take(&mut self.has_begun), self.format) {
             (true, Format::Xlsx) => {
                 let bytes = std::mem::take(&mut self.workbook).finish()?;
-                self.text(bytes)?;
+                self.bytes(bytes)?;
             }
             (true, Format::Parquet) => {
                 std::mem::take(&mut self.parquet).finish(&mut self.destination)?
@@ -158,7 +169,7 @@ impl Printer {
             && result.has_rows
             && self.format == Format::Table
         {
-            self.text(result.table.release(&result.headings))?;
+            self.bytes(result.table.release(&result.headings))?;
         }
 
         self.flush()
@@ -189,7 +200,7 @@ impl Answer for Printer {
 
         let headings = with_distinct_names(headings);
         match self.format {
-            Format::Csv => self.text(self.csv.header(&headings))?,
+            Format::Csv => self.bytes(self.csv.header(&headings))?,
             Format::Xlsx => self.workbook.begin(&headings)?,
             Format::Parquet => self.parquet.begin(&headings)?,
             Format::Table | Format::Json => {}
@@ -217,7 +228,7 @@ impl Answer for Printer {
         };
         result.has_rows = true;
 
-        self.text(text)
+        self.bytes(text)
     }
 
     fn note(&mut self, note: String) {
