@@ -49,16 +49,13 @@ impl<'a> Basis<'a> {
         loads.max_by_key(|load| load.place_in_history())
     }
 
-    /// For standard error.
+    /// Says which load an answer about this instant rests on, or that there is none.
     pub fn note(&self, at: Option<Ldts>) -> String {
         if let Some(load) = self.newest(at) {
             return format!("{} is as of {}", self.name, load.describe());
         }
 
-        match (
-            self.loads.iter().min_by_key(|load| load.place_in_history()),
-            at,
-        ) {
+        match (self.loads().next(), at) {
             (Some(first), Some(at)) => format!(
                 "{} is before the first load of {}, which is {}; nothing is known of that time",
                 at.as_instant_or_day(),
@@ -69,7 +66,7 @@ impl<'a> Basis<'a> {
         }
     }
 
-    /// A sum of 0 would wrongly say that the source had no rows then.
+    /// Refuses an instant before the first load, where a sum of 0 would wrongly say that the source had no rows.
     pub fn check_has_load(&self, at: Option<Ldts>) -> Result<()> {
         match self.newest(at) {
             Some(_) => Ok(()),

@@ -17,6 +17,7 @@ use crate::value::{Row, Type};
 pub enum TotalColumns {
     /// In one phrase, so that the columns are the same for every vault.
     One,
+    /// In a column for each measure.
     ForEach,
 }
 
@@ -49,11 +50,11 @@ pub fn closes(
     ];
     match columns {
         TotalColumns::One => headings.push(Heading::text("totals")),
-        TotalColumns::ForEach => headings.extend(
-            names
-                .iter()
-                .map(|name| Heading::amount(name, Precision::Exact)),
-        ),
+        TotalColumns::ForEach => {
+            for name in &names {
+                headings.push(Heading::amount(name, Precision::Exact));
+            }
+        }
     }
     headings.extend([
         Heading::text("reason"),
@@ -144,11 +145,12 @@ impl View {
         let days = days.map_err(Error::usage)?;
 
         if let (Baselines::Standing, Some(entry)) = (baselines, days.lost_changes) {
-            return Err(Refusal::Unanswerable(format!(
+            let message = format!(
                 "entry {} has deleted the old rows of {table} for an erasure, so its changes cannot be shown; \
                  `rawvault closes` has the closed totals",
                 entry.load_id
-            )).into());
+            );
+            return Err(Refusal::Unanswerable(message).into());
         }
         Ok(days)
     }
@@ -165,6 +167,7 @@ impl View {
         let stand_ins = self.since_close(terms, days).stand_ins(compared)?;
         self.note_close(terms, days, out)?;
 
+        // The rows at the baseline should still give the totals that the close has recorded.
         if days.gives_recorded_totals {
             let at_close =
                 closed_periods::totals(self.sight_of(&stand_ins), terms, closing, AT_BASELINES)?;
@@ -177,7 +180,9 @@ impl View {
                 out.note(format!(
                     "the close in entry {} has recorded {}, which its rows no longer give: a measure has changed, \
                      or rows were edited by hand",
-days.close.entry.load_id, closing.describe_totals()));
+                    days.close.entry.load_id,
+                    closing.describe_totals()
+                ));
             }
         }
         Ok(stand_ins)

@@ -138,7 +138,7 @@ fn line(row: &HistoryRow, has_phrases: bool) -> Row {
     ])
 }
 
-/// Its `load_id` is the restatement's own entry, and its values are those that the table had.
+/// The line for a restated row. Its `load_id` is the entry of the restatement, and its values are the old ones.
 fn restated_line(restatement: &Restatement, has_phrases: bool) -> Row {
     let Restatement { table, entry, row } = restatement;
     let old_row: BTreeMap<&str, &RawValue> = row
@@ -147,11 +147,11 @@ fn restated_line(restatement: &Restatement, has_phrases: bool) -> Row {
         .and_then(|json| serde_json::from_str(json).ok())
         .unwrap_or_default();
 
-    let own_fields = table
+    let stored_here = table
         .fields
         .iter()
         .filter(|field| field.place == Place::Own);
-    let columns = own_fields
+    let columns = stored_here
         .map(|field| &*field.column)
         .chain(["counter", "deleted", "load_id"]);
 

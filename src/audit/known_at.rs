@@ -43,38 +43,13 @@ impl View {
             )));
         };
 
-        if let Some(later) = now.entries[then.entries.len()..]
-            .iter()
-            .rfind(|entry| has_lost_rows(entry))
-        {
-            return Err(Refusal::Unanswerable(format!(
-                "entry {0} has changed history before the vault kept the old rows, so nothing \
-                 earlier can be shown; give --known-at {0} or a later one",
-                later.load_id
-            ))
-            .into());
-        }
-
-        let is_of_the_model = |entry: &Entry| {
-            store
-                .model
-                .elements
-                .iter()
-                .any(|element| entry.drops(&element.table))
-        };
-        let mut later_entries = now.entries[then.entries.len()..].iter();
-        if let Some(later) =
-            later_entries.rfind(|entry| entry.purge.is_some() || is_of_the_model(entry))
-        {
-            return Err(Refusal::Unanswerable(format!(
-"entry {0} is {1}, which has kept no old rows, so nothing earlier can be shown; give --known-at {0} or a later one",
-later.load_id, later.describe_action())).into());
-        }
+        let later_entries = now.entries[then.entries.len()..].to_vec();
+        check_past_is_kept(&store.model, &later_entries)?;
 
         Ok(View {
             stand_ins: restated::tables_known_at(&store.model, &then, &now),
             txn,
-            later_entries: now.entries[then.entries.len()..].to_vec(),
+            later_entries,
             ledger: then,
             today: Some(now),
         })
@@ -84,7 +59,7 @@ later.load_id, later.describe_action())).into());
         self.sight_of(&self.stand_ins)
     }
 
-    /// Other stand-ins in the same transaction.
+    /// A sight in the view's transaction, with other stand-ins than the view's.
     pub fn sight_of<'a>(&'a self, stand_ins: &'a StandIns) -> Sight<'a> {
         Sight {
             txn: &self.txn,
@@ -98,16 +73,10 @@ later.load_id, later.describe_action())).into());
         elements: impl IntoIterator<Item = &'a Element>,
     ) -> Result<()> {
         for Element { table, .. } in elements {
-            if let Some(later) = self
-                .later_entries
-                .iter()
-                .rfind(|entry| entry.cuts_off(table))
-            {
-                return Err(Refusal::Unanswerable(format!(
-                    "entry {0} has deleted the old rows of {table} after an erasure, so nothing earlier can be shown; \
-                     give --known-at {0} or a later one",
-                    later.load_id
-                )).into());
+            let mut later_entries = self.later_entries.iter();
+            if let Some(later) = later_entries.rfind(|entry| entry.cuts_off(table)) {
+                let why = format!("has deleted the old rows of {table} after an erasure");
+                return Err(nothing_known_before(later, &why));
             }
         }
         Ok(())
@@ -157,12 +126,44 @@ later.load_id, later.describe_action())).into());
 }
 
 pub fn check_not_purged(ledger: &Ledger, instant: Ldts) -> Result<()> {
-    match ledger.purge() {
-Some((entry, purge)) if instant < purge.before => Err(Refusal::Unanswerable(format!(
-"{} lies before {}, and the purge of entry {entry} has taken all earlier history; ask about a later time",
-instant.as_instant_or_day(), purge.before)).into()),
-_ => Ok(()),
+    if let Some((entry, purge)) = ledger.purge()
+        && instant < purge.before
+    {
+        let message = format!(
+            "{} lies before {}, and the purge of entry {entry} has taken all earlier history; \
+             ask about a later time",
+            instant.as_instant_or_day(),
+            purge.before
+        );
+        return Err(Refusal::Unanswerable(message).into());
+    }
+    Ok(())
 }
+
+/// Refuses to look back past an entry that has removed rows without keeping them.
+fn check_past_is_kept(model: &Model, later_entries: &[Entry]) -> Result<()> {
+    if let Some(later) = later_entries.iter().rfind(|entry| has_lost_rows(entry)) {
+        let why = "has changed history before the vault kept the old rows";
+        return Err(nothing_known_before(later, why));
+    }
+
+    let is_removal = |entry: &&Entry| {
+        let mut elements = model.elements.iter();
+        entry.purge.is_some() || elements.any(|element| entry.drops(&element.table))
+    };
+    if let Some(later) = later_entries.iter().rfind(is_removal) {
+        let why = format!("is {}, which has kept no old rows", later.describe_action());
+        return Err(nothing_known_before(later, &why));
+    }
+    Ok(())
+}
+
+fn nothing_known_before(entry: &Entry, why: &str) -> Error {
+    let entry = entry.load_id;
+    let message = format!(
+        "entry {entry} {why}, so nothing earlier can be shown; give --known-at {entry} or a later one"
+    );
+    Refusal::Unanswerable(message).into()
 }
 
 /// An undo or a backfill in a vault of format 1 kept no record of the rows that it removed.

@@ -11,10 +11,7 @@ use crate::value::Ldts;
 /// An element that was added to a loaded vault has no rows for that time. An empty answer would
 /// wrongly say that the source had none.
 pub fn check_started(ledger: &Ledger, element: &Element, at: Option<Ldts>) -> Result<()> {
-    let has_fed_it = |load: &&Entry| {
-        let mut tables = ledger.fed(load.load_id);
-        tables.any(|table| *table == *element.table)
-    };
+    let has_fed_it = |load: &&Entry| ledger.has_fed(load.load_id, &element.table);
     let first_load = ledger
         .standing()
         .filter(has_fed_it)

@@ -44,13 +44,10 @@ impl Total {
 
     /// How far it is from zero, to sort by.
     pub fn size(&self) -> impl Ord + use<> {
-        (
-            !self.endless.is_finite(),
-            self.finite
-                .as_ref()
-                .map(BigDecimal::abs)
-                .unwrap_or_default(),
-        )
+        let is_endless = !self.endless.is_finite();
+        let magnitude = self.finite.as_ref().map(BigDecimal::abs);
+
+        (is_endless, magnitude.unwrap_or_default())
     }
 
     fn text(&self, scale: usize) -> Option<String> {

@@ -19,7 +19,7 @@ pub struct Comparison<'a> {
     element: &'a Element,
     /// The file's date, if it has one and the source has a load of that date.
     loaded_at: Option<Ldts>,
-    /// The `order_by` of an older stored row than this counts for nothing.
+    /// Only a stored row of this load date or a later one can make a line stale by `order_by`.
     ordered_since: Ldts,
     /// The fields that are up to date in every stored row.
     tracked: Vec<FieldIndex>,
@@ -30,7 +30,7 @@ pub struct Comparison<'a> {
     pub stale: Listing,
 }
 
-/// Values in a form in which those that the vault takes for the same are equal.
+/// A row's values, normalized so that two which the vault takes for the same are equal.
 type Values = Vec<Option<String>>;
 
 impl<'a> Comparison<'a> {
@@ -53,7 +53,7 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Compares both sides on all threads, and uses them up.
+    /// Compares the file's rows with the stored rows on all threads. Neither can be read again afterwards.
     pub fn of(
         context: &'a LoadContext<'a>,
         element: &'a Element,
@@ -86,11 +86,8 @@ impl<'a> Comparison<'a> {
         let mut file = Vec::from_iter(file.iter().map(|record| FileRow::unpack(form, record)));
         file.sort_by_cached_key(|row| (self.order(&row.fields), row.origin));
 
-        let mut stored = Vec::from_iter(
-            stored
-                .iter()
-                .map(|record| VaultRow::unpack(self.element, record)),
-        );
+        let unpack = |record| VaultRow::unpack(self.element, record);
+        let mut stored = Vec::from_iter(stored.iter().map(unpack));
         for row in &mut stored {
             row.take_business_keys(self.element, &file, &mut self.hasher);
         }
@@ -110,7 +107,7 @@ impl<'a> Comparison<'a> {
             && !self.element.traits().records_sightings
     }
 
-    /// The rows of one key, or of all partners of one driving key.
+    /// Compares the rows of one key, or those of all partners of one driving key.
     fn compare_group(&mut self, file: &[FileRow], stored: &[VaultRow]) {
         let (skipped, file): (Vec<&FileRow>, Vec<&FileRow>) = file
             .iter()
@@ -119,11 +116,10 @@ impl<'a> Comparison<'a> {
 
         let Some(last) = file.last() else {
             let is_skipped = |row: &VaultRow| skipped.iter().any(|line| line.key == row.key);
-            for row in live
-                .into_iter()
-                .filter(|row| row.is_covered && !is_skipped(row))
-            {
-                self.only_in_vault(row);
+            for row in live {
+                if row.is_covered && !is_skipped(row) {
+                    self.only_in_vault(row);
+                }
             }
             return;
         };
@@ -150,32 +146,21 @@ impl<'a> Comparison<'a> {
     fn compare_count(&mut self, file: &[&FileRow], stored: Option<&VaultRow>) {
         let row = file[0];
         let Some(stored) = stored else {
-            let values = self
-                .element
-                .describe_fields(self.element.payload().iter(), &row.fields);
-            // A counter link's key has its values already.
-            let with_values = if values.is_empty() || self.element.storage() == Storage::Counters {
-                String::new()
-            } else {
-                format!("with {values} ")
-            };
-            return self.differ(row, &format!("{with_values}is not in the vault"));
+            return self.differ(row, "is not in the vault");
         };
 
         if let Some(values) = self.differing_values(row, stored, &self.tracked) {
             self.differ(row, &values);
         }
-        if stored.times != file.len() as i64 {
-            let how = if stored.times < file.len() as i64 {
-                "more"
-            } else {
-                "less"
-            };
-            let counts = format!("{} against {}", file.len(), stored.times);
-            self.differ(
-                row,
-                &format!("stands {how} often in the file than in the vault: {counts}"),
+
+        let in_file = file.len() as i64;
+        let in_vault = stored.times;
+        if in_file != in_vault {
+            let how = if in_file > in_vault { "more" } else { "less" };
+            let remark = format!(
+                "stands {how} often in the file than in the vault: {in_file} against {in_vault}"
             );
+            self.differ(row, &remark);
         }
     }
 
@@ -189,7 +174,8 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// A snapshot is the truth, and so is a set that a batch forms. Other rows yield to a newer stored version.
+    /// Whether a load would skip the file's last version, because a stored one is newer by `order_by`.
+    /// A load never skips the rows of a snapshot, or of a set that a whole batch forms.
     fn is_stale(&self, last: &FileRow, stored: &[VaultRow]) -> bool {
         if self.context.source().is_snapshot() || self.element.set_rule() == Some(SetRule::Batch) {
             return false;
@@ -222,12 +208,15 @@ impl<'a> Comparison<'a> {
     /// Holds what the file's last version leaves standing against the live rows.
     fn compare_versions(&mut self, file: &[&FileRow], live: &[&VaultRow]) {
         let standing = self.standing(file);
+
+        // Index the live rows by their values. A second row with the same values is one too many.
         let mut unmatched: HashMap<Values, &VaultRow> = HashMap::new();
         let mut surplus = Vec::new();
         for &row in live {
             surplus.extend(unmatched.insert(self.values(&row.fields, &self.tracked), row));
         }
 
+        // Pair the file's rows with the live rows. A row that the file repeats counts once.
         let mut seen = HashSet::new();
         let mut lacking = Vec::new();
         let mut matched = Vec::new();
@@ -249,15 +238,14 @@ impl<'a> Comparison<'a> {
             let stored = live
                 .iter()
                 .find(|stored| !is_set_of_rows && stored.key == row.key);
-            match stored.and_then(|stored| self.differing_values(row, stored, &self.tracked)) {
-                Some(values) => {
-                    self.differ(row, &values);
-                    surplus.retain(|stored| stored.key != row.key);
-                }
-                None => self.differ(
-                    row,
-                    &format!("{}is not in the vault", self.member(&row.fields)),
-                ),
+            let differing =
+                stored.and_then(|stored| self.differing_values(row, stored, &self.tracked));
+            if let Some(values) = differing {
+                self.differ(row, &values);
+                surplus.retain(|stored| stored.key != row.key);
+            } else {
+                let member = self.member(&row.fields);
+                self.differ(row, &format!("{member}is not in the vault"));
             }
         }
 
@@ -311,8 +299,8 @@ impl<'a> Comparison<'a> {
             .map(|row| self.values(&row.fields, &self.all_fields))
             .collect();
         for (row, stored) in matched {
-            let is_own = Some(stored.ldts) == self.loaded_at;
-            if is_own
+            let is_from_this_load = Some(stored.ldts) == self.loaded_at;
+            if is_from_this_load
                 && !delivered.contains(&self.values(&stored.fields, &self.all_fields))
                 && let Some(values) = self.differing_values(row, stored, &self.all_fields)
             {
@@ -347,19 +335,17 @@ impl<'a> Comparison<'a> {
         stored: &VaultRow,
         fields: &[FieldIndex],
     ) -> Option<String> {
-        let differs = |field: &&FieldIndex| {
-            self.value(&row.fields, **field) != self.value(&stored.fields, **field)
-        };
-        let both = |&field: &FieldIndex| {
-            let name = &self.element.fields[field].name;
-            format!(
-                "{name} is {} in the file and {} in the vault",
-                shown(&row.fields, field),
-                shown(&stored.fields, field)
-            )
-        };
-
-        let values: Vec<String> = fields.iter().filter(differs).map(both).collect();
+        let mut values = Vec::new();
+        for &field in fields {
+            if self.value(&row.fields, field) != self.value(&stored.fields, field) {
+                let name = &self.element.fields[field].name;
+                let in_file = shown(&row.fields, field);
+                let in_vault = shown(&stored.fields, field);
+                values.push(format!(
+                    "{name} is {in_file} in the file and {in_vault} in the vault"
+                ));
+            }
+        }
         (!values.is_empty()).then(|| format!("differs from the vault: {}", list(values)))
     }
 
@@ -380,10 +366,8 @@ impl<'a> Comparison<'a> {
     }
 
     fn only_in_vault(&mut self, row: &VaultRow) {
-        let remark = format!(
-            "{}is in the vault, and not in the file",
-            self.member(&row.fields)
-        );
+        let member = self.member(&row.fields);
+        let remark = format!("{member}is in the vault, and not in the file");
         if self.element.parents().is_empty() {
             let key = self.element.describe_key(&row.fields);
             self.differences

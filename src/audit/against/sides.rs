@@ -22,7 +22,7 @@ pub struct VaultRow {
     pub ldts: Ldts,
     /// How often it stands. A deletion row has 0.
     pub times: i64,
-    /// The file would have it, if the source still did.
+    /// It lies in the snapshot's scope and window, so the file should have it.
     pub is_covered: bool,
     roles: Vec<HashKey>,
     pub fields: Row,
@@ -53,8 +53,8 @@ impl VaultRow {
         row.fields.pack(out);
     }
 
-    /// The row was read without most of the business keys that other tables store. A line with the same hash key has
-    /// them. If a link's row names another key in some role, that role's fields get its hash key instead.
+    /// Fills in the parents' business keys, which were not read, from a line with the same hash key. If a link's stored
+    /// role differs from that line's, the role's fields get the stored hash key, so that the difference shows.
     pub fn take_business_keys(&mut self, element: &Element, file: &[FileRow], hasher: &mut Hasher) {
         let Some(line) = file.iter().find(|line| line.key == self.key) else {
             return;

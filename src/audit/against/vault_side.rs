@@ -3,17 +3,14 @@
 use std::collections::HashSet;
 
 use super::sides::VaultRow;
-use crate::engine::pipeline::LoadContext;
-use crate::engine::pipeline::Narrowing;
+use crate::engine::pipeline::{LoadContext, Narrowing};
 use crate::engine::restate::in_statements;
 use crate::error::Result;
-use crate::hash::HashKey;
-use crate::hash::Hasher;
+use crate::hash::{HashKey, Hasher};
 use crate::ledger::{Ledger, LoadId};
 use crate::model::{Element, Place, Storage, StoredField};
 use crate::rules::coverage::{CoverageFields, Extent};
-use crate::rules::grouping;
-use crate::rules::grouping::Grouper;
+use crate::rules::grouping::{self, Grouper};
 use crate::spill::Partitions;
 use crate::store::answers::against::{NewestRow, read};
 use crate::store::{Bound, stored};
@@ -30,17 +27,14 @@ pub struct VaultSide<'a> {
     pub at: Option<Ldts>,
 }
 
-/// A business key is compared in the hub or link that stores it. Joining that again would cost more than all else, so only
-/// the parts are read that place or group a row.
+/// The table's columns, and those parts of its parents' keys that place or group a row. The other parts are compared in
+/// the hub or link that stores them, because joining them here would cost more than all else.
 fn fields_to_read(element: &Element, coverage_fields: Option<&CoverageFields>) -> Vec<StoredField> {
     let mut placing = grouping::needed_fields(element);
     placing.extend(element.driving_key());
-    placing.extend(
-        coverage_fields
-            .iter()
-            .flat_map(|fields| fields.all())
-            .map(|field| field.field),
-    );
+    if let Some(fields) = coverage_fields {
+        placing.extend(fields.all().map(|field| field.field));
+    }
 
     let mut fields = element.locate_all();
     fields.retain(|field| field.place == Place::Own || placing.contains(&field.field));
@@ -125,11 +119,8 @@ impl<'a> VaultSide<'a> {
             return HashSet::new();
         }
 
-        let own_source = &*self.context.source().name;
-        let others = self
-            .ledger
-            .standing()
-            .filter(|load| load.source != own_source);
+        let source = &*self.context.source().name;
+        let others = self.ledger.standing().filter(|load| load.source != source);
         others.map(|load| load.load_id).collect()
     }
 }

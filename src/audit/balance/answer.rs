@@ -1,4 +1,4 @@
-//! The three shapes of a balance.
+//! Answering a balance: at one instant, as a roll-forward between two, or as a series.
 
 use std::collections::BTreeSet;
 
@@ -43,6 +43,8 @@ pub fn balance(store: &Store, question: &Balance, out: &mut dyn Answer) -> Resul
 
     let view = &View::open(store, question.known_at)?;
     view.check_instants([question.from, question.as_of])?;
+
+    // Under --since-close only the closed days count, and the link is seen as it differs from their baselines.
     let closed_days = question
         .baselines
         .map(|baselines| view.closed_days(element, baselines))
@@ -70,8 +72,8 @@ pub fn balance(store: &Store, question: &Balance, out: &mut dyn Answer) -> Resul
         top: question.top.filter(|_| grouping.across.is_none()),
         summary: None,
     };
-    view.check_has_old_rows(query.satellites().into_iter().chain([element]))?;
-    view.note_stale_sources(model, query.satellites().into_iter().chain([element]), out)?;
+    view.check_has_old_rows(tables_read(&query))?;
+    view.note_stale_sources(model, tables_read(&query), out)?;
     notes::untracked_columns(&query, out);
 
     let mut writer = Writer {
@@ -88,6 +90,11 @@ pub fn balance(store: &Store, question: &Balance, out: &mut dyn Answer) -> Resul
     writer
         .write(is_series, closed_days.as_ref())
         .map_err(explain_division_by_zero)
+}
+
+/// The satellites whose attributes the question names, and the table that it sums.
+fn tables_read<'a>(query: &'a Query) -> impl Iterator<Item = &'a Element> {
+    query.satellites().into_iter().chain([query.element])
 }
 
 /// Where a link and a satellite share a name, the link is meant.
@@ -161,15 +168,10 @@ impl Writer<'_> {
             Vec::new()
         };
         let first = instants.first().copied().or(from).or(as_of);
-        notes::basis(
-            self.terms.model,
-            ledger,
-            self.query.element,
-            as_of,
-            self.out,
-        );
+        let model = self.terms.model;
+        notes::basis(model, ledger, self.query.element, as_of, self.out);
         for satellite in self.query.satellites() {
-            notes::basis(self.terms.model, ledger, satellite, as_of, self.out);
+            notes::basis(model, ledger, satellite, as_of, self.out);
             notes::late_satellite(ledger, satellite, first, as_of, self.out)?;
         }
 
@@ -241,15 +243,11 @@ impl Writer<'_> {
         Ok(instants)
     }
 
-    /// Those of the table, and of the satellites whose attributes the question names.
+    /// The load dates of all tables that the question reads.
     fn all_load_dates(&self) -> BTreeSet<Ldts> {
-        let tables = self
-            .query
-            .satellites()
-            .into_iter()
-            .chain([self.query.element]);
-        let loads =
-            tables.flat_map(|element| Basis::of_table(&self.view.ledger, &element.table).loads());
+        let ledger = &self.view.ledger;
+        let loads = tables_read(self.query)
+            .flat_map(|element| Basis::of_table(ledger, &element.table).loads());
 
         loads.map(|load| load.ldts).collect()
     }
@@ -266,9 +264,9 @@ impl Writer<'_> {
 
         // Nothing is known of the time before a purge's date.
         if let Some((_, purge)) = self.view.ledger.purge() {
-            dates
-                .iter_mut()
-                .for_each(|date| *date = purge.before.max(*date));
+            for date in &mut dates {
+                *date = purge.before.max(*date);
+            }
         }
         dates.dedup();
 
@@ -288,21 +286,15 @@ impl Writer<'_> {
             sums: Sum::all_of(&self.query.amounts),
             figures: Figures::Total,
         };
-        let Writer {
-            query,
-            sight,
-            question,
-            ..
-        } = *self;
+        let query = self.query;
+        let sight = self.sight;
+        let question = self.question;
         let read = |add: &mut dyn FnMut(&Row, &Row) -> Result<()>| {
             let mut null_rows = NullRows::new();
             for State { bound, label } in states {
                 null_rows = query.totals(sight, *bound, |group| {
-                    let keys = label
-                        .as_deref()
-                        .map(Some)
-                        .into_iter()
-                        .chain(group.values.iter());
+                    let instant = label.iter().map(|label| Some(label.as_str()));
+                    let keys = instant.chain(group.values.iter());
                     add(&keys.collect(), &group.figures)
                 })?;
             }
@@ -358,7 +350,7 @@ impl Writer<'_> {
         self.movements(AT_BASELINES, &openings, true)
     }
 
-    /// Without an opening, that figure is NULL, since nothing is known of its time.
+    /// Writes a roll-forward. If it starts before the first load, its opening is NULL, since nothing is known of that time.
     fn movements(
         &mut self,
         from: Bound,
@@ -403,12 +395,8 @@ impl Writer<'_> {
 
         let mut most_rows = 0;
         for state in states {
-            most_rows = most_rows.max(Query::count(
-                self.terms,
-                conditions.clone(),
-                self.sight,
-                state,
-            )?);
+            let rows = Query::count(self.terms, conditions.clone(), self.sight, state)?;
+            most_rows = most_rows.max(rows);
         }
         note_undecided(most_rows, self.out);
         Ok(())

@@ -9,7 +9,7 @@ use crate::store::answers::terms::{Amount, Formula, Group, Terms};
 pub const AS_OF: &str = "as_of";
 
 pub struct Grouping {
-    /// Those of `--by`, then that of `--across`, and then the units that are not among those.
+    /// The groups of `--by`, then the group of `--across`, and then each unit that is no group yet.
     groups: Vec<Group>,
     units: Vec<Group>,
     pub across: Option<Across>,

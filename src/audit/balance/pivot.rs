@@ -17,7 +17,7 @@ pub struct Pivot {
     layout: Layout,
     /// The place of the key whose values become columns.
     across: usize,
-    /// Each with its heading.
+    /// The heading of each column, in the order of the columns.
     columns: BTreeMap<Place, String>,
     lines: BTreeMap<Vec<Place>, Line>,
 }
@@ -126,15 +126,12 @@ impl Pivot {
         } else {
             Figures::Bare(names)
         };
-        let mut table = Table::begin(
-            Layout {
-                keys,
-                sums,
-                figures,
-            },
-            has_totals,
-            out,
-        )?;
+        let layout = Layout {
+            keys,
+            sums,
+            figures,
+        };
+        let mut table = Table::begin(layout, has_totals, out)?;
         for line in lines {
             let mut figures = Row::default();
             for sum in shown.clone() {

@@ -72,40 +72,32 @@ impl Layout {
         }
 
         match &self.figures {
-            Figures::Total => headings.extend(
-                self.sums
-                    .iter()
-                    .map(|sum| Heading::amount(&sum.name, sum.precision)),
-            ),
+            Figures::Total => {
+                for sum in &self.sums {
+                    headings.push(Heading::amount(&sum.name, sum.precision));
+                }
+            }
             Figures::Stacked(figures) | Figures::Bare(figures) => {
-                let precision = self
-                    .sums
-                    .iter()
-                    .map(|sum| sum.precision)
-                    .fold(Precision::Exact, Ord::max);
-                headings.extend(
-                    figures
-                        .iter()
-                        .map(|figure| Heading::amount(figure, precision)),
-                );
+                // All sums share these columns, so one approximate sum makes them approximate.
+                let precisions = self.sums.iter().map(|sum| sum.precision);
+                let precision = precisions.fold(Precision::Exact, Ord::max);
+                for figure in figures {
+                    headings.push(Heading::amount(figure, precision));
+                }
             }
             Figures::Wide(figures) => {
-                for Sum {
-                    name, precision, ..
-                } in &self.sums
-                {
-                    headings.extend(
-                        figures
-                            .iter()
-                            .map(|figure| Heading::amount(format!("{figure}_{name}"), *precision)),
-                    );
+                for sum in &self.sums {
+                    for figure in figures {
+                        let name = format!("{figure}_{}", sum.name);
+                        headings.push(Heading::amount(name, sum.precision));
+                    }
                 }
             }
         }
         headings
     }
 
-    fn figures_of_sum(&self) -> usize {
+    fn figures_per_sum(&self) -> usize {
         match &self.figures {
             Figures::Total => 1,
             Figures::Stacked(figures) | Figures::Wide(figures) | Figures::Bare(figures) => {
@@ -114,7 +106,7 @@ impl Layout {
         }
     }
 
-    /// The key that says `total`. With none, each line is a total already.
+    /// The place of the key column that holds the word `total`. If every key separates totals, each line is a total already.
     fn label_place(&self) -> Option<usize> {
         self.keys.iter().position(|key| !key.separates_totals)
     }
@@ -144,7 +136,7 @@ impl<'a> Table<'a> {
             let scales = layout
                 .sums
                 .iter()
-                .flat_map(|sum| vec![sum.scale; layout.figures_of_sum()]);
+                .flat_map(|sum| vec![sum.scale; layout.figures_per_sum()]);
             totals = Some(Totals::new(scales.collect()));
 
             // JSON and Excel would show the word `total` in a boolean column as true.
@@ -170,10 +162,10 @@ impl<'a> Table<'a> {
             totals.add(unit, figures);
         }
 
-        self.layout
-            .rows(keys, figures)
-            .iter()
-            .try_for_each(|row| self.out.row(row))
+        for row in self.layout.rows(keys, figures) {
+            self.out.row(&row)?;
+        }
+        Ok(())
     }
 
     pub fn finish(self) -> Result<()> {

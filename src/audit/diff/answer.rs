@@ -20,6 +20,23 @@ use crate::store::answers::terms::{Amount, Terms};
 use crate::store::schema::Store;
 use crate::value::Ldts;
 
+/// Two states to compare, and the load that has led from the one to the other, if one alone has.
+struct Step<'a> {
+    states: States,
+    load: Option<&'a Entry>,
+}
+
+impl<'a> Step<'a> {
+    fn of_load(before: Bound, load: &'a Entry) -> Self {
+        let after = Bound::Load(load.ldts, load.load_id);
+
+        Step {
+            states: States { before, after },
+            load: Some(load),
+        }
+    }
+}
+
 pub fn diff(store: &Store, question: &Diff, out: &mut dyn Answer) -> Result<Counts> {
     let element = find_element(&store.model, &question.element)?;
     let terms = &Terms {
@@ -90,12 +107,10 @@ fn since_close(
         let stand_ins = view.look_since_close(terms, days, ComparedDays::All, out)?;
         out.note(basis);
         lines.begin(out)?;
+        let after = view.up_to(None);
         lines.add(
             view.sight_of(&stand_ins),
-            States {
-                before,
-                after: view.up_to(None),
-            },
+            States { before, after },
             None,
             out,
         )?;
@@ -110,11 +125,11 @@ fn since_close(
             .ledger
             .up_to(entry.load_id)
             .expect("the ledger has its own entry");
-        let stand_ins = SinceClose {
+        let as_seen_then = SinceClose {
             seen,
             ..view.since_close(terms, days)
-        }
-        .stand_ins(ComparedDays::All)?;
+        };
+        let stand_ins = as_seen_then.stand_ins(ComparedDays::All)?;
         let states = States {
             before,
             after: Bound::At(Ldts::OPEN),
@@ -138,29 +153,20 @@ fn by_load_dates(
         let load = asked_load(&view.ledger, element, question.load)?;
         out.note(format!("these are the changes of {}", load.describe()));
         let before = Bound::Load(load.ldts, LoadId(load.load_id.0 - 1));
-        vec![(
-            States {
-                before,
-                after: up_to_load(load),
-            },
-            Some(load),
-        )]
+        vec![Step::of_load(before, load)]
     } else if question.each_load {
         let whole = between_instants(view, element, question, out)?;
         load_by_load(&view.ledger, element, question, whole.before)
     } else {
-        vec![(between_instants(view, element, question, out)?, None)]
+        let states = between_instants(view, element, question, out)?;
+        vec![Step { states, load: None }]
     };
 
     lines.begin(out)?;
-    for (states, load) in steps {
+    for Step { states, load } in steps {
         lines.add(view.sight(), states, load, out)?;
     }
     lines.finish(out)
-}
-
-fn up_to_load(load: &Entry) -> Bound {
-    Bound::Load(load.ldts, load.load_id)
 }
 
 /// Each load of the range, with the states before and after it.
@@ -169,20 +175,18 @@ fn load_by_load<'a>(
     element: &'a Element,
     question: &Diff,
     mut before: Bound,
-) -> Vec<(States, Option<&'a Entry>)> {
+) -> Vec<Step<'a>> {
     let is_in_range = |load: &&Entry| {
         question.from.is_none_or(|from| load.ldts > from)
             && question.to.is_none_or(|to| load.ldts <= to)
     };
     let mut steps = Vec::new();
 
-    for load in Basis::of_table(ledger, &element.table)
-        .loads()
-        .filter(is_in_range)
-    {
-        let after = up_to_load(load);
-        steps.push((States { before, after }, Some(load)));
-        before = after;
+    let basis = Basis::of_table(ledger, &element.table);
+    for load in basis.loads().filter(is_in_range) {
+        let step = Step::of_load(before, load);
+        before = step.states.after;
+        steps.push(step);
     }
     steps
 }
@@ -269,7 +273,7 @@ fn matched_and_other_fields(
         matched.extend(element.business_key().iter());
     }
 
-    // A change's net is a difference, which amounts of two units do not have.
+    // The two rows of a change must agree in their units, because amounts of different units have no net.
     matched.extend(Amount::units(summed).iter().map(|field| field.field));
 
     let fields = element.distinct_fields().into_iter();

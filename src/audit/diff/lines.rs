@@ -34,6 +34,26 @@ struct Sides<'a> {
     new: Option<&'a DifferingRow>,
 }
 
+impl<'a> Sides<'a> {
+    /// `row` is the line's only row, or with `old_of_pair` the new one of a pair.
+    fn of(old_of_pair: Option<&'a DifferingRow>, row: &'a DifferingRow) -> Self {
+        let is_removed = old_of_pair.is_none() && row.counter < 0;
+
+        Sides {
+            old: if is_removed { Some(row) } else { old_of_pair },
+            new: (!is_removed).then_some(row),
+        }
+    }
+
+    fn change(self) -> Change {
+        match (self.old, self.new) {
+            (Some(_), Some(_)) => Change::Changed,
+            (Some(_), None) => Change::Removed,
+            (None, _) => Change::Added,
+        }
+    }
+}
+
 impl<'a> Lines<'a> {
     pub fn new(terms: &Terms, query: &'a Query, question: &Diff, is_for_people: bool) -> Self {
         let has_sums = query.element.has_facts() || !query.summed.is_empty();
@@ -68,12 +88,9 @@ impl<'a> Lines<'a> {
             headings.push(Heading::new("load_id", Type::Bigint));
         }
         headings.push(Heading::text("change"));
-        headings.extend(
-            self.query
-                .matched
-                .iter()
-                .map(|field| self.heading(field, "")),
-        );
+        for field in &self.query.matched {
+            headings.push(self.heading(field, ""));
+        }
         headings.extend(self.other_headings());
 
         if self.has_sums {
@@ -88,21 +105,18 @@ impl<'a> Lines<'a> {
         out.begin(&headings)
     }
 
-    /// Those between the matched fields and `rows`.
+    /// The headings between the matched fields and `rows`: the other fields, and the removed and added amounts.
     fn other_headings(&self) -> Vec<Heading> {
         let prefixes: &[&str] = if self.has_phrases {
             &[""]
         } else {
             &["old_", "new_"]
         };
-        let headings_of = |field| {
-            prefixes
-                .iter()
-                .map(move |prefix| self.heading(field, prefix))
-        };
 
-        let mut headings = Vec::from_iter(self.query.others.iter().flat_map(headings_of));
-
+        let mut headings = Vec::new();
+        for field in &self.query.others {
+            headings.extend(prefixes.iter().map(|prefix| self.heading(field, prefix)));
+        }
         for amount in self.query.amounts() {
             let heading =
                 |prefix| Heading::amount(format!("{prefix}_{}", amount.name), amount.precision());
@@ -145,41 +159,19 @@ impl<'a> Lines<'a> {
         let mut old_of_pair: Option<DifferingRow> = None;
         self.query.read(sight, states, |row| {
             let old = old_of_pair.take();
-            let (change, sides) = match &old {
-                Some(old) => (
-                    Change::Changed,
-                    Sides {
-                        old: Some(old),
-                        new: Some(row),
-                    },
-                ),
-                None if row.is_paired => {
-                    old_of_pair = Some(row.clone());
-                    return Ok(());
-                }
-                None if row.counter < 0 => (
-                    Change::Removed,
-                    Sides {
-                        old: Some(row),
-                        new: None,
-                    },
-                ),
-                None => (
-                    Change::Added,
-                    Sides {
-                        old: None,
-                        new: Some(row),
-                    },
-                ),
-            };
+            if old.is_none() && row.is_paired {
+                old_of_pair = Some(row.clone());
+                return Ok(());
+            }
 
-            let line = self.line(load, change, row, sides);
+            let line = self.line(load, row, Sides::of(old.as_ref(), row));
             self.selection.offer(line, out)
         })
     }
 
     /// `row` is the later one of the `sides`.
-    fn line(&self, load: Option<&Entry>, change: Change, row: &DifferingRow, sides: Sides) -> Line {
+    fn line(&self, load: Option<&Entry>, row: &DifferingRow, sides: Sides) -> Line {
+        let change = sides.change();
         let mut cells = self.start(load, change.word(), &row.matched);
 
         for field in 0..self.query.others.len() {
@@ -191,11 +183,8 @@ impl<'a> Lines<'a> {
                     cells.push(new.flatten());
                 }
                 (Some(old), Some(new)) if old != new => {
-                    cells.push(Some(&format!(
-                        "{} → {}",
-                        old.unwrap_or("NULL"),
-                        new.unwrap_or("NULL")
-                    )));
+                    let [old, new] = [old, new].map(|value| value.unwrap_or("NULL"));
+                    cells.push(Some(&format!("{old} → {new}")));
                 }
                 _ => cells.push(row.others.get(field)),
             }
@@ -209,10 +198,10 @@ impl<'a> Lines<'a> {
 
         if self.has_sums {
             cells.push(Some(&row.counter.abs().to_string()));
-            row.net_effects
-                .iter()
-                .skip(1)
-                .for_each(|effect| cells.push(effect));
+            // The first net effect is the one on the number of rows.
+            for effect in row.net_effects.iter().skip(1) {
+                cells.push(effect);
+            }
         }
 
         let matched = row.matched.iter().zip(&self.query.matched);

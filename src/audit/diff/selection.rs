@@ -20,7 +20,7 @@ pub struct Line {
     pub cells: Row,
     /// Its matched fields, of which only those that tell a unit are not NULL.
     pub unit: Row,
-    /// On the number of rows, and then on each sum.
+    /// Its net effect on the number of rows, and then on each sum.
     pub net_effects: Row,
 }
 
@@ -29,7 +29,7 @@ pub struct Selection {
     top: Option<usize>,
     /// The lines that may be among the top ones.
     held: Vec<Line>,
-    /// Of the lines that are not among the top ones.
+    /// The totals of the lines that are not among the top ones.
     others: Option<Totals>,
     all: Option<Totals>,
     pub counts: Counts,
@@ -71,7 +71,7 @@ impl Selection {
         self.held.iter().try_for_each(|line| out.row(&line.cells))
     }
 
-    /// Each with the word for its lines.
+    /// The totals to show, each with its label.
     pub fn totals(&self) -> impl Iterator<Item = (&'static str, &Totals)> {
         let named = [("others", &self.others), ("total", &self.all)];
 
@@ -80,7 +80,7 @@ impl Selection {
             .filter_map(|(word, totals)| Some((word, totals.as_ref()?)))
     }
 
-    /// Lines of the same size keep their order.
+    /// Keeps so many of the held lines, and adds the rest to `others`. Lines of the same size keep their order.
     fn keep_largest(&mut self, lines: usize) {
         self.held.sort_by_cached_key(|line| {
             // With no sum, the number of rows counts.

@@ -10,7 +10,7 @@ use crate::value::Row;
 
 pub struct Filter {
     conditions: Vec<Expression<ColumnIndex>>,
-    /// Those that the rows have, in their order.
+    /// The source's column for each cell of a row.
     columns: Vec<ColumnIndex>,
     /// How many rows it has left out because of a NULL.
     undecided_rows: AtomicU64,
@@ -49,14 +49,11 @@ impl Filter {
         self.undecided_rows.load(Relaxed)
     }
 
-    /// The row stands so many times.
+    /// Whether a row meets all conditions. `times` is how often it stands, for the count of undecided rows.
     pub fn takes(&self, row: &Row, times: u64) -> Result<bool> {
         let cell = |column: &ColumnIndex| {
-            row.get(
-                self.columns
-                    .iter()
-                    .position(|exported| exported == column)?,
-            )
+            let position = self.columns.iter().position(|read| read == column)?;
+            row.get(position)
         };
 
         let mut is_undecided = false;

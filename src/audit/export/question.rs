@@ -91,10 +91,11 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
     if !view.later_entries.is_empty() {
         check_was_the_same(model, source, &view.ledger)?;
     }
-    let loads = loads_up_to(&view, source, question.as_of);
+    let basis = Basis::of_source(&view.ledger, &source.name);
+    let mut loads = Vec::from_iter(basis.loads());
+    loads.retain(|load| question.as_of.is_none_or(|at| load.ldts <= at));
 
-    out.note(Basis::of_source(&view.ledger, &source.name).note(question.as_of));
-
+    out.note(basis.note(question.as_of));
     view.note_stale_sources(
         model,
         model.fed_by(source).filter(|element| !element.is_hub()),
@@ -110,6 +111,7 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
         }
     }
 
+    // Read the rows from the journal, and sort them by their columns.
     let journal = SourceState::new(engine, &view.txn, &view.ledger, source, &columns);
     let sorter = Sorter::new(&engine.workspace);
     let mut writers =
@@ -122,26 +124,23 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
     })?;
     writers.into_iter().try_for_each(RowSorter::finish)?;
 
-    for note in erased::notes_on_source(
-        source,
-        view.ledger.entries.iter().chain(&view.later_entries),
-    ) {
+    let all_entries = view.ledger.entries.iter().chain(&view.later_entries);
+    for note in erased::notes_on_source(source, all_entries) {
         out.note(note);
     }
 
+    // If a load is older than the journal, the rows are put together from the tables.
     if !is_journaled {
         let query = from_tables::query(model, &view, source, &columns, untracked, question.as_of)?;
         out.begin(&headings)?;
 
         query.read(view.sight(), |row| {
-            let times = if filter.takes(row.values, row.times.unsigned_abs())? {
-                row.times
-            } else {
-                0
-            };
+            if !filter.takes(row.values, row.times.unsigned_abs())? {
+                return Ok(());
+            }
             let shown: Row = row.values.iter().take(headings.len()).collect();
 
-            for _ in 0..times {
+            for _ in 0..row.times {
                 out.row(&shown)?;
             }
             Ok(())
@@ -189,15 +188,6 @@ fn check_keys_are_the_same(model: &Model, source: &Source, view: &View) -> Resul
     }
 }
 
-/// The source's standing loads, in the order of history.
-fn loads_up_to<'a>(view: &'a View, source: &Source, at: Option<Ldts>) -> Vec<&'a Entry> {
-    let counts = |load: &&Entry| load.source == *source.name && at.is_none_or(|at| load.ldts <= at);
-
-    let mut loads: Vec<&Entry> = view.ledger.standing().filter(counts).collect();
-    loads.sort_by_key(|load| load.place_in_history());
-    loads
-}
-
 /// What the rows, or the source's tables, are missing.
 fn notes(
     engine: &Engine,
@@ -228,13 +218,10 @@ fn notes(
             } else {
                 ""
             };
+            let name = |&column: &ColumnIndex| format!("`{}`", source.columns[column].name);
+            let names = list(lacking.iter().map(name));
             notes.push(format!(
-                "rows that were loaded before the source had {} are NULL there{remedy}",
-                list(
-                    lacking
-                        .iter()
-                        .map(|&column| format!("`{}`", source.columns[column].name))
-                )
+                "rows that were loaded before the source had {names} are NULL there{remedy}"
             ));
         }
     }

@@ -14,10 +14,13 @@ use crate::value::Ldts;
 /// A source is stale once it has been silent for so many of its usual intervals.
 const MISSED_INTERVALS: i64 = 2;
 
-/// Of its newest loads, so many say what its usual interval is. It must have had three.
-const RECENT_LOADS: usize = 15;
+/// A source's usual interval is the longest of so many recent ones, which allows for weekends.
+const RECENT_INTERVALS: usize = 15;
 
-/// In a line about several subjects, it stands for the name of each.
+/// A source with fewer load dates has no usual interval.
+const FEWEST_DATES: usize = 3;
+
+/// What stands for the subject's name in a line about several subjects.
 const ANY_NAME: &str = "…";
 
 /// One line of the section.
@@ -116,10 +119,10 @@ fn merged(items: Vec<Item>) -> Vec<Item> {
 
     for item in items {
         let general_text = item.general_text();
-        match lines
+        let same_complaint = lines
             .iter_mut()
-            .find(|(known, line)| *known == general_text || line.text == item.text)
-        {
+            .find(|(known, line)| *known == general_text || line.text == item.text);
+        match same_complaint {
             Some((_, line)) => {
                 if line.text != item.text {
                     line.text = general_text;
@@ -134,27 +137,19 @@ fn merged(items: Vec<Item>) -> Vec<Item> {
 
 fn verification(verdict: &Verdict) -> Vec<Item> {
     if verdict.failure.is_none() {
-        return vec![Item::new(
-            Urgency::Fine,
-            "verify",
-            "Every table agrees with the ledger.",
-        )];
+        let text = "Every table agrees with the ledger.";
+        return vec![Item::new(Urgency::Fine, "verify", text)];
     }
 
-    let failures = verdict
-        .findings
-        .rows
-        .iter()
-        .filter(|finding| !matches!(finding.text(1), "ok" | "skipped"));
-    failures
-        .map(|finding| {
-            Item::new(
-                Urgency::Problem,
-                finding.text(0),
-                &format!("verify: {}", finding.text(2)),
-            )
-        })
-        .collect()
+    let mut items = Vec::new();
+    for finding in &verdict.findings.rows {
+        let [table, result, detail] = [0, 1, 2].map(|cell: usize| finding.text(cell));
+        if !matches!(result, "ok" | "skipped") {
+            let text = format!("verify: {detail}");
+            items.push(Item::new(Urgency::Problem, table, &text));
+        }
+    }
+    items
 }
 
 fn staleness(loads: &[&Entry], now: Ldts) -> Option<String> {
@@ -165,16 +160,13 @@ fn staleness(loads: &[&Entry], now: Ldts) -> Option<String> {
         return Some("It has never been loaded.".into());
     };
 
-    // The longest interval allows for weekends.
     let intervals = dates
         .array_windows()
-        .rev()
-        .take(RECENT_LOADS)
-        .map(|[a, b]| b.0 - a.0);
-    let longest = intervals.max()?;
+        .map(|[earlier, later]| later.0 - earlier.0);
+    let longest = intervals.rev().take(RECENT_INTERVALS).max()?;
     let silence = now.0 - newest.0;
 
-    let is_stale = dates.len() > 2 && silence > MISSED_INTERVALS * longest;
+    let is_stale = dates.len() >= FEWEST_DATES && silence > MISSED_INTERVALS * longest;
     is_stale.then(|| {
         format!(
             "Its newest load is {} old, and before that none was more than {} apart.",
@@ -194,7 +186,7 @@ fn quarantined(loads: &[&Entry]) -> Option<String> {
     ))
 }
 
-/// A period that has changed is among the concerns of `status`.
+/// Says that a link's closed period is unchanged. A changed one needs no item here, since it is a concern of `status`.
 fn unchanged_period(engine: &Engine, ledger: &Ledger, link: &Element) -> Result<Option<Item>> {
     let Some(days) = ClosedDays::standing(ledger, &link.table) else {
         return Ok(None);

@@ -55,7 +55,7 @@ pub fn read<'a>(store: &'a Store, ledger: &'a Ledger) -> Result<Vec<Changes<'a>>
     Ok(tables)
 }
 
-/// A first load adds everything, which is no news.
+/// The newest load that wrote to a table. The first one does not count, since it only adds everything.
 pub fn latest_change<'a>(ledger: &'a Ledger, element: &Element) -> Option<&'a Entry> {
     let has_written = |load: &&Entry| {
         let tables = ledger.expected.get(&load.load_id);

@@ -46,23 +46,17 @@ pub fn page(engine: &Engine, verdict: &Verdict) -> Result<String> {
     let now = txn.clock()?.in_whole_seconds();
     let newest_entry = ledger.entries.last();
 
-    // The other sections ask questions, each in its own transaction. A waiting migration would come
-    // between this one and those.
+    // The other sections open transactions of their own. If this one stayed open, a migration could wait
+    // for it and block them.
     drop(txn);
 
     let mut closes_grid = Grid::default();
     closes(&engine.store, None, TotalColumns::ForEach, &mut closes_grid)?;
     closes_grid.rows.reverse();
 
+    let title = model.description.as_deref().unwrap_or("Vault report");
     let page = Page {
-        title: printable(
-            model
-                .description
-                .as_deref()
-                .unwrap_or("Vault report")
-                .trim(),
-        )
-        .into(),
+        title: printable(title.trim()).into(),
         closes: closes_grid,
         schema: &model.schema,
         now,

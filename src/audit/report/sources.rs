@@ -6,10 +6,9 @@ use crate::error::count;
 use crate::ledger::Ledger;
 use crate::model::Model;
 use crate::store::ledger::RefusedBatch;
-use crate::value::time::{DAY, SECOND};
+use crate::value::time::{DAY, MINUTE};
 use crate::value::{Ldts, Type};
 
-const MINUTE: i64 = 60 * SECOND;
 const HOUR: i64 = 60 * MINUTE;
 
 const AXIS_WIDTH: f64 = 360.0;

@@ -20,7 +20,7 @@ const FILES_NAMED: usize = 50;
 
 struct Writer<'a> {
     store: &'a Store,
-    /// Each link is asked about as of its last entry, so that the link's sheets agree even while loads go on.
+    /// All questions are asked as of this ledger's last entry, so that the sheets agree even while loads go on.
     ledger: &'a Ledger,
     sheets: Sheets,
     /// The lines of the sheet About, each with its subject.
@@ -128,26 +128,22 @@ impl Writer<'_> {
             return Ok(());
         }
 
-        self.say(&link.table, format!("It is closed through {through}, by `{column}` in {zone}. The sheets show instants in UTC."));
-        self.say(&link.table, "Its roll-forward starts where each day was closed, or where its changes were accepted.");
-        self.say(
-            &link.table,
-            "Its changes are all those to a day that had been closed before, accepted or not.",
-        );
-        if let Some(cut) = self
-            .ledger
-            .entries
-            .iter()
-            .rfind(|entry| entry.cuts_off(&link.table))
-        {
-            self.say(
-                &link.table,
-                format!(
-                    "The changes before entry {} are gone, which is {}.",
-                    cut.load_id,
-                    cut.describe_action()
-                ),
-            );
+        let table = &link.table;
+        let mut notes = vec![
+            format!("It is closed through {through}, by `{column}` in {zone}. The sheets show instants in UTC."),
+            "Its roll-forward starts where each day was closed, or where its changes were accepted.".into(),
+            "Its changes are all those to a day that had been closed before, accepted or not.".into(),
+        ];
+        let mut entries = self.ledger.entries.iter();
+        if let Some(cut) = entries.rfind(|entry| entry.cuts_off(table)) {
+            let action = cut.describe_action();
+            notes.push(format!(
+                "The changes before entry {} are gone, which is {action}.",
+                cut.load_id
+            ));
+        }
+        for note in notes {
+            self.say(table, note);
         }
 
         self.add_closed_totals(link, &sums)?;
@@ -157,7 +153,9 @@ impl Writer<'_> {
 
     fn add_latest_change(&mut self, link: &Element, sums: Balance, changes: Diff) -> Result<()> {
         let Some(load) = latest_change(self.ledger, link) else {
-            self.say(&link.table, "It was never closed. Its roll-forward covers its first load, which nothing has changed.");
+            let note = "It was never closed. Its roll-forward covers its first load, \
+                        which nothing has changed.";
+            self.say(&link.table, note);
             let start = self
                 .ledger
                 .purge()
@@ -174,14 +172,8 @@ impl Writer<'_> {
             ),
         );
         self.add_roll_forward(link, sums.from(before).as_of(load.ldts))?;
-        self.add_changes(
-            link,
-            changes
-                .from(before)
-                .to(load.ldts)
-                .each_load(true)
-                .for_workbook(),
-        )
+        let changes = changes.from(before).to(load.ldts).each_load(true);
+        self.add_changes(link, changes.for_workbook())
     }
 
     /// The rows and sums that each close has covered.

@@ -8,7 +8,6 @@ use crate::audit::against::against;
 use crate::engine::delivery::Opener;
 use crate::engine::{Batch, Engine};
 use crate::error::{Result, count};
-
 use crate::ledger::{Entry, InputRecord, Ledger, Settlement};
 use crate::source::location::from_folder;
 use crate::source::pattern::Variables;
@@ -57,12 +56,10 @@ pub fn check_files(engine: &Engine, ledger: &Ledger, findings: &mut Findings) ->
             continue;
         }
 
-        match opener
-            .open(index, &full_path)
-            .and_then(|file| file.record(&input.input))
-        {
+        let file = opener.open(index, &full_path);
+        match file.and_then(|file| file.record(&input.input)) {
             Err(error) => problems.push(error.to_string()),
-            // A retry has had other bytes for the same rows.
+            // A retry may have had other bytes for the same rows, so the bytes of the first load pass too.
             Ok(now)
                 if now.has_bytes_of(input)
                     || load.inputs.iter().any(|first| now.has_bytes_of(first)) => {}

@@ -45,13 +45,18 @@ impl<'a> Findings<'a> {
         }
 
         for problem in &problems {
-            self.problems += 1;
-            self.write(table, FAILED, problem)?;
+            self.failed(table, problem)?;
         }
         Ok(())
     }
 
-    /// The same for a check that also says how many rows it has covered.
+    /// Lists one problem of a table.
+    pub fn failed(&mut self, table: &str, problem: &str) -> Result<()> {
+        self.problems += 1;
+        self.write(table, FAILED, problem)
+    }
+
+    /// As [`Findings::add`], for a check that also says how many rows it has covered.
     pub fn add_counted(&mut self, table: &str, checked: Result<Checked>) -> Result<()> {
         let rows = count(checked.as_ref().map_or(0, |outcome| outcome.rows), "row");
 

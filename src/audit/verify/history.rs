@@ -5,9 +5,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::element::element_problems;
-use super::findings::Checked;
-use super::findings::MOST_NAMED;
-use crate::engine::history::{History, Request, history};
+use super::findings::{Checked, MOST_NAMED};
+use super::positions::position_problems;
+use crate::engine::history::{Request, history};
 use crate::engine::restate::{Comparison, DateRows, Standing};
 use crate::engine::rows::{PackedRow, TableRow};
 use crate::engine::{Engine, outdated_keys};
@@ -17,10 +17,8 @@ use crate::ledger::Ledger;
 use crate::model::{Element, Ident, Slot};
 use crate::rules::restatement::Affected;
 use crate::spill::{Partitions, Record, each_key};
-use crate::store::positions::{self, PositionRow};
 use crate::store::{Txn, rows};
 use crate::value::Ldts;
-use crate::value::packing::{Unpacker, put_serialized};
 
 #[derive(Default)]
 pub struct HistoryProblems {
@@ -294,69 +292,4 @@ fn text_of(element: &Element, row: &TableRow, slot: Slot) -> String {
         Slot::Hashdiff => hex::encode(technical.hashdiff.0),
         Slot::Hk | Slot::Ldts | Slot::LoadId | Slot::Ledts | Slot::Other { .. } => String::new(),
     }
-}
-
-/// A key whose newest position is lost or changed would take an old event for a new one, or the reverse.
-fn position_problems(
-    engine: &Engine,
-    txn: &Txn,
-    standing: &Standing,
-    elements: &[&Element],
-    history: &History,
-) -> Result<Vec<String>> {
-    let mut places = BTreeSet::new();
-    for element in elements {
-        for source in standing.sources_of(&[element]) {
-            let source = engine.model().source_of_load(&source).first_name().clone();
-            places.extend([(source.clone(), ""), (source, &*element.table)]);
-        }
-    }
-
-    let stored = Partitions::new(&engine.workspace, 1);
-    let mut writer = stored.writer();
-    for (source, table) in places {
-        positions::read(txn, &source, table, |key, row| {
-            writer.push(&key, |out| put_serialized(&row, out))
-        })?;
-    }
-    writer.finish()?;
-
-    let mut wrong_keys = [BTreeMap::<String, u64>::new()];
-    each_key(
-        &history.positions,
-        Some(&stored),
-        &mut wrong_keys,
-        |wrong_keys, wanted, stored| {
-            let [wanted, stored] = [wanted, stored].map(newest_positions);
-            let mut places = wanted.keys().chain(stored.keys());
-            if let Some([source, ..]) =
-                places.find(|place| wanted.get(*place) != stored.get(*place))
-            {
-                *wrong_keys.entry(source.to_string()).or_default() += 1;
-            }
-            Ok(())
-        },
-    )?;
-
-    let [wrong_keys] = wrong_keys;
-    let problem = |(source, keys)| {
-        format!(
-            "the position of {} of source `{source}` is not the one that the journal gives; rebuild the tables of that source",
-            count(keys, "key")
-        )
-    };
-    Ok(wrong_keys.into_iter().map(problem).collect())
-}
-
-/// One key's newest position for each source, table and order.
-fn newest_positions<'r>(records: &[Record<'r>]) -> BTreeMap<[&'r str; 3], &'r [u8]> {
-    let rows = records
-        .iter()
-        .map(|record| Unpacker::new(record.body).deserialized());
-    let mut rows: Vec<PositionRow> = rows.collect();
-    rows.retain(|row| !row.position.is_empty());
-    rows.sort_unstable();
-    rows.into_iter()
-        .map(|row| ([row.source, row.table, row.ordered_by], row.position))
-        .collect()
 }

@@ -23,31 +23,32 @@ pub fn journal_problems(engine: &Engine, txn: &Txn, ledger: &Ledger) -> Result<V
     }
 
     let model = engine.model();
-    let streams = model.sources.iter().map(name_of_stream);
-    for name in model
+    let tables = model
         .elements
         .iter()
-        .map(|element| element.table.to_string())
-        .chain(streams)
-    {
-        let blocks = |given: Option<GivenBatch>| {
-            given
-                .map(|given| given.blocks(txn, &engine.workspace))
-                .transpose()
-        };
-
-        match GivenBatch::find(txn, &name).and_then(blocks) {
+        .map(|element| element.table.to_string());
+    let streams = model.sources.iter().map(name_of_stream);
+    for name in tables.chain(streams) {
+        match check_given_rows(engine, txn, &name) {
             Err(error) if matches!(error.refusal(), Some(Refusal::Damaged(_))) => {
                 problems.push(error.to_string())
             }
-            outcome => drop(outcome?),
+            outcome => outcome?,
         }
     }
 
     Ok(problems)
 }
 
-/// Damage to the journal is an error. The problem that it returns is one of the ledger.
+/// Reads the given rows of a table or a stream, which fails if they are damaged.
+fn check_given_rows(engine: &Engine, txn: &Txn, name: &str) -> Result<()> {
+    if let Some(given) = GivenBatch::find(txn, name)? {
+        given.blocks(txn, &engine.workspace)?;
+    }
+    Ok(())
+}
+
+/// Fails if the batch is damaged in the journal. Returns a problem if the ledger's entry disagrees with a sound batch.
 fn check_batch(txn: &Txn, ledger: &Ledger, journal: &JournalRef) -> Result<Option<String>> {
     let header = read_header(txn, journal)?;
 

@@ -65,14 +65,12 @@ fn has_restated(entry: &Entry, then: &Ledger) -> bool {
             .standing()
             .any(|load| then.fed(load.load_id).any(|table| entry.drops(table)));
 
-    has_taken_a_load_back
-        || entry.purge.is_some()
-        || has_dropped_rows
-        || entry.restated.iter().any(|restated| {
-            then.standing().any(|load| {
-                load.ldts >= restated.from && then.has_fed(load.load_id, &restated.table)
-            })
-        })
+    let has_changed_loaded_dates = entry.restated.iter().any(|restated| {
+        then.standing()
+            .any(|load| load.ldts >= restated.from && then.has_fed(load.load_id, &restated.table))
+    });
+
+    has_taken_a_load_back || entry.purge.is_some() || has_dropped_rows || has_changed_loaded_dates
 }
 
 fn describe_restatement(entry: &Entry) -> String {

@@ -10,6 +10,7 @@ mod hashes;
 mod history;
 mod journal;
 mod ledger;
+mod positions;
 mod question;
 
 pub use findings::{Checked, FAILED, Findings};

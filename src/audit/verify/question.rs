@@ -8,19 +8,16 @@ use super::files::check_files;
 use super::findings::{Checked, Findings};
 use super::history::{HistoryProblems, history_problems};
 use super::journal::{journal_problems, restated_rows_problems};
-use super::ledger::is_whole;
-use super::ledger::{chain_problems, quarantine_problems};
+use super::ledger::{chain_problems, is_whole, quarantine_problems};
 use crate::Model;
 use crate::answer::Answer;
-use crate::engine::Engine;
-use crate::engine::derivation;
 use crate::engine::restate::what_is_lacking;
+use crate::engine::{Engine, derivation};
 use crate::error::{Error, Refusal, Result, count};
 use crate::ledger::Ledger;
 use crate::model::Ident;
 use crate::store::answers::checks;
-use crate::store::schema::definitions;
-use crate::store::schema::{Catalog, recorded_element};
+use crate::store::schema::{Catalog, definitions, recorded_element};
 use crate::store::{self, Txn};
 
 /// The question of [`Vault::verify_into`](crate::Vault::verify_into).
@@ -64,6 +61,7 @@ pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Resul
     let gaps = store::gaps::all(&txn)?;
     let mut history = history_problems(engine, &txn, &ledger)?;
 
+    // The raw vault's tables. Those that were compared with the journal have had their other checks in the same pass.
     for element in &model.elements {
         let checked = match history.of_tables.remove(&element.table) {
             Some(checked) => Ok(checked),
@@ -93,6 +91,7 @@ pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Resul
     }
     check_left_out_tables(engine, &txn, &ledger, &catalog, &mut findings)?;
 
+    // All that is computed from the raw vault.
     for dimension in &model.dimensions {
         findings.add_counted(
             &dimension.table,
@@ -129,17 +128,13 @@ pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Resul
         check_files(engine, &ledger, &mut findings)?;
     }
 
+    // The chain comes last, because the advice depends on whether anything else was found.
+    let earlier_head = question.earlier_head.as_deref();
+    let is_undamaged = findings.are_none() && is_whole(&ledger, earlier_head);
     let head = ledger.entries.last().map_or("", |entry| &entry.chain);
-    let problems = chain_problems(&ledger, question.earlier_head.as_deref());
-    let is_undamaged = findings.are_none() && is_whole(&ledger, question.earlier_head.as_deref());
-    findings.add(
-        "loads",
-        Ok(problems),
-        &format!(
-            "{}, chain head {head}",
-            count(ledger.entries.len() as u64, "row")
-        ),
-    )?;
+    let rows = count(ledger.entries.len() as u64, "row");
+    let problems = chain_problems(&ledger, earlier_head);
+    findings.add("loads", Ok(problems), &format!("{rows}, chain head {head}"))?;
 
     let advice = if is_undamaged {
         "nothing is damaged, since the ledger records each of these entries; check their reasons, and keep today's head"
@@ -165,13 +160,12 @@ fn check_views(
     findings: &mut Findings,
 ) -> Result<()> {
     for name in definitions::altered(txn, model, catalog, table)?.unwrap_or_default() {
-        let problem = "it is gone, or is not what rawvault made";
-        findings.add(&name, Ok(vec![problem.into()]), "")?;
+        findings.failed(&name, "it is gone, or is not what rawvault made")?;
     }
     Ok(())
 }
 
-/// Taking a table out of the model must not hide what was done to it.
+/// Checks the tables that have left the model, so that taking one out cannot hide what was done to it.
 fn check_left_out_tables(
     engine: &Engine,
     txn: &Txn,
@@ -200,11 +194,7 @@ fn check_left_out_tables(
                 &["the model leaves it out, so it is no longer kept up".into()],
             )?;
         } else if let Some(how) = shape.and_then(|shape| catalog.alteration(table, shape)) {
-            findings.add(
-                table,
-                Ok(vec![format!("it was altered by hand: {how}")]),
-                "",
-            )?;
+            findings.failed(table, &format!("it was altered by hand: {how}"))?;
         } else {
             let element = recorded_element(model, catalog, table);
             let checked = element
@@ -215,7 +205,7 @@ fn check_left_out_tables(
                 _ => {
                     let problem = "the model leaves it out, and it cannot be checked without it; \
                                    put it back, or drop it";
-                    findings.add(table, Ok(vec![problem.into()]), "")?;
+                    findings.failed(table, problem)?;
                 }
             }
         }
