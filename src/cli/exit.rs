@@ -17,13 +17,21 @@ pub enum Outcome {
     NeedsAttention,
 }
 
-/// The end of a command that has not.
+/// The end of a command that has not done its work.
 pub struct Failure {
     pub kind: ErrorKind,
     pub message: String,
 }
 
 impl Outcome {
+    pub fn needing_attention_if(has_concerns: bool) -> Outcome {
+        if has_concerns {
+            Outcome::NeedsAttention
+        } else {
+            Outcome::Done
+        }
+    }
+
     pub fn exit_code(self) -> ExitCode {
         match self {
             Outcome::Done => ExitCode::SUCCESS,

@@ -20,13 +20,13 @@ pub fn start() {
         .with_writer(|| Messages);
 
     tracing_subscriber::registry()
-        .with(filter_fn(is_own_span))
+        .with(filter_fn(is_span_of_rawvault))
         .with(lines)
         .init();
 }
 
 /// What other crates log can hold values or passwords, so none of it is shown.
-fn is_own_span(metadata: &Metadata) -> bool {
+fn is_span_of_rawvault(metadata: &Metadata) -> bool {
     let crate_name = metadata.target().split("::").next();
 
     metadata.is_span() && crate_name == Some("rawvault")

@@ -19,8 +19,8 @@ use super::servers::Servers;
 use crate::error::{Error, Result};
 use crate::spill::lock;
 
-/// In effect no limit. The number of threads bounds how many connections are taken, and a load that
-/// had to wait for its second one could wait forever.
+/// The pool has in effect no limit, because a load that had to wait for its second connection could wait
+/// forever. The number of threads bounds how many are taken.
 const MAX_CONNECTIONS: usize = 1024;
 
 #[derive(Clone)]

@@ -130,6 +130,15 @@ impl Error {
     pub fn sqlstate(&self) -> Option<&str> {
         self.0.sqlstate.as_deref()
     }
+
+    pub(crate) fn is_division_by_zero(&self) -> bool {
+        self.sqlstate() == Some("22012")
+    }
+
+    /// Whether it only sums up the problems that `verify` has listed.
+    pub(crate) fn is_failed_check(&self) -> bool {
+        matches!(self.refusal(), Some(Refusal::CheckFailed(_)))
+    }
 }
 
 impl From<Refusal> for Error {
@@ -154,16 +163,5 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
         Some(self.0.source.as_deref()?)
-    }
-}
-
-impl Error {
-    pub(crate) fn is_division_by_zero(&self) -> bool {
-        self.sqlstate() == Some("22012")
-    }
-
-    /// Whether it only sums up the problems that `verify` has listed.
-    pub(crate) fn is_failed_check(&self) -> bool {
-        matches!(self.refusal(), Some(Refusal::CheckFailed(_)))
     }
 }

@@ -197,7 +197,7 @@ fn holds(comparison: Comparison, order: Ordering) -> bool {
     }
 }
 
-/// One part that is `decisive` settles it. Otherwise a NULL leaves it unknown.
+/// SQL's `and` (`decisive` is false) or `or` (true). One decisive part settles the result, and else a NULL makes it NULL.
 fn connected(parts: impl Iterator<Item = Outcome>, decisive: bool) -> Outcome {
     let mut result = Value::Truth(!decisive);
 

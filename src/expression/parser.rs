@@ -114,10 +114,8 @@ impl<'a, C: Clone> Parser<'a, C> {
         }
 
         let left = self.sum()?;
-        if let Some(comparison) = Comparison::ALL
-            .into_iter()
-            .find(|comparison| self.take(comparison.symbol()))
-        {
+        let mut comparisons = Comparison::ALL.into_iter();
+        if let Some(comparison) = comparisons.find(|comparison| self.take(comparison.symbol())) {
             return self.compare_with_next(left, comparison);
         }
 
@@ -209,10 +207,8 @@ impl<'a, C: Clone> Parser<'a, C> {
             return Ok(inner);
         }
 
-        match self
-            .tokens
-            .next_if(|token| !matches!(token, Token::Symbol(_)))
-        {
+        let is_operand = |token: &Token| !matches!(token, Token::Symbol(_));
+        match self.tokens.next_if(is_operand) {
             Some(Token::Number(digits)) => typing::literal(&digits, Type::Numeric(None)),
             Some(Token::Text(text)) => typing::literal(&text, Type::Text),
             Some(Token::Word(word)) if word == "case" && self.begins_case() => {

@@ -210,7 +210,7 @@ impl<C> Expression<C> {
         }
     }
 
-    /// Its parts of which one must be NULL if it is.
+    /// The parts that can make it NULL. Whenever it is NULL, one of them is.
     pub fn causes_of_null(&self) -> Vec<&Self> {
         match self {
             Self::Column(..) | Self::Case(..) | Self::Days(..) => vec![self],
@@ -234,7 +234,7 @@ impl<C> Expression<C> {
         is_risky || self.parts().into_iter().any(Self::may_divide_by_zero)
     }
 
-    /// The same with each outermost part replaced that `replace` knows. There is none if a column is left.
+    /// A copy in which `replace` has replaced each outermost part that it knows. Returns `None` if a column is left over.
     pub fn rewritten<D>(
         &self,
         replace: &impl Fn(&Self) -> Option<Expression<D>>,

@@ -38,11 +38,13 @@ impl Tally {
 impl AddAssign for Tally {
     #[inline]
     fn add_assign(&mut self, other: Tally) {
-        let [own_high, own_low] = self.halves();
+        let [self_high, self_low] = self.halves();
         let [other_high, other_low] = other.halves();
 
-        let (low, carry) = own_low.overflowing_add(other_low);
-        let high = own_high.wrapping_add(other_high).wrapping_add(carry.into());
+        let (low, carry) = self_low.overflowing_add(other_low);
+        let high = self_high
+            .wrapping_add(other_high)
+            .wrapping_add(carry.into());
 
         self.sum[..16].copy_from_slice(&high.to_be_bytes());
         self.sum[16..].copy_from_slice(&low.to_be_bytes());

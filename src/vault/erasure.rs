@@ -3,6 +3,7 @@
 use super::open::Vault;
 use crate::engine::{self, Erasure};
 use crate::error::Result;
+use crate::model::Element;
 
 /// What an erasure has changed, or would change.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,15 +57,9 @@ impl Vault {
 
     /// The names of the parts of a hub's key.
     pub fn key_parts(&self, hub: &str) -> Result<Vec<String>> {
-        let hub = self
-            .engine
-            .model()
-            .element(hub, "hub", crate::model::Element::is_hub)?;
+        let hub = self.model().element(hub, "hub", Element::is_hub)?;
+        let names = hub.fields.iter().map(|field| field.name.to_string());
 
-        Ok(hub
-            .fields
-            .iter()
-            .map(|field| field.name.to_string())
-            .collect())
+        Ok(names.collect())
     }
 }

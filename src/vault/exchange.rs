@@ -4,7 +4,7 @@ use super::open::Vault;
 use crate::engine::{self, Import, Loaded, Published};
 use crate::error::{Result, count};
 
-/// In and out.
+/// Importing and publishing.
 impl Vault {
     /// Gives a satellite, a reference or a link the history that it had elsewhere. That must lie before the table's first
     /// load. It is one entry in the ledger, which [`Vault::undo`] takes back.
@@ -51,7 +51,7 @@ impl Vault {
         Ok(notes)
     }
 
-    /// The same after an erasure or a purge, which must reach every lake.
+    /// Publishes after an erasure or a purge. It fails if the vault has a lake that this does not reach.
     pub(super) fn publish_to_forget(&self) -> Result<Vec<String>> {
         let notes = self
             .publish_last()

@@ -159,6 +159,10 @@ impl LedgerEntry {
     /// Of an entry that has not been undone.
     pub(super) fn standing(entry: &Entry) -> LedgerEntry {
         let undone = entry.undoes.map(|load| load.0);
+        let is_lift = entry
+            .erasure
+            .as_ref()
+            .is_some_and(|erasure| erasure.is_lifted);
         let status = match (entry.action, undone) {
             (Action::Load, _) if entry.imported.is_some() => EntryStatus::Imported,
             (Action::Load, _) => EntryStatus::Loaded,
@@ -168,14 +172,7 @@ impl LedgerEntry {
             (Action::Drop, None) => EntryStatus::Drop,
             (Action::Forget, None) => EntryStatus::Forgetting,
             (Action::Close, None) => EntryStatus::Close,
-            (Action::Erase, None)
-                if entry
-                    .erasure
-                    .as_ref()
-                    .is_some_and(|erasure| erasure.is_lifted) =>
-            {
-                EntryStatus::Lift
-            }
+            (Action::Erase, None) if is_lift => EntryStatus::Lift,
             (Action::Erase, None) => EntryStatus::Erasure,
             (Action::Backfill | Action::Undo, None) => EntryStatus::Backfill,
         };
@@ -194,11 +191,7 @@ impl LedgerEntry {
             started_at: entry.started_at,
             duration: Duration::from_millis(entry.duration_ms),
             chain: entry.chain.clone(),
-            replaces: if entry.action == Action::Load {
-                undone
-            } else {
-                None
-            },
+            replaces: undone.filter(|_| entry.action == Action::Load),
             run_by: entry.run_by.clone(),
             reason: entry.reason.clone(),
             restated: entry.describe_restated(),

@@ -2,8 +2,7 @@
 
 use super::open::Vault;
 use crate::engine::{self, Rebuild};
-use crate::error::Refusal;
-use crate::error::Result;
+use crate::error::{Refusal, Result};
 use crate::model::Model;
 use crate::store::schema::{ModelChange, compare_models};
 
@@ -54,7 +53,7 @@ impl Vault {
         Ok(migration.changes)
     }
 
-    /// The same, with its failures apart.
+    /// As [`Vault::migrate`], but the tables that could not be filled are a part of the result, and no error.
     pub fn migrate_in_detail(&self) -> Result<Migration> {
         let migrated = engine::migrate(&self.recalled()?)?;
 

@@ -7,8 +7,7 @@ use rawvault::{Answer, Erasure, Heading};
 
 use super::removal::{Consent, DRY_RUN};
 use crate::cli::common::Common;
-use crate::cli::exit::Outcome;
-use crate::cli::exit::{Failure, Result};
+use crate::cli::exit::{Failure, Outcome, Result};
 use crate::cli::output::Printer;
 use crate::cli::terminal::{count, say};
 
@@ -87,11 +86,7 @@ pub fn erase(common: &Common, args: EraseArgs, out: &mut Printer) -> Result<Outc
         out.filled_row([table, &rows.to_string()])?;
     }
 
-    Ok(if erased.notes.is_empty() {
-        Outcome::Done
-    } else {
-        Outcome::NeedsAttention
-    })
+    Ok(Outcome::needing_attention_if(!erased.notes.is_empty()))
 }
 
 fn read_keys(path: &Path) -> Result<Vec<csv::StringRecord>> {

@@ -1,10 +1,10 @@
 //! `migrate` and `rebuild`.
 
-use super::removal::DRY_RUN;
-use super::summary::say_closed_changes;
 use clap::Args;
 use rawvault::{Answer, Heading, Migration, Rebuild, RebuiltTable};
 
+use super::removal::DRY_RUN;
+use super::summary::say_closed_changes;
 use crate::cli::common::Common;
 use crate::cli::exit::{Outcome, Result};
 use crate::cli::output::Printer;
@@ -81,17 +81,11 @@ pub fn rebuild(common: &Common, args: RebuildArgs, out: &mut Printer) -> Result<
         .allow_loss(args.allow_loss);
     let tables = common.open()?.rebuild_with(&rebuild)?;
 
+    let mut closed_changes = Vec::new();
     for rebuilt in &tables {
-        for note in &rebuilt.notes {
-            say(note);
-        }
+        rebuilt.notes.iter().for_each(say);
+        closed_changes.extend(rebuilt.closed_change.clone());
     }
-
-    let closed_changes = Vec::from_iter(
-        tables
-            .iter()
-            .filter_map(|table| table.closed_change.clone()),
-    );
     say_closed_changes(&closed_changes);
 
     if args.dry_run {
@@ -105,11 +99,7 @@ pub fn rebuild(common: &Common, args: RebuildArgs, out: &mut Printer) -> Result<
         out.filled_row([&rebuilt.table, &rebuilt.rows_written.to_string()])?;
     }
 
-    if closed_changes.is_empty() {
-        Ok(Outcome::Done)
-    } else {
-        Ok(Outcome::NeedsAttention)
-    }
+    Ok(Outcome::needing_attention_if(!closed_changes.is_empty()))
 }
 
 fn show_counts(tables: &[RebuiltTable], out: &mut Printer) -> Result<()> {

@@ -45,7 +45,7 @@ pub struct Consent {
 }
 
 impl Consent {
-    /// Unless it has been given: shows the `preview`'s lines, and asks the `question`.
+    /// Shows the `preview`'s lines and asks the `question`, unless --yes or --dry-run was given.
     pub fn ask(
         &self,
         command: &str,
@@ -87,11 +87,8 @@ pub fn purge(common: &Common, args: PurgeArgs, out: &mut Printer) -> Result<Outc
     show(&purged, &args.consent, &done, out)?;
 
     say_closed_changes(&purged.closed_changes);
-    if purged.closed_changes.is_empty() {
-        Ok(Outcome::Done)
-    } else {
-        Ok(Outcome::NeedsAttention)
-    }
+    let has_closed_changes = !purged.closed_changes.is_empty();
+    Ok(Outcome::needing_attention_if(has_closed_changes))
 }
 
 pub fn drop_table(common: &Common, args: DropArgs, out: &mut Printer) -> Result<()> {

@@ -17,7 +17,7 @@ use crate::cli::terminal::{clear_progress, count, say};
 pub struct Summary {
     lines: Vec<Line>,
     outcome: Outcome,
-    /// A program then also hears of the batches that were not loaded.
+    /// In the summary of `run`, a program also gets a line for each batch that was not loaded.
     is_of_run: bool,
 }
 
@@ -48,7 +48,7 @@ impl Summary {
     /// Adds what a run has to say, and says it at once.
     pub fn add_event(&mut self, event: Event) {
         match event {
-            // A scheduled run meets these every time.
+            // A scheduled run meets the loaded batches every time, so they get no message.
             Event::Loaded(loaded) if loaded.status == Status::AlreadyLoaded => {
                 self.add_skipped(&loaded)
             }
@@ -100,12 +100,8 @@ impl Summary {
             say(format!("  {note}"));
         }
 
-        let message = Some(
-            [&loaded.notes[..], &loaded.unfilled, &loaded.closed_changes]
-                .concat()
-                .join("; "),
-        )
-        .filter(|message| !message.is_empty());
+        let remarks = [&loaded.notes[..], &loaded.unfilled, &loaded.closed_changes].concat();
+        let message = Some(remarks.join("; ")).filter(|message| !message.is_empty());
         let line = |status| Line {
             source: source.clone(),
             ldts: Some(loaded.ldts),

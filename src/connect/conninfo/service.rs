@@ -10,7 +10,7 @@ const SYSTEM_FOLDER: &str = "/etc/postgresql-common";
 
 /// The service's settings, from the first file that defines it.
 pub fn read(service: &str) -> Result<Settings> {
-    for path in [own_file(), system_file()] {
+    for path in [user_file(), system_file()] {
         if let Ok(text) = fs::read_to_string(path)
             && let Some(settings) = section(&text, service)?
         {
@@ -31,7 +31,7 @@ pub fn in_home_folder(name: &str) -> PathBuf {
     }
 }
 
-fn own_file() -> PathBuf {
+fn user_file() -> PathBuf {
     match env::var_os("PGSERVICEFILE") {
         Some(path) => path.into(),
         None => in_home_folder(".pg_service.conf"),
