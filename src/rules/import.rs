@@ -28,6 +28,8 @@ pub struct Kept {
     pub claim: Claim,
     /// The row that has its values. A deletion repeats those of the version that it ends.
     pub values_of: usize,
+    /// The row that has its value of `order_by`. A deletion takes the highest among its repeats.
+    pub order_of: usize,
     pub member: i32,
 }
 
@@ -44,9 +46,11 @@ pub enum Objection {
 }
 
 /// Adds the group's rows to `kept`, each key's in the order of history. A claim that changes nothing gives none.
+/// `order` gives the bytes that sort a row by `order_by`.
 pub fn decide(
     element: &Element,
     claims: &mut [Claim],
+    order: &dyn Fn(usize) -> Vec<u8>,
     kept: &mut Vec<Kept>,
 ) -> Result<(), Objection> {
     claims.sort_unstable_by_key(|claim| (claim.key, claim.ldts, claim.hashdiff, claim.row));
@@ -56,7 +60,7 @@ pub fn decide(
             Storage::Keys => first_of_each_owner(of_key, kept),
             Storage::Transactions => transaction(of_key, kept)?,
             Storage::Counters => counter_records(of_key, kept)?,
-            Storage::Versions => versions(element, of_key, kept)?,
+            Storage::Versions => versions(element, of_key, order, kept)?,
         }
     }
 
@@ -71,7 +75,24 @@ impl Kept {
         Kept {
             claim,
             values_of: claim.row,
+            order_of: claim.row,
             member: 1,
+        }
+    }
+
+    /// A repeated deletion gets no row, so the first keeps its order. Otherwise a later batch with an order between
+    /// the two would bring the key back.
+    fn take_highest_order(&mut self, repeats: &[Claim], order: &dyn Fn(usize) -> Vec<u8>) {
+        for repeat in repeats {
+            let is_higher_than = |row| order(repeat.row) > order(row);
+
+            // A deletion with no order has that of the version that it ends.
+            if repeat.order != self.claim.order
+                && is_higher_than(self.order_of)
+                && is_higher_than(self.values_of)
+            {
+                self.order_of = repeat.row;
+            }
         }
     }
 }
@@ -139,7 +160,12 @@ fn counter_records(claims: &[Claim], kept: &mut Vec<Kept>) -> Result<(), Objecti
     Ok(())
 }
 
-fn versions(element: &Element, claims: &[Claim], kept: &mut Vec<Kept>) -> Result<(), Objection> {
+fn versions(
+    element: &Element,
+    claims: &[Claim],
+    order: &dyn Fn(usize) -> Vec<u8>,
+    kept: &mut Vec<Kept>,
+) -> Result<(), Objection> {
     let traits = element.traits();
     // The version in force, or the first member of that.
     let mut live: Option<Claim> = None;
@@ -166,8 +192,12 @@ fn versions(element: &Element, claims: &[Claim], kept: &mut Vec<Kept>) -> Result
                     ..first
                 },
                 values_of: ended.row,
+                order_of: first.row,
                 member: 1,
             }));
+            if let Some(deletion) = kept.last_mut().filter(|last| last.claim.key == first.key) {
+                deletion.take_highest_order(rows, order);
+            }
             continue;
         }
 
@@ -249,6 +279,7 @@ mod tests {
         decide(
             element,
             &mut Vec::from_iter(claims.iter().enumerate().map(claim)),
+            &|_| Vec::new(),
             &mut kept,
         )?;
         Ok(kept
@@ -272,6 +303,30 @@ mod tests {
             decided("sat_plain", &claims),
             Ok(vec![(2, 1, 7), (4, 1, 0), (6, 5, 7)])
         );
+    }
+
+    #[test]
+    fn a_deletion_takes_the_highest_order_of_its_repeats() {
+        let model = Model::from_yaml(MODEL).unwrap();
+        let element = model.element_of_table("sat_plain").unwrap();
+
+        // The first row is a version, and each of the others deletes it.
+        let orders = [1_u8, 5, 9, 7];
+        let mut claims = Vec::from_iter((0..orders.len()).map(|row| Claim {
+            row,
+            ldts: Ldts(row as i64),
+            order: orders[row].into(),
+            is_deletion: row > 0,
+            ..Claim::default()
+        }));
+
+        let mut kept = Vec::new();
+        decide(element, &mut claims, &|row| vec![orders[row]], &mut kept).unwrap();
+
+        let dates_and_orders = kept
+            .iter()
+            .map(|row| (row.claim.ldts.0, orders[row.order_of]));
+        assert_eq!(Vec::from_iter(dates_and_orders), [(0, 1), (1, 9)]);
     }
 
     #[test]

@@ -13,7 +13,7 @@ use crate::rules::grouping;
 use crate::rules::import::{self, Claim, Kept, Objection};
 use crate::source::Faults;
 use crate::spill::{Record, Writer};
-use crate::value::{Ldts, Row};
+use crate::value::{Fields, Ldts, Row};
 
 #[derive(Clone, Copy)]
 pub struct Figures {
@@ -107,8 +107,17 @@ impl Worker<'_> {
             claims.extend(staged.map(|(row, staged)| claim(element, row, &staged.row)));
         }
 
+        let order = |row: usize| {
+            let mut order = Vec::new();
+            grouping::put_order(
+                element,
+                Fields::of(&self.staged[row].row.fields),
+                &mut order,
+            );
+            order
+        };
         let mut kept = Vec::with_capacity(claims.len());
-        import::decide(element, &mut claims, &mut kept)?;
+        import::decide(element, &mut claims, &order, &mut kept)?;
 
         for claim in &claims {
             self.figures.first_ldts = self.figures.first_ldts.min(claim.ldts);
@@ -209,7 +218,8 @@ fn make_row(
     row.fields.reset(0);
     for field in element.all_fields().iter() {
         // A deletion has its own place in the source's order, if the import knows that.
-        let order = claiming
+        let order = staged[kept.order_of]
+            .row
             .fields
             .get(field)
             .filter(|_| element.order() == Some(field));
