@@ -76,7 +76,8 @@ pub fn check(txn: &Txn, model: &Model, effects: &Effects, entry: &mut Entry) -> 
         }
     }
 
-    // A batch that has come is a fact. Taking history back is someone's decision.
+    // An arriving batch is a fact, and is only reported. An undo, a replacement or a rebuild is someone's decision, and
+    // needs a reason.
     let is_deliberate = entry.undoes.is_some() || entry.action == Action::Rebuild;
     match entry.closed_changes.first() {
         Some(change) if is_deliberate && entry.reason.is_none() => {
@@ -87,12 +88,12 @@ pub fn check(txn: &Txn, model: &Model, effects: &Effects, entry: &mut Entry) -> 
 }
 
 fn has_changed(effects: &Effects, entry: &Entry, link: &Element) -> bool {
-    let own_rows = effects
+    let rows_of_entry = effects
         .tables
         .get(&link.table)
         .and_then(|table| table.tallies.get(&entry.load_id));
 
-    own_rows.is_some_and(|tally| *tally != Tally::default())
+    rows_of_entry.is_some_and(|tally| *tally != Tally::default())
         || entry
             .restated
             .iter()

@@ -1,5 +1,5 @@
-//! What a command has done to the raw vault so far. The derived tables and the ledger's entry follow
-//! from it.
+//! What a command has done to the raw vault so far. The derived tables (dimensions, PITs, bridges and summaries)
+//! and the ledger's entry follow from it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,7 +24,7 @@ pub struct Effects<'a> {
     pub keeps_old_rows: bool,
     /// What a first load has kept for its dimensions.
     pub first_rows: Vec<FirstRows<'a>>,
-    /// The dimensions that have been built from that, with the rows written to each.
+    /// The dimensions that have been built from `first_rows`, with the rows written to each.
     pub built_dimensions: BTreeMap<Ident, u64>,
 }
 
@@ -38,7 +38,7 @@ pub struct TableEffects<'a> {
     pub load_dates: BTreeSet<Ldts>,
     /// The earliest load date of a row that was added or removed.
     pub changed_from: Option<Ldts>,
-    /// The latest one.
+    /// The latest load date of such a row.
     pub changed_until: Option<Ldts>,
     /// The latest load date of a restated group's row, whether or not that row has changed.
     pub restated_until: Option<Ldts>,
@@ -152,7 +152,7 @@ impl<'a> TableEffects<'a> {
         self.changed_until = self.changed_until.max(Some(ldts));
     }
 
-    /// A command restates a table only once.
+    /// Adds another thread's or step's effects. At most one of the two has `restated`, since a command restates a table once.
     pub fn merge(&mut self, other: TableEffects<'a>) {
         for (load, tally) in other.tallies {
             *self.tallies.entry(load).or_default() += tally;

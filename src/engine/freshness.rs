@@ -17,14 +17,14 @@ pub fn load_dates(source: &Source, ledger: &Ledger) -> Vec<Ldts> {
     loads.map(|load| load.ldts).chain(first).collect()
 }
 
-/// Gaps before this are not reported.
+/// The earliest date whose gaps are reported, and so whose entries the calendar needs.
 pub fn needs_ledger_since(source: &Source, now: Ldts) -> Ldts {
     source
         .every
         .map_or(Ldts::OPEN, |rhythm| reported_since(rhythm, now))
 }
 
-/// A query or a program that has answered with nothing new has delivered too.
+/// The source's deliveries, if it has `every`. A query or a program that has answered with nothing new has delivered too.
 pub fn calendar(source: &Source, ledger: &Ledger) -> Option<Calendar> {
     let mut dates = load_dates(source, ledger);
     let retries = ledger.retries.iter();
@@ -34,7 +34,7 @@ pub fn calendar(source: &Source, ledger: &Ledger) -> Option<Calendar> {
     Calendar::new(source.every?, &dates)
 }
 
-/// Midnight is given as its day.
+/// Lists the dates, with midnight written as just its day.
 pub fn describe_dates(dates: &[Ldts]) -> String {
     list(dates.iter().map(|date| {
         let is_midnight = Ldts(date.0 - 1).is_end_of_day();
@@ -46,7 +46,7 @@ pub fn describe_dates(dates: &[Ldts]) -> String {
     }))
 }
 
-/// After a run. `newest_before` is the source's newest delivery before it.
+/// The skipped dates and the delay that a run reports. `newest_before` is the source's newest delivery before the run.
 pub fn concerns(
     source: &Source,
     ledger: &Ledger,

@@ -9,13 +9,13 @@ use crate::store::gaps::Gap;
 use crate::store::schema::REMADE_VIEW;
 use crate::store::{self, Access, Txn, locks};
 
-/// How often a command migrates before it takes it that another process keeps migrating back.
+/// How often a command migrates before it concludes that another process keeps migrating back.
 const ATTEMPTS: usize = 3;
 
 /// What a migration has done, in words.
 #[derive(Default)]
 pub struct Migrated {
-    /// To the tables' shapes.
+    /// The changes to the tables' shapes.
     pub changes: Vec<String>,
     pub catch_ups: Vec<CatchUp>,
     /// The tables that old batches contradict.
@@ -35,6 +35,14 @@ impl Migrated {
     pub fn closed_changes(&self) -> Vec<String> {
         let entries = self.catch_ups.iter().map(|catch_up| &catch_up.entry);
         entries.flat_map(Entry::describe_closed_changes).collect()
+    }
+
+    /// Why each of the `failures` could not be filled.
+    pub fn unfilled(&self) -> Vec<String> {
+        self.failures
+            .iter()
+            .map(|gap| gap.message.clone())
+            .collect()
     }
 
     /// What a load or a run should pass on, besides the failures.

@@ -7,7 +7,7 @@
 //! | [`delivery`] | Finds and opens a batch's inputs, and asks whether it is to be loaded. |
 //! | [`pipeline`] | Takes a batch's rows to the tables: stage, fetch, compare, apply. |
 //! | [`history`] | Works out from the journal which rows some groups should have. |
-//! | [`restate`] | Makes the tables equal to that, after a change to the batches or the model. |
+//! | [`restate`] | Makes the tables equal to their history, after a change to the batches or the model. |
 //! | [`rows`] | The forms of a row that the pipeline and history share. |
 //! | `erasure` | Takes a person's values out of the journal, and restates. |
 //! | `import` | Turns the history that a table had elsewhere into given history. |
@@ -16,8 +16,8 @@
 //! | [`source_state`] | The rows that a source's batches add up to. |
 //! | `effects` | What a command has written and removed so far. |
 //! | `record` | How every command ends: derived tables, the ledger's entry, the commit. |
-//! | [`derivation`] | Works out what a derived source lacks, runs its query, and forgets its superseded batches. |
-//! | [`derived`] | Keeps dimensions, PITs, bridges and summaries in step. |
+//! | [`derivation`] | Derived *sources*, whose batches are the results of a query over the vault. |
+//! | [`derived`] | Derived *tables*: dimensions, PITs, bridges and summaries. |
 
 mod batch;
 pub mod closed_periods;

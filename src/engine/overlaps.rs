@@ -90,21 +90,20 @@ impl Overlaps<'_> {
         self.file_versions(None, &mut writer)?;
         writer.finish()?;
 
-        self.find(
-            &stored,
-            &Partitions::new(self.workspace, 1),
-            Ldts::GHOST,
-            |overlaps, _| {
-                let mut periods = overlaps[0];
-                periods.sort_by_key(|period| (period.ldts, period.load_id));
-                let [older, newer] = periods;
+        let nothing_written = Partitions::new(self.workspace, 1);
+        self.find(&stored, &nothing_written, Ldts::GHOST, |overlaps, _| {
+            let mut periods = overlaps[0];
+            periods.sort_by_key(|period| (period.ldts, period.load_id));
+            let [older, newer] = periods;
 
-                let key = rows::describe(self.txn, self.satellite, newer.key)?;
-                let overlap = self.explain(newer, older, None);
-                let why = format!("would have a bad row: {key}: {overlap}, or take the batch back by `rawvault undo`");
-                Err(Error::contradiction(cause, format!("the batch of {}", newer.ldts), newer.ldts.0, why))
-            },
-        )
+            let key = rows::describe(self.txn, self.satellite, newer.key)?;
+            let overlap = self.explain(newer, older, None);
+            let batch = format!("the batch of {}", newer.ldts);
+            let why = format!(
+                "would have a bad row: {key}: {overlap}, or take the batch back by `rawvault undo`"
+            );
+            Err(Error::contradiction(cause, batch, newer.ldts.0, why))
+        })
     }
 
     /// Files the rows of some of the parent's keys, or of all, under those keys.

@@ -1,5 +1,5 @@
-//! How every command that writes rows ends: what it has restated is noted, the derived tables
-//! follow, the ledger gets its entry, and all of it commits.
+//! How every command that writes rows ends: what it has restated is noted, the derived tables (dimensions, PITs,
+//! bridges and summaries) follow, the ledger gets its entry, and all of it commits.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -40,6 +40,23 @@ pub fn record(
     Ok(())
 }
 
+/// Appends the entry of a command that has added no rows to the model's tables, and has removed none.
+pub fn record_without_rows(
+    engine: &Engine,
+    txn: &Txn,
+    entry: &mut Entry,
+    started: Instant,
+) -> Result<()> {
+    finish_record(
+        engine,
+        txn,
+        &Effects::new(engine, entry.load_id),
+        entry,
+        started,
+    )?;
+    Ok(())
+}
+
 /// Puts what has changed in the raw tables into the entry.
 pub fn note_changes(model: &Model, effects: &Effects, entry: &mut Entry) {
     add_digests(effects, entry);
@@ -53,7 +70,7 @@ pub fn note_changes(model: &Model, effects: &Effects, entry: &mut Entry) {
         .extend(tables.filter_map(|table| table.restated.clone()));
 }
 
-/// Lets the derived tables follow, and appends the entry. Returns the rows written to each of those.
+/// Lets the derived tables follow, and appends the entry. Returns the rows written to each derived table.
 pub fn finish_record(
     engine: &Engine,
     txn: &Txn,
@@ -124,7 +141,7 @@ fn add_digests(effects: &Effects, entry: &mut Entry) {
     }
 }
 
-/// Such as `ann as vault_loader`. Several people may share a role, and only the role is proven.
+/// Who runs the command, such as `ann as vault_loader`. Several people may share a role, and only the role is proven.
 fn who(txn: &Txn) -> Result<String> {
     let uid = Uid::current();
     let user = match User::from_uid(uid) {

@@ -120,9 +120,8 @@ impl Loaded {
     /// Of a batch that was skipped, because it repeats this load.
     pub(crate) fn repeating(load: &Entry, ledger: &Ledger) -> Loaded {
         let status = match ledger.undone_by(load) {
-            Some(_) if ledger.is_replaced(load) => Status::AlreadyLoaded,
-            Some(_) => Status::Undone,
-            None => Status::AlreadyLoaded,
+            Some(_) if !ledger.is_replaced(load) => Status::Undone,
+            _ => Status::AlreadyLoaded,
         };
 
         let mut loaded = Loaded::new(status, load, Vec::new());

@@ -2,10 +2,9 @@
 
 use std::time::Instant;
 
-use crate::engine::effects::Effects;
 use crate::engine::freshness::deliveries_before;
 use crate::engine::handle::Engine;
-use crate::engine::record::{commit, new_entry, record};
+use crate::engine::record::{commit, new_entry, record_without_rows};
 use crate::engine::{closed_periods, migration};
 use crate::error::{Error, Refusal, Result, quoted};
 use crate::ledger::{Action, ClosedDays, Closing, Entry, LoadId};
@@ -30,8 +29,8 @@ pub struct CloseRequest<'a> {
 
 pub struct Closed {
     pub entry: Entry,
-    /// The entry before it, as of which `diff --since-close` shows what it has accepted. There is none if
-    /// it accepts nothing, or if the link has lost its old rows or the date by which it was closed.
+    /// The previous entry, as of which `diff --since-close` shows the accepted changes. There is none if
+    /// the close accepts nothing, or if the link has lost its old rows or the date by which it was closed.
     pub accepted_as_of: Option<LoadId>,
     pub notes: Vec<String>,
     pub unaccepted_changes: Option<String>,
@@ -103,13 +102,7 @@ pub fn close(engine: &Engine, request: &CloseRequest) -> Result<Closed> {
     let source = link.sources[0].to_string();
     let mut entry = new_entry(&txn, Action::Close, source, newest, request.reason)?;
     entry.closing = Some(period);
-    record(
-        engine,
-        &txn,
-        &Effects::new(engine, entry.load_id),
-        &mut entry,
-        started,
-    )?;
+    record_without_rows(engine, &txn, &mut entry, started)?;
 
     ledger.extend(vec![entry.clone()], Vec::new());
     let unaccepted_changes = closed_periods::unaccepted_changes(&txn, &terms, &ledger)?;

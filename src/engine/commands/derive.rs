@@ -1,4 +1,4 @@
-//! Bringing derived sources up to date.
+//! Bringing derived sources up to date. Their batches are the results of a query over the vault.
 //!
 //! Each step has its own transaction, which locks the source's tables, works out what is next, and records how far it has
 //! come. So a command that is killed loses nothing, and two at once cannot write an older result over a newer one.
@@ -33,12 +33,12 @@ pub struct Derived {
 
 /// Takes the steps of derived sources in one session.
 pub struct Deriver<'a> {
-    pub session: &'a Session<'a>,
-    pub obstacles: &'a Obstacles,
+    session: &'a Session<'a>,
+    obstacles: &'a Obstacles,
     /// These get today's query, and are worked out anew from their first date.
-    pub rebuilt: &'a [&'a Source],
+    rebuilt: &'a [&'a Source],
     /// The sources that have failed so far, or have been held back.
-    pub stale: Vec<&'a Source>,
+    stale: Vec<&'a Source>,
 }
 
 /// What one transaction has done.
@@ -65,13 +65,11 @@ pub fn derive(
     let obstacles = &Obstacles::find(engine)?;
     obstacles.go_around(engine, |engine| {
         let (session, _) = &Session::begin(engine, is_dry_run, sources.iter().copied())?;
-        Deriver {
-            session,
-            obstacles,
+        let mut deriver = Deriver {
             rebuilt,
-            stale: Vec::new(),
-        }
-        .derive(sources, &mut |event| derived.hear(event));
+            ..Deriver::new(session, obstacles)
+        };
+        deriver.derive(sources, &mut |event| derived.hear(event));
         Ok(())
     })?;
     derived.check()?;
@@ -105,7 +103,7 @@ impl Derived {
             .collect()
     }
 
-    /// Fails if one of the sources has.
+    /// Returns the first failure of a source.
     pub fn check(&mut self) -> Result<()> {
         match self.failure.take() {
             Some(error) => Err(error.at("all else is done, but a derived source is stale")),
@@ -115,6 +113,15 @@ impl Derived {
 }
 
 impl<'a> Deriver<'a> {
+    pub fn new(session: &'a Session<'a>, obstacles: &'a Obstacles) -> Self {
+        Deriver {
+            session,
+            obstacles,
+            rebuilt: &[],
+            stale: Vec::new(),
+        }
+    }
+
     /// Each of the sources stands after those that it reads. One that fails holds back those that read it.
     pub fn derive(&mut self, sources: &[&'a Source], hear: &mut dyn FnMut(Event)) {
         let model = self.session.engine.model();
@@ -171,7 +178,7 @@ impl<'a> Deriver<'a> {
             .rebuilt
             .iter()
             .any(|rebuilt| rebuilt.name == source.name);
-        let mut is_checked = false;
+        let mut has_checked_reads = false;
         loop {
             // A look with no lock spares a source that is up to date any wait.
             let plan = session.look(|txn| Plan::find(model, txn, source, starts_over))?;
@@ -182,9 +189,9 @@ impl<'a> Deriver<'a> {
             *date = None;
             if let Step::Derive(ldts) | Step::Rewrite(ldts) = plan.step {
                 *date = Some(ldts);
-                if !is_checked {
+                if !has_checked_reads {
                     session.look(|txn| derivation::check_reads(model, txn, source))?;
-                    is_checked = true;
+                    has_checked_reads = true;
                 }
             }
 
@@ -192,10 +199,9 @@ impl<'a> Deriver<'a> {
             let work =
                 |txn: &Txn, ledger: &Ledger| self.take(txn, ledger, source, &plan, starts_over);
             let taken = session.locked(source, since, work, Taken::ending)?;
-            taken
-                .event(session.is_dry_run())
-                .into_iter()
-                .for_each(&mut *hear);
+            if let Some(event) = taken.event(session.is_dry_run()) {
+                hear(event);
+            }
             starts_over = false;
         }
     }
@@ -217,7 +223,7 @@ impl<'a> Deriver<'a> {
         } = Plan::find(engine.model(), txn, source, starts_over)?;
         let is_expected = step == expected.step && changes_past == expected.changes_past;
 
-        let mut is_passed = is_expected;
+        let mut has_finished_step = is_expected;
         let taken = match step {
             _ if !is_expected => Taken::Nothing,
             Step::Derive(ldts) | Step::Rewrite(ldts) => {
@@ -243,7 +249,7 @@ impl<'a> Deriver<'a> {
 
                 match txn.isolated(|| self.load(txn, ledger, source, &batch, ldts)) {
                     Err(error) => {
-                        is_passed = false;
+                        has_finished_step = false;
                         self.make_room(txn, source, ldts, error)?
                     }
                     Ok(outcome) => Taken::Batch(outcome),
@@ -258,7 +264,7 @@ impl<'a> Deriver<'a> {
             Step::Done => Taken::Nothing,
         };
 
-        if is_passed {
+        if has_finished_step {
             progress.pass(step);
         }
         store::derivation::record_progress(txn, source, &progress)?;
@@ -298,7 +304,8 @@ impl<'a> Deriver<'a> {
         take_back(engine, txn, &ledger, load, Some(REASON)).map(Taken::Withdrawal)
     }
 
-    /// A new result may contradict later batches that are stale too. Then the last of those goes first.
+    /// A new result may contradict later batches that are stale too. Then this withdraws the last batch, so that the date
+    /// can be tried again. Any other error is passed on.
     fn make_room(&self, txn: &Txn, source: &Source, ldts: Ldts, error: Error) -> Result<Taken> {
         if error.contradicts_batch_after(ldts.0)
             && let Some(last) = store::derivation::last_batch(txn, source, Ldts(ldts.0 + 1))?

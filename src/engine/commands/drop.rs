@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use crate::engine::effects::Effects;
-use crate::engine::record::{commit, finish_record, new_entry};
+use super::rebuild::is_named;
+use crate::engine::record::{commit, new_entry, record_without_rows};
 use crate::engine::{Engine, migration};
 use crate::error::{Error, Refusal, Result, count, list, suggest};
 use crate::journal::given::GivenBatch;
-use crate::ledger::ClosedDays;
-use crate::ledger::{Action, Digest, Entry, Ledger};
+use crate::ledger::{Action, ClosedDays, Digest, Entry, Ledger};
 use crate::model::{Ident, Model};
 use crate::rules::ghost;
 use crate::store::schema::{self, Catalog};
@@ -68,13 +67,7 @@ pub fn drop_table(
         written: [(table.to_string(), -(rows as i64))].into(),
         ..new_entry(&txn, Action::Drop, list(sources), newest, reason)?
     };
-    finish_record(
-        engine,
-        &txn,
-        &Effects::new(engine, entry.load_id),
-        &mut entry,
-        started,
-    )?;
+    record_without_rows(engine, &txn, &mut entry, started)?;
 
     if !is_dry_run {
         commit(engine, txn, &entry, &[])?;
@@ -89,13 +82,10 @@ pub fn drop_table(
 
 /// The name may be a table's, with or without its prefix.
 fn left_out_table(model: &Model, catalog: &Catalog, name: &str) -> Result<Ident> {
-    let is_named = |table: &&String| {
-        *table == name || table.split_once('_').is_some_and(|(_, bare)| bare == name)
-    };
     let in_model = model.tables();
     let is_left_out = |table: &&String| in_model.iter().all(|wanted| *wanted.name != ***table);
 
-    let named = Vec::from_iter(catalog.shapes.keys().filter(is_named));
+    let named = Vec::from_iter(catalog.shapes.keys().filter(|table| is_named(table, name)));
     match Vec::from_iter(named.iter().copied().filter(is_left_out))[..] {
         [table] => Ok(Ident::stored(table)),
         [first, second, ..] => Err(Error::usage(format!(
@@ -114,7 +104,7 @@ fn left_out_table(model: &Model, catalog: &Catalog, name: &str) -> Result<Ident>
     }
 }
 
-/// A table that is put back into the model is filled from its source's batches alone.
+/// A note on the table's rows that are in no batch. If the table is put back into the model, only batches fill it.
 fn what_cannot_return(txn: &Txn, ledger: &Ledger, table: &str) -> Result<Option<String>> {
     let given_loads = ledger.standing().filter(|load| ledger.is_given(load));
     let of_given_loads: i64 = given_loads

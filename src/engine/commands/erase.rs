@@ -197,13 +197,12 @@ fn check_all_were_seen(
     let not_in_hub = rows::absent_keys(erasing.txn, people.hub, people.hash_keys())?;
 
     people.check_all("the vault has never seen", |key| {
-        people
-            .hash_key(key)
-            .is_some_and(|key| !not_in_hub.contains(&key))
-            || people
-                .marks_of(erasing.keys, key)
-                .iter()
-                .any(|mark| traces.marks.contains(mark))
-            || erasing.keys.erased_by(people.hub, key) != Some(entry)
+        let hash_key = people.hash_key(key);
+        let marks = people.marks_of(erasing.keys, key);
+
+        let is_in_hub = hash_key.is_some_and(|key| !not_in_hub.contains(&key));
+        let is_in_a_batch = marks.iter().any(|mark| traces.marks.contains(mark));
+        let was_erased_before = erasing.keys.erased_by(people.hub, key) != Some(entry);
+        is_in_hub || is_in_a_batch || was_erased_before
     })
 }

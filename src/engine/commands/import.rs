@@ -50,7 +50,7 @@ fn import_into<'a>(engine: &'a Engine, element: &'a Element, request: &Import) -
     let result = request.run_query(engine, source)?;
     let layout = Layout::new(element, source, request, &result)?;
 
-    // Other connections can build only the tables that they see.
+    // A migration is committed first, since the side connections can build only the tables that they see.
     let (mut txn, migrated) = migration::begin_and_migrate(engine)?;
     if migrated.has_written && !request.dry_run {
         txn.commit()?;
@@ -88,21 +88,14 @@ fn import_into<'a>(engine: &'a Engine, element: &'a Element, request: &Import) -
     let mut notes = migrated.notes();
     notes.extend(describe(element, &layout, &result.column_names, figures));
 
-    let mut loaded = Loaded::new(
-        if request.dry_run {
-            Status::DryRun
-        } else {
-            Status::Loaded
-        },
-        &entry,
-        notes,
-    );
+    let status = if request.dry_run {
+        Status::DryRun
+    } else {
+        Status::Loaded
+    };
+    let mut loaded = Loaded::new(status, &entry, notes);
     loaded.closed_changes.extend(migrated.closed_changes());
-    loaded.unfilled = migrated
-        .failures
-        .into_iter()
-        .map(|gap| gap.message)
-        .collect();
+    loaded.unfilled = migrated.unfilled();
     Ok(loaded)
 }
 
@@ -172,6 +165,7 @@ fn check_has_no_given_rows(ledger: &Ledger, element: &Element) -> Result<()> {
     }
 }
 
+/// An import must start after any purge's date, and end before the table's first load.
 fn check_dates(ledger: &Ledger, element: &Element, import: &Entry) -> Result<()> {
     let refuse = |why: String| Err(Refusal::Unanswerable(why).into());
 

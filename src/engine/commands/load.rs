@@ -55,22 +55,13 @@ pub fn load(
         let loading = load_open(&session, &source, batch, open, &mut |mut loaded| {
             loaded.notes.splice(..0, notes.drain(..));
             loaded.closed_changes.splice(..0, closed_changes.drain(..));
-            loaded.unfilled = migrated
-                .failures
-                .iter()
-                .map(|gap| gap.message.clone())
-                .collect();
+            loaded.unfilled = migrated.unfilled();
             done(loaded);
         });
 
         // The batches before one that has failed are committed, so the derived sources follow in any case.
         let mut derived = Derived::default();
-        let mut deriver = Deriver {
-            session: &session,
-            obstacles: &obstacles,
-            rebuilt: &[],
-            stale: Vec::new(),
-        };
+        let mut deriver = Deriver::new(&session, &obstacles);
         deriver.derive(&followers, &mut |event| match event {
             Event::Loaded(loaded) => done(loaded),
             other => derived.hear(other),
@@ -90,7 +81,7 @@ fn source_for<'a>(model: &'a Model, name: &str, batch: &Batch) -> Result<Cow<'a,
     })
 }
 
-/// The same as part of a run's session.
+/// Loads a batch as part of a run's session.
 pub fn load_in(
     session: &Session,
     source: &Source,
@@ -142,7 +133,8 @@ fn load_open(
     outcome.map_err(|error| request.failed(error))
 }
 
-/// A load that is replaced may be the one that was spelled wrongly.
+/// How the source's earlier loads have spelled their values. A load that is replaced does not count, since it may be
+/// the one that was spelled wrongly.
 fn habits(ledger: &Ledger, source: &Source, batch: &Batch, ldts: Option<Ldts>) -> Habits {
     let replaced = if batch.replaces { ldts } else { None };
 
@@ -168,7 +160,7 @@ struct EarlyExtract {
 }
 
 impl Request<'_> {
-    /// A slow source must hold up no other.
+    /// Runs the source's queries and programs before the tables are locked, so that a slow source holds up no other.
     fn extract_before_the_locks(&mut self, since: Ldts) -> Result<Option<EarlyExtract>> {
         let Request {
             session,
@@ -183,16 +175,13 @@ impl Request<'_> {
         let now = session.clock()?;
         let (early, instants) = session.with_ledger(source, since, |txn, ledger| {
             let (ldts, dating) = self.load_date(now, ledger)?;
-            let position = ledger.newest_position_of(&source.name);
-
-            Ok((
-                EarlyExtract {
-                    ldts,
-                    dating,
-                    position,
-                },
-                Instants::of(txn, session.engine.model(), source, batch, ledger, ldts)?,
-            ))
+            let early = EarlyExtract {
+                ldts,
+                dating,
+                position: ledger.newest_position_of(&source.name),
+            };
+            let instants = Instants::of(txn, session.engine.model(), source, batch, ledger, ldts)?;
+            Ok((early, instants))
         })?;
 
         // A snapshot that has begun before the load date would hide rows from the next increment.
@@ -222,20 +211,16 @@ impl Request<'_> {
 
         let work = |txn: &Txn, ledger: &Ledger| {
             let (ldts, dating) = match early {
-                Some(EarlyExtract {
-                    ldts,
-                    dating,
-                    position,
-                }) if position == ledger.newest_position_of(&source.name) => (ldts, dating),
+                Some(early) if early.position == ledger.newest_position_of(&source.name) => {
+                    (early.ldts, early.dating)
+                }
                 // The clock is read under the lock, so that a source's dates rise. If another load
                 // has come between, the extract is older than the vault, and is taken again.
                 _ => {
                     let (ldts, dating) = self.load_date(txn.clock()?, ledger)?;
                     self.open.files.truncate(given_files);
-                    self.extract(
-                        &session.snapshots.anew(),
-                        Instants::of(txn, session.engine.model(), source, batch, ledger, ldts)?,
-                    )?;
+                    let instants = Instants::of(txn, engine.model(), source, batch, ledger, ldts)?;
+                    self.extract(&session.snapshots.anew(), instants)?;
                     (ldts, dating)
                 }
             };
@@ -245,20 +230,16 @@ impl Request<'_> {
                 BatchReader::new(engine.model(), source, &engine.workspace, files, &progress)
                     .expecting(habits(ledger, source, batch, Some(ldts)));
 
-            load_one(
-                engine,
-                txn,
-                ledger,
-                &Arrival {
-                    batch,
-                    reader: &reader,
-                    dated: None,
-                    ldts,
-                    dating,
-                    started,
-                    may_build_beside,
-                },
-            )
+            let arrival = Arrival {
+                batch,
+                reader: &reader,
+                dated: None,
+                ldts,
+                dating,
+                started,
+                may_build_beside,
+            };
+            load_one(engine, txn, ledger, &arrival)
         };
 
         let outcome = session.locked(source, since, work, Outcome::ending)?;
@@ -347,22 +328,22 @@ impl Request<'_> {
             self.open.ldts = Some(ldts);
 
             let lines = dated.batch(&reader, ldts);
-            let own_files = lines.files(reader.files);
-            let own_reader = BatchReader::new(
+            let files_of_date = lines.files(reader.files);
+            let reader_of_date = BatchReader::new(
                 engine.model(),
                 source,
                 &engine.workspace,
-                &own_files,
+                &files_of_date,
                 &progress,
             )
             .knowing(&reader);
             for note in &notes {
-                own_reader.note(note.clone());
+                reader_of_date.note(note.clone());
             }
 
             let arrival = Arrival {
                 batch,
-                reader: &own_reader,
+                reader: &reader_of_date,
                 dated: Some(&lines),
                 ldts,
                 dating: Dating::Column,
@@ -383,7 +364,7 @@ impl Request<'_> {
         Ok(())
     }
 
-    /// Records a failure of the source's own, and says in the error which batch it is about.
+    /// Records a refusal or a failed extract, and says in the error which batch it is about.
     fn failed(&self, error: Error) -> Error {
         // The journal does not show whether `1.0` was a number or a text, and the rebuild must know.
         if let Some(Refusal::OutdatedKey {

@@ -60,11 +60,10 @@ impl Arrival<'_> {
     /// A date in a path or a column is believed. One that someone has typed may be a slip.
     fn may_be_late(&self) -> bool {
         let batch = self.batch;
-        let has_its_own_date = batch.ldts.is_none() && self.dating != Dating::Clock;
-
+        let is_dated_by_input = batch.ldts.is_none() && self.dating != Dating::Clock;
         let was_found_by_run = batch.is_scheduled && !batch.has_date_of_run;
 
-        has_its_own_date || was_found_by_run || batch.is_late || batch.replaces
+        is_dated_by_input || was_found_by_run || batch.is_late || batch.replaces
     }
 
     /// Its entry, as far as that does not depend on its rows.
@@ -292,7 +291,8 @@ fn read_and_write(
     })
 }
 
-/// A query gives its table's true rows or an error, so only the loss of all rows is suspect.
+/// Whether an empty batch is plausible: the source has only queries, and its newest load had no rows either. A query
+/// gives its table's true rows or an error, so only the loss of all rows is suspect.
 fn is_of_an_empty_table(source: &Source, ledger: &Ledger) -> bool {
     let newest = ledger.standing().max_by_key(|load| load.place_in_history());
 
@@ -300,7 +300,7 @@ fn is_of_an_empty_table(source: &Source, ledger: &Ledger) -> bool {
         && newest.is_none_or(|load| load.rows_read == 0)
 }
 
-/// For the ledger. Had any failed, the batch would have been refused.
+/// The checks that the batch has passed, for the ledger. Had any failed, the batch would have been refused.
 fn passed_checks(source: &Source, checks: &[Check]) -> Vec<String> {
     let mut passed = Vec::new();
 

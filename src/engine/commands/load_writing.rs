@@ -154,7 +154,7 @@ impl<'a> Writing<'_, 'a> {
     }
 }
 
-/// A load locks only the tables that its source feeds today.
+/// Refuses to replace a load that fed a table which its source no longer feeds, since that table is not locked.
 fn check_feeds_the_same(context: &LoadContext, ledger: &Ledger, replaced: &Entry) -> Result<()> {
     let locked = context.engine.model().tables_fed_by(context.source());
     let load_id = replaced.load_id;
@@ -171,7 +171,7 @@ fn check_feeds_the_same(context: &LoadContext, ledger: &Ledger, replaced: &Entry
     }
 }
 
-/// The work mostly waits for the server, which leaves a core for the files' digests.
+/// Puts the files' digests into the entry. They are computed during the work, which mostly waits for the server.
 fn while_hashing_files<T>(
     reader: &BatchReader,
     entry: &mut Entry,

@@ -52,7 +52,7 @@ pub fn publish_if_asked(engine: &Engine) -> Result<Option<Published>> {
     let Some(txn) = engine.store.open(Access::Write)? else {
         return Ok(None);
     };
-    let folder = own_folder(engine.model(), &txn)?;
+    let folder = lake_of_model(engine.model(), &txn)?;
     drop(txn);
 
     folder
@@ -65,7 +65,7 @@ pub fn check_has_no_other_lake(engine: &Engine) -> Result<()> {
     let Some(txn) = engine.store.open(Access::Write)? else {
         return Ok(());
     };
-    let this_lake = own_folder(engine.model(), &txn)?.map(|folder| folder.name());
+    let this_lake = lake_of_model(engine.model(), &txn)?.map(|folder| folder.name());
 
     let mut others = published::lakes(&txn)?;
     others.retain(|place| Some(place) != this_lake.as_ref());
@@ -82,7 +82,7 @@ pub fn check_has_no_other_lake(engine: &Engine) -> Result<()> {
 
 /// If the lake is behind the vault, the position of the newest entry that it has.
 pub fn lag(model: &Model, txn: &Txn) -> Result<Option<i64>> {
-    let Some(folder) = own_folder(model, txn)? else {
+    let Some(folder) = lake_of_model(model, txn)? else {
         return Ok(None);
     };
 
@@ -93,7 +93,7 @@ pub fn lag(model: &Model, txn: &Txn) -> Result<Option<i64>> {
 }
 
 /// The model's lake. A trial under `--schema` has none, until the command `publish` has written it from there.
-fn own_folder(model: &Model, txn: &Txn) -> Result<Option<Box<dyn Folder>>> {
+fn lake_of_model(model: &Model, txn: &Txn) -> Result<Option<Box<dyn Folder>>> {
     let Some(publish) = &model.publish else {
         return Ok(None);
     };
@@ -107,7 +107,8 @@ fn own_folder(model: &Model, txn: &Txn) -> Result<Option<Box<dyn Folder>>> {
     Ok((!is_trial || lakes.contains(&folder.name())).then_some(folder))
 }
 
-/// The vault must know of a lake before that has any of its rows. A folder that is another vault's is not noted.
+/// Records the lake in the vault before any row goes there, so that an erasure knows of it. A folder that is another
+/// vault's is refused.
 fn remember(engine: &Engine, folder: &dyn Folder) -> Result<()> {
     let model = engine.model();
     let txn = open(engine, Access::Write)?;
@@ -175,7 +176,8 @@ fn publish_to(engine: &Engine, folder: &dyn Folder) -> Result<Published> {
     Ok(published)
 }
 
-/// The snapshot must be taken after any wait for another publish, or that one's tables could be newer.
+/// Begins the publish's transaction once no other publish runs. With an earlier snapshot, the other's tables could be
+/// newer than this one's.
 fn begin(engine: &Engine) -> Result<Txn> {
     loop {
         published::wait_for_turn(&open(engine, Access::Write)?)?;
@@ -322,7 +324,8 @@ impl Publisher<'_> {
         }))
     }
 
-    /// A table that has not changed gets no commit, and `loads` vouches for it instead.
+    /// The state of the vault that a lake's table shows. A table that has not changed gets no commit, so `loads` may have a
+    /// later mark for it.
     fn right_as_of<'t>(&'t self, table: &'t DeltaTable) -> &'t Mark {
         let last = &self.last_publish;
 

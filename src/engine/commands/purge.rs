@@ -157,7 +157,7 @@ pub fn purge(engine: &Engine, request: &Purge) -> Result<Purged> {
         .retain(|table, _| model.element_of_table(table).is_some());
     finish_record(engine, &txn, &effects, &mut entry, started)?;
 
-    // Their instants follow from the ledger, which has the purge only now.
+    // The instants of PITs and bridges follow from the ledger, which has the purge only now.
     for table in model.pits_and_bridges() {
         derived::rebuild(engine, &txn, table.table())?;
     }
@@ -256,7 +256,8 @@ fn in_place(fills: &[Fill]) -> Plan {
     plan
 }
 
-/// A hub's or link's key may get a later date, if only later rows name it. Nothing else may change there.
+/// Refuses a purge that has changed a row at or after its date. Hubs and links are exempt, since a key that only later
+/// rows name gets a later date.
 fn check_later_history_stays(model: &Model, effects: &Effects, before: Ldts) -> Result<()> {
     for element in model
         .elements

@@ -1,4 +1,5 @@
-//! Computing a table anew: a derived one from the raw vault, and a raw one from the journal.
+//! Computing a table anew: a raw table from the journal, and a derived table (a dimension, PIT, bridge or summary) from
+//! the raw vault. A derived source, whose batches a query gives, runs that query again for all of its dates.
 
 use std::time::Instant;
 
@@ -10,9 +11,9 @@ use crate::engine::record::{commit, record};
 use crate::engine::restate::{self, Fill, upgrade};
 use crate::engine::{Engine, Loaded, derivation, derived, migration, outdated_keys};
 use crate::error::{Error, Refusal, Result, suggest};
-use crate::ledger::Action;
+use crate::ledger::{Action, Entry};
 use crate::model::{Element, Ident, Model, PitOrBridge, Source};
-use crate::store::{Access, ledger, locks};
+use crate::store::{Access, Txn, ledger, locks};
 
 /// What [`Vault::rebuild_with`](crate::Vault::rebuild_with) is to do.
 #[derive(Clone, Debug)]
@@ -66,85 +67,118 @@ pub struct Rebuilt {
     pub closed_change: Option<String>,
 }
 
-/// The name may be that of a derived source, too. One that feeds a named table is worked out anew after it.
+/// Which tables a rebuild writes, before any derived source runs its query.
+enum Target<'m> {
+    /// The name is only that of a derived source, whose tables fit the model.
+    NoTable,
+    DerivedTables(Vec<&'m Ident>),
+    RawTables(Vec<&'m Ident>),
+    /// Some tables of derived sources cannot follow the model. The sources' old batches may lack what the new tables
+    /// need, so they are withdrawn, and the queries give all of them again.
+    TablesOfSources {
+        tables: Vec<&'m Ident>,
+        sources: Vec<&'m Source>,
+    },
+}
+
+/// The name may be that of a derived source, too. A derived source that feeds a named table is worked out anew after it.
 pub fn rebuild(engine: &Engine, request: &Rebuild) -> Result<Vec<Rebuilt>> {
     let model = engine.model();
-    let name = &request.name;
-    let named = tables_named(
-        model
-            .elements
-            .iter()
-            .map(|element| &element.table)
-            .chain(derived_tables(model)),
-        name,
-    );
+    let named_sources = derived_sources_named(model, &request.name);
+    let target = Target::find(engine, &request.name, &named_sources)?;
 
-    let mut sources = model.derived_sources();
-    let is_meant = |element: &Element| !element.is_hub() && named.contains(&&element.table);
-    sources.retain(|source| *source.name == **name || model.fed_by(source).any(is_meant));
-
-    let mut rebuilt = Vec::new();
-    let obstacles = Obstacles::find(engine)?;
-    let is_blocked = |source: &&Source| {
-        model
-            .tables_fed_by(source)
-            .into_iter()
-            .any(|table| obstacles.has(table))
-    };
-    let blocked = Vec::from_iter(sources.iter().copied().filter(is_blocked));
-    if !blocked.is_empty() {
-        // Its old batches may lack what the new tables need, and its query gives all of them again.
-        let mut tables = Vec::from_iter(
-            blocked
-                .iter()
-                .flat_map(|source| model.fed_by(source))
-                .map(|element| &element.table),
-        );
-        tables.extend(tables_named(
-            model.elements.iter().map(|element| &element.table),
-            name,
-        ));
-        rebuilt = rebuild_raw(engine, &tables, &blocked, request)?;
-    } else if !named.is_empty() || sources.is_empty() {
-        rebuilt = rebuild_tables(engine, request)?;
-    }
-
-    // A dry run has rolled the tables back, so it can try the query only if they fit the model as they are.
-    let followers = if request.dry_run {
-        model.derived_from(&sources)
-    } else {
-        model.derived_sources()
-    };
-    if !request.dry_run || blocked.is_empty() {
-        for loaded in derive(engine, &followers, &sources, request.dry_run)?.loaded {
-            add_derived_batch(&mut rebuilt, loaded);
+    let mut rebuilt = match &target {
+        Target::NoTable => Vec::new(),
+        Target::DerivedTables(tables) => rebuild_derived(engine, tables, request)?,
+        Target::RawTables(tables) => {
+            if !has_vault(engine)? && !request.dry_run {
+                migration::migrate(engine)?;
+            }
+            rebuild_raw(engine, tables, &[], request)?
         }
+        Target::TablesOfSources { tables, sources } => {
+            rebuild_raw(engine, tables, sources, request)?
+        }
+    };
+
+    // A dry run has rolled the tables back, so it can try a query only if they fit the model as they are.
+    let followers = match target {
+        _ if !request.dry_run => model.derived_sources(),
+        Target::TablesOfSources { .. } => Vec::new(),
+        _ => model.derived_from(&named_sources),
+    };
+    for loaded in derive(engine, &followers, &named_sources, request.dry_run)?.loaded {
+        add_derived_batch(&mut rebuilt, loaded);
     }
     Ok(rebuilt)
 }
 
+/// The derived sources that have this name, or that feed a table of this name which is no hub.
+fn derived_sources_named<'m>(model: &'m Model, name: &str) -> Vec<&'m Source> {
+    let is_meant = |element: &Element| !element.is_hub() && is_named(&element.table, name);
+
+    let mut sources = model.derived_sources();
+    sources.retain(|source| *source.name == *name || model.fed_by(source).any(is_meant));
+    sources
+}
+
+impl<'m> Target<'m> {
+    fn find(engine: &'m Engine, name: &str, named_sources: &[&'m Source]) -> Result<Self> {
+        let model = engine.model();
+        let obstacles = Obstacles::find(engine)?;
+        let raw = Vec::from_iter(raw_tables(model).filter(|table| is_named(table, name)));
+        let derived = Vec::from_iter(derived_tables(model).filter(|table| is_named(table, name)));
+
+        let mut blocked = named_sources.to_vec();
+        blocked.retain(|source| {
+            let tables = model.tables_fed_by(source);
+            tables.iter().any(|table| obstacles.has(table))
+        });
+        if !blocked.is_empty() {
+            let fed = blocked.iter().flat_map(|source| model.fed_by(source));
+            let tables = fed.map(|element| &element.table).chain(raw).collect();
+            return Ok(Target::TablesOfSources {
+                tables,
+                sources: blocked,
+            });
+        }
+
+        match (&raw[..], &derived[..]) {
+            ([], []) if named_sources.is_empty() => {
+                let advice = suggest(name, raw_tables(model).chain(derived_tables(model)));
+                Err(Error::usage(format!(
+                    "the model has no table `{name}`; {advice}"
+                )))
+            }
+            ([], []) => Ok(Target::NoTable),
+            ([], _) => Ok(Target::DerivedTables(derived)),
+            (_, []) => Ok(Target::RawTables(raw)),
+            // A dimension often has its hub's name. The hub is then meant only if it must be rebuilt.
+            _ if must_be_rebuilt(engine, &obstacles, &raw)? => Ok(Target::RawTables(raw)),
+            _ => Ok(Target::DerivedTables(derived)),
+        }
+    }
+}
+
+/// Adds the rows of a derived source's batch to the figures of its tables.
 fn add_derived_batch(rebuilt: &mut Vec<Rebuilt>, loaded: Loaded) {
     for (table, rows) in loaded.written {
-        let place = rebuilt
-            .iter()
-            .position(|known| known.table == table)
-            .unwrap_or_else(|| {
-                rebuilt.push(Rebuilt {
-                    table: table.clone(),
-                    ..Rebuilt::default()
-                });
-                rebuilt.len() - 1
+        let place = rebuilt.iter().position(|known| known.table == table);
+        let place = place.unwrap_or_else(|| {
+            rebuilt.push(Rebuilt {
+                table: table.clone(),
+                ..Rebuilt::default()
             });
+            rebuilt.len() - 1
+        });
         let known = &mut rebuilt[place];
 
+        let restated = loaded.restated.get(&table).copied();
+        let (removed, added) = restated.unwrap_or((0, rows.unsigned_abs()));
         known.rows_written += rows;
-        let (removed, added) = loaded
-            .restated
-            .get(&table)
-            .copied()
-            .unwrap_or((0, rows.unsigned_abs()));
         known.counts.removed += removed;
         known.counts.added += added;
+
         let names_table =
             |change: &&String| change.split([' ', ',', ':', ';']).any(|word| word == table);
         if let Some(change) = loaded.closed_changes.iter().find(names_table) {
@@ -153,33 +187,8 @@ fn add_derived_batch(rebuilt: &mut Vec<Rebuilt>, loaded: Loaded) {
     }
 }
 
-fn rebuild_tables(engine: &Engine, request: &Rebuild) -> Result<Vec<Rebuilt>> {
-    let model = engine.model();
-    let name = &request.name;
-    let all_raw = || model.elements.iter().map(|element| &element.table);
-
-    let raw = tables_named(all_raw(), name);
-    let derived = tables_named(derived_tables(model), name);
-    if raw.is_empty() && derived.is_empty() {
-        let advice = suggest(name, all_raw().chain(derived_tables(model)));
-        return Err(Error::usage(format!(
-            "the model has no table `{name}`; {advice}"
-        )));
-    }
-
-    // A dimension often has its hub's name. The hub is then meant only if it must be rebuilt.
-    if raw.is_empty() || (!derived.is_empty() && !must_be_rebuilt(engine, &raw)?) {
-        return rebuild_derived(engine, &derived, request);
-    }
-
-    if engine.store.open(Access::Read)?.is_none() && !request.dry_run {
-        migration::migrate(engine)?;
-    }
-    rebuild_raw(engine, &raw, &[], request)
-}
-
-fn must_be_rebuilt(engine: &Engine, tables: &[&Ident]) -> Result<bool> {
-    let obstacles = Obstacles::find(engine)?;
+/// Whether one of the tables cannot follow the model, or has keys in an outdated spelling.
+fn must_be_rebuilt(engine: &Engine, obstacles: &Obstacles, tables: &[&Ident]) -> Result<bool> {
     if tables.iter().any(|table| obstacles.has(table)) {
         return Ok(true);
     }
@@ -191,30 +200,35 @@ fn must_be_rebuilt(engine: &Engine, tables: &[&Ident]) -> Result<bool> {
     Ok(engine.model().sources.iter().any(|source| {
         let error = outdated_keys::check(engine, &txn, &ledger, source).err();
 
-        matches!(error.as_ref().and_then(Error::refusal),
-            Some(Refusal::OutdatedKey { table, .. }) if tables.iter().any(|name| ***name == **table))
+        match error.as_ref().and_then(Error::refusal) {
+            Some(Refusal::OutdatedKey { table, .. }) => {
+                tables.iter().any(|name| name[..] == table[..])
+            }
+            _ => false,
+        }
     }))
+}
+
+fn has_vault(engine: &Engine) -> Result<bool> {
+    Ok(engine.store.open(Access::Read)?.is_some())
+}
+
+fn raw_tables(model: &Model) -> impl Iterator<Item = &Ident> {
+    model.elements.iter().map(|element| &element.table)
 }
 
 fn derived_tables(model: &Model) -> impl Iterator<Item = &Ident> {
     let dimensions = model.dimensions.iter().map(|dimension| &dimension.table);
-
     let by_instant = model.pits_and_bridges().map(PitOrBridge::table);
     let summaries = model.summaries.iter().map(|summary| &summary.table);
 
     dimensions.chain(by_instant).chain(summaries)
 }
 
-/// The name may be a table's, with or without its prefix.
-fn tables_named<'a>(tables: impl Iterator<Item = &'a Ident>, name: &str) -> Vec<&'a Ident> {
-    let is_named = |table: &&Ident| {
-        ***table == *name
-            || table
-                .split_once('_')
-                .is_some_and(|(_, unprefixed)| unprefixed == name)
-    };
-
-    tables.filter(is_named).collect()
+/// A user may name a table with or without its prefix.
+pub(super) fn is_named(table: &str, name: &str) -> bool {
+    let unprefixed = table.split_once('_').map(|(_, unprefixed)| unprefixed);
+    table == name || unprefixed == Some(name)
 }
 
 fn rebuild_derived(engine: &Engine, tables: &[&Ident], request: &Rebuild) -> Result<Vec<Rebuilt>> {
@@ -231,8 +245,7 @@ fn rebuild_derived(engine: &Engine, tables: &[&Ident], request: &Rebuild) -> Res
                 changed: rows,
                 ..RowCounts::default()
             },
-            notes: Vec::new(),
-            closed_change: None,
+            ..Rebuilt::default()
         });
     }
 
@@ -254,8 +267,7 @@ fn rebuild_raw(
     let started = Instant::now();
     let model = engine.model();
 
-    let has_vault = engine.store.open(Access::Read)?.is_some();
-    if !has_vault {
+    if !has_vault(engine)? {
         return Ok(Vec::new());
     }
     let (txn, plan) = engine.store.for_rebuild(named)?;
@@ -264,6 +276,7 @@ fn rebuild_raw(
     }
     let mut ledger = ledger::all(&txn, model)?;
 
+    // What only the old tables know is saved before they are emptied.
     let mut tables = Vec::new();
     for element in model.elements.iter().map(AsRef::as_ref) {
         let Some(emptied) = plan
@@ -297,6 +310,7 @@ fn rebuild_raw(
         request.reason.as_deref(),
     )?;
 
+    // Each table keeps the loads that the journal or the old files can give. Losing any other needs permission.
     let losses = Losses {
         engine,
         txn: &txn,
@@ -317,7 +331,23 @@ fn rebuild_raw(
         derived::rebuild(engine, &txn, table)?;
     }
 
-    let after = ledger::all(&txn, model)?;
+    let rebuilt = describe_raw_tables(engine, &txn, &effects, &entry)?;
+    if !request.dry_run {
+        commit(engine, txn, &entry, named)?;
+    }
+    Ok(rebuilt)
+}
+
+/// The figures of each raw table that the recorded `entry` has rebuilt or changed.
+fn describe_raw_tables(
+    engine: &Engine,
+    txn: &Txn,
+    effects: &Effects,
+    entry: &Entry,
+) -> Result<Vec<Rebuilt>> {
+    let model = engine.model();
+    let ledger = ledger::all(txn, model)?;
+
     let mut rebuilt = Vec::new();
     for element in &model.elements {
         let Some(table) = effects.tables.get(&element.table) else {
@@ -327,7 +357,7 @@ fn rebuild_raw(
             continue;
         }
 
-        let tallies = after
+        let tallies = ledger
             .expected
             .values()
             .filter_map(|tables| tables.get(&element.table[..]));
@@ -338,12 +368,8 @@ fn rebuild_raw(
             closed_change: entry
                 .closed_change_of(&element.table)
                 .map(|change| change.description.clone()),
-            notes: Vec::from_iter(restate::what_is_lacking(engine, &txn, &after, element)?),
+            notes: Vec::from_iter(restate::what_is_lacking(engine, txn, &ledger, element)?),
         });
-    }
-
-    if !request.dry_run {
-        commit(engine, txn, &entry, named)?;
     }
     Ok(rebuilt)
 }

@@ -104,7 +104,8 @@ impl<'a> Losses<'a> {
         Ok(fills)
     }
 
-    /// A former source's versions stay, and so do the keys that those need.
+    /// Whether the table should get a load. A former source's versions stay unless losses are allowed, and a hub or
+    /// link keeps the loads that its children keep.
     fn wants(
         &self,
         ledger: &Ledger,
@@ -125,12 +126,12 @@ impl<'a> Losses<'a> {
                 .any(|parent| parent.table == element.table)
                 && child.loads.iter().any(|kept| kept.load_id == load.load_id)
         };
-        has_fed
-            && if element.stores_only_keys() {
-                self.keeps_former_keys || later_fills.iter().any(is_needed_by)
-            } else {
-                !self.are_allowed
-            }
+        let stays = if element.stores_only_keys() {
+            self.keeps_former_keys || later_fills.iter().any(is_needed_by)
+        } else {
+            !self.are_allowed
+        };
+        has_fed && stays
     }
 
     /// Whether the journal can give a load's rows to the table. If not, that is a loss.
@@ -147,10 +148,10 @@ impl<'a> Losses<'a> {
                 && upgrade::pending(ledger, given, &[load]).is_empty()
                 && !self.has_old_keys(ledger, load);
 
-            return match fits || self.are_allowed {
-                true => Ok(fits),
-                false => Err(not_in_journal(ledger, load, element)),
-            };
+            if !fits && !self.are_allowed {
+                return Err(not_in_journal(ledger, load, element));
+            }
+            return Ok(fits);
         }
 
         let conversion = conversion(self.engine, self.txn, ledger, load)?;
@@ -168,6 +169,7 @@ impl<'a> Losses<'a> {
         Ok(false)
     }
 
+    /// Whether the table and all rebuilt tables above it work their keys and values out as before.
     fn keeps_meaning(&self, element: &Element, emptied: &EmptiedTable) -> bool {
         let ancestors = element.ancestors();
         let mut above = self
@@ -178,7 +180,7 @@ impl<'a> Losses<'a> {
         emptied.has_same_meaning && above.all(|(_, emptied)| emptied.has_same_meaning)
     }
 
-    /// Given rows cannot be spelled anew.
+    /// Whether the load's source has keys in an outdated spelling, which given rows would keep.
     fn has_old_keys(&self, ledger: &Ledger, load: &Entry) -> bool {
         let source = self.engine.model().source(&load.source);
         source.is_ok_and(|source| {
@@ -186,7 +188,7 @@ impl<'a> Losses<'a> {
         })
     }
 
-    /// A column that goes, beside a new one that no old batch has, is most likely the same one.
+    /// Refuses to drop a column while adding one that no old batch has, since that is most likely a rename.
     fn check_is_no_rename(
         &self,
         ledger: &Ledger,
@@ -219,6 +221,7 @@ impl<'a> Losses<'a> {
         }
     }
 
+    /// Stores the table's given history anew, without the rows of the loads that the table loses.
     fn rewrite_given(
         &self,
         ledger: &Ledger,

@@ -81,6 +81,8 @@ fn run_sources(
         options.dry_run,
         sources.iter().chain(derived).copied(),
     )?;
+
+    // A migration may have changed what any derived source reads.
     let all_derived = engine.model().derived_sources();
     let derived = if migrated.has_written && !options.dry_run {
         &all_derived
@@ -114,6 +116,7 @@ fn run_sources(
         failed_sources: Mutex::default(),
     };
 
+    // Each source's newest delivery is noted before the loads, so that only the gaps after it are reported.
     let mut watched = Vec::new();
     for &source in sources.iter().filter(|source| source.every.is_some()) {
         let since = freshness::needs_ledger_since(source, run.session.clock()?);
@@ -182,12 +185,7 @@ impl<'a> Run<'a> {
         let is_later = |source: &&Source| later.iter().any(|known| known.name == source.name);
         let (later, earlier): (Vec<_>, Vec<_>) = derived.iter().copied().partition(is_later);
 
-        let mut deriver = Deriver {
-            session: &self.session,
-            obstacles: self.obstacles,
-            rebuilt: &[],
-            stale: Vec::new(),
-        };
+        let mut deriver = Deriver::new(&self.session, self.obstacles);
         let hear = &mut |event| (self.hear)(event);
 
         deriver.derive(&earlier, hear);
@@ -298,7 +296,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Each lane keeps the model's order.
+    /// Puts the jobs that share a table into one lane.
     fn lanes(&self, jobs: Vec<Job<'a>>) -> Vec<Lane<'a>> {
         let mut lanes: Vec<Lane> = Vec::new();
 
@@ -323,7 +321,7 @@ impl<'a> Run<'a> {
     }
 }
 
-/// For the batches that the clock would date. Each file of a delta needs a date of its own, so they
+/// Gives the date of `run --ldts` to the batches that have none. Each file of a delta needs its own date, so the batches
 /// follow each other by a microsecond.
 fn give_date(batches: &mut [Batch], ldts: Ldts) {
     let undated = batches.iter_mut().filter(|batch| batch.ldts.is_none());

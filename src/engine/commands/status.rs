@@ -3,8 +3,7 @@
 use super::publish::lag;
 use crate::engine::batch::RunOptions;
 use crate::engine::closed_periods;
-use crate::engine::delivery::pending;
-use crate::engine::delivery::pending::Landing;
+use crate::engine::delivery::pending::{self, Landing};
 use crate::engine::freshness::{calendar, describe_dates, load_dates};
 use crate::engine::handle::Engine;
 use crate::engine::obstacles::Obstacles;
@@ -12,12 +11,10 @@ use crate::engine::summary::Event;
 use crate::engine::{derivation, restate};
 use crate::error::{Result, list, quoted};
 use crate::journal::read_header;
-use crate::ledger::ClosedDays;
-use crate::ledger::Ledger;
+use crate::ledger::{ClosedDays, Ledger};
 use crate::model::Source;
 use crate::source::reads_header;
 use crate::store::answers::terms::Terms;
-use crate::store::gaps::Gap;
 use crate::store::ledger::RefusedBatch;
 use crate::store::{Access, Txn, ledger};
 use crate::value::Ldts;
@@ -192,18 +189,13 @@ impl SourceStatus {
                 continue;
             };
 
-            match gap {
-                Gap {
-                    needs_fill: true,
-                    message,
-                    ..
-                } if !message.is_empty() => self.concerns.push(message),
-                Gap {
-                    is_outdated: true, ..
-                } => self
-                    .notes
-                    .extend(restate::what_is_lacking(engine, txn, ledger, element)?),
-                Gap { message, .. } => self.notes.push(message),
+            if gap.needs_fill && !gap.message.is_empty() {
+                self.concerns.push(gap.message);
+            } else if gap.is_outdated {
+                let lack = restate::what_is_lacking(engine, txn, ledger, element)?;
+                self.notes.extend(lack);
+            } else {
+                self.notes.push(gap.message);
             }
         }
         Ok(())

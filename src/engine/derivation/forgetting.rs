@@ -1,15 +1,14 @@
 //! After an erasure or a purge, a derived source deletes its superseded batches and the old rows of its tables.
 //!
-//! Nothing says whose values those hold, so all of them go.
+//! All of them go, since nothing says whose values a query's result holds.
 
 use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::plan::keeps_old_transactions;
 use crate::engine::closed_periods::unaccepted_changes;
-use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
-use crate::engine::record::{finish_record, new_entry};
+use crate::engine::record::{new_entry, record_without_rows};
 use crate::error::Result;
 use crate::hash::Tally;
 use crate::ledger::{Action, ClosedChange, ClosedDays, Closing, Digest, Entry, Ledger, LoadId};
@@ -36,15 +35,13 @@ pub fn forget(engine: &Engine, txn: &Txn, source: &Source, cause: LoadId) -> Res
         journal::remove(txn, batch)?;
     }
 
-    let own_entries = ledger
-        .entries
+    let entries = ledger.entries.iter();
+    let entries = Vec::from_iter(entries.filter(|entry| entry.source == *source.name));
+    let entry_ids = Vec::from_iter(entries.iter().map(|entry| entry.load_id));
+    let newest = entries
         .iter()
-        .filter(|entry| entry.source == *source.name);
-    let newest = own_entries
-        .clone()
         .map(|entry| entry.ldts)
         .fold(Ldts::GHOST, Ord::max);
-    let own_entries = Vec::from_iter(own_entries.map(|entry| entry.load_id));
     let reason = format!("it follows entry {cause}");
     let mut entry = new_entry(
         txn,
@@ -54,7 +51,7 @@ pub fn forget(engine: &Engine, txn: &Txn, source: &Source, cause: LoadId) -> Res
         Some(&reason),
     )?;
 
-    let mut old_rows = Vec::new();
+    // Only the old rows show changes to closed periods, so those changes are noted first.
     for element in model
         .fed_by(source)
         .filter(|element| !element.stores_only_keys())
@@ -67,25 +64,21 @@ pub fn forget(engine: &Engine, txn: &Txn, source: &Source, cause: LoadId) -> Res
         )?);
         entry.written.insert(element.table.to_string(), 0);
     }
+
+    let mut old_rows = Vec::new();
     for element in model.fed_by(source) {
-        old_rows.extend(delete_old_rows(txn, element, &own_entries)?);
+        old_rows.extend(delete_old_rows(txn, element, &entry_ids)?);
     }
     entry.forgotten = Some(old_rows);
 
-    finish_record(
-        engine,
-        txn,
-        &Effects::new(engine, entry.load_id),
-        &mut entry,
-        started,
-    )?;
+    record_without_rows(engine, txn, &mut entry, started)?;
     Ok(Some(entry))
 }
 
 /// Returns how the digests of the entries' old rows have changed.
-fn delete_old_rows(txn: &Txn, element: &Element, own_entries: &[LoadId]) -> Result<Vec<Digest>> {
+fn delete_old_rows(txn: &Txn, element: &Element, entry_ids: &[LoadId]) -> Result<Vec<Digest>> {
     let mut changes: BTreeMap<LoadId, Tally> = BTreeMap::new();
-    restated::forget(txn, element, own_entries, |entry, row| {
+    restated::forget(txn, element, entry_ids, |entry, row| {
         *changes.entry(entry).or_default() += -row.tally()
     })?;
 
@@ -97,7 +90,8 @@ fn delete_old_rows(txn: &Txn, element: &Element, own_entries: &[LoadId]) -> Resu
     Ok(changes.into_iter().map(digest).collect())
 }
 
-/// A change to closed days that nobody has accepted, and that only the old rows show. What only the erasure has changed does not count.
+/// A change to closed days that nobody has accepted, and that only the old rows show.
+/// What only the erasure has changed does not count.
 fn hidden_change(
     txn: &Txn,
     terms: &Terms,
@@ -158,15 +152,14 @@ fn is_only_erased(
         return Ok(false);
     }
 
-    Ok(SinceClose {
+    let since_close = SinceClose {
         txn,
         terms,
         days,
         seen: then,
         today: ledger,
-    }
-    .changed_records()?
-        == 0)
+    };
+    Ok(since_close.changed_records()? == 0)
 }
 
 /// The places where a derived source may keep an erased person's values, each with a remedy.

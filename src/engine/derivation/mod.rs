@@ -1,8 +1,12 @@
-//! Derived sources, whose batches are the results of a query over the vault.
+//! Derived *sources*, whose batches are the results of a query over the vault. Derived *tables*, such as dimensions, are
+//! in [`derived`](super::derived). Derived *columns* are worked out from a line's other columns while it is read.
 //!
-//! `plan` reads what one lacks, `query` gives its rows at a date, and `forgetting` deletes its superseded batches.
-//! `withdrawal` clears the way for a rebuild.
-//! `commands/derive.rs` takes the steps, and loads each result as an ordinary snapshot.
+//! | Part | Job |
+//! |---|---|
+//! | `plan` | Finds a source's next step. `commands/derive.rs` takes it, and loads each result as an ordinary snapshot. |
+//! | `query` | Gives the source's rows at a date. |
+//! | `forgetting` | Deletes its superseded batches after an erasure or a purge. |
+//! | `withdrawal` | Takes all of its batches back before a rebuild. |
 
 mod forgetting;
 mod plan;

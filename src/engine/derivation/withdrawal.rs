@@ -3,15 +3,14 @@
 use std::time::Instant;
 
 use super::plan::keeps_old_transactions;
-use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
-use crate::engine::record::{finish_record, new_entry};
+use crate::engine::record::{new_entry, record_without_rows};
 use crate::error::Result;
 use crate::ledger::{Action, Entry};
 use crate::model::Source;
 use crate::store::{Txn, ledger};
 
-/// It only writes the ledger's entries. The rebuild then removes the rows.
+/// Records an undo of each batch that the query can give again. The rebuild then removes the rows.
 pub fn withdraw_all(engine: &Engine, txn: &Txn, source: &Source) -> Result<()> {
     let model = engine.model();
     let ledger = ledger::all(txn, model)?;
@@ -29,13 +28,7 @@ pub fn withdraw_all(engine: &Engine, txn: &Txn, source: &Source) -> Result<()> {
             ..new_entry(txn, Action::Undo, load.source.clone(), load.ldts, reason)?
         };
 
-        finish_record(
-            engine,
-            txn,
-            &Effects::new(engine, entry.load_id),
-            &mut entry,
-            Instant::now(),
-        )?;
+        record_without_rows(engine, txn, &mut entry, Instant::now())?;
     }
     Ok(())
 }

@@ -179,7 +179,7 @@ impl<'w> Work<'w> {
         }
     }
 
-    /// Adds what `decide` finds in each key's history. It returns `None` if it needs all of that.
+    /// Adds what `decide` finds in each key's history. `decide` returns `None` if it needs the key's whole history.
     fn add(
         &mut self,
         workspace: &Workspace,

@@ -65,7 +65,7 @@ impl FirstRowWriter<'_> {
     }
 }
 
-/// The hub must spell each key as the satellite's row does.
+/// A dimension that has only this satellite, and whose hub spells each key as the satellite's row does.
 fn dimension_of<'m>(model: &'m Model, satellite: &Element) -> Option<&'m Dimension> {
     model.dimensions.iter().find(|dimension| {
         let has_only_it =

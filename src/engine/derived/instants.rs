@@ -20,7 +20,7 @@ pub fn due_instants(txn: &Txn, model: &Model, table: PitOrBridge) -> Result<BTre
     ))
 }
 
-/// The load dates of the tables that it is computed from, leaving one load out.
+/// The load dates of the tables that a PIT or bridge is computed from, leaving one load out.
 pub fn load_dates(
     txn: &Txn,
     model: &Model,
@@ -34,9 +34,8 @@ pub fn load_dates(
         .iter()
         .filter(|import| Some(import.load_id) != left_out)
     {
-        dates.extend(
-            start_of_schedule(table, import).map(|start| start.max(purged_before).min(import.ldts)),
-        );
+        let start = start_of_schedule(table, import);
+        dates.extend(start.map(|start| start.max(purged_before).min(import.ldts)));
     }
     Ok(dates)
 }
@@ -51,7 +50,7 @@ pub fn start_of_schedule(table: PitOrBridge, load: &Entry) -> Option<Ldts> {
         .map(|import| import.from)
 }
 
-/// The standing imports into the tables that it is computed from.
+/// The standing imports into the tables that a PIT or bridge is computed from.
 pub fn imports(txn: &Txn, model: &Model, table: PitOrBridge) -> Result<Vec<Entry>> {
     let mut imports = ledger::imports(txn, model)?;
 
@@ -81,7 +80,7 @@ pub struct Upkeep<'a> {
     pub inputs: Vec<(&'a Ident, &'a TableEffects<'a>)>,
     /// The load dates of those tables before the command.
     pub old_load_dates: BTreeSet<Ldts>,
-    /// Up to this date, imported rows may lie between those.
+    /// Up to this date, imported rows may have dates that are not in `old_load_dates`.
     pub imported_until: Option<Ldts>,
 }
 
@@ -136,13 +135,8 @@ impl Upkeep<'_> {
 
         let mut changes: Vec<(&Ident, &Partitions)> = Vec::new();
         for (input, effects) in &self.inputs {
-            changes.extend(
-                effects
-                    .added
-                    .iter()
-                    .chain(&effects.removed)
-                    .map(|keys| (*input, keys)),
-            );
+            let key_sets = effects.added.iter().chain(&effects.removed);
+            changes.extend(key_sets.map(|keys| (*input, keys)));
         }
 
         // A row may have several changed keys, so all go before any comes back.

@@ -1,6 +1,7 @@
-//! Keeping dimensions, PITs, bridges and summaries in step with the raw vault.
+//! Derived *tables*: keeping dimensions, PITs, bridges and summaries in step with the raw vault. Derived *sources*, whose
+//! batches a query gives, are in [`derivation`](super::derivation).
 //!
-//! Each is a function of the raw vault. Upkeep computes it anew only where that has changed: a
+//! Each table is a function of the raw vault, and is computed anew only where the raw vault has changed: a
 //! dimension for the changed keys, a PIT or bridge from the changed instant on, and a summary for the changed loads.
 
 mod dimension;

@@ -1,4 +1,4 @@
-//! Which derived tables must follow a change, and from where.
+//! Which derived tables (dimensions, PITs, bridges and summaries) must follow a change, and from where.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,7 +6,6 @@ use super::dimension::{self, Outdated};
 use super::dimension_history::BusinessKeys;
 use super::first_rows::FirstRows;
 use super::instants::{Upkeep, build_all, due_instants, imports, load_dates, start_of_schedule};
-
 use crate::engine::effects::{Effects, TableEffects};
 use crate::engine::handle::{Engine, Progress};
 use crate::error::Result;
@@ -48,7 +47,8 @@ pub fn follow(
     Ok(written)
 }
 
-/// Builds the dimensions whose rows the load has kept. They read no raw table, so those may still be beside the vault.
+/// Builds the dimensions for which a first load has kept its rows. This reads no raw table, so the raw tables may still
+/// be copies that wait to be swapped in.
 pub fn build_first(
     engine: &Engine,
     txn: &Txn,
@@ -168,36 +168,36 @@ fn follow_in_dimension(
 fn follow_in_instants(
     engine: &Engine,
     txn: &Txn,
-    derived: PitOrBridge,
+    pit_or_bridge: PitOrBridge,
     effects: &Effects,
     entry: &Entry,
 ) -> Result<Option<u64>> {
-    let inputs = effects_on(effects, derived.inputs());
+    let inputs = effects_on(effects, pit_or_bridge.inputs());
     if inputs.is_empty() {
         return Ok(None);
     }
 
-    let table = derived.table();
+    let table = pit_or_bridge.table();
     let _span = tracing::info_span!("instants", %table).entered();
     (engine.progress)(Progress::Writing { table });
 
     let model = engine.model();
-    let mut new_load_dates = load_dates(txn, model, derived, entry.undoes)?;
+    let mut new_load_dates = load_dates(txn, model, pit_or_bridge, entry.undoes)?;
     new_load_dates.extend(inputs.iter().flat_map(|(_, input)| &input.load_dates));
-    new_load_dates.extend(start_of_schedule(derived, entry));
+    new_load_dates.extend(start_of_schedule(pit_or_bridge, entry));
 
     let upkeep = Upkeep {
         txn,
-        table: derived,
+        table: pit_or_bridge,
         inputs,
-        old_load_dates: load_dates(txn, model, derived, None)?,
-        imported_until: imports(txn, model, derived)?
+        old_load_dates: load_dates(txn, model, pit_or_bridge, None)?,
+        imported_until: imports(txn, model, pit_or_bridge)?
             .iter()
             .map(|import| import.ldts)
             .max(),
     };
     upkeep
-        .move_to(&wanted(derived.instants(), &new_load_dates))
+        .move_to(&wanted(pit_or_bridge.instants(), &new_load_dates))
         .map(Some)
 }
 

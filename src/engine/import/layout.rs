@@ -17,7 +17,7 @@ pub struct Layout {
     pub counter: Option<ColumnIndex>,
     /// Only a dbt snapshot has one.
     pub valid_to: Option<ColumnIndex>,
-    /// The columns that the model has as constants. The result may leave those out.
+    /// The columns that the model has as constants, with their values. The result may leave them out.
     pub constants: Vec<(ColumnIndex, String)>,
     /// The keys of the people whose values the table or a parent of it stores without those keys. Each has the name that
     /// given history knows it by.
@@ -80,6 +80,8 @@ impl Layout {
         result: &QueryResult,
     ) -> Result<Layout> {
         let names = &result.column_names;
+
+        // The import takes the table's columns, and the keys of the people whose values those are.
         let mut taken = Vec::from_iter(original.columns_of(element).into_iter().flatten());
         let persons = Vec::from_iter(
             original
@@ -119,6 +121,7 @@ impl Layout {
             source.rules.rsrc = Rsrc::Constant(original.name.to_string());
         }
 
+        // The technical columns come after them.
         let mut add = |name: &str, ty| source.columns.push_and_get_key(Column::plain(name, ty));
         let has = |name: &str| names.iter().any(|known| known == name);
         let [ldts, deleted] = if request.is_dbt_snapshot {

@@ -66,17 +66,11 @@ pub fn explain(
     };
 
     let TableRow { technical, fields } = &group[row].row;
-    (
-        row,
-        format!(
-            "{} at {} {problem}",
-            element.describe_key(fields),
-            technical.ldts
-        ),
-    )
+    let key = element.describe_key(fields);
+    (row, format!("{key} at {} {problem}", technical.ldts))
 }
 
-/// Another tool's rules can give two business keys one hash key.
+/// Adds a fault if two business keys share a hash key, as they can under another tool's `hash_keys`.
 pub fn note_collision(
     element: &Element,
     staged: &[StagedImportRow],

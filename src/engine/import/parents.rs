@@ -11,7 +11,7 @@ use crate::model::{Element, Parent};
 use crate::spill::Writer;
 use crate::value::Ldts;
 
-/// So many keys that a thread has passed on are remembered, so that a small hub does not get millions of rows.
+/// How many of the keys that it has passed on a thread remembers, so that a small hub does not get millions of rows.
 const REMEMBERED_KEYS: usize = 1 << 16;
 
 pub struct ParentWriter<'w> {

@@ -112,20 +112,18 @@ impl StagedImportRow {
         })
     }
 
-    /// Becomes the filed row.
+    /// Reads a record that [`Self::file`] has written, into this row's buffers.
     pub fn unpack(&mut self, record: &Record) {
         let mut body = Unpacker::new(record.body);
         let key = HashKey(body.array());
         self.origin = Origin(u64::from_ne_bytes(body.array()));
         self.valid_to = Ldts(i64::from_ne_bytes(body.array()));
 
-        self.row.unpack(
-            key,
-            &PackedRow::read(&Record {
-                key: record.key,
-                body: body.rest(),
-            }),
-        );
+        let packed = Record {
+            key: record.key,
+            body: body.rest(),
+        };
+        self.row.unpack(key, &PackedRow::read(&packed));
     }
 }
 

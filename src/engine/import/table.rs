@@ -42,14 +42,11 @@ impl<'a> Importer<'_, 'a> {
         is_dbt_snapshot: bool,
         mut each: impl FnMut(ImportedTable<'a>) -> Result<()>,
     ) -> Result<()> {
+        let ancestors = element.ancestors();
         let mut waiting = vec![(element, staged)];
-        for ancestor in self.engine.model().elements.iter().rev() {
-            if element
-                .ancestors()
-                .iter()
-                .any(|other| other.table == ancestor.table)
-            {
-                waiting.push((ancestor, Partitions::new(&self.engine.workspace, 4)));
+        for other in self.engine.model().elements.iter().rev() {
+            if ancestors.iter().any(|above| above.table == other.table) {
+                waiting.push((other, Partitions::new(&self.engine.workspace, 4)));
             }
         }
 
@@ -183,10 +180,8 @@ impl<'a> Importer<'_, 'a> {
             |(faults, staged), needed, imported| {
                 for record in needed {
                     staged.unpack(record);
-                    if !imported
-                        .iter()
-                        .any(|row| PackedRow::read(row).ldts <= staged.row.technical.ldts)
-                    {
+                    let ldts = staged.row.technical.ldts;
+                    if imported.iter().all(|row| PackedRow::read(row).ldts > ldts) {
                         faults.add(staged.origin, || {
                             format!(
                                 "{} has no imported row of {} by then; import into that first",

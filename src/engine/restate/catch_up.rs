@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::fill::{Fill, entry_for, fill};
+use super::merged_rows::prefer_to_narrower_rows;
 use super::standing::{conversion, conversion_of};
 use super::upgrade;
 use crate::engine::Engine;
 use crate::engine::effects::Effects;
 use crate::engine::record::record;
-use crate::engine::restate::prefer_to_narrower_rows;
 use crate::error::{ErrorKind, Result, count, list};
 use crate::journal::given::GivenBatch;
 use crate::ledger::{Action, Entry, Ledger};
@@ -215,12 +215,11 @@ impl CatchingUp<'_> {
             loads.iter().any(is_new) || effects.tables[&element.table].changed_from.is_some()
         };
         fills.retain(has_changed);
-        if fills.is_empty()
-            && effects
-                .tables
-                .values()
-                .all(|table| table.changed_from.is_none())
-        {
+        let has_changed_rows = effects
+            .tables
+            .values()
+            .any(|table| table.changed_from.is_some());
+        if fills.is_empty() && !has_changed_rows {
             return Ok(None);
         }
 
@@ -255,11 +254,9 @@ impl CatchingUp<'_> {
             fill.loads.clear();
         }
 
-        if self
-            .recorded
-            .iter()
-            .any(|gap| gap.needs_fill && gap.table == *element.table)
-        {
+        // A table that needs a fill also gets anew each batch that it has had.
+        let needs_fill = |gap: &Gap| gap.needs_fill && gap.table == *element.table;
+        if self.recorded.iter().any(needs_fill) {
             let had = ledger
                 .batches()
                 .filter(|(load, _)| ledger.has_fed(load.load_id, &element.table));
@@ -287,7 +284,8 @@ impl CatchingUp<'_> {
     }
 }
 
-/// A satellite cannot give a key to a transactional link, as it can to any other parent.
+/// Whether a satellite's transactional link lacks one of the fill's loads. A satellite can give its keys to any other
+/// parent, but not to such a link.
 fn would_be_orphaned(ledger: &Ledger, Fill { element, loads }: &Fill, fills: &[Fill]) -> bool {
     element.parent().is_some_and(|parent| {
         !parent.stores_only_keys()

@@ -23,7 +23,7 @@ pub struct Fill<'a> {
 }
 
 impl<'a> Fill<'a> {
-    /// So that the element has these loads, or has them anew. History is written forwards, so all
+    /// A fill that gives the element these loads, even if it has had them. History is written forwards, so all
     /// loads after them count again too.
     pub fn with(ledger: &'a Ledger, element: &'a Element, mut loads: Vec<&'a Entry>) -> Self {
         let from = loads.iter().map(|load| load.ldts).min();
@@ -67,7 +67,7 @@ pub fn fill<'a>(
     restatement_of(engine, txn, &standing, &fills, &cause(&fills), effects)?.run(effects)
 }
 
-/// Restates a table whose given history has gained the rows of an import. The ledger has that already.
+/// Restates a table whose given history has gained the rows of an import. `ledger` has the import's entry already.
 pub fn put_before_loads<'a>(
     engine: &'a Engine,
     txn: &Txn,
@@ -198,12 +198,14 @@ fn has_given_keys(model: &Model, ledger: &Ledger, load: &Entry, satellite: &Elem
                 .is_some_and(|other| other.table == parent.table)
     };
 
-    has_had_load(parent)
-        && (!parent.is_hub()
-            || model
-                .elements
-                .iter()
-                .any(|element| is_sibling(element) && has_had_load(element)))
+    let sibling_has_had_load = || {
+        model
+            .elements
+            .iter()
+            .any(|element| is_sibling(element) && has_had_load(element))
+    };
+
+    has_had_load(parent) && (!parent.is_hub() || sibling_has_had_load())
 }
 
 fn standing_with<'f>(ledger: &'f Ledger, fills: &[Fill<'f>]) -> Result<Standing<'f>> {

@@ -22,11 +22,11 @@ pub fn read<'e>(
     engine: &'e Engine,
     txn: &Txn,
     ledger: &Ledger,
-    table: (&Element, &Affected),
+    element: &Element,
+    groups: &Affected,
     loads: &[&Entry],
     positions: &mut Writer,
 ) -> Result<Partitions<'e>> {
-    let (element, groups) = table;
     let rows = Partitions::new(&engine.workspace, 1);
     let mut writer = rows.writer();
     let mut grouper = Grouper::default();
@@ -86,8 +86,10 @@ impl Rewriting<'_> {
         new.header.loads.retain(|&load| (self.keeps_load)(load));
 
         // Rows whose keys change may meet others, so both kinds are filed by key.
-        let [changed, unchanged] = [(); 2].map(|()| Partitions::new(workspace, 2));
-        let mut writers = [unchanged.writer(), changed.writer()];
+        let changed = Partitions::new(workspace, 2);
+        let unchanged = Partitions::new(workspace, 2);
+        let mut changed_writer = changed.writer();
+        let mut unchanged_writer = unchanged.writer();
         stored.read(txn, workspace, Some(element), |given| {
             let mut row = match given {
                 Given::Position(key, _) if (self.keeps_position)(&key) => return new.add(given),
@@ -102,14 +104,18 @@ impl Rewriting<'_> {
             if !(self.keeps_load)(row.technical.load_id) {
                 return Ok(());
             }
-            if has_changed {
+            let writer = if has_changed {
                 row.hash_anew(element);
-            }
-            writers[usize::from(has_changed)].push(&row.technical.key, |out| {
+                &mut changed_writer
+            } else {
+                &mut unchanged_writer
+            };
+            writer.push(&row.technical.key, |out| {
                 PackedRow::put(element, &row.technical, &row.fields, out)
             })
         })?;
-        writers.into_iter().try_for_each(Writer::finish)?;
+        unchanged_writer.finish()?;
+        changed_writer.finish()?;
 
         let mut workers = [new];
         each_key(

@@ -74,27 +74,23 @@ pub fn prefer_to_narrower_rows(
     }
 
     let mut merged_keys = HashSet::new();
-    merged_rows(
-        engine,
-        txn,
-        &Standing::of(ledger, None),
-        &[element],
-        |_, rows| {
-            rows.peek_all(|record| {
-                merged_keys.insert(record.hash_key());
-                Ok(())
-            })
-        },
-    )?;
+    let standing = Standing::of(ledger, None);
+    merged_rows(engine, txn, &standing, &[element], |_, rows| {
+        rows.peek_all(|record| {
+            merged_keys.insert(record.hash_key());
+            Ok(())
+        })
+    })?;
 
+    let is_purged = |load_id| {
+        ledger
+            .load(load_id)
+            .is_some_and(|load| ledger.is_before_purge(load))
+    };
     writer.continue_from(&stored.header);
     stored.read(txn, &engine.workspace, Some(element), |given| match given {
         Given::Row(row, _)
-            if row.member != 0
-                && merged_keys.contains(&row.key)
-                && ledger
-                    .load(row.load_id)
-                    .is_some_and(|load| ledger.is_before_purge(load)) =>
+            if row.member != 0 && merged_keys.contains(&row.key) && is_purged(row.load_id) =>
         {
             Ok(())
         }

@@ -8,7 +8,6 @@ use crate::engine::delivery::Opener;
 use crate::error::{Error, ErrorKind, Refusal, Result};
 use crate::ledger::{Entry, InputRecord, JournalRef, Ledger, LoadId};
 use crate::model::{Model, Source};
-
 use crate::source::location::from_folder;
 use crate::source::pattern::Variables;
 use crate::source::{BatchReader, DatedBatches, InputFile, InputFiles};
@@ -45,14 +44,10 @@ pub fn read_old_files<'a>(
     for loads in loads.chunk_by(|a, b| a.source == b.source && a.inputs == b.inputs) {
         match txn.isolated(|| files.read(loads)) {
             Ok(batches) => {
-                for Journaled {
-                    journal,
-                    rows_quarantined,
-                } in batches
-                {
-                    files.bases.insert(&loads[0].source, journal.clone());
-                    entry.journal.push(journal);
-                    entry.rows_quarantined += rows_quarantined;
+                for batch in batches {
+                    files.bases.insert(&loads[0].source, batch.journal.clone());
+                    entry.journal.push(batch.journal);
+                    entry.rows_quarantined += batch.rows_quarantined;
                 }
             }
             Err(error) if is_of_the_file(&error) => {

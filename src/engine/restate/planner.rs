@@ -19,7 +19,7 @@ use crate::value::packing::put_serialized;
 pub enum Mode {
     /// Only those that differ are replaced.
     Differences,
-    /// The same, and the ledger gets a new digest of all.
+    /// Only those that differ are replaced, and the ledger gets a new digest of all rows.
     Rebuild,
     /// All are written anew, since the old table is emptied or dropped.
     Anew,
@@ -28,7 +28,7 @@ pub enum Mode {
 /// How a table must change, apart from the new rows themselves.
 pub struct Changes<'a> {
     /// The [`ChangedDate`]s of each key.
-    pub changed: Partitions<'a>,
+    pub changed_dates: Partitions<'a>,
     /// The keys with a row that stays, and gets another end date.
     pub ended_keys: Partitions<'a>,
     pub new_row_count: u64,
@@ -51,20 +51,23 @@ struct Planner<'p, 'a> {
     has_past: bool,
     encoder: Encoder<'p>,
     row: TableRow,
-    changed: Writer<'p>,
+    changed_dates: Writer<'p>,
     ended_keys: Writer<'p>,
-    /// The keys that gain and that lose rows, if a derived table must know.
-    keys: Option<[Writer<'p>; 2]>,
+    /// The keys that only gain rows at a date, if a derived table must know.
+    added_keys: Option<Writer<'p>>,
+    /// The keys that lose rows, if a derived table must know.
+    removed_keys: Option<Writer<'p>>,
     new_row_count: u64,
     effects: TableEffects<'a>,
 }
 
-/// Uses the wanted and the stored rows up, and sends the rows for COPY in the order of their keys.
-/// A table that `has_past` records its new rows too.
+/// Consumes the wanted and the stored rows, and sends the rows for COPY in the order of their keys.
+/// With `has_past`, a date at which a key only gains rows is a [`ChangedDate`] too.
 pub fn plan<'a>(
     engine: &'a Engine,
     comparison: Comparison,
-    [wanted, stored]: [&Partitions; 2],
+    wanted: &Partitions,
+    stored: &Partitions,
     mode: Mode,
     has_past: bool,
     send_new_rows: SendRows,
@@ -73,23 +76,21 @@ pub fn plan<'a>(
     let _span = tracing::info_span!("compare", table = %element.table).entered();
     let workspace = &engine.workspace;
     let new_set = || Partitions::for_few_records(workspace);
-    let changed = new_set();
+    let changed_dates = new_set();
     let ended_keys = new_set();
-    let keys = engine
-        .model()
-        .follows_keys_of(element)
-        .then(|| [new_set(), new_set()]);
+    let follows_keys = engine.model().follows_keys_of(element);
+    let added_keys = follows_keys.then(new_set);
+    let removed_keys = follows_keys.then(new_set);
 
     let new_planner = |_| Planner {
         mode,
         has_past,
         encoder: Encoder::new(element),
         row: TableRow::ghost(element),
-        changed: changed.writer(),
+        changed_dates: changed_dates.writer(),
         ended_keys: ended_keys.writer(),
-        keys: keys
-            .as_ref()
-            .map(|keys| keys.each_ref().map(Partitions::writer)),
+        added_keys: added_keys.as_ref().map(Partitions::writer),
+        removed_keys: removed_keys.as_ref().map(Partitions::writer),
         new_row_count: 0,
         effects: TableEffects::default(),
     };
@@ -114,24 +115,19 @@ pub fn plan<'a>(
     };
     let mut new_row_count = 0;
     for planner in planners {
-        let writers = planner.keys.into_iter().flatten();
-        writers
-            .chain([planner.changed, planner.ended_keys])
-            .try_for_each(Writer::finish)?;
+        planner.changed_dates.finish()?;
+        planner.ended_keys.finish()?;
+        planner.added_keys.map_or(Ok(()), Writer::finish)?;
+        planner.removed_keys.map_or(Ok(()), Writer::finish)?;
         new_row_count += planner.new_row_count;
         effects.merge(planner.effects);
     }
-    if let Some([added, removed]) = keys {
-        effects
-            .added
-            .extend(Some(added).filter(|keys| !keys.is_empty()));
-        effects
-            .removed
-            .extend(Some(removed).filter(|keys| !keys.is_empty()));
-    }
+    let has_keys = |keys: &Partitions| !keys.is_empty();
+    effects.added.extend(added_keys.filter(has_keys));
+    effects.removed.extend(removed_keys.filter(has_keys));
 
     Ok(Changes {
-        changed,
+        changed_dates,
         ended_keys,
         new_row_count,
         effects,
@@ -145,6 +141,7 @@ impl Planner<'_, '_> {
         let is_written = !rows.are_same || self.mode == Mode::Anew;
         self.effects.restated_until = self.effects.restated_until.max(Some(rows.ldts));
 
+        // A rebuild encodes even the rows that stay, since that gives their digests.
         if is_written || self.mode == Mode::Rebuild {
             let length = out.len();
             for packed in rows.wanted {
@@ -184,14 +181,16 @@ impl Planner<'_, '_> {
             }
         }
 
-        if let Some([added, removed]) = &mut self.keys {
-            let keys = if rows.stored.is_empty() {
-                added
-            } else {
-                removed
-            };
+        let keys = if rows.stored.is_empty() {
+            &mut self.added_keys
+        } else {
+            &mut self.removed_keys
+        };
+        if let Some(keys) = keys {
             keys.push(&rows.key, |_| ())?;
         }
+
+        // The rows of a new table restate nothing.
         if !self.has_past && rows.stored.is_empty() {
             return Ok(());
         }
@@ -207,7 +206,7 @@ impl Planner<'_, '_> {
                 .map(String::from)
                 .collect(),
         };
-        self.changed
+        self.changed_dates
             .push(&rows.key, |out| put_serialized(&date, out))
     }
 

@@ -102,7 +102,7 @@ impl<'a> Restatement<'_, 'a> {
             found_events: &self.found_events,
             stream_rows: &self.stream_rows,
         })?;
-        self.check_has_meaning(&history)?;
+        self.check_no_contradiction(&history)?;
         self.write(&stored_keys, &history.rows, effects, make_tables_anew)?;
 
         for &satellite in elements.iter().filter(|element| element.may_overlap()) {
@@ -125,7 +125,6 @@ impl<'a> Restatement<'_, 'a> {
     /// The other rows are then their history, so the journal need not be read.
     pub fn take_back(&self, load: LoadId, effects: &mut Effects<'a>) -> Result<()> {
         let Restatement { engine, txn, .. } = *self;
-
         let stored_keys = self.stored_keys()?;
 
         let mut wanted_rows = Vec::new();
@@ -166,8 +165,9 @@ impl<'a> Restatement<'_, 'a> {
         Ok(())
     }
 
-    /// An old batch is not the user's input, so its bad rows are a contradiction of the cause.
-    fn check_has_meaning(&self, history: &History) -> Result<()> {
+    /// Refuses the restatement if an old batch would get bad rows. The message blames the cause, since the user has not
+    /// just delivered that batch.
+    fn check_no_contradiction(&self, history: &History) -> Result<()> {
         let Some((load, error)) = history.contradiction() else {
             return Ok(());
         };
@@ -218,11 +218,10 @@ impl<'a> Restatement<'_, 'a> {
         };
         let missing = write.remove_old_rows(comparison, wanted, &stored, effects)?;
 
-        if mode == Mode::Anew
-            && table
-                .emptied
-                .is_some_and(|emptied| emptied.fate != Fate::Created)
-        {
+        let is_created = table
+            .emptied
+            .is_some_and(|emptied| emptied.fate == Fate::Created);
+        if mode == Mode::Anew && !is_created {
             rows::clear(txn, &element.table)?;
         }
         Ok((write, missing))
@@ -261,17 +260,16 @@ impl<'a> Restatement<'_, 'a> {
                 .try_for_each(|keys| positions::remove(self.txn, source.first_name(), table, keys))
         };
 
-        for RestatedTable {
-            element, groups, ..
-        } in self
+        for table in self
             .tables
             .iter()
             .filter(|table| is_subject_to_order(table.element))
         {
-            for source in self.standing.sources_of(&[element]) {
-                remove(&source, &element.table, groups)?;
+            for source in self.standing.sources_of(&[table.element]) {
+                remove(&source, &table.element.table, &table.groups)?;
             }
         }
+        // The positions of a stream's rows belong to no table.
         for (source, rows) in &self.stream_rows {
             remove(source, "", rows)?;
         }

@@ -38,7 +38,7 @@ enum Reach {
     Everything,
 }
 
-/// `ledger` is the whole ledger, before the change.
+/// Restates the groups that a revision can reach. `ledger` is the whole ledger, before the change.
 pub fn revise<'a>(
     engine: &'a Engine,
     txn: &Txn,

@@ -5,9 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use super::given;
 use crate::Model;
 use crate::engine::handle::Engine;
-use crate::engine::history::StandingBatch;
-use crate::engine::history::WantedTable;
-
+use crate::engine::history::{StandingBatch, WantedTable};
 use crate::error::Result;
 use crate::journal::given::{Given, GivenBatch, name_of_stream};
 use crate::journal::{Conversion, read_header};
@@ -16,8 +14,7 @@ use crate::model::{Element, Ident};
 use crate::rules::restatement::Affected;
 use crate::spill::Partitions;
 use crate::store::respelled_keys::{self, RespelledColumn};
-use crate::store::schema;
-use crate::store::{Txn, rows};
+use crate::store::{Txn, rows, schema};
 use crate::value::packing::put_serialized;
 
 /// The loads that stand, as they will once a command has recorded its entry.
@@ -27,7 +24,7 @@ pub struct Standing<'a> {
     pub pending: Option<&'a Entry>,
     /// The tables that the command gives a load to.
     pub newly_fed: HashSet<(LoadId, &'a Ident)>,
-    /// The tables that keep no loads but those.
+    /// The tables that keep only their loads in `newly_fed`.
     pub rebuilt: HashSet<&'a Ident>,
 }
 
@@ -58,7 +55,7 @@ impl<'a> Standing<'a> {
         recorded.chain(arriving)
     }
 
-    /// Has a table keep just these loads.
+    /// Marks a table as rebuilt from just these loads.
     pub fn rebuild(&mut self, element: &'a Element, loads: &[&Entry]) {
         self.rebuilt.insert(&element.table);
         self.newly_fed
@@ -180,7 +177,8 @@ impl<'a> Standing<'a> {
                 engine,
                 txn,
                 self.ledger,
-                (element, &groups),
+                element,
+                &groups,
                 &loads,
                 &mut writer,
             )?;
@@ -193,10 +191,8 @@ impl<'a> Standing<'a> {
         }
 
         for source in sources {
-            if let Some(batch) = GivenBatch::find(
-                txn,
-                &name_of_stream(&engine.model().source_of_load(&source)),
-            )? {
+            let stream = name_of_stream(&engine.model().source_of_load(&source));
+            if let Some(batch) = GivenBatch::find(txn, &stream)? {
                 batch.read(txn, &engine.workspace, None, |given| match given {
                     Given::Position(key, row) => writer.push(&key, |out| put_serialized(&row, out)),
                     Given::Row(..) => Ok(()),

@@ -33,7 +33,7 @@ pub struct TableWrite<'w, 'a> {
 pub enum MissingRows<'w, 'a> {
     /// The rows for COPY, which had to wait until the old ones were removed.
     Encoded(Vec<Block>, Box<Changes<'a>>),
-    /// The keys had no rows, so these are sent while they are being encoded.
+    /// All wanted rows. No old row has to go first, so they are sent while they are being encoded.
     All(&'w Partitions<'w>),
 }
 
@@ -98,7 +98,7 @@ pub fn add_rows<'a>(
 }
 
 impl<'a> TableWrite<'_, 'a> {
-    /// The first step, which uses the stored rows up.
+    /// The first step. It consumes the stored rows, and removes those that differ from the wanted ones.
     pub fn remove_old_rows<'w>(
         &self,
         comparison: Comparison,
@@ -112,7 +112,7 @@ impl<'a> TableWrite<'_, 'a> {
 
         let store = BlockStore::new(&self.engine.workspace);
         let mut blocks = Vec::new();
-        let mut changes = self.plan(comparison, [wanted, stored], &mut |bytes| {
+        let mut changes = self.plan(comparison, wanted, stored, &mut |bytes| {
             blocks.push(store.put(bytes)?);
             Ok(())
         })?;
@@ -121,7 +121,7 @@ impl<'a> TableWrite<'_, 'a> {
         Ok(MissingRows::Encoded(blocks, Box::new(changes)))
     }
 
-    /// The second step.
+    /// The second step. It adds the missing rows, and corrects the end dates of the rows that have stayed.
     pub fn add_new_rows(
         &self,
         missing: MissingRows<'_, 'a>,
@@ -161,6 +161,7 @@ impl<'a> TableWrite<'_, 'a> {
         Ok(())
     }
 
+    /// Writes the rows of keys that have none so far.
     fn add_first_rows(
         &self,
         wanted: &Partitions,
@@ -172,10 +173,11 @@ impl<'a> TableWrite<'_, 'a> {
 
         let mut planned = None;
         self.new_rows(wanted.len(), builder)?.write(|_, send| {
-            let changes = self.plan(comparison, [wanted, &no_rows], send)?;
+            let changes = self.plan(comparison, wanted, &no_rows, send)?;
             Ok(planned.insert(changes).new_row_count)
         })?;
 
+        // No row goes, but `restated_rows` must show that these dates had none.
         let mut changes = planned.expect("a write that succeeds has asked for its rows");
         self.keep_old_rows(&mut changes, effects)?;
         Ok(changes)
@@ -184,13 +186,15 @@ impl<'a> TableWrite<'_, 'a> {
     fn plan(
         &self,
         comparison: Comparison,
-        rows: [&Partitions; 2],
+        wanted: &Partitions,
+        stored: &Partitions,
         send_new_rows: SendRows,
     ) -> Result<Changes<'a>> {
         plan(
             self.engine,
             comparison,
-            rows,
+            wanted,
+            stored,
             self.mode,
             self.has_past,
             send_new_rows,
@@ -205,8 +209,8 @@ impl<'a> TableWrite<'_, 'a> {
         Ok(new_rows)
     }
 
-    /// Moves the rows that go into `restated_rows`. A key and load date that had no rows gets a row with
-    /// none there. A purge only deletes them.
+    /// Moves the rows that go into `restated_rows`. A key and load date that had no rows gets an empty
+    /// entry there. A purge deletes the old rows, and keeps nothing.
     fn keep_old_rows(&self, changes: &mut Changes, effects: &Effects) -> Result<()> {
         let TableWrite { txn, element, .. } = *self;
         let entry = effects.keeps_old_rows.then_some(effects.entry);
@@ -219,7 +223,7 @@ impl<'a> TableWrite<'_, 'a> {
                 .map(|record| Unpacker::new(record.body).deserialized());
             chunk.extend(dates.map(|date| (records[0].hash_key(), date)));
         };
-        changes.changed.chunks(read, |chunk| {
+        changes.changed_dates.chunks(read, |chunk| {
             let mut old_rows = Vec::new();
             let mut keys_by_date: BTreeMap<Ldts, Vec<HashKey>> = BTreeMap::new();
 
@@ -238,6 +242,7 @@ impl<'a> TableWrite<'_, 'a> {
                 old_rows.extend(date.images.into_iter().map(Some).map(old_row));
             }
 
+            // A table that is written anew is emptied as a whole afterwards.
             let removes = self.mode != Mode::Anew;
             for (ldts, keys) in keys_by_date {
                 match entry {
