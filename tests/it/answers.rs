@@ -352,3 +352,26 @@ fn the_fact_query_gives_an_early_sale_its_customers_first_version() {
 
     assert_eq!(world.q(query), "1 York 10.00");
 }
+
+#[test]
+fn export_is_exact_whatever_the_tables_keep() {
+    let world = World::new(
+        "
+sources: { s: { delivery: snapshot, columns: { k: text, p: text, q: text } } }
+hubs: { k: { key: k }, p: { key: p }, q: { key: q } }
+links: { kp: { from: s, hubs: [k, p] }, kq: { from: s, hubs: [k, q] } }",
+    );
+
+    for (day, rows) in [(1, "a,1,x\nb,2,y"), (2, "a,1,x\na,1,x")] {
+        world.write("in.csv", format!("k,p,q\n{rows}\n"));
+        let input = std::fs::File::open(world.path("in.csv")).unwrap();
+        Run::of(
+            world
+                .command(&format!("load s - --ldts 2024-01-0{day}"))
+                .stdin(input),
+        )
+        .ok();
+    }
+
+    assert_eq!(world.csv("export s"), "k,p,q / a,1,x / a,1,x");
+}

@@ -70,7 +70,7 @@ fn swapped_tables_keep_their_owner_grants_and_views() {
         return;
     }
     let world = prepare(World::new(MODEL));
-    let name = &world.database.as_ref().unwrap().name;
+    let name = world.database_name();
     world.q(&format!(
         "create role {name}_owner; create role {name}_reader; grant create on schema vault to {name}_owner; \
          alter table sat_thing owner to {name}_owner; grant select on sat_thing to {name}_reader with grant option; \
@@ -115,8 +115,11 @@ fn a_role_with_one_connection_still_loads() {
         return;
     }
     let mut world = World::new(MODEL);
-    let name = world.database.as_ref().unwrap().name.clone();
-    world.q(&format!("create role {name} login connection limit 1 password 'x'; grant create on database {name} to {name}"));
+    let name = world.database_name();
+    world.q(&format!(
+        "create role {name} login connection limit 1 password 'x'; \
+         grant create on database {name} to {name}"
+    ));
     world.url = with(&world.url, &[("user", &name), ("password", "x")]);
     let world = prepare(world);
     wait_until("the migration's connection has ended", || {
@@ -159,7 +162,10 @@ fn what_a_killed_load_has_left_goes_with_the_next_command() {
 
     world.q("create table rawvault_copy_of_mine ()");
     wait_until("the killed load's transaction has ended", || {
-        world.q("select count(*) from pg_locks l join pg_database d on d.oid = l.database where locktype = 'advisory' and datname = current_database()") == "0"
+        world.q(
+            "select count(*) from pg_locks l join pg_database d on d.oid = l.database \
+             where locktype = 'advisory' and datname = current_database()",
+        ) == "0"
     });
     world.run("run --no-migrate").ok();
     world.q("drop table rawvault_copy_of_mine");

@@ -215,7 +215,8 @@ fn it_is_renamed_and_dropped_with_its_function() {
     world.edit("of: currency", "of: money");
     world.edit("hubs: [currency]", "hubs: [money]");
     world.run("migrate").ok();
-    assert_eq!(world.q("select first_day, rate from sat_rate_valid_at('2023-01-15') join hub_money using (money_hk)"), "2023-01-01 1.5");
+    let rates = "select first_day, rate from sat_rate_valid_at('2023-01-15') join hub_money using (money_hk)";
+    assert_eq!(world.q(rates), "2023-01-01 1.5");
     world.verify();
 
     world.run("undo 3 --yes").ok();

@@ -244,13 +244,13 @@ fn a_value_follows_a_key_change_whose_halves_are_in_two_batches() {
 #[test]
 fn an_event_of_another_table_is_a_bad_row() {
     let world = things(&[("v", "text")]);
-    let own = event("c", 1, r#""id": 1, "v": "x""#);
+    let right_table = event("c", 1, r#""id": 1, "v": "x""#);
     let other = event("c", 2, r#""id": 2, "v": "y""#).replace("things", "archive");
 
     world
-        .load("things", 1, &format!("{other} / {own}"))
+        .load("things", 1, &format!("{other} / {right_table}"))
         .refused(&["day1.csv:1", "shop.archive"]);
-    world.load("things", 1, &own).ok();
+    world.load("things", 1, &right_table).ok();
     world
         .load("things", 2, &other)
         .refused(&["shop.archive", "`table`"]);

@@ -372,3 +372,54 @@ fn a_databases_draft_follows_its_types_and_names_what_it_may_not_read() {
     );
     world.q(&format!("drop owned by {role}; drop role {role}"));
 }
+
+#[test]
+fn a_draft_suggests_personal_columns() {
+    let world = World::without_model();
+    world.write(
+        "customers.csv",
+        "Customer No,Email,Tier\nC1,a@example.com,gold\nC2,b@example.com,tin\n",
+    );
+
+    world.run("init customers.csv").ok();
+
+    let model = world.read("model.yml");
+    let suggested: Vec<&str> = model
+        .lines()
+        .filter(|line| line.contains("personal: customer"))
+        .collect();
+    assert!(
+        suggested.len() == 1 && suggested[0].contains("email"),
+        "{model}"
+    );
+}
+
+#[test]
+fn a_database_goes_from_init_to_a_loaded_vault() {
+    let world = World::without_model();
+    world.q(
+        "create table public.customer (id int primary key, name text);
+         create table public.orders (no text primary key, buyer int references public.customer, total numeric(8,2));
+         create table public.till (customer_id int references public.customer, price numeric(8,2));
+         insert into public.customer values (1, 'Ada');
+         insert into public.orders values ('O1', 1, 9.5), ('O2', null, 1);
+         insert into public.till values (1, 2), (1, 2)",
+    );
+
+    Run::of(world.command("init --from").arg(&world.url)).ok();
+    world.run("run").ok();
+
+    world.verify();
+    assert_eq!(
+        world.q("select sum(counter), sum(counter * price) from link_till"),
+        "2 4.00"
+    );
+    assert_eq!(
+        world.q("select count(*), count(distinct ldts) from loads"),
+        "3 1"
+    );
+    assert_eq!(
+        world.run("export orders --format csv").ok(),
+        "no,buyer,total\nO1,1,9.50\nO2,,1.00\n"
+    );
+}

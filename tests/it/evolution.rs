@@ -1,6 +1,6 @@
 //! A model changes, and the vault follows or refuses.
 
-use crate::support::{SALES, Sales, Session, THINGS, Things, World, is_citus, project};
+use crate::support::{SALES, Sales, THINGS, Things, World};
 
 fn loaded(model: &str) -> World {
     let world = World::new(model);
@@ -219,76 +219,4 @@ fn an_element_of_a_new_column_starts_with_the_next_load_until_it_is_backfilled()
 
     world.run("undo 4 --yes").ok();
     world.verify();
-}
-
-#[test]
-fn a_newer_format_is_refused() {
-    let world = loaded(THINGS);
-
-    world.q("update vault_format set version = 4");
-
-    for command in ["migrate", "run", "verify", "loads"] {
-        world
-            .run(command)
-            .ends(2, &["format version 4", "upgrade rawvault"]);
-    }
-}
-
-#[test]
-fn a_vault_of_format_1_opens_whole() {
-    let fixture = |name| {
-        std::fs::read_to_string(project().join("tests/fixtures/format-1").join(name)).unwrap()
-    };
-    let world = World::new(&fixture("model.yml"));
-
-    Session::new(&world.url).rows(&fixture("dump.sql"));
-    let changes = world.csv("migrate");
-    let upgrade = [
-        "upgrade the vault to format 3",
-        "renew the views of link_pair",
-        "renew the views of link_sale",
-        "renew the views of sat_pair",
-        "renew the views of sat_prices",
-        "renew the views of ref_code",
-        "index hub_thing by k",
-        r#""index hub_thing by load_id, ldts""#,
-        "index hub_partner by p",
-        r#""index hub_partner by load_id, ldts""#,
-        r#""index link_pair by load_id, ldts""#,
-        r#""index link_sale by load_id, ldts""#,
-        r#""index link_event by load_id, ldts""#,
-        r#""index sat_thing by load_id, ldts""#,
-        r#""index sat_pair by load_id, ldts""#,
-        r#""index sat_prices by load_id, ldts""#,
-        "index ref_code by k",
-        r#""index ref_code by load_id, ldts""#,
-        "index dim_thing by k",
-    ];
-    assert!(
-        upgrade.iter().all(|change| changes.contains(change)),
-        "{changes}"
-    );
-    assert_eq!(
-        changes == format!("change / {}", upgrade.join(" / ")),
-        !is_citus(),
-        "{changes}"
-    );
-    world.verify();
-    assert_eq!(
-        world.csv("balance sale --sum price --as-of 2024-01-02"),
-        "rows,price / 2,17.00"
-    );
-
-    let before = world.dump();
-    world.write("same.jsonl", fixture("last.jsonl"));
-    assert_eq!(
-        world
-            .csv("load src same.jsonl --ldts 2024-01-09")
-            .matches(",0")
-            .count(),
-        12
-    );
-
-    world.run("undo 6 --yes").ok();
-    assert_eq!(world.dump(), before);
 }

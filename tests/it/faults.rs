@@ -7,13 +7,12 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Command};
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 use tokio_postgres::config::Host;
 
 use crate::support::own_server::OwnServer;
 use crate::support::server::with;
-use crate::support::{Run, Session, World, is_citus, wait_until};
+use crate::support::{Run, Session, World, is_citus, send_signal, wait_until};
 
 pub const MODEL: &str = "
 sources: { src: { delivery: snapshot, files: 'src_{ldts}.csv', \
@@ -88,7 +87,7 @@ fn a_signal_rolls_the_load_back_and_frees_the_server() {
         let scene = Scene::new(World::new(MODEL));
         let (child, holder) = scene.stalled();
 
-        kill(Pid::from_raw(child.id() as i32), signal).unwrap();
+        send_signal(&child, signal);
         assert_eq!(Run::wait(child).status, status);
 
         wait_until(
@@ -115,7 +114,7 @@ fn a_restatement_that_is_killed_half_way_leaves_no_trace() {
     ] {
         // The dimension is written after all raw tables.
         let (child, holder) = world.stall("dim_thing", &mut world.command(command));
-        kill(Pid::from_raw(child.id() as i32), Signal::SIGKILL).unwrap();
+        send_signal(&child, Signal::SIGKILL);
         assert_eq!(Run::wait(child).status, None);
         wait_until("the statement has ended", || world.waiting() == 0);
         drop(holder);
@@ -145,7 +144,7 @@ fn ctrl_c_cancels_a_statement_that_would_not_notice_a_lost_client() {
     let child = world.command("run").spawn().unwrap();
 
     wait_until("the query runs", || sleeping() == "1");
-    kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
+    send_signal(&child, Signal::SIGINT);
     Run::wait(child).ends(130, &["interrupted"]);
 
     wait_until("the query is cancelled", || sleeping() == "0");
@@ -196,7 +195,7 @@ fn a_crashed_server_keeps_what_was_reported_and_nothing_else() {
 fn relay(url: &str, mark: &'static [u8], delivers: bool) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let config = url.parse::<tokio_postgres::Config>().unwrap();
-    let own = with(
+    let relay_url = with(
         url,
         &[
             ("host", "127.0.0.1"),
@@ -217,7 +216,7 @@ fn relay(url: &str, mark: &'static [u8], delivers: bool) -> String {
         }
     });
 
-    own
+    relay_url
 }
 
 /// Reading and writing are the same for both kinds of socket, so one type serves.

@@ -1,6 +1,8 @@
-//! How the journal stores batches, what damage to it does, and vaults of each format.
+//! How the journal stores batches, and what damage to it does.
 
-use crate::support::{Session, THINGS, World, is_citus, project};
+use crate::support::{THINGS, World};
+// `old_vaults` takes these from here.
+pub use crate::support::{fixture, restored};
 
 fn numbered(keys: std::ops::Range<u32>) -> String {
     let rows: String = keys
@@ -130,71 +132,4 @@ fn verify_finds_an_edited_record_of_a_restatement() {
     world.q(r#"update restated_rows set old_row = old_row || '{"v": "3"}'"#);
 
     assert!(world.run("verify").ends(1, &[]).contains("restated_rows"));
-}
-
-pub fn fixture(format: &str, name: &str) -> String {
-    let folder = project().join(format!("tests/fixtures/format-{format}"));
-
-    std::fs::read_to_string(folder.join(name)).unwrap()
-}
-
-/// `format` names a folder of `tests/fixtures`.
-pub fn restored(format: &str) -> World {
-    let world = World::new(&fixture(format, "model.yml"));
-
-    Session::new(&world.url).rows(&fixture(format, "dump.sql"));
-    world
-}
-
-#[test]
-fn a_vault_of_format_1_is_read_as_it_is_and_keeps_its_head_when_it_migrates() {
-    let world = restored("1");
-    let head = world.q("select chain from loads order by position desc limit 1");
-    let rows = world.dump();
-
-    // Citus must first spread the tables over its workers.
-    if !is_citus() {
-        world.verify();
-        world.run("export src").ok();
-        world.run("history thing b").ok();
-        assert_eq!(world.q("select version from vault_format"), "1");
-    }
-    world.run("migrate").ok();
-
-    assert_eq!(world.q("select version from vault_format"), "3");
-    assert_eq!(world.dump(), rows);
-    world.run(&format!("verify --head {head}")).ok();
-}
-
-#[test]
-fn a_restatement_that_needs_a_load_from_before_the_journal_is_refused_by_name() {
-    let world = restored("1");
-    let rows = world.dump();
-
-    world
-        .run("undo 1 --yes")
-        .refused(&["load 2", "older than the journal"]);
-
-    assert_eq!(world.dump(), rows);
-}
-
-#[test]
-fn a_vault_of_format_2_opens_whole() {
-    let world = restored("2");
-    world.run("migrate").ok();
-    let rows = world.dump();
-
-    world.verify();
-    assert_eq!(
-        world.csv("balance sale --sum price --as-of 2024-01-02"),
-        "rows,price / 2,18.00"
-    );
-    assert_eq!(
-        world.csv("balance sale --sum price --as-of 2024-01-02 --known-at 3"),
-        "rows,price / 2,17.00"
-    );
-
-    // Every batch in its journal can be read, and gives the same rows again.
-    world.run("rebuild hub_thing").ok();
-    assert_eq!(world.dump(), rows);
 }

@@ -1,8 +1,7 @@
 //! One thing has one key, however it is spelled.
 
-use crate::journal::restored;
 use crate::support::files::parquet;
-use crate::support::{Things, World, is_citus};
+use crate::support::{Things, World, is_citus, restored};
 
 const KEYS: &str = "select k from hub_thing where load_id > 0 order by 1";
 

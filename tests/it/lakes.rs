@@ -130,3 +130,19 @@ fn an_empty_file_with_its_marker_still_needs_its_trailer() {
 
     world.run("run").refused(&["no trailer"]);
 }
+
+#[test]
+fn folders_give_the_date_and_fill_a_column() {
+    let world = Things::default()
+        .setting("files: 'lake/{ldts}/v={v}/*.csv'")
+        .world();
+    world.write("lake/2024/03/01/v=north/part-0.csv", "k\nA\n");
+    world.write("lake/2024/03/01/v=south/part-0.csv", "k\nB\n");
+
+    world.run("run").ok();
+
+    assert_eq!(
+        world.q("select k, v, extract(month from ldts) from sat_thing_current order by 1"),
+        "A north 3; B south 3"
+    );
+}

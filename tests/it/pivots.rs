@@ -13,7 +13,8 @@ fn revised() -> World {
     let world = World::new(MODEL);
     let first = "A,x,2023-11-01,10,true";
     world.load("s", 1, &format!("{HEADER} / {first}")).ok();
-    world.load("s", 3, &format!("{HEADER} / A,x,2023-11-01,9.5,true / B,=1+1,2023-12-01,100,false / B,,2023-12-01,-2,false")).ok();
+    let second = "A,x,2023-11-01,9.5,true / B,=1+1,2023-12-01,100,false / B,,2023-12-01,-2,false";
+    world.load("s", 3, &format!("{HEADER} / {second}")).ok();
     world
 }
 

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 
-use crate::support::{Run, Things, World, wait_until};
+use crate::support::{Run, Things, World, send_signal, wait_until};
 
 const CURRENT: &str = "select k from sat_thing_current order by 1";
 
@@ -36,7 +35,7 @@ fn a_signal_ends_the_program_too() {
     let child = world.command("run").spawn().unwrap();
     wait_until("the program runs", || world.path("pid").exists());
 
-    kill(Pid::from_raw(child.id() as i32), Signal::SIGTERM).unwrap();
+    send_signal(&child, Signal::SIGTERM);
     Run::wait(child).ends(143, &[]);
 
     // A process that has ended, and that nobody has waited for, has no command line.
@@ -144,4 +143,22 @@ fn each_value_of_a_variable_has_its_own_cursor() {
     world.run("run --var region=north").ok();
     world.run("run --var region=south").ok();
     assert_eq!(world.q(CURRENT), "A; B");
+}
+
+#[test]
+fn a_programs_output_is_a_batch_only_if_the_program_succeeds() {
+    let world = Things::default()
+        .setting("command: [sh, extract.sh, '${TOKEN}'], timeout: 3s")
+        .world();
+    let run = |script: &str| {
+        world.write("extract.sh", format!("echo k,v; {script}"));
+        world.run("run --var TOKEN=hush-hush")
+    };
+
+    run("echo A,1; echo disk full at $1 >&2; exit 1").ends(3, &["disk full at ***"]);
+    run("echo A,1; exec sleep 60").ends(3, &["timeout"]);
+    run("echo usage: $1").ends(3, &["repeated a password"]);
+    run("echo B,2").ok();
+
+    assert_eq!(world.q("select k from sat_thing_current"), "B");
 }

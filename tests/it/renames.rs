@@ -1,6 +1,6 @@
 //! Renaming columns and tables, and dropping tables.
 
-use crate::support::World;
+use crate::support::{Things, World};
 
 const MODEL: &str = "
 sources: { s: { delivery: snapshot, columns: { k: text, city: text } } }
@@ -121,4 +121,30 @@ hubs: { customer: { key: c, from: s } }",
     world.run("undo 2 --yes").ok();
 
     assert_eq!(world.q("select c from hub_person where load_id > 0"), "a");
+}
+
+#[test]
+fn a_renamed_source_keeps_its_loads() {
+    let world = Things::default().setting("files: 'd_{ldts}.csv'").world();
+    world.write("d_2024-03-01.csv", "k,v\nA,1\nB,1\n");
+    world.run("run").ok();
+
+    world.write(
+        "model.yml",
+        world
+            .read("model.yml")
+            .replace("src", "shop")
+            .replace("delivery:", "was: src, delivery:"),
+    );
+    world.write("d_2024-03-02.csv", "k,v\nA,2\n");
+    world.run("run").ok();
+
+    assert_eq!(world.q("select count(*) from loads"), "2");
+    assert_eq!(world.q("select k, v from sat_thing_current"), "A 2");
+    world.run("rebuild sat_thing").ok();
+    assert_eq!(
+        world.q("select count(*) from sat_thing where load_id > 0"),
+        "4"
+    );
+    world.verify();
 }

@@ -109,7 +109,7 @@ fn an_instant_is_one_value_in_any_zone() {
     world.q(&format!(
         "alter database {0} set timezone = 'Pacific/Auckland'; \
          alter database {0} set datestyle = 'German, DMY'",
-        world.database.as_ref().unwrap().name
+        world.database_name()
     ));
     world.write("later.csv", "k,v\nk,2024-03-01 21:00:00+09\n");
     Run::of(

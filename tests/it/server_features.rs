@@ -2,7 +2,7 @@
 //! limits.
 
 use crate::support::own_server::OwnServer;
-use crate::support::{Run, Session, THINGS, World, project};
+use crate::support::{Run, Session, THINGS, World, fixture};
 
 /// A server that can publish, and that has no Citus whatever the other tests run on.
 fn own_server(settings: &str) -> OwnServer {
@@ -11,15 +11,11 @@ fn own_server(settings: &str) -> OwnServer {
     server
 }
 
-fn fixture(name: &str) -> String {
-    std::fs::read_to_string(project().join("tests/fixtures/format-1").join(name)).unwrap()
-}
-
 fn vault_of_format_1(server: &OwnServer) -> World {
-    let world = World::at(&server.url(), &fixture("model.yml"));
+    let world = World::at(&server.url(), &fixture("1", "model.yml"));
 
-    Session::new(&world.url).rows(&fixture("dump.sql"));
-    world.write("same.jsonl", fixture("last.jsonl"));
+    Session::new(&world.url).rows(&fixture("1", "dump.sql"));
+    world.write("same.jsonl", fixture("1", "last.jsonl"));
     world
 }
 

@@ -1,6 +1,6 @@
 //! Each delivery is settled once, however often it is found, resent or moved.
 
-use crate::support::{Run, Session, World, wait_until};
+use crate::support::{Run, Session, Things, World, wait_until};
 
 /// A key with a value, from files that fit `files`.
 fn things(delivery: &str, files: &str) -> World {
@@ -322,4 +322,20 @@ fn folders_that_a_variable_names_may_each_bring_a_scope_under_one_file_name() {
     }
 
     assert_eq!(world.q("select count(*) from loads"), "2");
+}
+
+#[test]
+fn a_file_that_was_only_touched_is_hashed_once() {
+    let world = Things::default().setting("files: 'd_{ldts}.csv'").world();
+    world.write("d_2024-03-01.csv", "k,v\nA,1\n");
+    world.run("run").ok();
+
+    world.write("d_2024-03-01.csv", "k,v\nA,1\n");
+    world.run("run").ok();
+    let version = "select xmin from file_digests";
+    let recorded = world.q(version);
+    world.run("run").ok();
+
+    assert_ne!(recorded, "");
+    assert_eq!(world.q(version), recorded);
 }

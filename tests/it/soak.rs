@@ -4,10 +4,9 @@
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 
-use crate::support::{Run, World};
+use crate::support::{Run, World, send_signal};
 
 const MODEL: &str = "
 sources:
@@ -118,11 +117,10 @@ fn kills_and_races_leave_the_vault_of_an_undisturbed_run() {
                 let child = rough.command(&command).spawn().unwrap();
 
                 std::thread::sleep(Duration::from_micros(random.below(length)));
-                kill(
-                    Pid::from_raw(child.id() as i32),
+                send_signal(
+                    &child,
                     [Signal::SIGKILL, Signal::SIGTERM][random.below(2) as usize],
-                )
-                .unwrap();
+                );
 
                 match Run::wait(child) {
                     Run {

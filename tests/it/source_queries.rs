@@ -21,10 +21,14 @@ fn run_across(world: &World, change: &str) -> Run {
 }
 
 const GATED: &str = "select * from public.gate union all select * from public.src";
+
 const GATE: &str = "set search_path = public; create table gate as select 'g' as k, 'x' as v";
+
 const TABLE: &str =
     "create table src (k text primary key, v text); insert into src values ('a', 'x')";
+
 const VIEW: &str = "create table base as select 'a' as k, 'x' as v; create view src as table base";
+
 const PARTITIONED: &str = "create table src (k text, v text) partition by list (k);
     create table part partition of src default; insert into src values ('a', 'x')";
 
@@ -165,7 +169,7 @@ fn in_zone(zone: &str) -> World {
 
     world.q(&format!(
         "alter database {} set timezone = '{zone}'",
-        world.database.as_ref().unwrap().name
+        world.database_name()
     ));
     world.q(r#"set search_path = public;
         create domain instant as timestamptz;
@@ -264,4 +268,47 @@ fn an_instant_that_meets_only_instants_needs_no_timezone() {
         "select k from src where local >= $1",
     )
     .ok();
+}
+
+#[test]
+fn the_queries_of_one_run_share_a_snapshot_and_hold_no_lock_of_the_vault() {
+    if is_citus() {
+        return is_for_another_server("it watches the server's own locks");
+    }
+    let world = World::new(
+        "sources:
+  a: { delivery: delta, query: 'select k from public.t, (select pg_advisory_xact_lock(7)) pause', columns: { k: integer } }
+  b: { delivery: delta, query: select k from public.t, columns: { k: integer } }
+  c: { delivery: delta, columns: { k: integer } }
+hubs: { a: { key: k, from: [a, c] }, b: { key: k, from: b } }",
+    );
+    world.q("create table public.t as select 1 as k; select pg_advisory_lock(7)");
+    let run = world
+        .command("run a b")
+        .stderr(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
+    wait_until("the first query waits", || world.waiting() == 1);
+
+    world.q("insert into public.t values (2)");
+    world.load("c --lock-timeout 20s", 1, "k / 9").ok();
+    world.q("select pg_advisory_unlock(7)");
+
+    Run::wait(run).ok();
+    assert_eq!(world.q("select k from hub_b where k is not null"), "1");
+}
+
+#[test]
+fn a_table_that_has_always_been_empty_is_no_failed_extract() {
+    let world = Things::default()
+        .setting("query: select * from public.t")
+        .world();
+    world.q("create table public.t (k text, v text)");
+
+    world.run("run").ok();
+    world.q("insert into public.t values ('A', 'x')");
+    world.run("run").ok();
+
+    world.q("delete from public.t");
+    world.run("run").refused(&["--allow-shrink"]);
 }

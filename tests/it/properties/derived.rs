@@ -112,7 +112,11 @@ impl Trial {
                 if undoable.len() > 1 {
                     let &(number, source) = pick.get(&undoable);
                     files.remove(&(number, source));
-                    let load = world.q(&format!("select max(load_id) from loads where source = '{source}' and action = 'load' and ldts = '{}Z'", day(number)));
+                    let load = world.q(&format!(
+                        "select max(load_id) from loads \
+                         where source = '{source}' and action = 'load' and ldts = '{}Z'",
+                        day(number)
+                    ));
                     world.run(&format!("undo {load} --yes")).ok();
                 }
             }

@@ -14,6 +14,7 @@ mod partial_shortcut;
 mod restating;
 mod shortcut;
 mod simulation;
+mod styles;
 mod summaries;
 mod trial;
 mod values;

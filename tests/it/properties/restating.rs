@@ -7,7 +7,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use rawvault::{Balance, Batch, Diff, Export, Ldts, Options, Rows, Vault};
 
-use super::deliveries::{Naive, Style, any_style, deliveries, header};
+use super::styles::{Naive, Style, any_style, deliveries, header};
 use super::trial::{Trial, all_options, assert_same, batch, check, sorted};
 use crate::support::{World, day};
 

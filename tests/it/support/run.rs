@@ -3,6 +3,9 @@
 use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
 /// The binary, with none of the caller's database settings.
 pub fn rawvault(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_rawvault"));
@@ -20,6 +23,10 @@ pub fn rawvault(folder: &Path) -> Command {
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
     command
+}
+
+pub fn send_signal(child: &Child, signal: Signal) {
+    kill(Pid::from_raw(child.id() as i32), signal).unwrap();
 }
 
 #[derive(Debug)]
@@ -54,7 +61,7 @@ impl Run {
         child.wait_with_output().unwrap().into()
     }
 
-    /// It ended so, and its messages have all of these words. Returns its standard output.
+    /// Asserts the exit status, and that the messages have all of these words. Returns its standard output.
     #[track_caller]
     pub fn ends(self, status: i32, words: &[&str]) -> String {
         assert!(

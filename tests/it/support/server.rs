@@ -69,14 +69,14 @@ pub fn with(url: &str, settings: &[(&str, &str)]) -> String {
     };
     let port = config.get_ports().first().unwrap_or(&5432).to_string();
     let password = String::from_utf8_lossy(config.get_password().unwrap_or_default());
-    let own = [
+    let present = [
         ("host", &*host),
         ("port", &port),
         ("user", config.get_user().unwrap_or_default()),
         ("password", &password),
         ("dbname", config.get_dbname().unwrap_or_default()),
     ];
-    let kept = own
+    let kept = present
         .iter()
         .filter(|(key, _)| settings.iter().all(|(other, _)| other != key));
 

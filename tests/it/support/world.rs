@@ -57,6 +57,10 @@ impl World {
         world
     }
 
+    pub fn database_name(&self) -> String {
+        self.database.as_ref().unwrap().name.clone()
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -181,30 +185,15 @@ impl World {
 pub fn dump(session: &Session, schema: &str) -> String {
     let tables =
         format!("select name from {schema}.vault_elements union select 'quarantine' order by 1");
-    let mut dump = String::new();
 
-    for table in session.rows(&tables).concat() {
-        let rows = session.rows(&format!(
-            "select t::text from {schema}.\"{table}\" t order by 1"
-        ));
-        dump += &format!("{table}\n{}\n", rows.concat().join("\n"));
-    }
-
-    dump
+    list_rows(session, schema, &session.rows(&tables).concat(), "t")
 }
 
 /// Every row of every table in a schema, with the journal's blocks decompressed.
 pub fn everything(session: &Session, schema: &str) -> String {
     let tables =
         format!("select tablename from pg_tables where schemaname = '{schema}' order by 1");
-    let mut text = String::new();
-
-    for table in session.rows(&tables).concat() {
-        let rows = session.rows(&format!(
-            "select t::text from {schema}.\"{table}\" t order by 1"
-        ));
-        text += &format!("{table}\n{}\n", rows.concat().join("\n"));
-    }
+    let mut text = list_rows(session, schema, &session.rows(&tables).concat(), "t");
 
     let blocks = format!("select encode(data, 'hex') from {schema}.journal_blocks order by 1");
     for block in session.rows(&blocks).concat() {
@@ -227,14 +216,23 @@ fn tables(session: &Session, schema: &str) -> Vec<String> {
 }
 
 fn history_of(session: &Session, schema: &str, tables: &[String]) -> String {
-    let mut history = String::new();
+    list_rows(
+        session,
+        schema,
+        tables,
+        "(to_jsonb(t.*) - 'load_id' - 'sk')",
+    )
+}
+
+/// Each table's name, and below it its rows in order. `row` is the SQL for what to show of a row `t`.
+fn list_rows(session: &Session, schema: &str, tables: &[String], row: &str) -> String {
+    let mut text = String::new();
 
     for table in tables {
-        let rows = session.rows(&format!(
-            "select (to_jsonb(t.*) - 'load_id' - 'sk')::text from {schema}.\"{table}\" t order by 1"
-        ));
-        history += &format!("{table}\n{}\n", rows.concat().join("\n"));
+        let query = format!("select {row}::text from {schema}.\"{table}\" t order by 1");
+        let rows = session.rows(&query).concat();
+        text += &format!("{table}\n{}\n", rows.join("\n"));
     }
 
-    history
+    text
 }
