@@ -12,7 +12,7 @@ use crate::rig::Rig;
 const KEYS: u64 = 50_000;
 const KEYS_PER_CHANGE: u64 = 5;
 
-/// Each time is the median of this day's, the one's before and the one's after.
+/// Each time is the median of three days: this one, the one before and the one after.
 const TIMED_DAYS: [u64; 2] = [6, 60];
 
 const DIMENSION: &str = "dimensions: { k: { from: a } }";

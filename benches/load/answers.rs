@@ -2,11 +2,11 @@
 
 use std::process::Command;
 
-use crate::bench::{Bench, first_two_days};
+use crate::bench::{Bench, LARGE_FACTOR, first_two_days};
 use crate::cases::{Case, Delivery};
 use crate::contenders::{python_interpreter, script};
 use crate::data::{Shape, Snapshot};
-use crate::loads::{LARGE_FACTOR, small_batch};
+use crate::loads::small_batch;
 use crate::process::output;
 use crate::rig::{Rig, STAGE_COLUMNS};
 
@@ -35,12 +35,9 @@ pub fn answers(bench: &mut Bench) {
         let against = format!("verify --against pos {}", bench.days[1].path.display());
         for _ in 0..bench.runs {
             time_views(rig, case);
-            rig.time(
-                &name("export"),
-                &mut rig.rawvault("export pos --format csv"),
-            );
-            rig.time(&name("verify, after day 2"), &mut rig.rawvault("verify"));
-            rig.time(&name("verify --against"), &mut rig.rawvault(&against));
+            rig.time_rawvault(&name("export"), "export pos --format csv");
+            rig.time_rawvault(&name("verify, after day 2"), "verify");
+            rig.time_rawvault(&name("verify --against"), &against);
         }
         for view in ["_current", "_as_of"] {
             let ratio = name(&format!("the link's {view} to a plain join"));
@@ -77,10 +74,8 @@ pub fn summaries(bench: &mut Bench) {
         let next_day = time_upkeep(rig, shape, &days, bench.runs);
         time_sums(rig, lines, &days[1], bench.runs);
 
-        let export = rig.time(
-            &format!("{lines} lines: export"),
-            &mut rig.rawvault("export pos --format csv"),
-        );
+        let export =
+            rig.time_rawvault(&format!("{lines} lines: export"), "export pos --format csv");
         rig.record_figure(
             &format!("{lines} lines: export's peak memory in MB"),
             export.peak_memory_mb,
@@ -111,10 +106,7 @@ fn time_views(rig: &mut Rig, case: Case) {
         ("_as_of", "vault.link_line_as_of('2024-01-02Z')"),
     ] {
         let query = format!("explain (analyze, timing off) select * from {relation}");
-        rig.time(
-            &format!("{}: {name}", case.name()),
-            rig.psql().args(["-c", &query]),
-        );
+        rig.time_sql(&format!("{}: {name}", case.name()), &query);
     }
 }
 
@@ -123,11 +115,8 @@ fn time_satellite_balance(rig: &mut Rig, runs: u64) {
     let in_sql = "the same of its view in SQL";
 
     for _ in 0..runs {
-        rig.time(
-            balance,
-            &mut rig.rawvault("balance sat_line --sum price --by status"),
-        );
-        rig.time(in_sql, rig.psql().args(["-c", SATELLITE_BY_STATUS]));
+        rig.time_rawvault(balance, "balance sat_line --sum price --by status");
+        rig.time_sql(in_sql, SATELLITE_BY_STATUS);
     }
     rig.record_ratio("balance of a satellite to SQL", balance, in_sql);
 }
@@ -156,7 +145,7 @@ fn time_upkeep(rig: &mut Rig, shape: Shape, days: &[Snapshot; 2], runs: u64) -> 
         for (name, summaries) in [(&without, ""), (&with, SUMMARIES)] {
             let snapshot = shape.write(rig.path("next.csv"), next_day);
             rig.use_model(&model(Delivery::Snapshot, summaries));
-            output(&mut rig.rawvault("migrate"));
+            rig.run("migrate");
             rig.time_load(name, totals, &snapshot);
             next_day += 1;
         }
@@ -188,11 +177,8 @@ fn time_sums(rig: &mut Rig, lines: u64, snapshot: &Snapshot, runs: u64) {
     rig.rest();
 
     for _ in 0..runs {
-        rig.time(
-            &balance,
-            &mut rig.rawvault("balance line --by month(sold_at)"),
-        );
-        rig.time(&in_sql, rig.psql().args(["-c", LINK_BY_MONTH]));
+        rig.time_rawvault(&balance, "balance line --by month(sold_at)");
+        rig.time_sql(&in_sql, LINK_BY_MONTH);
         let seconds = output(python("duckdb_sum.py").arg(&parquet));
         rig.record_figure(
             &format!("{in_duckdb}, in seconds"),
@@ -210,7 +196,7 @@ fn time_sums(rig: &mut Rig, lines: u64, snapshot: &Snapshot, runs: u64) {
 fn time_small_batches(rig: &mut Rig, shape: Shape, days: impl Iterator<Item = u64>) {
     let name = |what: &str| format!("{} lines: a small {what}", shape.lines);
     rig.use_model(&model(Delivery::ScopedSnapshot, SUMMARIES));
-    output(&mut rig.rawvault("migrate"));
+    rig.run("migrate");
 
     for day in days {
         let snapshot = small_batch(rig, shape, day);
@@ -219,11 +205,8 @@ fn time_small_batches(rig: &mut Rig, shape: Shape, days: impl Iterator<Item = u6
         rig.rest();
 
         let against = format!("verify --against pos {}", snapshot.path.display());
-        rig.time(&name("diff"), &mut rig.rawvault("diff line"));
-        rig.time(&name("verify --against"), &mut rig.rawvault(&against));
-        rig.time(
-            &name("undo"),
-            &mut rig.rawvault(&format!("undo {load} --yes")),
-        );
+        rig.time_rawvault(&name("diff"), "diff line");
+        rig.time_rawvault(&name("verify --against"), &against);
+        rig.time_rawvault(&name("undo"), &format!("undo {load} --yes"));
     }
 }

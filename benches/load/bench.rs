@@ -3,6 +3,9 @@
 use crate::data::{Layout, Shape, Snapshot};
 use crate::rig::Rig;
 
+/// A large vault has this many times the lines of a usual one.
+pub const LARGE_FACTOR: u64 = 10;
+
 pub struct Bench {
     pub rig: Rig,
     pub shape: Shape,

@@ -144,7 +144,7 @@ impl Shape {
         self.lines / LINES_PER_DELETION
     }
 
-    /// It counts the deleted ones too.
+    /// How many lines have been added up to a day, including those that were deleted since.
     fn lines_added_by(self, day: u64) -> u64 {
         if self.has_turnover {
             self.lines + (day - 1) * self.new_lines_per_day()

@@ -35,7 +35,7 @@ pub fn derived(bench: &mut Bench) {
         rig.use_model(&with_source);
 
         rig.rest();
-        rig.time(NIGHT, &mut rig.rawvault("run fact"));
+        rig.time_rawvault(NIGHT, "run fact");
         rig.check(
             "select sum(counter), sum(counter * price) from vault.link_fact",
             &bench.days[1],
@@ -46,7 +46,7 @@ pub fn derived(bench: &mut Bench) {
             "\\copy ({}) to /dev/null",
             QUERY.replace("sat_line", &as_of)
         );
-        rig.time(QUERY_ALONE, rig.psql().args(["-c", &copy]));
+        rig.time_sql(QUERY_ALONE, &copy);
     }
 }
 

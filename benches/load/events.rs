@@ -3,12 +3,10 @@
 use std::fs::File;
 use std::io::{BufWriter, Write};
 
-use crate::bench::Bench;
+use crate::bench::{Bench, LARGE_FACTOR};
 use crate::data::date;
-use crate::process::output;
 use crate::rig::Rig;
 
-const LARGE_FACTOR: u64 = 10;
 const CORRECTED_ROWS: u64 = 100;
 const EVENTS: u64 = 20_000;
 const EVENTS_PER_DELETION: u64 = 10;
@@ -70,7 +68,7 @@ pub fn corrections(bench: &mut Bench) {
             (0..CORRECTED_ROWS).map(update)
         };
         for day in [2, 3] {
-            output(&mut rig.rawvault(&load(rig, day, updates(day, day))));
+            rig.run(&load(rig, day, updates(day, day)));
         }
 
         for run in 1..=bench.runs {
@@ -97,28 +95,20 @@ pub fn corrections(bench: &mut Bench) {
                 "search the journal",
             );
         }
-        rig.time(
-            &format!("verify of a stream of {orders} rows"),
-            &mut rig.rawvault("verify"),
-        );
+        rig.time_rawvault(&format!("verify of a stream of {orders} rows"), "verify");
     }
 }
 
 /// Records a command's time, and also its time without its longest pass over the journal. `-v` names that `step`.
 fn time_with_one_pass(rig: &mut Rig, name: &str, arguments: &str, step: &str) {
-    let seconds = rig
-        .time(name, &mut rig.rawvault(&format!("{arguments} -v")))
-        .seconds;
+    let seconds = rig.time_rawvault(name, &format!("{arguments} -v")).seconds;
     let log = std::fs::read_to_string(rig.path("log")).unwrap();
 
     let ending = format!(":{step}: close time.busy=");
     let milliseconds = log.lines().filter_map(|line| {
-        line.split_once(&ending)?
-            .1
-            .split_once("ms ")?
-            .0
-            .parse()
-            .ok()
+        let (_, busy) = line.split_once(&ending)?;
+        let (milliseconds, _) = busy.split_once("ms ")?;
+        milliseconds.parse().ok()
     });
     let pass = milliseconds.fold(0.0, f64::max) / 1000.0;
 
@@ -131,7 +121,7 @@ fn time_with_one_pass(rig: &mut Rig, name: &str, arguments: &str, step: &str) {
 fn load_inserts(rig: &Rig, orders: u64) {
     let inserts =
         (0..orders).map(|order| format!("I,1,O{order},C{},1", order / ORDERS_PER_CUSTOMER));
-    output(&mut rig.rawvault(&load(rig, 1, inserts)));
+    rig.run(&load(rig, 1, inserts));
 }
 
 /// Each batch is about other orders, from all over the vault. Each order's amount is 1 at first.
@@ -152,7 +142,7 @@ fn time_batches(rig: &mut Rig, name: &str, orders: u64, runs: u64) {
 
         let arguments = load(rig, day, events);
         rig.rest();
-        rig.time(name, &mut rig.rawvault(&arguments));
+        rig.time_rawvault(name, &arguments);
     }
 
     let deletions = EVENTS / EVENTS_PER_DELETION;

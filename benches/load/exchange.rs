@@ -67,9 +67,9 @@ pub fn publish(bench: &mut Bench) {
             for snapshot in &bench.days {
                 output(&mut rig.load(snapshot));
                 rig.rest();
-                rig.time(
+                rig.time_rawvault(
                     &format!("{}: publish, day {}", case.name(), snapshot.day),
-                    &mut rig.rawvault("publish"),
+                    "publish",
                 );
                 check_row_counts(rig);
             }
@@ -93,7 +93,7 @@ pub fn publishes(bench: &mut Bench) {
     for number in 1..=PUBLISHES + TIMED_PUBLISHES {
         fs::write(&file, format!("k,v\nK{number},{number}\n")).unwrap();
         let ldts = format!("{}T{:02}:{:02}:00Z", date(1), number / 60, number % 60);
-        output(&mut rig.rawvault(&format!("load s {} --ldts {ldts}", file.display())));
+        rig.run(&format!("load s {} --ldts {ldts}", file.display()));
 
         let mut publish = rig.rawvault("publish");
         if number.abs_diff(10) <= TIMED_PUBLISHES / 2 {
@@ -121,10 +121,7 @@ pub fn publishes(bench: &mut Bench) {
 
 /// The lake's log has as many rows as the vault.
 fn check_row_counts(rig: &Rig) {
-    for line in output(&mut rig.rawvault("publish --format csv"))
-        .lines()
-        .skip(1)
-    {
+    for line in rig.run("publish --format csv").lines().skip(1) {
         let [table, _, rows, rows_written] = Vec::from_iter(line.split(','))[..] else {
             panic!("publish has printed {line}");
         };

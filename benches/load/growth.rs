@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use crate::bench::Bench;
 use crate::data::date;
-use crate::process::output;
 use crate::rig::Rig;
 
 const FACTOR: u64 = 10;
@@ -126,7 +125,7 @@ pub fn ledger(bench: &mut Bench) {
     let mut loaded = 0;
     let [few, many] = [300, 30_000].map(|entries| {
         let name = format!("a small load after {entries} ledger entries");
-        run(rig, &load_batches(rig, loaded..entries));
+        rig.run(&load_batches(rig, loaded..entries));
 
         loaded = entries + SMALL_LOADS;
         for batch in entries..loaded {
@@ -171,13 +170,9 @@ fn load(rig: &Rig, day: u64, rows: impl Iterator<Item = String>) -> String {
     format!("load s {} --ldts {}", write(rig, "day", rows), date(day))
 }
 
-fn run(rig: &Rig, arguments: &str) {
-    output(&mut rig.rawvault(arguments));
-}
-
 fn time(rig: &mut Rig, name: &str, arguments: &str) {
     rig.rest();
-    rig.time(name, &mut rig.rawvault(arguments));
+    rig.time_rawvault(name, arguments);
 }
 
 fn record_memory(rig: &mut Rig, name: &str, arguments: &str) {
@@ -202,7 +197,7 @@ fn idle_run(rig: &mut Rig, name: &str, files: u64) {
         );
     }
 
-    run(rig, "run");
+    rig.run("run");
     time(rig, name, "run");
 }
 
@@ -226,14 +221,8 @@ fn one_set(rig: &mut Rig, name: &str, members: u64, question: [&str; 2]) {
         &[&SATELLITE.replace("of:", "kind: multi_active, of:")],
     );
     for day in 1..=2 {
-        run(
-            rig,
-            &load(
-                rig,
-                day,
-                (day..members).map(|member| format!("k,p,{member}")),
-            ),
-        );
+        let rows = (day..members).map(|member| format!("k,p,{member}"));
+        rig.run(&load(rig, day, rows));
     }
 
     rig.rest();
@@ -242,14 +231,8 @@ fn one_set(rig: &mut Rig, name: &str, members: u64, question: [&str; 2]) {
 
 fn many_versions(rig: &mut Rig, name: &str, versions: u64) {
     use_model(rig, "delivery: delta, order_by: v", &[SATELLITE]);
-    run(
-        rig,
-        &load(
-            rig,
-            1,
-            (0..versions).map(|version| format!("k,p,{version}")),
-        ),
-    );
+    let rows = (0..versions).map(|version| format!("k,p,{version}"));
+    rig.run(&load(rig, 1, rows));
 
     time(rig, name, "diff a");
 }
@@ -261,15 +244,8 @@ fn many_partners(rig: &mut Rig, name: &str, partners: u64) {
     ];
     use_model(rig, "delivery: delta, order_by: v", &tables);
 
-    time(
-        rig,
-        name,
-        &load(
-            rig,
-            1,
-            (0..partners).map(|partner| format!("k,{partner},{partner}")),
-        ),
-    );
+    let rows = (0..partners).map(|partner| format!("k,{partner},{partner}"));
+    time(rig, name, &load(rig, 1, rows));
 }
 
 fn repeated_join_key(rig: &mut Rig, name: &str, rows: u64) {
@@ -304,7 +280,7 @@ fn dimension_memory(rig: &mut Rig, name: &str, days: u64) {
         &[SATELLITE, "dimensions: { k: { from: a } }"],
     );
     for day in 1..days {
-        run(rig, &load(rig, day, changing_keys(day)));
+        rig.run(&load(rig, day, changing_keys(day)));
     }
 
     record_memory(rig, name, &load(rig, days, changing_keys(days)));
@@ -313,11 +289,8 @@ fn dimension_memory(rig: &mut Rig, name: &str, days: u64) {
 fn quarantine_memory(rig: &mut Rig, name: &str, rows: u64) {
     use_model(rig, "delivery: delta, on_bad_row: quarantine", &[SATELLITE]);
 
-    record_memory(
-        rig,
-        name,
-        &load(rig, 1, (1..rows).map(|row| format!("{},p,{row}", row / 2))),
-    );
+    let rows = (1..rows).map(|row| format!("{},p,{row}", row / 2));
+    record_memory(rig, name, &load(rig, 1, rows));
 }
 
 fn instants(rig: &mut Rig, name: &str, days: u64) {
@@ -329,7 +302,7 @@ fn instants(rig: &mut Rig, name: &str, days: u64) {
     let rows =
         |day: u64| (0..20_000).map(move |key| format!("{key},{},{}", key % 100, (day + key) / 5));
     for day in 1..days {
-        run(rig, &load(rig, day, rows(day)));
+        rig.run(&load(rig, day, rows(day)));
     }
 
     time(rig, name, &load(rig, days, rows(days)));
@@ -341,26 +314,19 @@ fn small_scoped_load(rig: &mut Rig, name: &str, keys: u64) {
         "delivery: snapshot, scope: p",
         &[COUNTER_LINK, SATELLITE, INSTANTS],
     );
-    run(
-        rig,
-        &load(rig, 1, (0..keys).map(|key| format!("{key},large,1"))),
-    );
+    let rows = (0..keys).map(|key| format!("{key},large,1"));
+    rig.run(&load(rig, 1, rows));
 
-    time(
-        rig,
-        name,
-        &load(rig, 1, (0..10).map(|key| format!("new{key},small,1"))),
-    );
+    let rows = (0..10).map(|key| format!("new{key},small,1"));
+    time(rig, name, &load(rig, 1, rows));
 }
 
 fn one_key(rig: &mut Rig, name: &str, keys: u64, table: &str) {
     use_model(rig, "delivery: snapshot", &[COUNTER_LINK, SATELLITE]);
-    run(
-        rig,
-        &load(rig, 1, (0..keys).map(|key| format!("{key},p,1"))),
-    );
+    let rows = (0..keys).map(|key| format!("{key},p,1"));
+    rig.run(&load(rig, 1, rows));
     rig.rest();
 
     let query = format!("select * from vault.{table}_current where k = '7'");
-    rig.time(name, rig.psql().args(["-c", &query]));
+    rig.time_sql(name, &query);
 }

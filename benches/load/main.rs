@@ -11,6 +11,7 @@ mod events;
 mod exchange;
 mod growth;
 mod loads;
+mod month;
 mod process;
 mod remote;
 mod results;
@@ -39,7 +40,7 @@ const PARTS: [(&str, Part); 23] = [
     ("import", exchange::import),
     ("publish", exchange::publish),
     ("publishes", exchange::publishes),
-    ("month", loads::month),
+    ("month", month::month),
     ("aging", aging::aging),
     ("growth", growth::growth),
     ("ledger", growth::ledger),

@@ -102,10 +102,7 @@ fn time_second_day(bench: &mut Bench, name: &str, input: &str, deliver: impl Fn(
 
     let name = format!("day 2 from {name}");
     let measurement = rig.time(&name, &mut run(rig, second));
-    rig.record_figure(
-        &format!("{name}: peak memory in MB"),
-        measurement.peak_memory_mb,
-    );
+    rig.record_peak_memory(&name, measurement.peak_memory_mb);
     rig.check(CASE.totals(), second);
 }
 

@@ -70,7 +70,7 @@ impl Rig {
             return;
         };
 
-        // That holds the indexes of 10,000,000 lines.
+        // 6 GB of buffers hold the indexes of 10,000,000 lines.
         self.sql("alter system set shared_buffers = '6GB'");
         self.sql("alter system set work_mem = '256MB'");
         cluster.stop().unwrap();
@@ -100,7 +100,7 @@ impl Rig {
 
         let path = snapshot.path.display();
         let copy = format!("\\copy peer.bare from '{path}' csv header");
-        self.time(YARDSTICK, self.psql().args(["-c", &copy]));
+        self.time_sql(YARDSTICK, &copy);
 
         self.check("select count(*), sum(price) from peer.bare", snapshot);
         self.sql("drop table peer.bare");
@@ -125,6 +125,11 @@ impl Rig {
         command
     }
 
+    /// Runs rawvault without timing it, and returns its output.
+    pub fn run(&self, arguments: &str) -> String {
+        output(&mut self.rawvault(arguments))
+    }
+
     pub fn load(&self, snapshot: &Snapshot) -> Command {
         let path = snapshot.path.display();
 
@@ -142,6 +147,14 @@ impl Rig {
         self.results
             .record(name, Unit::Seconds, measurement.seconds);
         measurement
+    }
+
+    pub fn time_rawvault(&mut self, name: &str, arguments: &str) -> Measurement {
+        self.time(name, &mut self.rawvault(arguments))
+    }
+
+    pub fn time_sql(&mut self, name: &str, sql: &str) {
+        self.time(name, self.psql().args(["-c", sql]));
     }
 
     /// Times a load into a rested database, and checks its result by the query `totals`.
@@ -162,6 +175,10 @@ impl Rig {
     /// Records something that is no time. Its name has its unit.
     pub fn record_figure(&mut self, name: &str, value: f64) {
         self.results.record(name, Unit::InName, value);
+    }
+
+    pub fn record_peak_memory(&mut self, name: &str, megabytes: f64) {
+        self.record_figure(&format!("{name}: peak memory in MB"), megabytes);
     }
 
     /// Records how the medians of two series compare.

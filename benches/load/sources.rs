@@ -1,7 +1,6 @@
 //! Whether many small sources in one model slow each other down.
 
 use crate::bench::Bench;
-use crate::process::output;
 use crate::rig::Rig;
 
 const SOURCES: u64 = 60;
@@ -18,13 +17,13 @@ pub fn sources(bench: &mut Bench) {
 
     for _ in 0..bench.runs {
         start_with(rig, SOURCES);
-        rig.time(FIRST_RUN, &mut rig.rawvault("run"));
+        rig.time_rawvault(FIRST_RUN, "run");
         rig.rest();
-        rig.time(IDLE_RUN, &mut rig.rawvault("run"));
+        rig.time_rawvault(IDLE_RUN, "run");
         time_single_loads(rig, AMONG_MANY);
 
         start_with(rig, 1);
-        output(&mut rig.rawvault("run"));
+        rig.run("run");
         time_single_loads(rig, ALONE);
     }
 
@@ -69,7 +68,7 @@ fn time_single_loads(rig: &mut Rig, name: &str) {
 
     for version in 1..=SINGLE_LOADS {
         write_file(rig, 0, version);
-        rig.time(name, &mut rig.rawvault("run s0"));
+        rig.time_rawvault(name, "run s0");
     }
 
     let sum = rig.sql("select sum(v) from vault.sat_a0_current");
