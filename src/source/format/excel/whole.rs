@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::BufReader;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use calamine::{Data, DataRef, Reader, Sheet, Sheets};
 use jiff::SpanRelativeTo;
@@ -14,6 +14,8 @@ use crate::source::file_reader::FileReader;
 use crate::source::format::damage::damaged_file;
 use crate::source::format::raw_row::{CellBuffer, CellKind, RawRow};
 use crate::value::time::write_duration;
+
+const ROWS_OF_A_SHEET: u32 = 1 << 20;
 
 pub struct WholeWorkbook {
     sheets: Sheets<BufReader<FileReader>>,
@@ -53,17 +55,25 @@ impl WholeWorkbook {
         let mut faulty: Vec<&FaultyCells> = self.faulty_cells.iter().collect();
         faulty.retain(|cells| cells.sheet == sheet.trim());
 
+        let filled_rows = first_row..first_row.saturating_add(range.height() as u32);
+        let mut rows_of_values = range.rows();
         let mut cells = CellBuffer::default();
 
-        for (row, line) in range.rows().zip(u64::from(first_row) + 1..) {
+        for row in with_faulty_rows(filled_rows.clone(), &faulty) {
+            let line = u64::from(row) + 1;
+            let values = if filled_rows.contains(&row) {
+                rows_of_values.next().unwrap_or_default()
+            } else {
+                &[]
+            };
+
             cells.clear();
-            for (value, cell) in row.iter().zip(first_column as usize..) {
+            for (value, cell) in values.iter().zip(first_column as usize..) {
                 if let Some((kind, text)) = interpret_owned(value) {
                     cells.set_shared(cell, kind, &text, line)?;
                 }
             }
 
-            let row = (line - 1) as u32;
             let from_row = &faulty[faulty.partition_point(|cells| cells.rows.end <= row)..];
             for fault in from_row
                 .iter()
@@ -80,6 +90,17 @@ impl WholeWorkbook {
         }
         Ok(())
     }
+}
+
+/// The rows to read. calamine takes faulty cells for empty ones, so its `filled` rows lack those at
+/// the top and the bottom of a sheet that have nothing else.
+fn with_faulty_rows(filled: Range<u32>, faulty: &[&FaultyCells]) -> Range<u32> {
+    let (Some(first), Some(last)) = (faulty.first(), faulty.last()) else {
+        return filled;
+    };
+
+    let faulty_end = last.rows.end.min(ROWS_OF_A_SHEET);
+    filled.start.min(first.rows.start)..filled.end.max(faulty_end)
 }
 
 pub fn not_a_workbook(error: impl std::error::Error + Send + Sync + 'static) -> Error {
@@ -117,4 +138,31 @@ fn time_of_duration(text: &str) -> Option<String> {
     let duration = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
     let duration = duration.round(jiff::Unit::Microsecond).ok()?;
     Some(write_duration(duration.as_micros().try_into().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_of_only_faulty_cells_are_read_at_both_ends_of_a_sheet() {
+        let faulty = |rows| FaultyCells {
+            sheet: String::new(),
+            rows,
+            columns: 0..2,
+            kind: CellKind::Broken,
+            text: String::new(),
+        };
+
+        assert_eq!(with_faulty_rows(2..5, &[]), 2..5);
+        assert_eq!(with_faulty_rows(2..5, &[&faulty(3..4)]), 2..5);
+        assert_eq!(
+            with_faulty_rows(2..5, &[&faulty(1..2), &faulty(5..7)]),
+            1..7
+        );
+        assert_eq!(
+            with_faulty_rows(2..5, &[&faulty(5..u32::MAX)]),
+            2..ROWS_OF_A_SHEET
+        );
+    }
 }
