@@ -33,7 +33,7 @@ pub fn from_database(
     let filled = Variables::default().fill_connection(connection)?;
     let mut catalog =
         Snapshots::new(None, options.lock_timeout).with(Some(&filled), server::tables)?;
-    let left_out = Vec::from_iter(catalog.iter().filter_map(what_is_closed));
+    let left_out = Vec::from_iter(catalog.iter().filter_map(closed_remark));
     catalog.retain(|table| !table.columns.is_empty());
     if catalog.is_empty() {
         return Err(Error::usage(
@@ -43,20 +43,14 @@ pub fn from_database(
 
     let mut drafter = Drafter::default();
     drafter.sections.leave_out(left_out);
-    let has_variable = |text: &str| text.contains("${");
-    let password_is_variable =
-        has_variable(connection) && !has_variable(&replace_password(connection, ""));
-    let written = if password_is_variable {
-        connection.into()
-    } else {
-        replace_password(connection, &format!("${{{PASSWORD_VARIABLE}}}"))
-    };
+    let written = without_password(connection);
     if written != connection {
         drafter.sections.notes.push(format!(
             "the model has no password; set {PASSWORD_VARIABLE} before you run it"
         ));
     }
 
+    // All hubs come first, because a foreign key may refer to a later table.
     let mut tables = drafter.name_tables(&catalog);
     for table in &mut tables {
         drafter.add_hub(table);
@@ -64,6 +58,7 @@ pub fn from_database(
     for (position, table) in tables.iter_mut().enumerate() {
         drafter.add_rows(table);
 
+        // The first source has the connection under a YAML anchor, and the others refer to it.
         let connection = if position == 0 {
             format!("&database {}", yaml_text(&written))
         } else {
@@ -82,7 +77,21 @@ pub fn from_database(
     drafter.sections.write(place.as_ref(), INTRODUCTION)
 }
 
-fn what_is_closed(table: &CatalogTable) -> Option<String> {
+/// The connection as the model has it: with a variable in the place of a password that is spelled out.
+fn without_password(connection: &str) -> String {
+    let has_variable = |text: &str| text.contains("${");
+    let password_is_variable =
+        has_variable(connection) && !has_variable(&replace_password(connection, ""));
+
+    if password_is_variable {
+        connection.into()
+    } else {
+        replace_password(connection, &format!("${{{PASSWORD_VARIABLE}}}"))
+    }
+}
+
+/// Tells the user what the login may not read of a table, if anything.
+fn closed_remark(table: &CatalogTable) -> Option<String> {
     let what = match (&table.closed_columns[..], &table.columns[..]) {
         ([], _) => return None,
         (_, []) => table.quoted.clone(),
@@ -106,15 +115,16 @@ fn query(table: &CatalogTable) -> String {
 struct Table<'a> {
     catalog: &'a CatalogTable,
     name: String,
-    /// One for each of the catalog's, and then those that are derived.
+    /// The catalog's columns in their order, and then the derived ones.
     columns: Vec<DraftColumn>,
 }
 
 struct Hub {
     name: String,
-    /// In the catalog's names.
+    /// The key's columns, as the catalog names them.
     key: Vec<String>,
-    /// Those parts of the key that are put in upper case, since letter case counts in the others.
+    /// The parts of the key that are put in upper case. A key has such parts if letter case counts in
+    /// only some of its texts, because `ignore_case` would apply to all of them.
     folded: Vec<String>,
 }
 
@@ -128,9 +138,9 @@ struct Role {
 #[derive(Default)]
 struct Drafter {
     sections: Sections,
-    /// By their tables, as a query writes those.
+    /// Each table's hub, under the table's quoted name.
     hubs: HashMap<String, Hub>,
-    /// Hubs and links name their hash keys alike, and so share no name.
+    /// The names of all hubs and links. No two may be equal, because each also names a hash key.
     taken_names: Vec<String>,
 }
 
@@ -265,17 +275,15 @@ impl Drafter {
     }
 
     fn add_rows(&mut self, table: &mut Table) {
-        let own_hub = self
-            .hubs
-            .get(&table.catalog.quoted)
-            .map(|hub| hub.name.clone());
-        let own_name = own_hub.clone().unwrap_or_else(|| table.name.clone());
-        let roles = self.roles(table, &own_name);
+        let hub = self.hubs.get(&table.catalog.quoted);
+        let hub_name = hub.map(|hub| hub.name.clone());
+        let reserved_name = hub_name.clone().unwrap_or_else(|| table.name.clone());
+        let roles = self.roles(table, &reserved_name);
+        let refers_only_to_hubs = roles.len() == table.catalog.foreign_keys.len();
 
-        if let Some(hub) = own_hub {
+        if let Some(hub) = hub_name {
             self.add_details(table, &hub, &roles);
-        } else if roles.len() == table.catalog.foreign_keys.len() && is_relationship(table.catalog)
-        {
+        } else if refers_only_to_hubs && is_relationship(table.catalog) {
             let link = self.take_name(&table.name);
             self.sections.links.push(format!(
                 "{link}: {{ hubs: {} }}",
@@ -342,13 +350,8 @@ impl Drafter {
                     .iter()
                     .all(|role| !role.columns.contains(&column.name))
         };
-        let measures = list(
-            table
-                .columns
-                .iter()
-                .filter(is_amount)
-                .map(|column| format!("{0}: {0}", column.name)),
-        );
+        let amounts = table.columns.iter().filter(is_amount);
+        let measures = list(amounts.map(|column| format!("{0}: {0}", column.name)));
 
         let mut hubs: Vec<String> = roles.iter().map(Role::written).collect();
         if hubs.is_empty() {
@@ -369,8 +372,9 @@ impl Drafter {
         ]);
     }
 
-    /// A foreign key to something that is no hub's key stays plain columns. No role gets the `own_name`.
-    fn roles(&self, table: &mut Table, own_name: &str) -> Vec<Role> {
+    /// A role for each foreign key that refers to a hub's key. Any other foreign key stays plain columns.
+    /// No role gets the `reserved_name`, which is that of the table's hub or link.
+    fn roles(&self, table: &mut Table, reserved_name: &str) -> Vec<Role> {
         let mut roles: Vec<Role> = Vec::new();
 
         for key in &table.catalog.foreign_keys {
@@ -383,7 +387,7 @@ impl Drafter {
                 _ => hub.name.clone(),
             };
             let name = free_name(&wanted, |name| {
-                name == own_name || roles.iter().any(|role| role.name == name)
+                name == reserved_name || roles.iter().any(|role| role.name == name)
             });
             roles.push(Role {
                 name,
@@ -436,23 +440,16 @@ fn columns(table: &CatalogTable) -> Vec<DraftColumn> {
             name.to_lowercase()
                 .replace(|character: char| !character.is_alphanumeric(), "")
         };
-        let is_alone = table
-            .columns
-            .iter()
-            .filter(|other| letters(&other.name) == letters(&name))
-            .count()
-            == 1;
+        let is_found_by_name = |other: &&CatalogColumn| letters(&other.name) == letters(&name);
+        let is_alone = table.columns.iter().filter(is_found_by_name).count() == 1;
 
         let mut settings = Vec::new();
         if name != column.name || !is_alone {
             settings.push(format!("header: {}", yaml_text(&column.name)));
         }
-        settings.extend(
-            column
-                .null_value
-                .iter()
-                .map(|value| format!("null_values: {}", yaml_text(value))),
-        );
+        if let Some(value) = &column.null_value {
+            settings.push(format!("null_values: {}", yaml_text(value)));
+        }
 
         columns.push(DraftColumn {
             name,

@@ -11,7 +11,7 @@ use crate::value::{Convention, Type};
 
 pub struct FileSource {
     pub name: String,
-    /// Its lines above the columns, but for `delivery`.
+    /// The source's lines above `columns`. The line for `delivery` is added later.
     pub settings: Vec<String>,
     pub columns: Vec<DraftColumn>,
     /// One for each column.
@@ -52,7 +52,7 @@ impl FileSource {
         source
     }
 
-    /// It goes into the model as a comment, and to the user.
+    /// Writes a comment into the source, and keeps the same text as a note for the user.
     fn remark(&mut self, text: String) {
         self.settings.push(format!("# {text}"));
         self.notes.push(format!("{}: {text}", self.name));
@@ -96,12 +96,7 @@ impl FileSource {
                 self.remark(format!("it reads the only sheet, {}", yaml_text(sheet)))
             }
             Some(sheet) => {
-                let left = list(
-                    found
-                        .other_sheets
-                        .iter()
-                        .map(|other_sheet| yaml_text(other_sheet)),
-                );
+                let left = list(found.other_sheets.iter().map(|other| yaml_text(other)));
                 self.remark(format!(
                     "it reads the sheet {}, and leaves {left}; --sheet takes another",
                     yaml_text(sheet)
@@ -168,11 +163,8 @@ impl FileSource {
                 .push(format!("date_format: {}", yaml_text(format)));
         }
         if let Some(mark) = decimal_mark(sample) {
-            if !sample
-                .columns
-                .iter()
-                .any(|column| column.ty().is_number() && column.shows_convention())
-            {
+            let shows_mark = |column: &Column| column.ty().is_number() && column.shows_convention();
+            if !sample.columns.iter().any(shows_mark) {
                 self.remark(
                     "it takes 1.250 for one and a quarter; if that is 1250, write `decimal: \",\"`"
                         .into(),
@@ -190,12 +182,8 @@ impl FileSource {
             };
 
             let mut settings = spelling_settings(column, date_format.as_deref());
-            if !lacks_header && let Some(position) = &column.name_by_position {
-                if position != name {
-                    settings.insert(0, format!("header: {position}"));
-                }
-            } else if !lacks_header && !is_found_by_name(sample, column, name) {
-                settings.insert(0, format!("header: {}", yaml_text(column.header.trim())));
+            if !lacks_header && let Some(header) = header_to_spell_out(sample, column, name) {
+                settings.insert(0, format!("header: {header}"));
             }
 
             self.meanings.push(column.meaning());
@@ -232,7 +220,8 @@ fn date_format(column: &Column) -> Option<String> {
     }
 }
 
-/// Where the columns differ, each load goes by its column's own values and earlier loads.
+/// The decimal mark of all columns of numbers. If they differ there is none, and a load works out
+/// each column's mark from its values and from earlier loads.
 fn decimal_mark(sample: &Sample) -> Option<char> {
     let numbers = sample
         .columns
@@ -276,13 +265,16 @@ fn spelling_settings(column: &Column, format_of_source: Option<&str>) -> Vec<Str
     settings
 }
 
+/// A remark for a column whose type the user should check.
 fn doubt(column: &Column) -> Option<String> {
-    let doubt = if column.ty() == Type::Text && column.has_several_currencies() {
+    if column.ty() == Type::Text && column.has_several_currencies() {
         return Some(format!(
             "amounts in the currencies {}, which must not be added up: kept as text",
             list(&column.currencies)
         ));
-    } else if column.short_year_format().is_some() {
+    }
+
+    let doubt = if column.short_year_format().is_some() {
         "the years have two digits: check the `format`"
     } else if column.is_unsettled() {
         "dates or amounts with two readings: give a type, and the source's `date_format` or \
@@ -300,17 +292,23 @@ fn doubt(column: &Column) -> Option<String> {
     Some(doubt.into())
 }
 
-/// The model may leave the header out only if the name finds this column, and no other.
-fn is_found_by_name(sample: &Sample, column: &Column, name: &str) -> bool {
-    let fits_name = |candidate: &&Column| *Ident::like(&candidate.header) == *name;
+/// The column's `header` as YAML. The model needs none if the name finds this column, and no other.
+fn header_to_spell_out(sample: &Sample, column: &Column, name: &str) -> Option<String> {
+    if let Some(position) = &column.name_by_position {
+        return (position != name).then(|| position.clone());
+    }
 
-    name == column.header.trim().to_lowercase()
+    let header = column.header.trim();
+    let fits_name = |candidate: &&Column| *Ident::like(&candidate.header) == *name;
+    let is_found_by_name = name == header.to_lowercase()
         && fits_name(&column)
-        && sample.columns.iter().filter(fits_name).count() == 1
+        && sample.columns.iter().filter(fits_name).count() == 1;
+    (!is_found_by_name).then(|| yaml_text(header))
 }
 
 impl ColumnNames {
-    /// With no header, a column that is left out would shift the others.
+    /// Leaves out the columns that are nameless, repeated or broken. A file with no header keeps all
+    /// of them, because its columns are found by their order.
     fn of(sample: &Sample, lacks_header: bool) -> ColumnNames {
         let mut names: Vec<Option<String>> = Vec::new();
 
@@ -331,7 +329,7 @@ impl ColumnNames {
         ColumnNames(names)
     }
 
-    /// Returns `None` if one of them is left out.
+    /// The names of these cells, or `None` if one of them is left out.
     fn all(&self, cells: &[usize]) -> Option<Vec<String>> {
         cells.iter().map(|&cell| self.0[cell].clone()).collect()
     }

@@ -26,44 +26,39 @@ struct Hub {
 struct Tables {
     sections: Sections,
     hubs: Vec<Hub>,
-    /// A link's hash key is named as a hub's is, so they share no name.
+    /// No hub may have a link's name, because both name their hash keys after themselves.
     link_names: Vec<String>,
 }
 
 pub fn sections(mut sources: Vec<FileSource>, kind: Option<Kind>) -> Result<Sections> {
     agree_on_types(&mut sources);
 
-    let kinds: Vec<Kind> = sources
-        .iter()
-        .map(|source| kind.unwrap_or(suitable_kind(source)))
-        .collect();
-    let linked = sources
-        .iter()
-        .zip(&kinds)
-        .filter(|(_, kind)| **kind == Kind::Counter);
-    let mut tables = Tables {
-        link_names: linked.map(|(source, _)| source.name.clone()).collect(),
-        ..Tables::default()
-    };
-
-    // A satellite's source must have its hub's very columns, so those name the hubs' keys.
-    for (source, _) in sources
-        .iter_mut()
-        .zip(&kinds)
-        .filter(|(_, kind)| **kind == Kind::Satellite)
-    {
-        tables.add_satellite(source)?;
+    let mut tables = Tables::default();
+    let mut with_kinds = Vec::new();
+    for source in sources {
+        let kind = kind.unwrap_or(suitable_kind(&source));
+        if kind == Kind::Counter {
+            tables.link_names.push(source.name.clone());
+        }
+        with_kinds.push((source, kind));
     }
-    for (source, _) in sources
-        .iter_mut()
-        .zip(&kinds)
-        .filter(|(_, kind)| **kind == Kind::Counter)
-    {
-        tables.add_counter_link(source);
+
+    // Satellites come first, so that their columns name the hubs' keys. A satellite's source must
+    // have its hub's very columns, while a link can map other columns to them.
+    for (source, kind) in &mut with_kinds {
+        if *kind == Kind::Satellite {
+            tables.add_satellite(source)?;
+        }
+    }
+    for (source, kind) in &mut with_kinds {
+        if *kind == Kind::Counter {
+            tables.add_counter_link(source);
+        }
     }
 
     let mut sections = tables.sections;
-    for (mut source, kind) in sources.into_iter().zip(kinds) {
+    for (mut source, kind) in with_kinds {
+        // `delivery` goes below the first line, which is `files`.
         let delivery = delivery_lines(&source, kind);
         source.settings.splice(1..1, delivery);
         sections.add_source(&source.name, &source.settings, &source.columns);
@@ -102,6 +97,12 @@ fn columns_that_are(source: &FileSource, meaning: Meaning) -> impl Iterator<Item
     columns
         .filter(move |(_, column_meaning)| **column_meaning == meaning)
         .map(|(column, _)| column)
+}
+
+/// The source's columns that are no part of the key, as a YAML list.
+fn columns_besides(source: &FileSource, key: &[String]) -> String {
+    let names = source.columns.iter().map(|column| &column.name);
+    yaml_list(names.filter(|name| !key.contains(name)))
 }
 
 /// An identifier that is a number in one file and text in another is text in both.
@@ -176,20 +177,13 @@ impl Tables {
         let hub = self.hub(&thing, key, |hub| hub.key == *key).name.clone();
 
         let offered = source.keys.iter().take(KEYS_OFFERED).map(yaml_list);
-        let payload = source
-            .columns
-            .iter()
-            .map(|column| &column.name)
-            .filter(|name| !key.contains(name));
+        let payload = columns_besides(source, key);
         self.sections.satellites.extend([
             format!(
                 "# Unique in the sample: {}. If a key can repeat, draft again with --kind counter.",
                 list(offered)
             ),
-            format!(
-                "{name}_details: {{ of: {hub}, from: {name}, columns: {} }}",
-                yaml_list(payload)
-            ),
+            format!("{name}_details: {{ of: {hub}, from: {name}, columns: {payload} }}"),
         ]);
 
         suggest_personal(&mut source.columns, key, &hub);
@@ -201,13 +195,7 @@ impl Tables {
             .take(MOST_HUBS_OF_A_LINK)
             .map(|column| column.name.clone())
             .collect();
-        let payload = yaml_list(
-            source
-                .columns
-                .iter()
-                .map(|column| &column.name)
-                .filter(|name| !keys.contains(name)),
-        );
+        let payload = columns_besides(source, &keys);
         if keys.is_empty() {
             keys.push(constant_key(&source.name, &mut source.columns));
         }
@@ -231,7 +219,7 @@ impl Tables {
 
         self.sections.links.extend(lines);
 
-        // With several hubs, only the user knows whose values those are.
+        // With several hubs, only the user knows which of them a personal value belongs to.
         let hub = self
             .hubs
             .iter()
@@ -243,7 +231,7 @@ impl Tables {
         );
     }
 
-    /// Each is optional, since tomorrow's file may leave an identifier empty.
+    /// The link's roles as YAML. Each is optional, since tomorrow's file may leave an identifier empty.
     fn roles(&mut self, source: &FileSource, keys: &[String]) -> Vec<String> {
         let mut used: Vec<String> = Vec::new();
         let mut roles = Vec::new();
@@ -275,6 +263,7 @@ fn suggest_personal(columns: &mut [DraftColumn], key: &[String], hub: &str) {
     }
 }
 
+/// A counter link's lines for `measures` and `period`.
 fn reporting(source: &FileSource) -> Vec<String> {
     let amounts: Vec<&str> = columns_that_are(source, Meaning::Amount)
         .map(|column| column.name.as_str())

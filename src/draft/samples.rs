@@ -39,7 +39,7 @@ pub fn from_samples(
     let (folder, _) = folder_and_model_file(place.as_ref());
     let dialect = settings.dialect()?;
 
-    // Each with the pattern of its files' paths.
+    // Files whose paths give the same pattern go into one sample.
     let mut sampled: Vec<(String, Sample)> = Vec::new();
     for path in samples {
         let file = InputFile::open(InputIndex(0), path.as_ref(), folder)?;
@@ -69,7 +69,7 @@ pub fn from_samples(
     file_tables::sections(sources, settings.kind)?.write(place.as_ref(), INTRODUCTION)
 }
 
-/// As a snapshot, each file of events would counter the one before it.
+/// Refuses Debezium's events. A draft takes each file for a snapshot, which would undo the file before it.
 fn check_is_no_stream(pattern: &str, sample: &Sample) -> Result<()> {
     let has = |name: &&str| sample.columns.iter().any(|column| column.header == *name);
 

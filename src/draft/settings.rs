@@ -53,7 +53,7 @@ impl Settings {
         })
     }
 
-    /// Those that were given for text files, as lines of a source.
+    /// The given settings that apply to delimited text, as lines of a source.
     pub(super) fn lines(&self) -> Vec<String> {
         let given = [
             ("encoding", &self.encoding),
@@ -69,7 +69,8 @@ impl Settings {
     }
 }
 
-/// A reader's refusal names a key of the model, which `init` does not have yet.
+/// Rewords a reader's refusal to name the flags of `init`, since there is no model yet whose keys
+/// the user could set.
 pub fn in_terms_of_flags(error: Error) -> Error {
     if error.kind() != ErrorKind::Refused {
         return error;

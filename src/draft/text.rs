@@ -73,7 +73,7 @@ pub fn folder_and_model_file(place: &Path) -> (&Path, PathBuf) {
 }
 
 impl Sections {
-    /// Each goes into the model as a comment, and to the user.
+    /// Says what the draft leaves out: in comments above the sources, and in notes for the user.
     pub fn leave_out(&mut self, remarks: Vec<String>) {
         let comment = |remark: &String| format!("# {}", remark.replace(char::is_control, " "));
         self.sources.extend(remarks.iter().map(comment));
