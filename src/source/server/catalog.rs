@@ -10,9 +10,9 @@ pub struct CatalogTable {
     /// As a query writes it.
     pub quoted: String,
     pub name: String,
-    /// Those that the login may read.
+    /// The columns that the login may read.
     pub columns: Vec<CatalogColumn>,
-    /// The names of the others.
+    /// The names of the columns that it may not read.
     pub closed_columns: Vec<String>,
     /// `select *` would fail, or would leave a column out.
     pub needs_column_list: bool,
@@ -20,6 +20,7 @@ pub struct CatalogTable {
     pub foreign_keys: Vec<ForeignKey>,
 }
 
+#[derive(Clone)]
 pub struct CatalogColumn {
     /// As a query writes it.
     pub quoted: String,
@@ -39,26 +40,25 @@ pub struct ForeignKey {
 
 pub fn tables(server: &mut dyn Server) -> Result<Vec<CatalogTable>> {
     let queries = server.catalog();
-    let columns = rows(server, queries.columns)?;
-    let keys = rows(server, queries.keys)?;
+    let columns = rows(server, queries.columns, ColumnRow::of)?;
+    let keys = rows(server, queries.keys, KeyRow::of)?;
 
     let mut tables = Vec::new();
-    for columns in columns.chunk_by(|one, other| one.owner == other.owner) {
-        let (closed, readable): (Vec<_>, Vec<_>) =
-            columns.iter().partition(|row| row.has_trait("closed"));
+    for columns in columns.chunk_by(|one, other| one.table == other.table) {
+        let (closed, readable): (Vec<_>, Vec<_>) = columns.iter().partition(|row| row.is_closed);
         let mut table = CatalogTable {
-            closed_columns: closed.iter().map(|row| row.column.clone()).collect(),
-            needs_column_list: !closed.is_empty()
-                || readable.iter().any(|row| row.has_trait("listed")),
-            quoted: columns[0].owner.clone(),
-            name: columns[0].group.clone(),
-            columns: readable.into_iter().map(CatalogRow::as_column).collect(),
+            quoted: columns[0].table.clone(),
+            name: columns[0].bare_table.clone(),
+            columns: readable.iter().map(|row| row.column.clone()).collect(),
+            closed_columns: closed.iter().map(|row| row.column.name.clone()).collect(),
+            needs_column_list: columns
+                .iter()
+                .any(|row| row.is_closed || row.must_be_listed),
             ..CatalogTable::default()
         };
 
-        for key in keys.chunk_by(|one, other| one.owner == other.owner && one.group == other.group)
-        {
-            if key[0].owner == table.quoted {
+        for key in keys.chunk_by(|one, other| one.table == other.table && one.key == other.key) {
+            if key[0].table == table.quoted {
                 table.add_key(key);
             }
         }
@@ -69,77 +69,105 @@ pub fn tables(server: &mut dyn Server) -> Result<Vec<CatalogTable>> {
 }
 
 impl CatalogTable {
-    fn add_key(&mut self, rows: &[CatalogRow]) {
-        // A part of a key does not tell rows apart.
+    fn add_key(&mut self, rows: &[KeyRow]) {
+        // A key with a closed column is left out, since its other columns do not tell rows apart.
         let is_readable =
-            |row: &CatalogRow| self.columns.iter().any(|column| column.name == row.column);
+            |row: &KeyRow| self.columns.iter().any(|column| column.name == row.column);
         if !rows.iter().all(is_readable) {
             return;
         }
 
-        let Some(target) = rows[0].detail.clone() else {
+        let Some(target) = rows[0].target_table.clone() else {
             self.primary_key = rows.iter().map(|row| row.column.clone()).collect();
             return;
         };
 
-        // Each partition of a table may have the same key.
         let pairs = rows
             .iter()
-            .filter_map(|row| Some((row.column.clone(), row.further_detail.clone()?)));
+            .filter_map(|row| Some((row.column.clone(), row.target_column.clone()?)));
         let key = ForeignKey {
             target,
             columns: pairs.collect(),
         };
+
+        // Each partition of a table may have the same key.
         if !self.foreign_keys.contains(&key) {
             self.foreign_keys.push(key);
         }
     }
 }
 
-/// A row of either of the [`CatalogQueries`](super::contract::CatalogQueries).
-struct CatalogRow {
-    owner: String,
-    group: String,
-    column: String,
-    detail: Option<String>,
-    further_detail: Option<String>,
-    quoted: String,
-    traits: String,
+/// A row of the query [`columns`](super::contract::CatalogQueries::columns).
+struct ColumnRow {
+    table: String,
+    bare_table: String,
+    column: CatalogColumn,
+    is_closed: bool,
+    must_be_listed: bool,
 }
 
-impl CatalogRow {
-    fn has_trait(&self, word: &str) -> bool {
-        self.traits.split(' ').any(|listed| listed == word)
-    }
+impl ColumnRow {
+    fn of(cells: Cells) -> Option<ColumnRow> {
+        let [table, bare_table, name, ty, null_value, quoted, traits] = cells.try_into().ok()?;
+        let traits = traits.unwrap_or_default();
+        let has_trait = |word: &str| traits.split(' ').any(|listed| listed == word);
 
-    fn as_column(&self) -> CatalogColumn {
         // Of the types that the queries give, only a numeric of an odd size is none of the model's.
-        let ty = self.detail.as_deref().and_then(|name| name.parse().ok());
+        let ty = ty.and_then(|name| name.parse().ok());
 
-        CatalogColumn {
-            name: self.column.clone(),
-            ty: ty.unwrap_or(Type::Numeric(None)),
-            null_value: self.further_detail.clone(),
-            quoted: self.quoted.clone(),
-            ignores_case: self.has_trait("ignores_case"),
-        }
+        Some(ColumnRow {
+            table: table?,
+            bare_table: bare_table?,
+            column: CatalogColumn {
+                quoted: quoted.unwrap_or_default(),
+                name: name?,
+                ty: ty.unwrap_or(Type::Numeric(None)),
+                null_value,
+                ignores_case: has_trait("ignores_case"),
+            },
+            is_closed: has_trait("closed"),
+            must_be_listed: has_trait("listed"),
+        })
     }
 }
 
-fn rows(server: &mut dyn Server, sql: &str) -> Result<Vec<CatalogRow>> {
-    let mut rows = CatalogRows(Vec::new());
-
-    server.query(
-        &Extract {
-            sql,
-            ..Extract::default()
-        },
-        &mut rows,
-    )?;
-    Ok(rows.0)
+/// A row of the query [`keys`](super::contract::CatalogQueries::keys). A primary key has no target.
+struct KeyRow {
+    table: String,
+    key: String,
+    column: String,
+    target_table: Option<String>,
+    target_column: Option<String>,
 }
 
-struct CatalogRows(Vec<CatalogRow>);
+impl KeyRow {
+    fn of(cells: Cells) -> Option<KeyRow> {
+        let [table, key, column, target_table, target_column] = cells.try_into().ok()?;
+
+        Some(KeyRow {
+            table: table?,
+            key: key?,
+            column: column?,
+            target_table,
+            target_column,
+        })
+    }
+}
+
+fn rows<T>(server: &mut dyn Server, sql: &str, decode: fn(Cells) -> Option<T>) -> Result<Vec<T>> {
+    let extract = Extract {
+        sql,
+        ..Extract::default()
+    };
+    let mut rows = CatalogRows(Vec::new());
+    server.query(&extract, &mut rows)?;
+
+    Ok(rows.0.into_iter().filter_map(decode).collect())
+}
+
+type Cells = Vec<Option<String>>;
+
+struct CatalogRows(Vec<Cells>);
 
 impl Answer for CatalogRows {
     fn begin(&mut self, _: &[Heading]) -> Result<()> {
@@ -147,25 +175,8 @@ impl Answer for CatalogRows {
     }
 
     fn row(&mut self, row: &Row) -> Result<()> {
-        if let [
-            Some(owner),
-            Some(group),
-            Some(column),
-            detail,
-            further_detail,
-            ref rest @ ..,
-        ] = Vec::from_iter(row.iter())[..]
-        {
-            self.0.push(CatalogRow {
-                owner: owner.into(),
-                group: group.into(),
-                column: column.into(),
-                detail: detail.map(String::from),
-                further_detail: further_detail.map(String::from),
-                quoted: rest.first().copied().flatten().unwrap_or("").into(),
-                traits: rest.get(1).copied().flatten().unwrap_or("").into(),
-            });
-        }
+        let cells = row.iter().map(|cell| cell.map(String::from));
+        self.0.push(cells.collect());
         Ok(())
     }
 }

@@ -39,7 +39,7 @@ impl Settings {
             }
         }
 
-        // The crate's own message may repeat a part of the password.
+        // The crate's error is dropped, because it may repeat a part of the password.
         let url = format!(
             "{}?{}",
             address.replacen("mariadb://", "mysql://", 1),
@@ -52,14 +52,12 @@ impl Settings {
             )
         })?;
 
-        let mode = mode.unwrap_or_else(|| {
-            if roots.is_empty() {
-                "preferred"
-            } else {
-                "verify_ca"
-            }
-            .into()
-        });
+        let default_mode = if roots.is_empty() {
+            "preferred"
+        } else {
+            "verify_ca"
+        };
+        let mode = mode.unwrap_or_else(|| default_mode.into());
         let verifying = SslOpts::default()
             .with_disable_built_in_roots(!roots.is_empty())
             .with_root_certs(roots);

@@ -7,23 +7,23 @@ use mysql_async::Conn;
 use mysql_async::prelude::Queryable;
 use tokio::runtime::Runtime;
 
-use super::failure::{check_warnings, failure};
+use super::failure::failure;
+use super::form::{Form, reads_the_clock};
 use super::login::Settings;
-use super::values::{CellWriter, RepeatedHours, heading, parameter};
+use super::result::{Digest, Discarded, Fingerprints, read};
+use super::values::{CellWriter, RepeatedHours};
 use super::zone::{self, SessionZone};
-use crate::answer::{Answer, Heading};
+use crate::answer::Answer;
 use crate::connect::{install_default_cryptography, runtime};
 use crate::error::{Error, Result};
-use crate::source::server::contract::{Argument, timed_out};
-use crate::source::server::contract::{CatalogQueries, Extract, Server};
-use crate::value::Row;
+use crate::source::server::contract::{Argument, CatalogQueries, Extract, Server, timed_out};
 use crate::value::limits::LONGEST_ROW;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// The server ends a query that takes too long. It gets this much more time to say so.
 const GRACE: Duration = Duration::from_secs(5);
 
-/// It is 0 only in UTC. It also tests half a year ahead, since London's clock is UTC's in winter.
+/// This query gives 0 only if the server's zone is UTC. It also tests half a year ahead, since London's clock is UTC's in winter.
 const OFFSET_NOW_OR_IN_HALF_A_YEAR: &str = "select abs(timestampdiff(minute, utc_timestamp(), now())) + abs(timestampdiff(minute, now() \
      + interval 182 day, from_unixtime(unix_timestamp() + 182 * 86400)))";
 
@@ -99,6 +99,7 @@ impl MySql {
             .await
     }
 
+    /// Refuses a query that is given an instant, if the source names no zone and the server's is not UTC.
     /// Local times that are taken for UTC would make an incremental query miss hours of rows.
     fn check_zone(&self, extract: &Extract) -> Result<()> {
         if !has_instant(extract) || !self.has_local_zone || extract.zone.is_some() {
@@ -173,7 +174,8 @@ impl MySql {
             zone::name_on_server(connection, zone).await
         })?;
         if let Some(name) = name {
-            // A local time in the hour that comes twice does not say which instant it is.
+            // A local time in the hour that comes twice does not say which instant it is. So a first
+            // run with a fixed offset finds the offsets of such times.
             let mut named = CellWriter::new(SessionZone::Named(name, zone), extract.zone);
             if form.has_timestamps {
                 let mut exact = fixed(usual);
@@ -266,139 +268,4 @@ impl Drop for MySql {
 fn has_instant(extract: &Extract) -> bool {
     let mut arguments = extract.arguments.iter();
     arguments.any(|argument| matches!(argument, Argument::Instant(_)))
-}
-
-fn reads_the_clock(sql: &str) -> bool {
-    let sql = sql.to_lowercase();
-    [
-        "now(",
-        "curdate(",
-        "sysdate(",
-        "current_date",
-        "current_time",
-    ]
-    .iter()
-    .any(|function| sql.contains(function))
-}
-
-/// What shows of a query before it runs.
-struct Form {
-    /// It has no function, no literal, no view and no computed column, so no zone can change it.
-    only_selects_columns: bool,
-    has_timestamps: bool,
-}
-
-impl Form {
-    async fn of(connection: &mut Conn, sql: &str) -> Result<Form> {
-        let statement = connection.prep(sql).await.map_err(failure)?;
-        let columns = statement.columns();
-
-        let views = "select count(*) from information_schema.tables \
-                     where table_type = 'VIEW' and table_schema <> 'sys' and locate(lower(table_name), lower(?))";
-        let named_views: Option<u64> = connection
-            .exec_first(views, (sql,))
-            .await
-            .map_err(failure)?;
-        let mut numbers = sql.split(|character: char| !character.is_ascii_digit());
-        let has_number_like_a_date = numbers.any(|number| number.len() >= "20240101".len());
-        let are_stored = columns
-            .iter()
-            .all(|column| !column.org_table_ref().is_empty());
-        Ok(Form {
-            only_selects_columns: are_stored
-                && named_views == Some(0)
-                && !sql.contains(['(', '\'', '"'])
-                && !has_number_like_a_date,
-            has_timestamps: columns.iter().any(super::values::is_timestamp),
-        })
-    }
-}
-
-/// The sum of the hashes of a result's rows, so that their order does not count.
-#[derive(PartialEq, Eq)]
-struct Digest(u128);
-
-/// Keeps a hash of each row on its way to another answer.
-struct Fingerprints<'a> {
-    rows: HashSet<u64>,
-    out: &'a mut dyn Answer,
-}
-
-impl Answer for Fingerprints<'_> {
-    fn begin(&mut self, headings: &[Heading]) -> Result<()> {
-        self.out.begin(headings)
-    }
-
-    fn row(&mut self, row: &Row) -> Result<()> {
-        self.rows.insert(row.fingerprint() as u64);
-        self.out.row(row)
-    }
-}
-
-struct Discarded;
-
-impl Answer for Discarded {
-    fn begin(&mut self, _: &[Heading]) -> Result<()> {
-        Ok(())
-    }
-
-    fn row(&mut self, _: &Row) -> Result<()> {
-        Ok(())
-    }
-}
-
-async fn read(
-    connection: &mut Conn,
-    extract: &Extract<'_>,
-    cells: &mut CellWriter<'_>,
-    out: &mut dyn Answer,
-) -> Result<Digest> {
-    prepare_session(connection, cells.session, extract.timeout)
-        .await
-        .map_err(failure)?;
-
-    let to_parameter = |argument| parameter(argument, cells.session, extract);
-    let parameters: Vec<_> = extract.arguments.iter().map(to_parameter).collect();
-    let mut result = connection
-        .exec_iter(extract.sql, parameters)
-        .await
-        .map_err(failure)?;
-    let columns = result.columns_ref().to_vec();
-    out.begin(&Vec::from_iter(columns.iter().map(heading)))?;
-
-    let mut sum: u128 = 0;
-    let mut row = Row::default();
-    while let Some(values) = result.next().await.map_err(failure)? {
-        row.reset(columns.len());
-        for (cell, column) in columns.iter().enumerate() {
-            if let Some(value) = values.as_ref(cell) {
-                cells.write(&mut row, cell, column, value)?;
-            }
-        }
-        sum = sum.wrapping_add(row.fingerprint());
-        out.row(&row)?;
-    }
-
-    check_warnings(connection).await?;
-    Ok(Digest(sum))
-}
-
-async fn prepare_session(
-    connection: &mut Conn,
-    zone: SessionZone<'_>,
-    timeout: Option<Duration>,
-) -> mysql_async::Result<()> {
-    connection
-        .exec_drop("set time_zone = ?", (zone.setting(),))
-        .await?;
-
-    // To both servers, 0 means no limit. Each knows only its own setting.
-    let timeout = timeout.unwrap_or(Duration::ZERO);
-    let of_mariadb = format!("set max_statement_time = {}", timeout.as_secs_f64());
-    if connection.query_drop(of_mariadb).await.is_err() {
-        connection
-            .query_drop(format!("set max_execution_time = {}", timeout.as_millis()))
-            .await?;
-    }
-    Ok(())
 }

@@ -11,8 +11,7 @@ use mysql_async::{Column, Value};
 use super::zone::{SessionZone, offset_text, usual_offset};
 use crate::answer::Heading;
 use crate::error::{Error, Result};
-use crate::source::server::contract::Argument;
-use crate::source::server::contract::Extract;
+use crate::source::server::contract::{Argument, Extract};
 use crate::value::time::{SECOND, UTC, write_duration};
 use crate::value::{Ldts, Row, Type};
 

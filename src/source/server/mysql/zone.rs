@@ -13,8 +13,7 @@ use mysql_async::prelude::Queryable;
 
 use super::failure::failure;
 use crate::error::Result;
-use crate::source::server::contract::Argument;
-use crate::source::server::contract::Extract;
+use crate::source::server::contract::{Argument, Extract};
 use crate::value::Ldts;
 use crate::value::time::SECOND;
 

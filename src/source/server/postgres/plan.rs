@@ -5,19 +5,15 @@
 //! <https://www.postgresql.org/docs/current/sql-explain.html>.
 
 use std::borrow::Borrow;
-
 use std::collections::HashSet;
 
 use serde_json::Value;
 use tokio_postgres::types::{FromSql, Type as Wire};
 
 use super::expression::{INSTANT_CONSTANT, depends_on_zone};
-use crate::store::Txn;
-
 use crate::error::{Error, Result};
-use crate::store::Sql;
 use crate::store::user_sql::UserTxn;
-use crate::store::{Decode, Received};
+use crate::store::{Decode, Received, Sql, Txn};
 use crate::value::Type;
 
 #[derive(Default)]

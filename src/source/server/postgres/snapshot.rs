@@ -21,7 +21,7 @@ const FETCH_SOME_ROWS: &str = "fetch 20000 from rawvault";
 pub struct Snapshot<T = Txn> {
     txn: UserTxn<T>,
     /// The database's own zone, if that is not UTC.
-    own_zone: Option<String>,
+    database_zone: Option<String>,
 }
 
 impl Snapshot {
@@ -29,8 +29,8 @@ impl Snapshot {
         let settings = sql!(file "source_settings", milliseconds = milliseconds(lock_timeout));
         let txn = UserTxn::begin(database, Access::Read, settings)?;
 
-        let own_zone = txn.all(&sql!(file "source_zone"))?.pop();
-        Ok(Snapshot { txn, own_zone })
+        let database_zone = txn.all(&sql!(file "source_zone"))?.pop();
+        Ok(Snapshot { txn, database_zone })
     }
 }
 
@@ -38,7 +38,7 @@ impl Snapshot {
 pub fn query_within(txn: UserTxn<&Txn>, extract: &Extract, out: &mut dyn Answer) -> Result<()> {
     Snapshot {
         txn,
-        own_zone: None,
+        database_zone: None,
     }
     .read(extract, out)
 }
@@ -130,9 +130,10 @@ impl<T: Borrow<Txn>> Snapshot<T> {
         ))
     }
 
+    /// Refuses a query in which an instant may meet a local time, unless the database's zone is UTC.
     /// Local times that are taken for UTC would make an incremental query miss hours of rows.
     fn check_zone(&self, query: &Sql, types: &[Wire]) -> Result<()> {
-        let Some(zone) = &self.own_zone else {
+        let Some(zone) = &self.database_zone else {
             return Ok(());
         };
         if !types.contains(&Wire::TIMESTAMPTZ) {
