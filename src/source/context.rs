@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::input_file::{InputFile, InputFiles};
+use crate::error::list;
 use crate::index::{ColumnIndex, FileIndex, InputIndex, Origin};
 use crate::ledger::Habits;
 use crate::model::{HashKeys, Source};
@@ -21,7 +22,7 @@ pub struct ReadContext<'a> {
     pub progress: &'a (dyn Fn(u64, u64) + Sync),
     /// How the input's standing loads have spelled their values.
     pub recorded_habits: Habits,
-    /// The same for the files that have been read.
+    /// How the batch's files that have been read spell their values.
     pub habits: Mutex<Habits>,
     /// For each file that has been read, how many of its rows are no data.
     pub skipped_rows: Mutex<BTreeMap<FileIndex, u64>>,
@@ -35,7 +36,7 @@ pub struct ReadContext<'a> {
     pub columns_in_any_file: Mutex<BTreeMap<(InputIndex, ColumnIndex), bool>>,
     notes: Mutex<Notes>,
     total_bytes: u64,
-    /// Those of the files that have been read to their ends.
+    /// The bytes of the files that have been read to their ends.
     finished_bytes: AtomicU64,
 }
 
@@ -84,6 +85,15 @@ impl<'a> ReadContext<'a> {
         }
     }
 
+    /// Tells the user of the parts of a file that no column takes.
+    pub fn note_not_loaded(&self, file: &InputFile, parts: impl Iterator<Item = String>) {
+        self.note(format!(
+            "{}: not in the model, and not loaded: {}",
+            file.name,
+            list(parts)
+        ));
+    }
+
     pub fn take_notes(&self) -> Vec<String> {
         std::mem::take(&mut *lock(&self.notes)).in_order
     }
@@ -92,7 +102,7 @@ impl<'a> ReadContext<'a> {
     pub fn report_progress(&self, file: &InputFile) {
         let read = self.finished_bytes.load(Relaxed) + file.reached();
 
-        // A batch may be read twice.
+        // The count is capped, because a batch may be read twice.
         (self.progress)(read.min(self.total_bytes), self.total_bytes);
     }
 

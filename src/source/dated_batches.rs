@@ -97,7 +97,7 @@ impl DatedBatches {
         }
     }
 
-    /// The same with all of the reader's files, even those that have no line of the date.
+    /// As [`DatedBatches::batch`], but with all of the reader's files, even those that have no line of the date.
     pub fn batch_of_all_files(&self, reader: &BatchReader, ldts: Ldts) -> DatedBatch<'_> {
         DatedBatch {
             batches: self,
@@ -122,7 +122,7 @@ impl DatedBatches {
 }
 
 impl DatedBatch<'_> {
-    /// Its own among the files that were sorted.
+    /// The files that this batch comes from, out of `all` that were sorted.
     pub fn files(&self, all: &InputFiles) -> InputFiles {
         self.file_numbers
             .iter()
@@ -249,7 +249,7 @@ impl<'a> Sorter<'a> {
         Ok(())
     }
 
-    /// A line with no load date belongs to no batch, so no batch could quarantine it.
+    /// Refuses a line with no load date. It belongs to no batch, so no batch could quarantine it.
     fn refuse(&mut self, line: &mut Line, message: String) {
         // If the column is unreadable, the line has a message for that already.
         if line.can_read([self.column]) {

@@ -73,19 +73,18 @@ pub fn derive_anew(
     }
 }
 
-/// The same, but if that fails the column is NULL.
-pub fn derive_again(
+/// Works one derived column out anew. If that fails, the column is NULL, and the line gets no fault.
+pub fn derive_or_clear(
     source: &Source,
     hash_keys: Option<HashKeys>,
     column: ColumnIndex,
     line: &mut Line,
 ) {
+    let deriver = Deriver { source, hash_keys };
     line.row.set(column, None);
 
     if let Some(rule) = source.derivation(column)
-        && (Deriver { source, hash_keys })
-            .derive(column, rule, line)
-            .is_err()
+        && deriver.derive(column, rule, line).is_err()
     {
         line.row.set(column, None);
     }
@@ -128,7 +127,7 @@ impl Deriver<'_> {
             .map_err(|why| format!("column `{name}`: the derived {} {why}", quoted(&text)))
     }
 
-    /// A value is as before if all that it is made of is.
+    /// Marks a derived value as "as before", which it is only if none of its parts can have changed.
     #[cold]
     fn derive_unchanged(
         &self,

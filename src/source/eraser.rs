@@ -1,6 +1,6 @@
 //! Taking erased people's values out of lines.
 
-use super::derive::derive_again;
+use super::derive::derive_or_clear;
 use crate::hash::Hasher;
 use crate::index::ColumnIndex;
 use crate::model::{HashKeys, Model, Person, Source};
@@ -8,7 +8,7 @@ use crate::rules::cdc::{self, EventKind};
 use crate::rules::erasure::{ErasedKeys, Mark, Owner, without_values};
 use crate::value::{Fault, Line, Type, Unreadable};
 
-/// Each thread has its own.
+/// Finds and erases the personal values in one source's lines. Each thread has its own.
 pub struct Eraser<'a> {
     source: &'a Source,
     hash_keys: Option<HashKeys>,
@@ -79,7 +79,7 @@ impl<'a> Eraser<'a> {
             return false;
         }
 
-        // A deletion needs no values, so it loses those that it does not show an owner of.
+        // A deletion needs no values, so it also loses the values whose owner is unknown.
         let mut erased = self.persons_with(Owner::Erased, line);
         if cdc::kind_of_row(self.source, &line.row) == EventKind::Upsert {
             self.check_key_is_given(line);
@@ -101,8 +101,8 @@ impl<'a> Eraser<'a> {
         !erased.is_empty()
     }
 
-    /// For a bad row, after [`Eraser::blank`]. If it is an erased person's, or could be, its messages
-    /// lose their values. Returns whether so, since its text must not be kept then.
+    /// Takes the values out of a bad row's messages, if the row is or could be an erased person's.
+    /// Returns whether it did, for then the row's text must not be kept. Call [`Eraser::blank`] first.
     pub fn withhold(&mut self, line: &mut Line) -> bool {
         if self.owner_of_line(line) == Owner::Other {
             return false;
@@ -125,11 +125,11 @@ impl<'a> Eraser<'a> {
             } else if person.declared.contains(&column) {
                 line.row.set(column, None);
             } else {
-                derive_again(self.source, self.hash_keys, column, line);
+                derive_or_clear(self.source, self.hash_keys, column, line);
             }
         }
 
-        // A row's buffer keeps the text of overwritten cells.
+        // The row is copied, because its buffer still has the text of the overwritten cells.
         line.row = line.row.iter().collect();
     }
 
@@ -153,7 +153,8 @@ impl<'a> Eraser<'a> {
         }
     }
 
-    /// An event whose person is "as before" could bring an erased person's values back.
+    /// Gives a fault to an event that has personal values while its person's key is "as before". Such
+    /// an event could bring an erased person's values back.
     fn check_key_is_given(&self, line: &mut Line) {
         for person in &self.persons {
             let has_value = |&column: &ColumnIndex| {

@@ -8,7 +8,7 @@ use super::input_file::InputFile;
 use super::total_rows::RowSums;
 use super::trailer::FileTotals;
 use super::typing::RowParser;
-use crate::error::{Error, Result, count, list, quoted};
+use crate::error::{Error, Result, count, quoted};
 use crate::model::Totals;
 use crate::value::Line;
 
@@ -19,13 +19,14 @@ const MOST_STRAYS: usize = 20;
 pub struct FileChecks {
     /// The rows that `skip` has left out.
     pub skipped_rows: u64,
-    /// They are added up only if the source has a trailer.
+    /// The exact sums that the trailer is held against, if the source has one.
     pub trailer_totals: FileTotals,
-    /// They are added up only if it has none.
+    /// The rough sums that give a total row away, if the source expects none.
     row_sums: RowSums,
     last_row: LastRow,
     /// The keys and cells that the header lacks, each with its first line.
     strays: BTreeMap<String, u64>,
+    /// The amounts of the row at hand. The buffer is used again for the next row.
     amounts: Vec<f64>,
 }
 
@@ -92,18 +93,14 @@ impl FileChecks {
         }
     }
 
-    /// For the checks of a whole file.
+    /// Notes or refuses what the rows have shown, once the checks of all chunks are merged.
     pub fn finish(self, context: &ReadContext, file: &InputFile, parser: &RowParser) -> Result<()> {
         if !self.strays.is_empty() {
             let strays = self
                 .strays
                 .iter()
                 .map(|(stray, line)| format!("{stray} (from line {line})"));
-            context.note(format!(
-                "{}: not in the model, and not loaded: {}",
-                file.name,
-                list(strays)
-            ));
+            context.note_not_loaded(file, strays);
         }
 
         match parser.totals {
@@ -113,7 +110,7 @@ impl FileChecks {
         }
     }
 
-    /// A report's sums would be loaded as more rows.
+    /// Refuses a file that seems to have total rows, because they would be loaded as data.
     fn check_has_no_total(&self) -> Result<()> {
         let finding = match self.row_sums.total_rows() {
             Some(found) if found.rows == 1 => {

@@ -51,6 +51,7 @@ struct FooterHolder<'a> {
     held: VecDeque<FirstRowsOf>,
 }
 
+/// A chunk that gives only its first `rows` rows.
 struct FirstRowsOf {
     chunk: Box<dyn Chunk>,
     rows: usize,
@@ -58,7 +59,7 @@ struct FirstRowsOf {
 
 impl FooterHolder<'_> {
     fn held_rows(&self) -> usize {
-        self.held.iter().map(|group| group.rows).sum()
+        self.held.iter().map(|held| held.rows).sum()
     }
 
     fn finish(mut self) -> Result<()> {

@@ -4,9 +4,9 @@
 //! parts have, and that is no missing column.
 
 use super::context::ReadContext;
-use super::format::{self, Chunk, Consumer};
+use super::format::{self, Chunk, Consumer, stop_reading};
 use super::header::{Header, WantedColumns};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::index::{ColumnIndex, InputIndex};
 use crate::spill::lock;
 
@@ -47,8 +47,7 @@ impl Consumer for HeaderLook<'_> {
     fn header(&mut self, header: Header) -> Result<()> {
         let located = self.wanted.locate(&header, |_| true)?;
         self.has_column = !header.has_no_rows && located.cell_of(self.column).is_some();
-        // An error is the only way to stop a format's reader. No user sees this one.
-        Err(Error::unreadable("the header is enough"))
+        Err(stop_reading())
     }
 
     fn chunk(&mut self, _: Box<dyn Chunk>) -> Result<()> {

@@ -22,7 +22,7 @@ use crate::spill::{disk_error, lock, temporary_file};
 const QUOTED_BYTES: usize = 2000;
 /// More than is quoted is kept, so that a secret is whole when it is masked.
 const KEPT_BYTES: usize = 64 << 10;
-/// A shorter text stands in any data by chance.
+/// Shorter passwords are not sought in the output, since any data may have them by chance.
 const SHORTEST_PASSWORD: usize = 6;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(5);
 /// A helper that outlives the program, as ssh leaves one, may keep its standard error open.
@@ -57,7 +57,7 @@ impl Program<'_> {
         let mut output = temporary_file()?;
         let mut running = self.start()?;
 
-        // Both are pipes. A script that opens /dev/stdout would empty a file.
+        // The output goes through a pipe, because a script that opens /dev/stdout would empty a file.
         let mut stdout = running.child.stdout.take().expect("it is piped");
         let copying = thread::spawn(move || io::copy(&mut stdout, &mut output).map(|_| output));
         let messages = Messages::collect(running.child.stderr.take().expect("it is piped"));
@@ -79,15 +79,21 @@ impl Program<'_> {
             None => "has not ended within its `timeout`".into(),
         };
 
-        let said = self.without_secrets(&messages.text());
-        let said = &said[said.ceil_char_boundary(said.len().saturating_sub(QUOTED_BYTES))..];
-        let said = match said.trim() {
-            "" => String::new(),
-            lines => format!(". It said:\n{lines}"),
-        };
+        let said = self.quote_messages(&messages);
         Err(Error::unavailable(format!(
             "the program {ending}, so nothing was written{said}"
         )))
+    }
+
+    /// The end of what the program has written to its standard error, as the end of a message.
+    fn quote_messages(&self, messages: &Messages) -> String {
+        let text = self.without_secrets(&messages.text());
+        let start = text.ceil_char_boundary(text.len().saturating_sub(QUOTED_BYTES));
+
+        match text[start..].trim() {
+            "" => String::new(),
+            lines => format!(". It said:\n{lines}"),
+        }
     }
 
     fn start(&self) -> Result<Running> {
@@ -150,7 +156,8 @@ impl Program<'_> {
         Ok(None)
     }
 
-    /// A program may print its usage, and exit with 0. A message about that output would quote it.
+    /// Whether the output's start has a password. A program may print its arguments and exit with 0,
+    /// and a later message about that output would then quote the password.
     fn starts_with_a_password(&self, output: &File) -> Result<bool> {
         let mut start = vec![0; QUOTED_BYTES];
         let length = output.read_at(&mut start, 0).map_err(disk_error)?;

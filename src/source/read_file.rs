@@ -11,12 +11,10 @@ use super::header::{Header, WantedColumns};
 use super::input_file::InputFile;
 use super::no_data::read_above_footer;
 use super::sink::Sink;
-
-use super::typing::RowParser;
-use crate::error::{Error, ErrorKind, Result, count, list, quoted};
-use crate::index::{ColumnIndex, FileIndex, Origin};
-
 use super::trailer::FileTotals;
+use super::typing::RowParser;
+use crate::error::{Error, ErrorKind, Result, count, quoted};
+use crate::index::{ColumnIndex, FileIndex, Origin};
 use crate::spill::lock;
 use crate::value::Line;
 
@@ -44,7 +42,7 @@ pub fn read_file<S: Sink>(
     let outcome = reading.run(sinks);
     context.finish(file);
 
-    // A file that is still being written explains any other fault.
+    // A change to the file is reported first, since it would explain any other fault.
     file.check_unchanged()?;
 
     match outcome {
@@ -121,7 +119,7 @@ impl Reading<'_> {
             ));
         }
 
-        // A value that was read by the wrong convention would explain a wrong total.
+        // Conventions are checked before totals, since a value that was misread would explain a wrong total.
         parser.conclude(context)?;
         checks.finish(context, self.file, parser)
     }
@@ -213,11 +211,7 @@ impl Consumer for Dispatcher<'_, '_> {
         let unused = parser.unused_names();
         lock(&context.unread_names).extend(unused.iter().map(|name| name.to_string()));
         if !unused.is_empty() {
-            context.note(format!(
-                "{}: not in the model, and not loaded: {}",
-                file.name,
-                list(unused.into_iter().map(quoted))
-            ));
+            context.note_not_loaded(file, unused.into_iter().map(quoted));
         }
 
         self.reading.parser.get_or_init(|| parser);

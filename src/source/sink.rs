@@ -1,6 +1,7 @@
 //! Where a reader's lines go.
 
-use crate::error::{Error, Result};
+use super::format::stop_reading;
+use crate::error::Result;
 use crate::value::Line;
 
 /// Takes lines on one thread.
@@ -29,7 +30,6 @@ impl Sink for FirstLine {
         }
 
         self.0 = Some(line.clone());
-        // An error is the only way to stop a format's reader. No user sees this one.
-        Err(Error::unreadable("the first line has been read"))
+        Err(stop_reading())
     }
 }

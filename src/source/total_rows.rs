@@ -141,7 +141,7 @@ impl RowSums {
         }
     }
 
-    /// For the sums of a whole file.
+    /// The rows that are totals, if any. The sums must be those of a whole file.
     pub fn total_rows(&self) -> Option<TotalRows> {
         let mut candidates = Mark::all().zip(&self.lacking);
 
@@ -184,11 +184,13 @@ impl RowSums {
             return true;
         }
 
-        // The two sides of a ledger add up alike too, but both fill their first cell alike.
+        // With no grand total at the end, the rows must differ from data in their first cell. The two
+        // sides of a ledger have equal sums too, but their first cells are alike.
         let is_on_top = totals.rows == 1 && totals.first_line == self.all.first_line;
         lacking.cell() == 0 && data_rows > totals.rows && (ends_file || is_on_top)
     }
 
+    /// Takes rows that add up the amounts in `sums` for totals, unless that is likely to be chance.
     fn unless_chance(&self, lacking: Mark, totals: &Group, sums: Vec<usize>) -> Option<TotalRows> {
         if sums.is_empty() {
             return None;

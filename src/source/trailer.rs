@@ -25,7 +25,7 @@ pub struct FoundTrailer {
     pub values: Vec<Result<Option<String>, Invalid>>,
 }
 
-/// Those of the sums, and then that of the number of rows.
+/// The columns in which a trailer has its sums, and then the one with its number of rows.
 pub fn stated_columns(trailer: &Trailer) -> impl Iterator<Item = ColumnIndex> {
     trailer.sums.iter().copied().chain(trailer.rows)
 }
@@ -59,7 +59,7 @@ impl FileTotals {
         }
     }
 
-    /// For the totals of a whole file.
+    /// Refuses a whole file unless it has exactly one trailer, and that agrees with its rows.
     pub fn check(mut self, source: &Source, trailer: &Trailer) -> Result<()> {
         let name = |column: ColumnIndex| &source.columns[column].name;
 

@@ -6,8 +6,8 @@ use super::spelling::Invalid;
 pub const LONGEST_ROW_MB: usize = 64;
 pub const LONGEST_ROW: usize = LONGEST_ROW_MB << 20;
 
-/// For a value that a file only points to, or that is computed.
-pub const LONGEST_VALUE_MB: usize = 16;
+const LONGEST_VALUE_MB: usize = 16;
+/// The limit for a value that a file only points to, or that is computed.
 pub const LONGEST_VALUE: usize = LONGEST_VALUE_MB << 20;
 
 pub const MOST_FIELDS: usize = 100_000;

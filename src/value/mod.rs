@@ -29,6 +29,6 @@ pub use parse::means_false;
 pub use respelling::{Respelling, plain_whole_number};
 pub use row::Row;
 pub use spelling::{Clue, Convention, Fold, Invalid, Spelling};
-pub use text::{INVISIBLE, any_byte, nfc, trim_key, upper};
+pub use text::{INVISIBLE, any_byte, is_filled_and_trimmed, nfc, trim_key, upper};
 pub use time::Ldts;
 pub use types::Type;

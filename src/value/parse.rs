@@ -2,7 +2,7 @@
 
 use super::number::{self, DecimalMark};
 use super::spelling::{Clue, Convention, Invalid, Spelling};
-use super::text::any_byte;
+use super::text::{any_byte, is_filled_and_trimmed};
 use super::types::Type;
 use super::{json, lsn, time};
 
@@ -77,15 +77,6 @@ impl Type {
     }
 }
 
-/// It begins and ends with a visible ASCII character.
-#[inline]
-fn is_filled_and_trimmed(text: &str) -> bool {
-    matches!(
-        text.as_bytes(),
-        [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~']
-    )
-}
-
 #[inline]
 fn parse_text(text: &str, out: &mut String) -> Result<(), Invalid> {
     if any_byte(text, |byte| byte == 0) {
@@ -100,15 +91,15 @@ fn parse_text(text: &str, out: &mut String) -> Result<(), Invalid> {
 
 /// Whether a text is one of the words that a boolean column reads as false.
 pub fn means_false(text: &str) -> bool {
-    let mut words = WORDS_FOR_FALSE.iter();
-    words.any(|word| text.eq_ignore_ascii_case(word))
+    is_among(&WORDS_FOR_FALSE, text)
+}
+
+fn is_among(words: &[&str; 6], text: &str) -> bool {
+    words.iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
 fn parse_boolean(text: &str, out: &mut String) -> Result<(), Invalid> {
-    if WORDS_FOR_TRUE
-        .iter()
-        .any(|word| text.eq_ignore_ascii_case(word))
-    {
+    if is_among(&WORDS_FOR_TRUE, text) {
         out.push_str("true");
     } else if means_false(text) {
         out.push_str("false");

@@ -1,9 +1,10 @@
-//! What a load takes off a key that rawvault 0.2.0 kept.
+//! The keys that a load now spells otherwise than rawvault 0.2.0 did, so that an old vault may have
+//! them under another hash key.
 
 use super::Type;
 use super::time::is_count;
 
-/// What a load takes off a value that rawvault 0.2.0 kept.
+/// A part of a key's text that rawvault 0.2.0 kept, and that a load now takes off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Respelling {
     /// A typed whole number loses its scale, as `1001.00` does.

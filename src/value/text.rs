@@ -33,12 +33,22 @@ pub const INVISIBLE: [RangeInclusive<char>; 10] = [
 /// A key's text without the white space and the invisible characters at its ends.
 #[inline]
 pub fn trim_key(text: &str) -> &str {
-    match text.as_bytes() {
-        [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] => text,
-        _ => text.trim_matches(|character: char| {
-            character.is_whitespace() || INVISIBLE.iter().any(|range| range.contains(&character))
-        }),
+    if is_filled_and_trimmed(text) {
+        return text;
     }
+
+    text.trim_matches(|character: char| {
+        character.is_whitespace() || INVISIBLE.iter().any(|range| range.contains(&character))
+    })
+}
+
+/// Whether a text begins and ends with a visible ASCII character, so that no trimming changes it.
+#[inline]
+pub fn is_filled_and_trimmed(text: &str) -> bool {
+    matches!(
+        text.as_bytes(),
+        [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~']
+    )
 }
 
 /// Unicode's simple upper-case mapping: one character to one, so `ß` stays.

@@ -215,7 +215,7 @@ fn sized_numeric(text: &str, after_bracket: &str) -> Result<Type, String> {
     ))
 }
 
-/// It knows the names that other databases use.
+/// What to write for a name that is no type. Other databases' names get their equivalents.
 fn advice_for_unknown(name: &str) -> String {
     let without_size = match name.split_once('(') {
         Some((before_bracket, _)) => before_bracket.trim(),

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use super::raw_row::RawRow;
 use super::text::Text;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::source::file_reader::FileReader;
 use crate::source::header::{Header, WantedColumns};
 use crate::source::input_file::InputFile;
@@ -33,6 +33,12 @@ pub enum Format {
 pub trait Consumer {
     fn header(&mut self, header: Header) -> Result<()>;
     fn chunk(&mut self, chunk: Box<dyn Chunk>) -> Result<()>;
+}
+
+/// What a consumer returns once it has seen enough, since only an error stops a reader. Whoever
+/// started the reading drops it, so no user sees it.
+pub fn stop_reading() -> Error {
+    Error::unreadable("the reading was stopped")
 }
 
 /// Some whole rows of a file. The work of splitting them is left to the thread that takes them.

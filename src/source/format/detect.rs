@@ -39,7 +39,7 @@ fn read_bytes(file: &InputFile, wanted: &WantedColumns, consumer: &mut dyn Consu
         return spool::read(file, consumer);
     }
 
-    let unpacked = if zipped::is_zip(&first_bytes(file)?) {
+    let unpacked = if first_bytes(file)?.starts_with(zipped::MAGIC) {
         zipped::unpack(file)?
     } else {
         None

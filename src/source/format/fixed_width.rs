@@ -9,6 +9,9 @@ use crate::model::Characters;
 use crate::source::header::{Header, WantedColumns};
 use crate::source::input_file::InputFile;
 
+const CUT_OFF: &str =
+    "is short and has no line end, so the file may be cut off; have it delivered again";
+
 /// `places` has one for each wanted column.
 pub fn read(
     mut text: Text,
@@ -57,8 +60,9 @@ impl Chunk for FixedRows {
             let is_cut_off = unended_line.is_some_and(|last| std::ptr::eq(last, row))
                 && row.chars().count() < width;
 
-            each(RawRow { original: Some(row),
-flaw: is_cut_off.then_some("is short and has no line end, so the file may be cut off; have it delivered again"),
+            each(RawRow {
+                original: Some(row),
+                flaw: is_cut_off.then_some(CUT_OFF),
                 ..cells.row(line)
             })?;
         }

@@ -20,7 +20,7 @@ mod spool;
 mod text;
 mod zipped;
 
-pub use contract::{Chunk, Consumer};
+pub use contract::{Chunk, Consumer, stop_reading};
 pub use debezium::{decimal_clue, decode_decimal};
 pub use delimited::POSTGRES_NULL;
 pub use detect::read;

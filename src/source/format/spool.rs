@@ -88,11 +88,12 @@ impl Columns {
             columns.names.push(packed.text().into());
 
             let is_text = packed.byte() != 0;
-            if is_text {
-                columns.kinds.push(CellKind::Text);
+            let kind = if is_text {
+                CellKind::Text
             } else {
-                columns.kinds.push(CellKind::Value);
-            }
+                CellKind::Value
+            };
+            columns.kinds.push(kind);
         }
 
         columns

@@ -9,12 +9,9 @@ use crate::error::{Error, Result};
 use crate::value::limits::{LONGEST_ROW, LONGEST_ROW_MB};
 
 /// The decoder removes the one at a file's start. Files that were joined have more.
-pub const BYTE_ORDER_MARK: char = '\u{feff}';
+const BYTE_ORDER_MARK: char = '\u{feff}';
 
 const READ_STEP_BYTES: usize = 256 << 10;
-
-/// The decoder makes no progress unless there is room for a whole character.
-const DECODER_SLACK_BYTES: usize = 16;
 
 pub struct Text<'a> {
     bytes: &'a mut dyn Read,
@@ -114,21 +111,17 @@ impl<'a> Text<'a> {
 
     /// Appends the undecoded bytes to what is ahead, up to any that are malformed.
     fn decode(&mut self) -> DecoderResult {
-        let mut rest = self.undecoded.as_slice();
+        let decoder = &mut self.decoder;
+        let room = decoder.max_utf8_buffer_length_without_replacement(self.undecoded.len());
+        self.ahead
+            .reserve(room.expect("a step is far shorter than the address space"));
 
-        loop {
-            self.ahead.reserve(rest.len() + DECODER_SLACK_BYTES);
-            let (result, decoded) = self.decoder.decode_to_string_without_replacement(
-                rest,
-                &mut self.ahead,
-                self.is_at_end,
-            );
-
-            if result != DecoderResult::OutputFull {
-                return result;
-            }
-            rest = &rest[decoded..];
-        }
+        let (result, _) = decoder.decode_to_string_without_replacement(
+            &self.undecoded,
+            &mut self.ahead,
+            self.is_at_end,
+        );
+        result
     }
 
     fn place_reached(&self) -> String {

@@ -5,18 +5,14 @@ use zip::ZipArchive;
 use super::damage::damaged_file;
 use crate::error::{Error, Result, count, list, quoted};
 use crate::source::input_file::InputFile;
-use crate::spill::temporary_file;
+use crate::spill::{disk_error, temporary_file};
 
-const MAGIC: &[u8] = b"PK\x03\x04";
+pub const MAGIC: &[u8] = b"PK\x03\x04";
 
 /// Office Open XML has the first, and OpenDocument the second.
 const PARTS_OF_WORKBOOKS: [&str; 2] = ["[content_types].xml", "mimetype"];
 
 const NAMES_SHOWN: usize = 5;
-
-pub fn is_zip(start: &[u8]) -> bool {
-    start.starts_with(MAGIC)
-}
 
 /// The one file that an archive holds. Returns `None` for a workbook.
 pub fn unpack(file: &InputFile) -> Result<Option<InputFile>> {
@@ -36,22 +32,18 @@ pub fn unpack(file: &InputFile) -> Result<Option<InputFile>> {
     }
 
     let [(index, name)] = &members[..] else {
+        let shown = members.iter().take(NAMES_SHOWN);
         return Err(Error::unreadable(format!(
             "this zip file holds {} ({}), and is no workbook; unpack it, or zip each file by itself",
             count(members.len() as u64, "file"),
-            list(
-                members
-                    .iter()
-                    .take(NAMES_SHOWN)
-                    .map(|(_, name)| quoted(name))
-            )
+            list(shown.map(|(_, name)| quoted(name)))
         )));
     };
 
     let mut unpacked = temporary_file()?;
     let mut member = archive.by_index(*index).map_err(damaged_file)?;
     std::io::copy(&mut member, &mut unpacked).map_err(|error| match error.kind() {
-        std::io::ErrorKind::StorageFull => crate::spill::disk_error(error),
+        std::io::ErrorKind::StorageFull => disk_error(error),
         _ => damaged_file(error),
     })?;
 

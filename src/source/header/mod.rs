@@ -6,7 +6,7 @@ mod wanted;
 
 pub use names::{FileSetting, Header, normalize};
 pub use search::{
-    Candidate, FirstRow, SEARCHED_ROWS, header_at, header_by_position, lacks_own_name,
+    Candidate, FirstRow, SEARCHED_ROWS, header_at, header_by_position, is_empty_or_repeated,
     likeliest_header,
 };
 pub use wanted::{ColumnCell, Located, Need, WantedColumns, reads_header};

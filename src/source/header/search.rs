@@ -34,6 +34,7 @@ pub fn likeliest_header(wanted: &WantedColumns, rows: &[FirstRow]) -> Candidate 
     first
 }
 
+/// The real header, if `row` has only placeholders.
 /// Power Query and pandas put names such as `Column1` above a file whose header they have not found.
 fn header_below_placeholders(
     wanted: &WantedColumns,
@@ -96,16 +97,18 @@ fn best_scoring_row(wanted: &WantedColumns, rows: &[FirstRow]) -> Candidate {
     let first_good = (0..rows.len()).find(is_good);
 
     let mut row = first_good.unwrap_or(0);
+    if !wanted.is_anything() {
+        return Candidate { row, score: best };
+    }
 
-    // A row of data may have more words than the header has. But it is not the table's first row.
-    while wanted.is_anything() && row > 0 && looks_like_data(&rows[row - 1].cells, &rows[row].cells)
-    {
+    // With no model, a row of data may have more words than the header. So go up to the table's first row.
+    while row > 0 && looks_like_data(&rows[row - 1].cells, &rows[row].cells) {
         row -= 1;
     }
 
-    // Nor is a row with dates or numbers the header, if one above it is as wide and has only names.
+    // A row with dates or numbers is no header, if a row above it is as wide and has only names.
     let has_only_names = |row: usize| scores[row] == filled(&rows[row].cells);
-    if wanted.is_anything() && row > 0 && !has_only_names(row) {
+    if row > 0 && !has_only_names(row) {
         let is_as_wide = |above: usize| {
             rows[above].cells.len() == rows[row].cells.len() && scores[above] * 2 > best
         };
@@ -153,7 +156,7 @@ pub fn header_at(
 
     let mut names = cells.clone();
     for (cell, name) in names.iter_mut().enumerate() {
-        if lacks_own_name(cells, cell) && wanted.wants_nameless(cell) {
+        if is_empty_or_repeated(cells, cell) && wanted.wants_nameless(cell) {
             *name = name_by_position(cell);
         }
     }
@@ -187,7 +190,7 @@ pub fn header_at(
 }
 
 /// Whether a cell of a header is empty, or repeats an earlier one. Its column is known by its position.
-pub fn lacks_own_name(cells: &[String], cell: usize) -> bool {
+pub fn is_empty_or_repeated(cells: &[String], cell: usize) -> bool {
     let name = cells.get(cell).map_or("", |name| name.trim());
     name.is_empty() || cells[..cell].iter().any(|earlier| earlier.trim() == name)
 }

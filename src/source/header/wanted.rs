@@ -140,7 +140,7 @@ impl<'a> WantedColumns<'a> {
         self.columns.is_empty()
     }
 
-    /// Each with its headers. It has at least one.
+    /// Each wanted column with its headers, of which there is at least one.
     pub fn columns(&self) -> impl Iterator<Item = (&[String], &Column)> {
         self.columns
             .iter()
@@ -182,7 +182,7 @@ impl<'a> WantedColumns<'a> {
             .collect()
     }
 
-    /// Sorted, and each once.
+    /// The columns' names in ascending order, without repeats.
     pub fn names(&self) -> Vec<String> {
         let mut names = self.names_in_order();
         names.sort();
@@ -216,6 +216,7 @@ impl<'a> WantedColumns<'a> {
         self.columns.iter().filter(is_named).count()
     }
 
+    /// Whether these names cover all wanted columns.
     /// Never true if any header will do, since then no list of names is known to be whole.
     pub fn are_all_in(&self, names: &[String]) -> bool {
         !self.is_anything() && self.count_in(names) == self.columns.len()
@@ -273,10 +274,7 @@ impl WantedColumn<'_> {
             && header.types.is_empty()
         {
             let position = header.paths.iter().position(|found| found == path);
-            return position
-                .map(|position| header.names.len() + position)
-                .into_iter()
-                .collect();
+            return Vec::from_iter(position.map(|position| header.names.len() + position));
         }
 
         let mut cells: Vec<usize> = (0..normalized.len())

@@ -39,6 +39,7 @@ pub fn read_joined<S: Sink>(
     })?;
     providers.check_root(&root_columns)?;
 
+    // Each join but the last spills its lines again, as the left side of the next.
     let mut right = first;
     for next in later {
         let (joined, ()) = spill_side(context, next.join, Side::Left, |writers| {

@@ -87,7 +87,8 @@ impl<S: Sink> Joiner<'_, S> {
             self.dropped_left_rows += lefts.len() as u64;
         }
 
-        // Finding them for each left line anew would take as long as a full product.
+        // The partners' origins are sorted once for the key. Doing so for each left line would take as
+        // long as a full product.
         let mut origins = Vec::new();
         if rights.len() > 1 && !lefts.is_empty() && !self.join.multiply {
             origins = sorted_origins(rights);
@@ -111,25 +112,15 @@ impl<S: Sink> Joiner<'_, S> {
             return self.sink.take(&mut line, &raw);
         }
 
-        if partners.is_empty() && self.join.drops_unmatched {
-            return Ok(());
-        }
-
-        if partners.is_empty() {
-            if !self.join.keeps_unmatched {
-                let fault = self.no_partner(&line);
-                self.mark_unjoined(&mut line, fault);
-            }
-            return self.sink.take(&mut line, &raw);
-        }
-
-        if partners.len() > 1 && !self.join.multiply {
-            let fault = self.several_partners(&line, origins);
-            self.mark_unjoined(&mut line, fault);
-            return self.sink.take(&mut line, &raw);
-        }
-
-        self.give_pairs(&mut line, left, partners, &raw)
+        let fault = match partners.len() {
+            0 if self.join.drops_unmatched => return Ok(()),
+            0 if self.join.keeps_unmatched => return self.sink.take(&mut line, &raw),
+            0 => self.no_partner(&line),
+            2.. if !self.join.multiply => self.several_partners(&line, origins),
+            _ => return self.give_pairs(&mut line, left, partners, &raw),
+        };
+        self.mark_unjoined(&mut line, fault);
+        self.sink.take(&mut line, &raw)
     }
 
     /// Gives the sink one line for each partner.

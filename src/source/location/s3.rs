@@ -63,8 +63,7 @@ impl S3 {
     /// The client of a URL's bucket, and the key in it.
     pub fn find(&self, url: &Path) -> Result<(AmazonS3, ObjectPath)> {
         let url = url.to_string_lossy();
-        let rest = url.trim_start_matches(SCHEME);
-        let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
+        let (bucket, key) = bucket_and_key(&url);
 
         let key = ObjectPath::parse(key)
             .map_err(|error| Error::usage(format!("{url} names no object: {error}")))?;
@@ -170,11 +169,7 @@ impl Location for S3 {
     fn list(&self, wildcards: &Wildcards) -> Result<Vec<Listed>> {
         let (client, prefix) = self.find(&wildcards.root)?;
         let root = wildcards.root.to_string_lossy();
-        let bucket = root
-            .trim_start_matches(SCHEME)
-            .split('/')
-            .next()
-            .unwrap_or("");
+        let (bucket, _) = bucket_and_key(&root);
 
         let globs = wildcards.globs.iter().map(|glob| glob::Pattern::new(glob));
         let globs: Vec<_> = globs
@@ -188,8 +183,10 @@ impl Location for S3 {
                 .any(|glob| glob.matches_with(&url, Wildcards::OPTIONS))
         };
 
-        // The stream asks for page after page.
+        // Forget the odd keys of earlier listings.
         self.odd_keys.take();
+
+        // The stream asks for page after page.
         let mut objects = client.list(Some(&prefix));
         let mut files = Vec::new();
         let mut has_objects = false;
@@ -291,7 +288,12 @@ impl Location for S3 {
     }
 }
 
-/// Stores differ in whether a listing has the quotes around a tag.
+fn bucket_and_key(url: &str) -> (&str, &str) {
+    let rest = url.trim_start_matches(SCHEME);
+    rest.split_once('/').unwrap_or((rest, ""))
+}
+
+/// An object's ETag without its quotes, since stores differ in whether a listing has those.
 fn stamp(object: &ObjectMeta) -> String {
     match &object.e_tag {
         Some(tag) => tag.trim_matches('"').into(),

@@ -37,9 +37,10 @@ pub struct Pattern {
     wildcards: Wildcards,
     /// Matches the end of a path, from the part that holds the date, and captures the date.
     date_regex: Option<Regex>,
-    /// The same for any number in the date's place. Beside another wildcard, that place is not known.
+    /// Matches a path with any number in the date's place. There is none if the date stands beside
+    /// another wildcard, since its place is not known then.
     number_regex: Option<Regex>,
-    /// The same for the columns.
+    /// Matches the end of a path, from the part that holds the first column, and captures each column.
     columns_regex: Option<Regex>,
 }
 
@@ -54,11 +55,8 @@ impl Pattern {
                 |text| to_glob(text, date),
                 |value, _| glob::Pattern::escape(value),
             )?;
-            globs.push(
-                from_folder(&escaped_folder, &collapse_stars(glob))
-                    .to_string_lossy()
-                    .into(),
-            );
+            let glob = from_folder(&escaped_folder, &collapse_stars(glob));
+            globs.push(glob.to_string_lossy().into());
         }
 
         let root = &text[..name_start(text)];
@@ -78,23 +76,21 @@ impl Pattern {
             date: NUMBER_REGEX,
             ..of_date
         };
+        let regex_from = |start: Option<usize>, by: &Replacements| {
+            let regex = start.map(|start| tail_regex(text, start, variables, by));
+            regex.transpose()
+        };
+        let date_start = text.find(LDTS);
+        let lone_date_start = date_start.filter(|&start| is_only_wildcard_of_its_part(text, start));
+
         Ok(Pattern {
-            number_regex: text
-                .find(LDTS)
-                .filter(|&start| is_only_wildcard_of_its_part(text, start))
-                .map(|start| tail_regex(text, start, variables, &of_number))
-                .transpose()?,
             wildcards: Wildcards {
                 root: from_folder(folder, &root),
                 globs,
             },
-            date_regex: text
-                .find(LDTS)
-                .map(|start| tail_regex(text, start, variables, &of_date))
-                .transpose()?,
-            columns_regex: first_column(text)
-                .map(|start| tail_regex(text, start, variables, &of_columns))
-                .transpose()?,
+            number_regex: regex_from(lone_date_start, &of_number)?,
+            date_regex: regex_from(date_start, &of_date)?,
+            columns_regex: regex_from(first_column(text), &of_columns)?,
         })
     }
 
@@ -128,7 +124,7 @@ impl Pattern {
     /// What a path has in the place of each column, unless it does not fit. Hive writes a folder as
     /// `store=north`, with some characters as in a URL.
     pub fn column_values(&self, path: &Path) -> Option<Vec<Option<String>>> {
-        let path = whole(path);
+        let path = absolute_text(path);
         let captures = self.columns_regex.as_ref()?.captures(&path)?;
 
         let values = captures
@@ -165,7 +161,7 @@ impl Pattern {
     fn spelled_date(&self, path: &Path) -> Option<String> {
         let regex = self.date_regex.as_ref()?;
 
-        let path = whole(path);
+        let path = absolute_text(path);
         let date = regex.captures(&path)?.get(1)?;
         Some(date.as_str().to_owned())
     }
@@ -203,12 +199,12 @@ impl Pattern {
     /// Whether digits stand where the date belongs, as in `sales_31.01.2024.csv`.
     fn has_number_for_date(&self, path: &Path) -> bool {
         let regex = self.number_regex.as_ref();
-        regex.is_some_and(|regex| regex.is_match(&whole(path)))
+        regex.is_some_and(|regex| regex.is_match(&absolute_text(path)))
     }
 }
 
-/// A date or a column may be in the name of the current folder.
-fn whole(path: &Path) -> String {
+/// A path from the root, since a date or a column may be in the name of the current folder.
+fn absolute_text(path: &Path) -> String {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
 
     path.to_string_lossy().into()

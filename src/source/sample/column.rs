@@ -86,7 +86,7 @@ pub struct Column {
     conventions: BTreeSet<Convention>,
     has_ambiguous_value: bool,
     placeholders: BTreeSet<String>,
-    /// Those that not even a text column takes.
+    /// The placeholders that not even a text column takes.
     unreadable_placeholders: BTreeSet<String>,
     values: ValueTraits,
 }
@@ -94,19 +94,19 @@ pub struct Column {
 /// What all of a column's values, or any, have been so far.
 #[derive(Clone, Default)]
 struct ValueTraits {
-    /// It came as a JSON number, whose type is believed.
+    /// Some value came with a type, as a JSON number does. That type is believed.
     any_typed: bool,
     any_with_decimals: bool,
     any_with_comma: bool,
     any_negative: bool,
-    /// As `10.200.300` has, and `1.5` has not.
+    /// Some value is like `10.200.300`.
     any_with_several_points: bool,
     /// The numbers of digits after a value's only point, and whether such a value ends in a zero.
     scales: BTreeSet<usize>,
     any_with_last_zero: bool,
     any_shortened: bool,
     any_with_space_or_no_digit: bool,
-    /// Unlike `K17` and `0400`.
+    /// Some value is not spelled as a code, as `K17` and `0400` are.
     any_unlike_code: bool,
     any_long: bool,
 }
@@ -264,7 +264,8 @@ impl Column {
         }
     }
 
-    /// Being unique in a sample is no sign of it: dates, names and amounts often are.
+    /// Whether the header and the spelling suggest an identifier. Unique values are no sign of one,
+    /// since dates, names and amounts are often unique in a sample.
     fn is_identifier(&self) -> bool {
         let words = &self.words;
         let values = &self.values;
@@ -310,7 +311,6 @@ impl Column {
 
     /// Whether the column can still have this type. Notes what the value shows of its spelling.
     fn try_type(&mut self, ty: Type, kind: CellKind, text: &str) -> bool {
-        let mut spelling = Spelling::default();
         let mut text = text;
 
         let amount = (kind.is_text() && ty.is_number())
@@ -326,11 +326,16 @@ impl Column {
         } else {
             Clue::Nothing
         };
-        if let Clue::Shows(convention) = clue {
-            spelling.convention = Some(convention);
-        } else if clue == Clue::Ambiguous {
-            spelling.convention = Some(Convention::DayFirst);
-        }
+        let convention = match clue {
+            Clue::Nothing => None,
+            Clue::Shows(convention) => Some(convention),
+            // Either reading shows whether the type fits. A number takes this one for a decimal point.
+            Clue::Ambiguous => Some(Convention::DayFirst),
+        };
+        let spelling = Spelling {
+            convention,
+            ..Spelling::default()
+        };
         let is_amount = amount.is_some() || self.is_named_as_quantity;
         self.parsed.clear();
         if !is_likely(ty, kind, text, is_amount)

@@ -72,12 +72,14 @@ impl Sample {
         let mut outline = Outline::read(file, &wanted)?;
         check_has_a_name(&outline.header)?;
 
+        // The first file decides which columns are known by their position. Its header is then read anew.
         if self.columns.is_empty() && !outline.nameless_cells.is_empty() {
             self.nameless_cells = outline.nameless_cells;
             wanted.nameless_cells.clone_from(&self.nameless_cells);
             outline = Outline::read(file, &wanted)?;
         }
 
+        // A file with tabs and `\N` is a dump by PostgreSQL, and is read anew with that format's escapes.
         let has_tabs = outline.header.setting.delimiter == Some(b'\t');
         if outline.has_postgres_null && has_tabs && dialect.quoting != Quoting::Backslashes {
             self.is_postgres_text = true;
@@ -90,11 +92,27 @@ impl Sample {
         }
 
         self.take_header(&outline.header)?;
-        // The rows are read while a second thread looks for those that are no data. If it finds any, they are read again.
+        let repeats_header = self.see_data_rows(file, &wanted, &outline)?;
+        self.settle_by_other_columns(&outline.header);
+
+        if outline.header.line.is_some() && header_is_data(&self.columns, &repeats_header) {
+            return Err(header_looks_like_data(&outline.header));
+        }
+        Ok(())
+    }
+
+    /// As [`Sample::see_rows`], while a second thread looks for rows that are no data. If that finds a
+    /// new rule, the rows are read again without those that the rule takes.
+    fn see_data_rows(
+        &mut self,
+        file: &InputFile,
+        wanted: &WantedColumns,
+        outline: &Outline,
+    ) -> Result<Vec<bool>> {
         let mut for_second_pass = self.clone();
         let (rules, mut repeats_header) = std::thread::scope(|scope| {
-            let finding = scope.spawn(|| find_rules(file, &wanted, &outline));
-            let repeats_header = self.see_rows(file, &wanted);
+            let finding = scope.spawn(|| find_rules(file, wanted, outline));
+            let repeats_header = self.see_rows(file, wanted);
             (join(finding), repeats_header)
         });
         for rule in rules? {
@@ -106,16 +124,9 @@ impl Sample {
         }
         if for_second_pass.no_data.len() > self.no_data.len() {
             *self = for_second_pass;
-            repeats_header = self.see_rows(file, &wanted);
+            repeats_header = self.see_rows(file, wanted);
         }
-        let repeats_header = repeats_header?;
-
-        self.settle_by_other_columns(&outline.header);
-
-        if outline.header.line.is_some() && header_is_data(&self.columns, &repeats_header) {
-            return Err(header_looks_like_data(&outline.header));
-        }
-        Ok(())
+        repeats_header
     }
 
     fn take_header(&mut self, header: &Header) -> Result<()> {
@@ -206,7 +217,8 @@ impl Sample {
         Ok(())
     }
 
-    /// By the rule that a load has too.
+    /// Lends the convention of the other columns of numbers, or of dates, to a column that has only
+    /// ambiguous values. A load does the same.
     fn settle_by_other_columns(&mut self, header: &Header) {
         for column in &mut self.columns {
             column.borrowed_convention = None;

@@ -104,7 +104,7 @@ pub fn find_rules(
     if let Some(totals) = total_rows(file, wanted, outline, &rules)? {
         let labels = labels_of_totals(file, wanted, &totals, &rules)?;
         rules.extend(rule_for_totals(outline, totals, labels));
-    } else if let Some(last) = outline.last_rows.iter().rev().nth(notes(outline).count()) {
+    } else if let Some(last) = last_row_of_table(outline) {
         if last.has_total_label {
             rules.extend(NoDataRule::like(last, "called a total"));
         } else if outline.stands_out(last) {
@@ -116,7 +116,8 @@ pub fn find_rules(
         return Ok(rules);
     }
 
-    // A rule that takes a fuller row than the one that it was made for would drop data.
+    // Count the rows that each rule takes. A rule goes if it takes a fuller row than the one that it
+    // was made for, because it would drop data.
     read_rows(file, wanted, |_, raw| {
         let values = (0..raw.spans.len())
             .filter(|&cell| !raw.text_of(cell).trim().is_empty())
@@ -165,6 +166,11 @@ fn notes(outline: &Outline) -> impl Iterator<Item = &LastRow> {
     })
 }
 
+/// The last row above the notes.
+fn last_row_of_table(outline: &Outline) -> Option<&LastRow> {
+    outline.last_rows.iter().rev().nth(notes(outline).count())
+}
+
 fn total_rows(
     file: &InputFile,
     wanted: &WantedColumns,
@@ -189,26 +195,29 @@ fn total_rows(
         };
 
         if !is_no_data(rules, &raw) {
-            sums.add(
-                &raw,
-                names.len(),
-                &Vec::from_iter(are_codes.iter().enumerate().map(amount)),
-            );
+            let amounts = Vec::from_iter(are_codes.iter().enumerate().map(amount));
+            sums.add(&raw, names.len(), &amounts);
         }
         Ok(())
     })?;
 
-    // A doubtful one is left to the load, which refuses it and asks.
+    // A doubtful total gets no rule. The load then refuses the file, and asks the user.
     Ok(sums.total_rows().filter(|found| found.is_certain))
 }
 
-/// The cell in which all total rows are called so, and a pattern for those labels. No other row may fit it.
+/// The words by which a sample calls its rows totals.
+struct Labels {
+    cell: usize,
+    pattern: String,
+}
+
+/// The labels, if all total rows have one in the same cell, and no row of data has one there.
 fn labels_of_totals(
     file: &InputFile,
     wanted: &WantedColumns,
     totals: &TotalRows,
     rules: &[NoDataRule],
-) -> Result<Option<(usize, String)>> {
+) -> Result<Option<Labels>> {
     let mut patterns_by_cell: BTreeMap<usize, (u64, BTreeSet<String>)> = BTreeMap::new();
     let mut cells_of_data = BTreeSet::new();
     read_rows(file, wanted, |_, raw| {
@@ -230,7 +239,10 @@ fn labels_of_totals(
     patterns_by_cell
         .retain(|cell, (rows, _)| *rows >= totals.rows && !cells_of_data.contains(cell));
     let first = patterns_by_cell.into_iter().next();
-    Ok(first.map(|(cell, (_, patterns))| (cell, Vec::from_iter(patterns).join("|"))))
+    Ok(first.map(|(cell, (_, patterns))| Labels {
+        cell,
+        pattern: Vec::from_iter(patterns).join("|"),
+    }))
 }
 
 /// A pattern for the cells that start or end with the same word for a total as this one.
@@ -249,7 +261,7 @@ fn label_pattern(text: &str) -> Option<String> {
 fn rule_for_totals(
     outline: &Outline,
     totals: TotalRows,
-    labels: Option<(usize, String)>,
+    labels: Option<Labels>,
 ) -> Option<NoDataRule> {
     let last = outline
         .last_rows
@@ -269,16 +281,11 @@ fn rule_for_totals(
     }
 
     let reason = format!("line {} of the sample adds up other rows", totals.last_line);
-    if let Some((cell, pattern)) = labels {
+    if let Some(Labels { cell, pattern }) = labels {
         return NoDataRule::new(cell, Some(pattern), reason);
     }
 
-    let ends_table = outline
-        .last_rows
-        .iter()
-        .rev()
-        .nth(notes(outline).count())
-        .is_some_and(|row| row.line == totals.last_line);
+    let ends_table = last_row_of_table(outline).is_some_and(|row| row.line == totals.last_line);
     let is_trailer = totals.rows == 1 && ends_table && !outline.is_sheet;
 
     let pattern = match totals.lacking {
@@ -295,7 +302,7 @@ fn rule_for_totals(
     Some(rule)
 }
 
-/// Tomorrow's note has other numbers.
+/// A pattern that fits this note with any numbers in it, since tomorrow's note has others.
 fn pattern_for(text: &str) -> String {
     let start = text
         .split(|character: char| character.is_ascii_digit() || character.is_control())

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use crate::error::Result;
 use crate::source::format::{self, CellKind, Chunk, Consumer, POSTGRES_NULL, RawRow};
-use crate::source::header::{Header, WantedColumns, lacks_own_name};
+use crate::source::header::{Header, WantedColumns, is_empty_or_repeated};
 use crate::source::input_file::InputFile;
 use crate::source::total_rows::total_label;
 use crate::value::number::split_currency;
@@ -86,7 +86,7 @@ impl Outline {
         })?;
         let written = &outline.header.written;
         let is_repeat =
-            |&cell: &usize| !written[cell].trim().is_empty() && lacks_own_name(written, cell);
+            |&cell: &usize| !written[cell].trim().is_empty() && is_empty_or_repeated(written, cell);
         outline
             .nameless_cells
             .extend((0..written.len()).filter(is_repeat));
@@ -196,11 +196,8 @@ impl Outline {
 impl Body {
     fn add(&mut self, row: &LastRow) {
         self.rows += 1;
-        self.fewest_values = self
-            .fewest_values
-            .into_iter()
-            .chain([row.values.len()])
-            .min();
+        let fewest = self.fewest_values.unwrap_or(usize::MAX);
+        self.fewest_values = Some(fewest.min(row.values.len()));
         self.lacks_first_value |= row.first_cell().is_none();
         self.lacks_first_digit |= !row.has_digit_first();
     }

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::conventions::{RowConventions, WatchedColumn};
+use super::spreadsheet::{SHORTENED_KEY, is_shortened_key, spreadsheet_number};
 use super::trimming::{key_part, trim};
 use crate::error::quoted;
 use crate::index::ColumnIndex;
@@ -19,12 +20,6 @@ use crate::value::{
     Convention, Invalid, Respelling, Row, Spelling, Type, UNCHANGED, json, plain_whole_number,
     trim_key,
 };
-
-/// Excel keeps 15 digits of a number that is typed in, and turns the others into zeros.
-const EXACT_SPREADSHEET_INTEGERS: f64 = 1e15;
-
-const SHORTENED_KEY: &str = "is a key in exponent form, so a spreadsheet has cut its digits; export it \
-                             again with that column as text";
 
 const LIKE_POSTGRES_NULL: &str = "is how a database writes NULL; set the source's `format: postgres_text`, \
                                   list it under `null_values`, or make the column `verbatim`";
@@ -93,7 +88,6 @@ impl<'a> ColumnParser<'a> {
             has_lost_spelling: AtomicBool::new(false),
             decoded_example: OnceLock::new(),
             may_be_a_dump: header.setting.delimiter == Some(b'\t'),
-
             has_shortcut: dialect.null_values.is_empty()
                 && column.null_values.is_empty()
                 && spelling.format.is_none()
@@ -205,7 +199,7 @@ impl<'a> ColumnParser<'a> {
         }
     }
 
-    /// Takes a cell that has been parsed into the row.
+    /// Notes whether a cell's text differs from the canonical value that the row now has for it.
     #[inline]
     pub fn watch_spelling(&self, text: &str, row: &Row) {
         if self.column.ty != Type::Text
@@ -378,30 +372,27 @@ impl<'a> ColumnParser<'a> {
         format: &str,
         row: &mut Row,
     ) -> Option<()> {
-        // With no clue noted, nothing would tell that its neighbours are read the wrong way round.
+        // A text that fits the format with day and month swapped is refused, unless it has given a
+        // clue. With no clue, nothing would show that the column's other dates are read the wrong way round.
         let swapped = with_day_and_month_swapped(format);
         let by_swapped = Spelling {
             format: Some(&swapped),
             ..spelling
         };
-        if spelling.convention.is_none()
-            && self
-                .column
+        let fits_swapped = || {
+            self.column
                 .parse(text, by_swapped, &mut String::new())
                 .is_ok()
-        {
+        };
+        if spelling.convention.is_none() && fits_swapped() {
             return None;
         }
 
-        self.set(
-            text,
-            Spelling {
-                format: None,
-                ..spelling
-            },
-            row,
-        )
-        .ok()
+        let without_format = Spelling {
+            format: None,
+            ..spelling
+        };
+        self.set(text, without_format, row).ok()
     }
 
     /// For a value that has a type in its file, and so comes in a machine's spelling.
@@ -449,39 +440,6 @@ impl<'a> ColumnParser<'a> {
             None => Ok(()),
         }
     }
-}
-
-/// Whether a key is written as a spreadsheet shows a long number, such as `4.00638E+12`. As text,
-/// `5E10` may be a code.
-#[inline]
-pub fn is_shortened_key(ty: Type, text: &str) -> bool {
-    let has_exponent = match ty {
-        Type::Text => matches!(text.as_bytes(), [b'0'..=b'9', .., b'E' | b'e', b'+', _, _]),
-        Type::Integer | Type::Bigint => text.contains(['E', 'e']),
-        Type::Numeric(_) => text.contains('E') || text.contains("e+"),
-        _ => false,
-    };
-
-    has_exponent && text.replace(',', ".").parse::<f64>().is_ok()
-}
-
-/// A spreadsheet computes to 15 digits, and shows no more. What the double has beyond them is not
-/// part of the number.
-fn spreadsheet_number(text: &str) -> Result<String, Invalid> {
-    let number = match text.parse::<f64>() {
-        Ok(number) if number.abs() < EXACT_SPREADSHEET_INTEGERS => number,
-        _ => {
-            return Err(Invalid::from(
-                "is too long for a spreadsheet's number, which has lost its last digits; store \
-                 the cell as text",
-            ));
-        }
-    };
-
-    if number.fract() == 0.0 {
-        return Ok(text.into());
-    }
-    Type::Numeric(None).canonical(&format!("{number:.14e}"))
 }
 
 fn bytes_as_text(hex_text: &str) -> Result<String, Invalid> {

@@ -11,7 +11,7 @@ use super::evidence::{Evidence, Expectation, Settlement};
 use crate::error::{Error, Result};
 use crate::ledger::Habits;
 use crate::model::{Column, Dialect};
-use crate::source::format::{CellKind, Chunk, Consumer, RawRow, decimal_clue};
+use crate::source::format::{CellKind, Chunk, Consumer, RawRow, decimal_clue, stop_reading};
 use crate::source::header::{Header, WantedColumns};
 use crate::source::input_file::InputFile;
 use crate::source::no_data::{SkippedRows, read_above_footer};
@@ -143,19 +143,17 @@ impl<'a> Conventions<'a> {
         Ok(())
     }
 
+    /// The convention for a column's ambiguous values, of which `text` is the first to be met.
     #[cold]
     fn settle(&self, asked: &Watched, text: &str) -> Option<Convention> {
-        // Threads meet rows in any order, so only a reading of its own can tell that the file has
-        // no evidence. An error needs no report here: the main reading meets whatever is wrong.
+        // Threads meet rows in any order, so only a separate reading can tell that the file has no
+        // evidence. An error needs no report here: the main reading meets whatever is wrong.
         if asked.evidence.convention().is_none() {
-            let _ = read_above_footer(
-                self.file,
-                self.wanted,
-                &mut Survey {
-                    conventions: self,
-                    asked,
-                },
-            );
+            let mut survey = Survey {
+                conventions: self,
+                asked,
+            };
+            let _ = read_above_footer(self.file, self.wanted, &mut survey);
         }
 
         asked
@@ -226,7 +224,7 @@ impl RowConventions<'_> {
         self.by_clue(column, clue, text)
     }
 
-    /// The same for a value whose clue is known.
+    /// As [`RowConventions::for_value`], for a value whose clue is known.
     #[inline]
     pub fn by_clue(self, column: WatchedColumn, clue: Clue, text: &str) -> Option<Convention> {
         let watched = &self.all.columns[column];
@@ -278,6 +276,7 @@ pub fn written_convention(column: &Column, dialect: &Dialect) -> Option<Conventi
     time::convention_of(column.format.as_ref().or(dialect.date_format.as_ref())?)
 }
 
+/// Gathers evidence from a file's rows, until the `asked` column has shown its convention.
 struct Survey<'a> {
     conventions: &'a Conventions<'a>,
     asked: &'a Watched<'a>,
@@ -294,9 +293,8 @@ impl Consumer for Survey<'_> {
             Ok(())
         })?;
 
-        // An error is the only way to stop a format's reader. No user sees this one.
         if self.asked.evidence.convention().is_some() {
-            return Err(Error::unreadable("the survey has seen enough"));
+            return Err(stop_reading());
         }
         Ok(())
     }

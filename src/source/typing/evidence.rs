@@ -21,7 +21,7 @@ impl FirstLine {
 
     #[inline]
     fn note(&self, line: u64) {
-        // Only reading keeps the threads from fighting over it.
+        // The load comes first, because a write for each row would make the threads contend.
         if line < self.0.load(Relaxed) {
             self.0.fetch_min(line, Relaxed);
         }
@@ -111,7 +111,7 @@ impl Evidence {
             .filter(|&convention| self.has_shown(convention))
     }
 
-    /// Any that is expected or has been shown. If those differ, [`Evidence::conclude`] refuses.
+    /// A convention that is expected or has been shown. If there are rivals, [`Evidence::conclude`] refuses.
     pub fn convention(&self) -> Option<Convention> {
         self.expected
             .all()
@@ -121,7 +121,7 @@ impl Evidence {
     }
 
     /// Once the whole file is read: what the ledger is to keep, or why the column is refused.
-    /// `setting` is the one that settles it.
+    /// `setting` names what the model could say to settle an ambiguous value.
     pub fn conclude(&self, setting: &str) -> Result<ColumnHabits, String> {
         let mut conventions: BTreeSet<Convention> = self.shown().collect();
 

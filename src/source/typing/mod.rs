@@ -3,12 +3,13 @@
 mod column_parser;
 mod conventions;
 mod evidence;
+mod path_values;
 mod retyping;
 mod row_parser;
-
+mod spreadsheet;
 mod trimming;
 
-pub use column_parser::is_shortened_key;
 pub use retyping::retype;
 pub use row_parser::RowParser;
+pub use spreadsheet::is_shortened_key;
 pub use trimming::key_part;

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::column_parser::ColumnParser;
 use super::conventions::Conventions;
+use super::path_values::path_values;
 use crate::error::{Error, Result, quoted};
 use crate::index::ColumnIndex;
 use crate::ledger::Habits;
@@ -18,9 +19,7 @@ use crate::source::other_files::is_in_any_file;
 use crate::source::total_rows::total_label;
 use crate::source::trailer::{FoundTrailer, stated_columns};
 use crate::spill::lock;
-use crate::value::{
-    Fault, Invalid, Line, Respelling, Spelling, UNCHANGED, Unreadable, any_byte, nfc, trim_key,
-};
+use crate::value::{Fault, Invalid, Line, Respelling, UNCHANGED, Unreadable, any_byte};
 
 /// Parses the rows of one file. All threads share it.
 pub struct RowParser<'a> {
@@ -28,14 +27,14 @@ pub struct RowParser<'a> {
     width: usize,
     /// One for each of the source's columns that the file has.
     parsers: Vec<ColumnParser<'a>>,
-    /// Every row starts with these, for the columns that the file lacks.
+    /// The faults that every row starts with, for the columns that the file lacks.
     lacking: Vec<Fault>,
     /// The columns that are "as before" in an update which lacks them, each with its cell if it has one.
     unchanged_if_absent: Vec<(ColumnIndex, Option<usize>)>,
     source: &'a Source,
     /// The file lacks a column. It is refused at its first row of data.
     pub refusal: Option<Error>,
-    /// Every row starts with these canonical values.
+    /// The canonical values from the file's path, which every row starts with.
     from_path: Vec<(ColumnIndex, Option<String>)>,
     pub conventions: Conventions<'a>,
     pub header: Header,
@@ -44,7 +43,7 @@ pub struct RowParser<'a> {
     pub totals: &'a Totals,
     /// The columns that a total row could add up.
     amount_columns: Vec<ColumnIndex>,
-    /// The cells under those of the header that are empty.
+    /// The cells whose header is empty.
     nameless_cells: Vec<usize>,
 }
 
@@ -59,17 +58,18 @@ impl<'a> RowParser<'a> {
         let is_in_other_file =
             |column| header.is_json && is_in_any_file(context, file.input, wanted, column);
         let mut located = wanted.locate(&header, is_in_other_file)?;
-        // An object has only the members that it needs, and one that is skipped needs none.
+
+        // A missing column refuses a file at once. JSON is refused only at its first row of data,
+        // because all of its objects may be skipped, and those need no members.
         if !header.is_json
             && let Some(refusal) = located.refusal
         {
             return Err(refusal);
         }
-        located.cells.retain(|cell| {
-            file.path_values
-                .iter()
-                .all(|(column, _)| *column != cell.column)
-        });
+
+        // A value in the path counts instead of the same column in the rows.
+        let is_in_path = |wanted| file.path_values.iter().any(|(column, _)| *column == wanted);
+        located.cells.retain(|cell| !is_in_path(cell.column));
         let from_path = path_values(source, file, &located)?;
         let respelled = from_path
             .iter()
@@ -90,19 +90,10 @@ impl<'a> RowParser<'a> {
         let mut parsers = Vec::new();
         for &place in &located.cells {
             let column = &source.columns[place.column];
-            let watched = conventions.watch(
-                column,
-                place.cell,
-                habits_key(source, file, column),
-                &recorded,
-            );
-            parsers.push(ColumnParser::new(
-                context,
-                wanted.dialect,
-                place,
-                watched,
-                &header,
-            ));
+            let key = habits_key(source, file, column);
+            let watched = conventions.watch(column, place.cell, key, &recorded);
+            let parser = ColumnParser::new(context, wanted.dialect, place, watched, &header);
+            parsers.push(parser);
         }
 
         let amounts = parsers
@@ -149,7 +140,8 @@ impl<'a> RowParser<'a> {
                 }
             }
 
-            // No event shows a wrong scale, so a person must see one value once.
+            // Nothing in an event shows that the declared scale of a base64 decimal is wrong. So the
+            // first load that decodes one shows the user an example.
             let is_known = |habits: &Habits| self.conventions.had_base64(parser.watched, habits);
             if let Some(example) = parser.decoded_example.get()
                 && !is_known(&context.recorded_habits)
@@ -192,12 +184,12 @@ impl<'a> RowParser<'a> {
         self.nameless_cells.iter().copied().chain(past_header)
     }
 
-    /// A line's amounts, roughly. NULL is 0.
     #[inline]
     pub fn can_read_amounts(&self, line: &Line) -> bool {
         line.can_read(self.amount_columns.iter().copied())
     }
 
+    /// A line's amounts, roughly. NULL is 0.
     #[inline]
     pub fn amounts(&self, line: &Line) -> impl Iterator<Item = f64> {
         self.amount_columns
@@ -326,51 +318,6 @@ fn unchanged_if_absent(
     columns
         .map(|column| (column, located.cell_of(column)))
         .collect()
-}
-
-/// The canonical values that a file's path gives. Those that it does not give, the file must have.
-fn path_values(
-    source: &Source,
-    file: &InputFile,
-    located: &Located,
-) -> Result<Vec<(ColumnIndex, Option<String>)>> {
-    let mut values = Vec::new();
-
-    for &index in &source.inputs[file.input].path_columns {
-        let column = &source.columns[index];
-        let Some((_, text)) = file.path_values.iter().find(|(column, _)| *column == index) else {
-            if located.cell_of(index).is_some() {
-                continue;
-            }
-            return Err(Error::unreadable(format!(
-                "neither its path nor its header has `{}`; put it where the source's `files` says",
-                column.name
-            )));
-        };
-
-        let parse = |text: &str| {
-            let spelling = Spelling {
-                format: column.format.as_deref(),
-                zone: source.timezone.as_ref(),
-                ..Spelling::default()
-            };
-            let mut canonical = String::new();
-
-            let outcome = column.parse(&nfc(trim_key(text)), spelling, &mut canonical);
-            outcome.map_err(|why| {
-                Error::unreadable(format!(
-                    "column `{}`: {} in its path {why}",
-                    column.name,
-                    quoted(text)
-                ))
-            })?;
-            Result::<_>::Ok(canonical)
-        };
-        let text = text.as_deref().filter(|text| !trim_key(text).is_empty());
-        values.push((index, text.map(parse).transpose()?));
-    }
-
-    Ok(values)
 }
 
 fn habits_key(source: &Source, file: &InputFile, column: &Column) -> String {

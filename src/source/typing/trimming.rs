@@ -3,14 +3,15 @@
 use std::borrow::Cow;
 
 use crate::model::{Column, HashKeys};
-use crate::value::{nfc, trim_key};
+use crate::value::{is_filled_and_trimmed, nfc, trim_key};
 
 /// `str::trim`, but quick to see that there is nothing to do.
 #[inline]
 pub fn trim(text: &str) -> &str {
-    match text.as_bytes() {
-        [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] => text,
-        _ => text.trim(),
+    if is_filled_and_trimmed(text) {
+        text
+    } else {
+        text.trim()
     }
 }
 

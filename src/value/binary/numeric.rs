@@ -17,7 +17,7 @@ const GROUP_DIGITS: usize = 4;
 const POSITIVE: u16 = 0;
 const NEGATIVE: u16 = 0x4000;
 
-/// It may write groups of zeros at the start, which the server strips.
+/// Appends the binary form of a number. Its first groups may be zero, and the server strips those.
 pub fn encode_numeric(canonical: &str, out: &mut Vec<u8>) {
     let (is_negative, whole, fraction) = number::parts(canonical);
     let whole_groups = whole.len().div_ceil(GROUP_DIGITS);

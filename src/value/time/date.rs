@@ -57,7 +57,7 @@ pub fn read_date(cursor: &mut Cursor, convention: Option<Convention>) -> Option<
         0 => month_name_first(cursor),
         1 | 2 => year_last(cursor, value_of(digits), convention),
         4 => year_first(cursor, value_of(digits)),
-        // East of Greenwich, the end of 9999 in UTC falls into this year.
+        // East of Greenwich, the last hours of 9999 in UTC have a local date in the year 10000.
         5 if digits == b"10000" => year_first(cursor, value_of(digits)),
         8 => compact(digits),
         _ => None,

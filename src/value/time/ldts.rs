@@ -75,7 +75,7 @@ impl Ldts {
     }
 
     pub(crate) fn in_whole_seconds(self) -> Ldts {
-        Ldts(self.0 - self.0.rem_euclid(super::SECOND))
+        Ldts(self.0 - self.0.rem_euclid(SECOND))
     }
 
     /// As a user would have given it to [`Ldts::as_of`].
@@ -99,7 +99,7 @@ impl Ldts {
         }
     }
 
-    /// It goes back no further than the date of ghost rows.
+    /// The instant that lies `span` earlier, but not before the date of ghost rows.
     pub(crate) fn minus(self, span: Span) -> Ldts {
         Ldts(self.0.saturating_sub(span.0)).max(Ldts::GHOST)
     }

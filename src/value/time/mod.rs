@@ -27,5 +27,4 @@ pub use ldts::Ldts;
 pub(super) use parse::parse;
 pub use period::{Period, PeriodLength};
 pub use span::Span;
-pub use strftime::check_format;
-pub use strftime::{convention_of, with_day_and_month_swapped};
+pub use strftime::{check_format, convention_of, with_day_and_month_swapped};

@@ -19,11 +19,7 @@ impl Moment {
     #[inline]
     pub fn local(self) -> i64 {
         let midnight = self.days.map_or(0, |days| i64::from(days) * DAY);
-
-        match self.micros {
-            Some(micros) => midnight + micros,
-            None => midnight,
-        }
+        midnight + self.micros.unwrap_or(0)
     }
 
     /// The instant, if the text names its offset.

@@ -110,7 +110,7 @@ impl<'a> Event<'a> {
         serde_json::from_str(self.source_member(name)?.get()).ok()
     }
 
-    /// With its schema in front, or in MySQL its database.
+    /// The table's name, with its schema in front, or in MySQL its database.
     pub fn table(&self) -> Option<String> {
         let table: String = self.source_value("table")?;
         let schema: Option<String> = self
@@ -149,7 +149,8 @@ impl<'a> Event<'a> {
         })
     }
 
-    /// The rows of an incremental snapshot have their places among the changes.
+    /// Whether the event is a row of a snapshot. An incremental snapshot does not count, because its
+    /// rows have their places among the changes.
     fn is_of_snapshot(&self) -> bool {
         let snapshot: Option<String> = self.source_value("snapshot");
         self.operation == "r" && snapshot.as_deref() != Some("incremental")

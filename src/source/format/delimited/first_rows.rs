@@ -55,16 +55,16 @@ impl FirstRows {
         while !from_line.is_empty() && rows.len() < SEARCHED_ROWS {
             let line = text.line() + rows.len() as u64;
 
-            if let Some((raw, rest)) = tokenizer.row(from_line, line) {
-                let cells = raw.texts().map(String::from).collect();
-                rows.push(FirstRow { line, cells });
-                row_ends.push(text.ahead().len() - rest.len());
-            } else {
+            let (cells, end) = match tokenizer.row(from_line, line) {
+                Some((raw, rest)) => {
+                    let cells = raw.texts().map(String::from).collect();
+                    (cells, text.ahead().len() - rest.len())
+                }
                 // A quote is never closed, so there is no row to take off the text.
-                let cells = Vec::new();
-                rows.push(FirstRow { line, cells });
-                row_ends.push(0);
-            }
+                None => (Vec::new(), 0),
+            };
+            rows.push(FirstRow { line, cells });
+            row_ends.push(end);
 
             (_, from_line) = split_line(from_line);
         }
@@ -98,7 +98,7 @@ impl FirstRows {
         (self.rows_of_width(width), self.header.score)
     }
 
-    /// One field is no sign of a delimiter.
+    /// How many rows have this width. Rows of one field do not count, since they show no delimiter.
     fn rows_of_width(&self, width: usize) -> usize {
         self.rows
             .iter()

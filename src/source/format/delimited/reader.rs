@@ -49,7 +49,8 @@ pub fn read(
     Ok(())
 }
 
-/// Banks give a web page the ending `.xls`, and a failed download is often one.
+/// Whether a text is HTML or XML. Banks give web pages the ending `.xls`, and a failed download is
+/// often a web page too.
 fn is_markup(text: &str) -> bool {
     const FIRST_TAGS: [&str; 7] = [
         "<!doctype",
@@ -93,7 +94,8 @@ fn take_announced_delimiter(text: &mut Text) -> Option<u8> {
     Some(delimiter)
 }
 
-/// The writer of a pipe may die inside a row's last field. Only the missing line end shows that.
+/// Refuses piped text whose last line has no end. The writer of a pipe may die inside a row's last
+/// field, and nothing else would show that.
 pub fn check_last_line_end(file: &InputFile, lines: &Lines) -> Result<()> {
     let text = lines.text.trim_end_matches(DOS_END_OF_FILE);
     if !file.is_piped || text.is_empty() || text.ends_with(['\n', '\r']) {

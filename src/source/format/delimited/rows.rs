@@ -144,7 +144,7 @@ impl Layout {
 #[inline]
 fn lines_taken(raw: &RawRow) -> u64 {
     match raw.original {
-        // A row that holds line ends has copies for its cells.
+        // Only a row whose cells were copied can hold line ends, so no other row is searched for them.
         Some(original) if original.as_ptr() != raw.text.as_ptr() => 1 + count_line_ends(original),
         _ => 1,
     }

@@ -8,22 +8,19 @@ use super::workbook::Workbook;
 use crate::error::{Error, Result, list, suggest};
 use crate::source::format::block::Block;
 use crate::source::format::contract::{Consumer, Format};
+use crate::source::format::zipped;
 use crate::source::header::{
     Candidate, FirstRow, Header, SEARCHED_ROWS, WantedColumns, header_at, header_by_position,
     likeliest_header,
 };
-
 use crate::value::limits::LONGEST_ROW;
 
 /// A workbook is a zip file.
 pub const FORMAT: Format = Format::Binary {
-    magic: b"PK\x03\x04",
+    magic: zipped::MAGIC,
     read: |file, wanted, consumer| {
-        read(
-            Workbook::open_zipped(file, wanted.memory)?,
-            wanted,
-            consumer,
-        )
+        let workbook = Workbook::open_zipped(file, wanted.memory)?;
+        read(workbook, wanted, consumer)
     },
 };
 

@@ -130,7 +130,7 @@ fn not_records(records: &str, error: serde_json::Error) -> Error {
     Error::unreadable(message).caused_by(error)
 }
 
-/// A string in JSON holds no line break of its own.
+/// Puts a value on one line. That changes no string, since JSON escapes the line breaks in those.
 fn on_one_line(json: &str) -> String {
     json.replace(['\n', '\r'], " ") + "\n"
 }
@@ -139,7 +139,7 @@ fn on_one_line(json: &str) -> String {
 #[derive(Default)]
 struct Progress {
     bytes_since_record: Cell<usize>,
-    /// serde can pass on only its own errors.
+    /// An error that has stopped the reading. It waits here, since serde passes on only its own errors.
     failure: Cell<Option<Error>>,
 }
 

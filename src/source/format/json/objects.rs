@@ -68,7 +68,8 @@ impl<'a> ObjectReader<'a> {
         self.keys.learn(&lines);
         self.waiting.write(&pack(&lines))?;
 
-        // A later object may have a column under another of its names.
+        // The header is known once every wanted column has been seen. A column with several names makes
+        // it wait to the end, since a later object may have that column under another name.
         if self.keys.unseen_paths.is_empty()
             && !self.wanted.has_alternatives()
             && self.wanted.are_all_in(&self.keys.names)
@@ -201,7 +202,8 @@ impl Keys {
         }
     }
 
-    /// Objects mostly have their keys in the same order, which `position` is a place in.
+    /// A key's cell. Objects mostly have their keys in the same order, so the key's `position` in its
+    /// object is tried first.
     #[inline]
     fn cell_of(&self, key: &str, position: usize) -> Option<usize> {
         if self.names.get(position).is_some_and(|name| name == key) {
@@ -274,11 +276,8 @@ impl Objects {
 
         for (position, (key, value)) in members.into_iter().enumerate() {
             let Some(cell) = self.keys.cell_of(&key, position) else {
-                cells.set(
-                    cells.width().max(names.len() + paths.len()),
-                    CellKind::UnknownKey,
-                    &key,
-                );
+                let past_header = cells.width().max(names.len() + paths.len());
+                cells.set(past_header, CellKind::UnknownKey, &key);
                 continue;
             };
             if filled.contains(&cell) {

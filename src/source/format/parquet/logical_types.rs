@@ -136,7 +136,7 @@ pub fn moment(ty: Type, nanos: i128) -> Cell<'static> {
     }
 }
 
-/// Whether those may be cut is for the column to say.
+/// Adds the nanoseconds to a time's text. The column's `round` decides whether they may be cut.
 fn with_nanoseconds(time: &str, nanos: i128) -> String {
     let zone = if time.ends_with('Z') { "Z" } else { "" };
     let time = time.trim_end_matches('Z');
