@@ -22,7 +22,7 @@ use crate::index::ColumnIndex;
 /// A checked model of a vault.
 #[derive(Clone, Debug)]
 pub struct Model {
-    /// Paths in the model are relative to it.
+    /// The folder that paths in the model are relative to.
     pub(crate) folder: PathBuf,
     pub(crate) schema: Ident,
     /// The schema that its files name. `--schema` does not change it.
@@ -31,7 +31,7 @@ pub struct Model {
     pub(crate) database: Option<String>,
     pub(crate) description: Option<String>,
     pub(crate) publish: Option<Publish>,
-    /// By table.
+    /// Each table's description, by the table's name.
     pub(crate) descriptions: BTreeMap<Ident, String>,
     pub(crate) sources: Vec<Source>,
     /// Hubs, then links, then satellites and references: parents stand before their children.
@@ -40,7 +40,7 @@ pub struct Model {
     pub(crate) pits: Vec<Pit>,
     pub(crate) bridges: Vec<Bridge>,
     pub(crate) summaries: Vec<Summary>,
-    /// Those that it asks for itself. [`Model::indexes`] has all.
+    /// The indexes that the YAML asks for. [`Model::indexes`] adds those that rawvault needs.
     pub(super) declared_indexes: Vec<Index>,
     pub(super) files: Arc<[File]>,
     /// What the vault remembers. The fields below follow from it.
@@ -137,7 +137,7 @@ impl Model {
         sources.find_map(|source| source.columns[source.column(name)?].description.as_deref())
     }
 
-    /// The same without these tables, and without all that depends on them.
+    /// The model without these tables, and without all that depends on them.
     pub(crate) fn without(&self, tables: &[&Ident]) -> Model {
         let is_named = |element: &Element| tables.contains(&&element.table);
         let is_lost =
@@ -145,34 +145,23 @@ impl Model {
 
         let mut lost = self.tables_behind(self.elements.iter().map(AsRef::as_ref).filter(is_lost));
         lost.extend(tables);
+        let is_kept = |table: &Ident| !lost.contains(&table);
 
         let mut model = self.clone();
-        model
-            .elements
-            .retain(|element| !lost.contains(&&element.table));
+        model.elements.retain(|element| is_kept(&element.table));
         model
             .dimensions
-            .retain(|dimension| !lost.contains(&&dimension.table));
-        model.pits.retain(|pit| !lost.contains(&&pit.table));
-        model
-            .bridges
-            .retain(|bridge| !lost.contains(&&bridge.table));
-        model
-            .summaries
-            .retain(|summary| !lost.contains(&&summary.table));
-        model
-            .declared_indexes
-            .retain(|index| !lost.contains(&&index.table));
+            .retain(|dimension| is_kept(&dimension.table));
+        model.pits.retain(|pit| is_kept(&pit.table));
+        model.bridges.retain(|bridge| is_kept(&bridge.table));
+        model.summaries.retain(|summary| is_kept(&summary.table));
+        model.declared_indexes.retain(|index| is_kept(&index.table));
         model
     }
 
     pub(crate) fn element_of_table(&self, table: &str) -> Option<&Element> {
-        let element = self
-            .elements
-            .iter()
-            .find(|element| *element.table == *table)?;
-
-        Some(element)
+        let mut elements = self.elements.iter().map(Arc::as_ref);
+        elements.find(|element| *element.table == *table)
     }
 
     /// The elements that a source's loads write to, parents first.
@@ -204,13 +193,9 @@ impl Model {
             used.extend(check.condition.columns());
         }
         if let Some(trailer) = source.controls.trailer() {
-            used.extend(
-                trailer
-                    .sums
-                    .iter()
-                    .chain(&trailer.rows)
-                    .chain([&trailer.column]),
-            );
+            used.push(trailer.column);
+            used.extend(&trailer.sums);
+            used.extend(trailer.rows);
         }
 
         let columns = source.columns.iter_enumerated();

@@ -13,7 +13,7 @@ impl Source {
         !self.reads.is_empty()
     }
 
-    /// For a command by which someone loads or undoes a batch.
+    /// Refuses to let someone load or undo a derived source's batch by hand.
     pub fn check_is_not_derived(&self) -> Result<()> {
         if !self.is_derived() {
             return Ok(());
@@ -68,12 +68,9 @@ impl Model {
 
         for element in self.read_by(source) {
             tables.push(&element.table);
-            tables.extend(
-                element
-                    .ancestors()
-                    .into_iter()
-                    .map(|ancestor| &ancestor.table),
-            );
+            for ancestor in element.ancestors() {
+                tables.push(&ancestor.table);
+            }
         }
         tables
     }
@@ -113,8 +110,10 @@ impl Model {
         reached
     }
 
-    /// The derived sources that a change to these sources concerns. A source that only shares a hub with a table that is
-    /// read can respell its keys. And none may follow a derived source that is stale, so that comes along, with its readers.
+    /// The derived sources that must be brought up to date after a change to these sources.
+    ///
+    /// Besides their readers, those are the derived sources that read a hub whose keys the change may respell. The derived
+    /// inputs and readers of each are included too, since a derived source may not be derived from a stale one.
     pub(crate) fn concerned_by(&self, sources: &[&Source]) -> Vec<&Source> {
         let mut reached = self.derived_from(sources);
         let all = self.derived_sources();

@@ -7,7 +7,8 @@ use super::element::{Element, Kind};
 use crate::index::FieldIndex;
 
 impl Model {
-    /// Each has a driving key, or no columns but those that tell how its rows were delivered.
+    /// A link's effectivity satellites: those with a driving key, and those whose only columns tell
+    /// how their rows were delivered.
     pub(crate) fn effectivity_satellites(&self, link: &Element) -> Vec<&Element> {
         if !matches!(link.kind, Kind::Link { .. }) {
             return Vec::new();
@@ -15,7 +16,7 @@ impl Model {
 
         let mut satellites = Vec::from_iter(self.elements.iter().map(Arc::as_ref));
         satellites.retain(|element| matches!(element.kind, Kind::Satellite { validity: None, .. }));
-        satellites.retain(|satellite| satellite.keyed().table == link.table);
+        satellites.retain(|satellite| satellite.is_satellite_of(link));
         satellites
             .retain(|satellite| !satellite.driving_key().is_empty() || !self.has_values(satellite));
         satellites

@@ -8,9 +8,8 @@ use super::hash_keys::HashKeys;
 use super::ident::Ident;
 use super::reporting::Reporting;
 use super::traits::{Storage, Traits};
-use crate::error::{list, quoted};
 use crate::index::{FieldIndex, FieldRange, RoleIndex};
-use crate::value::{Row, Type};
+use crate::value::Type;
 
 /// A table of the raw vault.
 ///
@@ -36,7 +35,7 @@ pub struct Element {
     pub sources: Vec<Ident>,
     /// The sources that its own `from` names.
     pub from: Vec<Ident>,
-    /// Named as in the source.
+    /// Each field has the name of the source's column that fills it.
     pub fields: TiVec<FieldIndex, Field>,
     /// The part of the business key that its own table stores.
     pub own_key: FieldRange,
@@ -97,7 +96,7 @@ pub struct Validity {
     pub start: FieldIndex,
     /// With none, or with NULL there, a period lasts until the next begins.
     pub end: Option<PeriodEnd>,
-    /// The satellite's parent is the only one.
+    /// One role, by which each period points to the satellite's parent.
     pub(super) roles: Roles,
 }
 
@@ -133,17 +132,6 @@ impl Field {
     }
 }
 
-impl Role {
-    /// A role that is named after its hub is renamed with it.
-    pub fn first_name(&self) -> &Ident {
-        if self.name == self.hub.name || self.hub.was.contains(&self.name) {
-            self.hub.first_name()
-        } else {
-            &self.name
-        }
-    }
-}
-
 pub type Roles = TiVec<RoleIndex, Role>;
 
 /// A hub's part in a link.
@@ -159,13 +147,15 @@ pub struct Role {
     pub fields: FieldRange,
 }
 
-/// An element that must hold a key before its child may.
-pub struct Parent<'a> {
-    pub element: &'a Element,
-    /// Where its business key stands among the child's fields.
-    pub fields: FieldRange,
-    /// Which of the child's [stored roles](Element::stored_roles) has its hash key, unless the two share theirs.
-    pub role: Option<RoleIndex>,
+impl Role {
+    /// A role that is named after its hub is renamed with it.
+    pub fn first_name(&self) -> &Ident {
+        if self.name == self.hub.name || self.hub.was.contains(&self.name) {
+            self.hub.first_name()
+        } else {
+            &self.name
+        }
+    }
 }
 
 impl Kind {
@@ -238,7 +228,7 @@ struct Parts<'a> {
     validity: Option<&'a Validity>,
 }
 
-/// What its kind says.
+/// What follows from an element's kind.
 impl Element {
     #[inline]
     pub fn traits(&self) -> &'static Traits {
@@ -254,6 +244,11 @@ impl Element {
     #[inline]
     pub fn parent(&self) -> Option<&Arc<Element>> {
         self.kind.parts().parent
+    }
+
+    pub fn is_satellite_of(&self, element: &Element) -> bool {
+        self.parent()
+            .is_some_and(|parent| parent.table == element.table)
     }
 
     /// A link's hubs. Other elements have none.
@@ -319,7 +314,7 @@ impl Element {
     }
 }
 
-/// Its names.
+/// An element's earlier names.
 impl Element {
     /// The name by which the vault knows it, whatever it is called today.
     pub fn first_name(&self) -> &Ident {
@@ -338,12 +333,9 @@ impl Element {
             }
         }
         for field in &self.fields {
-            renamed.extend(
-                field
-                    .was
-                    .iter()
-                    .map(|name| (name.clone(), field.name.clone())),
-            );
+            for former in &field.was {
+                renamed.push((former.clone(), field.name.clone()));
+            }
         }
 
         renamed.retain(|(former, today)| former != today);
@@ -353,160 +345,5 @@ impl Element {
     pub fn renamed_hash_key(&self) -> Vec<(Ident, Ident)> {
         let renamed = |name: &Ident| (name.affixed("", "_hk"), self.hk.clone());
         self.was.iter().map(renamed).collect()
-    }
-}
-
-/// Its fields and keys.
-impl Element {
-    /// The element whose key it describes: a satellite's parent, or else itself.
-    #[inline]
-    pub fn keyed(&self) -> &Element {
-        match self.parent() {
-            Some(parent) => parent,
-            None => self,
-        }
-    }
-
-    /// The element that defines its hash key. That is [`Element::keyed`], unless each period has a key of its own.
-    #[inline]
-    pub fn hash_owner(&self) -> &Element {
-        match self.validity() {
-            Some(_) => self,
-            None => self.keyed(),
-        }
-    }
-
-    #[inline]
-    pub fn all_fields(&self) -> FieldRange {
-        FieldRange::new(0..self.fields.len())
-    }
-
-    #[inline]
-    pub fn business_key(&self) -> FieldRange {
-        FieldRange::new(0..self.own_key.end().0)
-    }
-
-    #[inline]
-    pub fn payload(&self) -> FieldRange {
-        FieldRange::new(self.own_key.end().0..self.fields.len())
-    }
-
-    /// The fields that its own table stores.
-    pub fn own_fields(&self) -> FieldRange {
-        FieldRange::new(self.own_key.start().0..self.fields.len())
-    }
-
-    /// The fields that its hash key is computed from.
-    #[inline]
-    pub fn identifying_fields(&self) -> FieldRange {
-        match self.storage() {
-            // Counter records count equal rows, so other values make another key.
-            Storage::Counters => self.all_fields(),
-            Storage::Keys | Storage::Transactions | Storage::Versions => self.business_key(),
-        }
-    }
-
-    /// A satellite's hub or link, or a link's hubs.
-    pub fn parents(&self) -> Vec<Parent<'_>> {
-        if let Some(parent) = self.parent()
-            && self.validity().is_none()
-        {
-            return vec![Parent {
-                element: parent,
-                fields: self.business_key(),
-                role: None,
-            }];
-        }
-
-        let parents = self
-            .stored_roles()
-            .iter_enumerated()
-            .map(|(index, role)| Parent {
-                element: &role.hub,
-                fields: role.fields,
-                role: Some(index),
-            });
-        parents.collect()
-    }
-
-    /// Its parents, and theirs.
-    pub fn ancestors(&self) -> Vec<&Element> {
-        let mut ancestors = Vec::new();
-
-        for parent in self.parents() {
-            ancestors.push(parent.element);
-            ancestors.extend(parent.element.ancestors());
-        }
-
-        ancestors
-    }
-
-    /// The role whose hub's key this field is a part of, in a link or a link's satellite.
-    #[inline]
-    pub fn role_of(&self, field: FieldIndex) -> Option<(RoleIndex, &Role)> {
-        let mut roles = self.keyed().roles().iter_enumerated();
-
-        roles.find(|(_, role)| role.fields.contains(field))
-    }
-
-    /// The roles in the driving key.
-    pub fn driving_roles(&self) -> impl Iterator<Item = (RoleIndex, &Role)> {
-        let roles = self.keyed().roles().iter_enumerated();
-
-        roles.filter(|(_, role)| self.driving_key().contains(&role.fields.start()))
-    }
-
-    /// Whether letter case does not count in this field.
-    #[inline]
-    pub fn ignores_case(&self, field: FieldIndex) -> bool {
-        self.key_owner(field).is_some_and(|owner| owner.ignore_case)
-    }
-
-    /// Whether this field is hashed by another tool's rules, here or in its hub.
-    pub fn has_peer_rules(&self, field: FieldIndex) -> bool {
-        self.key_owner(field)
-            .is_some_and(|owner| owner.hash_keys.is_some())
-    }
-
-    /// The element that has this field in its `own_key`.
-    #[inline]
-    fn key_owner(&self, field: FieldIndex) -> Option<&Element> {
-        if let Some((_, role)) = self.role_of(field) {
-            return Some(&role.hub);
-        }
-
-        let keyed = self.keyed();
-        keyed.own_key.contains(field).then_some(keyed)
-    }
-
-    /// Whether it is a hub whose key has one part, so that one value gives its hash key.
-    pub fn is_keyed_by_one(&self) -> bool {
-        self.is_hub() && self.fields.len() == 1
-    }
-
-    /// A row's key for a message: `customer_no="C001"`.
-    pub fn describe_key(&self, fields: &Row) -> String {
-        self.describe_fields(self.identifying_fields().iter(), fields)
-    }
-
-    pub fn describe_fields(
-        &self,
-        chosen: impl Iterator<Item = FieldIndex>,
-        fields: &Row,
-    ) -> String {
-        list(chosen.map(|field| {
-            let value = fields.get(field).map_or("NULL".into(), quoted);
-            format!("{}={value}", self.fields[field].name)
-        }))
-    }
-
-    /// The type of its hash key's column.
-    #[inline]
-    pub fn hk_type(&self) -> Type {
-        if self.hash_keys.is_some_and(HashKeys::is_hex) {
-            Type::Text
-        } else {
-            Type::Bytea
-        }
     }
 }

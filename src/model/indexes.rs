@@ -24,7 +24,7 @@ pub struct Index {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum IndexKind {
     Plain,
-    /// It is that of a business key, and serves only to find equal values.
+    /// An index on a business key. It serves only to find equal values.
     OfKey,
     /// It finds the rows of a load or a load date. Those lie together, so it needs only one entry for many pages.
     OfLoads,
@@ -37,7 +37,7 @@ pub struct IndexColumn {
 }
 
 impl Index {
-    /// Names that the table lacks are left out.
+    /// An index on the named columns. Names that the table lacks are left out.
     pub(super) fn new<'a>(table: &Table, names: impl IntoIterator<Item = &'a Ident>) -> Index {
         let column = |name: &Ident| {
             let column = table.columns.iter().find(|column| column.name == *name)?;

@@ -22,7 +22,7 @@ pub struct Input {
     pub query: Option<Query>,
     /// A program and its arguments, if it is one.
     pub command: Vec<String>,
-    /// For its query or program.
+    /// How long its query or program may take.
     pub timeout: Option<Span>,
     /// Its bucket may be read with the role of the machine.
     pub uses_instance_role: bool,
@@ -110,12 +110,13 @@ pub enum Quoting {
 #[derive(Clone, Debug)]
 pub enum SkipTest {
     Empty,
-    /// For the whole cell.
+    /// The whole cell matches this pattern.
     Matches(Regex),
 }
 
 impl SkipTest {
-    /// The pattern must be whole by itself, or it could close the bracket around it.
+    /// A regular expression that must match a whole cell. The pattern is first checked by itself,
+    /// because a stray `)` in it would close the bracket that is put around it.
     pub fn whole_cell(pattern: &str) -> Result<Regex, regex_lite::Error> {
         Regex::new(pattern)?;
 

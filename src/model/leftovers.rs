@@ -95,18 +95,19 @@ impl Model {
 
     /// The former columns of a source that may be personal to someone whom no hub of the model names.
     pub(crate) fn columns_of_unknown_owners(&self, source: &Source) -> Vec<ColumnIndex> {
-        let records = self
-            .memory
-            .record_of(source)
-            .into_iter()
-            .flat_map(|record| &record.columns);
-        let doubtful = records.filter(|record| {
-            record
+        let Some(record) = self.memory.record_of(source) else {
+            return Vec::new();
+        };
+
+        // A column with no record of its owners may have had some.
+        let may_be_personal = |column: &&ColumnRecord| {
+            column
                 .owners
                 .as_ref()
                 .is_none_or(|owners| !owners.is_empty())
-        });
-        let columns = doubtful.filter_map(|record| source.column_once_named(record.name()));
+        };
+        let doubtful = record.columns.iter().filter(may_be_personal);
+        let columns = doubtful.filter_map(|column| source.column_once_named(column.name()));
 
         columns
             .filter(|&column| source.columns[column].is_former && !source.is_personal(column))
@@ -118,10 +119,8 @@ impl Model {
 
         for column in &record.columns {
             if !source.columns.iter().any(|known| column.is_of(known)) {
-                added.push((
-                    source.columns.push_and_get_key(former_column(column)),
-                    column,
-                ));
+                let index = source.columns.push_and_get_key(former_column(column));
+                added.push((index, column));
             }
         }
 
@@ -134,12 +133,9 @@ impl Model {
 
         // What a derived column was worked out from may have become personal since it left.
         for &(index, column) in &added {
-            let ingredients = Vec::from_iter(
-                column
-                    .ingredients
-                    .iter()
-                    .filter_map(|name| source.column_once_named(name)),
-            );
+            let names = column.ingredients.iter();
+            let ingredients =
+                Vec::from_iter(names.filter_map(|name| source.column_once_named(name)));
             for person in &mut source.persons {
                 if !person.owns(index) && ingredients.iter().any(|&part| person.owns(part)) {
                     person.declared.push(index);
@@ -162,14 +158,7 @@ impl Model {
 
         let mut hubs = self.elements.iter().filter(|element| element.is_hub());
         if let Some(hub) = hubs.find(|hub| **hub.first_name() == owner.hub) {
-            source.persons.push(Person {
-                hub: hub.name.clone(),
-                label: hub.first_name().clone(),
-                ignores_case: hub.ignore_case,
-                key,
-                declared: vec![column],
-                derived: Vec::new(),
-            });
+            source.persons.push(Person::new(hub, key, column));
         }
     }
 }

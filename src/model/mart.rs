@@ -56,7 +56,7 @@ pub enum Scd {
     Type2,
     /// As `Type1Current`, and the attribute after it keeps the value before.
     Type3,
-    /// That attribute.
+    /// The attribute that follows one of `Type3`, and keeps its value from before the last change.
     Previous,
 }
 
@@ -195,12 +195,8 @@ impl<'a> PitOrBridge<'a> {
 
         let mut columns = Vec::new();
         for step in &bridge.steps {
-            if step
-                .effectivity
-                .iter()
-                .chain([&step.link])
-                .any(|element| element.table == *input)
-            {
+            let mut inputs = step.effectivity.iter().chain([&step.link]);
+            if inputs.any(|element| element.table == *input) {
                 columns.push((&step.link_hk, &*step.link));
             }
         }

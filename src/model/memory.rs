@@ -17,7 +17,7 @@ pub struct Memory {
     pub sources: Vec<SourceRecord>,
     /// The tables that it has.
     pub tables: BTreeSet<String>,
-    /// Oldest first.
+    /// The renames of tables that it has made, the oldest first.
     pub renames: Vec<TableRename>,
 }
 
@@ -112,14 +112,13 @@ impl SourceRecord {
 
         for column in &self.columns {
             let owners = column.owners.as_deref().unwrap_or_default();
-            let was = earlier
-                .columns
-                .iter()
-                .filter(|was| was.names.first() == column.names.first());
+            let is_this_column =
+                |record: &&ColumnRecord| record.names.first() == column.names.first();
+            let records = earlier.columns.iter().filter(is_this_column);
 
-            for owner in was.flat_map(|was| was.owners.iter().flatten()) {
-                if !owners.is_empty() && !owners.iter().any(|today| today.finds_erasures_of(owner))
-                {
+            for owner in records.flat_map(|record| record.owners.iter().flatten()) {
+                let is_still_owner = owners.iter().any(|today| today.finds_erasures_of(owner));
+                if !owners.is_empty() && !is_still_owner {
                     changed.push((column.name(), owner.hub.as_str()));
                 }
             }
@@ -158,16 +157,14 @@ impl ColumnRecord {
             ignores_case: person.ignores_case,
         });
 
+        let mut ingredients = source.ingredients([index].into_iter());
+        ingredients.retain(|&part| part != index);
+
         ColumnRecord {
             names: all_names(&column.name, &column.was),
             ty: column.ty.to_string(),
             is_key: source.needs_token(index),
-            ingredients: source
-                .ingredients([index].into_iter())
-                .iter()
-                .filter(|&&part| part != index)
-                .map(first_name)
-                .collect(),
+            ingredients: ingredients.iter().map(first_name).collect(),
             owners: Some(owners.collect()),
         }
     }
@@ -204,6 +201,6 @@ fn all_names(name: &Ident, was: &[Ident]) -> Vec<String> {
 }
 
 fn shares_a_name(names: &[String], name: &Ident, was: &[Ident]) -> bool {
-    let mut own_names = was.iter().chain([name]);
-    own_names.any(|name| names.iter().any(|recorded| **name == **recorded))
+    let mut all_names = was.iter().chain([name]);
+    all_names.any(|name| names.iter().any(|recorded| **name == **recorded))
 }

@@ -13,6 +13,7 @@ mod ident;
 mod indexes;
 mod input;
 mod json_schema;
+mod keys;
 mod leftovers;
 mod mart;
 mod meaning;
@@ -39,13 +40,12 @@ mod yaml;
 pub use batch_rules::{BatchRules, Delivery, Rsrc, Window};
 pub use checked::{Model, Publish};
 pub use derive::Derive;
-pub use element::{
-    Element, Field, History, Kind, Parent, PeriodEnd, Role, Roles, SetRule, Validity,
-};
+pub use element::{Element, Field, History, Kind, PeriodEnd, Role, Roles, SetRule, Validity};
 pub use hash_keys::{Algorithm, HashKeys, Rules};
 pub use ident::Ident;
 pub use indexes::{Index, IndexKind};
 pub use input::{Dialect, Input, Join, Quoting, SkipTest, scheme_of};
+pub use keys::Parent;
 pub use mart::{Attribute, Bridge, Dimension, Instants, Pit, PitOrBridge, Scd, Step};
 pub use memory::{ColumnRecord, Memory, SourceRecord, TableRename};
 pub use order::Order;

@@ -1,12 +1,11 @@
 //! What the names in an expression stand for, in an element or in a source.
 
 use super::element::Element;
-use super::ident::Ident;
 use super::reporting::Check;
 use super::source::Source;
 use super::stored_field::{Place, StoredField};
 use crate::error::suggest;
-use crate::expression::{Aggregates, Calendar, Expression, Language};
+use crate::expression::{Aggregates, Expression, Language};
 use crate::index::ColumnIndex;
 use crate::value::Type;
 
@@ -72,18 +71,6 @@ impl Element {
 }
 
 impl Source {
-    /// The name under which the vault keeps its positions.
-    pub fn first_name(&self) -> &Ident {
-        self.was.first().unwrap_or(&self.name)
-    }
-
-    pub fn calendar(&self) -> Calendar {
-        Calendar {
-            zone: self.timezone.clone(),
-            fiscal_lag: self.fiscal_lag,
-        }
-    }
-
     /// Reads a condition on one of its rows, or with aggregates on a whole batch.
     pub fn condition(
         &self,

@@ -170,7 +170,8 @@ impl SqlText<'_> {
         self.blanked(|piece| piece.starts_with(['-', '/']))
     }
 
-    /// Each byte keeps its place.
+    /// In lower case, with spaces for the chosen quotes and comments. Each byte keeps its place, so
+    /// that a position in the result is one in the SQL too.
     fn blanked(self, is_blanked: impl Fn(&str) -> bool) -> String {
         let replace = |found: &Captures| match &found[0] {
             piece if is_blanked(piece) => " ".repeat(piece.len()),
@@ -189,7 +190,7 @@ fn starts_a_word(text: &str, start: &str) -> bool {
         .any(|(place, _)| !text[..place].ends_with(is_in_word))
 }
 
-/// How much of some code stands before the bracket that closes an open one, and whether a comma parts that.
+/// `code` starts after a call's opening bracket. Returns the length of the arguments, and whether there are several.
 fn scan_arguments(code: &str) -> Option<(usize, bool)> {
     let mut depth = 1;
     let mut has_comma = false;

@@ -11,7 +11,7 @@ use super::person::Person;
 use super::reporting::Controls;
 use super::rhythm::Rhythm;
 use super::stream::{Debezium, OldKeyPart, Stream, Tie};
-use crate::expression::FiscalLag;
+use crate::expression::{Calendar, FiscalLag};
 use crate::index::{ColumnIndex, InputIndex};
 use crate::value::time::PeriodLength;
 use crate::value::{FieldColumns, Fold, Invalid, Spelling, Type};
@@ -19,7 +19,7 @@ use crate::value::{FieldColumns, Fold, Invalid, Spelling, Type};
 #[derive(Clone, Debug)]
 pub struct Source {
     pub name: Ident,
-    /// Those of the model, or those that some batch was loaded by.
+    /// The model's rules, or the rules that an earlier batch was loaded by: see [`Source::under`].
     pub rules: BatchRules,
     pub columns: TiVec<ColumnIndex, Column>,
     /// The columns that are worked out from others, each after those that it needs.
@@ -81,7 +81,8 @@ pub struct Column {
     /// It is part of a key that is hashed by another tool's rules, which also say how to trim it.
     pub has_peer_rules: bool,
     pub is_constant: bool,
-    /// What it is derived as from constants and NULLs alone. As a key, that text is empty.
+    /// The text of a derived column when all columns that are read are NULL, such as `P-` for a
+    /// prefix and an id. A key with this text counts as empty.
     pub blank: Option<String>,
 }
 
@@ -151,6 +152,18 @@ impl Column {
 }
 
 impl Source {
+    /// The name by which the vault knows it, whatever it is called today.
+    pub fn first_name(&self) -> &Ident {
+        self.was.first().unwrap_or(&self.name)
+    }
+
+    pub fn calendar(&self) -> Calendar {
+        Calendar {
+            zone: self.timezone.clone(),
+            fiscal_lag: self.fiscal_lag,
+        }
+    }
+
     pub fn column(&self, name: &str) -> Option<ColumnIndex> {
         self.columns.position(|column| *column.name == *name)
     }
@@ -279,7 +292,8 @@ impl Source {
             .is_some_and(|stream| stream.unchanged.is_some() || stream.unchanged_if_absent)
     }
 
-    /// A full copy has whole rows, so there an absent member is NULL.
+    /// Whether a member that a JSON event lacks means "as before". In a full copy it means NULL,
+    /// since that has whole rows.
     pub fn takes_absent_for_unchanged(&self) -> bool {
         !self.rules.as_snapshot
             && self
@@ -292,7 +306,7 @@ impl Source {
         self.stream().map_or(&[], |stream| &stream.old_key)
     }
 
-    /// With no identity, every table is [`Tie::Shared`].
+    /// How an element's rows are tied to the source's. With no identity, that is [`Tie::Shared`].
     pub fn tie(&self, element: &Element) -> Tie {
         let identity = self.identity();
         let columns = self.columns_of(element);
@@ -380,29 +394,5 @@ impl Source {
             Delivery::Delta => "delta",
             Delivery::Cdc(_) => "cdc",
         }
-    }
-}
-
-/// Its personal columns.
-impl Source {
-    pub fn is_personal(&self, column: ColumnIndex) -> bool {
-        self.persons.iter().any(|person| person.owns(column))
-    }
-
-    /// Whether the column tells rows apart, so that NULL cannot stand for an erased value.
-    pub fn needs_token(&self, column: ColumnIndex) -> bool {
-        self.columns[column].is_key || self.identity().contains(&column)
-    }
-
-    /// The names of the columns that belong to this hub's people.
-    pub fn personal_columns(&self, hub: &str) -> Vec<&Ident> {
-        let is_theirs = |column| {
-            let mut persons = self.persons.iter();
-            persons
-                .any(|person| (*person.hub == *hub || *person.label == *hub) && person.owns(column))
-        };
-
-        let columns = self.columns.keys().filter(|&column| is_theirs(column));
-        columns.map(|column| &self.columns[column].name).collect()
     }
 }

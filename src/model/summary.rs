@@ -66,12 +66,9 @@ impl Summary {
     pub fn renamed_columns(&self) -> Vec<(Ident, Ident)> {
         let mut renamed = self.link.renamed_columns();
         for group in &self.groups {
-            renamed.extend(
-                group
-                    .was
-                    .iter()
-                    .map(|former| (former.clone(), group.name.clone())),
-            );
+            for former in &group.was {
+                renamed.push((former.clone(), group.name.clone()));
+            }
         }
         renamed
     }

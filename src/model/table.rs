@@ -67,7 +67,7 @@ impl Table {
         let mut table = Table::new(&Ident::built_in(name), Vec::new());
 
         for &(name, ty) in columns {
-            table.add_own(name, ty, REQUIRED);
+            table.add_technical(name, ty, REQUIRED);
         }
 
         table
@@ -97,7 +97,7 @@ impl Table {
         let mut table = Table::new(name, vec![hk.clone(), Ident::built_in("as_of")]);
 
         table.add(hk, hk_type, Slot::Hk);
-        table.add_own("as_of", Type::Timestamptz, REQUIRED);
+        table.add_technical("as_of", Type::Timestamptz, REQUIRED);
         table
     }
 
@@ -106,21 +106,21 @@ impl Table {
         self.columns.push(TableColumn { name, ty, slot });
     }
 
-    fn add_own(&mut self, name: &'static str, ty: Type, slot: Slot) {
+    fn add_technical(&mut self, name: &'static str, ty: Type, slot: Slot) {
         self.add(&Ident::built_in(name), ty, slot);
     }
 
     /// Adds a technical column to the table and to its primary key.
     fn add_to_key(&mut self, name: &'static str, ty: Type, slot: Slot) {
-        self.add_own(name, ty, slot);
+        self.add_technical(name, ty, slot);
         self.primary_key.push(Ident::built_in(name));
     }
 
     /// Adds the columns that say when, from where and by which load a row came.
     fn add_lineage(&mut self) {
-        self.add_own("ldts", Type::Timestamptz, Slot::Ldts);
-        self.add_own("rsrc", Type::Text, Slot::Rsrc);
-        self.add_own("load_id", Type::Bigint, Slot::LoadId);
+        self.add_technical("ldts", Type::Timestamptz, Slot::Ldts);
+        self.add_technical("rsrc", Type::Text, Slot::Rsrc);
+        self.add_technical("load_id", Type::Bigint, Slot::LoadId);
     }
 }
 
@@ -136,10 +136,10 @@ impl Element {
 
         match self.storage() {
             Storage::Keys => {}
-            Storage::Transactions => table.add_own("hashdiff", Type::Bytea, Slot::Hashdiff),
+            Storage::Transactions => table.add_technical("hashdiff", Type::Bytea, Slot::Hashdiff),
             Storage::Counters => {
                 table.primary_key.push(Ident::built_in("ldts"));
-                table.add_own("counter", Type::Integer, Slot::Counter);
+                table.add_technical("counter", Type::Integer, Slot::Counter);
             }
             Storage::Versions => self.add_version_columns(&mut table),
         }
@@ -156,7 +156,7 @@ impl Element {
         table.primary_key.push(Ident::built_in("ldts"));
 
         if self.has_end_dates() {
-            table.add_own("ledts", Type::Timestamptz, Slot::Ledts);
+            table.add_technical("ledts", Type::Timestamptz, Slot::Ledts);
         }
 
         table.add_to_key("seq", Type::Integer, Slot::Seq);
@@ -164,8 +164,8 @@ impl Element {
             table.add_to_key("member", Type::Integer, Slot::Member);
         }
 
-        table.add_own("hashdiff", Type::Bytea, Slot::Hashdiff);
-        table.add_own("deleted", Type::Boolean, Slot::Deleted);
+        table.add_technical("hashdiff", Type::Bytea, Slot::Hashdiff);
+        table.add_technical("deleted", Type::Boolean, Slot::Deleted);
     }
 
     /// The suffixes of its views and functions.
@@ -234,7 +234,7 @@ impl Bridge {
             table.primary_key.push(step.link_hk.clone());
         }
 
-        table.add_own("counter", Type::Bigint, REQUIRED);
+        table.add_technical("counter", Type::Bigint, REQUIRED);
         table.add_lineage();
         table
     }
@@ -269,7 +269,7 @@ impl Summary {
         table.add_to_key("ldts", Type::Timestamptz, Slot::Ldts);
         table.add_to_key("is_reversal", Type::Boolean, REQUIRED);
 
-        table.add_own("rows", Type::Bigint, REQUIRED);
+        table.add_technical("rows", Type::Bigint, REQUIRED);
         for (position, measure) in self.link.reporting.measures.iter().enumerate() {
             table.add(&measure.name, Type::Numeric(None), REQUIRED);
             table.add(&Summary::null_rows_column(position), Type::Bigint, REQUIRED);
@@ -284,7 +284,7 @@ impl Summary {
         columns
     }
 
-    /// A summary by roles alone has none.
+    /// The column with a hash of the groups that are no roles. A summary by roles alone has none.
     pub fn values_hash_column(&self) -> Option<Ident> {
         self.value_groups()
             .next()

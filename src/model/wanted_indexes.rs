@@ -18,11 +18,9 @@ impl Model {
             if element.parents().is_empty() {
                 wanted.push(Index::of_key(&element.layout(), element, element.own_key));
             }
-            wanted.extend(
-                element
-                    .period_lookup()
-                    .map(|columns| Index::new(&element.layout(), columns)),
-            );
+            if let Some(columns) = element.period_lookup() {
+                wanted.push(Index::new(&element.layout(), columns));
+            }
             wanted.push(Index::of_loads(&element.layout()));
         }
         for source in &self.sources {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::entry::Entry;
 use super::instants;
-use super::satellite::{is_satellite_of, is_standard};
+use super::satellite::is_standard;
 use crate::error::Result;
 use crate::model::element::{Element, Role};
 use crate::model::ident::Ident;
@@ -139,7 +139,7 @@ fn effectivity(
     link: &Element,
     elements: &[Arc<Element>],
 ) -> Result<Option<Arc<Element>>> {
-    let fits = |element: &Element| is_standard(element) && is_satellite_of(element, link);
+    let fits = |element: &Element| is_standard(element) && element.is_satellite_of(link);
 
     if let Some(name) = &spec.effectivity {
         let what = "a standard satellite of this link, without `valid`";
@@ -148,8 +148,9 @@ fn effectivity(
 
     // A satellite with no columns is there for just this purpose, so it goes first.
     let mut candidates: Vec<_> = elements.iter().filter(|element| fits(element)).collect();
-    if candidates.iter().any(|link| link.tracked.is_empty()) {
-        candidates.retain(|link| link.tracked.is_empty());
+    let has_no_columns = |satellite: &&Arc<Element>| satellite.tracked.is_empty();
+    if candidates.iter().any(has_no_columns) {
+        candidates.retain(has_no_columns);
     }
 
     match candidates[..] {

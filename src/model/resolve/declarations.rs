@@ -23,9 +23,9 @@ pub struct Declarations<'a> {
 
 /// The sources that feed a hub or link.
 pub struct Feeders<'a> {
-    /// Those in its own `from`.
-    pub own: Vec<Feeder<'a>>,
-    /// Those, and the sources of its satellites.
+    /// The sources that its `from` names.
+    pub from: Vec<Feeder<'a>>,
+    /// The sources in `from`, and those of its satellites.
     pub all: Vec<Feeder<'a>>,
 }
 
@@ -72,26 +72,26 @@ impl<'a> Declarations<'a> {
         Ok(Feeder { source, file, at })
     }
 
-    /// Of the hub or link `name`, whose `from` stands in `file`.
+    /// The sources that feed the hub or link `name`, whose `from` stands in `file`.
     pub fn feeders(
         &self,
         name: &Ident,
         file: &'a File,
         from: &'a Option<Names>,
     ) -> Result<Feeders<'a>> {
-        let mut own = Vec::new();
+        let mut named = Vec::new();
         for at in file.distinct(from.as_ref())? {
-            own.push(self.feeder(file, at)?);
+            named.push(self.feeder(file, at)?);
         }
 
-        let mut all = own.clone();
+        let mut all = named.clone();
         for satellite in &self.satellites {
             if *satellite.spec.of.as_str() == **name {
                 all.push(self.feeder(satellite.file, &satellite.spec.from)?);
             }
         }
 
-        Ok(Feeders { own, all })
+        Ok(Feeders { from: named, all })
     }
 
     pub fn role(

@@ -42,6 +42,7 @@ pub fn describe(columns: &mut TiSlice<ColumnIndex, Column>, derived: &[(ColumnIn
     empty_row.reset(columns.len());
     // `concat: [prefix, id]` gives `P-` when `id` is NULL, and such a key counts as empty. But a
     // constant, or a default in a `coalesce`, is a deliberate value.
+    // `with_default` are the deliberate columns that have such a default in them.
     let mut deliberate = Vec::new();
     let mut with_default = Vec::new();
 

@@ -6,7 +6,7 @@ use typed_index_collections::TiVec;
 
 use super::entry::Entry;
 use super::instants::instant;
-use super::satellite::{is_satellite_of, is_standard};
+use super::satellite::is_standard;
 use crate::error::Result;
 use crate::index::SatelliteIndex;
 use crate::model::element::Element;
@@ -81,7 +81,7 @@ fn common_hub(satellites: &Satellites) -> Option<Arc<Element>> {
     let hub = satellites.first()?.parent()?;
     let is_common = satellites
         .iter()
-        .all(|satellite| is_satellite_of(satellite, hub));
+        .all(|satellite| satellite.is_satellite_of(hub));
 
     is_common.then(|| hub.clone())
 }

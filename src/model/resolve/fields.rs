@@ -40,7 +40,7 @@ impl RequiredColumn<'_> {
         let Feeder { source, file, at } = self.feeder;
         let mut what = Columns::describe(&source.name);
 
-        // The mistake may as well be in the `from`.
+        // The message cites the `from` too, since that may name the wrong source.
         let from_place = file.place(at);
         if from_place != self.file.place(self.name) {
             what += &format!(" (named at {from_place})");
@@ -170,7 +170,7 @@ impl FieldList {
     /// untracked one.
     pub fn add_order(&mut self, source: &Source) -> Option<FieldIndex> {
         let field = source.columns[source.stored_order()?].as_field();
-        if let Some(listed) = self.own_field(&field.name) {
+        if let Some(listed) = self.find_stored(&field.name) {
             return Some(listed);
         }
 
@@ -180,7 +180,7 @@ impl FieldList {
 
     /// Adds a field, unless the element's own table has it already.
     pub fn add_once(&mut self, field: Field) -> FieldIndex {
-        self.own_field(&field.name)
+        self.find_stored(&field.name)
             .unwrap_or_else(|| self.fields.push_and_get_key(field))
     }
 
@@ -188,10 +188,11 @@ impl FieldList {
         self.untracked.contains(field)
     }
 
-    fn own_field(&self, name: &Ident) -> Option<FieldIndex> {
-        let own_fields = FieldRange::new(self.own_key.start().0..self.fields.len());
+    /// The field of this name, among those that the element's table stores itself.
+    fn find_stored(&self, name: &Ident) -> Option<FieldIndex> {
+        let stored = FieldRange::new(self.own_key.start().0..self.fields.len());
 
-        own_fields
+        stored
             .iter()
             .find(|&field| self.fields[field].name == *name)
     }
@@ -223,7 +224,8 @@ impl FieldList {
         }
     }
 
-    /// By first name, so that reordering or renaming the model's columns changes no hashdiff.
+    /// The fields in the hashdiff. They are sorted by first name, so that reordering or renaming the
+    /// model's columns changes no hashdiff.
     fn tracked(&self) -> Vec<FieldIndex> {
         let payload = FieldRange::new(self.own_key.end().0..self.fields.len());
         let mut tracked: Vec<FieldIndex> = payload.iter().collect();

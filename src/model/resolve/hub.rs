@@ -49,7 +49,7 @@ pub fn resolve<'a>(entry: &Entry<'a, spec::Hub>, declared: &Declarations<'a>) ->
     let hub = Element {
         hash_keys,
         ignore_case: spec.ignore_case || hash_keys.is_some_and(HashKeys::ignores_case),
-        ..fields.into_element(&entry.name, Kind::Hub, &direct.own, &feeders)
+        ..fields.into_element(&entry.name, Kind::Hub, &direct.from, &feeders)
     };
 
     check_types_for_hash_keys(entry, &hub)?;

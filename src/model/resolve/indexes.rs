@@ -11,16 +11,15 @@ pub fn resolve(file: &File, declared: Option<&List<Group>>, table: &Table) -> Re
     let mut indexes = Vec::new();
 
     for names in declared.iter().flat_map(|list| &list.0) {
-        if !(1..=MOST_INDEX_COLUMNS).contains(&names.value.0.len()) {
+        let Group(group) = &names.value;
+        if !(1..=MOST_INDEX_COLUMNS).contains(&group.len()) {
             return Err(file.error(
                 names,
                 format!("an index takes 1 to {MOST_INDEX_COLUMNS} columns"),
             ));
         }
 
-        let columns = names
-            .value
-            .0
+        let columns = group
             .iter()
             .map(|name| column(file, &names.with(name.clone()), table));
         indexes.push(Index::new(table, columns.collect::<Result<Vec<_>>>()?));
@@ -34,17 +33,10 @@ fn column<'t>(file: &File, name: &Text, table: &'t Table) -> Result<&'t Ident> {
     let names = || table.columns.iter().map(|column| &column.name);
     let find = |wanted: &str| names().find(|name| ***name == *wanted);
 
-    find(name.as_str())
-        .or_else(|| find(&format!("{}_hk", name.as_str())))
-        .ok_or_else(|| {
-            let advice = suggest(name.as_str(), names());
-            file.error(
-                name,
-                format!(
-                    "{} has no column `{}` to index; {advice}",
-                    table.name,
-                    name.as_str()
-                ),
-            )
-        })
+    let found = find(name.as_str()).or_else(|| find(&format!("{name}_hk")));
+    found.ok_or_else(|| {
+        let advice = suggest(name.as_str(), names());
+        let message = format!("{} has no column `{name}` to index; {advice}", table.name);
+        file.error(name, message)
+    })
 }

@@ -46,17 +46,17 @@ pub fn resolve(
     let Entry {
         file, spec: source, ..
     } = *entry;
+    let written = |input| Written {
+        entry,
+        folder,
+        file,
+        source,
+        input,
+    };
     let mut inputs = TiVec::new();
 
     if source.inputs.0.is_empty() {
-        let written = Written {
-            entry,
-            folder,
-            file,
-            source,
-            input: None,
-        };
-        inputs.push(written.resolve(entry.name.clone(), columns)?);
+        inputs.push(written(None).resolve(entry.name.clone(), columns)?);
         return Ok(inputs);
     }
 
@@ -65,14 +65,7 @@ pub fn resolve(
     }
 
     for (name, input) in &source.inputs.0 {
-        let written = Written {
-            entry,
-            folder,
-            file,
-            source,
-            input: Some(input),
-        };
-        inputs.push(written.resolve(file.ident(name)?, columns)?);
+        inputs.push(written(Some(input)).resolve(file.ident(name)?, columns)?);
     }
 
     Ok(inputs)
@@ -121,10 +114,11 @@ impl Written<'_> {
 
         let bytes = std::fs::read(self.folder.join(path.as_str()))
             .map_err(|error| unreadable(error.to_string()))?;
-        match encoding_rs::UTF_8.decode(&bytes) {
-            (text, _, false) => Ok(text.replace("\r\n", "\n")),
-            (_, _, true) => Err(unreadable("it is not in UTF-8; save it so".into())),
+        let (text, _encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if is_malformed {
+            return Err(unreadable("it is not in UTF-8; save it so".into()));
         }
+        Ok(text.replace("\r\n", "\n"))
     }
 
     fn check_origin(&self) -> Result<()> {
@@ -221,7 +215,7 @@ impl Written<'_> {
         self.check_scheme(ready)
     }
 
-    /// Any other URL would be taken for a folder that has no files.
+    /// Refuses any URL but `s3://`, since it would be taken for a folder that has no files.
     fn check_scheme(&self, path: &Text) -> Result<()> {
         match scheme_of(path) {
             None | Some("s3") => Ok(()),

@@ -41,7 +41,7 @@ pub fn resolve<'a>(
     let link = Element {
         hash_keys,
         ignore_case: hash_keys.is_some_and(HashKeys::ignores_case),
-        ..fields.into_element(&entry.name, kind, &feeders.own, &feeders.all)
+        ..fields.into_element(&entry.name, kind, &feeders.from, &feeders.all)
     };
 
     if let Some(problem) = problem(&link, spec.kind, &feeders.all, declared) {

@@ -96,13 +96,9 @@ fn choose<'n, 'a>(
 
     match fitting[..] {
         [] => {
-            let advice = suggest(
-                whose,
-                namings
-                    .iter()
-                    .filter(|naming| *naming.name == naming.hub.name)
-                    .map(|naming| naming.name),
-            );
+            let is_of_hub = |naming: &&Naming| *naming.name == naming.hub.name;
+            let hubs = namings.iter().filter(is_of_hub).map(|naming| naming.name);
+            let advice = suggest(whose, hubs);
             Err(format!(
                 "this source's rows name no key of a hub `{whose}`; {advice}"
             ))
@@ -122,19 +118,15 @@ fn declare(source: &mut Source, naming: &Naming, column: ColumnIndex) {
     match source.persons.iter_mut().find(is_the_one) {
         Some(person) if person.declared.contains(&column) => {}
         Some(person) => person.declared.push(column),
-        None => source.persons.push(Person {
-            hub: naming.hub.name.clone(),
-            label: naming.hub.first_name().clone(),
-            ignores_case: naming.hub.ignore_case,
-            key: naming.key.clone(),
-            declared: vec![column],
-            derived: Vec::new(),
-        }),
+        None => {
+            let person = Person::new(naming.hub, naming.key.clone(), column);
+            source.persons.push(person);
+        }
     }
 }
 
-/// A personal part of a person's key is so wherever that key is named. Otherwise another source would
-/// keep it, and its rows would lose their person.
+/// If one source declares a part of a hub's key personal, it is personal in every source that names the key. Otherwise
+/// the other sources would keep the erased value, and their rows would no longer belong to the same person.
 fn declare_keys_everywhere(sources: &mut [Source], elements: &[Arc<Element>]) {
     let mut personal_parts = Vec::new();
     for source in sources.iter_mut() {
@@ -243,38 +235,38 @@ fn duty_of(source: &Source, elements: &[Arc<Element>], column: ColumnIndex) -> O
         return Some(format!("in the `valid` of `{}`", satellite.name));
     }
 
-    for link in elements
-        .iter()
-        .filter(|element| element.sources.contains(&source.name))
-    {
-        let reporting = &link.reporting;
+    let is_fed = |element: &&Arc<Element>| element.sources.contains(&source.name);
+    let mut fed = elements.iter().filter(is_fed);
+    fed.find_map(|link| duty_in_figures(link, name))
+}
 
-        if reporting
-            .period
-            .is_some_and(|field| link.fields[field].name == *name)
-        {
-            return Some(format!("the `period` of `{}`", link.name));
-        }
-        let is_summed = link.has_facts()
-            && link
-                .amount_named(name)
-                .is_ok_and(|field| link.payload().contains(field.field));
-        if is_summed && reporting.measures.is_empty() {
-            return Some(format!(
-                "an amount of `{}`, unless you give that link other `measures`",
-                link.name
-            ));
-        }
-        let uses_it = |measure: &&Measure| {
-            let mut fields = measure.formula.columns().into_iter().chain(&measure.unit);
-            fields.any(|field| field.name == *name)
-        };
-        if let Some(measure) = reporting.measures.iter().find(uses_it) {
-            return Some(format!(
-                "in the measure `{}` of `{}`",
-                measure.name, link.name
-            ));
-        }
+/// Which of a link's figures depend on the column of this name.
+fn duty_in_figures(link: &Element, name: &Ident) -> Option<String> {
+    let reporting = &link.reporting;
+
+    let period = reporting.period.map(|field| &link.fields[field].name);
+    if period == Some(name) {
+        return Some(format!("the `period` of `{}`", link.name));
     }
-    None
+
+    let is_summed = link.has_facts()
+        && link
+            .amount_named(name)
+            .is_ok_and(|field| link.payload().contains(field.field));
+    if is_summed && reporting.measures.is_empty() {
+        return Some(format!(
+            "an amount of `{}`, unless you give that link other `measures`",
+            link.name
+        ));
+    }
+
+    let uses_it = |measure: &&Measure| {
+        let mut fields = measure.formula.columns().into_iter().chain(&measure.unit);
+        fields.any(|field| field.name == *name)
+    };
+    let measure = reporting.measures.iter().find(uses_it)?;
+    Some(format!(
+        "in the measure `{}` of `{}`",
+        measure.name, link.name
+    ))
 }

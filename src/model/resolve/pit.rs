@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::entry::Entry;
 use super::instants;
-use super::satellite::is_satellite_of;
 use crate::error::Result;
 use crate::model::element::Element;
 use crate::model::mart::Pit;
@@ -33,14 +32,14 @@ pub fn resolve(entry: &Entry<spec::Pit>, elements: &[Arc<Element>]) -> Result<Pi
     })
 }
 
-/// Those that are listed, or else all that have no periods.
+/// The listed satellites, or else all of the parent's that have no periods.
 fn satellites(
     entry: &Entry<spec::Pit>,
     parent: &Element,
     elements: &[Arc<Element>],
 ) -> Result<Vec<Arc<Element>>> {
     let Entry { file, spec, .. } = *entry;
-    let fits = |element: &Element| is_satellite_of(element, parent) && element.validity().is_none();
+    let fits = |element: &Element| element.is_satellite_of(parent) && element.validity().is_none();
 
     let Some(names) = &spec.satellites else {
         return Ok(elements

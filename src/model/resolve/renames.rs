@@ -106,13 +106,13 @@ fn check_was<'a>(
             |former: &&Ident| *former == other || (other != name && other_was.contains(former));
 
         if let Some(former) = was.iter().find(is_taken) {
+            let written = if kind == "table" {
+                bare_name(former)
+            } else {
+                former.clone()
+            };
             return Err(format!(
-                "`was: {}` names a {kind} that the model still has, or that another was too; remove one, or swap two names in three steps",
-                if kind == "table" {
-                    bare_name(former)
-                } else {
-                    former.clone()
-                }
+                "`was: {written}` names a {kind} that the model still has, or that another was too; remove one, or swap two names in three steps"
             ));
         }
     }
@@ -163,7 +163,8 @@ pub fn table_names(files: &[File], memory: &Memory) -> Result<TableNames> {
     Ok(names)
 }
 
-/// The marks of erased keys have their hub's first name.
+/// Refuses a new hub that has the first name of a renamed one. The marks of erased keys have their hub's
+/// first name, so the two would share their erasures.
 fn check_hubs_differ(declared: &[Declared], names: &TableNames) -> Result<()> {
     for Declared {
         file, at, table, ..

@@ -68,13 +68,10 @@ fn measure(
         ));
     }
 
-    let own_value = |name: &str| {
+    let value_in_link = |name: &str| {
         let value = link.value_named(name)?;
-        if value
-            .columns()
-            .iter()
-            .any(|field| field.place != Place::Own)
-        {
+        let fields = value.columns();
+        if fields.iter().any(|field| field.place != Place::Own) {
             return Err(format!(
                 "`{name}` is stored in a hub, and a measure takes only the link's own columns; give that expression to `--sum`"
             ));
@@ -82,7 +79,7 @@ fn measure(
         Ok(value)
     };
     let language = Language {
-        name: &own_value,
+        name: &value_in_link,
         calendar: source.calendar(),
         aggregates: Aggregates::Refused,
     };
@@ -129,7 +126,8 @@ pub fn of_source(entry: &Entry<spec::Source>, columns: &Columns) -> Result<Contr
     })
 }
 
-/// They need to know in which columns letter case counts, which depends on the elements.
+/// Adds a source's `checks`. They are read after the elements, which decide in which columns letter
+/// case counts.
 pub fn add_checks(source: &mut Source, entry: &Entry<spec::Source>) -> Result<()> {
     for text in entry.spec.checks.iter().flat_map(|checks| checks.iter()) {
         let check = source

@@ -8,7 +8,7 @@ use super::fields::FieldList;
 use super::validity;
 use crate::error::Result;
 use crate::index::FieldIndex;
-use crate::model::element::{Element, History, Kind, SetRule, Validity};
+use crate::model::element::{Element, History, Kind, Role, SetRule, Validity};
 use crate::model::ident::Ident;
 use crate::model::source::Source;
 use crate::model::spec::{self, SatelliteKind};
@@ -154,11 +154,8 @@ fn driving_key(file: &File, names: &[Text], link: &Element) -> Result<Vec<FieldI
         let column_names = link.own_key.iter().map(|field| &link.fields[field].name);
         file.find(name, &what, role_names.chain(column_names))?;
 
-        match link
-            .roles()
-            .iter()
-            .find(|role| *role.name == *name.as_str())
-        {
+        let is_named_role = |role: &&Role| *role.name == *name.as_str();
+        match link.roles().iter().find(is_named_role) {
             Some(role) if role.is_optional => {
                 let message = format!(
                     "`{name}` is optional, so all unknown keys would share one partner; drive by \
@@ -176,12 +173,6 @@ fn driving_key(file: &File, names: &[Text], link: &Element) -> Result<Vec<FieldI
 
     fields.sort();
     Ok(fields)
-}
-
-pub fn is_satellite_of(element: &Element, parent: &Element) -> bool {
-    element
-        .parent()
-        .is_some_and(|its_parent| its_parent.table == parent.table)
 }
 
 /// Whether it is a satellite with one row for each state of a key, and none for mere sightings.

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::declarations::Declarations;
-use super::entry::Entry;
-use super::entry::{section, setting};
+use super::entry::{Entry, section, setting};
 use super::objects::Objects;
 use super::renames::{self, TableNames};
 use super::{
@@ -24,6 +23,7 @@ use crate::model::memory::Memory;
 use crate::model::source::Source;
 use crate::model::spec;
 use crate::model::yaml::File;
+use crate::model::yaml::forms::{Group, List};
 
 const DEFAULT_SCHEMA: &str = "vault";
 
@@ -32,6 +32,7 @@ pub fn model(folder: PathBuf, shared_files: Arc<[File]>, memory: Memory) -> Resu
     let schema = schema(files)?;
     let hash_keys = setting(files, |model| &model.hash_keys)?.map(|(_, rules)| rules.value);
 
+    // The sources come first, since the elements take their types from them.
     let source_entries = section(files, |model| &model.sources)?;
     let fiscal_lag = fiscal_lag(files)?;
     let sources = source_entries
@@ -58,6 +59,8 @@ pub fn model(folder: PathBuf, shared_files: Arc<[File]>, memory: Memory) -> Resu
             "the model has no `sources`; `rawvault init --example sales` writes one to start from",
         ));
     }
+
+    // Which columns are keys, and whose they are, shows only now that the elements are known.
     for (source, entry) in sources.iter_mut().zip(&source_entries) {
         feeding::complete(source, entry, &elements)?;
     }
@@ -96,6 +99,7 @@ pub fn model(folder: PathBuf, shared_files: Arc<[File]>, memory: Memory) -> Resu
     Ok(model)
 }
 
+/// A link, satellite or reference that has no description takes that of its only source.
 fn inherit_descriptions(model: &mut Model, sources: &[Entry<spec::Source>]) {
     for source in sources {
         let Some(text) = &source.spec.description else {
@@ -162,6 +166,12 @@ fn elements(
         })
     };
 
+    let mut add_indexes =
+        |file: &File, listed: Option<&List<Group>>, element: &Element| -> Result<()> {
+            indexes.extend(indexes::resolve(file, listed, &element.layout())?);
+            Ok(())
+        };
+
     for entry in &declared.hubs {
         let hub = hub::resolve(entry, &declared)?;
         objects.add_element(entry, &hub)?;
@@ -171,33 +181,21 @@ fn elements(
     for entry in &declared.links {
         let link = link::resolve(entry, &declared, &elements)?;
         objects.add_element(entry, &link)?;
-        indexes.extend(indexes::resolve(
-            entry.file,
-            entry.spec.indexes.as_ref(),
-            &link.layout(),
-        )?);
+        add_indexes(entry.file, entry.spec.indexes.as_ref(), &link)?;
         elements.push(with_former_names(link));
     }
 
     for entry in &declared.satellites {
         let satellite = satellite::resolve(entry, &declared, &elements)?;
         objects.add_element(entry, &satellite)?;
-        indexes.extend(indexes::resolve(
-            entry.file,
-            entry.spec.indexes.as_ref(),
-            &satellite.layout(),
-        )?);
+        add_indexes(entry.file, entry.spec.indexes.as_ref(), &satellite)?;
         elements.push(with_former_names(satellite));
     }
 
     for entry in &section(files, |model| &model.references)? {
         let reference = reference::resolve(entry, &declared)?;
         objects.add_element(entry, &reference)?;
-        indexes.extend(indexes::resolve(
-            entry.file,
-            entry.spec.indexes.as_ref(),
-            &reference.layout(),
-        )?);
+        add_indexes(entry.file, entry.spec.indexes.as_ref(), &reference)?;
         elements.push(with_former_names(reference));
     }
 

@@ -207,24 +207,20 @@ pub fn complete(
     let mut counter_links = fed
         .iter()
         .filter(|element| element.storage() == Storage::Counters);
-    match counter_links.find(|link| source.tie(link) == Tie::Shared) {
-        Some(link) => Err(entry.error(format!(
-            "counter link `{}` cannot tell which of its rows an event replaces, because it lacks \
-             the key of `{}` ({}); add that to its `hubs` or `columns`",
-            link.name,
-            operation.of,
-            list(
-                source
-                    .identity()
-                    .iter()
-                    .map(|&column| &source.columns[column].name)
-            )
-        ))),
-        None => Ok(()),
-    }
+    let Some(link) = counter_links.find(|link| source.tie(link) == Tie::Shared) else {
+        return Ok(());
+    };
+
+    let identity = source.identity().iter();
+    let names = list(identity.map(|&column| &source.columns[column].name));
+    Err(entry.error(format!(
+        "counter link `{}` cannot tell which of its rows an event replaces, because it lacks \
+         the key of `{}` ({names}); add that to its `hubs` or `columns`",
+        link.name, operation.of
+    )))
 }
 
-/// An old key is read as the key itself is.
+/// Checks `old_key`, and has each of its columns trimmed and compared as the key's column is.
 fn complete_old_key(
     source: &mut Source,
     entry: &Entry<spec::Source>,
@@ -298,11 +294,10 @@ fn identity(
         return Err(entry.file.error(of, message));
     };
 
-    if columns
-        .iter()
-        .any(|&column| source.constant(column).is_none())
-    {
-        columns.retain(|&column| source.constant(column).is_none());
+    // A constant tells no rows apart. It stays only if the key has nothing else.
+    let varies = |column: &ColumnIndex| source.constant(*column).is_none();
+    if columns.iter().any(varies) {
+        columns.retain(varies);
     }
 
     // The order must not depend on how the model lists them, since positions are stored under it.
@@ -318,30 +313,24 @@ fn key_columns(
     fed: &[Arc<Element>],
 ) -> Option<Vec<ColumnIndex>> {
     let columns = source.columns_of(element);
-    let own_columns: Option<Vec<_>> = element
+    let by_name: Option<Vec<_>> = element
         .business_key()
         .iter()
         .map(|field| columns[field])
         .collect();
-    if own_columns.is_some() {
-        return own_columns;
+    if by_name.is_some() {
+        return by_name;
     }
 
     let mut of_roles: Vec<Vec<ColumnIndex>> = Vec::new();
     for link in fed {
         let columns = source.columns_of(link);
 
-        for role in link
-            .roles()
-            .iter()
-            .filter(|role| role.hub.table == element.table)
-        {
-            of_roles.push(
-                role.fields
-                    .iter()
-                    .filter_map(|field| columns[field])
-                    .collect(),
-            );
+        for role in link.roles() {
+            if role.hub.table == element.table {
+                let key = role.fields.iter().filter_map(|field| columns[field]);
+                of_roles.push(key.collect());
+            }
         }
     }
 

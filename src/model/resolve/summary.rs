@@ -72,7 +72,7 @@ fn groups_of(file: &File, text: &Text, model: &Model, link: &Element) -> Result<
     }
 
     let language = Language {
-        name: &|name| own_column(link, name),
+        name: &|name| value_in_link(link, name),
         calendar: model.calendar_of(link),
         aggregates: Aggregates::Refused,
     };
@@ -136,7 +136,7 @@ fn in_named_role(link: &Element, name: &str, field: StoredField) -> StoredField 
     }
 }
 
-fn own_column(link: &Element, name: &str) -> Result<Expression<StoredField>, String> {
+fn value_in_link(link: &Element, name: &str) -> Result<Expression<StoredField>, String> {
     if let Some((owner, _)) = name.split_once('.') {
         return Err(format!(
             "`{name}` is an attribute of another table, which can change while the link does not; \

@@ -71,7 +71,7 @@ impl File {
     }
 }
 
-/// Its text may hold a password.
+/// Shows none of the text, which may hold a password.
 impl std::fmt::Debug for File {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("File").finish_non_exhaustive()

@@ -13,7 +13,7 @@ const MAX_ALIASED_NODES: usize = 1_000_000;
 /// What a word processor or a web page leaves in pasted text.
 const TYPOGRAPHIC: [char; 3] = ['“', '”', '\u{a0}'];
 
-/// It does not keep the parser's error, which may quote a line that has a password.
+/// What is wrong with a file. It does not keep the parser's error, which may quote a line that has a password.
 pub struct Fault {
     pub line: u64,
     pub message: String,
@@ -50,12 +50,6 @@ fn explain(error: &YamlError, text: &str) -> String {
         } => {
             format!("unknown value `{variant}`; {}", suggest(variant, expected))
         }
-        YamlError::SerdeMissingField {
-            field: "delivery", ..
-        } => String::from(
-            "this source needs `delivery`: `snapshot` if a batch is everything that exists, \
-             `delta` if it holds only new and changed rows, or `cdc`",
-        ),
         YamlError::SerdeMissingField { field, .. } => format!("`{field}` is missing here; add it"),
         YamlError::DuplicateMappingKey { key, .. } => {
             let key = key.as_deref().unwrap_or("a key");
