@@ -33,7 +33,7 @@ pub struct Admission<'a> {
     route: &'a Route<'a>,
     coverage: &'a Coverage,
     required: Vec<Required>,
-    /// All that a truncate needs. A deletion needs the identity too.
+    /// The columns that must be readable in a truncate. A deletion needs the identity too.
     event_columns: Vec<ColumnIndex>,
     period_checks: Vec<PeriodCheck>,
     hasher: Hasher,
@@ -92,7 +92,7 @@ impl<'a> Admission<'a> {
         self.admit_for(line, |_| true)
     }
 
-    /// The same for only some of the tables.
+    /// As [`Admission::admit`], but finds the keys of only some of the tables.
     #[inline]
     pub fn admit_for(
         &mut self,
@@ -243,7 +243,7 @@ impl<'a> Admission<'a> {
             return EventKind::Upsert;
         };
 
-        // The other columns of such an event may hold anything.
+        // An event that is no upsert gives no values, so faults in its other columns do not count.
         let is_readable = line.can_read(self.event_columns.iter().copied())
             && (kind == EventKind::Truncate || line.can_read(stream.identity.iter().copied()));
         if kind != EventKind::Upsert && is_readable && !line.was_quarantined {
@@ -252,7 +252,8 @@ impl<'a> Admission<'a> {
         kind
     }
 
-    /// No table need have noticed, since a deletion may name the key of none.
+    /// Gives a line a fault if its identity is empty. The tables' keys may not show that, since a
+    /// deletion need not name the key of any table.
     #[inline]
     fn check_identity(&self, line: &mut Line) {
         let identity = self.source.identity();
@@ -266,17 +267,13 @@ impl<'a> Admission<'a> {
     #[inline]
     fn check_required(&self, line: &mut Line, event: EventKind) {
         // A truncate with no position would sort first, and end nothing.
-        let order = self
-            .source
-            .rules
-            .order
-            .columns
-            .first()
-            .filter(|_| event == EventKind::Truncate);
-        let order = order.map(|&column| Required {
-            column,
-            setting: "order_by",
-        });
+        let order = match self.source.rules.order.columns.first() {
+            Some(&column) if event == EventKind::Truncate => Some(Required {
+                column,
+                setting: "order_by",
+            }),
+            _ => None,
+        };
 
         for &Required { column, setting } in self.required.iter().chain(&order) {
             if line.row.get(column).is_none() && line.can_read([column]) {

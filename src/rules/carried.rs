@@ -9,15 +9,15 @@ use serde::{Deserialize, Serialize};
 
 use super::cdc::EventKind;
 use super::events::{Event, Sequence};
-use super::placeholders;
-use super::placeholders::{LastValues, OldKeys};
+use super::placeholders::{self, LastValues, OldKeys};
 use super::positions::position;
 use crate::hash::HashKey;
 use crate::index::{ColumnIndex, Origin};
 use crate::model::{Element, Model, Source, Tie};
 use crate::value::{Row, UNCHANGED};
 
-/// It is stored beside the row's position. Its JSON is part of the vault's format.
+/// What one row of the source carries on to later batches. It is stored beside the row's position.
+/// Its JSON is part of the vault's format.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Carried {
     is_live: bool,
@@ -83,10 +83,8 @@ fn given_at(source: &Source, sequence: &Sequence) -> BTreeMap<String, String> {
         let still_given_at = columns.map(|column| {
             let name = source.columns[column].name.to_string();
             let earlier = given_at.remove(&name);
-            (
-                name,
-                earlier.unwrap_or_else(|| hex::encode(position_before)),
-            )
+            let position = earlier.unwrap_or_else(|| hex::encode(position_before));
+            (name, position)
         });
         given_at = still_given_at.collect();
         position_before = position(&source.rules.order, &event.order);
@@ -100,25 +98,20 @@ pub fn suspect_events<'s>(
     source: &Source,
     sequence: &'s Sequence,
 ) -> Vec<(&'s Event, ColumnIndex)> {
+    let is_upsert = |event: &&Event| event.kind == EventKind::Upsert;
     let mut suspects = Vec::new();
-    for event in sequence
-        .stale
-        .iter()
-        .filter(|event| event.kind == EventKind::Upsert)
-    {
+
+    for event in sequence.stale.iter().filter(is_upsert) {
         let position = hex::encode(position(&source.rules.order, &event.order));
-        for (name, given_at) in Carried::read(&sequence.known.carried)
-            .unwrap_or_default()
-            .given_at
-        {
-            let column = source
-                .column(&name)
-                .filter(|&column| !event.line.is_unchanged(column));
-            suspects.extend(
-                column
-                    .filter(|_| position > given_at)
-                    .map(|column| (event, column)),
-            );
+        let carried = Carried::read(&sequence.known.carried).unwrap_or_default();
+
+        for (name, given_at) in carried.given_at {
+            if let Some(column) = source.column(&name)
+                && !event.line.is_unchanged(column)
+                && position > given_at
+            {
+                suspects.push((event, column));
+            }
         }
     }
     suspects
@@ -228,7 +221,7 @@ impl Carried {
         source.identity().iter().map(value).collect()
     }
 
-    /// Its values are newer than those that the tables have given.
+    /// Overwrites the values that the tables have given with the carried ones, which are newer.
     pub fn add_to(&self, source: &Source, last: &mut LastValues) {
         last.is_live |= self.is_live && self.has_values();
         last.is_ahead = self.is_ahead;

@@ -74,16 +74,20 @@ pub fn kind_of_row(source: &Source, row: &Row) -> EventKind {
 
 /// Whether a row gives new values to one that may exist. An insert has nothing before it.
 pub fn may_be_update(source: &Source, row: &Row) -> bool {
-    let column = source.stream().and_then(|stream| stream.operation);
-    let word = column.map_or("", |column| row.text(column).trim());
+    let word = operation_word(source, row);
     kind_of_row(source, row) == EventKind::Upsert && !is_among(word, &USUAL_INSERTS)
 }
 
 /// Whether a row's operation is a usual word for an update. Any other upsert may be an insert.
 pub fn is_surely_update(source: &Source, row: &Row) -> bool {
-    let column = source.stream().and_then(|stream| stream.operation);
-    let word = column.map_or("", |column| row.text(column).trim());
+    let word = operation_word(source, row);
     is_among(word, &USUAL_UPDATES) && !word.eq_ignore_ascii_case("upsert")
+}
+
+/// The text in the operation's column. It is empty if the source has no such column.
+fn operation_word<'r>(source: &Source, row: &'r Row) -> &'r str {
+    let column = source.stream().and_then(|stream| stream.operation);
+    column.map_or("", |column| row.text(column).trim())
 }
 
 #[inline]

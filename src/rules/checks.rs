@@ -18,22 +18,16 @@ pub struct Adder<'a> {
     pub totals: Totals,
 }
 
-fn aggregates(checks: &[Check]) -> Vec<&Expression<ColumnIndex>> {
-    checks
-        .iter()
-        .flat_map(|check| check.condition.aggregates())
-        .collect()
-}
-
 impl<'a> Adder<'a> {
     pub fn new(checks: &'a [Check]) -> Self {
-        let aggregates = aggregates(checks);
+        let conditions = checks.iter().map(|check| &check.condition);
+        let aggregates = Vec::from_iter(conditions.flat_map(|condition| condition.aggregates()));
         let totals = Totals(vec![Ok(BigDecimal::zero()); aggregates.len()]);
 
         Adder { aggregates, totals }
     }
 
-    /// A bad row counts too.
+    /// Adds a line's share to each total. A bad row counts too.
     #[inline]
     pub fn add(&mut self, line: &Line) {
         for (aggregate, total) in self.aggregates.iter().zip(&mut self.totals.0) {
@@ -54,13 +48,14 @@ fn share(aggregate: &Expression<ColumnIndex>, line: &Line) -> Result<BigDecimal,
         ));
     }
 
-    Ok(
-        match operand.of_row(&|&column| line.row.get(column).filter(|value| *value != UNCHANGED))? {
-            Value::Null => BigDecimal::zero(),
-            Value::Number(number) if *function == Aggregate::Sum => number,
-            _ => BigDecimal::one(),
-        },
-    )
+    // A cell that says "as before" counts as NULL.
+    let value =
+        operand.of_row(&|&column| line.row.get(column).filter(|value| *value != UNCHANGED))?;
+    Ok(match value {
+        Value::Null => BigDecimal::zero(),
+        Value::Number(number) if *function == Aggregate::Sum => number,
+        _ => BigDecimal::one(),
+    })
 }
 
 fn add_to(total: &mut Result<BigDecimal, String>, share: Result<BigDecimal, String>) {
@@ -85,21 +80,13 @@ impl Totals {
         let mut totals = self.0.iter().cloned();
 
         for check in checks {
-            let of_check: Vec<_> = totals
-                .by_ref()
-                .take(check.condition.aggregates().len())
-                .collect();
-            let outcome = of_check
-                .into_iter()
-                .collect::<Result<Vec<_>, _>>()
-                .and_then(|values| test(check, &values));
+            let aggregates = check.condition.aggregates().len();
+            let values: Result<Vec<_>, _> = totals.by_ref().take(aggregates).collect();
+            let outcome = values.and_then(|values| test(check, &values));
 
             if let Err(found) = outcome {
-                return Err(Refusal::FailedCheck {
-                    check: check.text.clone(),
-                    found,
-                }
-                .into());
+                let check = check.text.clone();
+                return Err(Refusal::FailedCheck { check, found }.into());
             }
         }
 

@@ -47,7 +47,7 @@ pub fn add_claims(rows: &mut [SnapshotRow], claims: &mut Vec<Claim>) -> Result<u
 
 /// `rows` are one key's, in the order of their starts.
 fn in_order_of_lives(rows: &[SnapshotRow]) -> Vec<Placed> {
-    // By its start, the earliest end that a row's life has. A deletion ends at once.
+    // For each start, the earliest end among the lives of the rows that start then. A deletion ends at once.
     let mut life_ends: BTreeMap<Ldts, Ldts> = BTreeMap::new();
     let mut placed = Vec::new();
 
@@ -82,11 +82,13 @@ fn add_claims_of_key(rows: &[Placed], claims: &mut Vec<Claim>) -> Result<u64, Ob
         }
 
         if let Some(last) = last_version {
+            // A version that ends where no row starts has been deleted.
             if !is_deleted && last.valid_to != claim.ldts {
                 claims.push(last.deletion_at_end());
                 is_deleted = true;
             }
 
+            // A row that returns before its deletion moves just behind that, and its next versions behind it.
             let newest = claims.last().map_or(Ldts::GHOST, |newest| newest.ldts);
             let is_after_deletion = is_deleted || newest != last.claim.ldts;
             if is_after_deletion && claim.ldts <= newest {

@@ -75,7 +75,7 @@ impl Progress {
             self.is_erased |= entry.erases();
         }
 
-        // An input that has followed an erasure late has passed the erased values on until then.
+        // A derived input passes erased values on until it forgets them, so its readers must then forget again.
         let is_by_input = |input: &Source| *input.name == entry.source;
         if entry.action == Action::Forget
             && self.forgets_since.is_none()
@@ -137,14 +137,15 @@ fn first_stale_step(ahead: Ahead) -> Option<(Ldts, Step)> {
     let input_date = ahead.input_date.map(|date| date.max(first_date));
 
     match ahead.batch {
-        Some(OwnBatch { load, ldts }) if input_date.is_none_or(|date| ldts < date) => Some((
-            ldts,
-            if ldts == first_date {
+        Some(OwnBatch { load, ldts }) if input_date.is_none_or(|date| ldts < date) => {
+            // No input has a load of this batch's date. Only the batch at the date of a purge stays.
+            let step = if ldts == first_date {
                 Step::Derive(ldts)
             } else {
                 Step::Withdraw(load)
-            },
-        )),
+            };
+            Some((ldts, step))
+        }
         _ => input_date.map(|date| (date, Step::Derive(date))),
     }
 }
@@ -176,12 +177,12 @@ fn earliest_change(model: &Model, source: &Source, entry: &Entry) -> Option<Ldts
         .iter()
         .any(|element| element.sources.iter().any(|name| **name == entry.source));
     let has_written = entry.written.keys().any(|table| is_read(table));
-    let own_date = match entry.action {
+    let entry_date = match entry.action {
         Action::Load | Action::Undo if is_of_input || has_written => Some(entry.first_ldts()),
         Action::Backfill | Action::Rebuild if has_written => Some(Ldts::GHOST),
         _ => None,
     };
-    own_date.into_iter().chain(first_restated).min()
+    entry_date.into_iter().chain(first_restated).min()
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use super::routing::Route;
 use crate::index::{ColumnIndex, TargetIndex};
 use crate::model::{Element, Model, SetRule, Source, Storage, Tie};
 
+/// Which events of a row of the source one table takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Taken {
     /// Every insert and update, since it records what has ever been.
@@ -42,8 +43,9 @@ impl EventRouting {
             }
         }
 
-        // Two spellings of the identity are one row.
         let is_checked = !has_sets && !agreeing_columns.is_empty();
+
+        // The identity's columns need not agree, since two spellings of it are one row.
         agreeing_columns.retain(|column| !source.identity().contains(column));
 
         EventRouting {

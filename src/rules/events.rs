@@ -94,7 +94,7 @@ pub fn row_of(source: &Source, hasher: &mut Hasher, line: &Line) -> HashKey {
     row_by(source, source.identity(), hasher, line)
 }
 
-/// The same if these columns tell the rows apart, as they may have done in another batch.
+/// As [`row_of`], but with the given `identity`, which another batch may have been loaded by.
 #[inline]
 pub fn row_by(
     source: &Source,
@@ -165,13 +165,13 @@ pub fn file(
 }
 
 impl Truncation {
-    /// Its position is stored as that of this row.
+    /// A truncate's position is stored as if it were that of a row with this key.
     pub const KEY: HashKey = HashKey::UNKNOWN;
 
-    /// A key that has had this position or a higher one outlives it. With no positions, none does.
+    /// The lowest position with which a key outlives the truncate. With no positions, no key does.
     pub fn lowest_spared(&self) -> Option<Vec<u8>> {
         let mut lowest = self.position.clone();
-        // No position lies between one and the same with a zero after it.
+        // A zero byte at its end makes a position the next higher one.
         if !self.spares_ties {
             lowest.push(0);
         }
@@ -213,7 +213,7 @@ impl Truncates {
                 .is_some_and(|last| event.order < last.order)
     }
 
-    /// Those that can end a row with these events: the first that counts for it, and the next after
+    /// The truncates that can end a row with these events: the first that counts for it, and the next after
     /// each event. `events` are sorted.
     fn around(&self, events: &[Event], is_stale: impl Fn(&Event) -> bool) -> Vec<Event> {
         let counting = &self.counting[self.counting.partition_point(is_stale)..];
@@ -242,12 +242,8 @@ impl Sequence {
     ) -> Sequence {
         let highest = &known.position.as_slice().max(&truncates.earlier);
         let is_stale = |event: &Event| {
-            is_stale(
-                event.kind,
-                position(order_by, &event.order),
-                highest,
-                order_by.by_line,
-            )
+            let position = position(order_by, &event.order);
+            is_stale(event.kind, position, highest, order_by.by_line)
         };
 
         let (mut quarantined, events): (Vec<_>, Vec<_>) =
@@ -260,6 +256,7 @@ impl Sequence {
             events.retain(|event| event.kind != EventKind::BeforeImage);
         }
 
+        // The truncates that can end this row take their places among its events.
         if !events.is_empty() {
             events.sort_by(|a, b| a.rank().cmp(&b.rank()));
             events.extend(truncates.around(&events, is_stale));
@@ -275,7 +272,7 @@ impl Sequence {
         }
     }
 
-    /// The events of each step claim to be true at once.
+    /// The events, grouped into steps. Those of one step have one order, and so claim to be true at once.
     pub fn steps(&self) -> impl Iterator<Item = &[Event]> {
         let is_one_step =
             |a: &Event, b: &Event| a.order == b.order && a.kind != EventKind::Truncate;

@@ -46,7 +46,7 @@ pub enum FetchPlan {
     Truncated,
     /// Only the rows of the batch's own keys.
     StagedKeys,
-    /// The newest sighting of a key is written whatever came before it.
+    /// A tracking satellite needs no stored rows, since each sighting is written whatever came before it.
     Nothing,
 }
 

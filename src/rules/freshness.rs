@@ -23,11 +23,8 @@ pub fn reported_since(rhythm: Rhythm, now: Ldts) -> Ldts {
         Rhythm::Weekday => 2 * DAY,
     };
 
-    Ldts(
-        now.0
-            .saturating_sub(length.saturating_mul(REPORTED_PERIODS + 1)),
-    )
-    .max(Ldts::GHOST)
+    let reported = length.saturating_mul(REPORTED_PERIODS + 1);
+    Ldts(now.0.saturating_sub(reported)).max(Ldts::GHOST)
 }
 
 /// A source's periods, numbered, with those that it has a load in.
@@ -59,12 +56,9 @@ impl Calendar {
     pub fn is_overdue(&self, now: Ldts) -> bool {
         let period = self.period_of(self.newest);
         let into_period = self.newest.0 - self.start_of(period).0;
+        let last_chance = self.start_of(period + PERIODS_OF_GRACE);
 
-        now.0
-            > self
-                .start_of(period + PERIODS_OF_GRACE)
-                .0
-                .saturating_add(into_period)
+        now.0 > last_chance.0.saturating_add(into_period)
     }
 
     /// The starts of the recent periods that have no load. Those after the newest count once it is overdue.

@@ -5,10 +5,8 @@
 
 use crate::error::{Error, Result, list, quoted};
 use crate::index::{ColumnIndex, FieldRange};
-use crate::model::Field;
-use crate::model::{Element, Source};
-use crate::value::{FieldColumns, Row};
-use crate::value::{nfc, trim_key};
+use crate::model::{Element, Field, Source};
+use crate::value::{FieldColumns, Row, nfc, trim_key};
 
 /// One business key among an element's fields.
 pub struct KeyColumns {
@@ -39,12 +37,8 @@ impl KeyColumns {
         let key = |fields, is_optional| KeyColumns::new(source, columns, fields, is_optional);
         let keyed = element.keyed();
 
-        let mut keys = Vec::from_iter(
-            keyed
-                .roles()
-                .iter()
-                .map(|role| key(role.fields, role.is_optional)),
-        );
+        let roles = keyed.roles().iter();
+        let mut keys = Vec::from_iter(roles.map(|role| key(role.fields, role.is_optional)));
         if keys.is_empty() {
             keys.push(key(keyed.business_key(), is_optional));
         }

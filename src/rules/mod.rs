@@ -39,6 +39,7 @@ pub mod dbt_snapshot;
 pub mod decide;
 pub mod derivation;
 pub mod dimension;
+pub mod erasure;
 pub mod event_routing;
 pub mod events;
 pub mod fetch_plan;
@@ -68,6 +69,7 @@ pub mod settlement;
 pub mod shortcut;
 pub mod shrink;
 mod sizes;
+pub mod sought_texts;
 pub mod source_rows;
 pub mod steps;
 pub mod stream_traits;
@@ -75,9 +77,6 @@ pub mod surrogate_keys;
 #[cfg(test)]
 pub mod testing;
 mod transactional;
-
-pub mod erasure;
-pub mod sought_texts;
 pub mod validity;
 pub mod window;
 

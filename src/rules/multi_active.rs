@@ -40,8 +40,8 @@ pub fn is_incomplete(staged: &[StagedRow]) -> bool {
     staged.iter().any(|row| row.operation == Operation::Keep)
 }
 
-/// Loading the other rows would look as if the set had lost a member, so they are bad rows too. So
-/// is a deletion, since the missing row may come after it.
+/// Makes bad rows of all others of a set that lacks a row, since loading them would look as if the set
+/// had lost a member. A deletion is a bad row too, since the missing row may come after it.
 pub fn reject_incomplete<'a>(staged: &[StagedRow<'a>], decision: &mut Decision<'a>) {
     let missing = staged.iter().find(|row| row.operation == Operation::Keep);
 

@@ -62,13 +62,8 @@ impl<'a> Partners<'a> {
         // A row can have been fetched twice, by its scope and by its key. The covered one counts.
         if stored.len() > 1 {
             stored.sort_unstable_by_key(|row| {
-                (
-                    row.is_position,
-                    row.key,
-                    row.ldts,
-                    row.seq,
-                    row.covered.is_some(),
-                )
+                let is_covered = row.covered.is_some();
+                (row.is_position, row.key, row.ldts, row.seq, is_covered)
             });
         }
 

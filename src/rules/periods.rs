@@ -34,7 +34,8 @@ impl RowsByDay {
         with_rows.map(|(day, _)| day)
     }
 
-    /// Whether a batch is of another period than these rows. Daily stock has just one date each day.
+    /// Whether a batch is of another period than these rows. It is not if both have just one day, as
+    /// daily stock figures do.
     pub fn is_other_period(&self, batch: &RowsByDay) -> bool {
         let numbers_of_days = [self.days().count(), batch.days().count()];
         if numbers_of_days.contains(&0) || numbers_of_days == [1, 1] {

@@ -5,8 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::cdc;
-use super::cdc::EventKind;
+use super::cdc::{self, EventKind};
 use super::events::{Event, Sequence, under_old_key};
 use super::positions::{position, put_order};
 use crate::hash::{HashKey, Hasher};
@@ -37,7 +36,8 @@ impl OldKeys {
         self.0.contains_key(position)
     }
 
-    /// Of several deleted rows, nothing shows which has become the new one.
+    /// The row that was deleted at a position, if it is the only one. Of several, nothing shows which
+    /// has become the new one.
     fn only_one_at(&self, position: &[u8]) -> Option<&HashKey> {
         let rows = self.0.get(position)?;
         rows.iter().next().filter(|_| rows.len() == 1)

@@ -54,12 +54,8 @@ pub fn of_ledger(entries: &[Entry]) -> Changes {
     if entries.iter().any(may_change_any_row) {
         return Changes::Unknown;
     }
-    Changes::Added(
-        entries
-            .iter()
-            .map(|entry| new_unit(entry.position, 1))
-            .collect(),
-    )
+    let units = entries.iter().map(|entry| new_unit(entry.position, 1));
+    Changes::Added(units.collect())
 }
 
 /// Whether no file may keep what the vault had before the entry.

@@ -4,8 +4,6 @@
 //! comes late or is taken back, only the groups that it touches can change. A *restatement* makes those
 //! equal to their history. A table that is new, or that has missed loads, is restated for all groups.
 
-use std::sync::Arc;
-
 use super::{scopes, window};
 use crate::error::{Error, Refusal, Result, count};
 use crate::hash::HashKey;
@@ -115,28 +113,30 @@ pub fn withdrawable<'a>(model: &Model, ledger: &'a Ledger, load_id: LoadId) -> R
         )));
     }
 
-    let imported = load
-        .imported
-        .as_ref()
-        .and_then(|import| model.element_of_table(&import.table));
-    if let Some(link) = imported.filter(|link| !link.stores_only_keys()) {
-        let is_its_satellite = |child: &&Arc<Element>| {
-            child
-                .parent()
-                .is_some_and(|parent| parent.table == link.table)
-        };
-        let mut satellites = model.elements.iter().filter(is_its_satellite);
-
-        if let Some(other) = satellites.find_map(|satellite| ledger.import_into(&satellite.table)) {
-            return Err(Error::usage(format!(
-                "{} needs the keys that load {load_id} has given to {}; undo that first",
-                other.describe(),
-                link.table
-            )));
-        }
-    }
-
+    check_no_import_needs(model, ledger, load)?;
     Ok(load)
+}
+
+/// Refuses to take back an import into a transactional link while one of its satellites has an import,
+/// whose rows would become orphans.
+fn check_no_import_needs(model: &Model, ledger: &Ledger, load: &Entry) -> Result<()> {
+    let import = load.imported.as_ref();
+    let element = import.and_then(|import| model.element_of_table(&import.table));
+    let Some(link) = element.filter(|link| !link.stores_only_keys()) else {
+        return Ok(());
+    };
+
+    let elements = model.elements.iter();
+    let mut satellites = elements.filter(|child| child.is_satellite_of(link));
+    match satellites.find_map(|satellite| ledger.import_into(&satellite.table)) {
+        Some(other) => Err(Error::usage(format!(
+            "{} needs the keys that load {} has given to {}; undo that first",
+            other.describe(),
+            load.load_id,
+            link.table
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// Refuses a batch whose date lies within or before the history that a table has imported.
@@ -145,9 +145,13 @@ pub fn check_follows_import(import: &Entry, table: &str, ldts: Ldts) -> Result<(
         return Ok(());
     }
 
-    Err(Refusal::Unanswerable(format!(
-        "{table} has its history from {}, so it takes no batch of {ldts}; leave that batch out, or `rawvault undo {}` and import only what came before it",
-        import.describe(), import.load_id)).into())
+    let message = format!(
+        "{table} has its history from {}, so it takes no batch of {ldts}; leave that batch out, or \
+         `rawvault undo {}` and import only what came before it",
+        import.describe(),
+        import.load_id
+    );
+    Err(Refusal::Unanswerable(message).into())
 }
 
 /// Whether a late batch feeds an element. It does not if the element has missed a later load,
@@ -182,13 +186,21 @@ pub fn remedy(ledger: &Ledger, element: &Element, loads: &[&Entry]) -> String {
     let mut unreadable = loads.iter().filter(|load| !ledger.can_be_read_again(load));
 
     match unreadable.next_back() {
-None => format!("`rawvault run --backfill {}` fills it from the old files", element.table),
-Some(load) if ledger.is_before_purge(load) => "a purge has merged the oldest of those, so nothing can complete it".into(),
-Some(_) => "a query, a program or standard input cannot be read again, so only `rawvault load --replace` of a kept copy completes it, the newest first".into(),
-}
+        None => format!(
+            "`rawvault run --backfill {}` fills it from the old files",
+            element.table
+        ),
+        Some(load) if ledger.is_before_purge(load) => {
+            "a purge has merged the oldest of those, so nothing can complete it".into()
+        }
+        Some(_) => String::from(
+            "a query, a program or standard input cannot be read again, so only \
+             `rawvault load --replace` of a kept copy completes it, the newest first",
+        ),
+    }
 }
 
-/// For a load that is given.
+/// The refusal to work out an element's rows of a load whose batch the journal lacks.
 pub fn not_in_journal(ledger: &Ledger, load: &Entry, element: &Element) -> Error {
     let why = if ledger.is_before_purge(load) {
         "of which a purge has kept only the tables' rows".into()
@@ -296,10 +308,8 @@ pub fn check_given_loads_stay(
     let may_change = |load: &&Entry| {
         has_rows(load.load_id) || revised.iter().any(|other| overlap(model, other, load))
     };
-    match later_given_loads(ledger, element, revised)
-        .into_iter()
-        .find(may_change)
-    {
+    let given_loads = later_given_loads(ledger, element, revised);
+    match given_loads.into_iter().find(may_change) {
         Some(load) => Err(not_in_journal(ledger, load, element)),
         None => Ok(()),
     }

@@ -19,7 +19,7 @@ pub struct Route<'a> {
     pub feeds: Vec<Feed>,
     /// Whether new keys go on to the parents. If not, every table has feeds of its own.
     pub passes_keys_on: bool,
-    /// Only an arriving batch is held to any.
+    /// The limits that each line must keep. Only an arriving batch has any.
     pub(super) size_limits: Vec<SizeLimit>,
 }
 
@@ -53,7 +53,7 @@ impl<'a> Route<'a> {
             // A stream's stale events name keys that reach no leaf.
             if feeds_every_table {
                 route.add_all_feeds(source, &fed, element);
-            } else if has_own_columns(source, &fed, element)
+            } else if is_fed_directly(source, &fed, element)
                 && !gets_keys_from_child(source, &fed, element)
             {
                 route.add_feed(source, element, source.columns_of(element), false);
@@ -75,7 +75,7 @@ impl<'a> Route<'a> {
         Route::among(source, &Vec::from_iter(model.fed_by(source)), is_chosen)
     }
 
-    /// The same for a batch that has `fed` only some of its source's tables. A link that has not had
+    /// As [`Route::direct`], for a batch that has `fed` only some of its source's tables. A link that has not had
     /// the batch gives its hubs no keys from it.
     pub fn among(
         source: &Source,
@@ -116,7 +116,7 @@ impl<'a> Route<'a> {
 
     /// Adds every way in which a line names a key of the element.
     fn add_all_feeds(&mut self, source: &Source, fed: &[&Element], element: &Element) {
-        if has_own_columns(source, fed, element) {
+        if is_fed_directly(source, fed, element) {
             self.add_feed(source, element, source.columns_of(element), false);
         }
 
@@ -162,17 +162,12 @@ impl<'a> Route<'a> {
     }
 }
 
-fn is_satellite_of(child: &Element, element: &Element) -> bool {
-    child
-        .parent()
-        .is_some_and(|parent| parent.table == element.table)
-}
-
-/// A source may feed a hub only through roles, whose key columns have other names than the hub's.
-fn has_own_columns(source: &Source, fed: &[&Element], element: &Element) -> bool {
+/// Whether a line gives the element its key by the element's own column names. A hub may be fed only
+/// through roles, whose key columns can have other names.
+fn is_fed_directly(source: &Source, fed: &[&Element], element: &Element) -> bool {
     !element.is_hub()
         || element.from.contains(&source.name)
-        || fed.iter().any(|child| is_satellite_of(child, element))
+        || fed.iter().any(|child| child.is_satellite_of(element))
 }
 
 /// Whether a satellite's first row of a new key is as good as the first line that names the key.
@@ -200,19 +195,19 @@ fn gets_keys_from_child(source: &Source, fed: &[&Element], element: &Element) ->
         return false;
     }
 
-    let own_columns = source.columns_of(element);
+    let columns = source.columns_of(element);
     let is_required_role_of = |link: &&Element| {
         let link_columns = source.columns_of(link);
 
         link.roles().iter().any(|role| {
             role.hub.table == element.table
                 && !role.is_optional
-                && link_columns[role.fields.indexes()].raw == own_columns.raw
+                && link_columns[role.fields.indexes()].raw == columns.raw
         })
     };
 
     let is_its_satellite =
-        |child: &&Element| is_satellite_of(child, element) && takes_every_new_key(source, child);
+        |child: &&Element| child.is_satellite_of(element) && takes_every_new_key(source, child);
 
     fed.iter().any(is_its_satellite) || fed.iter().any(is_required_role_of)
 }

@@ -51,19 +51,22 @@ fn apply_versions<'a>(
     let versions = || staged.chunk_by(|a, b| a.order == b.order);
     let ends_with_position = has_position(staged[staged.len() - 1].order);
     let only_repeats = batch.is_snapshot && repeats_stored_version(element, partners, staged);
-
-    for version in versions().skip(if only_repeats {
+    let seen_versions = if only_repeats {
         versions().count() - 1
     } else {
         0
-    }) {
-        // A snapshot may repeat a key's first version beside the later ones.
-        let is_repeated_beside_later = batch.is_snapshot && ends_with_position;
+    };
+
+    // A snapshot may repeat a key's first version beside the later ones.
+    let is_repeated_beside_later = batch.is_snapshot && ends_with_position;
+
+    for version in versions().skip(seen_versions) {
+        let loadable = version
+            .iter()
+            .filter(|row| row.operation != Operation::Keep);
+
         if needs_position && !has_position(version[0].order) && !is_repeated_beside_later {
-            for row in version
-                .iter()
-                .filter(|row| row.operation != Operation::Keep)
-            {
+            for row in loadable {
                 decision.conflict(row, None, Contradiction::NoPosition);
             }
             continue;
@@ -71,9 +74,6 @@ fn apply_versions<'a>(
 
         // Extracts overlap. Replaying an older version would invent history.
         if version[0].order < lowest_order {
-            let loadable = version
-                .iter()
-                .filter(|row| row.operation != Operation::Keep);
             decision.stale_rows.extend(loadable.map(|row| row.origin));
             continue;
         }
@@ -157,18 +157,12 @@ fn apply_version<'a>(
         }
     }
 
-    let Some(first) = version
-        .iter()
-        .find(|row| row.operation == Operation::Upsert)
-    else {
+    let Some(first) = version.iter().find(is_upsert) else {
         return;
     };
     partners.delete_others_than(first, changes);
 
-    let upserts = version
-        .iter()
-        .filter(|row| row.operation == Operation::Upsert)
-        .count();
+    let upserts = version.iter().filter(is_upsert).count();
     let traits = element.traits();
     if traits.has_members {
         let (hashdiff, members) = multi_active::members(version);
@@ -192,10 +186,7 @@ fn reject_contradictions<'a>(
     version: &[StagedRow<'a>],
     decision: &mut Decision<'a>,
 ) -> bool {
-    let Some(first) = version
-        .iter()
-        .find(|row| row.operation == Operation::Upsert)
-    else {
+    let Some(first) = version.iter().find(is_upsert) else {
         return false;
     };
 
@@ -223,6 +214,11 @@ fn reject_contradictions<'a>(
     }
 
     true
+}
+
+#[inline]
+fn is_upsert(row: &&StagedRow) -> bool {
+    row.operation == Operation::Upsert
 }
 
 #[cfg(test)]

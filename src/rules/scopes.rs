@@ -73,12 +73,9 @@ impl Scopes {
     /// Adds what can be read of a line's scope and period.
     #[inline]
     pub fn add_line(&mut self, source: &Source, hasher: &mut Hasher, line: &Line) {
-        if !source.rules.scope.is_empty() && line.can_read(source.rules.scope.iter().copied()) {
-            let values = source
-                .rules
-                .scope
-                .iter()
-                .map(|&column| line.row.get(column));
+        let scope = &source.rules.scope;
+        if !scope.is_empty() && line.can_read(scope.iter().copied()) {
+            let values = scope.iter().map(|&column| line.row.get(column));
             self.add(source, hasher, values);
         }
 
@@ -233,9 +230,9 @@ impl Scopes {
 
             if !new_periods.is_empty() || (source.period_length().is_none() && is_new(id)) {
                 beyond.scopes.push(id);
-                beyond
-                    .values
-                    .extend(self.values.get(&id).map(|values| (id, values.clone())));
+                if let Some(values) = self.values.get(&id) {
+                    beyond.values.insert(id, values.clone());
+                }
             }
             for period in new_periods {
                 beyond.add_period(period);
@@ -278,12 +275,7 @@ pub fn stalest<'a>(source: &Source, mut loads: Vec<&'a Entry>) -> Option<&'a Ent
     let mut stalest = *loads.first()?;
 
     // A calendar period that has passed is not expected again.
-    if source
-        .rules
-        .window
-        .as_ref()
-        .is_some_and(|window| window.each.is_some())
-    {
+    if source.period_length().is_some() {
         return Some(stalest);
     }
 

@@ -54,6 +54,12 @@ pub struct Plan {
     pub wanted: Vec<Vec<Span>>,
 }
 
+/// Units that go into one new segment together.
+struct Piece {
+    spans: Vec<Span>,
+    rows: u64,
+}
+
 impl Checksum {
     pub fn add(&mut self, other: Checksum) {
         self.rows += other.rows;
@@ -77,9 +83,9 @@ impl Plan {
             for &(first, last) in &segment.spans {
                 let start = units.partition_point(|unit| unit.number < first);
                 let end = units.partition_point(|unit| unit.number <= last);
-                units[start..end]
-                    .iter()
-                    .for_each(|unit| checksum.add(unit.checksum));
+                for unit in &units[start..end] {
+                    checksum.add(unit.checksum);
+                }
             }
             checksum == segment.checksum
         };
@@ -100,9 +106,10 @@ impl Plan {
     fn adding(kept: Vec<Segment>, units: &[Unit]) -> Plan {
         let total: u64 = units.iter().map(|unit| unit.checksum.rows).sum();
         let enough = FULL_ROWS.max(total / MOST_NEW_SEGMENTS);
-        let pieces = units
-            .iter()
-            .map(|unit| (vec![(unit.number, unit.number)], unit.checksum.rows));
+        let pieces = units.iter().map(|unit| Piece {
+            spans: vec![(unit.number, unit.number)],
+            rows: unit.checksum.rows,
+        });
 
         Plan::grouping(kept, pieces.collect(), enough)
     }
@@ -117,21 +124,22 @@ impl Plan {
             return None;
         }
 
-        let pieces = small
-            .into_iter()
-            .map(|segment| (segment.spans, segment.checksum.rows));
+        let pieces = small.into_iter().map(|segment| Piece {
+            spans: segment.spans,
+            rows: segment.checksum.rows,
+        });
         Some(Plan::grouping(kept, pieces.collect(), FULL_ROWS))
     }
 
-    /// Each piece is some spans, with the number of their rows. Pieces are put together until they have `enough` rows.
-    fn grouping(kept: Vec<Segment>, pieces: Vec<(Vec<Span>, u64)>, enough: u64) -> Plan {
+    /// Puts pieces together until they have `enough` rows for a segment.
+    fn grouping(kept: Vec<Segment>, pieces: Vec<Piece>, enough: u64) -> Plan {
         // Each span, with the place of the wanted segment that gets it.
         let kept_spans = kept.iter().flat_map(|segment| &segment.spans);
         let mut owned_spans = Vec::from_iter(kept_spans.map(|&span| (span, None)));
         let mut wanted: Vec<Vec<Span>> = Vec::new();
 
         let mut rows_so_far = enough;
-        for (spans, rows) in pieces {
+        for Piece { spans, rows } in pieces {
             if rows_so_far >= enough {
                 wanted.push(Vec::new());
                 rows_so_far = 0;

@@ -191,8 +191,8 @@ impl LiveRows {
         !self.has_kept_key && self.total.before.rows >= FEWEST_REPLACED
     }
 
-    /// Adds a lower bound of the keys that the shortcut has not compared, to a scope or else to the total. That has so
-    /// many unchanged `lines`, of which at most `repeats` share their key with an earlier one.
+    /// Adds a lower bound of the keys that the shortcut has not compared, to a scope or else to the total. `lines` is the
+    /// number of unchanged lines there, of which at most `repeats` share their key with an earlier one.
     pub fn add_unchanged(&mut self, scope: Option<ScopeIndex>, lines: u64, repeats: u64) {
         let sizes = match scope {
             Some(scope) => self.by_scope.entry(scope).or_default(),

@@ -30,15 +30,15 @@ impl SizeLimit {
 
         for element in tables {
             let columns = source.columns_of(element);
-            let own_columns: Vec<ColumnIndex> = element
+            let stored_columns: Vec<ColumnIndex> = element
                 .own_fields()
                 .iter()
                 .filter_map(|field| columns[field])
                 .collect();
-            if own_columns.len() * LONGEST_INLINE_VALUE > LONGEST_ROW {
+            if stored_columns.len() * LONGEST_INLINE_VALUE > LONGEST_ROW {
                 limits.push(SizeLimit {
                     table: element.table.clone(),
-                    columns: own_columns,
+                    columns: stored_columns,
                     is_of_index: false,
                 });
             }
@@ -93,10 +93,8 @@ impl SizeLimit {
     fn excess(&self, source: &Source, line: &Line) -> Option<String> {
         let table = &self.table;
         let sizes = self.columns.iter().filter_map(|&column| {
-            Some(stored_bytes(
-                source.columns[column].ty,
-                line.row.get(column)?,
-            ))
+            let value = line.row.get(column)?;
+            Some(stored_bytes(source.columns[column].ty, value))
         });
 
         if self.is_of_index {

@@ -12,18 +12,19 @@ pub struct Signs {
 }
 
 impl Signs {
-    /// For a row whose key cannot be read.
+    /// Whether the text has a key or a value. That is enough in a row whose key cannot be read.
     pub fn any_in(&self, text: &str) -> bool {
         self.keys.are_in(text) || self.values.are_in(text)
     }
 
-    /// For a bad row that seems to have another's key. Its cells may have slipped.
+    /// Whether the text has both a key and a value. That counts even in a bad row which seems to have
+    /// another person's key, since its cells may have slipped.
     pub fn both_in(&self, text: &str) -> bool {
         self.keys.are_in(text) && self.values.are_in(text)
     }
 }
 
-/// A message quotes only the start of a long value, and a file may have doubled its quotes.
+/// Only so many characters of a value are sought, since a message quotes only the start of a long one.
 const LONGEST_SOUGHT: usize = 30;
 
 impl SoughtTexts {

@@ -44,6 +44,8 @@ pub fn standing<'a>(identity: &Identity, mut mentions: Vec<Mention<'a>>) -> Stan
     mentions.sort_by_key(|mention| (mention.batch, mention.order, mention.kind, mention.values));
 
     let mut quarantined = Vec::from_iter(mentions.extract_if(.., |mention| mention.is_quarantined));
+
+    // The update of a before-image may be the very event that is in quarantine.
     if !quarantined.is_empty() {
         let is_beside_one =
             |mention: &Mention| quarantined.iter().any(|other| other.batch == mention.batch);
@@ -51,18 +53,15 @@ pub fn standing<'a>(identity: &Identity, mut mentions: Vec<Mention<'a>>) -> Stan
             .retain(|mention| mention.kind != EventKind::BeforeImage || !is_beside_one(mention));
     }
 
-    // All that have counted. Those from `current` on are the last version.
+    // `history` gets the mentions that were not stale. Those from `current` on are the last version.
     let mut history: Vec<Mention> = Vec::new();
     let mut current = 0;
 
     for batch in mentions.chunk_by(|a, b| a.batch == b.batch) {
         let known = history.last().copied();
         let start = history.len();
-        history.extend(
-            batch
-                .iter()
-                .filter(|mention| !is_stale(identity, mention, known)),
-        );
+        let counts = |mention: &&Mention| !is_stale(identity, mention, known);
+        history.extend(batch.iter().filter(counts));
 
         if history.len() > start {
             current = start + last_version(identity, &history[start..]);
@@ -70,6 +69,7 @@ pub fn standing<'a>(identity: &Identity, mut mentions: Vec<Mention<'a>>) -> Stan
     }
 
     let (earlier, current) = history.split_at(current);
+    // An event in quarantine may have changed any value, so the earlier ones then fill no "as before".
     let earlier = if quarantined.is_empty() { earlier } else { &[] };
     let mut current: Vec<&Mention> = current.iter().collect();
     current.retain(|mention| mention.kind == EventKind::Upsert && !mention.is_gone);
@@ -87,6 +87,7 @@ pub fn standing<'a>(identity: &Identity, mut mentions: Vec<Mention<'a>>) -> Stan
         rows.sort_by(|a, b| a.iter().cmp(b.iter()));
         rows.dedup();
     }
+
     let last = history.last().copied();
     quarantined.retain(|event| {
         let is_later =

@@ -118,10 +118,7 @@ impl<'a> Steps<'a> {
             let Some(operation) = operation(event) else {
                 continue;
             };
-            if step[..place]
-                .last()
-                .is_some_and(|before| self.is_repeat(event, before))
-            {
+            if place > 0 && self.is_repeat(event, &step[place - 1]) {
                 continue;
             }
 
@@ -148,7 +145,8 @@ impl<'a> Steps<'a> {
         Ok(keys)
     }
 
-    /// Under `on_bad_row: quarantine` a repeat shares its row's fate, and so must be staged too.
+    /// Whether an event only repeats the one before, and can be left out. Under `on_bad_row: quarantine` none
+    /// can, since a repeat must go into quarantine with its row.
     fn is_repeat(&self, event: &Event, before: &Event) -> bool {
         !self.source.rules.quarantine && event.line.row == before.line.row
     }
@@ -163,7 +161,7 @@ impl<'a> Steps<'a> {
         line
     }
 
-    /// The event's line was admitted when it was read, but has had values filled in since.
+    /// Admits an event's line again, since values have been filled in after it was read.
     fn admit_filled(&mut self, event: &Event, sink: &mut impl StepSink) -> Result<Line> {
         let mut line = self.admitted(event);
         if event.kind == EventKind::Upsert {

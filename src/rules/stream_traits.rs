@@ -77,20 +77,20 @@ pub fn check_table(source: &Source, tables: &[String], line: &mut Line) {
     let Some(table) = debezium.and_then(|debezium| line.row.get(debezium.table_column)) else {
         return;
     };
-    let own_tables = || list(tables.iter().map(|name| quoted(name)));
+    let taken_tables = || list(tables.iter().map(|name| quoted(name)));
     let message = if !tables.is_empty() && !tables.iter().any(|name| names_table(name, table)) {
         format!(
             "the event is of the table {}, and this source takes {}; give each table its own \
              source and files, or list both under the source's `table`",
             quoted(table),
-            own_tables()
+            taken_tables()
         )
     } else if tables.len() > 1 && cdc::kind_of_row(source, &line.row) == EventKind::Truncate {
         format!(
             "the event empties {}, and the vault cannot tell its rows from the others of {}; remove \
              it, and then load a full copy with --as-snapshot",
             quoted(table),
-            own_tables()
+            taken_tables()
         )
     } else {
         return;

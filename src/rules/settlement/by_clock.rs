@@ -28,7 +28,7 @@ pub(super) fn repeat<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Verdict
     is_retry.then(|| delivery.retry_of(newest, ledger))
 }
 
-/// What `run` has found before.
+/// The verdict on a delivery that `run` has found before.
 fn found_again<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Verdict<'a>> {
     // A correction that was loaded from elsewhere does not make the file that it corrects new.
     let newest = predecessor(delivery, ledger, |_| true);
@@ -123,7 +123,7 @@ fn made_room(delivery: &Offer, load: &Entry, ledger: &Ledger) -> bool {
     })
 }
 
-/// The same bytes under a new name are a new batch.
+/// Whether the delivery repeats a load under the same names. The same bytes under a new name are a new batch.
 fn is_again(delivery: &Offer, load: &Entry) -> bool {
     delivery.repeats(load) && delivery.share_names(delivery.inputs, &load.inputs)
 }
@@ -137,14 +137,14 @@ fn predecessor<'a>(
 ) -> Option<Settlement<'a>> {
     let mut settlements = ledger.settlements().filter(counts);
 
-    let own_files = delivery.files(delivery.inputs);
-    if own_files.clone().next().is_none() {
+    let offered_files = delivery.files(delivery.inputs);
+    if offered_files.clone().next().is_none() {
         return settlements.next_back();
     }
 
     let is_succeeded = |file: File| {
         if loads_each_file_alone(delivery.source) {
-            own_files
+            offered_files
                 .clone()
                 .any(|delivered| delivered.has_name_of(&file))
         } else {
