@@ -13,7 +13,7 @@ use super::placeholders::{self, LastValues, OldKeys};
 use super::positions::position;
 use crate::hash::HashKey;
 use crate::index::{ColumnIndex, Origin};
-use crate::model::{Element, Model, Source, Tie};
+use crate::model::{Column, Element, Model, Source, Tie};
 use crate::value::{Row, UNCHANGED};
 
 /// What one row of the source carries on to later batches. It is stored beside the row's position.
@@ -81,10 +81,10 @@ fn given_at(source: &Source, sequence: &Sequence) -> BTreeMap<String, String> {
             .unchanged_columns()
             .filter(|_| event.kind == EventKind::Upsert);
         let still_given_at = columns.map(|column| {
-            let name = source.columns[column].name.to_string();
-            let earlier = given_at.remove(&name);
+            let column = &source.columns[column];
+            let earlier = names(column).find_map(|name| given_at.remove(name));
             let position = earlier.unwrap_or_else(|| hex::encode(position_before));
-            (name, position)
+            (column.name.to_string(), position)
         });
         given_at = still_given_at.collect();
         position_before = position(&source.rules.order, &event.order);
@@ -106,7 +106,7 @@ pub fn suspect_events<'s>(
         let carried = Carried::read(&sequence.known.carried).unwrap_or_default();
 
         for (name, given_at) in carried.given_at {
-            if let Some(column) = source.column(&name)
+            if let Some(column) = source.column_once_named(&name)
                 && !event.line.is_unchanged(column)
                 && position > given_at
             {
@@ -165,6 +165,13 @@ pub fn always_carried(model: &Model, source: &Source) -> Vec<ColumnIndex> {
     source.columns.keys().filter(is_carried).collect()
 }
 
+/// The names that a column may be carried under. It may have been renamed since the row's last event.
+fn names(column: &Column) -> impl Iterator<Item = &str> {
+    std::iter::once(&column.name)
+        .chain(&column.was)
+        .map(|name| &**name)
+}
+
 impl Carried {
     fn new(source: &Source, columns: &[ColumnIndex], last: Option<&LastValues>) -> Carried {
         let Some(last) = last else {
@@ -188,6 +195,10 @@ impl Carried {
             carried.set(source, column, last.values.get(column));
         }
         carried
+    }
+
+    fn get(&self, column: &Column) -> Option<&Option<String>> {
+        names(column).find_map(|name| self.values.get(name))
     }
 
     fn set(&mut self, source: &Source, column: ColumnIndex, value: Option<&str>) {
@@ -215,8 +226,7 @@ impl Carried {
     }
 
     pub fn identity(&self, source: &Source) -> Row {
-        let value =
-            |&column: &ColumnIndex| self.values.get(&*source.columns[column].name)?.as_deref();
+        let value = |&column: &ColumnIndex| self.get(&source.columns[column])?.as_deref();
 
         source.identity().iter().map(value).collect()
     }
@@ -227,7 +237,7 @@ impl Carried {
         last.is_ahead = self.is_ahead;
 
         for (index, column) in source.columns.iter_enumerated() {
-            let Some(value) = self.values.get(&*column.name) else {
+            let Some(value) = self.get(column) else {
                 continue;
             };
 
@@ -237,5 +247,26 @@ impl Carried {
                 .map(|text| column.ty.canonical(text).unwrap_or(UNCHANGED.into()));
             last.values.set(index, value.as_deref());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_carried_value_survives_the_rename_of_its_column() {
+        let model = Model::from_yaml(
+            "{ sources: { s: { delivery: delta, columns: { k: text, new: { was: old } } } },
+               hubs: { k: { key: k, from: s } } }",
+        )
+        .unwrap();
+        let source = &model.sources[0];
+        let stored = r#"{"is_live":true,"is_ahead":false,"values":{"old":"kept"}}"#;
+        let mut last = LastValues::unknown(source);
+
+        Carried::read(stored).unwrap().add_to(source, &mut last);
+
+        assert_eq!(last.values.get(ColumnIndex(1)), Some("kept"));
     }
 }
