@@ -300,8 +300,8 @@ fn identity(
         columns.retain(varies);
     }
 
-    // The order must not depend on how the model lists them, since positions are stored under it.
-    columns.sort_by_key(|&column| &source.columns[column].name);
+    // Positions are stored under this order, so neither reordering nor renaming the columns may change it.
+    columns.sort_by_key(|&column| source.columns[column].first_name());
     columns.dedup();
     Ok(columns)
 }
@@ -337,4 +337,22 @@ fn key_columns(
     of_roles.dedup();
     let [only] = of_roles.try_into().ok()?;
     Some(only)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::index::ColumnIndex;
+    use crate::model::Model;
+
+    #[test]
+    fn a_renamed_column_keeps_its_place_in_the_identity() {
+        let model = Model::from_yaml(
+            "{ sources: { s: { delivery: cdc, operation: { column: op, delete: D, of: k },
+                               columns: { z: { was: a }, b: text, op: text } } },
+               hubs: { k: { key: [z, b], from: s } } }",
+        )
+        .unwrap();
+
+        assert_eq!(model.sources[0].identity(), [0, 1].map(ColumnIndex));
+    }
 }
