@@ -400,3 +400,27 @@ links: { sale: { kind: counter, from: src, hubs: [thing], columns: [shop] } }
     against(" --scope shop=north").ends(1, &["differ"]);
     against(" --scope shop=south").ok();
 }
+
+#[test]
+fn against_takes_a_scope_although_the_window_is_that_of_the_load() {
+    let world = World::new(
+        "
+sources:
+  src:
+    delivery: snapshot
+    scope: [shop]
+    window: { column: day, last: 5d }
+    columns: { shop: text, id: text, day: date }
+hubs: { thing: { key: id } }
+links: { sale: { kind: counter, from: src, hubs: [thing], columns: [shop, day] } }
+",
+    );
+    let lines = "shop,id,day / north,1,2024-01-01 / south,2,2024-01-01";
+    world.load("src", 2, lines).ok();
+    world.write("north.csv", "shop,id,day\nnorth,1,2024-01-01\n");
+
+    world.run("verify --against src north.csv").ok();
+    world
+        .run("verify --against src north.csv --scope shop=south")
+        .ends(1, &["differ"]);
+}

@@ -11,7 +11,7 @@ use crate::engine::delivery::{self, Extraction, Instants, OpenBatch};
 use crate::engine::pipeline::{self, Ground, LoadContext, Purpose, SetAsideLine, StagedBatch};
 use crate::engine::{Batch, Engine};
 use crate::error::{Refusal, Result};
-use crate::ledger::{Entry, Ledger};
+use crate::ledger::{Coverage, Entry, Ledger};
 use crate::model::{Element, Model, Source};
 use crate::rules::routing::Route;
 use crate::rules::{ghost, positions};
@@ -56,10 +56,10 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
     extraction.run(&mut files)?;
 
     // A file that was loaded is read as it was then.
-    let own_load = ledger
+    let loaded_as = ledger
         .standing()
         .find(|load| load.source == *source.name && Some(load.ldts) == at);
-    let habits = own_load.map_or_else(
+    let habits = loaded_as.map_or_else(
         || ledger.habits_without(&source.name, None),
         |load| load.habits.clone(),
     );
@@ -76,18 +76,13 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
             .rfind(|&date| at.is_none_or(|at| date <= at))
             .or(at);
     }
-    let own_load = load_of(&ledger, source, at);
+    let loaded_as = load_of(&ledger, source, at);
     let ldts = date(&ledger, source, at);
     let dated = dated
         .as_ref()
         .map(|batches| batches.batch_of_all_files(&reader, ldts));
 
-    let coverage = match own_load {
-        Some(load) if batch.window.is_none() && source.rules.window.is_some() => {
-            load.coverage.clone()
-        }
-        _ => delivery::coverage(model, source, batch, ldts)?,
-    };
+    let coverage = coverage(model, source, batch, loaded_as, ldts)?;
 
     // The load of that very date may have reset the positions.
     let just_after = Ldts(ldts.0 + 1);
@@ -105,15 +100,36 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
         coverage: &coverage,
         positions_since: positions::counted_since(&ledger, source, just_after),
     };
-    compare(&context, &ledger, at, own_load.and(at), out)
+    compare(&context, &ledger, at, loaded_as.and(at), out)
 }
 
-/// `own_date` is `at`, if the source has a load of that date.
+/// With no `--window`, a source's window is that of the `load` which the file is compared with. `--scope` adds to its scopes.
+fn coverage(
+    model: &Model,
+    source: &Source,
+    batch: &Batch,
+    load: Option<&Entry>,
+    ldts: Ldts,
+) -> Result<Coverage> {
+    let takes_window_of_load = batch.window.is_none() && source.rules.window.is_some();
+    let Some(load) = load.filter(|_| takes_window_of_load) else {
+        return delivery::coverage(model, source, batch, ldts);
+    };
+
+    let mut coverage = load.coverage.clone();
+    if !batch.scopes.is_empty() {
+        let asked = delivery::coverage(model, source, batch, ldts)?;
+        coverage.added.extend(asked.added);
+    }
+    Ok(coverage)
+}
+
+/// `loaded_at` is `at`, if the source has a load of that date.
 fn compare(
     context: &LoadContext,
     ledger: &Ledger,
     at: Option<Ldts>,
-    own_date: Option<Ldts>,
+    loaded_at: Option<Ldts>,
     out: &mut dyn Answer,
 ) -> Result<()> {
     let staged = pipeline::stage(context)?;
@@ -130,7 +146,7 @@ fn compare(
         let mut stale = Listing::default();
         let differences = vault.read(element, file_rows).and_then(|stored_rows| {
             let mut comparison =
-                Comparison::of(context, element, own_date, [file_rows, &stored_rows])?;
+                Comparison::of(context, element, loaded_at, [file_rows, &stored_rows])?;
             comparison.differences.name_keys(context.txn, element)?;
             stale = comparison.stale;
             Ok(comparison.differences.lines(context, "differences"))
