@@ -96,7 +96,7 @@ pub fn report(common: &Common, variables: Variables, out: &mut Printer) -> Resul
                 "a report cannot be written as parquet; give -o FILE.html for the page, or -o FILE.xlsx for the workbook",
             ));
         }
-        Format::Table | Format::Csv | Format::Json => ReportForm::Page,
+        Format::Table | Format::Csv | Format::Tsv | Format::Json => ReportForm::Page,
     };
     let report = common.open()?.report_as(form, &variables.options())?;
 

@@ -8,6 +8,8 @@ const USUAL_LINE_BYTES: usize = 256;
 
 #[derive(Clone, Copy)]
 pub struct Csv {
+    /// A comma, or for TSV a tab.
+    pub separator: char,
     /// Text that a spreadsheet would take for a formula gets a leading `'`.
     pub defuses_formulas: bool,
     /// It goes to a terminal, which must not get control characters.
@@ -37,7 +39,7 @@ impl Csv {
         let mut line = String::with_capacity(USUAL_LINE_BYTES);
         for (position, (value, is_text)) in cells.enumerate() {
             if position > 0 {
-                line.push(',');
+                line.push(self.separator);
             }
             if let Some(value) = value {
                 self.put_cell(value, is_text, &mut line);

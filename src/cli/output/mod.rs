@@ -1,4 +1,4 @@
-//! Results on standard output, as a table, CSV, JSON, a workbook or Parquet.
+//! Results on standard output, as a table, CSV, TSV, JSON, a workbook or Parquet.
 //!
 //! `printer` does the writing. The file of each format only turns rows into text.
 

@@ -16,6 +16,8 @@ use crate::cli::terminal::say;
 pub enum Format {
     Table,
     Csv,
+    /// As csv, with tabs in place of commas
+    Tsv,
     Json,
     /// An Excel workbook; it needs -o
     Xlsx,
@@ -29,7 +31,7 @@ impl Format {
         match self {
             Format::Xlsx => Some("xlsx"),
             Format::Parquet => Some("parquet"),
-            Format::Table | Format::Csv | Format::Json => None,
+            Format::Table | Format::Csv | Format::Tsv | Format::Json => None,
         }
     }
 }
@@ -66,6 +68,7 @@ impl Printer {
             parquet: ParquetFile::default(),
             format,
             csv: Csv {
+                separator: if format == Format::Tsv { '\t' } else { ',' },
                 defuses_formulas: true,
                 is_on_terminal,
             },
@@ -137,7 +140,7 @@ impl Printer {
             match self.format {
                 Format::Table => self.bytes(result.table.release(&result.headings))?,
                 Format::Json => self.bytes(json::end(result.has_rows))?,
-                Format::Csv | Format::Xlsx | Format::Parquet => {}
+                Format::Csv | Format::Tsv | Format::Xlsx | Format::Parquet => {}
             }
         }
 
@@ -200,7 +203,7 @@ impl Answer for Printer {
 
         let headings = with_distinct_names(headings);
         match self.format {
-            Format::Csv => self.bytes(self.csv.header(&headings))?,
+            Format::Csv | Format::Tsv => self.bytes(self.csv.header(&headings))?,
             Format::Xlsx => self.workbook.begin(&headings)?,
             Format::Parquet => self.parquet.begin(&headings)?,
             Format::Table | Format::Json => {}
@@ -221,7 +224,7 @@ impl Answer for Printer {
 
         let text = match self.format {
             Format::Table => result.table.add(&result.headings, values),
-            Format::Csv => self.csv.line(&result.headings, values),
+            Format::Csv | Format::Tsv => self.csv.line(&result.headings, values),
             Format::Json => json::item(&result.headings, values, !result.has_rows),
             Format::Xlsx => return self.workbook.row(values),
             Format::Parquet => return self.parquet.row(values),
