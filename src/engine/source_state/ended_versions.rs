@@ -6,14 +6,13 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use crate::spill::lock;
-
 use super::identity::{ask_for_key, group_columns};
 use crate::error::Result;
 use crate::hash::{HashKey, Hasher, KeyPart, sha256};
 use crate::index::ColumnIndex;
 use crate::model::{Delivery, Element, Model, Source, Storage};
 use crate::rules::source_rows::Identity;
+use crate::spill::lock;
 use crate::value::Row;
 
 pub struct VersionCheck<'a> {
@@ -33,7 +32,8 @@ struct CheckedTable<'a> {
 
 impl<'a> VersionCheck<'a> {
     pub fn new(model: &'a Model, source: &'a Source, identity: &'a Identity) -> Self {
-        let is_open = matches!(source.rules.delivery, Delivery::Delta) && source.key.is_empty();
+        let must_guess_identity =
+            matches!(source.rules.delivery, Delivery::Delta) && source.key.is_empty();
         let ends_versions = |element: &&Element| {
             element.storage() == Storage::Versions && element.traits().notices_absence
         };
@@ -47,7 +47,7 @@ impl<'a> VersionCheck<'a> {
                 .iter()
                 .chain(element.tracked.iter().copied());
 
-            if is_open && !identity.columns.iter().all(|column| key.contains(column)) {
+            if must_guess_identity && !identity.columns.iter().all(|column| key.contains(column)) {
                 tables.push(CheckedTable {
                     element,
                     key,

@@ -40,7 +40,8 @@ pub fn identity(model: &Model, source: &Source) -> Identity {
     }
 }
 
-/// For `--known-at`. A table that came after that entry must not change which rows replaced which.
+/// Refuses an export with `--known-at` if the identity comes from a table that is newer than that
+/// entry. Such a table must not change which rows have replaced which.
 pub fn check_was_the_same(model: &Model, source: &Source, ledger: &Ledger) -> Result<()> {
     if source.stream().is_some() || source.is_full_snapshot() || !source.key.is_empty() {
         return Ok(());

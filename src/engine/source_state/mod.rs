@@ -2,11 +2,17 @@
 //!
 //! The rules of coverage, order and events are those of a load. What makes two rows versions of one is the
 //! source's `identity`, and two checks refuse a state that depends on a guess at that.
+//!
+//! `batches` leads: `collector` files each batch's lines as `mentions` of the source's rows, and
+//! `standing` adds up the mentions of each row.
 
 mod batches;
+mod collector;
 mod ended_versions;
 mod identity;
+mod mentions;
 mod quarantined_keys;
+mod standing;
 pub mod tables;
 
 pub use batches::SourceState;

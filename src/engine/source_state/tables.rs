@@ -54,11 +54,7 @@ pub fn choose<'a>(
 }
 
 /// The source's columns that these tables hold.
-pub fn stored_columns(
-    source: &Source,
-    tables: &[&Element],
-    untracked: Untracked,
-) -> Vec<ColumnIndex> {
+fn stored_columns(source: &Source, tables: &[&Element], untracked: Untracked) -> Vec<ColumnIndex> {
     let mut stored = Vec::new();
 
     for table in tables {
