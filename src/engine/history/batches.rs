@@ -44,7 +44,7 @@ pub struct Batch<'a> {
 
 pub struct Rules<'a> {
     pub conversion: Conversion,
-    /// It leads to the wanted tables that these batches feed.
+    /// The route to the wanted tables that these batches feed.
     pub route: Route<'a>,
     pub targets: TiVec<TargetIndex, TableRules>,
     /// Only positions with the same text here can be compared.
@@ -179,14 +179,12 @@ impl<'a> Batches<'a> {
         })
     }
 
+    /// Gives the rules of each source every identity that its streams have had. The columns are
+    /// matched by name, since their places differ between rules.
     fn find_identities(&mut self) {
         let mut named = Vec::new();
-        for source in self
-            .rules
-            .iter()
-            .map(Rules::source)
-            .filter(|source| source.stream().is_some())
-        {
+        let sources = self.rules.iter().map(Rules::source);
+        for source in sources.filter(|source| source.stream().is_some()) {
             let names = source
                 .identity()
                 .iter()
@@ -239,7 +237,21 @@ impl<'a> Batches<'a> {
         visible.contains(&ldts) && *self.rules_at(batch).ordered_by == *ordered_by
     }
 
-    /// Shows the given positions of a table's groups, or with an empty name those of streams' rows.
+    /// Shows the given positions of a stream's rows. They are stored with no table's name.
+    pub fn each_given_position_of_stream(
+        &self,
+        source: &Source,
+        mut each: impl FnMut(HashKey, PositionRow) -> Result<()>,
+    ) -> Result<()> {
+        self.each_given_position("", |row, position| {
+            if *position.source != **source.first_name() {
+                return Ok(());
+            }
+            each(row, position)
+        })
+    }
+
+    /// Shows the given positions of a table's groups.
     pub fn each_given_position(
         &self,
         table: &str,
@@ -275,7 +287,7 @@ impl<'a> Batches<'a> {
         may_matter: impl Fn(&mut W, RulesIndex, &[u8]) -> bool + Sync,
         each: impl Fn(&mut W, &SharedRow) -> Result<()> + Sync,
     ) -> Result<()> {
-        // A stream's positions come from all of its batches, whichever tables have had those.
+        // A stream's positions come from all of its batches, even those that feed no wanted table.
         let is_needed = |rules: &Rules| !rules.targets.is_empty() || !rules.identities.is_empty();
         let class_of = |batch: BatchIndex| {
             let batch = &self.list[batch];
@@ -309,6 +321,13 @@ impl Rules<'_> {
         }
         Ok(())
     }
+}
+
+/// The first of some sorted batches that is not before `from`.
+#[inline]
+pub fn first_from(batches: &[BatchIndex], from: BatchIndex) -> Option<BatchIndex> {
+    let place = batches.partition_point(|&batch| batch < from);
+    batches.get(place).copied()
 }
 
 /// A snapshot may have had a scope or window that an element of today's model has no columns for.

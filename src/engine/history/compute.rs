@@ -41,7 +41,7 @@ pub struct History<'a> {
 /// What the steps hand on to one another.
 struct Work<'w, 'a> {
     batches: &'w Batches<'a>,
-    /// For each table.
+    /// The mentions for each table of the request.
     mentions: Vec<Partitions<'a>>,
     scopes: BTreeMap<BatchIndex, Scopes>,
     truncations: BTreeMap<BatchIndex, Truncation>,
@@ -93,7 +93,8 @@ pub fn history(request: Request) -> Result<History> {
 }
 
 impl<'a> History<'a> {
-    /// The earliest batch that a table cannot take, and its bad rows. The rows then mean nothing.
+    /// The earliest batch that a table cannot take, and the error that lists its bad rows. If there
+    /// is one, `rows` must not be used.
     pub fn contradiction(&self) -> Option<(&'a Entry, Error)> {
         let (batch, error) = self.faults.first(&self.batches)?;
         Some((self.batches.list[batch].load, error))
@@ -146,6 +147,8 @@ impl<'a> Work<'_, 'a> {
             )
         };
         let mut stagers = Vec::from_iter((0..batches.request.workspace.threads).map(new_stager));
+
+        // If a search has kept the events of the followed rows, their batches are not read again.
         let mut searches = batches.request.found_events.iter();
         let found = searches.find(|found| {
             collected
@@ -212,6 +215,7 @@ impl<'a> Work<'_, 'a> {
             |follower, facts, _| follower.take(facts),
         )?;
 
+        // The rows that key changes tie together may lie with any thread, so one follows them all.
         let tied_rows = followers
             .iter_mut()
             .flat_map(|follower| std::mem::take(&mut follower.tied_rows));
@@ -246,11 +250,11 @@ impl<'a> Work<'_, 'a> {
                 continue;
             }
 
-            batches.each_given_position("", |key, row| {
-                if *row.source != **source.first_name() || !rows.includes(&key) {
+            batches.each_given_position_of_stream(&source, |row, position| {
+                if !rows.includes(&row) {
                     return Ok(());
                 }
-                writer.push(&key, |out| put_serialized(&row, out))
+                writer.push(&row, |out| put_serialized(&position, out))
             })?;
         }
         writer.finish()
@@ -274,27 +278,7 @@ impl<'a> Work<'_, 'a> {
         let element = tables[table].element;
         let _span = tracing::info_span!("work out", table = %element.table).entered();
 
-        let given = Partitions::new(workspace, 1);
-        let mut writer = given.writer();
-        let mut grouper = Grouper::default();
-        each_given_row(self.batches, table, |record, row| {
-            let group = grouper.group_of(element, row.technical.key, Fields::of(&row.fields));
-            writer.push(&group, |out| {
-                put_serialized(&GivenToGroup::Row { key: *record.key }, out);
-                out.extend(record.body);
-            })
-        })?;
-        self.batches
-            .each_given_position(&element.table, |group, row| {
-                if !tables[table].groups.includes(&group) {
-                    return Ok(());
-                }
-                writer.push(&group, |out| {
-                    put_serialized(&GivenToGroup::Position(row), out)
-                })
-            })?;
-        writer.finish()?;
-
+        let given = given_by_group(self.batches, table)?;
         let rows = Partitions::new(workspace, 2);
         let timeline = Timeline::new(self.batches, table, &self.scopes, &self.truncations);
         let new_worker = |_| {
@@ -318,6 +302,33 @@ impl<'a> Work<'_, 'a> {
     }
 }
 
+/// Files a table's given rows and positions under their groups, each as a [`GivenToGroup`].
+fn given_by_group<'a>(batches: &Batches<'a>, table: TableIndex) -> Result<Partitions<'a>> {
+    let wanted = &batches.request.tables[table];
+    let element = wanted.element;
+    let given = Partitions::new(batches.request.workspace, 1);
+    let mut writer = given.writer();
+
+    let mut grouper = Grouper::default();
+    each_given_row(batches, table, |record, row| {
+        let group = grouper.group_of(element, row.technical.key, Fields::of(&row.fields));
+        writer.push(&group, |out| {
+            put_serialized(&GivenToGroup::Row { key: *record.key }, out);
+            out.extend(record.body);
+        })
+    })?;
+    batches.each_given_position(&element.table, |group, row| {
+        if !wanted.groups.includes(&group) {
+            return Ok(());
+        }
+        writer.push(&group, |out| {
+            put_serialized(&GivenToGroup::Position(row), out)
+        })
+    })?;
+    writer.finish()?;
+    Ok(given)
+}
+
 fn stage_found_events(
     batches: &Batches,
     found: &FoundEvents,
@@ -328,11 +339,9 @@ fn stage_found_events(
         let batch = &batches.list[index];
 
         for (origin, bytes) in found.of_load(batch.load.load_id) {
-            stager.take(
-                &batches
-                    .lineage
-                    .unshared_row(batch.rules, &(index, *origin), bytes),
-            )?;
+            let place = (index, *origin);
+            let row = batches.lineage.unshared_row(batch.rules, &place, bytes);
+            stager.take(&row)?;
         }
     }
     Ok(())
@@ -390,10 +399,7 @@ fn collect_given_rows(batches: &Batches, source: &str, collected: &CollectedRows
     let mut collector = collected.collector(batches);
 
     let source_now = batches.request.model.source_of_load(source);
-    batches.each_given_position("", |row, position| {
-        if *position.source != **source_now.first_name() {
-            return Ok(());
-        }
+    batches.each_given_position_of_stream(&source_now, |row, position| {
         collector.take_given_position(row, position)
     })?;
 

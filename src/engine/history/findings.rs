@@ -10,11 +10,11 @@ use crate::source::Faults;
 use crate::spill::{Partitions, Writer};
 use crate::value::packing::put_serialized;
 
-/// Each thread has its own.
+/// What one thread has found wrong with old batches.
 pub struct Findings<'a> {
     batches: &'a Batches<'a>,
     /// A batch with one of these faults cannot be replayed.
-    pub faults: BatchFaults,
+    faults: BatchFaults,
     set_aside: Writer<'a>,
 }
 
@@ -38,8 +38,8 @@ impl<'a> Findings<'a> {
         faults.add(origin, || reason.into());
     }
 
-    /// For a row that is left out of the tables that cannot take it. Those that have had its batch
-    /// before have recorded that then.
+    /// Notes a row for quarantine, if its batch is new to a table. Otherwise the row went into
+    /// quarantine when the tables first had the batch.
     pub fn set_aside(
         &mut self,
         batch: BatchIndex,

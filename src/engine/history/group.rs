@@ -4,33 +4,26 @@
 //! one that covers a live key. Any other batch repeats the one before it, or has no word on the group.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use hashbrown::HashMap;
-
+use super::batches::first_from;
 use super::findings::Findings;
-use super::key_state::{KeyState, LeftPosition, read_given};
+use super::key_state::{Cover, KeyState, LeftPosition, digest_of, read_given};
 use super::mention::{Mention, Run};
-use super::timeline::Timeline;
+use super::timeline::{Coverers, Timeline};
 use crate::engine::rows::{
     Made, PackedRow, RecordForm, RowMaker, TableRow, explain, set_end_dates,
 };
 use crate::error::{Refusal, Result};
-use crate::hash::{HashKey, Hasher};
-use crate::index::{BatchIndex, TargetIndex};
+use crate::hash::HashKey;
+use crate::index::BatchIndex;
 use crate::model::{Rsrc, Storage};
 use crate::rules::decide::Decider;
 use crate::rules::grouping::{self, Grouper};
-use crate::rules::{
-    BatchFacts, Change, Decision, KeyedRow, Operation, StagedRow, StoredRow, positions,
-};
+use crate::rules::{BatchFacts, Change, Decision, StagedRow, StoredRow, positions};
 use crate::spill::{Record, Writer};
 use crate::store::positions::PositionRow;
 use crate::value::packing::put_serialized;
-use crate::value::{Fields, Ldts, Row};
-
-/// So many places in scopes and windows are remembered with the batches that cover them.
-const REMEMBERED_PLACES: usize = 1 << 12;
+use crate::value::{Fields, Ldts};
 
 /// So many different lines of one date are candidates for a hub's or link's row.
 const MOST_TIES: usize = 64;
@@ -40,9 +33,7 @@ pub struct GroupHistory<'a> {
     timeline: &'a Timeline<'a>,
     maker: RowMaker<'a>,
     grouper: Grouper,
-    hasher: Hasher,
-    /// For a fingerprint of a row's coverage fields, the batches that cover it.
-    covering_by_place: HashMap<u128, Arc<[BatchIndex]>>,
+    coverers: Coverers,
     /// The rows of the group at hand, and where each of its keys stands.
     rows: Vec<TableRow>,
     keys: BTreeMap<HashKey, KeyState>,
@@ -50,14 +41,6 @@ pub struct GroupHistory<'a> {
     pub row_writer: Writer<'a>,
     pub position_writer: Writer<'a>,
     pub findings: Findings<'a>,
-}
-
-/// The first of some sorted batches from this one on.
-#[inline]
-fn first_from(batches: &[BatchIndex], from: BatchIndex) -> Option<BatchIndex> {
-    batches
-        .get(batches.partition_point(|&batch| batch < from))
-        .copied()
 }
 
 impl<'a> GroupHistory<'a> {
@@ -71,8 +54,7 @@ impl<'a> GroupHistory<'a> {
             timeline,
             maker: RowMaker::new(timeline.element),
             grouper: Grouper::default(),
-            hasher: Hasher::default(),
-            covering_by_place: HashMap::new(),
+            coverers: Coverers::default(),
             rows: Vec::new(),
             keys: BTreeMap::new(),
             positions: Vec::new(),
@@ -85,12 +67,8 @@ impl<'a> GroupHistory<'a> {
     /// Files the rows and the positions of one group. Each of `given` is a [`GivenToGroup`](super::key_state::GivenToGroup).
     pub fn take(&mut self, mentions: &[Record], given: &[Record]) -> Result<()> {
         let element = self.timeline.element;
-        let group = mentions
-            .iter()
-            .chain(given)
-            .next()
-            .map(Record::hash_key)
-            .unwrap_or_default();
+        let first_record = mentions.first().or(given.first());
+        let group = first_record.map(Record::hash_key).unwrap_or_default();
         self.rows.clear();
         self.keys.clear();
         self.positions.clear();
@@ -100,7 +78,7 @@ impl<'a> GroupHistory<'a> {
         for record in mentions {
             match Mention::read(RecordForm::of(element), record) {
                 Mention::Row(run, row) => runs.push((run, row)),
-                Mention::Cover(batch, key) => covers.push((batch, key)),
+                Mention::Cover(batch, key) => covers.push(Cover { batch, key }),
             }
         }
         covers.sort_unstable();
@@ -112,8 +90,8 @@ impl<'a> GroupHistory<'a> {
             self.positions.push(LeftPosition::of(row));
         }
 
-        // A purge has given the group what its merged batch would get wrong. That batch is no other's base, so
-        // its runs end with it.
+        // A purge gives a group rows where its merged batch would get them wrong, and those rows
+        // overrule the batch. A merged batch is the base of no other, so its runs can go whole.
         let batches = &self.timeline.batches.list;
         let is_overruled = |batch: BatchIndex| {
             given_rows
@@ -121,7 +99,7 @@ impl<'a> GroupHistory<'a> {
                 .any(|row| row.technical.load_id == batches[batch].load.load_id)
         };
         runs.retain(|(run, _)| !is_overruled(run.first));
-        covers.retain(|&(batch, _)| !is_overruled(batch));
+        covers.retain(|cover| !is_overruled(cover.batch));
         runs.sort_unstable_by_key(|(run, _)| run.first);
 
         self.walk(group, &runs, &covers, given_rows)?;
@@ -149,7 +127,7 @@ impl<'a> GroupHistory<'a> {
         &mut self,
         group: HashKey,
         runs: &[(Run, StagedRow)],
-        covers: &[(BatchIndex, HashKey)],
+        covers: &[Cover],
         given: Vec<TableRow>,
     ) -> Result<()> {
         let Timeline {
@@ -164,8 +142,8 @@ impl<'a> GroupHistory<'a> {
         loop {
             let next_run = upcoming.peek().map(|(run, _)| run.first);
             let next_cover = covers
-                .get(covers.partition_point(|&(batch, _)| batch < from))
-                .map(|&(batch, _)| batch);
+                .get(covers.partition_point(|cover| cover.batch < from))
+                .map(|cover| cover.batch);
             let next_without_new_rows = match present.iter().map(|(run, _)| run.last).min() {
                 // The same rows again would change nothing, so go on to where one of them is gone.
                 Some(last) if repeat_changes_nothing => first_from(feeding, from.max(last + 1)),
@@ -179,6 +157,7 @@ impl<'a> GroupHistory<'a> {
                 .flatten()
                 .min();
 
+            // A given row is taken as it is, unless a batch comes before it.
             let comes_first = |row: &TableRow| {
                 next.is_none_or(|batch| {
                     row.place_in_history() <= batches.list[batch].load.place_in_history()
@@ -216,7 +195,7 @@ impl<'a> GroupHistory<'a> {
         group: HashKey,
         batch: BatchIndex,
         present: &[&(Run, StagedRow)],
-        covers: &[(BatchIndex, HashKey)],
+        covers: &[Cover],
     ) -> Result<bool> {
         let Timeline {
             batches, element, ..
@@ -224,7 +203,8 @@ impl<'a> GroupHistory<'a> {
         let stamp = batches.stamp(batch);
         let mut staged = self.staged_rows(batch, present)?;
 
-        // The rules borrow these, while the rows that they decide on are added.
+        // The decision borrows the keys and positions while rows are added to `self`. So they are
+        // taken out here, and put back below.
         let keys = std::mem::take(&mut self.keys);
         let positions = std::mem::take(&mut self.positions);
         let keeps_positions = self.timeline.rules(batch).keeps_positions;
@@ -236,6 +216,7 @@ impl<'a> GroupHistory<'a> {
             .rfind(is_visible)
             .map(|left| &left.position[..]);
 
+        // A truncate ends every key, unless the group has had a later event.
         let truncation = if stamp.source.is_snapshot() {
             None
         } else {
@@ -261,8 +242,10 @@ impl<'a> GroupHistory<'a> {
         let mut decider = Decider::new(element, facts);
         let decision = decider.decide(&mut stored, &mut staged);
         self.note_conflicts(batch, decision, &keys)?;
-        let is_given = positions.iter().any(|left| left.ldts == stamp.ldts);
-        let new_position = if is_given {
+
+        // A position that a purge has given for this batch stays.
+        let has_given_position = positions.iter().any(|left| left.ldts == stamp.ldts);
+        let new_position = if has_given_position {
             None
         } else {
             self.file_position(group, batch, decision)?
@@ -285,7 +268,8 @@ impl<'a> GroupHistory<'a> {
         Ok(repeat_changes_nothing)
     }
 
-    /// The rows that a batch has. Where it matters on which line each stands, that is looked up.
+    /// The group's rows in a batch. A run knows a row's line only in its first batch, so the line
+    /// is looked up if it matters: for the order of several rows, or for `rsrc` by file.
     fn staged_rows<'r>(
         &self,
         batch: BatchIndex,
@@ -410,68 +394,29 @@ impl<'a> GroupHistory<'a> {
     /// Makes one of the group's rows the newest of its key. Of a set, that is the first member.
     fn note_newest(&mut self, newest: usize) {
         let element = self.timeline.element;
-        let TableRow { technical, fields } = &self.rows[newest];
-        if technical.member != 1 {
+        let row = &self.rows[newest];
+        if row.technical.member != 1 {
             return;
         }
 
-        let mut digest = technical.hashdiff;
-        if grouping::may_collide(element) {
-            let keyed = KeyedRow {
-                target: TargetIndex(0),
-                key: technical.key,
-                fields: Fields::of(fields),
-                order: &[],
-            };
-            digest = self
-                .grouper
-                .staged(element, &keyed, Operation::Upsert, Default::default())
-                .row
-                .digest;
-        }
+        let key = row.technical.key;
+        let balance_before = self.keys.get(&key).map_or(0, |state| state.balance);
+        let balance = balance_before + i64::from(row.technical.counter);
         let mut order = Vec::new();
-        grouping::put_order(element, Fields::of(fields), &mut order);
+        grouping::put_order(element, Fields::of(&row.fields), &mut order);
 
-        let key = technical.key;
-        let balance =
-            self.keys.get(&key).map_or(0, |state| state.balance) + i64::from(technical.counter);
         let state = KeyState {
             newest,
-            digest,
+            digest: digest_of(element, row, &mut self.grouper),
             order,
             balance,
             is_live: match element.storage() {
                 Storage::Counters => balance != 0,
-                _ => !technical.deleted,
+                _ => !row.technical.deleted,
             },
-            covered_by: self.batches_that_cover(newest),
+            covered_by: self.coverers.of_row(self.timeline, &row.fields),
         };
         self.keys.insert(key, state);
-    }
-
-    fn batches_that_cover(&mut self, row: usize) -> Arc<[BatchIndex]> {
-        let timeline = self.timeline;
-        let fields = &self.rows[row].fields;
-        let place = Row::from_iter(
-            timeline
-                .coverage_fields
-                .iter()
-                .map(|&field| fields.get(field)),
-        );
-
-        if self.covering_by_place.len() >= REMEMBERED_PLACES {
-            self.covering_by_place.clear();
-        }
-        let covering = self
-            .covering_by_place
-            .entry(place.fingerprint())
-            .or_insert_with(|| {
-                let batches = timeline.covering_batches.iter().copied();
-                batches
-                    .filter(|&batch| timeline.covers(batch, fields, &mut self.hasher))
-                    .collect()
-            });
-        covering.clone()
     }
 
     /// A hub's or link's row may come from any line that names its key at the earliest date. The other

@@ -6,17 +6,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::rows::TableRow;
 use crate::hash::{HashKey, Hashdiff};
-use crate::index::BatchIndex;
+use crate::index::{BatchIndex, Origin, TargetIndex};
 use crate::model::Element;
-use crate::rules::StoredRow;
+use crate::rules::grouping::{self, Grouper};
 use crate::rules::shrink::Placement;
+use crate::rules::{KeyedRow, Operation, StoredRow};
 use crate::spill::Record;
 use crate::store::positions::PositionRow;
-use crate::value::Ldts;
 use crate::value::packing::Unpacker;
+use crate::value::{Fields, Ldts};
 
 pub struct KeyState {
-    /// Its newest row, among the group's.
+    /// The place of the key's newest row among the group's rows.
     pub newest: usize,
     pub digest: Hashdiff,
     pub order: Vec<u8>,
@@ -26,14 +27,18 @@ pub struct KeyState {
     pub covered_by: Arc<[BatchIndex]>,
 }
 
+/// A batch of events speaks for a key, since the key's row of the source has an event there.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cover {
+    pub batch: BatchIndex,
+    pub key: HashKey,
+}
+
 impl KeyState {
-    pub fn is_covered(
-        &self,
-        batch: BatchIndex,
-        key: HashKey,
-        covers: &[(BatchIndex, HashKey)],
-    ) -> bool {
-        self.covered_by.binary_search(&batch).is_ok() || covers.binary_search(&(batch, key)).is_ok()
+    /// Whether a batch speaks for the key. `covers` are the group's, in ascending order.
+    pub fn is_covered(&self, batch: BatchIndex, key: HashKey, covers: &[Cover]) -> bool {
+        self.covered_by.binary_search(&batch).is_ok()
+            || covers.binary_search(&Cover { batch, key }).is_ok()
     }
 
     /// One row stands for all of a key's counter records.
@@ -51,6 +56,23 @@ impl KeyState {
             is_position: false,
         }
     }
+}
+
+/// The digest that the rules compare. It is the row's hashdiff, unless hash keys can collide.
+#[inline]
+pub fn digest_of(element: &Element, row: &TableRow, grouper: &mut Grouper) -> Hashdiff {
+    if !grouping::may_collide(element) {
+        return row.technical.hashdiff;
+    }
+
+    let keyed = KeyedRow {
+        target: TargetIndex(0),
+        key: row.technical.key,
+        fields: Fields::of(&row.fields),
+        order: &[],
+    };
+    let staged = grouper.staged(element, &keyed, Operation::Upsert, Origin::default());
+    staged.row.digest
 }
 
 /// A position that a batch or a purge has left.

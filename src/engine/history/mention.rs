@@ -36,7 +36,8 @@ pub struct Run {
     pub last: BatchIndex,
     /// The row's origin in the first batch.
     pub origin: Origin,
-    /// By these two, the lineage finds its origin in a later one.
+    /// The journal's part that stores the row, and the row's origin there. From these the lineage
+    /// finds its origin in a later batch.
     pub part: PartIndex,
     pub origin_in_part: Origin,
 }
@@ -49,8 +50,8 @@ pub struct MentionWriter<'a> {
     grouper: Grouper,
     writer: Writer<'a>,
     packed: Vec<u8>,
-    /// Some rows that it has filed, by their digests. All of a group's mentions are held in memory at once, so a hub of
-    /// three keys must not get millions.
+    /// The digests of some rows that were filed, so that their repeats can be dropped. All of a group's
+    /// mentions are held in memory at once, so a hub of three keys must not get millions.
     remembered: Vec<Option<(u128, Run)>>,
 }
 

@@ -34,7 +34,7 @@ pub struct StandingBatch<'a> {
     pub journal: &'a JournalRef,
     /// The model's tables that have had it, or are about to.
     pub tables: Vec<&'a Element>,
-    /// One of those has never had it, and may be the first to find fault with some of its rows.
+    /// One of the tables has never had the batch, and may be the first to find fault with some of its rows.
     pub is_new_to_a_table: bool,
     pub respelled_columns: Vec<RespelledColumn>,
 }
@@ -43,7 +43,7 @@ pub struct WantedTable<'a> {
     pub element: &'a Element,
     pub groups: Affected,
     /// The groups' packed rows that come from no batch of a source. History takes them as they are, each at its
-    /// own load date. If their load has a batch too, that has no word on their groups.
+    /// own load date. If their load has a batch too, that batch is ignored for their groups.
     pub given: Option<Partitions<'a>>,
 }
 

@@ -129,7 +129,8 @@ impl<'a> Stager<'a> {
         Ok(())
     }
 
-    /// Returns whether the row goes on. One that was accepted is left out only where its key is faulty.
+    /// Returns whether the row is still staged. Under `quarantine`, a row that its load accepted is
+    /// left out only of the tables in which its key is faulty.
     #[cold]
     fn take_bad_row(&mut self, source: &Source, row: &SharedRow) -> Result<bool> {
         let line = &self.line;
@@ -157,10 +158,11 @@ impl<'a> Stager<'a> {
         Ok(true)
     }
 
-    /// Joins the row's batches into runs, in which it means the same in each.
+    /// Joins the row's batches into runs. The row means the same in all batches of a run.
     #[inline]
     fn find_runs(&mut self, source: &Source, row: &SharedRow) {
-        // A row's line is part of its order under `$line`, and any other snapshot resets positions.
+        // Only a source of snapshots has runs, since a snapshot of any other source resets the
+        // positions. Under `$line` it has none either, since a row's line is part of its order.
         let can_repeat =
             matches!(source.rules.delivery, Delivery::Snapshot) && !source.rules.order.by_line;
         let window_value = source
@@ -226,22 +228,15 @@ impl<'a> Stager<'a> {
 impl FoundScopes {
     /// Even a bad row shows that its snapshots have its scope.
     fn add(&mut self, source: &Source, line: &Line, row: &SharedRow) {
-        let mut values = Row::from_iter(
-            source
-                .rules
-                .scope
-                .iter()
-                .map(|&column| line.row.get(column)),
-        );
+        // Lines with the same scope values, period and readability have the same scope.
+        let scope_columns = source.rules.scope.iter().copied();
+        let mut values = Row::from_iter(scope_columns.clone().map(|column| line.row.get(column)));
         let date = source
             .window_column()
             .and_then(|column| line.row.get(column));
         let period = date.and_then(|date| window::period_of(source, date));
         values.push(period.map(|period| period.to_string()).as_deref());
-        values.push(
-            line.can_read(source.rules.scope.iter().copied())
-                .then_some(""),
-        );
+        values.push(line.can_read(scope_columns).then_some(""));
 
         if self.known.len() >= REMEMBERED_SCOPES {
             self.known.clear();

@@ -1,6 +1,9 @@
 //! Which batches have a word on one table, and which of its rows they cover.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use hashbrown::HashMap;
 
 use super::batches::{Batches, TableRules};
 use super::request::TableIndex;
@@ -13,19 +16,31 @@ use crate::rules::scopes::Scopes;
 use crate::rules::shrink::EarliestValues;
 use crate::value::Row;
 
+/// So many places in scopes and windows are remembered with the batches that cover them.
+const REMEMBERED_PLACES: usize = 1 << 12;
+
 /// What the groups of one table have in common.
 pub struct Timeline<'a> {
     pub batches: &'a Batches<'a>,
-    pub table: TableIndex,
+    table: TableIndex,
     pub element: &'a Element,
-    pub scopes: &'a BTreeMap<BatchIndex, Scopes>,
+    scopes: &'a BTreeMap<BatchIndex, Scopes>,
     pub truncations: &'a BTreeMap<BatchIndex, Truncation>,
     /// The batches that feed the table, in ascending order.
     pub feeding: Vec<BatchIndex>,
-    /// Those of them that may speak for a key which they do not name.
-    pub covering_batches: Vec<BatchIndex>,
+    /// The feeding batches that may speak for a key which they do not name.
+    covering_batches: Vec<BatchIndex>,
     /// The fields that decide whether a batch covers a row.
-    pub coverage_fields: Vec<FieldIndex>,
+    coverage_fields: Vec<FieldIndex>,
+}
+
+/// Finds the batches that cover a row. It remembers its answers, since many rows share a scope and
+/// a date. Each thread has its own.
+#[derive(Default)]
+pub struct Coverers {
+    hasher: Hasher,
+    /// The answers, by a fingerprint of a row's coverage fields.
+    by_place: HashMap<u128, Arc<[BatchIndex]>>,
 }
 
 impl<'a> Timeline<'a> {
@@ -75,7 +90,7 @@ impl<'a> Timeline<'a> {
         rules.expect("only a batch that feeds the table has a word on it")
     }
 
-    pub fn covers(&self, batch: BatchIndex, fields: &Row, hasher: &mut Hasher) -> bool {
+    fn covers(&self, batch: BatchIndex, fields: &Row, hasher: &mut Hasher) -> bool {
         let Some(coverage_fields) = &self.rules(batch).coverage_fields else {
             return true;
         };
@@ -87,5 +102,25 @@ impl<'a> Timeline<'a> {
             earliest: &EarliestValues::default(),
         };
         coverage_fields.place(fields, extent, hasher).is_some()
+    }
+}
+
+impl Coverers {
+    /// The batches that cover a row with these fields, in ascending order.
+    #[inline]
+    pub fn of_row(&mut self, timeline: &Timeline, fields: &Row) -> Arc<[BatchIndex]> {
+        let coverage_fields = timeline.coverage_fields.iter();
+        let place = Row::from_iter(coverage_fields.map(|&field| fields.get(field)));
+
+        if self.by_place.len() >= REMEMBERED_PLACES {
+            self.by_place.clear();
+        }
+        let covering = self.by_place.entry(place.fingerprint()).or_insert_with(|| {
+            let batches = timeline.covering_batches.iter().copied();
+            batches
+                .filter(|&batch| timeline.covers(batch, fields, &mut self.hasher))
+                .collect()
+        });
+        covering.clone()
     }
 }

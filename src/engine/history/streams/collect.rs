@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::history::batches::{Batches, Rules};
+use crate::engine::history::batches::{Batches, Rules, first_from};
 use crate::engine::history::mention::Run;
 use crate::engine::history::naming::is_of_rows;
 use crate::engine::history::request::TableIndex;
@@ -37,7 +37,7 @@ pub struct CollectedRows<'a> {
     /// Each record has a batch, a [`Fact`], and for some facts a packed line.
     pub by_row: Partitions<'a>,
     pub truncates: Mutex<BTreeMap<BatchIndex, Vec<Event>>>,
-    /// The records of [`Fact::Given`] for the truncates.
+    /// The positions that a purge has kept of truncates, each a packed [`PositionRow`].
     pub given_truncates: Mutex<Vec<Vec<u8>>>,
     /// The positions of the key changes that need values from their old key.
     pub key_changes: Mutex<HashSet<Vec<u8>>>,
@@ -100,12 +100,6 @@ impl<'a> CollectedRows<'a> {
             grouper: Grouper::default(),
         }
     }
-
-    /// The first batch of events from this one on.
-    fn events_from(&self, batch: BatchIndex) -> Option<BatchIndex> {
-        let position = self.event_batches.partition_point(|&events| events < batch);
-        self.event_batches.get(position).copied()
-    }
 }
 
 impl RowCollector<'_> {
@@ -132,8 +126,8 @@ impl RowCollector<'_> {
                 self.add_event(rules, run, line)?;
             }
 
-            // Events that tell the rows apart in another way than this batch build on it as on a snapshot.
-            let Some(batch) = self.collected.events_from(run.last + 1) else {
+            // Later events build on this line if it is no event, or if they have another identity.
+            let Some(batch) = first_from(&self.collected.event_batches, run.last + 1) else {
                 continue;
             };
             for identity in &rules.identities {
@@ -164,14 +158,14 @@ impl RowCollector<'_> {
         Ok(())
     }
 
-    /// Takes a row of a table that comes from no batch. `before` is the first batch that comes after it.
+    /// Takes a row of a table that comes from no batch. `next_batch` is the first batch after it.
     pub fn take_given(
         &mut self,
         table: TableIndex,
         given: &TableRow,
-        before: BatchIndex,
+        next_batch: BatchIndex,
     ) -> Result<()> {
-        let Some(batch) = self.collected.events_from(before) else {
+        let Some(batch) = first_from(&self.collected.event_batches, next_batch) else {
             return Ok(());
         };
         let source = self.batches.source_at(batch);
@@ -204,13 +198,14 @@ impl RowCollector<'_> {
             return Ok(());
         }
 
+        // Given rows sort by load date and `seq`. The shift makes a negative date sort first as bytes.
         let order = [
             technical.ldts.0.wrapping_sub(i64::MIN),
             technical.seq.into(),
         ]
         .map(i64::to_be_bytes);
         let values = Fact::Values {
-            seen_in: before.saturating_sub(1),
+            seen_in: next_batch.saturating_sub(1),
             order: order.as_flattened(),
             is_live: match element.storage() {
                 Storage::Counters => technical.counter > 0,
@@ -221,14 +216,12 @@ impl RowCollector<'_> {
     }
 
     pub fn take_given_position(&mut self, row: HashKey, position: PositionRow) -> Result<()> {
-        let fact = Fact::Given(position);
-
         if row == Truncation::KEY {
             let mut record = Vec::new();
-            put_serialized(&(0_usize, fact), &mut record);
+            put_serialized(&position, &mut record);
             lock(&self.collected.given_truncates).push(record);
         } else if self.collected.rows.includes(&row) {
-            put(&mut self.writer, row, 0, &fact, None)?;
+            put(&mut self.writer, row, 0, &Fact::Given(position), None)?;
         }
         Ok(())
     }

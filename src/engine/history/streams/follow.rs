@@ -21,8 +21,9 @@ use crate::rules::steps::{StepSink, Steps};
 use crate::rules::{KeyedRow, Operation};
 use crate::spill::{Record, Writer, lock};
 use crate::value::Line;
+use crate::value::packing::Unpacker;
 
-/// What is the same for all rows of a source.
+/// A source's truncates, which are the same for all of its rows.
 pub struct StreamTruncates {
     by_batch: HashMap<BatchIndex, Truncates>,
     /// The last truncate of each batch that has one.
@@ -37,14 +38,27 @@ pub struct Follower<'a> {
     source: &'a Source,
     truncates: &'a StreamTruncates,
     key_changes: HashSet<Vec<u8>>,
-    /// For each of the rules.
+    /// This and `carried_columns` have an item for each of [`Batches::rules`].
     steps: Vec<Steps<'a>>,
     carried_columns: Vec<Vec<ColumnIndex>>,
     /// The rows that a key change ties to others. They must be followed together, after all the rest.
-    pub tied_rows: Vec<(HashKey, Vec<Vec<u8>>)>,
+    pub tied_rows: Vec<TiedRow>,
     pub mentions: Vec<MentionWriter<'a>>,
     pub positions: Writer<'a>,
     pub findings: Findings<'a>,
+}
+
+/// A row that has an event at the position of a key change, with its packed facts.
+pub struct TiedRow {
+    row: HashKey,
+    facts: Vec<Vec<u8>>,
+}
+
+/// Why a batch speaks for a row.
+#[derive(Clone, Copy, PartialEq)]
+enum Cause {
+    Event,
+    Truncate,
 }
 
 /// Takes what one row's events in one batch come to.
@@ -74,9 +88,7 @@ pub fn truncates_by_batch(
     };
 
     for record in lock(&collected.given_truncates).iter() {
-        if let Fact::Given(given) = FiledFact::read(0, record).fact {
-            state.add_given(&given);
-        }
+        state.add_given(&Unpacker::new(record).deserialized());
     }
 
     for &batch in &collected.event_batches {
@@ -144,21 +156,22 @@ impl<'a> Follower<'a> {
 
         if !self.key_changes.is_empty() && facts.iter().any(|filed| self.is_at_key_change(filed)) {
             let bodies = records.iter().map(|record| record.body.to_vec());
-            self.tied_rows.push((row, bodies.collect()));
+            self.tied_rows.push(TiedRow {
+                row,
+                facts: bodies.collect(),
+            });
             return Ok(());
         }
         self.follow(&[row], facts)
     }
 
-    pub fn follow_together(&mut self, tied_rows: &[(HashKey, Vec<Vec<u8>>)]) -> Result<()> {
+    pub fn follow_together(&mut self, tied_rows: &[TiedRow]) -> Result<()> {
         let mut facts = Vec::new();
-        for (row, (_, bodies)) in tied_rows.iter().enumerate() {
-            facts.extend(bodies.iter().map(|body| FiledFact::read(row, body)));
+        for (place, tied) in tied_rows.iter().enumerate() {
+            facts.extend(tied.facts.iter().map(|body| FiledFact::read(place, body)));
         }
-        self.follow(
-            &Vec::from_iter(tied_rows.iter().map(|&(row, _)| row)),
-            facts,
-        )
+        let rows = Vec::from_iter(tied_rows.iter().map(|tied| tied.row));
+        self.follow(&rows, facts)
     }
 
     fn is_at_key_change(&self, filed: &FiledFact) -> bool {
@@ -174,6 +187,8 @@ impl<'a> Follower<'a> {
             ..RowState::default()
         };
         let mut states = Vec::from_iter(rows.iter().map(new_state));
+
+        // Given positions belong to no batch, so the rows start with them.
         facts.retain(|filed| {
             let Fact::Given(given) = &filed.fact else {
                 return true;
@@ -183,7 +198,6 @@ impl<'a> Follower<'a> {
         });
 
         let mut last_values = HashMap::new();
-
         let mut passed = 0;
         for of_batch in facts.chunk_by(|a, b| a.batch == b.batch) {
             let batch = of_batch[0].batch;
@@ -330,7 +344,7 @@ impl<'a> Follower<'a> {
         if last.kind == EventKind::Delete && self.key_changes.contains(position) {
             state.deleted_at.push(position.into());
         }
-        self.cover(batch, state, false)
+        self.cover(batch, state, Cause::Event)
     }
 
     /// Lets each truncate in these batches speak for the rows that have had no later event.
@@ -344,7 +358,7 @@ impl<'a> Follower<'a> {
                 let has_later_event =
                     truncation.spares(&state.known_in(self.batches, batch).position);
                 if state.touched_in == Some(batch) || !has_later_event {
-                    self.cover(batch, state, true)?;
+                    self.cover(batch, state, Cause::Truncate)?;
                 }
             }
         }
@@ -353,7 +367,7 @@ impl<'a> Follower<'a> {
 
     /// Tells the tables that a batch speaks for the keys which a row has given them. Each that the
     /// batch has not given again is gone.
-    fn cover(&mut self, batch: BatchIndex, state: &mut RowState, is_truncate: bool) -> Result<()> {
+    fn cover(&mut self, batch: BatchIndex, state: &mut RowState, cause: Cause) -> Result<()> {
         let rules = self.batches.rules_at(batch);
         if rules.source().is_snapshot() {
             return Ok(());
@@ -362,7 +376,7 @@ impl<'a> Follower<'a> {
         let mut still_held = Vec::new();
         for held in std::mem::take(&mut state.held) {
             let is_covered = rules.of_table(held.table).is_some_and(|table| {
-                table.tie != Tie::Shared && (is_truncate || table.is_covered_by_events)
+                table.tie != Tie::Shared && (cause == Cause::Truncate || table.is_covered_by_events)
             });
             if !is_covered || held.staged_in == Some(batch) {
                 still_held.push(held);

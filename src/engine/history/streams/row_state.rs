@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::collect::Fact;
-use crate::Ldts;
 use crate::engine::history::batches::Batches;
 use crate::engine::history::request::TableIndex;
 use crate::error::Result;
@@ -13,11 +12,11 @@ use crate::index::BatchIndex;
 use crate::model::Source;
 use crate::rules::events::{Event, Known};
 use crate::rules::placeholders::LastValues;
-use crate::rules::positions::{self};
+use crate::rules::positions;
 use crate::spill::Writer;
 use crate::store::positions::PositionRow;
 use crate::value::packing::{Unpacker, put_serialized};
-use crate::value::{Line, UNCHANGED};
+use crate::value::{Ldts, Line, UNCHANGED};
 
 /// A fact as it was filed.
 pub struct FiledFact<'r> {
