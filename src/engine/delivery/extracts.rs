@@ -12,8 +12,7 @@ use crate::ledger::Ledger;
 use crate::model::{Input, Model, Query, Source};
 use crate::rules::cursor;
 use crate::source::pattern::Variables;
-use crate::source::server::Argument;
-use crate::source::server::{Extract, Snapshots};
+use crate::source::server::{Argument, Extract, Snapshots};
 use crate::source::{InputFile, InputFiles, Program, Spool};
 use crate::store::{self, Txn};
 use crate::value::Ldts;
@@ -26,7 +25,7 @@ pub struct Instants {
 }
 
 impl Instants {
-    /// Those of each of the source's inputs.
+    /// The instants for each of the source's inputs.
     pub fn of(
         txn: &Txn,
         model: &Model,
@@ -49,9 +48,11 @@ impl Instants {
                 )
             };
 
-            // NULL would make a comparison false, and the extract empty.
+            // A first extract gets the earliest date. NULL would make the query's comparison false,
+            // and the extract empty.
             let mut previous_ldts = Ldts::GHOST;
             if input.is_extracted() && !source.rules.as_snapshot {
+                // The excerpt of the ledger may not reach back to the input's last extract.
                 let reached = match reached_in(ledger) {
                     None => reached_in(&store::ledger::of_source(txn, model, source, Ldts::GHOST)?),
                     reached => reached,
@@ -93,7 +94,7 @@ impl Extraction<'_> {
         source.inputs.keys().filter(is_open).collect()
     }
 
-    /// Adds to `files` what each of those gives.
+    /// Runs each of the [open inputs](Self::open_inputs), and adds its result to `files`.
     pub fn run(&self, files: &mut InputFiles) -> Result<()> {
         for index in Extraction::open_inputs(self.source, files) {
             let input = &self.source.inputs[index];
@@ -161,9 +162,9 @@ impl Extraction<'_> {
         }
 
         // A query on the vault itself must see what the run has loaded before it.
-        let own_snapshot = self.snapshots.anew();
+        let fresh_snapshots = self.snapshots.anew();
         let snapshots = if query.names_schema(schema) {
-            &own_snapshot
+            &fresh_snapshots
         } else {
             self.snapshots
         };

@@ -120,14 +120,19 @@ impl<'a> Opener<'a> {
     }
 
     fn is_marked_complete(&self, input: InputIndex, path: &Path) -> Result<bool> {
-        // Someone who names a file need not set the variables of its input's patterns.
-        let pattern = self.pattern(input).ok().flatten();
+        let pattern = self.pattern_if_usable(input);
         let date = pattern.and_then(|pattern| pattern.date(path).ok().flatten());
         let marker = self.marker(input, path, date.as_ref()).ok().flatten();
         self.has(
             input,
             &marker.unwrap_or_else(|| path.with_file_name("_SUCCESS")),
         )
+    }
+
+    /// Someone who names a file need not set the variables of its input's pattern, so a pattern
+    /// that cannot be filled in counts as none.
+    fn pattern_if_usable(&self, input: InputIndex) -> Option<Pattern> {
+        self.pattern(input).ok().flatten()
     }
 
     fn pattern(&self, input: InputIndex) -> Result<Option<Pattern>> {
@@ -183,16 +188,11 @@ pub fn open(model: &Model, source: &Source, batch: &Batch) -> Result<OpenBatch> 
 }
 
 impl Request<'_> {
-    /// Someone who names a file need not set the variables of its input's pattern.
-    fn pattern_if_usable(&self, input: InputIndex) -> Option<Pattern> {
-        self.opener.pattern(input).ok().flatten()
-    }
-
     fn date_in_paths(&self, files: &[ChosenFile]) -> Result<Option<Ldts>> {
         let mut common_date = None;
 
         for file in files {
-            let Some(pattern) = self.pattern_if_usable(file.input) else {
+            let Some(pattern) = self.opener.pattern_if_usable(file.input) else {
                 continue;
             };
             let Some((date, _)) = pattern.date(&file.path)? else {
@@ -248,9 +248,10 @@ impl Request<'_> {
     fn open_file(&self, chosen: &ChosenFile, ldts: Option<Ldts>) -> Result<InputFile> {
         let mut file = self.opener.open(chosen.input, &chosen.path)?;
 
-        // `run` knows undated files by their names, so it must know which ones are not its own.
+        // `run` recognises undated files by their names, so the ledger must say if a file lay outside
+        // of the input's pattern.
         if !self.batch.is_scheduled && ldts.is_none() {
-            let pattern = self.pattern_if_usable(chosen.input);
+            let pattern = self.opener.pattern_if_usable(chosen.input);
             file.is_elsewhere = !pattern.is_some_and(|pattern| pattern.covers(&chosen.path));
         }
 

@@ -6,7 +6,6 @@ mod extracts;
 mod files;
 mod identity;
 pub(super) mod pending;
-
 mod session;
 pub(super) mod settle;
 

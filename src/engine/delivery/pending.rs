@@ -17,9 +17,8 @@ use crate::ledger::{Coverage, InputRecord, Ledger, LoadId};
 use crate::model::{Input, Model, Source};
 use crate::rules::file_name::{FileName, Naming};
 use crate::rules::settlement::{self, Asker, Dating, Objection, Offer, Verdict};
-use crate::source::location::Listed;
-
 use crate::source::input_file::recorded_path;
+use crate::source::location::Listed;
 use crate::source::pattern::{self, Found};
 use crate::store::{self, Txn};
 use crate::value::Ldts;
@@ -28,9 +27,9 @@ use crate::value::Ldts;
 pub struct Pending {
     /// Oldest first.
     pub batches: Vec<Batch>,
-    /// What the look showed. A failure among these holds nothing back.
+    /// What the user should hear of the files. A failure among these holds no batch back.
     pub events: Vec<Event>,
-    /// The files that had to be hashed. The next look can be spared that.
+    /// The files that had to be hashed. Recording them spares the next run that work.
     pub hashed: Vec<InputRecord>,
 }
 
@@ -42,6 +41,13 @@ struct LandedFile<'a> {
     record: InputRecord,
 }
 
+/// The first delivery that still lacks a file.
+struct Waiting {
+    ldts: Ldts,
+    message: String,
+}
+
+/// The look at a source's files, which finds those that are still to be loaded.
 struct Survey<'a> {
     model: &'a Model,
     source: &'a Source,
@@ -213,7 +219,7 @@ impl<'a> Survey<'a> {
         }
 
         // A batch that lacks a file holds back those after it, which would make it a late one.
-        let mut waiting: Option<(Ldts, String)> = None;
+        let mut waiting: Option<Waiting> = None;
         for ((ldts, _), mut files) in deliveries {
             if Some(ldts) < self.purged_before {
                 if self.ledger.settlements_at(ldts).next().is_none() {
@@ -234,23 +240,21 @@ impl<'a> Survey<'a> {
                 (None, None) => self.add(Some(ldts), &files),
                 (Some(missing), None) => {
                     let message = format!("{} at {ldts} waits for {missing}", self.source.name);
-                    waiting = Some((ldts, message));
+                    waiting = Some(Waiting { ldts, message });
                 }
                 (Some(_), Some(_)) => {}
-                (None, Some((_, waiting))) => {
-                    self.fail(
-                        Some(ldts),
-                        Refusal::HeldBack {
-                            waiting: waiting.clone(),
-                            ldts: ldts.to_string(),
-                        },
-                    );
+                (None, Some(waiting)) => {
+                    let held_back = Refusal::HeldBack {
+                        waiting: waiting.message.clone(),
+                        ldts: ldts.to_string(),
+                    };
+                    self.fail(Some(ldts), held_back);
                     break;
                 }
             }
         }
 
-        if let Some((ldts, message)) = waiting {
+        if let Some(Waiting { ldts, message }) = waiting {
             self.wait(Some(ldts), message);
         }
         Ok(())

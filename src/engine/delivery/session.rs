@@ -51,7 +51,7 @@ impl<'a> Session<'a> {
         };
 
         if is_dry_run {
-            // Taking all locks at once keeps their order.
+            // All locks are taken at once, so that they are taken in the usual order.
             let sources = sources.into_iter();
             locks::write(
                 &txn,
@@ -73,7 +73,8 @@ impl<'a> Session<'a> {
         self.look(Txn::clock)
     }
 
-    /// Shows the source's ledger as it is now, as far as batches from `since` on need it. No lock keeps it so.
+    /// Shows the source's ledger as it is now, as far as batches from `since` on need it. It takes no
+    /// lock, so the ledger may grow meanwhile.
     pub fn with_ledger<T>(
         &self,
         source: &Source,
@@ -121,7 +122,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// For `status`, and `loads --refused`.
+    /// Records why a batch has failed, for `status` and `loads --refused`.
     pub fn record_failure(&self, source: &Source, ldts: Option<Ldts>, inputs: &str, error: &Error) {
         if !is_interrupted() {
             self.keep_aside(|txn| {
@@ -137,7 +138,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// No lock keeps what it reads so.
+    /// Reads without a lock, so what it has read may change at once.
     pub fn look<T>(&self, read: impl FnOnce(&Txn) -> Result<T>) -> Result<T> {
         match &self.dry_run {
             Some(txn) => read(txn),
@@ -156,13 +157,12 @@ impl<'a> Session<'a> {
         let known = lock(&self.ledgers).remove(&source.name);
         let model = self.engine.model();
 
+        let reaches_back = |known: &Ledger| {
+            let excerpt = known.excerpt.as_ref();
+            excerpt.is_none_or(|excerpt| excerpt.from < since)
+        };
         let known = match known {
-            Some(mut known)
-                if known
-                    .excerpt
-                    .as_ref()
-                    .is_none_or(|excerpt| excerpt.from < since) =>
-            {
+            Some(mut known) if reaches_back(&known) => {
                 ledger::catch_up(txn, model, source, &mut known)?;
                 known
             }

@@ -34,7 +34,7 @@ pub fn business_date(element: &Element) -> Option<FieldIndex> {
     typed.or_else(|| fields().find(is_date_as_text))
 }
 
-/// Each thread has its own.
+/// One thread's count of a table's live rows, before and after the batch.
 pub struct Census<'a> {
     element: &'a Element,
     /// The fields that give a new key's scope, if the source has scopes.

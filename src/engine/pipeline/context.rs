@@ -60,7 +60,7 @@ pub enum Purpose<'a> {
 pub struct Guards<'a> {
     /// Refuse a snapshot that looks like a failed extract.
     pub shrink: bool,
-    /// It is a query's result, and its table has had no rows so far.
+    /// An empty snapshot is accepted, because it comes from a query that has never returned a row.
     pub may_be_empty: bool,
     /// The files that come after the batch's own, and have been loaded.
     pub later_files: Option<&'a LaterFiles<'a>>,
@@ -94,7 +94,8 @@ impl<'a> LoadContext<'a> {
         }
     }
 
-    /// Which load a batch replaces is known only once its rows have been read.
+    /// Makes the batch one that changes the past. Which load it replaces is known only once its
+    /// rows have been read.
     pub fn replacing(mut self, replaced: Option<LoadId>) -> Self {
         if let Purpose::Arrival { timing, .. } = &mut self.purpose {
             *timing = Timing::Past { replaced };
@@ -118,7 +119,7 @@ impl<'a> LoadContext<'a> {
         }
     }
 
-    /// The same, if earlier batches have left any.
+    /// Like [`Self::positions`], but `None` unless earlier batches have left some.
     pub fn earlier_positions(&self, element: Option<&'a Element>) -> Result<Option<Positions<'a>>> {
         let positions = self.positions(element);
         let are_kept = match element {
@@ -130,7 +131,7 @@ impl<'a> LoadContext<'a> {
         Ok(exist.then_some(positions))
     }
 
-    /// Only an arriving batch has any.
+    /// A batch that is only compared has no guards.
     #[inline]
     pub fn guards(&self) -> Guards<'a> {
         match self.purpose {

@@ -10,19 +10,18 @@ use crate::hash::{HashKey, Tally};
 use crate::model::Element;
 use crate::spill::{Partitions, Record, Writer};
 use crate::store::{Copy, Encoder, rows};
-use crate::value::packing::Unpacker;
-use crate::value::packing::put_serialized;
+use crate::value::packing::{Unpacker, put_serialized};
 use crate::value::{Fields, Ldts};
 
 pub fn put(repeat: &Repeat, writer: &mut Writer) -> Result<()> {
-    let own_columns = (
+    let new_columns = (
         repeat.seq,
         repeat.counter,
         repeat.ledts.0,
         &repeat.rsrc,
         &repeat.order,
     );
-    writer.push(&repeat.key, |out| put_serialized(&own_columns, out))
+    writer.push(&repeat.key, |out| put_serialized(&new_columns, out))
 }
 
 fn read(record: &Record) -> Repeat {
@@ -54,10 +53,7 @@ pub fn write(context: &LoadContext, element: &Element, deferred: &Partitions) ->
 /// `deferred` is sorted by key.
 fn write_chunk(context: &LoadContext, element: &Element, deferred: &[Repeat]) -> Result<Tally> {
     let LoadContext { txn, load_id, .. } = *context;
-    let keys: Vec<HashKey> = deferred
-        .iter()
-        .map(|deferred_row| deferred_row.key)
-        .collect();
+    let keys: Vec<HashKey> = deferred.iter().map(|repeat| repeat.key).collect();
 
     let mut encoder = Encoder::new(element);
     let mut encoded = Vec::new();

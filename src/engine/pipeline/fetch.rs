@@ -8,7 +8,6 @@ use super::stored_rows::Fetch;
 use crate::engine::handle::Strategy;
 use crate::error::Result;
 use crate::index::TargetIndex;
-
 use crate::rules::fetch_plan::{FetchPlan, Occasion};
 use crate::rules::shortcut::{UnchangedRows, unchanged_rows};
 use crate::spill::Partitions;

@@ -34,11 +34,11 @@ pub struct Findings {
     pub revived: Option<(LoadId, Origin)>,
     /// The rows that contradict others, if they refuse the batch.
     pub faults: Faults,
-    /// The same, if they are to be quarantined.
+    /// The rows that contradict others, if they are to be quarantined.
     pub rejected: RejectedRows,
 }
 
-/// Of several, the greatest is named, so that a message does not depend on the threads.
+/// A stored row. Of several, a message names the greatest, so that it does not depend on the threads.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RowOfKey {
     pub ldts: Ldts,
@@ -87,7 +87,7 @@ impl Findings {
         Ok(())
     }
 
-    /// Notes a row that contradicts another.
+    /// Notes a row that contradicts another. It goes into quarantine, or else refuses the batch.
     pub fn add_bad_row(
         &mut self,
         context: &LoadContext,

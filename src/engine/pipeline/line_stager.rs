@@ -35,10 +35,10 @@ pub struct LineStager<'a> {
     set_aside: Writer<'a>,
     recorder: Option<Recorder<'a>>,
     takes_shortcut: bool,
-    /// The tables that must see every row even then.
+    /// The tables that must see every row, even under the shortcut.
     tables_of_all_rows: Vec<TargetIndex>,
     tables_with_prefixes: Vec<TargetIndex>,
-    /// Those of the line at hand.
+    /// The prefixes of the current line's keys, one for each of `tables_with_prefixes`.
     prefixes: Vec<KeyPrefix>,
     adder: Adder<'a>,
     statistics: BatchStatistics,
@@ -225,7 +225,7 @@ impl<'a> LineStager<'a> {
         self.rows.stage(line, Operation::Keep)
     }
 
-    /// Notes a bad row that cannot be quarantined, and returns whether this is one.
+    /// Returns whether a bad row cannot be quarantined, and if so notes it as a fault of the batch.
     fn refuses_batch(&mut self, line: &Line, reason: &str) -> bool {
         if !self.context.source().rules.quarantine {
             self.faults.add_line(line);

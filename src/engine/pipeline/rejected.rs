@@ -42,12 +42,9 @@ impl RejectedRows {
         }
     }
 
-    pub fn origins(&self) -> impl ExactSizeIterator<Item = Origin> {
-        self.reasons.keys().copied()
-    }
-
     pub fn are_all_in(&self, other: &RejectedRows) -> bool {
-        self.origins()
-            .all(|origin| other.reasons.contains_key(&origin))
+        self.reasons
+            .keys()
+            .all(|origin| other.reasons.contains_key(origin))
     }
 }

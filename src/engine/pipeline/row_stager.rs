@@ -13,12 +13,11 @@ use crate::index::TargetIndex;
 use crate::rules::admission::Admission;
 use crate::rules::grouping::Grouper;
 use crate::rules::{KeyedRow, Operation, quarantine};
-
 use crate::value::Line;
 
-/// Each thread has its own.
+/// One thread's way to stage lines.
 pub struct RowStager<'a> {
-    /// It must have seen a line before that is staged.
+    /// A line must have passed this admission before it is staged.
     pub admission: Admission<'a>,
     writers: RowWriters<'a>,
 }

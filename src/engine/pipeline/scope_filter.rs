@@ -3,8 +3,7 @@
 use crate::hash::{HashKey, Hasher};
 use crate::ledger::Coverage;
 use crate::model::{Element, Place, Source, StoredField};
-use crate::rules::coverage::CoverageFields;
-use crate::rules::coverage::Extent;
+use crate::rules::coverage::{CoverageFields, Extent};
 use crate::rules::scopes::Scopes;
 use crate::rules::window;
 use crate::store::stored::Filter;
@@ -90,7 +89,7 @@ impl<'a> ScopeFilter<'a> {
             return Some(ScopeFilter::HashKeys(field.place, keys.collect()));
         }
 
-        // The server's upper() depends on its locale.
+        // SQL cannot ignore case as rawvault does, since the server's upper() depends on its locale.
         if ignores_case {
             return None;
         }

@@ -17,9 +17,9 @@ pub struct SetAsideLine<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ground {
     BadRow,
-    /// A load only counts these. A comparison lists them.
+    /// A load only counts the lines before its window. `verify --against` lists them.
     BeforeWindow,
-    /// An event that is older than one in an earlier batch. The same holds for these.
+    /// An event that is older than one in an earlier batch. These too are only counted by a load.
     Stale,
 }
 

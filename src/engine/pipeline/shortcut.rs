@@ -33,9 +33,10 @@ const BYTES_PER_DIRTY_ROW: usize = 40;
 /// The dirty keys of one table.
 struct DirtyTable {
     target: TargetIndex,
-    /// Of the added and the removed rows, and of the stored ones that the base has not covered.
+    /// The keys' prefixes of the added and the removed rows, and of the stored rows that the base
+    /// has not covered.
     prefixes: HashTable<KeyPrefix>,
-    /// Those of them that no added row has.
+    /// The prefixes that no added row has.
     unstaged: Vec<KeyPrefix>,
 }
 
@@ -119,7 +120,7 @@ fn is_worthwhile(context: &LoadContext, claims: &Claims, batch: &StagedBatch) ->
     Ok(dirty_rows * BYTES_PER_DIRTY_ROW <= context.engine.workspace.memory / SHARE_FOR_DIRTY_KEYS)
 }
 
-/// In the order of each row's prefixes.
+/// The tables with the prefixes of the added and removed rows, in the order of a row's prefixes.
 fn dirty_tables(
     context: &LoadContext,
     claims: &Claims,
@@ -242,7 +243,8 @@ fn stage_unchanged_rows(
     Ok(())
 }
 
-/// The staged rows have their keys. The others are found in the table.
+/// The dirty keys in full. The staged rows have theirs, and the rest are looked up in the table by
+/// their prefixes.
 fn whole_keys(
     context: &LoadContext,
     batch: &StagedBatch,

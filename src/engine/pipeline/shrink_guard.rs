@@ -62,17 +62,14 @@ pub fn check_table(
         }
     }
 
-    let sign = match sign_of_another_period(context, element, findings)? {
-        None => findings
-            .live_rows
-            .shrinkage(tolerance)
-            .map(|shrinkage| describe(context, element, statistics, shrinkage)),
-        sign => sign,
-    };
-    match sign {
-        Some(sign) => Err(Refusal::Shrunk { sign }.into()),
-        None => Ok(()),
+    if let Some(sign) = sign_of_another_period(context, element, findings)? {
+        return Err(Refusal::Shrunk { sign }.into());
     }
+    if let Some(shrinkage) = findings.live_rows.shrinkage(tolerance) {
+        let sign = describe(context, element, statistics, shrinkage);
+        return Err(Refusal::Shrunk { sign }.into());
+    }
+    Ok(())
 }
 
 /// The shortcut has compared only the dirty keys. This adds a lower bound of the others, which mostly shows that the
@@ -100,6 +97,7 @@ fn add_unchanged_keys(
         return Ok(());
     };
 
+    // Unchanged lines that share a key's prefix may be one key, so they count as repeats.
     let mut prefixes = Vec::with_capacity(unchanged_lines);
     claims.each_fate(|fate| {
         if fate.new_origin.is_some()

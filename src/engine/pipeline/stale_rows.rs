@@ -4,15 +4,15 @@ use crate::index::Origin;
 
 #[derive(Default)]
 pub struct StaleRows {
-    /// How many the table skipped that skipped the most. A row is mostly stale in all of its
-    /// satellites, and must not count for each.
+    /// The most rows that any one table has skipped, plus the stale events. A row is mostly stale in
+    /// all of its satellites, and must not count for each.
     pub count: u64,
-    /// Those of the table that skipped the fewest.
+    /// The stale rows of the table that has skipped the fewest, and the stale events.
     fewest: Option<Vec<Origin>>,
 }
 
 impl StaleRows {
-    /// Those that the table with the fewest has skipped. The others have mostly skipped them too.
+    /// The rows that the table with the fewest has skipped. The other tables have mostly skipped them too.
     pub fn of_least_stale_table(&self) -> &[Origin] {
         self.fewest.as_deref().unwrap_or_default()
     }
@@ -29,7 +29,7 @@ impl StaleRows {
         }
     }
 
-    /// These never reached a table.
+    /// Stale events never reach a table, so they count on top of the tables' rows.
     pub(super) fn add_events(&mut self, events: &[Origin]) {
         self.count += events.len() as u64;
         self.fewest.get_or_insert_default().extend(events);

@@ -254,7 +254,7 @@ fn parent_writers<'a>(
     element: &Element,
     staged: &'a TiSlice<TargetIndex, Partitions>,
 ) -> Vec<ParentWriter<'a>> {
-    let own_rows = context
+    let staged_rows = context
         .route
         .target_of(element)
         .map_or(0, |target| staged[target].len());
@@ -269,9 +269,10 @@ fn parent_writers<'a>(
             && parent.element.stores_only_keys()
             && let Some(target) = context.route.target_of(parent.element)
         {
-            // The rows come in the order of their hash keys. So a hub's repeats lie far apart, and a satellite's parent has none.
-            let rows = if parent.role.is_some() {
-                own_rows as usize / USUAL_ROWS_OF_A_KEY
+            // The rows come in the order of their hash keys. So a link repeats a hub's key at long
+            // distances, and many keys must be remembered. A satellite repeats none.
+            let remembered = if parent.role.is_some() {
+                staged_rows as usize / USUAL_ROWS_OF_A_KEY
             } else {
                 0
             };
@@ -282,7 +283,7 @@ fn parent_writers<'a>(
                     &staged[target],
                     context.source(),
                     parent.element,
-                    rows,
+                    remembered,
                     bytes_for_each,
                 ),
                 fields: parent.fields,

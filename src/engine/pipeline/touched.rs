@@ -18,7 +18,8 @@ pub struct Touched<'a> {
     /// What [`put_position`] has written.
     pub positions: Partitions<'a>,
     pub truncation: Option<Truncation>,
-    /// The rows that an earlier batch had a later event for than the truncate, and this batch has none.
+    /// The rows that outlive the truncate: an earlier batch has an event for each that comes after
+    /// the truncate, and this batch has none.
     pub spared_rows: HashSet<HashKey>,
 }
 
@@ -66,6 +67,7 @@ impl<'a> Touched<'a> {
             scopes.add(scoped, &mut hasher, Row::unpacked(record.body).iter());
             left -= 1;
 
+            // Counting down to 0 gives out the last scopes too.
             if left.is_multiple_of(KEYS_PER_STATEMENT as u64) {
                 scopes.sort();
                 each(&std::mem::take(&mut scopes))?;
@@ -82,7 +84,7 @@ pub fn put_position(new: KeyPosition, writer: &mut Writer) -> Result<()> {
     })
 }
 
-/// The keys that earlier batches had a later event for than the truncate.
+/// The keys for which an earlier batch has an event that comes after the truncate.
 pub fn spared_keys(
     truncation: &Truncation,
     positions: Option<&Positions>,

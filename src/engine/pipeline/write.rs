@@ -89,9 +89,10 @@ fn accept<'a, T>(
     loop {
         let mut collected = new_collection();
         let took_shortcut = batch.dirty_keys.iter().any(Option::is_some);
-        let mut round = match each_table(context, &batch, |target| {
+        let outcome = each_table(context, &batch, |target| {
             with_table(&batch, target, &mut collected)
-        }) {
+        });
+        let mut round = match outcome {
             Err(error)
                 if took_shortcut && matches!(error.refusal(), Some(Refusal::Shrunk { .. })) =>
             {
@@ -100,20 +101,15 @@ fn accept<'a, T>(
             }
             round => round?,
         };
-        round
-            .rejected
-            .merge(std::mem::take(&mut batch.findings.rejected));
+        let rejected_events = std::mem::take(&mut batch.findings.rejected);
+        round.rejected.merge(rejected_events);
 
+        // The batch is accepted once a round finds no further row to reject.
         if round.rejected.are_all_in(&rejected) {
             store_quarantined_rows(context, &batch)?;
             note_repeats(context, &round);
-            return Ok((
-                Accepted {
-                    batch,
-                    stale_rows: round.stale_rows,
-                },
-                collected,
-            ));
+            let stale_rows = round.stale_rows;
+            return Ok((Accepted { batch, stale_rows }, collected));
         }
 
         rejected.merge(round.rejected);
@@ -179,8 +175,10 @@ fn each_table(
     Ok(round)
 }
 
-/// A double posting looks like a repeat. A satellite that shares its keys between rows sees repeats
-/// all the time, so the one with the fewest is named. A link of facts counts or refuses them itself.
+/// Tells the user of rows that were left out as repeats, since they may be double postings.
+///
+/// The note names the table with the fewest, because a satellite whose keys are shared between rows
+/// sees repeats all the time. A link of facts counts or refuses repeats itself, and needs no note.
 fn note_repeats(context: &LoadContext, round: &Round) {
     let has_facts = context
         .route

@@ -203,7 +203,7 @@ impl RecordForm {
 pub struct StagedWriter<'a> {
     form: RecordForm,
     writer: Writer<'a>,
-    /// Some rows that it has staged, if their repeats can be dropped. All of a key's rows are held
+    /// Some rows that were staged, so that their repeats can be dropped. All of a key's rows are held
     /// in memory at once, so a hub of three keys must not get millions.
     recent: Vec<RecentRow>,
     /// A repeat may be dropped even if it is from an earlier line than the row that it repeats.
@@ -219,7 +219,7 @@ struct RecentRow {
 }
 
 impl<'a> StagedWriter<'a> {
-    /// It suits rows that come in the order of a file, where repeats stand close together.
+    /// So few remembered rows are enough for the order of a file, where repeats stand close together.
     pub const FEW_REMEMBERED: usize = 1 << 10;
 
     /// It drops the repeats of about `remembered` rows. With 0 it drops none.
@@ -265,7 +265,7 @@ impl<'a> StagedWriter<'a> {
 
     #[inline]
     fn slot_of(&self, key: &HashKey) -> Option<usize> {
-        // The first byte is the same throughout a partition.
+        // The first byte is left out, because it is the same throughout a partition.
         let [_, second, third, fourth, ..] = key.0;
         let fraction = u32::from_be_bytes([0, second, third, fourth]) as usize;
 

@@ -50,7 +50,7 @@ impl TableRow {
         (self.technical.ldts, self.technical.load_id)
     }
 
-    /// As a given row, it says only that its load has given its group no row.
+    /// Whether it is a given row which says only that its group gets no row from its load.
     pub fn is_placeholder(&self) -> bool {
         self.technical.member == 0
     }
@@ -109,6 +109,7 @@ pub fn set_end_dates(rows: &mut [TableRow]) {
         let version = (row.ldts, row.seq);
         row.ledts = match later.get(&row.key) {
             None => Ldts::OPEN,
+            // The members of a set are one version, and end together.
             Some(&(same, end)) if same == version => end,
             Some(&((start, _), _)) => start,
         };
@@ -123,11 +124,13 @@ impl<'a> PackedRow<'a> {
         let owners =
             FieldRange::new(element.fields.len()..fields.width().max(element.fields.len()));
         let fields = Fields::of(fields);
-        let own_fields = element.own_fields();
+        let stored_fields = element.own_fields();
+
+        // The `rest` comes first. Its length is filled in once it is known.
         let length_at = out.len();
         out.extend(0u32.to_ne_bytes());
         fields
-            .slice(FieldRange::new(0..own_fields.start().0))
+            .slice(FieldRange::new(0..stored_fields.start().0))
             .pack(out);
         if !owners.is_empty() {
             fields.slice(owners).pack(out);
@@ -145,7 +148,7 @@ impl<'a> PackedRow<'a> {
             out.extend(role.0);
         }
         put_bytes(row.rsrc.as_bytes(), out);
-        fields.slice(own_fields).pack(out);
+        fields.slice(stored_fields).pack(out);
     }
 
     /// For a row of a table that has other columns than the model says. It equals no other row.

@@ -11,13 +11,12 @@ use crate::rules::events::{self, Event, Filed};
 use crate::rules::placeholders;
 use crate::spill::{Partitions, Record, Workspace, Writer, lock};
 use crate::value::Line;
-use crate::value::packing::Unpacker;
-use crate::value::packing::put_serialized;
+use crate::value::packing::{Unpacker, put_serialized};
 
 pub struct CollectedEvents<'a> {
     /// Each record has a [`Filed`], and then the packed line.
     pub by_row: Partitions<'a>,
-    /// They are about all rows.
+    /// A truncate is about all rows, so it is filed under none.
     pub truncates: Mutex<Vec<Event>>,
     /// The positions of the key changes that need values from their old key.
     pub key_changes: Mutex<HashSet<Vec<u8>>>,

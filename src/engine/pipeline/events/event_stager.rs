@@ -107,13 +107,9 @@ impl StepSink for EventStager<'_> {
     fn note_bad(&mut self, origin: Origin, reason: &str) -> Result<()> {
         match self.context.purpose {
             Purpose::Compare => self.set_aside(origin, Ground::BadRow, reason),
-            Purpose::Arrival { .. } if self.context.source().rules.quarantine => {
-                self.findings.rejected.add(origin, reason)
-            }
-            Purpose::Arrival { .. } => {
-                self.findings.faults.add(origin, || reason.into());
-                Ok(())
-            }
+            Purpose::Arrival { .. } => self
+                .findings
+                .add_bad_row(self.context, origin, || reason.into()),
         }
     }
 

@@ -7,8 +7,7 @@ use crate::engine::pipeline::context::LoadContext;
 use crate::error::Result;
 use crate::hash::{HashKey, Hasher};
 use crate::index::{ColumnIndex, Origin};
-use crate::rules::carried;
-use crate::rules::carried::{Carried, always_carried};
+use crate::rules::carried::{self, Carried, always_carried};
 use crate::rules::cdc::EventKind;
 use crate::rules::events::{self, Sequence};
 use crate::rules::placeholders::{LastValues, OldKeys, has_placeholder};
@@ -25,7 +24,7 @@ pub struct Filling<'a> {
 /// Where the values may come from.
 #[derive(Default)]
 struct Sources {
-    /// Of the rows to look up in the tables.
+    /// The identities of the rows to look up in the tables.
     identities: Vec<Row>,
     carried: Vec<(HashKey, Carried)>,
     old_keys: OldKeys,

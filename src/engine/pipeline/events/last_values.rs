@@ -88,8 +88,8 @@ pub fn read(
     Ok(last)
 }
 
-/// Of two that keep a column, the later counts. So those with untracked columns, which may be out of
-/// date, come first.
+/// The tables to read values from. If two keep a column, the later one's value counts. So tables
+/// with untracked columns, which may be out of date, come first.
 fn tables_with_row_values<'a>(context: &LoadContext<'a>, source: &'a Source) -> Vec<&'a Element> {
     let tracks_every_column = |element: &&Element| {
         let mut payload = element.payload().iter();
@@ -135,6 +135,7 @@ fn last_rows(
         Ok(())
     })?;
 
+    // A row may have had several keys. The last in this order wins: a live one, or else the newest.
     let mut states: Vec<KeyState> = keys.into_values().collect();
     states.sort_by_key(|state| {
         (

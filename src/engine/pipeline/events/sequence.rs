@@ -114,8 +114,8 @@ struct Sequencer<'a> {
 }
 
 impl Sequencer<'_> {
-    /// The two keys of a key change may lie in different chunks. So it leaves out the rows that have
-    /// an event at one of those positions, and returns them.
+    /// Stages the rows chunk by chunk, except those with an event at the position of a key change.
+    /// Those are returned, because the two keys of a key change may lie in different chunks.
     fn stage_ordinary_rows(
         &mut self,
         collected: &CollectedEvents,
@@ -137,7 +137,7 @@ impl Sequencer<'_> {
         Ok(left_out)
     }
 
-    /// `key_changes` has the positions of those among the rows' events.
+    /// `key_changes` has the positions of the key changes among these rows' events.
     fn stage(&mut self, rows: Vec<RowEvents>, key_changes: &HashSet<Vec<u8>>) -> Result<()> {
         if rows.is_empty() {
             return Ok(());
