@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::block::{self};
+use super::block;
 use super::header::Header;
 use super::moves::Moves;
 use crate::error::Result;
@@ -15,7 +15,7 @@ pub struct Part {
     pub journal: JournalRef,
     pub header: Header,
     pub blocks: Vec<Block>,
-    /// Of its base's rows. A full copy has none.
+    /// Where the rows of its base stand now. A full copy has no moves.
     pub moves: Moves,
 }
 

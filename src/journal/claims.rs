@@ -56,7 +56,8 @@ pub struct OldRowFate<'a> {
 pub struct Claimant<'a> {
     claims: &'a Claims<'a>,
     cursor: Cursor<'a>,
-    /// Lines that are all new would otherwise turn one cursor back and forth between two pages.
+    /// The search for nearby rows has its own cursor. Otherwise a stretch of new lines would turn one
+    /// cursor back and forth between two pages.
     nearby_cursor: Cursor<'a>,
     /// The rows that it has claimed last.
     run: Run,
@@ -175,6 +176,7 @@ impl Claimant<'_> {
             return Ok(None);
         };
 
+        // A run goes on only with the next row of the same page, and with the same shift.
         let shift = origin.0.wrapping_sub(row.origin().0);
         if position != expected || position.slot() == 0 || shift != self.run.shift {
             let run = Run {

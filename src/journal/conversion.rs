@@ -1,17 +1,13 @@
 //! A journaled batch as lines of today's source, under the rules that it was loaded by.
 
-use jiff::tz::TimeZone;
-
 use super::batch_rows::BatchRows;
-use super::header::{Description, JournalColumn, JournalDelivery, JournalRsrc, damage};
+use super::batch_rules::set_rules;
+use super::header::{Description, JournalColumn, damage};
 use super::row::{self, Fate};
 use crate::error::{Result, quoted};
 use crate::index::{ColumnIndex, FileIndex, Origin};
 use crate::ledger::JournalRef;
-use crate::model::{
-    Column, Delivery, Element, HashKeys, Ident, Model, OldKeyPart, OperationWords, Order, Rsrc,
-    Source, Stream, Window,
-};
+use crate::model::{Column, Element, HashKeys, Ident, Model, Source};
 use crate::rules::erasure::is_token;
 use crate::source::{Sink, derive_anew, key_part, retype};
 use crate::store::respelled_keys::RespelledColumn;
@@ -24,7 +20,8 @@ pub struct Conversion {
     pub lacking: Vec<ColumnIndex>,
     /// Today's columns whose journaled values are not what its files would give now.
     pub outdated: Vec<ColumnIndex>,
-    /// Those, and the ones of which a batch of format 2 does not show that.
+    /// The outdated columns, and those that may be so. A batch of format 2 does not say how its files
+    /// have spelled their values.
     pub doubtful: Vec<ColumnIndex>,
     pub journal: JournalRef,
     pub description: Description,
@@ -122,8 +119,10 @@ impl Conversion {
         Ok(())
     }
 
-    /// If `was` has joined two columns that a batch has both, the first counts as today's column, the `namesake`. The
-    /// second counts as a former one, whose values belong to the same people.
+    /// Adds a column that only the journal has.
+    ///
+    /// The model's `was` may have joined two of the batch's columns. The first is then today's column,
+    /// the `namesake`. The second is added here, and its values belong to the same people.
     fn add_former_column(
         &mut self,
         stored: &JournalColumn,
@@ -143,7 +142,8 @@ impl Conversion {
         column
     }
 
-    /// A NULL in a personal derived column may be an erased value, so only the files can give it by another formula.
+    /// Whether a personal column was derived by another formula than today's. Only the files can then
+    /// give its values, because a NULL in the journal may be an erased value.
     fn has_other_personal_formula(&self, stored: &JournalColumn, column: ColumnIndex) -> bool {
         let reading = self.description.reading.as_ref();
         let recorded = reading.and_then(|reading| reading.derived.get(&stored.name));
@@ -156,7 +156,8 @@ impl Conversion {
     /// Keeps the derivations whose ingredients the batch has.
     fn choose_derivations(&mut self) {
         for (column, derive) in std::mem::take(&mut self.source.derived) {
-            // An erasure blanks a personal column in its cell, so one that has no cell must come from the files.
+            // A personal column that the batch lacks is not derived, because the journal has no cell in
+            // which an erasure could blank it.
             if self.lacking.contains(&column) && self.source.is_declared_personal(column) {
                 continue;
             }
@@ -179,7 +180,8 @@ impl Conversion {
         self.doubtful.push(column);
     }
 
-    /// For a batch of format 2 or older: has its keys in these columns spelled as today's loads do.
+    /// Makes the keys in these columns come out as today's loads spell them. Only a batch of format 2
+    /// or older needs that.
     pub fn respell(&mut self, columns: &[RespelledColumn]) {
         for cell in &mut self.cells {
             let name = self.source.columns[cell.column].first_name();
@@ -195,8 +197,7 @@ impl Conversion {
 
     /// Those of these columns that go into an element, themselves or by a derived one.
     pub fn taken_by(&self, element: &Element, among: &[ColumnIndex]) -> Vec<&Column> {
-        // A link answers for the keys that it gives to a hub.
-        if element.is_hub() && !element.from.contains(&self.source.name) {
+        if self.feeds_only_through_links(element) {
             return Vec::new();
         }
 
@@ -212,7 +213,7 @@ impl Conversion {
 
     /// The name of a part of an element's business key that the batch has no values for.
     pub fn lacking_key<'e>(&self, element: &'e Element) -> Option<&'e Ident> {
-        if element.is_hub() && !element.from.contains(&self.source.name) {
+        if self.feeds_only_through_links(element) {
             return None;
         }
 
@@ -221,6 +222,12 @@ impl Conversion {
         let field =
             key.find(|&field| columns[field].is_none_or(|column| self.lacking.contains(&column)))?;
         Some(&element.fields[field].name)
+    }
+
+    /// Whether it is a hub that the source does not feed itself. A link answers for the keys that it
+    /// gives to such a hub.
+    fn feeds_only_through_links(&self, element: &Element) -> bool {
+        element.is_hub() && !element.from.contains(&self.source.name)
     }
 
     /// Makes `line` the journal's row.
@@ -319,7 +326,7 @@ impl Conversion {
                 }),
             }
         } else if column.is_key && column.ty == Type::Text {
-            // It may have become a key since.
+            // The column may have become a key since, so its value is normalised as a key's.
             let part = key_part(column, self.hash_keys, value);
             line.row.set(cell.column, part.as_deref());
         } else {
@@ -374,94 +381,4 @@ fn needs_spelling(was: Type, ty: Type) -> bool {
     let stays_a_local_time = matches!(was, Type::Date | Type::Timestamp) && ty.has_date();
 
     was != ty && was != Type::Text && !stays_a_number && !stays_a_local_time
-}
-
-fn set_rules(
-    source: &mut Source,
-    description: &Description,
-    lacking: &[ColumnIndex],
-) -> Option<()> {
-    let today = source.clone();
-    let find = |name: &String| today.column_once_named(name);
-
-    // Today's `operation.of` holds for all batches that have its columns.
-    let has_todays_identity = today.stream().is_some()
-        && !today
-            .identity()
-            .iter()
-            .any(|column| lacking.contains(column));
-    let find_all = |names: &[String]| names.iter().map(find).collect::<Option<Vec<_>>>();
-    let find_optional = |name: &Option<String>| match name {
-        Some(name) => find(name).map(Some),
-        None => Some(None),
-    };
-
-    let find_part = |[column, old]: &[String; 2]| {
-        Some(OldKeyPart {
-            column: find(column)?,
-            old: find(old)?,
-        })
-    };
-
-    source.rules.delivery = match &description.delivery {
-        JournalDelivery::Snapshot => Delivery::Snapshot,
-        JournalDelivery::Delta => Delivery::Delta,
-        JournalDelivery::Cdc {
-            identity,
-            operation,
-            words,
-            deleted_if_set,
-            unchanged,
-            pairs_key_changes,
-            unchanged_if_absent,
-            old_key,
-        } => Delivery::Cdc(Box::new(Stream {
-            identity: if has_todays_identity {
-                today.identity().to_vec()
-            } else {
-                find_all(identity)?
-            },
-            operation: find_optional(operation)?,
-            words: OperationWords::clone(words),
-            deleted_if_set: find_optional(deleted_if_set)?,
-            pairs_key_changes: *pairs_key_changes,
-            unchanged: unchanged.clone(),
-            unchanged_if_absent: *unchanged_if_absent,
-            old_key: old_key.iter().map(find_part).collect::<Option<_>>()?,
-            // That is only about reading files.
-            debezium: None,
-        })),
-    };
-    source.rules.rsrc = match &description.rsrc {
-        JournalRsrc::Constant(text) => Rsrc::Constant(text.clone()),
-        JournalRsrc::Column(column) => Rsrc::Column(find(column)?),
-        JournalRsrc::File => Rsrc::File,
-    };
-
-    source.rules.scope = find_all(&description.scope)?;
-    source.rules.window = find_optional(&description.window)?.map(|column| Window {
-        column,
-        last: None,
-        each: description.periods.as_ref().map(|periods| periods.each),
-    });
-    if let Some(periods) = &description.periods {
-        source.timezone = periods
-            .timezone
-            .as_deref()
-            .map(TimeZone::get)
-            .transpose()
-            .ok()?;
-    }
-    source.rules.order = Order {
-        columns: find_all(&description.order_by)?,
-        by_line: description.by_line,
-    };
-    source.rules.quarantine = description.quarantine;
-    source.rules.as_snapshot = description.coverage.as_snapshot;
-
-    // A row with no operation was accepted or refused when it arrived.
-    for column in source.operation_columns() {
-        source.columns[column].optional = true;
-    }
-    Some(())
 }

@@ -2,13 +2,12 @@
 //!
 //! They are a cache. By them, the next snapshot finds its unchanged rows without reading this one.
 
-use crate::model::{Element, Model, Source};
-use crate::rules::shortcut::KeyPrefix;
-
 use serde_json::json;
 
 use super::header::{Description, digest};
 use crate::ledger::Coverage;
+use crate::model::{Element, Model, Source};
+use crate::rules::shortcut::KeyPrefix;
 use crate::store::schema::Shape;
 
 /// 96 bits of a hash of a row's values. Among ten million changed rows and as many old ones, two
@@ -17,7 +16,7 @@ use crate::store::schema::Shape;
 pub struct Fingerprint([u8; 12]);
 
 impl Fingerprint {
-    /// Of a row in quarantine. It never counts as unchanged, so that each load reports it.
+    /// The fingerprint of a row in quarantine. It never counts as unchanged, so that each load reports it.
     pub const NONE: Fingerprint = Fingerprint([0; 12]);
 
     /// From [`Row::fingerprint`](crate::value::Row::fingerprint).

@@ -37,7 +37,7 @@ struct Part {
     /// A base need not be among the batches, as when its load was undone.
     batch: Option<BatchIndex>,
     moves_block: Option<Block>,
-    /// They are decoded for good only if [`Lineage::origin_in`] needs them.
+    /// The decoded moves. They are kept only once [`Lineage::origin_in`] has needed them.
     moves: OnceLock<Moves>,
 }
 
@@ -281,6 +281,7 @@ impl<'a> Lineage<'a> {
         share_out(workers, &blocks, |worker, block| {
             let bytes = block::decompress(&block.read()?).map_err(|why| why.of(journal))?;
             let mut rows = block::rows(&bytes).map_err(|why| why.of(journal))?;
+            // With no moves to follow, asking whether a row may matter would save nothing.
             if !subtree.steps.is_empty() {
                 rows.retain(|(_, bytes)| {
                     subtree

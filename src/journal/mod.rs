@@ -8,6 +8,7 @@
 //! each of the base's rows now stands. A *chain* leads from base to base, back to a full copy.
 
 mod batch_rows;
+mod batch_rules;
 mod block;
 mod claims;
 mod conversion;

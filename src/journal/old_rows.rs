@@ -145,7 +145,7 @@ impl OldRows {
     }
 }
 
-/// It holds the page that it has read last.
+/// Reads rows, and holds on to the page that it has read last.
 pub struct Cursor<'a> {
     rows: &'a OldRows,
     page: Option<usize>,
@@ -219,7 +219,7 @@ impl Sorting<'_> {
             piece.extend_from_slice(&origin.0.to_ne_bytes());
             piece.extend_from_slice(entry);
 
-            // A piece that has grown may have as much room again.
+            // A row counts twice, because a vector that has grown may be half empty.
             open.bytes += 2 * self.row_bytes;
             if open.bytes > self.workspace.share() {
                 close(open)?;

@@ -13,7 +13,7 @@ use crate::ledger::JournalRef;
 use crate::spill::{Block, BlockStore, Workspace};
 use crate::store::journal::JournalStore;
 
-/// It keeps the chain that it has read last, since the next batch mostly has the same.
+/// Reads batches. It keeps the chain that it has read last, since the next batch mostly has the same.
 pub struct Reader<'a> {
     store: &'a dyn JournalStore,
     workspace: &'a Workspace,
@@ -58,7 +58,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The rows that are stored under this reference, without those of its base.
-    pub fn own_rows(&self, journal: &JournalRef) -> Result<BatchRows> {
+    pub fn without_base(&self, journal: &JournalRef) -> Result<BatchRows> {
         let part = self.fetch(journal.clone(), &BlockStore::new(self.workspace))?;
 
         Ok(BatchRows::new(vec![Arc::new(part)]))
@@ -86,6 +86,7 @@ impl<'a> Reader<'a> {
         }
         chain.reverse();
 
+        // If the batch shares no part with those before it, their parts are no longer kept.
         let is_another_chain = self.parts.len() == known_before + chain.len();
         if is_another_chain {
             self.parts.drain(..known_before);

@@ -44,7 +44,8 @@ pub fn rewrite(
         blocks.push(block);
     }
 
-    // They are plain hashes of the old rows. The next snapshot does without them.
+    // The fingerprints go, because they are plain hashes of the old rows. The next snapshot does
+    // without them.
     header.fingerprints = None;
 
     if let Some(base) = &mut header.base {

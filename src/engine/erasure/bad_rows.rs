@@ -72,7 +72,7 @@ pub fn scrub_refusals(erasing: Erasing, source: &Source, signs: &Signs) -> Resul
         .flat_map(|column| column.was.iter().chain([&column.name]));
     let personal = Vec::from_iter(names.map(|name| format!("`{name}`")));
 
-    // A short key may well equal a line's number.
+    // Only quoted text is searched, since a short key may well equal a line's number.
     let quotes_them = |line: &str| {
         line.split('"')
             .skip(1)
@@ -80,7 +80,7 @@ pub fn scrub_refusals(erasing: Erasing, source: &Source, signs: &Signs) -> Resul
             .any(|quoted| signs.any_in(quoted))
     };
 
-    // A message about one value does not say whose that is.
+    // A message about a personal column loses its values too, since it does not say whose they are.
     let scrub_line = |line: &str| {
         if personal.iter().any(|name| line.contains(name)) || quotes_them(line) {
             without_values(line)

@@ -21,7 +21,6 @@ use crate::value::{Fields, Line, Row};
 /// A stored batch, with those of its rows that may have to change.
 pub struct Batch<'a> {
     load: &'a Entry,
-    /// Today's. Its columns are the first of the conversion's.
     /// Today's source, with the columns that only this batch has.
     source: Source,
     conversion: Conversion,
@@ -85,6 +84,8 @@ pub fn rewrite(
     traces: &mut Traces,
 ) -> Result<(Vec<JournalRef>, u64)> {
     let _span = tracing::info_span!("rewrite the journal").entered();
+
+    // For each source, every identity that its streams have had, by the columns' names.
     let mut identities: BTreeMap<&Ident, BTreeSet<Vec<&Ident>>> = BTreeMap::new();
     for source in batches.iter().map(|batch| &batch.conversion.source) {
         let names = source
@@ -158,32 +159,22 @@ impl<'a> Batch<'a> {
         };
         let mut searchers: Vec<Searcher> = (0..workspace.threads).map(new_searcher).collect();
 
-        let rows = Reader::new(erasing.txn, workspace).own_rows(&self.conversion.journal)?;
-        rows.read(
-            &mut searchers,
-            |Searcher {
-                 eraser,
-                 line,
-                 suspects,
-             },
-             origin,
-             bytes| {
-                self.conversion.decode(origin, bytes, line)?;
+        let rows = Reader::new(erasing.txn, workspace).without_base(&self.conversion.journal)?;
+        rows.read(&mut searchers, |searcher, origin, bytes| {
+            let line = &mut searcher.line;
+            self.conversion.decode(origin, bytes, line)?;
 
-                // A bad row or an event may be someone's although it does not show their key.
-                let is_suspect = match eraser.owner_of_line(line) {
-                    Owner::Erased => true,
-                    Owner::Unknown => {
-                        line.was_quarantined || self.conversion.source.stream().is_some()
-                    }
-                    Owner::Other => line.was_quarantined,
-                };
-                if is_suspect {
-                    suspects.push((origin, bytes.to_vec()));
-                }
-                Ok(())
-            },
-        )?;
+            // A bad row or an event may be someone's although it does not show their key.
+            let is_suspect = match searcher.eraser.owner_of_line(line) {
+                Owner::Erased => true,
+                Owner::Unknown => line.was_quarantined || self.conversion.source.stream().is_some(),
+                Owner::Other => line.was_quarantined,
+            };
+            if is_suspect {
+                searcher.suspects.push((origin, bytes.to_vec()));
+            }
+            Ok(())
+        })?;
 
         self.suspects = searchers
             .into_iter()
@@ -207,15 +198,12 @@ impl<'a> Batch<'a> {
 
             if line.was_quarantined {
                 let owner = eraser.owner_of_line(&line);
-                let file = self.conversion.file_name(origin.file()).into();
-                traces.quarantined.insert(
-                    QuarantinedLine {
-                        load_id: self.load.load_id,
-                        file,
-                        line: origin.line(),
-                    },
-                    owner,
-                );
+                let quarantined = QuarantinedLine {
+                    load_id: self.load.load_id,
+                    file: self.conversion.file_name(origin.file()).into(),
+                    line: origin.line(),
+                };
+                traces.quarantined.insert(quarantined, owner);
             }
         }
         Ok(())
@@ -232,8 +220,8 @@ impl<'a> Batch<'a> {
         Some((self.source.name.clone(), values.collect()))
     }
 
-    /// Notes in `traces` which rows of the tables they concern, and which rows of the source by each of
-    /// the `identities` that its streams have had.
+    /// The new bytes for each suspect that changes. It notes in `traces` which rows of the tables
+    /// those concern, and which rows of the source by each of the `identities` that its streams have had.
     fn replacements(
         &self,
         erasing: Erasing<'a>,
@@ -286,6 +274,7 @@ impl<'a> Batch<'a> {
         Ok(replacements)
     }
 
+    /// A line without the erased people's values.
     fn erased(
         &self,
         eraser: &mut Eraser<'a>,
@@ -298,6 +287,7 @@ impl<'a> Batch<'a> {
             .identity(before)
             .is_some_and(|identity| traces.identities.contains(&identity));
 
+        // A line with no readable key is theirs if its row of the stream is, or if its text shows a sign of them.
         let mut persons = eraser.persons_with(Owner::Erased, before);
         if is_of_their_row || (before.was_quarantined && signs.any_in(&text)) {
             persons.extend(eraser.persons_with(Owner::Unknown, before));
@@ -309,6 +299,7 @@ impl<'a> Batch<'a> {
             eraser.erase(person, &mut after);
         }
 
+        // In a bad row, a value may have slipped into any column.
         if before.was_quarantined && signs.both_in(&text) {
             for column in self.source.columns.keys() {
                 if signs.values.are_in(after.row.text(column)) {

@@ -25,7 +25,7 @@ struct Exposure<'a> {
     source: &'a Source,
     person: &'a Person,
     columns: FieldColumns,
-    /// The same, followed by the columns that imported rows have after their fields.
+    /// `columns`, followed by the columns that imported rows have after their fields.
     columns_with_owners: FieldColumns,
     /// The table's keys that are an erased person's.
     keys: BTreeSet<HashKey>,
@@ -60,6 +60,7 @@ impl<'a> GivenTables<'a> {
             }
 
             given.read(txn, &engine.workspace, Some(element), |item| {
+                // Erasing in a copy only fills `traces`. The rows are stored anew by `rewrite`.
                 if let Given::Row(technical, fields) = item {
                     let mut row = TableRow {
                         technical: technical.clone(),
@@ -172,22 +173,14 @@ fn exposures<'a>(
 
         for feed in route.feeds {
             for person in erasing.eraser(source).persons {
-                if feed
-                    .columns
-                    .iter()
-                    .flatten()
-                    .any(|&column| person.owns(column))
-                {
+                let mut fed_columns = feed.columns.iter().flatten();
+                if fed_columns.any(|&column| person.owns(column)) {
+                    let with_owners = feed.columns.iter().chain(&owner_columns);
                     exposures.push(Exposure {
                         source,
                         person,
                         columns: feed.columns.clone(),
-                        columns_with_owners: feed
-                            .columns
-                            .iter()
-                            .chain(&owner_columns)
-                            .copied()
-                            .collect(),
+                        columns_with_owners: with_owners.copied().collect(),
                         keys: BTreeSet::new(),
                     });
                 }
@@ -209,14 +202,18 @@ impl<'a> Exposure<'a> {
         element: &Element,
         traces: &mut Traces,
     ) -> Result<()> {
-        let own_key = &self.columns[element.identifying_fields().indexes()];
-        let needed = || own_key.iter().flatten().chain(&self.person.key).copied();
+        let key_columns = &self.columns[element.identifying_fields().indexes()];
+        let needed = || {
+            key_columns
+                .iter()
+                .flatten()
+                .chain(&self.person.key)
+                .copied()
+        };
 
         let tables = tables_of(erasing, self.source).into_iter();
-        let candidates = tables.map(|other| (other, self.source.columns_of(other)));
-        let Some((witness, columns)) = candidates
-            .into_iter()
-            .find(|(_, columns)| has_all(columns, needed()))
+        let mut candidates = tables.map(|other| (other, self.source.columns_of(other)));
+        let Some((witness, columns)) = candidates.find(|(_, columns)| has_all(columns, needed()))
         else {
             let ledger = erasing.ledger;
             let mut given_loads = Standing::of(ledger, None).given_loads(element).into_iter();
@@ -250,7 +247,8 @@ impl<'a> Exposure<'a> {
         Ok(())
     }
 
-    /// A value that its source no longer had may be that of a person whom no row names any more.
+    /// Names as unreached the fields in which a purge has kept a value that its source no longer had.
+    /// Such a value may be that of a person whom no row names any more.
     fn name_overtaken_fields(&self, element: &Element, given: &GivenHeader, traces: &mut Traces) {
         for (field, column) in element.fields.iter().zip(&self.columns) {
             let is_personal = column.is_some_and(|column| self.person.owns(column));
@@ -261,8 +259,10 @@ impl<'a> Exposure<'a> {
                     .contains(&field.first_name().to_string())
             {
                 traces.unreached.insert(format!(
-"old values of {}.{}, which was not personal at the last purge, until you run that purge again",
-element.table, field.name));
+                    "old values of {}.{}, which was not personal at the last purge, until you run \
+                     that purge again",
+                    element.table, field.name
+                ));
             }
         }
     }

@@ -8,6 +8,7 @@
 //! | `leftovers` | Reaches what has left the model, or names it. |
 //! | `tables` | Restates the raw tables from the rewritten journal. |
 //! | `old_rows` | Scrubs what restatements have kept. |
+//! | `personal_columns` | Which columns of those old rows are personal. |
 //! | `bad_rows` | Scrubs `quarantine` and `refusals`. |
 //! | `traces` | What those steps tell one another. |
 
@@ -16,6 +17,7 @@ pub mod batches;
 pub mod given;
 pub mod leftovers;
 pub mod old_rows;
+mod personal_columns;
 mod request;
 pub mod tables;
 mod traces;

@@ -7,20 +7,16 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::value::{RawValue, to_raw_value};
 
+use super::personal_columns::{PersonalColumn, personal_columns};
 use super::traces::{Erasing, Traces};
-use crate::engine::restate::Standing;
 use crate::error::{Error, Result};
 use crate::hash::{HashKey, Tally};
-use crate::index::ColumnIndex;
-use crate::index::FieldIndex;
 use crate::ledger::{Digest, Entry, LoadId};
-use crate::model::{Element, Field, Ident, Person, Source};
+use crate::model::Element;
 use crate::rules::erasure::is_token;
-use crate::rules::routing::Route;
 use crate::spill::KEYS_PER_STATEMENT;
 use crate::store::restated::{self, OldRow};
 use crate::store::rows;
-use crate::value::Type;
 
 /// An old row's columns. Their JSON stays as it is, since a parser would round long numbers.
 type Columns = BTreeMap<String, Box<RawValue>>;
@@ -43,17 +39,12 @@ struct Table<'a> {
     keys: HashSet<HashKey>,
 }
 
-#[derive(Clone)]
-struct PersonalColumn {
-    /// Its name in the source today.
-    name: Ident,
-    ty: Type,
-    needs_token: bool,
-    ignores_case: bool,
-    /// The table has it today.
-    field: Option<FieldIndex>,
-    /// It belongs to the person whose key the row has.
-    is_of_the_key: bool,
+/// A cell of an old row that has an erased value.
+struct ErasedCell<'t> {
+    /// The column's name in that row.
+    name: &'t str,
+    column: &'t PersonalColumn,
+    value: String,
 }
 
 #[derive(Default)]
@@ -65,7 +56,8 @@ pub struct Scrubbed {
 }
 
 impl Scrubbed {
-    /// The erasure's entry must not keep a digest of its own old rows as they were before.
+    /// Moves the changes to the erasure's own old rows into its entry. The entry must not keep a
+    /// digest of those rows as they were before the scrubbing.
     pub fn correct(&mut self, entry: &mut Entry) {
         for digest in self
             .digests
@@ -91,7 +83,7 @@ impl<'a> Scrubbing<'a> {
         for element in &self.erasing.engine.model().elements {
             let mut table = Table {
                 element,
-                personal: self.personal_columns(element),
+                personal: personal_columns(self.erasing, self.hub, element),
                 keys: HashSet::new(),
             };
             if table.personal.is_empty() {
@@ -121,88 +113,12 @@ impl<'a> Scrubbing<'a> {
         Ok(scrubbed)
     }
 
-    /// An old row may have any column that a source of the table has ever had.
-    fn personal_columns(&self, element: &Element) -> BTreeMap<String, PersonalColumn> {
-        let model = self.erasing.engine.model();
-        let sources = Standing::of(self.erasing.ledger, None).sources_of(&[element]);
-        let mut columns = BTreeMap::new();
-
-        for source in &model.sources {
-            let has_fed = self.erasing.ledger.loads().any(|load| {
-                load.source == *source.name
-                    && self.erasing.ledger.has_fed(load.load_id, &element.table)
-            });
-            let own_columns = source.columns_of(element);
-
-            for index in source
-                .columns
-                .keys()
-                .filter(|&column| source.is_personal(column))
-            {
-                let column = self.describe(source, element, index);
-                let names = source.columns[index].was.iter().chain([&column.name]);
-
-                // A field of that name which another source feeds is not this column.
-                let is_anothers = own_columns.contains(&Some(index))
-                    && !has_fed
-                    && !sources.contains(&source.name[..]);
-                if !is_anothers {
-                    columns.extend(names.map(|name| (name.to_string(), column.clone())));
-                }
-            }
-
-            // A hub may get its key from a column with another name.
-            for feed in Route::direct(model, source, |fed| fed.table == element.table).feeds {
-                for (field, index) in element.fields.keys().zip(feed.columns) {
-                    if let Some(index) = index
-                        && source.is_personal(index)
-                    {
-                        let Field { name, was, ty } = &element.fields[field];
-                        let column = PersonalColumn {
-                            field: Some(field),
-                            ty: *ty,
-                            ignores_case: element.ignores_case(field),
-                            ..self.describe(source, element, index)
-                        };
-                        columns.extend(
-                            was.iter()
-                                .chain([name])
-                                .map(|name| (name.to_string(), column.clone())),
-                        );
-                    }
-                }
-            }
-        }
-        columns
-    }
-
-    fn describe(&self, source: &Source, element: &Element, index: ColumnIndex) -> PersonalColumn {
-        let column = &source.columns[index];
-        let key = Vec::from_iter(source.columns_of(self.hub).into_iter().flatten());
-        let is_the_key = |person: &Person| {
-            person.hub == self.hub.name && person.key == key && person.owns(index)
-        };
-
-        PersonalColumn {
-            name: column.name.clone(),
-            ty: column.ty,
-            needs_token: source.needs_token(index),
-            ignores_case: column.ignores_case,
-            field: source
-                .columns_of(element)
-                .position(|taken| *taken == Some(index)),
-            is_of_the_key: element.keyed().table == self.hub.table
-                && source.persons.iter().any(is_the_key),
-        }
-    }
-
-    /// Those of a row's personal columns that have an erased value, each with its name there and that value.
-    fn erased_columns<'t>(
+    fn erased_cells<'t>(
         &self,
         table: &'t Table,
         key: HashKey,
         columns: &Columns,
-    ) -> Vec<(&'t str, &'t PersonalColumn, String)> {
+    ) -> Vec<ErasedCell<'t>> {
         // A period has a key of its own, and its parent's in a column.
         let parents = table
             .element
@@ -237,11 +153,13 @@ impl<'a> Scrubbing<'a> {
             let is_theirs = column.is_of_the_key
                 && self.people.contains(&described)
                 && !is_token(column.ty, &text);
-            erased.extend(
-                value
-                    .or(is_theirs.then_some(text))
-                    .map(|value| (name.as_str(), column, value)),
-            );
+            if let Some(value) = value.or(is_theirs.then_some(text)) {
+                erased.push(ErasedCell {
+                    name,
+                    column,
+                    value,
+                });
+            }
         }
         erased
     }
@@ -260,11 +178,11 @@ impl<'a> Scrubbing<'a> {
         restated::of_table(self.erasing.txn, element, |entry, row| {
             let columns = columns_of(&row)?;
 
-            let erased = self.erased_columns(table, row.key, &columns);
+            let erased = self.erased_cells(table, row.key, &columns);
             let people = self.people_in(element, &columns);
 
             // The journal's rows do not lead to a column that the table has lost.
-            let has_lost_one = erased.iter().any(|(_, column, _)| column.field.is_none());
+            let has_lost_one = erased.iter().any(|cell| cell.column.field.is_none());
             let may_be_theirs =
                 people.is_empty() || people.iter().any(|person| self.people.contains(person));
 
@@ -279,6 +197,8 @@ impl<'a> Scrubbing<'a> {
             Ok(())
         })?;
 
+        // A stray row is scrubbed if its key has left the table, unless it names only other people
+        // who are still in the hub.
         let txn = self.erasing.txn;
         let gone_from_table = rows::absent_keys(txn, element, strays.iter().map(|(key, _)| *key))?;
         let gone_from_hub = rows::absent_keys(
@@ -369,8 +289,13 @@ impl<'a> Scrubbing<'a> {
         let element = table.element;
         let mut columns = columns_of(row)?;
 
-        let erased = self.erased_columns(table, row.key, &columns);
-        for (name, column, value) in &erased {
+        let erased = self.erased_cells(table, row.key, &columns);
+        for ErasedCell {
+            name,
+            column,
+            value,
+        } in &erased
+        {
             let token = column
                 .needs_token
                 .then(|| keys.token(column.ty, value, column.ignores_case));
@@ -424,7 +349,7 @@ fn raw(text: &Option<String>) -> Box<RawValue> {
     to_raw_value(text).expect("a text is valid JSON")
 }
 
-/// A row's digest is of the server's text, which has shorter names first.
+/// Prints a row as PostgreSQL prints `jsonb`, with shorter names first. A row's digest is of that text.
 fn as_jsonb_prints(columns: Columns) -> String {
     let mut columns = Vec::from_iter(columns);
     columns.sort_by_key(|(name, _)| name.len());

@@ -15,7 +15,6 @@ pub fn restate<'a>(
     erasing: Erasing<'a>,
     entry: &Entry,
     traces: &Traces,
-
     effects: &mut Effects<'a>,
 ) -> Result<()> {
     let Erasing {

@@ -3,12 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::Engine;
-use crate::engine::restate::conversion;
-use crate::engine::restate::conversion_of;
+use crate::engine::restate::{conversion, conversion_of};
 use crate::engine::source_state::SourceState;
 use crate::error::Result;
-use crate::index::Origin;
-use crate::index::{ColumnIndex, FileIndex};
+use crate::index::{ColumnIndex, FileIndex, Origin};
 use crate::journal::{
     self, Conversion, Description, Fingerprint, FullCopy, Reading, Recorder, Recording,
     Replacements, read_header,
@@ -76,6 +74,8 @@ impl Merger<'_> {
             .all_journals()
             .into_iter()
             .partition(|journal| is_old(journal));
+
+        // A later batch whose base is about to go must be stored in full.
         let mut others = Vec::new();
         for journal in later {
             match read_header(txn, journal)?.base {
@@ -92,6 +92,7 @@ impl Merger<'_> {
         for copy in copies {
             written.push(copy.save(txn)?);
         }
+        // The other batches are stored anew only if their base has been.
         for journal in others {
             let new = journal::rewrite(
                 txn,
@@ -249,7 +250,7 @@ fn merged_source(conversion: &Conversion) -> Source {
     })
 }
 
-/// Those that the last batch has, and that are in the model or in its rules.
+/// The merged batch's columns: those that the last batch has, and that are in the model or in its rules.
 fn merged_columns(conversion: &Conversion) -> Vec<ColumnIndex> {
     let source = &conversion.source;
     let is_kept = |column: &ColumnIndex| {
@@ -275,7 +276,7 @@ fn faults_of(kept: &[ColumnIndex], unreadable_columns: &[ColumnIndex]) -> Vec<Fa
         .collect()
 }
 
-/// A row no longer says which key it had before.
+/// A row with the `kept` columns. Its old key is left out, so that it changes no key again.
 fn merged_row(source: &Source, kept: &[ColumnIndex], row: &Row) -> Row {
     let has_value = |column: ColumnIndex| {
         column.0 < row.width() && source.old_key().iter().all(|part| part.old != column)

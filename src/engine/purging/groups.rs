@@ -8,6 +8,7 @@ use crate::ledger::Entry;
 use crate::model::{Element, Person, Source, Storage};
 use crate::rules::grouping::Grouper;
 use crate::spill::{Record, Writer};
+use crate::store::TechnicalColumns;
 use crate::value::{Fields, Ldts, Row};
 
 /// The `seq` of a key's first version at a load date.
@@ -15,7 +16,8 @@ const FIRST_SEQ: i32 = 0;
 
 pub fn file_by_group(
     element: &Element,
-    TableRow { technical, fields }: &TableRow,
+    technical: &TechnicalColumns,
+    fields: &Row,
     writer: &mut Writer,
 ) -> Result<()> {
     let group = Grouper::default().group_of(element, technical.key, Fields::of(fields));
@@ -26,7 +28,7 @@ pub fn file_by_group(
     })
 }
 
-/// By key, and then in the order of history.
+/// The rows that [`file_by_group`] has filed, by key and then in the order of history.
 pub fn read_group(element: &Element, records: &[Record]) -> Vec<TableRow> {
     let read = |record: &Record| {
         let (key, body) = record.body.split_first_chunk()?;
@@ -78,7 +80,8 @@ pub fn move_to(element: &Element, row: &mut TableRow, load: &Entry) {
     }
 }
 
-/// What a reader sees of a row. Its record source starts again with its load date.
+/// What must be equal for a merged batch's row to stand for a stored one. The record source is left
+/// out, since it starts anew with the load date.
 #[derive(PartialEq)]
 pub struct Content {
     key: HashKey,
@@ -94,14 +97,14 @@ pub fn content(element: &Element, TableRow { technical, fields }: &TableRow) -> 
     } else {
         0
     };
-    let own_fields = element.own_fields().iter().map(|field| fields.get(field));
+    let values = element.own_fields().iter().map(|field| fields.get(field));
 
     Content {
         key: technical.key,
         ldts: technical.ldts,
         member: technical.member,
         counter,
-        values: own_fields.collect(),
+        values: values.collect(),
     }
 }
 

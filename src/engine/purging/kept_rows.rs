@@ -7,25 +7,18 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::batches::old_loads;
 use super::groups::{content, file_by_group, in_force, move_to, ownerless_fields, read_group};
+use super::kept_keys::{Note, TableOutput, keep_key, note_need, note_row};
 use super::positions::{self, last_reset};
 use crate::engine::restate::{Fill, Standing};
-use crate::engine::rows::{PackedRow, TableRow};
+use crate::engine::rows::TableRow;
 use crate::engine::{Engine, restate};
 use crate::error::Result;
-use crate::hash::HashKey;
-use crate::index::RoleIndex;
 use crate::journal::given::{Given, GivenBatch, GivenWriter};
 use crate::ledger::{Entry, Ledger, LoadId};
 use crate::model::{Element, Ident};
-use crate::spill::{Partitions, Record, Writer, each_key};
-use crate::store::{TechnicalColumns, Txn, rows};
-use crate::value::packing::{Unpacker, put_serialized};
-use crate::value::{Ldts, Row};
-
-/// The first byte of a record about a hub's or link's key.
-const STORED: u8 = 0;
-const NEEDED: u8 = 1;
-const IMPORTED: u8 = 2;
+use crate::spill::{Partitions, each_key};
+use crate::store::{Txn, rows};
+use crate::value::Ldts;
 
 pub struct Keeper<'a> {
     engine: &'a Engine,
@@ -35,8 +28,7 @@ pub struct Keeper<'a> {
     before: Ldts,
     /// The loads that have stood before that date, by source.
     old_loads: BTreeMap<&'a str, Vec<&'a Entry>>,
-    /// For each hub and standard link: its stored rows, the keys that given rows of its children need, and the early rows
-    /// of the imports that reach past the date.
+    /// For each hub and standard link, the [`Note`]s about its keys.
     keys: BTreeMap<&'a Ident, Partitions<'a>>,
 }
 
@@ -87,6 +79,11 @@ impl<'a> Keeper<'a> {
             .iter()
             .map(|element| fill(element))
             .collect()
+    }
+
+    /// The last instant that the purge reaches.
+    fn last_instant(&self) -> Ldts {
+        Ldts(self.before.0 - 1)
     }
 
     /// The loads that stand for a table's old ones. A table with versions has only that of its last source.
@@ -215,12 +212,18 @@ impl<'a> Keeper<'a> {
             if row.technical.ldts >= self.before {
                 out.add(&row)
             } else if !element.stores_only_keys() {
-                file_by_group(element, &row, &mut writer)
+                file_by_group(element, &row.technical, &row.fields, &mut writer)
             } else if is_for_this_table(row.technical.load_id) {
                 // Nothing tells which rows of a standard link had ended.
                 out.add(&row)
             } else {
-                note_row(&mut writer, IMPORTED, element, &row.technical, &row.fields)
+                note_row(
+                    &mut writer,
+                    Note::Imported,
+                    element,
+                    &row.technical,
+                    &row.fields,
+                )
             }
         })?;
         writer.finish()?;
@@ -232,7 +235,8 @@ impl<'a> Keeper<'a> {
         })
     }
 
-    /// For a table with versions, counters or transactions.
+    /// Gives rows to the groups that the merged batch would get wrong. It is for a table with
+    /// versions, counters or transactions.
     fn keep_groups(
         &self,
         element: &Element,
@@ -248,23 +252,15 @@ impl<'a> Keeper<'a> {
             self.txn,
             element,
             None,
-            Ldts(self.before.0 - 1),
-            |technical, fields| {
-                file_by_group(
-                    element,
-                    &TableRow {
-                        technical: technical.clone(),
-                        fields: fields.clone(),
-                    },
-                    &mut writer,
-                )
-            },
+            self.last_instant(),
+            |technical, fields| file_by_group(element, technical, fields, &mut writer),
         )?;
         writer.finish()?;
 
         let mut writer = merged.writer();
         merged_rows.peek_all(|record| {
-            file_by_group(element, &TableRow::read(element, &record), &mut writer)
+            let row = TableRow::read(element, &record);
+            file_by_group(element, &row.technical, &row.fields, &mut writer)
         })?;
         writer.finish()?;
 
@@ -281,9 +277,11 @@ impl<'a> Keeper<'a> {
             let merged = read_group(element, merged);
             let mut kept = in_force(element, read_group(element, stored));
 
+            // An untracked field keeps its stored value, with two exceptions. One is a personal value
+            // whose owner no later erasure could tell.
             for (row, merged) in kept.iter_mut().zip(&merged) {
                 for &field in &untracked {
-                    // An order from before a reset counts for nothing, and must not count again under a later date.
+                    // The other is an order from before a reset, which must not count again under a later date.
                     let is_void_order =
                         element.order() == Some(field) && row.technical.ldts < reset;
 
@@ -299,10 +297,12 @@ impl<'a> Keeper<'a> {
                 move_to(element, row, load);
             }
 
+            // The group needs given rows only if the merged batch would give it others.
+            let content_of = |row| content(element, row);
             if kept
                 .iter()
-                .map(|row| content(element, row))
-                .eq(merged.iter().map(|row| content(element, row)))
+                .map(content_of)
+                .eq(merged.iter().map(content_of))
             {
                 return Ok(());
             }
@@ -313,8 +313,8 @@ impl<'a> Keeper<'a> {
         })
     }
 
-    /// For a hub or a standard link. It keeps the keys that the merged batches name, as it has spelled them, and
-    /// those that given rows need.
+    /// A hub or a standard link keeps the keys that the merged batches name, in its stored spelling,
+    /// and the keys that given rows need.
     fn keep_keys(
         &self,
         element: &Element,
@@ -329,12 +329,12 @@ impl<'a> Keeper<'a> {
             self.txn,
             element,
             None,
-            Ldts(self.before.0 - 1),
+            self.last_instant(),
             |technical, fields| {
                 if let Some(kept) = only_records.get(&technical.load_id) {
                     note_need(&mut writer, technical.key, kept.place_in_history())?;
                 }
-                note_row(&mut writer, STORED, element, technical, fields)
+                note_row(&mut writer, Note::Stored, element, technical, fields)
             },
         )?;
         writer.finish()?;
@@ -343,59 +343,7 @@ impl<'a> Keeper<'a> {
             keys,
             Some(merged_rows),
             &mut [out],
-            |out, records, merged| {
-                let of_kind = |kind| {
-                    records
-                        .iter()
-                        .filter(move |record| record.body[0] == kind)
-                        .map(|record| Record {
-                            key: record.key,
-                            body: &record.body[1..],
-                        })
-                };
-                let Some(mut row) = of_kind(STORED)
-                    .next()
-                    .map(|record| TableRow::read(element, &record))
-                else {
-                    return Ok(());
-                };
-
-                let needs = of_kind(NEEDED).map(|record| {
-                    let (ldts, load) = Unpacker::new(record.body).deserialized();
-                    (Ldts(ldts), LoadId(load))
-                });
-
-                // An import keeps its own row of each key that it needs, since a load that names the key earlier may be undone.
-                let mut imports = Vec::new();
-                for mut imported in of_kind(IMPORTED).map(|record| TableRow::read(element, &record))
-                {
-                    let import = imported.technical.load_id;
-                    if let Some((ldts, _)) = needs.clone().filter(|&(_, load)| load == import).min()
-                    {
-                        imported.technical.ldts = ldts;
-                        out.add(&imported)?;
-                        imports.push(import);
-                    }
-                }
-
-                let needed = needs.min();
-                let merged = merged
-                    .iter()
-                    .map(|record| TableRow::read(element, record))
-                    .min_by_key(TableRow::place_in_history);
-
-                let named = merged.as_ref().map(TableRow::place_in_history);
-                let Some(place) = named.into_iter().chain(needed).min() else {
-                    return Ok(());
-                };
-                (row.technical.ldts, row.technical.load_id) = place;
-
-                match merged {
-                    _ if imports.contains(&row.technical.load_id) => Ok(()),
-                    Some(merged) if content(element, &merged) == content(element, &row) => Ok(()),
-                    _ => out.add(&row),
-                }
-            },
+            |out, records, merged| keep_key(element, records, merged, out),
         )
     }
 
@@ -430,56 +378,4 @@ impl<'a> Keeper<'a> {
         }
         found
     }
-}
-
-/// Where one table's given rows go.
-struct TableOutput<'w> {
-    given: GivenWriter,
-    /// For each hub or standard link above it: the role that it has, and where its keys are asked for.
-    parents: Vec<(Option<RoleIndex>, Writer<'w>)>,
-}
-
-impl TableOutput<'_> {
-    fn add(&mut self, row: &TableRow) -> Result<()> {
-        for (role, writer) in &mut self.parents {
-            let key = role.map_or(row.technical.key, |role| row.technical.roles[role]);
-            note_need(writer, key, row.place_in_history())?;
-        }
-        self.given.add(Given::Row(&row.technical, &row.fields))
-    }
-
-    /// Keeps the merged batch from giving a row to a group that had none at the purge's date.
-    fn add_placeholder(&mut self, element: &Element, merged: &TableRow) -> Result<()> {
-        let mut row = merged.clone();
-
-        row.technical.member = 0;
-        for field in element
-            .payload()
-            .iter()
-            .filter(|&field| !element.identifying_fields().contains(field))
-        {
-            row.fields.set(field, None);
-        }
-        self.given.add(Given::Row(&row.technical, &row.fields))
-    }
-}
-
-fn note_row(
-    writer: &mut Writer,
-    kind: u8,
-    element: &Element,
-    technical: &TechnicalColumns,
-    fields: &Row,
-) -> Result<()> {
-    writer.push(&technical.key, |out| {
-        out.push(kind);
-        PackedRow::put(element, technical, fields, out);
-    })
-}
-
-fn note_need(writer: &mut Writer, key: HashKey, (ldts, load): (Ldts, LoadId)) -> Result<()> {
-    writer.push(&key, |out| {
-        out.push(NEEDED);
-        put_serialized(&(ldts.0, load.0), out);
-    })
 }
