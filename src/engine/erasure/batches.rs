@@ -9,14 +9,14 @@ use crate::hash::Hasher;
 use crate::index::Origin;
 use crate::journal::{self, Conversion, Reader, Replacements};
 use crate::ledger::{Coverage, Entry, JournalRef};
-use crate::model::{Element, Ident, Source};
+use crate::model::{Element, Ident, Person, Source};
 use crate::rules::admission::Admission;
 use crate::rules::erasure::Owner;
 use crate::rules::events::row_by;
 use crate::rules::routing::Route;
 use crate::rules::sought_texts::Signs;
 use crate::source::Eraser;
-use crate::value::{Fields, Line, Row};
+use crate::value::{Fields, Line, Row, Unreadable};
 
 /// A stored batch, with those of its rows that may have to change.
 pub struct Batch<'a> {
@@ -268,6 +268,13 @@ impl<'a> Batch<'a> {
                         .extend(rows);
                 }
                 note_keys(&route, &mut admission, &before, &after, traces);
+            } else if has_unreadable_value(&eraser.persons_with(Owner::Erased, &before), &before) {
+                // The journal may still have a value that does not fit its column's type today.
+                // The line shows NULL for it, so no table changes.
+                let recoded = self.conversion.recode(bytes, &before.row, &after.row);
+                if recoded != *bytes {
+                    replacements.insert(bytes.clone(), recoded);
+                }
             }
         }
 
@@ -311,6 +318,14 @@ impl<'a> Batch<'a> {
     }
 }
 
+/// Whether a column of one of these persons could not be read.
+fn has_unreadable_value(persons: &[&Person], line: &Line) -> bool {
+    line.faults.iter().any(|fault| match fault.unreadable {
+        Unreadable::Column(column) => persons.iter().any(|person| person.owns(column)),
+        Unreadable::Nothing | Unreadable::Row => false,
+    })
+}
+
 /// Notes a line's old and new key in each table that takes one of its changed values.
 fn note_keys(
     route: &Route,
@@ -349,5 +364,43 @@ fn note_keys(
                 .or_default()
                 .insert(*old_key);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Model;
+    use crate::value::Fault;
+
+    #[test]
+    fn only_a_fault_in_a_personal_column_hides_a_value() {
+        let yaml = "
+sources:
+  shop:
+    delivery: snapshot
+    columns:
+      customer_no: text
+      phone: { type: integer, personal: customer }
+      price: integer
+hubs:
+  customer: { key: customer_no }
+satellites:
+  details: { of: customer, from: shop, columns: [price] }
+";
+        let model = Model::from_yaml(yaml).unwrap();
+        let source = &model.sources[0];
+        let persons = Vec::from_iter(&source.persons);
+        let with_fault_in = |name| Line {
+            faults: vec![Fault {
+                unreadable: Unreadable::Column(source.column(name).unwrap()),
+                message: String::new(),
+            }],
+            ..Line::default()
+        };
+
+        assert!(has_unreadable_value(&persons, &with_fault_in("phone")));
+        assert!(!has_unreadable_value(&persons, &with_fault_in("price")));
+        assert!(!has_unreadable_value(&[], &with_fault_in("phone")));
     }
 }
