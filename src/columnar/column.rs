@@ -34,7 +34,9 @@ pub struct ColumnBuffer {
     numbers: Vec<i64>,
     /// The values of any other type, one after the other.
     bytes: Vec<u8>,
+    /// Where each value ends in `bytes`.
     ends: Vec<usize>,
+    /// A buffer for a decimal's text, which serves value after value.
     digits: String,
 }
 

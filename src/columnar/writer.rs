@@ -42,7 +42,7 @@ impl<W: Write + Send> ParquetWriter<W> {
             .map_err(unwritable)?;
         let mut properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
 
-        // Bytes are mostly hashes. Those do not compress, and their least and greatest say nothing.
+        // Binary columns get no compression and no statistics. They mostly hold hashes, which gain from neither.
         for column in columns.iter().filter(|column| column.ty == Type::Bytea) {
             let path = ColumnPath::from(&column.name[..]);
             properties = properties

@@ -38,15 +38,6 @@ fn type_name(ty: Type) -> String {
 /// The lines of a commit. The first has the new state. A new table's old state is the default one.
 pub fn commit(old: &State, new: &State, operation: Operation, now: u64) -> Vec<Value> {
     let changes_data = operation == Operation::Write;
-    let removed = Vec::from_iter(old.files_missing_in(new).map(|file| {
-        remove(
-            &DataFile {
-                time: now,
-                ..file.clone()
-            },
-            changes_data,
-        )
-    }));
 
     let mut actions = vec![json!({ "commitInfo": {
         "timestamp": now,
@@ -61,11 +52,10 @@ pub fn commit(old: &State, new: &State, operation: Operation, now: u64) -> Vec<V
     if old.columns != new.columns {
         actions.push(metadata(new));
     }
-    actions.extend(removed);
-    actions.extend(
-        new.files_missing_in(old)
-            .map(|file| add(file, changes_data)),
-    );
+    let removed = old.files_missing_in(new);
+    let added = new.files_missing_in(old);
+    actions.extend(removed.map(|file| remove(file, now, changes_data)));
+    actions.extend(added.map(|file| add(file, changes_data)));
     actions
 }
 
@@ -74,7 +64,12 @@ pub fn whole(state: &State) -> Vec<Value> {
     let mut actions = vec![protocol(state), metadata(state)];
 
     actions.extend(state.files().map(|file| add(file, false)));
-    actions.extend(state.retained.iter().map(|file| remove(file, false)));
+    actions.extend(
+        state
+            .retained
+            .iter()
+            .map(|file| remove(file, file.time, false)),
+    );
     actions
 }
 
@@ -109,10 +104,10 @@ fn add(file: &DataFile, changes_data: bool) -> Value {
     }})
 }
 
-fn remove(file: &DataFile, changes_data: bool) -> Value {
+fn remove(file: &DataFile, removed_at: u64, changes_data: bool) -> Value {
     json!({ "remove": {
         "path": file.name,
-        "deletionTimestamp": file.time,
+        "deletionTimestamp": removed_at,
         "dataChange": changes_data,
         "extendedFileMetadata": true,
         "partitionValues": {},

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::model::{Model, Publish, scheme_of};
 use crate::source::pattern::Variables;
 
-/// Each path is relative to it, with `/` between its parts.
+/// A place for files. Each path is relative to it, with `/` between its parts.
 pub trait Folder {
     /// Its absolute path or its URL, with no `/` at the end.
     fn name(&self) -> String;
@@ -16,7 +16,7 @@ pub trait Folder {
 
     fn read(&self, path: &str) -> Result<Vec<u8>>;
 
-    /// A reader sees all of the file or none of it, also after a crash.
+    /// Writes or replaces a file. A reader sees all of it or none of it, also after a crash.
     fn write(&self, path: &str, bytes: Vec<u8>) -> Result<()>;
 
     /// The same, unless the file exists. Returns whether it has written.
@@ -49,16 +49,9 @@ pub fn open(model: &Model, publish: &Publish) -> Result<Box<dyn Folder>> {
                 root: root.components().collect(),
             }))
         }
-        Some("s3")
-            if to
-                .split('/')
-                .nth(2)
-                .is_some_and(|bucket| bucket.contains('@')) =>
-        {
-            Err(Error::usage(
-                "`publish` has credentials in its URL; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead",
-            ))
-        }
+        Some("s3") if has_credentials(&to) => Err(Error::usage(
+            "`publish` has credentials in its URL; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead",
+        )),
         Some("s3") => Ok(Box::new(Bucket::new(
             to.trim_end_matches('/').into(),
             publish.uses_instance_role,
@@ -67,4 +60,9 @@ pub fn open(model: &Model, publish: &Publish) -> Result<Box<dyn Folder>> {
             "`publish` cannot write to {other}://; use a path, or s3://"
         ))),
     }
+}
+
+fn has_credentials(url: &str) -> bool {
+    let bucket = url.split('/').nth(2);
+    bucket.is_some_and(|bucket| bucket.contains('@'))
 }

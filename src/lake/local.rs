@@ -1,4 +1,4 @@
-//! A folder on this machine.
+//! A folder in the local file system.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use super::folder::{Folder, Listing};
 use crate::error::{Error, Result};
 
-/// A file has such a name until it is whole. A listing shows it, so that what a killed command has left gets deleted.
+/// A file's name starts with this until the file is whole. Listings show such files, so that the next publish
+/// deletes what a killed one has left.
 pub const UNFINISHED: &str = ".rawvault-";
 
 pub struct Local {

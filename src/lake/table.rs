@@ -36,7 +36,7 @@ pub enum OldFiles {
 pub struct DeltaTable<'a> {
     folder: &'a dyn Folder,
     pub name: String,
-    /// There is none until the first commit.
+    /// The number of the newest commit, if there is one.
     pub version: Option<u64>,
     pub state: State,
     /// Someone else has made the newest commit, or has put files where the table would be.
@@ -64,7 +64,7 @@ fn split_log_file(name: &str) -> Option<(u64, &str)> {
     Some((version.parse().ok()?, ending))
 }
 
-fn is_own_file(name: &str) -> bool {
+fn is_rawvaults_file(name: &str) -> bool {
     name.starts_with(DATA_FILE_PREFIX) || name.starts_with(UNFINISHED)
 }
 
@@ -77,7 +77,7 @@ impl<'a> DeltaTable<'a> {
             .files
             .iter()
             .chain(&listing.folders)
-            .any(|name| !is_own_file(name) && !is_hidden(name));
+            .any(|name| !is_rawvaults_file(name) && !is_hidden(name));
 
         let mut table = DeltaTable {
             folder,
@@ -88,14 +88,15 @@ impl<'a> DeltaTable<'a> {
             files: listing
                 .files
                 .into_iter()
-                .filter(|name| is_own_file(name))
+                .filter(|name| is_rawvaults_file(name))
                 .collect(),
             log_files: BTreeSet::from_iter(folder.list(&format!("{name}/{LOG}"))?.files),
         };
 
         table.version = table.versions(COMMIT).last();
         if let Some(version) = table.version {
-            let state = state_in(&folder.read(&table.in_log(&log_file(version, COMMIT)))?);
+            let commit = folder.read(&table.in_log(&log_file(version, COMMIT)))?;
+            let state = state_in(&commit);
             table.is_foreign = state.is_none();
             table.state = state.unwrap_or_default();
         }
@@ -178,6 +179,7 @@ impl<'a> DeltaTable<'a> {
 
     /// Deletes the files that are neither in the table nor retained, and keeps the log short.
     pub fn tidy(&mut self) -> Result<()> {
+        // Data files that no reader needs, and commits that a killed publish did not finish.
         let needed = self.state.files().chain(self.state.still_retained(now()));
         let needed = BTreeSet::from_iter(needed.map(|file| file.name.clone()));
         for name in self.files.difference(&needed) {
@@ -194,7 +196,8 @@ impl<'a> DeltaTable<'a> {
         }
 
         let newest = self.version.unwrap_or(0);
-        if newest >= self.versions(CHECKPOINT).last().unwrap_or(0) + COMMITS_PER_CHECKPOINT {
+        let last_checkpoint = self.versions(CHECKPOINT).last().unwrap_or(0);
+        if newest >= last_checkpoint + COMMITS_PER_CHECKPOINT {
             self.write_checkpoint(newest)?;
             self.delete_log_before(newest.saturating_sub(KEPT_COMMITS))?;
         }
@@ -232,7 +235,7 @@ impl<'a> DeltaTable<'a> {
         Ok(())
     }
 
-    /// In ascending order.
+    /// The versions that have a file with this ending in the log, in ascending order.
     fn versions(&self, wanted_ending: &str) -> impl Iterator<Item = u64> {
         let files = self
             .log_files

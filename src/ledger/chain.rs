@@ -128,32 +128,24 @@ fn encoding_2(entry: &Entry, previous: &str) -> serde_json::Value {
         entry.erasure.as_ref().map(erasure),
     ]);
 
-    // Encoding 3 has this besides, for a close that accepts changes.
-    let accepts = entry
+    // Encoding 3 appends a field for each of these that an entry is or has.
+    let appended = fields.as_array_mut().expect("the fields are an array");
+    if entry
         .closing
         .as_ref()
-        .is_some_and(|closing| closing.accepts);
-    if accepts && let Some(fields) = fields.as_array_mut() {
-        fields.push(json!("accepts"));
+        .is_some_and(|closing| closing.accepts)
+    {
+        appended.push(json!("accepts"));
     }
-
-    // Encoding 3 has this besides, for a purge.
-    if let (Some(purge), Some(fields)) = (&entry.purge, fields.as_array_mut()) {
-        fields.push(json!([
-            purge.before,
-            purge.kept,
-            Vec::from_iter(purge.old_rows.iter().map(digest))
-        ]));
+    if let Some(purge) = &entry.purge {
+        let old_rows = Vec::from_iter(purge.old_rows.iter().map(digest));
+        appended.push(json!([purge.before, purge.kept, old_rows]));
     }
-
-    // Encoding 3 has this besides, for an import.
-    if let (Some(import), Some(fields)) = (&entry.imported, fields.as_array_mut()) {
-        fields.push(json!([import.table, import.from]));
+    if let Some(import) = &entry.imported {
+        appended.push(json!([import.table, import.from]));
     }
-
-    // Encoding 3 has this besides, for an entry that forgets.
-    if let (Some(old_rows), Some(fields)) = (&entry.forgotten, fields.as_array_mut()) {
-        fields.push(json!(Vec::from_iter(old_rows.iter().map(digest))));
+    if let Some(old_rows) = &entry.forgotten {
+        appended.push(json!(Vec::from_iter(old_rows.iter().map(digest))));
     }
     fields
 }

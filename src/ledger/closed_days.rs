@@ -205,8 +205,11 @@ impl<'a> ClosedDays<'a> {
         }
     }
 
-    /// A purge keeps no old rows, and nor does a derived source after an erasure. So such an entry stands for the closes
-    /// before it. A purge is refused while closed days differ, and the other records that they did.
+    /// Moves the baselines that lie before the newest cut up to that cut.
+    ///
+    /// A cut is an entry that has deleted the table's old rows, so no earlier state can be compared. It is a purge, or
+    /// a derived source's forgetting after an erasure. A purge is refused while closed days differ from their
+    /// baselines. A forgetting records that they differed, and becomes `lost_changes`.
     fn after_cut(mut self, ledger: &'a Ledger) -> Self {
         let table = &self.close.closing.table;
         self.lost_changes = self
@@ -242,7 +245,7 @@ impl<'a> ClosedDays<'a> {
         baselines
     }
 
-    /// Each baseline costs a query, so those with none of these entries between them are one.
+    /// The baselines, with neighbours merged unless one of these entries lies between them. Each baseline costs a query.
     pub fn baselines_separated_by(&self, entries: &[&Entry]) -> Vec<Baseline<'a>> {
         let mut merged: Vec<Baseline> = Vec::new();
 

@@ -39,6 +39,21 @@ impl Closing {
         Some(total)
     }
 
+    /// For a message: `a close of link_sale through 2024-03-31 (rows 10, amount 0.00)`.
+    pub fn describe(&self) -> String {
+        let Closing { table, through, .. } = self;
+        let what = if self.accepts {
+            "an acceptance"
+        } else {
+            "a close"
+        };
+
+        format!(
+            "{what} of {table} through {through} ({})",
+            self.describe_totals()
+        )
+    }
+
     /// Such as "rows 10, amount 0.00".
     pub fn describe_totals(&self) -> String {
         list(

@@ -18,7 +18,7 @@ use crate::value::Ldts;
 pub struct Ledger {
     pub entries: Vec<Entry>,
     pub retries: Vec<Retry>,
-    /// There is one if it lacks its source's older entries.
+    /// What is known of the source's older entries, if those were not read.
     pub excerpt: Option<Excerpt>,
     /// Where each entry stands in `entries`.
     places: HashMap<LoadId, usize>,
@@ -187,7 +187,8 @@ impl Ledger {
             .find(|load| load.is_import_into(table) && self.has_fed(load.load_id, table))
     }
 
-    /// Such an import's rows stay in the given history. They tell an erasure whose values its old rows hold.
+    /// Whether an entry is an import that was undone. Its rows stay in the given history, so that an erasure can
+    /// tell whose values the old rows hold.
     pub fn is_undone_import(&self, id: LoadId) -> bool {
         self.load(id)
             .is_some_and(|load| load.imported.is_some() && self.undone_by(load).is_some())
@@ -353,8 +354,10 @@ impl Ledger {
             .collect()
     }
 
-    /// Whether it is an excerpt that a correction or a late batch reaches out of. An extract is also compared with the
-    /// one before it, which a file that was loaded by hand may hide.
+    /// Whether this is an excerpt that lacks entries which a load may need.
+    ///
+    /// An undo, a replacement or a late batch can concern entries before the excerpt. And an extract is compared with the
+    /// one before it, which may lie before the excerpt if a file was loaded by hand since.
     pub fn is_too_short(&self, has_extracts: bool) -> bool {
         self.excerpt.as_ref().is_some_and(|excerpt| {
             let is_late = |load: &Entry| load.ldts < excerpt.from;
@@ -368,12 +371,12 @@ impl Ledger {
 
     /// Whether a batch of a source was loaded, or found to be a repeat, after this time.
     pub fn has_had_delivery_since(&self, source: &str, time: Ldts) -> bool {
-        let is_own = |load: &Entry| load.source == source;
+        let is_of_source = |load: &Entry| load.source == source;
 
         self.loads()
-            .any(|load| is_own(load) && load.started_at > time)
+            .any(|load| is_of_source(load) && load.started_at > time)
             || self.retries.iter().any(|retry| {
-                retry.skipped_at > time && self.load(retry.load_id).is_some_and(is_own)
+                retry.skipped_at > time && self.load(retry.load_id).is_some_and(is_of_source)
             })
     }
 
@@ -385,9 +388,7 @@ impl Ledger {
     }
 
     pub fn has_restated(&self, table: &str) -> bool {
-        let mut restated = self.entries.iter().flat_map(|entry| &entry.restated);
-
-        restated.any(|restated| restated.table == table)
+        self.entries.iter().any(|entry| entry.has_restated(table))
     }
 
     /// The standing loads of an element's sources.
@@ -399,7 +400,7 @@ impl Ledger {
             .filter(|load| element.sources.iter().any(|source| **source == load.source))
     }
 
-    /// Those of them that ran while the element was not in the model.
+    /// The standing loads of an element's sources that ran while the element was not in the model.
     pub fn missed<'a>(
         &'a self,
         element: &'a Element,

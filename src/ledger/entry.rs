@@ -115,9 +115,9 @@ pub struct Entry {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct JournalRef {
     pub load_id: LoadId,
-    /// That load, or a backfill that has read its files again.
+    /// The entry that wrote the batch: the load itself, or a backfill that has read its files again.
     pub written_by: LoadId,
-    /// Of its header, which has those of its blocks.
+    /// The digest of its header. The header has the digests of its blocks.
     pub sha256: String,
 }
 
@@ -138,7 +138,7 @@ pub struct Restated {
 pub struct Retry {
     pub retry_id: i64,
     pub load_id: LoadId,
-    /// That of the ledger's newest entry at the time.
+    /// The position of the ledger's newest entry when the files were skipped.
     pub position: i64,
     pub inputs: Vec<InputRecord>,
     pub skipped_at: Ldts,
@@ -219,20 +219,10 @@ impl Entry {
                 .erasure
                 .as_ref()
                 .map_or("an erasure".into(), ErasureRecord::describe),
-            (Action::Close, None) => match &self.closing {
-                Some(closing) => format!(
-                    "{} of {} through {} ({})",
-                    if closing.accepts {
-                        "an acceptance"
-                    } else {
-                        "a close"
-                    },
-                    closing.table,
-                    closing.through,
-                    closing.describe_totals()
-                ),
-                None => "a close".into(),
-            },
+            (Action::Close, None) => self
+                .closing
+                .as_ref()
+                .map_or("a close".into(), Closing::describe),
             (Action::Purge, None) => match &self.purge {
                 Some(purge) => format!("a purge of all before {}", purge.before),
                 None => "a purge".into(),
@@ -245,17 +235,12 @@ impl Entry {
 
     /// For a message: `link_sale from 2024-03-02T00:00:00Z on (2 rows removed, 4 added)`.
     pub fn describe_restated(&self) -> Option<String> {
-        let describe = |Restated {
-                            table,
-                            from,
-                            removed,
-                            added,
-                            ..
-                        }: &Restated| {
-            format!(
-                "{table} from {from} on ({} removed, {added} added)",
-                count(*removed, "row")
-            )
+        let describe = |restated: &Restated| {
+            let Restated { table, from, .. } = restated;
+            let removed = count(restated.removed, "row");
+            let added = restated.added;
+
+            format!("{table} from {from} on ({removed} removed, {added} added)")
         };
 
         (!self.restated.is_empty()).then(|| list(self.restated.iter().map(describe)))
@@ -347,8 +332,11 @@ impl Entry {
     pub fn has_changed(&self, table: &str) -> bool {
         let has_rows = |digest: &Digest| digest.table == table && digest.tally.rows != 0;
 
-        self.digests.iter().any(has_rows)
-            || self.restated.iter().any(|restated| restated.table == table)
+        self.digests.iter().any(has_rows) || self.has_restated(table)
+    }
+
+    pub fn has_restated(&self, table: &str) -> bool {
+        self.restated.iter().any(|restated| restated.table == table)
     }
 
     /// How it has changed this link's closed period, if it has.
@@ -381,7 +369,7 @@ impl Entry {
     }
 }
 
-/// Each input's name and digest, sorted. A query has no digest, and then there are none.
+/// Each input's name and digest, sorted. It returns `None` if some input has no digest, as a query has none.
 fn file_digests(inputs: &[InputRecord]) -> Option<Vec<(&str, &str)>> {
     let mut digests = Vec::new();
 

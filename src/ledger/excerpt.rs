@@ -13,8 +13,8 @@ pub struct Excerpt {
     pub first_load_date: Ldts,
     /// How the earlier standing loads have spelled their values.
     pub habits: Habits,
-    /// The newest of them that was loaded as a snapshot.
+    /// The date of the newest earlier load that was loaded as a snapshot.
     pub last_reset: Option<Ldts>,
-    /// Some of them are of format 2 or older.
+    /// Some earlier load is of format 2 or older, which spelled some keys differently.
     pub has_old_keys: bool,
 }

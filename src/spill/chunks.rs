@@ -46,7 +46,7 @@ impl Partitions<'_> {
 
     /// Gives out the distinct keys as [`Partitions::chunks`] does, and uses the records up.
     pub fn keys(&self, each: impl FnMut(Vec<HashKey>) -> Result<()>) -> Result<()> {
-        self.chunks(|records, keys| keys.push(HashKey(*records[0].key)), each)
+        self.chunks(|records, keys| keys.push(records[0].hash_key()), each)
     }
 
     /// Gives out what `key` makes of each record, and keeps the records. A chunk is sorted and has
@@ -72,8 +72,8 @@ impl Partitions<'_> {
             keys.sort_unstable();
             keys.dedup();
 
-            // The last partition has taken the keys a little past a full chunk. Allowing twice that
-            // keeps those few from costing a statement of their own.
+            // There are mostly a few more keys than a statement should have. A chunk may be twice
+            // as large, so that those few do not cost another statement.
             for chunk in keys.chunks(2 * KEYS_PER_STATEMENT) {
                 each(chunk)?;
             }

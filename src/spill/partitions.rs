@@ -10,8 +10,8 @@ use super::workspace::Workspace;
 use crate::error::Result;
 use crate::hash::HashKey;
 
-/// Each file holds a range of partitions, and goes once those are read. That is often before the
-/// system has written it out.
+/// How many temporary files a set has. Each holds a range of partitions, and is deleted once those
+/// are read, often before the system has written it to the disk.
 const FILES: usize = 8;
 
 const SMALLEST_BLOCK_BYTES: usize = 2 << 10;
@@ -99,7 +99,7 @@ impl<'w> Partitions<'w> {
 
     /// Removes a partition that is too large to sort, and splits it by the next byte of its keys.
     pub(super) fn split(&self, partition: usize) -> Result<Partitions<'w>> {
-        // The other side of the merge is split too.
+        // The parts get half of the memory, because the other side of the merge is split too.
         let mut parts = Partitions::new(self.workspace, 2);
         parts.depth = self.depth + 1;
 

@@ -26,7 +26,7 @@ pub struct Sorter {
     store: BlockStore,
     run_bytes: usize,
     runs: Mutex<Vec<Vec<Block>>>,
-    /// The writers' buffers come on top of what the threads hold anyway.
+    /// Memory that is set aside for the writers' buffers, which a thread's usual share does not cover.
     _buffers: Option<Reservation>,
 }
 
@@ -54,7 +54,7 @@ struct RunReader {
 
 impl Sorter {
     pub fn new(workspace: &Workspace) -> Self {
-        // A buffer that has grown may have as much room again.
+        // A run gets half of a thread's share, since its buffer may have twice that capacity.
         let run_bytes = workspace.share() / 2;
 
         Sorter {
