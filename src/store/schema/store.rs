@@ -11,14 +11,12 @@ use super::upgrade::{plan_upgrade, read_format};
 use super::{renames, sources};
 use crate::connect::Database;
 use crate::error::{Error, Result};
-use crate::model::{Ident, Model, Source};
+use crate::model::{Ident, Model};
 use crate::spill::lock;
 use crate::store::citus::Topology;
 use crate::store::format::Format;
 use crate::store::locks;
-use crate::store::sql::Sql;
 use crate::store::txn::{Access, Txn};
-use crate::value::Type;
 
 const UNDEFINED_TABLE: &str = "42P01";
 const UNDEFINED_SCHEMA: &str = "3F000";
@@ -78,10 +76,7 @@ impl Store {
 
         let plan = self.pending(&txn)?;
         if plan.alters_tables {
-            return Err(Error::usage(format!(
-                "the vault is behind the model ({}); run `rawvault migrate`",
-                plan.changes.join(", ")
-            )));
+            return Err(behind_the_model(&plan));
         }
 
         Ok(txn)
@@ -140,17 +135,14 @@ impl Store {
         obstacles(&txn, &self.model, &catalog)
     }
 
-    /// For a run that may not migrate.
+    /// Fails if a migration is pending. It is for a run that may not migrate.
     pub fn check_fits_model(&self) -> Result<()> {
         let (_, plan) = self.preview()?;
         if plan.is_empty() {
             return Ok(());
         }
 
-        Err(Error::usage(format!(
-            "the vault is behind the model ({}); run `rawvault migrate`",
-            plan.changes.join(", ")
-        )))
+        Err(behind_the_model(&plan))
     }
 
     /// A transaction that has the vault to itself, and the plan that it must apply first. Its
@@ -195,12 +187,8 @@ impl Store {
             let tables = self.model.tables();
             locks::write(&txn, tables.iter().map(|table| &table.name))?;
 
-            let plan = plan(
-                &txn,
-                &self.model,
-                &Catalog::read(&txn, true)?,
-                Some(rebuilt),
-            )?;
+            let catalog = Catalog::read(&txn, true)?;
+            let plan = plan(&txn, &self.model, &catalog, Some(rebuilt))?;
             if plan.keeps_the_schema() {
                 return Ok((txn, plan));
             }
@@ -241,7 +229,8 @@ impl Store {
         )
     }
 
-    /// A snapshot must not be older than the locks, so each statement takes its own, as a writer's do.
+    /// Keeps loads out while it reads. It begins as a writer does, with a snapshot for each statement,
+    /// because a single snapshot would be older than the locks.
     fn begin_reading_under_locks(&self, topology: Topology) -> Result<Txn> {
         let mut txn = self.begin(Access::Write)?;
 
@@ -256,20 +245,11 @@ impl Store {
     }
 }
 
-/// See [`Shape::keeps_keys_until`](super::shape::Shape::keeps_keys_until). A shape with no meaning is of an older
-/// format, which did not record how a hub was fed.
-pub fn keeps_keys_until(txn: &Txn, hub: &Ident) -> Result<i64> {
-    let position = txn.first(&sql!(
-"select (shape ->> 'keeps_keys_until')::bigint from vault_elements where name = {hub} and shape -> 'meaning' <> 'null'", hub = Sql::text(hub)))?;
-    Ok(position.unwrap_or(i64::MAX))
-}
-
-/// The raw tables that the model lacks, and that this source was feeding when they left.
-pub fn left_out_tables(txn: &Txn, model: &Model, source: &Source) -> Result<Vec<String>> {
-    txn.all(&sql!(
-"select name from vault_elements where name <> all({names}) and shape -> 'meaning' -> 'sources' ? {source} and to_regclass(quote_ident(name)) is not null order by name",
-names = Sql::array(Type::Text, model.elements.iter().map(|element| &element.table)),
-source = Sql::text(source.first_name())))
+fn behind_the_model(plan: &Plan) -> Error {
+    Error::usage(format!(
+        "the vault is behind the model ({}); run `rawvault migrate`",
+        plan.changes.join(", ")
+    ))
 }
 
 fn lock_and_look(txn: &mut Txn, lock: VaultLock) -> Result<Catalog> {
@@ -282,15 +262,6 @@ fn lock_and_look(txn: &mut Txn, lock: VaultLock) -> Result<Catalog> {
         txn.script(&setting)?;
     }
     Catalog::read(txn, has_vault)
-}
-
-/// Has the tables that the model lacks catch up when they come back to it.
-pub fn mark_left_behind(txn: &Txn, model: &Model) -> Result<()> {
-    let tables = model.tables();
-    let names = Sql::array(Type::Text, tables.iter().map(|table| &table.name));
-
-    txn.execute(&sql!(file "mark_left_behind", names))?;
-    Ok(())
 }
 
 /// Locks the vault and checks the server. Returns whether there is a vault.
