@@ -6,7 +6,7 @@
 -- A GROUP BY of the whole table would keep a filter from using an index.
 select {columns}
 -- `counter` is how often the row occurs, so sums over the view are the source's sums.
-from (select {own}, coalesce(several.counter, s.counter) as counter
+from (select {stored}, coalesce(several.counter, s.counter) as counter
  from {table} s
  left join (
    select s.{hk}, s.ldts, balance.counter

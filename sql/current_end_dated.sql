@@ -3,4 +3,4 @@
 -- the slots.
 select {columns}
 -- Load 0 is the ghost row.
-from (select {own} from {table} s where s.load_id <> 0 and not s.deleted and s.ledts = {open}) s{joins}
+from (select {stored} from {table} s where s.load_id <> 0 and not s.deleted and s.ledts = {open}) s{joins}

@@ -3,9 +3,9 @@
 -- its function `_as_of`.
 --
 --   columns  s.sale_hk as sale_hk, s.product_hk as product_hk, h0.product_no as product_no, …
---   own      the table's own columns
+--   stored   the table's columns, without `counter` and `ledts`
 --   joins    left join hub_product h0 on h0.product_hk = s.product_hk, and so on for each hub
 --   held     `true` in the view, and `s.ldts <= $1` in the function
 select {columns}
 -- Load 0 is the ghost row.
-from (select {own} from {table} s where s.load_id <> 0 and {held}) s{joins}
+from (select {stored} from {table} s where s.load_id <> 0 and {held}) s{joins}

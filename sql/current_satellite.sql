@@ -2,13 +2,13 @@
 -- deletion. This is the query of its view `_current` and of its function `_as_of`.
 --
 --   columns  s.customer_hk as customer_hk, p.customer_no as customer_no, s.ldts as ldts, …
---   own      the table's own columns
+--   stored   the table's columns, without `counter` and `ledts`
 --   joins    left join hub_customer p on p.customer_hk = s.customer_hk
 --   held     `true` in the view, and `s.ldts <= $1` in the function
 --   newer    the same for `n`
 select {columns}
 -- Load 0 is the ghost row.
-from (select {own} from {table} s where s.load_id <> 0 and not s.deleted and {held} and not exists (
+from (select {stored} from {table} s where s.load_id <> 0 and not s.deleted and {held} and not exists (
   -- This is an anti-join on the hash key, and no window function. So it runs on Citus's shards,
   -- and a filter by key can use the primary key. `seq` orders the versions of one load date. The
   -- rows of a multi-active set have the same `seq`, so all of them stay.

@@ -3,11 +3,11 @@
 --
 -- A view is in the way if it uses one of the dropped views or functions, a column whose type changes,
 -- a table that is made anew, or another such view. Those that use others come after them.
-with recursive own as (
+with recursive dropped_views as (
   select oid from pg_class where relnamespace = current_schema()::regnamespace and relname = any({views})
 ),
 changed (class, oid, column_number) as (
-  select 'pg_class'::regclass, oid, null::int from own
+  select 'pg_class'::regclass, oid, null::int from dropped_views
   union all
   select 'pg_proc'::regclass, oid, null from pg_proc
   where pronamespace = current_schema()::regnamespace and proname = any({views})
@@ -30,7 +30,7 @@ affected (class, oid, column_number, depth) as (
 ),
 views as (
   select c.oid, c.relowner, c.relnamespace, c.relacl, c.reloptions, c.relispopulated, c.relhastriggers,
-    max(affected.depth) as depth, c.oid in (select oid from own) as is_own,
+    max(affected.depth) as depth, c.oid in (select oid from dropped_views) as is_of_vault,
     format('%s.%I', c.relnamespace::regnamespace, c.relname) as name,
     case c.relkind when 'm' then 'materialized view' else 'view' end as kind
   from affected join pg_class c on c.oid = affected.oid and affected.class = 'pg_class'::regclass
@@ -40,7 +40,7 @@ views as (
 select v.name,
   -- Why it cannot be made again.
   case
-    when v.is_own then null
+    when v.is_of_vault then null
     when v.kind = 'materialized view' and v.relispopulated then 'its stored rows would be lost'
     when v.relhastriggers
       or exists (select from pg_rewrite where ev_class = v.oid and rulename <> '_RETURN')
@@ -49,9 +49,9 @@ select v.name,
     when not (pg_has_role(v.relowner, 'usage') and has_schema_privilege(v.relnamespace, 'create'))
       then 'only a role that owns it and may create in its schema can do that'
   end,
-  case when not v.is_own then format('drop %s %s', v.kind, v.name) end,
+  case when not v.is_of_vault then format('drop %s %s', v.kind, v.name) end,
   concat_ws(E';\n',
-    case when not v.is_own then concat(
+    case when not v.is_of_vault then concat(
       format('create %s %s ', v.kind, v.name), 'with (' || array_to_string(v.reloptions, ', ') || ') ',
       E'as\n', rtrim(pg_get_viewdef(v.oid), ';'), case when not v.relispopulated then ' with no data' end,
       format(E';\nalter %s %s owner to %s', v.kind, v.name, v.relowner::regrole)) end,
@@ -73,6 +73,6 @@ select v.name,
           then format('comment on %s %s is %L', v.kind, v.name, d.description)
           else format('comment on column %s.%I is %L', v.name, a.attname, d.description) end, E';\n')
       from pg_description d left join pg_attribute a on a.attrelid = d.objoid and a.attnum = d.objsubid
-      where d.classoid = 'pg_class'::regclass and d.objoid = v.oid and (d.objsubid = 0 or not v.is_own)))
+      where d.classoid = 'pg_class'::regclass and d.objoid = v.oid and (d.objsubid = 0 or not v.is_of_vault)))
 from views v
-order by v.is_own desc, v.depth, v.name
+order by v.is_of_vault desc, v.depth, v.name

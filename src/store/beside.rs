@@ -130,7 +130,8 @@ impl Builder<'_> {
         };
 
         swap.claim_copy(txn)?;
-        // A wait for the lock could be one for this very load, which no server would see as a deadlock.
+        // The side connection must not wait for the lock. It could be waiting for this very load, and the
+        // server would not see that as a deadlock.
         let create = sql!(
             "lock table {table} in access share mode nowait; \
              create table {copy} (like {table} including all excluding indexes)",
@@ -211,7 +212,7 @@ impl Builder<'_> {
 
         // Whatever fails from here on, the load can still be done in place.
         state.phase = Phase::Thwarted;
-        // Starting over would cost more than this wait.
+        // Waiting for up to half of the load's time so far is cheaper than starting over.
         wait_for_readers(txn, PATIENCE.max(self.started.elapsed() / 2))?;
         for side in sides {
             side.commit()?;
@@ -290,7 +291,7 @@ fn wait_for_readers(txn: &Txn, limit: Duration) -> Result<()> {
 }
 
 fn may_have_readers(txn: &Txn) -> Result<bool> {
-    // Otherwise the server would give what it first saw in this transaction.
+    // The server keeps `pg_stat_activity` as this transaction first saw it, until that is cleared.
     txn.script(&sql!("select pg_stat_clear_snapshot()"))?;
 
     txn.one(&sql!(file "may_have_readers"))

@@ -5,7 +5,7 @@ use std::num::Wrapping;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::received::Received;
-use super::relation::{Newest, as_bytes, by_keys};
+use super::relation::{Newest, as_bytes, by_keys, key_as_bytes};
 use super::sql::Sql;
 use super::txn::Txn;
 use super::wire::{put_key, put_value};
@@ -364,7 +364,7 @@ pub fn actual_numbering(txn: &Txn, dimension: &Dimension) -> Result<(Wrapping<i6
     let statement = sql!(
         "select s.{sk}, {key}, s.{version} from {table} s",
         sk = dimension.sk,
-        key = as_bytes(sql!("s.{hk}", hk = dimension.hub.hk), &dimension.hub),
+        key = key_as_bytes(&dimension.hub),
         version = dimension.version,
         table = dimension.table
     );

@@ -75,7 +75,7 @@ impl<'a> Encoder<'a> {
                 let value = &out[start + LENGTH_BYTES..];
                 self.digested_bytes.extend_from_slice(value);
             }
-            // It is the only one of them whose length varies.
+            // A zero byte ends the record source, which is the only digested column whose length varies.
             if column.slot == Slot::Rsrc {
                 self.digested_bytes.push(0);
             }

@@ -28,7 +28,7 @@ pub fn keys(txn: &Txn) -> Result<ErasedKeys> {
     Ok(keys)
 }
 
-/// A source with no personal columns need not ask.
+/// As [`keys`], but with no query for a source that has no personal columns.
 pub fn keys_for(txn: &Txn, source: &Source) -> Result<ErasedKeys> {
     if source.persons.is_empty() {
         return Ok(ErasedKeys::default());

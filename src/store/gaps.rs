@@ -11,7 +11,7 @@ use crate::value::Type;
 #[derive(Clone, Debug)]
 pub struct Gap {
     pub table: String,
-    /// It ends with a remedy.
+    /// What is missing, in words that end with a remedy.
     pub message: String,
     /// The table is yet to be filled. After a migration, that means that old batches contradict it.
     pub needs_fill: bool,
@@ -40,7 +40,7 @@ pub fn replace<'a>(txn: &Txn, tables: impl Iterator<Item = &'a str>, gaps: &[Gap
             "insert into incomplete_tables values ({table}, {message}, {needs_fill}, false)",
             table = Sql::text(&gap.table),
             message = Sql::text(&super::quarantine::storable(&gap.message)),
-            needs_fill = if gap.needs_fill { "true" } else { "false" }
+            needs_fill = gap.needs_fill
         ))?;
     }
     Ok(())
@@ -49,17 +49,21 @@ pub fn replace<'a>(txn: &Txn, tables: impl Iterator<Item = &'a str>, gaps: &[Gap
 /// The statement by which a migration has a table checked, and perhaps filled, once it has run.
 pub(super) fn check_later(table: &str, needs_fill: bool) -> Sql {
     sql!(
-        "insert into incomplete_tables values ({table}, '', {needs_fill}, true) on conflict (table_name) do update \
-set is_outdated = true, needs_fill = incomplete_tables.needs_fill or excluded.needs_fill",
+        "insert into incomplete_tables values ({table}, '', {needs_fill}, true) \
+         on conflict (table_name) do update \
+         set is_outdated = true, needs_fill = incomplete_tables.needs_fill or excluded.needs_fill",
         table = Sql::text(table),
-        needs_fill = if needs_fill { "true" } else { "false" }
+        needs_fill
     )
 }
 
 /// Has the next migration look at all incomplete tables again.
 pub fn mark_outdated(txn: &Txn) -> Result<()> {
-    // A row that another command has locked is being marked or replaced by that.
-    txn.execute(&sql!("update incomplete_tables set is_outdated = true where table_name in (select table_name from incomplete_tables for update skip locked)"))?;
+    // Locked rows are skipped, because the command that holds the lock is marking or replacing them.
+    txn.execute(&sql!(
+        "update incomplete_tables set is_outdated = true \
+         where table_name in (select table_name from incomplete_tables for update skip locked)"
+    ))?;
     Ok(())
 }
 

@@ -44,8 +44,8 @@ impl JournalStore for Txn {
 
     fn header(&self, journal: &JournalRef) -> Result<Option<String>> {
         self.first(&sql!(
-            "select header::text from journal where {is_its}",
-            is_its = is_its(journal)
+            "select header::text from journal where {is_of_batch}",
+            is_of_batch = is_of_batch(journal)
         ))
     }
 
@@ -60,8 +60,8 @@ impl JournalStore for Txn {
         }
 
         let statement = sql!(
-            "select block, data from journal_blocks where {is_its} and block >= {first} and block < {end}",
-            is_its = is_its(journal),
+            "select block, data from journal_blocks where {is_of_batch} and block >= {first} and block < {end}",
+            is_of_batch = is_of_batch(journal),
             first = numbers.start,
             end = numbers.end
         );
@@ -102,12 +102,12 @@ fn add_blocks(txn: &Txn, journal: &JournalRef, blocks: &[Block]) -> Result<()> {
 
 pub fn remove(txn: &Txn, journal: &JournalRef) -> Result<()> {
     txn.execute(&sql!(
-        "delete from journal where {is_its}",
-        is_its = is_its(journal)
+        "delete from journal where {is_of_batch}",
+        is_of_batch = is_of_batch(journal)
     ))?;
     txn.execute(&sql!(
-        "delete from journal_blocks where {is_its}",
-        is_its = is_its(journal)
+        "delete from journal_blocks where {is_of_batch}",
+        is_of_batch = is_of_batch(journal)
     ))?;
 
     Ok(())
@@ -116,12 +116,13 @@ pub fn remove(txn: &Txn, journal: &JournalRef) -> Result<()> {
 /// The SHA-256 of each block in the order of their numbers, worked out by the server.
 pub fn block_digests(txn: &Txn, journal: &JournalRef) -> Result<Vec<String>> {
     txn.all(&sql!(
-        "select encode(sha256(data), 'hex') from journal_blocks where {is_its} order by block",
-        is_its = is_its(journal)
+        "select encode(sha256(data), 'hex') from journal_blocks where {is_of_batch} order by block",
+        is_of_batch = is_of_batch(journal)
     ))
 }
 
-fn is_its(journal: &JournalRef) -> Sql {
+/// The condition for one batch's rows in `journal` or `journal_blocks`.
+fn is_of_batch(journal: &JournalRef) -> Sql {
     sql!(
         "load_id = {load} and written_by = {written_by}",
         load = journal.load_id,
@@ -138,10 +139,7 @@ pub fn all_have_signature(txn: &Txn, loads: &[&Entry], signature: &str) -> Resul
     let matching: u64 = txn.one(&sql!(
         "select count(*) from journal where load_id = any({loads}) and written_by = load_id \
          and header -> 'fingerprints' ->> 'signature' = {signature}",
-        loads = Sql::array(
-            Type::Bigint,
-            loads.iter().map(|load| load.load_id.to_string())
-        ),
+        loads = Sql::loads(loads.iter().map(|load| load.load_id)),
         signature = Sql::text(signature)
     ))?;
     Ok(matching == loads.len() as u64)

@@ -51,19 +51,13 @@ pub fn closings(txn: &Txn, model: &Model) -> Result<Ledger> {
 
 /// The standing imports. A table may have lost the rows of one since, which only the whole ledger shows.
 pub fn imports(txn: &Txn, model: &Model) -> Result<Vec<Entry>> {
-    if txn.format < Format::Three
-        || !txn.one(&sql!(
-            "select exists (select from loads where imported is not null)"
-        ))?
-    {
+    let has_imports = sql!("select exists (select from loads where imported is not null)");
+    if txn.format < Format::Three || !txn.one(&has_imports)? {
         return Ok(Vec::new());
     }
 
-    entries(
-        txn,
-        model,
-        sql!("l.imported is not null and {stands}", stands = stands(txn)?),
-    )
+    let condition = sql!("l.imported is not null and {stands}", stands = stands(txn)?);
+    entries(txn, model, condition)
 }
 
 /// The import whose rows a table has.
@@ -92,15 +86,18 @@ fn newest_purge(txn: &Txn) -> Result<Option<PurgeRecord>> {
         return Ok(None);
     }
 
+    // The entry's digests are left out, since they can be many and are not needed here.
     let entry: Option<Entry> = txn.first(&sql!(
-"select l.load_id, (to_jsonb(l) || jsonb_build_object('digests', array[]::text[]))::text from loads l where l.action = 'purge' order by l.position desc limit 1"))?;
+        "select l.load_id, (to_jsonb(l) || jsonb_build_object('digests', array[]::text[]))::text \
+         from loads l where l.action = 'purge' order by l.position desc limit 1"
+    ))?;
     Ok(entry.and_then(|entry| entry.purge))
 }
 
 /// The condition that the load `l` stands.
 pub(super) fn stands(txn: &Txn) -> Result<Sql> {
     let is_not_purged = newest_purge(txn)?.map(|purge| {
-        let kept = Sql::array(Type::Bigint, purge.kept.iter().map(LoadId::to_string));
+        let kept = Sql::loads(purge.kept.iter().copied());
         sql!(
             " and (l.ldts >= {before} or l.load_id = any({kept}))",
             before = purge.before,
@@ -190,7 +187,7 @@ pub fn retries_after(txn: &Txn, source: &Source, position: i64, known: i64) -> R
     Ok(retries)
 }
 
-/// They have today's names of their sources and tables.
+/// The entries `l` that meet a condition, under today's names of their sources and tables.
 fn entries(txn: &Txn, model: &Model, condition: Sql) -> Result<Vec<Entry>> {
     let mut entries: Vec<Entry> = txn.all(&sql!(
         "select l.load_id, to_json(l)::text from loads l where {condition} order by l.position",
@@ -216,7 +213,7 @@ fn entries(txn: &Txn, model: &Model, condition: Sql) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
-/// Oldest first, each with the position of the newest entry before it.
+/// The renames of tables, oldest first. Each comes with the position of the newest entry before it.
 pub fn table_renames(txn: &Txn) -> Result<Vec<(i64, TableRename)>> {
     let mut renames = Vec::new();
     if txn.format < Format::Three {
@@ -236,6 +233,7 @@ pub fn table_renames(txn: &Txn) -> Result<Vec<(i64, TableRename)>> {
     Ok(renames)
 }
 
+/// An array of every name that a source has had.
 pub(super) fn all_names(source: &Source) -> Sql {
     Sql::array(Type::Text, source.was.iter().chain([&source.name]))
 }
@@ -253,19 +251,16 @@ pub fn load_dates<'a>(
     left_out: Option<LoadId>,
 ) -> Result<BTreeSet<Ldts>> {
     let names = tables.flat_map(|table| {
-        model
-            .former_tables
-            .get(table)
-            .into_iter()
-            .flatten()
-            .chain([table])
+        let former_names = model.former_tables.get(table).into_iter().flatten();
+        former_names.chain([table])
     });
 
     let dates = txn.all(&sql!(
-    file "ledger_dates", since,
-    stands = stands(txn)?,
-    tables = Sql::array(Type::Text, names),
-    left_out = Sql::array(Type::Bigint, left_out.map(|load| load.to_string()))
+        file "ledger_dates",
+        since,
+        stands = stands(txn)?,
+        tables = Sql::array(Type::Text, names),
+        left_out = Sql::loads(left_out)
     ))?;
     Ok(BTreeSet::from_iter(dates))
 }
@@ -276,7 +271,7 @@ pub fn file_digests(txn: &Txn, source: &Ident) -> Result<Vec<InputRecord>> {
         return Ok(Vec::new());
     }
 
-    // They only spare some work, so one that cannot be read is passed over.
+    // A record that cannot be read is passed over. Its file is then just hashed again.
     let records: Vec<String> = txn.all(&sql!(
         "select record::text from file_digests where source = {source}",
         source = Sql::text(source)

@@ -45,9 +45,8 @@ pub use beside::{Builder, with_builder};
 pub use bulk::CommonValue;
 pub use copy::{Copy, SendRows};
 pub use encoder::Encoder;
-pub use new_rows::NewRows;
-
 pub use left_out_dimension::LeftOutDimension;
+pub use new_rows::NewRows;
 pub use received::{Decode, Received};
 pub use relation::Bound;
 pub use sql::Sql;

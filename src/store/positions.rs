@@ -152,16 +152,11 @@ impl Positions<'_> {
         self.table.map_or("", |table| table)
     }
 
-    /// The condition for the rows of this source and table.
-    fn are_own(&self) -> Sql {
-        are_of(self.source, self.table_name())
-    }
-
     /// The condition for the rows that the batch sees.
     fn are_visible(&self) -> Sql {
         sql!(
-            "{are_own} and ordered_by = {ordered_by} and ldts >= {since} and ldts < {ldts}",
-            are_own = self.are_own(),
+            "{of_table} and ordered_by = {ordered_by} and ldts >= {since} and ldts < {ldts}",
+            of_table = are_of(self.source, self.table_name()),
             ordered_by = Sql::text(&self.ordered_by),
             since = self.since,
             ldts = self.ldts

@@ -81,13 +81,19 @@ impl Received {
     /// The canonical text of the next `count` values.
     pub fn values(&mut self, count: usize) -> Result<Row> {
         let mut row = Row::default();
+        self.values_into(count, &mut row)?;
+        Ok(row)
+    }
+
+    /// As [`Received::values`], into a buffer that serves row after row.
+    #[inline]
+    pub fn values_into(&mut self, count: usize, row: &mut Row) -> Result<()> {
         row.reset(count);
 
         for cell in 0..count {
-            self.value_into(&mut row, cell)?;
+            self.value_into(row, cell)?;
         }
-
-        Ok(row)
+        Ok(())
     }
 
     #[inline]

@@ -22,12 +22,12 @@ pub enum Bound {
     Without(Ldts, LoadId),
     /// Up to this load date, and of that date up to and with this load.
     Load(Ldts, LoadId),
-    /// Up to the argument of a function that has this number.
+    /// Up to the instant that a SQL function gets as this argument, such as `$1`.
     Argument(usize),
 }
 
 impl Bound {
-    /// A condition that all rows `s` meet which do not count, in a form that an index by load date can serve.
+    /// A condition that an index by load date can serve. Every row `s` past the bound meets it, and other rows may too.
     pub(super) fn narrows_later_rows(self) -> Sql {
         match self {
             Bound::At(ldts) => sql!("s.ldts > {ldts}", ldts),
@@ -87,6 +87,11 @@ pub fn as_bytes(column: Sql, element: &Element) -> Sql {
     }
 }
 
+/// The hash key of the element's row `s`, as bytes.
+pub fn key_as_bytes(element: &Element) -> Sql {
+    as_bytes(sql!("s.{hk}", hk = element.hk), element)
+}
+
 /// The condition that finds these keys in `s` by its primary key.
 pub fn by_keys(element: &Element, keys: &[HashKey], topology: Topology) -> Sql {
     let column = sql!("s.{hk}", hk = element.hk);
@@ -104,8 +109,8 @@ pub fn by_keys(element: &Element, keys: &[HashKey], topology: Topology) -> Sql {
 
 /// A load date or a load's number for a condition beside [`by_keys`], in a form that the planner cannot weigh.
 ///
-/// Its statistics know no rows of a new load. So it would read that load by the index of loads, and compare each of
-/// its rows with every key.
+/// The statistics know no rows of a new load. So the planner would read that load by the index of loads, and
+/// compare each of its rows with every key.
 pub fn beside_keys(value: Sql, topology: Topology) -> Sql {
     if topology.must_see_keys() {
         return value;
@@ -257,23 +262,23 @@ pub fn state(element: &Element, bound: Bound) -> Sql {
 /// The query that gives these columns of the rows in force.
 pub fn select_in_force(element: &Element, bound: Bound, columns: &Sql, joins: &Sql) -> Sql {
     let Element { table, hk, .. } = element;
-    let own = own_columns(element);
+    let stored = plain_columns(element);
     let held = bound.holds("s");
 
     match element.storage() {
         Storage::Keys | Storage::Transactions => {
-            sql!(file "current_link", columns, own, table, held, joins)
+            sql!(file "current_link", columns, stored, table, held, joins)
         }
         Storage::Counters => {
             let newer = bound.holds("n");
-            sql!(file "current_counter_link", columns, own, table, hk, held, newer, joins)
+            sql!(file "current_counter_link", columns, stored, table, hk, held, newer, joins)
         }
         Storage::Versions if element.has_end_dates() && bound == Bound::Now => {
-            sql!(file "current_end_dated", columns, own, table, open = Ldts::OPEN, joins)
+            sql!(file "current_end_dated", columns, stored, table, open = Ldts::OPEN, joins)
         }
         Storage::Versions => {
             let newer = newer_version(element, bound);
-            sql!(file "current_satellite", columns, own, table, hk, held, newer, joins)
+            sql!(file "current_satellite", columns, stored, table, hk, held, newer, joins)
         }
     }
 }
@@ -291,13 +296,31 @@ pub(super) fn newer_version(element: &Element, bound: Bound) -> Sql {
 }
 
 /// The table's columns, without `counter` and `ledts`, which queries work out for themselves.
-pub fn own_columns(element: &Element) -> Sql {
-    let mut columns = element.layout().columns;
-    columns.retain(|column| !matches!(column.slot, Slot::Counter | Slot::Ledts));
+pub fn plain_columns(element: &Element) -> Sql {
+    columns_where(element, |slot| !matches!(slot, Slot::Counter | Slot::Ledts))
+}
 
-    Sql::list(
-        columns
-            .iter()
-            .map(|column| sql!("s.{name}", name = column.name)),
-    )
+/// Some of the columns of the element's table `s`, in the table's order.
+pub fn columns_where(element: &Element, is_wanted: impl Fn(Slot) -> bool) -> Sql {
+    let columns = element.layout().columns.into_iter();
+    let wanted = columns.filter(|column| is_wanted(column.slot));
+
+    Sql::list(wanted.map(|column| sql!("s.{name}", name = column.name)))
+}
+
+/// How often the row `s` counts.
+pub fn counter(element: &Element) -> &'static str {
+    match element.storage() {
+        Storage::Counters => "s.counter",
+        Storage::Keys | Storage::Transactions | Storage::Versions => "1",
+    }
+}
+
+/// The condition that only one row `s` of each version meets, even in a multi-active set.
+pub fn is_first_member(element: &Element) -> &'static str {
+    if element.traits().has_members {
+        "s.member = 1"
+    } else {
+        "true"
+    }
 }

@@ -8,14 +8,13 @@ use std::sync::Arc;
 use super::answers::StandIns;
 use super::copy::Copy;
 use super::received::{Decode, Received};
-use super::relation::beside_keys;
-use super::relation::{as_bytes, by_keys};
+use super::relation::{beside_keys, by_keys, columns_where, key_as_bytes};
 use super::sql::Sql;
 use super::txn::Txn;
 use super::wire::put_value;
 use crate::error::Result;
 use crate::hash::{HashKey, Tally, sha256};
-use crate::ledger::{Entry, Ledger, LoadId};
+use crate::ledger::{Ledger, LoadId};
 use crate::model::{Element, Ident, Model, Role, Table, TableColumn};
 use crate::rules::ghost;
 use crate::value::{Ldts, Type, encode};
@@ -91,7 +90,7 @@ pub fn keep(
         rows,
         entry,
         name = Sql::text(&element.table),
-        key = as_bytes(sql!("s.{hk}", hk = element.hk), element),
+        key = key_as_bytes(element),
         without_end_date,
         marks = Sql::join(marks, "")
     );
@@ -146,8 +145,14 @@ pub(super) fn old_row_today(element: &Element) -> Sql {
         }
     }
 
-    let renamed = members.iter().map(|[former, today]| sql!(
-"case when r.old_row ? {former} then jsonb_build_object({today}, r.old_row -> {former}) else jsonb_build_object() end || ", former, today));
+    let renamed = members.iter().map(|[former, today]| {
+        sql!(
+            "case when r.old_row ? {former} then jsonb_build_object({today}, r.old_row -> {former}) \
+             else jsonb_build_object() end || ",
+            former,
+            today
+        )
+    });
     sql!("({renamed}r.old_row)", renamed = Sql::join(renamed, ""))
 }
 
@@ -266,8 +271,10 @@ pub fn remove_before(
     })
 }
 
-/// Deletes a table's old rows, and shows each. Other sources may share a hub or a standard link. So that loses only the old
-/// rows of keys which are gone, and which these entries have restated.
+/// Deletes a table's old rows, and shows each.
+///
+/// A hub or a standard link may be shared with other sources. It loses only the old rows that these
+/// `entries` have restated, and only for keys that it no longer has.
 pub fn forget(
     txn: &Txn,
     element: &Element,
@@ -280,7 +287,7 @@ pub fn forget(
         are_forgotten = sql!(
             "{are_forgotten} and restated_by = any({entries})",
             are_forgotten,
-            entries = Sql::array(Type::Bigint, entries.iter().map(LoadId::to_string))
+            entries = Sql::loads(entries.iter().copied())
         );
         let keys: Vec<HashKey> = txn.all(&sql!(
             "select distinct hk from restated_rows where {are_forgotten}",
@@ -368,7 +375,7 @@ pub(super) fn rows_known_at(element: &Element, then: &Ledger, now: &Ledger) -> S
             loads
         );
     }
-    let columns = Vec::from_iter(element.layout().columns);
+
     let old_value = |column: &TableColumn| match column.ty {
         Type::Jsonb => sql!(
             "case when r.old_row -> {mark}::text is null then s.{name} else 'null' end",
@@ -378,13 +385,15 @@ pub(super) fn rows_known_at(element: &Element, then: &Ledger, now: &Ledger) -> S
         _ => sql!("s.{name}", name = column.name),
     };
     sql!(
-        file "known_at", table, old_row = old_row_today(element),
-        columns = Sql::list(columns.iter().map(|column| sql!("s.{name}", name = column.name))),
-        old_columns = Sql::list(columns.iter().map(old_value)),
+        file "known_at",
+        table,
+        old_row = old_row_today(element),
+        columns = columns_where(element, |_| true),
+        old_columns = Sql::list(element.layout().columns.iter().map(old_value)),
         name = Sql::text(table),
-        key = as_bytes(sql!("s.{hk}", hk = element.hk), element),
+        key = key_as_bytes(element),
         loads,
-        restatements = numbers(restatements)
+        restatements = Sql::loads(restatements)
     )
 }
 
@@ -394,15 +403,15 @@ pub(super) fn keys_changed_since(element: &Element, then: &Ledger, now: &Ledger)
     sql!(
         "select {key} from {table} s where s.load_id <> all({loads}) union all \
          select hk from restated_rows where restated_by = any({restatements}) and table_name = {name}",
-        key = as_bytes(sql!("s.{hk}", hk = element.hk), element),
+        key = key_as_bytes(element),
         table,
         loads = loads_that_had_fed(table, then),
-        restatements = numbers(restatements_since(table, then, now)),
+        restatements = Sql::loads(restatements_since(table, then, now)),
         name = Sql::text(table)
     )
 }
 
-/// As an array, with the ghost row's number.
+/// An array of the loads that had fed a table by this ledger, and of the ghost row's load.
 fn loads_that_had_fed(table: &Ident, ledger: &Ledger) -> Sql {
     let mut loads = vec![ghost::LOAD_ID];
     loads.extend(
@@ -411,24 +420,14 @@ fn loads_that_had_fed(table: &Ident, ledger: &Ledger) -> Sql {
             .keys()
             .filter(|&&load| ledger.has_fed(load, table)),
     );
-    numbers(loads)
+    Sql::loads(loads)
 }
 
-/// Oldest first.
+/// The entries after the ledger `then` that have restated a table, oldest first.
 fn restatements_since(table: &Ident, then: &Ledger, now: &Ledger) -> Vec<LoadId> {
-    let has_restated_it = |entry: &&Entry| {
-        entry
-            .restated
-            .iter()
-            .any(|restated| restated.table == **table)
-    };
     let later_entries = now.entries[then.entries.len()..].iter();
     later_entries
-        .filter(has_restated_it)
+        .filter(|entry| entry.has_restated(table))
         .map(|entry| entry.load_id)
         .collect()
-}
-
-fn numbers(loads: Vec<LoadId>) -> Sql {
-    Sql::array(Type::Bigint, loads.iter().map(LoadId::to_string))
 }

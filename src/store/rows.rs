@@ -5,8 +5,7 @@
 use std::collections::HashSet;
 
 use super::received::Received;
-use super::relation::beside_keys;
-use super::relation::{Newest, as_bytes, by_keys, column, joins};
+use super::relation::{Newest, as_bytes, beside_keys, by_keys, column, is_first_member, joins};
 use super::sql::Sql;
 use super::technical::TechnicalColumns;
 use super::txn::Txn;
@@ -18,7 +17,7 @@ use crate::rules::ghost;
 use crate::spill::KEYS_PER_STATEMENT;
 use crate::value::{Ldts, Row, Type};
 
-/// From this many rows on, threads, a bulk load and fresh statistics pay.
+/// With at least this many rows, threads, a bulk load and fresh statistics are worth their cost.
 pub const MANY_ROWS: u64 = 20_000;
 
 /// Every row. A link's rows come with its hubs' business keys, and the rows of a multi-active set
@@ -178,11 +177,7 @@ pub fn newest(
         "select {columns} from {newest} s where {is_first}",
         columns = columns(element, &[]),
         newest = newest_before_load(txn, element, keys, load),
-        is_first = if element.traits().has_members {
-            "s.member = 1"
-        } else {
-            "true"
-        }
+        is_first = is_first_member(element)
     );
     receive(txn, element, &[], &statement, each)
 }
@@ -203,7 +198,10 @@ pub fn end(txn: &Txn, element: &Element, keys: &[HashKey], load: LoadId, ldts: L
         file "end_versions",
         table = element.table,
         ldts,
-        hk = element.hk, newest = newest_before_load(txn, element, keys, load), open = Ldts::OPEN ))?;
+        hk = element.hk,
+        newest = newest_before_load(txn, element, keys, load),
+        open = Ldts::OPEN
+    ))?;
 
     Ok(())
 }
@@ -277,7 +275,7 @@ pub fn estimate(txn: &Txn, table: &Ident) -> Result<u64> {
     ))
 }
 
-/// Autovacuum would analyze a table that has grown too, but not before this transaction's next statement.
+/// Analyzes a table that has grown by a tenth. Autovacuum would come too late for this transaction's next statement.
 pub fn analyze_if_grown(txn: &Txn, table: &Ident, added_rows: u64) -> Result<()> {
     if added_rows >= MANY_ROWS && added_rows >= estimate(txn, table)? / 10 {
         analyze(txn, table)?;
@@ -286,7 +284,7 @@ pub fn analyze_if_grown(txn: &Txn, table: &Ident, added_rows: u64) -> Result<()>
 }
 
 /// Gathers fresh statistics. The server passes over a table that this role does not own, or that
-/// autovacuum is at.
+/// autovacuum is working on.
 pub fn analyze(txn: &Txn, table: &Ident) -> Result<()> {
     if !txn.topology.has_local_tables() {
         return Ok(());
@@ -371,10 +369,13 @@ fn read_column(
 
 /// Whether any column of a table has one of these hash keys.
 pub fn has_any_hash_key(txn: &Txn, table: &Ident, keys: &[HashKey]) -> Result<bool> {
+    let digits = keys.iter().map(|key| hex::encode(key.significant_bytes()));
+
     // The text of a `bytea` is hex digits after `\x`, and other tools' keys are just the digits.
     txn.one(&sql!(
-r"select count(*) > 0 from {table} s, jsonb_each_text(to_jsonb(s.*)) cell where lower(ltrim(cell.value, E'\\x')) = any({keys})",
-table,
-keys = Sql::array(Type::Text, keys.iter().map(|key| hex::encode(key.significant_bytes())))
-))
+        "select count(*) > 0 from {table} s, jsonb_each_text(to_jsonb(s.*)) cell \
+         where lower(ltrim(cell.value, E'\\\\x')) = any({keys})",
+        table,
+        keys = Sql::array(Type::Text, digits)
+    ))
 }

@@ -19,7 +19,8 @@ pub fn run(database: &Database, schema: &Ident, text: &str, out: &mut dyn Answer
     // Only a single statement can be asked for its types. The results of several are text.
     let mut typed_headings = txn.describe(text).ok().map(|single| headings(&single));
 
-    // The driver keeps statements that describe the user's types, and a pooler would hand those on.
+    // To describe the user's types, the driver has prepared statements. They are deallocated, so that a pooler
+    // does not hand them on to its next client.
     txn.script(&sql!(
         "rollback to described; release described; deallocate all"
     ))?;

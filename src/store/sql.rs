@@ -124,6 +124,17 @@ impl Sql {
         Sql::value(Type::Text, Some(text))
     }
 
+    /// Text for a statement that takes no parameters, such as COMMENT. The prefix E gives its
+    /// backslashes the same meaning under any setting.
+    pub fn literal(text: &str) -> Sql {
+        let escaped = text
+            .replace('\0', "")
+            .replace('\\', "\\\\")
+            .replace('\'', "''");
+
+        Sql::users(&format!("E'{escaped}'"), Vec::new())
+    }
+
     /// A table of the vault, as a function's argument.
     pub fn regclass(table: &Ident) -> Sql {
         let quoted_name = sql!("{table}", table).numbered();
@@ -143,6 +154,11 @@ impl Sql {
         Sql::binary_array(ty, items, |item, out| {
             encode(ty, item.as_ref().map(AsRef::as_ref), out)
         })
+    }
+
+    /// An array of the numbers of loads or other entries.
+    pub fn loads(loads: impl IntoIterator<Item = LoadId>) -> Sql {
+        Sql::array(Type::Bigint, loads.into_iter().map(|load| load.to_string()))
     }
 
     /// An array of an element's hash keys.
@@ -198,12 +214,12 @@ impl Sql {
 
     /// This query, with some more WITH queries before its own.
     pub fn after_with(&self, queries: &Sql) -> Sql {
-        let Some(own_queries) = self.text.trim_start().strip_prefix("with ") else {
+        let Some(after_keyword) = self.text.trim_start().strip_prefix("with ") else {
             return sql!("with {queries}\n{query}", queries, query = self);
         };
 
         let rest = Sql {
-            text: own_queries.into(),
+            text: after_keyword.into(),
             ..self.clone()
         };
         sql!("with {queries},\n{rest}", queries, rest)
@@ -267,7 +283,7 @@ impl Fragment for Ident {
     }
 }
 
-/// Only the program's own text lives that long.
+/// A `'static` text is written in the program, so no user's text can enter this way.
 impl Fragment for &'static str {
     fn put(&self, out: &mut Sql) {
         out.text.push_str(self);
@@ -289,6 +305,12 @@ impl Fragment for Ldts {
 impl Fragment for LoadId {
     fn put(&self, out: &mut Sql) {
         self.0.put(out);
+    }
+}
+
+impl Fragment for bool {
+    fn put(&self, out: &mut Sql) {
+        out.text.push_str(&self.to_string());
     }
 }
 
@@ -322,18 +344,5 @@ impl<T: Fragment> Fragment for Option<T> {
 impl<T: Fragment> Fragment for &T {
     fn put(&self, out: &mut Sql) {
         T::put(self, out);
-    }
-}
-
-impl Sql {
-    /// Text for a statement that takes no parameters, such as COMMENT. The prefix E gives its
-    /// backslashes the same meaning under any setting.
-    pub fn literal(text: &str) -> Sql {
-        let escaped = text
-            .replace('\0', "")
-            .replace('\\', "\\\\")
-            .replace('\'', "''");
-
-        Sql::users(&format!("E'{escaped}'"), Vec::new())
     }
 }

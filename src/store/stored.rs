@@ -4,7 +4,8 @@ use typed_index_collections::TiVec;
 
 use super::received::Received;
 use super::relation::{
-    Bound, Newest, as_bytes, by_keys, by_role_keys, column, hidden_keys, joins, role_hk,
+    Bound, Newest, as_bytes, by_keys, by_role_keys, column, hidden_keys, joins, key_as_bytes,
+    role_hk,
 };
 use super::sql::Sql;
 use super::txn::Txn;
@@ -52,7 +53,7 @@ pub struct Details {
 }
 
 pub fn table_bytes(txn: &Txn, table: &Ident) -> Result<u64> {
-    // Where the server cannot tell it, the ledger's rows do.
+    // Citus cannot measure a table here, so its size is estimated from the ledger's row counts.
     let size = if !txn.topology.has_local_tables() {
         sql!(
             "select ({row_bytes} * greatest(sum((written ->> {table})::bigint), 0))::bigint from loads",
@@ -109,7 +110,7 @@ pub fn keys_that_pass(
     };
     txn.all(&sql!(
         "select {key} from {rows} limit {most}",
-        key = as_bytes(sql!("s.{hk}", hk = element.hk), element),
+        key = key_as_bytes(element),
         rows = filtered_rows(&selection, txn.topology),
         most
     ))
@@ -161,7 +162,7 @@ pub fn read(
 fn read_details(selection: &Selection, received: &mut Received, into: &mut Details) -> Result<()> {
     into.role_keys.clear();
     for _ in selection.roles() {
-        // An orphan has none. It is for `verify` to report that.
+        // A row whose link is missing has no role keys. `verify` reports such rows.
         let key: Option<HashKey> = received.take()?;
         into.role_keys.push(key.unwrap_or(HashKey::UNKNOWN));
     }
@@ -179,7 +180,7 @@ fn statement(txn: &Txn, selection: &Selection) -> Result<Sql> {
     let element = selection.element;
     let table = &element.table;
 
-    let key = as_bytes(sql!("s.{hk}", hk = element.hk), element);
+    let key = key_as_bytes(element);
     let hashdiff = if element.storage().has_hashdiff() {
         "s.hashdiff"
     } else {

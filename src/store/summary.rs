@@ -8,12 +8,13 @@ use std::collections::BTreeSet;
 
 use super::answers::expression::{self, first_day};
 use super::answers::terms::formula_of;
+use super::relation::counter;
 use super::txn::Txn;
 use super::{Bound, Sql};
 use crate::error::Result;
 use crate::expression::{Expression, Operator};
 use crate::ledger::LoadId;
-use crate::model::{Ident, Storage, Summary, SummaryGroup};
+use crate::model::{Ident, Summary, SummaryGroup};
 use crate::value::{Ldts, Type};
 
 /// A column that is added up.
@@ -23,7 +24,7 @@ struct Figure {
     of_record: Sql,
 }
 
-/// The rows `s` that add up to the summary as of a bound, once that is applied to them.
+/// The totals for the present, and the records for any other bound. The caller must still filter them by the bound.
 pub(super) fn standing(summary: &Summary, bound: Bound) -> Sql {
     match bound {
         Bound::Now => sql!(
@@ -60,9 +61,10 @@ pub fn renew(txn: &Txn, summary: &Summary, loads: &BTreeSet<LoadId>) -> Result<u
         "s.load_id between {first} and {last} and s.load_id = any({loads})",
         first = loads.first().copied().unwrap_or_default(),
         last = loads.last().copied().unwrap_or_default(),
-        loads = Sql::array(Type::Bigint, loads.iter().map(LoadId::to_string))
+        loads = Sql::loads(loads.iter().copied())
     );
 
+    // Look whether these loads have records already, and whether all of their figures are finite.
     let mut has_records = false;
     let mut are_finite = true;
     let is_finite = |name| sql!("{name} - {name} = 0", name);
@@ -194,7 +196,7 @@ fn records_of_link(summary: &Summary, of_loads: &Sql) -> Sql {
         figure_names = Sql::list(&names),
         groups = Sql::leading(&groups),
         sums = Sql::list(names.iter().map(sum)),
-        counter = counter(summary),
+        counter = counter(&summary.link),
         values = Sql::leading(values),
         figures = Sql::list(figures.iter().map(named)),
         link = summary.link.table,
@@ -221,7 +223,8 @@ fn totals(summary: &Summary, records: &Sql, of_loads: &Sql, operator: Operator) 
         sums = Sql::list(figure_names(summary).iter().map(sum)),
         records,
         of_loads,
-        group_by = Sql::list(&stored_groups), key = Sql::list(summary.key_columns()),
+        group_by = Sql::list(&stored_groups),
+        key = Sql::list(summary.key_columns()),
     )
 }
 
@@ -254,7 +257,7 @@ fn group_columns(summary: &Summary) -> Vec<Ident> {
 
 /// The rows, and then each measure with its NULL rows.
 fn figures(summary: &Summary) -> Vec<Figure> {
-    let counter = counter(summary);
+    let counter = counter(&summary.link);
     let mut figures = vec![Figure {
         name: Ident::built_in("rows"),
         of_record: sql!("{counter}", counter),
@@ -281,13 +284,6 @@ fn figure_names(summary: &Summary) -> Vec<Ident> {
         .into_iter()
         .map(|figure| figure.name)
         .collect()
-}
-
-fn counter(summary: &Summary) -> &'static str {
-    match summary.link.storage() {
-        Storage::Counters => "s.counter",
-        Storage::Keys | Storage::Transactions | Storage::Versions => "1",
-    }
 }
 
 /// The condition that the total `s` adds nothing to any sum. With no rows, it can still have a NaN.

@@ -113,7 +113,7 @@ impl Swap {
         }
 
         let old = copy.name.affixed("", "_old");
-        // The table has a ghost row, and perhaps a few of another source.
+        // The copy first takes the table's ghost row, and the few rows that another source may have given it.
         let mut statements = vec![
             sql!(
                 "insert into {copy} select * from {table}",

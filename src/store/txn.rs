@@ -202,10 +202,7 @@ impl Txn {
         let mut row = Row::default();
 
         self.stream(sql, |received| {
-            row.reset(received.width());
-            for cell in 0..row.width() {
-                received.value_into(&mut row, cell)?;
-            }
+            received.values_into(received.width(), &mut row)?;
             each(&row)
         })
     }

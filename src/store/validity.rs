@@ -1,7 +1,7 @@
 //! Finding the period of a satellite with `valid` that holds on a day.
 
 use super::citus::Topology;
-use super::relation::{Bound, state};
+use super::relation::{Bound, columns_where, state};
 use super::sql::Sql;
 use crate::model::{Element, Ident, Slot, Validity};
 use crate::value::Type;
@@ -58,11 +58,10 @@ pub fn select_valid_at(
         return sql!(file "valid_period_citus", columns, hk, rows, start, day, joins, has_not_ended);
     }
 
-    let mut others = satellite.layout().columns;
-    others.retain(|column| !matches!(column.slot, Slot::RoleHk(_) | Slot::Ledts));
+    let is_other = |slot| !matches!(slot, Slot::RoleHk(_) | Slot::Ledts);
     sql!(
         file "valid_period",
-        others = Sql::list(others.iter().map(|column| sql!("s.{name}", name = column.name))),
+        others = columns_where(satellite, is_other),
         parent = parent.table,
         table = satellite.table,
         period_hk = satellite.hk,

@@ -4,7 +4,9 @@ use crate::error::Result;
 use crate::hash::HashKey;
 use crate::ledger::LoadId;
 use crate::model::{Element, Storage, StoredField};
-use crate::store::relation::{Bound, as_bytes, by_keys, column, joins, newer_version, state};
+use crate::store::relation::{
+    Bound, as_bytes, by_keys, column, joins, key_as_bytes, newer_version, state,
+};
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
 use crate::value::{Ldts, Row};
@@ -78,7 +80,7 @@ fn statement(
 
     sql!(
         "select {columns}{roles}{key}, s.ldts, s.load_id, {times} from {rows} s{joins} where {wanted}",
-        key = as_bytes(sql!("s.{hk}", hk), element),
+        key = key_as_bytes(element),
         times,
         roles = Sql::leading(
             element

@@ -6,7 +6,7 @@ use crate::ledger::LoadId;
 use crate::model::{Element, Ident, Storage};
 use crate::store::Txn;
 use crate::store::received::{Decode, Received};
-use crate::store::relation::as_bytes;
+use crate::store::relation::key_as_bytes;
 use crate::store::sql::Sql;
 use crate::value::Ldts;
 
@@ -39,12 +39,13 @@ pub fn orphans(
         table = parent.table
     );
 
-    // Only a table that shares its parent's hash key lies beside it.
+    // On Citus, a table lies in its parent's shards only if it has the parent's hash key.
     if *column != element.hk {
         parent_keys = txn.topology.apart(parent_keys);
     }
 
-    let rows = sql!( file "orphans",
+    let rows = sql!(
+        file "orphans",
         table = element.table,
         parent_keys,
         parent_hk = parent.hk,
@@ -90,7 +91,7 @@ fn first_keys(txn: &Txn, element: &Element, rows: Sql, most: usize) -> Result<Ve
     // no finds, so that loop would run to its end.
     let statement = sql!(
         "select distinct {key} from ({rows}) s order by 1",
-        key = as_bytes(sql!("s.{hk}", hk = element.hk), element),
+        key = key_as_bytes(element),
         rows
     );
 

@@ -9,13 +9,13 @@ use crate::ledger::{Baseline, ClosedDays, Closing, Entry, Ledger};
 use crate::model::Element;
 use crate::store::Bound;
 use crate::store::answers::{Sight, StandIns};
-use crate::store::relation::{as_bytes, column, joins};
+use crate::store::relation::{column, joins, key_as_bytes};
 use crate::store::restated::{keys_changed_since, old_row_today, rows_known_at};
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
 use crate::value::Ldts;
 
-/// The state of the link's stand-in that has the baselines' rows. They are dated before any load.
+/// As of this bound, the link's stand-in shows the baselines' rows, since it dates them before any load.
 pub const AT_BASELINES: Bound = Bound::At(Ldts::GHOST);
 
 /// The days whose changes a comparison has.
@@ -48,12 +48,7 @@ impl SinceClose<'_> {
             txn: self.txn,
             stand_ins,
         };
-        let mut records = 0;
-        sight.stream(&sql!("select count(*) from changed_lines"), |row| {
-            records = row.take()?;
-            Ok(())
-        })?;
-        Ok(records)
+        sight.count(&sql!("select count(*) from changed_lines"))
     }
 
     /// Stands in for the link as `sql/since_close.sql` describes it.
@@ -66,6 +61,7 @@ impl SinceClose<'_> {
         for (baseline, then) in baselines.iter().zip(&ledgers) {
             differences.push(self.difference(baseline, then, compared)?);
         }
+        // With nothing to compare, the statement still needs a query that has these columns.
         if differences.is_empty() {
             differences.push(sql!(
                 r#"select {columns}, 0 as counter, 0 as "its baseline", false as "is asked" from {table} s where false"#,
@@ -80,7 +76,6 @@ impl SinceClose<'_> {
         let mut tables = self.other_tables(&past);
         tables.push(sql!(
             file "since_close",
-
             differences = Sql::join(differences, "\nunion all\n"),
             columns = stored_columns(link),
             fields = Sql::list(fields.iter().map(column)),
@@ -160,7 +155,7 @@ impl SinceClose<'_> {
             seen = self.seen_rows(link),
             then = rows_known_at(link, then, self.today),
             is_wanted,
-            key = as_bytes(sql!("s.{hk}", hk = link.hk), link),
+            key = key_as_bytes(link),
             changed_keys = self.txn.topology.apart(keys)
         ))
     }
@@ -241,15 +236,11 @@ pub fn changed_records(
     let name = Sql::text(&link.table);
 
     let mut is_restated = sql!("false");
-    if entry
-        .restated
-        .iter()
-        .any(|restated| restated.table == *link.table)
-    {
+    if entry.has_restated(&link.table) {
         is_restated = sql!(
             "({key}, s.ldts) in (select hk, ldts from restated_rows where restated_by = {entry} \
              and table_name = {name})",
-            key = as_bytes(sql!("s.{hk}", hk = link.hk), link),
+            key = key_as_bytes(link),
             entry = entry.load_id,
             name
         );
@@ -261,7 +252,8 @@ pub fn changed_records(
         condition = value(&period.condition),
         entry = entry.load_id,
         is_restated,
-        old_row = old_row_today(link), period = period.date.name,
+        old_row = old_row_today(link),
+        period = period.date.name,
         period_type = period.date.ty,
         name
     ))

@@ -1,14 +1,12 @@
-//! The forms that a column takes in an answer's statement, and reading such columns back.
+//! The forms that a column takes in an answer's statement.
 
 use std::sync::LazyLock;
 
-use crate::error::Result;
-use crate::model::{Element, Slot, Storage, StoredField};
+use crate::model::{Element, Slot, StoredField};
 use crate::store::answers::Sight;
-use crate::store::received::Received;
-use crate::store::relation::column;
+use crate::store::relation::{self, column, columns_where};
 use crate::store::sql::Sql;
-use crate::value::{Row, Type, upper};
+use crate::value::{Type, upper};
 
 /// A field's name inside a statement, such as `f2`. The user's own name for it could clash with
 /// one that the statement uses.
@@ -29,14 +27,9 @@ pub fn aliased<'a>(fields: impl IntoIterator<Item = &'a StoredField>) -> Sql {
 
 /// The table's columns that say what a row is, and not when or how it came.
 pub fn stored_columns(element: &Element) -> Sql {
-    let mut columns = element.layout().columns;
-    columns.retain(|column| matches!(column.slot, Slot::Hk | Slot::RoleHk(_) | Slot::Field(_)));
-
-    Sql::list(
-        columns
-            .iter()
-            .map(|column| sql!("s.{name}", name = column.name)),
-    )
+    columns_where(element, |slot| {
+        matches!(slot, Slot::Hk | Slot::RoleHk(_) | Slot::Field(_))
+    })
 }
 
 /// A sum with its trailing zeros cut. Adding a zero of the right scale puts back those that belong.
@@ -55,10 +48,10 @@ pub fn shown_sum(sum: &Sql, scale: usize) -> Sql {
 
 /// How often a row of the element's table `s` counts.
 pub fn counter(sight: Sight, element: &Element) -> &'static str {
-    if element.storage() == Storage::Counters || sight.stand_ins.are_since_close {
+    if sight.stand_ins.are_since_close {
         "s.counter"
     } else {
-        "1"
+        relation::counter(element)
     }
 }
 
@@ -104,15 +97,4 @@ pub fn upper_case(text: Sql) -> Sql {
         letters = Sql::text(&LETTERS),
         capitals = Sql::text(&capitals)
     )
-}
-
-/// Reads the next `count` values into a buffer that serves row after row.
-pub fn read_values(received: &mut Received, count: usize, buffer: &mut Row) -> Result<()> {
-    buffer.reset(count);
-
-    for cell in 0..count {
-        received.value_into(buffer, cell)?;
-    }
-
-    Ok(())
 }

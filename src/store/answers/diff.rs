@@ -1,14 +1,11 @@
 //! One state of a table against another. The statement is `sql/diff.sql`.
 
-use super::columns::{
-    alias, aliased, counter, read_values, shown, shown_sum, sortable, stored_columns,
-};
+use super::columns::{alias, aliased, counter, shown, shown_sum, sortable, stored_columns};
 use super::expression::{self, all_hold};
 use super::term::{Term, joins_for};
 use super::terms::{Amount, Formula};
 use crate::error::Result;
 use crate::model::{Element, Storage, StoredField};
-
 use crate::store::Bound;
 use crate::store::answers::Sight;
 use crate::store::sql::Sql;
@@ -65,10 +62,10 @@ impl Query<'_> {
         sight.stream(&self.statement(sight, states), |received| {
             row.counter = received.take()?;
             row.is_paired = received.take()?;
-            read_values(received, self.matched.len(), &mut row.matched)?;
-            read_values(received, self.others.len(), &mut row.others)?;
-            read_values(received, self.summed.len() + 1, &mut row.net_effects)?;
-            read_values(received, self.amounts().len(), &mut row.amounts)?;
+            received.values_into(self.matched.len(), &mut row.matched)?;
+            received.values_into(self.others.len(), &mut row.others)?;
+            received.values_into(self.summed.len() + 1, &mut row.net_effects)?;
+            received.values_into(self.amounts().len(), &mut row.amounts)?;
 
             each(&row)
         })?;
@@ -93,8 +90,8 @@ impl Query<'_> {
         let fields = || self.matched.iter().chain(&self.others);
         let stored_columns = stored_columns(self.element);
 
-        let own_terms: Vec<Term> = fields().cloned().map(Term::Field).collect();
-        let mut terms: Vec<&Term> = own_terms.iter().collect();
+        let field_terms: Vec<Term> = fields().cloned().map(Term::Field).collect();
+        let mut terms: Vec<&Term> = field_terms.iter().collect();
         terms.extend(self.terms());
 
         // The first effect is that on the number of rows.
@@ -142,7 +139,7 @@ impl Query<'_> {
             effects = Sql::leading(effects),
             joins = joins_for(self.element, &terms, states.after, sight.txn.topology),
             conditions = all_hold(&self.conditions),
-            may_pair = if self.pairs { "true" } else { "false" },
+            may_pair = self.pairs,
             shown_fields = Sql::list(fields().map(|field| shown(value(field), field.ty))),
             net_effects = Sql::list(net_effects),
             matched = Sql::list(self.matched.iter().map(value)),

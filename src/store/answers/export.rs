@@ -1,7 +1,7 @@
 //! A source's rows, put together again from the tables that it feeds. The statement is
 //! `sql/export.sql`.
 
-use super::columns::{alias, aliased, counter, read_values, shown, sortable, upper_case};
+use super::columns::{alias, aliased, counter, shown, sortable, upper_case};
 use crate::error::Result;
 use crate::index::ColumnIndex;
 use crate::model::{Column, Element, Source, StoredField};
@@ -45,12 +45,7 @@ struct Value {
 pub fn count_rows(sight: Sight, element: &Element, bound: Bound) -> Result<u64> {
     let rows = state(element, bound);
 
-    let mut count = 0;
-    sight.stream(&sql!("select count(*) from {rows} s", rows), |row| {
-        count = row.take()?;
-        Ok(())
-    })?;
-    Ok(count)
+    sight.count(&sql!("select count(*) from {rows} s", rows))
 }
 
 impl Query<'_> {
@@ -63,7 +58,7 @@ impl Query<'_> {
 
         sight.stream(&self.statement(sight), |received| {
             let times = received.take()?;
-            read_values(received, self.columns.len(), &mut values)?;
+            received.values_into(self.columns.len(), &mut values)?;
 
             each(ExportedRow {
                 times,
@@ -104,8 +99,8 @@ impl Query<'_> {
         let columns = self.source.columns_of(part.element);
         let key_fields = part.element.business_key().iter();
 
-        let mut own_key = Vec::new();
-        let mut known_key = Vec::new();
+        let mut part_key = Vec::new();
+        let mut knpart_key = Vec::new();
         for index in key_fields.filter_map(|field| columns[field]) {
             if self.source.constant(index).is_some() {
                 continue;
@@ -113,8 +108,8 @@ impl Query<'_> {
 
             let column = &self.source.columns[index];
             let comparable = |value: Value| value.as_key(column);
-            own_key.extend(part.value(column).map(comparable));
-            known_key.extend(first_value(parts, column).map(comparable));
+            part_key.extend(part.value(column).map(comparable));
+            knpart_key.extend(first_value(parts, column).map(comparable));
         }
 
         // A key that a CDC deletion has removed takes the source's row with it.
@@ -124,11 +119,11 @@ impl Query<'_> {
             "left"
         };
         sql!(
-            "{kind} join {name} on array[{own_key}]::text[] = array[{known_key}]::text[]",
+            "{kind} join {name} on array[{part_key}]::text[] = array[{knpart_key}]::text[]",
             kind,
             name = part.name,
-            own_key = Sql::list(own_key),
-            known_key = Sql::list(known_key)
+            part_key = Sql::list(part_key),
+            knpart_key = Sql::list(knpart_key)
         )
     }
 }

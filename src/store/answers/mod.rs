@@ -5,7 +5,6 @@ pub mod balance;
 pub mod checks;
 pub mod closed;
 pub(super) mod columns;
-
 pub mod diff;
 pub mod export;
 pub(super) mod expression;

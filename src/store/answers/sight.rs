@@ -35,6 +35,17 @@ impl<'a> Sight<'a> {
         self.stand_ins.queries.is_none()
     }
 
+    /// Runs a query that gives one count, on the stand-ins.
+    pub(super) fn count(self, query: &Sql) -> Result<u64> {
+        let mut count = 0;
+
+        self.stream(query, |row| {
+            count = row.take()?;
+            Ok(())
+        })?;
+        Ok(count)
+    }
+
     /// Runs a query on the stand-ins.
     pub(super) fn stream(
         self,

@@ -3,7 +3,6 @@
 use super::term::Term;
 use super::terms::{Formula, formula_of};
 use crate::expression::Expression;
-
 use crate::model::{Place, StoredField, Summary, SummaryGroup};
 
 /// The same formula over a summary's table. There is none if that table cannot tell its value.

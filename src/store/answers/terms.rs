@@ -45,7 +45,7 @@ pub struct Terms<'a> {
 }
 
 impl Terms<'_> {
-    /// With no texts, they are the element's measures.
+    /// The sums that `--sum` asks for. With no texts, they are the element's measures.
     pub fn amounts(&self, texts: &[String]) -> Result<Vec<Amount>> {
         if texts.is_empty() {
             return Ok(self
@@ -61,7 +61,7 @@ impl Terms<'_> {
             let (expression, alias) = with_alias(text);
             let amount = self
                 .amount(expression)
-                .map_err(|why| slip("--sum", text, &why))?;
+                .map_err(|why| bad_option("--sum", text, &why))?;
             Ok(Amount {
                 name: alias.unwrap_or(expression).into(),
                 ..amount
@@ -70,11 +70,11 @@ impl Terms<'_> {
         texts.iter().map(amount).collect()
     }
 
-    /// All must hold.
+    /// The conditions of `--where`, all of which must hold.
     pub fn conditions(&self, texts: &[String]) -> Result<Vec<Formula>> {
         let condition = |text: &String| {
             let formula = self.language(&|name| self.value(name)).condition(text);
-            formula.map_err(|why| slip("--where", text, &why))
+            formula.map_err(|why| bad_option("--where", text, &why))
         };
 
         texts.iter().map(condition).collect()
@@ -90,17 +90,20 @@ impl Terms<'_> {
         let formula = self.language(&|name| self.value(name)).value(expression);
         Ok(vec![Group {
             name: alias.map_or_else(|| expression.to_lowercase(), String::from),
-            formula: formula.map_err(|why| slip(flag, text, &why))?.unfolded(),
+            formula: formula
+                .map_err(|why| bad_option(flag, text, &why))?
+                .unfolded(),
         }])
     }
 
-    /// The conditions for the rows that these leave out because of a NULL. There are none if no row can be such.
+    /// The conditions that find the rows for which a NULL makes `conditions` neither true nor false. It returns
+    /// `None` if no row can have such a NULL.
     pub fn undecided(&self, conditions: &[Formula]) -> Option<Vec<Formula>> {
         let all = Expression::All(conditions.to_vec());
         let mut causes = all.causes_of_null();
         causes.retain(|cause| !self.is_never_null(cause));
 
-        // The first condition follows from the second. But it is quicker to test, and an index can serve it.
+        // `has_cause` adds nothing to the result, but it is quicker to test, and an index can serve it.
         let is_null = |formula: &Formula| Expression::IsNull(formula.clone().into());
         let has_cause = Expression::Any(causes.iter().copied().map(is_null).collect());
         (!causes.is_empty()).then(|| vec![has_cause, is_null(&with_safe_divisions(&all))])
@@ -181,6 +184,7 @@ impl Terms<'_> {
             self.element.amount_named(&name)?;
         }
 
+        // The names that the expression uses decide its unit, so they are noted while it is read.
         let names = RefCell::new(Vec::new());
         let noted_value = |name: &str| {
             names.borrow_mut().push(name.to_string());
@@ -188,13 +192,8 @@ impl Terms<'_> {
         };
         let formula = self.language(&noted_value).number(text)?;
 
-        let mut unit = Vec::from_iter(
-            names
-                .take()
-                .iter()
-                .flat_map(|name| self.unit_of(name))
-                .cloned(),
-        );
+        let names = names.take();
+        let mut unit = Vec::from_iter(names.iter().flat_map(|name| self.unit_of(name)).cloned());
         unit.retain(|field| !converts(&formula, field));
         Ok(Amount {
             name: text.into(),
@@ -416,7 +415,7 @@ pub fn formula_of(expression: &Expression<StoredField>) -> Formula {
         .expect("each column has been replaced")
 }
 
-fn slip(flag: &str, text: &str, why: &str) -> Error {
+fn bad_option(flag: &str, text: &str, why: &str) -> Error {
     Error::usage(format!("{flag} {}: {why}", quoted(text.trim())))
 }
 

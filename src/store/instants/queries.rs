@@ -1,10 +1,10 @@
 //! The queries that compute a PIT's or bridge's rows: `sql/pit.sql` and `sql/bridge.sql`.
 
 use super::template::{Slots, fill};
-use crate::model::{Bridge, Pit, PitOrBridge, Step, Storage};
+use crate::model::{Bridge, Pit, PitOrBridge, Step};
 use crate::rules::ghost;
 use crate::store::citus::Topology;
-use crate::store::relation::{Bound, state, unknown_key};
+use crate::store::relation::{Bound, counter, state, unknown_key};
 use crate::store::sql::Sql;
 use crate::value::Ldts;
 
@@ -38,20 +38,14 @@ fn pit_rows(pit: &Pit, at: Ldts) -> Sql {
 fn bridge_rows(bridge: &Bridge, at: Ldts, topology: Topology) -> Sql {
     let first_step = step_slots(&bridge.steps[0], at).with("at", at);
 
+    let computed_first = topology.joins_only_by_hash_key().then_some("offset 0");
     let mut later_steps = Vec::new();
     for (position, step) in bridge.steps.iter().enumerate().skip(1) {
         let slots = step_slots(step, at)
             .with("n", position)
             .with("previous", position - 1)
             .with("unknown_key", unknown_key(&step.from.hub))
-            .with(
-                "computed_first",
-                if topology.joins_only_by_hash_key() {
-                    "offset 0"
-                } else {
-                    ""
-                },
-            );
+            .with("computed_first", computed_first);
         later_steps.push(slots);
     }
 
@@ -60,16 +54,12 @@ fn bridge_rows(bridge: &Bridge, at: Ldts, topology: Topology) -> Sql {
 
 fn step_slots(step: &Step, at: Ldts) -> Slots {
     let link = &step.link;
-    let counter = match link.storage() {
-        Storage::Counters => "s.counter",
-        Storage::Keys | Storage::Transactions | Storage::Versions => "1",
-    };
 
     let slots = Slots::default()
         .with("link_hk", &link.hk)
         .with("entry_hk", &step.from.hk)
         .with("exit_hk", &step.to.hk)
-        .with("counter", counter);
+        .with("counter", counter(link));
 
     match &step.effectivity {
         Some(satellite) => {

@@ -32,10 +32,13 @@ pub fn build_keys(
 
     for (column, keyed) in derived.key_columns(input) {
         written += txn.execute(&sql!(
-"insert into {table} select * from ({rows}) r ({columns}) where {has_key} on conflict do nothing",
-table = layout.name, rows = rows(derived, at, txn.topology),
-columns = Sql::list(layout.columns.iter().map(|column| &column.name)),
-has_key = Sql::among(column, keyed, keys)))?;
+            "insert into {table} select * from ({rows}) r ({columns}) where {has_key} \
+             on conflict do nothing",
+            table = layout.name,
+            rows = rows(derived, at, txn.topology),
+            columns = Sql::list(layout.columns.iter().map(|column| &column.name)),
+            has_key = Sql::among(column, keyed, keys)
+        ))?;
     }
 
     Ok(written)

@@ -7,7 +7,7 @@ use crate::store::sql::Sql;
 /// The key of the table's own comment, among those of its columns.
 const OF_TABLE: &str = "";
 
-/// Those of a table, and of all columns that it or its views show.
+/// The comments of a table, and of all columns that it or its views show.
 pub fn wanted(model: &Model, table: &Ident, element: Option<&Element>) -> Facts {
     let mut comments = Facts::new();
 

@@ -87,9 +87,9 @@ pub fn compare_models(old: &Model, new: &Model) -> Result<Vec<ModelChange>> {
         }
 
         let mut shape = stored.remove(place).shape;
-        let [renamed, _] =
+        let renamed =
             shape.rename_columns(&wanted.renamed_columns, |column| wanted.has_column(column));
-        for (from, to) in renamed {
+        for (from, to) in renamed.of_table {
             add(&name, format!("rename {name}.{from} to {to}"), false);
         }
 

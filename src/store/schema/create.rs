@@ -51,7 +51,7 @@ pub fn primary_key(table: &Table) -> Sql {
 }
 
 pub fn create_index(index: &Index) -> Sql {
-    // These compare bytes. That finds equal texts under any collation, and sorts much faster.
+    // `text_pattern_ops` compares bytes. That finds equal texts under any collation, and sorts much faster.
     let operators = |ty| {
         if index.kind == IndexKind::OfKey && ty == Type::Text {
             " text_pattern_ops"
@@ -69,7 +69,7 @@ pub fn create_index(index: &Index) -> Sql {
 
     let (method, options) = match index.kind {
         IndexKind::Plain | IndexKind::OfKey => ("", ""),
-        // Autovacuum then takes in new pages at once. Until it has, each look-up reads them all.
+        // `autosummarize` has autovacuum index new pages at once. Until it has, each look-up reads them all.
         IndexKind::OfLoads => ("using brin ", " with (autosummarize = on)"),
     };
     sql!(

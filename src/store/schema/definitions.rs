@@ -11,8 +11,8 @@ use crate::store::schema::{Catalog, Definition, Views};
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
 
-/// The names of those that differ or are gone. It returns `None` if they are of an older release or
-/// model, which the next migration renews.
+/// The names of a table's views and functions that were edited or dropped. It returns `None` if they are
+/// from an older release or model, since the next migration renews those.
 pub fn altered(
     txn: &Txn,
     model: &Model,
@@ -73,7 +73,8 @@ fn plan(txn: &Txn, relation: &Sql) -> Result<Vec<String>> {
         relation
     ))?;
 
-    // These identify the statement, and not what it asks. A dump numbers the aliases anew, as in `s_1`.
+    // Identifiers and numbers are taken out, since they differ between two plans of one query. A dump also
+    // numbers the aliases anew, as in `s_1`.
     let pattern =
         r"Query Identifier.*|Node: .*|(Subplan |_result\(')\d+|([ (][a-z0-9]+)(?:_\d+)+(\.|$)";
     let numbers = regex_lite::Regex::new(pattern).expect("it is a valid pattern");

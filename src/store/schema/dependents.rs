@@ -8,7 +8,8 @@ use crate::store::sql::Sql;
 use crate::store::txn::Txn;
 use crate::value::Type;
 
-/// How a migration's note on such a view ends. A text sorts and a decimal divides otherwise than an integer.
+/// The end of a migration's note that it makes a user's view again. The view may then give other results, since
+/// text sorts differently from a number, and a decimal divides differently from an integer.
 pub const REMADE_VIEW: &str = "again; check that it means the same with the new types";
 
 /// What a migration drops or retypes.
@@ -65,7 +66,7 @@ fn find(txn: &Txn, changed: &Changed) -> Result<Vec<Dependent>> {
     ))
 }
 
-/// Has the plan drop them first, and make them again last.
+/// Has the plan drop the users' views that are in its way first, and make them again last.
 pub fn keep(txn: &Txn, changed: &Changed, plan: &mut Plan) -> Result<()> {
     if changed.views.is_empty() && changed.columns.is_empty() {
         return Ok(());

@@ -69,8 +69,14 @@ fn widens(narrow: &str, wide: &str) -> bool {
 fn changed_first_name(old: &Shape, new: &Shape, column: &str) -> Option<String> {
     let [was, now] = [old, new].map(|shape| shape.first_name_of(column));
 
-    // Only fields are hashed by name, and a hash key's column is none.
-    (was != now && !column.ends_with("_hk")).then(|| format!("its hashes have the column `{column}` as `{was}`, and today's source first named it `{now}`"))
+    // A hash key's column may have any name, because only fields are hashed by name.
+    if was == now || column.ends_with("_hk") {
+        return None;
+    }
+
+    Some(format!(
+        "its hashes have the column `{column}` as `{was}`, and today's source first named it `{now}`"
+    ))
 }
 
 /// The columns of sources that were numbers and are text now, by their names in `Meaning::types`.

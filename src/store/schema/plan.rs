@@ -16,11 +16,10 @@ pub struct Plan {
     pub changes: Vec<String>,
     /// Some table lacks what the model says, so that the vault cannot be read by this model yet.
     pub alters_tables: bool,
-    /// It is only the renames that come first.
+    /// The plan has only renames. The rest of the migration is planned once they have run.
     pub has_renames: bool,
     /// The derived tables to compute afterwards.
     pub rebuilds: Vec<Ident>,
-
     /// The raw tables that a rebuild empties, to fill them from the journal.
     pub emptied: Vec<EmptiedTable>,
 }

@@ -35,8 +35,8 @@ pub fn recorded_elements(model: &Model, catalog: &Catalog) -> Vec<Arc<Element>> 
     elements
 }
 
-/// It is enough to read and check the table. Returns `None` if the record does not give that, or if the
-/// table's hash keys follow other rules than the model's.
+/// A table's element, with as much as reading and checking the table needs. Returns `None` if the record is
+/// incomplete, or if the table's hash keys follow other rules than the model's.
 pub fn recorded_element(model: &Model, catalog: &Catalog, table: &str) -> Option<Arc<Element>> {
     if let Some(element) = model
         .elements
@@ -212,7 +212,7 @@ fn add_fields(element: &mut Element, shape: &Shape, meaning: &Meaning) -> Option
         }
     }
 
-    // A name may go on with the decimals that its hash has.
+    // An item may be `price with 2 decimals`, so only its first word is the name.
     let first_names =
         |fact| Vec::from_iter(listed(shape, fact).filter_map(|item| item.split(' ').next()));
     let key = first_names("key");

@@ -2,11 +2,10 @@
 
 use super::catalog::Catalog;
 use super::plan::Plan;
-use super::shape::Shape;
+use super::shape::{RenamedColumns, Shape};
 use super::wanted::{Wanted, wanted_tables};
 use crate::error::{Error, Result};
-use crate::model::Validity;
-use crate::model::{Ident, Model, TableRename};
+use crate::model::{Ident, Model, TableRename, Validity};
 use crate::store::citus::Topology;
 use crate::store::sql::Sql;
 
@@ -49,10 +48,9 @@ pub fn plan(model: &Model, catalog: &Catalog, topology: Topology) -> Result<Plan
                 shape: shape.clone(),
             };
 
-            if !renamer
-                .rename_columns(&parent.renamed_hash_key(), |column| *column == parent.hk)
-                .is_empty()
-            {
+            let pairs = parent.renamed_hash_key();
+            let renamed = renamer.rename_columns(&pairs, |column| *column == parent.hk);
+            if !renamed.is_empty() {
                 renamer.record_shape();
             }
         }
@@ -118,7 +116,7 @@ impl Renamer<'_> {
         keeps: impl Fn(&Ident) -> bool,
     ) -> Vec<&'p (Ident, Ident)> {
         let table = self.stored_name;
-        let [of_table, of_views] = self.shape.rename_columns(pairs, keeps);
+        let RenamedColumns { of_table, of_views } = self.shape.rename_columns(pairs, keeps);
 
         for (from, to) in &of_table {
             self.add(sql!(
@@ -215,7 +213,8 @@ impl Renamer<'_> {
     }
 
     fn record_shape(&mut self) {
-        self.add(sql!(file "record_shape", name = Sql::text(self.stored_name), shape = Sql::json(&self.shape)));
+        let name = Sql::text(self.stored_name);
+        self.add(sql!(file "record_shape", name, shape = Sql::json(&self.shape)));
     }
 
     fn add(&mut self, statement: Sql) {

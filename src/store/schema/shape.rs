@@ -39,7 +39,7 @@ pub struct Shape {
     /// The first name of each field that has been renamed, by its name.
     #[serde(default)]
     pub first_names: Facts,
-    /// A derived table has none, and neither has one that format 3 has not seen in a model.
+    /// How a raw table's keys and values are worked out. It is missing in a table that left the model before format 3.
     #[serde(default)]
     pub meaning: Option<Meaning>,
     /// The loads up to this position in the ledger may have given a hub keys in a way that the model has lost.
@@ -62,6 +62,12 @@ pub struct Column {
     pub ty: String,
     /// It counts in the hashdiff.
     pub tracked: bool,
+}
+
+/// The pairs of an earlier name and today's that [`Shape::rename_columns`] has applied.
+pub struct RenamedColumns<'a> {
+    pub of_table: Vec<&'a (Ident, Ident)>,
+    pub of_views: Vec<&'a (Ident, Ident)>,
 }
 
 impl Column {
@@ -257,22 +263,19 @@ impl Shape {
         }
     }
 
-    /// Renames the columns of the table and of its views. Each pair is an earlier name and today's. A name that
-    /// today's table `keeps` is no earlier one. Returns the pairs of the table, and those of its views.
+    /// Renames the columns of the table and of its views. Each pair is an earlier name and today's. A pair is
+    /// passed over if today's table still `keeps` a column of the earlier name.
     pub fn rename_columns<'a>(
         &mut self,
         pairs: &'a [(Ident, Ident)],
         keeps: impl Fn(&Ident) -> bool,
-    ) -> [Vec<&'a (Ident, Ident)>; 2] {
+    ) -> RenamedColumns<'a> {
         let mut of_table = Vec::new();
         let mut of_views = Vec::new();
 
         for pair @ (from, to) in pairs.iter().filter(|(from, _)| !keeps(from)) {
-            if rename(
-                self.columns.iter_mut().map(|column| &mut column.name),
-                from,
-                to,
-            ) {
+            let stored_names = self.columns.iter_mut().map(|column| &mut column.name);
+            if rename(stored_names, from, to) {
                 let first_name = self
                     .first_names
                     .remove(&from[..])
@@ -284,7 +287,7 @@ impl Shape {
                 of_views.push(pair);
             }
         }
-        [of_table, of_views]
+        RenamedColumns { of_table, of_views }
     }
 
     /// Whether it is a satellite or a dimension of this hub or link.
@@ -303,7 +306,7 @@ impl Shape {
         roles.filter_map(|role| Some(role.split_once(" as ")?.0))
     }
 
-    /// For a raw table. One with no recorded meaning may have any values.
+    /// Whether a raw table may hold personal values. One with no recorded meaning may hold any.
     pub fn may_have_personal_values(&self, model: &Model) -> bool {
         let is_personal = |name: &String| {
             find_column(model, name).is_none_or(|(source, column)| source.is_personal(column))
@@ -346,7 +349,7 @@ impl Shape {
         !self.recipe.is_empty()
     }
 
-    /// Those of a dimension, always in the same order. Other tables have none.
+    /// The names of a dimension's technical columns, with the surrogate key first. Other tables have none.
     pub fn technical_names(&self) -> Vec<Ident> {
         match self.recipe.get(TECHNICAL_NAMES) {
             Some(names) => names.split(", ").map(Ident::stored).collect(),

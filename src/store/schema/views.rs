@@ -7,11 +7,11 @@ use crate::Model;
 use crate::hash::sha256;
 use crate::model::{Element, Ident, Slot, Storage, StoredField, Validity};
 use crate::store::citus::Topology;
-use crate::store::relation::{Bound, column, joins, own_columns, role_hk, select_in_force};
-
+use crate::store::relation::{
+    Bound, column, is_first_member, joins, plain_columns, role_hk, select_in_force,
+};
 use crate::store::sql::{Fragment, Sql};
 use crate::store::validity;
-
 use crate::value::{Ldts, Type};
 
 const DIGEST_BYTES: usize = 8;
@@ -279,16 +279,13 @@ fn payload_columns(
     columns
 }
 
+/// The query of `_history` for a satellite or reference.
 fn versions(element: &Element, leading: &[ViewColumn], payload: &[ViewColumn], joins: &Sql) -> Sql {
     let payload = payload.iter().map(|column| sql!(", {column}", column));
     let mut ledts = sql!("s.ledts");
     let mut ended = None;
     if !element.has_end_dates() {
-        let is_first_member = if element.traits().has_members {
-            "s.member = 1"
-        } else {
-            "true"
-        };
+        let is_first_member = is_first_member(element);
         ledts = sql!("coalesce(ended.ledts, {open})", open = Ldts::OPEN);
         ended = Some(
             sql!(file "ended_versions", table = element.table, hk = element.hk, is_first_member),
@@ -300,13 +297,15 @@ fn versions(element: &Element, leading: &[ViewColumn], payload: &[ViewColumn], j
         leading = Sql::list(leading),
         open = Ldts::OPEN,
         payload = Sql::join(payload, ""),
-        own = own_columns(element),
-        ledts, ended, table = element.table,
+        stored = plain_columns(element),
+        ledts,
+        ended,
+        table = element.table,
         joins
     )
 }
 
-/// Never with CASCADE: a user's view that depends on these stops the migration, and is named.
+/// The statements have no CASCADE, so a user's view that still depends on these is never dropped unseen.
 pub fn drop_views(table: &Ident, stored: Option<&Shape>) -> Vec<Sql> {
     let as_of = table.affixed("", "_as_of");
     let current = table.affixed("", "_current");
