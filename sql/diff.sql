@@ -1,7 +1,8 @@
 -- `rawvault diff`: the rows that one state of a table has more or less often than an earlier one.
 --
 -- Every row that came in between counts upwards, and every row that went counts downwards. What
--- does not cancel out is the difference. Fields are named f0, f1 and so on.
+-- does not cancel out is the difference. Fields are named f0, f1 and so on. The names with a space
+-- cannot clash with a user's column.
 --
 -- With `--since-close`, a row of an open day is not asked about. It has no effect, and is shown only as
 -- the other side of a line that was moved into or out of the closed days.
@@ -10,10 +11,10 @@
 with differing as materialized (
   -- Only the rows that differ are joined to their parent and hubs, for the business keys.
   -- The number of rows and each sum have their effect, counter * amount, as e0, e1 and so on.
-  select s.counter, s."its baseline" as baseline, s."is asked" as is_asked, {effects}{fields}
+  select s."its counter" as counter, s."its baseline" as baseline, s."is asked" as is_asked, {effects}{fields}
   from (
     -- A row that came and went again, or went and came back, is no difference.
-    select {stored_columns}, s."its baseline", s."is asked", sum(s.counter) as counter
+    select {stored_columns}, s."its baseline", s."is asked", sum(s."its counter") as "its counter"
     from (
       -- For a hub or link, the records written in between, with their counters: diff_records.sql.
       -- For a satellite or reference, the earlier versions with -1 and the later ones with 1:
@@ -21,7 +22,7 @@ with differing as materialized (
       {counted_rows}
     ) s
     group by {stored_columns}, s."its baseline", s."is asked"
-    having sum(s.counter) <> 0
+    having sum(s."its counter") <> 0
   ) s{joins}
   where {conditions}
 )

@@ -327,7 +327,7 @@ impl<'a> Query<'a> {
         let next_start = next_start(element);
         Records {
             relation: sql!(file "version_records", columns, table, next_start, open = Ldts::OPEN),
-            counter: "s.counter",
+            counter: r#"s."its counter""#,
             until,
         }
     }

@@ -105,7 +105,7 @@ impl Query<'_> {
         let mut net_effects = Vec::new();
         for (number, (amount, scale)) in amounts.into_iter().enumerate() {
             effects.push(sql!(
-                r#"case when s."is asked" then s.counter * {amount} end as e{number}"#,
+                r#"case when s."is asked" then s."its counter" * {amount} end as e{number}"#,
                 amount,
                 number
             ));
@@ -119,7 +119,7 @@ impl Query<'_> {
         for (number, sum) in self.amounts().iter().enumerate() {
             let amount = expression::amount(&sum.formula);
             effects.push(sql!(
-                "abs(s.counter) * {amount} as a{number}",
+                r#"abs(s."its counter") * {amount} as a{number}"#,
                 amount,
                 number
             ));
