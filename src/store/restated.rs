@@ -258,9 +258,11 @@ pub fn remove_before(
     before: Ldts,
     mut each: impl FnMut(LoadId, String, OldRow),
 ) -> Result<u64> {
+    // A satellite may have a field named `counter`, and a link one named `deleted`.
     let statement = sql!(
         "delete from restated_rows \
-         where ldts < {before} or old_row -> 'deleted' = 'true' or (old_row ->> 'counter') like '-%' \
+         where ldts < {before} or case when starts_with(table_name, 'link_') \
+         then (old_row ->> 'counter') like '-%' else old_row -> 'deleted' = 'true' end \
          returning restated_by, table_name, hk, ldts, old_row::text",
         before
     );
