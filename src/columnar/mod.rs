@@ -11,5 +11,5 @@ mod column;
 mod writer;
 
 pub use answer::ParquetFile;
-pub use column::{Column, stored_type};
+pub use column::{Column, LARGEST_PRECISION, stored_type};
 pub use writer::{ParquetWriter, RowGroup, unwritable};

@@ -6,8 +6,9 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use crate::columnar::{Column, ParquetWriter, RowGroup};
 use crate::error::{Error, Result};
 use crate::lake::{DeltaTable, Mark, OldFiles, Operation, State, schema_string};
+use crate::rules::decimals::NumberForm;
 use crate::rules::publishing::Changes;
-use crate::rules::segments::{Checksum, DataFile, Plan, Segment, Span};
+use crate::rules::segments::{Checksum, DataFile, Plan, Segment, Span, Unit};
 use crate::spill::join;
 use crate::store::Txn;
 use crate::store::published::{self, VaultTable};
@@ -36,7 +37,7 @@ pub struct TablePublisher<'p, 'f> {
     pub txn: &'p Txn,
     /// The vault as the transaction sees it.
     pub mark: &'p Mark,
-    pub from: &'p VaultTable,
+    pub from: VaultTable,
     pub to: &'p mut DeltaTable<'f>,
     pub old_files: OldFiles,
 }
@@ -50,6 +51,9 @@ impl TablePublisher<'_, '_> {
     ) -> Result<PublishedTable> {
         let _span = tracing::info_span!("publish", table = %self.to.name).entered();
         let old = self.to.state.clone();
+
+        let number_forms = self.number_forms(&changes)?;
+        self.from.set_number_forms(&number_forms);
         let columns = schema_string(&self.from.columns);
         let has_local_timestamps = self
             .from
@@ -62,6 +66,7 @@ impl TablePublisher<'_, '_> {
         let new = State {
             segments: self.write(plan, &mut rows_written)?,
             columns,
+            number_forms,
             has_local_timestamps: has_local_timestamps || old.has_local_timestamps,
             versions,
             ..old.clone()
@@ -93,6 +98,44 @@ impl TablePublisher<'_, '_> {
             rows_written,
             has_changed,
         })
+    }
+
+    fn number_forms(&self, changes: &Changes) -> Result<BTreeMap<String, NumberForm>> {
+        let names = &self.from.wide_numbers;
+        if names.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+
+        let published = &self.to.state.number_forms;
+        if let Changes::Added(units) = changes
+            && self.published_forms_hold(units)?
+        {
+            return Ok(published.clone());
+        }
+
+        let mut forms = BTreeMap::new();
+        for (name, digits) in names.iter().zip(self.from.digits(self.txn, None)?) {
+            let form = NumberForm::choose(published.get(name).copied(), digits);
+            forms.insert(name.clone(), form);
+        }
+        Ok(forms)
+    }
+
+    /// Only the new units are read, so that a nightly publish costs what has changed.
+    fn published_forms_hold(&self, new_units: &[Unit]) -> Result<bool> {
+        let names = &self.from.wide_numbers;
+        let published = &self.to.state.number_forms;
+        if !names.iter().all(|name| published.contains_key(name)) {
+            return Ok(false);
+        }
+        let (Some(first), Some(last)) = (new_units.first(), new_units.last()) else {
+            return Ok(true);
+        };
+
+        let span = (first.number, last.number);
+        let digits = self.from.digits(self.txn, Some(&[span]))?;
+        let mut columns = names.iter().zip(digits);
+        Ok(columns.all(|(name, digits)| published[name].holds(digits)))
     }
 
     fn plan(&self, columns: &str, changes: Changes) -> Result<Plan> {
@@ -139,7 +182,7 @@ impl TablePublisher<'_, '_> {
         let (sender, receiver) = sync_channel(0);
 
         let (files, checksum) = std::thread::scope(|scope| {
-            let reading = scope.spawn(|| read_rows(self.txn, self.from, &spans, sender));
+            let reading = scope.spawn(|| read_rows(self.txn, &self.from, &spans, sender));
             let files = write_files(self.to, &self.from.columns, receiver);
             (files, join(reading))
         });

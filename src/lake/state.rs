@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::rules::decimals::NumberForm;
 use crate::rules::segments::{DataFile, Segment};
 
 /// A file that has left its table stays so long, for the queries that are still reading it.
@@ -30,6 +31,8 @@ pub struct State {
     pub table_id: String,
     /// The protocol's `schemaString`.
     pub columns: String,
+    /// The form of each column whose values decide its type.
+    pub number_forms: BTreeMap<String, NumberForm>,
     /// It has had a timestamp with no zone. A table's protocol never goes back.
     pub has_local_timestamps: bool,
     pub segments: Vec<Segment>,

@@ -26,7 +26,7 @@ pub struct Model {
     pub(crate) folder: PathBuf,
     pub(crate) schema: Ident,
     /// The schema that its files name. `--schema` does not change it.
-    pub(crate) own_schema: Ident,
+    pub(crate) declared_schema: Ident,
     /// A connection string, with its variables.
     pub(crate) database: Option<String>,
     pub(crate) description: Option<String>,

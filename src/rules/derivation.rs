@@ -25,7 +25,7 @@ pub struct Progress {
 
 /// A standing batch of the derived source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct OwnBatch {
+pub struct DerivedBatch {
     pub load: LoadId,
     pub ldts: Ldts,
 }
@@ -36,7 +36,7 @@ pub struct Ahead {
     /// The first load date of a table that it reads, from the stale date on.
     pub input_date: Option<Ldts>,
     /// Its first batch from the stale date on, and not from before a purge.
-    pub batch: Option<OwnBatch>,
+    pub batch: Option<DerivedBatch>,
     pub purged_before: Option<Ldts>,
     /// Only while it forgets: the date of its first batch that is stored as a difference from a superseded one.
     pub entangled_date: Option<Ldts>,
@@ -137,7 +137,7 @@ fn first_stale_step(ahead: Ahead) -> Option<(Ldts, Step)> {
     let input_date = ahead.input_date.map(|date| date.max(first_date));
 
     match ahead.batch {
-        Some(OwnBatch { load, ldts }) if input_date.is_none_or(|date| ldts < date) => {
+        Some(DerivedBatch { load, ldts }) if input_date.is_none_or(|date| ldts < date) => {
             // No input has a load of this batch's date. Only the batch at the date of a purge stays.
             let step = if ldts == first_date {
                 Step::Derive(ldts)
@@ -203,7 +203,7 @@ mod tests {
     fn ahead(input_date: Option<i64>, batch_date: Option<i64>) -> Ahead {
         Ahead {
             input_date: input_date.map(Ldts),
-            batch: batch_date.map(|date| OwnBatch {
+            batch: batch_date.map(|date| DerivedBatch {
                 load: LoadId(7),
                 ldts: Ldts(date),
             }),

@@ -19,7 +19,7 @@
 //! | Which batches count again after a late one, an undo or a change of the model? | [`restatement`] |
 //! | Which delivered rows does the source hold now? | [`source_rows`] |
 //! | Which rows does an import give? | [`import`], [`dbt_snapshot`] |
-//! | Which files of the lake must be written? | [`publishing`], [`segments`] |
+//! | Which files of the lake must be written? | [`publishing`], [`segments`], [`decimals`] |
 //! | What must a derived source do next? | [`derivation`] |
 //! | What does a derived table hold? | [`dimension`], [`surrogate_keys`], [`instants`] |
 //! | Which deliveries are missing, and is a source overdue? | [`freshness`] |
@@ -37,6 +37,7 @@ pub mod coverage;
 pub mod cursor;
 pub mod dbt_snapshot;
 pub mod decide;
+pub mod decimals;
 pub mod derivation;
 pub mod dimension;
 pub mod erasure;

@@ -11,7 +11,7 @@ use super::user_sql::UserTxn;
 use crate::error::{Error, Result};
 use crate::ledger::LoadId;
 use crate::model::{Ident, Model, Query, Source, SqlText, Validity};
-use crate::rules::derivation::{OwnBatch, Progress};
+use crate::rules::derivation::{DerivedBatch, Progress};
 use crate::value::{Ldts, Type};
 
 /// A table or view.
@@ -169,16 +169,21 @@ pub fn shapes<'a>(txn: &Txn, tables: impl Iterator<Item = &'a Ident>) -> Result<
 }
 
 /// Its first standing batch from a date on.
-pub fn first_batch(txn: &Txn, source: &Source, since: Ldts) -> Result<Option<OwnBatch>> {
+pub fn first_batch(txn: &Txn, source: &Source, since: Ldts) -> Result<Option<DerivedBatch>> {
     batch(txn, source, since, "asc")
 }
 
 /// Its last standing batch, if that is of this date or a later one.
-pub fn last_batch(txn: &Txn, source: &Source, since: Ldts) -> Result<Option<OwnBatch>> {
+pub fn last_batch(txn: &Txn, source: &Source, since: Ldts) -> Result<Option<DerivedBatch>> {
     batch(txn, source, since, "desc")
 }
 
-fn batch(txn: &Txn, source: &Source, since: Ldts, order: &'static str) -> Result<Option<OwnBatch>> {
+fn batch(
+    txn: &Txn,
+    source: &Source,
+    since: Ldts,
+    order: &'static str,
+) -> Result<Option<DerivedBatch>> {
     txn.first(&sql!(
         "select l.load_id, l.ldts from loads l where l.source = any({names}) and l.ldts >= {since} and {stands} \
          order by l.ldts {order} limit 1",
@@ -219,9 +224,9 @@ impl Decode for Function {
     }
 }
 
-impl Decode for OwnBatch {
+impl Decode for DerivedBatch {
     fn decode(row: &mut Received) -> Result<Self> {
-        Ok(OwnBatch {
+        Ok(DerivedBatch {
             load: row.take()?,
             ldts: row.take()?,
         })

@@ -10,6 +10,7 @@ use super::txn::Txn;
 use crate::columnar::{Column, stored_type};
 use crate::error::Result;
 use crate::model::Ident;
+use crate::rules::decimals::{Digits, NumberForm};
 use crate::rules::segments::{Checksum, Span, Unit};
 use crate::value::{Ldts, Type};
 
@@ -18,9 +19,12 @@ pub const LEDGER_TABLE: &str = "loads";
 const LOCK: &str = "the lake";
 
 /// A table of the vault, with its columns as the server has them and the lake gets them.
+#[derive(Clone)]
 pub struct VaultTable {
     name: Ident,
     pub columns: Vec<Column>,
+    /// The `numeric` columns that Delta has no type for. They are text until [`Self::set_number_forms`] says otherwise.
+    pub wide_numbers: Vec<String>,
 }
 
 /// Waits until no other publish runs.
@@ -76,24 +80,62 @@ pub fn tables(txn: &Txn) -> Result<BTreeMap<String, VaultTable>> {
 
     txn.stream(&sql!(file "published_columns"), |row| {
         let table: String = row.take()?;
-        let name = row.take()?;
-        let ty = row.text()?.parse().map_or(Type::Text, stored_type);
+        let name: String = row.take()?;
+        let declared_type = row.text()?.parse().unwrap_or(Type::Text);
+        let ty = stored_type(declared_type);
 
         let new_table = |table: &String| VaultTable {
             name: Ident::stored(table),
             columns: Vec::new(),
+            wide_numbers: Vec::new(),
         };
-        tables
-            .entry(table)
-            .or_insert_with_key(new_table)
-            .columns
-            .push(Column { name, ty });
+        let table = tables.entry(table).or_insert_with_key(new_table);
+        if matches!(declared_type, Type::Numeric(_)) && ty == Type::Text {
+            table.wide_numbers.push(name.clone());
+        }
+        table.columns.push(Column { name, ty });
         Ok(())
     })?;
     Ok(tables)
 }
 
 impl VaultTable {
+    pub fn set_number_forms(&mut self, forms: &BTreeMap<String, NumberForm>) {
+        for column in &mut self.columns {
+            if let Some(form) = forms.get(&column.name) {
+                column.ty = form.ty();
+            }
+        }
+    }
+
+    /// The digits of each of its `wide_numbers`, in the rows of some units, or with `None` in all rows.
+    pub fn digits(&self, txn: &Txn, spans: Option<&[Span]>) -> Result<Vec<Digits>> {
+        let digits_of = |name: &String| {
+            sql!(
+                "coalesce(length(trunc(max(abs({name})))::text), 0)::bigint, coalesce(max(scale({name})), 0)::bigint",
+                name = Ident::stored(name)
+            )
+        };
+        let query = sql!(
+            "select {digits} from {table} where {rows}",
+            digits = Sql::list(self.wide_numbers.iter().map(digits_of)),
+            table = self.name,
+            rows = spans.map_or(sql!("true"), |spans| self.is_within(spans))
+        );
+
+        let mut digits = Vec::new();
+        txn.stream(&query, |row| {
+            for _ in &self.wide_numbers {
+                digits.push(Digits {
+                    whole: row.take()?,
+                    fraction: row.take()?,
+                });
+            }
+            Ok(())
+        })?;
+        Ok(digits)
+    }
+
     /// All of its units, in ascending order.
     pub fn units(&self, txn: &Txn) -> Result<Vec<Unit>> {
         self.group_by_unit(txn, sql!("bit_xor({hash})", hash = self.row_hash()))
@@ -120,6 +162,18 @@ impl VaultTable {
         spans: &[Span],
         each: impl FnMut(&mut Received) -> Result<()>,
     ) -> Result<()> {
+        let query = sql!(
+            "select {hash}, {values} from {table} where {spans}",
+            hash = self.row_hash(),
+            values = self.values(),
+            table = self.name,
+            spans = self.is_within(spans)
+        );
+        txn.stream(&query, each).map(drop)
+    }
+
+    /// The condition for the rows of some units.
+    fn is_within(&self, spans: &[Span]) -> Sql {
         let unit = self.unit_column();
         let value = |number: i64| {
             if self.has_instants() {
@@ -137,14 +191,7 @@ impl VaultTable {
             )
         };
 
-        let query = sql!(
-            "select {hash}, {values} from {table} where {spans}",
-            hash = self.row_hash(),
-            values = self.values(),
-            table = self.name,
-            spans = Sql::join(spans.iter().map(is_within), " or ")
-        );
-        txn.stream(&query, each).map(drop)
+        Sql::join(spans.iter().map(is_within), " or ")
     }
 
     /// The column by which rows are put into files. Rows that share a value of it tend to change together.

@@ -22,6 +22,7 @@ fn the_files_of_a_table_with_a_log_are_refused() {
     for (log, name) in [
         ("t/_delta_log/00000000000000000000.json", "Delta"),
         ("t/metadata/v1.metadata.json", "Iceberg"),
+        ("t/.hoodie/hoodie.properties", "Hudi"),
     ] {
         let world = lake("files: 't/*/part-*'");
         world.write("t/year=2024/part-0.parquet", part());

@@ -99,7 +99,7 @@ fn lake_of_model(model: &Model, txn: &Txn) -> Result<Option<Box<dyn Folder>>> {
     };
 
     let lakes = published::lakes(txn)?;
-    let is_trial = model.schema != model.own_schema;
+    let is_trial = model.schema != model.declared_schema;
     if is_trial && lakes.is_empty() {
         return Ok(None);
     }
@@ -279,7 +279,7 @@ impl Publisher<'_> {
         let publisher = TablePublisher {
             txn: self.txn,
             mark: &self.mark,
-            from,
+            from: from.clone(),
             to,
             old_files,
         };

@@ -152,11 +152,13 @@ impl Extraction<'_> {
             .transpose()?;
 
         let Model {
-            schema, own_schema, ..
+            schema,
+            declared_schema,
+            ..
         } = self.model;
-        if schema != own_schema && query.names_schema(own_schema) {
+        if schema != declared_schema && query.names_schema(declared_schema) {
             return Err(Error::usage(format!(
-                "it names the schema `{own_schema}`, and so would read that vault and not `{schema}`; list the tables under \
+                "it names the schema `{declared_schema}`, and so would read that vault and not `{schema}`; list the tables under \
                  `reads`, and name them with no schema"
             )));
         }

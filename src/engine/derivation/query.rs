@@ -34,7 +34,7 @@ pub fn functions(txn: &Txn, source: &Source) -> Result<Vec<Function>> {
 /// A function would see today's rows of the vault for each past date, and today's clock.
 fn check_function(model: &Model, source: &Source, function: &Function) -> Result<()> {
     let body = SqlText(&function.body);
-    let schemas = [&model.schema, &model.own_schema].map(|schema| format!("{schema}."));
+    let schemas = [&model.schema, &model.declared_schema].map(|schema| format!("{schema}."));
     let mut vault_names = source
         .reads
         .iter()

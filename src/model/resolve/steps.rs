@@ -69,7 +69,7 @@ pub fn model(folder: PathBuf, shared_files: Arc<[File]>, memory: Memory) -> Resu
 
     let mut model = Model {
         folder,
-        own_schema: schema.clone(),
+        declared_schema: schema.clone(),
         schema,
         database: setting(files, |model| &model.database)?.map(|(_, text)| text.to_string()),
         description: setting(files, |model| &model.description)?.map(|(_, text)| text.to_string()),

@@ -117,3 +117,22 @@ fn a_value_that_only_changes_its_sign_is_published() {
         lake.assert_equal();
     }
 }
+
+#[test]
+fn a_numeric_with_no_precision_is_a_decimal_while_one_holds_its_values() {
+    let model = PLAIN.replace("name: { personal: customer }", "name: numeric");
+    let Some(lake) = Lake::in_folder(World::new(&model)) else {
+        return;
+    };
+    let published = |day, line: &str| {
+        deliver(&lake.world, day, line);
+        lake.run("run").ok();
+        let types = &lake.assert_equal().tables["sat_a"].types;
+        types.last().unwrap().clone()
+    };
+
+    assert_eq!(published(1, "A,998.44"), "decimal128(38, 2)");
+    assert_eq!(published(2, "B,3004.4"), "decimal128(38, 2)");
+    assert_eq!(published(3, "C,-0.0625"), "decimal128(38, 4)");
+    assert_eq!(published(4, &format!("D,{}", "9".repeat(35))), "string");
+}

@@ -38,6 +38,23 @@ fn another_vaults_folder_and_another_writers_table_are_refused() {
 }
 
 #[test]
+fn a_vault_that_was_restored_from_before_its_last_publish_is_refused() {
+    let Some(lake) = Lake::in_folder(World::new(PLAIN)) else {
+        return;
+    };
+    deliver(&lake.world, 1, "C1,Ann");
+    deliver(&lake.world, 2, "C2,Bob");
+    lake.run("run").ok();
+    let before = lake.read().everything;
+
+    // The ledger is as a backup from after the first load has it.
+    lake.world.q("delete from loads where load_id = 2");
+
+    lake.run("publish").refused(&["before a restore"]);
+    assert_eq!(lake.read().everything.len(), before.len());
+}
+
+#[test]
 fn a_place_that_cannot_be_used_is_named_without_secrets() {
     let Some(lake) = Lake::in_bucket(World::new(PLAIN)) else {
         return;

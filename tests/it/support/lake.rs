@@ -10,6 +10,10 @@ use super::run::Run;
 use super::s3::{S3, command_at};
 use super::world::World;
 
+/// A decimal has one scale for all of its values, so trailing zeros do not count in a `numeric` with no precision.
+const COMPARED_VALUE: &str = "format(case when atttypid = 'numeric'::regtype and atttypmod < 0 \
+    then 'trim_scale(%I)' else '%I' end, attname)";
+
 /// A world whose commands publish to a folder, or to a bucket.
 pub struct Lake {
     pub world: World,
@@ -97,19 +101,23 @@ impl Lake {
 
         for name in self.world.tables().into_iter().chain(["loads".into()]) {
             let table = &contents.tables[&name];
-            let columns = format!(
-                "select attname from pg_attribute where attrelid = 'vault.{name}'::regclass and attnum > 0 and not attisdropped order by attnum"
-            );
-            assert_eq!(table.columns, self.world.session.rows(&columns).concat());
+            let of_columns = |value: &str| {
+                let query = format!(
+                    "select {value} from pg_attribute where attrelid = 'vault.{name}'::regclass and attnum > 0 and not attisdropped order by attnum"
+                );
+                self.world.session.rows(&query).concat()
+            };
+            assert_eq!(table.columns, of_columns("attname"));
 
+            let values = of_columns(COMPARED_VALUE).join(", ");
+            let rows_of =
+                |relation: String| sorted(format!("select row({values})::text from {relation}"));
             let records = serde_json::to_string(&table.rows).unwrap();
             assert_eq!(
-                sorted(format!(
-                    "select r::vault.{name}::text from json_array_elements_text($rows${records}$rows$) r"
+                rows_of(format!(
+                    "(select (r::vault.{name}).* from json_array_elements_text($rows${records}$rows$) r) lake"
                 )),
-                sorted(format!(
-                    "select whole_row::text from vault.{name} whole_row"
-                )),
+                rows_of(format!("vault.{name}")),
                 "{name}"
             );
         }
