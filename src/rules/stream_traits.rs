@@ -14,7 +14,7 @@ use crate::value::{Fault, Line, Type, Unreadable};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct StreamTraits {
-    /// For each text column of `order_by`, how many characters its values have.
+    /// For each text column of `order_by`, by its first name: how many characters its values have.
     pub order_lengths: BTreeMap<String, usize>,
     /// The tables that Debezium's events may be of.
     pub tables: Vec<String>,
@@ -53,12 +53,13 @@ impl StreamTraits {
     /// Adds a batch's lengths. As text, `9` sorts after `10`, so they must all be the same.
     pub fn add_lengths(&mut self, source: &Source, lengths: &OrderLengths) -> Result<()> {
         for (&column, &[shortest, longest]) in &lengths.0 {
-            let name = source.columns[column].name.to_string();
-            let known = *self.order_lengths.entry(name.clone()).or_insert(shortest);
+            let column = &source.columns[column];
+            let first_name = column.first_name().to_string();
+            let known = *self.order_lengths.entry(first_name).or_insert(shortest);
 
             if known != shortest || known != longest {
                 let refusal = Refusal::TextOrder {
-                    column: name,
+                    column: column.name.to_string(),
                     shortest: shortest.min(known),
                     longest: longest.max(known),
                 };

@@ -148,3 +148,21 @@ fn a_renamed_source_keeps_its_loads() {
     );
     world.verify();
 }
+
+#[test]
+fn a_renamed_column_is_found_under_its_old_header_and_its_new_one() {
+    let world = loaded(MODEL);
+    world.edit("city: text", "town: { was: city, optional: true }");
+    world.edit("[city]", "[town]");
+
+    world.load("s", 2, "k,city / A,Bath").ok();
+    world.load("s", 3, "k,town / A,Hull").ok();
+    world
+        .load("s", 4, "k,town,city / A,Ely,Rye")
+        .refused(&["twice", "`header`"]);
+
+    assert_eq!(
+        world.q("select town from sat_a_history order by ldts"),
+        "York; Bath; Hull"
+    );
+}

@@ -3,6 +3,7 @@
 mod models;
 mod operations;
 mod positions;
+mod renames;
 mod unchanged_values;
 
 use crate::support::World;
