@@ -9,11 +9,11 @@ changed_rows as materialized (
 ),
 changed_lines as materialized (
   -- An erasure gives a row other hash keys. So rows cancel by their values and business keys.
-  select {columns}, s."its net"::integer as counter, s."its baseline", s."is asked"
+  select {columns}, s."its net"::integer as "its counter", s."its baseline", s."is asked"
   from (
     select s.*,
-      sum(s.counter) over line as "its net",
-      row_number() over (line order by s.counter desc) as "its place"
+      sum(s."its counter") over line as "its net",
+      row_number() over (line order by s."its counter" desc) as "its place"
     from changed_rows s{joins}
     window line as (partition by {fields}, s."its baseline")
   ) s
@@ -21,10 +21,10 @@ changed_lines as materialized (
 ),
 {table} as (
   -- Today's records without the changes are the baselines. They are dated before any load.
-  select {columns}, {counter} as counter, {ghost} as ldts, 0::bigint as "its baseline", true as "is asked" from ({seen}) s
+  select {columns}, {counter} as "its counter", {ghost} as ldts, 0::bigint as "its baseline", true as "is asked" from ({seen}) s
   union all
-  select {columns}, -s.counter, {ghost}, 0, true from changed_lines s where s."is asked"
+  select {columns}, -s."its counter", {ghost}, 0, true from changed_lines s where s."is asked"
   union all
   -- The changes come after them.
-  select {columns}, s.counter, {after_ghost}, s."its baseline", s."is asked" from changed_lines s
+  select {columns}, s."its counter", {after_ghost}, s."its baseline", s."is asked" from changed_lines s
 )

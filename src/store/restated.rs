@@ -255,16 +255,27 @@ pub fn of_table(
 /// repeat the values of an earlier row.
 pub fn remove_before(
     txn: &Txn,
+    model: &Model,
     before: Ldts,
     mut each: impl FnMut(LoadId, String, OldRow),
 ) -> Result<u64> {
-    // A satellite may have a field named `counter`, and a link one named `deleted`.
+    // A table that has no counters or no deletions may have a field of that name.
+    let tables_with_field = |name: &str| {
+        let has_field = |element: &&Element| {
+            let mut fields = element
+                .own_fields()
+                .iter()
+                .map(|field| &element.fields[field]);
+            fields.any(|field| *field.name == *name || field.was.iter().any(|was| **was == *name))
+        };
+        let elements = model.elements.iter().map(AsRef::as_ref).filter(has_field);
+        Sql::array(Type::Text, elements.map(|element| &element.table))
+    };
     let statement = sql!(
-        "delete from restated_rows \
-         where ldts < {before} or case when starts_with(table_name, 'link_') \
-         then (old_row ->> 'counter') like '-%' else old_row -> 'deleted' = 'true' end \
-         returning restated_by, table_name, hk, ldts, old_row::text",
-        before
+        file "purge_old_rows",
+        before,
+        with_counter_field = tables_with_field("counter"),
+        with_deleted_field = tables_with_field("deleted")
     );
 
     txn.stream(&statement, |row| {

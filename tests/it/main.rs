@@ -11,6 +11,7 @@ mod citus;
 mod cli;
 mod closed_days;
 mod closing;
+mod column_names;
 mod connecting;
 mod controls;
 mod counter_links;

@@ -101,7 +101,7 @@ pub fn purge(engine: &Engine, request: &Purge) -> Result<Purged> {
     entry.purge = Some(PurgeRecord {
         before,
         kept: surviving_loads.iter().map(|load| load.load_id).collect(),
-        old_rows: remove_old_rows(&txn, before, &mut rows)?,
+        old_rows: remove_old_rows(&txn, engine.model(), before, &mut rows)?,
     });
     rows.insert("journal".into(), removed_batches);
     rows.insert(
@@ -220,12 +220,13 @@ fn check_is_possible(engine: &Engine, txn: &Txn, ledger: &Ledger, before: Ldts) 
 /// Returns how the digests of the entries' old rows have changed.
 fn remove_old_rows(
     txn: &Txn,
+    model: &Model,
     before: Ldts,
     rows: &mut BTreeMap<String, u64>,
 ) -> Result<Vec<Digest>> {
     let mut changes: BTreeMap<(LoadId, String), Tally> = BTreeMap::new();
 
-    let removed = restated::remove_before(txn, before, |entry, table, row| {
+    let removed = restated::remove_before(txn, model, before, |entry, table, row| {
         *changes.entry((entry, table)).or_default() += -row.tally();
     })?;
     rows.insert("restated_rows".into(), removed);

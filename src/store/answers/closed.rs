@@ -64,7 +64,7 @@ impl SinceClose<'_> {
         // With nothing to compare, the statement still needs a query that has these columns.
         if differences.is_empty() {
             differences.push(sql!(
-                r#"select {columns}, 0 as counter, 0 as "its baseline", false as "is asked" from {table} s where false"#,
+                r#"select {columns}, 0 as "its counter", 0 as "its baseline", false as "is asked" from {table} s where false"#,
                 columns = stored_columns(link),
                 table = link.table
             ));

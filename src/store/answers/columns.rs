@@ -49,7 +49,7 @@ pub fn shown_sum(sum: &Sql, scale: usize) -> Sql {
 /// How often a row of the element's table `s` counts.
 pub fn counter(sight: Sight, element: &Element) -> &'static str {
     if sight.stand_ins.are_since_close {
-        "s.counter"
+        r#"s."its counter""#
     } else {
         relation::counter(element)
     }
