@@ -1,9 +1,5 @@
 //! Opening the vault for a question: as it is, or as it was right after an earlier entry.
 
-use std::collections::BTreeSet;
-
-use crate::answer::Answer;
-use crate::engine::derivation;
 use crate::error::{Error, Refusal, Result};
 use crate::ledger::{Action, Encoding, Entry, Ledger, LoadId};
 use crate::model::{Element, Model};
@@ -77,30 +73,6 @@ impl View {
             if let Some(later) = later_entries.rfind(|entry| entry.cuts_off(table)) {
                 let why = format!("has deleted the old rows of {table} after an erasure");
                 return Err(nothing_known_before(later, &why));
-            }
-        }
-        Ok(())
-    }
-
-    /// Says if a derived source that feeds one of these tables is stale.
-    pub fn note_stale_sources<'a>(
-        &self,
-        model: &Model,
-        elements: impl IntoIterator<Item = &'a Element>,
-        out: &mut dyn Answer,
-    ) -> Result<()> {
-        if self.today.is_some() {
-            return Ok(());
-        }
-
-        let names = BTreeSet::from_iter(elements.into_iter().flat_map(|element| &element.sources));
-        for source in model
-            .sources
-            .iter()
-            .filter(|source| names.contains(&source.name))
-        {
-            if let Some(staleness) = derivation::staleness(model, &self.txn, source)? {
-                out.note(format!("{}: {staleness}", source.name));
             }
         }
         Ok(())

@@ -8,6 +8,7 @@ pub mod against;
 mod arguments;
 pub mod balance;
 mod basis;
+mod caveats;
 pub mod closes;
 pub mod dbt;
 pub mod diff;

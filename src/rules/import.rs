@@ -43,6 +43,7 @@ pub enum Objection {
     NegativeBalance { row: usize, balance: i64 },
     HugeBalance { row: usize },
     SecondPartner { row: usize, other: usize },
+    OrderOfNoVersion { row: usize },
 }
 
 /// Adds the group's rows to `kept`, each key's in the order of history. A claim that changes nothing gives none.
@@ -166,6 +167,13 @@ fn versions(
     order: &dyn Fn(usize) -> Vec<u8>,
     kept: &mut Vec<Kept>,
 ) -> Result<(), Objection> {
+    // A key with no version gets no row that could keep its order, so an older event would bring it back.
+    if claims.iter().all(|claim| claim.is_deletion)
+        && let Some(ordered) = claims.iter().find(|claim| !order(claim.row).is_empty())
+    {
+        return Err(Objection::OrderOfNoVersion { row: ordered.row });
+    }
+
     let traits = element.traits();
     // The version in force, or the first member of that.
     let mut live: Option<Claim> = None;

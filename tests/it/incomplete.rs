@@ -122,3 +122,23 @@ fn a_fill_that_has_failed_is_made_up_for_once_the_bad_load_is_undone() {
     assert_eq!(world.q("select tier from sat_a_current where k = 'B'"), "b");
     world.verify();
 }
+
+#[test]
+fn balance_and_diff_say_that_a_table_lacks_a_column_for_some_loads() {
+    let world = World::new(
+        "
+sources: { s: { delivery: snapshot, columns: { k: text, a: integer } } }
+hubs: { k: { key: k } }
+satellites: { x: { of: k, from: s, columns: [a] } }",
+    );
+    world.load("s", 1, "k,a,b / A,1,10").ok();
+    world.edit("a: integer", "a: integer, b: integer");
+    world.edit("[a]", "[a, b]");
+    world.load("s", 2, "k,a,b / A,1,10").ok();
+
+    for question in ["balance sat_x --sum b --as-of 2024-01-01", "diff sat_x"] {
+        world
+            .run(question)
+            .ends(0, &["sat_x is incomplete", "--backfill"]);
+    }
+}

@@ -117,10 +117,8 @@ fn coverage(
     };
 
     let mut coverage = load.coverage.clone();
-    if !batch.scopes.is_empty() {
-        let asked = delivery::coverage(model, source, batch, ldts)?;
-        coverage.added.extend(asked.added);
-    }
+    let asked_scopes = delivery::added_scopes(model, source, batch)?;
+    coverage.added.extend(asked_scopes);
     Ok(coverage)
 }
 

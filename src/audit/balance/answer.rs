@@ -73,7 +73,7 @@ pub fn balance(store: &Store, question: &Balance, out: &mut dyn Answer) -> Resul
         summary: None,
     };
     view.check_has_old_rows(tables_read(&query))?;
-    view.note_stale_sources(model, tables_read(&query), out)?;
+    view.note_caveats(model, tables_read(&query), out)?;
     notes::untracked_columns(&query, out);
 
     let mut writer = Writer {

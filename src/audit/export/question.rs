@@ -96,11 +96,8 @@ pub fn export(engine: &Engine, question: &Export, out: &mut dyn Answer) -> Resul
     loads.retain(|load| question.as_of.is_none_or(|at| load.ldts <= at));
 
     out.note(basis.note(question.as_of));
-    view.note_stale_sources(
-        model,
-        model.fed_by(source).filter(|element| !element.is_hub()),
-        out,
-    )?;
+    let elements = Vec::from_iter(model.fed_by(source).filter(|element| !element.is_hub()));
+    view.note_derived_sources(model, &elements, out)?;
     for element in model.fed_by(source) {
         if let Some(import) = view.ledger.import_into(&element.table) {
             out.note(format!(

@@ -232,11 +232,16 @@ impl Summary {
 fn describe(loaded: &Loaded) -> String {
     let load_id = loaded.load_id;
     let read = count(loaded.rows_read, "row");
-    let written: i64 = loaded.written.values().sum();
+
+    // A correction can take more rows out of the tables than it puts in.
+    let written = match loaded.written.values().sum::<i64>() {
+        net @ ..0 => format!("{} fewer in the tables", net.unsigned_abs()),
+        net => format!("{net} written"),
+    };
 
     match loaded.status {
-        Status::Loaded => format!("load {load_id}, {read} read, {written} written"),
-        Status::DryRun => format!("{read} read, {written} written, and rolled back (dry run)"),
+        Status::Loaded => format!("load {load_id}, {read} read, {written}"),
+        Status::DryRun => format!("{read} read, {written}, and rolled back (dry run)"),
         Status::AlreadyLoaded => format!("already loaded, as load {load_id}; nothing to do"),
         Status::Undone if loaded.is_withdrawn => {
             format!("load {load_id} is taken back, to follow the tables that it reads")

@@ -137,7 +137,11 @@ fn first_value(source: &Source, column: &Column, period: Period) -> Option<Strin
 }
 
 /// The first value that is given for each column forms the first scope, and so on.
-fn added_scopes(model: &Model, source: &Source, batch: &Batch) -> Result<Vec<Vec<Option<String>>>> {
+pub fn added_scopes(
+    model: &Model,
+    source: &Source,
+    batch: &Batch,
+) -> Result<Vec<Vec<Option<String>>>> {
     let names = || {
         source
             .rules

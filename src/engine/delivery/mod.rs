@@ -9,7 +9,7 @@ pub(super) mod pending;
 mod session;
 pub(super) mod settle;
 
-pub use coverage::coverage;
+pub use coverage::{added_scopes, coverage};
 pub use extracts::{Extraction, Instants};
 pub use files::{OpenBatch, Opener, open};
 pub(super) use session::{Ending, Session};

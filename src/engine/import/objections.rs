@@ -56,6 +56,12 @@ pub fn explain(
             row,
             "has a balance that no counter can hold; correct its counters".into(),
         ),
+        Objection::OrderOfNoVersion { row } => (
+            row,
+            "deletes a key that has no version, so its `order_by` cannot be kept; \
+             leave the row out, and load it as a deletion afterwards"
+                .into(),
+        ),
         Objection::SecondPartner { row, other } => (
             row,
             format!(

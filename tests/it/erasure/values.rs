@@ -193,3 +193,24 @@ satellites: { a: { of: order, from: s, columns: [c, address, n] } }",
         .load("s", 3, "op,o,c,address,n / U,O1,SAME,Third Road,1")
         .refused(&["was erased"]);
 }
+
+#[test]
+fn a_value_that_no_longer_fits_its_type_is_erased_too() {
+    let world = World::new(
+        "
+sources: { s: { delivery: snapshot, columns: { k: text, phone: { type: text, personal: customer }, price: integer } } }
+hubs: { customer: { key: k } }
+satellites: { a: { of: customer, from: s, columns: [price] } }",
+    );
+    world
+        .load("s", 1, "k,phone,price / C1,555-0101,10 / C2,123,5")
+        .ok();
+
+    world.edit("type: text", "type: integer");
+    world.run(ERASE).ok();
+    world.edit("type: integer", "type: text");
+    world.run("migrate").ok();
+
+    assert_eq!(world.csv("export s"), "k,phone,price / C1,,10 / C2,123,5");
+    world.verify();
+}

@@ -1,6 +1,6 @@
 //! Model changes, closes and derived sources take imported rows into account.
 
-use super::{MODEL, RECORDS, SALES, import, imported, load};
+use super::{MODEL, RECORDS, SALES, VERSIONS, import, imported, load};
 use crate::support::World;
 
 #[test]
@@ -72,4 +72,31 @@ fn a_derived_source_follows_an_import_and_its_undo() {
     world.run("undo 1 --yes").ok();
     assert_eq!(world.q(history), "Rye 2024-01-01 f");
     world.verify();
+}
+
+#[test]
+fn an_answer_says_if_a_derived_source_has_batches_among_the_imported_dates() {
+    let world = World::new(
+        "
+sources:
+  s: { delivery: snapshot, columns: { id: integer, city: text } }
+  till: { delivery: snapshot, columns: { id: integer, price: integer } }
+  fact: { reads: [sat_a, sat_sale], query: 'select id, city from sat_a join sat_sale using (id)', columns: { id: integer, city: text } }
+hubs: { customer: { key: id } }
+satellites:
+  a: { of: customer, from: s, columns: [city] }
+  sale: { of: customer, from: till, columns: [price] }
+  fact: { of: customer, from: fact, columns: [city] }",
+    );
+    let moves = "(1, 'York', '2024-01-01', false), (1, 'Hull', '2024-01-03', false), (1, 'Ely', '2024-01-05', false)";
+    import(&world, "sat_a", VERSIONS, moves).ok();
+    world
+        .run("balance sat_fact --as-of 2024-01-04")
+        .refused(&["before"]);
+
+    world.load("till", 2, "id,price / 1,10").ok();
+
+    world
+        .run("balance sat_fact --as-of 2024-01-04")
+        .ends(0, &["before 2024-01-05", "imported changes of sat_a"]);
 }

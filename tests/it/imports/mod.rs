@@ -3,6 +3,7 @@
 mod following;
 mod forgetting;
 mod loading;
+mod positions;
 mod refusals;
 
 use crate::support::{Run, World};

@@ -53,6 +53,13 @@ fn an_opendocument_formula_with_no_result_or_an_error_is_a_bad_row() {
         .load_bytes("src", 1, ods_with(&format!("{formula} {error}")))
         .refused(&["#DIV/0!"]);
 
+    let only_formulas = format!("{formula}/>").repeat(2);
+    let header = ods_text("k") + &ods_text("v");
+    let last_row_is_faulty = ods(&[header, ods_text("A") + &ods_text("1"), only_formulas]);
+    world
+        .load_bytes("src", 1, last_row_is_faulty)
+        .refused(&["formula"]);
+
     // This is how a formula is stored that has given the empty text.
     world
         .load_bytes(
