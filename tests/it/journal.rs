@@ -1,8 +1,6 @@
 //! How the journal stores batches, and what damage to it does.
 
 use crate::support::{THINGS, World};
-// `old_vaults` takes these from here.
-pub use crate::support::{fixture, restored};
 
 fn numbered(keys: std::ops::Range<u32>) -> String {
     let rows: String = keys
