@@ -1,5 +1,9 @@
--- A scheduled run meets the same bad file again and again; once is enough.
+-- A scheduled run meets the same bad file again and again. That keeps one row, with the time of the last
+-- attempt, so that `status` can tell whether a delivery has succeeded since.
+with repeated as (
+  update refusals set refused_at = clock_timestamp()
+  where source = {source} and ldts is not distinct from {ldts} and reason = {reason}
+  returning 1)
 insert into refusals (refused_at, source, ldts, inputs, reason)
 select clock_timestamp(), {source}, {ldts}, {inputs}, {reason}
-where not exists (
-  select from refusals where source = {source} and ldts is not distinct from {ldts} and reason = {reason})
+where not exists (select from repeated)

@@ -4,6 +4,7 @@ use super::basis::Basis;
 use super::known_at::View;
 use crate::answer::Answer;
 use crate::engine::derivation;
+use crate::engine::restate::describe_gap;
 use crate::error::Result;
 use crate::ledger::Ledger;
 use crate::model::{Element, Model, Source};
@@ -18,14 +19,16 @@ impl View {
         out: &mut dyn Answer,
     ) -> Result<()> {
         // The vault records these only for the present.
-        if self.today.is_some() {
+        if self.is_of_the_past() {
             return Ok(());
         }
 
         let elements = Vec::from_iter(elements);
         for gap in gaps::all(&self.txn)? {
-            if elements.iter().any(|element| *element.table == gap.table) {
-                out.note(gap.message);
+            if let Some(element) = elements.iter().find(|element| *element.table == gap.table)
+                && let Some(lack) = describe_gap(model, &self.txn, &self.ledger, element, &gap)?
+            {
+                out.note(lack);
             }
         }
         self.note_derived_sources(model, &elements, out)
@@ -38,7 +41,7 @@ impl View {
         elements: &[&Element],
         out: &mut dyn Answer,
     ) -> Result<()> {
-        if self.today.is_some() {
+        if self.is_of_the_past() {
             return Ok(());
         }
 

@@ -174,7 +174,7 @@ impl View {
             let differs = |(name, total): &(String, String)| {
                 closing
                     .total(name)
-                    .is_some_and(|recorded| recorded != total)
+                    .is_some_and(|recorded| !closed_periods::is_same_total(recorded, total))
             };
             if at_close.iter().any(differs) {
                 out.note(format!(

@@ -78,6 +78,11 @@ impl View {
         Ok(())
     }
 
+    /// Whether it shows the vault as it was after an earlier entry.
+    pub fn is_of_the_past(&self) -> bool {
+        self.today.is_some()
+    }
+
     /// Refuses a question about a time that has been purged.
     pub fn check_instants<const N: usize>(&self, instants: [Option<Ldts>; N]) -> Result<()> {
         instants

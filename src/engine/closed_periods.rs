@@ -1,6 +1,8 @@
 //! Noticing that a command has changed a closed period, and whether it still differs from its close.
 
 use super::effects::Effects;
+use bigdecimal::BigDecimal;
+
 use crate::answer::describe_values;
 use crate::error::{Refusal, Result, count};
 use crate::expression::Expression;
@@ -140,7 +142,9 @@ fn change(
     );
     for (name, now) in &period.totals {
         description += &match days.last_totals().iter().find(|(known, _)| known == name) {
-            Some((_, before)) if before != now => format!(", {name} {before} → {now}"),
+            Some((_, before)) if !is_same_total(before, now) => {
+                format!(", {name} {before} → {now}")
+            }
             Some(_) => format!(", {name} still {now}"),
             None => format!(", {name} now {now}"),
         };
@@ -156,6 +160,14 @@ fn change(
         records,
         description,
     }))
+}
+
+/// A total keeps its value when its column gets another scale, as from `14` to `14.00`.
+pub fn is_same_total(one: &str, other: &str) -> bool {
+    match (one.parse::<BigDecimal>(), other.parse::<BigDecimal>()) {
+        (Ok(one), Ok(other)) => one == other,
+        _ => one == other,
+    }
 }
 
 /// What differs in a link's closed days from their baselines, in words and with the way to accept it.

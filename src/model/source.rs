@@ -59,6 +59,8 @@ pub struct Column {
     pub is_former: bool,
     /// Its name in an input is one of these. With none, it is its own name.
     pub headers: Vec<String>,
+    /// The names that the model lists under `was`. With no `headers`, an input may still use one of these.
+    pub former_headers: Vec<String>,
     pub format: Option<String>,
     pub description: Option<String>,
     /// A JSON Pointer to it.
@@ -103,6 +105,7 @@ impl Column {
             was: Vec::new(),
             is_former: false,
             headers: Vec::new(),
+            former_headers: Vec::new(),
             format: None,
             description: None,
             path: None,

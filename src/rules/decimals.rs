@@ -20,11 +20,12 @@ pub enum NumberForm {
 }
 
 impl NumberForm {
-    /// The form that holds all values exactly. The `published` one stays if it can, since another changes the schema.
+    /// The form that holds all values exactly. A `published` decimal stays if it can, since another changes the schema.
     pub fn choose(published: Option<NumberForm>, digits: Digits) -> NumberForm {
         let narrowest = u16::try_from(digits.fraction).map(|scale| NumberForm::Decimal { scale });
 
         published
+            .filter(|&form| form != NumberForm::Text)
             .into_iter()
             .chain(narrowest)
             .find(|form| form.holds(digits))
@@ -65,12 +66,12 @@ mod tests {
     }
 
     #[test]
-    fn a_published_form_changes_only_if_it_must() {
+    fn a_published_decimal_changes_only_if_it_must() {
         let cents = Decimal { scale: 2 };
 
         assert_eq!(choose(Some(cents), 5, 0), cents);
         assert_eq!(choose(Some(cents), 5, 3), Decimal { scale: 3 });
         assert_eq!(choose(Some(cents), 38, 0), Decimal { scale: 0 });
-        assert_eq!(choose(Some(Text), 1, 0), Text);
+        assert_eq!(choose(Some(Text), 1, 0), Decimal { scale: 0 });
     }
 }

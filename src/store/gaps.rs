@@ -19,6 +19,13 @@ pub struct Gap {
     pub is_outdated: bool,
 }
 
+impl Gap {
+    /// A gap that a migration has only just recorded has no message yet.
+    pub fn has_failed_to_fill(&self) -> bool {
+        self.needs_fill && !self.message.is_empty()
+    }
+}
+
 pub fn all(txn: &Txn) -> Result<Vec<Gap>> {
     if txn.format < Format::Three {
         return Ok(Vec::new());

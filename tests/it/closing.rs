@@ -289,3 +289,23 @@ fn a_recorded_restatement_since_a_head_is_no_damage() {
         .run(&format!("verify --head {}", "0".repeat(64)))
         .ends(1, &["backup"]);
 }
+
+#[test]
+fn a_new_scale_changes_no_closed_total() {
+    let world = World::new(
+        "
+sources: { s: { delivery: snapshot, columns: { k: text, posted: date, amount: numeric } } }
+hubs: { k: { key: k } }
+links: { p: { kind: counter, from: s, hubs: [k], columns: [posted, amount], period: posted, measures: { amount: amount } } }",
+    );
+    world.load("s", 2, "k,posted,amount / A,2024-01-01,14").ok();
+    world.run("close p --through 2024-01-01").ok();
+
+    world.edit("amount: numeric", "amount: 'numeric(12,2)'");
+    world
+        .run("rebuild p --reason cents")
+        .ends(4, &["amount still 14.00"]);
+
+    let notes = world.run("diff p --since-close").err;
+    assert!(!notes.contains("no longer give"), "{notes}");
+}

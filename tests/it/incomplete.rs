@@ -141,4 +141,8 @@ satellites: { x: { of: k, from: s, columns: [a] } }",
             .run(question)
             .ends(0, &["sat_x is incomplete", "--backfill"]);
     }
+
+    world.run("undo 1 --yes").ok();
+    let notes = world.run("balance sat_x --sum b").err;
+    assert!(!notes.contains("incomplete"), "{notes}");
 }

@@ -157,12 +157,28 @@ fn a_renamed_column_is_found_under_its_old_header_and_its_new_one() {
 
     world.load("s", 2, "k,city / A,Bath").ok();
     world.load("s", 3, "k,town / A,Hull").ok();
-    world
-        .load("s", 4, "k,town,city / A,Ely,Rye")
-        .refused(&["twice", "`header`"]);
+    for both in ["k,town,city", "k,Town,city", "k,town,City"] {
+        world
+            .load("s", 4, &format!("{both} / A,Ely,Rye"))
+            .refused(&["twice", "`header`"]);
+    }
 
     assert_eq!(
         world.q("select town from sat_a_history order by ldts"),
         "York; Bath; Hull"
     );
+}
+
+#[test]
+fn an_old_name_that_is_another_columns_header_is_left_to_that_column() {
+    let world = loaded(MODEL);
+    world.edit(
+        "city: text",
+        "town: { was: city }, region: { header: city }",
+    );
+    world.edit("[city]", "[town]");
+
+    world.load("s", 2, "k,town,city / A,Bath,South").ok();
+
+    assert_eq!(world.csv("export s"), "k,town,region / A,Bath,South");
 }

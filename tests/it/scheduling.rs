@@ -116,3 +116,22 @@ fn dbt_gets_each_table_and_view_with_its_freshness() {
         assert!(sources.contains(part), "{part}\n{sources}");
     }
 }
+
+#[test]
+fn a_source_that_fails_again_in_the_same_way_needs_attention_again() {
+    let world = World::new(
+        "
+sources: { s: { delivery: delta, query: select k from public.feed, columns: { k: text } } }
+hubs: { k: { key: k, from: s } }",
+    );
+    world.run("migrate").ok();
+    world.run("run").ends(2, &["feed"]);
+
+    world.q("create table public.feed as select 'A' as k");
+    world.run("run").ok();
+    world.run("status").ok();
+
+    world.q("drop table public.feed");
+    world.run("run").ends(2, &["feed"]);
+    world.run("status").ends(4, &["since its last failure"]);
+}

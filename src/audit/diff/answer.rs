@@ -47,8 +47,9 @@ pub fn diff(store: &Store, question: &Diff, out: &mut dyn Answer) -> Result<Coun
 
     let view = &View::open(store, question.known_at)?;
     view.check_instants([question.from, question.to])?;
-    view.check_has_old_rows(satellites_of(query.terms()).into_iter().chain([element]))?;
-    view.note_caveats(&store.model, [element], out)?;
+    let tables_read = || satellites_of(query.terms()).into_iter().chain([element]);
+    view.check_has_old_rows(tables_read())?;
+    view.note_caveats(&store.model, tables_read(), out)?;
     for satellite in store.model.effectivity_satellites(element) {
         out.note(format!(
             "{} only gains rows; `rawvault diff {}` also shows the relationships that have ended",

@@ -79,11 +79,13 @@ pub fn verify(engine: &Engine, question: &Verify, out: &mut dyn Answer) -> Resul
 
         let failure = gaps
             .iter()
-            .find(|gap| gap.needs_fill && gap.table == *element.table && !gap.message.is_empty());
+            .find(|gap| gap.has_failed_to_fill() && gap.table == *element.table);
         let gap = match failure {
             Some(failure) => Some(failure.message.clone()),
             // The check of the journal names a batch that cannot be read.
-            None => what_is_lacking(engine, &txn, &ledger, element).or_else(ignore_damage)?,
+            None => {
+                what_is_lacking(engine.model(), &txn, &ledger, element).or_else(ignore_damage)?
+            }
         };
         if let Some(gap) = gap {
             findings.incomplete(&element.table, &gap)?;

@@ -133,7 +133,7 @@ fn gaps(engine: &Engine, txn: &Txn, ledger: &Ledger, named: &Element) -> Result<
         let mut elements = Vec::from_iter(&engine.model().elements);
 
         if let Some(journal) = ledger.journal(load.load_id) {
-            let conversion = restate::conversion_of(engine, txn, load, journal)?;
+            let conversion = restate::conversion_of(engine.model(), txn, load, journal)?;
             if conversion.lacking.is_empty() && conversion.outdated.is_empty() {
                 continue;
             }

@@ -104,7 +104,7 @@ pub fn check_not_restarted(context: &LoadContext, accepted: &Accepted) -> Result
     let unseen_rows = || lock(&unseen).values().sum();
     let mut reader = Reader::new(context.txn, &context.engine.workspace);
     for (load, journal) in batches.into_iter().rev() {
-        let conversion = conversion_of(context.engine, context.txn, load, journal)?;
+        let conversion = conversion_of(context.engine.model(), context.txn, load, journal)?;
         let batch = JournaledBatch {
             rows: reader.batch(&conversion.journal)?,
             conversion: &conversion,

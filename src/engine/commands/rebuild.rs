@@ -368,7 +368,12 @@ fn describe_raw_tables(
             closed_change: entry
                 .closed_change_of(&element.table)
                 .map(|change| change.description.clone()),
-            notes: Vec::from_iter(restate::what_is_lacking(engine, txn, &ledger, element)?),
+            notes: Vec::from_iter(restate::what_is_lacking(
+                engine.model(),
+                txn,
+                &ledger,
+                element,
+            )?),
         });
     }
     Ok(rebuilt)

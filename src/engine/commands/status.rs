@@ -189,13 +189,11 @@ impl SourceStatus {
                 continue;
             };
 
-            if gap.needs_fill && !gap.message.is_empty() {
-                self.concerns.push(gap.message);
-            } else if gap.is_outdated {
-                let lack = restate::what_is_lacking(engine, txn, ledger, element)?;
-                self.notes.extend(lack);
+            let lack = restate::describe_gap(engine.model(), txn, ledger, element, &gap)?;
+            if gap.has_failed_to_fill() {
+                self.concerns.extend(lack);
             } else {
-                self.notes.push(gap.message);
+                self.notes.extend(lack);
             }
         }
         Ok(())

@@ -56,7 +56,7 @@ pub fn search<'a>(erasing: Erasing<'a>, traces: &mut Traces) -> Result<Vec<Batch
             continue;
         }
 
-        let conversion = conversion_of(engine, txn, load, journal)?;
+        let conversion = conversion_of(engine.model(), txn, load, journal)?;
         let mut batch = Batch {
             load,
             source: Source {

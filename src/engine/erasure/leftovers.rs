@@ -127,7 +127,7 @@ pub fn name_unknown_columns(erasing: Erasing, traces: &mut Traces) -> Result<()>
             continue;
         }
 
-        let lacking = conversion_of(engine, txn, load, journal)?.lacking;
+        let lacking = conversion_of(engine.model(), txn, load, journal)?.lacking;
         for column in unknown
             .into_iter()
             .filter(|column| !lacking.contains(column))

@@ -113,7 +113,7 @@ impl Merger<'_> {
         let Some((last, journal)) = self.last_batch(loads) else {
             return Ok(None);
         };
-        let source = conversion_of(self.engine, self.txn, last, journal)?.source;
+        let source = conversion_of(self.engine.model(), self.txn, last, journal)?.source;
 
         let is_whole = source.is_full_snapshot()
             && source.stream().is_none()
@@ -142,7 +142,7 @@ impl Merger<'_> {
             return Ok(None);
         };
 
-        let conversion = conversion_of(engine, txn, last, journal)?;
+        let conversion = conversion_of(engine.model(), txn, last, journal)?;
         let source = merged_source(&conversion);
         let kept = merged_columns(&conversion);
         let all = Vec::from_iter(today.columns.keys());

@@ -13,7 +13,7 @@ use crate::engine::record::record;
 use crate::error::{ErrorKind, Result, count, list};
 use crate::journal::given::GivenBatch;
 use crate::ledger::{Action, Entry, Ledger};
-use crate::model::{Element, Ident};
+use crate::model::{Element, Ident, Model};
 use crate::rules::restatement;
 use crate::store::gaps::{self, Gap};
 use crate::store::{Txn, ledger};
@@ -90,7 +90,7 @@ pub fn catch_up(engine: &Engine, txn: &Txn) -> Result<Vec<CatchUp>> {
                 "{} cannot be filled from the journal, and is incomplete: {error}",
                 element.table
             )),
-            None => what_is_lacking(engine, txn, &ledger, element)?,
+            None => what_is_lacking(engine.model(), txn, &ledger, element)?,
         };
 
         found.extend(message.map(|message| Gap {
@@ -111,18 +111,13 @@ pub fn catch_up(engine: &Engine, txn: &Txn) -> Result<Vec<CatchUp>> {
 
 /// The loads that a table has missed, or else the columns that it lacks for some, with a remedy.
 pub fn what_is_lacking(
-    engine: &Engine,
+    model: &Model,
     txn: &Txn,
     ledger: &Ledger,
     element: &Element,
 ) -> Result<Option<String>> {
     // A derived source completes its tables by itself, and says so while it is stale.
-    let is_derived = |name: &Ident| {
-        engine
-            .model()
-            .source(name)
-            .is_ok_and(|source| source.is_derived())
-    };
+    let is_derived = |name: &Ident| model.source(name).is_ok_and(|source| source.is_derived());
     if element.sources.iter().all(is_derived) {
         return Ok(None);
     }
@@ -141,7 +136,7 @@ pub fn what_is_lacking(
         let mut missing = Vec::new();
 
         if let Some(journal) = ledger.journal(load.load_id) {
-            let conversion = conversion_of(engine, txn, load, journal)?;
+            let conversion = conversion_of(model, txn, load, journal)?;
             has_no_values |= !conversion.taken_by(element, &conversion.lacking).is_empty();
             missing.extend(
                 conversion
@@ -182,6 +177,20 @@ pub fn what_is_lacking(
             restatement::remedy(ledger, element, &loads)
         )
     }))
+}
+
+/// What a table with a recorded gap lacks now. The recorded words may be from before a restatement.
+pub fn describe_gap(
+    model: &Model,
+    txn: &Txn,
+    ledger: &Ledger,
+    element: &Element,
+    gap: &Gap,
+) -> Result<Option<String>> {
+    if gap.is_outdated && !gap.has_failed_to_fill() {
+        return what_is_lacking(model, txn, ledger, element);
+    }
+    Ok(Some(gap.message.clone()))
 }
 
 struct CatchingUp<'a> {

@@ -32,7 +32,7 @@ mod stored;
 pub mod upgrade;
 mod write;
 
-pub use catch_up::{CatchUp, catch_up, recorded_gaps, what_is_lacking};
+pub use catch_up::{CatchUp, catch_up, describe_gap, recorded_gaps, what_is_lacking};
 pub use difference::{Comparison, DateRows};
 pub use fill::{Fill, entry_for, fill, put_before_loads, rebuild};
 pub use given::Rewriting;

@@ -274,17 +274,16 @@ pub fn conversion(engine: &Engine, txn: &Txn, ledger: &Ledger, load: &Entry) -> 
     let journal = ledger
         .journal(load.load_id)
         .expect("the caller has checked for a journal");
-    conversion_of(engine, txn, load, journal)
+    conversion_of(engine.model(), txn, load, journal)
 }
 
 /// The same for one version of a load's journal.
 pub fn conversion_of(
-    engine: &Engine,
+    model: &Model,
     txn: &Txn,
     load: &Entry,
     journal: &JournalRef,
 ) -> Result<Conversion> {
-    let model = engine.model();
     let description = read_header(txn, journal)?.description;
     let source = model.source_of_load(&load.source);
     let mut conversion = Conversion::new(model, &source, journal, description)?;

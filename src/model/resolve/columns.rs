@@ -149,7 +149,8 @@ fn column(
         ty,
         was: file.idents(spec.was.as_ref())?,
         is_former: false,
-        headers: headers(name, spec),
+        headers: texts(spec.header.as_ref()),
+        former_headers: texts(spec.was.as_ref()),
         format: spec.format.as_ref().map(Text::to_string),
         path: spec
             .path
@@ -200,17 +201,6 @@ pub fn json_pointer(file: &File, text: &Text) -> Result<String> {
         text,
         "this takes a JSON Pointer, whose steps each start with a slash, as in /data/orders",
     ))
-}
-
-/// A renamed column with no `header` is found under its old names too, since its input may not have changed.
-fn headers(name: &Text, spec: &spec::Column) -> Vec<String> {
-    if spec.header.is_some() || spec.was.is_none() {
-        return texts(spec.header.as_ref());
-    }
-
-    let mut headers = vec![name.to_string()];
-    headers.extend(texts(spec.was.as_ref()));
-    headers
 }
 
 pub fn texts(names: Option<&Names>) -> Vec<String> {

@@ -101,6 +101,13 @@ impl<'a> WantedColumns<'a> {
             let is_spelled_out = !headers.is_empty();
             if !is_spelled_out {
                 headers.push(column.name.to_string());
+
+                let former = column.former_headers.iter();
+                headers.extend(
+                    former
+                        .filter(|name| !is_taken(source, input, name))
+                        .cloned(),
+                );
             }
 
             columns.push(WantedColumn {
@@ -290,6 +297,16 @@ impl WantedColumn<'_> {
 
         cells
     }
+}
+
+/// Whether the model spells this header out for some column of the input.
+fn is_taken(source: &Source, input: &Input, header: &str) -> bool {
+    let of_columns = source.columns.iter().flat_map(|column| &column.headers);
+    let of_input = input.headers.iter().map(|(_, header)| header);
+
+    of_columns
+        .chain(of_input)
+        .any(|taken| normalize(taken) == normalize(header))
 }
 
 /// Whether some input of a source would take a column from under this header.

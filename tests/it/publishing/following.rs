@@ -135,4 +135,7 @@ fn a_numeric_with_no_precision_is_a_decimal_while_one_holds_its_values() {
     assert_eq!(published(2, "B,3004.4"), "decimal128(38, 2)");
     assert_eq!(published(3, "C,-0.0625"), "decimal128(38, 4)");
     assert_eq!(published(4, &format!("D,{}", "9".repeat(35))), "string");
+
+    lake.run("undo 4 --yes").ok();
+    assert_eq!(published(5, "E,1"), "decimal128(38, 4)");
 }
