@@ -10,6 +10,7 @@ use crate::store::answers::StandIns;
 use crate::store::answers::closed::{AT_BASELINES, ComparedDays, SinceClose};
 use crate::store::answers::terms::Terms;
 use crate::store::schema::Store;
+use crate::value::number::is_same_amount;
 use crate::value::{Row, Type};
 
 /// Where a close's totals stand.
@@ -146,9 +147,9 @@ impl View {
 
         if let (Baselines::Standing, Some(entry)) = (baselines, days.lost_changes) {
             let message = format!(
-                "entry {} has deleted the old rows of {table} for an erasure, so its changes cannot be shown; \
-                 `rawvault closes` has the closed totals",
-                entry.load_id
+                "entry {} {}, so its changes cannot be shown; `rawvault closes` has the closed totals",
+                entry.load_id,
+                entry.describe_cut(table)
             );
             return Err(Refusal::Unanswerable(message).into());
         }
@@ -174,7 +175,7 @@ impl View {
             let differs = |(name, total): &(String, String)| {
                 closing
                     .total(name)
-                    .is_some_and(|recorded| !closed_periods::is_same_total(recorded, total))
+                    .is_some_and(|recorded| !is_same_amount(recorded, total))
             };
             if at_close.iter().any(differs) {
                 out.note(format!(

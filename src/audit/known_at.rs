@@ -63,7 +63,7 @@ impl View {
         }
     }
 
-    /// Refuses a question about tables whose old rows a later entry has deleted.
+    /// Refuses a question about tables whose old rows a later entry has deleted or made unreadable.
     pub fn check_has_old_rows<'a>(
         &self,
         elements: impl IntoIterator<Item = &'a Element>,
@@ -71,8 +71,7 @@ impl View {
         for Element { table, .. } in elements {
             let mut later_entries = self.later_entries.iter();
             if let Some(later) = later_entries.rfind(|entry| entry.cuts_off(table)) {
-                let why = format!("has deleted the old rows of {table} after an erasure");
-                return Err(nothing_known_before(later, &why));
+                return Err(nothing_known_before(later, &later.describe_cut(table)));
             }
         }
         Ok(())

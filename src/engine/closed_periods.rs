@@ -1,8 +1,6 @@
 //! Noticing that a command has changed a closed period, and whether it still differs from its close.
 
 use super::effects::Effects;
-use bigdecimal::BigDecimal;
-
 use crate::answer::describe_values;
 use crate::error::{Refusal, Result, count};
 use crate::expression::Expression;
@@ -14,6 +12,7 @@ use crate::store::answers::balance::Query;
 use crate::store::answers::closed::{SinceClose, changed_records};
 use crate::store::answers::terms::{Amount, Group, Terms};
 use crate::store::{Bound, Txn, ledger};
+use crate::value::number::is_same_amount;
 
 /// The number of a period's rows and the sum of each measure, with their names. A measure with a unit has a sum for each
 /// unit, such as `amount EUR`.
@@ -142,7 +141,7 @@ fn change(
     );
     for (name, now) in &period.totals {
         description += &match days.last_totals().iter().find(|(known, _)| known == name) {
-            Some((_, before)) if !is_same_total(before, now) => {
+            Some((_, before)) if !is_same_amount(before, now) => {
                 format!(", {name} {before} → {now}")
             }
             Some(_) => format!(", {name} still {now}"),
@@ -162,14 +161,6 @@ fn change(
     }))
 }
 
-/// A total keeps its value when its column gets another scale, as from `14` to `14.00`.
-pub fn is_same_total(one: &str, other: &str) -> bool {
-    match (one.parse::<BigDecimal>(), other.parse::<BigDecimal>()) {
-        (Ok(one), Ok(other)) => one == other,
-        _ => one == other,
-    }
-}
-
 /// What differs in a link's closed days from their baselines, in words and with the way to accept it.
 pub fn unaccepted_changes(txn: &Txn, terms: &Terms, ledger: &Ledger) -> Result<Option<String>> {
     let Element { table, name, .. } = terms.element;
@@ -178,9 +169,11 @@ pub fn unaccepted_changes(txn: &Txn, terms: &Terms, ledger: &Ledger) -> Result<O
     };
     if let Some(entry) = days.lost_changes {
         return Ok(Some(format!(
-            "{table} is closed through {}, and had changed there when entry {} deleted its old rows for an erasure; \
+            "{table} is closed through {}, and had changed there. That cannot be shown, since entry {} {}; \
              `rawvault closes` has the closed totals, and `rawvault close {name} --accept --reason TEXT` accepts today's",
-            days.close.closing.through, entry.load_id
+            days.close.closing.through,
+            entry.load_id,
+            entry.describe_cut(table)
         )));
     }
 

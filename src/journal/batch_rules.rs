@@ -5,6 +5,7 @@ use jiff::tz::TimeZone;
 use super::header::{Description, JournalDelivery, JournalRsrc};
 use crate::index::ColumnIndex;
 use crate::model::{Delivery, OldKeyPart, OperationWords, Order, Rsrc, Source, Stream, Window};
+use crate::value::Type;
 
 /// Gives `source` the rules of a batch, which has no values for the `lacking` columns. Returns `None`
 /// if the rules name a column or a time zone that is not known.
@@ -51,7 +52,10 @@ pub fn set_rules(
                 find_all(identity)?
             },
             operation: find_optional(operation)?,
-            words: OperationWords::clone(words),
+            words: words_today(
+                words,
+                find_optional(operation)?.map(|column| today.columns[column].ty),
+            ),
             deleted_if_set: find_optional(deleted_if_set)?,
             pairs_key_changes: *pairs_key_changes,
             unchanged: unchanged.clone(),
@@ -93,4 +97,24 @@ pub fn set_rules(
         source.columns[column].optional = true;
     }
     Some(())
+}
+
+/// Adds each word as the operation's column spells it today, since that column may have got another type.
+fn words_today(stored: &OperationWords, ty: Option<Type>) -> OperationWords {
+    let mut words = stored.clone();
+    let Some(ty) = ty else {
+        return words;
+    };
+
+    for list in [
+        &mut words.delete,
+        &mut words.upsert,
+        &mut words.truncate,
+        &mut words.before,
+    ] {
+        for word in list.clone() {
+            list.extend(ty.canonical(&word).ok().filter(|today| *today != word));
+        }
+    }
+    words
 }

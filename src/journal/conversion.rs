@@ -2,11 +2,12 @@
 
 use super::batch_rows::BatchRows;
 use super::batch_rules::set_rules;
+use super::coverage::coverage_today;
 use super::header::{Description, JournalColumn, damage};
 use super::row::{self, Fate};
 use crate::error::{Result, quoted};
 use crate::index::{ColumnIndex, FileIndex, Origin};
-use crate::ledger::JournalRef;
+use crate::ledger::{Coverage, JournalRef, LoadId};
 use crate::model::{Column, Element, HashKeys, Ident, Model, Source};
 use crate::rules::erasure::is_token;
 use crate::source::{Sink, derive_anew, key_part, retype};
@@ -25,6 +26,8 @@ pub struct Conversion {
     pub doubtful: Vec<ColumnIndex>,
     pub journal: JournalRef,
     pub description: Description,
+    /// That of the description, in today's types.
+    pub coverage: Coverage,
     hash_keys: Option<HashKeys>,
     /// One for each of the journal's columns.
     cells: Vec<Cell>,
@@ -60,6 +63,7 @@ impl Conversion {
             hash_keys: model.hash_keys(),
             cells: Vec::new(),
             description,
+            coverage: Coverage::default(),
         };
 
         for column in conversion.description.columns.clone() {
@@ -73,6 +77,9 @@ impl Conversion {
             &conversion.lacking,
         )
         .ok_or_else(|| damage(journal, "its rules name a column that it lacks"))?;
+
+        let stored = &conversion.description.coverage;
+        conversion.coverage = conversion.coverage_of(journal.load_id, stored)?;
         Ok(conversion)
     }
 
@@ -209,6 +216,32 @@ impl Conversion {
             .into_iter()
             .map(|column| &self.source.columns[column])
             .collect()
+    }
+
+    /// A coverage of this batch, or of one with the same rules, in today's types.
+    pub fn coverage_of(&self, load: LoadId, stored: &Coverage) -> Result<Coverage> {
+        coverage_today(&self.source, self.hash_keys, load, stored)
+    }
+
+    /// The type that a column has in the journal.
+    pub fn stored_type(&self, column: ColumnIndex) -> Option<Type> {
+        let position = self.cells.iter().position(|cell| cell.column == column)?;
+
+        self.description.columns[position].ty.parse().ok()
+    }
+
+    /// A row's values as the journal has them, before any is retyped or derived anew.
+    pub fn stored_row(&self, bytes: &[u8]) -> Row {
+        let mut stored = Row::default();
+        stored.reset(self.source.columns.len());
+
+        // The caller has decoded the same bytes before.
+        let _ = row::decode(bytes, |position, value| {
+            if let Some(cell) = self.cells.get(position) {
+                stored.set(cell.column, value);
+            }
+        });
+        stored
     }
 
     /// The name of a part of an element's business key that the batch has no values for.

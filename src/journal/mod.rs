@@ -12,6 +12,7 @@ mod batch_rules;
 mod block;
 mod claims;
 mod conversion;
+mod coverage;
 mod fingerprint_index;
 mod fingerprints;
 pub mod given;
@@ -27,6 +28,7 @@ mod row;
 
 pub use claims::Claims;
 pub use conversion::{Conversion, JournaledBatch, as_text};
+pub use coverage::coverage_today;
 pub use fingerprints::{Fingerprint, signature};
 pub use header::{Description, JournalDelivery, Reading, damage};
 pub use lineage::{Lineage, PartIndex, SharedRow};

@@ -144,6 +144,9 @@ fn encoding_2(entry: &Entry, previous: &str) -> serde_json::Value {
     if let Some(import) = &entry.imported {
         appended.push(json!([import.table, import.from]));
     }
+    for restated in entry.restated.iter().filter(|restated| restated.is_retyped) {
+        appended.push(json!(["retyped", restated.table]));
+    }
     if let Some(old_rows) = &entry.forgotten {
         appended.push(json!(Vec::from_iter(old_rows.iter().map(digest))));
     }

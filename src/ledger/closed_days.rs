@@ -207,9 +207,9 @@ impl<'a> ClosedDays<'a> {
 
     /// Moves the baselines that lie before the newest cut up to that cut.
     ///
-    /// A cut is an entry that has deleted the table's old rows, so no earlier state can be compared. It is a purge, or
-    /// a derived source's forgetting after an erasure. A purge is refused while closed days differ from their
-    /// baselines. A forgetting records that they differed, and becomes `lost_changes`.
+    /// A cut is an entry after which no earlier state can be compared. It is a purge, a derived source's forgetting
+    /// after an erasure, or a rebuild whose new types would misread the old rows. A purge is refused while closed days
+    /// differ from their baselines. The others record that they differed, and become `lost_changes`.
     fn after_cut(mut self, ledger: &'a Ledger) -> Self {
         let table = &self.close.closing.table;
         self.lost_changes = self

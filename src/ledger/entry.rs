@@ -131,6 +131,9 @@ pub struct Restated {
     pub added: u64,
     /// A digest of what it has put into the table `restated_rows`.
     pub old_rows: Tally,
+    /// A column has got a type that would misread the table's old rows.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_retyped: bool,
 }
 
 /// A row of the table `retries`: files that were skipped because they repeat a load.
@@ -152,6 +155,7 @@ impl Restated {
             removed: 0,
             added: 0,
             old_rows: Tally::default(),
+            is_retyped: false,
         }
     }
 }
@@ -315,9 +319,25 @@ impl Entry {
         self.action == Action::Drop && self.written.contains_key(table)
     }
 
-    /// Whether it has deleted old rows of this table, so that its earlier states cannot be shown.
+    /// Whether the table's states from before this entry can no longer be shown.
     pub fn cuts_off(&self, table: &str) -> bool {
-        self.purge.is_some() || (self.action == Action::Forget && self.written.contains_key(table))
+        let has_forgotten = self.action == Action::Forget && self.written.contains_key(table);
+
+        self.purge.is_some() || has_forgotten || self.has_retyped(table)
+    }
+
+    /// For a message about an erasure's or a rebuild's entry that [cuts a table off](Self::cuts_off).
+    pub fn describe_cut(&self, table: &str) -> String {
+        if self.has_retyped(table) {
+            format!("has given a column of {table} a type that would misread its old rows")
+        } else {
+            format!("has deleted the old rows of {table} after an erasure")
+        }
+    }
+
+    fn has_retyped(&self, table: &str) -> bool {
+        let mut restated = self.restated.iter();
+        restated.any(|restated| restated.is_retyped && restated.table == table)
     }
 
     /// How it has changed the digests of earlier entries' `restated_rows`.

@@ -43,8 +43,8 @@ pub struct ColumnRecord {
     #[serde(rename = "type")]
     pub ty: String,
     pub is_key: bool,
-    /// The first names of the columns that it is worked out from.
-    pub ingredients: Vec<String>,
+    /// The first names of the columns that it is worked out from, or once was.
+    pub ingredients: BTreeSet<String>,
     /// The people whom its values belong to. It is `None` if the column has left the model before the
     /// vault recorded that.
     pub owners: Option<Vec<OwnerRecord>>,
@@ -93,11 +93,13 @@ impl SourceRecord {
 
             // A `was` may join two columns that the vault has taken for different ones.
             let place = columns.iter().position(|record| record.is_of(column));
-            columns.retain(|record| !record.is_of(column));
-            columns.insert(
-                place.unwrap_or(columns.len()),
-                ColumnRecord::of(source, index),
-            );
+            let mut today = ColumnRecord::of(source, index);
+
+            // The journal and the old rows keep what an earlier formula has given.
+            for earlier in columns.extract_if(.., |record| record.is_of(column)) {
+                today.ingredients.extend(earlier.ingredients);
+            }
+            columns.insert(place.unwrap_or(columns.len()), today);
         }
 
         SourceRecord {
@@ -124,6 +126,49 @@ impl SourceRecord {
             }
         }
         changed
+    }
+
+    /// Each personal column that is part of a key and has got another type, with its hub. A token depends on the type.
+    pub fn retyped_tokens<'a>(&'a self, earlier: &'a SourceRecord) -> Vec<(&'a str, &'a str)> {
+        let mut retyped = Vec::new();
+
+        for record in earlier.columns.iter().filter(|record| record.is_key) {
+            let today = record
+                .names
+                .first()
+                .and_then(|name| self.column_first_named(name));
+
+            if let Some(today) = today.filter(|today| today.is_key && today.ty != record.ty) {
+                let owners = record.owners.iter().flatten();
+                retyped.extend(owners.map(|owner| (today.name(), owner.hub.as_str())));
+            }
+        }
+        retyped
+    }
+
+    /// A column of the source that is not personal, with a personal column that it was once worked out from.
+    pub fn once_derived_from_personal<'a>(&'a self, source: &Source) -> Option<(&'a str, &'a str)> {
+        let is_in_model = |record: &&ColumnRecord| {
+            let mut columns = source.columns.iter();
+            columns.any(|column| !column.is_former && record.is_of(column))
+        };
+        let personal_ingredient = |record: &'a ColumnRecord| {
+            let names = record.ingredients.iter();
+            let mut ingredients = names.filter_map(|name| self.column_first_named(name));
+            let personal = ingredients.find(|ingredient| ingredient.is_personal())?;
+            Some((record.name(), personal.name()))
+        };
+
+        self.columns
+            .iter()
+            .filter(is_in_model)
+            .filter(|record| !record.is_personal())
+            .find_map(personal_ingredient)
+    }
+
+    fn column_first_named(&self, name: &str) -> Option<&ColumnRecord> {
+        let mut columns = self.columns.iter();
+        columns.find(|record| record.names.first().is_some_and(|first| first == name))
     }
 
     pub fn first_name(&self) -> &str {
@@ -167,6 +212,12 @@ impl ColumnRecord {
             ingredients: ingredients.iter().map(first_name).collect(),
             owners: Some(owners.collect()),
         }
+    }
+
+    fn is_personal(&self) -> bool {
+        self.owners
+            .as_ref()
+            .is_some_and(|owners| !owners.is_empty())
     }
 
     pub fn is_of(&self, column: &Column) -> bool {

@@ -17,7 +17,7 @@ pub const WITHHELD: &str = "(erased)";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Mark(pub HashKey);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ErasedKeys {
     secret: HashKey,
     /// Each with the entry that has erased it.
@@ -45,6 +45,14 @@ impl ErasedKeys {
     pub fn add(&mut self, hub: &str, mark: Mark, erased_by: LoadId) {
         self.hubs.insert(hub.into());
         self.marks.entry(mark).or_insert(erased_by);
+    }
+
+    /// Takes another spelling of an erased key for erased too.
+    pub fn add_spelling(&mut self, hub: &Element, key: &Row, spelling: &Row) {
+        if let Some(entry) = self.erased_by(hub, key) {
+            let [mark, _] = self.marks_of(hub, spelling);
+            self.add(hub.first_name(), mark, entry);
+        }
     }
 
     /// Whether any key of the person's hub is erased.

@@ -51,4 +51,4 @@ pub use input_file::{InputFile, InputFiles};
 pub use program::{Program, end_all_programs};
 pub use sink::{Looker, Sink};
 pub use table_folders::TableFolders;
-pub use typing::{key_part, retype};
+pub use typing::{flag_value, key_part, retype};

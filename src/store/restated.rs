@@ -5,6 +5,8 @@
 
 use std::sync::Arc;
 
+use serde_json::value::RawValue;
+
 use super::answers::StandIns;
 use super::copy::Copy;
 use super::received::{Decode, Received};
@@ -120,6 +122,11 @@ fn rows_at(txn: &Txn, element: &Element, keys: &[HashKey], ldts: Ldts) -> Sql {
         ldts = beside_keys(sql!("{ldts}", ldts), txn.topology),
         ghost = ghost::LOAD_ID
     )
+}
+
+/// The text of a cell of an old row. It is `None` for NULL.
+pub fn text_of(cell: &RawValue) -> Option<String> {
+    serde_json::from_str(cell.get()).unwrap_or_else(|_| Some(cell.get().into()))
 }
 
 fn json_columns(element: &Element) -> impl Iterator<Item = Ident> {

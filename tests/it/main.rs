@@ -64,6 +64,7 @@ mod renames;
 mod report;
 mod restating;
 mod retention;
+mod retyping;
 mod revisions;
 mod run;
 mod satellites;

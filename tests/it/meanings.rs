@@ -103,7 +103,9 @@ links: { sale: { kind: counter, from: s, hubs: [{ hub: c, key: buyer }], columns
     rebuild_as_advised(&world);
     world.load("s", 2, "buyer,payer,amount / A,B,10").ok();
     assert_eq!(
-        world.q("select k, counter from link_sale join hub_c using (c_hk)"),
+        world.q(
+            "select k, counter from link_sale join (select * from hub_c offset 0) c using (c_hk)"
+        ),
         "B 1"
     );
 }

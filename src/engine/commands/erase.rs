@@ -128,7 +128,7 @@ fn erase_everywhere<'a>(
 
     // Nothing changes until all of their values are known.
     let mut traces = Traces::default();
-    let batches = batches::search(erasing, &mut traces)?;
+    let batches = batches::search(erasing, people, &mut traces)?;
     let given = GivenTables::search(erasing, &mut traces)?;
     check_all_were_seen(erasing, people, &traces, entry.load_id)?;
 

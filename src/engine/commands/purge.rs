@@ -251,6 +251,7 @@ fn in_place(fills: &[Fill]) -> Plan {
             has_same_meaning: true,
             lost_columns: Vec::new(),
             gained_columns: Vec::new(),
+            old_types: BTreeMap::new(),
             fate: Fate::Kept,
         });
     }

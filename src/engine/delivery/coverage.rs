@@ -1,16 +1,14 @@
 //! A batch's window and added scopes, from `--window`, `--scope` and the model.
 
-use jiff::tz::TimeZone;
-
 use crate::engine::batch::Batch;
 use crate::error::{Error, Result, list, quoted, suggest};
 use crate::index::ColumnIndex;
 use crate::ledger::Coverage;
 use crate::model::{Column, Model, Source};
 use crate::rules::window;
-use crate::source::key_part;
+use crate::source::flag_value;
 use crate::value::time::Period;
-use crate::value::{Ldts, Spelling, Type};
+use crate::value::{Ldts, Type};
 
 pub fn coverage(model: &Model, source: &Source, batch: &Batch, ldts: Ldts) -> Result<Coverage> {
     let window = window_of(model, source, batch, ldts)?;
@@ -180,7 +178,6 @@ pub fn added_scopes(
     Ok(scopes)
 }
 
-/// A flag's value as a column's canonical text. An empty one is NULL.
 fn canonical(
     model: &Model,
     source: &Source,
@@ -188,20 +185,6 @@ fn canonical(
     flag: &str,
     text: &str,
 ) -> Result<Option<String>> {
-    let column = &source.columns[column];
-    let Some(text) = key_part(column, model.hash_keys(), text) else {
-        return Ok(None);
-    };
-
-    let zone = source.timezone.clone().unwrap_or(TimeZone::UTC);
-    let spelling = Spelling {
-        zone: Some(&zone),
-        ..Spelling::default()
-    };
-
-    let mut canonical = String::new();
-    match column.ty.parse(&text, spelling, &mut canonical) {
-        Ok(()) => Ok(Some(canonical)),
-        Err(why) => Err(Error::usage(format!("{flag}: {} {why}", quoted(&text)))),
-    }
+    flag_value(source, model.hash_keys(), column, text)
+        .map_err(|why| Error::usage(format!("{flag}: {} {why}", quoted(text))))
 }

@@ -1,17 +1,19 @@
 //! Erasing in the journal. That includes the batches that were undone or replaced.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::request::People;
 use super::traces::{Erasing, Identity, QuarantinedLine, Traces};
 use crate::engine::restate::conversion_of;
 use crate::error::{Refusal, Result, list};
 use crate::hash::Hasher;
-use crate::index::Origin;
+use crate::index::{ColumnIndex, Origin};
 use crate::journal::{self, Conversion, Reader, Replacements};
 use crate::ledger::{Coverage, Entry, JournalRef};
 use crate::model::{Element, Ident, Person, Source};
 use crate::rules::admission::Admission;
-use crate::rules::erasure::Owner;
+use crate::rules::erasure::{ErasedKeys, Owner};
 use crate::rules::events::row_by;
 use crate::rules::routing::Route;
 use crate::rules::sought_texts::Signs;
@@ -24,6 +26,8 @@ pub struct Batch<'a> {
     /// Today's source, with the columns that only this batch has.
     source: Source,
     conversion: Conversion,
+    /// The erased keys, also as this batch spells them.
+    keys: Cow<'a, ErasedKeys>,
     suspects: Vec<(Origin, Vec<u8>)>,
 }
 
@@ -35,7 +39,11 @@ struct Searcher<'a> {
 }
 
 /// Reads every batch that has personal columns, oldest first, and notes the erased people's values.
-pub fn search<'a>(erasing: Erasing<'a>, traces: &mut Traces) -> Result<Vec<Batch<'a>>> {
+pub fn search<'a>(
+    erasing: Erasing<'a>,
+    people: &People,
+    traces: &mut Traces,
+) -> Result<Vec<Batch<'a>>> {
     let _span = tracing::info_span!("search the journal").entered();
     let Erasing {
         engine,
@@ -64,6 +72,7 @@ pub fn search<'a>(erasing: Erasing<'a>, traces: &mut Traces) -> Result<Vec<Batch
                 persons: conversion.source.persons.clone(),
                 ..source.clone()
             },
+            keys: keys_as_spelled_in(&conversion, erasing.keys, people),
             conversion,
             suspects: Vec::new(),
         };
@@ -122,11 +131,41 @@ pub fn rewrite(
     Ok((rewritten, rows))
 }
 
+/// A batch that was stored under an earlier type of the key has lost that key's spelling. It has `007` as `7`.
+fn keys_as_spelled_in<'a>(
+    conversion: &Conversion,
+    erased: &'a ErasedKeys,
+    people: &People,
+) -> Cow<'a, ErasedKeys> {
+    let mut keys = Cow::Borrowed(erased);
+    let is_doubtful = |column: &ColumnIndex| conversion.doubtful.contains(column);
+
+    for person in &conversion.source.persons {
+        if person.hub != people.hub.name || !person.key.iter().any(is_doubtful) {
+            continue;
+        }
+
+        for key in &people.keys {
+            let as_stored = |(&column, part): (&ColumnIndex, Option<&str>)| {
+                let stored_type = conversion.stored_type(column)?;
+                stored_type.canonical(part?).ok()
+            };
+            let stored_key = person.key.iter().zip(key.iter()).map(as_stored).collect();
+            keys.to_mut().add_spelling(people.hub, key, &stored_key);
+        }
+    }
+    keys
+}
+
 impl<'a> Batch<'a> {
+    fn eraser(&self, erasing: Erasing) -> Eraser<'_> {
+        Eraser::new(erasing.engine.model(), &self.source, &self.keys)
+    }
+
     fn check_has_keys(&self, erasing: Erasing<'a>) -> Result<()> {
         let lacking = &self.conversion.lacking;
 
-        for person in erasing.eraser(&self.source).persons {
+        for person in self.eraser(erasing).persons {
             let has_values = person
                 .declared
                 .iter()
@@ -153,7 +192,7 @@ impl<'a> Batch<'a> {
     fn find_suspects(&mut self, erasing: Erasing<'a>) -> Result<()> {
         let workspace = &erasing.engine.workspace;
         let new_searcher = |_| Searcher {
-            eraser: erasing.eraser(&self.source),
+            eraser: self.eraser(erasing),
             line: Line::default(),
             suspects: Vec::new(),
         };
@@ -184,7 +223,7 @@ impl<'a> Batch<'a> {
     }
 
     fn note_values(&self, erasing: Erasing<'a>, traces: &mut Traces) -> Result<()> {
-        let mut eraser = erasing.eraser(&self.source);
+        let mut eraser = self.eraser(erasing);
         let mut line = Line::default();
 
         for (origin, bytes) in &self.suspects {
@@ -193,20 +232,34 @@ impl<'a> Batch<'a> {
             for person in eraser.persons_with(Owner::Erased, &line) {
                 traces.marks.insert(eraser.mark(person, &line));
                 traces.add_values(&self.source, person, &line);
+                traces.add_values(&self.source, person, &self.stored_line(bytes));
                 traces.identities.extend(self.identity(&line));
             }
 
             if line.was_quarantined {
                 let owner = eraser.owner_of_line(&line);
-                let quarantined = QuarantinedLine {
-                    load_id: self.load.load_id,
-                    file: self.conversion.file_name(origin.file()).into(),
-                    line: origin.line(),
-                };
-                traces.quarantined.insert(quarantined, owner);
+                traces
+                    .quarantined
+                    .insert(self.quarantined_line(*origin), owner);
             }
         }
         Ok(())
+    }
+
+    /// A table's old rows may have the values that an earlier model has read or derived.
+    fn stored_line(&self, bytes: &[u8]) -> Line {
+        Line {
+            row: self.conversion.stored_row(bytes),
+            ..Line::default()
+        }
+    }
+
+    fn quarantined_line(&self, origin: Origin) -> QuarantinedLine {
+        QuarantinedLine {
+            load_id: self.load.load_id,
+            file: self.conversion.file_name(origin.file()).into(),
+            line: origin.line(),
+        }
     }
 
     /// Which of a stream's rows a line is about.
@@ -240,7 +293,7 @@ impl<'a> Batch<'a> {
         let no_coverage = Coverage::default();
         let mut admission = Admission::new(source, &route, &no_coverage);
 
-        let mut eraser = erasing.eraser(&self.source);
+        let mut eraser = self.eraser(erasing);
         let mut replacements = Replacements::new();
         let mut before = Line::default();
 
@@ -284,7 +337,7 @@ impl<'a> Batch<'a> {
     /// A line without the erased people's values.
     fn erased(
         &self,
-        eraser: &mut Eraser<'a>,
+        eraser: &mut Eraser,
         before: &Line,
         signs: &Signs,
         traces: &mut Traces,
@@ -298,6 +351,11 @@ impl<'a> Batch<'a> {
         let mut persons = eraser.persons_with(Owner::Erased, before);
         if is_of_their_row || (before.was_quarantined && signs.any_in(&text)) {
             persons.extend(eraser.persons_with(Owner::Unknown, before));
+        }
+
+        if before.was_quarantined && !persons.is_empty() {
+            let line = self.quarantined_line(before.origin);
+            traces.quarantined.insert(line, Owner::Erased);
         }
 
         let mut after = before.clone();

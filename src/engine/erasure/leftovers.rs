@@ -63,7 +63,7 @@ pub fn erase_in_tables(
 }
 
 /// Blanks the personal values of a dimension that has left the model. It is computed anew if it returns. Returns
-/// `None` if its keys are no longer those of its hub.
+/// `None` if it cannot tell which those are.
 fn erase_in_dimension(
     erasing: Erasing,
     table: &Ident,
@@ -71,6 +71,16 @@ fn erase_in_dimension(
     traces: &Traces,
 ) -> Result<Option<u64>> {
     let model = erasing.engine.model();
+
+    // Nothing says whose values a derived source's columns hold.
+    let is_derived = |name: &str| {
+        let mut sources = model.derived_sources().into_iter();
+        sources.any(|source| source.column_once_named(name).is_some())
+    };
+    if !shape.personal_attributes(is_derived).is_empty() {
+        return Ok(None);
+    }
+
     let columns = shape.personal_attributes(|name| is_personal(model, name));
     let mut hubs = model.elements.iter().filter(|element| element.is_hub());
 

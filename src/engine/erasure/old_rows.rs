@@ -7,16 +7,17 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::personal_columns::{PersonalColumn, personal_columns};
+use super::personal_columns::{OwnerColumns, PersonalColumn, personal_columns};
 use super::traces::{Erasing, Traces};
 use crate::error::{Error, Result};
 use crate::hash::{HashKey, Tally};
 use crate::ledger::{Digest, Entry, LoadId};
-use crate::model::Element;
+use crate::model::{Element, Ident};
 use crate::rules::erasure::is_token;
 use crate::spill::KEYS_PER_STATEMENT;
 use crate::store::restated::{self, OldRow};
 use crate::store::rows;
+use crate::value::Row;
 
 /// An old row's columns. Their JSON stays as it is, since a parser would round long numbers.
 type Columns = BTreeMap<String, Box<RawValue>>;
@@ -45,6 +46,8 @@ struct ErasedCell<'t> {
     name: &'t str,
     column: &'t PersonalColumn,
     value: String,
+    /// The row itself says that the value is an erased person's.
+    is_theirs: bool,
 }
 
 #[derive(Default)]
@@ -150,18 +153,43 @@ impl<'a> Scrubbing<'a> {
             let value = spellings.into_iter().flatten().find(is_erased);
 
             // The journal may no longer have the value as an earlier model has read or derived it.
-            let is_theirs = column.is_of_the_key
-                && self.people.contains(&described)
+            let describes_them = column.is_of_the_key && self.people.contains(&described);
+            let names_them = |owner| self.is_erased_owner(table.element, owner, columns);
+            let is_theirs = (describes_them || column.owners.iter().any(names_them))
                 && !is_token(column.ty, &text);
             if let Some(value) = value.or(is_theirs.then_some(text)) {
                 erased.push(ErasedCell {
                     name,
                     column,
                     value,
+                    is_theirs,
                 });
             }
         }
         erased
+    }
+
+    fn is_erased_owner(&self, element: &Element, owner: &OwnerColumns, columns: &Columns) -> bool {
+        let cell = |name: &Ident| {
+            let renamed = element.renamed_columns().into_iter();
+            let mut former_names = renamed.filter(|(_, today)| today == name);
+
+            let under_former_name =
+                || former_names.find_map(|(former, _)| columns.get(&former[..]));
+            columns.get(&name[..]).or_else(under_former_name)
+        };
+
+        match owner {
+            OwnerColumns::HashKey(name) => {
+                let key = cell(name).and_then(|json| hash_in(json));
+                key.is_some_and(|key| self.people.contains(&key))
+            }
+            OwnerColumns::BusinessKey(names) => {
+                let parts = names.iter().map(|name| restated::text_of(cell(name)?));
+                let key = Row::from_iter(parts);
+                self.erasing.keys.erased_by(self.hub, &key).is_some()
+            }
+        }
     }
 
     fn keys_to_scrub(&self, table: &Table) -> Result<HashSet<HashKey>> {
@@ -187,6 +215,7 @@ impl<'a> Scrubbing<'a> {
                 people.is_empty() || people.iter().any(|person| self.people.contains(person));
 
             if entry == self.entry
+                || erased.iter().any(|cell| cell.is_theirs)
                 || (has_lost_one && may_be_theirs)
                 || (!erased.is_empty() && self.people.contains(&row.key))
             {
@@ -294,6 +323,7 @@ impl<'a> Scrubbing<'a> {
             name,
             column,
             value,
+            ..
         } in &erased
         {
             let token = column

@@ -20,6 +20,16 @@ pub struct PersonalColumn {
     pub field: Option<FieldIndex>,
     /// The column belongs to the person whose key the row has.
     pub is_of_the_key: bool,
+    /// The other ways in which an old row may name the person whom the column belongs to.
+    pub owners: Vec<OwnerColumns>,
+}
+
+#[derive(Clone)]
+pub enum OwnerColumns {
+    /// A link's role has their hash key in this column.
+    HashKey(Ident),
+    /// These columns have the parts of their business key.
+    BusinessKey(Vec<Ident>),
 }
 
 /// The columns by each name that they may have in an old row. That row may have any column that a
@@ -98,5 +108,35 @@ fn describe(
             .columns_of(element)
             .position(|taken| *taken == Some(index)),
         is_of_the_key: element.keyed().table == hub.table && source.persons.iter().any(is_the_key),
+        owners: owner_columns(hub, source, element, index),
     }
+}
+
+fn owner_columns(
+    hub: &Element,
+    source: &Source,
+    element: &Element,
+    column: ColumnIndex,
+) -> Vec<OwnerColumns> {
+    let field_columns = source.columns_of(element);
+    let mut owners = Vec::new();
+
+    for person in &source.persons {
+        if person.hub != hub.name || !person.owns(column) {
+            continue;
+        }
+
+        for role in element.roles() {
+            let role_key = role.fields.iter().filter_map(|field| field_columns[field]);
+            if role.hub.table == hub.table && role_key.eq(person.key.iter().copied()) {
+                owners.push(OwnerColumns::HashKey(role.hk.clone()));
+            }
+        }
+        let names = person
+            .key
+            .iter()
+            .map(|&part| source.columns[part].name.clone());
+        owners.push(OwnerColumns::BusinessKey(names.collect()));
+    }
+    owners
 }

@@ -36,6 +36,7 @@ pub struct Batches<'a> {
 pub struct Batch<'a> {
     pub load: &'a Entry,
     pub rules: RulesIndex,
+    coverage: Coverage,
     /// The batch of the same source before it.
     pub previous: Option<BatchIndex>,
     /// The positions of loads before this date have been reset.
@@ -97,9 +98,12 @@ impl<'a> Batches<'a> {
             let last_reset = previous.map_or(Ldts::GHOST, |previous| {
                 batches.list[previous].positions_since
             });
+            let stored_coverage = &batches.lineage.description(index).coverage;
+            let conversion = &batches.rules[rules].conversion;
             batches.list.push(Batch {
                 load,
                 rules,
+                coverage: conversion.coverage_of(load.load_id, stored_coverage)?,
                 previous,
                 positions_since: if load.coverage.as_snapshot {
                     load.ldts
@@ -212,7 +216,7 @@ impl<'a> Batches<'a> {
     }
 
     pub fn coverage(&self, batch: BatchIndex) -> &Coverage {
-        &self.lineage.description(batch).coverage
+        &self.list[batch].coverage
     }
 
     pub fn stamp(&self, batch: BatchIndex) -> Stamp<'_> {

@@ -38,7 +38,7 @@ impl<'a> LaterFiles<'a> {
         };
 
         let source = &batch.conversion.source;
-        let mut admission = Admission::new(source, route, &batch.conversion.description.coverage);
+        let mut admission = Admission::new(source, route, &batch.conversion.coverage);
         let mut grouper = Grouper::default();
         let mut hasher = Hasher::default();
         batch.read(&mut [Looker(|line: &Line| {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::restatement::{RestatedTable, Restatement};
+use super::retyping::would_misread_old_rows;
 use super::standing::Standing;
 use crate::engine::effects::Effects;
 use crate::engine::handle::Engine;
@@ -130,6 +131,17 @@ pub fn rebuild<'a>(
         }
     }
     restatement.run_around(effects, || plan.apply(txn))?;
+
+    for RestatedTable {
+        element, emptied, ..
+    } in restatement.tables
+    {
+        if let Some(emptied) = emptied
+            && let Some(restated) = &mut effects.table(element).restated
+        {
+            restated.is_retyped = would_misread_old_rows(engine.model(), txn, element, emptied)?;
+        }
+    }
 
     restatement_of(engine, txn, &standing, &after_plan, &cause, effects)?.run(effects)
 }

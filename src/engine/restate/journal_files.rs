@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::index::{ColumnIndex, Origin};
 use crate::journal::{
     self, Conversion, Description, Fingerprint, Fingerprinting, JournaledBatch, Previous, Reader,
-    Reading, Recorder, Recording,
+    Reading, Recorder, Recording, coverage_today,
 };
 use crate::ledger::{Entry, JournalRef, Ledger, LoadId};
 use crate::model::{Element, Rsrc, Source};
@@ -308,7 +308,9 @@ impl OldLoad<'_> {
         let route = Route::direct(engine.model(), source, |element| {
             ledger.has_fed(load.load_id, &element.table)
         });
-        let mut admission = Admission::new(source, &route, &load.coverage);
+        let hash_keys = engine.model().hash_keys();
+        let coverage = coverage_today(source, hash_keys, load.load_id, &load.coverage)?;
+        let mut admission = Admission::new(source, &route, &coverage);
 
         lines.groups(|lines| {
             for (mut line, raw) in lines.iter().map(unpack) {

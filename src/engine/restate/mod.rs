@@ -15,6 +15,7 @@
 //! | `difference` | Compares them with those that it should have. `verify` reports the result. |
 //! | `planner` | Turns the differences into rows to remove and rows to add. |
 //! | `write` | Writes the differences, and keeps the old rows. |
+//! | `retyping` | Tells whether those can still be read after a change of type. |
 //! | `old_files` | Opens old loads' files again. `journal_files` reads one load's into the journal. |
 
 mod catch_up;
@@ -26,6 +27,7 @@ mod merged_rows;
 mod old_files;
 mod planner;
 mod restatement;
+mod retyping;
 mod revise;
 mod standing;
 mod stored;

@@ -92,7 +92,7 @@ pub fn read_batch(
         scopes.merge(collector.scopes);
         kept.extend(collector.kept);
     }
-    scopes.add_given(source, &conversion.description.coverage);
+    scopes.add_given(source, &conversion.coverage);
 
     Ok(LaterSnapshot {
         conversion,
@@ -122,7 +122,7 @@ impl LaterSnapshot {
         let value = |column: ColumnIndex| row.get(source.column(&as_loaded.columns[column].name)?);
 
         let is_in_window = as_loaded.window_column().is_none_or(|column| {
-            let coverage = &self.conversion.description.coverage;
+            let coverage = &self.conversion.coverage;
             value(column).is_some_and(|value| {
                 window::side(as_loaded.columns[column].ty, value, coverage) == Side::Inside
             })
@@ -217,7 +217,7 @@ impl Collector<'_, '_> {
 
     fn is_before_window(&self, row: &Row) -> bool {
         let source = &self.conversion.source;
-        let coverage = &self.conversion.description.coverage;
+        let coverage = &self.conversion.coverage;
 
         source.window_column().is_some_and(|column| {
             window::side(source.columns[column].ty, row.text(column), coverage) == Side::Before

@@ -1,9 +1,12 @@
 //! A migration: the statements that bring the vault up to the model.
 
+use std::collections::BTreeMap;
+
 use crate::error::Result;
 use crate::model::Ident;
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
+use crate::value::Type;
 
 #[derive(Default)]
 pub struct Plan {
@@ -34,6 +37,8 @@ pub struct EmptiedTable {
     pub has_same_meaning: bool,
     pub lost_columns: Vec<String>,
     pub gained_columns: Vec<String>,
+    /// The columns whose type changes, each with its old one.
+    pub old_types: BTreeMap<String, Type>,
     pub fate: Fate,
 }
 

@@ -254,6 +254,21 @@ impl Shape {
         missing.map(|column| column.name.clone()).collect()
     }
 
+    /// The types of its columns that have another type in another shape.
+    pub fn types_that_differ_in(&self, other: &Shape) -> BTreeMap<String, Type> {
+        let differs = |column: &&Column| {
+            let namesake = other.column(&column.name);
+            namesake.is_some_and(|namesake| namesake.ty != column.ty)
+        };
+        let with_type = |column: &Column| Some((column.name.clone(), column.ty.parse().ok()?));
+
+        self.columns
+            .iter()
+            .filter(differs)
+            .filter_map(with_type)
+            .collect()
+    }
+
     /// Takes over what the vault must go on knowing of the table's past.
     pub fn carry_over(&mut self, earlier: &Shape, model: &Model) {
         self.keeps_keys_until = earlier.keeps_keys_until;

@@ -1,6 +1,6 @@
 //! The table `vault_sources`, and all else that a vault remembers of its models.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::catalog::Catalog;
 use super::plan::Plan;
@@ -72,7 +72,7 @@ fn records_of_older_format(txn: &Txn, model: &Model) -> Result<Vec<SourceRecord>
             names: vec![name],
             ty,
             is_key: false,
-            ingredients: Vec::new(),
+            ingredients: BTreeSet::new(),
             owners: None,
         });
         Ok(())
@@ -107,6 +107,7 @@ pub fn record(txn: &Txn, model: &Model, catalog: &Catalog, plan: &mut Plan) -> R
 
         if let Some(earlier) = earlier {
             check_erasures_hold(txn, earlier, &record)?;
+            check_can_be_erased(source, &record)?;
         }
         if earlier != Some(&record) {
             changed.insert(record.first_name().to_owned(), record);
@@ -136,5 +137,28 @@ fn check_erasures_hold(txn: &Txn, earlier: &SourceRecord, today: &SourceRecord) 
             )));
         }
     }
+
+    for (column, hub) in today.retyped_tokens(earlier) {
+        if erasure::has_keys_of(txn, hub)? {
+            return Err(Error::usage(format!(
+                "the model changes the type of `{column}` of source `{}`, in which erased people of `{hub}` have tokens. \
+                 Later batches would give them other tokens, and their rows would count twice. Change the type back",
+                today.name()
+            )));
+        }
+    }
     Ok(())
+}
+
+/// An erasure goes by today's model, and so would miss what an earlier formula has made of a personal value.
+fn check_can_be_erased(source: &Source, record: &SourceRecord) -> Result<()> {
+    let Some((column, ingredient)) = record.once_derived_from_personal(source) else {
+        return Ok(());
+    };
+
+    Err(Error::usage(format!(
+        "`{column}` of source `{}` was worked out from the personal `{ingredient}`, and the vault keeps those values. \
+         So that an erasure finds them, make `{column}` `personal` too, or give the new column another name with no `was`",
+        source.name
+    )))
 }

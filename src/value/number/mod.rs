@@ -11,5 +11,5 @@ pub(super) use clue::clue;
 pub use currency::split_currency;
 pub(super) use decimal::write_decimal;
 pub(super) use notation::DecimalMark;
-pub use notation::parts;
+pub use notation::{is_same_amount, parts};
 pub(super) use parse::{parse, usual};

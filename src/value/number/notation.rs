@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use bigdecimal::BigDecimal;
+
 /// From a full-width character of East Asian keyboards down to its ASCII twin.
 const FULL_WIDTH_OFFSET: u32 = '０' as u32 - '0' as u32;
 
@@ -35,6 +37,14 @@ pub fn is_group_spacer(character: char) -> bool {
         character,
         ' ' | '\u{a0}' | '\u{202f}' | '\u{2009}' | '\'' | '’'
     )
+}
+
+/// Whether two texts are the same, or plain numbers that differ only in their zeros, as `14` and `14.00` do.
+pub fn is_same_amount(one: &str, other: &str) -> bool {
+    match (one.parse::<BigDecimal>(), other.parse::<BigDecimal>()) {
+        (Ok(one), Ok(other)) => one == other,
+        _ => one == other,
+    }
 }
 
 #[inline]

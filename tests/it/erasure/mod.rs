@@ -1,6 +1,7 @@
 //! Erasing a person.
 
 mod command;
+mod earlier_models;
 mod tokens;
 mod values;
 

@@ -195,22 +195,23 @@ satellites: { a: { of: order, from: s, columns: [c, address, n] } }",
 }
 
 #[test]
-fn a_value_that_no_longer_fits_its_type_is_erased_too() {
+fn a_quarantined_event_loses_its_text_if_its_row_is_theirs() {
     let world = World::new(
         "
-sources: { s: { delivery: snapshot, columns: { k: text, phone: { type: text, personal: customer }, price: integer } } }
-hubs: { customer: { key: k } }
-satellites: { a: { of: customer, from: s, columns: [price] } }",
+sources:
+  s:
+    delivery: cdc
+    operation: { column: op, delete: D, of: order }
+    unchanged: SAME
+    on_bad_row: quarantine
+    columns: { op: text, o: text, k: text, name: { personal: customer }, n: integer }
+hubs: { customer: { key: k, from: s }, order: { key: o } }
+satellites: { a: { of: order, from: s, columns: [k, name, n] } }",
     );
-    world
-        .load("s", 1, "k,phone,price / C1,555-0101,10 / C2,123,5")
-        .ok();
+    let batches = ["I,O1,C1,Ann,1", "U,O1,SAME,Zebedee,x / I,O2,C2,Ben,2"];
+    world.loads("s", "op,o,k,name,n", &batches);
 
-    world.edit("type: text", "type: integer");
     world.run(ERASE).ok();
-    world.edit("type: integer", "type: text");
-    world.run("migrate").ok();
 
-    assert_eq!(world.csv("export s"), "k,phone,price / C1,,10 / C2,123,5");
-    world.verify();
+    assert_eq!(world.q("select raw from quarantine"), "(erased)");
 }

@@ -255,6 +255,7 @@ impl Planner<'_> {
             has_same_meaning: changed_meaning(old, new).is_none(),
             lost_columns: old.columns_missing_in(new),
             gained_columns: new.columns_missing_in(old),
+            old_types: old.types_that_differ_in(new),
         });
     }
 

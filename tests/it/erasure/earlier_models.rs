@@ -1,0 +1,151 @@
+//! An erasure reaches what an earlier model has made of a value.
+
+use super::ERASE;
+use crate::support::{World, everything};
+
+const INITIALS: &str = "
+sources:
+  s:
+    delivery: snapshot
+    columns: { o: text, k: text, name: { personal: customer }, start: { substring: { of: name, start: 1, length: 5 } } }
+hubs: { customer: { key: k }, order: { key: o } }
+links: { sale: { kind: counter, from: s, hubs: [customer, order], columns: [start] } }
+satellites:
+  with_key: { of: order, from: s, columns: [k, start] }";
+
+fn loaded(model: &str) -> World {
+    let world = World::new(model);
+
+    world
+        .load("s", 1, "o,k,name / O1,C1,Zebedee / O2,C2,Quentin")
+        .ok();
+    world
+}
+
+#[track_caller]
+fn assert_only_others_are_left(world: &World) {
+    let stored = everything(&world.session, "vault");
+
+    assert!(!stored.contains("Zeb") && stored.contains("Quent"));
+    world.verify();
+}
+
+#[test]
+fn old_rows_lose_what_each_earlier_formula_has_given() {
+    let world = loaded(INITIALS);
+    for (was, length) in [(5, 4), (4, 1)] {
+        world.edit(&format!("length: {was}"), &format!("length: {length}"));
+        world.run("rebuild order").ok();
+    }
+
+    world.run(ERASE).ok();
+
+    assert_only_others_are_left(&world);
+    assert_eq!(
+        world.csv("balance sale --by start --known-at 1"),
+        "start,rows / Quent,1 / ,1"
+    );
+}
+
+#[test]
+fn so_do_those_of_a_table_that_lacks_the_persons_key() {
+    let world = loaded(&INITIALS.replace("[k, start]", "[start]"));
+    world.edit("length: 5", "length: 1");
+    world.run("rebuild order").ok();
+
+    world.run(ERASE).ok();
+
+    assert_only_others_are_left(&world);
+}
+
+#[test]
+fn a_column_that_was_derived_from_a_personal_one_must_stay_personal() {
+    let world = loaded(INITIALS);
+    world.edit("of: name", "of: o");
+    world
+        .run("rebuild order")
+        .ends(2, &["`start`", "`name`", "another name"]);
+
+    world.edit("start: { sub", "prefix: { sub");
+    world.edit("[start]", "[prefix]");
+    world.edit("[k, start]", "[k, prefix]");
+    world.run("rebuild order").ok();
+    world.run(ERASE).ok();
+
+    assert_only_others_are_left(&world);
+}
+
+#[test]
+fn a_batch_that_has_lost_the_spelling_of_the_key_is_reached() {
+    let world = World::new(&INITIALS.replace("k: text", "k: integer"));
+    world
+        .load("s", 1, "o,k,name / O1,007,Zebedee / O2,2,Quentin")
+        .ok();
+    world.edit("k: integer", "k: text");
+    world.run("rebuild customer").ok();
+
+    world.run("erase customer 007 --reason asked --yes").ok();
+
+    assert_only_others_are_left(&world);
+}
+
+#[test]
+fn a_column_with_tokens_keeps_its_type() {
+    let world = World::new(
+        "
+sources: { s: { delivery: snapshot, columns: { k: text, card: { type: bigint, personal: customer } } } }
+hubs: { customer: { key: k }, card: { key: card } }
+links: { holds: { from: s, hubs: [customer, card] } }",
+    );
+    world.load("s", 1, "k,card / C1,4711").ok();
+    world.run(ERASE).ok();
+
+    world.edit("bigint", "text");
+
+    world.run("rebuild card").ends(2, &["`card`", "tokens"]);
+}
+
+#[test]
+fn a_dimension_of_a_derived_source_that_has_left_the_model_is_named() {
+    let dimension = "dimensions: { label: { from: label } }";
+    let world = World::new(&format!(
+        "
+sources:
+  s: {{ delivery: snapshot, columns: {{ k: text, name: {{ personal: customer }} }} }}
+  labels: {{ reads: [sat_a], query: 'select k, name as label from sat_a', columns: {{ k: text, label: text }} }}
+hubs: {{ customer: {{ key: k }} }}
+satellites:
+  a: {{ of: customer, from: s, columns: [name] }}
+  label: {{ of: customer, from: labels, columns: [label] }}
+{dimension}"
+    ));
+    world.load("s", 1, "k,name / C1,Zebedee / C2,Quentin").ok();
+    world.edit(dimension, "");
+
+    world.run(ERASE).ends(4, &["dim_label", "rawvault drop"]);
+
+    world.run("drop dim_label --yes").ok();
+    world.run(ERASE).ok();
+    assert_only_others_are_left(&world);
+}
+
+#[test]
+fn a_value_that_no_longer_fits_its_type_is_erased_too() {
+    let world = World::new(
+        "
+sources: { s: { delivery: snapshot, columns: { k: text, phone: { type: text, personal: customer }, price: integer } } }
+hubs: { customer: { key: k } }
+satellites: { a: { of: customer, from: s, columns: [price] } }",
+    );
+    world
+        .load("s", 1, "k,phone,price / C1,555-0101,10 / C2,123,5")
+        .ok();
+
+    world.edit("type: text", "type: integer");
+    world.run(ERASE).ok();
+    world.edit("type: integer", "type: text");
+    world.run("migrate").ok();
+
+    assert_eq!(world.csv("export s"), "k,phone,price / C1,,10 / C2,123,5");
+    world.verify();
+}
