@@ -250,19 +250,50 @@ pub fn load_dates<'a>(
     since: Ldts,
     left_out: Option<LoadId>,
 ) -> Result<BTreeSet<Ldts>> {
+    let dates = txn.all(&sql!(
+        file "ledger_dates",
+        since,
+        stands = stands(txn)?,
+        tables = all_table_names(model, tables),
+        left_out = Sql::loads(left_out)
+    ))?;
+    Ok(BTreeSet::from_iter(dates))
+}
+
+/// Whether a standing load of another source has fed one of these tables, at this load date or later.
+pub fn has_other_feeder<'a>(
+    txn: &Txn,
+    model: &'a Model,
+    source: &Source,
+    tables: impl Iterator<Item = &'a Ident>,
+    since: Ldts,
+) -> Result<bool> {
+    txn.one(&sql!(
+        "select exists (select from loads l \
+         where l.ldts >= {since} and l.source <> all({names}) and l.written ?| {tables} and {stands})",
+        since,
+        names = all_names(source),
+        tables = all_table_names(model, tables),
+        stands = stands(txn)?
+    ))
+}
+
+/// An array of every name that some tables have had.
+fn all_table_names<'a>(model: &'a Model, tables: impl Iterator<Item = &'a Ident>) -> Sql {
     let names = tables.flat_map(|table| {
         let former_names = model.former_tables.get(table).into_iter().flatten();
         former_names.chain([table])
     });
 
-    let dates = txn.all(&sql!(
-        file "ledger_dates",
-        since,
-        stands = stands(txn)?,
-        tables = Sql::array(Type::Text, names),
-        left_out = Sql::loads(left_out)
-    ))?;
-    Ok(BTreeSet::from_iter(dates))
+    Sql::array(Type::Text, names)
+}
+
+/// Whether the vault may hold values of a source, from a load or an import, even one that no longer stands.
+pub fn may_have_values(txn: &Txn, source: &Source) -> Result<bool> {
+    txn.one(&sql!(
+        "select exists (select from loads where source = any({names}) or imported is not null)",
+        names = all_names(source)
+    ))
 }
 
 /// The files that a run has hashed, because they seemed to have changed.

@@ -74,6 +74,7 @@ mod server_features;
 mod settling;
 mod soak;
 mod source_queries;
+mod successors;
 mod summaries;
 mod support;
 mod tampering;

@@ -55,10 +55,7 @@ pub fn history_problems(engine: &Engine, txn: &Txn, ledger: &Ledger) -> Result<H
 
     match txn.isolated(|| compare_all(engine, txn, ledger, &elements, &mut problems)) {
         Err(error) if error.kind() == ErrorKind::Refused => {
-            // The checks of the journal and of each table name damage themselves.
-            if !matches!(error.refusal(), Some(Refusal::Damaged(_))) {
-                problems.of_journal.push(error.to_string());
-            }
+            problems.of_journal.push(error.to_string());
 
             let reasons = elements
                 .iter()

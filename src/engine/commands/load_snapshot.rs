@@ -154,6 +154,18 @@ impl<'a> Snapshot<'a> {
             snapshot.base = None;
         }
 
+        // A table's `from` may have named another source for a while.
+        if snapshot.base.is_some() {
+            let targets = route
+                .targets
+                .iter()
+                .filter(|table| !table.stores_only_keys());
+            let tables = targets.map(|element| &element.table);
+            if ledger::has_other_feeder(txn, engine.model(), source, tables, load.ldts)? {
+                snapshot.base = None;
+            }
+        }
+
         Ok(Some(snapshot))
     }
 

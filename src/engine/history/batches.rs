@@ -39,6 +39,8 @@ pub struct Batch<'a> {
     coverage: Coverage,
     /// The batch of the same source before it.
     pub previous: Option<BatchIndex>,
+    /// Since the `previous` one, a batch of another source has had a word on one of its tables.
+    pub follows_other_source: bool,
     /// The positions of loads before this date have been reset.
     pub positions_since: Ldts,
 }
@@ -78,6 +80,7 @@ impl<'a> Batches<'a> {
 
         let mut known_rules = HashMap::new();
         let mut last_of_source = HashMap::new();
+        let mut last_source_of_table = HashMap::new();
         for (index, standing) in request.batches.iter().enumerate() {
             let load = standing.load;
             let description = batches.lineage.description(index);
@@ -98,6 +101,14 @@ impl<'a> Batches<'a> {
             let last_reset = previous.map_or(Ldts::GHOST, |previous| {
                 batches.list[previous].positions_since
             });
+
+            let mut follows_other_source = false;
+            for element in &standing.tables {
+                let last_source = last_source_of_table.insert(&element.table, &load.source);
+                let is_other = last_source.is_some_and(|source| *source != load.source);
+                follows_other_source |= is_other && !element.stores_only_keys();
+            }
+
             let stored_coverage = &batches.lineage.description(index).coverage;
             let conversion = &batches.rules[rules].conversion;
             batches.list.push(Batch {
@@ -105,6 +116,7 @@ impl<'a> Batches<'a> {
                 rules,
                 coverage: conversion.coverage_of(load.load_id, stored_coverage)?,
                 previous,
+                follows_other_source,
                 positions_since: if load.coverage.as_snapshot {
                     load.ldts
                 } else {

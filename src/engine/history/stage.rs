@@ -187,7 +187,8 @@ impl<'a> Stager<'a> {
                 Some((run, same))
                     if can_repeat
                         && *same == operation
-                        && self.batches.list[batch].previous == Some(run.last) =>
+                        && self.batches.list[batch].previous == Some(run.last)
+                        && !self.batches.list[batch].follows_other_source =>
                 {
                     run.last = batch;
                 }

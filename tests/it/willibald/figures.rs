@@ -102,7 +102,8 @@ pub fn figures(world: &World) {
             ["700", "795", "965"],
         ),
         (
-            "select count(vereins_partner_id) from link_customer_club join hub_club using (club_hk) \
+            "select count(vereins_partner_id) from link_customer_club \
+             join (select * from hub_club offset 0) club using (club_hk) \
              where link_customer_club.ldts <= $T",
             ["138", "167", "223"],
         ),
