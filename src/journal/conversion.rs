@@ -78,8 +78,10 @@ impl Conversion {
         )
         .ok_or_else(|| damage(journal, "its rules name a column that it lacks"))?;
 
+        // History refuses a standing batch whose coverage does not fit. An undone one must still be read for an erasure.
         let stored = &conversion.description.coverage;
-        conversion.coverage = conversion.coverage_of(journal.load_id, stored)?;
+        let coverage = conversion.coverage_of(journal.load_id, stored);
+        conversion.coverage = coverage.unwrap_or_else(|_| stored.clone());
         Ok(conversion)
     }
 
@@ -220,7 +222,9 @@ impl Conversion {
 
     /// A coverage of this batch, or of one with the same rules, in today's types.
     pub fn coverage_of(&self, load: LoadId, stored: &Coverage) -> Result<Coverage> {
-        coverage_today(&self.source, self.hash_keys, load, stored)
+        let was_text = |column| self.stored_type(column) == Some(Type::Text);
+
+        coverage_today(&self.source, self.hash_keys, load, stored, was_text)
     }
 
     /// The type that a column has in the journal.

@@ -3,27 +3,34 @@
 use crate::error::{Refusal, Result, quoted};
 use crate::index::ColumnIndex;
 use crate::ledger::{Coverage, LoadId};
-use crate::model::{HashKeys, Source};
-use crate::source::flag_value;
+use crate::model::{Column, HashKeys, Source};
+use crate::source::{flag_value, retype};
+use crate::value::Type;
 
 /// Reads each value of a load's coverage again, as if it were given to `--window` or `--scope` today. `source` has the
-/// rules of that load.
+/// rules of that load. A scope that `was_text` was spelled as in the files, and is read as those are.
 pub fn coverage_today(
     source: &Source,
     hash_keys: Option<HashKeys>,
     load: LoadId,
     stored: &Coverage,
+    was_text: impl Fn(ColumnIndex) -> bool,
 ) -> Result<Coverage> {
     let read_again = |column: ColumnIndex, value: &mut Option<String>| -> Result<()> {
         let Some(text) = value else {
             return Ok(());
         };
 
-        *value = flag_value(source, hash_keys, column, text).map_err(|why| {
+        let today = if was_text(column) && source.columns[column].ty != Type::Text {
+            retype(source, column, Type::Text, text)
+        } else {
+            flag_value(source, hash_keys, column, text)
+        };
+        *value = today.map_err(|_| {
+            let Column { name, ty, .. } = &source.columns[column];
             Refusal::Unanswerable(format!(
-                "load {load} has {} in its window or scope, which {why}; give `{}` its earlier type again",
-                quoted(text),
-                source.columns[column].name
+                "load {load} has {} in its window or scope, which is no {ty}; give `{name}` its earlier type again, or undo that load first",
+                quoted(text)
             ))
         })?;
         Ok(())

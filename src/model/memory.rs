@@ -93,13 +93,11 @@ impl SourceRecord {
 
             // A `was` may join two columns that the vault has taken for different ones.
             let place = columns.iter().position(|record| record.is_of(column));
-            let mut today = ColumnRecord::of(source, index);
-
-            // The journal and the old rows keep what an earlier formula has given.
-            for earlier in columns.extract_if(.., |record| record.is_of(column)) {
-                today.ingredients.extend(earlier.ingredients);
-            }
-            columns.insert(place.unwrap_or(columns.len()), today);
+            columns.retain(|record| !record.is_of(column));
+            columns.insert(
+                place.unwrap_or(columns.len()),
+                ColumnRecord::of(source, index),
+            );
         }
 
         SourceRecord {
@@ -146,7 +144,20 @@ impl SourceRecord {
         retyped
     }
 
-    /// A column of the source that is not personal, with a personal column that it was once worked out from.
+    /// Adds the columns from which each column was once worked out.
+    pub fn keep_ingredients_of(&mut self, earlier: &SourceRecord) {
+        for column in &mut self.columns {
+            let was_it = |record: &&ColumnRecord| {
+                record.names.iter().any(|name| column.names.contains(name))
+            };
+            let records = earlier.columns.iter().filter(was_it);
+            let ingredients = Vec::from_iter(records.flat_map(|record| &record.ingredients));
+
+            column.ingredients.extend(ingredients.into_iter().cloned());
+        }
+    }
+
+    /// A column of the source, and an ingredient of it that belongs to someone whom the column does not.
     pub fn once_derived_from_personal<'a>(&'a self, source: &Source) -> Option<(&'a str, &'a str)> {
         let is_in_model = |record: &&ColumnRecord| {
             let mut columns = source.columns.iter();
@@ -155,15 +166,12 @@ impl SourceRecord {
         let personal_ingredient = |record: &'a ColumnRecord| {
             let names = record.ingredients.iter();
             let mut ingredients = names.filter_map(|name| self.column_first_named(name));
-            let personal = ingredients.find(|ingredient| ingredient.is_personal())?;
+            let personal = ingredients.find(|ingredient| !record.has_owners_of(ingredient))?;
             Some((record.name(), personal.name()))
         };
 
-        self.columns
-            .iter()
-            .filter(is_in_model)
-            .filter(|record| !record.is_personal())
-            .find_map(personal_ingredient)
+        let mut columns = self.columns.iter().filter(is_in_model);
+        columns.find_map(personal_ingredient)
     }
 
     fn column_first_named(&self, name: &str) -> Option<&ColumnRecord> {
@@ -214,10 +222,13 @@ impl ColumnRecord {
         }
     }
 
-    fn is_personal(&self) -> bool {
-        self.owners
-            .as_ref()
-            .is_some_and(|owners| !owners.is_empty())
+    fn has_owners_of(&self, other: &ColumnRecord) -> bool {
+        let is_owner = |wanted: &OwnerRecord| {
+            let mut owners = self.owners.iter().flatten();
+            owners.any(|owner| owner.hub == wanted.hub && owner.key == wanted.key)
+        };
+
+        other.owners.iter().flatten().all(is_owner)
     }
 
     pub fn is_of(&self, column: &Column) -> bool {

@@ -1,4 +1,4 @@
-//! A column's new type holds for a batch's rules and a table's old rows too.
+//! A column's new type holds for a batch's rules too. A new type or kind misreads no old row.
 
 use crate::support::World;
 
@@ -143,4 +143,61 @@ fn old_rows_that_mean_the_same_are_still_shown() {
         world.csv("balance l --sum amount --known-at 2"),
         "rows,amount / 1,120"
     );
+}
+
+#[test]
+fn a_scope_that_was_text_is_read_as_the_files_are() {
+    let world = world("text", "scope: w, decimal: ','");
+    world
+        .load("s", 1, "k;w;amount / A;1.000;1 / B;2.000;100")
+        .ok();
+    let emptying = "s --scope w=2.000 --allow-shrink";
+    world.load(emptying, 2, "k;w;amount / A;1.000;1").ok();
+
+    retype(&world, "text", "numeric");
+
+    assert_eq!(world.csv("balance l"), "rows,amount / 1,1");
+}
+
+#[test]
+fn a_column_that_returns_with_another_type_is_not_misread() {
+    let world = World::new(
+        "
+sources: { s: { delivery: snapshot, decimal: ',', columns: { k: text, v: text, n: integer } } }
+hubs: { k: { key: k } }
+satellites: { a: { of: k, from: s, columns: [n, v] } }",
+    );
+    world.load("s", 1, "k;v;n / A;1.234;1").ok();
+    world.edit("[n, v]", "[n]");
+    world.run("rebuild sat_a").ok();
+
+    world.edit("[n]", "[n, v]");
+    world.edit("v: text", "v: numeric");
+    world.run("migrate").ends(2, &["rebuild"]);
+    world.run("rebuild sat_a").ok();
+
+    assert_eq!(world.csv("balance sat_a --sum v"), "rows,v / 1,1234");
+    world
+        .run("balance sat_a --sum v --known-at 1")
+        .refused(&["misread"]);
+}
+
+#[test]
+fn a_link_changes_its_kind_both_ways_and_no_old_row_is_miscounted() {
+    let world = world("text", "on_late: restate");
+    world.load("s", 1, "k,w,amount / A,x,10 / B,y,20").ok();
+
+    for (was, kind, entry) in [
+        ("counter", "transactional", 1),
+        ("transactional", "counter", 2),
+    ] {
+        world.edit(was, kind);
+        world.run("rebuild link_l").ok();
+
+        assert_eq!(world.csv("balance l"), "rows,amount / 2,30");
+        world
+            .run(&format!("balance l --known-at {entry}"))
+            .refused(&["misread"]);
+    }
+    world.verify();
 }

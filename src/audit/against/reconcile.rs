@@ -11,6 +11,7 @@ use crate::engine::delivery::{self, Extraction, Instants, OpenBatch};
 use crate::engine::pipeline::{self, Ground, LoadContext, Purpose, SetAsideLine, StagedBatch};
 use crate::engine::{Batch, Engine};
 use crate::error::{Refusal, Result};
+use crate::journal::coverage_today;
 use crate::ledger::{Coverage, Entry, Ledger};
 use crate::model::{Element, Model, Source};
 use crate::rules::routing::Route;
@@ -116,7 +117,8 @@ fn coverage(
         return delivery::coverage(model, source, batch, ldts);
     };
 
-    let mut coverage = load.coverage.clone();
+    let hash_keys = model.hash_keys();
+    let mut coverage = coverage_today(source, hash_keys, load.load_id, &load.coverage, |_| false)?;
     let asked_scopes = delivery::added_scopes(model, source, batch)?;
     coverage.added.extend(asked_scopes);
     Ok(coverage)

@@ -72,7 +72,7 @@ pub fn search<'a>(
                 persons: conversion.source.persons.clone(),
                 ..source.clone()
             },
-            keys: keys_as_spelled_in(&conversion, erasing.keys, people),
+            keys: keys_as_spelled_in(&conversion, erasing, people),
             conversion,
             suspects: Vec::new(),
         };
@@ -132,12 +132,18 @@ pub fn rewrite(
 }
 
 /// A batch that was stored under an earlier type of the key has lost that key's spelling. It has `007` as `7`.
+/// In a standing batch, `7` is a person whom the hub has, and who can be erased by that key.
 fn keys_as_spelled_in<'a>(
     conversion: &Conversion,
-    erased: &'a ErasedKeys,
+    erasing: Erasing<'a>,
     people: &People,
 ) -> Cow<'a, ErasedKeys> {
-    let mut keys = Cow::Borrowed(erased);
+    let mut keys = Cow::Borrowed(erasing.keys);
+    let mut standing = erasing.ledger.batches();
+    if standing.any(|(_, journal)| journal.is_version_of(&conversion.journal)) {
+        return keys;
+    }
+
     let is_doubtful = |column: &ColumnIndex| conversion.doubtful.contains(column);
 
     for person in &conversion.source.persons {

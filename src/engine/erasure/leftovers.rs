@@ -48,7 +48,7 @@ pub fn erase_in_tables(
             && let Some(rows) = erase_in_dimension(erasing, &Ident::stored(table), shape, traces)?
         {
             changed.push((table.clone(), rows));
-            true
+            !has_derived_values(model, shape)
         } else {
             false
         };
@@ -63,7 +63,7 @@ pub fn erase_in_tables(
 }
 
 /// Blanks the personal values of a dimension that has left the model. It is computed anew if it returns. Returns
-/// `None` if it cannot tell which those are.
+/// `None` if its keys are no longer those of its hub.
 fn erase_in_dimension(
     erasing: Erasing,
     table: &Ident,
@@ -71,16 +71,6 @@ fn erase_in_dimension(
     traces: &Traces,
 ) -> Result<Option<u64>> {
     let model = erasing.engine.model();
-
-    // Nothing says whose values a derived source's columns hold.
-    let is_derived = |name: &str| {
-        let mut sources = model.derived_sources().into_iter();
-        sources.any(|source| source.column_once_named(name).is_some())
-    };
-    if !shape.personal_attributes(is_derived).is_empty() {
-        return Ok(None);
-    }
-
     let columns = shape.personal_attributes(|name| is_personal(model, name));
     let mut hubs = model.elements.iter().filter(|element| element.is_hub());
 
@@ -106,6 +96,16 @@ fn erase_in_dimension(
         + left_out.blank(erasing.txn, &columns, &Vec::from_iter(keys))?;
     let is_reached = columns.is_empty() || !left_out.has_orphans(erasing.txn)?;
     Ok(is_reached.then_some(rows))
+}
+
+/// Nothing says whose values a derived source's columns hold.
+fn has_derived_values(model: &Model, dimension: &Shape) -> bool {
+    let is_derived = |name: &str| {
+        let mut sources = model.derived_sources().into_iter();
+        sources.any(|source| source.column_once_named(name).is_some())
+    };
+
+    !dimension.personal_attributes(is_derived).is_empty()
 }
 
 fn is_personal(model: &Model, name: &str) -> bool {

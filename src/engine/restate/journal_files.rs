@@ -309,7 +309,7 @@ impl OldLoad<'_> {
             ledger.has_fed(load.load_id, &element.table)
         });
         let hash_keys = engine.model().hash_keys();
-        let coverage = coverage_today(source, hash_keys, load.load_id, &load.coverage)?;
+        let coverage = coverage_today(source, hash_keys, load.load_id, &load.coverage, |_| false)?;
         let mut admission = Admission::new(source, &route, &coverage);
 
         lines.groups(|lines| {

@@ -15,7 +15,7 @@
 //! | `difference` | Compares them with those that it should have. `verify` reports the result. |
 //! | `planner` | Turns the differences into rows to remove and rows to add. |
 //! | `write` | Writes the differences, and keeps the old rows. |
-//! | `retyping` | Tells whether those can still be read after a change of type. |
+//! | `retyping` | Tells whether those can still be read after a change of kind or type. |
 //! | `old_files` | Opens old loads' files again. `journal_files` reads one load's into the journal. |
 
 mod catch_up;

@@ -1,4 +1,4 @@
-//! Whether a table's old rows still mean the same after a column has got another type.
+//! Whether a table's old rows still mean the same after a rebuild has changed its kind, or a column's type.
 //!
 //! `--known-at` and `--since-close` have the server cast the old rows to today's types. A cast knows nothing of the
 //! source's `decimal`, `date_format` and `timezone`.
@@ -14,8 +14,23 @@ use crate::store::schema::EmptiedTable;
 use crate::store::{Txn, restated};
 use crate::value::{Type, number};
 
-/// Whether a cast would give some old row another value than a rebuild gives it, or none at all.
+/// The columns that say how the rows of some kinds of tables count.
+const COLUMNS_OF_KINDS: [&str; 3] = ["counter", "member", "valid_hk"];
+
 pub fn would_misread_old_rows(
+    model: &Model,
+    txn: &Txn,
+    element: &Element,
+    emptied: &EmptiedTable,
+) -> Result<bool> {
+    let mut changed_columns = emptied.lost_columns.iter().chain(&emptied.gained_columns);
+    let has_other_kind = changed_columns.any(|name| COLUMNS_OF_KINDS.contains(&name.as_str()));
+
+    Ok(has_other_kind || would_miscast(model, txn, element, emptied)?)
+}
+
+/// Whether a cast would give some old row another value than a rebuild gives it, or none at all.
+fn would_miscast(
     model: &Model,
     txn: &Txn,
     element: &Element,

@@ -15,6 +15,15 @@ pub fn obstacle(old: &Shape, new: &Shape) -> Option<String> {
         return None;
     }
 
+    for (name, was) in &old.lost_types {
+        if let Some(now) = new.column(name).filter(|now| !widens(was, &now.ty)) {
+            return Some(format!(
+                "its old rows have `{name}` as {was}, and the column returns as {}",
+                now.ty
+            ));
+        }
+    }
+
     let mut stored = old.columns.iter().filter(|column| column.name != "ledts");
     stored.find_map(|was| {
         column_obstacle(was, new.column(&was.name))

@@ -48,6 +48,9 @@ pub struct Shape {
     /// The vault has changed while the model lacked the table.
     #[serde(default)]
     pub is_left_behind: bool,
+    /// The type of each column that the table has lost. Its old rows still have those.
+    #[serde(default, skip_serializing_if = "Facts::is_empty")]
+    pub lost_types: Facts,
 }
 
 /// Parts of the model, each under a name and as text.
@@ -254,24 +257,35 @@ impl Shape {
         missing.map(|column| column.name.clone()).collect()
     }
 
-    /// The types of its columns that have another type in another shape.
+    /// The types of its columns, and of those that it has lost, that have another type in another shape.
     pub fn types_that_differ_in(&self, other: &Shape) -> BTreeMap<String, Type> {
-        let differs = |column: &&Column| {
-            let namesake = other.column(&column.name);
-            namesake.is_some_and(|namesake| namesake.ty != column.ty)
+        let differs = |(name, ty): &(&String, &String)| {
+            let namesake = other.column(name);
+            namesake.is_some_and(|namesake| namesake.ty != **ty)
         };
-        let with_type = |column: &Column| Some((column.name.clone(), column.ty.parse().ok()?));
+        let parsed = |(name, ty): (&String, &String)| Some((name.clone(), ty.parse().ok()?));
 
-        self.columns
-            .iter()
+        self.types_ever()
             .filter(differs)
-            .filter_map(with_type)
+            .filter_map(parsed)
             .collect()
+    }
+
+    fn types_ever(&self) -> impl Iterator<Item = (&String, &String)> {
+        let types = self.columns.iter().map(|column| (&column.name, &column.ty));
+        types.chain(&self.lost_types)
     }
 
     /// Takes over what the vault must go on knowing of the table's past.
     pub fn carry_over(&mut self, earlier: &Shape, model: &Model) {
         self.keeps_keys_until = earlier.keeps_keys_until;
+
+        if !self.is_derived() {
+            let lost = earlier
+                .types_ever()
+                .filter(|(name, _)| self.column(name).is_none());
+            self.lost_types = lost.map(|(name, ty)| (name.clone(), ty.clone())).collect();
+        }
 
         if let (Some(meaning), Some(earlier)) = (&mut self.meaning, &earlier.meaning) {
             meaning.carry_over(earlier, model);

@@ -103,11 +103,16 @@ pub fn record(txn: &Txn, model: &Model, catalog: &Catalog, plan: &mut Plan) -> R
 
     for source in &model.sources {
         let earlier = memory.record_of(source);
-        let record = SourceRecord::of(source, earlier);
+        let mut record = SourceRecord::of(source, earlier);
 
-        if let Some(earlier) = earlier {
+        if let Some(earlier) = earlier.filter(|&earlier| *earlier != record) {
             check_erasures_hold(txn, earlier, &record)?;
-            check_can_be_erased(source, &record)?;
+
+            // The journal and the old rows keep what an earlier formula has given.
+            if txn.format == Format::Three && ledger::may_have_values(txn, source)? {
+                record.keep_ingredients_of(earlier);
+                check_can_be_erased(source, &record)?;
+            }
         }
         if earlier != Some(&record) {
             changed.insert(record.first_name().to_owned(), record);
@@ -158,7 +163,7 @@ fn check_can_be_erased(source: &Source, record: &SourceRecord) -> Result<()> {
 
     Err(Error::usage(format!(
         "`{column}` of source `{}` was worked out from the personal `{ingredient}`, and the vault keeps those values. \
-         So that an erasure finds them, make `{column}` `personal` too, or give the new column another name with no `was`",
+         So that an erasure finds them, make `{column}` `personal` to the same hub, or give the new column another name with no `was`",
         source.name
     )))
 }

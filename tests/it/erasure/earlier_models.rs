@@ -149,3 +149,48 @@ satellites: { a: { of: customer, from: s, columns: [price] } }",
     assert_eq!(world.csv("export s"), "k,phone,price / C1,,10 / C2,123,5");
     world.verify();
 }
+
+#[test]
+fn a_formula_cannot_move_to_another_persons_column() {
+    let model = INITIALS.replace(
+        "o: text,",
+        "o: text, clerk: { personal: order, optional: true },",
+    );
+    let world = loaded(&model);
+
+    world.edit("of: name", "of: clerk");
+
+    world.run("rebuild order").ends(2, &["`start`", "`name`"]);
+}
+
+#[test]
+fn a_formula_is_free_to_change_before_the_first_load() {
+    let world = World::new(INITIALS);
+    world.run("migrate").ok();
+
+    world.edit("of: name", "of: o");
+    world.run("rebuild order").ok();
+
+    world.loads("s", "o,k,name", &["O1,C1,Ann", "O1,C1,Bea"]);
+    world.verify();
+}
+
+#[test]
+fn an_undone_scope_that_no_longer_fits_its_type_does_not_stop_it() {
+    let world = World::new(
+        "
+sources: { s: { delivery: snapshot, scope: shop, columns: { k: text, shop: text, name: { personal: customer } } } }
+hubs: { customer: { key: k } }
+satellites: { a: { of: customer, from: s, columns: [shop, name] } }",
+    );
+    let lines = "k,shop,name / C1,1,Zebedee / C2,1,Quentin";
+    world.load("s", 1, lines).ok();
+    world.load("s --scope shop=north", 2, lines).ok();
+    world.run("undo 2 --yes").ok();
+    world.edit("shop: text", "shop: integer");
+    world.run("rebuild sat_a").ok();
+
+    world.run(ERASE).ok();
+
+    assert_only_others_are_left(&world);
+}

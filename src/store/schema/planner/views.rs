@@ -52,6 +52,8 @@ impl Planner<'_> {
             let drops = drop_views(table, Some(old));
             self.plan.phases.prepare.extend(drops);
             self.changed.views.extend_from_slice(&names);
+            // A link that is no longer a counter link loses this view.
+            self.changed.views.push(table.affixed("", "_history"));
         }
 
         let is_missing = names.iter().any(|name| !self.catalog.has(name));
