@@ -131,7 +131,7 @@ pub struct Restated {
     pub added: u64,
     /// A digest of what it has put into the table `restated_rows`.
     pub old_rows: Tally,
-    /// A column has got a type that would misread the table's old rows.
+    /// The table has got a kind, or a column a type, by which its old rows would be misread.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_retyped: bool,
 }
@@ -329,7 +329,7 @@ impl Entry {
     /// For a message about an erasure's or a rebuild's entry that [cuts a table off](Self::cuts_off).
     pub fn describe_cut(&self, table: &str) -> String {
         if self.has_retyped(table) {
-            format!("has given a column of {table} a type that would misread its old rows")
+            format!("has given {table} a kind or a column type that would misread its old rows")
         } else {
             format!("has deleted the old rows of {table} after an erasure")
         }
