@@ -78,6 +78,14 @@ pub enum Refusal {
     )]
     DateTaken { load_id: i64 },
 
+    /// The batch is in the vault under another load date.
+    #[error(
+        "load {load_id} has loaded this under another date, {ldts}; if `files` or `timezone` has \
+         changed, change it back, or move the files that are loaded away. To give them their new \
+         dates, undo their loads and name them to `rawvault load`"
+    )]
+    OtherDate { load_id: i64, ldts: String },
+
     /// The source has a newer batch, and nothing shows that this one's date is meant.
     #[error(
         "this batch is older than the source's newest, load {load_id} of {ldts}; check its date, \
@@ -184,7 +192,7 @@ pub enum Refusal {
         key: String,
     },
 
-    /// An older batch lacks a file, and a newer one is complete.
+    /// An older batch lacks a file, and a newer one is complete. If that has no date, `ldts` names its file.
     #[error(
         "{waiting}, and holds back the complete batch of {ldts}; deliver that, or move its files \
          away"

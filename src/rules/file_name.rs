@@ -30,11 +30,20 @@ pub struct Naming {
     pattern: glob::Pattern,
     /// The pattern has `{ldts}`.
     pub is_dated: bool,
+    /// Captures the load date in a path.
+    pub date_regex: Option<Regex>,
+    /// Captures each value that a path gives to a column.
+    pub columns_regex: Option<Regex>,
 }
 
 impl Naming {
     pub fn new(pattern: glob::Pattern, is_dated: bool) -> Naming {
-        Naming { pattern, is_dated }
+        Naming {
+            pattern,
+            is_dated,
+            date_regex: None,
+            columns_regex: None,
+        }
     }
 
     /// For an input that has no pattern: any file fits, and its folder does not count.
@@ -58,6 +67,25 @@ impl Naming {
     pub fn fits(&self, name: FileName) -> bool {
         self.pattern.matches(name.0)
     }
+
+    /// The load date as a path spells it. A name may have only a part of a date that spans folders.
+    pub fn spelled_date<'a>(&self, path: &'a str) -> Option<&'a str> {
+        captured(self.date_regex.as_ref(), path).pop()
+    }
+
+    /// The values that a path gives to columns, as it spells them.
+    pub fn column_values<'a>(&self, path: &'a str) -> Vec<&'a str> {
+        captured(self.columns_regex.as_ref(), path)
+    }
+}
+
+fn captured<'a>(regex: Option<&Regex>, path: &'a str) -> Vec<&'a str> {
+    let Some(captures) = regex.and_then(|regex| regex.captures(path)) else {
+        return Vec::new();
+    };
+    let groups = captures.iter().skip(1).flatten();
+
+    groups.map(|group| group.as_str()).collect()
 }
 
 /// Names sort as people count: `d9.csv` comes before `d10.csv`.

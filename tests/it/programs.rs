@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use nix::sys::signal::Signal;
 
+use crate::support::server::with;
 use crate::support::{Run, Things, World, send_signal, wait_until};
 
 const CURRENT: &str = "select k from sat_thing_current order by 1";
@@ -142,6 +143,72 @@ fn each_value_of_a_variable_has_its_own_cursor() {
 
     world.run("run --var region=north").ok();
     world.run("run --var region=south").ok();
+    assert_eq!(world.q(CURRENT), "A; B");
+}
+
+/// For each load, whether its extract has started at the earliest date.
+const STARTS_ANEW: &str = "select v like '0001%' from sat_thing_history order by ldts";
+
+#[test]
+fn a_variable_has_its_own_cursor_unless_it_is_named_as_a_password() {
+    for (name, expected) in [
+        ("bypass_zone", "t; t"),
+        ("passenger", "t; t"),
+        ("DB_PASS_EU", "t; f"),
+        ("DBPW", "t; f"),
+        ("apiToken", "t; f"),
+    ] {
+        let world = Things::default()
+            .delivery("delta")
+            .setting(&format!(
+                "command: [sh, export.sh, '${{previous_ldts}}', '${{{name}}}']"
+            ))
+            .world();
+        world.write("export.sh", "echo k,v; echo $$,$1");
+
+        for value in ["north-north", "south-south"] {
+            world.run(&format!("run --var {name}={value}")).ok();
+        }
+
+        assert_eq!(world.q(STARTS_ANEW), expected, "{name}");
+    }
+}
+
+#[test]
+fn a_variable_in_the_connection_has_its_own_cursor_unless_it_is_the_password() {
+    for (setting, expected) in [("application_name", "t; t"), ("password", "t; f")] {
+        let world = Things::default().delivery("delta").world();
+        // If the server needs a password, the true one comes later and so counts.
+        let connection = format!("{setting}='${{x}}' {}", with(&world.url, &[]));
+        world.edit(
+            "delivery:",
+            &format!(
+                "connection: \"{connection}\", parameters: previous_ldts, \
+                 query: 'select now()::text as k, $1::timestamptz::text as v', delivery:"
+            ),
+        );
+
+        for value in ["north", "south"] {
+            world.run(&format!("run --var x={value}")).ok();
+        }
+
+        assert_eq!(world.q(STARTS_ANEW), expected, "{setting}");
+    }
+}
+
+#[test]
+fn an_extract_with_just_the_undone_rows_waits_for_a_person() {
+    let world = incremental();
+    add_and_run(&world, "A", 1);
+    add_and_run(&world, "B", 2);
+    world.run("undo 2 --yes").ok();
+
+    for run in ["run", "run --ldts 2024-01-03"] {
+        world.run(run).ends(0, &["undone (load 2)"]);
+    }
+    assert_eq!(world.q(CURRENT), "A");
+
+    world.run("load src").ok();
     assert_eq!(world.q(CURRENT), "A; B");
 }
 

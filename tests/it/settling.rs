@@ -339,3 +339,186 @@ fn a_file_that_was_only_touched_is_hashed_once() {
     assert_ne!(recorded, "");
     assert_eq!(world.q(version), recorded);
 }
+
+#[test]
+fn the_same_bytes_are_other_rows_if_the_path_fills_a_column_otherwise() {
+    let world = things("snapshot, scope: [k]", "k={k}/{ldts}.csv");
+
+    for shop in ["north", "south"] {
+        world.write(&format!("k={shop}/2024-01-01.csv"), "v\ntea\n");
+        world.run("run").ok();
+    }
+
+    assert_eq!(world.csv("export src"), "k,v / north,tea / south,tea");
+    assert_run_does_nothing(&world);
+}
+
+#[test]
+fn a_file_that_is_moved_to_another_value_of_a_column_is_no_retry() {
+    let moved = |files: &str| {
+        let world = things("delta", files);
+        world.write("k=a/2024-01-01.csv", "v\ntea\n");
+        world.run("run").ok();
+        std::fs::rename(world.path("k=a"), world.path("k=b")).unwrap();
+        world
+    };
+
+    let dated = moved("k={k}/{ldts}.csv");
+    dated.run("run").refused(&["load 1 has this load date"]);
+
+    let undated = moved("k={k}/*.csv");
+    undated.run("undo 1 --yes").ok();
+    undated.run("run").ok();
+    assert_eq!(undated.csv("export src"), "k,v / b,tea");
+
+    std::fs::rename(
+        undated.path("k=b/2024-01-01.csv"),
+        undated.path("k=b/old.csv"),
+    )
+    .unwrap();
+    undated.run("run").ok();
+    assert_eq!(undated.q("select count(*) from retries"), "1");
+}
+
+#[test]
+fn a_date_for_the_run_brings_back_no_undone_or_moved_file() {
+    let world = things("delta", "*/*.csv");
+    for (number, rows) in [(1, "a,tea"), (2, "a,mug"), (3, "a,oops")] {
+        deliver(&world, &format!("in/{number}.csv"), rows);
+        world.run(&format!("run --ldts 2024-01-0{number}")).ok();
+    }
+    world.run("undo 3 --yes").ok();
+    std::fs::create_dir(world.path("done")).unwrap();
+    std::fs::rename(world.path("in/1.csv"), world.path("done/1.csv")).unwrap();
+    deliver(&world, "in/4.csv", "b,pot");
+
+    world
+        .run("run --ldts 2024-01-04")
+        .ends(0, &["undone (load 3)"]);
+
+    assert_eq!(history(&world), "tea; mug; pot");
+    assert_eq!(world.q("select max(ldts) = '2024-01-04Z' from loads"), "t");
+
+    deliver(&world, "in/0.csv", "a,cup");
+    world
+        .run("run --ldts 2024-01-05")
+        .refused(&["0.csv", "would overwrite"]);
+}
+
+#[test]
+fn files_that_the_clock_has_dated_are_not_loaded_again_under_the_dates_in_their_names() {
+    let world = things("delta", "in_*.csv");
+    deliver(&world, "in_2024-01-01.csv", "a,tea");
+    deliver(&world, "in_2024-01-02.csv", "b,mug");
+    world.run("run").ok();
+    world.edit("in_*", "in_{ldts}");
+
+    world.run("run").refused(&["load 1", "another date"]);
+    std::fs::remove_file(world.path("in_2024-01-01.csv")).unwrap();
+    world.run("run").refused(&["load 2", "another date"]);
+    world.run("undo 2 --yes").ok();
+    world.run("run").refused(&["bring back load 2"]);
+    world.run("load src in_2024-01-02.csv").ok();
+
+    assert_run_does_nothing(&world);
+    assert_eq!(history(&world), "mug; tea");
+}
+
+#[test]
+fn the_same_bytes_on_the_same_day_of_another_month_are_a_new_batch() {
+    let world = things("snapshot", "{ldts}/in.csv");
+    deliver(&world, "2024/01/05/in.csv", "a,tea");
+    deliver(&world, "2024/02/05/in.csv", "a,tea");
+
+    world.run("run").ok();
+
+    assert_eq!(world.q("select count(*) from loads"), "2");
+}
+
+#[test]
+fn another_time_zone_does_not_load_the_batches_of_a_column_again() {
+    for zone in ["Europe/Berlin", "America/New_York"] {
+        let world = Things::default()
+            .setting("files: in.csv, ldts: at")
+            .columns("k: text, v: text, at: timestamp")
+            .world();
+        world.write(
+            "in.csv",
+            "k,v,at\na,tea,2024-03-01 10:00\na,mug,2024-03-02 10:00\na,mug,2024-03-03 10:00\n",
+        );
+        world.run("run").ok();
+        world.edit("ldts: at", &format!("ldts: at, timezone: {zone}"));
+
+        world
+            .run("run")
+            .refused(&["load 1", "another date", "timezone"]);
+        assert_eq!(world.q("select count(*) from loads"), "3");
+
+        for load in [3, 2, 1] {
+            world.run(&format!("undo {load} --yes")).ok();
+        }
+        world.run("load src in.csv").ok();
+        assert_run_does_nothing(&world);
+        assert_eq!(history(&world), "tea; mug");
+    }
+}
+
+#[test]
+fn an_undated_file_that_waits_fails_the_run_once_a_later_one_is_complete() {
+    let world = things("delta, ready: '{file}.done'", "in*.csv");
+    for number in 1..=3 {
+        deliver(&world, &format!("in{number}.csv"), &format!("a,{number}"));
+    }
+    world.write("in1.csv.done", "");
+    world.run("run").ends(0, &["waits for", "in2.csv.done"]);
+
+    world.write("in3.csv.done", "");
+    world
+        .run("run")
+        .refused(&["in2.csv.done", "holds back", "in3.csv"]);
+    world.run("status").ends(4, &["holds back"]);
+    assert_eq!(history(&world), "1");
+
+    world.write("in2.csv.done", "");
+    world.run("run").ok();
+    assert_eq!(history(&world), "1; 2; 3");
+}
+
+#[test]
+fn the_files_of_a_snapshot_stay_settled_when_the_source_becomes_a_delta() {
+    for (is_undone, expected) in [(true, "cup"), (false, "tea; mug; cup")] {
+        let world = things("snapshot", "in*.csv");
+        deliver(&world, "in1.csv", "a,tea");
+        deliver(&world, "in2.csv", "b,mug");
+        world.run("run").ok();
+        if is_undone {
+            world.run("undo 1 --yes").ok();
+        }
+
+        world.edit("snapshot", "delta");
+        deliver(&world, "in3.csv", "c,cup");
+        world.run("run").ok();
+
+        assert_eq!(history(&world), expected);
+        assert_eq!(
+            world.q("select count(*) from loads where action = 'load'"),
+            "2"
+        );
+    }
+}
+
+#[test]
+fn a_source_needs_attention_while_its_newest_load_has_no_good_row() {
+    let world = Things::default()
+        .delivery("delta")
+        .setting("files: 'in*.csv', on_bad_row: quarantine")
+        .columns("k: text, v: integer")
+        .world();
+    deliver(&world, "in1.csv", "a,tea");
+    world.run("run").ends(4, &["quarantined"]);
+    world.run("status").ends(4, &["quarantined"]);
+
+    deliver(&world, "in2.csv", "a,1");
+    world.run("run").ok();
+    world.run("status").ok();
+}

@@ -21,6 +21,10 @@ use crate::source::server::Snapshots;
 use crate::source::{BatchReader, DatedBatches, InputFiles};
 use crate::store::{Txn, ledger, respelled_keys};
 use crate::value::Ldts;
+use crate::value::time::DAY;
+
+/// No two time zones are further apart than this.
+const WIDEST_ZONE_GAP: i64 = DAY * 26 / 24;
 
 /// `done` hears of each batch as it commits.
 pub fn load(
@@ -253,17 +257,22 @@ impl Request<'_> {
 
     /// The earliest load date whose entries decide what becomes of the batch.
     fn needs_ledger_since(&self) -> Ldts {
+        let is_undated = self.open.ldts.is_none() || self.batch.has_date_of_run;
+
         match self.open.ldts {
             _ if self.batch.replaces => Ldts::GHOST,
-            Some(ldts) => ldts,
             // A file with no date may repeat any earlier one.
-            None if self.batch.is_scheduled && !self.open.files.is_empty() => Ldts::GHOST,
+            _ if is_undated && self.batch.is_scheduled && !self.open.files.is_empty() => {
+                Ldts::GHOST
+            }
+            Some(ldts) => ldts,
             None => Ldts::OPEN,
         }
     }
 
     fn load_date(&self, now: Ldts, ledger: &Ledger) -> Result<(Ldts, Dating)> {
         Ok(match self.open.ldts {
+            Some(ldts) if self.batch.has_date_of_run => (ldts, Dating::Run),
             Some(ldts) => (ldts, Dating::Given),
             None if self.batch.replaces => {
                 (date_of_same_files(&self.open.files, ledger)?, Dating::Given)
@@ -351,8 +360,10 @@ impl Request<'_> {
                 may_build_beside: self.may_build_beside(),
             };
 
+            // The batch may have been loaded under another `timezone`, and so at an earlier date.
+            let since = Ldts(ldts.0.saturating_sub(WIDEST_ZONE_GAP)).max(Ldts::GHOST);
             let work = |txn: &Txn, ledger: &Ledger| load_one(engine, txn, ledger, &arrival);
-            let outcome = session.locked(source, ldts, work, Outcome::ending)?;
+            let outcome = session.locked(source, since, work, Outcome::ending)?;
 
             // What the reading has shown is said once, with the first batch that is loaded.
             if matches!(outcome, Outcome::Loaded { .. }) {

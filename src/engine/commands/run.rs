@@ -205,7 +205,7 @@ impl<'a> Run<'a> {
             })
         };
 
-        let mut pending = match look() {
+        let pending = match look() {
             Ok(pending) => pending,
             Err(error) => {
                 session.record_failure(source, None, "", &error);
@@ -226,11 +226,6 @@ impl<'a> Run<'a> {
             (self.hear)(event);
         }
 
-        if let Some(ldts) = options.ldts
-            && source.ldts.is_none()
-        {
-            give_date(&mut pending.batches, ldts);
-        }
         pending.batches
     }
 
@@ -318,16 +313,5 @@ impl<'a> Run<'a> {
         }
 
         lanes
-    }
-}
-
-/// Gives the date of `run --ldts` to the batches that have none. Each file of a delta needs its own date, so the batches
-/// follow each other by a microsecond.
-fn give_date(batches: &mut [Batch], ldts: Ldts) {
-    let undated = batches.iter_mut().filter(|batch| batch.ldts.is_none());
-
-    for (batch, micros) in undated.zip(ldts.0..) {
-        batch.ldts = Some(Ldts(micros));
-        batch.has_date_of_run = true;
     }
 }

@@ -62,6 +62,7 @@ pub fn status(engine: &Engine, options: &RunOptions) -> Result<Vec<SourceStatus>
             status.add_new_columns(txn, source, &ledger)?;
             status.add_freshness(source, &ledger, txn.clock()?);
             status.add_failure(source, &ledger, &refusals);
+            status.add_quarantined_batch(&ledger);
             status
                 .concerns
                 .extend(derivation::staleness(engine.model(), txn, source)?);
@@ -246,6 +247,21 @@ impl SourceStatus {
             let reason = last.reason.lines().next().unwrap_or_default();
             self.concerns.push(format!(
                 "nothing has been loaded since its last failure: {reason}"
+            ));
+        }
+    }
+
+    /// A load with no good row has brought nothing, though it counts as a delivery.
+    fn add_quarantined_batch(&mut self, ledger: &Ledger) {
+        let newest = ledger.standing().max_by_key(|load| load.place_in_history());
+
+        if let Some(load) = newest
+            && load.rows_quarantined > 0
+            && load.rows_quarantined == load.rows_read
+        {
+            self.concerns.push(format!(
+                "every row of its newest load, {}, was quarantined; the table `quarantine` says why",
+                load.load_id
             ));
         }
     }

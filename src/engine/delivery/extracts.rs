@@ -1,11 +1,13 @@
 //! Running a source's queries and programs.
 
 use std::cell::RefCell;
+use std::sync::LazyLock;
 
+use regex_lite::Regex;
 use typed_index_collections::TiVec;
 
 use crate::engine::batch::Batch;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, replace_password};
 use crate::hash::sha256;
 use crate::index::InputIndex;
 use crate::ledger::Ledger;
@@ -208,7 +210,7 @@ impl Extraction<'_> {
             .flat_map(|word| word.split("${").skip(1));
         let names = names.filter_map(|rest| Some(rest.split_once('}')?.0));
         let passwords = names
-            .filter(|name| names_a_password(name))
+            .filter(|name| may_name_a_password(name))
             .map(|name| variables.get(name));
 
         Ok(Program {
@@ -223,25 +225,51 @@ impl Extraction<'_> {
 
 /// Stands for the values that `--var` gives to an input's query or program, without its passwords.
 fn digest_of_variables(input: &Input, batch: &Batch) -> Option<String> {
-    let is_used = |name: &String| {
-        let is_parameter = input
-            .query
-            .iter()
-            .any(|query| query.parameters.contains(name));
-        is_parameter
-            || input
-                .command
-                .iter()
-                .any(|word| word.contains(&format!("${{{name}}}")))
-    };
-    let mut variables = Vec::from_iter(&batch.variables.0);
-    variables.retain(|(name, _)| is_used(name) && !names_a_password(name));
+    let mut variables = Vec::new();
+
+    for (name, value) in &batch.variables.0 {
+        if chooses_rows(input, name, value) && !names_a_password(name) {
+            // The value may be a whole connection string.
+            variables.push((name, replace_password(value, "")));
+        }
+    }
 
     let text = serde_json::json!(variables).to_string();
     (!variables.is_empty()).then(|| hex::encode(sha256(text.as_bytes())))
 }
 
+/// Whether an input uses a variable anywhere but in the password of its connection.
+fn chooses_rows(input: &Input, name: &String, value: &str) -> bool {
+    let placeholder = format!("${{{name}}}");
+    let Some(query) = &input.query else {
+        return input.command.iter().any(|word| word.contains(&placeholder));
+    };
+
+    let connection = replace_password(query.connection.as_deref().unwrap_or(""), "");
+    let is_user_and_password =
+        connection.contains(&format!("://{placeholder}@")) && value.contains(':');
+    let is_in_connection = connection.contains(&placeholder) && !is_user_and_password;
+
+    query.parameters.contains(name) || is_in_connection
+}
+
+/// Whether a name is a password's, as `DB_PASS_EU` and `apiToken` are, and `bypass_zone` is not.
 fn names_a_password(variable: &str) -> bool {
+    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
+        let anywhere = "PASSW|PASSPHRASE|API_?KEY";
+        let at_end_of_word = "(SECRET|TOKEN|PWD)(S|KEY)?([^A-Z]|$)";
+        let as_word = "(^|[^A-Z])(PASS|PW)[^A-Z]";
+        let at_end_of_name = "(PASS|PW)[^A-Z]*$";
+
+        Regex::new(&[anywhere, at_end_of_word, as_word, at_end_of_name].join("|"))
+            .expect("the expression is valid")
+    });
+
+    PASSWORD.is_match(&variable.to_uppercase())
+}
+
+/// Whether a program's output must not repeat a variable's value. In doubt, it must not.
+fn may_name_a_password(variable: &str) -> bool {
     let variable = variable.to_uppercase();
 
     ["PASS", "PW", "SECRET", "TOKEN", "API_KEY"]

@@ -41,9 +41,32 @@ struct LandedFile<'a> {
     record: InputRecord,
 }
 
+/// Files that form one batch.
+struct Delivery<'a> {
+    /// The load date in their paths.
+    ldts: Option<Ldts>,
+    files: Vec<LandedFile<'a>>,
+}
+
+impl Delivery<'_> {
+    fn paths(&self) -> String {
+        list(self.files.iter().map(|file| file.found.file.path.display()))
+    }
+}
+
+/// What is to be expected of a delivery before its files are read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Prospect {
+    /// There is nothing more to do or to say.
+    Settled,
+    /// It repeats a load, which is still to be recorded or reported.
+    Repeat,
+    New,
+}
+
 /// The first delivery that still lacks a file.
 struct Waiting {
-    ldts: Ldts,
+    ldts: Option<Ldts>,
     message: String,
 }
 
@@ -57,6 +80,8 @@ struct Survey<'a> {
     opener: Opener<'a>,
     options: &'a RunOptions,
     namings: BTreeMap<String, Naming>,
+    /// The date that `run --ldts` gives to the next batch that has none.
+    date_of_run: Option<Ldts>,
     pending: Pending,
 }
 
@@ -127,15 +152,17 @@ impl<'a> Landing<'a> {
             opener: self.opener,
             options: self.options,
             namings: self.namings,
+            date_of_run: self.options.ldts.filter(|_| self.source.ldts.is_none()),
             pending: Pending::default(),
         };
 
         let files = survey.identify(self.found)?;
-        if is_dated {
-            survey.dated(files)?;
+        let deliveries = if is_dated {
+            survey.dated(files)
         } else {
-            survey.undated(files)?;
-        }
+            survey.undated(files)
+        };
+        survey.queue(deliveries)?;
         Ok(survey.pending)
     }
 
@@ -179,13 +206,19 @@ impl<'a> Survey<'a> {
 
     fn record_of(&mut self, input: InputIndex, found: &Found) -> Result<InputRecord> {
         let Listed {
-            path, bytes, stamp, ..
+            path,
+            bytes,
+            stamp,
+            modified,
+            inode,
         } = found.file.clone();
         let record = InputRecord {
             input: self.source.inputs[input].name.to_string(),
             file: Some(recorded_path(&path, &self.model.folder)),
             bytes,
             changed: stamp,
+            modified,
+            inode,
             ..InputRecord::default()
         };
 
@@ -205,12 +238,12 @@ impl<'a> Survey<'a> {
     }
 
     /// Each date's files are a delivery. An undated file, such as a list to join, is part of all.
-    fn dated(&mut self, files: Vec<LandedFile<'a>>) -> Result<()> {
-        let mut deliveries: BTreeMap<(Ldts, Option<LoadId>), Vec<LandedFile>> = BTreeMap::new();
+    fn dated(&mut self, files: Vec<LandedFile<'a>>) -> Vec<Delivery<'a>> {
+        let mut by_date: BTreeMap<(Ldts, Option<LoadId>), Vec<LandedFile>> = BTreeMap::new();
         let mut undated = Vec::new();
         for file in files {
             match file.found.date {
-                Some((ldts, _)) => deliveries
+                Some((ldts, _)) => by_date
                     .entry((ldts, self.batch_of(&file, ldts)))
                     .or_default()
                     .push(file),
@@ -218,9 +251,8 @@ impl<'a> Survey<'a> {
             }
         }
 
-        // A batch that lacks a file holds back those after it, which would make it a late one.
-        let mut waiting: Option<Waiting> = None;
-        for ((ldts, _), mut files) in deliveries {
+        let mut deliveries = Vec::new();
+        for ((ldts, _), mut files) in by_date {
             if Some(ldts) < self.purged_before {
                 if self.ledger.settlements_at(ldts).next().is_none() {
                     self.note(format!(
@@ -232,32 +264,12 @@ impl<'a> Survey<'a> {
             }
 
             files.extend_from_slice(&undated);
-            if !self.is_pending(Some(ldts), &files) {
-                continue;
-            }
-
-            match (self.missing(&files)?, &waiting) {
-                (None, None) => self.add(Some(ldts), &files),
-                (Some(missing), None) => {
-                    let message = format!("{} at {ldts} waits for {missing}", self.source.name);
-                    waiting = Some(Waiting { ldts, message });
-                }
-                (Some(_), Some(_)) => {}
-                (None, Some(waiting)) => {
-                    let held_back = Refusal::HeldBack {
-                        waiting: waiting.message.clone(),
-                        ldts: ldts.to_string(),
-                    };
-                    self.fail(Some(ldts), held_back);
-                    break;
-                }
-            }
+            deliveries.push(Delivery {
+                ldts: Some(ldts),
+                files,
+            });
         }
-
-        if let Some(Waiting { ldts, message }) = waiting {
-            self.wait(Some(ldts), message);
-        }
-        Ok(())
+        deliveries
     }
 
     /// With `scope`, a date may have several batches, and a file stays with the one that it came in.
@@ -280,43 +292,81 @@ impl<'a> Survey<'a> {
         Some(newest.load.load_id)
     }
 
-    fn undated(&mut self, mut files: Vec<LandedFile<'a>>) -> Result<()> {
-        let has_query = self.source.inputs.iter().any(Input::is_extracted);
-        let deliveries = if settlement::loads_each_file_alone(self.source) {
+    fn undated(&self, mut files: Vec<LandedFile<'a>>) -> Vec<Delivery<'a>> {
+        let groups = if settlement::loads_each_file_alone(self.source) {
             settlement::put_full_load_first(&mut files, |file| {
                 let path = file.record.file.as_deref().unwrap_or("");
                 (FileName(path), file.found.file.modified)
             });
             files.into_iter().map(|file| vec![file]).collect()
-        } else if files.is_empty() && !has_query {
+        } else if files.is_empty() && !self.has_query() {
             Vec::new()
         } else {
             vec![files]
         };
 
-        for files in deliveries {
-            // What a query or an `ldts` column holds shows only when it is read.
-            let must_be_read = has_query || self.source.ldts.is_some();
-            if !must_be_read && !self.is_pending(None, &files) {
+        let delivery = |files| Delivery { ldts: None, files };
+        groups.into_iter().map(delivery).collect()
+    }
+
+    fn has_query(&self) -> bool {
+        self.source.inputs.iter().any(Input::is_extracted)
+    }
+
+    /// Makes a batch of each delivery that is not settled. One that lacks a file holds back those
+    /// after it, which would make it a late one.
+    fn queue(&mut self, deliveries: Vec<Delivery>) -> Result<()> {
+        let mut waiting: Option<Waiting> = None;
+
+        for delivery in deliveries {
+            let prospect = self.prospect(&delivery);
+            if prospect == Prospect::Settled {
                 continue;
             }
 
-            if let Some(missing) = self.missing(&files)? {
-                let what = list(files.iter().map(|file| file.found.file.path.display()));
-                self.wait(
-                    None,
-                    format!("{} waits for {missing}, to load {what}", self.source.name),
-                );
-                return Ok(());
+            match (self.missing(&delivery.files)?, &waiting) {
+                (None, None) => self.add(&delivery, prospect),
+                (Some(missing), None) => waiting = Some(self.waiting(&delivery, &missing)),
+                (None, Some(waiting)) if prospect == Prospect::New => {
+                    let held_back = Refusal::HeldBack {
+                        waiting: waiting.message.clone(),
+                        ldts: delivery
+                            .ldts
+                            .map_or_else(|| delivery.paths(), |ldts| ldts.to_string()),
+                    };
+                    self.fail(delivery.ldts, held_back);
+                    break;
+                }
+                (_, Some(_)) => {}
             }
-            self.add(None, &files);
         }
 
+        if let Some(Waiting { ldts, message }) = waiting {
+            self.wait(ldts, message);
+        }
         Ok(())
     }
 
-    /// Whether these files must be read. If not, it reports what there is to say of them.
-    fn is_pending(&mut self, ldts: Option<Ldts>, files: &[LandedFile]) -> bool {
+    fn waiting(&self, delivery: &Delivery, missing: &str) -> Waiting {
+        let source = &self.source.name;
+        let message = match delivery.ldts {
+            Some(ldts) => format!("{source} at {ldts} waits for {missing}"),
+            None => format!("{source} waits for {missing}, to load {}", delivery.paths()),
+        };
+
+        Waiting {
+            ldts: delivery.ldts,
+            message,
+        }
+    }
+
+    /// Judges a delivery by its files alone, and reports a loaded file that has changed.
+    fn prospect(&mut self, &Delivery { ldts, ref files }: &Delivery) -> Prospect {
+        // What a query or an `ldts` column holds shows only when it is read.
+        if ldts.is_none() && (self.has_query() || self.source.ldts.is_some()) {
+            return Prospect::New;
+        }
+
         let inputs: Vec<InputRecord> = files.iter().map(|file| file.record.clone()).collect();
         let delivery = Offer {
             source: self.source,
@@ -337,16 +387,19 @@ impl<'a> Survey<'a> {
             content: None,
         };
 
+        let is_undone =
+            |load| self.ledger.undone_by(load).is_some() && !self.ledger.is_replaced(load);
+
         match settlement::settle(&delivery, self.ledger) {
             // An older batch of this very run may change what becomes of an undone one.
-            Verdict::Settled(load) => {
-                self.ledger.undone_by(load).is_some() && !self.ledger.is_replaced(load)
-            }
+            Verdict::Settled(load) if is_undone(load) => Prospect::Repeat,
+            Verdict::Settled(_) => Prospect::Settled,
+            Verdict::Retry(_) => Prospect::Repeat,
             Verdict::Refuse(changed @ Objection::Changed { .. }) => {
                 self.fail(ldts, changed.into());
-                false
+                Prospect::Settled
             }
-            Verdict::Load | Verdict::Replace(_) | Verdict::Retry(_) | Verdict::Refuse(_) => true,
+            Verdict::Load | Verdict::Replace(_) | Verdict::Refuse(_) => Prospect::New,
         }
     }
 
@@ -372,17 +425,27 @@ impl<'a> Survey<'a> {
         Ok(None)
     }
 
-    fn add(&mut self, ldts: Option<Ldts>, files: &[LandedFile]) {
+    fn add(&mut self, delivery: &Delivery, prospect: Prospect) {
         let mut batch = Batch::new()
             .allow_future(self.options.allow_future)
             .allow_stale(self.options.allow_stale);
-        for file in files {
+        for file in &delivery.files {
             batch = batch.input(&file.input.name, &file.found.file.path);
         }
-        batch.ldts = ldts;
+        batch.ldts = delivery.ldts;
         batch.variables = self.options.variables.clone();
         batch.is_scheduled = true;
         batch.reason = self.options.reason.clone();
+
+        if let (None, Some(date)) = (delivery.ldts, self.date_of_run) {
+            batch.ldts = Some(date);
+            batch.has_date_of_run = true;
+
+            // Each file of a delta needs its own date, so new batches follow each other by a microsecond.
+            if prospect == Prospect::New {
+                self.date_of_run = Some(Ldts(date.0.saturating_add(1)));
+            }
+        }
 
         self.pending.batches.push(batch);
     }

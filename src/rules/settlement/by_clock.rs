@@ -5,18 +5,11 @@ use std::collections::HashMap;
 
 use super::offer::{Asker, File, Offer, loads_each_file_alone};
 use super::verdict::{Objection, Verdict};
-use crate::ledger::{Entry, InputRecord, Ledger, Settlement};
+use crate::ledger::{Entry, Ledger, Settlement};
 
 pub(super) fn repeat<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Verdict<'a>> {
-    if delivery.asker == Asker::Schedule
-        && let Some(verdict) = found_again(delivery, ledger)
-    {
-        return Some(match verdict {
-            Verdict::Settled(load) | Verdict::Retry(load) if made_room(delivery, load, ledger) => {
-                Verdict::Refuse(Objection::UndoneForLateBatch(load))
-            }
-            verdict => verdict,
-        });
+    if let Some(verdict) = scheduled_repeat(delivery, ledger) {
+        return Some(verdict);
     }
 
     // A snapshot that comes again is news: nothing has changed. A delta that comes again is not.
@@ -28,7 +21,21 @@ pub(super) fn repeat<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Verdict
     is_retry.then(|| delivery.retry_of(newest, ledger))
 }
 
-/// The verdict on a delivery that `run` has found before.
+/// The verdict on a delivery that `run` has found before, whatever date it had then.
+pub(super) fn scheduled_repeat<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Verdict<'a>> {
+    if delivery.asker == Asker::Person {
+        return None;
+    }
+
+    Some(match found_again(delivery, ledger)? {
+        Verdict::Settled(load) | Verdict::Retry(load) if made_room(delivery, load, ledger) => {
+            Verdict::Refuse(Objection::UndoneForLateBatch(load))
+        }
+        verdict => verdict,
+    })
+}
+
+/// Looks for the delivery among the settlements, first by its files and then by its rows.
 fn found_again<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Verdict<'a>> {
     // A correction that was loaded from elsewhere does not make the file that it corrects new.
     let newest = predecessor(delivery, ledger, |_| true);
@@ -79,14 +86,18 @@ fn moved<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Settlement<'a>> {
     {
         return None;
     }
+    let files = Vec::from_iter(delivery.files(delivery.inputs));
+    if files.len() < delivery.inputs.len() {
+        return None;
+    }
+
     ledger.settlements().rfind(|settled| {
-        let was_among = |file: &InputRecord| {
-            settled
-                .inputs
-                .iter()
-                .any(|earlier| file.is_same_file(earlier))
+        let was_among = |file: &File| {
+            delivery.files(settled.inputs).any(|earlier| {
+                file.record.is_same_file(earlier.record) && file.is_copy_of(&earlier)
+            })
         };
-        settled.inputs.len() == delivery.inputs.len() && delivery.inputs.iter().all(was_among)
+        delivery.can_match_count_of(settled) && files.iter().all(was_among)
     })
 }
 

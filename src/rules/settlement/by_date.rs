@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::offer::{Asker, Dating, FileSet, Offer};
+use super::offer::{Asker, Dating, File, FileSet, Offer};
 use super::verdict::{Objection, Verdict};
 use crate::ledger::{Entry, Ledger, Settlement};
 
@@ -49,6 +49,44 @@ pub(super) fn repeat<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Verdict
         Some(Verdict::Settled(undone))
     } else {
         Some(delivery.retry_of(undone, ledger))
+    }
+}
+
+/// Objects to a delivery that `run` has found, and that was settled under another date. That happens
+/// when the model has changed how it is dated, and only a person can say which date is right.
+pub(super) fn under_another_date<'a>(
+    delivery: &Offer,
+    ledger: &'a Ledger,
+) -> Option<Objection<'a>> {
+    if delivery.asker == Asker::Person {
+        return None;
+    }
+
+    let offered = FileSet::of(delivery.files(delivery.inputs));
+    let is_offered = |settled: File| {
+        let is_same = |file: &File| {
+            file.is_copy_of(&settled) && file.spelled_date() == settled.spelled_date()
+        };
+        settled.naming.is_dated && offered.named_like(&settled).iter().any(is_same)
+    };
+
+    // Rows hold their date's column, so the batches of two dates never have the same rows.
+    let content = delivery
+        .content
+        .filter(|content| !content.by_file.is_empty());
+    let has_come_as = |settlement: &Settlement| match delivery.dating {
+        Dating::Column => content.is_some_and(|content| content.digest == settlement.load.content),
+        _ => delivery.files(settlement.inputs).any(is_offered),
+    };
+
+    let (undone, standing): (Vec<_>, Vec<_>) = ledger
+        .settlements()
+        .filter(|settlement| settlement.load.ldts != delivery.ldts && has_come_as(settlement))
+        .partition(|settlement| settlement.is_undone);
+
+    match standing.last() {
+        Some(settlement) => Some(Objection::OtherDate(settlement.load)),
+        None => Some(Objection::ContainsUndone(undone.last()?.load)),
     }
 }
 

@@ -43,8 +43,10 @@ pub enum Asker {
 /// Where a delivery's load date comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dating {
-    /// Its path, or `--ldts`.
+    /// Its path, or `load --ldts`.
     Given,
+    /// `run --ldts`. The date is the run's, so the same delivery may have come under another.
+    Run,
     /// A column. Its files hold other batches too.
     Column,
     Clock,
@@ -74,9 +76,24 @@ pub(super) struct File<'a> {
     pub name: FileName<'a>,
     pub naming: &'a Naming,
     pub record: &'a InputRecord,
+    path: &'a str,
 }
 
-impl File<'_> {
+impl<'a> File<'a> {
+    pub(super) fn spelled_date(&self) -> Option<&'a str> {
+        self.naming.spelled_date(self.path)
+    }
+
+    /// The values that its path gives to columns. They are as much a part of its rows as its bytes are.
+    pub(super) fn column_values(&self) -> Vec<&'a str> {
+        self.naming.column_values(self.path)
+    }
+
+    /// Whether both have the same bytes, and get the same values from their paths.
+    pub(super) fn is_copy_of(&self, other: &File) -> bool {
+        self.record.has_bytes_of(other.record) && self.column_values() == other.column_values()
+    }
+
     pub(super) fn has_name_of(&self, other: &File) -> bool {
         self.record.input == other.record.input && self.name == other.name
     }
@@ -125,9 +142,10 @@ impl<'d> Offer<'d> {
 
         inputs.iter().filter_map(move |record| {
             let naming = namings.get(&record.input)?;
-            let name = naming.name(record.file.as_ref()?);
+            let path = record.file.as_ref()?;
             Some(File {
-                name,
+                name: naming.name(path),
+                path,
                 naming,
                 record,
             })
@@ -146,7 +164,7 @@ impl<'d> Offer<'d> {
             && settled.any(|file| offered.has(&file))
     }
 
-    /// Whether it is these very files, by name and bytes.
+    /// Whether it is these very files, by name and bytes. A file that loads alone may be one of them.
     pub(super) fn is_files_of(&self, settlement: &Settlement) -> bool {
         let settled = FileSet::of(self.files(settlement.inputs));
         let same = self
@@ -154,7 +172,13 @@ impl<'d> Offer<'d> {
             .filter(|file| settled.has(file))
             .count();
 
-        same > 0 && same == self.inputs.len() && same == settlement.inputs.len()
+        same > 0 && same == self.inputs.len() && self.can_match_count_of(settlement)
+    }
+
+    /// Whether it has as many inputs as a settlement, or need not. A file that loads alone may have
+    /// come with others, in a snapshot or by `load`.
+    pub(super) fn can_match_count_of(&self, settlement: &Settlement) -> bool {
+        loads_each_file_alone(self.source) || self.inputs.len() == settlement.inputs.len()
     }
 
     /// Whether one of its files lies where one of the load's did.
@@ -185,9 +209,26 @@ impl<'d> Offer<'d> {
             .is_some_and(|content| content.digest == load.content);
 
         // A correction may be the same files, read by a corrected model.
-        let has_its_files = !self.replaces && load.has_same_files(self.inputs);
+        let has_its_files = !self.replaces
+            && load.has_same_files(self.inputs)
+            && self.path_values(self.inputs) == self.path_values(&load.inputs);
 
         has_its_coverage && (has_its_rows || has_its_files)
+    }
+
+    /// The digest of each file whose path fills columns, with those values, in ascending order.
+    fn path_values<'a>(&self, inputs: &'a [InputRecord]) -> Vec<(Option<&'a str>, Vec<&'a str>)>
+    where
+        'd: 'a,
+    {
+        let mut by_file: Vec<_> = self
+            .files(inputs)
+            .map(|file| (file.record.sha256.as_deref(), file.column_values()))
+            .filter(|(_, values)| !values.is_empty())
+            .collect();
+
+        by_file.sort_unstable();
+        by_file
     }
 
     /// Whether a standing load has the content of an undone one, which was then not wrong in itself.
@@ -227,7 +268,8 @@ impl<'d> Offer<'d> {
         match self.dating {
             Dating::Given if has_only_files && !is_recorded => Verdict::Retry(load),
             // Under the clock a name's newest settlement counts, so an older record is not enough.
-            Dating::Clock if has_only_files || is_extract => Verdict::Retry(load),
+            Dating::Clock | Dating::Run if has_only_files => Verdict::Retry(load),
+            Dating::Clock if is_extract => Verdict::Retry(load),
             _ => Verdict::Settled(load),
         }
     }

@@ -24,7 +24,7 @@ enum Phase {
 /// delivery, whatever the clock says.
 pub fn later_loads<'a>(delivery: &Offer, ledger: &'a Ledger) -> Vec<&'a Entry> {
     let is_of_series = delivery.asker == Asker::Schedule
-        && delivery.dating == Dating::Clock
+        && matches!(delivery.dating, Dating::Clock | Dating::Run)
         && loads_each_file_alone(delivery.source);
     let Some(file) = delivery
         .files(delivery.inputs)
@@ -59,9 +59,8 @@ fn original_of<'a>(delivery: &Offer, file: File, ledger: &'a Ledger) -> Option<&
     if ledger.loads().any(|load| delivery.has_file_of(load)) {
         return None;
     }
-    let is_original = |other: File| {
-        other.record.has_bytes_of(file.record) && !file.name.counts_on_from(other.name)
-    };
+    let is_original =
+        |other: File| other.is_copy_of(&file) && !file.name.counts_on_from(other.name);
     ledger
         .standing()
         .rfind(|load| delivery.files(&load.inputs).any(is_original))

@@ -18,7 +18,10 @@ const LONGEST_LEAD: i64 = 2 * DAY;
 pub fn settle<'a>(delivery: &Offer, ledger: &'a Ledger) -> Verdict<'a> {
     let repeat = match delivery.dating {
         _ if delivery.rewrites => None,
-        Dating::Given | Dating::Column => by_date::repeat(delivery, ledger),
+        Dating::Given | Dating::Column => by_date::repeat(delivery, ledger)
+            .or_else(|| by_date::under_another_date(delivery, ledger).map(Verdict::Refuse)),
+        Dating::Run => by_clock::scheduled_repeat(delivery, ledger)
+            .or_else(|| by_date::repeat(delivery, ledger)),
         Dating::Clock => by_clock::repeat(delivery, ledger),
     };
     if let Some(verdict) = repeat {
@@ -130,7 +133,7 @@ fn contained_undone<'a>(
         match delivery.dating {
             Dating::Given => is_of_its_date && (has_its_rows || delivery.extends(undone)),
             Dating::Column => is_of_its_date && has_its_rows,
-            Dating::Clock => {
+            Dating::Clock | Dating::Run => {
                 (has_its_rows || delivery.extends(undone))
                     && !delivery.stands_elsewhere(undone.load, ledger)
             }

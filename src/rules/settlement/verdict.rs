@@ -26,6 +26,8 @@ pub enum Objection<'a> {
     },
     /// This load has its date, and other content.
     DateTaken(&'a Entry),
+    /// This load has it already, under another date.
+    OtherDate(&'a Entry),
     /// This load is newer.
     Late(&'a Entry),
     /// The same, in a source that takes no late batches.
@@ -51,6 +53,10 @@ impl From<Objection<'_>> for Refusal {
             },
             Objection::DateTaken(load) => Refusal::DateTaken {
                 load_id: load.load_id.0,
+            },
+            Objection::OtherDate(load) => Refusal::OtherDate {
+                load_id: load.load_id.0,
+                ldts: load.ldts.to_string(),
             },
             Objection::Late(load) => Refusal::Late {
                 load_id: load.load_id.0,

@@ -35,6 +35,8 @@ pub struct Listed {
     /// Any write changes it.
     pub stamp: Option<String>,
     pub modified: Option<Ldts>,
+    /// Moving a local file does not change it. An object has none.
+    pub inode: Option<u64>,
 }
 
 impl Wildcards {

@@ -1,5 +1,6 @@
 //! Files on this machine.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use super::contract::{Listed, Location, Wildcards};
@@ -33,6 +34,7 @@ impl Location for Local {
                         bytes: metadata.as_ref().map(|metadata| metadata.len()),
                         stamp: metadata.as_ref().map(stamp),
                         modified: metadata.as_ref().and_then(modified),
+                        inode: metadata.as_ref().map(MetadataExt::ino),
                     });
                 }
             }

@@ -198,6 +198,7 @@ impl Location for S3 {
                     bytes: Some(object.size),
                     stamp: Some(stamp(&object)),
                     modified: modified(&object),
+                    inode: None,
                 });
             }
         }

@@ -36,12 +36,12 @@ const STAR_REGEX: &str = "[^/]*?";
 pub struct Pattern {
     wildcards: Wildcards,
     /// Matches the end of a path, from the part that holds the date, and captures the date.
-    date_regex: Option<Regex>,
+    pub(super) date_regex: Option<Regex>,
     /// Matches a path with any number in the date's place. There is none if the date stands beside
     /// another wildcard, since its place is not known then.
     number_regex: Option<Regex>,
     /// Matches the end of a path, from the part that holds the first column, and captures each column.
-    columns_regex: Option<Regex>,
+    pub(super) columns_regex: Option<Regex>,
 }
 
 impl Pattern {

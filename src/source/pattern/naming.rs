@@ -1,10 +1,12 @@
 //! How a source's files are named, apart from where they lie.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use regex_lite::Regex;
 
 use super::syntax::{LDTS, collapse_stars, name_start, to_glob, unusable};
+use super::{Pattern, Variables};
 use crate::error::Result;
 use crate::model::Source;
 use crate::rules::file_name::Naming;
@@ -32,5 +34,10 @@ fn naming(pattern: &str) -> Result<Naming> {
     let glob = collapse_stars(to_glob(&name, "*"));
     let glob = glob::Pattern::new(&glob).map_err(|error| unusable(pattern, error))?;
 
-    Ok(Naming::new(glob, pattern.contains(LDTS)))
+    let of_name = Pattern::new(&name, Path::new(""), &Variables::default())?;
+
+    let mut naming = Naming::new(glob, pattern.contains(LDTS));
+    naming.date_regex = of_name.date_regex;
+    naming.columns_regex = of_name.columns_regex;
+    Ok(naming)
 }
