@@ -175,6 +175,21 @@ fn a_variable_has_its_own_cursor_unless_it_is_named_as_a_password() {
 }
 
 #[test]
+fn a_parameter_from_the_environment_has_its_own_cursor() {
+    let world = Things::default()
+        .delivery("delta")
+        .setting("parameters: [region, previous_ldts]")
+        .setting("query: 'select $1::text || now() as k, $2::timestamptz::text as v'")
+        .world();
+
+    for region in ["north", "south", "north"] {
+        Run::of(world.command("run").env("region", region)).ok();
+    }
+
+    assert_eq!(world.q(STARTS_ANEW), "t; t; f");
+}
+
+#[test]
 fn a_variable_in_the_connection_has_its_own_cursor_unless_it_is_the_password() {
     for (setting, expected) in [("application_name", "t; t"), ("password", "t; f")] {
         let world = Things::default().delivery("delta").world();

@@ -223,11 +223,19 @@ impl Extraction<'_> {
     }
 }
 
-/// Stands for the values that `--var` gives to an input's query or program, without its passwords.
+/// Stands for the values that choose the rows of an input's query or program, without its passwords.
+///
+/// Of the environment's variables, only a query's parameters count. Any other may be a secret.
 fn digest_of_variables(input: &Input, batch: &Batch) -> Option<String> {
-    let mut variables = Vec::new();
+    let mut values = batch.variables.0.clone();
+    for name in input.query.iter().flat_map(|query| &query.parameters) {
+        if let Ok(value) = batch.variables.get(name) {
+            values.insert(name.clone(), value);
+        }
+    }
 
-    for (name, value) in &batch.variables.0 {
+    let mut variables = Vec::new();
+    for (name, value) in &values {
         if chooses_rows(input, name, value) && !names_a_password(name) {
             // The value may be a whole connection string.
             variables.push((name, replace_password(value, "")));
