@@ -198,7 +198,9 @@ impl View {
             "{} was closed through {} by entry {}",
             closing.table, closing.through, entry.load_id
         ));
-        undated.into_iter().for_each(|note| out.note(note));
+        if let Some(note) = undated {
+            out.note(note);
+        }
         Ok(())
     }
 

@@ -1,10 +1,9 @@
-//! The tables `loads`, `retries` and `refusals`.
+//! The tables `loads` and `retries`.
 
 use std::collections::BTreeSet;
 
 use super::format::Format;
 use super::locks;
-use super::quarantine::storable;
 use super::received::{Decode, Received};
 use super::sql::Sql;
 use super::txn::Txn;
@@ -17,16 +16,6 @@ use crate::model::{Ident, Source, TableRename};
 use crate::value::{Ldts, Type};
 
 const LOCK: &str = "the ledger";
-
-/// A row of the table `refusals`.
-pub struct RefusedBatch {
-    pub refused_at: Ldts,
-    pub source: String,
-    pub ldts: Option<Ldts>,
-    /// The names of its files.
-    pub inputs: String,
-    pub reason: String,
-}
 
 /// The newest entry, as far as the next one depends on it.
 #[derive(Default)]
@@ -379,63 +368,6 @@ pub fn record_retry(txn: &Txn, load: &Entry, inputs: &[InputRecord]) -> Result<(
     Ok(())
 }
 
-pub fn record_refusal(
-    txn: &Txn,
-    source: &Ident,
-    ldts: Option<Ldts>,
-    inputs: &str,
-    reason: &str,
-) -> Result<()> {
-    txn.execute(&sql!(
-        file "refuse",
-        source = Sql::text(source),
-        ldts = Sql::value(Type::Timestamptz, ldts.map(String::from).as_deref()),
-        inputs = Sql::text(&storable(inputs)),
-        reason = Sql::text(&storable(reason))
-    ))?;
-
-    Ok(())
-}
-
-/// Returns how many refusals had the old reason.
-pub fn replace_refusal_reason(txn: &Txn, source: &Source, old: &str, new: &str) -> Result<u64> {
-    txn.execute(&sql!(
-        "update refusals set reason = {new} where source = any({source}) and reason = {old}",
-        new = Sql::text(new),
-        source = all_names(source),
-        old = Sql::text(old)
-    ))
-}
-
-pub fn remove_refusals_of(txn: &Txn, source: &Source) -> Result<u64> {
-    txn.execute(&sql!(
-        "delete from refusals where source = any({names})",
-        names = all_names(source)
-    ))
-}
-
-/// Forgets the refused batches that are dated or were offered before this.
-pub fn remove_refusals_before(txn: &Txn, before: Ldts) -> Result<u64> {
-    txn.execute(&sql!(
-        "delete from refusals where least(ldts, refused_at) < {before}",
-        before
-    ))
-}
-
-/// Oldest first, under today's names of their sources.
-pub fn refusals(txn: &Txn, model: &Model) -> Result<Vec<RefusedBatch>> {
-    let mut refusals: Vec<RefusedBatch> = txn.all(&sql!(
-        "select refused_at, source, ldts, inputs, reason from refusals order by refused_at"
-    ))?;
-
-    for refused in &mut refusals {
-        if let Some(source) = model.source_once_named(&refused.source) {
-            refused.source = source.name.to_string();
-        }
-    }
-    Ok(refusals)
-}
-
 impl Decode for Entry {
     fn decode(row: &mut Received) -> Result<Self> {
         let load_id: LoadId = row.take()?;
@@ -485,18 +417,6 @@ impl Decode for Head {
         Ok(Head {
             position: row.take()?,
             chain: row.take()?,
-        })
-    }
-}
-
-impl Decode for RefusedBatch {
-    fn decode(row: &mut Received) -> Result<Self> {
-        Ok(RefusedBatch {
-            refused_at: row.take()?,
-            source: row.take()?,
-            ldts: row.take()?,
-            inputs: row.take()?,
-            reason: row.take()?,
         })
     }
 }

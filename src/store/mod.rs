@@ -26,6 +26,7 @@ mod pristine;
 pub mod published;
 pub mod quarantine;
 mod received;
+pub mod refusals;
 mod relation;
 pub mod respelled_keys;
 pub mod restated;

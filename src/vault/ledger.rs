@@ -251,7 +251,7 @@ impl Vault {
         self.check_source(question, &store::ledger::all(&txn, engine.model())?)?;
 
         let mut batches = Vec::new();
-        for refused in store::ledger::refusals(&txn, engine.model())? {
+        for refused in store::refusals::all(&txn, engine.model())? {
             if question.includes(&refused.source) {
                 batches.push(RefusedBatch {
                     refused_at: refused.refused_at,

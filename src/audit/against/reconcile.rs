@@ -113,8 +113,9 @@ fn coverage(
     ldts: Ldts,
 ) -> Result<Coverage> {
     let takes_window_of_load = batch.window.is_none() && source.rules.window.is_some();
-    let Some(load) = load.filter(|_| takes_window_of_load) else {
-        return delivery::coverage(model, source, batch, ldts);
+    let load = match load {
+        Some(load) if takes_window_of_load => load,
+        _ => return delivery::coverage(model, source, batch, ldts),
     };
 
     let hash_keys = model.hash_keys();

@@ -15,7 +15,7 @@ use crate::answer::printable;
 use crate::audit::closes::{TotalColumns, closes};
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::store::ledger;
+use crate::store::{ledger, refusals};
 use crate::value::Ldts;
 
 #[derive(Template)]
@@ -39,7 +39,7 @@ pub fn page(engine: &Engine, verdict: &Verdict) -> Result<String> {
     let model = engine.model();
     let txn = engine.store.read()?;
     let ledger = ledger::all(&txn, engine.model())?;
-    let refusals = ledger::refusals(&txn, engine.model())?;
+    let refusals = refusals::all(&txn, engine.model())?;
     let plots = measures::read(&txn, model, &ledger)?;
     let load_chart = LoadChart::read(&txn, model, &ledger)?;
 

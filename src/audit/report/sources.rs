@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::error::count;
 use crate::ledger::Ledger;
 use crate::model::Model;
-use crate::store::ledger::RefusedBatch;
+use crate::store::refusals::RefusedBatch;
 use crate::value::time::{DAY, MINUTE};
 use crate::value::{Ldts, Type};
 

@@ -18,7 +18,7 @@ use crate::rules::erasure::ErasedKeys;
 use crate::rules::ghost;
 use crate::rules::sought_texts::{Signs, SoughtTexts};
 use crate::store::schema::Catalog;
-use crate::store::{self, Txn, ledger, locks, rows};
+use crate::store::{self, Txn, ledger, locks, refusals, rows};
 
 #[derive(Default)]
 pub struct Report {
@@ -171,8 +171,7 @@ fn erase_everywhere<'a>(
 
     // A query's failure may quote any value, in a form that only the query knows.
     for source in erasing.engine.model().derived_sources() {
-        *rows.entry("refusals".into()).or_default() +=
-            ledger::remove_refusals_of(erasing.txn, source)?;
+        *rows.entry("refusals".into()).or_default() += refusals::remove_of(erasing.txn, source)?;
     }
 
     let scrubbing = Scrubbing {

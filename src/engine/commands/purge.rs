@@ -18,7 +18,7 @@ use crate::ledger::{Action, Digest, Entry, Ledger, LoadId, PurgeRecord};
 use crate::model::Model;
 use crate::store::answers::terms::Terms;
 use crate::store::schema::{Catalog, EmptiedTable, Fate, Plan};
-use crate::store::{Txn, ledger, quarantine, restated};
+use crate::store::{Txn, ledger, quarantine, refusals, restated};
 use crate::value::Ldts;
 
 /// What [`Vault::purge`](crate::Vault::purge) is to do.
@@ -108,10 +108,7 @@ pub fn purge(engine: &Engine, request: &Purge) -> Result<Purged> {
         "quarantine".into(),
         quarantine::remove_before(&txn, before)?,
     );
-    rows.insert(
-        "refusals".into(),
-        ledger::remove_refusals_before(&txn, before)?,
-    );
+    rows.insert("refusals".into(), refusals::remove_before(&txn, before)?);
 
     // The merging needs the ledger as it was, and all that follows needs it as it will be.
     let mut ledger = ledger::all(&txn, model)?;

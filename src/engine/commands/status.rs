@@ -15,8 +15,8 @@ use crate::ledger::{ClosedDays, Ledger};
 use crate::model::Source;
 use crate::source::reads_header;
 use crate::store::answers::terms::Terms;
-use crate::store::ledger::RefusedBatch;
-use crate::store::{Access, Txn, ledger};
+use crate::store::refusals::RefusedBatch;
+use crate::store::{Access, Txn, ledger, refusals};
 use crate::value::Ldts;
 
 /// How a source is doing.
@@ -44,7 +44,7 @@ pub fn status(engine: &Engine, options: &RunOptions) -> Result<Vec<SourceStatus>
     let txn = engine.store.open(Access::Read)?;
     let refusals = txn
         .as_ref()
-        .map(|txn| ledger::refusals(txn, engine.model()))
+        .map(|txn| refusals::all(txn, engine.model()))
         .transpose()?
         .unwrap_or_default();
 

@@ -13,7 +13,7 @@ use crate::model::{Ident, Source};
 use crate::rules::erasure::without_values;
 use crate::source::server::Snapshots;
 use crate::spill::lock;
-use crate::store::{Access, Txn, erasure, ledger, locks};
+use crate::store::{Access, Txn, erasure, ledger, locks, refusals};
 use crate::value::Ldts;
 
 pub struct Session<'a> {
@@ -133,7 +133,7 @@ impl<'a> Session<'a> {
                 if source.persons.iter().any(|person| erased.concerns(person)) {
                     reason = Vec::from_iter(reason.split('\n').map(without_values)).join("\n");
                 }
-                ledger::record_refusal(txn, &source.name, ldts, inputs, &reason)
+                refusals::record(txn, &source.name, ldts, inputs, &reason)
             });
         }
     }

@@ -15,7 +15,7 @@ use crate::ledger::{Action, ClosedChange, ClosedDays, Closing, Digest, Entry, Le
 use crate::model::{Element, Model, Source};
 use crate::store::answers::closed::SinceClose;
 use crate::store::answers::terms::Terms;
-use crate::store::{Txn, derivation, journal, ledger, restated};
+use crate::store::{Txn, derivation, journal, ledger, refusals, restated};
 use crate::value::Ldts;
 
 /// `cause` is the first erasure or purge that it follows. There is no entry if no batch is superseded.
@@ -24,7 +24,7 @@ pub fn forget(engine: &Engine, txn: &Txn, source: &Source, cause: LoadId) -> Res
     let model = engine.model();
 
     // The message of a failure may quote any value.
-    ledger::remove_refusals_of(txn, source)?;
+    refusals::remove_of(txn, source)?;
 
     let ledger = ledger::all(txn, model)?;
     let superseded = Vec::from_iter(ledger.superseded_batches(&source.name));

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::model::Source;
 use crate::rules::erasure::{Owner, WITHHELD, without_values};
 use crate::rules::sought_texts::Signs;
-use crate::store::{ledger, quarantine};
+use crate::store::{quarantine, refusals};
 
 /// Returns how many rows it has scrubbed.
 pub fn scrub_quarantine(
@@ -89,7 +89,7 @@ pub fn scrub_refusals(erasing: Erasing, source: &Source, signs: &Signs) -> Resul
         }
     };
 
-    let refusals = ledger::refusals(erasing.txn, erasing.engine.model())?.into_iter();
+    let refusals = refusals::all(erasing.txn, erasing.engine.model())?.into_iter();
     let reasons: BTreeSet<String> = refusals
         .filter(|refusal| refusal.source == *source.name)
         .map(|refusal| refusal.reason)
@@ -103,7 +103,7 @@ pub fn scrub_refusals(erasing: Erasing, source: &Source, signs: &Signs) -> Resul
         }
 
         if scrubbed != reason {
-            rows += ledger::replace_refusal_reason(erasing.txn, source, &reason, &scrubbed)?;
+            rows += refusals::replace_reason(erasing.txn, source, &reason, &scrubbed)?;
         }
     }
     Ok(rows)
