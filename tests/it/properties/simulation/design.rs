@@ -74,6 +74,8 @@ const REVERSIBLE: [Change; 10] = [
 #[derive(Clone, Debug, Default)]
 pub struct Design {
     pub coverage: Coverage,
+    /// `crm` says what tells its rows apart.
+    pub has_key: bool,
     changes: Vec<Change>,
 }
 
@@ -128,6 +130,7 @@ impl Design {
         let customer = self.customer();
         let crm = self.name_of(Source::Crm);
         let crm_was = self.pick(Change::RenameSource, "", "was: crm");
+        let crm_key = if self.has_key { "key: customer_no" } else { "" };
         let note = self.pick(
             Change::RenameColumn,
             "note: text",
@@ -151,6 +154,7 @@ impl Design {
 sources:
   {crm}:
     {crm_was}
+    {crm_key}
     rsrc: crm
     files: 'Crm_{{ldts}}.csv'
     delivery: {crm_rules}

@@ -2,9 +2,11 @@
 
 use super::batches::{DAYS, name_of};
 use super::design::{Design, SOURCES};
-use super::player::Player;
+use super::player::{Player, give_key_if_purge_asks};
 use crate::properties::trial::assert_same;
 use crate::support::{World, day, everything};
+
+const DERIVED_TABLES: [&str; 2] = ["link_net", "sat_total"];
 
 pub fn check(player: &Player) {
     let vault = &player.world;
@@ -33,6 +35,7 @@ pub fn check(player: &Player) {
             assert!(may_stay || !stored.contains(&word), "{word} is left");
         }
 
+        give_key_if_purge_asks(&anew, &mut player.design.clone(), before);
         anew.run(&format!(
             "purge --before {} --reason old --yes",
             day(before)
@@ -40,7 +43,25 @@ pub fn check(player: &Player) {
         .ok();
     }
 
-    assert_same(&vault.history_of(&anew.tables()), &anew.history());
+    let mut tables = anew.tables();
+    if let Some(before) = player.purged_before
+        && player.has_erased_since_purge
+    {
+        assert_same(&derived_rows(vault, before), &derived_rows(&anew, before));
+        tables.retain(|table| !DERIVED_TABLES.contains(&table.as_str()));
+    }
+    assert_same(&vault.history_of(&tables), &anew.history_of(&tables));
+}
+
+/// The derived sources' rows, with the purge's date in the place of any earlier load date. A query cannot be run for a
+/// purged date, so the rows that an erasure changes there get the purge's date.
+fn derived_rows(vault: &World, purged_before: u32) -> String {
+    let ldts = format!("greatest(ldts, '{}T00:00:00Z')", day(purged_before));
+    let row = format!("to_jsonb(t.*) - 'load_id' || jsonb_build_object('ldts', {ldts})");
+    let rows_of = |table| format!("select ({row})::text from {table} t order by 1");
+
+    let rows = DERIVED_TABLES.map(|table| vault.session.rows(&rows_of(table)).concat());
+    rows.concat().join("\n")
 }
 
 /// It has today's model, and loads the standing batches in order. Its sources have never sent the erased names.
@@ -63,6 +84,7 @@ fn new_vault(player: &Player) -> World {
     }
 
     anew.write("model.yml", player.design.model());
+    anew.run("migrate").ok();
     anew
 }
 

@@ -28,6 +28,7 @@ pub struct Player {
     pub delivered: Vec<Batch>,
     pub erased: BTreeSet<u32>,
     pub purged_before: Option<u32>,
+    pub has_erased_since_purge: bool,
     closed_through: Option<String>,
     kill_after: Option<Duration>,
     /// The commands so far, which a failure shows.
@@ -47,6 +48,7 @@ impl Player {
             delivered: Vec::new(),
             erased: BTreeSet::new(),
             purged_before: None,
+            has_erased_since_purge: false,
             closed_through: None,
             kill_after: None,
             script: Vec::new(),
@@ -222,6 +224,7 @@ impl Player {
         if is_known == "1" {
             self.write(&format!("erase {hub} C{customer} --reason asked --yes"));
             self.erased.insert(customer);
+            self.has_erased_since_purge |= self.purged_before.is_some();
         }
     }
 
@@ -231,6 +234,7 @@ impl Player {
 
         self.drop_left_out_tables();
         self.close_again(" --accept");
+        give_key_if_purge_asks(&self.world, &mut self.design, before_day);
         self.kill_after = kill_after;
 
         if self.purged_before > Some(before_day) {
@@ -309,6 +313,17 @@ impl Drop for Player {
         if std::thread::panicking() {
             eprintln!("{}\n", self.script.join("\n"));
         }
+    }
+}
+
+/// A purge is refused where the tables leave open which row replaces which. The message then asks for `key`.
+pub fn give_key_if_purge_asks(world: &World, design: &mut Design, before_day: u32) {
+    let trial = format!("purge --before {} --reason old --dry-run", day(before_day));
+
+    if world.run(&trial).err.contains("give the source `key:") {
+        design.has_key = true;
+        world.write("model.yml", design.model());
+        assert_has_landed(world.run("migrate"));
     }
 }
 
