@@ -220,7 +220,7 @@ impl Writer<'_> {
             from, as_of, every, ..
         } = *self.question;
 
-        let mut instants = match every.zip(from) {
+        let mut instants: Vec<Ldts> = match every.zip(from) {
             Some((every, from)) => {
                 let newest = self.all_load_dates().pop_last().unwrap_or(from);
                 let to = as_of.unwrap_or(newest.end_of_day().max(from));
@@ -228,7 +228,14 @@ impl Writer<'_> {
                     .take(LONGEST_SERIES + 1)
                     .collect()
             }
-            None => self.load_dates(),
+            None => {
+                let within_import = [from, as_of].into_iter().flatten().filter(|&end| {
+                    let newest = self.basis.newest(Some(end));
+                    newest.is_some_and(|load| end < load.ldts)
+                });
+                let dates: BTreeSet<Ldts> = within_import.chain(self.load_dates()).collect();
+                dates.into_iter().collect()
+            }
         };
         if instants.len() > LONGEST_SERIES {
             return Err(Error::usage(format!(

@@ -153,7 +153,7 @@ fn by_load_dates(
     let steps = if !is_range {
         let load = asked_load(&view.ledger, element, question.load)?;
         out.note(format!("these are the changes of {}", load.describe()));
-        let before = Bound::Load(load.ldts, LoadId(load.load_id.0 - 1));
+        let before = Bound::Load(load.first_ldts(), LoadId(load.load_id.0 - 1));
         vec![Step::of_load(before, load)]
     } else if question.each_load {
         let whole = between_instants(view, element, question, out)?;
@@ -179,13 +179,18 @@ fn load_by_load<'a>(
 ) -> Vec<Step<'a>> {
     let is_in_range = |load: &&Entry| {
         question.from.is_none_or(|from| load.ldts > from)
-            && question.to.is_none_or(|to| load.ldts <= to)
+            && question.to.is_none_or(|to| load.first_ldts() <= to)
     };
     let mut steps = Vec::new();
 
     let basis = Basis::of_table(ledger, &element.table);
     for load in basis.loads().filter(is_in_range) {
-        let step = Step::of_load(before, load);
+        let mut step = Step::of_load(before, load);
+
+        // The range may end within an import.
+        if let Some(to) = question.to.filter(|&to| to < load.ldts) {
+            step.states.after = Bound::At(to);
+        }
         before = step.states.after;
         steps.push(step);
     }
@@ -226,15 +231,15 @@ fn between_instants(
     })
 }
 
-/// With no load asked for, it takes the newest of the element's sources.
+/// With no load asked for, it takes the element's newest.
 fn asked_load<'a>(
     ledger: &'a Ledger,
     element: &Element,
     asked: Option<LoadId>,
 ) -> Result<&'a Entry> {
+    let missed = Vec::from_iter(ledger.missed(element).map(|load| load.load_id));
     let is_meant = |load: &&Entry| {
-        let is_of_source = element.sources.iter().any(|name| **name == load.source);
-        (is_of_source || load.is_import_into(&element.table))
+        (missed.contains(&load.load_id) || ledger.has_fed(load.load_id, &element.table))
             && asked.is_none_or(|asked| asked == load.load_id)
     };
 

@@ -170,7 +170,7 @@ pub struct BalanceArgs {
     #[command(flatten)]
     filter: Where,
 
-    /// As of this instant; a date is its end. Default: now
+    /// As of this instant; a date is its end. Default: now, or for a series the day of the newest load
     #[arg(long, visible_alias = "to", value_name = "T", value_parser = Ldts::as_of)]
     as_of: Option<Ldts>,
 

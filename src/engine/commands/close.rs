@@ -60,7 +60,10 @@ pub fn close(engine: &Engine, request: &CloseRequest) -> Result<Closed> {
     let mut period = new_period(&terms, through, closed, request.accepts)?;
 
     // The changes of a closed link whose loads were all undone can still be accepted.
-    let newest_load = ledger.loads_for(link).map(|load| load.ldts).max();
+    let loads = ledger
+        .standing()
+        .filter(|load| ledger.has_fed(load.load_id, &link.table));
+    let newest_load = loads.chain(ledger.missed(link)).map(|load| load.ldts).max();
     let Some(newest) = newest_load.or(last_close.map(|close| close.entry.ldts)) else {
         let why = format!(
             "{} has had no load, so there is nothing to close",

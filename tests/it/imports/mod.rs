@@ -1,5 +1,6 @@
 //! `import` gives a table the history that it had elsewhere.
 
+mod answers;
 mod following;
 mod forgetting;
 mod loading;
