@@ -46,6 +46,9 @@ alter table loads add imported jsonb;
 -- For an entry that deletes a derived source's superseded batches: how it has changed the digests of old rows.
 alter table loads add forgotten jsonb;
 
+-- For each of the source's inputs, a digest of the variables that have chosen its rows.
+alter table refusals add variables jsonb not null default '[]';
+
 -- How far each derived source has followed the tables that it reads.
 create table derived_sources (
   first_name text primary key,
@@ -56,6 +59,7 @@ create table lakes (place text primary key);
 
 -- A load reads only the ledger's newest entries, and finds what else it needs by these.
 create index loads_by_position on loads (source, position);
+create index loads_by_date on loads (ldts);
 create index loads_habits on loads (source, md5(habits::text)) where action = 'load';
 create index loads_as_snapshot on loads (source, ldts) where reach ? 'as_snapshot';
 create index loads_others on loads (position) where action not in ('load', 'undo');

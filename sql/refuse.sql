@@ -2,8 +2,8 @@
 -- attempt, so that `status` can tell whether a delivery has succeeded since.
 with repeated as (
   update refusals set refused_at = clock_timestamp()
-  where source = {source} and ldts is not distinct from {ldts} and reason = {reason}
+  where source = {source} and ldts is not distinct from {ldts} and reason = {reason} and variables = {variables}
   returning 1)
-insert into refusals (refused_at, source, ldts, inputs, reason)
-select clock_timestamp(), {source}, {ldts}, {inputs}, {reason}
+insert into refusals (refused_at, source, ldts, inputs, reason, variables)
+select clock_timestamp(), {source}, {ldts}, {inputs}, {reason}, {variables}
 where not exists (select from repeated)

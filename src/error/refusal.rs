@@ -192,12 +192,12 @@ pub enum Refusal {
         key: String,
     },
 
-    /// An older batch lacks a file, and a newer one is complete. If that has no date, `ldts` names its file.
+    /// An older batch lacks a file, and a newer one is complete. `batch` is the newer one's date, or else its file.
     #[error(
-        "{waiting}, and holds back the complete batch of {ldts}; deliver that, or move its files \
+        "{waiting}, and holds back the complete batch of {batch}; deliver that, or move its files \
          away"
     )]
-    HeldBack { waiting: String, ldts: String },
+    HeldBack { waiting: String, batch: String },
 
     /// The load to undo no longer stands.
     #[error("load {load_id} was undone already, by entry {undone_by}")]

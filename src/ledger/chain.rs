@@ -66,6 +66,7 @@ fn encoding_2(entry: &Entry, previous: &str) -> serde_json::Value {
                 json!(input.variables),
             ]);
         }
+        fields.extend(input.until.map(|until| json!(until)));
         fields
     });
     let digest = |digest: &Digest| json!([digest.table, digest.load_id, digest.tally.text()]);

@@ -369,17 +369,6 @@ impl Ledger {
         })
     }
 
-    /// Whether a batch of a source was loaded, or found to be a repeat, after this time.
-    pub fn has_had_delivery_since(&self, source: &str, time: Ldts) -> bool {
-        let is_of_source = |load: &Entry| load.source == source;
-
-        self.loads()
-            .any(|load| is_of_source(load) && load.started_at > time)
-            || self.retries.iter().any(|retry| {
-                retry.skipped_at > time && self.load(retry.load_id).is_some_and(is_of_source)
-            })
-    }
-
     /// The newest entry that has emptied a table and written it anew.
     pub fn last_rebuild_of(&self, table: &str) -> Option<&Entry> {
         let empties = |digest: &Digest| digest.is_of_emptying() && digest.table == table;
@@ -400,12 +389,48 @@ impl Ledger {
             .filter(|load| element.sources.iter().any(|source| **source == load.source))
     }
 
+    /// The standing loads that have fed an element while its `from` named another source. A hub or link
+    /// takes the keys of all sources at any time, and so has none.
+    pub fn loads_of_former_sources<'a>(
+        &'a self,
+        element: &'a Element,
+    ) -> impl Iterator<Item = &'a Entry> {
+        self.standing().filter(|load| {
+            !element.stores_only_keys()
+                && load.imported.is_none()
+                && element.sources.iter().all(|source| **source != load.source)
+                && self.has_fed(load.load_id, &element.table)
+        })
+    }
+
+    /// The standing loads of an element's sources that it should have had. A source that takes the place of
+    /// another feeds the element from its next load on, so its earlier loads are not due.
+    pub fn loads_due<'a>(
+        &'a self,
+        element: &'a Element,
+    ) -> impl DoubleEndedIterator<Item = &'a Entry> {
+        let has_fed = |load: &Entry| self.has_fed(load.load_id, &element.table);
+        let former = || self.loads_of_former_sources(element);
+        let last_position = former().map(|load| load.position).max();
+        let last_date = former().map(|load| load.ldts).max();
+
+        let mut loads = self.loads_for(element);
+        let takeover = loads.find(|load| Some(load.position) > last_position && has_fed(load));
+        let follows_takeover = move |load: &Entry| {
+            takeover.is_some_and(|first| first.position < load.position)
+                && Some(load.ldts) > last_date
+        };
+
+        self.loads_for(element)
+            .filter(move |load| last_position.is_none() || has_fed(load) || follows_takeover(load))
+    }
+
     /// The standing loads of an element's sources that ran while the element was not in the model.
     pub fn missed<'a>(
         &'a self,
         element: &'a Element,
     ) -> impl DoubleEndedIterator<Item = &'a Entry> {
-        self.loads_for(element)
+        self.loads_due(element)
             .filter(|load| !self.has_fed(load.load_id, &element.table))
     }
 }

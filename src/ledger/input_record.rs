@@ -25,7 +25,10 @@ pub struct InputRecord {
     /// For a query or a program, the `previous_ldts` that it was run with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub since: Option<Ldts>,
-    /// For a query or a program, a digest of the values that `--var` gave it.
+    /// For a query or a program whose load date lay in the future, when its run began. It has no later rows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub until: Option<Ldts>,
+    /// A digest of the variables that have chosen its rows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub variables: Option<String>,
 }
@@ -55,4 +58,11 @@ impl InputRecord {
             && self.file == earlier.file
             && self.bytes == earlier.bytes
     }
+}
+
+/// Whether all inputs were chosen by the variables with these digests. A file that was named with no variables fits any.
+pub fn has_variables(inputs: &[InputRecord], digests: &[String]) -> bool {
+    let mut used = inputs.iter().filter_map(|input| input.variables.as_ref());
+
+    used.all(|digest| digests.contains(digest))
 }

@@ -30,5 +30,5 @@ pub use excerpt::Excerpt;
 pub use habits::{ColumnHabits, Habits};
 pub use id::LoadId;
 pub use import::ImportRecord;
-pub use input_record::InputRecord;
+pub use input_record::{InputRecord, has_variables};
 pub use purge::PurgeRecord;

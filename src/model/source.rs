@@ -155,6 +155,13 @@ impl Column {
 }
 
 impl Source {
+    /// Whether the input of this name is the right side of a join. The rows of all others are appended.
+    pub fn is_right_side(&self, input: &str) -> bool {
+        let mut joins = self.joins.iter();
+
+        joins.any(|join| *self.inputs[join.right].name == *input)
+    }
+
     /// The name by which the vault knows it, whatever it is called today.
     pub fn first_name(&self) -> &Ident {
         self.was.first().unwrap_or(&self.name)

@@ -43,7 +43,7 @@ pub fn previous_ldts(
         // An entry of format 2 does not say where it started.
         let since = record.since.unwrap_or(extract_before);
         if since <= reached && ledger.undone_by(load).is_none() {
-            reached = load.ldts;
+            reached = record.until.unwrap_or(load.ldts);
         }
         extract_before = load.ldts;
     }

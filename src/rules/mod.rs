@@ -23,6 +23,7 @@
 //! | What must a derived source do next? | [`derivation`] |
 //! | What does a derived table hold? | [`dimension`], [`surrogate_keys`], [`instants`] |
 //! | Which deliveries are missing, and is a source overdue? | [`freshness`] |
+//! | Has a delivery made up for a failure? | [`failure`] |
 //! | Which instants does a series of balances have? | [`series`] |
 //! | Whose values are erased, and what takes their place? | [`erasure`], [`sought_texts`] |
 //! | What stands for an unknown key? | [`ghost`] |
@@ -43,6 +44,7 @@ pub mod dimension;
 pub mod erasure;
 pub mod event_routing;
 pub mod events;
+pub mod failure;
 pub mod fetch_plan;
 pub mod file_name;
 pub mod freshness;

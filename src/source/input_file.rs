@@ -42,7 +42,9 @@ pub struct InputFile {
     pub is_marked_complete: bool,
     /// For an extract, the `previous_ldts` that it was taken with.
     pub since: Option<Ldts>,
-    /// For an extract, a digest of the values that `--var` gave it.
+    /// For an extract whose load date lies in the future, when its run began.
+    pub until: Option<Ldts>,
+    /// A digest of the variables that have chosen its rows.
     pub variables: Option<String>,
     modified: Option<Ldts>,
     inode: Option<u64>,
@@ -198,6 +200,7 @@ impl InputFile {
             path_values: Vec::new(),
             is_marked_complete: false,
             since: None,
+            until: None,
             variables: None,
             modified: None,
             inode: None,
@@ -271,6 +274,7 @@ impl InputFile {
             modified: self.modified,
             inode: self.inode,
             since: self.since,
+            until: self.until,
             variables: self.variables.clone(),
         }
     }

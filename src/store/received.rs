@@ -1,5 +1,6 @@
 //! A row of a query's result, read from left to right into typed values.
 
+use serde::de::DeserializeOwned;
 use tokio_postgres::types::{FromSql, Type as Wire};
 
 use super::wire::type_of;
@@ -97,6 +98,12 @@ impl Received {
     }
 
     #[inline]
+    pub fn take_json<T: DeserializeOwned>(&mut self) -> Result<T> {
+        self.parse("the JSON that it should be", |bytes| {
+            serde_json::from_slice(bytes).ok()
+        })
+    }
+
     fn advance(&mut self) -> usize {
         self.next_column += 1;
         self.next_column - 1

@@ -17,6 +17,8 @@ pub struct RefusedBatch {
     /// The names of its files.
     pub inputs: String,
     pub reason: String,
+    /// For each input that has variables, a digest of their values.
+    pub variables: Vec<String>,
 }
 
 pub fn record(
@@ -25,13 +27,15 @@ pub fn record(
     ldts: Option<Ldts>,
     inputs: &str,
     reason: &str,
+    variables: &[String],
 ) -> Result<()> {
     txn.execute(&sql!(
         file "refuse",
         source = Sql::text(source),
         ldts = Sql::value(Type::Timestamptz, ldts.map(String::from).as_deref()),
         inputs = Sql::text(&storable(inputs)),
-        reason = Sql::text(&storable(reason))
+        reason = Sql::text(&storable(reason)),
+        variables = Sql::json(variables)
     ))?;
 
     Ok(())
@@ -64,8 +68,10 @@ pub fn remove_before(txn: &Txn, before: Ldts) -> Result<u64> {
 
 /// Oldest first, under today's names of their sources.
 pub fn all(txn: &Txn, model: &Model) -> Result<Vec<RefusedBatch>> {
+    // A vault that is not yet upgraded has no column `variables`.
     let mut refusals: Vec<RefusedBatch> = txn.all(&sql!(
-        "select refused_at, source, ldts, inputs, reason from refusals order by refused_at"
+        "select refused_at, source, ldts, inputs, reason, coalesce(to_jsonb(r) ->> 'variables', '[]') \
+         from refusals r order by refused_at"
     ))?;
 
     for refused in &mut refusals {
@@ -84,6 +90,7 @@ impl Decode for RefusedBatch {
             ldts: row.take()?,
             inputs: row.take()?,
             reason: row.take()?,
+            variables: row.take_json()?,
         })
     }
 }

@@ -175,18 +175,51 @@ fn a_variable_has_its_own_cursor_unless_it_is_named_as_a_password() {
 }
 
 #[test]
-fn a_parameter_from_the_environment_has_its_own_cursor() {
+fn a_variable_from_the_environment_has_its_own_cursor() {
+    let query = "query: 'select $1::text || now() as k, $2::timestamptz::text as v'";
+
+    for (name, input) in [
+        (
+            "region",
+            format!("parameters: [region, previous_ldts], {query}"),
+        ),
+        (
+            "token",
+            format!("parameters: [token, previous_ldts], {query}"),
+        ),
+        (
+            "region",
+            "command: [sh, export.sh, '${previous_ldts}', '${region}']".into(),
+        ),
+    ] {
+        let world = Things::default().delivery("delta").setting(&input).world();
+        world.write("export.sh", "echo k,v; echo $$,$1");
+
+        for value in ["north", "south", "north"] {
+            Run::of(world.command("run").env(name, value)).ok();
+        }
+
+        assert_eq!(world.q(STARTS_ANEW), "t; t; f", "{input}");
+    }
+}
+
+#[test]
+fn a_load_date_in_the_future_skips_no_rows() {
     let world = Things::default()
         .delivery("delta")
-        .setting("parameters: [region, previous_ldts]")
-        .setting("query: 'select $1::text || now() as k, $2::timestamptz::text as v'")
+        .setting("parameters: previous_ldts, query: 'select k, v from public.erp where at >= $1::timestamptz'")
         .world();
+    world.q("create table public.erp (k text, v text, at timestamptz default now())");
 
-    for region in ["north", "south", "north"] {
-        Run::of(world.command("run").env("region", region)).ok();
+    for (year, key) in [(2124, "a"), (2125, "b")] {
+        world.q(&format!("insert into public.erp values ('{key}', 'tea')"));
+        world
+            .run(&format!("run --allow-future --ldts {year}-01-01"))
+            .ok();
     }
 
-    assert_eq!(world.q(STARTS_ANEW), "t; t; f");
+    assert_eq!(world.q("select rows_read from loads order by 1"), "1; 1");
+    world.verify();
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! A column's new type holds for a batch's rules too. A new type or kind misreads no old row.
 
-use crate::support::World;
+use crate::support::{Things, World};
 
 /// A counter link of `w` and `amount`. `settings` are further keys of the source.
 fn world(ty: &str, settings: &str) -> World {
@@ -200,4 +200,21 @@ fn a_link_changes_its_kind_both_ways_and_no_old_row_is_miscounted() {
             .refused(&["misread"]);
     }
     world.verify();
+}
+
+#[test]
+fn a_column_that_is_named_like_a_technical_one_may_go_with_no_loss_of_the_past() {
+    let world = Things::default()
+        .columns("k: text, v: integer, member: text")
+        .satellite("columns: [v, member]")
+        .world();
+    world.load("src", 1, "k,v,member / A,1,x").ok();
+
+    world.edit("[v, member]", "[v]");
+    world.run("rebuild sat_thing").ok();
+
+    assert_eq!(
+        world.csv("balance sat_thing --sum v --known-at 1"),
+        "rows,v / 1,1"
+    );
 }

@@ -44,3 +44,101 @@ fn a_late_batch_of_the_successor_ends_the_rows_that_it_lacks() {
 
     assert_totals(&world, "30,97,37,30");
 }
+
+#[test]
+fn the_successors_first_batch_may_be_older_than_the_former_sources_last() {
+    let world = World::new(MODEL);
+    world.load("old", 1, "k,amount / A,1").ok();
+    world.load("old", 3, "k,amount / A,1").ok();
+    world.edit("from: old,", "from: new,");
+
+    world.load("new", 2, "k,amount / A,5").ok();
+
+    assert_totals(&world, "1,5,1");
+}
+
+#[test]
+fn what_the_successor_has_loaded_for_other_tables_leaves_the_past_alone() {
+    let world = World::new(MODEL);
+    for day in 1..=3 {
+        world.load("old", day, "k,amount / A,1").ok();
+        world.load("new", day + 1, "k,amount / A,100").ok();
+    }
+
+    world.edit("from: old,", "from: new,");
+    world.run("migrate").ok();
+    assert_totals(&world, "1,1,1");
+
+    world.load("new", 5, "k,amount / A,100").ok();
+    assert_totals(&world, "1,1,1,100");
+    world.run("status").ok();
+
+    world
+        .run("purge --before 2024-01-03 --reason old --yes")
+        .ok();
+    world.run("migrate").ok();
+    assert_totals(&world, "1,100");
+}
+
+#[test]
+fn a_derived_successor_starts_after_the_former_source() {
+    let derived = "sources:
+  twice: { reads: [sat_s], query: 'select k, 2 * amount as amount from sat_s', columns: { k: text, amount: integer } }";
+    let world = World::new(&format!(
+        "{MODEL}\nsatellites: {{ s: {{ of: k, from: old, columns: [amount] }} }}"
+    ));
+    world.load("old", 1, "k,amount / A,1").ok();
+    world.load("old", 2, "k,amount / A,2").ok();
+
+    world.edit("sources:", derived);
+    world.edit("counter, from: old,", "counter, from: twice,");
+    world.load("old", 3, "k,amount / A,3").ok();
+
+    assert_totals(&world, "1,2,6");
+}
+
+const EVENTS: &str =
+    "new: { delivery: cdc, operation: { column: op, delete: D, of: k }, columns: { op: text,";
+
+#[test]
+fn an_event_ends_what_the_former_source_has_left_of_its_row() {
+    for days in [[2, 3], [3, 2]] {
+        let world = World::new(&MODEL.replace("new: { delivery: snapshot, columns: {", EVENTS));
+        world.load("old", 1, "k,amount / A,10").ok();
+        world.edit("from: old,", "from: new,");
+
+        for day in days {
+            let event = if day == 2 { "U,A,20" } else { "U,B,1" };
+            world
+                .load("new --late", day, &format!("op,k,amount / {event}"))
+                .ok();
+        }
+        assert_totals(&world, "10,20,21");
+
+        world.run("rebuild l").ok();
+        assert_totals(&world, "10,20,21");
+    }
+}
+
+#[test]
+fn two_streams_that_take_turns_end_each_others_rows() {
+    let model = MODEL
+        .replace("new: { delivery: snapshot, columns: {", EVENTS)
+        .replace(
+            "old: { delivery: snapshot, columns: {",
+            &EVENTS.replace("new", "old"),
+        );
+    let world = World::new(&model);
+
+    for (day, source, other) in [(1, "old", "new"), (2, "new", "old"), (3, "old", "new")] {
+        world
+            .load(source, day, &format!("op,k,amount / U,A,{day}"))
+            .ok();
+        world.edit(&format!("from: {source},"), &format!("from: {other},"));
+    }
+    world.run("migrate").ok();
+    assert_totals(&world, "1,2,3");
+
+    world.run("undo 2 --yes").ok();
+    assert_totals(&world, "1,3");
+}

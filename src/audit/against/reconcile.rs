@@ -41,6 +41,7 @@ pub fn against(engine: &Engine, source: &str, batch: &Batch, out: &mut dyn Answe
     }
 
     let extraction = Extraction {
+        until: None,
         model,
         source,
         batch,

@@ -58,7 +58,7 @@ pub fn backfill(engine: &Engine, name: &str, reason: Option<&str>) -> Result<Bac
 
     let whole = Fill {
         element,
-        loads: ledger.loads_for(element).collect(),
+        loads: ledger.loads_due(element).collect(),
     };
     let mut entry = restate::entry_for(&txn, Action::Backfill, &[whole], reason)?;
     let mut gaps = gaps(engine, &txn, &ledger, element)?;
@@ -129,7 +129,7 @@ pub fn backfill(engine: &Engine, name: &str, reason: Option<&str>) -> Result<Bac
 fn gaps(engine: &Engine, txn: &Txn, ledger: &Ledger, named: &Element) -> Result<Vec<Gap>> {
     let mut gaps = Vec::new();
 
-    for load in ledger.loads_for(named) {
+    for load in ledger.loads_due(named) {
         let mut elements = Vec::from_iter(&engine.model().elements);
 
         if let Some(journal) = ledger.journal(load.load_id) {

@@ -18,6 +18,7 @@ use crate::ledger::{Entry, Ledger, LoadId};
 use crate::model::Source;
 use crate::rules::derivation::Step;
 use crate::rules::settlement::Dating;
+use crate::source::pattern::Variables;
 use crate::source::{BatchReader, InputFiles};
 use crate::store::{self, Txn};
 use crate::value::Ldts;
@@ -149,8 +150,14 @@ impl<'a> Deriver<'a> {
             let mut ldts = None;
             if let Err(error) = self.bring_up_to_date(source, &mut ldts, hear) {
                 if error.kind() != ErrorKind::Unavailable {
-                    self.session
-                        .record_failure(source, ldts, &format!("query {name}"), &error);
+                    let query = format!("query {name}");
+                    self.session.record_failure(
+                        source,
+                        &Variables::default(),
+                        ldts,
+                        &query,
+                        &error,
+                    );
                 }
                 let place = ldts.map_or(name.clone(), |ldts| format!("{name} at {ldts}"));
                 hear(Event::Failed {

@@ -14,11 +14,11 @@ use crate::engine::obstacles::Obstacles;
 use crate::engine::summary::{Event, Loaded};
 use crate::error::{Error, ErrorKind, Refusal, Result, list};
 use crate::index::{ColumnIndex, InputIndex};
-use crate::ledger::{Habits, Ledger};
+use crate::ledger::{Habits, Ledger, has_variables};
 use crate::model::{Model, Source};
 use crate::rules::settlement::{self, Dating};
 use crate::source::server::Snapshots;
-use crate::source::{BatchReader, DatedBatches, InputFiles};
+use crate::source::{BatchReader, DatedBatches, InputFile, InputFiles};
 use crate::store::{Txn, ledger, respelled_keys};
 use crate::value::Ldts;
 use crate::value::time::DAY;
@@ -94,7 +94,7 @@ pub fn load_in(
 ) -> Result<()> {
     let open = open(session.engine.model(), source, batch).inspect_err(|error| {
         let files = list(batch.files.iter().map(|file| file.path.display()));
-        session.record_failure(source, batch.ldts, &files, error);
+        session.record_failure(source, &batch.variables, batch.ldts, &files, error);
     })?;
 
     load_open(session, source, batch, open, done)
@@ -210,7 +210,10 @@ impl Request<'_> {
 
         let may_build_beside = self.may_build_beside();
         let given_files = self.open.files.len();
-        let since = self.needs_ledger_since();
+        let mut since = self.needs_ledger_since();
+        if self.follows_other_variables(since)? {
+            since = Ldts::GHOST;
+        }
         let early = self.extract_before_the_locks(since)?;
 
         let work = |txn: &Txn, ledger: &Ledger| {
@@ -270,13 +273,27 @@ impl Request<'_> {
         }
     }
 
+    /// Whether the source's last extract had other variables. The last one with these may then lie anywhere in the ledger.
+    fn follows_other_variables(&self, since: Ldts) -> Result<bool> {
+        let digests = delivery::digests_of_variables(self.source, &self.batch.variables);
+        if digests.is_empty() || Extraction::open_inputs(self.source, &self.open.files).is_empty() {
+            return Ok(false);
+        }
+
+        self.session.with_ledger(self.source, since, |_, ledger| {
+            let last = ledger.loads().next_back();
+            Ok(last.is_some_and(|load| !has_variables(&load.inputs, &digests)))
+        })
+    }
+
     fn load_date(&self, now: Ldts, ledger: &Ledger) -> Result<(Ldts, Dating)> {
         Ok(match self.open.ldts {
             Some(ldts) if self.batch.has_date_of_run => (ldts, Dating::Run),
             Some(ldts) => (ldts, Dating::Given),
-            None if self.batch.replaces => {
-                (date_of_same_files(&self.open.files, ledger)?, Dating::Given)
-            }
+            None if self.batch.replaces => (
+                date_of_same_files(self.source, &self.open.files, ledger)?,
+                Dating::Given,
+            ),
             None => (
                 settlement::clock_date(self.batch.run_date, now, ledger),
                 Dating::Clock,
@@ -289,7 +306,9 @@ impl Request<'_> {
         snapshots: &Snapshots,
         instants: TiVec<InputIndex, Instants>,
     ) -> Result<()> {
+        let began_at = self.session.began_at;
         let extraction = Extraction {
+            until: (self.open.ldts > Some(began_at)).then_some(began_at),
             model: self.session.engine.model(),
             source: self.source,
             batch: self.batch,
@@ -327,6 +346,10 @@ impl Request<'_> {
             .expecting(habits);
         let dated = DatedBatches::sort(&reader, column)?;
 
+        if batch.is_scheduled {
+            self.check_dates_are_as_before(&reader, &dated.dates())?;
+        }
+
         let mut notes = reader.take_notes();
 
         // `run` reads the whole files each time, and passes over what has been purged.
@@ -360,8 +383,7 @@ impl Request<'_> {
                 may_build_beside: self.may_build_beside(),
             };
 
-            // The batch may have been loaded under another `timezone`, and so at an earlier date.
-            let since = Ldts(ldts.0.saturating_sub(WIDEST_ZONE_GAP)).max(Ldts::GHOST);
+            let since = earliest_in_any_zone(ldts);
             let work = |txn: &Txn, ledger: &Ledger| load_one(engine, txn, ledger, &arrival);
             let outcome = session.locked(source, since, work, Outcome::ending)?;
 
@@ -373,6 +395,22 @@ impl Request<'_> {
         }
 
         Ok(())
+    }
+
+    fn check_dates_are_as_before(&self, reader: &BatchReader, dates: &[Ldts]) -> Result<()> {
+        let Some(&first) = dates.first() else {
+            return Ok(());
+        };
+
+        let since = earliest_in_any_zone(first);
+        self.session.with_ledger(self.source, since, |_, ledger| {
+            let files = delivery::settle::identified_inputs(reader, ledger)?;
+
+            match settlement::objection_to_dates(&files, dates, ledger) {
+                Some(objection) => Err(Refusal::from(objection).into()),
+                None => Ok(()),
+            }
+        })
     }
 
     /// Records a refusal or a failed extract, and says in the error which batch it is about.
@@ -388,8 +426,9 @@ impl Request<'_> {
         }
         if error.kind() == ErrorKind::Refused || self.has_failed_to_extract {
             let files = list(self.open.files.iter().map(|file| &file.name));
+            let variables = &self.batch.variables;
             self.session
-                .record_failure(self.source, self.open.ldts, &files, &error);
+                .record_failure(self.source, variables, self.open.ldts, &files, &error);
         }
 
         match self.open.ldts {
@@ -399,15 +438,16 @@ impl Request<'_> {
     }
 }
 
+/// A batch may have been loaded under another `timezone`, and so at an earlier date.
+fn earliest_in_any_zone(ldts: Ldts) -> Ldts {
+    Ldts(ldts.0.saturating_sub(WIDEST_ZONE_GAP)).max(Ldts::GHOST)
+}
+
 /// A correction with no date of its own takes that of the load that read the same file.
-fn date_of_same_files(files: &InputFiles, ledger: &Ledger) -> Result<Ldts> {
-    let paths: Vec<String> = files
-        .iter()
-        .filter_map(|file| file.unhashed_record("").file)
-        .collect();
-    let load = ledger
-        .standing()
-        .rfind(|load| load.files().iter().any(|path| paths.contains(path)));
+fn date_of_same_files(source: &Source, files: &InputFiles, ledger: &Ledger) -> Result<Ldts> {
+    let record = |file: &InputFile| file.unhashed_record(&source.inputs[file.input].name);
+    let records = Vec::from_iter(files.iter().map(record));
+    let load = settlement::load_of_same_files(source, &records, ledger);
 
     load.map(|load| load.ldts).ok_or_else(|| {
         Error::usage(

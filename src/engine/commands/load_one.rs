@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::load_notes::add_notes;
+use super::load_rivals::Rivals;
 use super::load_snapshot::{BaseSearch, Snapshot};
 use super::load_stream;
 use super::load_writing::Writing;
@@ -121,6 +122,7 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
     let coverage = delivery::coverage(engine.model(), source, batch, ldts)?;
     let namings = pattern::namings(source)?;
     let inputs = settle::identified_inputs(reader, ledger)?;
+    let rivals = Rivals::find(txn, ledger, arrival, &coverage)?;
     let delivery = Offer {
         source,
         namings: &namings,
@@ -128,8 +130,9 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
         dating: arrival.dating,
         may_be_late: arrival.may_be_late(),
         replaces: batch.replaces,
-        rewrites: batch.rewrites,
+        rewrites: batch.rewrites || rivals.is_corrected_by_the_model,
         ldts,
+        scoped_otherwise: &rivals.scoped_otherwise,
         now: (!batch.allow_future).then_some(started_at),
         inputs: &inputs,
         coverage: &coverage,
@@ -181,7 +184,10 @@ fn read_and_write(
 
     // A batch that changes the past can concern other sources' loads too.
     let newest_ldts = ledger.standing().map(|load| load.ldts).max();
-    let timing = if batch.replaces || newest_ldts > Some(ldts) {
+    let is_past = batch.replaces
+        || newest_ldts > Some(ldts)
+        || is_behind_former_source(engine, txn, source, ldts)?;
+    let timing = if is_past {
         Timing::Past { replaced: None }
     } else if newest_ldts == Some(ldts) {
         Timing::BesideNewest
@@ -193,12 +199,13 @@ fn read_and_write(
     } else {
         None
     };
-    // A derived source leaves no gap, since it goes on to write all later batches anew.
-    let is_fed = |element: &Element| {
-        source.is_derived()
-            || whole_ledger
-                .as_ref()
-                .is_none_or(|ledger| feeds(ledger, element, ldts))
+    let is_fed = |element: &Element| match &whole_ledger {
+        None => true,
+        // A derived source leaves no gap, since it goes on to write all later batches anew.
+        Some(ledger) if source.is_derived() => ledger
+            .loads_of_former_sources(element)
+            .all(|load| load.ldts < ldts),
+        Some(ledger) => feeds(ledger, element, ldts),
     };
 
     let route = Route::through_leaves(engine.model(), source, is_fed);
@@ -254,6 +261,12 @@ fn read_and_write(
         Settled::ToLoad { replaced } => replaced,
     };
 
+    if batch.replaces && replaced.is_none() {
+        reader.note(format!(
+            "no load of {ldts} speaks for the same rows, so it replaces none"
+        ));
+    }
+
     // A correction is only warned, since the rebuild may fail until the batch is corrected.
     match outdated_keys::check_arrival(engine, txn, ledger, source, &reader.respelled_keys()) {
         Err(error) if batch.replaces && error.kind() == ErrorKind::Refused => {
@@ -289,6 +302,22 @@ fn read_and_write(
         entry,
         notes: Vec::new(),
     })
+}
+
+/// Whether another source has fed one of this one's tables at this date or later, before the table's `from` changed.
+fn is_behind_former_source(
+    engine: &Engine,
+    txn: &Txn,
+    source: &Source,
+    ldts: Ldts,
+) -> Result<bool> {
+    let model = engine.model();
+    let elements = model
+        .fed_by(source)
+        .filter(|element| !element.stores_only_keys());
+    let tables = elements.map(|element| &element.table);
+
+    ledger::has_other_feeder(txn, model, source, tables, ldts)
 }
 
 /// Whether an empty batch is plausible: the source has only queries, and its newest load had no rows either. A query

@@ -9,6 +9,7 @@ mod import;
 mod load;
 mod load_notes;
 mod load_one;
+mod load_rivals;
 mod load_snapshot;
 mod load_stream;
 mod load_writing;

@@ -246,6 +246,7 @@ fn in_place(fills: &[Fill]) -> Plan {
             old_hk: Some(element.hk.clone()),
             has_same_columns: true,
             has_same_meaning: true,
+            has_same_kind: true,
             lost_columns: Vec::new(),
             gained_columns: Vec::new(),
             old_types: BTreeMap::new(),

@@ -6,8 +6,7 @@ use std::sync::Mutex;
 use super::derive::Deriver;
 use super::load::load_in;
 use crate::engine::batch::{Batch, RunOptions};
-use crate::engine::delivery::Session;
-use crate::engine::delivery::pending::Landing;
+use crate::engine::delivery::{Landing, Session};
 use crate::engine::freshness;
 use crate::engine::handle::Engine;
 use crate::engine::obstacles::Obstacles;
@@ -199,7 +198,13 @@ impl<'a> Run<'a> {
         let session = &self.session;
         let look = || {
             let landing = Landing::find(session.engine.model(), source, options)?;
-            let since = landing.needs_ledger_since();
+            let mut since = landing.needs_ledger_since();
+            if session.with_ledger(source, since, |_, ledger| {
+                Ok(landing.dates_differently(ledger))
+            })? {
+                since = Ldts::GHOST;
+            }
+
             session.with_ledger(source, since, |txn, ledger| {
                 landing.pending(Some(txn), ledger)
             })
@@ -208,7 +213,7 @@ impl<'a> Run<'a> {
         let pending = match look() {
             Ok(pending) => pending,
             Err(error) => {
-                session.record_failure(source, None, "", &error);
+                session.record_failure(source, &options.variables, None, "", &error);
                 (self.hear)(Event::Failed {
                     source: source.name.to_string(),
                     ldts: None,

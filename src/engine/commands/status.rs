@@ -3,7 +3,7 @@
 use super::publish::lag;
 use crate::engine::batch::RunOptions;
 use crate::engine::closed_periods;
-use crate::engine::delivery::pending::{self, Landing};
+use crate::engine::delivery::{Landing, digests_of_variables, pending};
 use crate::engine::freshness::{calendar, describe_dates, load_dates};
 use crate::engine::handle::Engine;
 use crate::engine::obstacles::Obstacles;
@@ -13,6 +13,7 @@ use crate::error::{Result, list, quoted};
 use crate::journal::read_header;
 use crate::ledger::{ClosedDays, Ledger};
 use crate::model::Source;
+use crate::rules::failure::Failure;
 use crate::source::reads_header;
 use crate::store::answers::terms::Terms;
 use crate::store::refusals::RefusedBatch;
@@ -61,7 +62,7 @@ pub fn status(engine: &Engine, options: &RunOptions) -> Result<Vec<SourceStatus>
             status.add_gaps(engine, txn, source, &ledger)?;
             status.add_new_columns(txn, source, &ledger)?;
             status.add_freshness(source, &ledger, txn.clock()?);
-            status.add_failure(source, &ledger, &refusals);
+            status.add_failure(source, &ledger, &refusals, options);
             status.add_quarantined_batch(&ledger);
             status
                 .concerns
@@ -233,20 +234,41 @@ impl SourceStatus {
         Ok(())
     }
 
-    fn add_failure(&mut self, source: &Source, ledger: &Ledger, refusals: &[RefusedBatch]) {
-        let Some(last) = refusals
+    fn add_failure(
+        &mut self,
+        source: &Source,
+        ledger: &Ledger,
+        refusals: &[RefusedBatch],
+        options: &RunOptions,
+    ) {
+        let mut refusals = refusals
             .iter()
-            .rfind(|refusal| refusal.source == self.source)
-        else {
-            return;
-        };
-        self.last_failure = Some((last.refused_at, last.reason.clone()));
+            .filter(|refusal| refusal.source == self.source);
+        let last = refusals.clone().next_back();
 
-        // A derived source says by itself whether it is stale.
-        if !source.is_derived() && !ledger.has_had_delivery_since(&self.source, last.refused_at) {
-            let reason = last.reason.lines().next().unwrap_or_default();
+        let asked_for = digests_of_variables(source, &options.variables);
+        let standing = refusals.rfind(|refusal| {
+            let failure = Failure {
+                at: refusal.refused_at,
+                variables: &refusal.variables,
+            };
+            // A derived source says by itself whether it is stale.
+            !source.is_derived() && failure.stands(ledger, &source.name, &asked_for)
+        });
+
+        self.last_failure = standing
+            .or(last)
+            .map(|refusal| (refusal.refused_at, refusal.reason.clone()));
+
+        if let Some(refusal) = standing {
+            let reason = refusal.reason.lines().next().unwrap_or_default();
+            let with_variables = if refusal.variables.is_empty() {
+                ""
+            } else {
+                " with the same variables"
+            };
             self.concerns.push(format!(
-                "nothing has been loaded since its last failure: {reason}"
+                "nothing has been loaded{with_variables} since its last failure: {reason}"
             ));
         }
     }

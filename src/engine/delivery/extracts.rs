@@ -1,19 +1,17 @@
 //! Running a source's queries and programs.
 
 use std::cell::RefCell;
-use std::sync::LazyLock;
 
-use regex_lite::Regex;
 use typed_index_collections::TiVec;
 
+use super::variables::{digest_of_variables, may_name_a_password};
 use crate::engine::batch::Batch;
-use crate::error::{Error, Result, replace_password};
-use crate::hash::sha256;
+use crate::error::{Error, Result};
 use crate::index::InputIndex;
 use crate::ledger::Ledger;
 use crate::model::{Input, Model, Query, Source};
 use crate::rules::cursor;
-use crate::source::pattern::Variables;
+use crate::source::pattern::{Variables, names_in};
 use crate::source::server::{Argument, Extract, Snapshots};
 use crate::source::{InputFile, InputFiles, Program, Spool};
 use crate::store::{self, Txn};
@@ -39,7 +37,7 @@ impl Instants {
         let mut instants = TiVec::new();
 
         for input in &source.inputs {
-            let variables = digest_of_variables(input, batch);
+            let variables = digest_of_variables(input, &batch.variables);
             let reached_in = |ledger: &Ledger| {
                 cursor::previous_ldts(
                     ledger,
@@ -84,6 +82,8 @@ pub struct Extraction<'a> {
     pub batch: &'a Batch,
     pub snapshots: &'a Snapshots<'a>,
     pub instants: TiVec<InputIndex, Instants>,
+    /// When the run began, if the batch was given a later load date.
+    pub until: Option<Ldts>,
 }
 
 impl Extraction<'_> {
@@ -122,7 +122,8 @@ impl Extraction<'_> {
                 }
             };
             file.since = Some(instants.previous_ldts);
-            file.variables = digest_of_variables(input, self.batch);
+            file.until = self.until;
+            file.variables = digest_of_variables(input, &self.batch.variables);
             files.push(file);
         }
 
@@ -204,11 +205,7 @@ impl Extraction<'_> {
             .map(|word| variables.fill(word, str::to_owned, keep_secret));
         let words = words.collect::<Result<_>>()?;
 
-        let names = input
-            .command
-            .iter()
-            .flat_map(|word| word.split("${").skip(1));
-        let names = names.filter_map(|rest| Some(rest.split_once('}')?.0));
+        let names = input.command.iter().flat_map(|word| names_in(word));
         let passwords = names
             .filter(|name| may_name_a_password(name))
             .map(|name| variables.get(name));
@@ -221,66 +218,4 @@ impl Extraction<'_> {
             timeout: input.time_limit(),
         })
     }
-}
-
-/// Stands for the values that choose the rows of an input's query or program, without its passwords.
-///
-/// Of the environment's variables, only a query's parameters count. Any other may be a secret.
-fn digest_of_variables(input: &Input, batch: &Batch) -> Option<String> {
-    let mut values = batch.variables.0.clone();
-    for name in input.query.iter().flat_map(|query| &query.parameters) {
-        if let Ok(value) = batch.variables.get(name) {
-            values.insert(name.clone(), value);
-        }
-    }
-
-    let mut variables = Vec::new();
-    for (name, value) in &values {
-        if chooses_rows(input, name, value) && !names_a_password(name) {
-            // The value may be a whole connection string.
-            variables.push((name, replace_password(value, "")));
-        }
-    }
-
-    let text = serde_json::json!(variables).to_string();
-    (!variables.is_empty()).then(|| hex::encode(sha256(text.as_bytes())))
-}
-
-/// Whether an input uses a variable anywhere but in the password of its connection.
-fn chooses_rows(input: &Input, name: &String, value: &str) -> bool {
-    let placeholder = format!("${{{name}}}");
-    let Some(query) = &input.query else {
-        return input.command.iter().any(|word| word.contains(&placeholder));
-    };
-
-    let connection = replace_password(query.connection.as_deref().unwrap_or(""), "");
-    let is_user_and_password =
-        connection.contains(&format!("://{placeholder}@")) && value.contains(':');
-    let is_in_connection = connection.contains(&placeholder) && !is_user_and_password;
-
-    query.parameters.contains(name) || is_in_connection
-}
-
-/// Whether a name is a password's, as `DB_PASS_EU` and `apiToken` are, and `bypass_zone` is not.
-fn names_a_password(variable: &str) -> bool {
-    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
-        let anywhere = "PASSW|PASSPHRASE|API_?KEY";
-        let at_end_of_word = "(SECRET|TOKEN|PWD)(S|KEY)?([^A-Z]|$)";
-        let as_word = "(^|[^A-Z])(PASS|PW)[^A-Z]";
-        let at_end_of_name = "(PASS|PW)[^A-Z]*$";
-
-        Regex::new(&[anywhere, at_end_of_word, as_word, at_end_of_name].join("|"))
-            .expect("the expression is valid")
-    });
-
-    PASSWORD.is_match(&variable.to_uppercase())
-}
-
-/// Whether a program's output must not repeat a variable's value. In doubt, it must not.
-fn may_name_a_password(variable: &str) -> bool {
-    let variable = variable.to_uppercase();
-
-    ["PASS", "PW", "SECRET", "TOKEN", "API_KEY"]
-        .iter()
-        .any(|word| variable.contains(word))
 }

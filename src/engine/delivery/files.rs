@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use typed_index_collections::TiVec;
 
+use super::variables::digest_of_variables;
 use crate::answer::{Answer, Heading};
 use crate::engine::batch::{Batch, RowsInMemory};
 use crate::error::{Error, Result, list, suggest};
@@ -98,6 +99,13 @@ impl<'a> Opener<'a> {
         Ok(files)
     }
 
+    /// The load date that an input's pattern finds in a path.
+    pub fn date_in(&self, input: InputIndex, path: &Path) -> Option<Ldts> {
+        let (ldts, _) = self.pattern_if_usable(input)?.date(path).ok()??;
+
+        Some(ldts)
+    }
+
     /// The file that says that this one is complete, if the input has `ready`.
     pub fn marker(
         &self,
@@ -174,7 +182,8 @@ pub fn open(model: &Model, source: &Source, batch: &Batch) -> Result<OpenBatch> 
         let is_given = chosen.iter().any(|file| file.input == index)
             || files.iter().any(|file| file.input == index);
 
-        if !is_given && !input.is_extracted() {
+        // `run` names all of a batch's files, and an input may have no new one.
+        if !is_given && !input.is_extracted() && !batch.is_scheduled {
             chosen.extend(request.find_files(index, ldts)?);
         }
     }
@@ -247,6 +256,8 @@ impl Request<'_> {
 
     fn open_file(&self, chosen: &ChosenFile, ldts: Option<Ldts>) -> Result<InputFile> {
         let mut file = self.opener.open(chosen.input, &chosen.path)?;
+        let input = &self.source.inputs[chosen.input];
+        file.variables = digest_of_variables(input, &self.batch.variables);
 
         // `run` recognises undated files by their names, so the ledger must say if a file lay outside
         // of the input's pattern.

@@ -5,11 +5,15 @@ mod coverage;
 mod extracts;
 mod files;
 mod identity;
+mod landing;
 pub(super) mod pending;
 mod session;
 pub(super) mod settle;
+mod variables;
 
 pub use coverage::{added_scopes, coverage};
 pub use extracts::{Extraction, Instants};
 pub use files::{OpenBatch, Opener, open};
+pub(super) use landing::Landing;
 pub(super) use session::{Ending, Session};
+pub use variables::digests_of_variables;

@@ -9,6 +9,7 @@ use typed_index_collections::TiVec;
 
 use super::files::Opener;
 use super::identity::KnownFiles;
+use super::landing::Landing;
 use crate::engine::batch::{Batch, RunOptions};
 use crate::engine::summary::Event;
 use crate::error::{Refusal, Result, list};
@@ -16,10 +17,10 @@ use crate::index::InputIndex;
 use crate::ledger::{Coverage, InputRecord, Ledger, LoadId};
 use crate::model::{Input, Model, Source};
 use crate::rules::file_name::{FileName, Naming};
-use crate::rules::settlement::{self, Asker, Dating, Objection, Offer, Verdict};
+use crate::rules::settlement::{self, Asker, Dating, FileFate, Objection, Offer, Verdict};
 use crate::source::input_file::recorded_path;
 use crate::source::location::Listed;
-use crate::source::pattern::{self, Found};
+use crate::source::pattern::Found;
 use crate::store::{self, Txn};
 use crate::value::Ldts;
 
@@ -46,6 +47,8 @@ struct Delivery<'a> {
     /// The load date in their paths.
     ldts: Option<Ldts>,
     files: Vec<LandedFile<'a>>,
+    /// The inputs with a file that is left out, since an earlier batch has had it.
+    settled_inputs: Vec<InputIndex>,
 }
 
 impl Delivery<'_> {
@@ -57,8 +60,8 @@ impl Delivery<'_> {
 /// What is to be expected of a delivery before its files are read.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Prospect {
-    /// There is nothing more to do or to say.
-    Settled,
+    /// It is settled, or its refusal has been reported.
+    Done,
     /// It repeats a load, which is still to be recorded or reported.
     Repeat,
     New,
@@ -85,55 +88,7 @@ struct Survey<'a> {
     pending: Pending,
 }
 
-/// The files that a source's patterns find.
-pub struct Landing<'a> {
-    model: &'a Model,
-    source: &'a Source,
-    options: &'a RunOptions,
-    opener: Opener<'a>,
-    namings: BTreeMap<String, Naming>,
-    found: TiVec<InputIndex, Vec<Found>>,
-}
-
-impl<'a> Landing<'a> {
-    pub fn find(model: &'a Model, source: &'a Source, options: &'a RunOptions) -> Result<Self> {
-        let mut landing = Landing {
-            model,
-            source,
-            options,
-            opener: Opener::new(model, source, &options.variables),
-            namings: BTreeMap::new(),
-            found: TiVec::new(),
-        };
-
-        if landing.can_be_run() {
-            landing.namings = pattern::namings(source)?;
-            landing.found = source
-                .inputs
-                .keys()
-                .map(|input| landing.opener.find(input))
-                .collect::<Result<_>>()?;
-        }
-        Ok(landing)
-    }
-
-    /// The earliest load date whose entries decide what becomes of its files.
-    pub fn needs_ledger_since(&self) -> Ldts {
-        let files = self.found.iter().flatten();
-
-        if self.is_dated() {
-            files
-                .filter_map(|file| file.date.as_ref())
-                .map(|&(ldts, _)| ldts)
-                .fold(Ldts::OPEN, Ldts::min)
-        } else if self.source.ldts.is_none() && files.count() > 0 {
-            // A file with no date may repeat any earlier one.
-            Ldts::GHOST
-        } else {
-            Ldts::OPEN
-        }
-    }
-
+impl Landing<'_> {
     /// `ledger` is the source's.
     pub fn pending(self, txn: Option<&Txn>, ledger: &Ledger) -> Result<Pending> {
         if !self.can_be_run() {
@@ -164,16 +119,6 @@ impl<'a> Landing<'a> {
         };
         survey.queue(deliveries)?;
         Ok(survey.pending)
-    }
-
-    /// Only `load` can bring an input that has no files, query or program.
-    fn can_be_run(&self) -> bool {
-        let mut inputs = self.source.inputs.iter();
-        inputs.all(|input| input.files.is_some() || input.is_extracted())
-    }
-
-    fn is_dated(&self) -> bool {
-        self.source.ldts.is_none() && self.namings.values().any(|naming| naming.is_dated)
     }
 }
 
@@ -267,6 +212,7 @@ impl<'a> Survey<'a> {
             deliveries.push(Delivery {
                 ldts: Some(ldts),
                 files,
+                settled_inputs: Vec::new(),
             });
         }
         deliveries
@@ -292,7 +238,7 @@ impl<'a> Survey<'a> {
         Some(newest.load.load_id)
     }
 
-    fn undated(&self, mut files: Vec<LandedFile<'a>>) -> Vec<Delivery<'a>> {
+    fn undated(&mut self, mut files: Vec<LandedFile<'a>>) -> Vec<Delivery<'a>> {
         let groups = if settlement::loads_each_file_alone(self.source) {
             settlement::put_full_load_first(&mut files, |file| {
                 let path = file.record.file.as_deref().unwrap_or("");
@@ -301,12 +247,44 @@ impl<'a> Survey<'a> {
             files.into_iter().map(|file| vec![file]).collect()
         } else if files.is_empty() && !self.has_query() {
             Vec::new()
+        } else if !self.source.is_snapshot() && self.source.ldts.is_none() {
+            return Vec::from_iter(self.news_of_several_inputs(files));
         } else {
             vec![files]
         };
 
-        let delivery = |files| Delivery { ldts: None, files };
+        let delivery = |files| Delivery {
+            ldts: None,
+            files,
+            settled_inputs: Vec::new(),
+        };
         groups.into_iter().map(delivery).collect()
+    }
+
+    /// A delta with several inputs must not bring its old files again beside a new one.
+    fn news_of_several_inputs(&mut self, files: Vec<LandedFile<'a>>) -> Option<Delivery<'a>> {
+        let records = Vec::from_iter(files.iter().map(|file| &file.record));
+        let fates = settlement::fates_of_files(self.source, &self.namings, &records, self.ledger);
+        let mut delivery = Delivery {
+            ldts: None,
+            files: Vec::new(),
+            settled_inputs: Vec::new(),
+        };
+
+        for (file, fate) in files.into_iter().zip(fates?) {
+            if let FileFate::Undone(load) = fate {
+                self.note(format!(
+                    "{}: {} was undone (load {load}), and is left out; to load it again, name it to `rawvault load`",
+                    self.source.name,
+                    file.found.file.path.display()
+                ));
+            }
+            match fate {
+                FileFate::Offered => delivery.files.push(file),
+                FileFate::Loaded | FileFate::Undone(_) => delivery.settled_inputs.push(file.index),
+            }
+        }
+        Some(delivery)
     }
 
     fn has_query(&self) -> bool {
@@ -320,17 +298,19 @@ impl<'a> Survey<'a> {
 
         for delivery in deliveries {
             let prospect = self.prospect(&delivery);
-            if prospect == Prospect::Settled {
+            if prospect == Prospect::Done {
                 continue;
             }
 
-            match (self.missing(&delivery.files)?, &waiting) {
+            match (self.missing(&delivery)?, &waiting) {
                 (None, None) => self.add(&delivery, prospect),
+                // A file that is loaded already may have been moved without its marker.
+                (Some(_), _) if prospect == Prospect::Repeat => {}
                 (Some(missing), None) => waiting = Some(self.waiting(&delivery, &missing)),
                 (None, Some(waiting)) if prospect == Prospect::New => {
                     let held_back = Refusal::HeldBack {
                         waiting: waiting.message.clone(),
-                        ldts: delivery
+                        batch: delivery
                             .ldts
                             .map_or_else(|| delivery.paths(), |ldts| ldts.to_string()),
                     };
@@ -361,14 +341,18 @@ impl<'a> Survey<'a> {
     }
 
     /// Judges a delivery by its files alone, and reports a loaded file that has changed.
-    fn prospect(&mut self, &Delivery { ldts, ref files }: &Delivery) -> Prospect {
+    fn prospect(&mut self, delivery: &Delivery) -> Prospect {
+        let Delivery {
+            ldts, ref files, ..
+        } = *delivery;
+
         // What a query or an `ldts` column holds shows only when it is read.
         if ldts.is_none() && (self.has_query() || self.source.ldts.is_some()) {
             return Prospect::New;
         }
 
         let inputs: Vec<InputRecord> = files.iter().map(|file| file.record.clone()).collect();
-        let delivery = Offer {
+        let offer = Offer {
             source: self.source,
             namings: &self.namings,
             asker: Asker::Schedule,
@@ -381,6 +365,7 @@ impl<'a> Survey<'a> {
             rewrites: false,
             replaces: false,
             ldts: ldts.unwrap_or(Ldts::OPEN),
+            scoped_otherwise: &[],
             now: None,
             inputs: &inputs,
             coverage: &Coverage::default(),
@@ -390,23 +375,27 @@ impl<'a> Survey<'a> {
         let is_undone =
             |load| self.ledger.undone_by(load).is_some() && !self.ledger.is_replaced(load);
 
-        match settlement::settle(&delivery, self.ledger) {
+        match settlement::settle(&offer, self.ledger) {
             // An older batch of this very run may change what becomes of an undone one.
             Verdict::Settled(load) if is_undone(load) => Prospect::Repeat,
-            Verdict::Settled(_) => Prospect::Settled,
+            Verdict::Settled(_) => Prospect::Done,
             Verdict::Retry(_) => Prospect::Repeat,
             Verdict::Refuse(changed @ Objection::Changed { .. }) => {
                 self.fail(ldts, changed.into());
-                Prospect::Settled
+                Prospect::Done
             }
             Verdict::Load | Verdict::Replace(_) | Verdict::Refuse(_) => Prospect::New,
         }
     }
 
     /// What a batch still waits for.
-    fn missing(&self, files: &[LandedFile]) -> Result<Option<String>> {
-        for input in &self.source.inputs {
-            if input.files.is_some() && files.iter().all(|file| file.input.name != input.name) {
+    fn missing(&self, delivery: &Delivery) -> Result<Option<String>> {
+        let files = &delivery.files;
+
+        for (index, input) in self.source.inputs.iter_enumerated() {
+            let has_file = files.iter().any(|file| file.index == index)
+                || delivery.settled_inputs.contains(&index);
+            if input.files.is_some() && !has_file {
                 return Ok(input.files.clone());
             }
         }
@@ -437,7 +426,13 @@ impl<'a> Survey<'a> {
         batch.is_scheduled = true;
         batch.reason = self.options.reason.clone();
 
-        if let (None, Some(date)) = (delivery.ldts, self.date_of_run) {
+        if let (None, Some(mut date)) = (delivery.ldts, self.date_of_run) {
+            // An earlier run with the same date may have loaded some of the files.
+            while settlement::loads_each_file_alone(self.source)
+                && self.ledger.settlements_at(date).next().is_some()
+            {
+                date = Ldts(date.0 + 1);
+            }
             batch.ldts = Some(date);
             batch.has_date_of_run = true;
 

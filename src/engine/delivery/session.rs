@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
+use super::variables::digests_of_variables;
 use crate::connect::is_interrupted;
 use crate::engine::handle::Engine;
 use crate::engine::migration::Migrated;
@@ -11,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::ledger::{Entry, Ledger};
 use crate::model::{Ident, Source};
 use crate::rules::erasure::without_values;
+use crate::source::pattern::Variables;
 use crate::source::server::Snapshots;
 use crate::spill::lock;
 use crate::store::{Access, Txn, erasure, ledger, locks, refusals};
@@ -25,6 +27,8 @@ pub struct Session<'a> {
     ledgers: Mutex<HashMap<Ident, Ledger>>,
     /// All of its queries on one server read one snapshot.
     pub snapshots: Snapshots<'a>,
+    /// The server's clock before any of those snapshots began.
+    pub began_at: Ldts,
 }
 
 /// How a transaction ends after its work.
@@ -48,6 +52,7 @@ impl<'a> Session<'a> {
             dry_run: None,
             ledgers: Mutex::default(),
             snapshots: engine.snapshots(),
+            began_at: txn.clock()?,
         };
 
         if is_dry_run {
@@ -123,7 +128,14 @@ impl<'a> Session<'a> {
     }
 
     /// Records why a batch has failed, for `status` and `loads --refused`.
-    pub fn record_failure(&self, source: &Source, ldts: Option<Ldts>, inputs: &str, error: &Error) {
+    pub fn record_failure(
+        &self,
+        source: &Source,
+        variables: &Variables,
+        ldts: Option<Ldts>,
+        inputs: &str,
+        error: &Error,
+    ) {
         if !is_interrupted() {
             self.keep_aside(|txn| {
                 let mut reason = error.to_string();
@@ -133,7 +145,9 @@ impl<'a> Session<'a> {
                 if source.persons.iter().any(|person| erased.concerns(person)) {
                     reason = Vec::from_iter(reason.split('\n').map(without_values)).join("\n");
                 }
-                refusals::record(txn, &source.name, ldts, inputs, &reason)
+
+                let variables = digests_of_variables(source, variables);
+                refusals::record(txn, &source.name, ldts, inputs, &reason, &variables)
             });
         }
     }

@@ -132,7 +132,7 @@ pub fn rewrite(
 }
 
 /// A batch that was stored under an earlier type of the key has lost that key's spelling. It has `007` as `7`.
-/// In a standing batch, `7` is a person whom the hub has, and who can be erased by that key.
+/// Standing batches are left alone, since there `7` is a person whom the hub has, and who can be erased by that key.
 fn keys_as_spelled_in<'a>(
     conversion: &Conversion,
     erasing: Erasing<'a>,

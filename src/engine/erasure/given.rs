@@ -1,5 +1,4 @@
-//! Erasing in given history. Its rows cannot be worked out again, so they are blanked and hashed anew. A
-//! version that then equals the one before it stays.
+//! Erasing in given history. Its rows cannot be worked out again, so they are blanked and hashed anew.
 
 use std::collections::BTreeSet;
 

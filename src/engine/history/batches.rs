@@ -6,7 +6,7 @@ use std::sync::Arc;
 use typed_index_collections::TiVec;
 
 use super::request::{Request, StandingBatch, TableIndex};
-use crate::engine::rows::Stamp;
+use crate::engine::rows::{Stamp, TableRow};
 use crate::error::{Refusal, Result, list};
 use crate::hash::HashKey;
 use crate::index::{BatchIndex, ColumnIndex, TargetIndex};
@@ -17,6 +17,7 @@ use crate::rules::admission::Admission;
 use crate::rules::coverage::CoverageFields;
 use crate::rules::routing::Route;
 use crate::rules::{cdc, positions};
+use crate::spill::Record;
 use crate::store::positions::PositionRow;
 use crate::value::packing::Unpacker;
 use crate::value::{Ldts, Line, Unreadable};
@@ -251,6 +252,30 @@ impl<'a> Batches<'a> {
     pub fn sees_position(&self, batch: BatchIndex, ldts: Ldts, ordered_by: &str) -> bool {
         let visible = self.list[batch].positions_since..self.list[batch].load.ldts;
         visible.contains(&ldts) && *self.rules_at(batch).ordered_by == *ordered_by
+    }
+
+    /// Whether a batch of events feeds a table that another source has fed before it.
+    pub fn has_stream_after_other_source(&self) -> bool {
+        let mut batches = self
+            .list
+            .iter()
+            .skip_while(|batch| !batch.follows_other_source);
+
+        batches.any(|batch| self.rules[batch.rules].source().stream().is_some())
+    }
+
+    pub fn each_given_row(
+        &self,
+        table: TableIndex,
+        mut each: impl FnMut(Record, &TableRow) -> Result<()>,
+    ) -> Result<()> {
+        let wanted = &self.request.tables[table];
+        match &wanted.given {
+            Some(given) => {
+                given.peek_all(|record| each(record, &TableRow::read(wanted.element, &record)))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Shows the given positions of a stream's rows. They are stored with no table's name.

@@ -11,9 +11,8 @@ use super::mention::MentionWriter;
 use super::naming::{self, Lines};
 use super::request::{Request, TableIndex};
 use super::stage::Stager;
-use super::streams::{CollectedRows, Follower, truncates_by_batch};
+use super::streams::{CollectedRows, Follower, collect_rows_from_elsewhere, truncates_by_batch};
 use super::timeline::Timeline;
-use crate::engine::rows::TableRow;
 use crate::error::{Error, Result};
 use crate::index::{BatchIndex, Origin};
 use crate::ledger::Entry;
@@ -22,7 +21,7 @@ use crate::rules::events::Truncation;
 use crate::rules::grouping::Grouper;
 use crate::rules::restatement::Affected;
 use crate::rules::scopes::Scopes;
-use crate::spill::{Partitions, Record, each_key};
+use crate::spill::{Partitions, each_key};
 use crate::store::quarantine::QuarantinedRow;
 use crate::value::Fields;
 use crate::value::packing::{Unpacker, put_serialized};
@@ -43,6 +42,8 @@ struct Work<'w, 'a> {
     batches: &'w Batches<'a>,
     /// The mentions for each table of the request.
     mentions: Vec<Partitions<'a>>,
+    /// The same from a first pass, if a change stream must know what another source has left in its tables.
+    mentions_of_first_pass: Vec<Partitions<'a>>,
     scopes: BTreeMap<BatchIndex, Scopes>,
     truncations: BTreeMap<BatchIndex, Truncation>,
     positions: &'w Partitions<'a>,
@@ -60,22 +61,15 @@ pub fn history(request: Request) -> Result<History> {
     let batches = Batches::new(request)?;
     let positions = Partitions::for_few_records(workspace);
     let set_aside = Partitions::for_few_records(workspace);
-    let mut work = Work {
-        batches: &batches,
-        mentions: tables
-            .iter()
-            .map(|_| Partitions::new(workspace, tables.len() + 1))
-            .collect(),
-        scopes: BTreeMap::new(),
-        truncations: BTreeMap::new(),
-        positions: &positions,
-        set_aside: &set_aside,
-        faults: BatchFaults::default(),
-    };
+    let mut work = Work::new(&batches, &positions, &set_aside);
 
-    for source in BTreeSet::from_iter(request.batches.iter().map(|batch| &batch.load.source)) {
-        work.stage_source(source)?;
+    if batches.has_stream_after_other_source() {
+        let unused = Partitions::for_few_records(workspace);
+        let mut first_pass = Work::new(&batches, &unused, &unused);
+        first_pass.stage_sources()?;
+        work.mentions_of_first_pass = first_pass.mentions;
     }
+    work.stage_sources()?;
     work.pass_on_idle_positions()?;
     work.complete_scopes();
     let rows = (0..tables.len())
@@ -117,7 +111,38 @@ impl<'a> History<'a> {
     }
 }
 
-impl<'a> Work<'_, 'a> {
+impl<'w, 'a> Work<'w, 'a> {
+    fn new(
+        batches: &'w Batches<'a>,
+        positions: &'w Partitions<'a>,
+        set_aside: &'w Partitions<'a>,
+    ) -> Self {
+        let Request {
+            workspace, tables, ..
+        } = batches.request;
+        let new_mentions = |_| Partitions::new(workspace, tables.len() + 1);
+
+        Work {
+            batches,
+            mentions: tables.iter().map(new_mentions).collect(),
+            mentions_of_first_pass: Vec::new(),
+            scopes: BTreeMap::new(),
+            truncations: BTreeMap::new(),
+            positions,
+            set_aside,
+            faults: BatchFaults::default(),
+        }
+    }
+
+    fn stage_sources(&mut self) -> Result<()> {
+        let batches = self.batches.request.batches.iter();
+        let sources = BTreeSet::from_iter(batches.map(|batch| &batch.load.source));
+
+        sources
+            .into_iter()
+            .try_for_each(|source| self.stage_source(source))
+    }
+
     fn stage_source(&mut self, source: &str) -> Result<()> {
         let batches = self.batches;
         let is_of_events = |&batch: &BatchIndex| {
@@ -188,7 +213,7 @@ impl<'a> Work<'_, 'a> {
     fn follow_rows(&mut self, source: &str, collected: &CollectedRows) -> Result<()> {
         let _span = tracing::info_span!("order the events").entered();
         let batches = self.batches;
-        collect_given_rows(batches, source, collected)?;
+        collect_rows_from_elsewhere(batches, source, collected, &self.mentions_of_first_pass)?;
 
         let mut positions = self.positions.writer();
         let truncates = truncates_by_batch(batches, collected, &mut positions)?;
@@ -310,7 +335,7 @@ fn given_by_group<'a>(batches: &Batches<'a>, table: TableIndex) -> Result<Partit
     let mut writer = given.writer();
 
     let mut grouper = Grouper::default();
-    each_given_row(batches, table, |record, row| {
+    batches.each_given_row(table, |record, row| {
         let group = grouper.group_of(element, row.technical.key, Fields::of(&row.fields));
         writer.push(&group, |out| {
             put_serialized(&GivenToGroup::Row { key: *record.key }, out);
@@ -364,6 +389,11 @@ fn rows_to_follow(batches: &Batches, source: &str) -> Result<Affected> {
     } = batches.request;
     let wanted_rows = stream_rows.get(source);
 
+    // The stream's own lines do not show which groups another source has given its rows.
+    if batches.has_stream_after_other_source() {
+        return Ok(Affected::All);
+    }
+
     // If each group comes from one row of the source, the wanted rows include every row that names it.
     let mut has_shared_groups = wanted_rows.is_none();
     for rules in batches
@@ -393,41 +423,4 @@ fn rows_to_follow(batches: &Batches, source: &str) -> Result<Affected> {
         rows.merge(named.rows, workspace.most_listed_keys());
     }
     Ok(rows)
-}
-
-fn collect_given_rows(batches: &Batches, source: &str, collected: &CollectedRows) -> Result<()> {
-    let mut collector = collected.collector(batches);
-
-    let source_now = batches.request.model.source_of_load(source);
-    batches.each_given_position_of_stream(&source_now, |row, position| {
-        collector.take_given_position(row, position)
-    })?;
-
-    for (table, wanted) in batches.request.tables.iter().enumerate() {
-        if !wanted.element.stores_only_keys()
-            && wanted.element.sources.iter().any(|name| **name == *source)
-        {
-            each_given_row(batches, table, |_, row| {
-                if row.is_placeholder() {
-                    return Ok(());
-                }
-                collector.take_given(table, row, batches.first_after(row.place_in_history()))
-            })?;
-        }
-    }
-    collector.finish()
-}
-
-fn each_given_row(
-    batches: &Batches,
-    table: TableIndex,
-    mut each: impl FnMut(Record, &TableRow) -> Result<()>,
-) -> Result<()> {
-    let wanted = &batches.request.tables[table];
-    match &wanted.given {
-        Some(given) => {
-            given.peek_all(|record| each(record, &TableRow::read(wanted.element, &record)))
-        }
-        None => Ok(()),
-    }
 }

@@ -385,10 +385,42 @@ impl<'a> GroupHistory<'a> {
 
     fn add_given(&mut self, row: TableRow) {
         let has_its_only_row = self.timeline.element.stores_only_keys() && !self.rows.is_empty();
-        if !has_its_only_row && !row.is_placeholder() {
+        if !has_its_only_row && !row.is_placeholder() && !self.is_imported_repeat(&row) {
             self.rows.push(row);
             self.note_newest(self.rows.len() - 1);
         }
+    }
+
+    /// Whether an imported version has come to equal the one before it, as when a column has become untracked.
+    /// An import of the same rows would leave it out today.
+    fn is_imported_repeat(&self, row: &TableRow) -> bool {
+        let element = self.timeline.element;
+        let technical = &row.technical;
+        let import = self.timeline.batches.request.tables[self.timeline.table].import;
+        if import != Some(technical.load_id)
+            || element.storage() != Storage::Versions
+            || element.traits().records_sightings
+        {
+            return false;
+        }
+        let Some(state) = self.keys.get(&technical.key) else {
+            return false;
+        };
+
+        let before = &self.rows[state.newest];
+        let mut order = Vec::new();
+        grouping::put_order(element, Fields::of(&row.fields), &mut order);
+        let has_same_owners = {
+            let owners = before.fields.iter().skip(element.fields.len());
+            owners.eq(row.fields.iter().skip(element.fields.len()))
+        };
+
+        state.is_live
+            && !technical.deleted
+            && before.technical.ldts < technical.ldts
+            && before.technical.hashdiff == technical.hashdiff
+            && state.order == order
+            && has_same_owners
     }
 
     /// Makes one of the group's rows the newest of its key. Of a set, that is the first member.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::found_events::FoundEvents;
-use crate::ledger::{Entry, JournalRef};
+use crate::ledger::{Entry, JournalRef, LoadId};
 use crate::model::{Element, Model};
 use crate::rules::restatement::Affected;
 use crate::spill::{Partitions, Workspace};
@@ -45,6 +45,8 @@ pub struct WantedTable<'a> {
     /// The groups' packed rows that come from no batch of a source. History takes them as they are, each at its
     /// own load date. If their load has a batch too, that batch is ignored for their groups.
     pub given: Option<Partitions<'a>>,
+    /// The load whose given rows come from an import.
+    pub import: Option<LoadId>,
 }
 
 impl<'a> WantedTable<'a> {
@@ -53,6 +55,7 @@ impl<'a> WantedTable<'a> {
             element,
             groups,
             given: None,
+            import: None,
         }
     }
 }

@@ -22,7 +22,7 @@ const REMEMBERED_PLACES: usize = 1 << 12;
 /// What the groups of one table have in common.
 pub struct Timeline<'a> {
     pub batches: &'a Batches<'a>,
-    table: TableIndex,
+    pub table: TableIndex,
     pub element: &'a Element,
     scopes: &'a BTreeMap<BatchIndex, Scopes>,
     pub truncations: &'a BTreeMap<BatchIndex, Truncation>,

@@ -132,7 +132,7 @@ pub fn what_is_lacking(
         .map(|given| given.header)
         .unwrap_or_default();
 
-    for load in ledger.loads_for(element) {
+    for load in ledger.loads_due(element) {
         let mut missing = Vec::new();
 
         if let Some(journal) = ledger.journal(load.load_id) {

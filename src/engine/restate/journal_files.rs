@@ -243,10 +243,10 @@ impl OldLoad<'_> {
         let mut file_lines: Vec<(Line, String)> = of_side(FROM_FILE).collect();
 
         for (mut line, _) in of_side(FROM_JOURNAL) {
-            // The model may read other values in another way by now, so they only tell joined lines apart.
+            // The model may read other values in another way by now, so they only tell a join's partners apart.
             let compared = match file_lines.len() {
                 1 if line.was_quarantined => &[],
-                1 => &columns.keys[..],
+                1 if self.reader.source.joins.is_empty() => &columns.keys[..],
                 _ => &columns.kept,
             };
             let is_its = |(file_line, _): &(Line, String)| {

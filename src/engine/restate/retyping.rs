@@ -24,9 +24,10 @@ pub fn would_misread_old_rows(
     emptied: &EmptiedTable,
 ) -> Result<bool> {
     let mut changed_columns = emptied.lost_columns.iter().chain(&emptied.gained_columns);
-    let has_other_kind = changed_columns.any(|name| COLUMNS_OF_KINDS.contains(&name.as_str()));
+    let counts_otherwise = !emptied.has_same_kind
+        && changed_columns.any(|name| COLUMNS_OF_KINDS.contains(&name.as_str()));
 
-    Ok(has_other_kind || would_miscast(model, txn, element, emptied)?)
+    Ok(counts_otherwise || would_miscast(model, txn, element, emptied)?)
 }
 
 /// Whether a cast would give some old row another value than a rebuild gives it, or none at all.

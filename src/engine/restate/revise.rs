@@ -200,7 +200,11 @@ fn widen(
     let batches = standing.batches(engine, txn, &elements)?;
     let revised = standing.batches_of(engine, txn, &elements, revision.loads())?;
 
-    let reach = reach(txn, revision, &revised, &batches)?;
+    let reach = if has_stream_beside_other_source(txn, &elements, revised.iter().chain(&batches))? {
+        Reach::Everything
+    } else {
+        reach(txn, revision, &revised, &batches)?
+    };
     if reach == Reach::ChangedGroups {
         return Ok(None);
     }
@@ -325,6 +329,38 @@ fn reach(
         }
     }
     Ok(reach)
+}
+
+/// Whether a table has had two sources, and one of them is a change stream. An event then ends rows that no
+/// line of its own source names.
+fn has_stream_beside_other_source<'a>(
+    txn: &Txn,
+    elements: &[&Element],
+    batches: impl Iterator<Item = &'a StandingBatch<'a>> + Clone,
+) -> Result<bool> {
+    for element in elements
+        .iter()
+        .filter(|element| !element.stores_only_keys())
+    {
+        let feeds =
+            |batch: &&StandingBatch| batch.tables.iter().any(|fed| fed.table == element.table);
+        let feeding = batches.clone().filter(feeds);
+        let sources: HashSet<_> = feeding.clone().map(|batch| &batch.load.source).collect();
+        if sources.len() < 2 {
+            continue;
+        }
+
+        for batch in feeding {
+            let may_be_stream = match read_header(txn, batch.journal) {
+                Err(error) if is_damage(&error) => true,
+                header => header?.description.delivery.is_stream(),
+            };
+            if may_be_stream {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 fn is_damage(error: &Error) -> bool {

@@ -184,7 +184,11 @@ impl<'a> Standing<'a> {
             )?;
 
             sources.append(&mut self.sources_of(&[element]));
+            let import = loads
+                .iter()
+                .find(|load| load.is_import_into(&element.table));
             wanted.push(WantedTable {
+                import: import.map(|load| load.load_id),
                 given: Some(given),
                 ..WantedTable::new(element, groups)
             });

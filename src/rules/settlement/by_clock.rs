@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::offer::{Asker, File, Offer, loads_each_file_alone};
 use super::verdict::{Objection, Verdict};
-use crate::ledger::{Entry, Ledger, Settlement};
+use crate::ledger::{Entry, InputRecord, Ledger, Settlement};
 
 pub(super) fn repeat<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Verdict<'a>> {
     if let Some(verdict) = scheduled_repeat(delivery, ledger) {
@@ -41,7 +41,12 @@ fn found_again<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Verdict<'a>> 
     let newest = predecessor(delivery, ledger, |_| true);
     let landed = predecessor(delivery, ledger, |settled| !settled.is_from_elsewhere());
 
-    let same_files = [newest, landed]
+    // Variables may choose between regions or folders, and each of those has its own predecessor.
+    let alike = predecessor(delivery, ledger, |settled| {
+        delivery.has_variables_of(settled)
+    });
+
+    let same_files = [newest, landed, alike]
         .into_iter()
         .flatten()
         .find(|settled| delivery.is_files_of(settled));
@@ -54,7 +59,7 @@ fn found_again<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Verdict<'a>> 
     }
 
     // The same rows were sent again in another order or spelling.
-    for settled in [newest, landed].into_iter().flatten() {
+    for settled in [newest, landed, alike].into_iter().flatten() {
         let is_no_news = settled.is_undone || loads_each_file_alone(delivery.source);
         if is_no_news && is_again(delivery, settled.load) {
             return Some(delivery.retry_of(settled.load, ledger));
@@ -80,14 +85,24 @@ fn found_again<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Verdict<'a>> 
 
 /// The settlement of these very files, from before they were renamed or moved.
 fn moved<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Settlement<'a>> {
-    if ledger
-        .settlements()
-        .any(|settled| delivery.shares_a_path(settled.inputs))
-    {
-        return None;
-    }
     let files = Vec::from_iter(delivery.files(delivery.inputs));
     if files.len() < delivery.inputs.len() {
+        return None;
+    }
+
+    // A file that is put back where it was is restored, and takes the place of what lay there meanwhile.
+    let by_path: HashMap<_, _> = files
+        .iter()
+        .map(|file| (&file.record.file, file.record))
+        .collect();
+    let is_back = |earlier: &InputRecord| {
+        let now = by_path.get(&earlier.file);
+        now.is_some_and(|now| now.is_same_file(earlier))
+    };
+    if ledger
+        .settlements()
+        .any(|settled| settled.inputs.iter().any(is_back))
+    {
         return None;
     }
 

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use super::offer::{Asker, Dating, File, FileSet, Offer};
 use super::verdict::{Objection, Verdict};
-use crate::ledger::{Entry, Ledger, Settlement};
+use crate::ledger::{Entry, InputRecord, Ledger, Settlement};
+use crate::value::Ldts;
 
 pub(super) fn repeat<'a>(delivery: &Offer, ledger: &'a Ledger) -> Option<Verdict<'a>> {
     let same_date = ledger.settlements_at(delivery.ldts);
@@ -88,6 +89,29 @@ pub(super) fn under_another_date<'a>(
         Some(settlement) => Some(Objection::OtherDate(settlement.load)),
         None => Some(Objection::ContainsUndone(undone.last()?.load)),
     }
+}
+
+/// Objects to files with an `ldts` column, if a load has read those very bytes under a date that they no longer give.
+/// `dates` are those that they give today, in ascending order.
+pub fn objection_to_dates<'a>(
+    files: &[InputRecord],
+    dates: &[Ldts],
+    ledger: &'a Ledger,
+) -> Option<Objection<'a>> {
+    let is_offered = |loaded: &InputRecord| {
+        let is_same = |file: &InputRecord| file.file == loaded.file && file.has_bytes_of(loaded);
+        files.iter().any(is_same)
+    };
+    let has_lost_its_date = |load: &&Entry| {
+        dates.binary_search(&load.ldts).is_err()
+            && !load.inputs.is_empty()
+            && load.inputs.iter().all(is_offered)
+    };
+
+    ledger
+        .standing()
+        .find(has_lost_its_date)
+        .map(Objection::OtherDate)
 }
 
 /// Goes by the files that carry the date. An undated file beside them, such as a list of products

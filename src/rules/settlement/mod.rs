@@ -6,14 +6,19 @@
 
 mod by_clock;
 mod by_date;
+mod correction;
 mod offer;
 mod series;
 mod settle;
+mod several_inputs;
 #[cfg(test)]
 mod tests;
 mod verdict;
 
+pub use by_date::objection_to_dates;
+pub use correction::load_of_same_files;
 pub use offer::{Asker, Content, Dating, Offer, loads_each_file_alone};
 pub use series::{later_loads, put_full_load_first};
 pub use settle::{clock_date, objection_to_lateness, settle};
+pub use several_inputs::{FileFate, fates_of_files};
 pub use verdict::{Objection, Verdict};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::verdict::Verdict;
-use crate::ledger::{Coverage, Entry, InputRecord, Ledger, Settlement};
+use crate::ledger::{Coverage, Entry, InputRecord, Ledger, LoadId, Settlement};
 use crate::model::Source;
 use crate::rules::file_name::{FileName, Naming};
 use crate::value::Ldts;
@@ -23,6 +23,8 @@ pub struct Offer<'a> {
     /// It does so even if that load has the same rows.
     pub rewrites: bool,
     pub ldts: Ldts,
+    /// The loads of its date whose scope or window had other columns or types. They may cover any of its rows.
+    pub scoped_otherwise: &'a [LoadId],
     /// The server's clock, unless any load date is allowed.
     pub now: Option<Ldts>,
     /// A file's digest may be left out if the ledger has no file of its length.
@@ -179,6 +181,19 @@ impl<'d> Offer<'d> {
     /// come with others, in a snapshot or by `load`.
     pub(super) fn can_match_count_of(&self, settlement: &Settlement) -> bool {
         loads_each_file_alone(self.source) || self.inputs.len() == settlement.inputs.len()
+    }
+
+    /// Whether it has variables, and a settlement had the same values of them.
+    pub(super) fn has_variables_of(&self, settlement: &Settlement) -> bool {
+        let variables = |inputs: &[InputRecord]| -> HashSet<String> {
+            inputs
+                .iter()
+                .filter_map(|input| input.variables.clone())
+                .collect()
+        };
+        let offered = variables(self.inputs);
+
+        !offered.is_empty() && offered == variables(settlement.inputs)
     }
 
     /// Whether one of its files lies where one of the load's did.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::correction::paths_in_common;
 use super::offer::{Asker, Content, Dating, Offer};
 use super::verdict::{Objection, Verdict};
 use super::{by_clock, by_date};
@@ -90,11 +91,16 @@ fn among_rivals<'a>(delivery: &Offer, content: &Content, ledger: &'a Ledger) -> 
     };
 
     // A corrected file may have lost the very scope that was wrong in it.
-    let is_corrected = |load: &Entry| delivery.replaces && delivery.has_file_of(load);
-    let same_date: Vec<&Entry> = ledger
+    let is_corrected =
+        |load: &Entry| delivery.replaces && paths_in_common(source, delivery.inputs, load) > 0;
+    let mut same_date: Vec<&Entry> = ledger
         .standing()
         .filter(|load| load.ldts == delivery.ldts && (overlaps(load) || is_corrected(load)))
         .collect();
+    if same_date.is_empty() {
+        let in_doubt = delivery.scoped_otherwise.iter();
+        same_date.extend(in_doubt.filter_map(|&load| ledger.load(load)));
+    }
 
     match same_date[..] {
         [] => {}

@@ -217,6 +217,7 @@ impl World {
             ldts,
             now: None,
             inputs: &inputs,
+            scoped_otherwise: &[],
             may_be_late: false,
             rewrites: false,
             replaces: false,

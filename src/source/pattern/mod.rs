@@ -9,4 +9,4 @@ mod variables;
 pub use file_pattern::Pattern;
 pub use found::{Found, marker_path};
 pub use naming::namings;
-pub use variables::Variables;
+pub use variables::{Variables, names_in};

@@ -54,6 +54,13 @@ impl Variables {
     }
 }
 
+/// The names of the variables in a text.
+pub fn names_in(text: &str) -> impl Iterator<Item = &str> {
+    let opened = text.split("${").skip(1);
+
+    opened.filter_map(|rest| Some(rest.split_once('}')?.0))
+}
+
 /// A variable's value as one value of a connection string, whatever characters it has. `before` is
 /// the string up to the variable.
 fn escape(value: &str, before: &str) -> String {

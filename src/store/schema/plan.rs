@@ -35,6 +35,7 @@ pub struct EmptiedTable {
     pub has_same_columns: bool,
     /// A row of a source gives it the same keys and values as before.
     pub has_same_meaning: bool,
+    pub has_same_kind: bool,
     pub lost_columns: Vec<String>,
     pub gained_columns: Vec<String>,
     /// The columns whose type changes, each with its old one.

@@ -139,6 +139,12 @@ impl Shape {
         }
     }
 
+    pub fn has_same_kind(&self, other: &Shape) -> bool {
+        let is_same = |fact| self.identity.get(fact) == other.identity.get(fact);
+
+        is_same("kind") && is_same(VALID)
+    }
+
     pub fn of_dimension(dimension: &Dimension) -> Shape {
         let satellites = dimension
             .satellites

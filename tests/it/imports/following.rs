@@ -100,3 +100,30 @@ satellites:
         .run("balance sat_fact --as-of 2024-01-04")
         .ends(0, &["before 2024-01-05", "imported changes of sat_a"]);
 }
+
+#[test]
+fn imported_versions_that_differ_only_in_a_newly_untracked_column_become_one() {
+    let model = MODEL.replace("columns: [city]", "columns: [city, price]");
+    let versions =
+        "(1, 'York', 1, '2023-01-01'), (1, 'York', 2, '2023-02-01'), (1, 'Hull', 2, '2023-03-01')";
+    let imported = |model: &str| {
+        let world = World::new(model);
+        import(&world, "sat_a", "id, city, price, ldts", versions).ok();
+        world
+    };
+    let world = imported(&model);
+    let untracked = model.replace(
+        "columns: [city, price]",
+        "columns: [city, price], untracked: [price]",
+    );
+
+    world.write("model.yml", &untracked);
+    world.run("rebuild sat_a").ok();
+    assert_eq!(world.history(), imported(&untracked).history());
+    assert_eq!(world.q("select count(*) from sat_a_history"), "2");
+
+    world.write("model.yml", &model);
+    world.run("rebuild sat_a").ok();
+    assert_eq!(world.q("select count(*) from sat_a_history"), "3");
+    world.verify();
+}

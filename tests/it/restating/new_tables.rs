@@ -125,3 +125,31 @@ satellites: {}",
         .run("migrate")
         .ends(4, &["sat_a cannot be filled", "k=\"A\""]);
 }
+
+#[test]
+fn a_backfill_takes_no_value_from_another_partner_of_a_join() {
+    let model = |on: &str, column: &str| {
+        format!(
+            "
+sources:
+  s:
+    delivery: snapshot
+    inputs: {{ rows: {{ files: 'rows_{{ldts}}.csv' }}, list: {{ files: list.csv }} }}
+    join: {{ left: rows, right: list, on: {on} }}
+    columns: {{ {column} v: text }}
+hubs: {{ k: {{ key: k }} }}
+satellites: {{ a: {{ of: k, from: s, columns: [v] }} }}"
+        )
+    };
+    let world = World::new(&model("shop", "k: { input: rows }, shop: text,"));
+    world.write("rows_2024-01-01.csv", "k,shop\nA,x\n");
+    world.write("list.csv", "k,shop,v,w\nB,x,of_B,of_B\nA,y,of_A,of_A\n");
+    world.run("run").ok();
+
+    let by_key = model("k", "k: text, shop: { input: rows }, w: text,");
+    world.write("model.yml", by_key.replace("[v]", "[v, w]"));
+    let backfill = world.run("run --backfill a");
+
+    assert_ne!(backfill.status, Some(0), "{backfill:?}");
+    assert_eq!(world.q("select count(w) from sat_a"), "0");
+}

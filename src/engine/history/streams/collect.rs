@@ -158,7 +158,7 @@ impl RowCollector<'_> {
         Ok(())
     }
 
-    /// Takes a row of a table that comes from no batch. `next_batch` is the first batch after it.
+    /// Takes a row of a table that comes from no batch of this source. `next_batch` is the first batch after it.
     pub fn take_given(
         &mut self,
         table: TableIndex,

@@ -253,6 +253,7 @@ impl Planner<'_> {
             fate,
             has_same_columns: is_sound && old.has_same_columns(new),
             has_same_meaning: changed_meaning(old, new).is_none(),
+            has_same_kind: old.has_same_kind(new),
             lost_columns: old.columns_missing_in(new),
             gained_columns: new.columns_missing_in(old),
             old_types: old.types_that_differ_in(new),

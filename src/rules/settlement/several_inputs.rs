@@ -1,0 +1,119 @@
+//! Which undated files of a delta with several inputs form its next batch.
+//!
+//! The files of appended inputs are each loaded once. The right side of a join is part of every batch.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::ledger::{InputRecord, Ledger, LoadId, Settlement};
+use crate::model::Source;
+use crate::rules::file_name::Naming;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileFate {
+    Offered,
+    Loaded,
+    Undone(LoadId),
+}
+
+/// The fate of each file that `run` has found, or `None` if there is no batch to offer.
+pub fn fates_of_files(
+    source: &Source,
+    namings: &BTreeMap<String, Naming>,
+    files: &[&InputRecord],
+    ledger: &Ledger,
+) -> Option<Vec<FileFate>> {
+    let settled = SettledFiles::of(namings, ledger);
+    let settlements = Vec::from_iter(files.iter().map(|file| settled.find(file)));
+
+    let extracts = source.inputs.iter().filter(|input| input.is_extracted());
+    let mut new_inputs = Vec::from_iter(extracts.map(|input| &input.name[..]));
+    for (file, settlement) in files.iter().zip(&settlements) {
+        new_inputs.extend(settlement.is_none().then_some(&file.input[..]));
+    }
+    if new_inputs.is_empty() {
+        return None;
+    }
+
+    // If only the right side of a join is new, it is joined to the rows of the last batch.
+    let has_new_rows = new_inputs.iter().any(|input| !source.is_right_side(input));
+    let appended = files.iter().zip(&settlements);
+    let appended = appended.filter(|(file, _)| !source.is_right_side(&file.input));
+    let last_position = appended
+        .filter_map(|(_, settled)| Some(settled.as_ref()?.load.position))
+        .max();
+
+    let fate = |(file, settlement): (&&InputRecord, Option<Settlement>)| match settlement {
+        None => FileFate::Offered,
+        Some(_) if source.is_right_side(&file.input) => FileFate::Offered,
+        Some(settled) if !has_new_rows && Some(settled.load.position) == last_position => {
+            FileFate::Offered
+        }
+        Some(settled) if settled.is_undone && !ledger.is_replaced(settled.load) => {
+            FileFate::Undone(settled.load.load_id)
+        }
+        Some(_) => FileFate::Loaded,
+    };
+    Some(files.iter().zip(settlements).map(fate).collect())
+}
+
+/// A file as a settlement has recorded it.
+type SettledFile<'a> = (&'a InputRecord, Settlement<'a>);
+
+/// The newest settlement of each file.
+struct SettledFiles<'a> {
+    namings: &'a BTreeMap<String, Naming>,
+    by_path: HashMap<(&'a str, &'a str), SettledFile<'a>>,
+    by_name: HashMap<(&'a str, &'a str), SettledFile<'a>>,
+    by_inode: HashMap<(&'a str, u64), SettledFile<'a>>,
+}
+
+impl<'a> SettledFiles<'a> {
+    fn of(namings: &'a BTreeMap<String, Naming>, ledger: &'a Ledger) -> Self {
+        let mut files = SettledFiles {
+            namings,
+            by_path: HashMap::new(),
+            by_name: HashMap::new(),
+            by_inode: HashMap::new(),
+        };
+
+        for settlement in ledger.settlements() {
+            for record in settlement.inputs {
+                let input = &record.input[..];
+                let Some((path, naming)) = record.file.as_ref().zip(namings.get(input)) else {
+                    continue;
+                };
+
+                let file = (record, settlement);
+                files.by_path.insert((input, path), file);
+                files.by_name.insert((input, naming.name(path).0), file);
+                files
+                    .by_inode
+                    .extend(record.inode.map(|inode| ((input, inode), file)));
+            }
+        }
+        files
+    }
+
+    /// A file is known by its path and bytes. At a new path it is known by its name and bytes, or as a renamed file.
+    fn find(&self, file: &InputRecord) -> Option<Settlement<'a>> {
+        let input = &file.input[..];
+        let path = file.file.as_deref()?;
+        let naming = &self.namings[input];
+
+        let has_same_rows = |(known, _): &&SettledFile| {
+            let known_path = known.file.as_deref().unwrap_or("");
+            file.has_bytes_of(known)
+                && naming.column_values(path) == naming.column_values(known_path)
+        };
+        let at_path = self.by_path.get(&(input, path));
+        let namesake = at_path.or_else(|| self.by_name.get(&(input, naming.name(path).0)));
+        let renamed = file
+            .inode
+            .and_then(|inode| self.by_inode.get(&(input, inode)));
+        let renamed =
+            renamed.filter(|(known, _)| file.is_same_file(known) && known.file != file.file);
+
+        let (_, settlement) = namesake.into_iter().chain(renamed).find(has_same_rows)?;
+        Some(*settlement)
+    }
+}
