@@ -41,6 +41,27 @@ pub struct Settlement<'a> {
     pub is_undone: bool,
 }
 
+/// From when on a table should have the loads of today's source.
+#[derive(Clone, Copy)]
+enum Start {
+    /// It has had no other source.
+    Always,
+    /// Its `from` has changed, and the new source has not loaded since.
+    NextLoad,
+    /// The new source has taken over. A later load with an older date, such as a correction, is from before that.
+    After { position: i64, ldts: Ldts },
+}
+
+impl Start {
+    fn includes(self, load: &Entry) -> bool {
+        match self {
+            Start::Always => true,
+            Start::NextLoad => false,
+            Start::After { position, ldts } => load.position > position && load.ldts > ldts,
+        }
+    }
+}
+
 impl Settlement<'_> {
     pub fn is_from_elsewhere(&self) -> bool {
         self.inputs.iter().any(|input| input.elsewhere)
@@ -403,26 +424,36 @@ impl Ledger {
         })
     }
 
-    /// The standing loads of an element's sources that it should have had. A source that takes the place of
-    /// another feeds the element from its next load on, so its earlier loads are not due.
+    /// The standing loads of an element's sources that it has had or should have had.
     pub fn loads_due<'a>(
         &'a self,
         element: &'a Element,
     ) -> impl DoubleEndedIterator<Item = &'a Entry> {
-        let has_fed = |load: &Entry| self.has_fed(load.load_id, &element.table);
-        let former = || self.loads_of_former_sources(element);
-        let last_position = former().map(|load| load.position).max();
-        let last_date = former().map(|load| load.ldts).max();
-
-        let mut loads = self.loads_for(element);
-        let takeover = loads.find(|load| Some(load.position) > last_position && has_fed(load));
-        let follows_takeover = move |load: &Entry| {
-            takeover.is_some_and(|first| first.position < load.position)
-                && Some(load.ldts) > last_date
-        };
+        let start = self.start_of(element);
 
         self.loads_for(element)
-            .filter(move |load| last_position.is_none() || has_fed(load) || follows_takeover(load))
+            .filter(move |load| start.includes(load) || self.has_fed(load.load_id, &element.table))
+    }
+
+    fn start_of(&self, element: &Element) -> Start {
+        let former = Vec::from_iter(self.loads_of_former_sources(element));
+        let Some(last_former) = former.last() else {
+            return Start::Always;
+        };
+
+        let takes_over = |load: &&Entry| {
+            load.position > last_former.position && self.has_fed(load.load_id, &element.table)
+        };
+        match self.loads_for(element).find(takes_over) {
+            None => Start::NextLoad,
+            Some(first) => Start::After {
+                position: first.position,
+                ldts: former
+                    .iter()
+                    .map(|load| load.ldts)
+                    .fold(first.ldts, Ldts::max),
+            },
+        }
     }
 
     /// The standing loads of an element's sources that ran while the element was not in the model.

@@ -144,6 +144,29 @@ impl SourceRecord {
         retyped
     }
 
+    /// Each column that has become part of a key, with the hub whose erasures have left NULL in it or in an ingredient.
+    pub fn new_tokens<'a>(&'a self, earlier: &'a SourceRecord) -> Vec<(&'a str, &'a str)> {
+        let mut new = Vec::new();
+
+        for column in self.columns.iter().filter(|column| column.has_tokens()) {
+            let before = column
+                .names
+                .first()
+                .and_then(|name| earlier.column_first_named(name));
+            if before.is_some_and(|before| before.is_key) {
+                continue;
+            }
+
+            let ingredients = column.ingredients.iter();
+            let ingredients = ingredients.filter_map(|name| earlier.column_first_named(name));
+            for record in before.into_iter().chain(ingredients) {
+                let owners = record.owners.iter().flatten();
+                new.extend(owners.map(|owner| (column.name(), owner.hub.as_str())));
+            }
+        }
+        new
+    }
+
     /// Adds the columns from which each column was once worked out.
     pub fn keep_ingredients_of(&mut self, earlier: &SourceRecord) {
         for column in &mut self.columns {
@@ -220,6 +243,11 @@ impl ColumnRecord {
             ingredients: ingredients.iter().map(first_name).collect(),
             owners: Some(owners.collect()),
         }
+    }
+
+    /// Whether an erasure puts a token into it, and not NULL.
+    pub fn has_tokens(&self) -> bool {
+        self.is_key && self.owners.iter().flatten().next().is_some()
     }
 
     fn has_owners_of(&self, other: &ColumnRecord) -> bool {

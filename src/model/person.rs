@@ -2,7 +2,7 @@
 
 use super::element::Element;
 use super::ident::Ident;
-use super::source::Source;
+use super::source::{Column, Source};
 use crate::index::ColumnIndex;
 
 /// Someone whom each row of a source names, with the columns that belong to them.
@@ -49,7 +49,13 @@ impl Source {
 
     /// Whether the column tells rows apart, so that NULL cannot stand for an erased value.
     pub fn needs_token(&self, column: ColumnIndex) -> bool {
-        self.columns[column].is_key || self.identity().contains(&column)
+        let Column {
+            is_key,
+            keeps_tokens,
+            ..
+        } = self.columns[column];
+
+        is_key || keeps_tokens || self.identity().contains(&column)
     }
 
     /// The names of the columns that belong to this hub's people.

@@ -78,6 +78,8 @@ pub struct Column {
     pub input: Option<InputIndex>,
     /// It is part of a business key or the scope, and so is trimmed and normalized.
     pub is_key: bool,
+    /// It was a personal part of a key. Erasures go on giving it tokens, so that an erased row stays the same row.
+    pub keeps_tokens: bool,
     /// Letter case does not count in it.
     pub ignores_case: bool,
     /// It is part of a key that is hashed by another tool's rules, which also say how to trim it.
@@ -117,6 +119,7 @@ impl Column {
             optional: false,
             input: None,
             is_key: false,
+            keeps_tokens: false,
             ignores_case: false,
             has_peer_rules: false,
             is_constant: false,

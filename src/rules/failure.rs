@@ -18,8 +18,8 @@ pub struct Failure<'a> {
 }
 
 impl Failure<'_> {
-    /// `asked_for` has the digests of the variables of whoever asks. A delivery with those ends any earlier failure,
-    /// as after a wrong connection was mended.
+    /// Whether it still needs attention. `asked_for` has the digests of the variables that `status` was given.
+    /// A delivery with those ends any earlier failure, as after a wrong connection was mended.
     pub fn stands(&self, ledger: &Ledger, source: &str, asked_for: &[String]) -> bool {
         let is_of_source = |load: &Entry| load.source == source;
 

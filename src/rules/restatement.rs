@@ -8,7 +8,7 @@ use super::{scopes, window};
 use crate::error::{Error, Refusal, Result, count};
 use crate::hash::HashKey;
 use crate::ledger::{Entry, Ledger, LoadId};
-use crate::model::{Element, Model};
+use crate::model::{Element, Model, Source};
 use crate::value::Ldts;
 
 /// The [groups](super::grouping) whose history is worked out again.
@@ -165,6 +165,29 @@ pub fn feeds(ledger: &Ledger, element: &Element, ldts: Ldts) -> bool {
         && element
             .parent()
             .is_none_or(|parent| feeds(ledger, parent, ldts))
+}
+
+/// The same for a batch that replaces another. If that is from before its source took the element over, the
+/// correction leaves the former source's history alone too.
+pub fn feeds_as_correction(
+    ledger: &Ledger,
+    element: &Element,
+    source: &Source,
+    ldts: Ldts,
+) -> bool {
+    let is_of_date = |load: &Entry| load.source == *source.name && load.ldts == ldts;
+    let is_from_before =
+        ledger.standing().any(is_of_date) && !ledger.loads_due(element).any(is_of_date);
+
+    (element.stores_only_keys() || !is_from_before) && feeds(ledger, element, ldts)
+}
+
+/// The same for a derived source. It leaves no gap, since it goes on to write all later batches anew.
+/// It has a batch for every past date, so it starts only after the element's former source.
+pub fn feeds_as_derived(ledger: &Ledger, element: &Element, ldts: Ldts) -> bool {
+    let mut former = ledger.loads_of_former_sources(element);
+
+    former.all(|load| load.ldts < ldts)
 }
 
 /// Which loads an element has missed, and how to complete it.

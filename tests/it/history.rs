@@ -316,3 +316,40 @@ satellites: { a: { of: o, from: s, columns: [v] } }",
     world.edit("delivery: delta", "delivery: delta, key: [ord]");
     assert_eq!(world.csv("export s --known-at 2"), then);
 }
+
+#[test]
+fn an_export_keeps_a_row_whose_date_has_moved_out_of_a_rolling_window() {
+    let world = World::new(
+        "
+sources: { s: { delivery: snapshot, window: { column: at, last: 10d }, columns: { k: text, at: date } } }
+hubs: { k: { key: k } }
+satellites: { a: { of: k, from: s, columns: [at] } }",
+    );
+    world
+        .load("s", 1, "k,at / A,2023-12-30 / B,2023-12-30")
+        .ok();
+
+    world
+        .load("s", 2, "k,at / A,2023-12-30 / B,2023-11-01")
+        .ok();
+    assert_eq!(world.csv("export s"), "k,at / A,2023-12-30 / B,2023-12-30");
+
+    world.load("s", 3, "k,at / A,2023-12-30").ok();
+    assert_eq!(world.csv("export s"), "k,at / A,2023-12-30");
+    assert_eq!(world.q("select k from sat_a_current"), "A");
+}
+
+#[test]
+fn an_export_has_the_whole_set_of_a_sources_key() {
+    let world = World::new(
+        "
+sources: { s: { delivery: delta, key: k, order_by: at, columns: { k: text, at: integer, v: text } } }
+hubs: { k: { key: k } }
+satellites: { a: { of: k, from: s, kind: multi_active, set: batch, columns: [v] } }",
+    );
+    world.load("s", 1, "k,at,v / A,1,x / A,2,y").ok();
+
+    world.load("s", 2, "k,at,v / A,3,x / A,4,z").ok();
+
+    assert_eq!(world.csv("export s --columns k,v"), "k,v / A,x / A,z");
+}

@@ -142,3 +142,26 @@ fn two_streams_that_take_turns_end_each_others_rows() {
     world.run("undo 2 --yes").ok();
     assert_totals(&world, "1,3");
 }
+
+#[test]
+fn a_correction_or_a_rebuild_brings_in_nothing_from_before_the_takeover() {
+    let world = World::new(MODEL);
+    world.load("old", 1, "k,amount / A,1").ok();
+    world.load("new", 2, "k,amount / A,102").ok();
+    world.load("old", 3, "k,amount / A,3").ok();
+    world.load("new", 4, "k,amount / A,104").ok();
+    world.edit("from: old,", "from: new,");
+    world.load("new", 5, "k,amount / A,105").ok();
+
+    for day in [2, 4] {
+        world.load("new --replace", day, "k,amount / A,999").ok();
+    }
+    world.run("migrate").ok();
+    assert_totals(&world, "1,3,105");
+
+    world.run("rebuild hub_k").ok();
+    assert_totals(&world, "1,3,105");
+
+    world.run("rebuild l --allow-loss").ok();
+    assert_totals(&world, "999,999,105");
+}

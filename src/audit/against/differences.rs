@@ -256,7 +256,7 @@ impl<'a> Comparison<'a> {
                 Some(row) if row.operation == Operation::Delete => {
                     self.differ(row, "is deleted, but live in the vault")
                 }
-                None if !has_values => {}
+                None if !has_values && !stored.is_covered => {}
                 _ => self.only_in_vault(stored),
             }
         }

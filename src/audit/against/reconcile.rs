@@ -144,9 +144,10 @@ fn compare(
         at,
     };
     let mut findings = Findings::new(out)?;
-    for (&element, file_rows) in context.route.targets.iter().zip(&staged.staged) {
+    for (target, &element) in context.route.targets.iter_enumerated() {
+        let file_rows = &staged.staged[target];
         let mut stale = Listing::default();
-        let differences = vault.read(element, file_rows).and_then(|stored_rows| {
+        let differences = vault.read(&staged, target).and_then(|stored_rows| {
             let mut comparison =
                 Comparison::of(context, element, loaded_at, [file_rows, &stored_rows])?;
             comparison.differences.name_keys(context.txn, element)?;

@@ -22,7 +22,7 @@ pub struct VaultRow {
     pub ldts: Ldts,
     /// How often it stands. A deletion row has 0.
     pub times: i64,
-    /// It lies in the snapshot's scope and window, so the file should have it.
+    /// It lies in the snapshot's scope and window, or an event speaks for its row. So the file should have it.
     pub is_covered: bool,
     roles: Vec<HashKey>,
     pub fields: Row,

@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 
 use super::sides::VaultRow;
-use crate::engine::pipeline::{LoadContext, Narrowing};
+use crate::engine::pipeline::{LoadContext, Narrowing, StagedBatch, keys_covered_by_events};
 use crate::engine::restate::in_statements;
 use crate::error::Result;
 use crate::hash::{HashKey, Hasher};
+use crate::index::TargetIndex;
 use crate::ledger::{Ledger, LoadId};
 use crate::model::{Element, Place, Storage, StoredField};
 use crate::rules::coverage::{CoverageFields, Extent};
@@ -42,8 +43,11 @@ fn fields_to_read(element: &Element, coverage_fields: Option<&CoverageFields>) -
 }
 
 impl<'a> VaultSide<'a> {
-    pub fn read(&self, element: &Element, file_rows: &Partitions) -> Result<Partitions<'a>> {
+    pub fn read(&self, staged: &StagedBatch, target: TargetIndex) -> Result<Partitions<'a>> {
         let LoadContext { engine, txn, .. } = *self.context;
+        let element = self.context.route.targets[target];
+        let bound = self.bound(element);
+        let covered_by_events = keys_covered_by_events(self.context, staged, target, bound)?;
         let coverage_fields = CoverageFields::of(self.context.source(), element);
         let foreign_loads = self.foreign_loads(element);
 
@@ -52,18 +56,23 @@ impl<'a> VaultSide<'a> {
         let mut hasher = Hasher::default();
         let mut grouper = Grouper::default();
         let mut put = |row: &NewestRow| {
-            let is_covered = !foreign_loads.contains(&row.load_id)
+            let is_in_snapshot = !foreign_loads.contains(&row.load_id)
                 && coverage_fields.as_ref().is_some_and(|fields| {
                     fields.place(row.fields, self.extent, &mut hasher).is_some()
                 });
+            let is_covered = is_in_snapshot || covered_by_events.contains(&row.key);
 
             let group = grouper.group_of(element, row.key, Fields::of(row.fields));
             writer.push(&group, |out| VaultRow::pack(row, is_covered, out))
         };
 
-        let bound = self.bound(element);
         let fields = fields_to_read(element, coverage_fields.as_ref());
-        let keys = self.keys_to_look_up(element, coverage_fields.as_ref(), file_rows)?;
+        let keys = self.keys_to_look_up(
+            element,
+            coverage_fields.as_ref(),
+            &covered_by_events,
+            &staged.staged[target],
+        )?;
         for keys in in_statements(keys.as_deref()) {
             read(txn, element, bound, keys, &fields, &mut put)?;
         }
@@ -77,9 +86,11 @@ impl<'a> VaultSide<'a> {
         &self,
         element: &Element,
         coverage_fields: Option<&CoverageFields>,
+        covered_by_events: &HashSet<HashKey>,
         file_rows: &Partitions,
     ) -> Result<Option<Vec<HashKey>>> {
-        if !element.driving_key().is_empty() || file_rows.len() > MOST_LOOKUPS as u64 {
+        let lookups = file_rows.len() as usize + covered_by_events.len();
+        if !element.driving_key().is_empty() || lookups > MOST_LOOKUPS {
             return Ok(None);
         }
 
@@ -96,6 +107,7 @@ impl<'a> VaultSide<'a> {
             }
         }
 
+        keys.extend(covered_by_events);
         file_rows.peek_all(|record| {
             keys.push(record.hash_key());
             Ok(())

@@ -275,7 +275,7 @@ impl Request<'_> {
 
     /// Whether the source's last extract had other variables. The last one with these may then lie anywhere in the ledger.
     fn follows_other_variables(&self, since: Ldts) -> Result<bool> {
-        let digests = delivery::digests_of_variables(self.source, &self.batch.variables);
+        let digests = delivery::variables_by_input(self.source, &self.batch.variables);
         if digests.is_empty() || Extraction::open_inputs(self.source, &self.open.files).is_empty() {
             return Ok(false);
         }
@@ -308,6 +308,7 @@ impl Request<'_> {
     ) -> Result<()> {
         let began_at = self.session.began_at;
         let extraction = Extraction {
+            // An extract has no rows from the future, whatever its load date is.
             until: (self.open.ldts > Some(began_at)).then_some(began_at),
             model: self.session.engine.model(),
             source: self.source,
@@ -397,6 +398,7 @@ impl Request<'_> {
         Ok(())
     }
 
+    /// Refuses files whose `ldts` column gives other dates than when they were loaded.
     fn check_dates_are_as_before(&self, reader: &BatchReader, dates: &[Ldts]) -> Result<()> {
         let Some(&first) = dates.first() else {
             return Ok(());

@@ -16,10 +16,12 @@ use crate::engine::pipeline::{self, Guards, LoadContext, Purpose};
 use crate::engine::record::record;
 use crate::engine::summary::{Loaded, Status};
 use crate::error::{Error, ErrorKind, Refusal, Result};
-use crate::ledger::{Entry, Ledger};
+use crate::ledger::{Entry, InputRecord, Ledger};
 use crate::model::{Check, Element, Source};
 use crate::rules::fetch_plan::Timing;
-use crate::rules::restatement::{check_follows_import, feeds};
+use crate::rules::restatement::{
+    check_follows_import, feeds, feeds_as_correction, feeds_as_derived,
+};
 use crate::rules::routing::Route;
 use crate::rules::settlement::{Asker, Dating, Offer};
 use crate::rules::{ghost, positions};
@@ -201,10 +203,8 @@ fn read_and_write(
     };
     let is_fed = |element: &Element| match &whole_ledger {
         None => true,
-        // A derived source leaves no gap, since it goes on to write all later batches anew.
-        Some(ledger) if source.is_derived() => ledger
-            .loads_of_former_sources(element)
-            .all(|load| load.ldts < ldts),
+        Some(ledger) if source.is_derived() => feeds_as_derived(ledger, element, ldts),
+        Some(ledger) if batch.replaces => feeds_as_correction(ledger, element, source, ldts),
         Some(ledger) => feeds(ledger, element, ldts),
     };
 
@@ -261,7 +261,9 @@ fn read_and_write(
         Settled::ToLoad { replaced } => replaced,
     };
 
-    if batch.replaces && replaced.is_none() {
+    if let Some(replaced) = replaced {
+        check_has_all_inputs(source, replaced, delivery.inputs)?;
+    } else if batch.replaces {
         reader.note(format!(
             "no load of {ldts} speaks for the same rows, so it replaces none"
         ));
@@ -318,6 +320,27 @@ fn is_behind_former_source(
     let tables = elements.map(|element| &element.table);
 
     ledger::has_other_feeder(txn, model, source, tables, ldts)
+}
+
+/// A delta's batch need not have all inputs. A correction that lacks one would drop the rows that its load had from there.
+fn check_has_all_inputs(source: &Source, replaced: &Entry, inputs: &[InputRecord]) -> Result<()> {
+    let is_lacking = |record: &&InputRecord| {
+        source
+            .inputs
+            .iter()
+            .any(|input| *input.name == record.input)
+            && inputs.iter().all(|offered| offered.input != record.input)
+    };
+
+    match replaced.inputs.iter().find(is_lacking) {
+        None => Ok(()),
+        Some(record) => Err(Error::usage(format!(
+            "load {} has also read the input `{}`; name those files too, as in {1}={}",
+            replaced.load_id,
+            record.input,
+            record.file.as_deref().unwrap_or("FILE")
+        ))),
+    }
 }
 
 /// Whether an empty batch is plausible: the source has only queries, and its newest load had no rows either. A query

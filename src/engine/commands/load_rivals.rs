@@ -12,6 +12,7 @@ pub struct Rivals {
     /// The batch replaces a load with other rules, such as a delta that was loaded as a snapshot.
     /// The same rows are then no retry.
     pub is_corrected_by_the_model: bool,
+    /// The loads whose recorded scopes cannot be compared with the batch's.
     pub scoped_otherwise: Vec<LoadId>,
 }
 
@@ -45,7 +46,7 @@ impl Rivals {
 
             rivals.is_corrected_by_the_model |= replaces && then.rules() != today.rules();
 
-            // Most scopes keep their spelling under a new type, so only a correction doubts that.
+            // A new type may spell a scope differently, as `07` becomes `7`. A correction must find its load even so.
             let may_be_respelled = replaces && !has_todays_scope_types(source, &then);
             if may_be_respelled || !has_todays_scope_columns(source, &then) {
                 rivals.scoped_otherwise.push(load.load_id);

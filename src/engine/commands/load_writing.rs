@@ -165,7 +165,8 @@ fn check_feeds_the_same(context: &LoadContext, ledger: &Ledger, replaced: &Entry
     {
         Some(table) => Err(Error::usage(format!(
             "load {load_id} fed {table}, which its source no longer feeds; first take it back by \
-             `rawvault undo {load_id}`"
+             `rawvault undo {load_id}`, or drop that source's versions from the table by \
+             `rawvault rebuild {table} --allow-loss`"
         ))),
         None => Ok(()),
     }

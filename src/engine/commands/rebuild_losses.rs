@@ -1,5 +1,7 @@
 //! Which loads a rebuilt table keeps, and what it may not lose unless the user allows that.
 
+use std::collections::HashSet;
+
 use crate::engine::restate::{self, Fill, Rewriting, conversion, upgrade};
 use crate::engine::{Engine, outdated_keys};
 use crate::error::{Error, Refusal, Result, list};
@@ -78,7 +80,15 @@ impl<'a> Losses<'a> {
             let given = GivenBatch::find(self.txn, &element.table)?;
             let mut loads = Vec::new();
 
-            for load in ledger.standing() {
+            // Beside a former source's versions, the table gets none from the same time of today's source.
+            let due: HashSet<LoadId> = ledger.loads_due(element).map(|load| load.load_id).collect();
+            let is_from_before = |load: &Entry| {
+                !self.are_allowed
+                    && is_of_its_sources(load, element)
+                    && !due.contains(&load.load_id)
+            };
+
+            for load in ledger.standing().filter(|load| !is_from_before(load)) {
                 if self.wants(ledger, load, element, &fills)
                     && self.can_give(ledger, load, element, emptied, given.as_ref())?
                 {

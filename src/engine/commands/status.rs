@@ -3,7 +3,7 @@
 use super::publish::lag;
 use crate::engine::batch::RunOptions;
 use crate::engine::closed_periods;
-use crate::engine::delivery::{Landing, digests_of_variables, pending};
+use crate::engine::delivery::{Landing, pending, variables_by_input};
 use crate::engine::freshness::{calendar, describe_dates, load_dates};
 use crate::engine::handle::Engine;
 use crate::engine::obstacles::Obstacles;
@@ -246,7 +246,7 @@ impl SourceStatus {
             .filter(|refusal| refusal.source == self.source);
         let last = refusals.clone().next_back();
 
-        let asked_for = digests_of_variables(source, &options.variables);
+        let asked_for = variables_by_input(source, &options.variables);
         let standing = refusals.rfind(|refusal| {
             let failure = Failure {
                 at: refusal.refused_at,

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use typed_index_collections::TiVec;
 
-use super::variables::{digest_of_variables, may_name_a_password};
+use super::variables::{digest_of_variables, must_be_masked};
 use crate::engine::batch::Batch;
 use crate::error::{Error, Result};
 use crate::index::InputIndex;
@@ -207,7 +207,7 @@ impl Extraction<'_> {
 
         let names = input.command.iter().flat_map(|word| names_in(word));
         let passwords = names
-            .filter(|name| may_name_a_password(name))
+            .filter(|name| must_be_masked(name))
             .map(|name| variables.get(name));
 
         Ok(Program {

@@ -11,6 +11,7 @@ use crate::engine::batch::{Batch, RowsInMemory};
 use crate::error::{Error, Result, list, suggest};
 use crate::index::InputIndex;
 use crate::model::{Model, Source};
+use crate::rules::settlement::loads_each_file_once;
 use crate::source::input_file::recorded_path;
 use crate::source::location::Locations;
 use crate::source::pattern::{Found, Pattern, Variables, marker_path};
@@ -99,6 +100,19 @@ impl<'a> Opener<'a> {
         Ok(files)
     }
 
+    /// Whether each batch needs files of this input. Of a delta with no dates, only the right side of a join does.
+    pub fn is_in_every_batch(&self, input: InputIndex) -> bool {
+        let source = self.source;
+        let is_dated = |input| {
+            self.pattern_if_usable(input)
+                .is_some_and(|pattern| pattern.is_dated())
+        };
+
+        !loads_each_file_once(source)
+            || source.is_right_side(&source.inputs[input].name)
+            || source.inputs.keys().any(is_dated)
+    }
+
     /// The load date that an input's pattern finds in a path.
     pub fn date_in(&self, input: InputIndex, path: &Path) -> Option<Ldts> {
         let (ldts, _) = self.pattern_if_usable(input)?.date(path).ok()??;
@@ -178,12 +192,16 @@ pub fn open(model: &Model, source: &Source, batch: &Batch) -> Result<OpenBatch> 
         given => given,
     };
 
+    // Someone who names a delta's file does not mean all old files of its other inputs.
+    let is_appended = |file: &ChosenFile| !source.is_right_side(&source.inputs[file.input].name);
+    let has_rows = batch.is_scheduled || !files.is_empty() || chosen.iter().any(is_appended);
+
     for (index, input) in source.inputs.iter_enumerated() {
         let is_given = chosen.iter().any(|file| file.input == index)
             || files.iter().any(|file| file.input == index);
 
-        // `run` names all of a batch's files, and an input may have no new one.
-        if !is_given && !input.is_extracted() && !batch.is_scheduled {
+        let is_needed = !has_rows || request.opener.is_in_every_batch(index);
+        if !is_given && !input.is_extracted() && is_needed {
             chosen.extend(request.find_files(index, ldts)?);
         }
     }

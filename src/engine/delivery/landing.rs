@@ -59,7 +59,7 @@ impl<'a> Landing<'a> {
             // A file with no date may repeat any earlier one.
             Ldts::GHOST
         } else {
-            Ldts::OPEN
+            self.options.ldts.unwrap_or(Ldts::OPEN)
         }
     }
 

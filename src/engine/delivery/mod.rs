@@ -16,4 +16,4 @@ pub use extracts::{Extraction, Instants};
 pub use files::{OpenBatch, Opener, open};
 pub(super) use landing::Landing;
 pub(super) use session::{Ending, Session};
-pub use variables::digests_of_variables;
+pub use variables::variables_by_input;

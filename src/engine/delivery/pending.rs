@@ -10,11 +10,12 @@ use typed_index_collections::TiVec;
 use super::files::Opener;
 use super::identity::KnownFiles;
 use super::landing::Landing;
+use super::variables::variables_by_input;
 use crate::engine::batch::{Batch, RunOptions};
 use crate::engine::summary::Event;
 use crate::error::{Refusal, Result, list};
 use crate::index::InputIndex;
-use crate::ledger::{Coverage, InputRecord, Ledger, LoadId};
+use crate::ledger::{Coverage, InputRecord, Ledger, LoadId, Settlement, has_variables};
 use crate::model::{Input, Model, Source};
 use crate::rules::file_name::{FileName, Naming};
 use crate::rules::settlement::{self, Asker, Dating, FileFate, Objection, Offer, Verdict};
@@ -47,8 +48,6 @@ struct Delivery<'a> {
     /// The load date in their paths.
     ldts: Option<Ldts>,
     files: Vec<LandedFile<'a>>,
-    /// The inputs with a file that is left out, since an earlier batch has had it.
-    settled_inputs: Vec<InputIndex>,
 }
 
 impl Delivery<'_> {
@@ -212,7 +211,6 @@ impl<'a> Survey<'a> {
             deliveries.push(Delivery {
                 ldts: Some(ldts),
                 files,
-                settled_inputs: Vec::new(),
             });
         }
         deliveries
@@ -247,17 +245,13 @@ impl<'a> Survey<'a> {
             files.into_iter().map(|file| vec![file]).collect()
         } else if files.is_empty() && !self.has_query() {
             Vec::new()
-        } else if !self.source.is_snapshot() && self.source.ldts.is_none() {
+        } else if settlement::loads_each_file_once(self.source) {
             return Vec::from_iter(self.news_of_several_inputs(files));
         } else {
             vec![files]
         };
 
-        let delivery = |files| Delivery {
-            ldts: None,
-            files,
-            settled_inputs: Vec::new(),
-        };
+        let delivery = |files| Delivery { ldts: None, files };
         groups.into_iter().map(delivery).collect()
     }
 
@@ -268,7 +262,6 @@ impl<'a> Survey<'a> {
         let mut delivery = Delivery {
             ldts: None,
             files: Vec::new(),
-            settled_inputs: Vec::new(),
         };
 
         for (file, fate) in files.into_iter().zip(fates?) {
@@ -279,9 +272,8 @@ impl<'a> Survey<'a> {
                     file.found.file.path.display()
                 ));
             }
-            match fate {
-                FileFate::Offered => delivery.files.push(file),
-                FileFate::Loaded | FileFate::Undone(_) => delivery.settled_inputs.push(file.index),
+            if fate == FileFate::Offered {
+                delivery.files.push(file);
             }
         }
         Some(delivery)
@@ -393,9 +385,8 @@ impl<'a> Survey<'a> {
         let files = &delivery.files;
 
         for (index, input) in self.source.inputs.iter_enumerated() {
-            let has_file = files.iter().any(|file| file.index == index)
-                || delivery.settled_inputs.contains(&index);
-            if input.files.is_some() && !has_file {
+            let has_file = files.iter().any(|file| file.index == index);
+            if input.files.is_some() && !has_file && self.opener.is_in_every_batch(index) {
                 return Ok(input.files.clone());
             }
         }
@@ -427,10 +418,7 @@ impl<'a> Survey<'a> {
         batch.reason = self.options.reason.clone();
 
         if let (None, Some(mut date)) = (delivery.ldts, self.date_of_run) {
-            // An earlier run with the same date may have loaded some of the files.
-            while settlement::loads_each_file_alone(self.source)
-                && self.ledger.settlements_at(date).next().is_some()
-            {
+            while self.is_taken_by_another_batch(delivery, date) {
                 date = Ldts(date.0 + 1);
             }
             batch.ldts = Some(date);
@@ -443,6 +431,17 @@ impl<'a> Survey<'a> {
         }
 
         self.pending.batches.push(batch);
+    }
+
+    /// An earlier run with the same `--ldts` may have loaded other files of a delta, or another region's extract.
+    fn is_taken_by_another_batch(&self, delivery: &Delivery, date: Ldts) -> bool {
+        let variables = variables_by_input(self.source, &self.options.variables);
+        let is_another = |settled: Settlement| {
+            !delivery.files.is_empty() || !has_variables(settled.inputs, &variables)
+        };
+
+        settlement::loads_each_file_once(self.source)
+            && self.ledger.settlements_at(date).any(is_another)
     }
 
     fn fail(&mut self, ldts: Option<Ldts>, refusal: Refusal) {

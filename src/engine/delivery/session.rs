@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use super::variables::digests_of_variables;
+use super::variables::variables_by_input;
 use crate::connect::is_interrupted;
 use crate::engine::handle::Engine;
 use crate::engine::migration::Migrated;
@@ -146,7 +146,7 @@ impl<'a> Session<'a> {
                     reason = Vec::from_iter(reason.split('\n').map(without_values)).join("\n");
                 }
 
-                let variables = digests_of_variables(source, variables);
+                let variables = variables_by_input(source, variables);
                 refusals::record(txn, &source.name, ldts, inputs, &reason, &variables)
             });
         }

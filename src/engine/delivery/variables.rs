@@ -28,7 +28,7 @@ pub fn digest_of_variables(input: &Input, variables: &Variables) -> Option<Strin
 }
 
 /// The digest for each of a source's inputs that has variables.
-pub fn digests_of_variables(source: &Source, variables: &Variables) -> Vec<String> {
+pub fn variables_by_input(source: &Source, variables: &Variables) -> Vec<String> {
     let inputs = source.inputs.iter();
 
     inputs
@@ -87,7 +87,7 @@ fn names_a_password(variable: &str) -> bool {
 }
 
 /// Whether a program's output must not repeat a variable's value. In doubt, it must not.
-pub fn may_name_a_password(variable: &str) -> bool {
+pub fn must_be_masked(variable: &str) -> bool {
     let upper_case = variable.to_uppercase();
     let has_word = |word| upper_case.contains(word);
 

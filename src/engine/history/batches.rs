@@ -254,7 +254,7 @@ impl<'a> Batches<'a> {
         visible.contains(&ldts) && *self.rules_at(batch).ordered_by == *ordered_by
     }
 
-    /// Whether a batch of events feeds a table that another source has fed before it.
+    /// Whether any batch of events comes after some table has changed its source.
     pub fn has_stream_after_other_source(&self) -> bool {
         let mut batches = self
             .list

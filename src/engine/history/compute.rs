@@ -42,7 +42,7 @@ struct Work<'w, 'a> {
     batches: &'w Batches<'a>,
     /// The mentions for each table of the request.
     mentions: Vec<Partitions<'a>>,
-    /// The same from a first pass, if a change stream must know what another source has left in its tables.
+    /// A complete copy of the mentions, if a change stream must know what another source has given its tables.
     mentions_of_first_pass: Vec<Partitions<'a>>,
     scopes: BTreeMap<BatchIndex, Scopes>,
     truncations: BTreeMap<BatchIndex, Truncation>,
@@ -63,6 +63,7 @@ pub fn history(request: Request) -> Result<History> {
     let set_aside = Partitions::for_few_records(workspace);
     let mut work = Work::new(&batches, &positions, &set_aside);
 
+    // Two sources may each have to end the other's rows, so all rows are found first. They do not depend on what is ended.
     if batches.has_stream_after_other_source() {
         let unused = Partitions::for_few_records(workspace);
         let mut first_pass = Work::new(&batches, &unused, &unused);

@@ -394,33 +394,16 @@ impl<'a> GroupHistory<'a> {
     /// Whether an imported version has come to equal the one before it, as when a column has become untracked.
     /// An import of the same rows would leave it out today.
     fn is_imported_repeat(&self, row: &TableRow) -> bool {
-        let element = self.timeline.element;
-        let technical = &row.technical;
-        let import = self.timeline.batches.request.tables[self.timeline.table].import;
-        if import != Some(technical.load_id)
-            || element.storage() != Storage::Versions
-            || element.traits().records_sightings
-        {
-            return false;
-        }
-        let Some(state) = self.keys.get(&technical.key) else {
-            return false;
-        };
+        let Timeline {
+            batches,
+            element,
+            table,
+            ..
+        } = *self.timeline;
+        let is_imported = batches.request.tables[table].import == Some(row.technical.load_id);
+        let newest = self.keys.get(&row.technical.key);
 
-        let before = &self.rows[state.newest];
-        let mut order = Vec::new();
-        grouping::put_order(element, Fields::of(&row.fields), &mut order);
-        let has_same_owners = {
-            let owners = before.fields.iter().skip(element.fields.len());
-            owners.eq(row.fields.iter().skip(element.fields.len()))
-        };
-
-        state.is_live
-            && !technical.deleted
-            && before.technical.ldts < technical.ldts
-            && before.technical.hashdiff == technical.hashdiff
-            && state.order == order
-            && has_same_owners
+        is_imported && newest.is_some_and(|state| row.repeats(element, &self.rows[state.newest]))
     }
 
     /// Makes one of the group's rows the newest of its key. Of a set, that is the first member.

@@ -1,17 +1,21 @@
 //! Reading the stored rows that a batch must be compared with, by each table's [`FetchPlan`].
 
+use std::collections::HashSet;
+
 use typed_index_collections::TiSlice;
 
 use super::context::LoadContext;
 use super::staged_batch::StagedBatch;
 use super::stored_rows::Fetch;
 use crate::engine::handle::Strategy;
+use crate::engine::rows::RecordForm;
 use crate::error::Result;
+use crate::hash::HashKey;
 use crate::index::TargetIndex;
 use crate::rules::fetch_plan::{FetchPlan, Occasion};
 use crate::rules::shortcut::{UnchangedRows, unchanged_rows};
 use crate::spill::Partitions;
-use crate::store::stored;
+use crate::store::{Bound, stored};
 
 /// Looking one key up costs about as much as scanning this much of the table.
 const BYTES_PER_LOOKUP: u64 = 1_500;
@@ -82,6 +86,38 @@ pub fn rest(context: &LoadContext, batch: &StagedBatch, target: TargetIndex) -> 
         fetch.rows_of_keys(staged, is_lookup_cheaper(context, target, staged.len())?)?;
     }
     fetch.finish()
+}
+
+/// The stored keys that a batch of events speaks for, whether or not it names them. It is for a batch that is only compared.
+pub fn keys_covered_by_events(
+    context: &LoadContext,
+    batch: &StagedBatch,
+    target: TargetIndex,
+    bound: Bound,
+) -> Result<HashSet<HashKey>> {
+    let element = context.route.targets[target];
+    let occasion = Occasion {
+        timing: None,
+        has_dirty_keys: false,
+        has_truncate: batch.touched.truncation.is_some(),
+    };
+
+    let rows = Partitions::new(&context.engine.workspace, 2);
+    let mut fetch = Fetch::new(context, target, &rows).up_to(bound);
+    match FetchPlan::of(context.source(), element, occasion) {
+        FetchPlan::Touched { .. } => fetch.touched_rows(&batch.touched, batch.extent(context))?,
+        FetchPlan::Truncated => fetch.truncated_rows(&batch.touched)?,
+        _ => {}
+    }
+    fetch.finish()?;
+
+    let mut keys = HashSet::new();
+    rows.peek_all(|record| {
+        let row = RecordForm::of(element).stored(&record);
+        keys.extend(row.covered.map(|_| row.key));
+        Ok(())
+    })?;
+    Ok(keys)
 }
 
 /// Whether to find the rows of so many keys by the table's index, and not by a scan.

@@ -45,6 +45,7 @@ mod unchanged_lines;
 mod write;
 
 pub use context::{Guards, LoadContext, Purpose};
+pub use fetch::keys_covered_by_events;
 pub use later_files::LaterFiles;
 pub use scope_filter::Narrowing;
 pub use set_aside::{Ground, SetAsideLine};

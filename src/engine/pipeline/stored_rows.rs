@@ -27,6 +27,8 @@ pub struct Fetch<'a> {
     spared_groups: HashSet<HashKey>,
     /// Rows that are not covered are dropped. Each key's rows are then read once, as counters need.
     takes_only_covered: bool,
+    /// The state that a batch is compared with, if it is not loaded.
+    compared_with: Option<Bound>,
     writer: Writer<'a>,
 }
 
@@ -37,6 +39,7 @@ impl<'a> Fetch<'a> {
             element: context.route.targets[target],
             spared_groups: HashSet::new(),
             takes_only_covered: false,
+            compared_with: None,
             writer: into.writer(),
         }
     }
@@ -44,6 +47,13 @@ impl<'a> Fetch<'a> {
     pub fn only_covered(self) -> Self {
         Fetch {
             takes_only_covered: true,
+            ..self
+        }
+    }
+
+    pub fn up_to(self, bound: Bound) -> Self {
+        Fetch {
+            compared_with: Some(bound),
             ..self
         }
     }
@@ -230,7 +240,8 @@ impl<'a> Fetch<'a> {
                 replaced: Some(load),
             }) => Bound::Without(ldts, load),
             Some(Timing::Past { replaced: None }) => Bound::At(ldts),
-            Some(Timing::Newest | Timing::BesideNewest) | None => Bound::Now,
+            Some(Timing::Newest | Timing::BesideNewest) => Bound::Now,
+            None => self.compared_with.unwrap_or(Bound::Now),
         }
     }
 }

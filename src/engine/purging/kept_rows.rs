@@ -229,7 +229,11 @@ impl<'a> Keeper<'a> {
         writer.finish()?;
 
         each_key(&earlier, None, &mut [out], |out, group, _| {
-            in_force(element, read_group(element, group))
+            // The table does not show an imported version that repeats the one before it.
+            let mut rows = read_group(element, group);
+            rows.dedup_by(|row, before| row.repeats(element, before));
+
+            in_force(element, rows)
                 .iter()
                 .try_for_each(|row| out.add(row))
         })

@@ -352,6 +352,7 @@ fn has_stream_beside_other_source<'a>(
 
         for batch in feeding {
             let may_be_stream = match read_header(txn, batch.journal) {
+                // A damaged batch may be the very one that is taken back, so it must not stop the command.
                 Err(error) if is_damage(&error) => true,
                 header => header?.description.delivery.is_stream(),
             };

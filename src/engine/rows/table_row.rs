@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use crate::hash::{HashKey, Hashdiff, Hasher};
 use crate::index::FieldRange;
 use crate::ledger::LoadId;
-use crate::model::Element;
+use crate::model::{Element, Storage};
+use crate::rules::grouping::put_order;
 use crate::spill::Record;
 use crate::store::TechnicalColumns;
 use crate::value::packing::{Unpacker, put_bytes};
@@ -53,6 +54,23 @@ impl TableRow {
     /// Whether it is a given row which says only that its group gets no row from its load.
     pub fn is_placeholder(&self) -> bool {
         self.technical.member == 0
+    }
+
+    /// Whether it is a later version that says nothing new: it has the same tracked values, order and owners.
+    pub fn repeats(&self, element: &Element, before: &TableRow) -> bool {
+        if element.storage() != Storage::Versions || element.traits().records_sightings {
+            return false;
+        }
+
+        let news = |row: &TableRow| {
+            let mut order = Vec::new();
+            put_order(element, Fields::of(&row.fields), &mut order);
+            let owners: Row = row.fields.iter().skip(element.fields.len()).collect();
+            (row.technical.key, row.technical.hashdiff, order, owners)
+        };
+        let are_live = !before.technical.deleted && !self.technical.deleted;
+
+        are_live && before.technical.ldts < self.technical.ldts && news(before) == news(self)
     }
 
     /// Works its hash keys and its own hashdiff out from its fields.

@@ -57,7 +57,7 @@ impl<'a> SourceState<'a> {
         each: impl Fn(&mut W, StateRow) -> Result<()> + Sync,
     ) -> Result<bool> {
         let workspace = &self.engine.workspace;
-        let collected = Collected::new(self.engine, &self.wanted);
+        let mut collected = Collected::new(self.engine, &self.wanted);
         let mut reader = Reader::new(self.txn, workspace);
         let mut later: Vec<LaterSnapshot> = Vec::new();
 
@@ -74,7 +74,7 @@ impl<'a> SourceState<'a> {
                 conversion,
                 batch,
                 &later,
-                &collected,
+                &mut collected,
             )?;
             if self.ledger.is_before_purge(load) {
                 self.add_purged_positions(batch, &collected)?;

@@ -20,6 +20,7 @@ use crate::value::{Line, Row, Unreadable};
 /// A snapshot that has been read. Older rows that it covers are gone, unless it has kept them.
 pub struct LaterSnapshot {
     pub conversion: Conversion,
+    batch: u32,
     scopes: Scopes,
     /// The rows of the source that it has put into quarantine, and their keys in the tables.
     kept: HashSet<HashKey>,
@@ -40,6 +41,7 @@ struct Collector<'a, 'e> {
     hasher: Hasher,
     scopes: Scopes,
     kept: HashSet<HashKey>,
+    skipped: Vec<HashKey>,
     buffers: Buffers,
 }
 
@@ -59,7 +61,7 @@ pub fn read_batch(
     conversion: Conversion,
     batch: u32,
     later: &[LaterSnapshot],
-    collected: &Collected,
+    collected: &mut Collected,
 ) -> Result<LaterSnapshot> {
     let source = &conversion.source;
     let new_collector = |_| Collector {
@@ -76,6 +78,7 @@ pub fn read_batch(
         hasher: Hasher::default(),
         scopes: Scopes::default(),
         kept: HashSet::new(),
+        skipped: Vec::new(),
     };
     let mut collectors = Vec::from_iter((0..workspace.threads).map(new_collector));
 
@@ -87,15 +90,22 @@ pub fn read_batch(
 
     let mut scopes = Scopes::default();
     let mut kept = HashSet::new();
+    let mut skipped = Vec::new();
     for collector in collectors {
         collector.mentions.finish()?;
         scopes.merge(collector.scopes);
         kept.extend(collector.kept);
+        skipped.extend(collector.skipped);
+    }
+    for row in skipped {
+        let batches = collected.skipped.entry(row).or_insert(batch..=batch);
+        *batches = batch..=*batches.end();
     }
     scopes.add_given(source, &conversion.coverage);
 
     Ok(LaterSnapshot {
         conversion,
+        batch,
         scopes,
         kept,
     })
@@ -150,6 +160,7 @@ impl Sink for Collector<'_, '_> {
             return self.note_quarantined(line, identity);
         }
         if self.is_before_window(row) {
+            self.skipped.push(identity);
             return Ok(());
         }
         let kind = cdc::kind_of_row(source, row);
@@ -163,8 +174,11 @@ impl Sink for Collector<'_, '_> {
         }
 
         self.await_kept_keys(row);
+        let skipped_in = self.collected.skipped.get(&identity);
         let is_covered = |snapshot: &LaterSnapshot| {
-            !snapshot.kept.contains(&identity) && snapshot.covers(source, row, &mut self.hasher)
+            let is_skipped = skipped_in.is_some_and(|batches| batches.contains(&snapshot.batch));
+            let is_kept = is_skipped || snapshot.kept.contains(&identity);
+            !is_kept && snapshot.covers(source, row, &mut self.hasher)
         };
         let is_gone = self.later.iter().any(is_covered);
 

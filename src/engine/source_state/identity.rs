@@ -1,5 +1,7 @@
 //! What tells one row of a source from another. Unless the source has a `key`, its tables must show it.
 
+use std::collections::BTreeSet;
+
 use super::tables::{self, Untracked};
 use crate::error::{Error, Result, list};
 use crate::index::{ColumnIndex, FieldIndex};
@@ -21,9 +23,15 @@ pub fn identity(model: &Model, source: &Source) -> Identity {
     }
 
     if !source.key.is_empty() {
+        let is_set_of_key = |element: &Element| {
+            let columns = BTreeSet::from_iter(group_columns(source, element));
+            element.set_rule() == Some(SetRule::Batch)
+                && columns == source.key.iter().copied().collect()
+        };
+
         return Identity {
             columns: source.key.clone(),
-            is_set_of_batch: false,
+            is_set_of_batch: model.fed_by(source).any(is_set_of_key),
         };
     }
 

@@ -1,5 +1,7 @@
 //! What the batches say of each of a source's rows, as records in partitions.
 
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
 use std::sync::Mutex;
 
 use typed_index_collections::TiVec;
@@ -8,6 +10,7 @@ use super::identity::identity;
 use super::quarantined_keys::QuarantineCheck;
 use super::tables::is_data;
 use crate::engine::Engine;
+use crate::hash::HashKey;
 use crate::index::ColumnIndex;
 use crate::model::{Model, Source};
 use crate::rules::cdc::EventKind;
@@ -35,6 +38,9 @@ pub struct Collected<'a> {
     /// The packed mentions of the truncates, each of which is about every row.
     pub truncates: Mutex<Vec<Vec<u8>>>,
     pub quarantine: QuarantineCheck<'a>,
+    /// The rows that snapshots have skipped as older than their window, each with the first and last of those batches.
+    /// Such a snapshot does not delete the row's version from when it lay within the window.
+    pub skipped: HashMap<HashKey, RangeInclusive<u32>>,
 }
 
 impl<'a> Wanted<'a> {
@@ -54,6 +60,7 @@ impl<'a> Collected<'a> {
             wanted,
             mentions: Partitions::new(&engine.workspace, 1),
             truncates: Mutex::default(),
+            skipped: HashMap::new(),
             quarantine: QuarantineCheck::new(engine.model(), wanted.source, &wanted.identity),
         }
     }

@@ -170,6 +170,7 @@ fn column(
         input: input.transpose()?,
         // These depend on the elements that the source feeds: see `feeding`.
         is_key: false,
+        keeps_tokens: false,
         ignores_case: false,
         has_peer_rules: false,
         // These depend on the other columns: see `derived`.

@@ -87,6 +87,10 @@ fn recall_column(column: &mut Column, records: &[ColumnRecord]) -> Result<(), St
         ));
     }
 
+    column.keeps_tokens = records
+        .iter()
+        .any(|record| record.has_tokens() && record.ty == column.ty.to_string());
+
     if !records.is_empty() {
         let names = records.iter().flat_map(|record| &record.names);
         column.was = names_before(&column.name, names.map(String::as_str));

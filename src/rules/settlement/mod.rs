@@ -17,7 +17,7 @@ mod verdict;
 
 pub use by_date::objection_to_dates;
 pub use correction::load_of_same_files;
-pub use offer::{Asker, Content, Dating, Offer, loads_each_file_alone};
+pub use offer::{Asker, Content, Dating, Offer, loads_each_file_alone, loads_each_file_once};
 pub use series::{later_loads, put_full_load_first};
 pub use settle::{clock_date, objection_to_lateness, settle};
 pub use several_inputs::{FileFate, fates_of_files};

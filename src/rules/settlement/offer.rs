@@ -65,11 +65,16 @@ pub struct Content {
     pub scopes: Option<String>,
 }
 
-/// Whether each undated file of a source is a batch by itself. Otherwise all of them form one.
+/// Whether each undated file of a source is loaded once. Otherwise each batch has all files.
+pub fn loads_each_file_once(source: &Source) -> bool {
+    !source.is_snapshot() && source.ldts.is_none()
+}
+
+/// Whether each undated file of a source is a batch by itself, too.
 pub fn loads_each_file_alone(source: &Source) -> bool {
     let has_one_file_input = matches!(&source.inputs.raw[..], [input] if !input.is_extracted());
 
-    has_one_file_input && !source.is_snapshot() && source.ldts.is_none()
+    has_one_file_input && loads_each_file_once(source)
 }
 
 /// An input that is a file with a path.
@@ -196,11 +201,7 @@ impl<'d> Offer<'d> {
         !offered.is_empty() && offered == variables(settlement.inputs)
     }
 
-    /// Whether one of its files lies where one of the load's did.
-    pub(super) fn has_file_of(&self, load: &Entry) -> bool {
-        self.shares_a_path(&load.inputs)
-    }
-
+    /// Whether one of its files lies where one of the others did.
     pub(super) fn shares_a_path(&self, others: &[InputRecord]) -> bool {
         let paths: HashSet<&String> = self
             .inputs

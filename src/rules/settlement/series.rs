@@ -1,6 +1,6 @@
-//! The order of a source's undated files, each of which is a batch.
+//! The order of a source's undated files, each of which is loaded once.
 
-use super::offer::{Asker, Dating, File, Offer, loads_each_file_alone};
+use super::offer::{Asker, Dating, File, Offer, loads_each_file_once};
 use crate::ledger::{Entry, Ledger};
 use crate::rules::file_name::FileName;
 use crate::value::Ldts;
@@ -23,23 +23,29 @@ enum Phase {
 /// The standing loads of files that come after the delivery's own. What they say is newer than the
 /// delivery, whatever the clock says.
 pub fn later_loads<'a>(delivery: &Offer, ledger: &'a Ledger) -> Vec<&'a Entry> {
+    let source = delivery.source;
     let is_of_series = delivery.asker == Asker::Schedule
         && matches!(delivery.dating, Dating::Clock | Dating::Run)
-        && loads_each_file_alone(delivery.source);
-    let Some(file) = delivery
-        .files(delivery.inputs)
-        .next()
-        .filter(|_| is_of_series)
-    else {
+        && loads_each_file_once(source);
+    if !is_of_series {
         return Vec::new();
-    };
+    }
 
-    let original = original_of(delivery, file, ledger);
+    let files = delivery.files(delivery.inputs);
+    let appended = Vec::from_iter(files.filter(|file| !source.is_right_side(&file.record.input)));
+    let originals = appended
+        .iter()
+        .filter_map(|&file| original_of(delivery, file, ledger));
+    let first_original = originals.map(Entry::place_in_history).min();
+
+    let follows_a_file = |other: File| {
+        let is_earlier =
+            |&file: &File| file.record.input == other.record.input && comes_after(other, file);
+        appended.iter().any(is_earlier)
+    };
     let is_later = |load: &&Entry| {
-        original.is_some_and(|original| load.place_in_history() > original.place_in_history())
-            || delivery
-                .files(&load.inputs)
-                .any(|other| comes_after(other, file))
+        first_original.is_some_and(|original| load.place_in_history() > original)
+            || delivery.files(&load.inputs).any(follows_a_file)
     };
     ledger.standing().filter(is_later).collect()
 }
@@ -56,7 +62,12 @@ fn comes_after(other: File, file: File) -> bool {
 
 /// The load that a file in a new place is a copy of, unless its name counts on from that one's.
 fn original_of<'a>(delivery: &Offer, file: File, ledger: &'a Ledger) -> Option<&'a Entry> {
-    if ledger.loads().any(|load| delivery.has_file_of(load)) {
+    let has_read_it = |load: &Entry| {
+        load.inputs
+            .iter()
+            .any(|input| input.file == file.record.file)
+    };
+    if ledger.loads().any(has_read_it) {
         return None;
     }
     let is_original =

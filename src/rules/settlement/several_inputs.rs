@@ -10,8 +10,11 @@ use crate::rules::file_name::Naming;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileFate {
+    /// It is part of the next batch.
     Offered,
+    /// It is left out, since a standing load has had it.
     Loaded,
+    /// It is left out, since this load of it was undone.
     Undone(LoadId),
 }
 
@@ -23,37 +26,50 @@ pub fn fates_of_files(
     ledger: &Ledger,
 ) -> Option<Vec<FileFate>> {
     let settled = SettledFiles::of(namings, ledger);
-    let settlements = Vec::from_iter(files.iter().map(|file| settled.find(file)));
+    let files = Vec::from_iter(files.iter().map(|&file| (file, settled.find(file))));
 
     let extracts = source.inputs.iter().filter(|input| input.is_extracted());
+    let new_files = files.iter().filter(|(_, settlement)| settlement.is_none());
     let mut new_inputs = Vec::from_iter(extracts.map(|input| &input.name[..]));
-    for (file, settlement) in files.iter().zip(&settlements) {
-        new_inputs.extend(settlement.is_none().then_some(&file.input[..]));
-    }
-    if new_inputs.is_empty() {
+    new_inputs.extend(new_files.map(|(file, _)| &file.input[..]));
+
+    let joined_again = if new_inputs.is_empty() {
         return None;
-    }
+    } else if new_inputs.iter().all(|input| source.is_right_side(input)) {
+        Some(load_to_join_again(source, &files, ledger)?)
+    } else {
+        None
+    };
 
-    // If only the right side of a join is new, it is joined to the rows of the last batch.
-    let has_new_rows = new_inputs.iter().any(|input| !source.is_right_side(input));
-    let appended = files.iter().zip(&settlements);
-    let appended = appended.filter(|(file, _)| !source.is_right_side(&file.input));
-    let last_position = appended
-        .filter_map(|(_, settled)| Some(settled.as_ref()?.load.position))
-        .max();
-
-    let fate = |(file, settlement): (&&InputRecord, Option<Settlement>)| match settlement {
+    let fate = |&(file, settlement): &FoundFile| match settlement {
         None => FileFate::Offered,
         Some(_) if source.is_right_side(&file.input) => FileFate::Offered,
-        Some(settled) if !has_new_rows && Some(settled.load.position) == last_position => {
-            FileFate::Offered
-        }
+        Some(settled) if Some(settled.load.load_id) == joined_again => FileFate::Offered,
         Some(settled) if settled.is_undone && !ledger.is_replaced(settled.load) => {
             FileFate::Undone(settled.load.load_id)
         }
         Some(_) => FileFate::Loaded,
     };
-    Some(files.iter().zip(settlements).map(fate).collect())
+    Some(files.iter().map(fate).collect())
+}
+
+/// A file that `run` has found, with its settlement if it has had one.
+type FoundFile<'a> = (&'a InputRecord, Option<Settlement<'a>>);
+
+/// A right side that has changed is joined to the newest standing load, if all of that load's other files are still
+/// there. An older load's rows would overwrite newer ones.
+fn load_to_join_again(source: &Source, files: &[FoundFile], ledger: &Ledger) -> Option<LoadId> {
+    let newest = ledger
+        .standing()
+        .max_by_key(|load| load.place_in_history())?;
+    let is_appended = |file: &InputRecord| !source.is_right_side(&file.input);
+    let is_of_newest = |(file, settlement): &&FoundFile| {
+        is_appended(file)
+            && settlement.is_some_and(|settled| settled.load.load_id == newest.load_id)
+    };
+
+    let loaded = newest.inputs.iter().filter(|file| is_appended(file));
+    (files.iter().filter(is_of_newest).count() == loaded.count()).then_some(newest.load_id)
 }
 
 /// A file as a settlement has recorded it.

@@ -152,6 +152,17 @@ fn check_erasures_hold(txn: &Txn, earlier: &SourceRecord, today: &SourceRecord) 
             )));
         }
     }
+
+    for (column, hub) in today.new_tokens(earlier) {
+        if erasure::has_keys_of(txn, hub)? {
+            return Err(Error::usage(format!(
+                "the model makes `{column}` of source `{}` part of a key, but the journal has lost that value for erased \
+                 people of `{hub}`, so their rows would count twice. Declare a new personal column that reads the same \
+                 `header`, put that into the key, and fill its table by `rawvault run --backfill`",
+                today.name()
+            )));
+        }
+    }
     Ok(())
 }
 

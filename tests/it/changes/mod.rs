@@ -1,5 +1,6 @@
 //! Change streams: what an event ends, which event wins, and what is refused.
 
+mod against;
 mod models;
 mod operations;
 mod positions;

@@ -105,6 +105,70 @@ links: { holds: { from: s, hubs: [customer, card] } }",
     world.run("rebuild card").ends(2, &["`card`", "tokens"]);
 }
 
+const MAIL: &str = "
+sources: { s: { files: 'd_{ldts}.csv', delivery: snapshot, columns: { k: text, mail: { personal: customer }, v: integer } } }
+hubs: { customer: { key: k } }
+satellites: { a: { of: customer, from: s, columns: [mail] } }
+";
+
+const KEYED_BY_MAIL: &str =
+    "links: { l: { kind: transactional, from: s, hubs: [customer], key: [mail], columns: [v] } }";
+
+fn deliver_mail(world: &World, day: u32) {
+    world.write(
+        &format!("d_2024-01-0{day}.csv"),
+        "k,mail,v\nC1,a@x,10\nC2,b@x,3\n",
+    );
+}
+
+#[test]
+fn an_erased_column_joins_a_key_only_under_a_new_name() {
+    let world = World::new(MAIL);
+    deliver_mail(&world, 1);
+    world.run("run").ok();
+    world.run(ERASE).ok();
+
+    world.write("model.yml", format!("{MAIL}{KEYED_BY_MAIL}"));
+    world
+        .run("migrate")
+        .ends(2, &["`mail`", "count twice", "--backfill"]);
+
+    world.edit("key: [mail]", "key: [address]");
+    world.edit(
+        "v: integer",
+        "v: integer, address: { header: mail, personal: customer }",
+    );
+    world.run("run --backfill l").ok();
+    deliver_mail(&world, 2);
+    world.run("run").ok();
+
+    assert_eq!(world.q("select sum(v) from link_l"), "13");
+    assert_eq!(
+        world.q("select count(*) from link_l where address = 'a@x'"),
+        "0"
+    );
+    world.verify();
+}
+
+#[test]
+fn a_column_that_leaves_a_key_keeps_its_tokens_and_may_return() {
+    let keyed = format!("{MAIL}{KEYED_BY_MAIL}");
+    let world = World::new(&keyed);
+    deliver_mail(&world, 1);
+    world.run("run").ok();
+    world.run(ERASE).ok();
+
+    for (day, model) in [(2, MAIL), (3, &keyed)] {
+        world.write("model.yml", model);
+        deliver_mail(&world, day);
+        world.run("run").ok();
+    }
+
+    assert_eq!(world.q("select count(*) from sat_a_history"), "2");
+    assert_eq!(world.q("select sum(v) from link_l"), "13");
+    world.verify();
+}
+
 #[test]
 fn a_dimension_of_a_derived_source_that_has_left_the_model_is_named() {
     let dimension = "dimensions: { label: { from: label } }";

@@ -126,4 +126,12 @@ fn imported_versions_that_differ_only_in_a_newly_untracked_column_become_one() {
     world.run("rebuild sat_a").ok();
     assert_eq!(world.q("select count(*) from sat_a_history"), "3");
     world.verify();
+
+    world.write("model.yml", &untracked);
+    world.run("rebuild sat_a").ok();
+    let shown = world.history();
+    world
+        .run("purge --before 2023-02-15 --reason old --yes")
+        .ok();
+    assert_eq!(world.history(), shown);
 }

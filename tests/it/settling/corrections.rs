@@ -1,14 +1,12 @@
 //! Which load `--replace` replaces.
 
+use super::several_inputs::JOINED;
 use super::{deliver, history, things};
 use crate::support::Things;
 
-const JOIN: &str = "inputs: { keys: { files: 'keys*.csv' }, names: { files: names.csv } }, \
-                    join: { left: keys, right: names, on: [k] }";
-
 #[test]
 fn the_right_side_of_a_join_does_not_say_which_load_is_meant() {
-    let world = Things::default().delivery("delta").setting(JOIN).world();
+    let world = Things::default().delivery("delta").setting(JOINED).world();
     deliver(&world, "names.csv", "a,oops / b,pot / c,tea");
     for (number, key) in [(1, "a"), (2, "b")] {
         world.write(&format!("keys{number}.csv"), format!("k\n{key}\n"));
@@ -25,7 +23,7 @@ fn the_right_side_of_a_join_does_not_say_which_load_is_meant() {
 fn another_scope_that_is_joined_to_the_same_file_is_not_replaced() {
     let world = Things::default()
         .setting("scope: [k]")
-        .setting(JOIN)
+        .setting(JOINED)
         .world();
     deliver(&world, "names.csv", "a,tea / b,pot");
     world.write("keys1.csv", "k\na\n");

@@ -128,3 +128,22 @@ fn a_second_run_with_the_same_date_goes_on_after_the_first() {
     assert_eq!(history(&world), "tea; mug; tea");
     assert_run_does_nothing(&world);
 }
+
+#[test]
+fn two_regions_of_a_program_may_share_the_date_of_a_run() {
+    let world = Things::default()
+        .delivery("delta")
+        .setting("command: [cat, '${region}.csv']")
+        .world();
+    deliver(&world, "north.csv", "a,tea");
+    deliver(&world, "south.csv", "b,mug");
+
+    for region in ["north", "south", "north", "south"] {
+        world
+            .run(&format!("run --ldts 2024-01-01 --var region={region}"))
+            .ok();
+    }
+
+    assert_eq!(history(&world), "tea; mug");
+    assert_eq!(world.q("select count(*) from loads"), "2");
+}

@@ -3,6 +3,11 @@
 use super::{assert_run_does_nothing, deliver, history};
 use crate::support::{Things, World};
 
+const APPENDED: &str = "inputs: { a: { files: 'a*.csv' }, b: { files: 'b*.csv' } }";
+
+pub const JOINED: &str = "inputs: { keys: { files: 'keys*.csv' }, names: { files: names.csv } }, \
+                      join: { left: keys, right: names, on: [k] }";
+
 fn with_inputs(settings: &str) -> World {
     Things::default()
         .delivery("delta")
@@ -12,7 +17,7 @@ fn with_inputs(settings: &str) -> World {
 
 #[test]
 fn a_new_file_brings_no_old_one_with_it() {
-    let world = with_inputs("inputs: { a: { files: 'a*.csv' }, b: { files: 'b*.csv' } }");
+    let world = with_inputs(APPENDED);
     deliver(&world, "a1.csv", "a,tea");
     deliver(&world, "b1.csv", "b,pot");
     world.run("run").ok();
@@ -44,10 +49,7 @@ fn an_undone_file_does_not_return_beside_a_programs_new_rows() {
 
 #[test]
 fn a_changed_right_side_is_joined_to_the_last_batch_and_to_new_files() {
-    let world = with_inputs(
-        "inputs: { keys: { files: 'keys*.csv' }, names: { files: names.csv } }, \
-         join: { left: keys, right: names, on: [k] }",
-    );
+    let world = with_inputs(JOINED);
     deliver(&world, "names.csv", "a,tea / b,pot");
     for (number, key) in [(1, "a"), (2, "b")] {
         world.write(&format!("keys{number}.csv"), format!("k\n{key}\n"));
@@ -62,4 +64,67 @@ fn a_changed_right_side_is_joined_to_the_last_batch_and_to_new_files() {
     world.write("keys3.csv", "k\na\n");
     world.run("run").ok();
     assert_eq!(history(&world), "tea; pot; cup; mug");
+}
+
+#[test]
+fn a_file_that_is_named_to_load_comes_alone() {
+    let world = with_inputs(APPENDED);
+    deliver(&world, "a1.csv", "x,cup");
+    deliver(&world, "b1.csv", "y,tea");
+    world.run("run").ok();
+    deliver(&world, "a2.csv", "y,oops");
+    world.run("run").ok();
+
+    deliver(&world, "fix.csv", "z,pot");
+    world.run("load src a=fix.csv").ok();
+    deliver(&world, "a2.csv", "y,mug");
+    world.run("load src a=a2.csv --replace").ok();
+    assert_eq!(history(&world), "cup; tea; mug; pot");
+
+    deliver(&world, "a1.csv", "x,jug");
+    world
+        .run("load src a=a1.csv --replace")
+        .ends(2, &["b=b1.csv"]);
+    world.run("load src a=a1.csv b=b1.csv --replace").ok();
+    assert_eq!(history(&world), "jug; tea; mug; pot");
+    assert_run_does_nothing(&world);
+}
+
+#[test]
+fn one_input_delivers_alone_and_in_order_under_one_date() {
+    let world = with_inputs(APPENDED);
+    for (number, value) in [(1, "tea"), (3, "mug")] {
+        deliver(&world, &format!("a{number}.csv"), &format!("x,{value}"));
+        world.run("run --ldts 2024-01-01").ok();
+    }
+
+    deliver(&world, "a2.csv", "x,pot");
+
+    world.run("run").refused(&["a2.csv", "would overwrite"]);
+    assert_eq!(history(&world), "tea; mug");
+}
+
+#[test]
+fn a_changed_right_side_brings_back_no_undone_or_older_file() {
+    for is_undone in [true, false] {
+        let world = with_inputs(JOINED);
+        deliver(&world, "names.csv", "a,tea / b,pot");
+        for (number, key) in [(1, "a"), (2, "b")] {
+            world.write(&format!("keys{number}.csv"), format!("k\n{key}\n"));
+            world.run("run").ok();
+        }
+        if is_undone {
+            world.run("undo 2 --yes").ok();
+        } else {
+            std::fs::remove_file(world.path("keys2.csv")).unwrap();
+        }
+
+        deliver(&world, "names.csv", "a,mug / b,cup");
+        world.run("run").ok();
+
+        assert_eq!(
+            history(&world),
+            if is_undone { "tea; mug" } else { "tea; pot" }
+        );
+    }
 }

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::rules::Operation;
 use crate::spill::Partitions;
 
-/// `mentions` has what all sources say of each table. It is empty if no table has had two sources.
+/// `mentions` has what all sources say of each table. It is empty unless a stream follows another source.
 pub fn collect_rows_from_elsewhere(
     batches: &Batches,
     source: &str,
@@ -53,6 +53,8 @@ fn collect_rows_of_other_sources(
 ) -> Result<()> {
     let element = batches.request.tables[table].element;
     let form = RecordForm::of(element);
+
+    // One buffer takes each row in turn.
     let mut row = TableRow::ghost(element);
 
     mentions.peek_all(|record| {
