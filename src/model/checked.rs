@@ -49,6 +49,8 @@ pub struct Model {
     /// The names that the vault has had each table under, the first one first.
     pub(crate) former_tables: BTreeMap<Ident, Vec<Ident>>,
     pub(crate) pending_renames: Vec<TableRename>,
+    /// An erasure follows its migration in the same transaction.
+    pub(crate) is_about_to_erase: bool,
 }
 
 /// Where the lake is.

@@ -136,7 +136,7 @@ impl SourceRecord {
                 .first()
                 .and_then(|name| self.column_first_named(name));
 
-            if let Some(today) = today.filter(|today| today.is_key && today.ty != record.ty) {
+            if let Some(today) = today.filter(|today| today.ty != record.ty) {
                 let owners = record.owners.iter().flatten();
                 retyped.extend(owners.map(|owner| (today.name(), owner.hub.as_str())));
             }
@@ -165,6 +165,23 @@ impl SourceRecord {
             }
         }
         new
+    }
+
+    /// Each part of a key that is personal to a hub here, and is not personal in `other`.
+    pub fn tokens_lacking_in<'a>(&'a self, other: &SourceRecord) -> Vec<(&'a str, &'a str)> {
+        let mut lacking = Vec::new();
+
+        for column in self.columns.iter().filter(|column| column.has_tokens()) {
+            let there = column
+                .names
+                .first()
+                .and_then(|name| other.column_first_named(name));
+            if there.is_some_and(|there| there.owners.as_ref().is_some_and(Vec::is_empty)) {
+                let owners = column.owners.iter().flatten();
+                lacking.extend(owners.map(|owner| (column.name(), owner.hub.as_str())));
+            }
+        }
+        lacking
     }
 
     /// Adds the columns from which each column was once worked out.

@@ -167,27 +167,46 @@ pub fn feeds(ledger: &Ledger, element: &Element, ldts: Ldts) -> bool {
             .is_none_or(|parent| feeds(ledger, parent, ldts))
 }
 
-/// The same for a batch that replaces another. If that is from before its source took the element over, the
-/// correction leaves the former source's history alone too.
-pub fn feeds_as_correction(
+/// The former source in whose time a batch's date lies. Such a batch leaves the element alone, so that the two
+/// sources' versions do not alternate.
+pub fn former_source_at<'a>(
+    ledger: &'a Ledger,
+    element: &'a Element,
+    source: &Source,
+    ldts: Ldts,
+) -> Option<&'a str> {
+    let former = ledger.loads_of_former_sources(element);
+    let next_of_former = former
+        .filter(|load| load.ldts >= ldts)
+        .min_by_key(|load| load.ldts)?;
+
+    // The source may have fed the element once before, and the date may lie in that time.
+    let feeders = ledger
+        .standing()
+        .filter(|load| ledger.has_fed(load.load_id, &element.table));
+    let (earlier, later): (Vec<_>, Vec<_>) = feeders.partition(|load| load.ldts <= ldts);
+    let neighbour = match earlier
+        .into_iter()
+        .max_by_key(|load| load.place_in_history())
+    {
+        None => later.into_iter().min_by_key(|load| load.place_in_history()),
+        previous => previous,
+    };
+
+    let is_in_its_time = neighbour.is_some_and(|load| load.source == *source.name);
+    (!is_in_its_time).then_some(&next_of_former.source)
+}
+
+/// Whether a batch corrects a load that was not due to an element, since its source took that over only later.
+pub fn corrects_load_before_takeover(
     ledger: &Ledger,
     element: &Element,
     source: &Source,
     ldts: Ldts,
 ) -> bool {
     let is_of_date = |load: &Entry| load.source == *source.name && load.ldts == ldts;
-    let is_from_before =
-        ledger.standing().any(is_of_date) && !ledger.loads_due(element).any(is_of_date);
 
-    (element.stores_only_keys() || !is_from_before) && feeds(ledger, element, ldts)
-}
-
-/// The same for a derived source. It leaves no gap, since it goes on to write all later batches anew.
-/// It has a batch for every past date, so it starts only after the element's former source.
-pub fn feeds_as_derived(ledger: &Ledger, element: &Element, ldts: Ldts) -> bool {
-    let mut former = ledger.loads_of_former_sources(element);
-
-    former.all(|load| load.ldts < ldts)
+    ledger.loads_for(element).any(is_of_date) && !ledger.loads_due(element).any(is_of_date)
 }
 
 /// Which loads an element has missed, and how to complete it.

@@ -45,6 +45,14 @@ pub fn has_keys_of(txn: &Txn, hub: &str) -> Result<bool> {
     ))
 }
 
+/// Whether someone has been erased, even if that was lifted. `hub` is a first name.
+pub fn has_ever_erased(txn: &Txn, hub: &str) -> Result<bool> {
+    txn.one(&sql!(
+        "select exists (select from loads where action = 'erase' and erasure ->> 'hub' = {hub})",
+        hub = Sql::text(hub)
+    ))
+}
+
 /// Gives the vault a random secret, unless it has one.
 pub fn make_secret(txn: &Txn) -> Result<()> {
     txn.execute(&sql!(

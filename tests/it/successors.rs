@@ -1,4 +1,4 @@
-//! A table whose `from` has named one source, and then another, takes their batches in the order of their dates.
+//! A table whose `from` has named one source, and then another, has the history of each for its own time.
 
 use crate::support::World;
 
@@ -35,26 +35,47 @@ fn a_source_that_returns_is_compared_with_what_the_other_has_left() {
 #[test]
 fn a_late_batch_of_the_successor_ends_the_rows_that_it_lacks() {
     let world = World::new(MODEL);
-    world.load("old", 1, "k,amount / A,10 / B,20").ok();
-    world.load("old", 3, "k,amount / A,10 / B,20 / C,7").ok();
+    world.load("old", 1, "k,amount / A,10 / B,20 / C,7").ok();
     world.edit("from: old,", "from: new,");
     world.load("new", 5, "k,amount / A,10 / B,20").ok();
 
     world.load("new --late", 2, "k,amount / A,77 / B,20").ok();
 
-    assert_totals(&world, "30,97,37,30");
+    assert_totals(&world, "37,97,30");
 }
 
 #[test]
-fn the_successors_first_batch_may_be_older_than_the_former_sources_last() {
+fn the_successors_batches_from_the_former_sources_time_leave_the_table_alone() {
     let world = World::new(MODEL);
     world.load("old", 1, "k,amount / A,1").ok();
-    world.load("old", 3, "k,amount / A,1").ok();
+    world.load("old", 3, "k,amount / A,3").ok();
     world.edit("from: old,", "from: new,");
 
-    world.load("new", 2, "k,amount / A,5").ok();
+    for day in [2, 3] {
+        world
+            .load("new", day, "k,amount / A,100")
+            .ends(0, &["link_l is left alone", "`old`"]);
+    }
+    world.load("new", 4, "k,amount / A,104").ok();
+    world.load("new --late", 1, "k,amount / A,100").ok();
 
-    assert_totals(&world, "1,5,1");
+    assert_totals(&world, "1,3,104");
+    world.run("status").ok();
+}
+
+#[test]
+fn a_source_that_has_returned_still_changes_its_first_time() {
+    let world = World::new(MODEL);
+    world.load("old", 1, "k,amount / A,10").ok();
+    world.edit("from: old,", "from: new,");
+    world.load("new", 3, "k,amount / A,77").ok();
+    world.edit("from: new,", "from: old,");
+    world.load("old", 4, "k,amount / A,10").ok();
+
+    world.load("old --late", 2, "k,amount / A,12").ok();
+    world.load("old --replace", 1, "k,amount / A,11").ok();
+
+    assert_totals(&world, "11,12,77,10");
 }
 
 #[test]

@@ -84,7 +84,9 @@ impl<'a> Comparison<'a> {
     fn compare_records(&mut self, file: &[Record], stored: &[Record]) {
         let form = RecordForm::of(self.element);
         let mut file = Vec::from_iter(file.iter().map(|record| FileRow::unpack(form, record)));
-        file.sort_by_cached_key(|row| (self.order(&row.fields), row.origin));
+        file.sort_by(|one, other| {
+            (&one.position, one.origin).cmp(&(&other.position, other.origin))
+        });
 
         let unpack = |record| VaultRow::unpack(self.element, record);
         let mut stored = Vec::from_iter(stored.iter().map(unpack));
@@ -276,12 +278,11 @@ impl<'a> Comparison<'a> {
         let Some(last) = file.iter().rposition(|row| !is_deletion(row)) else {
             return Vec::new();
         };
-        let order = self.order(&file[last].fields);
         let deletions = &file[last + 1..];
 
         let stands = |row: &&FileRow| {
             !is_deletion(row)
-                && self.order(&row.fields) == order
+                && row.position == file[last].position
                 && deletions.iter().all(|deletion| deletion.key != row.key)
         };
         file.iter().copied().filter(stands).collect()

@@ -14,6 +14,8 @@ pub struct FileRow {
     pub key: HashKey,
     pub origin: Origin,
     pub operation: Operation,
+    /// Its values in all columns of `order_by`, as bytes that sort. A table stores only the first.
+    pub position: Vec<u8>,
     pub fields: Row,
 }
 
@@ -36,6 +38,7 @@ impl FileRow {
             key: staged.key,
             origin: staged.origin,
             operation: staged.operation,
+            position: staged.order.into(),
             fields: StagedValues::of(&staged).fields,
         }
     }

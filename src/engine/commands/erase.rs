@@ -33,6 +33,9 @@ pub fn erase(engine: &Engine, request: &Erasure) -> Result<Report> {
     let _span = tracing::info_span!("erase").entered();
     let started = Instant::now();
 
+    let mut model = engine.model().clone();
+    model.is_about_to_erase = !request.lifts;
+    let engine = &engine.with_model(model);
     let (txn, _) = migration::begin_and_migrate(engine)?;
     let catalog = Catalog::read(&txn, true)?;
 
@@ -152,6 +155,7 @@ fn erase_everywhere<'a>(
 
     rows.extend(leftovers::erase_in_tables(erasing, catalog, &mut traces)?);
     leftovers::name_unknown_columns(erasing, &mut traces)?;
+    leftovers::name_unmarked_columns(erasing, &mut traces);
     traces
         .unreached
         .extend(derivation::unreached(erasing.engine.model(), erasing.txn)?);

@@ -16,14 +16,14 @@ use crate::engine::pipeline::{self, Guards, LoadContext, Purpose};
 use crate::engine::record::record;
 use crate::engine::summary::{Loaded, Status};
 use crate::error::{Error, ErrorKind, Refusal, Result};
-use crate::ledger::{Entry, InputRecord, Ledger};
-use crate::model::{Check, Element, Source};
+use crate::ledger::{Entry, Ledger};
+use crate::model::{Check, Element, Model, Source};
 use crate::rules::fetch_plan::Timing;
 use crate::rules::restatement::{
-    check_follows_import, feeds, feeds_as_correction, feeds_as_derived,
+    check_follows_import, corrects_load_before_takeover, feeds, former_source_at,
 };
 use crate::rules::routing::Route;
-use crate::rules::settlement::{Asker, Dating, Offer};
+use crate::rules::settlement::{Asker, Dating, Offer, loads_each_file_once};
 use crate::rules::{ghost, positions};
 use crate::source::{BatchReader, DatedBatch, pattern};
 use crate::store::{Builder, Txn, ledger, with_builder};
@@ -67,6 +67,26 @@ impl Arrival<'_> {
         let was_found_by_run = batch.is_scheduled && !batch.has_date_of_run;
 
         is_dated_by_input || was_found_by_run || batch.is_late || batch.replaces
+    }
+
+    /// Whether a batch that changes the past is given to an element. `ledger` is the whole ledger.
+    fn feeds_past_of(&self, ledger: &Ledger, element: &Element) -> bool {
+        let Arrival { ldts, reader, .. } = *self;
+        let source = reader.source;
+
+        if let Some(former) = former_source_at(ledger, element, source, ldts) {
+            reader.note(format!(
+                "{} is left alone, since `{former}` fed it at that date",
+                element.table
+            ));
+            return false;
+        }
+        if self.batch.replaces && corrects_load_before_takeover(ledger, element, source, ldts) {
+            return false;
+        }
+
+        // A derived source leaves no gap, since it goes on to write all later batches anew.
+        source.is_derived() || feeds(ledger, element, ldts)
     }
 
     /// Its entry, as far as that does not depend on its rows.
@@ -201,11 +221,9 @@ fn read_and_write(
     } else {
         None
     };
-    let is_fed = |element: &Element| match &whole_ledger {
-        None => true,
-        Some(ledger) if source.is_derived() => feeds_as_derived(ledger, element, ldts),
-        Some(ledger) if batch.replaces => feeds_as_correction(ledger, element, source, ldts),
-        Some(ledger) => feeds(ledger, element, ldts),
+    let is_fed = |element: &Element| {
+        let ledger = whole_ledger.as_ref();
+        ledger.is_none_or(|ledger| arrival.feeds_past_of(ledger, element))
     };
 
     let route = Route::through_leaves(engine.model(), source, is_fed);
@@ -262,7 +280,7 @@ fn read_and_write(
     };
 
     if let Some(replaced) = replaced {
-        check_has_all_inputs(source, replaced, delivery.inputs)?;
+        check_has_all_files(engine.model(), replaced, &delivery)?;
     } else if batch.replaces {
         reader.note(format!(
             "no load of {ldts} speaks for the same rows, so it replaces none"
@@ -322,25 +340,35 @@ fn is_behind_former_source(
     ledger::has_other_feeder(txn, model, source, tables, ldts)
 }
 
-/// A delta's batch need not have all inputs. A correction that lacks one would drop the rows that its load had from there.
-fn check_has_all_inputs(source: &Source, replaced: &Entry, inputs: &[InputRecord]) -> Result<()> {
-    let is_lacking = |record: &&InputRecord| {
-        source
-            .inputs
-            .iter()
-            .any(|input| *input.name == record.input)
-            && inputs.iter().all(|offered| offered.input != record.input)
-    };
-
-    match replaced.inputs.iter().find(is_lacking) {
-        None => Ok(()),
-        Some(record) => Err(Error::usage(format!(
-            "load {} has also read the input `{}`; name those files too, as in {1}={}",
-            replaced.load_id,
-            record.input,
-            record.file.as_deref().unwrap_or("FILE")
-        ))),
+/// `run` puts the new files of a delta with several inputs into one batch. A correction that lacks one of them would drop its rows.
+fn check_has_all_files(model: &Model, replaced: &Entry, delivery: &Offer) -> Result<()> {
+    let source = delivery.source;
+    let is_dated = delivery.namings.values().any(|naming| naming.is_dated);
+    if source.inputs.len() == 1 || is_dated || !loads_each_file_once(source) {
+        return Ok(());
     }
+
+    for record in &replaced.inputs {
+        let Some(path) = &record.file else {
+            continue;
+        };
+        let mut offered = delivery.inputs.iter();
+        let lacks_input = offered.clone().all(|file| file.input != record.input);
+        let lacks_file =
+            offered.all(|file| file.file != record.file) && model.folder.join(path).exists();
+
+        let input = &record.input;
+        if delivery.namings.contains_key(input)
+            && !source.is_right_side(input)
+            && (lacks_input || lacks_file)
+        {
+            return Err(Error::usage(format!(
+                "load {} has also read {input}={path}; name that too, or name a file in its place and move it away",
+                replaced.load_id
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Whether an empty batch is plausible: the source has only queries, and its newest load had no rows either. A query

@@ -90,6 +90,7 @@ impl<'a> Writing<'_, 'a> {
         if entry.undoes.is_none()
             && has_touched_later_history
             && let Some(newest) = of_source.max_by_key(|load| load.ldts)
+            && newest.ldts > entry.ldts
             && let Some(objection) = objection_to_lateness(delivery, newest)
         {
             return Err(Refusal::from(objection).into());

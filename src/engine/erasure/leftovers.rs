@@ -3,6 +3,8 @@
 //! The erasure works with a model that has the former sources, columns and raw tables again, as far as the
 //! vault has recorded them. This file sees to the rest, or names it.
 
+use std::collections::BTreeSet;
+
 use super::traces::{Erasing, Traces};
 use crate::engine::Engine;
 use crate::engine::restate::conversion_of;
@@ -149,4 +151,40 @@ pub fn name_unknown_columns(erasing: Erasing, traces: &mut Traces) -> Result<()>
         }
     }
     Ok(())
+}
+
+/// Names the columns of a table's former source that are not personal, although today's source has them as personal.
+pub fn name_unmarked_columns(erasing: Erasing, traces: &mut Traces) {
+    let model = erasing.engine.model();
+
+    for element in &model.elements {
+        let loads = erasing.ledger.loads_of_former_sources(element);
+        let former_sources = BTreeSet::from_iter(loads.map(|load| &load.source));
+        let Some(today) = element
+            .sources
+            .first()
+            .and_then(|name| model.source(name).ok())
+        else {
+            continue;
+        };
+
+        for former in former_sources
+            .into_iter()
+            .map(|name| model.source_of_load(name))
+        {
+            let columns = today
+                .columns_of(element)
+                .into_iter()
+                .zip(former.columns_of(element));
+
+            for (now, then) in columns.filter_map(|(now, then)| now.zip(then)) {
+                if today.is_personal(now) && !former.is_personal(then) && !former.is_derived() {
+                    traces.unreached.insert(format!(
+                        "the versions that `{}` has given to {}, until the model has its column `{}` as `personal`",
+                        former.name, element.table, former.columns[then].name
+                    ));
+                }
+            }
+        }
+    }
 }

@@ -90,6 +90,7 @@ pub fn model(folder: PathBuf, shared_files: Arc<[File]>, memory: Memory) -> Resu
         former_sources: Vec::new(),
         former_tables: table_names.former,
         pending_renames: table_names.pending,
+        is_about_to_erase: false,
     };
     add_derived_tables(files, &mut model, &mut objects)?;
     derivation::check_all(&model, &source_entries)?;

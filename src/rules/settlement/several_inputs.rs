@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::ledger::{InputRecord, Ledger, LoadId, Settlement};
+use crate::ledger::{Entry, InputRecord, Ledger, LoadId, Settlement};
 use crate::model::Source;
 use crate::rules::file_name::Naming;
 
@@ -41,13 +41,27 @@ pub fn fates_of_files(
         None
     };
 
+    // A load that has only joined old files again was undone for its right side.
+    let has_only_joined_again = |load: &Entry| {
+        let mut appended = load
+            .inputs
+            .iter()
+            .filter(|file| !source.is_right_side(&file.input));
+        appended.all(|file| settled.find(file).is_some_and(|settled| !settled.is_undone))
+    };
+    let is_undone = |settled: &Settlement| settled.is_undone && !ledger.is_replaced(settled.load);
+
     let fate = |&(file, settlement): &FoundFile| match settlement {
         None => FileFate::Offered,
-        Some(_) if source.is_right_side(&file.input) => FileFate::Offered,
-        Some(settled) if Some(settled.load.load_id) == joined_again => FileFate::Offered,
-        Some(settled) if settled.is_undone && !ledger.is_replaced(settled.load) => {
-            FileFate::Undone(settled.load.load_id)
+        Some(settled) if source.is_right_side(&file.input) => {
+            if is_undone(&settled) && has_only_joined_again(settled.load) {
+                FileFate::Undone(settled.load.load_id)
+            } else {
+                FileFate::Offered
+            }
         }
+        Some(settled) if Some(settled.load.load_id) == joined_again => FileFate::Offered,
+        Some(settled) if is_undone(&settled) => FileFate::Undone(settled.load.load_id),
         Some(_) => FileFate::Loaded,
     };
     Some(files.iter().map(fate).collect())
@@ -99,6 +113,16 @@ impl<'a> SettledFiles<'a> {
                     continue;
                 };
 
+                // An undone load takes nothing from a file that a standing one has had too.
+                let stands = |(known, earlier): &SettledFile| {
+                    !earlier.is_undone && known.has_bytes_of(record)
+                };
+                if settlement.is_undone
+                    && files.by_path.get(&(input, &path[..])).is_some_and(stands)
+                {
+                    continue;
+                }
+
                 let file = (record, settlement);
                 files.by_path.insert((input, path), file);
                 files.by_name.insert((input, naming.name(path).0), file);
@@ -114,7 +138,7 @@ impl<'a> SettledFiles<'a> {
     fn find(&self, file: &InputRecord) -> Option<Settlement<'a>> {
         let input = &file.input[..];
         let path = file.file.as_deref()?;
-        let naming = &self.namings[input];
+        let naming = self.namings.get(input)?;
 
         let has_same_rows = |(known, _): &&SettledFile| {
             let known_path = known.file.as_deref().unwrap_or("");

@@ -107,6 +107,9 @@ pub fn record(txn: &Txn, model: &Model, catalog: &Catalog, plan: &mut Plan) -> R
 
         if let Some(earlier) = earlier.filter(|&earlier| *earlier != record) {
             check_erasures_hold(txn, earlier, &record)?;
+            if !model.is_about_to_erase {
+                check_needs_no_erasure(txn, earlier, &record)?;
+            }
 
             // The journal and the old rows keep what an earlier formula has given.
             if txn.format == Format::Three && ledger::may_have_values(txn, source)? {
@@ -153,12 +156,37 @@ fn check_erasures_hold(txn: &Txn, earlier: &SourceRecord, today: &SourceRecord) 
         }
     }
 
-    for (column, hub) in today.new_tokens(earlier) {
+    for (column, hub) in earlier.tokens_lacking_in(today) {
         if erasure::has_keys_of(txn, hub)? {
+            return Err(Error::usage(format!(
+                "`{column}` of source `{}` is no longer personal, but erased people of `{hub}` have tokens in it. Later \
+                 batches would bring their values back, and their rows would count twice. Keep it `personal`",
+                today.name()
+            )));
+        }
+    }
+
+    // The journal keeps its NULLs after a lift.
+    for (column, hub) in today.new_tokens(earlier) {
+        if erasure::has_ever_erased(txn, hub)? {
             return Err(Error::usage(format!(
                 "the model makes `{column}` of source `{}` part of a key, but the journal has lost that value for erased \
                  people of `{hub}`, so their rows would count twice. Declare a new personal column that reads the same \
                  `header`, put that into the key, and fill its table by `rawvault run --backfill`",
+                today.name()
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// A part of a key that becomes personal gets tokens in later batches. Unless the old ones get them too, rows count twice.
+fn check_needs_no_erasure(txn: &Txn, earlier: &SourceRecord, today: &SourceRecord) -> Result<()> {
+    for (column, hub) in today.tokens_lacking_in(earlier) {
+        if erasure::has_keys_of(txn, hub)? {
+            return Err(Error::usage(format!(
+                "`{column}` of source `{}` is part of a key and has become personal, and the vault still has it for erased \
+                 people of `{hub}`; first run `rawvault erase` again, for any one of them",
                 today.name()
             )));
         }

@@ -48,3 +48,17 @@ fn a_deletion_or_a_truncate_fails_in_every_table_until_it_is_loaded() {
         world.run(&format!("{against} --as-of {}", day(2))).ok();
     }
 }
+
+#[test]
+fn the_last_version_counts_where_the_first_column_of_the_order_ties() {
+    for order in ["[lsn, $line]", "$line", "[lsn, amount]"] {
+        let world = World::new(&MODEL.replace("order_by: lsn", &format!("order_by: {order}")));
+        world.write(
+            "events.csv",
+            format!("{HEADER}\nI,1,1,A,1\nU,1,1,A,2\nU,1,1,B,3\n"),
+        );
+        world.run("load s events.csv").ok();
+
+        world.run("verify --against s events.csv").ok();
+    }
+}

@@ -170,6 +170,76 @@ fn a_column_that_leaves_a_key_keeps_its_tokens_and_may_return() {
 }
 
 #[test]
+fn a_part_of_a_key_gains_its_mark_only_with_an_erasure_and_then_keeps_it() {
+    let marked = format!("{MAIL}{KEYED_BY_MAIL}").replace(
+        "v: integer",
+        "v: integer, name: { personal: customer, optional: true }",
+    );
+    let unmarked = marked.replace("mail: { personal: customer }", "mail: text");
+    let world = World::new(&unmarked);
+    deliver_mail(&world, 1);
+    world.run("run").ok();
+    world.run(ERASE).ok();
+
+    world.write("model.yml", &marked);
+    deliver_mail(&world, 2);
+    world
+        .run("run")
+        .ends(2, &["`mail`", "`rawvault erase` again"]);
+    world.run(ERASE).ok();
+    world.run("run").ok();
+    assert_eq!(world.q("select sum(v) from link_l"), "13");
+
+    world.write("model.yml", &unmarked);
+    world
+        .run("migrate")
+        .ends(2, &["`mail`", "no longer personal"]);
+}
+
+#[test]
+fn a_lift_does_not_let_an_erased_column_into_a_key() {
+    let world = World::new(MAIL);
+    deliver_mail(&world, 1);
+    world.run("run").ok();
+    world.run(ERASE).ok();
+    world.run(&format!("{ERASE} --lift")).ok();
+
+    world.write("model.yml", format!("{MAIL}{KEYED_BY_MAIL}"));
+
+    world.run("migrate").ends(2, &["`mail`", "count twice"]);
+}
+
+#[test]
+fn a_former_sources_unmarked_column_is_named() {
+    let model = |old: &str, from: &str| {
+        format!(
+            "
+sources:
+  {old}
+  new: {{ delivery: snapshot, columns: {{ k: text, name: {{ personal: customer }} }} }}
+hubs: {{ customer: {{ key: k, from: [{from}] }} }}
+satellites: {{ a: {{ of: customer, from: {from}, columns: [name] }} }}"
+        )
+        .replace("from: [old]", "from: [old, new]")
+    };
+    let old = "old: { delivery: snapshot, columns: { k: text, name: text } }";
+    let world = World::new(&model(old, "old"));
+    world.load("old", 1, "k,name / C1,Ada").ok();
+    world.write("model.yml", model("", "new"));
+    world.load("new", 2, "k,name / C1,Adelaide").ok();
+
+    world.run(ERASE).ends(4, &["`old`", "sat_a", "`name`"]);
+
+    let marked = old.replace("name: text", "name: { personal: customer }");
+    world.write(
+        "model.yml",
+        model(&marked, "new").replace("[new]", "[old, new]"),
+    );
+    world.run(ERASE).ok();
+    assert_eq!(world.q("select count(name) from sat_a"), "0");
+}
+
+#[test]
 fn a_dimension_of_a_derived_source_that_has_left_the_model_is_named() {
     let dimension = "dimensions: { label: { from: label } }";
     let world = World::new(&format!(

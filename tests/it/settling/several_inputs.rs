@@ -128,3 +128,39 @@ fn a_changed_right_side_brings_back_no_undone_or_older_file() {
         );
     }
 }
+
+#[test]
+fn a_correction_needs_all_files_of_its_load() {
+    let world = with_inputs(APPENDED);
+    deliver(&world, "a1.csv", "x,tea");
+    deliver(&world, "a2.csv", "y,oops");
+    world.run("run").ok();
+    deliver(&world, "a2.csv", "y,mug");
+
+    world
+        .run("load src a=a2.csv --replace")
+        .ends(2, &["a=a1.csv"]);
+    world.run("load src a=a1.csv a=a2.csv --replace").ok();
+
+    assert_eq!(history(&world), "tea; mug");
+}
+
+#[test]
+fn an_undone_right_side_waits_for_its_correction() {
+    let world = with_inputs(JOINED);
+    world.write("keys1.csv", "k\na\n");
+    for names in ["a,tea / b,pot", "a,oops / b,oops"] {
+        deliver(&world, "names.csv", names);
+        world.run("run").ok();
+    }
+    world.run("undo 2 --yes").ok();
+
+    world.write("keys2.csv", "k\nb\n");
+    world.run("run").ends(0, &["names.csv was undone", "waits"]);
+    assert_eq!(history(&world), "tea");
+
+    std::fs::remove_file(world.path("keys2.csv")).unwrap();
+    deliver(&world, "names.csv", "a,mug / b,pot");
+    world.run("run").ok();
+    assert_eq!(history(&world), "tea; mug");
+}
