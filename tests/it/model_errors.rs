@@ -242,3 +242,13 @@ dimensions: { d: { from: a, type2: [v], open_end: null } }
     )
     .ok();
 }
+
+#[test]
+fn a_source_with_inputs_has_no_rows_of_its_own() {
+    for setting in ["files: a.csv", "query: select 1", "command: [cat, a.csv]"] {
+        let inputs =
+            format!("    {setting}\n    inputs: {{ b: {{ files: b.csv }} }}\n    columns: {{");
+
+        check(&MODEL.replace("    columns: {", &inputs)).ends(2, &["move that into an input"]);
+    }
+}

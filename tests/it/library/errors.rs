@@ -5,7 +5,8 @@ use std::io;
 
 use rawvault::{Answer, Batch, ErrorKind, Heading, History, Loads, Refusal, Rows};
 
-use super::{instant, sales_on, two_days_of_sales};
+use super::{instant, open, sales_on, two_days_of_sales};
+use crate::support::Things;
 
 #[test]
 fn a_caller_can_match_on_why_a_batch_was_refused() {
@@ -75,4 +76,36 @@ fn an_answer_that_fails_ends_the_question_and_is_the_errors_source() {
     let source = error.source().unwrap().downcast_ref::<io::Error>();
     assert_eq!(source.unwrap().kind(), io::ErrorKind::StorageFull);
     assert!(vault.report().unwrap().contains("link_sale"));
+}
+
+#[test]
+fn a_run_lists_a_failed_batch_and_each_that_it_holds_back() {
+    let world = Things::default().setting("files: '{ldts}.csv'").world();
+    world.write("2024-01-01.csv", "k,v\nA,tea\n");
+    world.write("2024-01-02.csv", "k,v\nA,tea\nA,mug\n");
+    world.write("2024-01-03.csv", "k,v\nA,pot\n");
+
+    let results = open(&world).run().unwrap();
+
+    let [Ok(_), Err(failed), Err(held)] = &results[..] else {
+        panic!("{results:?}");
+    };
+    assert!(matches!(failed.refusal(), Some(Refusal::BadRows { .. })));
+    assert!(held.to_string().contains("2024-01-03.csv"), "{held}");
+}
+
+#[test]
+fn a_migration_fails_if_old_batches_contradict_a_table() {
+    let world = Things::default()
+        .columns("k: text, v: text, w: text")
+        .world();
+    world.load("src", 1, "k,v,w / A,tea,x / A,tea,y").ok();
+    world.edit("columns: [v]", "columns: [v, w]");
+
+    let error = open(&world).migrate().unwrap_err();
+
+    assert!(
+        error.to_string().contains("sat_thing cannot be filled"),
+        "{error}"
+    );
 }
