@@ -49,7 +49,7 @@ pub struct Model {
     /// The names that the vault has had each table under, the first one first.
     pub(crate) former_tables: BTreeMap<Ident, Vec<Ident>>,
     pub(crate) pending_renames: Vec<TableRename>,
-    /// An erasure follows its migration in the same transaction.
+    /// `erase` is the command. Only its migration may make a part of a key personal, since it then gives the old rows their tokens.
     pub(crate) is_about_to_erase: bool,
 }
 

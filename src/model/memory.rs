@@ -167,8 +167,23 @@ impl SourceRecord {
         new
     }
 
-    /// Each part of a key that is personal to a hub here, and is not personal in `other`.
-    pub fn tokens_lacking_in<'a>(&'a self, other: &SourceRecord) -> Vec<(&'a str, &'a str)> {
+    /// Each part of a key that has become personal, with its hub.
+    pub fn keys_that_gained_a_mark<'a>(
+        &'a self,
+        earlier: &SourceRecord,
+    ) -> Vec<(&'a str, &'a str)> {
+        self.tokens_lacking_in(earlier)
+    }
+
+    /// Each part of a key that is no longer personal, with the hub that it had.
+    pub fn keys_that_lost_their_mark<'a>(
+        &self,
+        earlier: &'a SourceRecord,
+    ) -> Vec<(&'a str, &'a str)> {
+        earlier.tokens_lacking_in(self)
+    }
+
+    fn tokens_lacking_in<'a>(&'a self, other: &SourceRecord) -> Vec<(&'a str, &'a str)> {
         let mut lacking = Vec::new();
 
         for column in self.columns.iter().filter(|column| column.has_tokens()) {

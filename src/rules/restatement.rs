@@ -180,12 +180,12 @@ pub fn former_source_at<'a>(
         .filter(|load| load.ldts >= ldts)
         .min_by_key(|load| load.ldts)?;
 
-    // The source may have fed the element once before, and the date may lie in that time.
+    // A date belongs to the source of the last load at or before it. With none, it belongs to that of the first load.
     let feeders = ledger
         .standing()
         .filter(|load| ledger.has_fed(load.load_id, &element.table));
     let (earlier, later): (Vec<_>, Vec<_>) = feeders.partition(|load| load.ldts <= ldts);
-    let neighbour = match earlier
+    let deciding_load = match earlier
         .into_iter()
         .max_by_key(|load| load.place_in_history())
     {
@@ -193,8 +193,8 @@ pub fn former_source_at<'a>(
         previous => previous,
     };
 
-    let is_in_its_time = neighbour.is_some_and(|load| load.source == *source.name);
-    (!is_in_its_time).then_some(&next_of_former.source)
+    let belongs_to_source = deciding_load.is_some_and(|load| load.source == *source.name);
+    (!belongs_to_source).then_some(&next_of_former.source)
 }
 
 /// Whether a batch corrects a load that was not due to an element, since its source took that over only later.

@@ -15,9 +15,9 @@ use crate::engine::outdated_keys;
 use crate::engine::pipeline::{self, Guards, LoadContext, Purpose};
 use crate::engine::record::record;
 use crate::engine::summary::{Loaded, Status};
-use crate::error::{Error, ErrorKind, Refusal, Result};
-use crate::ledger::{Entry, Ledger};
-use crate::model::{Check, Element, Model, Source};
+use crate::error::{Error, ErrorKind, Refusal, Result, list};
+use crate::ledger::{Entry, InputRecord, Ledger};
+use crate::model::{Check, Element, Source};
 use crate::rules::fetch_plan::Timing;
 use crate::rules::restatement::{
     check_follows_import, corrects_load_before_takeover, feeds, former_source_at,
@@ -69,18 +69,21 @@ impl Arrival<'_> {
         is_dated_by_input || was_found_by_run || batch.is_late || batch.replaces
     }
 
-    /// Whether a batch that changes the past is given to an element. `ledger` is the whole ledger.
+    /// Whether a batch that changes the past is given to an element. If the element had another source then, a note says so.
+    /// `ledger` is the whole ledger.
     fn feeds_past_of(&self, ledger: &Ledger, element: &Element) -> bool {
         let Arrival { ldts, reader, .. } = *self;
         let source = reader.source;
 
         if let Some(former) = former_source_at(ledger, element, source, ldts) {
             reader.note(format!(
-                "{} is left alone, since `{former}` fed it at that date",
+                "{} is left alone, since `{former}` fed it at that date; to feed it, name a batch with a later date to `rawvault load`",
                 element.table
             ));
             return false;
         }
+
+        // A correction feeds only the tables that its load was due to.
         if self.batch.replaces && corrects_load_before_takeover(ledger, element, source, ldts) {
             return false;
         }
@@ -280,7 +283,7 @@ fn read_and_write(
     };
 
     if let Some(replaced) = replaced {
-        check_has_all_files(engine.model(), replaced, &delivery)?;
+        check_has_all_files(replaced, &delivery)?;
     } else if batch.replaces {
         reader.note(format!(
             "no load of {ldts} speaks for the same rows, so it replaces none"
@@ -341,29 +344,28 @@ fn is_behind_former_source(
 }
 
 /// `run` puts the new files of a delta with several inputs into one batch. A correction that lacks one of them would drop its rows.
-fn check_has_all_files(model: &Model, replaced: &Entry, delivery: &Offer) -> Result<()> {
+fn check_has_all_files(replaced: &Entry, delivery: &Offer) -> Result<()> {
     let source = delivery.source;
     let is_dated = delivery.namings.values().any(|naming| naming.is_dated);
     if source.inputs.len() == 1 || is_dated || !loads_each_file_once(source) {
         return Ok(());
     }
 
-    for record in &replaced.inputs {
-        let Some(path) = &record.file else {
-            continue;
-        };
-        let mut offered = delivery.inputs.iter();
-        let lacks_input = offered.clone().all(|file| file.input != record.input);
-        let lacks_file =
-            offered.all(|file| file.file != record.file) && model.folder.join(path).exists();
+    // The files may have been moved or renamed since, so only their number can be compared.
+    for input in source
+        .inputs
+        .iter()
+        .filter(|input| !source.is_right_side(&input.name))
+    {
+        let is_of_input = |record: &&InputRecord| record.input == *input.name;
+        let loaded = replaced.inputs.iter().filter(is_of_input);
+        let paths = Vec::from_iter(loaded.filter_map(|record| record.file.as_ref()));
 
-        let input = &record.input;
-        if delivery.namings.contains_key(input)
-            && !source.is_right_side(input)
-            && (lacks_input || lacks_file)
-        {
+        if delivery.inputs.iter().filter(is_of_input).count() < paths.len() {
+            let files = list(paths.iter().map(|path| format!("{}={path}", input.name)));
             return Err(Error::usage(format!(
-                "load {} has also read {input}={path}; name that too, or name a file in its place and move it away",
+                "load {0} has read {files}; name a file for each. To drop a file's rows, \
+                 `rawvault undo {0}` and load the others with --late and its --ldts",
                 replaced.load_id
             )));
         }

@@ -86,6 +86,7 @@ impl<'a> Writing<'_, 'a> {
             histories.any(|element| effects.has_restated_after(element, entry.ldts));
 
         // An older batch of another scope or window is not late, unless it proves to share keys.
+        // Nor is one that only a table's former source comes after.
         let of_source = ledger.standing().filter(|load| load.source == entry.source);
         if entry.undoes.is_none()
             && has_touched_later_history

@@ -266,6 +266,19 @@ impl<'a> Survey<'a> {
 
         for (file, fate) in files.into_iter().zip(fates?) {
             if let FileFate::Undone(load) = fate {
+                // No new file can be loaded without the right side.
+                if self.source.is_right_side(&file.input.name) {
+                    let files = Vec::from_iter(file.record.file);
+                    self.fail(
+                        None,
+                        Refusal::ContainsUndone {
+                            load_id: load.0,
+                            files,
+                        },
+                    );
+                    return None;
+                }
+
                 self.note(format!(
                     "{}: {} was undone (load {load}), and is left out; to load it again, name it to `rawvault load`",
                     self.source.name,

@@ -41,7 +41,7 @@ pub fn fates_of_files(
         None
     };
 
-    // A load that has only joined old files again was undone for its right side.
+    // If an undone load had no new file but a right side, that right side was the wrong one.
     let has_only_joined_again = |load: &Entry| {
         let mut appended = load
             .inputs
@@ -113,7 +113,7 @@ impl<'a> SettledFiles<'a> {
                     continue;
                 };
 
-                // An undone load takes nothing from a file that a standing one has had too.
+                // A file stays loaded if a standing load has read it, even if a later load of it was undone.
                 let stands = |(known, earlier): &SettledFile| {
                     !earlier.is_undone && known.has_bytes_of(record)
                 };

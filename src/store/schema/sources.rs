@@ -156,11 +156,12 @@ fn check_erasures_hold(txn: &Txn, earlier: &SourceRecord, today: &SourceRecord) 
         }
     }
 
-    for (column, hub) in earlier.tokens_lacking_in(today) {
+    for (column, hub) in today.keys_that_lost_their_mark(earlier) {
         if erasure::has_keys_of(txn, hub)? {
             return Err(Error::usage(format!(
                 "`{column}` of source `{}` is no longer personal, but erased people of `{hub}` have tokens in it. Later \
-                 batches would bring their values back, and their rows would count twice. Keep it `personal`",
+                 batches would bring their values back, and their rows would count twice. Keep it `personal`, and keep a \
+                 table by which the source feeds `{hub}`; or remove the column from the source",
                 today.name()
             )));
         }
@@ -172,7 +173,7 @@ fn check_erasures_hold(txn: &Txn, earlier: &SourceRecord, today: &SourceRecord) 
             return Err(Error::usage(format!(
                 "the model makes `{column}` of source `{}` part of a key, but the journal has lost that value for erased \
                  people of `{hub}`, so their rows would count twice. Declare a new personal column that reads the same \
-                 `header`, put that into the key, and fill its table by `rawvault run --backfill`",
+                 `header`, put that into the key, and fill its table by `rawvault rebuild`, or a new one by `run --backfill`",
                 today.name()
             )));
         }
@@ -182,11 +183,12 @@ fn check_erasures_hold(txn: &Txn, earlier: &SourceRecord, today: &SourceRecord) 
 
 /// A part of a key that becomes personal gets tokens in later batches. Unless the old ones get them too, rows count twice.
 fn check_needs_no_erasure(txn: &Txn, earlier: &SourceRecord, today: &SourceRecord) -> Result<()> {
-    for (column, hub) in today.tokens_lacking_in(earlier) {
+    for (column, hub) in today.keys_that_gained_a_mark(earlier) {
         if erasure::has_keys_of(txn, hub)? {
             return Err(Error::usage(format!(
                 "`{column}` of source `{}` is part of a key and has become personal, and the vault still has it for erased \
-                 people of `{hub}`; first run `rawvault erase` again, for any one of them",
+                 people of `{hub}`; first run `rawvault erase` again, for any one of them. If the model also needs a \
+                 `rebuild`, do that before you mark the column",
                 today.name()
             )));
         }

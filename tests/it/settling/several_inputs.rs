@@ -137,16 +137,17 @@ fn a_correction_needs_all_files_of_its_load() {
     world.run("run").ok();
     deliver(&world, "a2.csv", "y,mug");
 
+    std::fs::rename(world.path("a1.csv"), world.path("done.csv")).unwrap();
     world
         .run("load src a=a2.csv --replace")
         .ends(2, &["a=a1.csv"]);
-    world.run("load src a=a1.csv a=a2.csv --replace").ok();
+    world.run("load src a=done.csv a=a2.csv --replace").ok();
 
     assert_eq!(history(&world), "tea; mug");
 }
 
 #[test]
-fn an_undone_right_side_waits_for_its_correction() {
+fn an_undone_right_side_is_refused_until_it_is_corrected() {
     let world = with_inputs(JOINED);
     world.write("keys1.csv", "k\na\n");
     for names in ["a,tea / b,pot", "a,oops / b,oops"] {
@@ -156,7 +157,10 @@ fn an_undone_right_side_waits_for_its_correction() {
     world.run("undo 2 --yes").ok();
 
     world.write("keys2.csv", "k\nb\n");
-    world.run("run").ends(0, &["names.csv was undone", "waits"]);
+    world
+        .run("run")
+        .refused(&["bring back load 2", "names.csv"]);
+    world.run("status").ends(4, &["names.csv"]);
     assert_eq!(history(&world), "tea");
 
     std::fs::remove_file(world.path("keys2.csv")).unwrap();
