@@ -45,7 +45,7 @@ pub fn check(player: &Player) {
 
     let mut tables = anew.tables();
     if let Some(before) = player.purged_before
-        && player.has_erased_since_purge
+        && player.has_forgotten_since_purge
     {
         assert_same(&derived_rows(vault, before), &derived_rows(&anew, before));
         tables.retain(|table| !DERIVED_TABLES.contains(&table.as_str()));
@@ -54,7 +54,7 @@ pub fn check(player: &Player) {
 }
 
 /// The derived sources' rows, with the purge's date in the place of any earlier load date. A query cannot be run for a
-/// purged date, so the rows that an erasure changes there get the purge's date.
+/// purged date, so a derived source may have a batch at the purge's date. An erasure or a second purge can move rows there.
 fn derived_rows(vault: &World, purged_before: u32) -> String {
     let ldts = format!("greatest(ldts, '{}T00:00:00Z')", day(purged_before));
     let row = format!("to_jsonb(t.*) - 'load_id' || jsonb_build_object('ldts', {ldts})");

@@ -28,7 +28,8 @@ pub struct Player {
     pub delivered: Vec<Batch>,
     pub erased: BTreeSet<u32>,
     pub purged_before: Option<u32>,
-    pub has_erased_since_purge: bool,
+    /// An erasure or another purge has followed a purge.
+    pub has_forgotten_since_purge: bool,
     closed_through: Option<String>,
     kill_after: Option<Duration>,
     /// The commands so far, which a failure shows.
@@ -48,7 +49,7 @@ impl Player {
             delivered: Vec::new(),
             erased: BTreeSet::new(),
             purged_before: None,
-            has_erased_since_purge: false,
+            has_forgotten_since_purge: false,
             closed_through: None,
             kill_after: None,
             script: Vec::new(),
@@ -224,7 +225,7 @@ impl Player {
         if is_known == "1" {
             self.write(&format!("erase {hub} C{customer} --reason asked --yes"));
             self.erased.insert(customer);
-            self.has_erased_since_purge |= self.purged_before.is_some();
+            self.has_forgotten_since_purge |= self.purged_before.is_some();
         }
     }
 
@@ -241,6 +242,7 @@ impl Player {
             self.refused(&purge, "already");
         } else {
             self.write(&purge);
+            self.has_forgotten_since_purge |= self.purged_before.is_some();
             self.purged_before = Some(before_day);
         }
     }
