@@ -145,7 +145,9 @@ impl View {
         };
         let days = days.map_err(Error::usage)?;
 
-        if let (Baselines::Standing, Some(entry)) = (baselines, days.lost_changes) {
+        if matches!(baselines, Baselines::Standing)
+            && let Some(entry) = days.lost_changes
+        {
             let message = format!(
                 "entry {} {}, so its changes cannot be shown; `rawvault closes` has the closed totals",
                 entry.load_id,

@@ -103,10 +103,11 @@ impl<'a> Comparison<'a> {
         let ([row], [stored]) = (file, stored) else {
             return false;
         };
-        row.operation == Operation::Upsert
-            && stored.times == 1
-            && row.fields == stored.fields
-            && !self.element.traits().records_sightings
+        if self.element.traits().records_sightings {
+            return false;
+        }
+
+        row.operation == Operation::Upsert && stored.times == 1 && row.fields == stored.fields
     }
 
     /// Compares the rows of one key, or those of all partners of one driving key.

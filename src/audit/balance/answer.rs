@@ -63,13 +63,14 @@ pub fn balance(store: &Store, question: &Balance, out: &mut dyn Answer) -> Resul
         .map_or(view.sight(), |stand_ins| view.sight_of(stand_ins));
     check_started(&view.ledger, element, question.from.or(question.as_of))?;
 
+    // A pivot ranks whole lines, and not their cells.
+    let is_pivot = grouping.across.is_some();
     let query = Query {
         element,
         groups: grouping.formulas(),
         amounts,
         conditions,
-        // A pivot ranks whole lines, and not their cells.
-        top: question.top.filter(|_| grouping.across.is_none()),
+        top: if is_pivot { None } else { question.top },
         summary: None,
     };
     view.check_has_old_rows(tables_read(&query))?;
@@ -386,7 +387,8 @@ impl Writer<'_> {
             .movements(self.sight, from, until, openings, |group| {
                 let figures = group.figures.iter().zip(movements.iter().cycle());
                 let known = figures.map(|(figure, &movement)| {
-                    figure.filter(|_| has_opening || movement != Movement::Opening)
+                    let is_known = has_opening || movement != Movement::Opening;
+                    if is_known { figure } else { None }
                 });
                 table.add(&group.values, &known.collect())
             })?;

@@ -158,7 +158,7 @@ impl<'a> Table<'a> {
             let unit = keys
                 .iter()
                 .zip(&self.layout.keys)
-                .map(|(value, key)| value.filter(|_| key.separates_totals));
+                .map(|(value, key)| if key.separates_totals { value } else { None });
             totals.add(unit, figures);
         }
 

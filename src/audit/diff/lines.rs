@@ -205,12 +205,15 @@ impl<'a> Lines<'a> {
         }
 
         let matched = row.matched.iter().zip(&self.query.matched);
+        let unit = matched.map(|(value, field)| {
+            let is_unit = self.units.contains(&field);
+            if is_unit { value } else { None }
+        });
+
         Line {
             change,
             cells,
-            unit: matched
-                .map(|(value, field)| value.filter(|_| self.units.contains(&field)))
-                .collect(),
+            unit: unit.collect(),
             net_effects: row.net_effects.clone(),
         }
     }

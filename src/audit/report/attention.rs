@@ -89,8 +89,11 @@ pub fn items(engine: &Engine, ledger: &Ledger, verdict: &Verdict, now: Ldts) -> 
     for source in &engine.model().sources {
         let loads = Vec::from_iter(ledger.standing().filter(|load| load.source == *source.name));
 
-        // With `every`, `status` has said whether it is overdue.
-        let silence = staleness(&loads, now).filter(|_| source.every.is_none());
+        let silence = match source.every {
+            // `status` has said whether it is overdue.
+            Some(_) => None,
+            None => staleness(&loads, now),
+        };
         for text in [silence, quarantined(&loads)].iter().flatten() {
             items.push(Item::new(Urgency::Notice, &source.name, text));
         }

@@ -202,7 +202,10 @@ impl<'a> Deriver<'a> {
                 }
             }
 
-            let since = date.filter(|_| !plan.changes_past).unwrap_or(Ldts::GHOST);
+            let since = match *date {
+                Some(date) if !plan.changes_past => date,
+                _ => Ldts::GHOST,
+            };
             let work =
                 |txn: &Txn, ledger: &Ledger| self.take(txn, ledger, source, &plan, starts_over);
             let taken = session.locked(source, since, work, Taken::ending)?;
