@@ -186,3 +186,52 @@ fn a_correction_or_a_rebuild_brings_in_nothing_from_before_the_takeover() {
     world.run("rebuild l --allow-loss").ok();
     assert_totals(&world, "999,999,105");
 }
+
+/// Each source has an undated file, and `run` has loaded both.
+fn with_undated_files(first_run: &str) -> World {
+    let model = MODEL
+        .replace("old: {", "old: { files: old.csv,")
+        .replace("new: {", "new: { files: new.csv,");
+    let world = World::new(&model);
+
+    world.write("old.csv", "k,amount\nA,1\n");
+    world.write("new.csv", "k,amount\nA,100\n");
+    world.run(first_run).ok();
+    world
+}
+
+fn total(world: &World) -> String {
+    world.q("select sum(counter * amount) from link_l")
+}
+
+#[test]
+fn run_loads_an_unchanged_snapshot_once_more_for_a_table_that_its_source_takes_over() {
+    let world = with_undated_files("run");
+
+    world.edit("from: old,", "from: new,");
+    world.run("run").ok();
+    assert_eq!(total(&world), "100");
+    world.run("run").ends(0, &["nothing to load"]);
+
+    world.edit("from: new,", "from: old,");
+    world.run("run").ok();
+    assert_eq!(total(&world), "1");
+    world.run("run").ends(0, &["nothing to load"]);
+    world.verify();
+}
+
+#[test]
+fn that_takes_a_later_date_and_can_be_undone() {
+    let world = with_undated_files("run --ldts 2024-03-01");
+    world.edit("from: old,", "from: new,");
+
+    world.run("run --ldts 2024-03-01").ok();
+    assert_eq!(total(&world), "1");
+
+    world.run("run --ldts 2024-03-02").ok();
+    assert_totals(&world, "1,100");
+
+    world.run("undo 3 --reason r --yes").ok();
+    world.run("run --ldts 2024-03-03").ok();
+    assert_eq!(total(&world), "1");
+}

@@ -77,7 +77,7 @@ impl Arrival<'_> {
 
         if let Some(former) = former_source_at(ledger, element, source, ldts) {
             reader.note(format!(
-                "{} is left alone, since `{former}` fed it at that date; to feed it, name a batch with a later date to `rawvault load`",
+                "{} is left alone, since `{former}` fed it at that date; a batch with a later date will feed it",
                 element.table
             ));
             return false;
@@ -167,7 +167,8 @@ pub fn load_one(engine: &Engine, txn: &Txn, ledger: &Ledger, arrival: &Arrival) 
     // The same bytes need no parsing, and are the same batch even if the model has changed since.
     // An expectation must hold of them too.
     if batch.expectations.is_empty()
-        && let Settled::Skipped(skipped) = settle::ask(txn, ledger, reader, &delivery)?
+        && let Settled::Skipped(skipped) =
+            settle::ask(txn, engine.model(), ledger, reader, &delivery)?
     {
         return Ok(Outcome::Skipped(skipped));
     }
@@ -211,7 +212,7 @@ fn read_and_write(
     let newest_ldts = ledger.standing().map(|load| load.ldts).max();
     let is_past = batch.replaces
         || newest_ldts > Some(ldts)
-        || is_behind_former_source(engine, txn, source, ldts)?;
+        || delivery::is_behind_former_source(txn, engine.model(), source, ldts)?;
     let timing = if is_past {
         Timing::Past { replaced: None }
     } else if newest_ldts == Some(ldts) {
@@ -277,7 +278,7 @@ fn read_and_write(
         content: Some(&content),
         ..delivery
     };
-    let replaced = match settle::ask(txn, ledger, reader, &delivery)? {
+    let replaced = match settle::ask(txn, engine.model(), ledger, reader, &delivery)? {
         Settled::Skipped(skipped) => return Ok(Outcome::Skipped(skipped)),
         Settled::ToLoad { replaced } => replaced,
     };
@@ -325,22 +326,6 @@ fn read_and_write(
         entry,
         notes: Vec::new(),
     })
-}
-
-/// Whether another source has fed one of this one's tables at this date or later, before the table's `from` changed.
-fn is_behind_former_source(
-    engine: &Engine,
-    txn: &Txn,
-    source: &Source,
-    ldts: Ldts,
-) -> Result<bool> {
-    let model = engine.model();
-    let elements = model
-        .fed_by(source)
-        .filter(|element| !element.stores_only_keys());
-    let tables = elements.map(|element| &element.table);
-
-    ledger::has_other_feeder(txn, model, source, tables, ldts)
 }
 
 /// `run` puts the new files of a delta with several inputs into one batch. A correction that lacks one of them would drop its rows.

@@ -9,6 +9,7 @@ mod landing;
 pub(super) mod pending;
 mod session;
 pub(super) mod settle;
+mod takeover;
 mod variables;
 
 pub use coverage::{added_scopes, coverage};
@@ -16,4 +17,5 @@ pub use extracts::{Extraction, Instants};
 pub use files::{OpenBatch, Opener, open};
 pub(super) use landing::Landing;
 pub(super) use session::{Ending, Session};
+pub use takeover::is_behind_former_source;
 pub use variables::variables_by_input;

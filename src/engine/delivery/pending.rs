@@ -10,6 +10,7 @@ use typed_index_collections::TiVec;
 use super::files::Opener;
 use super::identity::KnownFiles;
 use super::landing::Landing;
+use super::settle;
 use super::variables::variables_by_input;
 use crate::engine::batch::{Batch, RunOptions};
 use crate::engine::summary::Event;
@@ -74,6 +75,8 @@ struct Waiting {
 
 /// The look at a source's files, which finds those that are still to be loaded.
 struct Survey<'a> {
+    /// `None` if there is no vault yet.
+    txn: Option<&'a Txn>,
     model: &'a Model,
     source: &'a Source,
     ledger: &'a Ledger,
@@ -98,6 +101,7 @@ impl Landing<'_> {
         let hashed = hashed.transpose()?.unwrap_or_default();
         let is_dated = self.is_dated();
         let mut survey = Survey {
+            txn,
             model: self.model,
             source: self.source,
             ledger,
@@ -302,7 +306,7 @@ impl<'a> Survey<'a> {
         let mut waiting: Option<Waiting> = None;
 
         for delivery in deliveries {
-            let prospect = self.prospect(&delivery);
+            let prospect = self.prospect(&delivery)?;
             if prospect == Prospect::Done {
                 continue;
             }
@@ -346,14 +350,14 @@ impl<'a> Survey<'a> {
     }
 
     /// Judges a delivery by its files alone, and reports a loaded file that has changed.
-    fn prospect(&mut self, delivery: &Delivery) -> Prospect {
+    fn prospect(&mut self, delivery: &Delivery) -> Result<Prospect> {
         let Delivery {
             ldts, ref files, ..
         } = *delivery;
 
         // What a query or an `ldts` column holds shows only when it is read.
         if ldts.is_none() && (self.has_query() || self.source.ldts.is_some()) {
-            return Prospect::New;
+            return Ok(Prospect::New);
         }
 
         let inputs: Vec<InputRecord> = files.iter().map(|file| file.record.clone()).collect();
@@ -380,7 +384,12 @@ impl<'a> Survey<'a> {
         let is_undone =
             |load| self.ledger.undone_by(load).is_some() && !self.ledger.is_replaced(load);
 
-        match settlement::settle(&offer, self.ledger) {
+        let verdict = match self.txn {
+            Some(txn) => settle::verdict(txn, self.model, self.ledger, &offer)?,
+            None => settlement::settle(&offer, self.ledger),
+        };
+
+        Ok(match verdict {
             // An older batch of this very run may change what becomes of an undone one.
             Verdict::Settled(load) if is_undone(load) => Prospect::Repeat,
             Verdict::Settled(_) => Prospect::Done,
@@ -390,7 +399,7 @@ impl<'a> Survey<'a> {
                 Prospect::Done
             }
             Verdict::Load | Verdict::Replace(_) | Verdict::Refuse(_) => Prospect::New,
-        }
+        })
     }
 
     /// What a batch still waits for.

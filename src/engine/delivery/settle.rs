@@ -2,11 +2,13 @@
 //! that is to load it.
 
 use super::identity::KnownFiles;
+use super::takeover::is_hidden_by_former_source;
 use crate::engine::pipeline::StagedBatch;
 use crate::engine::summary::Loaded;
 use crate::error::{Refusal, Result};
 use crate::ledger::{Entry, InputRecord, Ledger};
-use crate::rules::settlement::{self, Content, Offer, Verdict};
+use crate::model::Model;
+use crate::rules::settlement::{self, Asker, Content, Dating, Offer, Verdict};
 use crate::source::BatchReader;
 use crate::store::{Txn, ledger};
 
@@ -25,13 +27,43 @@ pub enum Settled<'a> {
     },
 }
 
+/// The rules' verdict on a delivery. `run` skips an undated snapshot that has not changed, unless a table that
+/// its source has taken over does not show it yet. `ledger` is the source's.
+pub fn verdict<'a>(
+    txn: &Txn,
+    model: &Model,
+    ledger: &'a Ledger,
+    delivery: &Offer,
+) -> Result<Verdict<'a>> {
+    let source = delivery.source;
+    let verdict = settlement::settle(delivery, ledger);
+    let (Verdict::Settled(load) | Verdict::Retry(load)) = verdict else {
+        return Ok(verdict);
+    };
+
+    let could_be_loaded_again = source.is_snapshot()
+        && matches!(delivery.dating, Dating::Clock | Dating::Run)
+        && delivery.ldts > load.ldts
+        && ledger.undone_by(load).is_none();
+    if !could_be_loaded_again || !is_hidden_by_former_source(txn, model, source, ledger, load)? {
+        return Ok(verdict);
+    }
+
+    let as_if_named = Offer {
+        asker: Asker::Person,
+        ..*delivery
+    };
+    Ok(settlement::settle(&as_if_named, ledger))
+}
+
 pub fn ask<'a>(
     txn: &Txn,
+    model: &Model,
     ledger: &'a Ledger,
     reader: &BatchReader,
     delivery: &Offer,
 ) -> Result<Settled<'a>> {
-    let (load, is_recorded_now) = match settlement::settle(delivery, ledger) {
+    let (load, is_recorded_now) = match verdict(txn, model, ledger, delivery)? {
         Verdict::Load => return Ok(Settled::ToLoad { replaced: None }),
         Verdict::Replace(load) => {
             return Ok(Settled::ToLoad {
