@@ -167,6 +167,7 @@ fn former_column(record: &ColumnRecord) -> Column {
     Column {
         was: names_before(record.name(), record.names.iter().map(String::as_str)),
         is_key: record.is_key,
+        ignores_case: record.tokens_ignore_case,
         ..Column::former(record.name(), record.ty.parse().unwrap_or(Type::Text))
     }
 }

@@ -43,11 +43,16 @@ pub struct ColumnRecord {
     #[serde(rename = "type")]
     pub ty: String,
     pub is_key: bool,
+    #[serde(default)]
+    pub tokens_ignore_case: bool,
     /// The first names of the columns that it is worked out from, or once was.
     pub ingredients: BTreeSet<String>,
     /// The people whom its values belong to. It is `None` if the column has left the model before the
     /// vault recorded that.
     pub owners: Option<Vec<OwnerRecord>>,
+    /// The first names of the hubs that it has stopped being personal to, after an erasure of theirs.
+    #[serde(default)]
+    pub erased_for: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,11 +98,11 @@ impl SourceRecord {
 
             // A `was` may join two columns that the vault has taken for different ones.
             let place = columns.iter().position(|record| record.is_of(column));
-            columns.retain(|record| !record.is_of(column));
-            columns.insert(
-                place.unwrap_or(columns.len()),
-                ColumnRecord::of(source, index),
-            );
+            let mut today = ColumnRecord::of(source, index);
+            for record in columns.extract_if(.., |record| record.is_of(column)) {
+                today.erased_for.extend(record.erased_for);
+            }
+            columns.insert(place.unwrap_or(columns.len()), today);
         }
 
         SourceRecord {
@@ -106,97 +111,13 @@ impl SourceRecord {
         }
     }
 
-    /// Each column that is still personal, but to another hub or key than it was, with the hub that it had.
-    pub fn changed_owners<'a>(&'a self, earlier: &'a SourceRecord) -> Vec<(&'a str, &'a str)> {
-        let mut changed = Vec::new();
-
-        for column in &self.columns {
-            let owners = column.owners.as_deref().unwrap_or_default();
-            let is_this_column =
-                |record: &&ColumnRecord| record.names.first() == column.names.first();
-            let records = earlier.columns.iter().filter(is_this_column);
-
-            for owner in records.flat_map(|record| record.owners.iter().flatten()) {
-                let is_still_owner = owners.iter().any(|today| today.finds_erasures_of(owner));
-                if !owners.is_empty() && !is_still_owner {
-                    changed.push((column.name(), owner.hub.as_str()));
-                }
+    /// Notes that a column has erased values of a hub's people, although it is no longer personal to them.
+    pub fn note_erased(&mut self, column: &str, hub: &str) {
+        for record in &mut self.columns {
+            if record.name() == column {
+                record.erased_for.insert(hub.into());
             }
         }
-        changed
-    }
-
-    /// Each personal column that is part of a key and has got another type, with its hub. A token depends on the type.
-    pub fn retyped_tokens<'a>(&'a self, earlier: &'a SourceRecord) -> Vec<(&'a str, &'a str)> {
-        let mut retyped = Vec::new();
-
-        for record in earlier.columns.iter().filter(|record| record.is_key) {
-            let today = record
-                .names
-                .first()
-                .and_then(|name| self.column_first_named(name));
-
-            if let Some(today) = today.filter(|today| today.ty != record.ty) {
-                let owners = record.owners.iter().flatten();
-                retyped.extend(owners.map(|owner| (today.name(), owner.hub.as_str())));
-            }
-        }
-        retyped
-    }
-
-    /// Each column that has become part of a key, with the hub whose erasures have left NULL in it or in an ingredient.
-    pub fn new_tokens<'a>(&'a self, earlier: &'a SourceRecord) -> Vec<(&'a str, &'a str)> {
-        let mut new = Vec::new();
-
-        for column in self.columns.iter().filter(|column| column.has_tokens()) {
-            let before = column
-                .names
-                .first()
-                .and_then(|name| earlier.column_first_named(name));
-            if before.is_some_and(|before| before.is_key) {
-                continue;
-            }
-
-            let ingredients = column.ingredients.iter();
-            let ingredients = ingredients.filter_map(|name| earlier.column_first_named(name));
-            for record in before.into_iter().chain(ingredients) {
-                let owners = record.owners.iter().flatten();
-                new.extend(owners.map(|owner| (column.name(), owner.hub.as_str())));
-            }
-        }
-        new
-    }
-
-    /// Each part of a key that has become personal, with its hub.
-    pub fn keys_that_gained_a_mark<'a>(
-        &'a self,
-        earlier: &SourceRecord,
-    ) -> Vec<(&'a str, &'a str)> {
-        self.tokens_lacking_in(earlier)
-    }
-
-    /// Each part of a key that is no longer personal, with the hub that it had.
-    pub fn keys_that_lost_their_mark<'a>(
-        &self,
-        earlier: &'a SourceRecord,
-    ) -> Vec<(&'a str, &'a str)> {
-        earlier.tokens_lacking_in(self)
-    }
-
-    fn tokens_lacking_in<'a>(&'a self, other: &SourceRecord) -> Vec<(&'a str, &'a str)> {
-        let mut lacking = Vec::new();
-
-        for column in self.columns.iter().filter(|column| column.has_tokens()) {
-            let there = column
-                .names
-                .first()
-                .and_then(|name| other.column_first_named(name));
-            if there.is_some_and(|there| there.owners.as_ref().is_some_and(Vec::is_empty)) {
-                let owners = column.owners.iter().flatten();
-                lacking.extend(owners.map(|owner| (column.name(), owner.hub.as_str())));
-            }
-        }
-        lacking
     }
 
     /// Adds the columns from which each column was once worked out.
@@ -229,7 +150,7 @@ impl SourceRecord {
         columns.find_map(personal_ingredient)
     }
 
-    fn column_first_named(&self, name: &str) -> Option<&ColumnRecord> {
+    pub(super) fn column_first_named(&self, name: &str) -> Option<&ColumnRecord> {
         let mut columns = self.columns.iter();
         columns.find(|record| record.names.first().is_some_and(|first| first == name))
     }
@@ -240,15 +161,6 @@ impl SourceRecord {
 
     pub fn name(&self) -> &str {
         self.names.last().map_or("", String::as_str)
-    }
-}
-
-impl OwnerRecord {
-    /// Whether it gives an erased key the same mark as the `earlier` one did. Marks can be made anew when letter case
-    /// stops counting, but not when it starts to, since the hub has only one spelling of each key.
-    fn finds_erasures_of(&self, earlier: &OwnerRecord) -> bool {
-        (&self.hub, &self.key, &self.formula) == (&earlier.hub, &earlier.key, &earlier.formula)
-            && (self.ignores_case || !earlier.ignores_case)
     }
 }
 
@@ -272,14 +184,21 @@ impl ColumnRecord {
             names: all_names(&column.name, &column.was),
             ty: column.ty.to_string(),
             is_key: source.needs_token(index),
+            tokens_ignore_case: column.tokens_ignore_case(),
             ingredients: ingredients.iter().map(first_name).collect(),
             owners: Some(owners.collect()),
+            erased_for: BTreeSet::new(),
         }
     }
 
     /// Whether an erasure puts a token into it, and not NULL.
     pub fn has_tokens(&self) -> bool {
-        self.is_key && self.owners.iter().flatten().next().is_some()
+        self.is_key && self.hubs().next().is_some()
+    }
+
+    /// The first names of the hubs that it is personal to.
+    pub fn hubs(&self) -> impl Iterator<Item = &str> {
+        self.owners.iter().flatten().map(|owner| &*owner.hub)
     }
 
     fn has_owners_of(&self, other: &ColumnRecord) -> bool {

@@ -22,6 +22,7 @@ mod naming;
 mod open;
 mod order;
 mod person;
+mod personal_changes;
 mod query;
 mod reporting;
 mod resolve;
@@ -50,6 +51,7 @@ pub use mart::{Attribute, Bridge, Dimension, Instants, Pit, PitOrBridge, Scd, St
 pub use memory::{ColumnRecord, Memory, SourceRecord, TableRename};
 pub use order::Order;
 pub use person::Person;
+pub use personal_changes::{Concern, PersonalChanges};
 pub use query::{Query, SqlText};
 pub use reporting::{Check, Measure, Totals, Trailer};
 pub use rhythm::Rhythm;

@@ -80,6 +80,8 @@ pub struct Column {
     pub is_key: bool,
     /// It was a personal part of a key. Erasures go on giving it tokens, so that an erased row stays the same row.
     pub keeps_tokens: bool,
+    /// Letter case did not count in those tokens.
+    pub kept_tokens_ignore_case: bool,
     /// Letter case does not count in it.
     pub ignores_case: bool,
     /// It is part of a key that is hashed by another tool's rules, which also say how to trim it.
@@ -120,10 +122,20 @@ impl Column {
             input: None,
             is_key: false,
             keeps_tokens: false,
+            kept_tokens_ignore_case: false,
             ignores_case: false,
             has_peer_rules: false,
             is_constant: false,
             blank: None,
+        }
+    }
+
+    /// Whether spellings of a value that differ only in case get the same letters in their tokens.
+    pub fn tokens_ignore_case(&self) -> bool {
+        if self.is_key {
+            self.ignores_case
+        } else {
+            self.kept_tokens_ignore_case
         }
     }
 

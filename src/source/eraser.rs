@@ -148,7 +148,9 @@ impl<'a> Eraser<'a> {
         if let Some(value) = line.row.get(index)
             && !line.is_unchanged(index)
         {
-            let token = self.keys.token(column.ty, value, column.ignores_case);
+            let token = self
+                .keys
+                .token(column.ty, value, column.tokens_ignore_case());
             line.row.set(index, Some(&token));
         }
     }

@@ -103,7 +103,7 @@ fn describe(
         name: column.name.clone(),
         ty: column.ty,
         needs_token: source.needs_token(index),
-        ignores_case: column.ignores_case,
+        ignores_case: column.tokens_ignore_case(),
         field: source
             .columns_of(element)
             .position(|taken| *taken == Some(index)),

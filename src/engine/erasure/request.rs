@@ -113,7 +113,7 @@ impl<'a> People<'a> {
 
                     value.map(|value| {
                         if is_anothers {
-                            erased.token(column.ty, value, column.ignores_case)
+                            erased.token(column.ty, value, column.tokens_ignore_case())
                         } else {
                             value.into()
                         }

@@ -247,6 +247,8 @@ fn plain_column(source: &Source, index: ColumnIndex) -> Column {
         verbatim: column.verbatim,
         optional: column.optional || column.is_constant || source.stored_order() == Some(index),
         is_key: column.is_key,
+        keeps_tokens: column.keeps_tokens,
+        kept_tokens_ignore_case: column.kept_tokens_ignore_case,
         ignores_case: column.ignores_case,
         has_peer_rules: column.has_peer_rules,
         is_constant: column.is_constant,

@@ -171,6 +171,7 @@ fn column(
         // These depend on the elements that the source feeds: see `feeding`.
         is_key: false,
         keeps_tokens: false,
+        kept_tokens_ignore_case: false,
         ignores_case: false,
         has_peer_rules: false,
         // These depend on the other columns: see `derived`.

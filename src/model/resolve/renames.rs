@@ -87,9 +87,13 @@ fn recall_column(column: &mut Column, records: &[ColumnRecord]) -> Result<(), St
         ));
     }
 
-    column.keeps_tokens = records
+    let with_tokens = records
         .iter()
-        .any(|record| record.has_tokens() && record.ty == column.ty.to_string());
+        .find(|record| record.has_tokens() && record.ty == column.ty.to_string());
+    if let Some(record) = with_tokens {
+        column.keeps_tokens = true;
+        column.kept_tokens_ignore_case = record.tokens_ignore_case;
+    }
 
     if !records.is_empty() {
         let names = records.iter().flat_map(|record| &record.names);

@@ -6,7 +6,7 @@ use super::plan::Plan;
 use super::shape::Shape;
 use super::wanted::{Wanted, wanted_tables};
 use crate::error::{Result, list};
-use crate::model::{Memory, Model, Source, SourceRecord};
+use crate::model::{Concern, Memory, Model, PersonalChanges, Source, SourceRecord};
 
 /// One thing that a change of the model would do to a vault.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -122,7 +122,9 @@ fn changes_of_source(model: &Model, source: &Source) -> Vec<String> {
             source.name
         ));
     }
-    for (column, hub) in SourceRecord::of(source, Some(earlier)).changed_owners(earlier) {
+    let today = &SourceRecord::of(source, Some(earlier));
+    let personal = PersonalChanges { earlier, today };
+    for Concern { column, hub } in personal.changed_owners() {
         changes.push(format!(
             "`{column}` is personal to another hub or key, which is refused if `{hub}` has erasures"
         ));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::catalog::Catalog;
 use super::plan::Plan;
 use crate::error::{Error, Result};
-use crate::model::{ColumnRecord, Memory, Model, Source, SourceRecord};
+use crate::model::{ColumnRecord, Concern, Memory, Model, PersonalChanges, Source, SourceRecord};
 use crate::store::format::Format;
 use crate::store::sql::Sql;
 use crate::store::txn::Txn;
@@ -72,8 +72,10 @@ fn records_of_older_format(txn: &Txn, model: &Model) -> Result<Vec<SourceRecord>
             names: vec![name],
             ty,
             is_key: false,
+            tokens_ignore_case: false,
             ingredients: BTreeSet::new(),
             owners: None,
+            erased_for: BTreeSet::new(),
         });
         Ok(())
     })?;
@@ -106,10 +108,15 @@ pub fn record(txn: &Txn, model: &Model, catalog: &Catalog, plan: &mut Plan) -> R
         let mut record = SourceRecord::of(source, earlier);
 
         if let Some(earlier) = earlier.filter(|&earlier| *earlier != record) {
-            check_erasures_hold(txn, earlier, &record)?;
+            let changes = PersonalChanges {
+                earlier,
+                today: &record,
+            };
+            check_erasures_hold(txn, changes)?;
             if !model.is_about_to_erase {
-                check_needs_no_erasure(txn, earlier, &record)?;
+                check_needs_no_erasure(txn, changes)?;
             }
+            record = with_erased_columns_noted(txn, changes)?;
 
             // The journal and the old rows keep what an earlier formula has given.
             if txn.format == Format::Three && ledger::may_have_values(txn, source)? {
@@ -134,47 +141,46 @@ pub fn record(txn: &Txn, model: &Model, catalog: &Catalog, plan: &mut Plan) -> R
 
 /// The vault knows an erased person only by a hash of their key. Under another key or hub, the next load
 /// would store their values again.
-fn check_erasures_hold(txn: &Txn, earlier: &SourceRecord, today: &SourceRecord) -> Result<()> {
-    for (column, hub) in today.changed_owners(earlier) {
+fn check_erasures_hold(txn: &Txn, changes: PersonalChanges) -> Result<()> {
+    let source = changes.today.name();
+
+    for Concern { column, hub } in changes.changed_owners() {
         if erasure::has_keys_of(txn, hub)? {
             return Err(Error::usage(format!(
-                "the model changes the hub or the key that `{column}` of source `{}` is personal to, which would end \
+                "the model changes the hub or the key that `{column}` of source `{source}` is personal to, which would end \
                  the erasures of `{hub}`. Change it back; or lift those by `rawvault erase --lift` with the old model, \
-                 change the model, and erase the new keys before the next load",
-                today.name()
+                 change the model, and erase the new keys before the next load"
             )));
         }
     }
 
-    for (column, hub) in today.retyped_tokens(earlier) {
+    for Concern { column, hub } in changes.changed_tokens() {
         if erasure::has_keys_of(txn, hub)? {
             return Err(Error::usage(format!(
-                "the model changes the type of `{column}` of source `{}`, in which erased people of `{hub}` have tokens. \
-                 Later batches would give them other tokens, and their rows would count twice. Change the type back",
-                today.name()
+                "the model changes the type of `{column}` of source `{source}`, or whether letter case counts in it. Erased \
+                 people of `{hub}` have tokens there. Later batches would give them other tokens, and their rows would \
+                 count twice. Change it back"
             )));
         }
     }
 
-    for (column, hub) in today.keys_that_lost_their_mark(earlier) {
+    for Concern { column, hub } in changes.unmarked_key_parts() {
         if erasure::has_keys_of(txn, hub)? {
             return Err(Error::usage(format!(
-                "`{column}` of source `{}` is no longer personal, but erased people of `{hub}` have tokens in it. Later \
+                "`{column}` of source `{source}` is no longer personal, but erased people of `{hub}` have tokens in it. Later \
                  batches would bring their values back, and their rows would count twice. Keep it `personal`, and keep a \
-                 table by which the source feeds `{hub}`; or remove the column from the source",
-                today.name()
+                 table by which the source feeds `{hub}`; or remove the column from the source"
             )));
         }
     }
 
     // The journal keeps its NULLs after a lift.
-    for (column, hub) in today.new_tokens(earlier) {
+    for Concern { column, hub } in changes.new_key_parts() {
         if erasure::has_ever_erased(txn, hub)? {
             return Err(Error::usage(format!(
-                "the model makes `{column}` of source `{}` part of a key, but the journal has lost that value for erased \
+                "the model makes `{column}` of source `{source}` part of a key, but the journal has lost that value for erased \
                  people of `{hub}`, so their rows would count twice. Declare a new personal column that reads the same \
-                 `header`, put that into the key, and fill its table by `rawvault rebuild`, or a new one by `run --backfill`",
-                today.name()
+                 `header`, put that into the key, and fill its table by `rawvault rebuild`, or a new one by `run --backfill`"
             )));
         }
     }
@@ -182,18 +188,31 @@ fn check_erasures_hold(txn: &Txn, earlier: &SourceRecord, today: &SourceRecord) 
 }
 
 /// A part of a key that becomes personal gets tokens in later batches. Unless the old ones get them too, rows count twice.
-fn check_needs_no_erasure(txn: &Txn, earlier: &SourceRecord, today: &SourceRecord) -> Result<()> {
-    for (column, hub) in today.keys_that_gained_a_mark(earlier) {
+fn check_needs_no_erasure(txn: &Txn, changes: PersonalChanges) -> Result<()> {
+    let source = changes.today.name();
+
+    for Concern { column, hub } in changes.marked_key_parts() {
         if erasure::has_keys_of(txn, hub)? {
             return Err(Error::usage(format!(
-                "`{column}` of source `{}` is part of a key and has become personal, and the vault still has it for erased \
+                "`{column}` of source `{source}` is part of a key and has become personal, and the vault still has it for erased \
                  people of `{hub}`; first run `rawvault erase` again, for any one of them. If the model also needs a \
-                 `rebuild`, do that before you mark the column",
-                today.name()
+                 `rebuild`, do that before you mark the column"
             )));
         }
     }
     Ok(())
+}
+
+/// Today's record. The journal keeps its NULLs when a column stops being personal, so the record says where they are.
+fn with_erased_columns_noted(txn: &Txn, changes: PersonalChanges) -> Result<SourceRecord> {
+    let mut record = changes.today.clone();
+
+    for Concern { column, hub } in changes.unmarked_columns() {
+        if erasure::has_ever_erased(txn, hub)? {
+            record.note_erased(column, hub);
+        }
+    }
+    Ok(record)
 }
 
 /// An erasure goes by today's model, and so would miss what an earlier formula has made of a personal value.

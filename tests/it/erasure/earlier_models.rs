@@ -210,6 +210,79 @@ fn a_lift_does_not_let_an_erased_column_into_a_key() {
 }
 
 #[test]
+fn nor_does_a_time_without_its_mark() {
+    let unmarked = |model: &str| model.replace("mail: { personal: customer }", "mail: text");
+    let keyed = format!("{MAIL}{KEYED_BY_MAIL}");
+    let world = World::new(MAIL);
+    deliver_mail(&world, 1);
+    world.run("run").ok();
+    world.run(ERASE).ok();
+
+    world.write("model.yml", unmarked(&keyed));
+    world.run("migrate").ends(2, &["`mail`", "count twice"]);
+
+    world.write("model.yml", unmarked(MAIL));
+    world.run("migrate").ok();
+
+    for model in [&keyed, &unmarked(&keyed)] {
+        world.write("model.yml", model);
+        world.run("migrate").ends(2, &["`mail`", "count twice"]);
+    }
+}
+
+#[test]
+fn a_column_that_lost_its_mark_before_any_erasure_may_join_a_key() {
+    let world = World::new(MAIL);
+    deliver_mail(&world, 1);
+    world.run("run").ok();
+    world.edit(
+        "mail: { personal: customer }",
+        "mail: text, name: { personal: customer, optional: true }",
+    );
+    world.run("migrate").ok();
+    world.run(ERASE).ok();
+
+    world.edit("satellites:", &format!("{KEYED_BY_MAIL}\nsatellites:"));
+    deliver_mail(&world, 2);
+    world.run("run").ok();
+
+    assert_eq!(world.q("select sum(v) from link_l"), "13");
+}
+
+/// The hubs of `MAIL`, and one for the addresses.
+const WITH_CASELESS_HUB: &str =
+    "hubs: { mail: { key: mail, ignore_case: true, from: s }, customer:";
+
+#[test]
+fn a_column_that_leaves_a_caseless_key_keeps_the_very_same_tokens() {
+    let world = World::new(&MAIL.replace("hubs: { customer:", WITH_CASELESS_HUB));
+    deliver_mail(&world, 1);
+    world.run("run").ok();
+    world.run(ERASE).ok();
+
+    world.write("model.yml", MAIL);
+    for day in [2, 3] {
+        deliver_mail(&world, day);
+        world.run("run").ok();
+    }
+
+    assert_eq!(world.q("select count(*) from sat_a_history"), "2");
+    world.verify();
+}
+
+#[test]
+fn letter_case_goes_on_counting_in_a_key_with_tokens() {
+    let world = World::new(&format!("{MAIL}{KEYED_BY_MAIL}"));
+    deliver_mail(&world, 1);
+    world.run("run").ok();
+    world.run(ERASE).ok();
+
+    world.edit("hubs: { customer:", WITH_CASELESS_HUB);
+
+    world.run("migrate").ends(2, &["`mail`", "letter case"]);
+}
+
+#[test]
 fn a_former_sources_unmarked_column_is_named() {
     let model = |old: &str, from: &str| {
         format!(
