@@ -42,7 +42,9 @@ pub struct ColumnRecord {
     pub names: Vec<String>,
     #[serde(rename = "type")]
     pub ty: String,
+    /// An erasure gives it a token, and not NULL.
     pub is_key: bool,
+    /// Letter case is ignored when its tokens are made.
     #[serde(default)]
     pub tokens_ignore_case: bool,
     /// The first names of the columns that it is worked out from, or once was.
@@ -50,7 +52,7 @@ pub struct ColumnRecord {
     /// The people whom its values belong to. It is `None` if the column has left the model before the
     /// vault recorded that.
     pub owners: Option<Vec<OwnerRecord>>,
-    /// The first names of the hubs that it has stopped being personal to, after an erasure of theirs.
+    /// The hubs, by first name, whose erasures may have blanked it while it was personal to them.
     #[serde(default)]
     pub erased_for: BTreeSet<String>,
 }

@@ -9,10 +9,10 @@ pub struct PersonalChanges<'a> {
     pub today: &'a SourceRecord,
 }
 
-/// A column that has changed, and a hub whose erasures that concerns.
+/// A changed column, and a hub whose erasures the change may break.
 pub struct Concern<'a> {
     pub column: &'a str,
-    /// Its first name.
+    /// The hub's first name.
     pub hub: &'a str,
 }
 
@@ -63,27 +63,30 @@ impl<'a> PersonalChanges<'a> {
     }
 
     /// Each part of a key that has become personal.
-    pub fn marked_key_parts(self) -> Vec<Concern<'a>> {
+    pub fn newly_personal_key_parts(self) -> Vec<Concern<'a>> {
         self.known_columns()
-            .filter(|(before, today)| today.is_key && before.is_unmarked())
+            .filter(|(before, today)| today.is_key && before.is_known_not_personal())
             .flat_map(|(_, today)| concerns(today, today.hubs()))
             .collect()
     }
 
     /// Each part of a key that is no longer personal.
-    pub fn unmarked_key_parts(self) -> Vec<Concern<'a>> {
+    pub fn no_longer_personal_key_parts(self) -> Vec<Concern<'a>> {
         self.known_columns()
-            .filter(|(before, today)| before.is_key && today.is_unmarked())
+            .filter(|(before, today)| before.is_key && today.is_known_not_personal())
             .flat_map(|(before, today)| concerns(today, before.hubs()))
             .collect()
     }
 
-    /// Each column that is no longer personal.
-    pub fn unmarked_columns(self) -> Vec<Concern<'a>> {
-        self.known_columns()
-            .filter(|(_, today)| today.is_unmarked())
-            .flat_map(|(before, today)| concerns(today, before.hubs()))
-            .collect()
+    /// Each column, with each hub that it is no longer personal to.
+    pub fn lost_owners(self) -> Vec<Concern<'a>> {
+        let mut lost = Vec::new();
+
+        for (before, today) in self.known_columns() {
+            let is_lost = |hub: &&str| today.hubs().all(|kept| kept != *hub);
+            lost.extend(concerns(today, before.hubs().filter(is_lost)));
+        }
+        lost
     }
 
     /// Each column that the vault knows, as it was and as it is today.
@@ -109,7 +112,7 @@ fn concerns<'a>(
 }
 
 impl ColumnRecord {
-    fn is_unmarked(&self) -> bool {
+    fn is_known_not_personal(&self) -> bool {
         self.owners.as_ref().is_some_and(Vec::is_empty)
     }
 

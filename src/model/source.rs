@@ -80,7 +80,7 @@ pub struct Column {
     pub is_key: bool,
     /// It was a personal part of a key. Erasures go on giving it tokens, so that an erased row stays the same row.
     pub keeps_tokens: bool,
-    /// Letter case did not count in those tokens.
+    /// The tokens that it keeps were made without regard to letter case.
     pub kept_tokens_ignore_case: bool,
     /// Letter case does not count in it.
     pub ignores_case: bool,

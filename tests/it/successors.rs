@@ -221,17 +221,45 @@ fn run_loads_an_unchanged_snapshot_once_more_for_a_table_that_its_source_takes_o
 }
 
 #[test]
-fn that_takes_a_later_date_and_can_be_undone() {
-    let world = with_undated_files("run --ldts 2024-03-01");
+fn the_reload_after_a_takeover_needs_a_later_date_and_can_be_undone() {
+    let world = with_undated_files("run --ldts 2024-01-01");
     world.edit("from: old,", "from: new,");
 
-    world.run("run --ldts 2024-03-01").ok();
+    world.run("run --ldts 2024-01-01").ok();
     assert_eq!(total(&world), "1");
 
-    world.run("run --ldts 2024-03-02").ok();
+    world.run("run --ldts 2024-01-02").ok();
     assert_totals(&world, "1,100");
 
     world.run("undo 3 --reason r --yes").ok();
-    world.run("run --ldts 2024-03-03").ok();
+    world.run("run --ldts 2024-01-03").ok();
     assert_eq!(total(&world), "1");
+}
+
+#[test]
+fn the_reload_never_takes_back_a_correction() {
+    let world = with_undated_files("run --ldts 2024-01-01");
+    world.edit("from: old,", "from: new,");
+    assert_eq!(
+        world.csv("migrate"),
+        "change / feed link_l by new from the next load on"
+    );
+    world.load("new", 2, "k,amount / A,101").ok();
+
+    world.run("run").ends(0, &["nothing to load"]);
+
+    assert_totals(&world, "1,101");
+}
+
+#[test]
+fn the_reload_waits_until_the_former_sources_time_has_ended() {
+    let world = with_undated_files("run --ldts 2024-01-01");
+    world.load("old", 4, "k,amount / A,4").ok();
+    world.edit("from: old,", "from: new,");
+
+    world.run("run --ldts 2024-01-03").ok();
+    assert_eq!(world.q("select count(*) from loads"), "3");
+
+    world.run("run --ldts 2024-01-05").ok();
+    assert_eq!(total(&world), "100");
 }

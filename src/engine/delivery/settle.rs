@@ -2,13 +2,13 @@
 //! that is to load it.
 
 use super::identity::KnownFiles;
-use super::takeover::is_hidden_by_former_source;
+use super::takeover::is_awaited_after_takeover;
 use crate::engine::pipeline::StagedBatch;
 use crate::engine::summary::Loaded;
 use crate::error::{Refusal, Result};
 use crate::ledger::{Entry, InputRecord, Ledger};
 use crate::model::Model;
-use crate::rules::settlement::{self, Asker, Content, Dating, Offer, Verdict};
+use crate::rules::settlement::{self, Asker, Content, Offer, Verdict};
 use crate::source::BatchReader;
 use crate::store::{Txn, ledger};
 
@@ -27,33 +27,31 @@ pub enum Settled<'a> {
     },
 }
 
-/// The rules' verdict on a delivery. `run` skips an undated snapshot that has not changed, unless a table that
-/// its source has taken over does not show it yet. `ledger` is the source's.
+/// The rules' verdict on a delivery, once they know whether a table still waits for the load that it repeats.
+/// `ledger` is the source's.
 pub fn verdict<'a>(
     txn: &Txn,
     model: &Model,
     ledger: &'a Ledger,
     delivery: &Offer,
 ) -> Result<Verdict<'a>> {
-    let source = delivery.source;
     let verdict = settlement::settle(delivery, ledger);
     let (Verdict::Settled(load) | Verdict::Retry(load)) = verdict else {
         return Ok(verdict);
     };
 
-    let could_be_loaded_again = source.is_snapshot()
-        && matches!(delivery.dating, Dating::Clock | Dating::Run)
-        && delivery.ldts > load.ldts
-        && ledger.undone_by(load).is_none();
-    if !could_be_loaded_again || !is_hidden_by_former_source(txn, model, source, ledger, load)? {
+    let is_awaited = settlement::can_be_loaded_again(delivery, load, ledger)
+        && is_awaited_after_takeover(txn, model, ledger, delivery, load)?;
+    if !is_awaited {
         return Ok(verdict);
     }
 
-    let as_if_named = Offer {
+    // `rawvault load` never skips an unchanged snapshot, so ask as it would.
+    let as_manual_load = Offer {
         asker: Asker::Person,
         ..*delivery
     };
-    Ok(settlement::settle(&as_if_named, ledger))
+    Ok(settlement::settle(&as_manual_load, ledger))
 }
 
 pub fn ask<'a>(

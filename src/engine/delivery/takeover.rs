@@ -3,6 +3,7 @@
 use crate::error::Result;
 use crate::ledger::{Entry, Ledger};
 use crate::model::{Element, Model, Source};
+use crate::rules::settlement::Offer;
 use crate::store::{Txn, ledger};
 use crate::value::Ldts;
 
@@ -18,18 +19,20 @@ pub fn is_behind_former_source(
     ledger::has_other_feeder(txn, model, source, tables, ldts)
 }
 
-/// Whether a table of the source does not show one of its loads, because a former source has fed the
-/// table instead or since. `ledger` is the source's.
-pub fn is_hidden_by_former_source(
+/// Whether a table lacks a load's rows because a former source has fed it instead or since, and a delivery that
+/// repeats the load would feed it now. `ledger` is the source's.
+pub fn is_awaited_after_takeover(
     txn: &Txn,
     model: &Model,
-    source: &Source,
     ledger: &Ledger,
+    delivery: &Offer,
     load: &Entry,
 ) -> Result<bool> {
+    let source = delivery.source;
     let is_fed = |element: &Element| ledger.has_fed(load.load_id, &element.table);
 
-    // Few tables have had another source, and only those need the whole ledger.
+    // Only a table that has had another source needs the whole ledger. If the load has missed a table, the
+    // other source's load may have any date.
     let has_fed_all = tables_with_history(model, source).all(is_fed);
     let since = if has_fed_all { load.ldts } else { Ldts::GHOST };
     if !is_behind_former_source(txn, model, source, since)? {
@@ -37,11 +40,16 @@ pub fn is_hidden_by_former_source(
     }
 
     let whole_ledger = ledger::all(txn, model)?;
-    let hides_it = |element: &Element| {
-        let mut former_loads = whole_ledger.loads_of_former_sources(element);
-        former_loads.any(|former| !is_fed(element) || former.position > load.position)
+    let awaits_it = |element: &Element| {
+        let former_loads = Vec::from_iter(whole_ledger.loads_of_former_sources(element));
+        let hides_it = |former: &&Entry| !is_fed(element) || former.position > load.position;
+
+        former_loads.iter().any(hides_it)
+            && former_loads
+                .iter()
+                .all(|former| former.ldts < delivery.ldts)
     };
-    Ok(tables_with_history(model, source).any(hides_it))
+    Ok(tables_with_history(model, source).any(awaits_it))
 }
 
 fn tables_with_history<'a>(

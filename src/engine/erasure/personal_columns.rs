@@ -77,7 +77,6 @@ pub fn personal_columns(
                 let column = PersonalColumn {
                     field: Some(field),
                     ty: *ty,
-                    ignores_case: element.ignores_case(field),
                     ..describe(hub, source, element, index)
                 };
                 let names = was.iter().chain([name]);

@@ -19,6 +19,6 @@ pub use by_date::objection_to_dates;
 pub use correction::load_of_same_files;
 pub use offer::{Asker, Content, Dating, Offer, loads_each_file_alone, loads_each_file_once};
 pub use series::{later_loads, put_full_load_first};
-pub use settle::{clock_date, objection_to_lateness, settle};
+pub use settle::{can_be_loaded_again, clock_date, objection_to_lateness, settle};
 pub use several_inputs::{FileFate, fates_of_files};
 pub use verdict::{Objection, Verdict};

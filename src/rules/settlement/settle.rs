@@ -44,6 +44,23 @@ pub fn settle<'a>(delivery: &Offer, ledger: &'a Ledger) -> Verdict<'a> {
     }
 }
 
+/// Whether an undated snapshot that repeats a load could be loaded once more without taking anything back.
+/// A later load of the same rows may be its correction.
+pub fn can_be_loaded_again(delivery: &Offer, load: &Entry, ledger: &Ledger) -> bool {
+    let source = delivery.source;
+    let supersedes_it = |other: &Entry| {
+        other.place_in_history() > load.place_in_history()
+            && scopes::overlap(load.scopes.as_deref(), other.scopes.as_deref())
+            && window::overlap(source, &load.coverage, &other.coverage)
+    };
+
+    source.is_snapshot()
+        && matches!(delivery.dating, Dating::Clock | Dating::Run)
+        && delivery.ldts > load.ldts
+        && ledger.undone_by(load).is_none()
+        && !ledger.standing().any(supersedes_it)
+}
+
 /// Why a delivery may not come before this load, if it may not.
 pub fn objection_to_lateness<'a>(delivery: &Offer, newer: &'a Entry) -> Option<Objection<'a>> {
     if delivery.source.refuses_late {

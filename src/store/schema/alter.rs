@@ -2,6 +2,7 @@
 
 use super::plan::Plan;
 use super::shape::{Column, Shape};
+use crate::error::list;
 use crate::model::{Element, Ident, Slot, Table, TableColumn};
 use crate::store::rows::next_start;
 use crate::store::sql::Sql;
@@ -40,6 +41,13 @@ pub fn alter_table(
     }
     if old.recipe != new.recipe || (old.is_left_behind && new.is_derived()) {
         plan.changes.push(format!("rebuild {name}"));
+    }
+    if let (Some(element), Some(old), Some(new)) = (element, &old.meaning, &new.meaning)
+        && old.sources != new.sources
+    {
+        let sources = list(&element.sources);
+        plan.changes
+            .push(format!("feed {name} by {sources} from the next load on"));
     }
 }
 

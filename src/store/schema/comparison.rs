@@ -5,7 +5,7 @@ use super::evolution::{dead_end, needs_refill, numbers_become_text, obstacle};
 use super::plan::Plan;
 use super::shape::Shape;
 use super::wanted::{Wanted, wanted_tables};
-use crate::error::{Result, list};
+use crate::error::Result;
 use crate::model::{Concern, Memory, Model, PersonalChanges, Source, SourceRecord};
 
 /// One thing that a change of the model would do to a vault.
@@ -156,14 +156,6 @@ fn alterations(old: &Shape, wanted: &Wanted) -> Vec<String> {
     let mut changes = plan.changes;
     if wanted.element.is_some() && needs_refill(old, &wanted.shape) {
         changes.push("fill it again from the journal".into());
-    }
-    if let (Some(old), Some(new)) = (&old.meaning, &wanted.shape.meaning)
-        && old.sources != new.sources
-    {
-        changes.push(format!(
-            "from the next load on, it is fed by {}",
-            list(&new.sources)
-        ));
     }
     for column in numbers_become_text(old, &wanted.shape) {
         changes.push(format!(

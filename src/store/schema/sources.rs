@@ -164,7 +164,7 @@ fn check_erasures_hold(txn: &Txn, changes: PersonalChanges) -> Result<()> {
         }
     }
 
-    for Concern { column, hub } in changes.unmarked_key_parts() {
+    for Concern { column, hub } in changes.no_longer_personal_key_parts() {
         if erasure::has_keys_of(txn, hub)? {
             return Err(Error::usage(format!(
                 "`{column}` of source `{source}` is no longer personal, but erased people of `{hub}` have tokens in it. Later \
@@ -191,7 +191,7 @@ fn check_erasures_hold(txn: &Txn, changes: PersonalChanges) -> Result<()> {
 fn check_needs_no_erasure(txn: &Txn, changes: PersonalChanges) -> Result<()> {
     let source = changes.today.name();
 
-    for Concern { column, hub } in changes.marked_key_parts() {
+    for Concern { column, hub } in changes.newly_personal_key_parts() {
         if erasure::has_keys_of(txn, hub)? {
             return Err(Error::usage(format!(
                 "`{column}` of source `{source}` is part of a key and has become personal, and the vault still has it for erased \
@@ -203,11 +203,11 @@ fn check_needs_no_erasure(txn: &Txn, changes: PersonalChanges) -> Result<()> {
     Ok(())
 }
 
-/// Today's record. The journal keeps its NULLs when a column stops being personal, so the record says where they are.
+/// Today's record, with `erased_for` filled in for the columns that are no longer personal. The journal keeps their NULLs.
 fn with_erased_columns_noted(txn: &Txn, changes: PersonalChanges) -> Result<SourceRecord> {
     let mut record = changes.today.clone();
 
-    for Concern { column, hub } in changes.unmarked_columns() {
+    for Concern { column, hub } in changes.lost_owners() {
         if erasure::has_ever_erased(txn, hub)? {
             record.note_erased(column, hub);
         }

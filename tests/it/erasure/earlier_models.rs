@@ -210,7 +210,7 @@ fn a_lift_does_not_let_an_erased_column_into_a_key() {
 }
 
 #[test]
-fn nor_does_a_time_without_its_mark() {
+fn an_erased_column_cannot_join_a_key_after_it_stops_being_personal() {
     let unmarked = |model: &str| model.replace("mail: { personal: customer }", "mail: text");
     let keyed = format!("{MAIL}{KEYED_BY_MAIL}");
     let world = World::new(MAIL);
@@ -228,6 +228,24 @@ fn nor_does_a_time_without_its_mark() {
         world.write("model.yml", model);
         world.run("migrate").ends(2, &["`mail`", "count twice"]);
     }
+}
+
+#[test]
+fn an_erased_column_cannot_join_a_key_after_it_gets_another_owner() {
+    let with_other_owner = MAIL
+        .replace("personal: customer", "personal: account")
+        .replace("hubs: {", "hubs: { account: { key: k, from: s },");
+    let world = World::new(MAIL);
+    deliver_mail(&world, 1);
+    world.run("run").ok();
+    world.run(ERASE).ok();
+    world.run(&format!("{ERASE} --lift")).ok();
+    world.write("model.yml", &with_other_owner);
+    world.run("migrate").ok();
+
+    world.write("model.yml", format!("{with_other_owner}{KEYED_BY_MAIL}"));
+
+    world.run("migrate").ends(2, &["`mail`", "count twice"]);
 }
 
 #[test]
