@@ -17,15 +17,14 @@ pub fn notes_on_source<'a>(
     let erasures = entries.filter_map(|entry| entry.erasure.as_ref());
     let hubs: BTreeSet<&str> = erasures.map(|erasure| erasure.hub.as_str()).collect();
 
-    let note = |hub| {
-        let columns = source.personal_columns(hub);
-        (!columns.is_empty()).then(|| {
-            format!(
-                "for some keys of {hub}, the values of {} were erased; they are NULL or a token \
-                 here",
-                list(columns)
-            )
-        })
+    let note = |hub: &str| {
+        let person = source.persons.iter().find(|person| *person.label == *hub)?;
+
+        Some(format!(
+            "for some keys of {}, the values of {} were erased; they are NULL or a token here",
+            person.hub,
+            list(source.personal_columns(hub))
+        ))
     };
     hubs.into_iter().filter_map(note).collect()
 }

@@ -31,6 +31,8 @@ pub struct InputFile {
     pub name: String,
     /// It lies where `run` does not look.
     pub is_elsewhere: bool,
+    /// Nobody has named it. Its input's `files` has found it.
+    pub is_found: bool,
     pub length: u64,
     /// A [`Spool`](crate::source::Spool) wrote it, so it holds packed rows and not a user's bytes.
     pub is_spool: bool,
@@ -194,6 +196,7 @@ impl InputFile {
             input,
             name,
             is_elsewhere: false,
+            is_found: false,
             length,
             is_spool: false,
             is_piped: false,

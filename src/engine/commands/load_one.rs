@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use super::load_correction;
 use super::load_notes::add_notes;
 use super::load_rivals::Rivals;
 use super::load_snapshot::{BaseSearch, Snapshot};
@@ -15,15 +16,15 @@ use crate::engine::outdated_keys;
 use crate::engine::pipeline::{self, Guards, LoadContext, Purpose};
 use crate::engine::record::record;
 use crate::engine::summary::{Loaded, Status};
-use crate::error::{Error, ErrorKind, Refusal, Result, list};
-use crate::ledger::{Entry, InputRecord, Ledger};
+use crate::error::{Error, ErrorKind, Refusal, Result};
+use crate::ledger::{Entry, Ledger};
 use crate::model::{Check, Element, Source};
 use crate::rules::fetch_plan::Timing;
 use crate::rules::restatement::{
     check_follows_import, corrects_load_before_takeover, feeds, former_source_at,
 };
 use crate::rules::routing::Route;
-use crate::rules::settlement::{Asker, Dating, Offer, loads_each_file_once};
+use crate::rules::settlement::{Asker, Dating, Offer};
 use crate::rules::{ghost, positions};
 use crate::source::{BatchReader, DatedBatch, pattern};
 use crate::store::{Builder, Txn, ledger, with_builder};
@@ -284,7 +285,7 @@ fn read_and_write(
     };
 
     if let Some(replaced) = replaced {
-        check_has_all_files(replaced, &delivery)?;
+        load_correction::check_files(replaced, reader, &delivery)?;
     } else if batch.replaces {
         reader.note(format!(
             "no load of {ldts} speaks for the same rows, so it replaces none"
@@ -326,36 +327,6 @@ fn read_and_write(
         entry,
         notes: Vec::new(),
     })
-}
-
-/// `run` puts the new files of a delta with several inputs into one batch. A correction that lacks one of them would drop its rows.
-fn check_has_all_files(replaced: &Entry, delivery: &Offer) -> Result<()> {
-    let source = delivery.source;
-    let is_dated = delivery.namings.values().any(|naming| naming.is_dated);
-    if source.inputs.len() == 1 || is_dated || !loads_each_file_once(source) {
-        return Ok(());
-    }
-
-    // The files may have been moved or renamed since, so only their number can be compared.
-    for input in source
-        .inputs
-        .iter()
-        .filter(|input| !source.is_right_side(&input.name))
-    {
-        let is_of_input = |record: &&InputRecord| record.input == *input.name;
-        let loaded = replaced.inputs.iter().filter(is_of_input);
-        let paths = Vec::from_iter(loaded.filter_map(|record| record.file.as_ref()));
-
-        if delivery.inputs.iter().filter(is_of_input).count() < paths.len() {
-            let files = list(paths.iter().map(|path| format!("{}={path}", input.name)));
-            return Err(Error::usage(format!(
-                "load {0} has read {files}; name a file for each. To drop a file's rows, \
-                 `rawvault undo {0}` and load the others with --late and its --ldts",
-                replaced.load_id
-            )));
-        }
-    }
-    Ok(())
 }
 
 /// Whether an empty batch is plausible: the source has only queries, and its newest load had no rows either. A query

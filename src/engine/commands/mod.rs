@@ -7,6 +7,7 @@ mod drop;
 mod erase;
 mod import;
 mod load;
+mod load_correction;
 mod load_notes;
 mod load_one;
 mod load_rivals;

@@ -27,6 +27,7 @@ pub struct OpenBatch {
 struct ChosenFile {
     input: InputIndex,
     path: PathBuf,
+    is_found: bool,
 }
 
 struct Request<'a> {
@@ -179,6 +180,7 @@ pub fn open(model: &Model, source: &Source, batch: &Batch) -> Result<OpenBatch> 
         chosen.push(ChosenFile {
             input: input_for(source, named.input.as_deref(), &named.path)?,
             path: named.path.clone(),
+            is_found: false,
         });
     }
 
@@ -268,6 +270,7 @@ impl Request<'_> {
         let chosen = found.into_iter().map(|file| ChosenFile {
             input: index,
             path: file.file.path,
+            is_found: true,
         });
         Ok(chosen.collect())
     }
@@ -275,6 +278,7 @@ impl Request<'_> {
     fn open_file(&self, chosen: &ChosenFile, ldts: Option<Ldts>) -> Result<InputFile> {
         let mut file = self.opener.open(chosen.input, &chosen.path)?;
         let input = &self.source.inputs[chosen.input];
+        file.is_found = chosen.is_found;
         file.variables = digest_of_variables(input, &self.batch.variables);
 
         // `run` recognises undated files by their names, so the ledger must say if a file lay outside
@@ -291,7 +295,7 @@ impl Request<'_> {
 fn check_named_once(files: &[ChosenFile]) -> Result<()> {
     let mut seen = HashSet::new();
 
-    for ChosenFile { input, path } in files {
+    for ChosenFile { input, path, .. } in files {
         // A path that does not exist is reported when it is opened.
         let real_path = path.canonicalize().unwrap_or_else(|_| path.clone());
 

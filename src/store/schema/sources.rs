@@ -147,7 +147,7 @@ fn check_erasures_hold(txn: &Txn, changes: PersonalChanges) -> Result<()> {
     for Concern { column, hub } in changes.changed_owners() {
         if erasure::has_keys_of(txn, hub)? {
             return Err(Error::usage(format!(
-                "the model changes the hub or the key that `{column}` of source `{source}` is personal to, which would end \
+                "the model changes the hub or the key that `{column}` of source `{source}` is personal to, or that key's type. That would end \
                  the erasures of `{hub}`. Change it back; or lift those by `rawvault erase --lift` with the old model, \
                  change the model, and erase the new keys before the next load"
             )));

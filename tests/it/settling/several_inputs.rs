@@ -168,3 +168,38 @@ fn an_undone_right_side_is_refused_until_it_is_corrected() {
     world.run("run").ok();
     assert_eq!(history(&world), "tea; mug");
 }
+
+#[test]
+fn a_corrected_right_side_takes_no_other_loads_files_with_it() {
+    let world = with_inputs(JOINED);
+    world.write("keys1.csv", "k\na\n");
+    deliver(&world, "names.csv", "a,oops / b,pot");
+    world.run("run --ldts 2024-01-01").ok();
+    world.write("keys2.csv", "k\nb\n");
+    deliver(&world, "names.csv", "a,tea / b,pot");
+    let correct = "load src names=names.csv --replace --ldts 2024-01-01";
+
+    world.run(correct).ends(2, &["keys2.csv", "keys=keys1.csv"]);
+
+    world.run(&format!("{correct} keys=keys1.csv")).ok();
+    assert_eq!(history(&world), "tea");
+    world.run("run").ok();
+    assert_eq!(history(&world), "tea; pot");
+}
+
+#[test]
+fn a_correction_of_one_input_takes_no_other_file_that_its_pattern_finds() {
+    let world = with_inputs("files: 'a*.csv'");
+    deliver(&world, "a1.csv", "a,oops");
+    world.run("run --ldts 2024-01-01").ok();
+    deliver(&world, "a1.csv", "a,tea");
+    let correct = "load src --replace --ldts 2024-01-01";
+    world.run(correct).ok();
+
+    deliver(&world, "a2.csv", "b,pot");
+    world.run(correct).ends(2, &["a2.csv", "src=a1.csv"]);
+    deliver(&world, "a1.csv", "a,mug");
+    world.run(&format!("{correct} src=a1.csv")).ok();
+
+    assert_eq!(history(&world), "mug");
+}
