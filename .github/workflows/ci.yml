@@ -14,11 +14,11 @@ jobs:
     runs-on: ubuntu-24.04
     # Debian has Chromium as a package. Ubuntu has it only as a snap, which cannot read the tests' folders.
     container:
-      image: rust:1-bookworm
+      image: rust:1.100-bookworm
       options: --init --shm-size 1g
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: rustup component add clippy rustfmt
       - run: .ci/run
 
@@ -30,7 +30,7 @@ jobs:
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: PyO3/maturin-action@v1
         with:
           args: --release --out dist
@@ -40,7 +40,7 @@ jobs:
           python3 -m venv trial
           trial/bin/pip install dist/*.whl
           trial/bin/rawvault --version
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.runner }}
           path: dist/*.whl

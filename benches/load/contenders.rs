@@ -13,6 +13,7 @@ use crate::rig::{Rig, STAGE_COLUMNS};
 const PYTHON_PACKAGES: [&str; 4] = [
     "duckdb",
     "datavault4sqlglot==0.1.0",
+    // Version 1.12 does not install from PyPI alone, since its parser is downloaded from GitHub.
     "dbt-core==1.11.*",
     "dbt-postgres==1.*",
 ];

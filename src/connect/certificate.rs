@@ -19,18 +19,18 @@ impl Certificate {
     pub fn parse(der: &[u8]) -> Result<Self, rustls::Error> {
         let signed = x509_cert::Certificate::from_der(der).map_err(|_| BadEncoding)?;
 
-        Ok(Certificate(signed.tbs_certificate))
+        Ok(Certificate(signed.tbs_certificate().clone()))
     }
 
     pub fn public_key(&self) -> Result<SubjectPublicKeyInfoDer<'static>, rustls::Error> {
-        let key = &self.0.subject_public_key_info;
+        let key = self.0.subject_public_key_info();
         let der = key.to_der().map_err(|_| BadEncoding)?;
 
         Ok(der.into())
     }
 
     pub fn is_valid_at(&self, now: UnixTime) -> bool {
-        let validity = self.0.validity;
+        let validity = self.0.validity();
 
         (seconds(validity.not_before)..=seconds(validity.not_after)).contains(&now.as_secs())
     }
@@ -39,7 +39,7 @@ impl Certificate {
     pub fn check_against(&self, crl: &[u8], now: UnixTime) -> Result<(), rustls::Error> {
         let signed = CertificateList::from_der(crl).map_err(|_| BadEncoding)?;
         let list = signed.tbs_cert_list;
-        if list.issuer != self.0.issuer {
+        if list.issuer != *self.0.issuer() {
             return Ok(());
         }
 
@@ -51,7 +51,7 @@ impl Certificate {
         }
 
         let mut revoked = list.revoked_certificates.iter().flatten();
-        if revoked.any(|entry| entry.serial_number == self.0.serial_number) {
+        if revoked.any(|entry| entry.serial_number == *self.0.serial_number()) {
             return Err(Revoked.into());
         }
 
@@ -63,7 +63,7 @@ impl Certificate {
     ///
     /// See <https://www.postgresql.org/docs/current/libpq-ssl.html>.
     pub fn names(&self, host: &str) -> bool {
-        let Ok(extension) = self.0.get::<SubjectAltName>() else {
+        let Ok(extension) = self.0.get_extension::<SubjectAltName>() else {
             return false;
         };
         let address = address_bytes(host);
@@ -85,7 +85,7 @@ impl Certificate {
     }
 
     fn common_name(&self) -> Option<&[u8]> {
-        let mut attributes = self.0.subject.0.iter().flat_map(|part| part.0.iter());
+        let mut attributes = self.0.subject().iter();
         let attribute = attributes.find(|attribute| attribute.oid == COMMON_NAME)?;
 
         Some(attribute.value.value())

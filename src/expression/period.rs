@@ -124,7 +124,7 @@ impl Period {
 
     /// The text of the period that a user means by this one. A fiscal period's `FY` may be left out.
     pub fn canonical(self, text: &str) -> Option<String> {
-        let text = text.strip_prefix(self.prefix()).unwrap_or(text);
+        let text = text.trim_prefix(self.prefix());
         let first_day = match self {
             Period::Day => text.into(),
             Period::Month => format!("{text}-01"),

@@ -44,7 +44,7 @@ impl HashKey {
 
     /// Without the zeros that follow an MD5.
     pub fn significant_bytes(&self) -> &[u8] {
-        self.0.strip_suffix(&[0; 16]).unwrap_or(&self.0)
+        self.0.trim_suffix(&[0; 16])
     }
 
     /// PostgreSQL's text of it in the element's key column.

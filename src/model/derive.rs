@@ -1,7 +1,7 @@
 //! How a column is worked out from others.
 
 use crate::index::ColumnIndex;
-use crate::value::{Row, upper};
+use crate::value::{Row, lower, upper};
 
 #[derive(Clone, Debug)]
 pub enum Derive {
@@ -40,7 +40,7 @@ impl Derive {
             Derive::Substring { of, start, length } => substring(row.get(*of)?, *start, *length),
             Derive::Coalesce(of) => Some(of.iter().find_map(|&column| row.get(column))?.into()),
             Derive::Upper(of) => Some(row.get(*of)?.chars().map(upper).collect()),
-            Derive::Lower(of) => Some(row.get(*of)?.to_lowercase()),
+            Derive::Lower(of) => row.get(*of).map(lower),
         }
     }
 }

@@ -53,6 +53,8 @@ pub fn decide<'a>(
 
 #[cfg(test)]
 mod tests {
+    use std::assert_matches;
+
     use super::*;
     use crate::rules::testing::rows::{TODAY, decided, staged, stored};
 
@@ -69,10 +71,7 @@ mod tests {
 
         let decision = decided(|decision| decide(TODAY, &records, &[], decision));
 
-        assert!(matches!(
-            decision.changes[..],
-            [Change::Reversal { counter: -2, .. }]
-        ));
+        assert_matches!(decision.changes[..], [Change::Reversal { counter: -2, .. }]);
     }
 
     #[test]
@@ -81,10 +80,7 @@ mod tests {
 
         let decision = decided(|decision| decide(TODAY, &[record(1)], &rows, decision));
 
-        assert!(matches!(
-            decision.changes[..],
-            [Change::Counter { counter: 2, .. }]
-        ));
+        assert_matches!(decision.changes[..], [Change::Counter { counter: 2, .. }]);
     }
 
     #[test]

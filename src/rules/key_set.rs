@@ -36,6 +36,8 @@ pub fn decide<'a>(
 
 #[cfg(test)]
 mod tests {
+    use std::assert_matches;
+
     use super::*;
     use crate::rules::testing::rows::{TODAY, decided, staged, stored};
 
@@ -45,7 +47,7 @@ mod tests {
 
         let decision = decided(|decision| decide(TODAY, &[], &rows, decision));
 
-        assert!(matches!(decision.changes[..], [Change::Insert(row)] if row.origin.line() == 1));
+        assert_matches!(decision.changes[..], [Change::Insert(row)] if row.origin.line() == 1);
     }
 
     #[test]
@@ -60,7 +62,7 @@ mod tests {
     fn a_key_moves_to_an_earlier_batch() {
         let decision = decided(|decision| decide(Ldts(0), &[stored(0)], &[staged(1, 0)], decision));
 
-        assert!(matches!(decision.changes[..], [Change::Redate(_)]));
+        assert_matches!(decision.changes[..], [Change::Redate(_)]);
     }
 
     #[test]

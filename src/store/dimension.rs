@@ -1,5 +1,6 @@
 //! Reading and changing a dimension's rows. `rules::dimension` says what they should be.
 
+use std::fmt::NumBuffer;
 use std::num::Wrapping;
 
 use xxhash_rust::xxh3::xxh3_64;
@@ -50,22 +51,21 @@ impl DimensionRow {
     /// The canonical text of each column of the dimension's layout.
     pub fn cells(&self, sk: SurrogateKey, dimension: &Dimension) -> Row {
         let mut cells = Row::with_capacity(self.attributes.width() + 12, 512);
-        let mut number = itoa::Buffer::new();
 
-        cells.push(Some(number.format(sk.0)));
+        cells.push(Some(sk.0.format_into(&mut NumBuffer::new())));
         cells.push(Some(&self.key.text(&dimension.hub)));
         for value in self.business_key.iter().chain(self.attributes.iter()) {
             cells.push(value);
         }
 
-        cells.push(Some(number.format(self.version)));
+        cells.push(Some(self.version.format_into(&mut NumBuffer::new())));
         cells.push(Some(&self.valid_from));
         cells.push(self.valid_to.as_deref());
         cells.push(Some(if self.is_current { "true" } else { "false" }));
 
         cells.push(Some(&self.ldts.as_type(Type::Timestamptz)));
         cells.push(Some(&self.rsrc));
-        cells.push(Some(number.format(self.load_id.0)));
+        cells.push(Some(self.load_id.0.format_into(&mut NumBuffer::new())));
         cells
     }
 

@@ -7,6 +7,7 @@
 mod binary;
 mod fields;
 pub mod json;
+mod letter_case;
 pub mod limits;
 mod line;
 mod lsn;
@@ -24,11 +25,12 @@ mod types;
 
 pub use binary::{decode, encode};
 pub use fields::{FieldColumns, Fields};
+pub use letter_case::{lower, upper};
 pub use line::{Fault, Line, UNCHANGED, Unreadable};
 pub use parse::means_false;
 pub use respelling::{Respelling, plain_whole_number};
 pub use row::Row;
 pub use spelling::{Clue, Convention, Fold, Invalid, Spelling};
-pub use text::{INVISIBLE, any_byte, is_filled_and_trimmed, nfc, trim_key, upper};
+pub use text::{INVISIBLE, any_byte, is_filled_and_trimmed, nfc, trim_key};
 pub use time::Ldts;
 pub use types::Type;

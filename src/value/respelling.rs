@@ -35,7 +35,7 @@ impl Respelling {
     pub fn apply(self, stored: &str) -> Option<String> {
         match self {
             Respelling::Scale => plain_whole_number(stored),
-            Respelling::Wrapping => Some(stored.strip_prefix("=\"")?.strip_suffix('"')?.into()),
+            Respelling::Wrapping => Some(stored.strip_circumfix("=\"", '"')?.into()),
         }
     }
 }

@@ -51,22 +51,6 @@ pub fn is_filled_and_trimmed(text: &str) -> bool {
     )
 }
 
-/// Unicode's simple upper-case mapping: one character to one, so `ß` stays.
-pub fn upper(letter: char) -> char {
-    let mut full_mapping = letter.to_uppercase();
-    if full_mapping.len() == 1 {
-        return full_mapping.next().unwrap_or(letter);
-    }
-
-    // Greek with a subscript iota has the only letters whose full mapping hides a simple one.
-    let code = match u32::from(letter) {
-        code @ (0x1F80..=0x1F87 | 0x1F90..=0x1F97 | 0x1FA0..=0x1FA7) => code + 8,
-        code @ (0x1FB3 | 0x1FC3 | 0x1FF3) => code + 9,
-        code => code,
-    };
-    char::from_u32(code).unwrap_or(letter)
-}
-
 /// Whether any byte of the text passes the test.
 ///
 /// It tests whole blocks with no early exit, which compiles to a few vector instructions. The last

@@ -1,5 +1,6 @@
 //! The auditor's workbook can be checked with nothing but the loaded files.
 
+use std::assert_matches;
 use std::collections::{BTreeMap, HashMap};
 
 use calamine::Data;
@@ -46,7 +47,7 @@ fn eventful_year() -> World {
             "load gl gl{files}.csv --ldts {} {flags}",
             day(load_day)
         ));
-        assert!(matches!(run.status, Some(0 | 4)), "{}", run.err);
+        assert_matches!(run.status, Some(0 | 4), "{}", run.err);
     };
     let act = |command: &str| {
         assert!(

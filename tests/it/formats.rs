@@ -1,5 +1,6 @@
 //! The same data gives the same hashes in every format.
 
+use std::assert_matches;
 use std::sync::Arc;
 
 use parquet::data_type::{
@@ -260,7 +261,7 @@ fn a_damaged_binary_file_is_refused() {
             bytes[at] ^= 0xFF;
             let run = world.load_bytes("src --dry-run", 1, bytes);
 
-            assert!(matches!(run.status, Some(0 | 1)), "{run:?}");
+            assert_matches!(run.status, Some(0 | 1), "{run:?}");
         }
     }
 }

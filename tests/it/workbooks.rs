@@ -1,5 +1,7 @@
 //! Results as workbooks. They are read back by calamine, which shares no code with the writer.
 
+use std::assert_matches;
+
 use calamine::{Data, Reader, Xlsx};
 
 use crate::support::{Run, World};
@@ -40,7 +42,7 @@ fn codes_stay_text_and_amounts_are_numbers() {
 
     let rows = sheet(&world, "out.xlsx", "Result 1");
     assert_eq!(rows[1][0], text("0400"));
-    assert!(matches!(rows[1][1], Data::DateTime(day) if day.as_f64() == 45_322.0));
+    assert_matches!(rows[1][1], Data::DateTime(day) if day.as_f64() == 45_322.0);
     assert_eq!(rows[1][2], Data::Float(-12.5));
     assert_eq!(
         rows[2],
@@ -94,7 +96,7 @@ fn an_instant_keeps_its_seconds_and_a_date_that_excel_lacks_stays_text() {
 
     let row = &sheet(&world, "out.xlsx", "Result 1")[1];
     let seconds = |day: f64| (day.fract() * 86_400.0).round();
-    assert!(matches!(row[0], Data::DateTime(at) if seconds(at.as_f64()) == 36_037.0));
+    assert_matches!(row[0], Data::DateTime(at) if seconds(at.as_f64()) == 36_037.0);
     assert_eq!(row[1..], [text("1899-12-31"), text("1950-01-01 BC")]);
 }
 

@@ -144,7 +144,7 @@ impl<'a> Text<'a> {
     pub fn next_rows(&mut self, whole_length: impl Fn(&str) -> usize) -> Result<Option<Lines>> {
         while !self.is_at_end {
             // A CR at the very end may be half of a CRLF.
-            let certain = self.ahead.strip_suffix('\r').unwrap_or(&self.ahead);
+            let certain = self.ahead.trim_suffix('\r');
 
             match whole_length(certain) {
                 0 => self.read_more()?,

@@ -1,5 +1,7 @@
 //! One field of any type.
 
+use std::fmt::NumBuffer;
+
 use super::numeric::{decode_numeric, encode_numeric};
 use crate::value::spelling::{Invalid, Spelling};
 use crate::value::types::Type;
@@ -60,7 +62,9 @@ pub fn decode(ty: Type, bytes: &[u8], out: &mut String) -> Result<(), Invalid> {
 
     match ty {
         Type::Text => out.push_str(utf8(bytes)?),
-        Type::Integer | Type::Bigint => out.push_str(itoa::Buffer::new().format(integer(bytes))),
+        Type::Integer | Type::Bigint => {
+            out.push_str(integer(bytes).format_into(&mut NumBuffer::new()))
+        }
         Type::Double => {
             let value = f64::from_bits(integer(bytes).cast_unsigned());
             ty.parse(&value.to_string(), spelling, out)?;

@@ -68,7 +68,7 @@ pub fn split_sign(text: &str) -> (bool, &str) {
         return (true, magnitude);
     }
 
-    (false, text.strip_prefix('+').unwrap_or(text))
+    (false, text.trim_prefix('+'))
 }
 
 /// Whether a canonical number is negative, and its digits before and after the point.
@@ -81,9 +81,7 @@ pub fn parts(canonical: &str) -> (bool, &str, &str) {
 
 /// Puts a minus for an accountant's brackets, and ASCII for full-width digits and signs.
 pub fn simplify(text: &str) -> Cow<'_, str> {
-    if let Some(opened) = text.strip_prefix('(')
-        && let Some(inside) = opened.strip_suffix(')')
-    {
+    if let Some(inside) = text.strip_circumfix('(', ')') {
         let minus = std::iter::once('-');
         return minus.chain(inside.chars().map(narrow)).collect();
     }

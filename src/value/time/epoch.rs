@@ -98,7 +98,7 @@ impl EpochUnit {
 
 /// Whether the text is digits, perhaps with a sign and a fraction.
 pub fn is_count(text: &str) -> bool {
-    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    let unsigned = text.trim_prefix('-');
     let mut parts = unsigned.splitn(2, '.');
 
     parts.all(|part| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit()))

@@ -1,5 +1,6 @@
 //! A caller can tell why a call has failed.
 
+use std::assert_matches;
 use std::error::Error as _;
 use std::io;
 
@@ -20,7 +21,7 @@ fn a_caller_can_match_on_why_a_batch_was_refused() {
     );
 
     let empty = refuse(sales_on(3, &[]));
-    assert!(matches!(empty.refusal(), Some(Refusal::Shrunk { .. })));
+    assert_matches!(empty.refusal(), Some(Refusal::Shrunk { .. }));
 
     let unreadable = refuse(sales_on(3, &[["ann", "tea", "dear"]]));
     let Some(Refusal::BadRows { first, faults: 1 }) = unreadable.refusal() else {
@@ -41,13 +42,13 @@ fn a_caller_can_match_on_why_an_undo_or_a_question_was_refused() {
 
     vault.undo(1).unwrap();
     let again = vault.undoable(1).unwrap_err();
-    assert!(matches!(
+    assert_matches!(
         again.refusal(),
         Some(Refusal::AlreadyUndone { undone_by: 3, .. })
-    ));
+    );
 
     let no_key = ask(History::of("customer", ["zoe"]));
-    assert!(matches!(no_key.refusal(), Some(Refusal::Unanswerable(_))));
+    assert_matches!(no_key.refusal(), Some(Refusal::Unanswerable(_)));
 
     let no_hub = ask(History::of("shop", ["ann"]));
     assert_eq!(no_hub.kind(), ErrorKind::Usage);
@@ -90,7 +91,7 @@ fn a_run_lists_a_failed_batch_and_each_that_it_holds_back() {
     let [Ok(_), Err(failed), Err(held)] = &results[..] else {
         panic!("{results:?}");
     };
-    assert!(matches!(failed.refusal(), Some(Refusal::BadRows { .. })));
+    assert_matches!(failed.refusal(), Some(Refusal::BadRows { .. }));
     assert!(held.to_string().contains("2024-01-03.csv"), "{held}");
 }
 

@@ -1,5 +1,7 @@
 //! The auditor's questions, the ledger and `verify`.
 
+use std::assert_matches;
+
 use rawvault::{
     Balance, Diff, EntryStatus, ErrorKind, Export, History, Loads, Refusal, Rows, Verify,
 };
@@ -152,8 +154,8 @@ fn a_batch_is_verified_against_the_vault_as_of_its_date() {
     assert!(findings.contains(&"link_sale,ok,2 rows".into()));
 
     let outdated = vault.verify_against("pos", &sales_on(2, &rows), &mut Rows::default());
-    assert!(matches!(
+    assert_matches!(
         outdated.unwrap_err().refusal(),
         Some(Refusal::CheckFailed(_))
-    ));
+    );
 }

@@ -1,5 +1,6 @@
 //! `balance` against sums that are worked out from the files.
 
+use std::assert_matches;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -84,7 +85,7 @@ impl Day {
             ledger += &format!(" / 0{account},2023-0{month}-28,{sides}");
         }
         let status = world.load("gl --allow-shrink", number, &ledger).status;
-        assert!(matches!(status, Some(0 | 4)));
+        assert_matches!(status, Some(0 | 4));
     }
 
     /// A posting with no group is left out.

@@ -1,5 +1,6 @@
 //! Random closes, reopenings and acceptances against answers that are worked out from the files.
 
+use std::assert_matches;
 use std::collections::BTreeMap;
 
 use proptest::prelude::*;
@@ -393,7 +394,7 @@ impl Books {
 }
 
 fn assert_has_landed(run: Run) {
-    assert!(matches!(run.status, Some(0 | 4)), "{}", run.err);
+    assert_matches!(run.status, Some(0 | 4), "{}", run.err);
 }
 
 #[test]

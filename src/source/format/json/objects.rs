@@ -293,8 +293,7 @@ impl Objects {
 
 fn set_cell(cells: &mut CellBuffer, cell: usize, json: &str) {
     let unescaped = json
-        .strip_prefix('"')
-        .and_then(|rest| rest.strip_suffix('"'))
+        .strip_circumfix('"', '"')
         .filter(|text| !any_byte(text, |byte| byte == b'\\'));
 
     if let Some(text) = unescaped {

@@ -5,6 +5,7 @@
 //! type that has its like.
 
 use std::borrow::Cow;
+use std::fmt::NumBuffer;
 
 use num_bigint::BigInt;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type as Physical};
@@ -87,11 +88,8 @@ fn from_integer(column: &ColumnDescriptor, number: i128) -> Cell<'static> {
         ConvertedType::TIME_MILLIS => moment(Type::Time, number * NANOS_PER_MILLI),
         ConvertedType::TIME_MICROS => moment(Type::Time, number * NANOS_PER_MICRO),
         ConvertedType::DATE => moment(Type::Date, number * NANOS_PER_DAY),
-        ConvertedType::DECIMAL => decimal(column, itoa::Buffer::new().format(number)),
-        _ => Cell::new(
-            CellKind::Value,
-            itoa::Buffer::new().format(number).to_owned(),
-        ),
+        ConvertedType::DECIMAL => decimal(column, number.format_into(&mut NumBuffer::new())),
+        _ => Cell::new(CellKind::Value, number.to_string()),
     }
 }
 
