@@ -41,6 +41,27 @@ fn an_opendocument_time_is_a_duration_whose_parts_may_be_missing() {
 }
 
 #[test]
+fn an_opendocument_text_is_the_same_however_its_xml_is_written() {
+    let world = things("", "v: text", "v");
+    let comment = "<office:annotation><text:p>seen</text:p></office:annotation>";
+    let indented = format!(
+        "\n {comment}\n <text:p>a &amp;<text:s text:c=\"2\"/>b</text:p>\n <text:p>c</text:p>\n"
+    );
+    let contents = [
+        ("<text:p><![CDATA[12.50]]></text:p>", "12.50"),
+        ("<text:p>a<![CDATA[<&>]]>b</text:p>", "a<&>b"),
+        (&indented, "a &  b\nc"),
+    ];
+
+    for ((content, text), day) in contents.into_iter().zip(1..) {
+        let cell =
+            format!(r#"<table:table-cell office:value-type="string">{content}</table:table-cell>"#);
+        world.load_bytes("src", day, ods_with(&cell)).ok();
+        assert_eq!(world.q("select v from sat_thing_current"), text);
+    }
+}
+
+#[test]
 fn an_opendocument_formula_with_no_result_or_an_error_is_a_bad_row() {
     let world = things("", "v: numeric", "v");
     let formula = r#"<table:table-cell table:formula="of:=[.A2]""#;

@@ -1,4 +1,4 @@
-//! The cells of an `.ods` file that have no usable value. calamine gives those as empty ones.
+//! The cells of an `.ods` file that calamine gives as empty ones, or with another text.
 //!
 //! See part 3 of <https://docs.oasis-open.org/office/OpenDocument/v1.3/>, `table:table-cell`.
 
@@ -8,13 +8,16 @@ use std::ops::Range;
 use quick_xml::events::{BytesStart, Event};
 
 use super::cell::NO_STORED_RESULT;
+use super::open_document_text::CellText;
 use super::package::attribute;
 use crate::error::Result;
 use crate::source::format::damage::damaged_file;
 use crate::source::format::raw_row::CellKind;
 
+const CELLS: [&str; 2] = ["table-cell", "covered-table-cell"];
+
 /// Equal cells are stored once, with the number of their rows and columns.
-pub struct FaultyCells {
+pub struct MisreadCells {
     pub sheet: String,
     pub rows: Range<u32>,
     pub columns: Range<u32>,
@@ -22,24 +25,49 @@ pub struct FaultyCells {
     pub text: String,
 }
 
-/// The errors, and the formulas that were never computed.
-pub fn faulty_cells(content: impl BufRead) -> Result<Vec<FaultyCells>> {
+/// The errors, the formulas that were never computed, and the texts that calamine gets wrong.
+pub fn misread_cells(content: impl BufRead) -> Result<Vec<MisreadCells>> {
     let mut xml = quick_xml::Reader::from_reader(content);
+    xml.config_mut().expand_empty_elements = true;
+
     let mut search = Search::default();
     let mut buffer = Vec::new();
     loop {
-        match xml.read_event_into(&mut buffer).map_err(damaged_file)? {
+        let event = xml.read_event_into(&mut buffer).map_err(damaged_file)?;
+        if let Some((_, text)) = &mut search.cell {
+            text.add(&event)?;
+        }
+
+        match event {
             Event::Start(tag) => search.start(&tag)?,
-            Event::Empty(tag) => {
-                search.start(&tag)?;
-                search.end(tag.local_name().as_ref());
-            }
-            Event::End(tag) => search.end(tag.local_name().as_ref()),
-            Event::Text(text) => search.add_text(text.as_ref()),
+            Event::End(tag) if CELLS.contains(&tag.local_name().as_ref()) => search.end_cell(),
             Event::Eof => return Ok(search.found),
             _ => {}
         }
         buffer.clear();
+    }
+}
+
+/// What a cell holds, if its attributes give no usable value.
+enum Content {
+    Text,
+    Error,
+    FormulaWithNoType,
+}
+
+impl Content {
+    fn of(cell: &BytesStart) -> Result<Option<Self>> {
+        if attribute(cell, "calcext:value-type")?.as_deref() == Some("error") {
+            return Ok(Some(Content::Error));
+        }
+
+        Ok(match attribute(cell, "office:value-type")?.as_deref() {
+            Some("string") if attribute(cell, "office:string-value")?.is_none() => {
+                Some(Content::Text)
+            }
+            None if attribute(cell, "table:formula")?.is_some() => Some(Content::FormulaWithNoType),
+            _ => None,
+        })
     }
 }
 
@@ -48,9 +76,9 @@ struct Search {
     sheet: String,
     rows: Range<u32>,
     columns: Range<u32>,
-    /// The cell at hand, if it is faulty so far.
-    suspect: Option<FaultyCells>,
-    found: Vec<FaultyCells>,
+    /// The cell at hand, if its content matters.
+    cell: Option<(Content, CellText)>,
+    found: Vec<MisreadCells>,
 }
 
 impl Search {
@@ -64,46 +92,37 @@ impl Search {
                 self.rows = following(&self.rows, tag, "table:number-rows-repeated")?;
                 self.columns = 0..0;
             }
-            "table-cell" | "covered-table-cell" => {
+            name if CELLS.contains(&name) => {
                 self.columns = following(&self.columns, tag, "table:number-columns-repeated")?;
-                self.suspect = self.suspect_in(tag)?;
+                self.cell = Content::of(tag)?.map(|content| (content, CellText::default()));
             }
-            // A formula whose result is the empty text has no type either, but it has a paragraph.
-            "p" => _ = self.suspect.take_if(|cells| cells.kind == CellKind::Broken),
             _ => {}
         }
         Ok(())
     }
 
-    fn suspect_in(&self, cell: &BytesStart) -> Result<Option<FaultyCells>> {
-        let is_error = attribute(cell, "calcext:value-type")?.as_deref() == Some("error");
-        let lacks_result = attribute(cell, "table:formula")?.is_some()
-            && attribute(cell, "office:value-type")?.is_none();
-
-        let (kind, text) = match (is_error, lacks_result) {
-            (true, _) => (CellKind::SpreadsheetError, ""),
-            (false, true) => (CellKind::Broken, NO_STORED_RESULT),
-            (false, false) => return Ok(None),
+    fn end_cell(&mut self) {
+        let Some((content, cell)) = self.cell.take() else {
+            return;
         };
-        Ok(Some(FaultyCells {
+
+        let (kind, text) = match content {
+            Content::Text if cell.is_misread => (CellKind::of_written(&cell.text), cell.text),
+            Content::Error => (CellKind::SpreadsheetError, cell.text.trim().into()),
+            // A formula whose result is the empty text has no type either, but it has a paragraph.
+            Content::FormulaWithNoType if !cell.has_paragraph => {
+                (CellKind::Broken, NO_STORED_RESULT.into())
+            }
+            Content::Text | Content::FormulaWithNoType => return,
+        };
+
+        self.found.push(MisreadCells {
             sheet: self.sheet.clone(),
             rows: self.rows.clone(),
             columns: self.columns.clone(),
             kind,
-            text: text.into(),
-        }))
-    }
-
-    fn add_text(&mut self, text: &str) {
-        if let Some(cells) = &mut self.suspect {
-            cells.text += text.trim();
-        }
-    }
-
-    fn end(&mut self, name: &str) {
-        if matches!(name, "table-cell" | "covered-table-cell") {
-            self.found.extend(self.suspect.take());
-        }
+            text,
+        });
     }
 }
 

@@ -8,7 +8,7 @@ use calamine::{Data, DataRef, Reader, Sheet, Sheets};
 use jiff::SpanRelativeTo;
 
 use super::cell::{COLUMNS_OF_A_SHEET, NOT_A_DATE, interpret};
-use super::open_document::FaultyCells;
+use super::open_document::MisreadCells;
 use crate::error::{Error, Result};
 use crate::source::file_reader::FileReader;
 use crate::source::format::damage::damaged_file;
@@ -20,7 +20,7 @@ const ROWS_OF_A_SHEET: u32 = 1 << 20;
 pub struct WholeWorkbook {
     sheets: Sheets<BufReader<FileReader>>,
     /// They take the place of what calamine has read there.
-    pub faulty_cells: Vec<FaultyCells>,
+    pub misread_cells: Vec<MisreadCells>,
 }
 
 impl WholeWorkbook {
@@ -34,7 +34,7 @@ impl WholeWorkbook {
         match opened {
             Ok(workbook) => Ok(WholeWorkbook {
                 sheets: kind(workbook),
-                faulty_cells: Vec::new(),
+                misread_cells: Vec::new(),
             }),
             Err(error) => Err(not_a_workbook(error)),
         }
@@ -52,14 +52,14 @@ impl WholeWorkbook {
         let range = self.sheets.worksheet_range(sheet).map_err(damaged_file)?;
         let (first_row, first_column) = range.start().unwrap_or((0, 0));
         // The cells are in the order of their rows.
-        let mut faulty: Vec<&FaultyCells> = self.faulty_cells.iter().collect();
-        faulty.retain(|cells| cells.sheet == sheet.trim());
+        let mut misread: Vec<&MisreadCells> = self.misread_cells.iter().collect();
+        misread.retain(|cells| cells.sheet == sheet.trim());
 
         let filled_rows = first_row..first_row.saturating_add(range.height() as u32);
         let mut rows_of_values = range.rows();
         let mut cells = CellBuffer::default();
 
-        for row in with_faulty_rows(filled_rows.clone(), &faulty) {
+        for row in with_misread_rows(filled_rows.clone(), &misread) {
             let line = u64::from(row) + 1;
             let values = if filled_rows.contains(&row) {
                 rows_of_values.next().unwrap_or_default()
@@ -74,13 +74,15 @@ impl WholeWorkbook {
                 }
             }
 
-            let from_row = &faulty[faulty.partition_point(|cells| cells.rows.end <= row)..];
-            for fault in from_row
+            let from_row = &misread[misread.partition_point(|cells| cells.rows.end <= row)..];
+            for correction in from_row
                 .iter()
                 .take_while(|cells| cells.rows.contains(&row))
             {
-                for column in fault.columns.start..fault.columns.end.min(COLUMNS_OF_A_SHEET) {
-                    cells.set_shared(column as usize, fault.kind, &fault.text, line)?;
+                for column in
+                    correction.columns.start..correction.columns.end.min(COLUMNS_OF_A_SHEET)
+                {
+                    cells.set_shared(column as usize, correction.kind, &correction.text, line)?;
                 }
             }
 
@@ -92,15 +94,15 @@ impl WholeWorkbook {
     }
 }
 
-/// The rows to read. calamine takes faulty cells for empty ones, so its `filled` rows lack those at
-/// the top and the bottom of a sheet that have nothing else.
-fn with_faulty_rows(filled: Range<u32>, faulty: &[&FaultyCells]) -> Range<u32> {
-    let (Some(first), Some(last)) = (faulty.first(), faulty.last()) else {
+/// The rows to read. calamine may take misread cells for empty ones, so its `filled` rows lack those
+/// at the top and the bottom of a sheet that have nothing else.
+fn with_misread_rows(filled: Range<u32>, misread: &[&MisreadCells]) -> Range<u32> {
+    let (Some(first), Some(last)) = (misread.first(), misread.last()) else {
         return filled;
     };
 
-    let faulty_end = last.rows.end.min(ROWS_OF_A_SHEET);
-    filled.start.min(first.rows.start)..filled.end.max(faulty_end)
+    let misread_end = last.rows.end.min(ROWS_OF_A_SHEET);
+    filled.start.min(first.rows.start)..filled.end.max(misread_end)
 }
 
 pub fn not_a_workbook(error: impl std::error::Error + Send + Sync + 'static) -> Error {
@@ -145,8 +147,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn rows_of_only_faulty_cells_are_read_at_both_ends_of_a_sheet() {
-        let faulty = |rows| FaultyCells {
+    fn rows_of_only_misread_cells_are_read_at_both_ends_of_a_sheet() {
+        let misread = |rows| MisreadCells {
             sheet: String::new(),
             rows,
             columns: 0..2,
@@ -154,14 +156,14 @@ mod tests {
             text: String::new(),
         };
 
-        assert_eq!(with_faulty_rows(2..5, &[]), 2..5);
-        assert_eq!(with_faulty_rows(2..5, &[&faulty(3..4)]), 2..5);
+        assert_eq!(with_misread_rows(2..5, &[]), 2..5);
+        assert_eq!(with_misread_rows(2..5, &[&misread(3..4)]), 2..5);
         assert_eq!(
-            with_faulty_rows(2..5, &[&faulty(1..2), &faulty(5..7)]),
+            with_misread_rows(2..5, &[&misread(1..2), &misread(5..7)]),
             1..7
         );
         assert_eq!(
-            with_faulty_rows(2..5, &[&faulty(5..u32::MAX)]),
+            with_misread_rows(2..5, &[&misread(5..u32::MAX)]),
             2..ROWS_OF_A_SHEET
         );
     }
