@@ -5,7 +5,8 @@
 use std::ops::RangeInclusive;
 
 /// These characters played no part in letter case in Unicode 17. Since then, each range has gained
-/// capitals, or characters that decide whether a sigma beside them ends its word.
+/// capitals, or characters that decide whether a sigma beside them ends its word. The ranges must
+/// stay in ascending order.
 const NEWER_CHARACTERS: [RangeInclusive<char>; 18] = [
     '\u{558}'..='\u{558}',
     '\u{58b}'..='\u{58c}',

@@ -37,4 +37,12 @@ mod tests {
 
         assert_eq!(message.matches("wrong checksum").count(), 1, "{message}");
     }
+
+    #[test]
+    fn a_cause_that_the_library_has_named_is_not_repeated() {
+        let cause = std::io::Error::other("wrong checksum");
+        let error = Error::unreadable("wrong checksum in part 2").caused_by(cause);
+
+        assert_eq!(with_sources(&error), "wrong checksum in part 2");
+    }
 }

@@ -33,12 +33,22 @@ pub fn ods_text(text: &str) -> String {
 
 /// Each row is the XML of its cells.
 pub fn ods(rows: &[String]) -> Vec<u8> {
-    let rows: String = rows
-        .iter()
-        .map(|cells| format!("<table:table-row>{cells}</table:table-row>"))
-        .collect();
+    ods_of_sheets(&[("S", rows)])
+}
+
+/// Each sheet is its name and its rows.
+pub fn ods_of_sheets(sheets: &[(&str, &[String])]) -> Vec<u8> {
+    let mut tables = String::new();
+    for (name, rows) in sheets {
+        let rows: String = rows
+            .iter()
+            .map(|cells| format!("<table:table-row>{cells}</table:table-row>"))
+            .collect();
+        tables += &format!(r#"<table:table table:name="{name}">{rows}</table:table>"#);
+    }
+
     let content = format!(
-        r#"<office:document-content><office:body><office:spreadsheet><table:table table:name="S">{rows}</table:table></office:spreadsheet></office:body></office:document-content>"#
+        r#"<office:document-content><office:body><office:spreadsheet>{tables}</office:spreadsheet></office:body></office:document-content>"#
     );
 
     zipped(&[

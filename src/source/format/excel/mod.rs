@@ -3,6 +3,7 @@
 
 mod cell;
 mod open_document;
+mod open_document_cell;
 mod open_document_text;
 mod package;
 mod reader;

@@ -8,7 +8,7 @@ use calamine::{Data, DataRef, Reader, Sheet, Sheets};
 use jiff::SpanRelativeTo;
 
 use super::cell::{COLUMNS_OF_A_SHEET, NOT_A_DATE, interpret};
-use super::open_document::MisreadCells;
+use super::open_document::RereadCells;
 use crate::error::{Error, Result};
 use crate::source::file_reader::FileReader;
 use crate::source::format::damage::damaged_file;
@@ -19,8 +19,8 @@ const ROWS_OF_A_SHEET: u32 = 1 << 20;
 
 pub struct WholeWorkbook {
     sheets: Sheets<BufReader<FileReader>>,
-    /// They take the place of what calamine has read there.
-    pub misread_cells: Vec<MisreadCells>,
+    /// For each sheet of an `.ods` file, the cells that replace calamine's.
+    pub reread_cells: Vec<Vec<RereadCells>>,
 }
 
 impl WholeWorkbook {
@@ -34,7 +34,7 @@ impl WholeWorkbook {
         match opened {
             Ok(workbook) => Ok(WholeWorkbook {
                 sheets: kind(workbook),
-                misread_cells: Vec::new(),
+                reread_cells: Vec::new(),
             }),
             Err(error) => Err(not_a_workbook(error)),
         }
@@ -51,15 +51,13 @@ impl WholeWorkbook {
     ) -> Result<()> {
         let range = self.sheets.worksheet_range(sheet).map_err(damaged_file)?;
         let (first_row, first_column) = range.start().unwrap_or((0, 0));
-        // The cells are in the order of their rows.
-        let mut misread: Vec<&MisreadCells> = self.misread_cells.iter().collect();
-        misread.retain(|cells| cells.sheet == sheet.trim());
+        let reread = self.reread_cells_of(sheet);
 
         let filled_rows = first_row..first_row.saturating_add(range.height() as u32);
         let mut rows_of_values = range.rows();
         let mut cells = CellBuffer::default();
 
-        for row in with_misread_rows(filled_rows.clone(), &misread) {
+        for row in with_reread_rows(filled_rows.clone(), reread) {
             let line = u64::from(row) + 1;
             let values = if filled_rows.contains(&row) {
                 rows_of_values.next().unwrap_or_default()
@@ -74,15 +72,20 @@ impl WholeWorkbook {
                 }
             }
 
-            let from_row = &misread[misread.partition_point(|cells| cells.rows.end <= row)..];
-            for correction in from_row
+            // The reread cells are in the order of their rows.
+            let above = reread.partition_point(|equal_cells| equal_cells.rows.end <= row);
+            let in_row = reread[above..]
                 .iter()
-                .take_while(|cells| cells.rows.contains(&row))
+                .take_while(|equal_cells| equal_cells.rows.contains(&row));
+            for RereadCells {
+                columns,
+                kind,
+                text,
+                ..
+            } in in_row
             {
-                for column in
-                    correction.columns.start..correction.columns.end.min(COLUMNS_OF_A_SHEET)
-                {
-                    cells.set_shared(column as usize, correction.kind, &correction.text, line)?;
+                for column in columns.start..columns.end.min(COLUMNS_OF_A_SHEET) {
+                    cells.set_shared(column as usize, *kind, text, line)?;
                 }
             }
 
@@ -92,17 +95,26 @@ impl WholeWorkbook {
         }
         Ok(())
     }
+
+    fn reread_cells_of(&self, sheet: &str) -> &[RereadCells] {
+        // Of two sheets with the same name, calamine keeps the later one.
+        let position = self.sheets().iter().rposition(|other| other.name == sheet);
+
+        position
+            .and_then(|position| self.reread_cells.get(position))
+            .map_or(&[], Vec::as_slice)
+    }
 }
 
-/// The rows to read. calamine may take misread cells for empty ones, so its `filled` rows lack those
+/// The rows to read. calamine may take reread cells for empty ones, so its `filled` rows lack those
 /// at the top and the bottom of a sheet that have nothing else.
-fn with_misread_rows(filled: Range<u32>, misread: &[&MisreadCells]) -> Range<u32> {
-    let (Some(first), Some(last)) = (misread.first(), misread.last()) else {
+fn with_reread_rows(filled: Range<u32>, reread: &[RereadCells]) -> Range<u32> {
+    let (Some(first), Some(last)) = (reread.first(), reread.last()) else {
         return filled;
     };
 
-    let misread_end = last.rows.end.min(ROWS_OF_A_SHEET);
-    filled.start.min(first.rows.start)..filled.end.max(misread_end)
+    let reread_end = last.rows.end.min(ROWS_OF_A_SHEET);
+    filled.start.min(first.rows.start)..filled.end.max(reread_end)
 }
 
 pub fn not_a_workbook(error: impl std::error::Error + Send + Sync + 'static) -> Error {
@@ -147,23 +159,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn rows_of_only_misread_cells_are_read_at_both_ends_of_a_sheet() {
-        let misread = |rows| MisreadCells {
-            sheet: String::new(),
+    fn rows_of_only_reread_cells_are_read_at_both_ends_of_a_sheet() {
+        let reread = |rows| RereadCells {
             rows,
             columns: 0..2,
             kind: CellKind::Broken,
             text: String::new(),
         };
 
-        assert_eq!(with_misread_rows(2..5, &[]), 2..5);
-        assert_eq!(with_misread_rows(2..5, &[&misread(3..4)]), 2..5);
+        assert_eq!(with_reread_rows(2..5, &[]), 2..5);
+        assert_eq!(with_reread_rows(2..5, &[reread(3..4)]), 2..5);
+        assert_eq!(with_reread_rows(2..5, &[reread(1..2), reread(5..7)]), 1..7);
         assert_eq!(
-            with_misread_rows(2..5, &[&misread(1..2), &misread(5..7)]),
-            1..7
-        );
-        assert_eq!(
-            with_misread_rows(2..5, &[&misread(5..u32::MAX)]),
+            with_reread_rows(2..5, &[reread(5..u32::MAX)]),
             2..ROWS_OF_A_SHEET
         );
     }

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use calamine::{Ods, Reader, Sheet, SheetType, Sheets, Xls, Xlsb};
 
-use super::open_document::misread_cells;
+use super::open_document::reread_cells;
 use super::package::Package;
 use super::whole::WholeWorkbook;
 use super::xlsx::StreamedWorkbook;
@@ -27,7 +27,7 @@ impl Workbook {
         let reader = BufReader::new(file.reader()?);
         let whole = if package.has("content.xml") {
             let mut workbook = WholeWorkbook::open(Ods::new(reader), Sheets::Ods)?;
-            workbook.misread_cells = misread_cells(package.read("content.xml")?)?;
+            workbook.reread_cells = reread_cells(package.read("content.xml")?)?;
             workbook
         } else if package.has("xl/workbook.bin") {
             WholeWorkbook::open(Xlsb::new(reader), Sheets::Xlsb)?
