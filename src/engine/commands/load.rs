@@ -384,7 +384,12 @@ impl Request<'_> {
                 may_build_beside: self.may_build_beside(),
             };
 
-            let since = earliest_in_any_zone(ldts);
+            // Only `run` objects to a batch that has been loaded under another date.
+            let since = if batch.is_scheduled {
+                earliest_in_any_zone(ldts)
+            } else {
+                ldts
+            };
             let work = |txn: &Txn, ledger: &Ledger| load_one(engine, txn, ledger, &arrival);
             let outcome = session.locked(source, since, work, Outcome::ending)?;
 
