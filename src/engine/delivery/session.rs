@@ -75,18 +75,20 @@ impl<'a> Session<'a> {
     }
 
     pub fn clock(&self) -> Result<Ldts> {
-        self.look(Txn::clock)
+        self.look_at_control_tables(Txn::clock)
     }
 
     /// Shows the source's ledger as it is now, as far as batches from `since` on need it. It takes no
-    /// lock, so the ledger may grow meanwhile.
+    /// lock, so the ledger may grow meanwhile. `read` may use the transaction only on control tables.
     pub fn with_ledger<T>(
         &self,
         source: &Source,
         since: Ldts,
         read: impl FnOnce(&Txn, &Ledger) -> Result<T>,
     ) -> Result<T> {
-        self.look(|txn| self.with_ledger_in(txn, source, since, |ledger| read(txn, ledger)))
+        self.look_at_control_tables(|txn| {
+            self.with_ledger_in(txn, source, since, |ledger| read(txn, ledger))
+        })
     }
 
     /// Does some work while no one else writes to the source's tables. `ending` says from the
@@ -158,6 +160,18 @@ impl<'a> Session<'a> {
             Some(txn) => read(txn),
             None => read(&migration::begin(self.engine)?),
         }
+    }
+
+    /// Like `look`, but with no check that the vault still fits the model. That check covers every
+    /// table, and the control tables are the same in all models.
+    fn look_at_control_tables<T>(&self, read: impl FnOnce(&Txn) -> Result<T>) -> Result<T> {
+        if !self.is_dry_run()
+            && let Some(txn) = self.engine.store.open(Access::Write)?
+        {
+            return read(&txn);
+        }
+
+        self.look(read)
     }
 
     fn with_ledger_in<T>(
